@@ -1,0 +1,132 @@
+"""Fixtures and settings for all tests.
+
+Environment variables:
+    CUPREP_REQUIRE_GPU=1        fail the tests that need a real GPU if there is none
+    CUPREP_FLIP_THREAD_ORDER=1  run each test's emulated threads in the opposite order
+    CUPREP_TEST_DATA=<folder>   where the real data sets are
+    CI                          fail, rather than skip, if the virtual GPU cannot run
+"""
+
+import hashlib
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.virtual_gpu import availability
+
+ROOT = Path(__file__).resolve().parents[1]
+MARKERS = {
+    "cpu": "runs on the CPU back end",
+    "virtual": "runs on the virtual GPU",
+    "gpu": "needs a real GPU, and is deselected if there is none",
+}
+
+
+def _numba_cache():
+    """A folder for this state of the kernels: Numba misses changes to helpers in other files."""
+    digest = hashlib.sha256()
+    for path in sorted((ROOT / "kernels").rglob("*.py")):
+        digest.update(path.read_bytes())
+    return ROOT / "build" / "numba-cache" / digest.hexdigest()[:16]
+
+
+# Numba reads this as it loads, so this file imports cuprep only inside functions.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(_numba_cache()))
+
+settings.register_profile(
+    "cuprep",
+    database=None,
+    deadline=None,
+    derandomize=True,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("cuprep")
+
+
+def _is_on(variable):
+    return os.environ.get(variable) == "1"
+
+
+def _why_no_gpu():
+    from cuprep_kernels.runtime import gpu
+
+    found = gpu.probe()
+    return found.reason if isinstance(found, gpu.NoGpu) else None
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def pytest_itemcollected(item):
+    if "virtual_gpu" in getattr(item, "fixturenames", ()) or item.path.parent.name == "virtual_gpu":
+        item.add_marker("virtual")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    on_gpu = [item for item in items if item.get_closest_marker("gpu")]
+    if on_gpu and not _is_on("CUPREP_REQUIRE_GPU") and _why_no_gpu():
+        config.hook.pytest_deselected(items=on_gpu)
+        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("virtual"):
+        availability.require()
+    if item.get_closest_marker("gpu") and (reason := _why_no_gpu()):
+        pytest.fail(f"this test needs a GPU, but {reason}", pytrace=False)
+
+
+def _selected(name):
+    from cuprep_kernels.runtime.settings import config_context
+
+    return config_context(backend=name)
+
+
+@pytest.fixture
+def virtual_gpu(request):
+    """The CUDA back end on the virtual GPU. Half of all tests run their threads in reverse."""
+    from tests.virtual_gpu.backends import VirtualBackend
+
+    availability.require()
+    odd = zlib.crc32(request.node.nodeid.encode()) % 2 == 1
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        virtual = VirtualBackend(monkeypatch)
+        virtual.set_thread_order(reverse=odd != _is_on("CUPREP_FLIP_THREAD_ORDER"))
+        with _selected("cuda"):
+            yield virtual
+
+
+@pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in MARKERS])
+def backend(request):
+    """Each back end in turn: the CPU, the virtual GPU and a real GPU."""
+    from cuprep_kernels.runtime import gpu
+    from tests.virtual_gpu.backends import CpuBackend, CudaBackend
+
+    if request.param == "virtual":
+        yield request.getfixturevalue("virtual_gpu")
+        return
+    chosen = CpuBackend() if request.param == "cpu" else CudaBackend(gpu.current())
+    with _selected(chosen.name):
+        yield chosen
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real data sets, which are too large for the repository."""
+    folder = Path(os.environ.get("CUPREP_TEST_DATA") or ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip(f"no data sets at {folder}; set CUPREP_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

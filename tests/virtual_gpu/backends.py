@@ -1,0 +1,65 @@
+"""What the `backend` and `virtual_gpu` fixtures give to a test."""
+
+import numpy as np
+
+from cuprep_kernels.runtime import gpu
+
+
+class CpuBackend:
+    name = "cpu"
+    emulated = False
+    xp = np
+
+    def put(self, array):
+        return array
+
+    def get(self, array):
+        """A NumPy array, from the host or the device, in the order that it had."""
+        if hasattr(array, "__cuda_array_interface__"):
+            return array.get(order="A")
+        return np.asarray(array)
+
+
+class CudaBackend(CpuBackend):
+    name = "cuda"
+
+    def __init__(self, device):
+        self.xp = device.xp
+        self.launch = device.launch
+
+    def put(self, array):
+        """A copy on the device that is C-ordered, F-ordered or strided if `array` is."""
+        array = np.asarray(array)
+        if array.flags.c_contiguous or array.flags.f_contiguous:
+            return self.xp.asarray(array, order="C" if array.flags.c_contiguous else "F")
+        strided = self.xp.empty((*array.shape, 2), array.dtype)[..., 0]
+        strided[...] = self.xp.asarray(array)
+        return strided
+
+
+class VirtualBackend(CudaBackend):
+    """Makes the virtual GPU the one that cuprep finds, for as long as `monkeypatch` lasts."""
+
+    emulated = True
+
+    def __init__(self, monkeypatch):
+        from tests.virtual_gpu import emulator, strict_cupy
+
+        device = gpu.Gpu(strict_cupy, emulator.launch)
+        super().__init__(device)
+        self._emulator = emulator
+        self._patch = monkeypatch.setattr
+        self._patch(gpu, "_found", device)
+        self.counts = strict_cupy.counts
+        self.counts.reset()
+
+    def set_thread_order(self, *, reverse):
+        self._patch(self._emulator, "reverse", reverse)
+
+    def set_compute_capability(self, capability):
+        """For example "75", a chip without the tensor cores that the kernels use."""
+        self._patch(self.xp.cuda.Device, "compute_capability", str(capability))
+
+    def set_free_memory(self, n_bytes):
+        """What the device reports. Allocations succeed regardless."""
+        self._patch(self.xp.cuda.Device, "mem_info", (n_bytes, self.xp.cuda.Device.mem_info[1]))

@@ -1,0 +1,215 @@
+"""The stand-in for `cupy.ndarray`, and the rules that all operations on it follow."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+
+# Forwarded to the NumPy array inside.
+ATTRIBUTES = "T dtype itemsize mT nbytes ndim shape size strides"
+METHODS = """
+    all any argmax argmin argsort astype clip copy cumsum diagonal dot fill flatten max mean min
+    prod ravel repeat reshape round sort squeeze std sum swapaxes take trace transpose var view
+"""
+# NumPy's keywords that CuPy's functions of the same names do not take.
+NUMPY_ONLY_KEYWORDS = {"correction", "device", "initial", "like", "mean", "mode", "stable", "where"}
+
+
+@dataclass
+class Counts:
+    """Traffic between host and device. A download also counts as a sync if the host waits."""
+
+    uploads: int = 0
+    upload_bytes: int = 0
+    downloads: int = 0
+    download_bytes: int = 0
+    syncs: int = 0
+    launches: int = 0
+
+    def reset(self):
+        self.__init__()
+
+
+counts = Counts()
+
+
+class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, values):
+        if values.dtype.kind not in "biufc":
+            raise ValueError(f"Unsupported dtype {values.dtype}")
+        self._values = values
+
+    @property
+    def device(self):
+        from tests.virtual_gpu.strict_cuda import Device
+
+        return Device()
+
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self._values.ctypes.data)
+
+    @property
+    def flags(self):
+        flags = self._values.flags
+        return SimpleNamespace(c_contiguous=flags.c_contiguous, f_contiguous=flags.f_contiguous)
+
+    @property
+    def __cuda_array_interface__(self):
+        return self._values.__array_interface__ | {"stream": None}
+
+    def __dlpack_device__(self):
+        return (2, 0)
+
+    def __dlpack__(self, **options):
+        return Capsule(self)
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed: use .get()")
+
+    def __array_ufunc__(self, ufunc, method, *operands, **options):
+        if method != "__call__":
+            return NotImplemented
+        # NumPy turns its scalars into 0-d arrays when they are on the left of a comparison.
+        operands = [x[()] if isinstance(x, np.ndarray) and not x.ndim else x for x in operands]
+        return on_device(ufunc, n_operands=ufunc.nin)(*operands, **options)
+
+    def __getitem__(self, key):
+        key = _index(key)
+        picked = self._values[key]
+        # One element is a 0-d view, where NumPy would give a scalar.
+        return ndarray(picked if isinstance(picked, np.ndarray) else self._values[*key, ...])
+
+    def __setitem__(self, key, value):
+        _check_operand(value)
+        with np.errstate(all="ignore"):
+            self._values[_index(key)] = storage(value)
+
+    def __len__(self):
+        return len(self._values)
+
+    def __iter__(self):
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self):
+        return f"device {self._values!r}"
+
+    def get(self, stream=None, order="C", out=None, blocking=True):
+        if out is None:
+            out = self._values.copy(order)
+        else:
+            self._check_transfer(out, target=out)
+            out[...] = self._values
+        counts.downloads += 1
+        counts.download_bytes += self.nbytes
+        counts.syncs += bool(blocking)
+        return out
+
+    def set(self, arr, stream=None):
+        self._check_transfer(arr, target=self)
+        self._values[...] = arr
+        counts.uploads += 1
+        counts.upload_bytes += self.nbytes
+
+    def _check_transfer(self, host, target):
+        if not isinstance(host, np.ndarray):
+            raise TypeError(f"expected a NumPy array, not {type(host).__name__}")
+        if host.dtype != self.dtype:
+            raise TypeError(f"dtypes differ: {host.dtype} on the host, {self.dtype} on the device")
+        if host.shape != self.shape:
+            raise ValueError(f"shapes differ: {host.shape} on the host, {self.shape} on the device")
+        if not (target.flags.c_contiguous or target.flags.f_contiguous):
+            raise RuntimeError("the target of a transfer must be contiguous")
+
+    def item(self):
+        return self.get().item()
+
+    def tolist(self):
+        return self.get().tolist()
+
+    def __bool__(self):
+        return bool(self.get())
+
+    def __int__(self):
+        return int(self.get())
+
+    def __float__(self):
+        return float(self.get())
+
+    def __format__(self, spec):
+        return format(self.get(), spec)
+
+
+@dataclass(frozen=True)
+class Capsule:
+    """What `__dlpack__` hands over. NumPy cannot open it."""
+
+    array: ndarray
+
+
+def storage(value):
+    """`value` with each device array replaced by the NumPy array inside. Refuses host arrays."""
+    if isinstance(value, ndarray):
+        return value._values
+    if isinstance(value, np.ndarray):
+        raise TypeError("a NumPy array cannot take part in a device operation: use asarray()")
+    if isinstance(value, tuple):
+        return tuple(map(storage, value))
+    if isinstance(value, list):
+        return list(map(storage, value))
+    return value
+
+
+def on_device(function, n_operands=0, syncs=False):
+    """A NumPy function for device arrays. It starts with `n_operands` arrays or scalars."""
+
+    def call(*args, **options):
+        for operand in args[:n_operands]:
+            _check_operand(operand)
+        if unknown := NUMPY_ONLY_KEYWORDS.intersection(options):
+            raise TypeError(f"CuPy's {function.__name__} takes no {unknown.pop()}=")
+        if options.get("kind") not in (None, "stable"):
+            raise ValueError("kind can only be None or 'stable'")
+        with np.errstate(all="ignore"):
+            result = function(*storage(args), **{k: storage(v) for k, v in options.items()})
+        counts.syncs += syncs
+        out = options.get("out")
+        return _adopt(result, (*args, *(out if isinstance(out, tuple) else [out])))
+
+    return call
+
+
+def _adopt(result, inputs=()):
+    """Put a result on the device. Scalars become 0-d arrays, and inputs keep their identity."""
+    if isinstance(result, tuple | list):
+        return tuple(_adopt(part, inputs) for part in result)
+    if not isinstance(result, np.ndarray | np.generic):
+        return result
+    for array in inputs:
+        if isinstance(array, ndarray) and array._values is result:
+            return array
+    return ndarray(np.asarray(result))
+
+
+def _check_operand(value):
+    if not isinstance(value, ndarray | int | float | complex | np.generic | np.ndarray | None):
+        raise TypeError(f"a {type(value).__name__} is not an array operand: use asarray()")
+
+
+def _index(key):
+    parts = storage(key if isinstance(key, tuple) else (key,))
+    # The host has to learn how many elements a mask selects.
+    counts.syncs += any(isinstance(part, np.ndarray) and part.dtype == bool for part in parts)
+    return parts
+
+
+def _attribute(name):
+    if name in ("T", "mT"):
+        return property(lambda self: ndarray(getattr(self._values, name)))
+    return property(lambda self: getattr(self._values, name))
+
+
+for _name in ATTRIBUTES.split():
+    setattr(ndarray, _name, _attribute(_name))
+for _name in METHODS.split():
+    setattr(ndarray, _name, on_device(getattr(np.ndarray, _name)))

@@ -1,0 +1,128 @@
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tests.virtual_gpu import strict_cupy as xp
+from tests.virtual_gpu.device_array import Counts
+
+
+@pytest.fixture
+def counts():
+    xp.counts.reset()
+    return xp.counts
+
+
+def missing_from(real, stand_in):
+    """The public names of `stand_in`, and of its namespaces and classes, that `real` lacks."""
+    for name in dir(stand_in):
+        if name.startswith("_") or name.isupper() or name == "counts":
+            continue
+        offered = getattr(stand_in, name)
+        if not hasattr(real, name):
+            yield name
+        elif isinstance(offered, SimpleNamespace | type):
+            yield from missing_from(getattr(real, name), offered)
+
+
+def test_every_name_exists_in_cupy():
+    cupy = pytest.importorskip("cupy")
+    assert list(missing_from(cupy, xp)) == []
+    assert list(missing_from(cupy, SimpleNamespace(nanquantile=None))) == ["nanquantile"]
+
+
+REFUSED = {
+    "device + host": lambda device, host: device + host,
+    "host + device": lambda device, host: host + device,
+    "host += device": lambda device, host: host.__iadd__(device),
+    "device @ host": lambda device, host: device @ host,
+    "device + list": lambda device, host: device * [1, 2, 3],
+    "conversion": lambda device, host: np.asarray(device),
+    "function of host": lambda device, host: xp.sum(host),
+    "function of list": lambda device, host: xp.maximum(device, [1, 2, 3]),
+    "host output": lambda device, host: xp.sqrt(device, out=host),
+    "host index": lambda device, host: device[host > 0],
+    "assignment": lambda device, host: device.__setitem__(..., host),
+    "sequence": lambda device, host: xp.stack([device, host]),
+    "NumPy's keyword": lambda device, host: device.max(initial=0),
+    "set from another dtype": lambda device, host: device.set(host.astype("f4")),
+}
+
+
+@pytest.mark.parametrize("operation", REFUSED.values(), ids=REFUSED)
+def test_refusals(operation):
+    with pytest.raises(TypeError):
+        operation(xp.ones(3), np.ones(3))
+
+
+def test_transfers_need_equal_shapes_and_a_contiguous_target():
+    with pytest.raises(ValueError, match="shapes differ"):
+        xp.ones(3).set(np.ones(1))
+    with pytest.raises(RuntimeError, match="contiguous"):
+        xp.ones(6)[::2].set(np.ones(3))
+    with pytest.raises(RuntimeError, match="contiguous"):
+        xp.ones(3).get(out=np.ones(6)[::2])
+
+
+def test_only_numbers_go_on_the_device():
+    with pytest.raises(ValueError, match="Unsupported dtype"):
+        xp.asarray(["a"])
+
+
+def test_empty_is_poisoned():
+    assert xp.isnan(xp.empty((2, 3), order="F")).all()
+    assert xp.empty_like(xp.arange(2)).tolist() == [-1, -1]
+
+
+def calculation(xp, x):
+    y = xp.where(np.float32(0) < x, x, 0.5) @ x.T
+    y += np.float64(2) * xp.eye(4)
+    y[y > 3] = 3
+    xp.fill_diagonal(y, xp.linalg.eigh(y + y.T)[0])
+    xp.maximum(y, xp.median(y, axis=0), out=y)
+    order = xp.argsort(y.var(axis=1), kind="stable")
+    return xp.concatenate(
+        [y[order, 0], xp.clip(y, None, 1).sum(0), xp.count_nonzero(x > 0, axis=1)]
+    )
+
+
+def test_results_are_numpys_and_stay_on_the_device(rng):
+    x = rng.normal(size=(4, 3))
+    np.testing.assert_array_equal(calculation(xp, xp.asarray(x)).get(), calculation(np, x))
+
+
+def test_elements_are_views_and_outputs_keep_their_identity():
+    x = xp.zeros((2, 2))
+    x[1, 0].fill(4)
+    assert xp.sqrt(x, out=x) is x is xp.asarray(x)
+    assert isinstance(x.sum(), xp.ndarray)
+    assert pickle.loads(pickle.dumps(x)).tolist() == [[0, 0], [2, 0]]
+
+
+def test_other_libraries_arrays_are_shared_not_copied(counts):
+    x = xp.zeros(3)
+    for name, adopt in [("__cuda_array_interface__", xp.asarray), ("__dlpack__", xp.from_dlpack)]:
+        assert adopt(SimpleNamespace(**{name: getattr(x, name)})).data.ptr == x.data.ptr
+    assert counts == Counts()
+
+
+def test_traffic_is_counted(counts):
+    x = xp.asarray(np.arange(4.0))
+    total = (x * x).sum()
+    assert counts == Counts(uploads=1, upload_bytes=32)
+    counts.reset()
+    assert float(total) == 14
+    assert x[x > 1].size == xp.flatnonzero(x > 1).size == 2
+    assert counts == Counts(downloads=1, download_bytes=8, syncs=3)
+
+
+def test_staging_through_pinned_memory_on_a_stream(counts):
+    staging = np.frombuffer(xp.cuda.alloc_pinned_memory(24), np.float64)
+    with xp.cuda.Device(0), xp.cuda.Stream(non_blocking=True) as stream:
+        assert xp.cuda.get_current_stream() is stream
+        xp.ones(3).get(out=staging, blocking=False)
+    stream.record().synchronize()
+    assert xp.cuda.get_current_stream().ptr == 0
+    assert staging.tolist() == [1, 1, 1]
+    assert counts.syncs == 1
