@@ -65,7 +65,9 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    if "virtual_gpu" in getattr(item, "fixturenames", ()) or item.path.parent.name == "virtual_gpu":
+    fixtures = getattr(item, "fixturenames", ())
+    is_self_test = item.path.parent.name == "virtual_gpu" and "backend" not in fixtures
+    if is_self_test or "virtual_gpu" in fixtures:
         item.add_marker("virtual")
 
 

@@ -67,8 +67,8 @@ def test_spills(limit, spills):
     def powers(x):
         totals = cuda.local.array(32, float32)
         for k in range(32):
-            totals[k] = x[k]
-        for i in range(x.size):
+            totals[k] = x[k + cuda.threadIdx.x]
+        for i in range(cuda.threadIdx.x, x.size, 32):
             power = x[i]
             for k in range(32):
                 totals[k] += power
