@@ -2,7 +2,7 @@
 #include "runtime.h"
 
 #define FOR_LANES(lane, set) \
-    for (uint32_t rest_ = (set), lane; rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
+    for (uint32_t left = (set), lane; left && (lane = __builtin_ctz(left), 1); left &= left - 1)
 
 int emu_barrier0_popc(int vote) {
     current->operands[0] = vote != 0;
