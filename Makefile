@@ -1,0 +1,84 @@
+PYTHON ?= python3
+RESULTS ?= build/bench
+# Extra pytest options, such as BENCH_ARGS="-k pca --scale 0.1". A partial run writes no report.
+BENCH_ARGS ?=
+TEST_ARGS ?=
+
+.PHONY: demo test test-peers lint bench bench-smoke
+.PHONY: gpu-check gpu-test gpu-sanitize gpu-memcheck gpu-racecheck gpu-bench
+
+demo: .venv-demo/ready
+	.venv-demo/bin/python -m cuprep demo
+
+test: .venv/ready
+	.venv/bin/pytest -n auto tests $(TEST_ARGS)
+
+test-peers: .venv-bench/ready
+	.venv-bench/bin/pytest -m cpu tests/engine/balancing/test_imblearn.py
+
+lint: .venv/ready
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# These two variables can cut NumPy's speed to a quarter.
+FULL_SPEED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+
+bench: .venv-bench/ready
+	$(FULL_SPEED) .venv-bench/bin/pytest bench --results=$(RESULTS)/cpu.json $(BENCH_ARGS)
+	$(if $(BENCH_ARGS),,.venv-bench/bin/python -m bench.report $(RESULTS)/cpu.json)
+
+bench-smoke: .venv-bench/ready
+	.venv-bench/bin/pytest bench --scale=0.002 --benchmark-storage=$(<D) $(BENCH_ARGS)
+
+# On a GPU machine: no install and no network. The time limits, in seconds, add up to under
+# eight minutes.
+
+GPU_TEST_LIMIT ?= 180
+GPU_SANITIZE_LIMIT ?= 100
+GPU_BENCH_LIMIT ?= 180
+GPU_WORKERS ?= 8
+
+FROM_SOURCE = PYTHONPATH=engine:kernels$${PYTHONPATH:+:$$PYTHONPATH} PYTHONUNBUFFERED=1
+WITHIN = timeout --verbose --signal=INT --kill-after=5
+
+gpu-check:
+	$(MAKE) --keep-going --jobs=1 gpu-test gpu-sanitize gpu-bench
+
+gpu-test:
+	$(FROM_SOURCE) CUPREP_REQUIRE_GPU=1 $(WITHIN) $(GPU_TEST_LIMIT) \
+		$(PYTHON) -m pytest -m gpu -n $(GPU_WORKERS) tests $(TEST_ARGS)
+
+gpu-sanitize:
+	$(MAKE) --keep-going --jobs=2 gpu-memcheck gpu-racecheck
+
+gpu-memcheck gpu-racecheck: gpu-%:
+	$(FROM_SOURCE) $(WITHIN) $(GPU_SANITIZE_LIMIT) \
+		compute-sanitizer --tool $* --error-exitcode 1 $(PYTHON) -m tests.kernels.workload
+
+gpu-bench:
+	$(FROM_SOURCE) $(FULL_SPEED) $(WITHIN) $(GPU_BENCH_LIMIT) \
+		$(PYTHON) -m pytest bench --gpu --results=$(RESULTS)/gpu.json $(BENCH_ARGS)
+	$(if $(BENCH_ARGS),,$(PYTHON) -m bench.report $(RESULTS)/gpu.json)
+
+# Environments, each made when first needed and again when pyproject.toml changes.
+
+UV = .venv-uv/bin/uv
+# The CUDA release that the driver supports: 12, 13 or later. Empty without a driver.
+CUDA = $(shell nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA[A-Z ]*Version: *(1[2-9]).*/\1/p')
+CUDA_EXTRA = $(if $(CUDA),[cuda$(if $(filter 12,$(CUDA)),12,13)])
+
+.venv-demo/ready: PACKAGES = --editable ".$(CUDA_EXTRA)"
+# The test group brings the CUDA 13 packages, which cannot live beside those for CUDA 12.
+.venv/ready: PACKAGES = --editable ".$(filter [cuda13],$(CUDA_EXTRA))" --group test --group lint
+.venv-bench/ready: PACKAGES = --editable . --group bench
+
+.venv/ready .venv-demo/ready .venv-bench/ready: pyproject.toml | $(UV)
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(UV) pip install --quiet --python $(@D)/bin/python $(PACKAGES)
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet "uv>=0.7"
