@@ -14,7 +14,7 @@ test: .venv/ready
 	.venv/bin/pytest -n auto tests $(TEST_ARGS)
 
 test-peers: .venv-bench/ready
-	.venv-bench/bin/pytest -m cpu tests/engine/balancing/test_imblearn.py
+	.venv-bench/bin/pytest -m "not virtual and not gpu" tests/engine/balancing/test_imblearn.py
 
 lint: .venv/ready
 	.venv/bin/ruff check
