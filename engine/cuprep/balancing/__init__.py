@@ -1,0 +1,1 @@
+"""Evening out the classes of a labelled table."""

@@ -1,0 +1,97 @@
+"""What over-samplers share: reading the classes, and putting old and new rows together."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+
+from cuprep.arguments import stream_keys
+from cuprep.balancing.strategy import rows_to_add
+from cuprep.estimator import Estimator
+from cuprep.tables import Table, as_column
+from cuprep.tables.nominal import coded
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class Plan(NamedTuple):
+    table: Table
+    target: Table
+    members: dict[Hashable, Array]  # the rows of each class that grows
+    gains: dict[Hashable, int]
+
+
+class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
+    sampling_strategy: Any
+    random_state: Any
+
+    @abstractmethod
+    def _new_rows(self, members: Table, label: Hashable, count: int, key: int) -> Table:
+        """Make `count` rows like the members of one class, with draws from this key."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Check the data, and work out `sampling_strategy_`."""
+        plan = self._plan(X, y)
+        self._keep(plan.table, sampling_strategy_=plan.gains)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """X and y with their rows first, and then the new rows of each class."""
+        table, target, members, gains = self._plan(X, y)
+        n_rows = table.n_rows + sum(gains.values())
+        where = "cpu" if table.gpu_data is None else "cuda"
+        n_bytes = n_rows * table.n_columns * table.matrix().dtype.itemsize
+        require_room(f"a result of {n_rows:,} rows", n_bytes, where, copies=2)
+        new_rows, new_labels = [], []
+        keys = stream_keys(self.random_state, len(members))
+        for (label, rows), key in zip(members.items(), keys, strict=True):
+            new_rows.append(self._new_rows(table.take(rows), label, gains[label], key))
+            new_labels.append(target.take(namespace(rows).repeat(rows[:1], gains[label])))
+        result = table.followed_by(new_rows), target.followed_by(new_labels)
+        self._keep(table, sampling_strategy_=gains)
+        return result
+
+    def _plan(self, X: Any, y: Any) -> Plan:
+        table = self._table_to_fit(X)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        target = as_column(y, "y")
+        if target.n_rows != table.n_rows:
+            raise ValueError(f"X has {table.n_rows:,} rows, and y has {target.n_rows:,}")
+        with table.numbers() as numbers:
+            table.summary(numbers)
+        with coded(target) as ((codes,), (labels,)):
+            xp = namespace(codes)
+            n_missing, *sizes = to_host(xp.bincount(codes)).tolist()
+            counts = dict(zip(_classes(labels, n_missing), sizes, strict=True))
+            gains = rows_to_add(self.sampling_strategy, counts, y)
+            members = {
+                label: xp.flatnonzero(codes == code)
+                for code, label in enumerate(counts, 1)
+                if gains.get(label)
+            }
+        return Plan(table, target, members, gains)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _classes(labels: np.ndarray, n_missing: int) -> list[Hashable]:
+    if n_missing:
+        raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise ValueError("y has infinite values, and must hold class labels")
+    if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
+        raise ValueError(
+            "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
+        )
+    if len(labels) < 2:
+        raise ValueError(f"y has only one class, {labels.tolist()[0]!r}, and balancing needs two")
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()

@@ -1,0 +1,268 @@
+"""Outliers by local density."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import OutlierMixin
+from sklearn.utils.metaestimators import available_if
+
+from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
+from cuprep.cleaning.density import Locations, new_factors, own_factors
+from cuprep.estimator import Estimator, warn
+from cuprep.tables import Table, as_table
+from cuprep_kernels.factorize import group_rows
+from cuprep_kernels.neighbors import METRICS, build_tree, embed, nearest, search_work
+from cuprep_kernels.neighbors.tree import Tree
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.transfer import dense, host_copy, to_host
+
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_POWERS = {1: "manhattan", 2: "euclidean"}
+
+
+def _only_with(novelty: bool) -> Any:
+    def check(estimator: Any) -> bool:
+        if bool(estimator.novelty) != novelty:
+            use = "scores new rows" if novelty else "labels the rows that it is fitted on"
+            raise AttributeError(f"this method {use}, and needs novelty={novelty}")
+        return True
+
+    return available_if(check)
+
+
+class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
+    """Score each row by how much sparser its surroundings are than its neighbours'.
+
+    Neighbours are exact. Every row that ties with the k-th is a neighbour, and a row with k or
+    more copies uses the k-th other location, so scores stay finite and ignore row order.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+    metric : {"minkowski", "euclidean", "manhattan", "cosine"}, default="minkowski"
+    p : {1, 2}, default=2
+        The power of the "minkowski" metric.
+    contamination : "auto" or float, default="auto"
+        The share of rows to call outliers. "auto" calls those with a factor above 1.5.
+    novelty : bool, default=False
+        False offers `fit_predict`. True offers `predict`, `decision_function` and
+        `score_samples`, for new rows.
+    algorithm, leaf_size, n_jobs
+        As in scikit-learn. Every value gets the exact answer.
+    metric_params : None
+
+    Attributes
+    ----------
+    negative_outlier_factor_ : array of shape (n_samples_fit_,)
+        Near -1 for an ordinary row, and lower for an outlier.
+    offset_ : float
+        Rows that score below this are outliers.
+    n_neighbors_, n_samples_fit_ : int
+
+    Examples
+    --------
+    >>> from cuprep import LocalOutlierFactor
+    >>> LocalOutlierFactor(2).fit_predict([[0], [1], [2], [3], [20]]).tolist()
+    [1, 1, 1, 1, -1]
+    """
+
+    _rules: ClassVar = {
+        "n_neighbors": integer(1),
+        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
+        "leaf_size": integer(1),
+        "metric": one_of("minkowski", *METRICS, *_ALIASES),
+        "metric_params": Rule(lambda v: v is None or v == {}, "None"),
+        "contamination": one_of("auto") | number(lambda s: 0 < s <= 0.5, "above 0, up to 0.5"),
+        "novelty": BOOLEAN,
+        "n_jobs": NONE | number(lambda n: n == int(n), "of jobs"),
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        *,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: None = None,
+        contamination: float | str = "auto",
+        novelty: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.contamination = contamination
+        self.novelty = novelty
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Score the rows of X."""
+        self._learn(self._table_to_fit(X))
+        return self
+
+    @_only_with(novelty=False)
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        """Fit, and label each row: 1 if ordinary, -1 if an outlier."""
+        table = self._table_to_fit(X)
+        scores = self._learn(table)
+        return table.array(_labels(scores, self.offset_))
+
+    @_only_with(novelty=True)
+    def score_samples(self, X: Any) -> Array:
+        """The negative outlier factor of new rows."""
+        table = self._table_like_fitted(X)
+        return table.array(self._score(table))
+
+    @_only_with(novelty=True)
+    def decision_function(self, X: Any) -> Array:
+        """`score_samples(X) - offset_`, which is negative for outliers."""
+        table = self._table_like_fitted(X)
+        return table.array(self._score(table) - self.offset_)
+
+    @_only_with(novelty=True)
+    def predict(self, X: Any = None) -> Array:
+        """Label new rows, or with no X the fitted ones: 1 if ordinary, -1 if an outlier."""
+        if X is None:
+            self._require_fitted()
+            return _labels(self.negative_outlier_factor_, self.offset_)
+        table = self._table_like_fitted(X)
+        return table.array(_labels(self._score(table), self.offset_))
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances to, and positions of, the fitted rows nearest to each row of X.
+
+        With no X, those of the other rows nearest to each fitted row. Ties go to the earlier row.
+        """
+        self._require_fitted()
+        table = as_table(self._rows) if X is None else self._table_like_fitted(X)
+        distances, rows = map(table.array, self._nearest(table, X is None, n_neighbors))
+        return (distances, rows) if return_distance else rows
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """`kneighbors` as a sparse matrix of ones, or of distances if `mode="distance"`."""
+        one_of("connectivity", "distance").check("mode", mode)
+        self._require_fitted()
+        table = as_table(self._rows) if X is None else self._table_like_fitted(X)
+        distances, rows = map(to_host, self._nearest(table, X is None, n_neighbors))
+        entries = distances.ravel() if mode == "distance" else np.ones(rows.size)
+        starts = np.arange(0, rows.size + 1, rows.shape[1])
+        shape = len(rows), self.n_samples_fit_
+        return scipy.sparse.csr_matrix((entries, rows.ravel(), starts), shape=shape)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {**state, "_trees": {}} if "_trees" in state else state
+
+    def _metric_name(self) -> str:
+        if self.metric != "minkowski":
+            return _ALIASES.get(self.metric, self.metric)
+        number(_POWERS.__contains__, "that is 1 or 2").check("p", self.p)
+        return _POWERS[int(self.p)]
+
+    def _learn(self, table: Table) -> Array:
+        table.require_rows(2, "LocalOutlierFactor")
+        name, k = self._metric_name(), min(self.n_neighbors, table.n_rows - 1)
+        if self.n_neighbors > table.n_rows:
+            warn(
+                f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples "
+                f"({table.n_rows}), so {k} are used"
+            )
+        with table.numbers(work=search_work(*table.shape)) as X:
+            rows = dense(X)
+            points = embed(rows, X.origin, METRICS[name])
+            firsts, codes = group_rows(points)
+            counts = X.xp.bincount(codes).astype(np.float64)
+            tree = build_tree(points if len(firsts) == len(points) else points[firsts])
+            factors, locations = own_factors(tree, counts, k, METRICS[name])
+            scores = _scores(factors[codes], X.dtype)
+            kept = to_host(scores)
+            is_auto = self.contamination == "auto"
+            self._keep(
+                table,
+                negative_outlier_factor_=kept,
+                offset_=-1.5 if is_auto else float(np.percentile(kept, 100 * self.contamination)),
+                n_neighbors_=k,
+                n_samples_fit_=table.n_rows,
+                effective_metric_=name if self.metric == "minkowski" else self.metric,
+                _metric=name,
+                effective_metric_params_={},
+                _rows=host_copy(rows),
+                _origin=X.origin,
+                _locations=[to_host(part) for part in (firsts, *locations)]
+                if self.novelty
+                else None,
+                _trees={},
+            )
+        return scores
+
+    @contextmanager
+    def _queries(self, table: Table) -> Iterator[Array]:
+        """New rows as the search takes them, relative to the fitted rows' origin."""
+        with table.numbers(work=search_work(self.n_samples_fit_, table.n_columns)) as X:
+            rows = dense(X).astype(np.result_type(X.dtype, self._rows.dtype), copy=False)
+            if (shift := X.origin - self._origin).any():
+                rows = rows + X.xp.asarray(shift)
+            yield self._embedded(rows)
+
+    def _embedded(self, rows: Array) -> Array:
+        return embed(rows, self._origin, METRICS[self._metric])
+
+    def _fitted_like(self, queries: Array, which: Any = slice(None)) -> Array:
+        rows = namespace(queries).asarray(self._rows[which])
+        return self._embedded(rows).astype(queries.dtype, copy=False)
+
+    def _tree_for(self, queries: Array, firsts: np.ndarray) -> Tree:
+        """The host's tree is kept for the next call. A GPU's would hold on to its memory."""
+        if backend_of(queries) == "cuda":
+            return build_tree(self._fitted_like(queries, firsts))
+        if queries.dtype not in self._trees:
+            self._trees[queries.dtype] = build_tree(self._fitted_like(queries, firsts))
+        return self._trees[queries.dtype]
+
+    def _score(self, table: Table) -> Array:
+        if self._locations is None:
+            raise ValueError("this model was fitted with novelty=False: fit it again")
+        with self._queries(table) as queries:
+            firsts, *parts = self._locations
+            known = Locations(*map(namespace(queries).asarray, parts))
+            tree, metric = self._tree_for(queries, firsts), METRICS[self._metric]
+            factors = new_factors(tree, known, queries, self.n_neighbors_, metric)
+            return _scores(factors, queries.dtype)
+
+    def _nearest(self, table: Table, are_own: bool, k: int | None) -> tuple[Array, Array]:
+        k = self.n_neighbors_ if k is None else k
+        integer(1).check("n_neighbors", k)
+        if k > self.n_samples_fit_ - are_own:
+            raise ValueError(
+                f"n_neighbors is {k}, and each row has only {self.n_samples_fit_ - are_own} "
+                "fitted rows to choose from"
+            )
+        metric = METRICS[self._metric]
+        if are_own:
+            with table.numbers(work=search_work(*table.shape)) as X:
+                distances, rows = nearest(self._embedded(dense(X)), None, k, metric)
+        else:
+            with self._queries(table) as queries:
+                distances, rows = nearest(self._fitted_like(queries), queries, k, metric)
+        return distances.copy(), rows.astype(np.int64)
+
+
+def _scores(factors: Array, dtype: np.dtype) -> Array:
+    """A factor beyond the type's range, as beside a fill value of 1e37, stays finite."""
+    return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
+
+
+def _labels(scores: Array, offset: float) -> Array:
+    return namespace(scores).where(scores < offset, -1, 1)

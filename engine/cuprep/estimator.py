@@ -1,0 +1,139 @@
+"""What all estimators share: checked arguments, checked columns and versioned pickles."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import sklearn
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from cuprep.arguments import Rule
+from cuprep.tables import Table, as_table
+
+# Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
+FORMAT = 1
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's line, not at one of ours."""
+    ours = os.path.dirname(__file__)
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(ours):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+class Estimator(BaseEstimator):
+    _rules: ClassVar[dict[str, Rule]] = {}
+    n_features_in_: int
+    _labels: list[Hashable] | None
+
+    def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if public:  # so that pickles outlive any move of the source
+            cls.__module__ = "cuprep"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (found := state.pop("_format")) > FORMAT:
+            raise ValueError(
+                f"this {type(self).__name__} was saved in format {found} by a newer cuprep, and "
+                f"this one reads formats up to {FORMAT}: upgrade cuprep"
+            )
+        vars(self).update(state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    def _check_arguments(self) -> None:
+        for name, rule in self._rules.items():
+            rule.check(name, getattr(self, name))
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _table_to_fit(self, X: Any) -> Table:
+        self._check_arguments()
+        return as_table(X)
+
+    def _keep(self, table: Table, **state: Any) -> None:
+        """Store a fit all at once, so that one that fails leaves the estimator as it was."""
+        labels = _plain_labels(table)
+        state.update(n_features_in_=table.n_columns, _labels=labels)
+        vars(self).pop("feature_names_in_", None)
+        if _are_names(labels):
+            state["feature_names_in_"] = np.array(labels, object)
+        vars(self).update(state)
+
+    def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
+        """X, which must have the columns that `fit` saw."""
+        self._require_fitted()
+        table, me = as_table(X), type(self).__name__
+        fitted, given = self._labels, _plain_labels(table)
+        if fitted is not None and given is not None:
+            if fitted != given and (_are_names(fitted) or len(fitted) == len(given)):
+                raise ValueError(_describe_change(fitted, given))
+        elif expects_names and _are_names(fitted):
+            warn(f"X does not have valid feature names, but {me} was fitted with feature names")
+        elif expects_names and _are_names(given):
+            warn(f"X has feature names, but {me} was fitted without feature names")
+        if table.n_columns != self.n_features_in_:
+            raise ValueError(
+                f"X has {table.n_columns} features, but {me} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return table
+
+
+class Transformer(TransformerMixin, Estimator):
+    def _wants_array(self) -> bool:
+        """Whether the caller chose an output type, which scikit-learn then makes from an array."""
+        chosen = "transform" in getattr(self, "_sklearn_output_config", {})
+        return chosen or sklearn.get_config()["transform_output"] != "default"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _plain(label: Any) -> Hashable:
+    """A label in a form that pickles without its library, and that equals itself."""
+    if isinstance(label, tuple):
+        return tuple(map(_plain, label))
+    label = label.item() if isinstance(label, np.number | np.str_ | np.bool_) else label
+    is_plain = label is None or (type(label) in (str, int, float, bool) and label == label)
+    return label if is_plain else (type(label).__name__, str(label))
+
+
+def _plain_labels(table: Table) -> list[Hashable] | None:
+    return None if table.names is None else [_plain(label) for label in table.names]
+
+
+def _are_names(labels: Sequence[Hashable] | None) -> bool:
+    return labels is not None and all(isinstance(label, str) for label in labels)
+
+
+def _describe_change(fitted: list[Hashable], given: list[Hashable]) -> str:
+    """In scikit-learn's words, which its checks look for."""
+    changes = {
+        "Feature names unseen at fit time": set(given) - set(fitted),
+        "Feature names seen at fit time, yet now missing": set(fitted) - set(given),
+    }
+    lines = ["The feature names should match those that were passed during fit."]
+    for heading, labels in changes.items():
+        if labels:
+            shown = sorted(map(str, labels))
+            lines += [f"{heading}:", *(f"- {label}" for label in shown[:5])]
+            lines += ["- ..."] * (len(shown) > 5)
+    if len(lines) == 1:
+        lines.append("Feature names must be in the same order as they were in fit.")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""Fewer columns or rows that carry the same information."""

@@ -1,0 +1,94 @@
+"""Principal axes, by the cheapest route that keeps each wanted variance within 1e-5."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.scatter import require_room_for_pairs, rotated_scatter, scatter
+from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
+
+# How far products of each precision may have their rounding magnified.
+_FLOAT32_MARGIN, _FLOAT64_MARGIN = 4, 1e9
+_FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
+
+Chooser = Callable[[np.ndarray], int]
+
+
+class Axes(NamedTuple):
+    squares: np.ndarray  # the scatter along each kept axis
+    vectors: np.ndarray
+    rest: float  # the scatter along all other axes together
+
+
+def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
+    """`count` is how many to keep, or a function that says so given all the eigenvalues."""
+    route = _from_columns if X.n_rows > X.n_columns else _from_rows
+    return route(X, summary, count)
+
+
+def _kept(squares: np.ndarray, vectors: np.ndarray, count: int | Chooser, total: float) -> Axes:
+    k = count(squares) if callable(count) else count
+    is_whole = len(squares) == vectors.shape[1]
+    rest = squares[k:].sum() if is_whole else max(total - squares[:k].sum(), 0.0)
+    return Axes(squares[:k], vectors[:k], float(rest))
+
+
+def _magnification(axes: Axes, summary: Moments, is_all: bool) -> float:
+    """How much larger a variance's relative error is than that of the products behind it.
+
+    It is near 1 unless columns nearly cancel along some axis.
+    """
+    total = summary.squares.sum()
+    floor = max(total * 1e-26, 1e-300)
+    along = (axes.vectors**2 @ summary.squares / (axes.squares + floor)).max(initial=0)
+    return along if is_all else max(along, total / (axes.rest + floor) / 25)
+
+
+def _from_columns(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
+    require_room_for_pairs(X)
+    total, width = summary.squares.sum(), X.n_columns
+    n_wanted = width if callable(count) else max(count, 1)
+    precise = X.dtype == np.float64 or X.n_rows * width <= _FEW_CELLS
+    for is_precise in (True,) if precise else (False, True):
+        sums = scatter(X, summary, precise=is_precise)
+        axes = _kept(*eigh(sums, n_wanted), count, total)
+        margin = _FLOAT64_MARGIN if is_precise else _FLOAT32_MARGIN
+        if _magnification(axes, summary, len(axes.squares) == width) <= margin:
+            return axes
+    basis = eigh(sums, width)[1]
+    squares, turn = eigh(rotated_scatter(X, summary, X.xp.asarray(basis.T)), width)
+    return _kept(squares, fix_signs(turn @ basis), count, total)
+
+
+def _from_rows(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
+    """The scatter of n centred rows has n - 1 axes, which are mixtures of those rows."""
+    total, rank = summary.squares.sum(), X.n_rows - 1
+    n_wanted = rank if callable(count) else min(max(count, 1), rank)
+    squares, weights = eigh(row_scatter(X, summary), n_wanted)
+    squares = np.append(squares, [0.0] * (n_wanted == rank))
+    k = count(squares) if callable(count) else count
+    require_room(f"{k:,} components of {X.n_columns:,} columns", 8 * k * X.n_columns, copies=3)
+    rest = max(total - squares[:k].sum(), 0.0) if k < rank else 0.0
+    least = min(squares[: min(k, rank)].min(initial=np.inf), rest if k < rank else np.inf)
+    if least <= PLAIN_RANGE * total:
+        rows = X.xp.concatenate(list(centred_strips(X, summary)), axis=1)
+        squares, vectors = eigh_of_square(rows)
+        return Axes(squares[:k], vectors[:k], float(squares[k:].sum()))
+    vectors = to_host(mix_rows(X, summary, weights[:k]))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    if k > rank:
+        vectors = np.vstack([vectors, _orthogonal_to(vectors)])
+    return Axes(squares[:k], fix_signs(vectors), rest)
+
+
+def _orthogonal_to(vectors: np.ndarray) -> np.ndarray:
+    j = (vectors**2).sum(axis=0).argmin()
+    new = -vectors[:, j] @ vectors
+    new[j] += 1
+    return new / np.linalg.norm(new)

@@ -1,0 +1,228 @@
+"""Principal component analysis."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
+
+from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
+from cuprep.centres import centre_for, split_mean
+from cuprep.estimator import Transformer
+from cuprep.reduction import dimension
+from cuprep.reduction.axes import Chooser, principal_axes
+from cuprep.tables import Table, as_table
+from cuprep.tables.cells import in_precision
+from cuprep_kernels.project import project
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
+    """Project rows on the axes along which they vary most.
+
+    Each kept variance is within 1e-5 of exact, far from the origin, with column scales 1e6
+    apart, and with nearly collinear columns. Each component's largest entry is positive.
+
+    Parameters
+    ----------
+    n_components : int, float, "mle" or None, default=None
+        How many to keep: a count, a share of the variance, Minka's choice, or all.
+    whiten : bool, default=False
+        Whether to scale each component to variance 1.
+    copy, svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
+        As in scikit-learn. Every value gets the exact answer, and the input is never changed.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_components_, n_features_in_)
+    explained_variance_, explained_variance_ratio_, singular_values_ : arrays, one entry a component
+    mean_ : array of shape (n_features_in_,)
+    noise_variance_ : float
+        The mean variance of the components that were not kept.
+    n_components_, n_samples_ : int
+
+    Examples
+    --------
+    >>> from cuprep import PCA
+    >>> PCA(1).fit([[3, -4], [-3, 4], [6, -8], [-6, 8]]).components_.round(6).tolist()
+    [[-0.6, 0.8]]
+    """
+
+    _rules: ClassVar = {
+        "n_components": NONE
+        | integer(0)
+        | number(lambda share: 0 < share < 1, "between 0 and 1")
+        | one_of("mle"),
+        "copy": BOOLEAN,
+        "whiten": BOOLEAN,
+        "svd_solver": one_of("auto", "full", "covariance_eigh", "arpack", "randomized"),
+        "tol": number(lambda tol: tol >= 0, "of at least 0"),
+        "iterated_power": one_of("auto") | integer(0),
+        "n_oversamples": integer(1),
+        "power_iteration_normalizer": one_of("auto", "QR", "LU", "none"),
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        n_components: float | str | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components."""
+        table = self._table_to_fit(X)
+        with table.numbers(work=min(table.shape)) as numbers:
+            self._learn(table, numbers)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Find the components, and project the same rows on them."""
+        table = self._table_to_fit(X)
+        with table.numbers(work=min(table.shape)) as numbers:
+            self._learn(table, numbers)
+            return self._projected(table, numbers)
+
+    def transform(self, X: Any) -> Any:
+        """Project rows on the components."""
+        table = self._table_like_fitted(X)
+        with table.numbers(work=self.n_components_) as numbers:
+            return self._projected(table, numbers)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The rows that these projections stand for."""
+        self._require_fitted()
+        table = as_table(X)
+        if table.n_columns != self.n_components_:
+            raise ValueError(
+                f"X has {table.n_columns} features, but PCA has {self.n_components_} components"
+            )
+        with table.numbers(work=self.n_features_in_) as numbers:
+            weights = self.components_ * self._spreads()[:, None]
+            rows = project(numbers, -numbers.origin, weights, self.mean_ + self._mean_residue)
+            return table.like(rows, self._labels or [f"x{j}" for j in range(self.n_features_in_)])
+
+    def get_covariance(self) -> np.ndarray:
+        """The covariance of the probabilistic model (Tipping and Bishop, 1999)."""
+        self._require_fitted()
+        excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
+        noise = self.noise_variance_ * np.eye(self.n_features_in_, dtype=excess.dtype)
+        return (self.components_.T * excess) @ self.components_ + noise
+
+    def get_precision(self) -> np.ndarray:
+        """The inverse of `get_covariance()`."""
+        along, across = self._model_variances()
+        precision = (self.components_.T * (1 / along - 1 / across)) @ self.components_
+        return (precision + np.eye(self.n_features_in_) / across).astype(self.components_.dtype)
+
+    def score_samples(self, X: Any) -> Array:
+        """Each row's log-likelihood under the probabilistic model."""
+        table = self._table_like_fitted(X)
+        with table.numbers(work=self.n_features_in_) as numbers:
+            return table.array(self._log_likelihoods(numbers))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples(X)`."""
+        return float(self.score_samples(X).mean())
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _count(self, table: Table) -> int | Chooser:
+        wanted: Any = self.n_components
+        if wanted is None:
+            return min(table.shape)
+        if wanted == "mle":
+            if table.n_rows < table.n_columns:
+                raise ValueError("n_components='mle' needs at least as many rows as columns")
+            return lambda squares: dimension.by_evidence(squares, table.n_rows)
+        if not isinstance(wanted, Integral):
+            return lambda squares: dimension.by_share(squares, wanted)
+        if int(wanted) > min(table.shape):
+            raise ValueError(
+                f"n_components={wanted} is more than a table of {table.n_rows:,} rows and "
+                f"{table.n_columns:,} columns has (n_samples={table.n_rows}, "
+                f"n_features={table.n_columns})"
+            )
+        return int(wanted)
+
+    def _learn(self, table: Table, X: Matrix) -> None:
+        table.require_rows(2, "PCA")
+        count, summary = self._count(table), table.summary(X)
+        squares, vectors, rest = principal_axes(X, summary, count)
+        n_dropped, dof = min(X.shape) - len(squares), X.n_rows - 1
+        mean, residue = split_mean(summary, X.dtype)
+        variances = in_precision(squares / dof, X.dtype)
+        self._keep(
+            table,
+            components_=np.ascontiguousarray(vectors, X.dtype),
+            explained_variance_=variances,
+            explained_variance_ratio_=(squares / (summary.squares.sum() or 1)).astype(X.dtype),
+            singular_values_=in_precision(np.sqrt(squares), X.dtype),
+            noise_variance_=float(rest / dof / n_dropped) if n_dropped else 0.0,
+            mean_=mean,
+            n_components_=len(squares),
+            n_samples_=X.n_rows,
+            _mean_residue=residue,
+        )
+
+    def _spreads(self) -> np.ndarray:
+        """What whitening divides by. Along an axis with only rounding to show, that is 1."""
+        if not self.whiten:
+            return np.ones(self.n_components_)
+        spreads = np.sqrt(self.explained_variance_, dtype=np.float64)
+        return np.where(spreads > 1e-13 * spreads.max(initial=0), spreads, 1.0)
+
+    def _centre(self, X: Matrix) -> np.ndarray:
+        return centre_for(X, self.mean_, self._mean_residue)
+
+    def _projected(self, table: Table, X: Matrix) -> Any:
+        scores = project(X, self._centre(X), self.components_.T / self._spreads())
+        if table.names is None or self._wants_array():
+            return table.array(scores)
+        return table.like(scores, self.get_feature_names_out())
+
+    def _model_variances(self) -> tuple[np.ndarray, float]:
+        """The model's variance along each component, and across them all."""
+        self._require_fitted()
+        along = np.maximum(self.explained_variance_.astype(np.float64), self.noise_variance_)
+        across = self.noise_variance_ if self.n_components_ < self.n_features_in_ else np.inf
+        if not (along.all() and across):
+            raise np.linalg.LinAlgError(
+                "the fitted covariance is singular, so it has no inverse and no likelihood: "
+                "keep fewer components than the table has independent columns"
+            )
+        return along, across
+
+    def _log_likelihoods(self, X: Matrix) -> Array:
+        along, across = self._model_variances()
+        axes, n_across = self.components_.T.astype(np.float64), X.n_columns - len(along)
+        weights, log_volume = axes / np.sqrt(along), np.log(along).sum()
+        if n_across:
+            leftover = (np.eye(X.n_columns) - axes @ axes.T) / np.sqrt(across)
+            weights, log_volume = (
+                np.hstack([weights, leftover]),
+                log_volume + n_across * np.log(across),
+            )
+        scores = project(X, self._centre(X), weights)
+        distances = namespace(scores).square(scores).sum(axis=1)
+        return -0.5 * (distances + float(log_volume + X.n_columns * np.log(2 * np.pi)))

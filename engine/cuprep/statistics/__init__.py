@@ -1,0 +1,1 @@
+"""Summaries of columns, and of how they go together."""

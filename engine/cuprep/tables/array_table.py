@@ -1,0 +1,101 @@
+"""NumPy arrays, lists and GPU arrays."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from cuprep.tables import cells
+from cuprep.tables.table import Kind, Table
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.transfer import joined, to_host
+
+_DLPACK_CUDA = (2, 13)  # device memory and managed memory
+
+
+def as_array(X: Any, name: str) -> Array:
+    if isinstance(X, np.ndarray):
+        array = X if np.ma.is_masked(X) else np.asarray(X)
+    elif hasattr(X, "__dlpack_device__") and X.__dlpack_device__()[0] in _DLPACK_CUDA:
+        xp = gpu.current().xp
+        array = X if isinstance(X, xp.ndarray) else xp.from_dlpack(X)
+    elif hasattr(X, "__cuda_array_interface__"):
+        array = gpu.current().xp.asarray(X)
+    else:
+        array = np.asarray(X)
+        if array.dtype.kind in "US":  # NumPy writes numbers and NaN out as text if any cell is
+            objects = np.asarray(X, dtype=object)
+            if not all(issubclass(kind, str | bytes) for kind in set(map(type, objects.flat))):
+                array = objects
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} holds complex numbers")
+    if array.ndim not in (1, 2):
+        got = f"{array.ndim} dimensions" if array.ndim else f"a {type(X).__name__}"
+        raise ValueError(f"{name} must be a 2-D table or a 1-D column, and is {got}")
+    return array
+
+
+class ArrayTable(Table):
+    def __init__(self, array: Array, source: Any = None) -> None:
+        self.native, self.names, self.is_column = array, None, array.ndim == 1
+        self._cells = array[:, None] if self.is_column else array
+        self.shape = self._cells.shape
+        self.gpu_data = array if is_on_gpu(array) else None
+        self._source = source
+
+    def kind(self, j: int) -> Kind:
+        letter = self.native.dtype.kind
+        if letter == "O":
+            return cells.kind_of_cells(self._cells[:, j])
+        return "numeric" if letter in "fiub" else "text" if letter in "UST" else "other"
+
+    def values(self, j: int) -> Array:
+        column = self._cells[:, j]
+        return cells.numbers_from_cells(column, self.label(j)) if column.dtype == object else column
+
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        return cells.factorize_cells(self._cells[:, j])
+
+    def block(self) -> Array | None:
+        return self._cells if self.native.dtype.kind in "fiub" else None
+
+    def take(self, rows: Array) -> Self:
+        rows = namespace(self.native).asarray(rows) if is_on_gpu(self.native) else to_host(rows)
+        return type(self)(self.native[rows], self._source)
+
+    def _beside(self, values: Array) -> Array:
+        return to_host(values) if self.gpu_data is None else namespace(self.native).asarray(values)
+
+    def array(self, values: Array) -> Array:
+        """A GPU array goes back to the library that the input came from, such as PyTorch."""
+        values = self._beside(values)
+        if self.gpu_data is None or isinstance(self._source, type(values)):
+            return values
+        if hasattr(self._source, "__array_namespace__"):
+            library = self._source.__array_namespace__()
+        else:
+            library = sys.modules[type(self._source).__module__.partition(".")[0]]
+        return library.from_dlpack(values) if hasattr(library, "from_dlpack") else values
+
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        return self.array(values)
+
+    def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
+        if columns is None:
+            return self.array(values)
+        out = self.native.astype(values.dtype if self.block() is not None else object)
+        out[:, list(columns)] = self._beside(values)
+        return self.array(out)
+
+    def typed(self, values: Array, origin: np.ndarray) -> Self:
+        if self.block() is not None:
+            return type(self)(self._beside(cells.in_type(values, origin, self.native.dtype)))
+        out, values = np.empty(values.shape, object), to_host(values)
+        for j in range(self.n_columns):
+            out[:, j] = cells.in_type(values[:, j], origin[j], self.values(j).dtype)
+        return type(self)(out)
+
+    def followed_by(self, others: Sequence[Self]) -> Any:
+        return self.array(joined([table.native for table in (self, *others)]))

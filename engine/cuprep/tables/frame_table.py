@@ -1,0 +1,96 @@
+"""Frames and series of polars, pyarrow and any other library that narwhals knows."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from cuprep.tables import cells
+from cuprep.tables.table import Kind, Table
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class FrameTable(Table):
+    def __init__(self, data: Any) -> None:
+        self.is_column = isinstance(data, nw.Series)
+        self._frame = data.to_frame() if self.is_column else data
+        self.native, self.shape = data.to_native(), self._frame.shape
+        self.names = list(self._frame.columns)
+
+    @cached_property
+    def _series(self) -> list[Any]:
+        return list(self._frame.iter_columns())
+
+    def _rewrapped(self, frame: Any) -> Any:
+        return frame.get_column(frame.columns[0]) if self.is_column else frame
+
+    def _frame_of(self, columns: dict[Any, Any]) -> Any:
+        return nw.from_dict(columns, backend=self._frame.implementation)
+
+    def kind(self, j: int) -> Kind:
+        dtype = self._series[j].dtype
+        if dtype.is_numeric() or dtype == nw.Boolean or self._series[j].null_count() == self.n_rows:
+            return "numeric"
+        return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
+
+    def values(self, j: int) -> Array:
+        series = self._series[j]
+        dtype, n_nulls = series.dtype, series.null_count()
+        if n_nulls == self.n_rows and not dtype.is_float():
+            return np.full(self.n_rows, np.nan)
+        if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+            return series.cast(nw.Float64).to_numpy()
+        if dtype.is_float() or not n_nulls:
+            return series.to_numpy()
+        filled = series.fill_null(False if dtype == nw.Boolean else 0)
+        return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
+
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        series = self._series[j]
+        if series.dtype in (nw.Categorical, nw.Enum):
+            series = series.cast(nw.String)
+        labels = series.drop_nulls().unique()
+        codes = series.replace_strict(
+            labels.to_list(), range(len(labels)), default=-1, return_dtype=nw.Int32
+        )
+        return codes.fill_null(-1).to_numpy(), labels.to_numpy()
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self._rewrapped(self._frame[to_host(rows)]))
+
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        return self._frame_of(
+            dict(zip(map(str, names), to_host(values).T, strict=True))
+        ).to_native()
+
+    def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
+        olds = self._series if columns is None else [self._series[j] for j in columns]
+        new = self._frame_of(
+            {
+                old.name: column.astype(np.float32, copy=False)
+                if old.dtype == nw.Float32
+                else column
+                for old, column in zip(olds, to_host(values).T, strict=True)
+            }
+        )
+        if nullable := [old.name for old in olds if old.null_count()]:
+            new = new.with_columns(nw.col(nullable).fill_nan(None))
+        return (
+            new if columns is None else self._frame.with_columns(new.iter_columns())
+        ).to_native()
+
+    def typed(self, values: Array, origin: np.ndarray) -> Self:
+        values = to_host(values)
+        new = self._frame_of(
+            {
+                old.name: cells.in_type(values[:, j], origin[j], self.values(j).dtype)
+                for j, old in enumerate(self._series)
+            }
+        )
+        return type(self)(new.select(nw.col(old.name).cast(old.dtype) for old in self._series))
+
+    def followed_by(self, others: Sequence[Self]) -> Any:
+        return self._rewrapped(nw.concat([table._frame for table in (self, *others)])).to_native()

@@ -1,0 +1,64 @@
+"""Columns of any type as integer codes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from cuprep.tables.table import Table
+from cuprep_kernels.factorize import Coded, code_columns
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.transfer import to_backend
+
+
+@contextmanager
+def coded(*tables: Table, work: float = 1) -> Iterator[Coded]:
+    """All columns of some equally long tables, on the back end that suits `work` a cell."""
+    n_bytes = sum(4 * table.n_rows * table.n_columns for table in tables)
+    gpu_data = next((table.gpu_data for table in tables if table.gpu_data is not None), None)
+    with chosen_backend(n_bytes, work, gpu_data) as backend:
+        parts = [part for table in tables for part in _code_table(table, backend)]
+        if len(parts) == 1:
+            yield parts[0]
+        else:
+            codes = namespace(parts[0].codes).concatenate([part.codes for part in parts])
+            yield Coded(codes, [labels for part in parts for labels in part.labels])
+
+
+def _code_table(table: Table, backend: str) -> Iterator[Coded]:
+    block = table.block()
+    if block is not None and not isinstance(block, np.ma.MaskedArray):
+        yield _code_numbers(block, backend)
+        return
+    for j in range(table.n_columns):
+        if table.kind(j) != "numeric":
+            yield _in_label_order(*table.factorize(j), backend)
+        elif isinstance(values := table.values(j), np.ma.MaskedArray):
+            yield _code_with_gaps(values, backend)
+        else:
+            yield _code_numbers(values[:, None], backend)
+
+
+def _code_numbers(values: Array, backend: str) -> Coded:
+    dtype = values.dtype.newbyteorder("=")
+    dtype = np.dtype(np.float32) if dtype == np.float16 else dtype
+    return code_columns(to_backend(values.astype(dtype, copy=False), backend))
+
+
+def _code_with_gaps(values: np.ma.MaskedArray, backend: str) -> Coded:
+    present = ~np.ma.getmaskarray(values)
+    if not present.any():
+        return _code_numbers(np.full((len(values), 1), np.nan), backend)
+    result = _code_numbers(values.filled(values.data[present.argmax()])[:, None], backend)
+    return result._replace(codes=result.codes * to_backend(present, backend))
+
+
+def _in_label_order(codes: np.ndarray, labels: np.ndarray, backend: str) -> Coded:
+    try:
+        order = np.argsort(labels)
+    except TypeError:  # such as numbers among text
+        order = np.argsort([f"{type(label).__name__} {label}" for label in labels])
+    ranks = np.zeros(len(labels) + 1, np.uint8 if len(labels) < 256 else np.int32)
+    ranks[order] = np.arange(1, len(labels) + 1)  # the last, 0, is for code -1
+    return Coded(to_backend(ranks[codes][None], backend), [labels[order]])

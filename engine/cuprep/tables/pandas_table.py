@@ -1,0 +1,121 @@
+"""pandas, whose frames have an index, labels of any type, and often one block of memory."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cuprep.tables import cells
+from cuprep.tables.table import Kind, Table
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class PandasTable(Table):
+    def __init__(self, data: Any) -> None:
+        self._pandas = sys.modules["pandas"]
+        self.native, self.is_column = data, data.ndim == 1
+        self.shape = (len(data), 1) if self.is_column else data.shape
+        self.names = [data.name] if self.is_column else data.columns.tolist()
+
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [self.native] if self.is_column else [series for _, series in self.native.items()]
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return [self.native.dtype] if self.is_column else self.native.dtypes.tolist()
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether all columns have one and the same NumPy type of number."""
+        first = self._dtypes[0]
+        return isinstance(first, np.dtype) and first.kind in "fiub" and len(set(self._dtypes)) == 1
+
+    def _frame(self, values: Any, index: Any, names: Any) -> Any:
+        frame = self._pandas.DataFrame(values, index=index, copy=False)
+        frame.columns = names
+        return frame
+
+    def kind(self, j: int) -> Kind:
+        dtype = self._dtypes[j]
+        if dtype == np.dtype(object):
+            return cells.kind_of_cells(self._series[j].to_numpy())
+        if dtype.kind in "fiub" or "decimal" in str(dtype):
+            return "numeric"
+        if dtype.kind in "OUS":
+            return "text"  # a category is nominal even if its labels are numbers
+        return "numeric" if self._series[j].isna().all() else "other"
+
+    def values(self, j: int) -> Array:
+        series, dtype = self._series[j], self._dtypes[j]
+        if dtype.kind not in "fiub":
+            return cells.numbers_from_cells(series.to_numpy(object), self.label(j))
+        if isinstance(dtype, np.dtype) or not hasattr(dtype, "numpy_dtype"):
+            return series.to_numpy()
+        if dtype.kind == "f":
+            return series.to_numpy(dtype.numpy_dtype, na_value=np.nan)
+        filled = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return cells.masked(filled, series.isna().to_numpy())
+
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        codes, labels = self._series[j].factorize()
+        return codes, np.asarray(labels)
+
+    def block(self) -> Array | None:
+        if not self._is_plain:
+            return None
+        if self.is_column:
+            return self.native.to_numpy()[:, None]
+        top = self.native.iloc[:1]  # to see whether `to_numpy` would copy
+        return self.native.to_numpy() if np.shares_memory(top.to_numpy(), top.to_numpy()) else None
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.native.take(to_host(rows)))
+
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        return self._frame(to_host(values), self.native.index, list(names))
+
+    def square(self, values: Array) -> Any:
+        return self._frame(to_host(values), self.native.columns, self.native.columns)
+
+    def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
+        values = to_host(values)
+        if columns is None and self._is_plain:
+            return self._frame(values, self.native.index, self.native.columns)
+        new = dict(
+            zip(range(self.n_columns) if columns is None else columns, values.T, strict=True)
+        )
+        parts = {
+            j: self._as_floats(new[j], dtype) if j in new else self._series[j].copy()
+            for j, dtype in enumerate(self._dtypes)
+        }
+        return self._frame(parts, self.native.index, self.native.columns)
+
+    def _as_floats(self, values: np.ndarray, old: Any) -> Any:
+        """Keep a column's precision, and its way of marking missing cells."""
+        if old.kind == "f" and getattr(old, "itemsize", 8) <= 4:
+            values = values.astype(np.float32, copy=False)
+        if isinstance(old, np.dtype) or not hasattr(old, "numpy_dtype"):
+            return values
+        nullable = self._pandas.arrays.FloatingArray(np.ascontiguousarray(values), np.isnan(values))
+        is_arrow = isinstance(old, self._pandas.ArrowDtype)
+        return nullable.astype(f"{values.dtype}[pyarrow]") if is_arrow else nullable
+
+    def typed(self, values: Array, origin: np.ndarray) -> Self:
+        values = to_host(values)
+        if self._is_plain:
+            parts = cells.in_type(values, origin, self._dtypes[0])
+        else:
+            parts = {
+                j: self._pandas.Series(
+                    cells.in_type(values[:, j], origin[j], self.values(j).dtype)
+                ).astype(dtype)
+                for j, dtype in enumerate(self._dtypes)
+            }
+        return type(self)(self._frame(parts, None, self.native.columns))
+
+    def followed_by(self, others: Sequence[Self]) -> Any:
+        return self._pandas.concat([table.native for table in (self, *others)], ignore_index=True)

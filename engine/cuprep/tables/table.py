@@ -1,0 +1,155 @@
+"""What every container offers to the estimators."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.transfer import to_host
+
+Kind = Literal["numeric", "text", "other"]
+
+_LEAST_SQUARES = 1e-290
+
+
+class Table(ABC):
+    """The caller's data, which is never changed. A lone column is a table too."""
+
+    native: Any
+    shape: tuple[int, int]
+    names: list[Hashable] | None  # None for arrays
+    is_column: bool
+    gpu_data: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.shape[1]
+
+    def label(self, j: int) -> str:
+        """A column, as messages name it."""
+        return f"column {j if self.names is None else repr(self.names[j])}"
+
+    # In
+
+    @abstractmethod
+    def kind(self, j: int) -> Kind: ...
+
+    @abstractmethod
+    def values(self, j: int) -> Array:
+        """A numeric column. Missing cells are NaN, or masked among integers."""
+
+    @abstractmethod
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        """Any other column as codes (-1 where missing) and their labels, in any order."""
+
+    def block(self) -> Array | None:
+        """The whole table, if it lies in memory as one array of numbers."""
+        return None
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self: ...
+
+    def matrix(self, columns: Sequence[int] | None = None) -> Matrix:
+        if (block := self.block()) is not None:
+            return Matrix.of(block if columns is None else _columns_of(block, columns))
+        columns = range(self.n_columns) if columns is None else columns
+        for j in columns:
+            if (kind := self.kind(j)) != "numeric":
+                held = "text" if kind == "text" else "dates or other values"
+                raise ValueError(
+                    f"{self.label(j)} holds {held}, and this step needs numbers: "
+                    "convert or encode the column, or leave it out"
+                )
+        return Matrix.of(tuple(self.values(j) for j in columns))
+
+    @contextmanager
+    def numbers(
+        self, work: float = 1, *, columns: Sequence[int] | None = None, allow_missing: bool = False
+    ) -> Iterator[Matrix]:
+        """The numbers, on the back end that suits `work` multiply-adds a cell.
+
+        Ops check cells as they read them. If one meets a bad cell, this names its column.
+        """
+        with placed(self.matrix(columns), work) as X:
+            try:
+                yield X
+            except NotFiniteError as error:
+                cause = self._bad_column(moments(X), columns, allow_missing)
+                raise ValueError(cause or str(error)) from None
+
+    def summary(
+        self, X: Matrix, *, columns: Sequence[int] | None = None, allow_missing: bool = False
+    ) -> Moments:
+        """The moments of this table's `numbers`, which are checked on the way."""
+        summary = moments(X)
+        if cause := self._bad_column(summary, columns, allow_missing):
+            raise ValueError(cause)
+        return summary
+
+    def _bad_column(
+        self, summary: Moments, columns: Sequence[int] | None, allow_missing: bool
+    ) -> str | None:
+        faults = {
+            "has infinite values": (summary.low == -np.inf) | (summary.high == np.inf),
+            "has missing values (NaN), which this step cannot skip: fill them with an imputer, "
+            "or drop those rows": (summary.n_values < self.n_rows) & (not allow_missing),
+            "has values too large to square in float64: rescale it": ~(summary.squares < np.inf),
+        }
+        if (summary.squares < _LEAST_SQUARES).any():
+            with np.errstate(invalid="ignore", over="ignore"):
+                tiny = (summary.squares < _LEAST_SQUARES) & ~summary.is_constant
+            faults["has values too small to square in float64: rescale it"] = tiny
+        for fault, found in faults.items():
+            if found.any():
+                j = int(found.argmax())
+                return f"{self.label(j if columns is None else columns[j])} {fault}"
+        return None
+
+    # Out
+
+    def array(self, values: Array) -> Array:
+        """A result as an array, on the device that the table came from."""
+        return to_host(values)
+
+    @abstractmethod
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        """New columns for the same rows."""
+
+    def square(self, values: Array) -> Any:
+        """A result with a row and a column for each of this table's columns."""
+        return self.like(values, self.names or ())
+
+    @abstractmethod
+    def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
+        """The table with new values in some columns (None is all), and the others as they are."""
+
+    @abstractmethod
+    def typed(self, values: Array, origin: np.ndarray) -> Self:
+        """New rows in this table's column types, from numbers relative to `origin`."""
+
+    @abstractmethod
+    def followed_by(self, others: Sequence[Self]) -> Any:
+        """These rows and then the others', as a new container."""
+
+    def require_rows(self, least: int, step: str) -> None:
+        if self.n_rows < least:
+            raise ValueError(
+                f"{step} needs at least {least} rows, and the table has {self.n_rows} "
+                f"({self.n_rows} sample{'s' * (self.n_rows > 1)})"
+            )
+
+
+def _columns_of(block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
+    if isinstance(block, np.ndarray):
+        return tuple(block[:, j] for j in columns)
+    return block[:, list(columns)]

@@ -1,0 +1,1 @@
+"""Putting each column into the form that a model needs."""

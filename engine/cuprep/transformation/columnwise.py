@@ -1,0 +1,61 @@
+"""Transformers that work on each column by itself, and pass the others through."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+
+from cuprep.arguments import NONE, Rule, one_of
+from cuprep.estimator import Transformer
+from cuprep.tables import Table
+from cuprep_kernels.runtime.arrays import Array
+
+COLUMNS = (
+    NONE
+    | one_of("numeric", "text")
+    | Rule(lambda v: not isinstance(v, str) and hasattr(v, "__len__"), "a list of names")
+)
+
+
+class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
+    columns: Any
+    _positions: list[int] | None  # of the columns that it works on; None is all
+
+    def _choose_columns(self, table: Table) -> list[int] | None:
+        if self.columns is None:
+            return None
+        if isinstance(self.columns, str):
+            chosen = [j for j in range(table.n_columns) if table.kind(j) == self.columns]
+        else:
+            chosen = sorted({j for name in self.columns for j in _find(table, name)})
+        if not chosen:
+            raise ValueError(f"columns={self.columns!r} selects none of the table's columns")
+        return None if len(chosen) == table.n_columns else chosen
+
+    def _result(self, table: Table, values: Array) -> Any:
+        if not self._wants_array():
+            return table.replaced(self._positions, values)
+        if self._positions is None:
+            return table.array(values)
+        whole = table.replaced(self._positions, values)
+        return whole if table.names is None else np.asarray(whole)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _find(table: Table, name: Any) -> Sequence[int]:
+    """The columns with this label. An array's go by position."""
+    if table.names is not None:
+        found = [j for j, label in enumerate(table.names) if label == name]
+    elif isinstance(name, Integral) and not isinstance(name, bool):
+        found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
+    else:
+        found = []
+    if not found:
+        raise ValueError(f"columns names {name!r}, and the table has no such column")
+    return found

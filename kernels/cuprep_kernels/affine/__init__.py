@@ -1,0 +1,39 @@
+"""`(x - centre) * scale + offset`, column by column. NaN passes through."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.matrix import Matrix
+
+
+@shared
+def mapped(x: float, centre: float, scale: float, offset: float) -> float:
+    """In float64: a centre rounded to float32 can be off by more than the column's spread."""
+    return (x - centre) * scale + offset
+
+
+def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
+    """The three as the rows of one array on X's back end, which is how kernels take them."""
+    rows = np.empty((3, X.n_columns))
+    rows[0], rows[1], rows[2] = centre, scale, offset
+    return X.xp.asarray(rows)
+
+
+@op
+def affine(kernels: Any, X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
+    """Raises `NotFiniteError` if any result is infinite."""
+    line = coefficients(X, centre, scale, offset)
+    return map_rows(lambda chunk, out: kernels.fill(chunk, line, out), X, X.n_columns, X.dtype)
+
+
+@op
+def tile(kernels: Any, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
+    """One chunk, mapped by `coefficients` and unchecked, for another op to multiply."""
+    out = chunk.xp.empty(chunk.shape, dtype, chunk.order)
+    kernels.fill(chunk, line, out)
+    return out

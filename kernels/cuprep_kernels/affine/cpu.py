@@ -1,0 +1,53 @@
+import numpy as np
+
+from cuprep_kernels.affine import mapped
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.runs import Runs, run, runs_of
+
+
+def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
+    """The coefficients for `map_run`: a row-major table's are repeated to fill a period."""
+    return np.tile(line, runs.period // runs.width) if runs.width > 1 else line
+
+
+@shared
+def map_run(values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.ndarray) -> bool:
+    """Map whole rows of run `r` into `out`. Returns whether any result is infinite."""
+    centre, scale, offset = line[0], line[1], line[2]
+    infinite = False
+    if width == 1:
+        a, b, c = centre[r], scale[r], offset[r]
+        for i in range(len(values)):
+            out[i] = mapped(values[i], a, b, c)
+            infinite |= abs(out[i]) == np.inf
+        return infinite
+    for start in range(0, len(values), len(centre)):
+        part, results = values[start : start + len(centre)], out[start:]
+        for i in range(len(part)):
+            results[i] = mapped(part[i], centre[i], scale[i], offset[i])
+            infinite |= abs(results[i]) == np.inf
+    return infinite
+
+
+@shared
+def load_tile(
+    runs: Runs, start: int, stop: int, line: np.ndarray, tile: np.ndarray, step: int
+) -> None:
+    """Map some rows into flat scratch, where each run starts `step` after the last."""
+    for r in range(len(runs.offsets)):
+        values = run(runs, r)[start * runs.width : stop * runs.width]
+        map_run(values, r, runs.width, line, tile[r * step :])
+
+
+@cpu_kernel
+def _map(runs: Runs, line: np.ndarray, out: Runs) -> bool:
+    infinite = False
+    for r in range(len(runs.offsets)):
+        infinite |= map_run(run(runs, r), r, runs.width, line, run(out, r))
+    return infinite
+
+
+def fill(chunk: Matrix, line: np.ndarray, out: np.ndarray) -> bool:
+    runs = runs_of(chunk.data, chunk.order)
+    return _map(runs, repeated(line, runs), runs_of(out, chunk.order))

@@ -1,0 +1,31 @@
+import operator
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.runtime.pool import fold
+
+_STRETCH = 2**13  # rows whose codes stay in the cache for every pair
+_TASK_COUNTS = 2**21
+
+
+@cpu_kernel
+def _count(start: int, stop: int, codes: Array, pairs: Array, width: int, out: Array) -> None:
+    for first in range(start, stop, _STRETCH):
+        last = min(first + _STRETCH, stop)
+        for p in range(len(pairs)):
+            a, b, cells = codes[pairs[p, 0], first:last], codes[pairs[p, 1], first:last], out[p]
+            for i in range(len(a)):
+                cells[np.uint64(a[i] * width + b[i])] += 1
+
+
+def count(codes: np.ndarray, pairs: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    def partial(rows: slice) -> np.ndarray:
+        out = np.zeros(shape, np.int64)
+        _count(rows.start, rows.stop, codes, pairs, shape[2], out.reshape(len(pairs), -1))
+        return out
+
+    # A task has tables of its own, so it must count many more rows than they have cells.
+    step = max(_TASK_COUNTS // len(pairs), 64 * shape[1] * shape[2])
+    return fold(partial, operator.iadd, spans(codes.shape[1], step))

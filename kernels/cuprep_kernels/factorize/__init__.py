@@ -1,0 +1,124 @@
+"""Codes for equal values and equal rows. Zeros of either sign are equal, and so are all NaNs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from cuprep_kernels.random import scramble
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.transfer import to_host
+
+MAX_ROWS = 2**31 - 1  # positions and codes are 32-bit
+
+# Whole numbers near a column's first value, as most nominal columns hold, need no hashing.
+# Their code in this window is 1 to 254. Code 0 is for a missing cell.
+OUTSIDE = 255
+_REACH = 126
+
+
+class Groups(NamedTuple):
+    """Sets of equal rows, in the order in which they first appear."""
+
+    firsts: Array  # each group's first row
+    codes: Array  # each row's group
+
+
+class Coded(NamedTuple):
+    """Columns as codes: 0 where missing, else 1 + the position in that column's labels."""
+
+    codes: Array  # one row for each column
+    labels: list[np.ndarray]  # sorted
+
+
+@intrinsic
+def _bits(typing: Any, x: Any) -> Any:
+    """64 bits that are the same for equal numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(x, types.Float):
+            return context.cast(builder, args[0], x, types.uint64)
+        wide = builder.fadd(context.cast(builder, args[0], x, types.float64), ir.DoubleType()(0))
+        word = ir.IntType(64)
+        is_nan = builder.fcmp_unordered("uno", wide, wide)
+        return builder.select(is_nan, word(-1), builder.bitcast(wide, word))
+
+    return types.uint64(x), generate
+
+
+@shared
+def home_slot(row: Array, n_slots: int) -> int:
+    """Where the search for this row starts, in a table whose size is a power of two."""
+    state = np.uint64(0)
+    for j in range(len(row)):
+        state = scramble(state + _bits(row[j]))
+    return np.int64(state & np.uint64(n_slots - 1))
+
+
+@shared
+def are_equal(a: Array, b: Array) -> bool:
+    for j in range(len(a)):  # noqa: SIM110 - Numba compiles no generators
+        if _bits(a[j]) != _bits(b[j]):
+            return False
+    return True
+
+
+@shared
+def window_code(x: Any, anchor: Any) -> int:
+    if x != x:
+        return 0
+    if not abs(np.float64(x) - np.float64(anchor)) <= _REACH or abs(np.float64(x)) > 2.0**52:
+        return OUTSIDE
+    whole = np.int64(x)
+    return whole - np.int64(anchor) + _REACH + 1 if whole == x else OUTSIDE
+
+
+def _require_few_enough(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"this step takes at most {MAX_ROWS:,} rows, and got {n_rows:,}")
+
+
+@op
+def group_rows(kernels: Any, rows: Array) -> Groups:
+    xp = namespace(rows)
+    _require_few_enough(len(rows))
+    slots = xp.full(2 << len(rows).bit_length(), -1, np.int32)
+    leaders = kernels.first_equal(xp.ascontiguousarray(rows), slots)
+    firsts = xp.flatnonzero(leaders == xp.arange(len(rows), dtype=np.int32))
+    numbers = xp.empty(len(rows), np.int32)
+    numbers[firsts] = xp.arange(len(firsts), dtype=np.int32)
+    return Groups(firsts, numbers[leaders])
+
+
+@op
+def code_columns(kernels: Any, X: Array) -> Coded:
+    """Each column of a 2-D array of any numeric type, by itself."""
+    xp, (n_rows, width) = namespace(X), X.shape
+    anchors = xp.where(xp.abs(X[0].astype(np.float64)) <= 2.0**52, X[0], 0).astype(np.int64)
+    codes, seen = xp.empty((width, n_rows), np.uint8), xp.zeros((width, 256), np.uint8)
+    kernels.code_in_window(X, anchors, codes, seen)
+    seen, starts = to_host(seen), to_host(anchors) - _REACH - 1
+    seen[:, 0] = 0
+    kernels.translate(codes, xp.asarray(seen.cumsum(axis=1, dtype=np.uint8)))
+    labels = [
+        (np.flatnonzero(s) + start).astype(X.dtype) for s, start in zip(seen, starts, strict=True)
+    ]
+    for j in np.flatnonzero(seen[:, OUTSIDE]).tolist():
+        column, labels[j] = _code_by_hash(X[:, j : j + 1])
+        codes = codes.astype(np.int32 if len(labels[j]) > 255 else codes.dtype, copy=False)
+        codes[j] = column
+    return Coded(codes, labels)
+
+
+def _code_by_hash(column: Array) -> tuple[Array, np.ndarray]:
+    xp, groups = namespace(column), group_rows(column)
+    values = column[groups.firsts, 0]
+    order = xp.argsort(values)  # NaN sorts last
+    ranks = xp.empty(len(order), np.int32)
+    ranks[order] = xp.arange(1, len(order) + 1, dtype=np.int32)
+    labels = to_host(values[order])
+    return xp.where(values == values, ranks, 0)[groups.codes], labels[labels == labels] + 0

@@ -1,0 +1,78 @@
+"""The count, mean, spread and range of each column, skipping NaN."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_host
+
+# A partial result is a float64 array with these rows, and a column for each of the table's.
+COUNT, SHIFT, OFFSET, SQUARES, LOW, HIGH = range(6)
+N_FIELDS = 6
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+class Moments(NamedTuple):
+    """Host arrays. Each mean is kept as `shift + offset`, since rounding it would blur a merge."""
+
+    n_values: np.ndarray
+    shift: np.ndarray  # one of the column's values, or 0 if it has none
+    offset: np.ndarray
+    squares: np.ndarray  # the sum of squared deviations
+    low: np.ndarray
+    high: np.ndarray
+    origin: np.ndarray  # what `shift`, `low`, `high` and `mean` are relative to
+
+    def merge(self, other: Self) -> Self:
+        origin = np.where(self.n_values > 0, self.origin, other.origin)
+        partials = [np.array(part[:N_FIELDS]) for part in (self, other)]
+        for partial, part in zip(partials, (self, other), strict=True):
+            partial[[SHIFT, LOW, HIGH]] += (part.origin - origin) * (part.n_values > 0)
+        return self._make([*_merge(*partials), origin])
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.shift + self.offset
+
+    def mean_less(self, centre: np.ndarray) -> np.ndarray:
+        """What a rounded centre misses."""
+        return (self.shift - centre) + self.offset
+
+    @property
+    def is_constant(self) -> np.ndarray:
+        """Whether the range is within rounding of the largest value; true if there is none."""
+        return self.high - self.low <= 10 * _EPSILON * np.maximum(self.high, -self.low).clip(0)
+
+
+@shared
+def summarise(count: float, shift: float, total: float, squares: float) -> tuple[Any, ...]:
+    """The first four fields, from sums of `x - shift` and of its square."""
+    offset = total / max(count, 1.0)
+    return count, shift, offset, max(squares - offset * total, 0.0)
+
+
+@shared
+def combine(a: Any, b: Any) -> tuple[Any, ...]:
+    """Merge the first four fields, of scalars or arrays: Chan, Golub and LeVeque (1983)."""
+    count, shift = a[COUNT] + b[COUNT], a[SHIFT] + b[SHIFT] * (a[COUNT] == 0)
+    delta = (b[SHIFT] - shift) + (b[OFFSET] - a[OFFSET])
+    step = delta * (b[COUNT] / (count + (count == 0)))
+    return count, shift, a[OFFSET] + step, a[SQUARES] + b[SQUARES] + delta * a[COUNT] * step
+
+
+def _merge(a: Array, b: Array) -> Array:
+    xp = namespace(a)
+    with np.errstate(invalid="ignore", over="ignore"):  # infinity is the caller's to report
+        return xp.stack([*combine(a, b), xp.minimum(a[LOW], b[LOW]), xp.maximum(a[HIGH], b[HIGH])])
+
+
+@op
+def moments(kernels: Any, X: Matrix) -> Moments:
+    """Sums are float64 and taken about a value of the column, so no offset can cancel them."""
+    return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])

@@ -1,0 +1,66 @@
+import math
+
+import numpy as np
+
+from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, summarise
+from cuprep_kernels.runtime.jit import cpu_kernel, fused_multiply_add, shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.runs import Runs, run, runs_of
+
+
+@shared
+def _first_value(values: np.ndarray, column: int, width: int) -> float:
+    for i in range(column, len(values), width):
+        if not math.isnan(values[i]):
+            return np.float64(values[i])
+    return 0.0
+
+
+@shared
+def _accumulate(values: np.ndarray, wide: np.ndarray, narrow: np.ndarray) -> None:
+    shift, total, squares = wide[0], wide[1], wide[2]
+    count, low, high = narrow[0], narrow[1], narrow[2]
+    for start in range(0, len(values), len(shift)):
+        part = values[start : start + len(shift)]
+        for lane in range(len(part)):
+            x = part[lane]
+            deviation = x - shift[lane]
+            deviation = deviation if x == x else 0.0
+            total[lane] += deviation
+            squares[lane] = fused_multiply_add(deviation, deviation, squares[lane])
+            count[lane] += np.float32(x == x)  # exact: a chunk has under 2**24 rows
+            low[lane] = x if x < low[lane] else low[lane]
+            high[lane] = x if x > high[lane] else high[lane]
+
+
+@cpu_kernel
+def _scan(runs: Runs, wide: np.ndarray, narrow: np.ndarray, out: np.ndarray) -> None:
+    """Each column has several lanes of sums, which are added up at the end."""
+    period = wide.shape[1]
+    for r in range(len(runs.offsets)):
+        values = run(runs, r)
+        for j in range(runs.width):
+            shift = _first_value(values, j, runs.width)
+            for lane in range(j, period, runs.width):
+                wide[0, lane], wide[1, lane], wide[2, lane] = shift, 0.0, 0.0
+                narrow[0, lane], narrow[1, lane], narrow[2, lane] = 0.0, np.inf, -np.inf
+        _accumulate(values, wide, narrow)
+        for j in range(runs.width):
+            count, total, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
+            for lane in range(j, period, runs.width):
+                count += narrow[0, lane]
+                total += wide[1, lane]
+                squares += wide[2, lane]
+                low = narrow[1, lane] if narrow[1, lane] < low else low
+                high = narrow[2, lane] if narrow[2, lane] > high else high
+            fields = out[:, r * runs.width + j]
+            fields[0], fields[1], fields[2], fields[3] = summarise(
+                count, wide[0, j], total, squares
+            )
+            fields[LOW], fields[HIGH] = low, high
+
+
+def partial(chunk: Matrix) -> np.ndarray:
+    runs, out = runs_of(chunk.data, chunk.order), np.empty((N_FIELDS, chunk.n_columns))
+    _scan(runs, np.empty((3, runs.period)), np.empty((3, runs.period), chunk.dtype), out)
+    return out

@@ -1,0 +1,144 @@
+"""Exact nearest rows, k-distances, and sums over the rows within a radius.
+
+Memory is O(n k), however many rows tie. All arrays are finite and C-ordered.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.factorize import group_rows
+from cuprep_kernels.neighbors.exact import COSINE, EUCLIDEAN, MANHATTAN, TIE, Lists, Queries, Tally
+from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import NotFiniteError
+from cuprep_kernels.runtime.memory import require_room
+
+METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
+
+_SPARE = 3  # places past the k-th, so that a few ties need no second search
+_LEAST_SIZE = 1e-135
+_LEAST_DISTANCE = 1e-150  # where all rows are equal, densities are equal and finite
+
+
+class Neighborhoods(NamedTuple):
+    """For each query, every row within its k-distance."""
+
+    radii: Array
+    lists: Lists
+    overflow: Queries | None  # the queries with more ties than their lists hold
+    metric: int
+
+
+def search_work(n_points: int, width: int) -> float:
+    """Multiply-adds for each cell of the queries. In few columns, the tree skips most rows."""
+    return min(n_points / 2, 300 * 1.6 ** min(width, 64)) + 60_000 / width
+
+
+def embed(X: Array, origin: np.ndarray, metric: int) -> Array:
+    """Rows relative to `origin`, checked, as the search takes them: for the cosine, of length 1."""
+    xp = namespace(X)
+    size = max(-float(X.min()), float(X.max()))
+    if not (size == 0 or _LEAST_SIZE < size < 1 / _LEAST_SIZE):
+        raise NotFiniteError(
+            f"values of size {size:.0e} cannot be squared in float64: rescale them"
+        )
+    if metric != COSINE:
+        return X
+    X = X + xp.asarray(origin)
+    largest = xp.abs(X).max(axis=1, keepdims=True)
+    # Dividing by the largest cell makes parallel rows equal to the last bit. Rows of zeros get
+    # an axis of their own, at right angles to every other row.
+    rows = xp.concatenate([X / xp.where(largest > 0, largest, 1.0), largest == 0], axis=1)
+    rows /= xp.sqrt((rows * rows).sum(axis=1, keepdims=True))
+    return rows
+
+
+@op
+def build_tree(kernels: Any, X: Array) -> Tree:
+    return grow(kernels, X)
+
+
+def _as_queries(kernels: Any, tree: Tree, X: Array | None) -> Queries:
+    xp = namespace(tree.ids)
+    if X is None:
+        return Queries(tree.rows, tree.ids, xp.arange(len(tree.ids), dtype=np.int32) // LEAF)
+    homes = kernels.home_leaves(tree.boxes, X)
+    order = xp.argsort(homes).astype(np.int32)
+    return Queries(padded(X, order), order, homes[order])
+
+
+def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
+    xp, shape = namespace(tree.ids), (len(queries.ids), length)
+    what = f"a list of {length:,} neighbours for each of {shape[0]:,} rows"
+    require_room(what, 12 * shape[0] * length, tree.backend, copies=2)
+    lists = Lists(xp.empty(shape), xp.empty(shape, np.int32))
+    kernels.fill_lists(tree, queries, lists, metric)
+    return lists
+
+
+@op
+def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
+    """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
+    xp, length = namespace(X), k + (queries is None)
+    kept, stand_ins = _without_surplus_copies(X, length)
+    tree = grow(kernels, X if kept is None else X[kept])
+    distances, rows = _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
+    if kept is not None:
+        rows = kept[rows]
+    if queries is not None:
+        return Lists(distances, rows)
+    if kept is not None:
+        distances, rows = distances[stand_ins], rows[stand_ins]
+    # A row's own place holds distance 0, as do all before it.
+    past_itself = xp.cumsum(rows[:, :k] == xp.arange(len(X))[:, None], axis=1) > 0
+    return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :k]))
+
+
+def _without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
+    """Only the first `limit` copies of a row can be in a list, and the rest would all tie.
+
+    Returns the rows to keep, and for every row the place among them of an equal one.
+    """
+    xp, groups = namespace(X), group_rows(X)
+    if len(X) - len(groups.firsts) < limit:
+        return None, None
+    order = xp.argsort(groups.codes, kind="stable")
+    codes = groups.codes[order]
+    keep = xp.ones(len(X), bool)
+    keep[order[limit:]] = codes[limit:] != codes[:-limit]
+    return xp.flatnonzero(keep), (xp.cumsum(keep) - 1)[groups.firsts][groups.codes]
+
+
+@op
+def neighborhoods(
+    kernels: Any, tree: Tree, counts: Array, X: Array | None, k: int, metric: int
+) -> Neighborhoods:
+    """The tree's rows are distinct, and each stands for `counts` equal ones.
+
+    With no X, the queries are those rows. Each is then in its own neighbourhood, but does not
+    count towards its own k.
+    """
+    xp, n_points = namespace(counts), len(tree.ids)
+    queries = _as_queries(kernels, tree, X)
+    lists = _search(kernels, tree, queries, min(k + _SPARE, n_points), metric)
+    radii = xp.maximum(kernels.k_distances(lists, counts, k + (X is None), k), _LEAST_DISTANCE)
+    overflow = None
+    if k + _SPARE < n_points:
+        crowded = xp.flatnonzero((lists.distances[:, -1] <= radii * TIE)[queries.ids])
+        overflow = queries.subset(crowded) if len(crowded) else None
+    return Neighborhoods(radii, lists, overflow, metric)
+
+
+@op
+def sums_within(
+    kernels: Any, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
+) -> Array:
+    """Two sums over each neighbourhood: of `weights`, and of `weights * max(distance, floors)`."""
+    tally = Tally(near.radii, weights, floors, namespace(weights).zeros((2, len(near.radii))))
+    kernels.add_lists(tally, near.lists)
+    if near.overflow is not None:
+        tally.sums[:, near.overflow.ids] = 0.0
+        kernels.fill_tally(tree, near.overflow, tally, near.metric)
+    return tally.sums

@@ -1,0 +1,230 @@
+"""The search on the CPU. A packet of queries, one to a vector lane, meets four rows at a time.
+
+The filter sums squared differences, not products. Its error is then relative to the distance
+itself, so offsets, fill values and tight clusters cannot blunt it.
+
+Where boxes rule out most of the tree, each packet walks it. Where they do not, blocks of rows
+are swept against each other, and each distance serves both of its rows.
+"""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.neighbors.exact import (
+    MANHATTAN,
+    NO_ROW,
+    TIE,
+    Lists,
+    Queries,
+    Tally,
+    add_row,
+    filter_limit,
+    insert,
+    measure,
+    no_lists,
+    no_tally,
+)
+from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
+from cuprep_kernels.runtime.jit import cpu_kernel, lowest_bit, shared
+from cuprep_kernels.runtime.pool import fold, for_each
+from cuprep_kernels.runtime.progress import Progress
+from cuprep_kernels.runtime.settings import thread_count
+
+_TASK_ROWS = 32 * LEAF
+_TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
+_LEAST_TO_SWEEP = 2048
+_SWEEP_SHARE = 0.4  # of the leaves, visited by a sample of walks
+_BLOCK_CELLS = 2**17
+
+
+class Search(NamedTuple):
+    tree: Tree
+    queries: Queries
+    limits: Array  # of the filter, for each query in its sorted place
+    lists: Lists
+    tally: Tally
+    metric: int
+
+
+@shared
+def _step(gap: Any, total: Any, metric: int) -> Any:
+    if metric == MANHATTAN:
+        return simd.add(simd.absolute(gap), total)
+    return simd.multiply_add(gap, gap, total)
+
+
+@shared
+def _load_packet(search: Search, first: int, packet: Array) -> None:
+    lanes = simd.lanes(packet)
+    for lane in range(lanes):
+        row = search.queries.rows[first + lane]
+        for j in range(len(row)):
+            packet[j * lanes + lane] = row[j]
+
+
+@shared
+def _offer(search: Search, query: int, distance: float, row: int) -> None:
+    """Both are sorted places."""
+    owner = search.queries.ids[query]
+    if len(search.tally.radii):
+        add_row(search.tally, owner, distance, search.tree.ids[row])
+    else:
+        distances = search.lists.distances[owner]
+        insert(distances, search.lists.rows[owner], distance, search.tree.ids[row])
+        search.limits[query] = filter_limit(distances[-1], search.tree.rows, search.metric)
+
+
+@shared
+def _compare(
+    search: Search, first: int, packet: Array, scores: Array, start: int, stop: int, mutual: bool
+) -> None:
+    """Compare a packet with some rows. If `mutual`, those rows are queries too."""
+    rows, limits, metric = search.tree.rows, search.limits, search.metric
+    lanes, step = simd.lanes(rows), rows.shape[1]
+    for top in range(start, stop, 4):
+        c0 = c1 = c2 = c3 = simd.zeros(rows)
+        for j in range(search.tree.boxes.shape[2]):
+            x, cell = simd.load(packet, j * lanes), top * step + j
+            c0 = _step(simd.subtract(x, simd.broadcast(rows, cell)), c0, metric)
+            c1 = _step(simd.subtract(x, simd.broadcast(rows, cell + step)), c1, metric)
+            c2 = _step(simd.subtract(x, simd.broadcast(rows, cell + 2 * step)), c2, metric)
+            c3 = _step(simd.subtract(x, simd.broadcast(rows, cell + 3 * step)), c3, metric)
+        simd.store(scores, 0, c0)
+        simd.store(scores, lanes, c1)
+        simd.store(scores, 2 * lanes, c2)
+        simd.store(scores, 3 * lanes, c3)
+        for row in range(top, min(top + 4, stop)):
+            score = simd.load(scores, (row - top) * lanes)
+            theirs = simd.at_most(score, simd.load(limits, first))
+            its = simd.at_most(score, simd.broadcast(limits, row)) if mutual else 0
+            survivors = theirs | its
+            while survivors:
+                lane = lowest_bit(survivors)
+                survivors &= survivors - 1
+                distance = measure(search.queries.rows, first + lane, rows, row, metric)
+                if theirs >> lane & 1:
+                    _offer(search, first + lane, distance, row)
+                if its >> lane & 1:
+                    _offer(search, row, distance, first + lane)
+
+
+@shared
+def _reaches(search: Search, first: int, packet: Array, box: Array) -> bool:
+    """Whether the box is within the limit of any query of the packet."""
+    total = zero = simd.zeros(packet)
+    width = box.shape[1]
+    for j in range(width):
+        x = simd.load(packet, j * simd.lanes(packet))
+        below = simd.subtract(simd.broadcast(box, j), x)
+        above = simd.subtract(x, simd.broadcast(box, width + j))
+        total = _step(simd.maximum(simd.maximum(below, above), zero), total, search.metric)
+    return simd.at_most(total, simd.load(search.limits, first)) != 0
+
+
+@cpu_kernel
+def _start(search: Search, start: int, stop: int) -> None:
+    for query in range(start, stop):
+        owner, radius = search.queries.ids[query], np.inf
+        if len(search.tally.radii):
+            radius = search.tally.radii[owner] * TIE
+        else:
+            for i in range(search.lists.rows.shape[1]):
+                search.lists.distances[owner, i], search.lists.rows[owner, i] = np.inf, NO_ROW
+        search.limits[query] = filter_limit(radius, search.tree.rows, search.metric)
+
+
+@cpu_kernel
+def _walk(search: Search, start: int, stop: int, packet: Array, scores: Array) -> int:
+    """Returns the number of leaves visited."""
+    boxes, n_rows, lanes = search.tree.boxes, len(search.tree.ids), simd.lanes(packet)
+    n_leaves, visited = len(boxes) // 2, 0
+    for first in range(start, stop, lanes):
+        _load_packet(search, first, packet)
+        home = search.queries.homes[min(first + lanes // 2, stop - 1)]
+        step = level = 0
+        while step < n_leaves:
+            leaf = (home ^ step) >> level << level
+            box = boxes[(n_leaves + leaf) >> level]
+            near = leaf * LEAF < n_rows and _reaches(search, first, packet, box)
+            if near and level == 0:
+                last = min(leaf * LEAF + LEAF, n_rows)
+                _compare(search, first, packet, scores, leaf * LEAF, last, np.bool_(False))
+                visited += 1
+            step, level = advance(step, level, near and level > 0)
+    return visited
+
+
+@cpu_kernel
+def _sweep(
+    search: Search, start: int, stop: int, packet: Array, scores: Array, low: int, high: int
+) -> None:
+    """Compare a block of rows with itself or a later one, so that no padding is offered."""
+    for first in range(start, stop, simd.lanes(packet)):
+        _load_packet(search, first, packet)
+        middle = first if low == start else low  # its own rows are the nearest, so they go first
+        for begin, end in ((middle, high), (low, middle)):
+            _compare(search, first, packet, scores, begin, end, low != start)
+
+
+def _run(kernel: Any, search: Search, queries: slice, *args: int) -> Any:
+    rows = search.tree.rows
+    lanes = simd.n_lanes(rows.dtype)
+    scratch = simd.aligned_zeros((rows.shape[1] + 4) * lanes, rows.dtype)
+    return kernel(search, queries.start, queries.stop, scratch[4 * lanes :], scratch, *args)
+
+
+def _walk_all(search: Search, pieces: list[slice]) -> int:
+    def task(queries: slice) -> int:
+        _start(search, queries.start, queries.stop)
+        return _run(_walk, search, queries)
+
+    return fold(task, operator.add, pieces)
+
+
+def _tasks(search: Search) -> list[slice]:
+    n_queries = len(search.queries.ids)
+    rows = min(_TASK_ROWS, _TASK_CELLS // search.tree.rows.size, max(n_queries // 16, 8 * LEAF))
+    return spans(n_queries, max(1, rows // LEAF) * LEAF)
+
+
+def _tree_prunes(search: Search) -> bool:
+    n_rows, lanes = len(search.tree.ids), simd.n_lanes(search.tree.rows.dtype)
+    firsts = [n_rows * i // 17 // LEAF * LEAF for i in range(1, 17, 2)]
+    visited = _walk_all(search, [slice(first, first + lanes) for first in firsts])
+    return visited * LEAF < _SWEEP_SHARE * n_rows * len(firsts)
+
+
+def _sweep_all(search: Search) -> None:
+    """In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks."""
+    n_rows = len(search.tree.ids)
+    wanted = max(16, 4 * thread_count(), search.tree.rows.size // _BLOCK_CELLS)
+    n_rounds = 1 << (min(wanted, n_rows // (4 * LEAF)) - 1).bit_length()
+    blocks = spans(n_rows, ceil_div(n_rows, n_rounds * LEAF) * LEAF)
+    _start(search, 0, n_rows)
+    with Progress(n_rounds) as progress:
+        for r in range(n_rounds):
+            pairs = [(blocks[a ^ r], block) for a, block in enumerate(blocks) if a ^ r <= a]
+            for_each(lambda pair: _run(_sweep, search, pair[0], pair[1].start, pair[1].stop), pairs)
+            progress.reach(r + 1)
+
+
+def _prepare(tree: Tree, queries: Queries, lists: Lists, tally: Tally, metric: int) -> Search:
+    limits = np.full(len(queries.rows), -1, tree.rows.dtype)  # padding finds nothing
+    return Search(tree, queries, limits, lists, tally, metric)
+
+
+def fill_lists(tree: Tree, queries: Queries, lists: Lists, metric: int) -> None:
+    search = _prepare(tree, queries, lists, no_tally(np), metric)
+    if queries.rows is tree.rows and len(tree.ids) >= _LEAST_TO_SWEEP and not _tree_prunes(search):
+        _sweep_all(search)
+    else:
+        _walk_all(search, _tasks(search))
+
+
+def fill_tally(tree: Tree, queries: Queries, tally: Tally, metric: int) -> None:
+    search = _prepare(tree, queries, no_lists(np), tally, metric)
+    _walk_all(search, _tasks(search))

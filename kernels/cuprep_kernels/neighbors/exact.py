@@ -1,0 +1,128 @@
+"""What happens to a pair that a fast filter could not rule out. Both back ends run this code.
+
+A filter only has to be a lower bound. Each survivor is measured here, in float64 and in one
+fixed order, so both back ends get the same bits and break ties in the same way.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.neighbors.tree import padded
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.jit import fused_multiply_add, load_four, shared
+
+EUCLIDEAN, MANHATTAN, COSINE = range(3)  # for COSINE, rows have length 1
+TIE = 1 + 1e-12  # distances within this factor count as equal
+NO_ROW = 2**31 - 1
+
+
+class Queries(NamedTuple):
+    """Sorted so that neighbouring rows are near each other, and can search together."""
+
+    rows: Array  # padded, as in a tree
+    ids: Array  # where each one's result goes
+    homes: Array  # a leaf near each
+
+    def subset(self, places: Array) -> "Queries":
+        return Queries(padded(self.rows, places), self.ids[places], self.homes[places])
+
+
+class Lists(NamedTuple):
+    """Each query's nearest rows, by distance and then by position."""
+
+    distances: Array
+    rows: Array
+
+
+class Tally(NamedTuple):
+    """For each query, sums over the rows within its radius: see `add_row`."""
+
+    radii: Array
+    weights: Array
+    floors: Array
+    sums: Array
+
+
+def no_lists(xp: Any) -> Lists:
+    """One walk serves lists and tallies. It is given both, one of them empty."""
+    return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
+
+
+def no_tally(xp: Any) -> Tally:
+    return Tally(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
+
+
+@shared
+def _term(a: float, b: float, total: float, metric: int) -> float:
+    gap = np.float64(a) - np.float64(b)
+    return total + abs(gap) if metric == MANHATTAN else fused_multiply_add(gap, gap, total)
+
+
+@shared
+def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
+    """The distance between rows of two padded arrays."""
+    width = A.shape[1]
+    s0 = s1 = s2 = s3 = 0.0
+    for j in range(0, width, 4):
+        x, y = load_four(A, a * width + j), load_four(B, b * width + j)
+        s0, s1 = _term(x[0], y[0], s0, metric), _term(x[1], y[1], s1, metric)
+        s2, s3 = _term(x[2], y[2], s2, metric), _term(x[3], y[3], s3, metric)
+    total = (s0 + s2) + (s1 + s3)
+    if metric == EUCLIDEAN:
+        return math.sqrt(total)
+    return total if metric == MANHATTAN else 0.5 * total
+
+
+@shared
+def filter_limit(distance: float, rows: Array, metric: int) -> float:
+    """The most that a pair at this distance can score in a sum of squared (or absolute)
+    differences taken in the rows' own type. Its error is relative, but for underflow."""
+    if metric != MANHATTAN:
+        distance *= distance if metric == EUCLIDEAN else 2.0
+    if rows.itemsize == 4:
+        return distance * (1 + (rows.shape[1] + 8) * 2.0**-23) + 2.0**-120
+    return distance * (1 + (rows.shape[1] + 8) * 2.0**-51) + 2.0**-1000
+
+
+@shared
+def insert(distances: Array, rows: Array, distance: float, row: int) -> None:
+    """Put a row into one sorted list, if it belongs there."""
+    last = place = len(distances) - 1
+    if distance > distances[last] or (distance == distances[last] and row > rows[last]):
+        return
+    while place > 0:
+        before = np.uint64(place - 1)
+        if distances[before] < distance or (distances[before] == distance and rows[before] < row):
+            break
+        distances[np.uint64(place)], rows[np.uint64(place)] = distances[before], rows[before]
+        place -= 1
+    distances[place], rows[place] = distance, row
+
+
+@shared
+def add_row(tally: Tally, query: int, distance: float, row: int) -> None:
+    if distance <= tally.radii[query] * TIE:
+        tally.sums[0, query] += tally.weights[row]
+        tally.sums[1, query] += tally.weights[row] * max(distance, tally.floors[row])
+
+
+@shared
+def add_list(tally: Tally, query: int, lists: Lists) -> None:
+    for i in range(lists.rows.shape[1]):
+        add_row(tally, query, lists.distances[query, i], lists.rows[query, i])
+
+
+@shared
+def k_distance(lists: Lists, query: int, counts: Array, needed: int, k: int) -> float:
+    """The distance that takes in `needed` rows, where each listed one stands for `counts`.
+
+    If the query's own copies are enough, it is the distance to the k-th other location.
+    """
+    distances, last = lists.distances[query], lists.rows.shape[1] - 1
+    place, total = 0, counts[lists.rows[query, 0]]
+    while total < needed and place < last:
+        place += 1
+        total += counts[lists.rows[query, place]]
+    return distances[place] if distances[place] > 0 else distances[min(k, last)]

@@ -1,0 +1,92 @@
+"""A balanced k-d tree, built the same way on either back end.
+
+Rows are sorted so that every aligned run of `LEAF * 2**level` is a node. Nodes are numbered as
+in a heap: the root is 1, and the leaves start at half the number of boxes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace
+from cuprep_kernels.runtime.jit import lowest_bit, shared
+
+LEAF = 32
+
+
+class Tree(NamedTuple):
+    rows: Array  # see `padded`
+    ids: Array  # each row's position in the caller's table
+    boxes: Array  # (node, low or high, column)
+
+    @property
+    def backend(self) -> str:
+        return backend_of(self.ids)
+
+
+def padded(X: Array, order: Array) -> Array:
+    """Rows in that order, with the last repeated to fill a leaf, and zeros to fill four columns."""
+    xp, (n_rows, width) = namespace(X), (len(order), X.shape[1])
+    filler = xp.repeat(order[-1:], -n_rows % LEAF)
+    rows = xp.take(X, xp.concatenate([order, filler]), axis=0)
+    if width % 4 == 0:
+        return rows
+    out = xp.zeros((len(rows), ceil_div(width, 4) * 4), X.dtype)
+    out[:, :width] = rows
+    return out
+
+
+def grow(kernels: Any, X: Array) -> Tree:
+    xp, (n_rows, width) = namespace(X), X.shape
+    n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
+    order = kernels.arrange(X, xp.arange(n_rows, dtype=np.int32), n_leaves * LEAF)
+    rows = padded(X, order)
+    boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)
+    boxes[:, 0], boxes[:, 1] = np.inf, -np.inf
+    kernels.bound_leaves(rows, boxes[n_leaves : n_leaves + len(rows) // LEAF])
+    while n_leaves > 1:
+        left, right = boxes[n_leaves : 2 * n_leaves : 2], boxes[n_leaves + 1 : 2 * n_leaves : 2]
+        xp.minimum(left[:, 0], right[:, 0], out=boxes[n_leaves // 2 : n_leaves, 0])
+        xp.maximum(left[:, 1], right[:, 1], out=boxes[n_leaves // 2 : n_leaves, 1])
+        n_leaves //= 2
+    return Tree(rows, order, boxes)
+
+
+@shared
+def sample_spread(X: Array, members: Array, column: int) -> float:
+    """How much a sample of these rows varies in a column. A node is split in its widest."""
+    count, total, squares = 0.0, 0.0, 0.0
+    for i in range(0, len(members), max(4, len(members) // 32)):
+        x = np.float64(X[members[i], column]) - X[members[0], column]
+        count, total, squares = count + 1, total + x, squares + x * x
+    return squares * count - total * total
+
+
+@shared
+def _gap(row: Array, box: Array) -> float:
+    gap = 0.0
+    for j in range(box.shape[1]):
+        gap += max(box[0, j] - row[j], 0.0) + max(row[j] - box[1, j], 0.0)
+    return gap
+
+
+@shared
+def home_leaf(boxes: Array, row: Array) -> int:
+    """A leaf near this row. The box of a node with no rows is infinitely far."""
+    node = 1
+    while 2 * node < len(boxes):
+        node = 2 * node + (_gap(row, boxes[2 * node + 1]) < _gap(row, boxes[2 * node]))
+    return node - len(boxes) // 2
+
+
+@shared
+def advance(step: int, level: int, descend: bool) -> tuple[int, int]:
+    """Move on in a walk that needs no stack.
+
+    Step `s` is at leaf `home ^ s`, so the walk widens from its home to the sibling of each
+    ancestor. It looks at the node `level` above that leaf, and enters it or skips all of it.
+    """
+    if descend:
+        return step, level - 1
+    step += 1 << level
+    return step, lowest_bit(step)

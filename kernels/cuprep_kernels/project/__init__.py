@@ -1,0 +1,38 @@
+"""`(X - centre) @ weights + offset`. Rows are centred before they are multiplied."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+
+
+@op
+def project(
+    kernels: Any, X: Matrix, centre: Any, weights: np.ndarray, offset: np.ndarray | None = None
+) -> Array:
+    """Raises `NotFiniteError` if any result is NaN or infinite."""
+    xp, width = X.xp, weights.shape[1]
+    n_bytes = X.n_rows * width * X.dtype.itemsize
+    where = "cuda" if X.is_on_gpu else "cpu"
+    require_room(f"a result of {X.n_rows:,} by {width:,}", n_bytes, where)
+    line = coefficients(X, centre)
+    weights = xp.asarray(np.ascontiguousarray(weights, X.dtype))
+    if offset is None and 0 < width <= kernels.MAX_FUSED_OUTPUTS:
+        return map_rows(
+            lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
+        )
+    shift = None if offset is None else xp.asarray(offset)
+
+    def fill(chunk: Matrix, out: Array) -> Any:
+        with np.errstate(invalid="ignore", over="ignore"):
+            product = tile(chunk, line, X.dtype) @ weights
+            out[...] = product if shift is None else product + shift
+        return ~xp.isfinite(out).all()
+
+    return map_rows(fill, X, width, X.dtype, tiled=True)

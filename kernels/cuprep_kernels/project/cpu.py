@@ -1,0 +1,76 @@
+import numpy as np
+
+from cuprep_kernels.affine.cpu import load_tile, repeated
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.arrays import ceil_div
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.products import ROWS, multiply_rows
+from cuprep_kernels.runtime.runs import Runs, run, runs_of
+
+MAX_FUSED_OUTPUTS = 64
+_TILE_CELLS = 2**13  # of a row-major tile
+_COLUMN_TILE = 512
+
+
+@shared
+def _copy(values: np.ndarray, out: np.ndarray, count: int) -> bool:
+    """Returns whether any value is NaN or infinite."""
+    failed = False
+    for i in range(count):
+        out[i] = values[i]
+        failed |= not abs(values[i]) < np.inf
+    return failed
+
+
+@cpu_kernel
+def _by_rows(
+    runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, height: int, out: Runs
+) -> bool:
+    """Lanes are outputs. Each vector's spare lanes are overwritten by the next store."""
+    tile, results = scratch
+    width, k, lanes = runs.width, out.width, simd.lanes(tile)
+    n_rows, failed = len(runs.first) // width, False
+    for start in range(0, n_rows, height):
+        stop = min(start + height, n_rows)
+        load_tile(runs, start, stop, line, tile, 0)
+        for j in range((k - 1) // lanes * lanes, -1, -lanes):
+            for i in range(0, stop - start, ROWS):
+                rows, place = tile[i * width :], results[i * k + j :]
+                multiply_rows(rows, (width, 1), weights[j:], k, width, place, k)
+        failed |= _copy(results, run(out, 0)[start * k :], (stop - start) * k)
+    return failed
+
+
+@cpu_kernel
+def _by_columns(
+    runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, step: int, out: Runs
+) -> bool:
+    """Lanes are rows."""
+    tile, results = scratch
+    width, k = len(runs.offsets), len(out.offsets)
+    n_rows, failed = len(runs.first), False
+    for start in range(0, n_rows, _COLUMN_TILE):
+        stop = min(start + _COLUMN_TILE, n_rows)
+        load_tile(runs, start, stop, line, tile, step)
+        for i in range(0, stop - start, simd.lanes(tile)):
+            for j in range(0, k, ROWS):
+                place = results[j * step + i :]
+                multiply_rows(weights[j:], (1, k), tile[i:], step, width, place, step)
+        for j in range(k):
+            failed |= _copy(results[j * step :], run(out, j)[start:], stop - start)
+    return failed
+
+
+def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray) -> bool:
+    """Centre a tile of rows in the cache, and multiply it there."""
+    runs, dtype = runs_of(chunk.data, chunk.order), chunk.dtype
+    width, k = weights.shape
+    padded = simd.aligned_zeros(weights.size, dtype)
+    padded[: weights.size] = weights.ravel()
+    if chunk.order == "C":
+        kernel, size = _by_rows, ROWS * ceil_div(_TILE_CELLS, ROWS * width)
+    else:  # an odd number of cache lines from one column to the next
+        kernel, size = _by_columns, _COLUMN_TILE + 64 // dtype.itemsize
+    scratch = simd.aligned_zeros(size * width, dtype), simd.aligned_zeros(size * (k + ROWS), dtype)
+    return kernel(runs, repeated(line, runs), padded, scratch, size, runs_of(out, chunk.order))

@@ -1,0 +1,1 @@
+"""What every op stands on: settings, dispatch, threads, chunks and the GPU."""

@@ -1,0 +1,38 @@
+"""Helpers for code that is written once, for NumPy and CuPy arrays alike."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cuprep_kernels.runtime import gpu
+
+Array: TypeAlias = Any  # NumPy's or CuPy's
+
+
+def is_on_gpu(array: Array) -> bool:
+    return not isinstance(array, np.ndarray | np.generic)
+
+
+def namespace(array: Array) -> Any:
+    """The module whose functions take `array`."""
+    return gpu.current().xp if is_on_gpu(array) else np
+
+
+def backend_of(array: Array) -> str:
+    return "cuda" if is_on_gpu(array) else "cpu"
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def spans(n: int, step: int) -> list[slice]:
+    """`range(n)` in pieces."""
+    return [slice(start, min(start + step, n)) for start in range(0, n, step)]
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that no kernel can write to. It also spares Numba a second specialisation."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,114 @@
+"""Runs a function over a matrix in chunks of rows: on threads, or through a GPU.
+
+Chunk borders and the order of merging depend on the table and `memory_limit` alone, so results
+do not change with the number of threads.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cuprep_kernels.runtime import transfer
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.blas import single_threaded_blas
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.progress import Progress
+
+Partial = TypeVar("Partial")
+
+_SMALL_TASK = 2**18  # cells; a converted copy of this many stays in a core's cache
+_LARGE_TASK = 2**23
+_MIN_ROWS = 2048  # columns are read in runs at least this long
+_GPU_TILE = 2**26
+_BYTES_A_CELL = 32  # a few float64 copies of a chunk
+
+
+def _plan(X: Matrix, copies: bool) -> tuple[list[slice], int]:
+    """The chunks, and how many may be in work at once."""
+    n_cells = X.n_rows * X.n_columns
+    copies = copies or not X.is_ready
+    if X.backend == "cpu":
+        cells = _SMALL_TASK if copies else min(max(n_cells // 64, _SMALL_TASK), _LARGE_TASK)
+    elif not X.is_on_gpu:
+        cells, copies = transfer.STAGE_BYTES // X.dtype.itemsize, True
+    else:
+        cells = _GPU_TILE if copies else n_cells
+    rows = min(max(cells // X.n_columns, _MIN_ROWS), X.n_rows)
+    row_bytes = X.n_columns * _BYTES_A_CELL
+    if not copies:
+        return spans(X.n_rows, rows), X.n_rows
+    if rows == X.n_rows and is_within_limit(rows * row_bytes, X.backend):
+        return spans(X.n_rows, rows), 1
+    rows_in_work = max(1, working_bytes(X.backend) // row_bytes)
+    rows = min(rows, rows_in_work)
+    return spans(X.n_rows, rows), rows_in_work // rows
+
+
+def _on_gpu(X: Matrix, pieces: list[slice]) -> Iterator[tuple[slice, Matrix]]:
+    if X.is_on_gpu:
+        chunks = (X.rows(rows).ready() for rows in pieces)
+    else:
+        chunks = (X.holding(values) for values in transfer.stream(X, pieces))
+    with Progress(X.n_rows) as progress:
+        for rows, chunk in zip(pieces, chunks, strict=True):
+            yield rows, chunk
+            progress.reach(rows.stop)
+
+
+def _fold_rows(
+    task: Callable[[slice, Matrix], Partial],
+    merge: Callable[[Partial, Partial], Partial],
+    X: Matrix,
+    tiled: bool,
+) -> Partial:
+    pieces, at_once = _plan(X, tiled)
+    if X.backend == "cuda":
+        return functools.reduce(merge, (task(*each) for each in _on_gpu(X, pieces)))
+    if len(pieces) == 1:
+        return task(pieces[0], X.ready())
+    with single_threaded_blas() if tiled else nullcontext():
+        return fold(lambda rows: task(rows, X.rows(rows).ready()), merge, pieces, at_once)
+
+
+def reduce_rows(
+    partial: Callable[[Matrix], Partial],
+    merge: Callable[[Partial, Partial], Partial],
+    X: Matrix,
+    *,
+    tiled: bool = False,
+) -> Partial:
+    """Merge `partial(chunk)` over all chunks. `tiled` says that it copies them and calls BLAS."""
+    return _fold_rows(lambda _, chunk: partial(chunk), merge, X, tiled)
+
+
+def map_rows(
+    fill: Callable[[Matrix, Array], Any],
+    X: Matrix,
+    n_columns: int,
+    dtype: np.dtype,
+    *,
+    tiled: bool = False,
+) -> Array:
+    """A new array beside X's data, in its layout, written by `fill(chunk, out)`.
+
+    `fill` returns whether it met a value that it cannot pass on.
+    """
+    out = (X.xp if X.is_on_gpu else np).empty((X.n_rows, n_columns), dtype, X.order)
+
+    def task(rows: slice, chunk: Matrix) -> Any:
+        if chunk.is_on_gpu == X.is_on_gpu:
+            return fill(chunk, out[rows])
+        piece = X.xp.empty((chunk.n_rows, n_columns), dtype, X.order)
+        failed = fill(chunk, piece)
+        out[rows] = transfer.to_host(piece)
+        return failed
+
+    if _fold_rows(task, operator.or_, X, tiled):
+        raise NotFiniteError(f"the result is too large for {np.dtype(dtype)}")
+    return out

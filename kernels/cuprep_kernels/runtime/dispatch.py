@@ -1,0 +1,88 @@
+"""Sends each op to its back end, and records the calls."""
+
+import functools
+import importlib
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import backend_of
+from cuprep_kernels.runtime.progress import running_op
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+BACKENDS = ("cpu", "cuda")
+
+
+@dataclass(frozen=True)
+class Call:
+    op: str
+    backend: str
+    seconds: float
+
+
+_traces: ContextVar[tuple[list[Call], ...]] = ContextVar("cuprep traces", default=())
+
+
+@contextmanager
+def trace() -> Iterator[list[Call]]:
+    """List each op that this thread runs inside the block, with `.op`, `.backend`, `.seconds`.
+
+    The GPU is synchronised around each op, so that the times are true.
+    """
+    calls: list[Call] = []
+    token = _traces.set((*_traces.get(), calls))
+    try:
+        yield calls
+    finally:
+        _traces.reset(token)
+
+
+@functools.cache
+def backend_module(package: str, backend: str) -> Any:
+    """An op's `cpu` or `cuda` module, imported on first use."""
+    try:
+        return importlib.import_module(f"{package}.{backend}")
+    except ModuleNotFoundError as error:
+        if error.name != f"{package}.{backend}":
+            raise
+        raise NotImplementedError(f"{package} has no {backend} back end") from None
+
+
+def op(function: Callable[Concatenate[Any, Arguments], Result]) -> Callable[Arguments, Result]:
+    """Make `function(kernels, data, ...)` an op, which is called without `kernels`.
+
+    It gets the `cpu` or `cuda` module of its own folder, whichever suits `data`: a matrix,
+    an array, or anything else with a `backend`. The op goes by the folder's name in traces.
+    """
+    package = ".".join(function.__module__.split(".")[:2])
+    name = package.partition(".")[2]
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        backend = getattr(args[0], "backend", None) or backend_of(args[0])
+        kernels = backend_module(package, backend)
+        if running_op.get():  # part of another op
+            return function(kernels, *args, **kwargs)
+        token, traces = running_op.set(name), _traces.get()
+        try:
+            start = _clock(backend) if traces else 0.0
+            result = function(kernels, *args, **kwargs)
+        finally:
+            running_op.reset(token)
+        for calls in traces:
+            calls.append(Call(name, backend, _clock(backend) - start))
+        return result
+
+    return call
+
+
+def _clock(backend: str) -> float:
+    if backend == "cuda":
+        gpu.synchronize()
+    return time.perf_counter()

@@ -1,0 +1,152 @@
+"""Finding a GPU, and the two things that the CUDA back end needs from it."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+INSTALL_HINT = 'in a clone of cuprep, run `pip install ".[cuda13]"` (or cuda12, by your driver)'
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """An array module, and `launch(kernel, grid, block, *args)` for Numba-CUDA kernels."""
+
+    xp: Any
+    launch: Callable[..., None]
+
+    @property
+    def has_tensor_cores(self) -> bool:
+        """Whether the chip has the `mma.sync` shapes that the kernels use."""
+        return int(self.xp.cuda.Device().compute_capability) >= 80
+
+    @property
+    def n_multiprocessors(self) -> int:
+        return int(self.xp.cuda.Device().attributes["MultiProcessorCount"])
+
+    @property
+    def free_bytes(self) -> int:
+        pooled = self.xp.get_default_memory_pool().free_bytes()
+        return int(self.xp.cuda.Device().mem_info[0] + pooled)
+
+
+@dataclass(frozen=True)
+class NoGpu:
+    """Why there is none. `fixable` means that only a package is missing."""
+
+    reason: str
+    fixable: bool = False
+
+
+_found: Gpu | NoGpu | None = None
+
+
+def probe() -> Gpu | NoGpu:
+    """Look for a GPU, once. This starts CUDA, so call it only when one is wanted."""
+    global _found
+    if _found is None:
+        _found = _connect()
+    return _found
+
+
+def has_started() -> bool:
+    return isinstance(_found, Gpu)
+
+
+def current() -> Gpu:
+    """The GPU, or an error that says why there is none."""
+    found = probe()
+    if isinstance(found, NoGpu):
+        raise RuntimeError(f"the cuda back end needs a GPU, but {found.reason}")
+    return found
+
+
+def _connect() -> Gpu | NoGpu:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return NoGpu("no NVIDIA driver is installed")
+    try:
+        import cupy
+        import numba_cuda  # noqa: F401
+    except ImportError as error:
+        return NoGpu(f"CuPy or numba-cuda does not load ({error}); {INSTALL_HINT}", fixable=True)
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as error:
+        hidden = any(word in str(error) for word in ("NoDevice", "InitializationError"))
+        if hidden:
+            return NoGpu(f"this process can see no CUDA device ({error})")
+        return NoGpu(f"CuPy does not work with this driver ({error}); {INSTALL_HINT}", fixable=True)
+    return Gpu(cupy, _launch)
+
+
+def _disown_after_fork() -> None:
+    global _found
+    if has_started():
+        _found = NoGpu("this process was forked after CUDA had started (use spawn)")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_after_fork)
+
+
+@functools.cache
+def import_cuda() -> Any:
+    """`numba.cuda`. It refers to `np.row_stack`, which NumPy 2.5 lacks, while it loads."""
+    from numba import cuda
+
+    if not hasattr(np, "row_stack"):
+        vars(np)["row_stack"] = np.vstack
+        try:
+            import numba.cuda.np.arrayobj  # noqa: F401
+        finally:
+            del vars(np)["row_stack"]
+    return cuda
+
+
+def synchronize() -> None:
+    current().xp.cuda.get_current_stream().synchronize()
+
+
+def launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
+    current().launch(kernel, grid, block, *args)
+
+
+def launch_each(kernel: Any, n_threads: int, *args: Any, block: int = 256) -> None:
+    """Launch at least `n_threads` threads, in one dimension."""
+    if n_threads:
+        launch(kernel, -(-n_threads // block), block, *args)
+
+
+def _launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
+    """Launch on CuPy's current stream, which orders the kernel with CuPy's own work."""
+    import cupy
+    from cuda.core.utils import StridedMemoryView
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):  # Numba would copy it there and back, in silence
+            raise TypeError("a host array was passed to a CUDA kernel")
+        if isinstance(value, cupy.ndarray):  # -1: no synchronisation
+            return StridedMemoryView.from_dlpack(value, stream_ptr=-1)
+        if isinstance(value, tuple):
+            return getattr(value, "_make", tuple)(map(plain, value))
+        return value
+
+    stream = import_cuda().external_stream(cupy.cuda.get_current_stream().ptr)
+    _configure(kernel, grid, block, stream)(*map(plain, args))
+
+
+def _configure(kernel: Any, grid: Any, block: Any, stream: Any) -> Any:
+    """`kernel[grid, block, stream]`, less Numba's warning that a small table makes a small grid."""
+    config = import_cuda().config
+    warns, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, False
+    try:
+        return kernel[grid, block, stream]
+    finally:
+        config.CUDA_LOW_OCCUPANCY_WARNINGS = warns

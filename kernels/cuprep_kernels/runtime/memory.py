@@ -1,0 +1,59 @@
+"""How much memory work may use, and the refusal of results that cannot fit."""
+
+import functools
+import math
+import os
+from pathlib import Path
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.settings import setting
+
+_DEFAULT_HOST_LIMIT = 10**9
+_ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
+
+
+def working_bytes(backend: str) -> int:
+    """The `memory_limit` setting, or its default on this back end."""
+    if limit := setting("memory_limit"):
+        return int(min(limit, 2**62))
+    return gpu.current().free_bytes // 3 if backend == "cuda" else _DEFAULT_HOST_LIMIT
+
+
+def is_within_limit(n_bytes: int, backend: str) -> bool:
+    if n_bytes <= _ALWAYS_FITS and not setting("memory_limit"):
+        return True
+    return n_bytes <= working_bytes(backend)
+
+
+def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1) -> None:
+    """Refuse a result of `n_bytes`, if the `copies` of it that the work needs cannot fit."""
+    if n_bytes * copies <= _ALWAYS_FITS:
+        return
+    room = gpu.current().free_bytes if backend == "cuda" else _host_bytes()
+    if n_bytes * copies > room:
+        total = f" ({format_bytes(n_bytes * copies)} while it is computed)" * (copies > 1)
+        where = "the GPU has {} free" if backend == "cuda" else "this machine has {}"
+        raise MemoryError(
+            f"{what} needs {format_bytes(n_bytes)} of memory{total}, "
+            f"and {where.format(format_bytes(room))}"
+        )
+
+
+def format_bytes(n_bytes: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
+        if n_bytes < 999.5:
+            return f"{n_bytes:.3g} {unit}"
+        n_bytes /= 1000
+    return f"{n_bytes:,.0f} PB"
+
+
+@functools.cache
+def _host_bytes() -> float:
+    """Physical memory, or a container's share of it."""
+    if not hasattr(os, "sysconf"):  # Windows refuses a large allocation by itself
+        return math.inf
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    try:
+        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return physical

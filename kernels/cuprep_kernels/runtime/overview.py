@@ -1,0 +1,51 @@
+"""`show_config`: what was found, what is used and why."""
+
+import os
+import platform
+from importlib import metadata
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.memory import format_bytes, working_bytes
+from cuprep_kernels.runtime.settings import get_config, thread_count
+
+_PACKAGES = "cuprep numpy numba scipy scikit-learn narwhals cupy-cuda12x cupy-cuda13x numba-cuda"
+
+
+def show_config() -> None:
+    """Print the hardware and libraries found, and the back end in use with the reason.
+
+    Unless the back end is set to "cpu", this looks for a GPU, which starts CUDA.
+    """
+    settings = get_config()
+    found = gpu.NoGpu("not looked for") if settings["backend"] == "cpu" else gpu.probe()
+    lines = {
+        "back end": _choice(settings["backend"], found),
+        "GPU": found.reason if isinstance(found, gpu.NoGpu) else _cards(found),
+        "CPU": f"{platform.machine()}, {thread_count()} threads on {os.cpu_count()} cores",
+        "working memory": f"{format_bytes(working_bytes('cpu'))} on the host",
+        "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
+        "versions": ", ".join([f"Python {platform.python_version()}", *_versions()]),
+    }
+    print("\n".join(f"{label:<16}{text}" for label, text in lines.items()))
+
+
+def _choice(backend: str, found: gpu.Gpu | gpu.NoGpu) -> str:
+    if backend == "cpu":
+        return "cpu, as set"
+    if isinstance(found, gpu.NoGpu):
+        outcome = "cpu" if backend == "auto" else "none: cuda is set, and every op will fail"
+        return f"{outcome}, because {found.reason}"
+    if backend == "cuda":
+        return "cuda, as set"
+    return "cuda for GPU data and for host data whose work outweighs the transfer, else cpu"
+
+
+def _cards(found: gpu.Gpu) -> str:
+    runtime = found.xp.cuda.runtime
+    cards = [runtime.getDeviceProperties(i) for i in range(runtime.getDeviceCount())]
+    return ", ".join(f"{i}: {card['name'].decode()}" for i, card in enumerate(cards))
+
+
+def _versions() -> list[str]:
+    found = (next(metadata.distributions(name=name), None) for name in _PACKAGES.split())
+    return [f"{package.name} {package.version}" for package in found if package]

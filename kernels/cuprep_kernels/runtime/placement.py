@@ -1,0 +1,75 @@
+"""Chooses the back end for one public call, and brings the data there once."""
+
+import functools
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import is_within_limit
+from cuprep_kernels.runtime.settings import setting, thread_count
+from cuprep_kernels.runtime.transfer import to_host, upload
+
+_CORE_RATE = 6e10  # float32 multiply-adds a second
+_TRANSFER_RATE = 1e10  # bytes a second, there and back, staging included
+_CALL_SECONDS = 0.02  # the fixed cost of a call on the GPU
+_START_SECONDS = 0.5  # less work than this does not pay for starting CUDA
+
+
+def _pays_to_move(n_bytes: int, work: float) -> bool:
+    cpu_seconds = n_bytes / 4 * work / (_CORE_RATE * thread_count())
+    fixed = _CALL_SECONDS if gpu.has_started() else _START_SECONDS
+    return cpu_seconds > fixed + n_bytes / _TRANSFER_RATE
+
+
+@functools.cache
+def _warn_once(reason: str) -> None:
+    warnings.warn(f"cuprep runs on the CPU, because {reason}", RuntimeWarning, stacklevel=2)
+
+
+def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
+    if (chosen := setting("backend")) != "auto":
+        return chosen
+    if is_on_gpu:
+        return "cuda"
+    if not _pays_to_move(n_bytes, work):
+        return "cpu"
+    found = gpu.probe()
+    if isinstance(found, gpu.Gpu):
+        return "cuda"
+    if found.fixable:
+        _warn_once(found.reason)
+    return "cpu"
+
+
+@contextmanager
+def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterator[str]:
+    """The back end for a call that spends `work` multiply-adds on each cell of its data.
+
+    Inside the block the right GPU is current: that of the data, or the one in the settings.
+    """
+    backend = _choose(n_bytes, work, gpu_data is not None)
+    if backend == "cpu" and gpu_data is None:
+        yield backend
+        return
+    with gpu.current().xp.cuda.Device(
+        setting("device") if gpu_data is None else gpu_data.device.id
+    ):
+        yield backend
+
+
+@contextmanager
+def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
+    """X on the chosen back end. Host data too large for the GPU stays, and ops stream it."""
+    with chosen_backend(X.nbytes, work, X.data if X.is_on_gpu else None) as backend:
+        if backend == X.backend:
+            yield X
+        elif backend == "cpu":
+            yield replace(X, data=to_host(X.data), backend=backend)
+        elif is_within_limit(X.nbytes, backend):
+            yield replace(X, data=upload(X), backend=backend)
+        else:
+            yield replace(X, backend=backend)

@@ -1,0 +1,99 @@
+"""The settings: process-wide values, and overrides local to a thread."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral, Real
+from types import MappingProxyType
+from typing import Any, Literal, TypedDict, Unpack
+
+
+class Settings(TypedDict, total=False):
+    backend: Literal["auto", "cpu", "cuda"]
+    device: int | None
+    n_threads: int | None
+    memory_limit: float | None
+    progress: bool | Literal["auto"]
+
+
+def _none_or(kind: type, least: int) -> Any:
+    return lambda v: v is None or (isinstance(v, kind) and not isinstance(v, bool) and v >= least)
+
+
+_RULES = {
+    "backend": (lambda v: v in ("auto", "cpu", "cuda"), '"auto", "cpu" or "cuda"'),
+    "device": (_none_or(Integral, 0), "None or the number of a GPU"),
+    "n_threads": (_none_or(Integral, 1), "None or a positive integer"),
+    "memory_limit": (_none_or(Real, 1), "None or a positive number of bytes"),
+    "progress": (lambda v: v in ("auto", True, False), '"auto", True or False'),
+}
+_DEFAULTS = {"device": None, "n_threads": None, "memory_limit": None, "progress": "auto"}
+
+_process: dict[str, Any] = dict(_DEFAULTS)
+_local: ContextVar[Any] = ContextVar("cuprep settings", default=MappingProxyType({}))
+
+
+def _checked(changes: Any, source: str = "") -> Any:
+    for name, value in changes.items():
+        if name not in _RULES:
+            raise TypeError(f"there is no setting {name!r}; the settings are {', '.join(_RULES)}")
+        is_valid, expected = _RULES[name]
+        if not is_valid(value):
+            raise ValueError(f"{source or name} must be {expected}, not {value!r}")
+    return changes
+
+
+def setting(name: str) -> Any:
+    local = _local.get()
+    if name in local:
+        return local[name]
+    if name in _process:
+        return _process[name]
+    backend = os.environ.get("CUPREP_BACKEND", "").strip().lower() or "auto"
+    return _checked({name: backend}, source="CUPREP_BACKEND")[name]
+
+
+def get_config() -> dict[str, Any]:
+    """The settings in force in this thread. See `set_config`."""
+    return {name: setting(name) for name in _RULES}
+
+
+def set_config(**changes: Unpack[Settings]) -> None:
+    """Change settings for the whole process. An open `config_context` still wins in its thread.
+
+    Parameters
+    ----------
+    backend : {"auto", "cpu", "cuda"}
+        "auto" leaves GPU data on the GPU, and moves host data there when the work outweighs
+        the transfer. The default is the variable `CUPREP_BACKEND`, or else "auto".
+    device : int or None
+        The GPU that host data goes to. None is CuPy's current device.
+    n_threads : int or None
+        CPU threads. None is `OMP_NUM_THREADS`, or else every core that the process may use.
+    memory_limit : int or None
+        Bytes of working memory, beyond the input and the result. None is 1 GB on the host
+        and a third of the free memory on a GPU.
+    progress : {"auto", True, False}
+        Whether long work shows a bar. "auto" shows it on a terminal or in a notebook.
+    """
+    _process.update(_checked(changes))
+
+
+@contextmanager
+def config_context(**changes: Unpack[Settings]) -> Iterator[None]:
+    """Change settings inside a `with` block, for this thread alone. See `set_config`."""
+    token = _local.set({**_local.get(), **_checked(changes)})
+    try:
+        yield
+    finally:
+        _local.reset(token)
+
+
+def thread_count() -> int:
+    if chosen := setting("n_threads"):
+        return int(chosen)
+    # joblib and Dask set this variable in their workers, to share the cores between them.
+    if (shared := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(shared):
+        return int(shared)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,163 @@
+"""Vector registers for CPU kernels.
+
+Numba vectorises simple loops by itself, but never keeps a tile of sums in registers, which is
+what products and distances need to run at the processor's peak. A vector here is two hardware
+registers wide, so four of them hide the latency of a multiply-add. Nothing checks bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = llvmlite.binding.get_host_cpu_features().flatten()
+VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 64
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+def n_lanes(dtype: np.dtype) -> int:
+    return VECTOR_BYTES // dtype.itemsize
+
+
+def aligned_zeros(size: int, dtype: np.dtype) -> np.ndarray:
+    """Scratch that starts on a cache line, with room for a vector to overrun its end."""
+    padded = np.zeros(size + 2 * n_lanes(dtype), dtype)
+    return padded[-padded.ctypes.data % 64 // dtype.itemsize :]
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.lanes = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Vector({dtype} x {self.lanes})")
+
+    @property
+    def llvm(self) -> Any:
+        element = ir.FloatType() if self.dtype.bitwidth == 32 else ir.DoubleType()
+        return ir.VectorType(element, self.lanes)
+
+    def call(self, builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
+        kind = ir.FunctionType(result, [arg.type for arg in args])
+        name = f"llvm.{name}.v{self.lanes}f{self.dtype.bitwidth}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, name), args, **options
+        )
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _emitting(signature: Any, emit: Callable[..., Any]) -> Any:
+    return signature, lambda context, builder, _, args: emit(context, builder, *args)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), Vector(kind.dtype).llvm.as_pointer())
+
+
+def _repeat(builder: Any, vector: Vector, value: Any) -> Any:
+    first = builder.insert_element(vector.llvm(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.lanes)(None))
+
+
+@intrinsic
+def lanes(typing: Any, array: Any) -> Any:
+    """How many of the array's elements fill a vector."""
+    return _emitting(types.int64(array), lambda *_: _INT64(Vector(array.dtype).lanes))
+
+
+@intrinsic
+def zeros(typing: Any, array: Any) -> Any:
+    vector = Vector(array.dtype)
+    return _emitting(vector(array), lambda *_: vector.llvm(None))
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at a flat index of a contiguous array."""
+
+    def emit(context: Any, builder: Any, *place: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *place), align=1)
+
+    return _emitting(Vector(array.dtype)(array, types.int64), emit)
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
+        builder.store(value, _pointer(context, builder, array, values, at), align=1)
+
+    return _emitting(types.void(array, types.int64, Vector(array.dtype)), emit)
+
+
+@intrinsic
+def broadcast(typing: Any, array: Any, index: Any) -> Any:
+    """The element at a flat index of a contiguous array, in every lane."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
+        data = context.make_array(array)(context, builder, values).data
+        return _repeat(builder, vector, builder.load(builder.gep(data, [at])))
+
+    return _emitting(vector(array, types.int64), emit)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return _emitting(a(a, a), lambda _, builder, x, y: builder.fadd(x, y))
+
+
+@intrinsic
+def subtract(typing: Any, a: Any, b: Any) -> Any:
+    return _emitting(a(a, a), lambda _, builder, x, y: builder.fsub(x, y))
+
+
+@intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return _emitting(a(a, a, a), lambda _, builder, *xs: a.call(builder, "fmuladd", a.llvm, *xs))
+
+
+@intrinsic
+def absolute(typing: Any, a: Any) -> Any:
+    return _emitting(a(a), lambda _, builder, x: a.call(builder, "fabs", a.llvm, x))
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+    return _emitting(a(a, a), emit)
+
+
+@intrinsic
+def total(typing: Any, a: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, x: Any) -> Any:
+        scalar = a.llvm.element
+        return a.call(builder, "vector.reduce.fadd", scalar, scalar(0), x, fastmath=("reassoc",))
+
+    return _emitting(a.dtype(a), emit)
+
+
+@intrinsic
+def at_most(typing: Any, a: Any, b: Any) -> Any:
+    """An integer with a bit set for each lane in which `a <= b`."""
+
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", x, y), ir.IntType(a.lanes))
+        return builder.zext(bits, _INT64)
+
+    return _emitting(types.int64(a, a), emit)

@@ -1,0 +1,120 @@
+"""Copies between the host and the GPU, through pinned buffers that threads fill and drain."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, spans
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pool import for_each
+
+STAGE_BYTES = 2**26
+_TASK_BYTES = 2**22
+
+
+def _row_spans(n_rows: int, n_bytes: int, piece_bytes: int) -> list[slice]:
+    return spans(n_rows, max(1, n_rows * piece_bytes // max(1, n_bytes)))
+
+
+def _pinned(shape: tuple[int, ...], dtype: np.dtype, order: Any) -> np.ndarray:
+    size = int(np.prod(shape))
+    memory = gpu.current().xp.cuda.alloc_pinned_memory(size * dtype.itemsize)  # pooled by CuPy
+    return np.frombuffer(memory, dtype, size).reshape(shape, order=order)
+
+
+def _fill(out: np.ndarray, X: Matrix) -> np.ndarray:
+    pieces = _row_spans(X.n_rows, X.nbytes, _TASK_BYTES)
+    for_each(lambda rows: X.rows(rows).write_to(out[rows]), pieces)
+    return out
+
+
+def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
+    """Each piece of a host matrix, on the GPU. One is staged while the last is sent and used."""
+    xp = gpu.current().xp
+    in_flight: list[tuple[Any, np.ndarray]] = []  # a buffer must outlive its copy
+    try:
+        for rows in pieces:
+            if len(in_flight) == 2:
+                in_flight.pop(0)[0].synchronize()
+            piece = X.rows(rows)
+            staged = _fill(_pinned(piece.shape, X.dtype, X.order), piece)
+            sent = xp.empty(piece.shape, X.dtype, X.order)
+            sent.set(staged)
+            in_flight.append((xp.cuda.get_current_stream().record(), staged))
+            yield sent
+    finally:
+        for copied, _ in in_flight:
+            copied.synchronize()
+
+
+def upload(X: Matrix) -> Array:
+    """All of a host matrix, on the GPU."""
+    pieces = _row_spans(X.n_rows, X.nbytes, STAGE_BYTES)
+    out = gpu.current().xp.empty(X.shape, X.dtype, X.order)
+    for rows, piece in zip(pieces, stream(X, pieces), strict=True):
+        out[rows] = piece
+    return out
+
+
+def to_backend(array: Array, backend: str) -> Array:
+    return gpu.current().xp.asarray(array) if backend == "cuda" else to_host(array)
+
+
+def to_host(array: Array) -> np.ndarray:
+    """`array` as NumPy's, in the same layout."""
+    if not is_on_gpu(array):
+        return array
+    if array.nbytes <= _TASK_BYTES:
+        return array.get(order="F" if array.flags.f_contiguous else "C")
+    if array.flags.f_contiguous and not array.flags.c_contiguous:
+        return to_host(array.T).T
+    source, out = array.ravel(), np.empty(array.size, array.dtype)
+    queue = gpu.current().xp.cuda.get_current_stream()
+
+    def request(piece: slice) -> tuple[Any, np.ndarray]:
+        staged = _pinned(source[piece].shape, out.dtype, "C")
+        source[piece].get(out=staged, blocking=False)
+        return queue.record(), staged
+
+    pieces = _row_spans(array.size, array.nbytes, STAGE_BYTES)
+    coming = request(pieces[0])
+    for position, piece in enumerate(pieces, 1):
+        arrived, staged = coming
+        if position < len(pieces):
+            coming = request(pieces[position])
+        arrived.synchronize()
+        _copy(out[piece], staged)
+    return out.reshape(array.shape)
+
+
+def _copy(out: np.ndarray, values: np.ndarray) -> None:
+    pieces = _row_spans(len(out), out.nbytes, _TASK_BYTES)
+    for_each(lambda rows: np.copyto(out[rows], values[rows]), pieces)
+
+
+def host_copy(array: Array) -> np.ndarray:
+    """`array` as NumPy's, in memory that nothing else refers to."""
+    return to_host(array) if is_on_gpu(array) else joined([array])
+
+
+def joined(arrays: list[Array]) -> Array:
+    """Arrays of one type and on one device, one below the other."""
+    if is_on_gpu(arrays[0]):
+        return gpu.current().xp.concatenate(arrays)
+    out = np.empty_like(arrays[0], shape=(sum(map(len, arrays)), *arrays[0].shape[1:]), subok=False)
+    start = 0
+    for array in arrays:
+        _copy(out[start : start + len(array)], array)
+        start += len(array)
+    return out
+
+
+def dense(X: Matrix) -> Array:
+    """All the numbers as one C-ordered array on X's back end. It may be the caller's own."""
+    if X.backend == "cuda":
+        return X.xp.ascontiguousarray(X.ready().data if X.is_on_gpu else upload(X))
+    if X.is_ready and X.order == "C":
+        return np.asarray(X.data)
+    return _fill(np.empty(X.shape, X.dtype), X)

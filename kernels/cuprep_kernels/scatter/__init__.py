@@ -1,0 +1,65 @@
+"""Centred cross-products of columns. Rows are centred before they are multiplied."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def require_room_for_pairs(X: Matrix) -> None:
+    """Refuse at once a table too wide for a matrix of its pairs of columns."""
+    what = f"a matrix of {X.n_columns:,} by {X.n_columns:,} columns"
+    require_room(what, 8 * X.n_columns**2, X.backend, copies=4)
+
+
+@op
+def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False) -> Array:
+    """The float64 sums of products about the means, for a table with no missing cells.
+
+    For float32 data, short sums are float32 unless `precise`. An entry is then within about
+    1e-6 of the geometric mean of its two diagonal entries.
+    """
+    xp, dtype = X.xp, _FLOAT64 if precise else X.dtype
+    # A centre of the data's own type subtracts exactly; what it misses is taken off at the end.
+    centre = summary.mean.astype(X.dtype)
+    # A power of two changes no digit, and keeps products clear of overflow and underflow.
+    limit = np.finfo(dtype).maxexp - 8
+    scale = np.ldexp(1.0, -np.frexp(summary.high - summary.low)[1].clip(-limit, limit))
+    line = coefficients(X, centre, scale)
+    if kernels.can_fuse(X, dtype):
+        sums = reduce_rows(lambda chunk: kernels.fused(chunk, line, dtype), operator.iadd, X)
+    else:
+        sums = reduce_rows(
+            lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True
+        )
+    missed = xp.asarray(summary.mean_less(centre) * X.n_rows**0.5)
+    sums /= line[1]
+    sums /= line[1][:, None]
+    sums -= missed[:, None] * missed
+    xp.fill_diagonal(sums, xp.asarray(summary.squares))
+    return sums
+
+
+@op
+def rotated_scatter(kernels: Any, X: Matrix, summary: Moments, basis: Array) -> Array:
+    """The scatter of `X @ basis`, in float64 throughout.
+
+    Where columns nearly cancel, they do so here before they are squared, not after.
+    """
+    line = coefficients(X, summary.mean)
+    return reduce_rows(
+        lambda chunk: kernels.gram(tile(chunk, line, _FLOAT64) @ basis),
+        operator.iadd,
+        X,
+        tiled=True,
+    )

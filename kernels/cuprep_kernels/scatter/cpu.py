@@ -1,0 +1,89 @@
+import numpy as np
+
+from cuprep_kernels.affine.cpu import load_tile, repeated
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.arrays import spans
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.products import ROWS, multiply_rows
+from cuprep_kernels.runtime.runs import Runs, runs_of
+
+_MAX_FUSED_COLUMNS = 192
+_ROW_TILE = 128  # also the length of a float32 sum
+_COLUMN_TILE = 1024  # each lane sums its own share of these
+_COLUMN_STEP = _COLUMN_TILE + 48  # room for a vector, and an odd number of cache lines
+_BLAS_ROWS = 1024
+
+
+@cpu_kernel
+def _by_rows(
+    runs: Runs, line: np.ndarray, tile: np.ndarray, block: np.ndarray, out: np.ndarray
+) -> None:
+    """Lanes are columns. What a vector reads past a row's end lands in `out`'s padding."""
+    width, lanes = runs.width, simd.lanes(tile)
+    n_rows = len(runs.first) // width
+    for start in range(0, n_rows, _ROW_TILE):
+        depth = min(_ROW_TILE, n_rows - start)
+        load_tile(runs, start, start + depth, line, tile, 0)
+        for j in range(0, width, lanes):
+            for i in range(0, min(j + lanes, width), ROWS):
+                multiply_rows(tile[i:], (1, width), tile[j:], width, depth, block, lanes)
+                for m in range(ROWS):
+                    sums, terms = out[i + m, j:], block[m * lanes :]
+                    for lane in range(lanes):
+                        sums[lane] += terms[lane]
+
+
+@shared
+def _add_dots(left: np.ndarray, right: np.ndarray, depth: int, sums: np.ndarray) -> None:
+    c0 = c1 = c2 = c3 = simd.zeros(left)
+    for k in range(0, depth, simd.lanes(left)):
+        column = simd.load(left, k)
+        c0 = simd.multiply_add(column, simd.load(right, k), c0)
+        c1 = simd.multiply_add(column, simd.load(right, k + _COLUMN_STEP), c1)
+        c2 = simd.multiply_add(column, simd.load(right, k + 2 * _COLUMN_STEP), c2)
+        c3 = simd.multiply_add(column, simd.load(right, k + 3 * _COLUMN_STEP), c3)
+    sums[0] += simd.total(c0)
+    sums[1] += simd.total(c1)
+    sums[2] += simd.total(c2)
+    sums[3] += simd.total(c3)
+
+
+@cpu_kernel
+def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
+    """Lanes are rows."""
+    n_rows, width = len(runs.first), len(runs.offsets)
+    for start in range(0, n_rows, _COLUMN_TILE):
+        depth = min(_COLUMN_TILE, n_rows - start)
+        load_tile(runs, start, start + depth, line, tile, _COLUMN_STEP)
+        for j in range(width):
+            simd.store(tile, j * _COLUMN_STEP + depth, simd.zeros(tile))
+        for j in range(0, width, 4):
+            for i in range(min(j + 4, width)):
+                _add_dots(tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :], depth, out[i, j:])
+
+
+def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
+    return X.n_columns <= _MAX_FUSED_COLUMNS
+
+
+def fused(chunk: Matrix, line: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Centre a tile of rows in the cache, and add up the upper triangle of its products."""
+    runs, width, lanes = runs_of(chunk.data, chunk.order), chunk.n_columns, simd.n_lanes(dtype)
+    out = np.zeros((width + ROWS, width + lanes))
+    if runs.width > 1:
+        tile = simd.aligned_zeros(_ROW_TILE * width, dtype)
+        _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(ROWS * lanes, dtype), out)
+    else:
+        _by_columns(runs, line, simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype), out)
+    upper = out[:width, :width]
+    return np.where(np.tri(width, dtype=bool), upper.T, upper)
+
+
+def gram(tile: np.ndarray) -> np.ndarray:
+    if tile.dtype == np.float64:
+        return tile.T @ tile
+    out = np.zeros((tile.shape[1],) * 2)
+    for rows in spans(len(tile), _BLAS_ROWS):
+        out += tile[rows].T @ tile[rows]
+    return out

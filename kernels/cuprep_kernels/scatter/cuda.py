@@ -1,0 +1,122 @@
+import numpy as np
+from numba import float32, uint32
+
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
+
+cuda = gpu.import_cuda()
+
+# A warp owns a tile of the result, 4 groups of 8 columns by 8 such groups.
+_LEFT, _RIGHT = 4, 8
+_GROUPS = _LEFT + _RIGHT
+_STEP = 8  # rows
+_FLUSH_ROWS = 256 * _STEP  # float32 sums have this many terms before they go to float64
+_WARPS_A_MULTIPROCESSOR = 48
+_PARTIAL_BYTES = 2**28
+_BLAS_ROWS = 1024
+
+
+@gpu_helper
+def _column(corner: tuple, group: int) -> int:
+    start = corner[0] + 8 * group if group < _LEFT else corner[1] + 8 * (group - _LEFT)
+    return start + cuda.laneid // 4
+
+
+@gpu_helper
+def _fetch(X: Array, first: int, corner: tuple, raw: Array) -> None:
+    """Start the loads for one step. Places past the table's edge read some other cell."""
+    for half in range(2):
+        row = X[uint32(min(first + cuda.laneid % 4 + 4 * half, X.shape[0] - 1))]
+        for group in range(_GROUPS):
+            raw[group, half] = row[uint32(min(_column(corner, group), X.shape[1] - 1))]
+
+
+@gpu_helper
+def _multiply(cells: Array, first_group: int, sums: Array) -> None:
+    """Three tf32 products give float32's precision. Each starts from zero, since a tensor core
+    truncates its sums and a long one would drift."""
+    zero = float32(0)
+    for j in range(_RIGHT):
+        if j >= first_group:
+            b0, b1 = split_tf32(cells[_LEFT + j, 0]), split_tf32(cells[_LEFT + j, 1])
+            for i in range(_LEFT // 2):
+                a0, a1 = split_tf32(cells[2 * i, 0]), split_tf32(cells[2 * i + 1, 0])
+                a2, a3 = split_tf32(cells[2 * i, 1]), split_tf32(cells[2 * i + 1, 1])
+                high, low = (a0[0], a1[0], a2[0], a3[0]), (a0[1], a1[1], a2[1], a3[1])
+                c = multiply_tf32(low, (b0[0], b1[0]), (zero, zero, zero, zero))
+                c = multiply_tf32(high, (b0[1], b1[1]), c)
+                c = multiply_tf32(high, (b0[0], b1[0]), c)
+                for part in range(4):
+                    sums[j, i, part] += c[part]
+
+
+@gpu_kernel
+def _products(X: Array, line: Array, corners: Array, rows_a_warp: int, out: Array) -> None:
+    """Both operands come straight from global memory, already in the tensor core's layout."""
+    split, tile = divmod(cuda.grid(1) // 32, len(corners))
+    if split >= len(out):
+        return
+    corner = corners[tile, 0], corners[tile, 1]
+    first_group = (corner[0] - corner[1]) // 8  # earlier ones lie below the diagonal
+    scales, shifts = cuda.local.array(_GROUPS, float32), cuda.local.array(_GROUPS, float32)
+    for group in range(_GROUPS):
+        column = min(_column(corner, group), X.shape[1] - 1)
+        scales[group], shifts[group] = line[1, column], -line[0, column] * line[1, column]
+    raw, cells = cuda.local.array((_GROUPS, 2), float32), cuda.local.array((_GROUPS, 2), float32)
+    sums = cuda.local.array((_RIGHT, _LEFT // 2, 4), float32)
+    start, stop = split * rows_a_warp, min((split + 1) * rows_a_warp, X.shape[0])
+    _fetch(X, start, corner, raw)
+    for stretch in range(start, stop, _FLUSH_ROWS):
+        for j in range(_RIGHT):
+            for i in range(_LEFT // 2):
+                for part in range(4):
+                    sums[j, i, part] = 0
+        for first in range(stretch, min(stretch + _FLUSH_ROWS, stop), _STEP):
+            for half in range(2):
+                inside = first + cuda.laneid % 4 + 4 * half < stop
+                for group in range(_GROUPS):
+                    cell = cuda.fma(raw[group, half], scales[group], shifts[group])
+                    cells[group, half] = cell if inside else float32(0)
+            _fetch(X, first + _STEP, corner, raw)
+            _multiply(cells, first_group, sums)
+        mine = out[split, corner[0] + cuda.laneid // 4 :, corner[1] + cuda.laneid % 4 * 2 :]
+        for j in range(_RIGHT):
+            for i in range(_LEFT // 2):
+                for part in range(4):
+                    mine[16 * i + part // 2 * 8, 8 * j + part % 2] += sums[j, i, part]
+
+
+def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
+    """On a few columns, most of a tile would be padding."""
+    suits = dtype == np.float32 and X.n_columns > 8 and X.n_rows < 2**32
+    return suits and gpu.current().has_tensor_cores
+
+
+def fused(chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
+    xp, (n_rows, width) = chunk.xp, chunk.shape
+    left, right = np.mgrid[: width : 8 * _LEFT, : width : 8 * _RIGHT]
+    corners = np.stack([left, right], axis=-1)[left < right + 8 * _RIGHT]
+    padded = ceil_div(width, 8 * _RIGHT) * 8 * _RIGHT
+    n_splits = gpu.current().n_multiprocessors * _WARPS_A_MULTIPROCESSOR // len(corners)
+    n_splits = max(1, min(n_splits, _PARTIAL_BYTES // (8 * padded**2), n_rows // 256))
+    rows_a_warp = ceil_div(n_rows, n_splits * _STEP) * _STEP
+    out = xp.zeros((n_splits, padded, padded))
+    arguments = chunk.data, line, xp.asarray(corners.astype(np.int32)), rows_a_warp, out
+    gpu.launch_each(_products, 32 * n_splits * len(corners), *arguments, block=128)
+    upper = out.sum(axis=0)[:width, :width]
+    return xp.triu(upper) + xp.triu(upper, 1).T
+
+
+def gram(tile: Array) -> Array:
+    """One product for each slab of rows: they keep float32 sums short, and fill the GPU."""
+    xp, (n_rows, width) = namespace(tile), tile.shape
+    height = max(_BLAS_ROWS, 2 * width)
+    rest = tile[n_rows // height * height :]
+    sums = (rest.T @ rest).astype(np.float64)
+    if n_rows >= height:
+        slabs = tile[: n_rows - len(rest)].reshape(-1, height, width)
+        sums += xp.matmul(slabs.transpose(0, 2, 1), slabs).sum(axis=0, dtype=np.float64)
+    return (sums + sums.T) / 2
