@@ -39,5 +39,5 @@ def cells(column):
 def values_of(table):
     """An array or a numeric frame as a NumPy array."""
     if isinstance(table, np.ndarray):
-        return table
+        return np.array(table.tolist()) if table.dtype == object else table
     return np.column_stack([np.asarray(table[name]) for name in names_of(table)])

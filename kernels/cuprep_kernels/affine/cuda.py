@@ -2,31 +2,49 @@ import math
 
 from cuprep_kernels.affine import mapped
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.cells import BATCH, Share, share_out, slot_and_column
+from cuprep_kernels.runtime.cells import (
+    BATCH,
+    Share,
+    cell_count,
+    first_and_hop,
+    share_out,
+    slot_and_column,
+)
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
-from cuprep_kernels.runtime.jit import gpu_kernel
+from cuprep_kernels.runtime.intrinsics import peek, poke
+from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 
 cuda = import_cuda()
 
 
+@gpu_helper
+def _write(x: float, line: tuple, out: Array, target: int) -> bool:
+    result = out.dtype.type(mapped(x, *line))
+    poke(out, target, result)
+    return math.isinf(result)
+
+
 @gpu_kernel
-def _map(X: Array, share: Share, line: Array, out: Array, infinite: Array) -> None:
+def _map(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
-    centre, scale, offset = line[0, column], line[1, column], line[2, column]
+    line = lines[0, column], lines[1, column], lines[2, column]
     batch = cuda.local.array(BATCH, X.dtype)
     found = False
-    for first in range(slot, X.shape[0], BATCH * share.n_slots):
+    source, source_hop = first_and_hop(X, share, slot, column)
+    target, target_hop = first_and_hop(out, share, slot, column)
+    n_cells = cell_count(X, share, slot)
+    for _ in range(n_cells // BATCH):
         for b in range(BATCH):
-            batch[b] = X[min(first + b * share.n_slots, X.shape[0] - 1), column]
+            batch[b], source = peek(X, source), source + source_hop
         for b in range(BATCH):
-            row = first + b * share.n_slots
-            if row < X.shape[0]:
-                result = out.dtype.type(mapped(batch[b], centre, scale, offset))
-                out[row, column] = result
-                found |= math.isinf(result)
+            found |= _write(batch[b], line, out, target)
+            target += target_hop
+    for _ in range(n_cells % BATCH):
+        found |= _write(peek(X, source), line, out, target)
+        source, target = source + source_hop, target + target_hop
     if found:
         cuda.atomic.max(infinite, 0, 1)
 

@@ -42,7 +42,7 @@ def _by_factor(kernels: Any, matrix: Array) -> tuple[Array, Array]:
     correlations = matrix[order][:, order] / unit / unit[:, None]
     values, vectors = kernels.largest(correlations, len(matrix))
     root = xp.sqrt(xp.maximum(values, 0.0))[:, None] * vectors * spread
-    singular, axes = kernels.right_singular(xp.linalg.qr(root, mode="r"))
+    singular, axes = kernels.right_singular(xp.linalg.qr(root, "r"))
     return singular**2, axes[:, xp.argsort(order)]
 
 

@@ -3,7 +3,8 @@ import math
 import numpy as np
 
 from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, summarise
-from cuprep_kernels.runtime.jit import cpu_kernel, fused_multiply_add, shared
+from cuprep_kernels.runtime.intrinsics import fused_multiply_add
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
 

@@ -1,11 +1,19 @@
 import math
 
-from numba import float64
+from numba import float64, int32
 
 from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, combine, summarise
 from cuprep_kernels.runtime.arrays import Array, ceil_div
-from cuprep_kernels.runtime.cells import BATCH, Share, share_out, slot_and_column
+from cuprep_kernels.runtime.cells import (
+    BATCH,
+    Share,
+    cell_count,
+    first_and_hop,
+    share_out,
+    slot_and_column,
+)
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
+from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 
@@ -20,26 +28,34 @@ def _store(fields: Array, sums: tuple, low: float, high: float) -> None:
     fields[LOW], fields[HIGH] = low, high
 
 
+@gpu_helper
+def _add(sums: tuple, x: float, shift: float) -> tuple:
+    count, total, squares, low, high = sums
+    deviation = x - shift if x == x else 0.0
+    count, squares = int32(count + (x == x)), cuda.fma(deviation, deviation, squares)
+    return count, total + deviation, squares, min(low, x), max(high, x)  # these two skip NaN
+
+
 @gpu_kernel
 def _scan(X: Array, share: Share, out: Array) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
+    place, hop = first_and_hop(X, share, slot, column)
+    n_cells = cell_count(X, share, slot)
+    while n_cells and math.isnan(peek(X, place)):
+        n_cells, place = n_cells - 1, place + hop
+    shift = float64(peek(X, place)) if n_cells else 0.0
     batch = cuda.local.array(BATCH, X.dtype)
-    count, shift, total, squares = 0, 0.0, 0.0, 0.0
-    low, high = X.dtype.type(math.inf), X.dtype.type(-math.inf)
-    for first in range(slot, X.shape[0], BATCH * share.n_slots):
+    sums = int32(0), 0.0, 0.0, X.dtype.type(math.inf), X.dtype.type(-math.inf)
+    for _ in range(n_cells // BATCH):
         for b in range(BATCH):
-            row = first + b * share.n_slots
-            batch[b] = X[row, column] if row < X.shape[0] else X.dtype.type(math.nan)
+            batch[b], place = peek(X, place), place + hop
         for b in range(BATCH):
-            x = batch[b]
-            if x == x:
-                shift = shift if count else float64(x)
-                count += 1
-                total += x - shift
-                squares += (x - shift) * (x - shift)
-                low, high = min(low, x), max(high, x)
+            sums = _add(sums, batch[b], shift)
+    for _ in range(n_cells % BATCH):
+        sums, place = _add(sums, peek(X, place), shift), place + hop
+    count, total, squares, low, high = sums
     _store(out[slot, :, column], summarise(float64(count), shift, total, squares), low, high)
 
 

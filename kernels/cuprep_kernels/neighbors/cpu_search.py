@@ -29,7 +29,8 @@ from cuprep_kernels.neighbors.exact import (
 from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
-from cuprep_kernels.runtime.jit import cpu_kernel, lowest_bit, shared
+from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
 from cuprep_kernels.runtime.pool import fold, for_each
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count

@@ -25,7 +25,8 @@ from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.random import uniform
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
-from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel, load_four, lowest_bit
+from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit
+from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.tensor import multiply_float16
 

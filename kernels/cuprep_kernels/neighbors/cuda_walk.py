@@ -23,7 +23,8 @@ from cuprep_kernels.neighbors.exact import (
 from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
-from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel, load_four, lowest_bit
+from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit
+from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.progress import Progress
 
 cuda = gpu.import_cuda()

@@ -11,7 +11,8 @@ import numpy as np
 
 from cuprep_kernels.neighbors.tree import padded
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import fused_multiply_add, load_four, shared
+from cuprep_kernels.runtime.intrinsics import fused_multiply_add, load_four
+from cuprep_kernels.runtime.jit import shared
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)  # for COSINE, rows have length 1
 TIE = 1 + 1e-12  # distances within this factor count as equal

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace
-from cuprep_kernels.runtime.jit import lowest_bit, shared
+from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.jit import shared
 
 LEAF = 32
 

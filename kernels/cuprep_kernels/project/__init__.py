@@ -23,7 +23,7 @@ def project(
     require_room(f"a result of {X.n_rows:,} by {width:,}", n_bytes, where)
     line = coefficients(X, centre)
     weights = xp.asarray(np.ascontiguousarray(weights, X.dtype))
-    if offset is None and 0 < width <= kernels.MAX_FUSED_OUTPUTS:
+    if offset is None and width and kernels.can_fuse(X, width):
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )

@@ -8,7 +8,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
-MAX_FUSED_OUTPUTS = 64
+_MAX_FUSED_OUTPUTS = 64
 _TILE_CELLS = 2**13  # of a row-major tile
 _COLUMN_TILE = 512
 
@@ -60,6 +60,10 @@ def _by_columns(
         for j in range(k):
             failed |= _copy(results[j * step :], run(out, j)[start:], stop - start)
     return failed
+
+
+def can_fuse(X: Matrix, n_outputs: int) -> bool:
+    return n_outputs <= _MAX_FUSED_OUTPUTS
 
 
 def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ read neighbouring memory in either layout.
 from typing import NamedTuple
 
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import ceil_div
+from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import gpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 
@@ -34,3 +34,19 @@ def slot_and_column(share: Share, n_columns: int) -> tuple[int, int]:
     """This thread's place. The last block's spare threads get a slot past the end."""
     group, offset = divmod(cuda.grid(1), share.run)
     return group // n_columns * share.run + offset, group % n_columns
+
+
+@gpu_helper
+def first_and_hop(array: Array, share: Share, slot: int, column: int) -> tuple[int, int]:
+    """In bytes: where a thread's first cell is, and how far it is to each next one."""
+    return slot * array.strides[0] + column * array.strides[1], share.n_slots * array.strides[0]
+
+
+@gpu_helper
+def cell_count(array: Array, share: Share, slot: int) -> int:
+    return (len(array) - slot + share.n_slots - 1) // share.n_slots
+
+
+def has_short_strides(X: Matrix) -> bool:
+    """Whether strides fit in 32 bits, which makes an address one instruction."""
+    return not X.is_on_gpu or max(*X.data.strides, X.n_rows * 8) < 2**32

@@ -75,8 +75,10 @@ def op(function: Callable[Concatenate[Any, Arguments], Result]) -> Callable[Argu
             result = function(kernels, *args, **kwargs)
         finally:
             running_op.reset(token)
-        for calls in traces:
-            calls.append(Call(name, backend, _clock(backend) - start))
+        if traces:
+            record = Call(name, backend, _clock(backend) - start)
+            for calls in traces:
+                calls.append(record)
         return result
 
     return call

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from cuprep_kernels.runtime.gpu import import_cuda
 
@@ -36,38 +34,3 @@ def gpu_kernel(function: Callable[..., Any]) -> Any:
 
 def gpu_helper(function: Callable[..., Any]) -> Any:
     return import_cuda().jit(device=True)(function)
-
-
-@intrinsic
-def fused_multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` with one rounding, so that both processors give the same bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fma(*args)
-
-    return (a(a, a, a), generate) if isinstance(a, types.Float) else None
-
-
-@intrinsic
-def load_four(typing: Any, array: Any, index: Any) -> Any:
-    """Four elements from a flat index of a contiguous array, at a 16-byte boundary."""
-    four = types.UniTuple(array.dtype, 4)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        kind = ir.VectorType(context.get_data_type(array.dtype), 4)
-        vector = builder.load(builder.bitcast(start, kind.as_pointer()), align=16)
-        parts = [builder.extract_element(vector, ir.IntType(32)(i)) for i in range(4)]
-        return context.make_tuple(builder, four, parts)
-
-    return four(array, types.int64), generate
-
-
-@intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
-    """The position of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), generate

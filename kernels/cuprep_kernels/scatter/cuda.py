@@ -1,8 +1,10 @@
 import numpy as np
-from numba import float32, uint32
+from numba import float32, uint32, uint64
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.cells import has_short_strides
+from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
@@ -12,6 +14,7 @@ cuda = gpu.import_cuda()
 # A warp owns a tile of the result, 4 groups of 8 columns by 8 such groups.
 _LEFT, _RIGHT = 4, 8
 _GROUPS = _LEFT + _RIGHT
+_TALL = _LEFT // 2  # a tensor core takes two groups on the left
 _STEP = 8  # rows
 _FLUSH_ROWS = 256 * _STEP  # float32 sums have this many terms before they go to float64
 _WARPS_A_MULTIPROCESSOR = 48
@@ -26,31 +29,37 @@ def _column(corner: tuple, group: int) -> int:
 
 
 @gpu_helper
-def _fetch(X: Array, first: int, corner: tuple, raw: Array) -> None:
-    """Start the loads for one step. Places past the table's edge read some other cell."""
+def _fetch(X: Array, first: int, columns: Array, raw: Array) -> None:
+    """Start the loads for one step."""
     for half in range(2):
-        row = X[uint32(min(first + cuda.laneid % 4 + 4 * half, X.shape[0] - 1))]
+        row = X[uint64(min(first + cuda.laneid % 4 + 4 * half, X.shape[0] - 1))]
         for group in range(_GROUPS):
-            raw[group, half] = row[uint32(min(_column(corner, group), X.shape[1] - 1))]
+            raw[group, half] = peek(row, columns[group] * uint32(X.strides[1]))
 
 
 @gpu_helper
-def _multiply(cells: Array, first_group: int, sums: Array) -> None:
+def _multiply(cells: Array, on_diagonal: bool, sums: Array) -> None:
     """Three tf32 products give float32's precision. Each starts from zero, since a tensor core
     truncates its sums and a long one would drift."""
     zero = float32(0)
+    left = _left_operand(cells, 0), _left_operand(cells, 2)
     for j in range(_RIGHT):
-        if j >= first_group:
+        if j >= _LEFT or not on_diagonal:
             b0, b1 = split_tf32(cells[_LEFT + j, 0]), split_tf32(cells[_LEFT + j, 1])
-            for i in range(_LEFT // 2):
-                a0, a1 = split_tf32(cells[2 * i, 0]), split_tf32(cells[2 * i + 1, 0])
-                a2, a3 = split_tf32(cells[2 * i, 1]), split_tf32(cells[2 * i + 1, 1])
-                high, low = (a0[0], a1[0], a2[0], a3[0]), (a0[1], a1[1], a2[1], a3[1])
+            for i in range(_TALL):
+                high, low = left[i]
                 c = multiply_tf32(low, (b0[0], b1[0]), (zero, zero, zero, zero))
                 c = multiply_tf32(high, (b0[1], b1[1]), c)
                 c = multiply_tf32(high, (b0[0], b1[0]), c)
                 for part in range(4):
                     sums[j, i, part] += c[part]
+
+
+@gpu_helper
+def _left_operand(cells: Array, group: int) -> tuple:
+    a0, a1 = split_tf32(cells[group, 0]), split_tf32(cells[group + 1, 0])
+    a2, a3 = split_tf32(cells[group, 1]), split_tf32(cells[group + 1, 1])
+    return (a0[0], a1[0], a2[0], a3[0]), (a0[1], a1[1], a2[1], a3[1])
 
 
 @gpu_kernel
@@ -60,18 +69,20 @@ def _products(X: Array, line: Array, corners: Array, rows_a_warp: int, out: Arra
     if split >= len(out):
         return
     corner = corners[tile, 0], corners[tile, 1]
-    first_group = (corner[0] - corner[1]) // 8  # earlier ones lie below the diagonal
+    on_diagonal = corner[0] > corner[1]  # then the first half of the tile lies below it
     scales, shifts = cuda.local.array(_GROUPS, float32), cuda.local.array(_GROUPS, float32)
+    columns = cuda.local.array(_GROUPS, uint32)
     for group in range(_GROUPS):
-        column = min(_column(corner, group), X.shape[1] - 1)
+        # What a thread reads in place of a column past the edge only feeds the padding.
+        column = columns[group] = min(_column(corner, group), X.shape[1] - 1)
         scales[group], shifts[group] = line[1, column], -line[0, column] * line[1, column]
     raw, cells = cuda.local.array((_GROUPS, 2), float32), cuda.local.array((_GROUPS, 2), float32)
-    sums = cuda.local.array((_RIGHT, _LEFT // 2, 4), float32)
+    sums = cuda.local.array((_RIGHT, _TALL, 4), float32)
     start, stop = split * rows_a_warp, min((split + 1) * rows_a_warp, X.shape[0])
-    _fetch(X, start, corner, raw)
+    _fetch(X, start, columns, raw)
     for stretch in range(start, stop, _FLUSH_ROWS):
         for j in range(_RIGHT):
-            for i in range(_LEFT // 2):
+            for i in range(_TALL):
                 for part in range(4):
                     sums[j, i, part] = 0
         for first in range(stretch, min(stretch + _FLUSH_ROWS, stop), _STEP):
@@ -80,18 +91,18 @@ def _products(X: Array, line: Array, corners: Array, rows_a_warp: int, out: Arra
                 for group in range(_GROUPS):
                     cell = cuda.fma(raw[group, half], scales[group], shifts[group])
                     cells[group, half] = cell if inside else float32(0)
-            _fetch(X, first + _STEP, corner, raw)
-            _multiply(cells, first_group, sums)
+            _fetch(X, first + _STEP, columns, raw)
+            _multiply(cells, on_diagonal, sums)
         mine = out[split, corner[0] + cuda.laneid // 4 :, corner[1] + cuda.laneid % 4 * 2 :]
         for j in range(_RIGHT):
-            for i in range(_LEFT // 2):
+            for i in range(_TALL):
                 for part in range(4):
                     mine[16 * i + part // 2 * 8, 8 * j + part % 2] += sums[j, i, part]
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
     """On a few columns, most of a tile would be padding."""
-    suits = dtype == np.float32 and X.n_columns > 8 and X.n_rows < 2**32
+    suits = dtype == np.float32 and X.n_columns > 8 and has_short_strides(X)
     return suits and gpu.current().has_tensor_cores
 
 

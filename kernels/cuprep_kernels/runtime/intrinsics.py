@@ -1,0 +1,72 @@
+"""Single instructions that Numba has no name for. They compile for either processor."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+@intrinsic
+def fused_multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding, so that both processors give the same bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fma(*args)
+
+    return (a(a, a, a), generate) if isinstance(a, types.Float) else None
+
+
+@intrinsic
+def load_four(typing: Any, array: Any, index: Any) -> Any:
+    """Four elements from a flat index of a contiguous array, at a 16-byte boundary."""
+    four = types.UniTuple(array.dtype, 4)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        kind = ir.VectorType(context.get_data_type(array.dtype), 4)
+        vector = builder.load(builder.bitcast(start, kind.as_pointer()), align=16)
+        parts = [builder.extract_element(vector, ir.IntType(32)(i)) for i in range(4)]
+        return context.make_tuple(builder, four, parts)
+
+    return four(array, types.int64), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    place = builder.gep(builder.bitcast(data, ir.IntType(8).as_pointer()), [offset])
+    return builder.bitcast(place, data.type)
+
+
+@intrinsic
+def peek(typing: Any, array: Any, offset: Any) -> Any:
+    """The element `offset` bytes into an array.
+
+    Plain indexing allows for negative indices and multiplies by strides, which on a GPU costs
+    more instructions than a pass at the speed of memory has to spare.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args))
+
+    return array.dtype(array, types.int64), generate
+
+
+@intrinsic
+def poke(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Store where `peek` reads."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, *args[:2]))
+
+    return types.void(array, types.int64, array.dtype), generate

@@ -1,0 +1,68 @@
+"""No op lacks a back end, and no CUDA kernel goes unrun or uncompiled."""
+
+import importlib
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cuprep_kernels
+from cuprep_kernels.runtime.dispatch import BACKENDS, backend_module
+from tests.kernels import workload
+
+ROOT = Path(cuprep_kernels.__file__).parent
+OPS = sorted(
+    path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "runtime"
+)
+CUDA_MODULES = [f"cuprep_kernels.{p.parent.name}.{p.stem}" for p in sorted(ROOT.glob("*/cuda*.py"))]
+# Workstation cards run float64 at 1/64 rate, so these inner loops must have none.
+FLOAT32_ONLY = re.compile(r"_filter")
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_every_op_has_all_its_parts_on_each_back_end(backend, name):
+    shared = "".join(
+        path.read_text()
+        for path in (ROOT / name).glob("*.py")
+        if not path.stem.startswith(BACKENDS)
+    )
+    needed = set(re.findall(r"\bkernels\.(\w+)", shared))
+    module = backend_module(f"cuprep_kernels.{name}", backend.name)
+    assert needed
+    assert {part for part in needed if not hasattr(module, part)} == set()
+
+
+def test_a_missing_back_end_is_an_error():
+    with pytest.raises(NotImplementedError, match="has no cuda back end"):
+        backend_module("cuprep_kernels.runtime", "cuda")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("module_name", CUDA_MODULES)
+def test_every_kernel_is_launched_and_compiles_cleanly(
+    virtual_gpu, monkeypatch, module_name, dtype
+):
+    from numba.cuda.dispatcher import CUDADispatcher
+
+    from tests.virtual_gpu import compiler, emulator
+
+    monkeypatch.setattr(emulator, "launched", set())
+    workload.run(dtype)
+    kernels = {
+        value
+        for value in vars(importlib.import_module(module_name)).values()
+        if isinstance(value, CUDADispatcher) and not value.targetoptions.get("device")
+    }
+    launched = [(kernel, types) for kernel, types in emulator.launched if kernel in kernels]
+    if dtype == np.float32:
+        assert kernels == {kernel for kernel, _ in launched}
+    problems = [
+        f"{kernel.__name__} on sm_{chip} {problem}"
+        for kernel, types in launched
+        for chip in compiler.chips_for(kernel, types)
+        for problem in compiler.compile_kernel(kernel, types, chip).problems(
+            allow_f64=not FLOAT32_ONLY.match(kernel.__name__)
+        )
+    ]
+    assert problems == []

@@ -1,0 +1,89 @@
+"""affine, project and scatter."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cuprep_kernels.affine import affine
+from cuprep_kernels.moments import moments
+from cuprep_kernels.project import project
+from cuprep_kernels.runtime.matrix import NotFiniteError
+from cuprep_kernels.scatter import scatter
+from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
+
+TOLERANCE = {np.float32: 2e-6, np.float64: 1e-13}
+
+
+@each_shape
+@each_layout
+@each_float
+def test_affine(backend, rng, shape, layout, dtype):
+    X = rng.normal(1e4, 1, shape).astype(dtype)
+    X[0, 0] = np.nan
+    centre, scale, offset = rng.normal([[1e4], [0], [0]], 1, (3, shape[1]))
+    with matrix(backend, X, layout) as numbers:
+        found = backend.get(affine(numbers, centre, scale, offset))
+    assert found.dtype == dtype
+    assert_allclose(found, (X - centre) * scale + offset, TOLERANCE[dtype], 1e-14)
+
+
+@pytest.mark.parametrize("width", [1, 8, 19, 40, 70])
+@each_shape
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@each_float
+def test_project(backend, rng, shape, layout, dtype, width):
+    X = rng.normal(1e4, 1, shape).astype(dtype)
+    centre, weights = rng.normal(1e4, 1, shape[1]), rng.normal(size=(shape[1], width))
+    with matrix(backend, X, layout) as numbers:
+        found = backend.get(project(numbers, centre, weights))
+    expected = (X - centre) @ weights
+    assert found.dtype == dtype
+    assert_allclose(found, expected, rtol=0, atol=TOLERANCE[dtype] * np.abs(expected).max())
+
+
+@each_layout
+@pytest.mark.parametrize("cell", [(0, 0), (1030, 36)])
+def test_infinity_is_noticed_in_any_cell(backend, layout, cell):
+    X = np.ones((1031, 37), np.float32)
+    X[cell] = np.inf
+    with matrix(backend, X, layout) as numbers:
+        with pytest.raises(NotFiniteError):
+            affine(numbers, 0.0)
+        with pytest.raises(NotFiniteError):
+            project(numbers, 0.0, np.zeros((37, 2)))
+
+
+def check_scatter(backend, X, layout="rows", precise=False):
+    with matrix(backend, X, layout) as numbers:
+        found = backend.get(scatter(numbers, moments(numbers), precise=precise))
+    centred = X - X.mean(axis=0, dtype=np.longdouble)
+    expected = (centred.T @ centred).astype(float)
+    size = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
+    assert (
+        np.abs(found - expected) <= TOLERANCE[np.float64 if precise else X.dtype.type] * size
+    ).all()
+    assert_array_equal(found, found.T)
+
+
+@each_shape
+@each_layout
+@pytest.mark.parametrize(("dtype", "precise"), [("f4", False), ("f4", True), ("f8", False)])
+def test_scatter(backend, rng, shape, layout, dtype, precise):
+    X = rng.normal(1e3, 1, shape) + rng.normal(size=(shape[0], 1))
+    check_scatter(backend, X.astype(dtype), layout, precise)
+
+
+def test_float32_scatter_neither_overflows_nor_underflows(backend, rng):
+    X = rng.normal(size=(300, 1)) + rng.normal(size=(300, 12))
+    check_scatter(backend, (X * np.logspace(-30, 36, 12)).astype(np.float32))
+
+
+def test_long_float32_sums_do_not_drift(backend, rng):
+    """Every product is the same, so that rounding errors add up instead of cancelling."""
+    signs = np.resize([1, -1], 30_000 if backend.emulated else 600_000)
+    check_scatter(backend, np.outer(signs, rng.uniform(1, 2, 10)).astype(np.float32))
+
+
+def test_scatter_without_tensor_cores(virtual_gpu, rng):
+    virtual_gpu.set_compute_capability("75")
+    check_scatter(virtual_gpu, rng.normal(1e3, 1, (2500, 40)).astype(np.float32))

@@ -1,0 +1,47 @@
+import functools
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cuprep_kernels.moments import Moments, moments
+from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
+
+
+def summary_of(backend, X, layout="rows"):
+    with matrix(backend, X, layout) as numbers:
+        return moments(numbers)
+
+
+@each_shape
+@each_layout
+@each_float
+def test_agrees_with_numpy_and_skips_nan(backend, rng, shape, layout, dtype):
+    X = rng.normal(1000, 3, shape).astype(dtype)
+    X[:-1][rng.random(X[:-1].shape) < 0.2] = np.nan
+    found, wide = summary_of(backend, X, layout), X.astype(float)
+    assert_array_equal(found.n_values, np.isfinite(X).sum(axis=0))
+    assert_allclose(found.mean, np.nanmean(wide, axis=0), rtol=1e-13)
+    assert_allclose(found.squares / found.n_values, np.nanvar(wide, axis=0), rtol=1e-11)
+    assert_array_equal([found.low, found.high], [np.nanmin(X, axis=0), np.nanmax(X, axis=0)])
+
+
+def test_many_chunks(backend, rng):
+    X = rng.normal(size=(200_000, 3)).cumsum(axis=0)
+    assert_allclose(summary_of(backend, X).squares / len(X), X.var(axis=0), rtol=1e-11)
+
+
+@given(cuts=st.lists(st.integers(1, 59), max_size=5, unique=True))
+def test_any_split_merges_to_the_whole_however_far_from_zero(backend, cuts):
+    small = np.random.default_rng(0).integers(-9, 9, (60, 2)).astype(float)
+    small[:20, 1] = np.nan
+    parts = [summary_of(backend, part) for part in np.split(small + 1e15, sorted(cuts))]
+    whole = functools.reduce(Moments.merge, parts)
+    assert_allclose(whole.squares / whole.n_values, np.nanvar(small, axis=0), rtol=1e-12)
+    assert_allclose(whole.mean_less(1e15), np.nanmean(small, axis=0), rtol=1e-12)
+
+
+def test_integers_are_constant_only_when_exactly_so(backend):
+    X = np.array([[2**62, 2**62, 10**15], [2**62, 2**62 + 1, 10**15 + 1]])
+    assert summary_of(backend, X).is_constant.tolist() == [True, False, False]
