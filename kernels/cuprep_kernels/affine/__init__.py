@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.chunks import map_cells
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
@@ -13,22 +13,33 @@ from cuprep_kernels.runtime.matrix import Matrix
 
 @shared
 def mapped(x: float, centre: float, scale: float, offset: float) -> float:
-    """In float64: a centre rounded to float32 can be off by more than the column's spread."""
     return (x - centre) * scale + offset
 
 
 def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
-    """The three as the rows of one array on X's back end, which is how kernels take them."""
+    """The three as the rows of one array on X's back end, which is how kernels take them.
+
+    They are float64: a centre rounded to float32 can be off by much of the column's spread.
+    """
     rows = np.empty((3, X.n_columns))
     rows[0], rows[1], rows[2] = centre, scale, offset
     return X.xp.asarray(rows)
+
+
+def narrowed(line: Array, dtype: np.dtype) -> Array:
+    """Coefficients in a tile's own type. The offset makes up for the centre's rounding."""
+    if dtype == line.dtype:
+        return line
+    narrow = line.astype(dtype)
+    narrow[2] = line[2] + (narrow[0] - line[0]) * line[1]
+    return narrow
 
 
 @op
 def affine(kernels: Any, X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
     """Raises `NotFiniteError` if any result is infinite."""
     line = coefficients(X, centre, scale, offset)
-    return map_rows(lambda chunk, out: kernels.fill(chunk, line, out), X, X.n_columns, X.dtype)
+    return map_cells(lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out), X)
 
 
 @op

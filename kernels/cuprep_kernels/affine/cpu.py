@@ -1,17 +1,22 @@
 import numpy as np
 
 from cuprep_kernels.affine import mapped
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.runs import Runs, run, runs_of
+from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
+from cuprep_kernels.runtime.simd import aligned_rows
 
 
 def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
     """The coefficients for `map_run`: a row-major table's are repeated to fill a period."""
-    return np.tile(line, runs.period // runs.width) if runs.width > 1 else line
+    if runs.width == 1:
+        return np.ascontiguousarray(line)
+    out = aligned_rows(3, runs.period, line.dtype)
+    out.reshape(3, -1, runs.width)[...] = line[:, None]
+    return out
 
 
-@shared
+@cpu_helper
 def map_run(values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.ndarray) -> bool:
     """Map whole rows of run `r` into `out`. Returns whether any result is infinite."""
     centre, scale, offset = line[0], line[1], line[2]
@@ -30,7 +35,7 @@ def map_run(values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.nd
     return infinite
 
 
-@shared
+@cpu_helper
 def load_tile(
     runs: Runs, start: int, stop: int, line: np.ndarray, tile: np.ndarray, step: int
 ) -> None:
@@ -49,5 +54,5 @@ def _map(runs: Runs, line: np.ndarray, out: Runs) -> bool:
 
 
 def fill(chunk: Matrix, line: np.ndarray, out: np.ndarray) -> bool:
-    runs = runs_of(chunk.data, chunk.order)
-    return _map(runs, repeated(line, runs), runs_of(out, chunk.order))
+    runs = runs_of(chunk)
+    return _map(runs, repeated(line, runs), runs_of_array(out, chunk.order))

@@ -4,12 +4,13 @@ import numpy as np
 
 from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, summarise
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
+from cuprep_kernels.runtime.simd import aligned_rows
 
 
-@shared
+@cpu_helper
 def _first_value(values: np.ndarray, column: int, width: int) -> float:
     for i in range(column, len(values), width):
         if not math.isnan(values[i]):
@@ -17,7 +18,7 @@ def _first_value(values: np.ndarray, column: int, width: int) -> float:
     return 0.0
 
 
-@shared
+@cpu_helper
 def _accumulate(values: np.ndarray, wide: np.ndarray, narrow: np.ndarray) -> None:
     shift, total, squares = wide[0], wide[1], wide[2]
     count, low, high = narrow[0], narrow[1], narrow[2]
@@ -62,6 +63,7 @@ def _scan(runs: Runs, wide: np.ndarray, narrow: np.ndarray, out: np.ndarray) -> 
 
 
 def partial(chunk: Matrix) -> np.ndarray:
-    runs, out = runs_of(chunk.data, chunk.order), np.empty((N_FIELDS, chunk.n_columns))
-    _scan(runs, np.empty((3, runs.period)), np.empty((3, runs.period), chunk.dtype), out)
+    runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
+    wide, narrow = (aligned_rows(3, runs.period, dtype) for dtype in (out.dtype, chunk.dtype))
+    _scan(runs, wide, narrow, out)
     return out

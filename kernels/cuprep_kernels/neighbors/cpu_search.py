@@ -30,7 +30,7 @@ from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count
@@ -51,14 +51,14 @@ class Search(NamedTuple):
     metric: int
 
 
-@shared
+@cpu_helper
 def _step(gap: Any, total: Any, metric: int) -> Any:
     if metric == MANHATTAN:
         return simd.add(simd.absolute(gap), total)
     return simd.multiply_add(gap, gap, total)
 
 
-@shared
+@cpu_helper
 def _load_packet(search: Search, first: int, packet: Array) -> None:
     lanes = simd.lanes(packet)
     for lane in range(lanes):
@@ -67,7 +67,7 @@ def _load_packet(search: Search, first: int, packet: Array) -> None:
             packet[j * lanes + lane] = row[j]
 
 
-@shared
+@cpu_helper
 def _offer(search: Search, query: int, distance: float, row: int) -> None:
     """Both are sorted places."""
     owner = search.queries.ids[query]
@@ -79,7 +79,15 @@ def _offer(search: Search, query: int, distance: float, row: int) -> None:
         search.limits[query] = filter_limit(distances[-1], search.tree.rows, search.metric)
 
 
-@shared
+@cpu_helper
+def _survivors(score: Any, limits: Array, first: int, row: int, mutual: bool) -> int:
+    limit = simd.load(limits, first)
+    return simd.at_most(
+        score, simd.maximum(limit, simd.broadcast(limits, row)) if mutual else limit
+    )
+
+
+@cpu_helper
 def _compare(
     search: Search, first: int, packet: Array, scores: Array, start: int, stop: int, mutual: bool
 ) -> None:
@@ -94,6 +102,13 @@ def _compare(
             c1 = _step(simd.subtract(x, simd.broadcast(rows, cell + step)), c1, metric)
             c2 = _step(simd.subtract(x, simd.broadcast(rows, cell + 2 * step)), c2, metric)
             c3 = _step(simd.subtract(x, simd.broadcast(rows, cell + 3 * step)), c3, metric)
+        if not (
+            _survivors(c0, limits, first, top, mutual)
+            | _survivors(c1, limits, first, top + 1, mutual)
+            | _survivors(c2, limits, first, top + 2, mutual)
+            | _survivors(c3, limits, first, top + 3, mutual)
+        ):
+            continue
         simd.store(scores, 0, c0)
         simd.store(scores, lanes, c1)
         simd.store(scores, 2 * lanes, c2)
@@ -113,7 +128,7 @@ def _compare(
                     _offer(search, row, distance, first + lane)
 
 
-@shared
+@cpu_helper
 def _reaches(search: Search, first: int, packet: Array, box: Array) -> bool:
     """Whether the box is within the limit of any query of the packet."""
     total = zero = simd.zeros(packet)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.affine import coefficients, narrowed, tile
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
@@ -24,6 +24,7 @@ def project(
     line = coefficients(X, centre)
     weights = xp.asarray(np.ascontiguousarray(weights, X.dtype))
     if offset is None and width and kernels.can_fuse(X, width):
+        line = narrowed(line, X.dtype)
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )

@@ -3,17 +3,17 @@ import numpy as np
 from cuprep_kernels.affine.cpu import load_tile, repeated
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.products import ROWS, multiply_rows
-from cuprep_kernels.runtime.runs import Runs, run, runs_of
+from cuprep_kernels.runtime.products import ROWS, multiply_rows, store_rows
+from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
 
 _MAX_FUSED_OUTPUTS = 64
 _TILE_CELLS = 2**13  # of a row-major tile
 _COLUMN_TILE = 512
 
 
-@shared
+@cpu_helper
 def _copy(values: np.ndarray, out: np.ndarray, count: int) -> bool:
     """Returns whether any value is NaN or infinite."""
     failed = False
@@ -36,8 +36,9 @@ def _by_rows(
         load_tile(runs, start, stop, line, tile, 0)
         for j in range((k - 1) // lanes * lanes, -1, -lanes):
             for i in range(0, stop - start, ROWS):
+                prefetch_rows(runs, stop + i, ROWS, 0, 1)
                 rows, place = tile[i * width :], results[i * k + j :]
-                multiply_rows(rows, (width, 1), weights[j:], k, width, place, k)
+                store_rows(multiply_rows(rows, (width, 1), weights[j:], k, width), place, k)
         failed |= _copy(results, run(out, 0)[start * k :], (stop - start) * k)
     return failed
 
@@ -54,9 +55,10 @@ def _by_columns(
         stop = min(start + _COLUMN_TILE, n_rows)
         load_tile(runs, start, stop, line, tile, step)
         for i in range(0, stop - start, simd.lanes(tile)):
+            prefetch_rows(runs, stop + i, simd.lanes(tile), 0, 1)
             for j in range(0, k, ROWS):
                 place = results[j * step + i :]
-                multiply_rows(weights[j:], (1, k), tile[i:], step, width, place, step)
+                store_rows(multiply_rows(weights[j:], (1, k), tile[i:], step, width), place, step)
         for j in range(k):
             failed |= _copy(results[j * step :], run(out, j)[start:], stop - start)
     return failed
@@ -68,7 +70,7 @@ def can_fuse(X: Matrix, n_outputs: int) -> bool:
 
 def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray) -> bool:
     """Centre a tile of rows in the cache, and multiply it there."""
-    runs, dtype = runs_of(chunk.data, chunk.order), chunk.dtype
+    runs, dtype = runs_of(chunk), chunk.dtype
     width, k = weights.shape
     padded = simd.aligned_zeros(weights.size, dtype)
     padded[: weights.size] = weights.ravel()
@@ -77,4 +79,6 @@ def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray)
     else:  # an odd number of cache lines from one column to the next
         kernel, size = _by_columns, _COLUMN_TILE + 64 // dtype.itemsize
     scratch = simd.aligned_zeros(size * width, dtype), simd.aligned_zeros(size * (k + ROWS), dtype)
-    return kernel(runs, repeated(line, runs), padded, scratch, size, runs_of(out, chunk.order))
+    return kernel(
+        runs, repeated(line, runs), padded, scratch, size, runs_of_array(out, chunk.order)
+    )

@@ -76,9 +76,7 @@ def can_fuse(X: Matrix, n_outputs: int) -> bool:
 
 def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Array:
     grid = ceil_div(chunk.n_rows, _ROWS), ceil_div(out.shape[1], _OUTPUTS)
-    # Cells are centred in their own type. What that centre misses is where the sums start.
-    centre = line[0].astype(chunk.dtype)
-    start = ((centre - line[0])[:, None] * weights).sum(axis=0).astype(chunk.dtype)
+    centre, start = line[0], (line[2][:, None] * weights).sum(axis=0)
     bad = chunk.xp.zeros(1, "i4")
     launch(_project, grid, _ROWS, chunk.data, chunk.order == "C", centre, start, weights, out, bad)
     return bad[0]

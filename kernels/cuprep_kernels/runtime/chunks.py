@@ -8,6 +8,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,16 +30,19 @@ _GPU_TILE = 2**26
 _BYTES_A_CELL = 32  # a few float64 copies of a chunk
 
 
+def _task_cells(X: Matrix) -> int:
+    return min(max(X.n_rows * X.n_columns // 48, 2 * _SMALL_TASK), _LARGE_TASK)
+
+
 def _plan(X: Matrix, copies: bool) -> tuple[list[slice], int]:
     """The chunks, and how many may be in work at once."""
-    n_cells = X.n_rows * X.n_columns
     copies = copies or not X.is_ready
     if X.backend == "cpu":
-        cells = _SMALL_TASK if copies else min(max(n_cells // 64, _SMALL_TASK), _LARGE_TASK)
+        cells = _SMALL_TASK if copies else _task_cells(X)
     elif not X.is_on_gpu:
         cells, copies = transfer.STAGE_BYTES // X.dtype.itemsize, True
     else:
-        cells = _GPU_TILE if copies else n_cells
+        cells = _GPU_TILE if copies else X.n_rows * X.n_columns
     rows = min(max(cells // X.n_columns, _MIN_ROWS), X.n_rows)
     row_bytes = X.n_columns * _BYTES_A_CELL
     if not copies:
@@ -109,6 +113,27 @@ def map_rows(
         out[rows] = transfer.to_host(piece)
         return failed
 
-    if _fold_rows(task, operator.or_, X, tiled):
-        raise NotFiniteError(f"the result is too large for {np.dtype(dtype)}")
+    return _checked(out, _fold_rows(task, operator.or_, X, tiled))
+
+
+def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:
+    """`map_rows` for work on each cell by itself, by `fill(chunk, its columns, out)`.
+
+    Columnar data goes a few columns at a time, so that each thread fills pages of its own.
+    """
+    if not (X.backend == "cpu" and X.order == "F" and X.is_ready):
+        return map_rows(lambda chunk, out: fill(chunk, slice(None), out), X, X.n_columns, X.dtype)
+    out, cells = np.empty(X.shape, X.dtype, "F"), _task_cells(X)
+    pieces = list(product(spans(X.n_columns, max(1, cells // X.n_rows)), spans(X.n_rows, cells)))
+
+    def task(piece: tuple[slice, slice]) -> Any:
+        columns, rows = piece
+        return fill(X.columns(columns).rows(rows), columns, out[rows, columns])
+
+    return _checked(out, fold(task, operator.or_, pieces))
+
+
+def _checked(out: Array, failed: Any) -> Array:
+    if failed:
+        raise NotFiniteError(f"the result is too large for {out.dtype}")
     return out

@@ -12,6 +12,10 @@ shared: Callable[[Callable[..., Any]], Any] = register_jitable
 """Scalar logic that kernels of both back ends call, and that plain Python can run too."""
 
 
+cpu_helper: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=True)
+"""Part of a CPU kernel. A real call would copy every field of every array that it passes."""
+
+
 def _cached(jit: Any, function: Callable[..., Any], **options: Any) -> Any:
     try:
         return jit(cache=True, **options)(function)

@@ -29,13 +29,17 @@ class Matrix:
     dtype: np.dtype
     origin: np.ndarray
     backend: str
+    offsets: np.ndarray | None = (
+        None  # of host columns from the first, if they are ready
+    )
 
     @classmethod
     def of(cls, data: Array | tuple[np.ndarray, ...]) -> Self:
         if isinstance(data, tuple):
-            narrow = all(_is_narrow_float(column.dtype) for column in data)
-            origin = np.concatenate([_origin(column[:, None]) for column in data])
-            return cls(data, np.dtype("f4" if narrow else "f8"), origin, "cpu")
+            narrow = all(map(_is_narrow_float, {column.dtype for column in data}))
+            dtype = np.dtype("f4" if narrow else "f8")
+            origin = np.array([_origin(c[:, None])[0] if _is_long(c.dtype) else 0.0 for c in data])
+            return cls(data, dtype, origin, "cpu", _offsets(data, dtype))
         dtype = np.dtype("f4" if _is_narrow_float(data.dtype) else "f8")
         return cls(data, dtype, _origin(data), "cuda" if is_on_gpu(data) else "cpu")
 
@@ -76,7 +80,7 @@ class Matrix:
     def is_ready(self) -> bool:
         """Whether kernels can read the data in place."""
         if isinstance(self.data, tuple):
-            return all(_is_plain(c, self.dtype) and c.flags.c_contiguous for c in self.data)
+            return self.offsets is not None
         if self.is_on_gpu:
             return self.data.dtype == self.dtype and min(self.data.strides) >= 0
         run = self.data if self.order == "C" else self.data[:, 0]
@@ -84,16 +88,17 @@ class Matrix:
 
     def holding(self, values: Array) -> Self:
         """A matrix of `values` that are already relative to this one's origin."""
-        return replace(self, data=values)
+        return type(self)(values, self.dtype, self.origin, self.backend)
 
-    def rows(self, which: slice | Array) -> Self:
+    def rows(self, which: slice) -> Self:
         if isinstance(self.data, tuple):
-            return replace(self, data=tuple(column[which] for column in self.data))
-        return replace(self, data=self.data[which])
+            return replace(self, data=tuple([column[which] for column in self.data]))
+        return self.holding(self.data[which])
 
     def columns(self, which: slice) -> Self:
         data = self.data[which] if isinstance(self.data, tuple) else self.data[:, which]
-        return replace(self, data=data, origin=self.origin[which])
+        offsets = None if self.offsets is None else self.offsets[which] - self.offsets[which][0]
+        return replace(self, data=data, origin=self.origin[which], offsets=offsets)
 
     def ready(self) -> Self:
         """This matrix, converted if kernels cannot read it in place."""
@@ -121,8 +126,19 @@ def _is_plain(values: np.ndarray, dtype: np.dtype) -> bool:
     return values.dtype == dtype and values.flags.aligned and not masked
 
 
+def _offsets(columns: tuple[np.ndarray, ...], dtype: np.dtype) -> np.ndarray | None:
+    if not all(_is_plain(column, dtype) and column.flags.c_contiguous for column in columns):
+        return None
+    addresses = np.array([column.ctypes.data for column in columns], np.int64)
+    return addresses - addresses[0]
+
+
+def _is_long(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
 def _origin(data: Array) -> np.ndarray:
-    if data.dtype.kind not in "iu" or data.dtype.itemsize < 8 or not len(data):
+    if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
     if isinstance(data, np.ma.MaskedArray):
         first = data.data[np.ma.getmaskarray(data).argmin(axis=0), range(data.shape[1])]
@@ -136,7 +152,7 @@ def _convert(values: Array, origin: np.ndarray, out: Array) -> None:
     if isinstance(values, np.ma.MaskedArray):
         _convert(values.data, origin, out)
         out[np.ma.getmaskarray(values)] = np.nan
-    elif values.dtype.kind in "iu" and values.dtype.itemsize == 8 and origin.any():
+    elif _is_long(values.dtype) and origin.any():
         low = values & _LOW_BITS
         out[...] = (values - low).astype(np.float64) - namespace(out).asarray(origin) + low
     else:

@@ -6,22 +6,16 @@ BLAS copies its operands into panels first, which for so few columns costs as mu
 import numpy as np
 
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.jit import cpu_helper
 
 ROWS = 4
 
 
-@shared
+@cpu_helper
 def multiply_rows(
-    a: np.ndarray,
-    a_steps: tuple[int, int],
-    b: np.ndarray,
-    b_step: int,
-    depth: int,
-    out: np.ndarray,
-    out_step: int,
-) -> None:
-    """Store `ROWS` rows of `a @ b`, one vector wide. All arrays are flat, with the given steps."""
+    a: np.ndarray, a_steps: tuple[int, int], b: np.ndarray, b_step: int, depth: int
+) -> tuple:
+    """`ROWS` rows of `a @ b`, one vector wide. Both arrays are flat, with the given steps."""
     down, along = a_steps
     c0 = c1 = c2 = c3 = simd.zeros(b)
     for k in range(depth):
@@ -30,7 +24,16 @@ def multiply_rows(
         c1 = simd.multiply_add(simd.broadcast(a, k * along + down), right, c1)
         c2 = simd.multiply_add(simd.broadcast(a, k * along + 2 * down), right, c2)
         c3 = simd.multiply_add(simd.broadcast(a, k * along + 3 * down), right, c3)
-    simd.store(out, 0, c0)
-    simd.store(out, out_step, c1)
-    simd.store(out, 2 * out_step, c2)
-    simd.store(out, 3 * out_step, c3)
+    return c0, c1, c2, c3
+
+
+@cpu_helper
+def store_rows(rows: tuple, out: np.ndarray, step: int) -> None:
+    for i in range(ROWS):
+        simd.store(out, i * step, rows[i])
+
+
+@cpu_helper
+def add_rows(rows: tuple, out: np.ndarray, step: int) -> None:
+    for i in range(ROWS):
+        simd.store(out, i * step, simd.add(simd.load(out, i * step), rows[i]))

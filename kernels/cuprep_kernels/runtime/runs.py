@@ -11,15 +11,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cuprep_kernels.runtime.arrays import read_only
+from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.simd import prefetch
 
-_PERIOD = 128
+_PERIOD = 256
 _ONE_RUN = np.zeros(1, np.int64)
 
 
 class Runs(NamedTuple):
     first: np.ndarray  # valid only while the caller holds on to the data
-    offsets: np.ndarray  # of each run from the first, in bytes
+    offsets: Array  # of each run from the first, in bytes
     width: int
 
     @property
@@ -29,11 +32,14 @@ class Runs(NamedTuple):
         return self.width * (rows if rows < 16 else rows // 16 * 16)
 
 
-def runs_of(data: np.ndarray | tuple[np.ndarray, ...], order: str) -> Runs:
-    """The runs of a ready matrix's data, or of an array in the same order."""
-    if isinstance(data, tuple):
-        addresses = np.array([column.ctypes.data for column in data], np.int64)
-        return Runs(read_only(data[0]), addresses - addresses[0], 1)
+def runs_of(chunk: Matrix) -> Runs:
+    """The runs of a matrix that is ready."""
+    if isinstance(chunk.data, tuple):
+        return Runs(read_only(chunk.data[0]), chunk.offsets, 1)
+    return runs_of_array(chunk.data, chunk.order)
+
+
+def runs_of_array(data: np.ndarray, order: str) -> Runs:
     if order == "C":
         return Runs(read_only(data.reshape(-1)), _ONE_RUN, data.shape[1])
     return Runs(read_only(data[:, 0]), np.arange(data.shape[1]) * data.strides[1], 1)
@@ -54,3 +60,17 @@ def run(typing: Any, runs: Any, r: Any) -> Any:
         return first._getvalue()
 
     return runs[0].copy(readonly=False)(runs, types.int64), generate
+
+
+@cpu_helper
+def prefetch_rows(runs: Runs, start: int, n_rows: int, part: int, n_parts: int) -> None:
+    """Ask for one part of the rows that come next, so that memory works while the core does."""
+    if runs.width > 1:
+        share = n_rows * runs.width // n_parts + 1
+        first, last, low = 0, 1, start * runs.width + part * share
+    else:
+        share, n_runs = n_rows, len(runs.offsets)
+        first, last, low = part * n_runs // n_parts, (part + 1) * n_runs // n_parts, start
+    for r in range(first, last):
+        for i in range(low, low + share, 64 // runs.first.itemsize):
+            prefetch(run(runs, r), i)

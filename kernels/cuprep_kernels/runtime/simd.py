@@ -33,6 +33,10 @@ def aligned_zeros(size: int, dtype: np.dtype) -> np.ndarray:
     return padded[-padded.ctypes.data % 64 // dtype.itemsize :]
 
 
+def aligned_rows(n_rows: int, length: int, dtype: np.dtype) -> np.ndarray:
+    return aligned_zeros(n_rows * length, dtype)[: n_rows * length].reshape(n_rows, length)
+
+
 class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.lanes = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
@@ -161,3 +165,16 @@ def at_most(typing: Any, a: Any, b: Any) -> Any:
         return builder.zext(bits, _INT64)
 
     return _emitting(types.int64(a, a), emit)
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element's line into the second-level cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, *place: Any) -> Any:
+        address = builder.bitcast(_pointer(context, builder, array, *place), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return _emitting(types.void(array, types.int64), emit)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.affine import coefficients, narrowed, tile
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
@@ -29,15 +29,17 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     For float32 data, short sums are float32 unless `precise`. An entry is then within about
     1e-6 of the geometric mean of its two diagonal entries.
     """
-    xp, dtype = X.xp, _FLOAT64 if precise else X.dtype
+    xp, ranges = X.xp, summary.high - summary.low
+    dtype = _FLOAT64 if precise or ranges.max() > 1e38 else X.dtype
     # A centre of the data's own type subtracts exactly; what it misses is taken off at the end.
     centre = summary.mean.astype(X.dtype)
     # A power of two changes no digit, and keeps products clear of overflow and underflow.
     limit = np.finfo(dtype).maxexp - 8
-    scale = np.ldexp(1.0, -np.frexp(summary.high - summary.low)[1].clip(-limit, limit))
+    scale = np.ldexp(1.0, -np.frexp(ranges)[1].clip(-limit, limit))
     line = coefficients(X, centre, scale)
     if kernels.can_fuse(X, dtype):
-        sums = reduce_rows(lambda chunk: kernels.fused(chunk, line, dtype), operator.iadd, X)
+        narrow = narrowed(line, dtype)
+        sums = reduce_rows(lambda chunk: kernels.fused(chunk, narrow), operator.iadd, X)
     else:
         sums = reduce_rows(
             lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True

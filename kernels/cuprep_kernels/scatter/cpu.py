@@ -2,39 +2,42 @@ import numpy as np
 
 from cuprep_kernels.affine.cpu import load_tile, repeated
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import spans
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.products import ROWS, multiply_rows
-from cuprep_kernels.runtime.runs import Runs, runs_of
+from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
+from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
 
 _MAX_FUSED_COLUMNS = 192
-_ROW_TILE = 128  # also the length of a float32 sum
+_ROW_TILE = 64
+_FLUSH_ROWS = 32 * _ROW_TILE  # sums of tiles go to float64 this often
 _COLUMN_TILE = 1024  # each lane sums its own share of these
 _COLUMN_STEP = _COLUMN_TILE + 48  # room for a vector, and an odd number of cache lines
 _BLAS_ROWS = 1024
 
 
 @cpu_kernel
-def _by_rows(
-    runs: Runs, line: np.ndarray, tile: np.ndarray, block: np.ndarray, out: np.ndarray
-) -> None:
+def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) -> None:
     """Lanes are columns. What a vector reads past a row's end lands in `out`'s padding."""
-    width, lanes = runs.width, simd.lanes(tile)
+    width, lanes, step = runs.width, simd.lanes(tile), out.shape[1]
     n_rows = len(runs.first) // width
     for start in range(0, n_rows, _ROW_TILE):
         depth = min(_ROW_TILE, n_rows - start)
         load_tile(runs, start, start + depth, line, tile, 0)
         for j in range(0, width, lanes):
             for i in range(0, min(j + lanes, width), ROWS):
-                multiply_rows(tile[i:], (1, width), tile[j:], width, depth, block, lanes)
-                for m in range(ROWS):
-                    sums, terms = out[i + m, j:], block[m * lanes :]
-                    for lane in range(lanes):
-                        sums[lane] += terms[lane]
+                if j + lanes >= width:
+                    prefetch_rows(runs, start + depth, depth, i // ROWS, (width + 3) // ROWS)
+                products = multiply_rows(tile[i:], (1, width), tile[j:], width, depth)
+                add_rows(products, recent[i * step + j :], step)
+        if (start + depth) % _FLUSH_ROWS == 0 or start + depth == n_rows:
+            for i in range(width):
+                sums, terms = out[i], recent[i * step :]
+                for j in range(step):
+                    sums[j], terms[j] = sums[j] + terms[j], 0
 
 
-@shared
+@cpu_helper
 def _add_dots(left: np.ndarray, right: np.ndarray, depth: int, sums: np.ndarray) -> None:
     c0 = c1 = c2 = c3 = simd.zeros(left)
     for k in range(0, depth, simd.lanes(left)):
@@ -59,7 +62,9 @@ def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray)
         for j in range(width):
             simd.store(tile, j * _COLUMN_STEP + depth, simd.zeros(tile))
         for j in range(0, width, 4):
-            for i in range(min(j + 4, width)):
+            n_dots, ahead = min(j + 4, width), start + depth + j * depth // width
+            for i in range(n_dots):
+                prefetch_rows(runs, ahead, 4 * depth // width, i, n_dots)
                 _add_dots(tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :], depth, out[i, j:])
 
 
@@ -67,13 +72,14 @@ def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
     return X.n_columns <= _MAX_FUSED_COLUMNS
 
 
-def fused(chunk: Matrix, line: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
     """Centre a tile of rows in the cache, and add up the upper triangle of its products."""
-    runs, width, lanes = runs_of(chunk.data, chunk.order), chunk.n_columns, simd.n_lanes(dtype)
-    out = np.zeros((width + ROWS, width + lanes))
+    runs, width, dtype = runs_of(chunk), chunk.n_columns, line.dtype
+    lanes = simd.n_lanes(dtype)
+    out = np.zeros((width + ROWS, ceil_div(width, lanes) * lanes))
     if runs.width > 1:
         tile = simd.aligned_zeros(_ROW_TILE * width, dtype)
-        _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(ROWS * lanes, dtype), out)
+        _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(out.size, dtype), out)
     else:
         _by_columns(runs, line, simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype), out)
     upper = out[:width, :width]

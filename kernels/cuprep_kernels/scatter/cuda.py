@@ -106,7 +106,7 @@ def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
     return suits and gpu.current().has_tensor_cores
 
 
-def fused(chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
+def fused(chunk: Matrix, line: Array) -> Array:
     xp, (n_rows, width) = chunk.xp, chunk.shape
     left, right = np.mgrid[: width : 8 * _LEFT, : width : 8 * _RIGHT]
     corners = np.stack([left, right], axis=-1)[left < right + 8 * _RIGHT]
