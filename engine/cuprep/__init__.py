@@ -6,25 +6,11 @@ Names load on first use, so importing cuprep touches neither CUDA, Numba nor sci
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from cuprep.catalogue import CATALOGUE
+
 __version__ = "0.1.0"
 
-_HOMES = {
-    "LocalOutlierFactor": "cuprep.cleaning.local_outlier_factor",
-    "PCA": "cuprep.reduction.pca",
-    "SMOTE": "cuprep.balancing.smote",
-    "StandardScaler": "cuprep.transformation.scalers",
-    "chi2_matrix": "cuprep.statistics.chi_square",
-    "chi2_test": "cuprep.statistics.chi_square",
-    "config_context": "cuprep_kernels.runtime.settings",
-    "contingency_table": "cuprep.statistics.chi_square",
-    "correlation": "cuprep.statistics.association",
-    "covariance": "cuprep.statistics.association",
-    "get_config": "cuprep_kernels.runtime.settings",
-    "set_config": "cuprep_kernels.runtime.settings",
-    "show_config": "cuprep_kernels.runtime.overview",
-    "trace": "cuprep_kernels.runtime.dispatch",
-}
-__all__ = list(_HOMES)
+__all__ = list(CATALOGUE)
 
 if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.balancing.smote import SMOTE as SMOTE
@@ -44,9 +30,9 @@ if TYPE_CHECKING:  # what editors and type checkers see
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in CATALOGUE:
         raise AttributeError(f"module 'cuprep' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    globals()[name] = getattr(importlib.import_module(CATALOGUE[name].module), name)
     return globals()[name]
 
 

@@ -47,7 +47,7 @@ class Estimator(BaseEstimator):
                 f"this {type(self).__name__} was saved in format {found} by a newer cuprep, and "
                 f"this one reads formats up to {FORMAT}: upgrade cuprep"
             )
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -68,10 +68,10 @@ class Estimator(BaseEstimator):
         """Store a fit all at once, so that one that fails leaves the estimator as it was."""
         labels = _plain_labels(table)
         state.update(n_features_in_=table.n_columns, _labels=labels)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _are_names(labels):
             state["feature_names_in_"] = np.array(labels, object)
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
         """X, which must have the columns that `fit` saw."""

@@ -188,11 +188,11 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
             factors, locations = own_factors(tree, counts, k, METRICS[name])
             scores = _scores(factors[codes], X.dtype)
             kept = to_host(scores)
-            is_auto = self.contamination == "auto"
+            share = self.contamination
             self._keep(
                 table,
                 negative_outlier_factor_=kept,
-                offset_=-1.5 if is_auto else float(np.percentile(kept, 100 * self.contamination)),
+                offset_=-1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share)),
                 n_neighbors_=k,
                 n_samples_fit_=table.n_rows,
                 effective_metric_=name if self.metric == "minkowski" else self.metric,

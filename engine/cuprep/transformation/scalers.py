@@ -75,7 +75,7 @@ class StandardScaler(ColumnwiseTransformer, public=True):
         table = self._table_like_fitted(X)
         with table.numbers(columns=self._positions, allow_missing=True) as numbers:
             summary = table.summary(numbers, columns=self._positions, allow_missing=True)
-        vars(self).update(self._state(Moments._make(self._moments).merge(summary)))
+        self.__dict__.update(self._state(Moments._make(self._moments).merge(summary)))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:

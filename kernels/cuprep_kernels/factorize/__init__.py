@@ -51,7 +51,7 @@ def _bits(typing: Any, x: Any) -> Any:
 
 
 @shared
-def home_slot(row: Array, n_slots: int) -> int:
+def home_slot(row: Array, n_slots: int) -> Any:
     """Where the search for this row starts, in a table whose size is a power of two."""
     state = np.uint64(0)
     for j in range(len(row)):
@@ -68,7 +68,7 @@ def are_equal(a: Array, b: Array) -> bool:
 
 
 @shared
-def window_code(x: Any, anchor: Any) -> int:
+def window_code(x: Any, anchor: Any) -> Any:
     if x != x:
         return 0
     if not abs(np.float64(x) - np.float64(anchor)) <= _REACH or abs(np.float64(x)) > 2.0**52:

@@ -1,6 +1,6 @@
 """The count, mean, spread and range of each column, skipping NaN."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,12 @@ class Moments(NamedTuple):
     high: np.ndarray
     origin: np.ndarray  # what `shift`, `low`, `high` and `mean` are relative to
 
-    def merge(self, other: Self) -> Self:
+    def merge(self, other: "Moments") -> "Moments":
         origin = np.where(self.n_values > 0, self.origin, other.origin)
         partials = [np.array(part[:N_FIELDS]) for part in (self, other)]
         for partial, part in zip(partials, (self, other), strict=True):
             partial[[SHIFT, LOW, HIGH]] += (part.origin - origin) * (part.n_values > 0)
-        return self._make([*_merge(*partials), origin])
+        return Moments._make([*_merge(*partials), origin])
 
     @property
     def mean(self) -> np.ndarray:

@@ -90,15 +90,16 @@ def filter_limit(distance: float, rows: Array, metric: int) -> float:
 @shared
 def insert(distances: Array, rows: Array, distance: float, row: int) -> None:
     """Put a row into one sorted list, if it belongs there."""
-    last = place = len(distances) - 1
-    if distance > distances[last] or (distance == distances[last] and row > rows[last]):
+    one = np.uint64(1)  # unsigned places spare Numba its test for a negative index
+    place = np.uint64(len(distances)) - one
+    if distance > distances[place] or (distance == distances[place] and row > rows[place]):
         return
-    while place > 0:
-        before = np.uint64(place - 1)
-        if distances[before] < distance or (distances[before] == distance and rows[before] < row):
-            break
-        distances[np.uint64(place)], rows[np.uint64(place)] = distances[before], rows[before]
-        place -= 1
+    while place and distances[place - one] > distance:
+        distances[place], rows[place] = distances[place - one], rows[place - one]
+        place -= one
+    while place and distances[place - one] == distance and rows[place - one] > row:
+        distances[place], rows[place] = distance, rows[place - one]
+        place -= one
     distances[place], rows[place] = distance, row
 
 

@@ -49,4 +49,4 @@ def cell_count(array: Array, share: Share, slot: int) -> int:
 
 def has_short_strides(X: Matrix) -> bool:
     """Whether strides fit in 32 bits, which makes an address one instruction."""
-    return not X.is_on_gpu or max(*X.data.strides, X.n_rows * 8) < 2**32
+    return max(*getattr(X.data, "strides", (0,)), X.n_rows * 8) < 2**32

@@ -29,9 +29,7 @@ class Matrix:
     dtype: np.dtype
     origin: np.ndarray
     backend: str
-    offsets: np.ndarray | None = (
-        None  # of host columns from the first, if they are ready
-    )
+    offsets: np.ndarray | None = None  # of host columns from the first, if they are ready
 
     @classmethod
     def of(cls, data: Array | tuple[np.ndarray, ...]) -> Self:

@@ -47,5 +47,5 @@ def _cards(found: gpu.Gpu) -> str:
 
 
 def _versions() -> list[str]:
-    found = (next(metadata.distributions(name=name), None) for name in _PACKAGES.split())
-    return [f"{package.name} {package.version}" for package in found if package]
+    found = [p for name in _PACKAGES.split() for p in metadata.distributions(name=name)]
+    return list(dict.fromkeys(f"{package.name} {package.version}" for package in found))

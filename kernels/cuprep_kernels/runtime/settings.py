@@ -17,7 +17,7 @@ class Settings(TypedDict, total=False):
     progress: bool | Literal["auto"]
 
 
-def _none_or(kind: type, least: int) -> Any:
+def _none_or(kind: Any, least: int) -> Any:
     return lambda v: v is None or (isinstance(v, kind) and not isinstance(v, bool) and v >= least)
 
 
