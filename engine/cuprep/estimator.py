@@ -17,6 +17,8 @@ from cuprep.tables import Table, as_table
 # Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
 FORMAT = 1
 
+_AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
+
 
 def warn(message: str) -> None:
     """Warn at the caller's line, not at one of ours."""
@@ -73,6 +75,11 @@ class Estimator(BaseEstimator):
             state["feature_names_in_"] = np.array(labels, object)
         self.__dict__.update(state)
 
+    def _input_labels(self) -> list[Hashable]:
+        """The fitted columns' labels, for a result in those columns."""
+        labels = self._labels or [f"x{j}" for j in range(self.n_features_in_)]
+        return [x[1] if isinstance(x, tuple) and x[:1] == (_AS_TEXT,) else x for x in labels]
+
     def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
         """X, which must have the columns that `fit` saw."""
         self._require_fitted()
@@ -94,10 +101,13 @@ class Estimator(BaseEstimator):
 
 
 class Transformer(TransformerMixin, Estimator):
-    def _wants_array(self) -> bool:
-        """Whether the caller chose an output type, which scikit-learn then makes from an array."""
-        chosen = "transform" in getattr(self, "_sklearn_output_config", {})
-        return chosen or sklearn.get_config()["transform_output"] != "default"
+    def _output_library(self, table: Table) -> str:
+        """That of the input, unless the caller chose one by `set_output` or its global form."""
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if chosen == "default":
+            return "numpy"
+        chosen = chosen or sklearn.get_config()["transform_output"]
+        return table.library if chosen == "default" else chosen
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -111,7 +121,7 @@ def _plain(label: Any) -> Hashable:
         return tuple(map(_plain, label))
     label = label.item() if isinstance(label, np.number | np.str_ | np.bool_) else label
     is_plain = label is None or (type(label) in (str, int, float, bool) and label == label)
-    return label if is_plain else (type(label).__name__, str(label))
+    return label if is_plain else (_AS_TEXT, str(label))
 
 
 def _plain_labels(table: Table) -> list[Hashable] | None:

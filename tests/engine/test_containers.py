@@ -152,3 +152,13 @@ def test_a_fitted_model_does_not_follow_later_edits_to_its_input(backend, rng, e
     before = entry.use(fitted, queries)
     X[:] = 0
     assert_array_equal(entry.use(fitted, queries), before)
+
+
+@pytest.mark.gpu
+@each_name(lambda entry: entry.gives_table)
+def test_a_torch_tensor_gives_a_torch_tensor(rng, entry):
+    torch = pytest.importorskip("torch")
+    X, y = entry.data(rng)
+    result = entry.run(torch.asarray(X, device="cuda"), torch.asarray(y, device="cuda"))
+    assert result.is_cuda
+    assert_same(result.cpu().numpy(), entry.run(X, y))

@@ -86,9 +86,12 @@ class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
 def _classes(labels: np.ndarray, n_missing: int) -> list[Hashable]:
     if n_missing:
         raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
-    if labels.dtype.kind == "f" and np.isinf(labels).any():
+    floats = labels if labels.dtype.kind == "f" else np.empty(0)
+    if labels.dtype == object:
+        floats = np.array([x for x in labels if isinstance(x, float | np.floating)])
+    if np.isinf(floats).any():
         raise ValueError("y has infinite values, and must hold class labels")
-    if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
+    if (floats != np.round(floats)).any():
         raise ValueError(
             "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
         )

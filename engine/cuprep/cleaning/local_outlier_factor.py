@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,12 +10,11 @@ import scipy.sparse
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
+from cuprep.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
 from cuprep.cleaning.density import Locations, new_factors, own_factors
 from cuprep.estimator import Estimator, warn
 from cuprep.tables import Table, as_table
-from cuprep_kernels.factorize import group_rows
-from cuprep_kernels.neighbors import METRICS, build_tree, embed, nearest, search_work
+from cuprep_kernels.neighbors import METRICS, build_tree, embed, locations, nearest, search_work
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import dense, host_copy, to_host
@@ -77,7 +77,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         "metric_params": Rule(lambda v: v is None or v == {}, "None"),
         "contamination": one_of("auto") | number(lambda s: 0 < s <= 0.5, "above 0, up to 0.5"),
         "novelty": BOOLEAN,
-        "n_jobs": NONE | number(lambda n: n == int(n), "of jobs"),
+        "n_jobs": NONE | instance(Integral),
     }
 
     def __init__(
@@ -143,8 +143,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
 
         With no X, those of the other rows nearest to each fitted row. Ties go to the earlier row.
         """
-        self._require_fitted()
-        table = as_table(self._rows) if X is None else self._table_like_fitted(X)
+        table = self._table_of_queries(X)
         distances, rows = map(table.array, self._nearest(table, X is None, n_neighbors))
         return (distances, rows) if return_distance else rows
 
@@ -153,8 +152,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     ) -> Any:
         """`kneighbors` as a sparse matrix of ones, or of distances if `mode="distance"`."""
         one_of("connectivity", "distance").check("mode", mode)
-        self._require_fitted()
-        table = as_table(self._rows) if X is None else self._table_like_fitted(X)
+        table = self._table_of_queries(X)
         distances, rows = map(to_host, self._nearest(table, X is None, n_neighbors))
         entries = distances.ravel() if mode == "distance" else np.ones(rows.size)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
@@ -164,6 +162,10 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         return {**state, "_trees": {}} if "_trees" in state else state
+
+    def _table_of_queries(self, X: Any) -> Table:
+        self._require_fitted()
+        return as_table(self._rows) if X is None else self._table_like_fitted(X)
 
     def _metric_name(self) -> str:
         if self.metric != "minkowski":
@@ -182,10 +184,10 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         with table.numbers(work=search_work(*table.shape)) as X:
             rows = dense(X)
             points = embed(rows, X.origin, METRICS[name])
-            firsts, codes = group_rows(points)
-            counts = X.xp.bincount(codes).astype(np.float64)
+            firsts, codes = locations(points, METRICS[name], X.dtype)
+            counts = X.xp.bincount(codes, weights=X.xp.ones(len(codes)))  # CuPy's lean path
             tree = build_tree(points if len(firsts) == len(points) else points[firsts])
-            factors, locations = own_factors(tree, counts, k, METRICS[name])
+            factors, known = own_factors(tree, counts, k, METRICS[name])
             scores = _scores(factors[codes], X.dtype)
             kept = to_host(scores)
             share = self.contamination
@@ -200,9 +202,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 effective_metric_params_={},
                 _rows=host_copy(rows),
                 _origin=X.origin,
-                _locations=[to_host(part) for part in (firsts, *locations)]
-                if self.novelty
-                else None,
+                _locations=[to_host(part) for part in (firsts, *known)] if self.novelty else None,
                 _trees={},
             )
         return scores
@@ -217,7 +217,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
             yield self._embedded(rows)
 
     def _embedded(self, rows: Array) -> Array:
-        return embed(rows, self._origin, METRICS[self._metric])
+        return embed(rows, self._origin, METRICS[self._metric], are_queries=True)
 
     def _fitted_like(self, queries: Array, which: Any = slice(None)) -> Array:
         rows = namespace(queries).asarray(self._rows[which])

@@ -13,8 +13,8 @@ from cuprep.reduction import dimension
 from cuprep.reduction.axes import Chooser, principal_axes
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import in_precision
-from cuprep_kernels.project import project
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.project import project, squared_lengths
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 
 
@@ -115,10 +115,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
             raise ValueError(
                 f"X has {table.n_columns} features, but PCA has {self.n_components_} components"
             )
+        names = self.get_feature_names_out().tolist()
+        if table.names is not None and table.names != names and set(table.names) == set(names):
+            raise ValueError("the columns of X must be in the order that transform gave them")
         with table.numbers(work=self.n_features_in_) as numbers:
             weights = self.components_ * self._spreads()[:, None]
             rows = project(numbers, -numbers.origin, weights, self.mean_ + self._mean_residue)
-            return table.like(rows, self._labels or [f"x{j}" for j in range(self.n_features_in_)])
+            return table.like(rows, self._input_labels())
 
     def get_covariance(self) -> np.ndarray:
         """The covariance of the probabilistic model (Tipping and Bishop, 1999)."""
@@ -197,7 +200,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
 
     def _projected(self, table: Table, X: Matrix) -> Any:
         scores = project(X, self._centre(X), self.components_.T / self._spreads())
-        if table.names is None or self._wants_array():
+        if table.names is None or self._output_library(table) != table.library:
             return table.array(scores)
         return table.like(scores, self.get_feature_names_out())
 
@@ -215,14 +218,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
 
     def _log_likelihoods(self, X: Matrix) -> Array:
         along, across = self._model_variances()
-        axes, n_across = self.components_.T.astype(np.float64), X.n_columns - len(along)
-        weights, log_volume = axes / np.sqrt(along), np.log(along).sum()
-        if n_across:
-            leftover = (np.eye(X.n_columns) - axes @ axes.T) / np.sqrt(across)
-            weights, log_volume = (
-                np.hstack([weights, leftover]),
-                log_volume + n_across * np.log(across),
-            )
-        scores = project(X, self._centre(X), weights)
-        distances = namespace(scores).square(scores).sum(axis=1)
-        return -0.5 * (distances + float(log_volume + X.n_columns * np.log(2 * np.pi)))
+        lengths = squared_lengths(X, self._centre(X), self.components_.T, along, across)
+        n_across = X.n_columns - len(along)
+        log_volume = np.log(along).sum() + (n_across * np.log(across) if n_across else 0)
+        return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))

@@ -145,6 +145,12 @@ def _two_columns(a: Any, b: Any) -> tuple[Table, Table]:
     left, right = as_column(a, "a"), as_column(b, "b")
     if left.n_rows != right.n_rows:
         raise ValueError(f"a and b differ in length: {left.n_rows:,} and {right.n_rows:,} rows")
+    if left.library == right.library == "pandas" and not left.native.index.equals(
+        right.native.index
+    ):
+        raise ValueError(
+            "a and b have different indexes: align them, or pass .to_numpy() to pair by position"
+        )
     return left, right
 
 

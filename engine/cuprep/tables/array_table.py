@@ -55,6 +55,9 @@ class ArrayTable(Table):
         column = self._cells[:, j]
         return cells.numbers_from_cells(column, self.label(j)) if column.dtype == object else column
 
+    def is_exact(self, j: int) -> bool:
+        return self.block() is not None and self.native.dtype.itemsize <= 8
+
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         return cells.factorize_cells(self._cells[:, j])
 

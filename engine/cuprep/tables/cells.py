@@ -45,8 +45,9 @@ def numbers_from_cells(cells: np.ndarray, label: str) -> np.ndarray:
     values = np.zeros(len(cells), dtype)
     try:
         values[~missing] = present
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{label} holds a value that is not a number: {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{label} holds a value that is no float64 number: {error}") from None
     return masked(values, missing)
 
 
@@ -75,7 +76,9 @@ def in_type(values: Array, origin: Any, dtype: np.dtype) -> Array:
     high = xp.floor(values / 2**32)
     low = (values - high * 2**32).astype(np.int64)
     base_high, base_low = (xp.asarray(part.astype(np.int64)) for part in np.divmod(origin, 2**32))
-    return (((high.astype(np.int64) + base_high) << 32) + low + base_low).astype(dtype)
+    whole = (((high.astype(np.int64) + base_high) << 32) + low + base_low).astype(dtype)
+    largest = np.iinfo(dtype).max  # which float64 rounds up, to a value that would wrap around
+    return xp.where(values < xp.asarray(float(largest) - origin), whole, dtype.type(largest))
 
 
 def in_precision(values: Array, dtype: np.dtype) -> Array:

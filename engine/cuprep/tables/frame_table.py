@@ -13,16 +13,30 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
 
+def _decoded(series: Any) -> Any:
+    """An Arrow column in a type that Arrow's own functions take."""
+    native = series.to_native()
+    if str(native.type).startswith("dictionary"):
+        native = native.cast(native.type.value_type)
+    elif str(native.type) == "string_view":
+        native = native.cast("large_string")
+    else:
+        return series
+    return nw.from_native(native, series_only=True).alias(series.name)
+
+
 class FrameTable(Table):
     def __init__(self, data: Any) -> None:
         self.is_column = isinstance(data, nw.Series)
         self._frame = data.to_frame() if self.is_column else data
         self.native, self.shape = data.to_native(), self._frame.shape
+        self.library = self._frame.implementation.name.lower()
         self.names = list(self._frame.columns)
 
     @cached_property
     def _series(self) -> list[Any]:
-        return list(self._frame.iter_columns())
+        series = list(self._frame.iter_columns())
+        return [_decoded(each) for each in series] if self.library == "pyarrow" else series
 
     def _rewrapped(self, frame: Any) -> Any:
         return frame.get_column(frame.columns[0]) if self.is_column else frame
@@ -32,7 +46,8 @@ class FrameTable(Table):
 
     def kind(self, j: int) -> Kind:
         dtype = self._series[j].dtype
-        if dtype.is_numeric() or dtype == nw.Boolean or self._series[j].null_count() == self.n_rows:
+        is_untyped = dtype == nw.Unknown and self._series[j].null_count() == self.n_rows
+        if dtype.is_numeric() or dtype == nw.Boolean or is_untyped:
             return "numeric"
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
@@ -41,22 +56,32 @@ class FrameTable(Table):
         dtype, n_nulls = series.dtype, series.null_count()
         if n_nulls == self.n_rows and not dtype.is_float():
             return np.full(self.n_rows, np.nan)
-        if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        if not self.is_exact(j):
             return series.cast(nw.Float64).to_numpy()
         if dtype.is_float() or not n_nulls:
             return series.to_numpy()
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
         return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
 
+    def is_exact(self, j: int) -> bool:
+        dtype = self._series[j].dtype
+        return self.kind(j) == "numeric" and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
+
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
-        if series.dtype in (nw.Categorical, nw.Enum):
+        if self.kind(j) == "text":
             series = series.cast(nw.String)
-        labels = series.drop_nulls().unique()
-        codes = series.replace_strict(
-            labels.to_list(), range(len(labels)), default=-1, return_dtype=nw.Int32
-        )
-        return codes.fill_null(-1).to_numpy(), labels.to_numpy()
+            labels = series.drop_nulls().unique()
+            numbers = range(len(labels))
+            codes = series.replace_strict(
+                labels.to_list(), numbers, default=-1, return_dtype=nw.Int32
+            )
+        else:  # as Python objects, these would lose their nanoseconds
+            labels = series.drop_nulls().unique().sort()
+            codes = series.rank("dense").cast(nw.Int32) - 1
+        is_wide = series.dtype in (nw.Int128, nw.UInt128) or series.dtype == nw.Time
+        held = np.array(labels.to_list(), object) if is_wide else labels.to_numpy()
+        return codes.fill_null(-1).to_numpy(), held
 
     def take(self, rows: Array) -> Self:
         return type(self)(self._rewrapped(self._frame[to_host(rows)]))
@@ -93,4 +118,5 @@ class FrameTable(Table):
         return type(self)(new.select(nw.col(old.name).cast(old.dtype) for old in self._series))
 
     def followed_by(self, others: Sequence[Self]) -> Any:
-        return self._rewrapped(nw.concat([table._frame for table in (self, *others)])).to_native()
+        frames = [table._frame for table in (self, *others)]  # Arrow's may differ in nullability
+        return self._rewrapped(nw.concat(frames, how="diagonal")).to_native()

@@ -28,11 +28,11 @@ def coded(*tables: Table, work: float = 1) -> Iterator[Coded]:
 
 def _code_table(table: Table, backend: str) -> Iterator[Coded]:
     block = table.block()
-    if block is not None and not isinstance(block, np.ma.MaskedArray):
+    if block is not None and table.is_exact(0) and not isinstance(block, np.ma.MaskedArray):
         yield _code_numbers(block, backend)
         return
     for j in range(table.n_columns):
-        if table.kind(j) != "numeric":
+        if not table.is_exact(j):
             yield _in_label_order(*table.factorize(j), backend)
         elif isinstance(values := table.values(j), np.ma.MaskedArray):
             yield _code_with_gaps(values, backend)

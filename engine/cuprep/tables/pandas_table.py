@@ -14,6 +14,8 @@ from cuprep_kernels.runtime.transfer import to_host
 
 
 class PandasTable(Table):
+    library = "pandas"
+
     def __init__(self, data: Any) -> None:
         self._pandas = sys.modules["pandas"]
         self.native, self.is_column = data, data.ndim == 1
@@ -45,9 +47,9 @@ class PandasTable(Table):
             return cells.kind_of_cells(self._series[j].to_numpy())
         if dtype.kind in "fiub" or "decimal" in str(dtype):
             return "numeric"
-        if dtype.kind in "OUS":
-            return "text"  # a category is nominal even if its labels are numbers
-        return "numeric" if self._series[j].isna().all() else "other"
+        if str(dtype) == "null[pyarrow]":
+            return "numeric"
+        return "text" if dtype.kind in "OUS" else "other"  # any category counts as text
 
     def values(self, j: int) -> Array:
         series, dtype = self._series[j], self._dtypes[j]
@@ -59,6 +61,10 @@ class PandasTable(Table):
             return series.to_numpy(dtype.numpy_dtype, na_value=np.nan)
         filled = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return cells.masked(filled, series.isna().to_numpy())
+
+    def is_exact(self, j: int) -> bool:
+        dtype = self._dtypes[j]
+        return dtype.kind in "fiub" and getattr(dtype, "itemsize", 8) <= 8
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         codes, labels = self._series[j].factorize()
@@ -76,7 +82,7 @@ class PandasTable(Table):
         return type(self)(self.native.take(to_host(rows)))
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
-        return self._frame(to_host(values), self.native.index, list(names))
+        return self._frame(to_host(values), self.native.index, self._pandas.Index(list(names)))
 
     def square(self, values: Array) -> Any:
         return self._frame(to_host(values), self.native.columns, self.native.columns)
@@ -94,15 +100,10 @@ class PandasTable(Table):
         }
         return self._frame(parts, self.native.index, self.native.columns)
 
-    def _as_floats(self, values: np.ndarray, old: Any) -> Any:
-        """Keep a column's precision, and its way of marking missing cells."""
-        if old.kind == "f" and getattr(old, "itemsize", 8) <= 4:
-            values = values.astype(np.float32, copy=False)
-        if isinstance(old, np.dtype) or not hasattr(old, "numpy_dtype"):
-            return values
-        nullable = self._pandas.arrays.FloatingArray(np.ascontiguousarray(values), np.isnan(values))
-        is_arrow = isinstance(old, self._pandas.ArrowDtype)
-        return nullable.astype(f"{values.dtype}[pyarrow]") if is_arrow else nullable
+    def _as_floats(self, values: np.ndarray, old: Any) -> np.ndarray:
+        """In the column's own precision. Missing cells are NaN, as models refuse `pd.NA`."""
+        is_narrow = old.kind == "f" and getattr(old, "itemsize", 8) <= 4
+        return values.astype(np.float32, copy=False) if is_narrow else values
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)

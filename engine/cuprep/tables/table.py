@@ -23,6 +23,7 @@ class Table(ABC):
 
     native: Any
     shape: tuple[int, int]
+    library: str = "numpy"
     names: list[Hashable] | None  # None for arrays
     is_column: bool
     gpu_data: Array | None = None
@@ -49,6 +50,10 @@ class Table(ABC):
         """A numeric column. Missing cells are NaN, or masked among integers."""
 
     @abstractmethod
+    def is_exact(self, j: int) -> bool:
+        """Whether `values` gives this column with no rounding, so it can be coded from them."""
+
+    @abstractmethod
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """Any other column as codes (-1 where missing) and their labels, in any order."""
 
@@ -65,7 +70,7 @@ class Table(ABC):
         columns = range(self.n_columns) if columns is None else columns
         for j in columns:
             if (kind := self.kind(j)) != "numeric":
-                held = "text" if kind == "text" else "dates or other values"
+                held = "text or categories" if kind == "text" else "dates or other values"
                 raise ValueError(
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
@@ -35,12 +36,19 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         return None if len(chosen) == table.n_columns else chosen
 
     def _result(self, table: Table, values: Array) -> Any:
-        if not self._wants_array():
+        """scikit-learn makes a chosen output from an array, which has only one type for all."""
+        library = self._output_library(table)
+        if library == table.library:
             return table.replaced(self._positions, values)
         if self._positions is None:
             return table.array(values)
         whole = table.replaced(self._positions, values)
-        return whole if table.names is None else np.asarray(whole)
+        if table.names is None:
+            return whole
+        if library == "numpy":
+            return np.asarray(whole)
+        frame = nw.from_native(whole, eager_only=True)
+        return frame.to_pandas() if library == "pandas" else frame.to_polars()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.factorize import group_rows
+from cuprep_kernels.factorize import Groups, group_rows
 from cuprep_kernels.neighbors.exact import COSINE, EUCLIDEAN, MANHATTAN, TIE, Lists, Queries, Tally
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -36,11 +36,11 @@ def search_work(n_points: int, width: int) -> float:
     return min(n_points / 2, 300 * 1.6 ** min(width, 64)) + 60_000 / width
 
 
-def embed(X: Array, origin: np.ndarray, metric: int) -> Array:
+def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = False) -> Array:
     """Rows relative to `origin`, checked, as the search takes them: for the cosine, of length 1."""
     xp = namespace(X)
     size = max(-float(X.min()), float(X.max()))
-    if not (size == 0 or _LEAST_SIZE < size < 1 / _LEAST_SIZE):
+    if not size < 1 / _LEAST_SIZE or (0 < size < _LEAST_SIZE and not are_queries):
         raise NotFiniteError(
             f"values of size {size:.0e} cannot be squared in float64: rescale them"
         )
@@ -48,11 +48,17 @@ def embed(X: Array, origin: np.ndarray, metric: int) -> Array:
         return X
     X = X + xp.asarray(origin)
     largest = xp.abs(X).max(axis=1, keepdims=True)
-    # Dividing by the largest cell makes parallel rows equal to the last bit. Rows of zeros get
-    # an axis of their own, at right angles to every other row.
+    # Rows of zeros get an axis of their own, at right angles to every other row.
     rows = xp.concatenate([X / xp.where(largest > 0, largest, 1.0), largest == 0], axis=1)
     rows /= xp.sqrt((rows * rows).sum(axis=1, keepdims=True))
     return rows
+
+
+def locations(points: Array, metric: int, dtype: np.dtype) -> Groups:
+    """Groups of embedded rows at distance 0. Parallel rows differ by the rounding of `dtype`."""
+    if metric == COSINE:
+        points = namespace(points).rint(points * (2.0**21 if dtype == np.float32 else 2.0**40))
+    return group_rows(points)
 
 
 @op

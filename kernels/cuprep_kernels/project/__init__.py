@@ -37,3 +37,22 @@ def project(
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, width, X.dtype, tiled=True)
+
+
+@op
+def squared_lengths(
+    kernels: Any, X: Matrix, centre: Any, axes: np.ndarray, along: np.ndarray, across: float
+) -> Array:
+    """Of centred rows, in units of the variances `along` orthonormal axes and `across` them."""
+    xp, line = X.xp, coefficients(X, centre)
+    axes, along = xp.asarray(axes, np.float64), xp.asarray(along)
+
+    def fill(chunk: Matrix, out: Array) -> Any:
+        rows = tile(chunk, line, axes.dtype)
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = rows @ axes
+            rows -= scores @ axes.T
+            out[:, 0] = (scores**2 / along).sum(axis=1) + (rows**2).sum(axis=1) / across
+        return ~xp.isfinite(out).all()
+
+    return map_rows(fill, X, 1, X.dtype, tiled=True)[:, 0]

@@ -132,8 +132,10 @@ def _launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):  # Numba would copy it there and back, in silence
             raise TypeError("a host array was passed to a CUDA kernel")
-        if isinstance(value, cupy.ndarray):  # -1: no synchronisation
-            return StridedMemoryView.from_dlpack(value, stream_ptr=-1)
+        if isinstance(value, cupy.ndarray):  # neither form synchronises
+            if value.flags.c_contiguous or value.flags.f_contiguous:
+                return StridedMemoryView.from_dlpack(value, stream_ptr=-1)
+            return import_cuda().as_cuda_array(value, sync=False)  # slower, but it may be strided
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)(map(plain, value))
         return value

@@ -136,13 +136,16 @@ def _is_long(dtype: np.dtype) -> bool:
 
 
 def _origin(data: Array) -> np.ndarray:
+    """Near each column's value of least size, so that no difference is larger than its value."""
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
-    if isinstance(data, np.ma.MaskedArray):
-        first = data.data[np.ma.getmaskarray(data).argmin(axis=0), range(data.shape[1])]
-    else:
-        first = data[0].get() if is_on_gpu(data) else data[0]
-    origin = (first - (first & _LOW_BITS)).astype(np.float64)
+    first = data[0].get() if is_on_gpu(data) else np.ma.filled(data[0], _LARGE_INTEGER)
+    if np.abs(first.astype(np.float64)).max() < _LARGE_INTEGER:  # spares most tables a pass
+        return np.zeros(data.shape[1])
+    ends = data.min(axis=0), data.max(axis=0)
+    low, high = (end.get() if is_on_gpu(end) else np.ma.filled(end, 0) for end in ends)
+    least = np.where(low > 0, low, np.minimum(high, 0))
+    origin = (least - (least & _LOW_BITS)).astype(np.float64)
     return np.where(np.abs(origin) < _LARGE_INTEGER, 0.0, origin)
 
 

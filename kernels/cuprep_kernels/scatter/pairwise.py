@@ -26,7 +26,7 @@ class Pairwise(NamedTuple):
 
 @op
 def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
-    xp, line = X.xp, coefficients(X, summary.mean)
+    xp, line = X.xp, coefficients(X, _centres(summary))
 
     def partial(chunk: Matrix) -> Array:
         cells = tile(chunk, line, np.dtype(np.float64))
@@ -43,6 +43,15 @@ def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
     for i, j in np.argwhere(np.triu(doubtful | doubtful.T, 1)).tolist():
         _redo(X, i, j, result)
     return result
+
+
+def _centres(summary: Moments) -> np.ndarray:
+    """The means, or an end of the range that is as near. A flag's usual value then becomes an
+    exact zero, and the many pairs in which it never changes leave no doubt."""
+    mean, low, high = summary.mean, summary.low, summary.high
+    end = np.where(mean - low <= high - mean, low, high)
+    spread = np.sqrt(summary.squares / summary.n_values.clip(1))
+    return np.where(np.abs(end - mean) <= 1.01 * spread, end, mean)
 
 
 def _redo(X: Matrix, i: int, j: int, result: Pairwise) -> None:

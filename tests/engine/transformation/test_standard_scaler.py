@@ -217,8 +217,8 @@ def test_nulls_stay_nulls(backend, library):
     assert (cells(result["count"]), cells(result["share"])) == ([-1, None, 1], [None, -1, 1])
 
 
-@pytest.mark.parametrize(("given", "returned"), [("Int64", "Float64"), ("Float32", "Float32")])
-def test_nullable_pandas_columns_stay_nullable(backend, given, returned):
+@pytest.mark.parametrize(("given", "returned"), [("Int64", "float64"), ("Float32", "float32")])
+def test_nullable_pandas_columns_become_plain_floats(backend, given, returned):
     result = StandardScaler().fit_transform(pd.DataFrame({"n": [1, None, 3]}, dtype=given))
     pd.testing.assert_frame_equal(result, pd.DataFrame({"n": [-1, None, 1]}, dtype=returned))
 

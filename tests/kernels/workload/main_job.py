@@ -1,8 +1,3 @@
-"""Launches every CUDA kernel, on small tables.
-
-The compile test runs this on the virtual GPU, and `make gpu-sanitize` on a real one.
-"""
-
 from unittest import mock
 
 import numpy as np
@@ -24,9 +19,3 @@ def run(dtype):
     with mock.patch("cuprep_kernels.neighbors.cuda_sweep.LEAST_ROWS", 256):
         for width in (20, 64, 70, 128):
             cuprep.LocalOutlierFactor(5).fit(rng.normal(size=(333, width)).astype(dtype))
-
-
-if __name__ == "__main__":
-    with cuprep.config_context(backend="cuda"):
-        run(np.float32)
-    print("every kernel was launched")
