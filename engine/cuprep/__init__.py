@@ -15,13 +15,28 @@ __all__ = list(CATALOGUE)
 if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.balancing.smote import SMOTE as SMOTE
     from cuprep.cleaning.local_outlier_factor import LocalOutlierFactor as LocalOutlierFactor
+    from cuprep.clustering.kmeans import KMeans as KMeans
+    from cuprep.clustering.kohonen import KohonenNetwork as KohonenNetwork
     from cuprep.reduction.pca import PCA as PCA
     from cuprep.statistics.association import correlation as correlation
     from cuprep.statistics.association import covariance as covariance
     from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix
     from cuprep.statistics.chi_square import chi2_test as chi2_test
     from cuprep.statistics.chi_square import contingency_table as contingency_table
+    from cuprep.transformation.hierarchy import ConceptHierarchy as ConceptHierarchy
+    from cuprep.transformation.kbins import KBinsDiscretizer as KBinsDiscretizer
+    from cuprep.transformation.one_hot import OneHotEncoder as OneHotEncoder
+    from cuprep.transformation.ordinal import OrdinalEncoder as OrdinalEncoder
+    from cuprep.transformation.scalers import DecimalScaler as DecimalScaler
+    from cuprep.transformation.scalers import MaxAbsScaler as MaxAbsScaler
+    from cuprep.transformation.scalers import MeanAbsDevScaler as MeanAbsDevScaler
+    from cuprep.transformation.scalers import MinMaxScaler as MinMaxScaler
+    from cuprep.transformation.scalers import RobustScaler as RobustScaler
     from cuprep.transformation.scalers import StandardScaler as StandardScaler
+    from cuprep.transformation.supervised import EntropyDiscretizer as EntropyDiscretizer
+    from cuprep.transformation.supervised import NaiveDiscretizer as NaiveDiscretizer
+    from cuprep.transformation.supervised import SemiNaiveDiscretizer as SemiNaiveDiscretizer
+    from cuprep.transformation.supervised import TreeDiscretizer as TreeDiscretizer
     from cuprep_kernels.runtime.dispatch import trace as trace
     from cuprep_kernels.runtime.overview import show_config as show_config
     from cuprep_kernels.runtime.settings import config_context as config_context

@@ -21,6 +21,21 @@ _SETTING = Entry("cuprep_kernels.runtime.settings", containers=())
 
 CATALOGUE = {
     "StandardScaler": Entry("cuprep.transformation.scalers"),
+    "MinMaxScaler": Entry("cuprep.transformation.scalers"),
+    "MaxAbsScaler": Entry("cuprep.transformation.scalers"),
+    "RobustScaler": Entry("cuprep.transformation.scalers"),
+    "MeanAbsDevScaler": Entry("cuprep.transformation.scalers"),
+    "DecimalScaler": Entry("cuprep.transformation.scalers"),
+    "KBinsDiscretizer": Entry("cuprep.transformation.kbins"),
+    "EntropyDiscretizer": Entry("cuprep.transformation.supervised"),
+    "TreeDiscretizer": Entry("cuprep.transformation.supervised"),
+    "NaiveDiscretizer": Entry("cuprep.transformation.supervised"),
+    "SemiNaiveDiscretizer": Entry("cuprep.transformation.supervised"),
+    "ConceptHierarchy": Entry("cuprep.transformation.hierarchy"),
+    "OneHotEncoder": Entry("cuprep.transformation.one_hot"),
+    "OrdinalEncoder": Entry("cuprep.transformation.ordinal"),
+    "KMeans": Entry("cuprep.clustering.kmeans"),
+    "KohonenNetwork": Entry("cuprep.clustering.kohonen"),
     "PCA": Entry("cuprep.reduction.pca", host_steps=("choosing the number of components",)),
     "LocalOutlierFactor": Entry(
         "cuprep.cleaning.local_outlier_factor",
