@@ -22,7 +22,7 @@ class Rule:
 
 
 def _is(value: Any, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, kind) and not isinstance(value, bool))
 
 
 def one_of(*options: str) -> Rule:

@@ -21,7 +21,7 @@ def eigh(kernels: Any, matrix: Array, n_wanted: int) -> tuple[np.ndarray, np.nda
     values, vectors = map(to_host, kernels.largest(matrix, n_wanted))
     if values[-1] < PLAIN_RANGE * values[0] and _is_graded(matrix):
         values, vectors = (to_host(part[:n_wanted]) for part in _by_factor(kernels, matrix))
-    return values.clip(0), fix_signs(vectors)
+    return np.maximum(values, 0), fix_signs(vectors)
 
 
 def _is_graded(matrix: Array) -> bool:

@@ -71,6 +71,8 @@ def _fold_rows(
     X: Matrix,
     tiled: bool,
 ) -> Partial:
+    if X.backend == "cpu" and X.n_rows <= _MIN_ROWS and X.is_ready and not tiled:
+        return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
     if X.backend == "cuda":
         return functools.reduce(merge, (task(*each) for each in _on_gpu(X, pieces)))

@@ -20,9 +20,11 @@ _START_SECONDS = 0.5  # less work than this does not pay for starting CUDA
 
 
 def _pays_to_move(n_bytes: int, work: float) -> bool:
-    cpu_seconds = n_bytes / 4 * work / (_CORE_RATE * thread_count())
-    fixed = _CALL_SECONDS if gpu.has_started() else _START_SECONDS
-    return cpu_seconds > fixed + n_bytes / _TRANSFER_RATE
+    core_seconds = n_bytes / 4 * work / _CORE_RATE
+    gpu_seconds = (
+        _CALL_SECONDS if gpu.has_started() else _START_SECONDS
+    ) + n_bytes / _TRANSFER_RATE
+    return core_seconds > gpu_seconds and core_seconds > gpu_seconds * thread_count()
 
 
 @functools.cache

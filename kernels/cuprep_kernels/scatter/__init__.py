@@ -33,9 +33,10 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     dtype = _FLOAT64 if precise or ranges.max() > 1e38 else X.dtype
     # A centre of the data's own type subtracts exactly; what it misses is taken off at the end.
     centre = summary.mean.astype(X.dtype)
-    # A power of two changes no digit, and keeps products clear of overflow and underflow.
-    limit = np.finfo(dtype).maxexp - 8
-    scale = np.ldexp(1.0, -np.frexp(ranges)[1].clip(-limit, limit))
+    # A power of two changes no digit, and keeps float32 products clear of overflow and underflow.
+    scale = 1.0
+    if dtype != _FLOAT64:
+        scale = np.ldexp(1.0, -np.frexp(ranges)[1].clip(-120, 120))
     line = coefficients(X, centre, scale)
     if kernels.can_fuse(X, dtype):
         narrow = narrowed(line, dtype)
@@ -45,8 +46,8 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
             lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True
         )
     missed = xp.asarray(summary.mean_less(centre) * X.n_rows**0.5)
-    sums /= line[1]
-    sums /= line[1][:, None]
+    if dtype != _FLOAT64:
+        sums /= line[1] * line[1][:, None]
     sums -= missed[:, None] * missed
     xp.fill_diagonal(sums, xp.asarray(summary.squares))
     return sums

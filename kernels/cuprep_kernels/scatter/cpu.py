@@ -82,8 +82,8 @@ def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
         _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(out.size, dtype), out)
     else:
         _by_columns(runs, line, simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype), out)
-    upper = out[:width, :width]
-    return np.where(np.tri(width, dtype=bool), upper.T, upper)
+    upper, places = out[:width, :width], np.arange(width)
+    return np.where(places[:, None] > places, upper.T, upper)
 
 
 def gram(tile: np.ndarray) -> np.ndarray:
