@@ -1,0 +1,70 @@
+import numpy as np
+
+from cuprep_kernels.bucketize import search
+from cuprep_kernels.runtime.arrays import Array, ceil_div
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
+from cuprep_kernels.runtime.simd import aligned_rows
+
+_FEW = 64  # up to here, vectors compare a value with every cut sooner than a search ends
+
+
+@cpu_helper
+def _lay_out(cuts: Array, ranges: Array, ladder: Array) -> None:
+    """Each lane gets its column's cuts, and then NaN, which no value reaches."""
+    for step in range(len(ladder)):
+        rung = ladder[step]
+        for j in range(len(ranges)):
+            rung[j] = cuts[ranges[j, 0] + step] if step < ranges[j, 1] else np.nan
+        for lane in range(len(ranges), len(rung)):
+            rung[lane] = rung[lane - len(ranges)]
+
+
+@cpu_helper
+def _climb(values: Array, ladder: Array, out: Array) -> bool:
+    infinite = False
+    for i in range(len(values)):
+        out[i] = values[i] - values[i]  # 0, or NaN
+        infinite |= abs(values[i]) == np.inf
+    for step in range(0, len(ladder), 4):
+        a, b, c, d = ladder[step], ladder[step + 1], ladder[step + 2], ladder[step + 3]
+        for i in range(len(values)):
+            x = values[i]
+            lower = np.float32(x >= a[i]) + np.float32(x >= b[i])
+            out[i] += lower + (np.float32(x >= c[i]) + np.float32(x >= d[i]))
+    return infinite
+
+
+@cpu_kernel
+def _compare(runs: Runs, cuts: Array, ranges: Array, ladder: Array, out: Runs) -> bool:
+    infinite, period = False, ladder.shape[1]
+    for r in range(len(runs.offsets)):
+        values, bins = run(runs, r), run(out, r)
+        _lay_out(cuts, ranges[r * runs.width : (r + 1) * runs.width], ladder)
+        for start in range(0, len(values), period):
+            infinite |= _climb(values[start : start + period], ladder, bins[start:])
+    return infinite
+
+
+@cpu_kernel
+def _search(runs: Runs, cuts: Array, ranges: Array, out: Runs) -> bool:
+    infinite, stretch = False, 1024 * runs.width
+    for r in range(len(runs.offsets)):
+        values, bins = run(runs, r), run(out, r)
+        for first in range(0, len(values), stretch):
+            for j in range(runs.width):
+                start, count = ranges[r * runs.width + j, 0], ranges[r * runs.width + j, 1]
+                for i in range(first + j, min(first + stretch, len(values)), runs.width):
+                    x = values[i]
+                    bins[i] = search(x, cuts, start, count) + (x - x)
+                    infinite |= abs(x) == np.inf
+    return infinite
+
+
+def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -> bool:
+    runs, bins, most = runs_of(chunk), runs_of_array(out, chunk.order), int(ranges[:, 1].max())
+    if most > _FEW:
+        return _search(runs, cuts, ranges, bins)
+    ladder = aligned_rows(4 * ceil_div(most, 4), runs.period, chunk.dtype)
+    return _compare(runs, cuts, ranges, ladder, bins)

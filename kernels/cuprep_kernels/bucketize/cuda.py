@@ -1,0 +1,61 @@
+import math
+
+from numba import float32
+
+from cuprep_kernels.bucketize import search
+from cuprep_kernels.runtime import cells
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.cells import BATCH, Share
+from cuprep_kernels.runtime.gpu import import_cuda, launch_each
+from cuprep_kernels.runtime.intrinsics import peek, poke
+from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
+from cuprep_kernels.runtime.matrix import Matrix
+
+cuda = import_cuda()
+
+_FEW = 12  # cuts that a thread keeps in registers
+
+
+@gpu_helper
+def _compare(x: float, near: Array) -> float:
+    found = x - x  # 0, or NaN
+    for step in range(_FEW):
+        if x >= near[step]:
+            found += float32(1)
+    return found
+
+
+@gpu_kernel
+def _bin(X: Array, share: Share, cuts: Array, ranges: Array, out: Array, infinite: Array) -> None:
+    slot, column = cells.slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    start, count = ranges[column, 0], ranges[column, 1]
+    near, batch = cuda.local.array(_FEW, X.dtype), cuda.local.array(BATCH, X.dtype)
+    for step in range(_FEW):  # the last of all cuts is NaN, which no value reaches
+        near[step] = cuts[start + step if step < count else len(cuts) - 1]
+    source, source_hop = cells.first_and_hop(X, share, slot, column)
+    target, target_hop = cells.first_and_hop(out, share, slot, column)
+    n_cells, found = cells.cell_count(X, share, slot), False
+    n_batches = n_cells // BATCH if count <= _FEW else 0
+    for _ in range(n_batches):
+        for b in range(BATCH):
+            batch[b] = peek(X, source + b * source_hop)
+        for b in range(BATCH):
+            poke(out, target + b * target_hop, _compare(batch[b], near))
+            found |= math.isinf(batch[b])
+        source, target = source + BATCH * source_hop, target + BATCH * target_hop
+    for _ in range(n_cells - n_batches * BATCH):
+        x = peek(X, source)
+        poke(out, target, out.dtype.type(search(x, cuts, start, count)) + (x - x))
+        found |= math.isinf(x)
+        source, target = source + source_hop, target + target_hop
+    if found:
+        cuda.atomic.max(infinite, 0, 1)
+
+
+def fill(chunk: Matrix, cuts: Array, ranges: Array, out: Array) -> Array:
+    share, infinite = cells.share_out(chunk), chunk.xp.zeros(1, "i4")
+    n_threads = share.n_slots * chunk.n_columns
+    launch_each(_bin, n_threads, chunk.data, share, cuts, ranges, out, infinite)
+    return infinite[0]

@@ -1,0 +1,11 @@
+import numpy as np
+
+from cuprep_kernels.bucketize import bucketize
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.placement import placed
+
+
+def run(dtype):
+    X = np.random.default_rng(0).normal(size=(1100, 3)).astype(dtype)
+    with placed(Matrix.of(X)) as numbers:
+        bucketize(numbers, [np.linspace(-2, 2, count) for count in (0, 4, 40)])
