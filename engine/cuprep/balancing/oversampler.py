@@ -1,20 +1,18 @@
-"""What over-samplers share: reading the classes, and putting old and new rows together."""
+"""What over-samplers share: planning the new rows, and putting old and new rows together."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.arguments import stream_keys
 from cuprep.balancing.strategy import rows_to_add
 from cuprep.estimator import Estimator
-from cuprep.tables import Table, as_column
-from cuprep.tables.nominal import coded
+from cuprep.tables import Table
+from cuprep.targets import as_target, classes_of
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import to_host
 
 
 class Plan(NamedTuple):
@@ -56,22 +54,16 @@ class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
 
     def _plan(self, X: Any, y: Any) -> Plan:
         table = self._table_to_fit(X)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        target = as_column(y, "y")
-        if target.n_rows != table.n_rows:
-            raise ValueError(f"X has {table.n_rows:,} rows, and y has {target.n_rows:,}")
+        target = as_target(y, table, self)
         with table.numbers() as numbers:
             table.summary(numbers)
-        with coded(target) as ((codes,), (labels,)):
-            xp = namespace(codes)
-            n_missing, *sizes = to_host(xp.bincount(codes)).tolist()
-            counts = dict(zip(_classes(labels, n_missing), sizes, strict=True))
+        with classes_of(target) as (codes, counts):
+            if len(counts) < 2:
+                (only,) = counts
+                raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
             gains = rows_to_add(self.sampling_strategy, counts, y)
             members = {
-                label: xp.flatnonzero(codes == code)
+                label: namespace(codes).flatnonzero(codes == code)
                 for code, label in enumerate(counts, 1)
                 if gains.get(label)
             }
@@ -81,20 +73,3 @@ class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _classes(labels: np.ndarray, n_missing: int) -> list[Hashable]:
-    if n_missing:
-        raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
-    floats = labels if labels.dtype.kind == "f" else np.empty(0)
-    if labels.dtype == object:
-        floats = np.array([x for x in labels if isinstance(x, float | np.floating)])
-    if np.isinf(floats).any():
-        raise ValueError("y has infinite values, and must hold class labels")
-    if (floats != np.round(floats)).any():
-        raise ValueError(
-            "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
-        )
-    if len(labels) < 2:
-        raise ValueError(f"y has only one class, {labels.tolist()[0]!r}, and balancing needs two")
-    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()

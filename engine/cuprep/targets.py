@@ -1,0 +1,72 @@
+"""Reading `y`, as classes or as numbers."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.tables import Table, as_column
+from cuprep.tables.nominal import coded
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+
+class Classes(NamedTuple):
+    codes: Array  # 1 for the first class
+    counts: dict[Hashable, int]  # in the order of the codes
+
+
+def as_target(y: Any, table: Table, user: object) -> Table:
+    """`y`, which must have a value for each row of the table."""
+    if y is None:
+        raise ValueError(f"{type(user).__name__} requires y to be passed, but the target y is None")
+    target = as_column(y, "y")
+    if target.n_rows != table.n_rows:
+        raise ValueError(f"X has {table.n_rows:,} rows, and y has {target.n_rows:,}")
+    return target
+
+
+@contextmanager
+def classes_of(target: Table) -> Iterator[Classes]:
+    """Each row's class. Inside the block, the device that holds the codes is current."""
+    with coded(target) as ((codes,), (labels,)):
+        n_missing, *sizes = to_host(namespace(codes).bincount(codes)).tolist()
+        yield Classes(codes, dict(zip(_checked(labels, n_missing), sizes, strict=True)))
+
+
+def numbers_of(target: Table) -> Array:
+    """Finite floats, which for large integers are distances from one origin."""
+    if target.kind(0) != "numeric":
+        raise ValueError("y must hold numbers for this step, and holds text or other values")
+    with target.numbers() as numbers:
+        values = dense(numbers)[:, 0]
+        if not numbers.xp.isfinite(values).all():
+            raise ValueError("y has missing (NaN) or infinite values: drop those rows")
+        return values
+
+
+def is_continuous(target: Table) -> bool:
+    """Whether any value is a fraction. As in scikit-learn, whole numbers count as classes."""
+    if target.kind(0) != "numeric" or target.values(0).dtype.kind != "f":
+        return False
+    return _has_fractions(target.values(0))
+
+
+def _has_fractions(values: Array) -> bool:
+    return bool((namespace(values).floor(values) < values).any())
+
+
+def _checked(labels: np.ndarray, n_missing: int) -> list[Hashable]:
+    if n_missing:
+        raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
+    floats = labels if labels.dtype.kind == "f" else np.empty(0)
+    if labels.dtype == object:
+        floats = np.array([x for x in labels if isinstance(x, float | np.floating)])
+    if np.isinf(floats).any():
+        raise ValueError("y has infinite values, and must hold class labels")
+    if _has_fractions(floats):
+        raise ValueError(
+            "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
+        )
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()

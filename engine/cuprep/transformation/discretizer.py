@@ -1,0 +1,131 @@
+"""What all discretizers share. They differ only in how they find cuts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from cuprep.arguments import one_of
+from cuprep.tables import Table
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep_kernels.bucketize import bucketize
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+
+class Sample(NamedTuple):
+    """The numbers that cuts are learnt from."""
+
+    table: Table
+    X: Matrix
+    summary: Moments
+
+    @property
+    def varying(self) -> list[int]:
+        """The columns that can be cut."""
+        return np.flatnonzero(~self.summary.is_constant).tolist()
+
+
+def midpoints(values: Array, places: Array) -> np.ndarray:
+    """Cuts just below these places in sorted values. None rounds onto the value below it."""
+    below, above = (to_host(values.take(at)).astype(np.float64) for at in (places - 1, places))
+    middle = (below + above) / 2
+    return np.where(middle > below, middle, above)
+
+
+class Discretizer(ColumnwiseTransformer, ABC):
+    _rules: ClassVar = {"encode": one_of("ordinal", "onehot", "onehot-dense"), "columns": COLUMNS}
+    encode: str
+    n_bins_: np.ndarray
+    _edges: list[np.ndarray]  # less `_origin`, so that those of large integers stay exact
+    _origin: np.ndarray
+
+    @abstractmethod
+    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+        """The increasing inner cuts of each varying column, relative to the sample's origin."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's cuts."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            self._learn(table, positions, numbers, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and give each cell's bin."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            self._learn(table, positions, numbers, y)
+            return self._encoded(table, numbers)
+
+    def transform(self, X: Any) -> Any:
+        """Each cell's bin. A value on a cut goes up, and the outer bins have no end."""
+        table = self._table_like_fitted(X)
+        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+            return self._encoded(table, numbers)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put the middle of each bin in its place."""
+        table = self._table_like_fitted(X, expects_names=False)
+        with table.numbers(columns=self._positions, allow_missing=True) as bins:
+            summary = table.summary(bins, columns=self._positions, allow_missing=True)
+            low, high = summary.origin + summary.low, summary.origin + summary.high
+            for j in np.flatnonzero((low < 0) | (high >= self.n_bins_)):
+                raise ValueError(
+                    f"{table.label(self._chosen[j])} must hold bins from 0 to "
+                    f"{self.n_bins_[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
+                )
+            return table.replaced(self._positions, self._middles(bins))
+
+    @property
+    def _chosen(self) -> Sequence[int]:
+        return self._positions or range(self.n_features_in_)
+
+    def _narrow(self, sample: Sample) -> Sample:
+        """The part of the table to learn from."""
+        return sample
+
+    def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
+        """A chance to warn about a fit before it is kept."""
+        return
+
+    def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
+        summary = table.summary(X, columns=positions, allow_missing=True)
+        sample = self._narrow(Sample(table, X, summary))
+        cuts = dict(zip(sample.varying, self._find_cuts(sample, y), strict=True))
+        ends = np.where(sample.summary.n_values, (sample.summary.low, sample.summary.high), np.nan)
+        edges = [np.concatenate([[a], cuts.get(j, []), [b]]) for j, (a, b) in enumerate(ends.T)]
+        cut_points, bin_edges = np.empty(len(edges), object), np.empty(len(edges), object)
+        for j, origin in enumerate(X.origin):
+            bin_edges[j] = edges[j] + origin if j in cuts else np.array([-np.inf, np.inf])
+            cut_points[j] = bin_edges[j][1:-1]
+        n_bins = np.array([len(each) - 1 for each in edges])
+        self._review(sample, [table.label(j) for j in positions or range(len(edges))], n_bins)
+        public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
+        self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
+
+    def _bins(self, X: Matrix) -> Array:
+        shifts = self._origin - X.origin
+        return bucketize(X, [e[1:-1] + shift for e, shift in zip(self._edges, shifts, strict=True)])
+
+    def _encoded(self, table: Table, X: Matrix) -> Any:
+        return self._result(table, self._bins(X))
+
+    def _middles(self, bins: Matrix) -> Array:
+        xp, columns = bins.xp, zip(self._edges, self._origin, strict=True)
+        middles = xp.asarray(np.concatenate([(e[:-1] + e[1:]) / 2 + at for e, at in columns]))
+        starts = xp.asarray(self.n_bins_.cumsum() - self.n_bins_)
+
+        def fill(chunk: Matrix, out: Array) -> bool:
+            codes = dense(chunk)
+            found = middles.take(xp.fmax(codes, 0).astype(np.int64) + starts)
+            out[...] = xp.where(codes == codes, found, np.nan)
+            return False
+
+        return map_rows(fill, bins, bins.n_columns, bins.dtype, tiled=True)

@@ -1,0 +1,158 @@
+"""Bins of equal width or equal frequency, or around the centres of clusters."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.clustering.line import kmeans_centres, kohonen_weights
+from cuprep.estimator import warn
+from cuprep.transformation.discretizer import Discretizer, Sample
+from cuprep.transformation.equal_frequency import equal_frequency_cuts
+from cuprep_kernels import random
+from cuprep_kernels.moments import moments
+from cuprep_kernels.order.definitions import METHODS
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.matrix import Matrix
+
+_BINS = integer(2)
+_BINS_BY_COLUMN = Rule(
+    lambda v: (
+        np.ndim(v) == 1 and all(isinstance(n, Integral | float) and 2 <= n == n // 1 for n in v)
+    ),
+    "a list of such integers",
+)
+_FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
+
+
+class KBinsDiscretizer(Discretizer, public=True):
+    """Cut each column into bins, with no target. Missing cells are skipped, and stay missing.
+
+    Parameters
+    ----------
+    n_bins : int or list of int, default=5
+        For all columns, or for each column that is cut, in the table's order.
+    encode : "onehot", "onehot-dense" or "ordinal", default="onehot"
+        A sparse or dense column for each bin, or a bin number for each cell.
+    strategy : "quantile", "uniform", "kmeans" or "kohonen", default="quantile"
+        Equal frequency, equal width, or cuts midway between the centres that k-means or a Kohonen
+        layer finds. With "quantile", a tied value that fills a whole bin gets a bin of its own,
+        and empty bins are dropped.
+    quantile_method : str, default="averaged_inverted_cdf"
+        Any `method` of `numpy.quantile`.
+    dtype : np.float32, np.float64 or None, default=None
+        The type of the result. None keeps float32, and gives float64 for all else.
+    subsample : int or None, default=None
+        Learn from this many rows, drawn with replacement. None uses every row.
+    random_state : int, RandomState, Generator or None, default=None
+        For `subsample` and "kohonen".
+    columns : list, "numeric" or None, default=None
+        The columns to cut, by name (by position in an array). The others pass through.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_ : arrays of float64 arrays
+        Each column's cuts, without and with its least and greatest value.
+    n_bins_ : int array
+
+    Examples
+    --------
+    >>> from cuprep import KBinsDiscretizer
+    >>> bins = KBinsDiscretizer(2, encode="ordinal").fit([[1], [2], [4], [90]])
+    >>> bins.bin_edges_[0].tolist(), bins.transform([[2], [3]]).tolist()
+    ([1.0, 3.0, 90.0], [[0.0], [1.0]])
+    """
+
+    _rules: ClassVar = {
+        **Discretizer._rules,
+        "n_bins": _BINS | _BINS_BY_COLUMN,
+        "strategy": one_of("uniform", "quantile", "kmeans", "kohonen"),
+        "quantile_method": one_of(*METHODS),
+        "dtype": NONE | _FLOAT,
+        "subsample": NONE | integer(1),
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        n_bins: Any = 5,
+        *,
+        encode: str = "onehot",
+        strategy: str = "quantile",
+        quantile_method: str = "averaged_inverted_cdf",
+        dtype: Any = None,
+        subsample: int | None = None,
+        random_state: Any = None,
+        columns: Any = None,
+    ) -> None:
+        self.n_bins = n_bins
+        self.encode = encode
+        self.strategy = strategy
+        self.quantile_method = quantile_method
+        self.dtype = dtype
+        self.subsample = subsample
+        self.random_state = random_state
+        self.columns = columns
+
+    def _wanted(self, n_columns: int) -> np.ndarray:
+        if np.ndim(self.n_bins) and len(self.n_bins) != n_columns:
+            raise ValueError(
+                f"n_bins must be one integer, or one for each of the {n_columns} columns that are "
+                f"cut, and has {len(self.n_bins)}"
+            )
+        return np.full(n_columns, self.n_bins, np.int64)
+
+    def _narrow(self, sample: Sample) -> Sample:
+        X = sample.X
+        if self.subsample is None or X.n_rows <= self.subsample:
+            return sample
+        key = stream_keys(self.random_state, 2)[1]
+        rows = random.integers(X.data if X.is_on_gpu else X.origin, key, self.subsample, X.n_rows)
+        data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
+        drawn = replace(X, data=data, offsets=None)
+        return Sample(sample.table, drawn, moments(drawn))
+
+    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+        n_bins, summary = self._wanted(sample.X.n_columns), sample.summary
+
+        def even(j: int) -> np.ndarray:
+            return np.linspace(summary.low[j], summary.high[j], n_bins[j] + 1)
+
+        if self.strategy == "uniform":
+            return [np.unique(even(j))[1:-1] for j in sample.varying]
+        if self.strategy == "quantile":
+            return equal_frequency_cuts(sample, n_bins, self.quantile_method)
+        if self.strategy == "kmeans":
+            return _between_centres(sample, lambda j, x: kmeans_centres(x, _halfway(even(j))))
+        key = stream_keys(self.random_state, 1)[0]
+        return _between_centres(sample, lambda j, x: kohonen_weights(x, int(n_bins[j]), key))
+
+    def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
+        wanted, is_constant = self._wanted(len(labels)), sample.summary.is_constant
+        for j in np.flatnonzero(n_bins < wanted):
+            if is_constant[j]:
+                warn(f"{labels[j]} is constant and will be replaced with 0")
+            else:
+                warn(f"{labels[j]} has too few values for {wanted[j]} bins, and gets {n_bins[j]}")
+
+    def _bins(self, X: Matrix) -> Array:
+        return super()._bins(X).astype(self.dtype or X.dtype, copy=False)
+
+
+def _halfway(values: np.ndarray) -> np.ndarray:
+    return (values[:-1] + values[1:]) / 2
+
+
+def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:
+    X, summary = sample.X, sample.summary
+
+    def cuts(j: int, values: Array) -> np.ndarray:
+        present = values if summary.n_values[j] == X.n_rows else values[values == values]
+        found = np.unique(_halfway(np.unique(find(j, present))))
+        return found[(summary.low[j] < found) & (found < summary.high[j])]
+
+    return map_columns(cuts, X, sample.varying)

@@ -1,0 +1,220 @@
+"""Discretizers that cut where the target changes."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import NONE, integer, one_of
+from cuprep.tables import Table
+from cuprep.targets import as_target, classes_of, is_continuous, numbers_of
+from cuprep.transformation.discretizer import Discretizer, Sample, midpoints
+from cuprep.transformation.splitting import best_first, mdl_split
+from cuprep_kernels import tally
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.tally import scores
+
+Cutter = Callable[[Array, Any], np.ndarray]
+"""Gives a column's cuts, from its distinct values and their table."""
+
+
+def _at_borders(values: Array, table: tally.ClassCounts, by_majority: bool) -> np.ndarray:
+    return midpoints(values, tally.borders(table, by_majority))
+
+
+def _by_splitting(split: Callable[..., tally.Split], max_bins: int | None, **rule: Any) -> Cutter:
+    def cuts(values: Array, table: Any) -> np.ndarray:
+        places = best_first(partial(split, table, **rule), len(values), max_bins)
+        return midpoints(values, namespace(values).asarray(places, np.int64))
+
+    return cuts
+
+
+class SupervisedDiscretizer(Discretizer):
+    @abstractmethod
+    def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
+
+    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+        return self._cuts_for(sample, as_target(y, sample.table, self))
+
+    def _cuts_for(self, sample: Sample, target: Table) -> list[np.ndarray]:
+        with classes_of(target) as (codes, counts):
+            classes, cutter = codes - 1, self._cutter(sample.X, len(counts))
+        classes = to_backend(classes, sample.X.backend)
+        return tally.tally_classes(sample.X, sample.varying, classes, cutter)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class EntropyDiscretizer(SupervisedDiscretizer, public=True):
+    """Cut where the entropy of the classes falls most, for as long as a cut pays for itself.
+
+    This is Fayyad and Irani's method, with their minimum description length (MDL) rule. A column
+    that says nothing about `y` gets no cut. Missing cells are skipped, and stay missing.
+
+    Parameters
+    ----------
+    max_bins : int or None, default=None
+        The most bins for a column. The cuts that gain most are made first.
+    encode : "ordinal", "onehot" or "onehot-dense", default="ordinal"
+        A bin number for each cell, or a sparse or dense column for each bin.
+    columns : list, "numeric" or None, default=None
+        The columns to cut, by name (by position in an array). The others pass through.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_ : arrays of float64 arrays
+        Each column's cuts, without and with its least and greatest value.
+    n_bins_ : int array
+
+    Examples
+    --------
+    >>> from cuprep import EntropyDiscretizer
+    >>> X, y = [[1]] * 8 + [[2]] * 4 + [[3]] * 8, [0] * 9 + [1] * 11
+    >>> EntropyDiscretizer().fit(X, y).cut_points_[0].tolist()
+    [1.5]
+    """
+
+    _rules: ClassVar = {**Discretizer._rules, "max_bins": NONE | integer(2)}
+
+    def __init__(
+        self, max_bins: int | None = None, *, encode: str = "ordinal", columns: Any = None
+    ) -> None:
+        self.max_bins = max_bins
+        self.encode = encode
+        self.columns = columns
+
+    def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
+        criterion = scores.entropy(X.xp, X.n_rows, n_classes)
+        return _by_splitting(mdl_split, self.max_bins, criterion=criterion)
+
+
+class TreeDiscretizer(SupervisedDiscretizer, public=True):
+    """Use the leaves of a decision tree on each column alone as its bins.
+
+    The tree grows best first. Missing cells are skipped, and stay missing.
+
+    Parameters
+    ----------
+    max_bins : int, default=8
+        The most bins for a column. It gets fewer if no further cut helps.
+    criterion : "auto", "gini" or "variance", default="auto"
+        Gini impurity takes `y` as classes, and variance as numbers. "auto" is variance if `y`
+        has fractions, so name "variance" for whole numbers such as prices.
+    encode, columns
+        As in `EntropyDiscretizer`.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_, n_bins_
+        As in `EntropyDiscretizer`.
+
+    Examples
+    --------
+    >>> from cuprep import TreeDiscretizer
+    >>> X, y = [[1], [2], [3], [4], [5]], [0.1, 0.2, 5.1, 5.2, 9.9]
+    >>> TreeDiscretizer(max_bins=3).fit(X, y).cut_points_[0].tolist()
+    [2.5, 4.5]
+    """
+
+    _rules: ClassVar = {
+        **Discretizer._rules,
+        "max_bins": integer(2),
+        "criterion": one_of("auto", "gini", "variance"),
+    }
+
+    def __init__(
+        self,
+        max_bins: int = 8,
+        *,
+        criterion: str = "auto",
+        encode: str = "ordinal",
+        columns: Any = None,
+    ) -> None:
+        self.max_bins = max_bins
+        self.criterion = criterion
+        self.encode = encode
+        self.columns = columns
+
+    def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
+        criterion = scores.gini(X.xp, X.n_rows, n_classes)
+        return _by_splitting(tally.class_split, self.max_bins, criterion=criterion)
+
+    def _cuts_for(self, sample: Sample, target: Table) -> list[np.ndarray]:
+        if self.criterion == "gini" or (self.criterion == "auto" and not is_continuous(target)):
+            return super()._cuts_for(sample, target)
+        numbers = to_backend(numbers_of(target), sample.X.backend)
+        cutter = _by_splitting(tally.variance_split, self.max_bins)
+        return tally.tally_numbers(sample.X, sample.varying, numbers, cutter)
+
+
+class RoughSetDiscretizer(SupervisedDiscretizer):
+    _by_majority: ClassVar[bool]
+
+    def __init__(self, *, encode: str = "ordinal", columns: Any = None) -> None:
+        self.encode = encode
+        self.columns = columns
+
+    def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
+        return partial(_at_borders, by_majority=self._by_majority)
+
+
+class NaiveDiscretizer(RoughSetDiscretizer, public=True):
+    """Cut midway between all adjacent values, unless both hold only one and the same class.
+
+    This is the Naive Scaler of rough-set theory. It keeps all that a column can tell about the
+    classes, so a noisy column gets very many bins. Missing cells are skipped, and stay missing.
+
+    Parameters
+    ----------
+    encode, columns
+        As in `EntropyDiscretizer`.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_, n_bins_
+        As in `EntropyDiscretizer`.
+
+    Examples
+    --------
+    >>> from cuprep import NaiveDiscretizer
+    >>> X, y = [[1], [2], [3], [3], [3], [4]], ["a", "a", "a", "a", "b", "b"]
+    >>> NaiveDiscretizer().fit(X, y).cut_points_[0].tolist()
+    [2.5, 3.5]
+    """
+
+    _by_majority = False
+
+
+class SemiNaiveDiscretizer(RoughSetDiscretizer, public=True):
+    """Cut midway between adjacent values whose most frequent classes differ.
+
+    This is the Semi-Naive Scaler of rough-set theory: `NaiveDiscretizer`, less each cut at which
+    one side's set of most frequent classes contains the other's.
+
+    Parameters
+    ----------
+    encode, columns
+        As in `EntropyDiscretizer`.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_, n_bins_
+        As in `EntropyDiscretizer`.
+
+    Examples
+    --------
+    >>> from cuprep import SemiNaiveDiscretizer
+    >>> X, y = [[1], [2], [3], [3], [3], [4]], ["a", "a", "a", "a", "b", "b"]
+    >>> SemiNaiveDiscretizer().fit(X, y).cut_points_[0].tolist()
+    [3.5]
+    """
+
+    _by_majority = True

@@ -1,0 +1,88 @@
+"""Each thread scans a short stretch of values, from the class counts of the stretches below it."""
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.gpu import import_cuda, launch_each
+from cuprep_kernels.runtime.jit import gpu_kernel
+from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.tally import ClassCounts
+from cuprep_kernels.tally.scores import Criterion, add_up, first_best, is_border, scan
+
+cuda = import_cuda()
+
+_LEAST_STRETCH = 32
+_MOST_STRETCHES = 2**15
+
+
+def sort(column: Array) -> tuple[Array, Array]:
+    xp = namespace(column)
+    rows = xp.flatnonzero(column == column)
+    values = column.take(rows) + 0  # which makes -0 into 0
+    order = xp.argsort(values, kind="stable")
+    return values.take(order), rows.take(order)
+
+
+def count_classes(values: Array, order: Array, classes: Array) -> tuple[Array, ClassCounts]:
+    xp, classes = namespace(values), classes.take(order)
+    is_new_value = xp.ones(len(values) + 1, bool)
+    is_new_value[1:-1] = values[1:] != values[:-1]
+    is_new_entry = is_new_value.copy()
+    is_new_entry[1:-1] |= classes[1:] != classes[:-1]
+    firsts = xp.flatnonzero(is_new_entry)
+    starts = xp.flatnonzero(is_new_value.take(firsts))
+    counts = (firsts[1:] - firsts[:-1]).astype(np.int32)
+    table = ClassCounts(starts.astype(np.int32), classes.take(firsts[:-1]), counts)
+    return values.take(firsts.take(starts[:-1])), table
+
+
+@gpu_kernel
+def _add_up(table: ClassCounts, start: int, stop: int, stretch: int, parts: Array) -> None:
+    me = cuda.grid(1)
+    if me < parts.shape[1]:
+        first = start + me * stretch
+        add_up(table, first, min(first + stretch, stop), parts[:, me])
+
+
+def _by_stretch(table: ClassCounts, start: int, stop: int, n_classes: int) -> tuple[int, Array]:
+    """The length of a stretch, and each class's rows in each. These never outgrow the table."""
+    stretch = max(_LEAST_STRETCH, n_classes, ceil_div(stop - start, _MOST_STRETCHES))
+    parts = namespace(table.starts).zeros((n_classes, ceil_div(stop - start, stretch)), np.int64)
+    launch_each(_add_up, parts.shape[1], table, start, stop, stretch, parts)
+    return stretch, parts
+
+
+def totals(table: ClassCounts, start: int, stop: int, n_classes: int) -> np.ndarray:
+    return to_host(_by_stretch(table, start, stop, n_classes)[1].sum(axis=1))
+
+
+@gpu_kernel
+def _scan(
+    table: ClassCounts, span: tuple, criterion: Criterion, below: Array, totals: Array, out: Array
+) -> None:
+    me, (start, stop, stretch) = cuda.grid(1), span
+    if me < below.shape[1]:
+        first = start + me * stretch
+        last = min(first + stretch, stop)
+        out[0, me], out[1, me] = scan(table, first, last, criterion, below[:, me], totals)
+
+
+def best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) -> tuple:
+    stretch, parts = _by_stretch(table, start, stop, criterion.n_classes)
+    below, bests = parts.cumsum(axis=1) - parts, namespace(parts).empty((2, parts.shape[1]))
+    span = start, stop, stretch
+    launch_each(_scan, parts.shape[1], table, span, criterion, below, parts.sum(axis=1), bests)
+    gains, places = to_host(bests)
+    best = first_best(gains)
+    return float(gains[best]), int(places[best])
+
+
+@gpu_kernel
+def _mark(table: ClassCounts, by_majority: bool, marks: Array) -> None:
+    place = cuda.grid(1)
+    if 0 < place < len(marks):
+        marks[place] = is_border(table, place, by_majority)
+
+
+def mark_borders(table: ClassCounts, by_majority: bool, marks: Array) -> None:
+    launch_each(_mark, len(marks), table, by_majority, marks)
