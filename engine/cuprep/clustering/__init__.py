@@ -1,0 +1,1 @@
+"""Clustering: a few centres that stand in for the rows."""

@@ -1,0 +1,73 @@
+"""Clusters of one column, for the discretizers."""
+
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from cuprep.clustering import layer
+from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_host
+
+
+def kmeans_centres(values: Array, starts: Array) -> np.ndarray:
+    """The sorted centres that Lloyd's algorithm reaches from `starts`. No value may be NaN."""
+    line = _Line(values)
+    centres = (to_host(starts).astype(np.float64).reshape(-1, 1) - line.middle) / line.unit
+    tolerance = TOLERANCE * float(line.values.var())
+    centres = lloyd(partial(_Intervals, line), centres, MAX_ROUNDS, tolerance)[0]
+    return np.sort(centres[:, 0]) * line.unit + line.middle
+
+
+def kohonen_weights(values: Array, n_units: int, key: int) -> np.ndarray:
+    """The sorted weights of a Kohonen layer trained on the values, of which none may be NaN."""
+    return np.sort(layer.trained_weights(Matrix.of(values[:, None]), n_units, key)[:, 0])
+
+
+class _Line:
+    """Sorted values about their median, in a unit that keeps their squares finite."""
+
+    def __init__(self, values: Array) -> None:
+        self.xp = xp = namespace(values)
+        self.values, half = xp.sort(values).astype(np.float64, copy=False), len(values) // 2
+        low, self.middle, high = self.at(self.values, np.array([0, half, len(values) - 1]))
+        self.unit = np.ldexp(0.5, np.frexp(max(-low, high))[1])
+        self.values /= self.unit
+        self.values -= self.middle / self.unit
+        # Running sums go outward from the median, so that no outlier blurs those of the rest.
+        self.sums = xp.zeros(len(values) + 1)
+        self.sums[half + 1 :] = xp.cumsum(self.values[half:])
+        self.sums[:half] = -xp.cumsum(self.values[:half][::-1])[::-1]
+
+    def at(self, array: Array, places: np.ndarray) -> np.ndarray:
+        return to_host(array[self.xp.asarray(places)])
+
+
+class _Intervals:
+    """A grouping in which each centre has a stretch of the line, found by binary search."""
+
+    def __init__(self, line: _Line, centres: np.ndarray) -> None:
+        self._line, self._centres = line, centres[:, 0]
+        ordered, owners = np.unique(self._centres, return_index=True)
+        cuts = line.xp.asarray((ordered[:-1] + ordered[1:]) / 2)
+        inner = to_host(line.xp.searchsorted(line.values, cuts, side="right"))
+        borders = np.concatenate([[0], inner, [len(line.values)]])
+        self._starts, self.counts = np.zeros((2, len(centres)), np.int64)
+        self._starts[owners], self.counts[owners] = borders[:-1], np.diff(borders)
+        self.anchors, self.sums = np.zeros((2, len(centres), 1))
+        self.sums[owners, 0] = np.diff(line.at(line.sums, borders))
+
+    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """They are among the first and the last few of the stretches."""
+        groups, steps = np.nonzero(np.arange(count) < self.counts[:, None])
+        ends = self._starts[groups] + [steps, self.counts[groups] - 1 - steps]
+        places, first = np.unique(ends, return_index=True)
+        groups, values = np.tile(groups, 2)[first], self._line.at(self._line.values, places)
+        gaps = np.abs(values - self._centres[groups])
+        chosen = np.argsort(-gaps, kind="stable")[: count if gaps.any() else 0]
+        return values[chosen, None], groups[chosen]
+
+    def has_same_groups(self, other: Self) -> bool:
+        return bool(((self._starts == other._starts) & (self.counts == other.counts)).all())

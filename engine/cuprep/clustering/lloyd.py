@@ -1,0 +1,65 @@
+"""Lloyd's algorithm, for any way of grouping rows. Its rules are scikit-learn's."""
+
+from collections.abc import Callable
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+MAX_ROUNDS = 300
+TOLERANCE = 1e-4  # of the centres' squared movement, as a share of a column's mean variance
+
+
+class Grouping(Protocol):
+    """Rows, each with its nearest centre."""
+
+    @property
+    def counts(self) -> np.ndarray: ...
+
+    @property
+    def anchors(self) -> np.ndarray:
+        """A point for each group."""
+
+    @property
+    def sums(self) -> np.ndarray:
+        """Of each group's rows less its anchor."""
+
+    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows farthest from their centres, and their groups. None, if all are on them."""
+
+    def has_same_groups(self, other: Self) -> bool: ...
+
+
+Grouped = TypeVar("Grouped", bound=Grouping)
+
+
+def lloyd(
+    group: Callable[[np.ndarray], Grouped], centres: np.ndarray, max_rounds: int, tolerance: float
+) -> tuple[np.ndarray, Grouped, int]:
+    """The last centres, the rows grouped by them, and the number of rounds."""
+    grouping = group(centres)
+    for done in range(1, max_rounds + 1):
+        before, earlier = centres, grouping
+        centres = _means(grouping)
+        grouping = group(centres)
+        with np.errstate(over="ignore"):
+            if done == max_rounds or np.square(centres - before).sum() <= tolerance:
+                break
+        if grouping.has_same_groups(earlier) and grouping.counts.all():
+            return centres, grouping, done + 1  # the round that would move nothing counts too
+    return centres, grouping, done
+
+
+def _means(grouping: Grouping) -> np.ndarray:
+    """An empty group takes over a far row, or else joins the largest group."""
+    counts, anchors, sums = grouping.counts, grouping.anchors, grouping.sums
+    if counts.all():
+        return anchors + sums / counts[:, None]
+    counts, anchors, sums = counts.copy(), anchors.copy(), sums.copy()
+    empty = np.flatnonzero(counts == 0)
+    for taker, row, giver in zip(empty, *grouping.farthest(len(empty)), strict=False):
+        counts[giver] -= 1
+        sums[giver] -= row - anchors[giver]
+        counts[taker], anchors[taker], sums[taker] = 1, row, 0
+    means = anchors + sums / np.maximum(counts, 1)[:, None]
+    means[counts == 0] = means[counts.argmax()]
+    return means
