@@ -1,17 +1,45 @@
-"""Training a Kohonen layer."""
+"""Training a Kohonen layer, for tables and for single columns."""
 
 import numpy as np
 
-from cuprep_kernels import random
+from cuprep.clustering.groups import Groups, rows_at
+from cuprep.clustering.seeding import draws, spread_rows
 from cuprep_kernels.competition import compete
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.transfer import to_host
 
 LEARNING_RATE = 0.1
+_STEPS_A_UNIT = 1000
+_MOST_STEPS = 200_000
+_BATCH_CELLS = 2**18  # of the rows that are on the host at one time
 
 
-def trained_weights(X: Matrix, n_units: int, key: int) -> np.ndarray:
-    rows = to_host(X.data[random.integers(X.data, key, 20_000, X.n_rows)]).astype(np.float64)
-    weights = rows[:n_units].copy()
-    compete(rows, weights, np.ones(n_units), LEARNING_RATE, 0, len(rows))
-    return weights
+def trained(
+    X: Matrix,
+    summary: Moments,
+    n_units: int,
+    key: int,
+    rate: float = LEARNING_RATE,
+    n_steps: int | None = None,
+) -> tuple[np.ndarray, Groups]:
+    """The weights, relative to X's origin, and the rows grouped by them."""
+    n_steps = n_steps or min(_STEPS_A_UNIT * n_units, _MOST_STEPS)
+    weights, wins = spread_rows(X, summary, n_units, key), np.ones(n_units)
+    places = (draws(X, key ^ 2, n_steps) * X.n_rows).astype(np.int64)
+    with Progress(n_steps) as progress:
+        for steps in spans(n_steps, max(1, _BATCH_CELLS // X.n_columns)):
+            compete(to_host(rows_at(X, places[steps])), weights, wins, rate, steps.start, n_steps)
+            progress.reach(steps.stop)
+    return weights, _revive(X, weights)
+
+
+def _revive(X: Matrix, weights: np.ndarray) -> Groups:
+    """Move any unit that wins no row onto the farthest row, which it then wins for good."""
+    groups = Groups(X, weights)
+    while not groups.counts.all() and groups.found.inertia:
+        weights[groups.counts.argmin()] = groups.farthest(1)[0][0]
+        groups = Groups(X, weights)
+    return groups

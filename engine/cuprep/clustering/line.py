@@ -1,5 +1,6 @@
 """Clusters of one column, for the discretizers."""
 
+import math
 from functools import partial
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from cuprep.clustering import layer
 from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
+from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
@@ -15,15 +17,23 @@ from cuprep_kernels.runtime.transfer import to_host
 def kmeans_centres(values: Array, starts: Array) -> np.ndarray:
     """The sorted centres that Lloyd's algorithm reaches from `starts`. No value may be NaN."""
     line = _Line(values)
-    centres = (to_host(starts).astype(np.float64).reshape(-1, 1) - line.middle) / line.unit
+    centres = to_host(starts).astype(np.float64).reshape(-1, 1) / line.unit - line.middle
     tolerance = TOLERANCE * float(line.values.var())
     centres = lloyd(partial(_Intervals, line), centres, MAX_ROUNDS, tolerance)[0]
-    return np.sort(centres[:, 0]) * line.unit + line.middle
+    return (np.sort(centres[:, 0]) + line.middle) * line.unit
 
 
 def kohonen_weights(values: Array, n_units: int, key: int) -> np.ndarray:
     """The sorted weights of a Kohonen layer trained on the values, of which none may be NaN."""
-    return np.sort(layer.trained_weights(Matrix.of(values[:, None]), n_units, key)[:, 0])
+    unit = _unit(float(values.min()), float(values.max()))
+    X = Matrix.of((values if unit == 1 else values / unit)[:, None])
+    return np.sort(layer.trained(X, moments(X), n_units, key)[0][:, 0]) * unit
+
+
+def _unit(low: float, high: float) -> float:
+    """A power of two in which values can be squared: 1, for all but extreme float64."""
+    exponent = math.frexp(max(-low, high))[1]
+    return 1.0 if abs(exponent) < 200 else math.ldexp(0.5, exponent)
 
 
 class _Line:
@@ -32,10 +42,11 @@ class _Line:
     def __init__(self, values: Array) -> None:
         self.xp = xp = namespace(values)
         self.values, half = xp.sort(values).astype(np.float64, copy=False), len(values) // 2
-        low, self.middle, high = self.at(self.values, np.array([0, half, len(values) - 1]))
-        self.unit = np.ldexp(0.5, np.frexp(max(-low, high))[1])
+        low, middle, high = self.at(self.values, np.array([0, half, len(values) - 1]))
+        self.unit = _unit(low, high)
+        self.middle = middle / self.unit
         self.values /= self.unit
-        self.values -= self.middle / self.unit
+        self.values -= self.middle
         # Running sums go outward from the median, so that no outlier blurs those of the rest.
         self.sums = xp.zeros(len(values) + 1)
         self.sums[half + 1 :] = xp.cumsum(self.values[half:])
@@ -66,7 +77,7 @@ class _Intervals:
         places, first = np.unique(ends, return_index=True)
         groups, values = np.tile(groups, 2)[first], self._line.at(self._line.values, places)
         gaps = np.abs(values - self._centres[groups])
-        chosen = np.argsort(-gaps, kind="stable")[: count if gaps.any() else 0]
+        chosen = np.argsort(gaps, kind="stable")[::-1][: count if gaps.any() else 0]
         return values[chosen, None], groups[chosen]
 
     def has_same_groups(self, other: Self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 MAX_ROUNDS = 300
 TOLERANCE = 1e-4  # of the centres' squared movement, as a share of a column's mean variance
+_ROUNDING = 1e-20  # a movement this far within the tolerance is not worth a pass
 
 
 class Grouping(Protocol):
@@ -24,7 +25,10 @@ class Grouping(Protocol):
         """Of each group's rows less its anchor."""
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows farthest from their centres, and their groups. None, if all are on them."""
+        """The rows farthest from their centres, and their groups. None, if all are on them.
+
+        Of equally far rows, the later comes first.
+        """
 
     def has_same_groups(self, other: Self) -> bool: ...
 
@@ -36,17 +40,17 @@ def lloyd(
     group: Callable[[np.ndarray], Grouped], centres: np.ndarray, max_rounds: int, tolerance: float
 ) -> tuple[np.ndarray, Grouped, int]:
     """The last centres, the rows grouped by them, and the number of rounds."""
-    grouping = group(centres)
-    for done in range(1, max_rounds + 1):
-        before, earlier = centres, grouping
-        centres = _means(grouping)
-        grouping = group(centres)
+    grouping, is_settled, done = group(centres), False, 0
+    while True:
+        means, done = _means(grouping), done + 1
         with np.errstate(over="ignore"):
-            if done == max_rounds or np.square(centres - before).sum() <= tolerance:
-                break
-        if grouping.has_same_groups(earlier) and grouping.counts.all():
-            return centres, grouping, done + 1  # the round that would move nothing counts too
-    return centres, grouping, done
+            movement = np.square(means - centres).sum()
+        if is_settled and movement <= tolerance * _ROUNDING:
+            return centres, grouping, done
+        centres, earlier, grouping = means, grouping, group(means)
+        if is_settled or movement <= tolerance or done == max_rounds:
+            return centres, grouping, done
+        is_settled = grouping.has_same_groups(earlier)
 
 
 def _means(grouping: Grouping) -> np.ndarray:

@@ -98,6 +98,34 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_wide(typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """Up to `count` elements from a flat index, as float64. Other lanes are zero, and unread."""
+    wide = Vector(types.float64)
+
+    def emit(context: Any, builder: Any, values: Any, at: Any, n: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(array.dtype), wide.lanes)
+        places = ir.VectorType(_INT32, wide.lanes)
+        first = builder.insert_element(places(None), builder.trunc(n, _INT32), _INT32(0))
+        ends = builder.shuffle_vector(first, first, places(None))
+        mask = builder.icmp_signed("<", places(list(range(wide.lanes))), ends)
+        start = builder.bitcast(_pointer(context, builder, array, values, at), kind.as_pointer())
+        args = start, _INT32(1), mask, kind(None)
+        name = f"llvm.masked.load.v{wide.lanes}f{array.dtype.bitwidth}.p0"
+        signature = ir.FunctionType(kind, [arg.type for arg in args])
+        loaded = builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+        return loaded if kind == wide.llvm else builder.fpext(loaded, wide.llvm)
+
+    return _emitting(wide(array, types.int64, types.int64), emit)
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """A float in every lane."""
+    vector = Vector(value)
+    return _emitting(vector(value), lambda _, builder, x: _repeat(builder, vector, x))
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
         builder.store(value, _pointer(context, builder, array, values, at), align=1)
@@ -143,6 +171,28 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
     return _emitting(a(a, a), emit)
+
+
+def _lesser(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    return _emitting(a(a, a), lambda _, builder, x, y: _lesser(builder, x, y))
+
+
+@intrinsic
+def least(typing: Any, a: Any) -> Any:
+    """The least of the lanes. If one is NaN, it may be any of them."""
+
+    def emit(context: Any, builder: Any, x: Any) -> Any:
+        while (half := x.type.count // 2) > 0:
+            places = (ir.VectorType(_INT32, half)(list(range(i, i + half))) for i in (0, half))
+            x = _lesser(builder, *[builder.shuffle_vector(x, x, part) for part in places])
+        return builder.extract_element(x, _INT32(0))
+
+    return _emitting(a.dtype(a), emit)
 
 
 @intrinsic

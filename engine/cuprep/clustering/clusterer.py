@@ -1,0 +1,68 @@
+"""What estimators share whose fit is a set of centres."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from cuprep.centres import centre_for
+from cuprep.clustering.groups import Groups
+from cuprep.estimator import Estimator
+from cuprep.tables import Table
+from cuprep_kernels.assign import assign
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class Clusterer(ClusterMixin, Estimator, ABC):
+    _centres_name: ClassVar[str]
+    _residues: np.ndarray  # what the public centres lose to rounding
+    labels_: np.ndarray
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the centres."""
+        table = self._table_to_fit(X)
+        with table.numbers(work=self._work_to_fit()) as numbers:
+            self._learn(table, numbers)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        """Fit, and give each row's cluster on the device that X lies on."""
+        table = self._table_to_fit(X)
+        with table.numbers(work=self._work_to_fit()) as numbers:
+            return table.array(self._learn(table, numbers).found.labels)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's nearest centre. A tie goes to the lower one."""
+        table = self._table_like_fitted(X)
+        with table.numbers(work=len(self._residues)) as numbers:
+            return table.array(assign(numbers, self._centres(numbers)).labels)
+
+    @abstractmethod
+    def _work_to_fit(self) -> float:
+        """About how many multiply-adds a fit spends on a cell."""
+
+    @abstractmethod
+    def _learn(self, table: Table, X: Matrix) -> Groups:
+        """Fit, ending in `_keep_centres`."""
+
+    def _centres(self, X: Matrix) -> np.ndarray:
+        return centre_for(X, getattr(self, self._centres_name), self._residues)
+
+    def _keep_centres(
+        self, table: Table, X: Matrix, centres: np.ndarray, groups: Groups, **state: Any
+    ) -> None:
+        if (n_used := np.count_nonzero(groups.counts)) < len(centres):
+            warnings.warn(
+                f"Number of distinct clusters ({n_used}) found smaller than the {len(centres)} "
+                "asked for. Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
+        residues = centres - (rounded - X.origin)
+        self._keep(table, labels_=to_host(groups.found.labels), _residues=residues, **state)

@@ -1,0 +1,39 @@
+"""A table's rows, grouped by their nearest centres."""
+
+from typing import Self
+
+import numpy as np
+
+from cuprep_kernels.assign import assign
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+
+def rows_at(X: Matrix, places: Array) -> Array:
+    """Some rows as float64, relative to X's origin, on the device that X's data lies on."""
+    xp = X.xp if X.is_on_gpu else np
+    places = to_backend(places, "cuda" if X.is_on_gpu else "cpu")
+    return X.rows(places).write_to(xp.empty((len(places), X.n_columns)))
+
+
+class Groups:
+    """The `Grouping` of one pass of the assignment op."""
+
+    def __init__(self, X: Matrix, centres: np.ndarray) -> None:
+        self._X = X
+        self.found = found = assign(X, centres)
+        self.counts, self.anchors, self.sums = found.counts, found.anchors, found.sums
+
+    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        xp, backward = self._X.xp, self.found.squares[::-1].copy()
+        places = np.empty(count if self.found.inertia else 0, np.int64)
+        for i in range(len(places)):
+            place = int(backward.argmax())
+            places[i], backward[place] = len(backward) - 1 - place, -1
+        return to_host(rows_at(self._X, places)), to_host(self.found.labels[xp.asarray(places)])
+
+    def has_same_groups(self, other: Self) -> bool:
+        if (self.counts != other.counts).any():
+            return False
+        return bool((self.found.labels == other.found.labels).all())

@@ -1,0 +1,73 @@
+"""A Kohonen competitive layer."""
+
+from typing import Any, ClassVar
+
+from cuprep.arguments import NONE, SEED, integer, number, stream_keys
+from cuprep.clustering import layer
+from cuprep.clustering.clusterer import Clusterer
+from cuprep.clustering.groups import Groups
+from cuprep.tables import Table
+from cuprep_kernels.runtime.matrix import Matrix
+
+
+class KohonenNetwork(Clusterer, public=True):
+    """A competitive layer: the nearest unit wins a row, and moves by `w += rate * (x - w)`.
+
+    In training, a conscience holds back the units that win most often. No unit ends up dead,
+    unless there are fewer distinct rows than units.
+
+    Parameters
+    ----------
+    n_units : int, default=8
+    learning_rate : float, default=0.1
+        The rate at the first step. It falls to zero by the last.
+    n_steps : int or None, default=None
+        How many rows, drawn at random, the layer is shown. None is 1,000 a unit, up to 200,000.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_units, n_features_in_)
+    labels_ : array of shape (n_samples,)
+        Each row's nearest unit, with no conscience.
+
+    Examples
+    --------
+    >>> from cuprep import KohonenNetwork
+    >>> network = KohonenNetwork(2, random_state=0).fit([[1], [2], [3], [21], [22], [23]])
+    >>> sorted(network.weights_.round().ravel().tolist())
+    [2.0, 22.0]
+    """
+
+    _centres_name = "weights_"
+    _rules: ClassVar = {
+        "n_units": integer(1),
+        "learning_rate": number(lambda rate: 0 < rate <= 1, "above 0 and at most 1"),
+        "n_steps": NONE | integer(1),
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        n_units: int = 8,
+        learning_rate: float = layer.LEARNING_RATE,
+        *,
+        n_steps: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_units = n_units
+        self.learning_rate = learning_rate
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def _work_to_fit(self) -> float:
+        return int(self.n_units)
+
+    def _learn(self, table: Table, X: Matrix) -> Groups:
+        table.require_rows(self.n_units, f"KohonenNetwork with n_units={self.n_units}")
+        summary, (key,) = table.summary(X), stream_keys(self.random_state, 1)
+        weights, groups = layer.trained(
+            X, summary, int(self.n_units), key, float(self.learning_rate), self.n_steps
+        )
+        self._keep_centres(table, X, weights, groups)
+        return groups

@@ -1,0 +1,74 @@
+"""Starting centres. Every draw comes from the `random` op, so both back ends start alike."""
+
+import math
+
+import numpy as np
+
+from cuprep.clustering.groups import rows_at
+from cuprep_kernels import random
+from cuprep_kernels.assign import assign, distances
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+_LEAST_SAMPLE = 2**14
+_SAMPLE_A_CENTRE = 256
+_TIE = 1 + 1e-9  # costs within this factor are equal, whatever order they were summed in
+
+
+def draws(X: Matrix, key: int, count: int) -> Array:
+    return random.uniform(X.xp.empty(0), key, count)
+
+
+def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:
+    """Different rows, each as likely as any other, by Floyd's algorithm."""
+    chosen: dict[int, None] = {}
+    for last, draw in enumerate(to_host(draws(X, key, count)), X.n_rows - count):
+        place = int(draw * (last + 1))
+        chosen[last if place in chosen else place] = None
+    return to_host(rows_at(X, np.array(list(chosen))))
+
+
+def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray:
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007), on a weighted sample of a large table."""
+    xp, n_trials = X.xp, 2 + int(math.log(count))
+    uniform = draws(X, key, count * n_trials)
+    rows, weights = _sample(X, summary, count, key ^ 1)
+    sample = Matrix.of(rows)
+    centres, nearest = np.empty((count, X.n_columns)), None
+    for c in range(count):
+        chances = weights if nearest is None else weights * nearest
+        trials = uniform[c * n_trials : (c + 1) * n_trials if c else 1]
+        candidates = to_host(rows[_pick(chances, trials)])
+        squares = xp.square(distances(sample, candidates))
+        if nearest is not None:
+            xp.minimum(squares, nearest[:, None], out=squares)
+        costs = to_host(weights @ squares)
+        best = int((costs <= costs.min() * _TIE).argmax())
+        centres[c], nearest = candidates[best], squares[:, best].copy()
+    return centres
+
+
+def _pick(chances: Array, uniform: Array) -> Array:
+    """For each draw from [0, 1), a place, with odds in proportion to its chance."""
+    xp, running = namespace(chances), chances.cumsum()
+    return xp.minimum(xp.searchsorted(running, uniform * running[-1], "right"), len(chances) - 1)
+
+
+def _sample(X: Matrix, summary: Moments, n_centres: int, key: int) -> tuple[Array, Array]:
+    """Rows on the back end, and how many each stands for.
+
+    Half of a row's chance goes by its squared distance from the mean, so that a few far rows
+    are not missed: the lightweight coreset of Bachem, Lucic and Krause (2018).
+    """
+    xp, size = X.xp, max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * n_centres)
+    if X.n_rows <= size:
+        places, weights = xp.arange(X.n_rows), xp.ones(X.n_rows)
+    else:
+        about_mean = assign(X, summary.mean[None])
+        chances = about_mean.squares / (about_mean.inertia or 1) + 1 / X.n_rows
+        places = _pick(chances, (xp.arange(size) + draws(X, key, size)) / size)
+        weights = 1 / chances[places]
+        weights /= weights.sum()
+    return to_backend(rows_at(X, places), X.backend), weights

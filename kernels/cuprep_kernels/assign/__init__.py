@@ -1,0 +1,144 @@
+"""Each row's nearest centre, with the sums that give the next centres; and all the distances.
+
+A float32 filter scores centre c for row x as |c|²/2 - x·c, both taken about the centres' median.
+With g = (columns + 8) / 2**24, a score is within g (|x|²/2 + |c|²) of the truth, and each is
+lowered by the second term. As |x|² <= 2 |b|² + 2 |x - b|², no centre is as near as the best
+scorer b unless its score is within 4 g (|b|² + |x - b|²) of b's. Where one is, `squared_distance`
+decides, with the same bits on both back ends, and a tie goes to the lower centre.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.chunks import map_rows, reduce_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.intrinsics import fused_multiply_add
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_host
+
+_WIDEST = 2**18  # columns; the error bound is of the first order
+_LARGEST = 2.0**100  # a float32 less a middle of this size cannot overflow
+_UNDERFLOW = 2.0**-100
+_ANCHOR_BITS = 24
+
+
+class Filter(NamedTuple):
+    """Rows enter as `(x - middle) * scale`. The padding is centres that never win."""
+
+    middle: Array  # in the table's type
+    scale: Any
+    weights: Array  # float32, a column for each centre
+    biases: Array
+    margins: Array  # float64: what each centre adds to `score_limit`
+    slack: float  # and what a unit of squared distance adds
+
+
+class Partial(NamedTuple):
+    labels: list[Array]
+    squares: list[Array]
+    totals: Array  # for each centre: the sums of its rows less its anchor, and their count
+    inertia: Any
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Labels and squared distances lie on the back end, and the rest on the host.
+
+    An anchor is a centre cut to a few bits. About it, no offset blurs a sum, and sums of
+    integers are exact in any order, so that both back ends meet the same ties in the next round.
+    """
+
+    counts: np.ndarray
+    anchors: np.ndarray
+    sums: np.ndarray  # of each centre's rows less its anchor
+    inertia: float
+    _parts: Partial
+
+    @cached_property
+    def labels(self) -> Array:
+        return _whole(self._parts.labels)
+
+    @cached_property
+    def squares(self) -> Array:
+        return _whole(self._parts.squares)
+
+
+@shared
+def score_limit(best_score: float, margin: float, slack: float, squares: float) -> float:
+    """The most that a centre as near as the best scorer can score. It may be NaN or infinite."""
+    return np.float32(best_score + margin + slack * squares)
+
+
+@shared
+def squared_distance(row: Array, centre: Array) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        gap = np.float64(row[j]) - centre[j]
+        total = fused_multiply_add(gap, gap, total)
+    return total
+
+
+def as_columns(centres: np.ndarray, multiple: int, dtype: Any) -> np.ndarray:
+    """The transpose, with zeros to fill a multiple of columns."""
+    out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
+    out[:, : len(centres)] = centres.T
+    return out
+
+
+def _filter(centres: np.ndarray, dtype: np.dtype, multiple: int) -> Filter:
+    k, width = centres.shape
+    middle = np.sort(centres, axis=0)[k // 2].astype(dtype)
+    moved = centres - middle
+    reach, most = np.abs(moved).max(), 100 if dtype == np.float32 else 400
+    scale = 2.0 ** -min(max(int(np.frexp(reach)[1]), -most), most)
+    moved *= scale
+    is_sound = width <= _WIDEST and reach * scale <= 1 and np.abs(middle).max() <= _LARGEST
+    error = (width + 8) * 2.0**-24 if is_sound else np.inf
+    weights, norms = as_columns(-moved, multiple, np.float32), np.square(moved).sum(axis=1)
+    biases = np.full(weights.shape[1], np.inf, np.float32)
+    biases[:k] = norms * (0.5 - error)
+    slack = 5 * error  # a fifth part for the rounding of the limit itself
+    margins = slack * norms + _UNDERFLOW
+    return Filter(middle, dtype.type(scale), weights, biases, margins, slack * scale**2)
+
+
+def _anchors(centres: np.ndarray) -> np.ndarray:
+    return (centres.view(np.int64) & -(1 << 53 - _ANCHOR_BITS)).view(np.float64)
+
+
+def _merge(a: Partial, b: Partial) -> Partial:
+    return Partial(a[0] + b[0], a[1] + b[1], a.totals + b.totals, a.inertia + b.inertia)
+
+
+def _whole(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else namespace(parts[0]).concatenate(parts)
+
+
+@op
+def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
+    """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
+    centres = np.ascontiguousarray(centres, np.float64)
+    anchors = _anchors(centres)
+    with np.errstate(over="ignore", invalid="ignore"):
+        prepared = kernels.prepare(_filter(centres, X.dtype, kernels.GROUP), centres, anchors)
+        parts = reduce_rows(lambda chunk: kernels.partial(chunk, *prepared), _merge, X)
+    totals, inertia = to_host(parts.totals), float(parts.inertia)
+    if not inertia < np.inf:
+        raise NotFiniteError("the distances to the centres are too large to square in float64")
+    return Assignment(totals[:, -1], anchors, totals[:, :-1], inertia, parts)
+
+
+@op
+def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+    """From each row to each centre, by float64 differences. Raises `NotFiniteError`."""
+    k = len(centres)
+    where = "cuda" if X.is_on_gpu else "cpu"
+    require_room(f"{X.n_rows:,} by {k:,} distances", X.n_rows * k * X.dtype.itemsize, where)
+    columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
+    return map_rows(lambda chunk, out: kernels.measure(chunk, columns, out), X, k, X.dtype)
