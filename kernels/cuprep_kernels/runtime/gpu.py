@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -19,6 +20,11 @@ class Gpu:
 
     xp: Any
     launch: Callable[..., None]
+
+    @property
+    def sparse(self) -> Any:
+        """The array module's sparse matrices. CuPy keeps them in its companion, `cupyx`."""
+        return importlib.import_module(f"{self.xp.__name__}x.scipy.sparse")
 
     @property
     def has_tensor_cores(self) -> bool:
