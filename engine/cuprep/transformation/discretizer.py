@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from cuprep.arguments import one_of
-from cuprep.tables import Table
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep_kernels.bucketize import bucketize
+from cuprep.tables import Table, as_table
+from cuprep.tables.table import Labelled
+from cuprep.transformation import indicator_tables
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer, in_place
+from cuprep.transformation.found import Found
+from cuprep_kernels.bucketize import as_codes, bucketize
+from cuprep_kernels.indicators import indicators
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
@@ -28,6 +33,10 @@ class Sample(NamedTuple):
     def varying(self) -> list[int]:
         """The columns that can be cut."""
         return np.flatnonzero(~self.summary.is_constant).tolist()
+
+
+def halfway(values: np.ndarray) -> np.ndarray:
+    return (values[:-1] + values[1:]) / 2
 
 
 def midpoints(values: Array, places: Array) -> np.ndarray:
@@ -72,6 +81,9 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
     def inverse_transform(self, X: Any) -> Any:
         """Put the middle of each bin in its place."""
+        self._require_fitted()
+        if self.encode != "ordinal":
+            return self._from_indicators(X if indicator_tables.is_sparse(X) else as_table(X))
         table = self._table_like_fitted(X, expects_names=False)
         with table.numbers(columns=self._positions, allow_missing=True) as bins:
             summary = table.summary(bins, columns=self._positions, allow_missing=True)
@@ -81,11 +93,33 @@ class Discretizer(ColumnwiseTransformer, ABC):
                     f"{table.label(self._chosen[j])} must hold bins from 0 to "
                     f"{self.n_bins_[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
                 )
-            return table.replaced(self._positions, self._middles(bins))
+            return table.replaced(self._positions, self._from_bins(bins))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The result's columns. One-hot ones are named as by scikit-learn, such as `age_0.0`."""
+        names = [[name] for name in super().get_feature_names_out(input_features)]
+        if self.encode != "ordinal":
+            for j, size in zip(self._chosen, self.n_bins_, strict=True):
+                names[j] = [f"{names[j][0]}_{code}.0" for code in range(size)]
+        return np.array([name for block in names for name in block], object)
 
     @property
     def _chosen(self) -> Sequence[int]:
         return self._positions or range(self.n_features_in_)
+
+    @property
+    def _widths(self) -> np.ndarray:
+        """How many one-hot columns each of the table's columns has."""
+        widths = np.ones(self.n_features_in_, np.int64)
+        widths[list(self._chosen)] = self.n_bins_
+        return widths
+
+    @property
+    def _middles(self) -> list[np.ndarray]:
+        return [halfway(e) + origin for e, origin in zip(self._edges, self._origin, strict=True)]
+
+    def _result_type(self, X: Matrix) -> np.dtype:
+        return X.dtype
 
     def _narrow(self, sample: Sample) -> Sample:
         """The part of the table to learn from."""
@@ -110,16 +144,36 @@ class Discretizer(ColumnwiseTransformer, ABC):
         public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
         self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
 
-    def _bins(self, X: Matrix) -> Array:
-        shifts = self._origin - X.origin
-        return bucketize(X, [e[1:-1] + shift for e, shift in zip(self._edges, shifts, strict=True)])
-
     def _encoded(self, table: Table, X: Matrix) -> Any:
-        return self._result(table, self._bins(X))
+        shifts, dtype = self._origin - X.origin, self._result_type(X)
+        bins = bucketize(X, [e[1:-1] + by for e, by in zip(self._edges, shifts, strict=True)])
+        if self.encode == "ordinal":
+            return self._result(table, bins.astype(dtype, copy=False))
+        codes = as_codes(bins, self.n_bins_.max())
+        del bins  # its memory can hold the result
+        found = Found(table, self._chosen, codes, [], [])
+        if self.encode == "onehot":
+            self._require_sparse_fits(table)
+            return indicator_tables.sparse(found, codes, self._widths, dtype)
+        order: Any = "C" if table.names is None and self._positions is None else "F"
+        parts = [indicators(codes, self.n_bins_, dtype, False, found.label, order)]
+        if self._positions is not None:
+            blocks = [parts[0][:, a:b] for a, b in pairwise([0, *self.n_bins_.cumsum().tolist()])]
+            parts = in_place(table.n_columns, dict(zip(self._positions, blocks, strict=True)))
+        names = None if table.names is None else self.get_feature_names_out().tolist()
+        return self._assembled(table, parts, names)
 
-    def _middles(self, bins: Matrix) -> Array:
-        xp, columns = bins.xp, zip(self._edges, self._origin, strict=True)
-        middles = xp.asarray(np.concatenate([(e[:-1] + e[1:]) / 2 + at for e, at in columns]))
+    def _require_sparse_fits(self, table: Table) -> None:
+        for j in sorted(set(range(table.n_columns)) - set(self._chosen)):
+            if table.kind(j) != "numeric":
+                raise ValueError(
+                    f"{table.label(j)} passes through, and a sparse result holds only numbers: "
+                    'set encode="onehot-dense" or "ordinal"'
+                )
+
+    def _from_bins(self, bins: Matrix) -> Array:
+        xp = bins.xp
+        middles = xp.asarray(np.concatenate(self._middles))
         starts = xp.asarray(self.n_bins_.cumsum() - self.n_bins_)
 
         def fill(chunk: Matrix, out: Array) -> bool:
@@ -129,3 +183,13 @@ class Discretizer(ColumnwiseTransformer, ABC):
             return False
 
         return map_rows(fill, bins, bins.n_columns, bins.dtype, tiled=True)
+
+    def _from_indicators(self, source: Any) -> Any:
+        widths = self._widths
+        if source.shape[1] != widths.sum():
+            raise ValueError(f"X must have {widths.sum()} columns, and has {source.shape[1]}")
+        with indicator_tables.read(source, widths, self._chosen) as (table, parts):
+            dtype = table.matrix([self._chosen[0]]).dtype  # that of the first one-hot column
+            for j, middles in zip(self._chosen, self._middles, strict=True):
+                parts[j] = Labelled(parts[j], np.append(np.nan, middles).astype(dtype))
+            return table.assembled(parts, self._input_labels())

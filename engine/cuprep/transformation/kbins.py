@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.arguments import NONE, SEED, Rule, integer, number, one_of, stream_keys
 from cuprep.clustering.line import kmeans_centres, kohonen_weights
 from cuprep.estimator import warn
-from cuprep.transformation.discretizer import Discretizer, Sample
+from cuprep.transformation.discretizer import Discretizer, Sample, halfway
 from cuprep.transformation.equal_frequency import equal_frequency_cuts
 from cuprep_kernels import random
 from cuprep_kernels.moments import moments
@@ -19,13 +18,8 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.matrix import Matrix
 
-_BINS = integer(2)
-_BINS_BY_COLUMN = Rule(
-    lambda v: (
-        np.ndim(v) == 1 and all(isinstance(n, Integral | float) and 2 <= n == n // 1 for n in v)
-    ),
-    "a list of such integers",
-)
+_COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
+_COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list of such integers")
 _FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
 
 
@@ -69,7 +63,7 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     _rules: ClassVar = {
         **Discretizer._rules,
-        "n_bins": _BINS | _BINS_BY_COLUMN,
+        "n_bins": integer(2) | _COUNTS,
         "strategy": one_of("uniform", "quantile", "kmeans", "kohonen"),
         "quantile_method": one_of(*METHODS),
         "dtype": NONE | _FLOAT,
@@ -127,7 +121,7 @@ class KBinsDiscretizer(Discretizer, public=True):
         if self.strategy == "quantile":
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
         if self.strategy == "kmeans":
-            return _between_centres(sample, lambda j, x: kmeans_centres(x, _halfway(even(j))))
+            return _between_centres(sample, lambda j, x: kmeans_centres(x, halfway(even(j))))
         key = stream_keys(self.random_state, 1)[0]
         return _between_centres(sample, lambda j, x: kohonen_weights(x, int(n_bins[j]), key))
 
@@ -139,12 +133,8 @@ class KBinsDiscretizer(Discretizer, public=True):
             else:
                 warn(f"{labels[j]} has too few values for {wanted[j]} bins, and gets {n_bins[j]}")
 
-    def _bins(self, X: Matrix) -> Array:
-        return super()._bins(X).astype(self.dtype or X.dtype, copy=False)
-
-
-def _halfway(values: np.ndarray) -> np.ndarray:
-    return (values[:-1] + values[1:]) / 2
+    def _result_type(self, X: Matrix) -> np.dtype:
+        return X.dtype if self.dtype is None else np.dtype(self.dtype)
 
 
 def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:
@@ -152,7 +142,7 @@ def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -
 
     def cuts(j: int, values: Array) -> np.ndarray:
         present = values if summary.n_values[j] == X.n_rows else values[values == values]
-        found = np.unique(_halfway(np.unique(find(j, present))))
+        found = np.unique(halfway(np.unique(find(j, present))))
         return found[(summary.low[j] < found) & (found < summary.high[j])]
 
     return map_columns(cuts, X, sample.varying)

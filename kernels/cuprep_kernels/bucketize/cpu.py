@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.bucketize import search
+from cuprep_kernels.bucketize import halved
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -8,6 +8,7 @@ from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
 from cuprep_kernels.runtime.simd import aligned_rows
 
 _FEW = 64  # up to here, vectors compare a value with every cut sooner than a search ends
+_SEARCHES = 128
 
 
 @cpu_helper
@@ -47,24 +48,38 @@ def _compare(runs: Runs, cuts: Array, ranges: Array, ladder: Array, out: Runs) -
     return infinite
 
 
+@cpu_helper
+def _descend(values: Array, cuts: Array, start: int, count: int, places: Array, out: Array) -> bool:
+    """Many searches take each step together, so that none waits for its own loads."""
+    infinite, n_bins = False, count + 1
+    for i in range(len(values)):
+        places[i] = start
+    while n_bins > 1:
+        for i in range(len(values)):
+            places[i] = halved(values[i], cuts, places[i], n_bins >> 1)
+        n_bins -= n_bins >> 1
+    for i in range(len(values)):
+        out[i] = places[i] - start + (values[i] - values[i])
+        infinite |= abs(values[i]) == np.inf
+    return infinite
+
+
 @cpu_kernel
-def _search(runs: Runs, cuts: Array, ranges: Array, out: Runs) -> bool:
-    infinite, stretch = False, 1024 * runs.width
+def _search(runs: Runs, cuts: Array, ranges: Array, places: Array, out: Runs) -> bool:
+    infinite, width = False, runs.width
     for r in range(len(runs.offsets)):
         values, bins = run(runs, r), run(out, r)
-        for first in range(0, len(values), stretch):
-            for j in range(runs.width):
-                start, count = ranges[r * runs.width + j, 0], ranges[r * runs.width + j, 1]
-                for i in range(first + j, min(first + stretch, len(values)), runs.width):
-                    x = values[i]
-                    bins[i] = search(x, cuts, start, count) + (x - x)
-                    infinite |= abs(x) == np.inf
+        for j in range(width):
+            start, count = ranges[r * width + j, 0], ranges[r * width + j, 1]
+            for first in range(j, len(values), len(places) * width):
+                rows = slice(first, first + len(places) * width, width)
+                infinite |= _descend(values[rows], cuts, start, count, places, bins[rows])
     return infinite
 
 
 def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -> bool:
     runs, bins, most = runs_of(chunk), runs_of_array(out, chunk.order), int(ranges[:, 1].max())
     if most > _FEW:
-        return _search(runs, cuts, ranges, bins)
+        return _search(runs, cuts, ranges, np.empty(_SEARCHES, np.int64), bins)
     ladder = aligned_rows(4 * ceil_div(most, 4), runs.period, chunk.dtype)
     return _compare(runs, cuts, ranges, ladder, bins)

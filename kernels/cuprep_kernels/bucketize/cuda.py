@@ -2,7 +2,7 @@ import math
 
 from numba import float32
 
-from cuprep_kernels.bucketize import search
+from cuprep_kernels.bucketize import halved
 from cuprep_kernels.runtime import cells
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import BATCH, Share
@@ -23,6 +23,14 @@ def _compare(x: float, near: Array) -> float:
         if x >= near[step]:
             found += float32(1)
     return found
+
+
+@gpu_helper
+def _search(x: float, cuts: Array, start: int, count: int) -> int:
+    place, n_bins = start, count + 1
+    while n_bins > 1:
+        place, n_bins = halved(x, cuts, place, n_bins >> 1), n_bins - (n_bins >> 1)
+    return place - start
 
 
 @gpu_kernel
@@ -47,7 +55,7 @@ def _bin(X: Array, share: Share, cuts: Array, ranges: Array, out: Array, infinit
         source, target = source + BATCH * source_hop, target + BATCH * target_hop
     for _ in range(n_cells - n_batches * BATCH):
         x = peek(X, source)
-        poke(out, target, out.dtype.type(search(x, cuts, start, count)) + (x - x))
+        poke(out, target, out.dtype.type(_search(x, cuts, start, count)) + (x - x))
         found |= math.isinf(x)
         source, target = source + source_hop, target + target_hop
     if found:
