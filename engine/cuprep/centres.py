@@ -11,6 +11,12 @@ def split_mean(summary: Moments, dtype: np.dtype) -> tuple[np.ndarray, np.ndarra
     return rounded, summary.mean_less(rounded - summary.origin)
 
 
-def centre_for(X: Matrix, rounded: np.ndarray, residue: np.ndarray) -> np.ndarray:
+def split(relative: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Any other centre, from its distance to the origin."""
+    rounded = origin + relative
+    return rounded, relative - (rounded - origin)
+
+
+def centre_for(X: Matrix, rounded: np.ndarray | float, residue: np.ndarray | float) -> np.ndarray:
     """The centre relative to X's origin, as ops take it."""
     return (rounded - X.origin) + residue

@@ -1,6 +1,6 @@
 """`(x - centre) * scale + offset`, column by column. NaN passes through."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,28 @@ from cuprep_kernels.runtime.chunks import map_cells
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
+
+
+class Ends(NamedTuple):
+    """Results in `[low_start, low_stop]` become exactly `low`, and likewise for `high`.
+
+    Narrow stretches undo rounding at the ends of a range, and wide ones clip.
+    """
+
+    low: float
+    low_start: float
+    low_stop: float
+    high: float
+    high_start: float
+    high_stop: float
+
+
+@shared
+def snapped(y: float, ends: Ends | None) -> float:
+    if ends is None:  # settled as the kernel is compiled
+        return y
+    result = ends.high if (ends.high_start <= y) & (y <= ends.high_stop) else y
+    return ends.low if (ends.low_start <= y) & (y <= ends.low_stop) else result
 
 
 @shared
@@ -36,15 +58,24 @@ def narrowed(line: Array, dtype: np.dtype) -> Array:
 
 
 @op
-def affine(kernels: Any, X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
+def affine(
+    kernels: Any,
+    X: Matrix,
+    centre: Any,
+    scale: Any = 1.0,
+    offset: Any = 0.0,
+    ends: Ends | None = None,
+) -> Array:
     """Raises `NotFiniteError` if any result is infinite."""
     line = coefficients(X, centre, scale, offset)
-    return map_cells(lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out), X)
+    return map_cells(
+        lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out, ends), X
+    )
 
 
 @op
 def tile(kernels: Any, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
     """One chunk, mapped by `coefficients` and unchecked, for another op to multiply."""
     out = chunk.xp.empty(chunk.shape, dtype, chunk.order)
-    kernels.fill(chunk, line, out)
+    kernels.fill(chunk, line, out, None)
     return out

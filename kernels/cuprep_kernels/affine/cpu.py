@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.affine import mapped
+from cuprep_kernels.affine import Ends, mapped, snapped
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
@@ -17,20 +17,22 @@ def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
 
 
 @cpu_helper
-def map_run(values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.ndarray) -> bool:
+def map_run(
+    values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.ndarray, ends: Ends | None
+) -> bool:
     """Map whole rows of run `r` into `out`. Returns whether any result is infinite."""
     centre, scale, offset = line[0], line[1], line[2]
     infinite = False
     if width == 1:
         a, b, c = centre[r], scale[r], offset[r]
         for i in range(len(values)):
-            out[i] = mapped(values[i], a, b, c)
+            out[i] = snapped(mapped(values[i], a, b, c), ends)
             infinite |= abs(out[i]) == np.inf
         return infinite
     for start in range(0, len(values), len(centre)):
         part, results = values[start : start + len(centre)], out[start:]
         for i in range(len(part)):
-            results[i] = mapped(part[i], centre[i], scale[i], offset[i])
+            results[i] = snapped(mapped(part[i], centre[i], scale[i], offset[i]), ends)
             infinite |= abs(results[i]) == np.inf
     return infinite
 
@@ -42,17 +44,17 @@ def load_tile(
     """Map some rows into flat scratch, where each run starts `step` after the last."""
     for r in range(len(runs.offsets)):
         values = run(runs, r)[start * runs.width : stop * runs.width]
-        map_run(values, r, runs.width, line, tile[r * step :])
+        map_run(values, r, runs.width, line, tile[r * step :], None)
 
 
 @cpu_kernel
-def _map(runs: Runs, line: np.ndarray, out: Runs) -> bool:
+def _map(runs: Runs, line: np.ndarray, out: Runs, ends: Ends | None) -> bool:
     infinite = False
     for r in range(len(runs.offsets)):
-        infinite |= map_run(run(runs, r), r, runs.width, line, run(out, r))
+        infinite |= map_run(run(runs, r), r, runs.width, line, run(out, r), ends)
     return infinite
 
 
-def fill(chunk: Matrix, line: np.ndarray, out: np.ndarray) -> bool:
+def fill(chunk: Matrix, line: np.ndarray, out: np.ndarray, ends: Ends | None) -> bool:
     runs = runs_of(chunk)
-    return _map(runs, repeated(line, runs), runs_of_array(out, chunk.order))
+    return _map(runs, repeated(line, runs), runs_of_array(out, chunk.order), ends)

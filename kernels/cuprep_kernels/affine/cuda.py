@@ -1,6 +1,6 @@
 import math
 
-from cuprep_kernels.affine import mapped
+from cuprep_kernels.affine import Ends, mapped, snapped
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import (
     BATCH,
@@ -19,14 +19,16 @@ cuda = import_cuda()
 
 
 @gpu_helper
-def _write(x: float, line: tuple, out: Array, target: int) -> bool:
-    result = out.dtype.type(mapped(x, *line))
+def _write(x: float, line: tuple, ends: Ends | None, out: Array, target: int) -> bool:
+    result = out.dtype.type(snapped(mapped(x, *line), ends))
     poke(out, target, result)
     return math.isinf(result)
 
 
-@gpu_kernel
-def _map(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> None:
+@gpu_helper
+def _map_cells(
+    X: Array, share: Share, lines: Array, ends: Ends | None, out: Array, infinite: Array
+) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
@@ -40,16 +42,32 @@ def _map(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> N
         for b in range(BATCH):
             batch[b], source = peek(X, source), source + source_hop
         for b in range(BATCH):
-            found |= _write(batch[b], line, out, target)
+            found |= _write(batch[b], line, ends, out, target)
             target += target_hop
     for _ in range(n_cells % BATCH):
-        found |= _write(peek(X, source), line, out, target)
+        found |= _write(peek(X, source), line, ends, out, target)
         source, target = source + source_hop, target + target_hop
     if found:
         cuda.atomic.max(infinite, 0, 1)
 
 
-def fill(chunk: Matrix, line: Array, out: Array) -> Array:
+@gpu_kernel
+def _map(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> None:
+    _map_cells(X, share, lines, None, out, infinite)
+
+
+@gpu_kernel
+def _map_to_ends(
+    X: Array, share: Share, lines: Array, out: Array, infinite: Array, ends: Ends
+) -> None:
+    _map_cells(X, share, lines, ends, out, infinite)
+
+
+def fill(chunk: Matrix, line: Array, out: Array, ends: Ends | None) -> Array:
     share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
-    launch_each(_map, share.n_slots * chunk.n_columns, chunk.data, share, line, out, infinite)
+    arguments = share.n_slots * chunk.n_columns, chunk.data, share, line, out, infinite
+    if ends is None:
+        launch_each(_map, *arguments)
+    else:
+        launch_each(_map_to_ends, *arguments, ends)
     return infinite[0]

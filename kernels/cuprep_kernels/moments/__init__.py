@@ -1,5 +1,6 @@
 """The count, mean, spread and range of each column, skipping NaN."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,3 +77,17 @@ def _merge(a: Array, b: Array) -> Array:
 def moments(kernels: Any, X: Matrix) -> Moments:
     """Sums are float64 and taken about a value of the column, so no offset can cancel them."""
     return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])
+
+
+@shared
+def distance(x: float, shift: float, offset: float) -> float:
+    """From a mean that is kept as a pair, or 0 for NaN."""
+    return abs((x - shift) - offset) if x == x else 0.0
+
+
+@op
+def mean_absolute_deviation(kernels: Any, X: Matrix, summary: Moments) -> np.ndarray:
+    """The mean of `|x - mean|` in each column, given X's `moments`. NaN for an empty column."""
+    mean = X.xp.asarray(np.array([summary.shift, summary.offset]))
+    totals = reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X)
+    return to_host(totals) / np.where(summary.n_values > 0, summary.n_values, np.nan)

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, summarise
+from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, distance, summarise
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -66,4 +66,27 @@ def partial(chunk: Matrix) -> np.ndarray:
     runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
     wide, narrow = (aligned_rows(3, runs.period, dtype) for dtype in (out.dtype, chunk.dtype))
     _scan(runs, wide, narrow, out)
+    return out
+
+
+@cpu_kernel
+def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndarray) -> None:
+    shift, offset, total = lanes[0], lanes[1], lanes[2]
+    for r in range(len(runs.offsets)):
+        values, first = run(runs, r), r * runs.width
+        for j in range(runs.width):
+            for lane in range(j, len(total), runs.width):
+                shift[lane], offset[lane], total[lane] = mean[0, first + j], mean[1, first + j], 0.0
+        for start in range(0, len(values), len(total)):
+            part = values[start : start + len(total)]
+            for lane in range(len(part)):
+                total[lane] += distance(part[lane], shift[lane], offset[lane])
+        for j in range(runs.width):
+            for lane in range(j, len(total), runs.width):
+                out[first + j] += total[lane]
+
+
+def total_distance(chunk: Matrix, mean: np.ndarray) -> np.ndarray:
+    runs, out = runs_of(chunk), np.zeros(chunk.n_columns)
+    _add_distances(runs, mean, aligned_rows(3, runs.period, out.dtype), out)
     return out

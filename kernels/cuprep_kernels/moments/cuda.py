@@ -2,7 +2,7 @@ import math
 
 from numba import float64, int32
 
-from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, combine, summarise
+from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, combine, distance, summarise
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.cells import (
     BATCH,
@@ -81,3 +81,28 @@ def partial(chunk: Matrix) -> Array:
         launch_each(_fold, len(fewer) * width, parts, fewer)
         parts = fewer
     return parts[0]
+
+
+@gpu_kernel
+def _add_distances(X: Array, share: Share, mean: Array, out: Array) -> None:
+    slot, column = slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    shift, offset, total = mean[0, column], mean[1, column], 0.0
+    place, hop = first_and_hop(X, share, slot, column)
+    batch, n_cells = cuda.local.array(BATCH, X.dtype), cell_count(X, share, slot)
+    for _ in range(n_cells // BATCH):
+        for b in range(BATCH):
+            batch[b], place = peek(X, place), place + hop
+        for b in range(BATCH):
+            total += distance(batch[b], shift, offset)
+    for _ in range(n_cells % BATCH):
+        total, place = total + distance(peek(X, place), shift, offset), place + hop
+    out[column, slot] = total
+
+
+def total_distance(chunk: Matrix, mean: Array) -> Array:
+    share = share_out(chunk)
+    parts = chunk.xp.empty((chunk.n_columns, share.n_slots))
+    launch_each(_add_distances, parts.size, chunk.data, share, mean, parts)
+    return parts.sum(axis=1)

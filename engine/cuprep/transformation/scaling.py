@@ -1,0 +1,125 @@
+"""What all scalers share: everything but how they find a centre and a scale."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from cuprep.arguments import Rule
+from cuprep.centres import centre_for
+from cuprep.tables import Table
+from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep_kernels.affine import Ends, affine
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+
+State: TypeAlias = dict[str, Any]
+
+
+class Line(NamedTuple):
+    """A fitted map: `(x - centre) / scale + offset`."""
+
+    scale: np.ndarray | float
+    centre: np.ndarray | float = 0.0
+    residue: np.ndarray | float = 0.0  # what the centre loses to rounding
+    offset: float = 0.0
+    ends: Ends | None = None
+
+
+def ends(low: float, high: float, offset: float, clip: bool) -> Ends:
+    """The ends of a line's range, which take in the results that miss them only by rounding."""
+    below, above = (
+        sys.float_info.epsilon * (4 * abs(end - offset) + abs(end)) * (end != offset)
+        for end in (low, high)
+    )
+    start, stop = (-sys.float_info.max, sys.float_info.max) if clip else (low - below, high + above)
+    return Ends(low, start, low + below, high, high - above, stop)
+
+
+def pair(is_valid: Callable[[float, float], bool], wording: str) -> Rule:
+    def holds(value: Any) -> bool:
+        is_pair = isinstance(value, tuple | list) and len(value) == 2
+        return is_pair and all(isinstance(x, Real) for x in value) and is_valid(*map(float, value))
+
+    return Rule(holds, f"two numbers (min, max) {wording}")
+
+
+class Scaler(ColumnwiseTransformer):
+    """A subclass gives the fitted attributes in `_state`, and reads them back in `_line`."""
+
+    _work: ClassVar[float] = 1  # of a fit, in multiply-adds a cell
+
+    def _state(self, X: Matrix, summary: Moments) -> State:
+        raise NotImplementedError
+
+    def _line(self) -> Line:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's centre and scale."""
+        with self._fitting(X):
+            return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit and scale."""
+        with self._fitting(X) as (table, numbers):
+            return self._result(table, self._scaled(numbers))
+
+    def transform(self, X: Any) -> Any:
+        """Scale a table with the fitted columns."""
+        table = self._table_like_fitted(X)
+        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+            return self._result(table, self._scaled(numbers))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Undo `transform`."""
+        table, line = self._table_like_fitted(X, expects_names=False), self._line()
+        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+            values = affine(numbers, line.offset - numbers.origin, line.scale, line.centre)
+            return table.replaced(self._positions, values)
+
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[tuple[Table, Matrix]]:
+        """Fit, and keep the numbers on their back end for the block."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(self._work, columns=positions, allow_missing=True) as numbers:
+            summary = table.summary(numbers, columns=positions, allow_missing=True)
+            self._keep(table, _positions=positions, **self._state(numbers, summary))
+            yield table, numbers
+
+    def _scaled(self, X: Matrix) -> Array:
+        line = self._line()
+        is_known = line.centre == line.centre  # a column that had no values has no centre
+        centre = np.where(is_known, centre_for(X, line.centre, line.residue), -X.origin)
+        return affine(X, centre, 1 / line.scale, line.offset, line.ends)
+
+
+class IncrementalScaler(Scaler):
+    """A scaler that needs only the columns' moments, which merge."""
+
+    n_samples_seen_: Any
+    _moments: np.ndarray
+
+    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
+        raise NotImplementedError
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        self._check_arguments()
+        table = self._table_like_fitted(X)
+        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+            summary = table.summary(numbers, columns=self._positions, allow_missing=True)
+        merged = Moments._make(self._moments).merge(summary)
+        self.__dict__.update(self._state(numbers, merged, self.n_samples_seen_))
+        return self
+
+    def _state(self, X: Matrix, summary: Moments, n_earlier_rows: int = 0) -> State:
+        seen = {"n_samples_seen_": n_earlier_rows + X.n_rows, "_moments": np.array(summary)}
+        return seen | self._from_moments(summary, X.dtype)
