@@ -101,13 +101,16 @@ class Estimator(BaseEstimator):
 
 
 class Transformer(TransformerMixin, Estimator):
-    def _output_library(self, table: Table) -> str:
-        """That of the input, unless the caller chose one by `set_output` or its global form."""
+    def _chosen_library(self) -> str | None:
+        """The one that the caller chose for results, by `set_output` or its global form."""
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         if chosen == "default":
             return "numpy"
         chosen = chosen or sklearn.get_config()["transform_output"]
-        return table.library if chosen == "default" else chosen
+        return None if chosen == "default" else chosen
+
+    def _output_library(self, table: Table) -> str:
+        return self._chosen_library() or table.library
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from cuprep.tables import cells
-from cuprep.tables.table import Kind, Table
+from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import joined, to_host
@@ -35,6 +36,17 @@ def as_array(X: Any, name: str) -> Array:
         got = f"{array.ndim} dimensions" if array.ndim else f"a {type(X).__name__}"
         raise ValueError(f"{name} must be a 2-D table or a 1-D column, and is {got}")
     return array
+
+
+def _common_type(blocks: list[Array], labels: list[np.ndarray]) -> np.dtype:
+    """One that writes no number as text, and rounds no label."""
+    dtypes = {block.dtype for block in blocks}
+    kinds = {dtype.kind for dtype in dtypes}
+    if len(kinds) > 1 and not kinds <= set("fiubc"):
+        return np.dtype(object)
+    common = np.result_type(*dtypes)
+    rounds = common.kind == "f" and not all(map(cells.fits_float, labels))
+    return np.dtype(object) if rounds else common
 
 
 class ArrayTable(Table):
@@ -91,6 +103,36 @@ class ArrayTable(Table):
         out = self.native.astype(values.dtype if self.block() is not None else object)
         out[:, list(columns)] = self._beside(values)
         return self.array(out)
+
+    def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+        """A GPU holds only numbers, so a result with anything else comes as NumPy's."""
+        blocks = [self._block_of(part) for part in parts]
+        dtype = _common_type(blocks, [part.labels for part in parts if isinstance(part, Labelled)])
+        is_numeric = dtype.kind in "fiubc"
+        if len(blocks) == 1:
+            return self.array(blocks[0]) if is_numeric else blocks[0]
+        borders = np.cumsum([0, *(block.shape[1] for block in blocks)]).tolist()
+        xp = namespace(self.native) if is_numeric else np
+        out = xp.empty((self.n_rows, borders[-1]), dtype, "F")
+        for block, (start, stop) in zip(blocks, pairwise(borders), strict=True):
+            block = self._beside(block) if is_numeric else to_host(block)
+            if dtype.kind == "O" and block.dtype.kind in "mM":
+                block = cells.objects(block[:, 0])[:, None]
+            out[:, start:stop] = block
+        return self.array(out) if is_numeric else out
+
+    def _block_of(self, part: Part) -> Array:
+        if isinstance(part, int):
+            column = self._cells[:, part : part + 1]
+            if isinstance(column, np.ma.MaskedArray):
+                return column.astype(np.result_type(column.dtype, np.float32)).filled(np.nan)
+            return column
+        if not isinstance(part, Labelled):
+            return part
+        labels = part.labels if self.gpu_data is None else cells.tightened(part.labels)
+        if labels.dtype.kind in "fiub":
+            return namespace(part.codes).asarray(labels)[part.codes][:, None]
+        return labels[to_host(part.codes)][:, None]
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         if self.block() is not None:

@@ -1,15 +1,19 @@
 """Columns of Python objects, and numbers on their way back into a column's own type."""
 
 import datetime
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from cuprep.tables.table import Kind
+from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}  # by name, since pandas may not be installed
+_FEW_CELLS = 2**12  # up to here a dict is as fast as a kernel, and needs no compiling
+_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _NOT_NUMBERS = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -17,7 +21,7 @@ def _present_types(cells: np.ndarray) -> set[type]:
     return {kind for kind in set(map(type, cells)) if kind.__name__ not in _MISSING_TYPES}
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     return type(cell).__name__ in _MISSING_TYPES or bool(cell != cell)
 
 
@@ -30,7 +34,7 @@ def kind_of_cells(cells: np.ndarray) -> Kind:
 
 def numbers_from_cells(cells: np.ndarray, label: str) -> np.ndarray:
     """Integers stay integers, since float64 would round large ones."""
-    missing = np.fromiter(map(_is_missing, cells), bool, len(cells))
+    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
     present = cells[~missing]
     types = _present_types(present)
     dtype: Any = np.float64
@@ -55,10 +59,42 @@ def masked(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     return np.ma.MaskedArray(values, missing) if missing.any() else values
 
 
+def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """A column of objects, in which tuples stay whole and times keep their unit."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind not in "mM":
+        return cells.astype(object)
+    return np.fromiter(cells, object, len(cells))
+
+
+def fits_float(values: np.ndarray) -> bool:
+    """Whether float64 holds these numbers exactly."""
+    return values.dtype.kind not in "iu" or max(map(abs, _ends(values))) <= 2**53
+
+
+def _ends(values: np.ndarray) -> tuple[int, int]:
+    plain = np.ma.filled(values, 0)
+    return int(plain.min(initial=0)), int(plain.max(initial=0))
+
+
+def tightened(cells: np.ndarray) -> np.ndarray:
+    """Objects as an array of numbers, with NaN where missing, if that changes no value."""
+    if cells.dtype != object or not all(issubclass(k, _NUMBERS) for k in _present_types(cells)):
+        return cells
+    values = numbers_from_cells(cells, "a label")
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    present = values == values
+    return values if values[present].tolist() == cells[present].tolist() else cells
+
+
 def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if cells.dtype.kind in "US" and len(cells) > _FEW_CELLS and not np.ma.isMaskedArray(cells):
+        word = np.uint32 if cells.dtype.kind == "U" else np.uint8
+        groups = group_rows(np.ascontiguousarray(cells).view(word).reshape(len(cells), -1))
+        return groups.codes, cells[groups.firsts]
     listed = cells.tolist() if cells.dtype.kind in "OUST" else list(cells)
     codes = dict.fromkeys(listed, -1)
-    labels = [cell for cell in codes if not _is_missing(cell)]
+    labels = [cell for cell in codes if not is_missing(cell)]
     codes.update(zip(labels, range(len(labels)), strict=True))
     coded = np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed))
     return coded, np.fromiter(labels, object, len(labels)).astype(cells.dtype)

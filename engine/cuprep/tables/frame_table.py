@@ -1,5 +1,6 @@
 """Frames and series of polars, pyarrow and any other library that narwhals knows."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -7,22 +8,20 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.tables import cells
-from cuprep.tables.table import Kind, Table
+from cuprep.tables import arrow, cells
+from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
 
 def _decoded(series: Any) -> Any:
-    """An Arrow column in a type that Arrow's own functions take."""
     native = series.to_native()
-    if str(native.type).startswith("dictionary"):
-        native = native.cast(native.type.value_type)
-    elif str(native.type) == "string_view":
-        native = native.cast("large_string")
-    else:
-        return series
-    return nw.from_native(native, series_only=True).alias(series.name)
+    plain = arrow.decoded(native)
+    return series if plain is native else _named(plain, series.name)
+
+
+def _named(native: Any, name: str) -> Any:
+    return nw.from_native(native, series_only=True).alias(name)
 
 
 class FrameTable(Table):
@@ -69,19 +68,31 @@ class FrameTable(Table):
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
+        if self.kind(j) == "text" and self.library == "pyarrow":
+            return arrow.factorize(series.to_native())
         if self.kind(j) == "text":
-            series = series.cast(nw.String)
-            labels = series.drop_nulls().unique()
-            numbers = range(len(labels))
-            codes = series.replace_strict(
-                labels.to_list(), numbers, default=-1, return_dtype=nw.Int32
-            )
+            labels = series.drop_nulls().unique().cast(nw.String)
+            codes = self._positions_among(series, labels.to_list())
         else:  # as Python objects, these would lose their nanoseconds
             labels = series.drop_nulls().unique().sort()
             codes = series.rank("dense").cast(nw.Int32) - 1
         is_wide = series.dtype in (nw.Int128, nw.UInt128) or series.dtype == nw.Time
         held = np.array(labels.to_list(), object) if is_wide else labels.to_numpy()
         return codes.fill_null(-1).to_numpy(), held
+
+    def _positions_among(self, series: Any, labels: list[str]) -> Any:
+        if self.library == "polars":  # several times faster than a replacement
+            positions = series.cast(nw.Enum(labels)).to_native().to_physical()
+            return _named(positions, series.name).cast(nw.Int32)
+        return series.cast(nw.String).replace_strict(
+            labels, range(len(labels)), default=-1, return_dtype=nw.Int32
+        )
+
+    def declared_order(self, j: int) -> list[Any] | None:
+        if self.library == "pyarrow":
+            return arrow.declared_order(self._frame.to_native().column(j))
+        dtype = self._series[j].dtype
+        return list(dtype.categories) if dtype == nw.Enum else None
 
     def take(self, rows: Array) -> Self:
         return type(self)(self._rewrapped(self._frame[to_host(rows)]))
@@ -106,6 +117,37 @@ class FrameTable(Table):
         return (
             new if columns is None else self._frame.with_columns(new.iter_columns())
         ).to_native()
+
+    def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+        titles = self._frame.columns if names is None else list(map(str, names))
+        title, count = Counter(titles).most_common(1)[0] if titles else ("", 0)
+        if count > 1:
+            raise ValueError(f"the result would have {count} columns named {title!r}: rename one")
+        columns = [column for part in parts for column in self._columns_of(part)]
+        return self._frame_of(dict(zip(titles, columns, strict=True))).to_native()
+
+    def _columns_of(self, part: Part) -> Sequence[Any]:
+        if isinstance(part, int):
+            return [self._frame.get_column(self._frame.columns[part])]
+        if isinstance(part, Labelled):
+            return [self._series_of(part.labels, part.order)[to_host(part.codes).astype(np.int64)]]
+        return list(to_host(part).T)
+
+    def _series_of(self, labels: np.ndarray, order: Sequence[str] | None) -> Any:
+        """Missing labels become null. A column has one type, so numbers among text become text."""
+        backend, listed = self._frame.implementation, labels.tolist()
+        if labels.dtype.kind in "fiubmM":
+            series = nw.new_series("", labels, backend=backend)
+            return series.fill_nan(None) if labels.dtype.kind == "f" else series
+        is_text = any(isinstance(label, str) for label in listed)
+        listed = [None if cells.is_missing(x) else str(x) if is_text else x for x in listed]
+        if order is None:
+            if cells.kind_of_cells(labels) == "numeric" and float in set(map(type, listed)):
+                return self._series_of(np.array(listed, np.float64), None)
+            return nw.new_series("", listed, backend=backend)
+        if self.library == "pyarrow":
+            return _named(arrow.ordered(listed, order), "")
+        return nw.new_series("", listed, nw.Enum(order), backend=backend)
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)

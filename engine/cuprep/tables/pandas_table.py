@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuprep.tables import cells
-from cuprep.tables.table import Kind, Table
+from cuprep.tables import arrow, cells
+from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -70,6 +70,12 @@ class PandasTable(Table):
         codes, labels = self._series[j].factorize()
         return codes, np.asarray(labels)
 
+    def declared_order(self, j: int) -> list[Any] | None:
+        dtype = self._dtypes[j]
+        if hasattr(dtype, "pyarrow_dtype"):
+            return arrow.declared_order(self._series[j].array.__arrow_array__())
+        return list(np.asarray(dtype.categories)) if getattr(dtype, "ordered", False) else None
+
     def block(self) -> Array | None:
         if not self._is_plain:
             return None
@@ -99,6 +105,27 @@ class PandasTable(Table):
             for j, dtype in enumerate(self._dtypes)
         }
         return self._frame(parts, self.native.index, self.native.columns)
+
+    def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+        pieces = [self._piece(part) for part in parts]
+        whole = pieces[0] if len(pieces) == 1 else self._pandas.concat(pieces, axis=1)
+        labels = self.native.columns if names is None else self._pandas.Index(list(names))
+        whole.index, whole.columns = self.native.index, labels
+        return whole
+
+    def _piece(self, part: Part) -> Any:
+        """A frame that is indexed by position, since the table's own index may repeat."""
+        pandas = self._pandas
+        if isinstance(part, int):
+            return self._series[part].reset_index(drop=True).to_frame()
+        if not isinstance(part, Labelled):
+            return pandas.DataFrame(to_host(part), copy=False)
+        if part.order is None:
+            labels = pandas.Series(cells.tightened(part.labels))
+        else:
+            labels = pandas.Series(pandas.Categorical(part.labels, part.order, ordered=True))
+        taken = labels.array.take(to_host(part.codes))
+        return pandas.Series(taken, dtype=labels.dtype, copy=False).to_frame()
 
     def _as_floats(self, values: np.ndarray, old: Any) -> np.ndarray:
         """In the column's own precision. Missing cells are NaN, as models refuse `pd.NA`."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,18 @@ from cuprep_kernels.runtime.transfer import to_host
 Kind = Literal["numeric", "text", "other"]
 
 _LEAST_SQUARES = 1e-290
+
+
+class Labelled(NamedTuple):
+    """The column `labels[codes]`. Frames hold ordered text as a category type of their own."""
+
+    codes: Array
+    labels: np.ndarray  # which may repeat, and be missing
+    order: Sequence[str] | None = None
+
+
+Part: TypeAlias = int | Labelled | Array
+"""Of a result: one of the table's columns as it is, a labelled column, or a 2-D array."""
 
 
 class Table(ABC):
@@ -56,6 +68,10 @@ class Table(ABC):
     @abstractmethod
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """Any other column as codes (-1 where missing) and their labels, in any order."""
+
+    def declared_order(self, j: int) -> list[Any] | None:
+        """The categories of a column whose type puts them in order."""
+        return None
 
     def block(self) -> Array | None:
         """The whole table, if it lies in memory as one array of numbers."""
@@ -137,6 +153,10 @@ class Table(ABC):
     @abstractmethod
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
         """The table with new values in some columns (None is all), and the others as they are."""
+
+    @abstractmethod
+    def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+        """These parts side by side, for the same rows. The names default to the table's own."""
 
     @abstractmethod
     def typed(self, values: Array, origin: np.ndarray) -> Self:

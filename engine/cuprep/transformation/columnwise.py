@@ -1,6 +1,6 @@
 """Transformers that work on each column by itself, and pass the others through."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,7 @@ from sklearn.base import OneToOneFeatureMixin
 from cuprep.arguments import NONE, Rule, one_of
 from cuprep.estimator import Transformer
 from cuprep.tables import Table
+from cuprep.tables.table import Labelled, Part
 from cuprep_kernels.runtime.arrays import Array
 
 COLUMNS = (
@@ -30,7 +31,7 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         if isinstance(self.columns, str):
             chosen = [j for j in range(table.n_columns) if table.kind(j) == self.columns]
         else:
-            chosen = sorted({j for name in self.columns for j in _find(table, name)})
+            chosen = sorted({j for name in self.columns for j in find_column(table, name)})
         if not chosen:
             raise ValueError(f"columns={self.columns!r} selects none of the table's columns")
         return None if len(chosen) == table.n_columns else chosen
@@ -42,8 +43,21 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
             return table.replaced(self._positions, values)
         if self._positions is None:
             return table.array(values)
-        whole = table.replaced(self._positions, values)
-        if table.names is None:
+        return self._converted(table, table.replaced(self._positions, values))
+
+    def _assembled(
+        self, table: Table, parts: Sequence[Part], names: Sequence[Hashable] | None = None
+    ) -> Any:
+        """`_result` for columns that change their type or their number."""
+        is_one_array = len(parts) == 1 and not isinstance(parts[0], int | Labelled)
+        if is_one_array and self._output_library(table) != table.library:
+            return table.array(parts[0])
+        return self._converted(table, table.assembled(parts, names))
+
+    def _converted(self, table: Table, whole: Any) -> Any:
+        """A result in the table's own container, in the one that the caller chose."""
+        library = self._output_library(table)
+        if table.names is None or library == table.library:
             return whole
         if library == "numpy":
             return np.asarray(whole)
@@ -56,7 +70,12 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         return tags
 
 
-def _find(table: Table, name: Any) -> Sequence[int]:
+def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:
+    """The parts of a result in which some columns are new, and the others pass through."""
+    return [new.get(j, j) for j in range(n_columns)]
+
+
+def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
     """The columns with this label. An array's go by position."""
     if table.names is not None:
         found = [j for j, label in enumerate(table.names) if label == name]
@@ -65,5 +84,5 @@ def _find(table: Table, name: Any) -> Sequence[int]:
     else:
         found = []
     if not found:
-        raise ValueError(f"columns names {name!r}, and the table has no such column")
+        raise ValueError(f"{argument} names {name!r}, and the table has no such column")
     return found

@@ -68,13 +68,13 @@ def are_equal(a: Array, b: Array) -> bool:
 
 
 @shared
-def window_code(x: Any, anchor: Any) -> Any:
-    if x != x:
-        return 0
-    if not abs(np.float64(x) - np.float64(anchor)) <= _REACH or abs(np.float64(x)) > 2.0**52:
-        return OUTSIDE
-    whole = np.int64(x)
-    return whole - np.int64(anchor) + _REACH + 1 if whole == x else OUTSIDE
+def window_code(x: Any, base: int) -> Any:
+    """`x - base`, if that is a code in the window. No branch is needed, so loops vectorise."""
+    value, low = np.float64(x), np.float64(base)
+    gap = value - low
+    code = np.int32(gap if (gap >= 1) & (gap < OUTSIDE) else np.float64(OUTSIDE))
+    code = code if low + code == value else np.int32(OUTSIDE)
+    return np.uint8(code if value == value else np.int32(0))
 
 
 def _require_few_enough(n_rows: int) -> None:
@@ -98,15 +98,14 @@ def group_rows(kernels: Any, rows: Array) -> Groups:
 def code_columns(kernels: Any, X: Array) -> Coded:
     """Each column of a 2-D array of any numeric type, by itself."""
     xp, (n_rows, width) = namespace(X), X.shape
-    anchors = xp.where(xp.abs(X[0].astype(np.float64)) <= 2.0**52, X[0], 0).astype(np.int64)
+    first = to_host(X[0]).astype(np.float64)
+    bases = np.where(np.abs(first) <= 2.0**52, first, 0).astype(np.int64) - _REACH - 1
     codes, seen = xp.empty((width, n_rows), np.uint8), xp.zeros((width, 256), np.uint8)
-    kernels.code_in_window(X, anchors, codes, seen)
-    seen, starts = to_host(seen), to_host(anchors) - _REACH - 1
+    kernels.code_in_window(X, xp.asarray(bases), codes, seen)
+    seen = to_host(seen)
     seen[:, 0] = 0
     kernels.translate(codes, xp.asarray(seen.cumsum(axis=1, dtype=np.uint8)))
-    labels = [
-        (np.flatnonzero(s) + start).astype(X.dtype) for s, start in zip(seen, starts, strict=True)
-    ]
+    labels = [(s.nonzero()[0] + base).astype(X.dtype) for s, base in zip(seen, bases, strict=True)]
     for j in np.flatnonzero(seen[:, OUTSIDE]).tolist():
         column, labels[j] = _code_by_hash(X[:, j : j + 1])
         codes = codes.astype(np.int32 if len(labels[j]) > 255 else codes.dtype, copy=False)

@@ -1,11 +1,12 @@
 import numpy as np
 
-from cuprep_kernels.factorize import are_equal, home_slot, window_code
+from cuprep_kernels.factorize import OUTSIDE, are_equal, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, read_only
-from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
-_STRETCH = 512  # rows that stay in the cache while each of their columns is read
+_STRETCH_CELLS = 2**13  # these stay in the cache while each of their columns is read
+_LONG_STRETCH = 2**12
 
 
 @cpu_kernel
@@ -35,29 +36,66 @@ def first_equal(rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
     return leaders
 
 
+@cpu_helper
+def _note(codes: Array, seen: Array) -> None:
+    """Mark these codes as seen. Mostly their whole range already is, which is quick to tell."""
+    low, high = np.uint8(OUTSIDE), np.uint8(0)
+    for i in range(len(codes)):
+        low, high = min(low, np.uint8(codes[i] - 1)), max(high, codes[i])  # 0 wraps out of the way
+    is_known = True
+    for code in range(low + 1, high + 1):
+        is_known &= seen[code] != 0
+    if not is_known:
+        for i in range(len(codes)):
+            if not seen[codes[i]]:  # threads share `seen`, so they write to it seldom
+                seen[codes[i]] = 1
+
+
 @cpu_kernel
-def _code(start: int, stop: int, X: Array, anchors: Array, codes: Array, seen: Array) -> None:
-    for first in range(start, stop, _STRETCH):
-        last = min(first + _STRETCH, stop)
-        for j in range(X.shape[1]):
-            values, out, marks, anchor = X[first:last, j], codes[j, first:], seen[j], anchors[j]
-            for i in range(len(values)):
-                out[i] = window_code(values[i], anchor)
-            for i in range(len(values)):
-                if not marks[out[i]]:  # threads share `seen`, so they write to it seldom
-                    marks[out[i]] = 1
+def _code(
+    start: int,
+    stop: int,
+    columns: Array,
+    stretch: int,
+    are_integers: bool,
+    bases: Array,
+    codes: Array,
+    seen: Array,
+) -> None:
+    for first in range(start, stop, stretch):
+        last = min(first + stretch, stop)
+        for j in range(len(columns)):
+            values, out, base = columns[j, first:last], codes[j, first:last], bases[j]
+            if are_integers:  # `window_code`, with no conversions
+                for i in range(len(values)):
+                    gap = np.uint64(np.int64(values[i]) - base - 1)
+                    out[i] = np.uint8(min(gap, np.uint64(OUTSIDE - 1))) + 1
+            else:
+                for i in range(len(values)):
+                    out[i] = window_code(values[i], base)
+            _note(out, seen[j])
 
 
-def code_in_window(X: np.ndarray, anchors: Array, codes: Array, seen: Array) -> None:
-    over_rows(_code, *X.shape, read_only(X), anchors, codes, seen)
+def code_in_window(X: np.ndarray, bases: Array, codes: Array, seen: Array) -> None:
+    stretch = _LONG_STRETCH if X.flags.f_contiguous else max(_STRETCH_CELLS // X.shape[1], 128)
+    stretch, are_integers = stretch // 128 * 128, np.can_cast(X.dtype, np.int64)
+    over_rows(_code, *X.shape, read_only(X.T), stretch, are_integers, bases, codes, seen)
 
 
 @cpu_kernel
 def _translate(start: int, stop: int, codes: Array, new_codes: Array) -> None:
     for j in range(len(codes)):
         column, new = codes[j, start:stop], new_codes[j]
-        for i in range(len(column)):
-            column[i] = new[column[i]]
+        shift, count = 0, new[OUTSIDE]
+        while shift < OUTSIDE and not new[shift + 1]:
+            shift += 1
+        if new[shift + count] == count:  # no code between the least and the greatest is unused
+            least = np.uint8(shift)
+            for i in range(len(column)):
+                column[i] = max(column[i], least) - least
+        else:
+            for i in range(len(column)):
+                column[i] = new[column[i]]
 
 
 def translate(codes: np.ndarray, new_codes: np.ndarray) -> None:

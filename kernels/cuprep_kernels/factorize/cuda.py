@@ -34,18 +34,18 @@ def first_equal(rows: Array, slots: Array) -> Array:
 
 
 @gpu_kernel
-def _code(X: Array, anchors: Array, codes: Array, seen: Array) -> None:
+def _code(X: Array, bases: Array, codes: Array, seen: Array) -> None:
     i = cuda.grid(1)
     if i < len(X):
         for j in range(X.shape[1]):
-            code = window_code(X[i, j], anchors[j])
+            code = window_code(X[i, j], bases[j])
             codes[j, i] = code
             if not seen[j, code]:
                 seen[j, code] = 1
 
 
-def code_in_window(X: Array, anchors: Array, codes: Array, seen: Array) -> None:
-    launch_each(_code, len(X), X, anchors, codes, seen)
+def code_in_window(X: Array, bases: Array, codes: Array, seen: Array) -> None:
+    launch_each(_code, len(X), X, bases, codes, seen)
 
 
 @gpu_kernel

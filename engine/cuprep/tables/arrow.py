@@ -1,0 +1,35 @@
+"""What narwhals does not offer for Arrow columns. Only a caller's Arrow data leads here."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def decoded(column: Any) -> Any:
+    """The column in a type that Arrow's own functions take."""
+    if str(column.type).startswith("dictionary"):
+        return column.cast(column.type.value_type)
+    return column.cast("large_string") if str(column.type) == "string_view" else column
+
+
+def factorize(column: Any) -> tuple[np.ndarray, np.ndarray]:
+    encoded = column.dictionary_encode().combine_chunks()
+    labels = encoded.dictionary.to_numpy(zero_copy_only=False)
+    return encoded.indices.fill_null(-1).to_numpy(), labels
+
+
+def declared_order(column: Any) -> list[Any] | None:
+    if not getattr(column.type, "ordered", False):
+        return None
+    return list(column.combine_chunks().dictionary.to_numpy(zero_copy_only=False))
+
+
+def ordered(labels: Sequence[str | None], order: Sequence[str]) -> Any:
+    """Text as an ordered dictionary."""
+    pyarrow, places = sys.modules["pyarrow"], {label: i for i, label in enumerate(order)}
+    indices = pyarrow.array([None if x is None else places[x] for x in labels], "int32")
+    return pyarrow.chunked_array(
+        [pyarrow.DictionaryArray.from_arrays(indices, order, ordered=True)]
+    )

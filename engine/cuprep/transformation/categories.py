@@ -1,0 +1,132 @@
+"""A column's categories, and how the labels found in a table are matched with them."""
+
+from itertools import repeat
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.tables import cells
+
+INFREQUENT = "infrequent_sklearn"  # scikit-learn's name, which reaches the names of columns
+UNKNOWN = -1
+
+
+class Categories(NamedTuple):
+    """Each category has a *group*: the frequent ones in order, and then all others as one."""
+
+    known: np.ndarray  # without the missing category, which follows them
+    has_missing: bool
+    infrequent: np.ndarray  # a mask over all
+
+    @property
+    def labels(self) -> np.ndarray:
+        """All of them, with NaN (NaT among times) for the missing one."""
+        known, kind = self.known, self.known.dtype.kind
+        if not self.has_missing:
+            return known
+        if kind in "fmM":
+            return np.append(known, known.dtype.type("nan" if kind == "f" else "NaT"))
+        if kind in "iu" and cells.fits_float(known):
+            return np.append(known, np.nan)
+        return np.append(cells.objects(known), np.nan)
+
+    @property
+    def n_frequent(self) -> int:
+        return len(self.infrequent) - np.count_nonzero(self.infrequent)
+
+    @property
+    def has_infrequent(self) -> bool:
+        return self.n_frequent < len(self.infrequent)
+
+    @property
+    def n_groups(self) -> int:
+        return self.n_frequent + self.has_infrequent
+
+    @property
+    def groups(self) -> np.ndarray:
+        if not self.has_infrequent:
+            return np.arange(len(self.infrequent))
+        return np.where(self.infrequent, self.n_frequent, (~self.infrequent).cumsum() - 1)
+
+    @property
+    def group_labels(self) -> np.ndarray:
+        if not self.has_infrequent:
+            return self.labels
+        return cells.objects([*cells.objects(self.labels[~self.infrequent]), INFREQUENT])
+
+    def positions(self, found: np.ndarray) -> np.ndarray:
+        """The category, or UNKNOWN, of each code of a column whose labels are `found`."""
+        missing = len(self.known) if self.has_missing else UNKNOWN
+        return np.concatenate([[missing], positions_among(found, self.known)])
+
+    def without_missing(self) -> "Categories":
+        return Categories(self.known, False, self.infrequent[: len(self.known)])
+
+
+def all_frequent(known: np.ndarray, has_missing: bool) -> Categories:
+    return Categories(known, has_missing, np.zeros(len(known) + has_missing, bool))
+
+
+def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Where each label is, or UNKNOWN. Values match exactly, whatever types hold them."""
+    if not len(labels) or not len(known):
+        return np.full(len(labels), UNKNOWN)
+    labels, known = _as_times(labels, known.dtype), _as_times(known, labels.dtype)
+    kind = labels.dtype.kind
+    if kind == known.dtype.kind and kind in "fiubmM":
+        order = known.argsort()
+        nearest = order.take(known[order].searchsorted(labels), mode="clip")
+        return np.where(known[nearest] == labels, nearest, UNKNOWN)
+    places = dict(zip(cells.objects(known), range(len(known)), strict=True))
+    return np.fromiter(map(places.get, cells.objects(labels), repeat(UNKNOWN)), int, len(labels))
+
+
+def _as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
+    """Dates and durations that are objects, in the form in which other libraries hold them."""
+    if other.kind not in "mM" or labels.dtype != object or cells.kind_of_cells(labels) != "other":
+        return labels
+    try:
+        return labels.astype(f"{other.kind}8")
+    except (TypeError, ValueError):
+        return labels
+
+
+def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
+    """The caller's list for a column, in the type of the column's own labels where that fits."""
+    if isinstance(given, str) or not hasattr(given, "__len__") or not len(given):
+        raise ValueError(f"categories must hold a list of values for {label}, not {given!r}")
+    listed = cells.objects(given if isinstance(given, np.ndarray) else list(given))
+    missing = [cells.is_missing(value) for value in listed]
+    if any(missing[:-1]):
+        raise ValueError(f"Nan should be the last element in the categories given for {label}")
+    known = listed[: len(listed) - missing[-1]]
+    if dtype.kind in "fiub":
+        known = cells.tightened(known)
+        if known.dtype != object:
+            with np.errstate(invalid="ignore", over="ignore"):
+                cast = known.astype(dtype)
+            is_rounding = dtype.kind == known.dtype.kind == "f"  # 0.1 stands for float32's 0.1
+            known = cast if is_rounding or cast.tolist() == known.tolist() else known
+    known = _as_times(known, dtype)
+    if len(set(cells.objects(known))) < len(known):
+        raise ValueError(f"the categories given for {label} contain duplicate elements")
+    return all_frequent(known, missing[-1])
+
+
+def find_infrequent(
+    counts: np.ndarray, n_rows: int, min_frequency: Any, max_categories: int | None
+) -> np.ndarray:
+    """A mask. Of categories that are equally common, the later ones keep a place."""
+    least = min_frequency if isinstance(min_frequency, Integral) else (min_frequency or 0) * n_rows
+    infrequent = counts < least
+    if max_categories is not None and max_categories <= np.count_nonzero(~infrequent):
+        infrequent[counts.argsort(kind="stable")[: len(counts) - max_categories + 1]] = True
+    return infrequent
+
+
+def shown(labels: Any, limit: int = 10) -> str:
+    """Some labels, for a message."""
+    texts = [repr(str(x)) if isinstance(x, str) else str(x) for x in labels[:limit]]
+    more = f", and {len(labels) - limit:,} more" * (len(labels) > limit)
+    return f"[{', '.join(texts)}{more}]"

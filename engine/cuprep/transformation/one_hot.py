@@ -1,0 +1,225 @@
+"""Categories as columns of zeros and ones."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
+from cuprep.estimator import warn
+from cuprep.tables import as_table, cells
+from cuprep.tables.table import Labelled, Part
+from cuprep.transformation import indicator_tables
+from cuprep.transformation.categories import UNKNOWN, Categories, given_categories
+from cuprep.transformation.columnwise import in_place
+from cuprep.transformation.encoder import Encoder
+from cuprep.transformation.found import Found
+from cuprep_kernels.indicators import indicators, require_dense_room
+from cuprep_kernels.lookup import lookup
+from cuprep_kernels.runtime.arrays import Array, backend_of
+
+
+class OneHotEncoder(Encoder, public=True):
+    """Replace each column by a column of zeros and ones for each of its categories.
+
+    Categories are sorted, unless an order is given or the column's type has one. None, NaN, null
+    and `pd.NA` are one category, which comes last.
+
+    Parameters
+    ----------
+    categories : "auto" or list of lists, default="auto"
+        Each encoded column's categories, in order. A missing value may come last.
+    drop : "first", "if_binary", list or None, default=None
+        The category of each column that gets no result column.
+    sparse_output : bool, default=True
+        Whether the result is a CSR matrix: SciPy's, or CuPy's for a GPU array.
+    dtype : number type, default=np.float64
+    handle_unknown : "error", "ignore", "infrequent_if_exist" or "warn", default="error"
+        "ignore" gives zeros for a category that `fit` did not see. The last two count it as
+        infrequent where a column has such categories, and otherwise give zeros.
+    min_frequency : int, float or None, default=None
+        Categories with fewer rows, or a smaller share of the rows, share one result column.
+    max_categories : int or None, default=None
+        The most result columns for a column, counting the shared one.
+    feature_name_combiner : "concat" or callable, default="concat"
+        Makes a result column's name from the column's name and the category.
+    columns : list, "numeric", "text" or None, default=None
+        The columns to encode, by name (by position in an array). The others pass through.
+
+    Attributes
+    ----------
+    categories_ : list with an array for each encoded column
+    drop_idx_ : array of each dropped category's position or None, or None
+    infrequent_categories_ : list of arrays or None, given `min_frequency` or `max_categories`
+
+    Examples
+    --------
+    >>> from cuprep import OneHotEncoder
+    >>> OneHotEncoder(sparse_output=False).fit_transform([["red"], [None], ["blue"]]).tolist()
+    [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
+    """
+
+    _rules: ClassVar = Encoder._rules | {
+        "drop": NONE
+        | one_of("first", "if_binary")
+        | Rule(lambda v: not isinstance(v, str) and hasattr(v, "__len__"), "a list of categories"),
+        "sparse_output": BOOLEAN,
+        "handle_unknown": one_of("error", "ignore", "infrequent_if_exist", "warn"),
+        "feature_name_combiner": one_of("concat") | Rule(callable, "a function"),
+    }
+    _missing_can_be_infrequent = True
+
+    _dropped: list[int | None]  # a group of each encoded column
+
+    def __init__(
+        self,
+        *,
+        categories: Any = "auto",
+        drop: Any = None,
+        sparse_output: bool = True,
+        dtype: Any = np.float64,
+        handle_unknown: str = "error",
+        min_frequency: float | None = None,
+        max_categories: int | None = None,
+        feature_name_combiner: str | Callable[[str, Any], str] = "concat",
+        columns: Any = None,
+    ) -> None:
+        self.categories = categories
+        self.drop = drop
+        self.sparse_output = sparse_output
+        self.dtype = dtype
+        self.handle_unknown = handle_unknown
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+        self.feature_name_combiner = feature_name_combiner
+        self.columns = columns
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The categories again. An unknown one is None, and infrequent ones share a name."""
+        self._require_fitted()
+        source = X if indicator_tables.is_sparse(X) else as_table(X)
+        sizes, columns = self._sizes(), self._encoded_columns
+        if source.shape[1] != sizes.sum():
+            raise ValueError(
+                "Shape of the passed X data is not correct. "
+                f"Expected {sizes.sum()} columns, got {source.shape[1]}."
+            )
+        with indicator_tables.read(source, sizes, columns) as (table, parts):
+            for j, each, dropped in zip(columns, self._categories, self._dropped, strict=True):
+                parts[j] = self._labelled(parts[j], each, dropped, j)
+            return table.assembled(parts, self._input_labels())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The result's columns, such as `colour_red`."""
+        names = [[name] for name in super().get_feature_names_out(input_features)]
+        combine = self.feature_name_combiner
+        combine = "{}_{!s}".format if isinstance(combine, str) else combine
+        for j, each, dropped in zip(
+            self._encoded_columns, self._categories, self._dropped, strict=True
+        ):
+            names[j] = [combine(names[j][0], x) for x in _without(each.group_labels, dropped)]
+            if not all(isinstance(name, str) for name in names[j]):
+                raise TypeError("feature_name_combiner should return a Python string")
+        return cells.objects([name for block in names for name in block])
+
+    def _own_state(self, found: Found, categories: list[Categories]) -> dict[str, Any]:
+        dropped: list[int | None]
+        if self.drop is None:
+            return {"drop_idx_": None, "_dropped": [None] * len(categories)}
+        if isinstance(self.drop, str):
+            dropped = [0 if self.drop == "first" or x.n_groups == 2 else None for x in categories]
+        elif len(self.drop) != len(categories):
+            raise ValueError(
+                f"`drop` should have length equal to the number of features ({len(categories)}), "
+                f"got {len(self.drop)}"
+            )
+        else:
+            values = self._by_column(list(self.drop), found)
+            dropped = [_group_of(values[c], x, found.label(c)) for c, x in enumerate(categories)]
+        positions = [
+            None if group is None else int((each.groups == group).argmax())
+            for each, group in zip(categories, dropped, strict=True)
+        ]
+        return {"drop_idx_": cells.objects(positions), "_dropped": dropped}
+
+    def _sizes(self) -> np.ndarray:
+        """How many result columns each of the table's columns has."""
+        sizes = np.ones(self.n_features_in_, np.int64)
+        sizes[list(self._encoded_columns)] = [
+            each.n_groups - (dropped is not None)
+            for each, dropped in zip(self._categories, self._dropped, strict=True)
+        ]
+        return sizes
+
+    def _pools_unknown(self, categories: Categories) -> bool:
+        return self.handle_unknown in ("infrequent_if_exist", "warn") and categories.has_infrequent
+
+    def _result_codes(self, found: Found) -> Array:
+        """For `indicators`: 0 where a cell sets no column."""
+        warns = self.handle_unknown == "warn" or self.drop is not None
+        tables, is_same = [], True
+        for c, (each, positions) in enumerate(self._matched(found)):
+            pools, dropped = self._pools_unknown(each), self._dropped[c]
+            if warns and found.unknown(c, positions):
+                warn(
+                    f"Found unknown categories in {found.label(c)} during transform. They will be "
+                    f"encoded as {'the infrequent category' if pools else 'all zeros'}."
+                )
+            codes = np.append(each.groups + 1, each.n_groups * pools)[positions]
+            if dropped is not None:
+                codes = np.where(codes == dropped + 1, 0, codes - (codes > dropped))
+            codes[0] *= found.has_missing[c]
+            is_same = is_same and bool((codes == np.arange(len(codes))).all())
+            tables.append(codes.astype(np.uint8 if each.n_groups < 256 else np.int32))
+        return found.codes if is_same else lookup(found.codes, tables)
+
+    def _encoded(self, found: Found) -> Any:
+        table, sizes, dtype = found.table, self._sizes(), np.dtype(self.dtype)
+        if self.sparse_output:
+            if (library := self._chosen_library()) not in (None, "numpy"):
+                raise ValueError(
+                    f"{str(library).capitalize()} output does not support sparse data. Set "
+                    'sparse_output=False, or call set_output(transform="default").'
+                )
+            return indicator_tables.sparse(found, self._result_codes(found), sizes, dtype)
+        if table.gpu_data is None and backend_of(found.codes) == "cuda":
+            require_dense_room(table.n_rows, sizes, dtype, "cpu", table.label)
+        sizes = sizes[list(found.columns)]
+        order: Any = "C" if table.names is None and self._positions is None else "F"
+        values = indicators(self._result_codes(found), sizes, dtype, False, found.label, order)
+        parts: list[Part] = [values]
+        if self._positions is not None:
+            blocks = [values[:, a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
+            parts = in_place(table.n_columns, dict(zip(found.columns, blocks, strict=True)))
+        names = None if table.names is None else self.get_feature_names_out().tolist()
+        return self._assembled(table, parts, names)
+
+    def _labelled(self, codes: Array, each: Categories, dropped: int | None, j: int) -> Labelled:
+        """From the codes that `_result_codes` gives."""
+        labels = each.group_labels
+        if dropped is not None:
+            return Labelled(codes, np.append(labels[[dropped]], _without(labels, dropped)))
+        if bool(codes.all()):
+            return Labelled(codes - 1, labels)
+        if self.handle_unknown == "error" or self._pools_unknown(each):
+            raise ValueError(
+                f"row {int(codes.argmin())} can not be inverted when drop=None and handle_unknown="
+                f"{self.handle_unknown!r}: it has all zeros for column {self._input_labels()[j]!r}"
+            )
+        return Labelled(codes, cells.objects([None, *cells.objects(labels)]))
+
+
+def _without(labels: np.ndarray, dropped: int | None) -> np.ndarray:
+    return labels if dropped is None else np.delete(labels, dropped)
+
+
+def _group_of(value: Any, categories: Categories, label: str) -> int:
+    """The group of a category that the caller asks to drop."""
+    wanted = given_categories([value], categories.known.dtype, label)
+    position = categories.positions(wanted.known)[-1]  # with no label, that of a missing cell
+    if position == UNKNOWN:
+        raise ValueError(f"cannot drop {value!r}, which was not found in {label}")
+    if categories.infrequent[position]:
+        raise ValueError(f"cannot drop {value!r} from {label}, because it is infrequent")
+    return int(categories.groups[position])

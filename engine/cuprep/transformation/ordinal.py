@@ -1,0 +1,180 @@
+"""Categories as whole numbers."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import NONE, Rule, one_of
+from cuprep.tables import cells
+from cuprep.tables.table import Labelled
+from cuprep.transformation.categories import Categories, shown
+from cuprep.transformation.columnwise import in_place
+from cuprep.transformation.encoder import Encoder
+from cuprep.transformation.found import Found, found_in
+from cuprep_kernels.lookup import lookup
+
+_CODE = Rule(
+    lambda v: isinstance(v, Integral) or (isinstance(v, float | np.floating) and v != v),
+    "an integer or np.nan",
+)
+
+
+class OrdinalEncoder(Encoder, public=True):
+    """Replace each category by its position, from 0.
+
+    Categories are sorted, unless an order is given or the column's type has one. None, NaN, null
+    and `pd.NA` are all the same missing value.
+
+    Parameters
+    ----------
+    categories : "auto" or list of lists, default="auto"
+        Each encoded column's categories, in order. A missing value may come last.
+    dtype : number type, default=np.float64
+    handle_unknown : "error" or "use_encoded_value", default="error"
+    unknown_value : int, np.nan or None, default=None
+        The code of a category that `fit` did not see, with "use_encoded_value".
+    encoded_missing_value : int or np.nan, default=np.nan
+        The code of a missing cell, in a column that had some in `fit`.
+    min_frequency : int, float or None, default=None
+        Categories with fewer rows, or a smaller share of the rows, share the last code.
+    max_categories : int or None, default=None
+        The most codes for a column, counting the shared one but not the two above.
+    columns : list, "numeric", "text" or None, default=None
+        The columns to encode, by name (by position in an array). The others pass through.
+
+    Attributes
+    ----------
+    categories_ : list with an array for each encoded column
+    infrequent_categories_ : list of arrays or None, given `min_frequency` or `max_categories`
+
+    Examples
+    --------
+    >>> from cuprep import OrdinalEncoder
+    >>> encoder = OrdinalEncoder(categories=[["low", "medium", "high"]])
+    >>> encoder.fit_transform([["high"], ["low"]]).tolist()
+    [[2.0], [0.0]]
+    """
+
+    _rules: ClassVar = Encoder._rules | {
+        "handle_unknown": one_of("error", "use_encoded_value"),
+        "unknown_value": NONE | _CODE,
+        "encoded_missing_value": _CODE,
+    }
+    _missing_can_be_infrequent = False
+
+    def __init__(
+        self,
+        *,
+        categories: Any = "auto",
+        dtype: Any = np.float64,
+        handle_unknown: str = "error",
+        unknown_value: Any = None,
+        encoded_missing_value: Any = np.nan,
+        min_frequency: float | None = None,
+        max_categories: int | None = None,
+        columns: Any = None,
+    ) -> None:
+        self.categories = categories
+        self.dtype = dtype
+        self.handle_unknown = handle_unknown
+        self.unknown_value = unknown_value
+        self.encoded_missing_value = encoded_missing_value
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+        self.columns = columns
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The categories again. An unknown one is None, and infrequent ones share a name."""
+        table = self._table_like_fitted(X, expects_names=False)
+        with found_in(table, self._positions) as found:
+            new = {
+                j: Labelled(found.codes[c], self._meanings(found, c, categories))
+                for c, (j, categories) in enumerate(
+                    zip(found.columns, self._categories, strict=True)
+                )
+            }
+            return table.assembled(in_place(table.n_columns, new))
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if (self.handle_unknown == "error") != (self.unknown_value is None):
+            raise TypeError(
+                "unknown_value should be an integer or np.nan when handle_unknown is "
+                f"'use_encoded_value', and should only be set then; got {self.unknown_value}"
+            )
+
+    def _own_state(self, found: Found, categories: list[Categories]) -> dict[str, Any]:
+        for c, each in enumerate(categories):
+            n_codes = each.without_missing().n_groups
+            if not _holds(self.dtype, max(n_codes - 1, 0)):
+                raise ValueError(
+                    f"{found.label(c)} has {n_codes:,} categories, and {np.dtype(self.dtype)} "
+                    "cannot number them: choose a wider dtype"
+                )
+            if self.unknown_value is not None:
+                self._check_spare("unknown_value", n_codes, found.label(c))
+            if each.has_missing:
+                self._check_spare("encoded_missing_value", n_codes, found.label(c))
+        return {}
+
+    def _check_spare(self, name: str, n_codes: int, label: str) -> None:
+        value = getattr(self, name)
+        if not _holds(self.dtype, value):
+            raise ValueError(
+                f"{label} needs {name}={value}, which {np.dtype(self.dtype)} cannot hold: "
+                "choose another value, or a float dtype"
+            )
+        if 0 <= value < n_codes:
+            raise ValueError(f"{name} ({value}) is already used to encode a category of {label}")
+
+    def _codes(self, categories: Categories) -> np.ndarray:
+        """Of each category, and last of UNKNOWN."""
+        codes = np.zeros(len(categories.infrequent) + 1, self.dtype)
+        codes[: len(categories.known)] = categories.without_missing().groups
+        if categories.has_missing:
+            codes[-2] = self.encoded_missing_value
+        if self.unknown_value is not None:
+            codes[-1] = self.unknown_value
+        return codes
+
+    def _encoded(self, found: Found) -> Any:
+        tables = [self._codes(each)[positions] for each, positions in self._matched(found)]
+        values, table = lookup(found.codes, tables).T, found.table
+        if self._positions is None:
+            return self._assembled(table, [values])
+        new = {j: values[:, c : c + 1] for c, j in enumerate(found.columns)}
+        return self._assembled(table, in_place(table.n_columns, new))
+
+    def _meanings(self, found: Found, c: int, categories: Categories) -> np.ndarray:
+        """The category for each code of an encoded column."""
+        numbers = cells.tightened(found.labels[c])
+        if numbers.dtype.kind not in "fiub":
+            raise ValueError(f"{found.label(c)} holds {shown(numbers)}, which are not codes")
+        numbers = np.append(np.nan, numbers)
+        present = categories.without_missing()
+        n_codes = present.n_groups
+        labels = present.group_labels if present.has_infrequent else categories.labels
+        is_code = (numbers >= 0) & (numbers < n_codes) & (numbers == np.floor(numbers))
+        places = np.where(is_code, numbers, -1).astype(np.int64)
+        if self.unknown_value is not None or present.has_infrequent:
+            labels = cells.objects([*cells.objects(labels[:n_codes]), np.nan, None])
+        if self.unknown_value is not None:
+            places[_equals(numbers, self.unknown_value)] = n_codes + 1
+        if categories.has_missing:
+            places[_equals(numbers, self.encoded_missing_value)] = n_codes
+        if strays := found.unknown(c, places):
+            raise ValueError(f"{found.label(c)} holds {shown(strays)}, which encode no category")
+        return labels[places if found.has_missing[c] else np.append(places[1], places[1:])]
+
+
+def _equals(numbers: np.ndarray, code: float) -> np.ndarray:
+    return numbers == code if code == code else np.isnan(numbers)
+
+
+def _holds(dtype: Any, code: float) -> bool:
+    """Whether the type has this value, and every whole number nearer to zero."""
+    kind = np.dtype(dtype).kind
+    if kind == "f":
+        return not abs(code) > 2 ** (np.finfo(dtype).nmant + 1)
+    return code in (0, 1) if kind == "b" else np.iinfo(dtype).min <= code <= np.iinfo(dtype).max
