@@ -1,7 +1,7 @@
 """What all discretizers share. They differ only in how they find cuts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from cuprep_kernels.bucketize import as_codes, bucketize
 from cuprep_kernels.indicators import indicators
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -33,6 +34,15 @@ class Sample(NamedTuple):
     def varying(self) -> list[int]:
         """The columns that can be cut."""
         return np.flatnonzero(~self.summary.is_constant).tolist()
+
+    def map_values(self, task: Callable[[int, Array], Any], which: Sequence[int]) -> list[Any]:
+        """`task(j, the values that are not missing)` for some columns."""
+
+        def run(j: int, column: Array) -> Any:
+            is_whole = self.summary.n_values[j] == len(column)
+            return task(j, column if is_whole else column[column == column])
+
+        return map_columns(run, self.X, which)
 
 
 def halfway(values: np.ndarray) -> np.ndarray:

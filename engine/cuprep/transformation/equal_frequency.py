@@ -6,7 +6,6 @@ from cuprep.transformation.discretizer import Sample, midpoints
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -24,12 +23,12 @@ def equal_frequency_cuts(sample: Sample, n_bins: np.ndarray, method: str) -> lis
     needs_mending = (~is_sound & (steps[1:] <= n_bins)).any(axis=0)
 
     def mend(j: int, column: Array) -> np.ndarray:
-        values = namespace(column).sort(column)[: int(summary.n_values[j])]  # NaN sorts last
+        values = namespace(column).sort(column)
         return _mended(values, edges[: n_bins[j] + 1, j], firsts[: n_bins[j] + 1, j])
 
     cuts = {j: edges[1 : n_bins[j], j] for j in varying}
     unsound = [j for j in varying if needs_mending[j]]
-    cuts.update(zip(unsound, map_columns(mend, X, unsound), strict=True))
+    cuts.update(zip(unsound, sample.map_values(mend, unsound), strict=True))
     return list(cuts.values())
 
 

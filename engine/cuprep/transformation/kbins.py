@@ -15,7 +15,6 @@ from cuprep_kernels import random
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.matrix import Matrix
 
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
@@ -138,11 +137,10 @@ class KBinsDiscretizer(Discretizer, public=True):
 
 
 def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:
-    X, summary = sample.X, sample.summary
+    summary = sample.summary
 
     def cuts(j: int, values: Array) -> np.ndarray:
-        present = values if summary.n_values[j] == X.n_rows else values[values == values]
-        found = np.unique(halfway(np.unique(find(j, present))))
+        found = np.unique(halfway(np.unique(find(j, values))))
         return found[(summary.low[j] < found) & (found < summary.high[j])]
 
-    return map_columns(cuts, X, sample.varying)
+    return sample.map_values(cuts, sample.varying)

@@ -43,8 +43,8 @@ class SupervisedDiscretizer(Discretizer):
 
     def _cuts_for(self, sample: Sample, target: Table) -> list[np.ndarray]:
         with classes_of(target) as (codes, counts):
-            classes, cutter = codes - 1, self._cutter(sample.X, len(counts))
-        classes = to_backend(classes, sample.X.backend)
+            classes = codes - 1
+        classes, cutter = to_backend(classes, sample.X.backend), self._cutter(sample.X, len(counts))
         return tally.tally_classes(sample.X, sample.varying, classes, cutter)
 
     def __sklearn_tags__(self) -> Any:

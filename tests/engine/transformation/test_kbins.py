@@ -36,8 +36,9 @@ def test_the_same_arguments_and_defaults_but_for_subsample():
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[:3])
-@pytest.mark.parametrize("n_bins", [5, [2, 3, 7, 6]])
+@pytest.mark.parametrize("n_bins", [5, [2, 3, 7, 7]])
 def test_as_scikit_learn_on_real_data(backend, shared_data, strategy, n_bins):
+    """With these counts no value is midway between two starts, where k-means would tie."""
     X = np.genfromtxt(shared_data / "penguins.csv", delimiter=",", skip_header=1)[:, 2:6]
     assert_as_scikit_learn(backend, X[~np.isnan(X[:, 0])], strategy=strategy, n_bins=n_bins)
 
