@@ -47,7 +47,7 @@ def check_ranks(backend, X, shares, layout="rows"):
     assert not np.signbit(found[found == 0]).any()
 
 
-@pytest.mark.parametrize(("n_rows", "n_ranks"), [(1, 2), (300, 9), (5003, 5), (9001, 300)])
+@pytest.mark.parametrize(("n_rows", "n_ranks"), [(1, 2), (300, 9), (5003, 5), (20_001, 300)])
 @each_layout
 @each_float
 def test_agrees_with_sorting(backend, rng, n_rows, n_ranks, layout, dtype):
@@ -55,10 +55,27 @@ def test_agrees_with_sorting(backend, rng, n_rows, n_ranks, layout, dtype):
     check_ranks(backend, awkward_columns(rng, n_rows, dtype), shares, layout)
 
 
+@pytest.mark.parametrize("n_ranks", [3, 70])
+@each_float
+def test_each_kind_of_column_by_itself(backend, rng, n_ranks, dtype):
+    """With no tied column beside it, a column gets buckets of another kind."""
+    for column in awkward_columns(rng, 5003, dtype).T:
+        check_ranks(backend, column[:, None].copy(), np.linspace(0.01, 0.99, n_ranks))
+
+
+@given(cells=st.lists(st.floats(allow_infinity=False), min_size=1, max_size=30))
+def test_ties_that_the_sample_misses(backend, cells):
+    rng = np.random.default_rng(0)
+    X = rng.choice(cells, (2550, 2))
+    X[::11] = rng.normal(size=X[::11].shape)
+    check_ranks(backend, X, rng.random(6))
+
+
 @pytest.mark.parametrize("shape", [(150_000, 1), (200_000, 3), (2100, 259), (1000, 300)], ids=str)
 @pytest.mark.parametrize("layout", ["rows", "columns"])
 def test_many_chunks_and_many_columns(backend, rng, shape, layout):
-    X = rng.normal(size=shape).round(2).astype(np.float32)
+    X = rng.normal(size=shape).astype(np.float32)
+    X[::2, -1] = X[::2, -1].round()
     check_ranks(backend, X, np.array([0.1, 0.5, 0.5, 0.999]), layout)
 
 

@@ -1,8 +1,9 @@
 """Exact order statistics and quantiles of each column, by selection. NaN is skipped.
 
 One pass counts the cells in each bucket of a column, which tells the bucket that holds each
-wanted rank. The next collects those buckets' few cells, and only they are sorted. A bucket too
-full to collect is counted again in finer buckets, until it is small or holds a single value.
+wanted rank. The next collects those buckets' few cells, and only they are sorted. A common
+value has a bucket to itself, and needs no second pass. Any other bucket too full to collect is
+counted again in finer buckets, until it is small or holds a single value.
 """
 
 from typing import Any
@@ -16,17 +17,49 @@ from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.transfer import dense, to_host
 
-SHORT_ROWS = 2048  # up to here, sorting is quicker than setting up the buckets
+# Up to so many rows, in all or for each rank, sorting is quicker than setting up the buckets.
+SHORT_ROWS = 2048
+ROWS_A_RANK = 64
 
-_SAMPLE_ROWS = 255
-_SORTED_CELLS = 2**18
+_LEAST_SAMPLE = 255
+_SORTED_CELLS = {"cpu": 2**18, "cuda": 2**22}
 _COLUMNS_AT_ONCE = 256
 
 
 def _sorted_columns(X: Matrix) -> Array:
     return X.xp.sort(dense(X).T, axis=1)
+
+
+def _by_sorting(X: Matrix, ranks: np.ndarray) -> np.ndarray:
+    values = np.empty(ranks.shape)
+
+    def read_off(which: slice) -> None:
+        ordered = _sorted_columns(X.columns(which))
+        values[:, which] = to_host(
+            ordered[X.xp.arange(len(ordered)), X.xp.asarray(ranks[:, which])]
+        )
+
+    cells = min(_SORTED_CELLS[X.backend], working_bytes(X.backend) // 64)
+    groups = spans(X.n_columns, max(1, cells // X.n_rows))
+    if X.backend == "cpu":
+        for_each(read_off, groups)
+    else:
+        for which in groups:
+            read_off(which)
+    return values
+
+
+def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+    values = np.empty(ranks.shape)
+    step = X.n_rows // max(_LEAST_SAMPLE, 4 * len(ranks)) | 1
+    for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
+        part, moments = X.columns(which), Moments._make(field[which] for field in summary)
+        sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
+        values[:, which] = select(kernels, part, moments, sample, ranks[:, which])
+    return values
 
 
 @op
@@ -37,17 +70,8 @@ def order_statistics(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarra
     `moments(X)`. Values are float64, relative to X's origin, and NaN for an empty column.
     """
     ranks = np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
-    values, is_short = np.empty(ranks.shape), X.n_rows <= SHORT_ROWS
-    width = min(_SORTED_CELLS, working_bytes("cpu") // 32) // X.n_rows if is_short else 0
-    for which in spans(X.n_columns, max(1, width) if is_short else _COLUMNS_AT_ONCE):
-        part, wanted = X.columns(which), ranks[:, which]
-        if is_short:
-            places = X.xp.arange(part.n_columns), X.xp.asarray(wanted)
-            values[:, which] = to_host(_sorted_columns(part)[places])
-        else:
-            sample = _sorted_columns(part.rows(slice(None, None, X.n_rows // _SAMPLE_ROWS | 1)))
-            moments = Moments._make(field[which] for field in summary)
-            values[:, which] = select(kernels, part, moments, to_host(sample), wanted)
+    is_short = X.n_rows <= max(SHORT_ROWS, ROWS_A_RANK * len(ranks))
+    values = _by_sorting(X, ranks) if is_short else _by_selection(kernels, X, summary, ranks)
     return values + 0.0  # the two zeros tie, so row order would otherwise choose the sign
 
 

@@ -1,8 +1,9 @@
 """The bucket of a cell. Every map here is monotonic, so buckets are in the order of their cells.
 
 Each bucket has a *slot* in flat tables of counts and links. The first buckets of a column are
-narrow near its median and widen outwards, which spreads most data evenly. A *node* splits one
-bucket further, by the bits of its cells.
+narrow near its median and widen outwards, which spreads most data evenly. In tied data each has
+three slots: for cells below, equal to and above its commonest value. A *node* splits one slot
+further, by the bits of its cells.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.jit import cpu_kernel, shared
 
 # A slot's link is one of these, or the number of the node that splits it.
 SKIP, COLLECT = 0, -1
@@ -20,6 +21,7 @@ SKIP, COLLECT = 0, -1
 START, LOW_KEY, HIGH_KEY, SHIFT = range(4)
 
 _MAGNITUDE = 2**63 - 1
+_TIED_SHARE = 0.1  # of a sample that repeats the value before it
 
 
 class Grid(NamedTuple):
@@ -28,10 +30,12 @@ class Grid(NamedTuple):
     centre: Array  # this and the scale are in the table's own type
     scale: Array
     half: int
+    parts: int  # slots in a bucket: 1, or 3 about its pivot
+    pivots: Array
 
     @property
     def n_slots(self) -> int:
-        return len(self.centre) * (2 * self.half + 1)
+        return len(self.centre) * (2 * self.half + 1) * self.parts
 
 
 class Tree(NamedTuple):
@@ -56,7 +60,7 @@ def empty_tally(tree: Tree, n_slots: int, xp: Array) -> Tally:
     return Tally(xp.zeros(max(n_slots, 1), np.int64), *ends)
 
 
-def fitted_grid(sample: np.ndarray, half: int) -> Grid:
+def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
     """From a sorted sample of each column, in rows. A poor one costs time, never exactness."""
     last = np.maximum((sample == sample).sum(axis=1) - 1, 0)
     places = (np.array([0, 0.25, 0.5, 0.75, 1])[:, None] * last).astype(np.int64)
@@ -66,7 +70,28 @@ def fitted_grid(sample: np.ndarray, half: int) -> Grid:
         spread = np.where(upper > lower, upper - lower, (high - low) / 2)
     tiny = float(np.finfo(sample.dtype).tiny)
     scale = 1 / np.where(spread > 0, spread, 1).clip(tiny, 1 / tiny)
-    return Grid(centre.astype(sample.dtype), scale.astype(sample.dtype), half)
+    is_tied = (sample[:, 1:] == sample[:, :-1]).sum(axis=1).max() > _TIED_SHARE * sample.shape[1]
+    parts = 3 if is_tied else 1
+    half = max(2, min(n_buckets, most_slots // parts) // 2)
+    pivots = np.full(len(sample) * (2 * half + 1) if is_tied else 1, np.inf, sample.dtype)
+    grid = Grid(centre.astype(sample.dtype), scale.astype(sample.dtype), half, parts, pivots)
+    if is_tied:
+        _choose_pivots(np.ascontiguousarray(sample), grid)
+    return grid
+
+
+@cpu_kernel
+def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
+    """In each bucket, the value with the longest run in the sorted sample."""
+    for column in range(len(sample)):
+        current, length, longest = -1, 0, 0
+        for i in range(sample.shape[1]):
+            x = sample[column, i]
+            bucket = first_bucket(x, grid.centre[column], grid.scale[column], grid.half)
+            length = length + 1 if i and x == sample[column, i - 1] else 1
+            if bucket != current or length > longest:
+                current, longest = bucket, length
+                grid.pivots[column * (2 * grid.half + 1) + bucket] = x
 
 
 @shared
@@ -77,6 +102,12 @@ def first_bucket(x: float, centre: float, scale: float, half: int) -> int:
     inward = np.float32(half - 0.5) / width
     place = inward if distance < 0 else last - inward + np.float32(0.75)
     return np.int32(place if x == x else np.float32(2 * half))
+
+
+@shared
+def slot_about(x: float, pivot: float, bucket: int) -> int:
+    """Which of a bucket's three slots a cell goes to."""
+    return 3 * bucket + (x >= pivot) + (x > pivot)
 
 
 def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from cuprep_kernels.order.buckets import (
     first_bucket,
     key_of,
     last_link,
+    slot_about,
     slot_in_node,
 )
 from cuprep_kernels.runtime.chunks import reduce_rows
@@ -27,7 +28,7 @@ from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
 State = TypeVar("State")
 
-MOST_BUCKETS = 8192
+MOST_SLOTS = 24_000  # of one column
 THRIFT = 7  # at most one cell in so many is collected
 
 _TILE = 512
@@ -58,6 +59,10 @@ def _find_slots(part: np.ndarray, r: int, width: int, grid: Grid, work: np.ndarr
     else:
         for i in range(len(part)):
             slots[i] = columns[i] * stride + first_bucket(part[i], centres[i], scales[i], half)
+    if grid.parts == 3:
+        pivots = grid.pivots
+        for i in range(len(part)):
+            slots[i] = slot_about(part[i], pivots[slots[i]], slots[i])
 
 
 @cpu_kernel
@@ -132,7 +137,7 @@ def _scan(
         runs = runs_of(chunk)
         work = np.empty((3, max(1, _TILE // runs.width) * runs.width), np.uint32)
         work[1] = columns = np.arange(work.shape[1]) % runs.width
-        repeated = Grid(grid.centre[columns], grid.scale[columns], grid.half)
+        repeated = grid._replace(centre=grid.centre[columns], scale=grid.scale[columns])
         visit(runs, grid if runs.width == 1 else repeated, work, states[me])
 
     reduce_rows(scan, lambda *_: None, X)

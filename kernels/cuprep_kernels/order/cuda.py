@@ -11,6 +11,7 @@ from cuprep_kernels.order.buckets import (
     first_bucket,
     key_of,
     last_link,
+    slot_about,
     slot_in_node,
 )
 from cuprep_kernels.runtime import gpu
@@ -30,45 +31,58 @@ from cuprep_kernels.runtime.matrix import Matrix
 
 cuda = gpu.import_cuda()
 
-MOST_BUCKETS = 1024
+MOST_SLOTS = 1200  # of one column
 THRIFT = 32  # at most one cell in so many is collected, as sorting them takes several copies
 
 _BLOCK = 256
 _BAND = 8  # columns that a block counts in shared memory: 32 bytes of each float32 row
-_SHARED_SLOTS = _BAND * (MOST_BUCKETS + 1)
+_SHARED_SLOTS = _BAND * (MOST_SLOTS + 3)
+
+
+@gpu_helper
+def _ruler(grid: Grid, column: int) -> tuple:
+    """What a thread holds in registers to place the cells of its column."""
+    return grid.centre[column], grid.scale[column], column * (2 * grid.half + 1)
+
+
+@gpu_helper
+def _first_slot(x: float, grid: Grid, ruler: tuple) -> int:
+    centre, scale, start = ruler
+    bucket = start + first_bucket(x, centre, scale, grid.half)
+    if grid.parts == 1:
+        return bucket
+    return slot_about(x, peek(grid.pivots, bucket * grid.pivots.itemsize), bucket)
 
 
 @gpu_kernel
 def _count(X: Array, grid: Grid, band: int, run: int, counts: Array) -> None:
     """A block counts some rows of `band` columns. `run` neighbouring threads share a column."""
     near, batch = cuda.shared.array(_SHARED_SLOTS, int32), cuda.local.array(BATCH, X.dtype)
-    me, half, stride = cuda.threadIdx.x, grid.half, 2 * grid.half + 1
-    first_column = cuda.blockIdx.x * band
+    me, first_column = cuda.threadIdx.x, cuda.blockIdx.x * band
+    stride = (2 * grid.half + 1) * grid.parts
+    first_slot = first_column * stride
     n_slots = min(band, X.shape[1] - first_column) * stride
     for s in range(me, n_slots, _BLOCK):
         near[s] = 0
     cuda.syncthreads()
-    lane, n_rows = me // run % band, _BLOCK // band
-    column, start = first_column + lane, lane * stride
+    column, n_rows = first_column + me // run % band, _BLOCK // band
     if column < X.shape[1]:
         row = cuda.blockIdx.y * n_rows + me // (run * band) * run + me % run
-        share = Share(cuda.gridDim.y * n_rows, run)
-        centre, scale = grid.centre[column], grid.scale[column]
+        share, ruler = Share(cuda.gridDim.y * n_rows, run), _ruler(grid, column)
         place, hop = first_and_hop(X, share, row, column)
         n_cells = cell_count(X, share, row)
         for _ in range(n_cells // BATCH):
             for b in range(BATCH):
                 batch[b], place = peek(X, place), place + hop
             for b in range(BATCH):
-                bucket = first_bucket(batch[b], centre, scale, half)
-                cuda.atomic.add(near, np.uint32(start + bucket), 1)
+                cuda.atomic.add(near, np.uint32(_first_slot(batch[b], grid, ruler) - first_slot), 1)
         for _ in range(n_cells % BATCH):
-            cuda.atomic.add(near, start + first_bucket(peek(X, place), centre, scale, half), 1)
+            cuda.atomic.add(near, _first_slot(peek(X, place), grid, ruler) - first_slot, 1)
             place += hop
     cuda.syncthreads()
     for s in range(me, n_slots, _BLOCK):
         if near[s]:
-            cuda.atomic.add(counts, first_column * stride + s, near[s])
+            cuda.atomic.add(counts, first_slot + s, near[s])
 
 
 @gpu_helper
@@ -97,8 +111,7 @@ def _sift(
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
-    centre, scale, half = grid.centre[column], grid.scale[column], grid.half
-    start, batch = column * (2 * half + 1), cuda.local.array(BATCH, X.dtype)
+    ruler, batch = _ruler(grid, column), cuda.local.array(BATCH, X.dtype)
     place, hop = first_and_hop(X, share, slot, column)
     for left in range(cell_count(X, share, slot), 0, -BATCH):
         hits = (1 << left) - 1 if left < BATCH else 0  # the ragged end is looked at cell by cell
@@ -106,18 +119,18 @@ def _sift(
             for b in range(BATCH):
                 batch[b] = peek(X, place + b * hop)
             for b in range(BATCH):
-                link = peek(tree.links, 4 * (start + first_bucket(batch[b], centre, scale, half)))
+                link = peek(tree.links, 4 * _first_slot(batch[b], grid, ruler))
                 hits |= (link != SKIP) << b
         while hits:  # these few are read again, which keeps the batch in registers
             x = peek(X, place + (cuda.ffs(hits) - 1) * hop)
-            link = tree.links[start + first_bucket(x, centre, scale, half)]
+            link = tree.links[_first_slot(x, grid, ruler)]
             _visit(x, link, column, tree, tally, cursors, out)
             hits &= hits - 1
         place += BATCH * hop
 
 
 def _uploaded(grid: Grid, xp: Array) -> Grid:
-    return Grid(xp.asarray(grid.centre), xp.asarray(grid.scale), grid.half)
+    return Grid._make(xp.asarray(x) if isinstance(x, np.ndarray) else x for x in grid)
 
 
 def count(X: Matrix, grid: Grid) -> Array:

@@ -20,7 +20,8 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.transfer import to_host
 
-_FIRST_SLOTS = 2**19
+_LEAST_BUCKETS = 1000  # at a power of two, all columns would share the same sets of the cache
+_FIRST_SLOTS = 10**6
 _NODE_SLOTS = 2**16
 _LEAST_ROOM = 64
 
@@ -54,9 +55,13 @@ def select(
     is_inner = (ranks > 0) & (ranks < summary.n_values - 1) & (summary.low < summary.high)
     if not is_inner.any():
         return values
-    wanted = min(max(2048, 32 * len(ranks)), X.n_rows // 16, _FIRST_SLOTS // X.n_columns)
-    grid = fitted_grid(sample, max(2, min(wanted, kernels.MOST_BUCKETS) // 2))
+    n_buckets = min(max(_LEAST_BUCKETS, 16 * len(ranks)), X.n_rows // 32)
+    grid = fitted_grid(sample, n_buckets, min(kernels.MOST_SLOTS, _FIRST_SLOTS // X.n_columns))
     targets = _first_targets(to_host(kernels.count(X, grid)), grid, summary, ranks, is_inner)
+    if grid.parts == 3:
+        bucket, part = np.divmod(targets.slot, 3)
+        values.flat[targets.place[part == 1]] = grid.pivots[bucket[part == 1]]
+        targets = targets.where(part != 1)
     tree = Tree(np.zeros(grid.n_slots, np.int32), np.zeros((1, 4), np.int64), 1)
     room = min(X.n_rows, working_bytes(X.backend) * X.n_rows // X.nbytes) // kernels.THRIFT
     while len(targets.place):
@@ -89,8 +94,8 @@ def _first_targets(
     place = np.flatnonzero(is_inner)
     column = place % ranks.shape[1]
     start = column * (2 * grid.half + 1)
-    rank, slot, size = _locate(counts, start, ranks[is_inner])
-    edges = rough_edges(grid, column, slot - start + np.arange(2)[:, None])
+    rank, slot, size = _locate(counts, start * grid.parts, ranks[is_inner])
+    edges = rough_edges(grid, column, slot // grid.parts - start + np.arange(2)[:, None])
     low, high = keys_of(np.sort(edges.clip(summary.low[column], summary.high[column]), axis=0))
     return _Targets(place, column, rank, slot, size, low, high)
 

@@ -5,6 +5,6 @@ import cuprep
 
 def run(dtype):
     X = np.random.default_rng(0).normal(size=(2500, 11)).astype(dtype)
-    X[:, :3] = X[:, :3].round()
+    X[::2, :3] = X[::2, :3].round()
     for scaler in (cuprep.MinMaxScaler(), cuprep.MeanAbsDevScaler(), cuprep.RobustScaler()):
         scaler.fit_transform(X)
