@@ -98,7 +98,8 @@ class Discretizer(ColumnwiseTransformer, ABC):
         with table.numbers(columns=self._positions, allow_missing=True) as bins:
             summary = table.summary(bins, columns=self._positions, allow_missing=True)
             low, high = summary.origin + summary.low, summary.origin + summary.high
-            for j in np.flatnonzero((low < 0) | (high >= self.n_bins_)):
+            if (is_wrong := (low < 0) | (high >= self.n_bins_)).any():
+                j = int(is_wrong.argmax())
                 raise ValueError(
                     f"{table.label(self._chosen[j])} must hold bins from 0 to "
                     f"{self.n_bins_[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"

@@ -11,7 +11,6 @@ from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import for_each
 
-
 _TILE_CELLS = 2**16
 
 
