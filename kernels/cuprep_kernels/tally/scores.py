@@ -78,11 +78,11 @@ def scan(
         if gain > to_beat:
             best, to_beat, best_place = gain, gain * TIE, place
         for entry in range(_at(table.starts, place), _at(table.starts, place + 1)):
-            c, moved = np.uint64(_at(table.classes, entry)), _at(table.counts, entry)
-            left, right = below[c], totals[c] - below[c]
+            own, moved = np.uint64(_at(table.classes, entry)), _at(table.counts, entry)
+            left, right = below[own], totals[own] - below[own]
             lower += _at(terms, left + moved) - _at(terms, left)
             upper += _at(terms, right - moved) - _at(terms, right)
-            below[c], n_below = left + moved, n_below + moved
+            below[own], n_below = left + moved, n_below + moved
     return best, best_place
 
 
