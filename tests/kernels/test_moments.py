@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.moments import Moments, mean_absolute_deviation, moments
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
 
 
@@ -25,6 +25,17 @@ def test_agrees_with_numpy_and_skips_nan(backend, rng, shape, layout, dtype):
     assert_allclose(found.mean, np.nanmean(wide, axis=0), rtol=1e-13)
     assert_allclose(found.squares / found.n_values, np.nanvar(wide, axis=0), rtol=1e-11)
     assert_array_equal([found.low, found.high], [np.nanmin(X, axis=0), np.nanmax(X, axis=0)])
+
+
+@each_shape
+@each_layout
+@each_float
+def test_mean_absolute_deviation(backend, rng, shape, layout, dtype):
+    X = rng.normal(1000, 3, shape).astype(dtype)
+    X[:-1][rng.random(X[:-1].shape) < 0.2] = np.nan
+    with matrix(backend, X, layout) as numbers:
+        found = mean_absolute_deviation(numbers, moments(numbers))
+    assert_allclose(found, np.nanmean(abs(X - np.nanmean(X, 0, float)), axis=0), rtol=1e-11)
 
 
 def test_many_chunks(backend, rng):

@@ -6,7 +6,7 @@ three slots: for cells below, equal to and above its commonest value. A *node* s
 further, by the bits of its cells.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
 
 
 @shared
-def first_bucket(x: float, centre: float, scale: float, half: int) -> int:
+def first_bucket(x: float, centre: float, scale: float, half: int) -> np.int32:
     distance = x - centre
     width = np.float32(fused_multiply_add(abs(distance), scale, type(x)(1)))
     last = np.float32(2 * half - 1)
@@ -120,7 +120,7 @@ def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarra
 
 
 @shared
-def key_of(x: float) -> int:
+def key_of(x: float) -> Any:
     """An integer that orders as the number does."""
     bits = np.float64(x).view(np.int64)
     return -(bits & _MAGNITUDE) if bits < 0 else bits

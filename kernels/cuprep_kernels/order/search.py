@@ -38,7 +38,7 @@ class _Targets(NamedTuple):
     high: np.ndarray
 
     def where(self, chosen: np.ndarray) -> Self:
-        return self._make(field[chosen] for field in self)
+        return type(self)(*(field[chosen] for field in self))
 
     def buckets(self) -> tuple[Self, np.ndarray]:
         """One target for each bucket, in the order of columns and values, and each one's bucket."""
