@@ -2,9 +2,9 @@
 
 A float32 filter scores centre c for row x as |c|²/2 - x·c, both taken about the centres' median.
 With g = (columns + 8) / 2**24, a score is within g (|x|²/2 + |c|²) of the truth, and each is
-lowered by the second term. As |x|² <= 2 |b|² + 2 |x - b|², no centre is as near as the best
-scorer b unless its score is within 4 g (|b|² + |x - b|²) of b's. Where one is, `squared_distance`
-decides, with the same bits on both back ends, and a tie goes to the lower centre.
+lowered by the second term. So no centre is as near as the best scorer b unless its score is within
+g (|x|² + 2 |b|²) of b's. Where one is, `squared_distance` decides, with the same bits on both
+back ends, and a tie goes to the lower centre.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
 _WIDEST = 2**18  # columns; the error bound is of the first order
-_LARGEST = 2.0**100  # a float32 less a middle of this size cannot overflow
+_MOST_CENTRES = 2**24  # that float32 can number
 _UNDERFLOW = 2.0**-100
 _ANCHOR_BITS = 24
 
@@ -36,7 +36,7 @@ class Filter(NamedTuple):
     weights: Array  # float32, a column for each centre
     biases: Array
     margins: Array  # float64: what each centre adds to `score_limit`
-    slack: float  # and what a unit of squared distance adds
+    slack: float  # and what a unit of the row's squared length adds
 
 
 class Partial(NamedTuple):
@@ -70,9 +70,9 @@ class Assignment:
 
 
 @shared
-def score_limit(best_score: float, margin: float, slack: float, squares: float) -> float:
+def score_limit(sieve: Filter, label: int, score: float, squared_length: float) -> float:
     """The most that a centre as near as the best scorer can score. It may be NaN or infinite."""
-    return np.float32(best_score + margin + slack * squares)
+    return score + sieve.margins[label] + sieve.slack * squared_length
 
 
 @shared
@@ -98,14 +98,13 @@ def _filter(centres: np.ndarray, dtype: np.dtype, multiple: int) -> Filter:
     reach, most = np.abs(moved).max(), 100 if dtype == np.float32 else 400
     scale = 2.0 ** -min(max(int(np.frexp(reach)[1]), -most), most)
     moved *= scale
-    is_sound = width <= _WIDEST and reach * scale <= 1 and np.abs(middle).max() <= _LARGEST
+    is_sound = width <= _WIDEST and k <= _MOST_CENTRES and reach * scale <= 1
     error = (width + 8) * 2.0**-24 if is_sound else np.inf
     weights, norms = as_columns(-moved, multiple, np.float32), np.square(moved).sum(axis=1)
     biases = np.full(weights.shape[1], np.inf, np.float32)
     biases[:k] = norms * (0.5 - error)
-    slack = 5 * error  # a fifth part for the rounding of the limit itself
-    margins = slack * norms + _UNDERFLOW
-    return Filter(middle, dtype.type(scale), weights, biases, margins, slack * scale**2)
+    slack = 1.25 * error  # to spare, for the rounding of |x|² itself
+    return Filter(middle, dtype.type(scale), weights, biases, 2 * slack * norms + _UNDERFLOW, slack)
 
 
 def _anchors(centres: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""Lanes are centres. A tile of rows is scored, labelled and summed while it is in the cache."""
+"""A tile of rows, one to a lane, is scored, labelled and summed while it is in the cache."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,169 +9,178 @@ from cuprep_kernels.affine.cpu import map_run
 from cuprep_kernels.assign import Filter, Partial, score_limit, squared_distance
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
-from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
 
 _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
-GROUP, WIDE_GROUP = simd.n_lanes(_SINGLE), simd.n_lanes(_DOUBLE)
-_TILE = 32
+GROUP, WIDE_GROUP = ROWS, simd.n_lanes(_DOUBLE)
+_TILE = simd.n_lanes(_SINGLE)
+_AHEAD = 2 * _TILE
+_LABEL, _BEST, _SECOND, _LENGTH = range(0, 4 * _TILE, _TILE)
+
+
+class _Scratch(NamedTuple):
+    raw: np.ndarray  # columns, and then rows, in the table's type
+    tile: np.ndarray  # rows, as the filter sees them
+    columns: np.ndarray  # the same, transposed
+    scores: np.ndarray
+    found: np.ndarray  # a vector each, from `_LABEL` to `_LENGTH`
 
 
 @cpu_helper
-def _gather(runs: Runs, start: int, count: int, scratch: np.ndarray) -> bool:
-    """Copy some rows one after the other, unless they lie so. Returns whether it did."""
+def _transpose(source: np.ndarray, shape: tuple[int, int], out: np.ndarray) -> None:
+    """Both are flat. What a block writes past the end of a row, a later one overwrites."""
+    n_rows, n_columns = shape
+    side = simd.lanes(source) // 2
+    for i in range((n_rows - 1) // side * side, -1, -side):
+        for j in range(0, n_columns, side):
+            simd.transpose(source, i * n_columns + j, n_columns, out, j * n_rows + i, n_rows)
+
+
+@cpu_helper
+def _gather(runs: Runs, start: int, count: int, raw: np.ndarray) -> None:
+    """Put some rows of columnar data at the start of `raw`."""
     width = len(runs.offsets)
-    if width == 1:
-        return False
+    columns = raw[(width + 1) * _TILE :]
     for j in range(width):
-        column, out = run(runs, j)[start:], scratch[j:]
-        for i in range(count):
-            out[np.uint64(i * width)] = column[i]
-    return True
+        if count == _TILE:
+            for i in range(0, _TILE, simd.lanes(raw)):
+                simd.store(columns, j * _TILE + i, simd.load(run(runs, j), start + i))
+        else:
+            for i in range(count):
+                columns[j * _TILE + i] = run(runs, j)[start + i]
+    _transpose(columns, (width, _TILE), raw)
 
 
 @cpu_helper
-def _score(tile: np.ndarray, sieve: Filter, scores: np.ndarray) -> None:
-    """`ROWS` rows against all centres."""
-    width, step = sieve.weights.shape
-    for j in range(0, step, GROUP):
-        products = multiply_rows(tile, (width, 1), sieve.weights[0, j:], step, width)
-        for i in range(ROWS):
-            simd.store(scores, i * step + j, simd.add(products[i], simd.load(sieve.biases, j)))
+def _score(runs: Runs, ahead: int, sieve: Filter, scratch: _Scratch) -> None:
+    """For each row: its best centre, its two least scores, and its squared length."""
+    (width, step), columns = sieve.weights.shape, scratch.columns
+    labels = lengths = simd.zeros(columns)
+    best = second = simd.splat(np.float32(np.inf))
+    for j in range(width):
+        column = simd.load(columns, j * _TILE)
+        lengths = simd.multiply_add(column, column, lengths)
+    n_parts = min(step // ROWS, 8)
+    for first in range(0, step, ROWS):
+        if first < n_parts * ROWS:
+            prefetch_rows(runs, ahead, _TILE, first // ROWS, n_parts)
+        products = multiply_rows(sieve.weights[0, first:], (1, step), columns, _TILE, width)
+        for c in range(ROWS):
+            scores = simd.add(products[c], simd.broadcast(sieve.biases, first + c))
+            simd.store(scratch.scores, (first + c) * _TILE, scores)
+            labels = simd.where_less(scores, best, simd.splat(np.float32(first + c)), labels)
+            second = simd.minimum(simd.maximum(scores, best), second)
+            best = simd.minimum(scores, best)
+    simd.store(scratch.found, _LABEL, labels)
+    simd.store(scratch.found, _BEST, best)
+    simd.store(scratch.found, _SECOND, second)
+    simd.store(scratch.found, _LENGTH, lengths)
 
 
 @cpu_helper
-def _best(scores: np.ndarray, first: int, step: int) -> tuple[int, float]:
-    """A centre with the least score, and that score."""
-    lows = simd.load(scores, first)
-    for j in range(GROUP, step, GROUP):
-        lows = simd.minimum(lows, simd.load(scores, first + j))
-    low, label = simd.least(lows), 0
-    for j in range(0, step, GROUP):
-        bits = simd.at_most(simd.load(scores, first + j), simd.splat(low))
-        label = j + lowest_bit(bits) if bits else label
-    return label, low
-
-
-@cpu_helper
-def _has_rival(scores: np.ndarray, first: int, step: int, limit: float) -> bool:
-    repeats, n_groups = 0, 0
-    for j in range(0, step, GROUP):
-        bits = simd.at_most(simd.load(scores, first + j), simd.splat(limit))
-        repeats, n_groups = repeats | bits & (bits - 1), n_groups + (bits != 0)
-    return (repeats != 0) | (n_groups != 1) | (not limit < np.inf)
-
-
-@cpu_helper
-def _squares(rows: np.ndarray, first: int, width: int, centres: np.ndarray, label: int) -> float:
-    sums = simd.zeros(centres)
-    for j in range(0, width, WIDE_GROUP):
-        centre = simd.load(centres, label * centres.shape[1] + j)
-        gaps = simd.subtract(simd.load_wide(rows, first + j, width - j), centre)
-        sums = simd.multiply_add(gaps, gaps, sums)
-    return simd.total(sums)
-
-
-@cpu_helper
-def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: float) -> tuple:
+def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: float) -> int:
     label, least = 0, np.inf
     for c in range(len(centres)):
-        squares = np.inf if scores[c] > limit else squared_distance(row, centres[c])
+        squares = np.inf if scores[c * _TILE] > limit else squared_distance(row, centres[c])
         if squares < least:
             label, least = c, squares
-    return label, least
+    return label
 
 
 @cpu_helper
-def _add(
-    rows: np.ndarray, first: int, width: int, anchors: np.ndarray, label: int, totals: np.ndarray
-) -> None:
+def _add(rows: np.ndarray, i: int, width: int, points: tuple, label: int, sums: Any) -> float:
+    """Add row `i` to its centre's sums. Returns its squared distance."""
+    centres, anchors = points
+    squares = simd.zeros(centres)
     for j in range(0, width, WIDE_GROUP):
-        anchor = simd.load(anchors, label * anchors.shape[1] + j)
-        gaps = simd.subtract(simd.load_wide(rows, first + j, width - j), anchor)
-        place = label * anchors.shape[1] + j
-        simd.store(totals, place, simd.add(simd.load(totals, place), gaps))
+        values, place = simd.load_wide(rows, i * width + j, width - j), label * sums.shape[1] + j
+        gaps = simd.subtract(values, simd.load(centres, place))
+        squares = simd.multiply_add(gaps, gaps, squares)
+        terms = simd.subtract(values, simd.load(anchors, place))
+        simd.store(sums, place, simd.add(simd.load(sums, place), terms))
+    return simd.total(squares)
 
 
 @cpu_kernel
 def _assign(
-    runs: Runs, sieve: Filter, line: np.ndarray, points: tuple, scratch: tuple, out: tuple
+    runs: Runs, sieve: Filter, line: np.ndarray, points: tuple, scratch: _Scratch, out: tuple
 ) -> None:
-    centres, anchors = points
-    gathered, tile, scores, lows = scratch
     all_labels, all_squares, sums, counts = out
-    width, step = sieve.weights.shape
+    width, found = len(sieve.weights), scratch.found
     for start in range(0, len(all_labels), _TILE):
         labels, squares = all_labels[start : start + _TILE], all_squares[start:]
-        in_place = run(runs, 0)[start * width :]
-        rows = gathered if _gather(runs, start, len(labels), gathered) else in_place
-        map_run(rows[: len(labels) * width], 0, width, line, tile)
-        for i in range(0, len(labels), ROWS):
-            prefetch_rows(runs, start + 2 * _TILE, _TILE, i // ROWS, _TILE // ROWS)
-            _score(tile[i * width :], sieve, scores[i * step :])
+        rows = run(runs, 0)[start * width :]
+        if runs.width < width:
+            _gather(runs, start, len(labels), scratch.raw)
+            rows = scratch.raw
+        map_run(rows[: len(labels) * width], 0, width, line, scratch.tile)
+        _transpose(scratch.tile, (_TILE, width), scratch.columns)
+        _score(runs, start + _AHEAD, sieve, scratch)
         for i in range(len(labels)):
-            label, lows[i] = _best(scores, i * step, step)
-            labels[i] = min(label, len(centres) - 1)
-        for i in range(len(labels)):
-            squares[i] = _squares(rows, i * width, width, centres, labels[i])
-        for i in range(len(labels)):
-            limit = score_limit(lows[i], sieve.margins[labels[i]], sieve.slack, squares[i])
-            if _has_rival(scores, i * step, step, limit):
+            labels[i] = label = np.uint32(found[_LABEL + i])
+            limit = score_limit(sieve, label, found[_BEST + i], found[_LENGTH + i])
+            if not found[_SECOND + i] > limit:
                 row = rows[i * width : (i + 1) * width]
-                labels[i], squares[i] = _settle(row, centres, scores[i * step :], limit)
-            _add(rows, i * width, width, anchors, labels[i], sums)
-            counts[labels[i]] += 1
+                labels[i] = _settle(row, points[0], scratch.scores[i:], limit)
+        for i in range(len(labels)):
+            squares[i] = _add(rows, i, width, points, labels[i], sums)
+            counts[np.uint32(labels[i])] += 1
 
 
-def _aligned(values: np.ndarray, multiple: int) -> np.ndarray:
+def _aligned(values: np.ndarray) -> np.ndarray:
+    """float64 rows that each fill whole vectors."""
     n_rows, width = values.shape
-    out = simd.aligned_rows(n_rows, ceil_div(width, multiple) * multiple, values.dtype)
+    out = simd.aligned_rows(n_rows, ceil_div(width, WIDE_GROUP) * WIDE_GROUP, _DOUBLE)
     out[:, :width] = values
     return out
+
+
+def _raw_scratch(chunk: Matrix) -> np.ndarray:
+    return simd.aligned_zeros(_TILE * (2 * chunk.n_columns + _TILE), chunk.dtype)
 
 
 def prepare(sieve: Filter, centres: np.ndarray, anchors: np.ndarray) -> tuple:
     line = simd.aligned_rows(3, _TILE * len(sieve.middle), sieve.middle.dtype)
     line[0].reshape(_TILE, -1)[...], line[1] = sieve.middle, sieve.scale
-    points = _aligned(np.concatenate([centres, anchors]), WIDE_GROUP)
-    sieve = sieve._replace(weights=_aligned(sieve.weights, GROUP))
+    points = _aligned(np.concatenate([centres, anchors]))
     return sieve, line, (points[: len(centres)], points[len(centres) :])
 
 
 def partial(chunk: Matrix, sieve: Filter, line: np.ndarray, points: tuple) -> Partial:
     (width, step), (k, padded_width) = sieve.weights.shape, points[0].shape
-    floats = simd.aligned_zeros(_TILE * (width + step + 1), _SINGLE)
-    scratch = (
-        simd.aligned_zeros(_TILE * width, chunk.dtype),
-        floats,
-        floats[_TILE * width :],
-        floats[_TILE * (width + step) :],
-    )
+    size = _TILE * (width + _TILE // 2)
+    floats = simd.aligned_zeros(2 * size + _TILE * (step + 4), _SINGLE)
+    scores = floats[2 * size :]
+    scratch = _Scratch(_raw_scratch(chunk), floats, floats[size:], scores, scores[_TILE * step :])
     labels, squares = np.empty(chunk.n_rows, np.int32), np.empty(chunk.n_rows)
-    sums, counts = simd.aligned_rows(k, padded_width, _DOUBLE), np.zeros((k, 1))
-    _assign(runs_of(chunk), sieve, line, points, scratch, (labels, squares, sums, counts[:, 0]))
-    totals = np.concatenate([sums[:, :width], counts], axis=1)
+    sums, counts = simd.aligned_rows(k, padded_width, _DOUBLE), np.zeros(k)
+    _assign(runs_of(chunk), sieve, line, points, scratch, (labels, squares, sums, counts))
+    totals = np.concatenate([sums[:, :width], counts[:, None]], axis=1)
     return Partial([labels], [squares], totals, squares.sum())
 
 
 @cpu_helper
-def _add_square(rows: np.ndarray, place: int, centres: object, sums: object) -> object:
+def _add_square(rows: np.ndarray, place: int, centres: Any, sums: Any) -> Any:
     gaps = simd.subtract(simd.splat(np.float64(rows[np.uint64(place)])), centres)
     return simd.multiply_add(gaps, gaps, sums)
 
 
 @cpu_kernel
 def _measure(
-    runs: Runs, columns: np.ndarray, gathered: np.ndarray, squares: np.ndarray, out: np.ndarray
+    runs: Runs, columns: np.ndarray, raw: np.ndarray, squares: np.ndarray, out: np.ndarray
 ) -> bool:
+    """Lanes are centres, and rows go two at a time."""
     width, step = columns.shape
     failed = False
     for start in range(0, len(out), _TILE):
         count = min(_TILE, len(out) - start)
-        rows = gathered if _gather(runs, start, count, gathered) else run(runs, 0)[start * width :]
+        rows = run(runs, 0)[start * width :]
+        if runs.width < width:
+            _gather(runs, start, count, raw)
+            rows = raw
         for i in range(0, count, 2):
             other = min(i + 1, count - 1)
             for c in range(0, step, WIDE_GROUP):
@@ -192,6 +202,5 @@ def _measure(
 
 
 def measure(chunk: Matrix, columns: np.ndarray, out: np.ndarray) -> bool:
-    gathered = simd.aligned_zeros(_TILE * chunk.n_columns, chunk.dtype)
     squares = simd.aligned_zeros(_TILE * columns.shape[1], _DOUBLE)
-    return _measure(runs_of(chunk), _aligned(columns, WIDE_GROUP), gathered, squares, out)
+    return _measure(runs_of(chunk), _aligned(columns), _raw_scratch(chunk), squares, out)

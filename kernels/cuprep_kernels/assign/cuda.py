@@ -43,21 +43,27 @@ def _load(X: Array, by_rows: bool, top: int, left: int, sieve: Filter, tile: Arr
 
 
 @gpu_helper
-def _multiply(row: Array, depth: int, weights: Array, first: int, scores: Array) -> None:
+def _multiply(row: Array, depth: int, weights: Array, first: int, scores: Array) -> float:
+    """Add to the scores. Returns the squared length of this part of the row."""
+    length = float32(0)
     for j in range(depth):
         x = peek(row, j * 4)
+        length += x * x
         for c in range(0, GROUP, 4):
             four = load_four(weights, first + j * weights.shape[1] + c)
             for i in range(4):
                 scores[c + i] += x * four[i]
+    return length
 
 
 @gpu_helper
 def _two_best(X: Array, by_rows: bool, top: int, sieve: Filter, tile: Array) -> tuple:
-    """The best scorer for this thread's row, its score, and the next score."""
+    """For this thread's row: the best scorer, the two least scores, and its squared length."""
     scores, (width, step) = cuda.local.array(GROUP, float32), sieve.weights.shape
     label, best, second = int32(0), float32(math.inf), float32(math.inf)
+    length = float32(0)
     for first in range(0, step, GROUP):
+        length = float32(0)
         for c in range(GROUP):
             scores[c] = peek(sieve.biases, (first + c) * 4)
         for left in range(0, width, _DEPTH):
@@ -65,20 +71,20 @@ def _two_best(X: Array, by_rows: bool, top: int, sieve: Filter, tile: Array) -> 
                 cuda.syncthreads()
                 _load(X, by_rows, top, left, sieve, tile)
                 cuda.syncthreads()
-            depth = min(_DEPTH, width - left)
-            _multiply(tile[cuda.threadIdx.x], depth, sieve.weights, left * step + first, scores)
+            row, depth = tile[cuda.threadIdx.x], min(_DEPTH, width - left)
+            length += _multiply(row, depth, sieve.weights, left * step + first, scores)
         for c in range(GROUP):
             second = min(second, max(best, scores[c]))
             label = int32(first + c) if scores[c] < best else label
             best = min(best, scores[c])
-    return label, best, second
+    return label, best, second, length
 
 
 @gpu_helper
 def _nearest(row: Array, centres: Array, sieve: Filter, found: tuple) -> tuple:
-    label, best, second = found
+    label, best, second, length = found
     least = squared_distance(row, centres[label])
-    if not second > score_limit(best, sieve.margins[label], sieve.slack, least):
+    if not second > score_limit(sieve, label, best, length):
         label, least = int32(0), math.inf
         for c in range(len(centres)):
             squares = squared_distance(row, centres[c])

@@ -173,26 +173,55 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
     return _emitting(a(a, a), emit)
 
 
-def _lesser(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
-
-
 @intrinsic
 def minimum(typing: Any, a: Any, b: Any) -> Any:
-    return _emitting(a(a, a), lambda _, builder, x, y: _lesser(builder, x, y))
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
+    return _emitting(a(a, a), emit)
 
 
 @intrinsic
-def least(typing: Any, a: Any) -> Any:
-    """The least of the lanes. If one is NaN, it may be any of them."""
+def where_less(typing: Any, a: Any, b: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where `a < b`, and `other` in the rest."""
 
-    def emit(context: Any, builder: Any, x: Any) -> Any:
-        while (half := x.type.count // 2) > 0:
-            places = (ir.VectorType(_INT32, half)(list(range(i, i + half))) for i in (0, half))
-            x = _lesser(builder, *[builder.shuffle_vector(x, x, part) for part in places])
-        return builder.extract_element(x, _INT32(0))
+    def emit(context: Any, builder: Any, x: Any, y: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), *choices)
 
-    return _emitting(a.dtype(a), emit)
+    return _emitting(a(a, a, a, a), emit)
+
+
+@intrinsic
+def transpose(
+    typing: Any, source: Any, index: Any, step: Any, out: Any, out_index: Any, out_step: Any
+) -> Any:
+    """Copy a square block, half a vector wide, between flat indices. Its rows are stored in order.
+
+    Interleaving the upper rows with the lower, log2(side) times over, transposes it.
+    """
+    side = Vector(source.dtype).lanes // 2
+    half = side // 2
+    lower = [lane for i in range(half) for lane in (i, side + i)]
+    orders = [ir.VectorType(_INT32, side)([lane + h for lane in lower]) for h in (0, half)]
+
+    def emit(context: Any, builder: Any, *args: Any) -> Any:
+        row = ir.VectorType(context.get_data_type(source.dtype), side).as_pointer()
+
+        def places(kind: Any, array: Any, first: Any, hop: Any) -> list[Any]:
+            starts = (builder.add(first, builder.mul(hop, _INT64(i))) for i in range(side))
+            return [
+                builder.bitcast(_pointer(context, builder, kind, array, i), row) for i in starts
+            ]
+
+        rows = [builder.load(place, align=1) for place in places(source, *args[:3])]
+        for _ in range(side.bit_length() - 1):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in orders]
+        for values, place in zip(rows, places(out, *args[3:]), strict=True):
+            builder.store(values, place, align=1)
+
+    whole = types.int64
+    return _emitting(types.void(source, whole, whole, out, whole, whole), emit)
 
 
 @intrinsic

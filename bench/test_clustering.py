@@ -1,0 +1,71 @@
+import numpy as np
+from sklearn import cluster
+
+import cuprep
+from bench.harness.contenders import Work
+from bench.harness.targets import Faster
+
+N_CENTRES, N_ROUNDS, N_UNITS = 64, 20, 16
+
+
+def in_rounds(kind, X):
+    starts = np.asarray(X[:N_CENTRES])
+    return kind(N_CENTRES, init=starts, max_iter=N_ROUNDS, tol=0).fit(X)
+
+
+def centres(model):
+    return model.weights_ if hasattr(model, "weights_") else model.cluster_centers_
+
+
+def looseness(peer):
+    """By what share an answer's inertia exceeds that of a peer's, on a sample of the rows."""
+
+    def reference(X):
+        rows = X[:: len(X) // 50_000 + 1].astype(np.float64)
+
+        def inertia(model):
+            points = centres(model).astype(np.float64)
+            scores = (points**2).sum(axis=1) - 2 * rows @ points.T
+            return scores.min(axis=1).sum() + (rows**2).sum()
+
+        expected = inertia(peer(X))
+        return lambda model: max(inertia(model) / expected - 1, 0)
+
+    return reference
+
+
+def their_kmeans(X):
+    return in_rounds(cluster.KMeans, X)
+
+
+def their_online_kmeans(X):
+    return cluster.MiniBatchKMeans(N_UNITS, random_state=0).fit(X)
+
+
+KMEANS = Work(
+    "KMeans(64), 20 rounds",
+    lambda X: in_rounds(cuprep.KMeans, X),
+    looseness(their_kmeans),
+    peers={"scikit-learn": their_kmeans},
+    tolerance=1e-3,  # the peer's float32 sums send it down a slightly different path
+)
+
+KOHONEN = Work(
+    "KohonenNetwork(16)",
+    lambda X: cuprep.KohonenNetwork(N_UNITS, random_state=0).fit(X),
+    looseness(their_online_kmeans),
+    peers={"scikit-learn MiniBatchKMeans": their_online_kmeans},
+    tolerance=1e-2,
+)
+
+
+def test_kmeans(compare, tables):
+    compare(KMEANS, tables.noise(1_000_000, 32), Faster(2, "scikit-learn"))
+
+
+def test_kmeans_widely(sweep, tables):
+    sweep(KMEANS, tables.noise, 100_000, 32)
+
+
+def test_kohonen_network(compare, tables):
+    compare(KOHONEN, tables.measurements(1_000_000, 32), Faster(2))

@@ -1,0 +1,95 @@
+"""The assignment op against brute force."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+import cuprep
+from cuprep_kernels.assign import assign, distances
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from tests.reference.clustering import nearest, squared_distances
+
+each_type = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+def check(backend, X, centres):
+    matrix, expected = Matrix.of(backend.put(X)), squared_distances(X, centres)
+    found, labels = assign(matrix, centres), nearest(X, centres)
+    assert_array_equal(backend.get(found.labels), labels)
+    assert_allclose(backend.get(found.squares), expected.min(axis=1), rtol=1e-12)
+    assert found.inertia == pytest.approx(expected.min(axis=1).sum(), rel=1e-12)
+    assert_array_equal(found.counts, np.bincount(labels, minlength=len(centres)))
+    for c, anchor in enumerate(found.anchors):
+        terms = X[labels == c] - anchor
+        assert (abs(found.sums[c] - terms.sum(axis=0)) <= 1e-12 * abs(terms).sum(axis=0)).all()
+    rtol = 4 * np.finfo(X.dtype).eps
+    assert_allclose(backend.get(distances(matrix, centres)), np.sqrt(expected), rtol=rtol)
+
+
+@each_type
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("n_rows", "width", "k"),
+    [(1, 1, 1), (33, 1, 5), (129, 3, 2), (200, 17, 17), (131, 32, 64), (70, 70, 35)],
+)
+def test_shapes_and_layouts(backend, rng, dtype, order, n_rows, width, k):
+    X = np.asarray(rng.normal(size=(n_rows, width)), dtype, order)
+    check(backend, X, rng.normal(size=(k, width)))
+
+
+@each_type
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1e-30, 0), (1e30, 0), (1e-3, -1e3)])
+def test_any_scale_and_offset(backend, rng, dtype, scale, offset):
+    X = (rng.normal(size=(300, 6)) * scale + offset).astype(dtype)
+    check(backend, X, rng.normal(size=(9, 6)) * scale + offset)
+
+
+@each_type
+@pytest.mark.parametrize("far", [1e5, 1e12, -1e37])
+def test_tight_clusters_far_apart(backend, rng, dtype, far):
+    X = rng.normal(size=(300, 5)).astype(dtype)
+    X[::3, 0] = far
+    check(backend, X, X[:12].astype(np.float64))
+
+
+def test_rows_far_beyond_the_centres(backend, rng):
+    X = (rng.normal(size=(100, 1)) * 1e-25).astype(np.float32)
+    X[:2, 0] = -1e30, -3e38
+    check(backend, X, np.array([[-2e-25], [0], [1e-25]]))
+
+
+def test_near_ties_are_settled_in_float64(backend, rng):
+    centres = rng.normal(size=(2, 20))
+    X = centres.mean(axis=0) + rng.normal(size=(200, 20)) * 1e-10
+    check(backend, X, np.vstack([centres, centres + 30]))
+
+
+@given(
+    X=arrays(np.float32, (40, 3), elements=st.integers(-3, 3)),
+    centres=arrays(np.float64, (6, 3), elements=st.integers(-3, 3)),
+)
+def test_ties_go_to_the_lower_centre(backend, X, centres):
+    check(backend, X, centres)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
+@pytest.mark.parametrize("call", [assign, distances])
+def test_a_bad_cell_is_an_error(backend, rng, call, value):
+    X = rng.normal(size=(50, 3))
+    X[37, 1] = value
+    with pytest.raises(NotFiniteError):
+        call(Matrix.of(backend.put(X)), X[:5])
+
+
+def test_threads_change_no_bit(rng):
+    X = Matrix.of(rng.normal(size=(300_000, 4)))
+    results = []
+    for n_threads in (1, 3):
+        with cuprep.config_context(n_threads=n_threads):
+            results.append(assign(X, X.data[:7]))
+    assert_array_equal(results[0].sums, results[1].sums)
+    assert_array_equal(results[0].labels, nearest(X.data, X.data[:7]))
+    assert results[0].inertia == results[1].inertia
