@@ -37,6 +37,7 @@ COLUMNS = {
     "floats": lambda rng: rng.choice([np.nan, -0.0, 0.0, 1, 7], (900, 3)) * [1, 0.5, 1e30],
     "late and between": lambda rng: np.r_[rng.choice([0, 2], 9000), 1, 5, 4][:, None],
     "sorted columns": lambda rng: np.asfortranarray(np.arange(9000)[:, None] // [70, 71, 900]),
+    "few, some, many": lambda rng: rng.integers(0, [9, 2000, 10**7], (70_000, 3)) * 1000,
     "far ends": lambda rng: np.array([[0, 2**52, 5], [-(2**63), 2**52 + 1, 2**63 - 1]]),
     "almost whole": lambda rng: np.array([[100, 0], [1e-30, -1e-300], [0, np.inf]]),
     "all missing": lambda rng: np.full((900, 1), np.nan, np.float32),

@@ -124,9 +124,7 @@ class ArrayTable(Table):
     def _block_of(self, part: Part) -> Array:
         if isinstance(part, int):
             column = self._cells[:, part : part + 1]
-            if isinstance(column, np.ma.MaskedArray):
-                return column.astype(np.result_type(column.dtype, np.float32)).filled(np.nan)
-            return column
+            return column if self.block() is None else cells.unmasked(column)
         if not isinstance(part, Labelled):
             return part
         labels = part.labels if self.gpu_data is None else cells.tightened(part.labels)

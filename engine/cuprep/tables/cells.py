@@ -59,6 +59,13 @@ def masked(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     return np.ma.MaskedArray(values, missing) if missing.any() else values
 
 
+def unmasked(values: Array) -> Array:
+    """Numbers with NaN where they are masked."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    return np.ma.filled(values if values.dtype.kind == "f" else values.astype(np.float64), np.nan)
+
+
 def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
     """A column of objects, in which tuples stay whole and times keep their unit."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind not in "mM":
@@ -68,21 +75,23 @@ def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
 
 def fits_float(values: np.ndarray) -> bool:
     """Whether float64 holds these numbers exactly."""
-    return values.dtype.kind not in "iu" or max(map(abs, _ends(values))) <= 2**53
+    if values.dtype.kind not in "iu":
+        return True
+    return max(-int(values.min(initial=0)), int(values.max(initial=0))) <= 2**53
 
 
-def _ends(values: np.ndarray) -> tuple[int, int]:
-    plain = np.ma.filled(values, 0)
-    return int(plain.min(initial=0)), int(plain.max(initial=0))
+def plain(labels: np.ndarray) -> np.ndarray:
+    """With pandas' zoned times as Python's equal ones, which a pickle can hold without it."""
+    if labels.dtype != object or not len(labels) or not hasattr(labels[0], "to_pydatetime"):
+        return labels
+    return objects([x.to_pydatetime() if getattr(x, "nanosecond", 1) == 0 else x for x in labels])
 
 
 def tightened(cells: np.ndarray) -> np.ndarray:
     """Objects as an array of numbers, with NaN where missing, if that changes no value."""
     if cells.dtype != object or not all(issubclass(k, _NUMBERS) for k in _present_types(cells)):
         return cells
-    values = numbers_from_cells(cells, "a label")
-    if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+    values = unmasked(numbers_from_cells(cells, "a label"))
     present = values == values
     return values if values[present].tolist() == cells[present].tolist() else cells
 

@@ -1,5 +1,6 @@
 """Frames and series of polars, pyarrow and any other library that narwhals knows."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -13,6 +14,8 @@ from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
+_HEAD = 2**12  # rows
+
 
 def _decoded(series: Any) -> Any:
     native = series.to_native()
@@ -22,6 +25,20 @@ def _decoded(series: Any) -> Any:
 
 def _named(native: Any, name: str) -> Any:
     return nw.from_native(native, series_only=True).alias(name)
+
+
+def _factorize_polars(text: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The first rows mostly hold every label, and then the column is hashed only once."""
+    polars = sys.modules["polars"]
+    labels = text.head(_HEAD).drop_nulls().unique().cast(polars.String)
+    coded = text.cast(polars.Enum(labels), strict=False)
+    if coded.null_count() > text.null_count():
+        labels = text.drop_nulls().unique().cast(polars.String)
+        coded = text.cast(polars.Enum(labels))
+    return coded.to_physical().cast(polars.Int32).fill_null(-1).to_numpy(), labels.to_numpy()
+
+
+_TEXT_CODERS = {"pyarrow": arrow.factorize, "polars": _factorize_polars}
 
 
 class FrameTable(Table):
@@ -68,25 +85,21 @@ class FrameTable(Table):
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
-        if self.kind(j) == "text" and self.library == "pyarrow":
-            return arrow.factorize(series.to_native())
+        if self.kind(j) == "text" and self.library in _TEXT_CODERS:
+            return _TEXT_CODERS[self.library](series.to_native())
         if self.kind(j) == "text":
-            labels = series.drop_nulls().unique().cast(nw.String)
-            codes = self._positions_among(series, labels.to_list())
+            series = series.cast(nw.String)
+            labels = series.drop_nulls().unique()
+            numbers = range(len(labels))
+            codes = series.replace_strict(
+                labels.to_list(), numbers, default=-1, return_dtype=nw.Int32
+            )
         else:  # as Python objects, these would lose their nanoseconds
             labels = series.drop_nulls().unique().sort()
             codes = series.rank("dense").cast(nw.Int32) - 1
         is_wide = series.dtype in (nw.Int128, nw.UInt128) or series.dtype == nw.Time
         held = np.array(labels.to_list(), object) if is_wide else labels.to_numpy()
         return codes.fill_null(-1).to_numpy(), held
-
-    def _positions_among(self, series: Any, labels: list[str]) -> Any:
-        if self.library == "polars":  # several times faster than a replacement
-            positions = series.cast(nw.Enum(labels)).to_native().to_physical()
-            return _named(positions, series.name).cast(nw.Int32)
-        return series.cast(nw.String).replace_strict(
-            labels, range(len(labels)), default=-1, return_dtype=nw.Int32
-        )
 
     def declared_order(self, j: int) -> list[Any] | None:
         if self.library == "pyarrow":

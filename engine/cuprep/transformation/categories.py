@@ -1,5 +1,6 @@
 """A column's categories, and how the labels found in a table are matched with them."""
 
+from datetime import UTC
 from itertools import repeat
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ class Categories(NamedTuple):
 
     @property
     def n_frequent(self) -> int:
-        return len(self.infrequent) - np.count_nonzero(self.infrequent)
+        return len(self.infrequent) - int(np.count_nonzero(self.infrequent))
 
     @property
     def has_infrequent(self) -> bool:
@@ -87,9 +88,13 @@ def _as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
     if other.kind not in "mM" or labels.dtype != object or cells.kind_of_cells(labels) != "other":
         return labels
     try:
-        return labels.astype(f"{other.kind}8")
+        return cells.objects(list(map(_in_utc, labels))).astype(f"{other.kind}8")
     except (TypeError, ValueError):
         return labels
+
+
+def _in_utc(time: Any) -> Any:
+    return time.astimezone(UTC).replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
 
 
 def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
@@ -108,7 +113,7 @@ def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
                 cast = known.astype(dtype)
             is_rounding = dtype.kind == known.dtype.kind == "f"  # 0.1 stands for float32's 0.1
             known = cast if is_rounding or cast.tolist() == known.tolist() else known
-    known = _as_times(known, dtype)
+    known = cells.plain(_as_times(known, dtype))
     if len(set(cells.objects(known))) < len(known):
         raise ValueError(f"the categories given for {label} contain duplicate elements")
     return all_frequent(known, missing[-1])

@@ -131,7 +131,7 @@ class Encoder(ColumnwiseTransformer, ABC):
         return [entries[places[j]] for j in found.columns]
 
     def _learn_column(self, found: Found, c: int, given: Categories | None) -> Categories:
-        labels = found.labels[c]
+        labels = cells.plain(found.labels[c])
         if given is not None:
             self._check_known(found, c, given.positions(labels), "fit")
             return given

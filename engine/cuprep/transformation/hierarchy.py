@@ -1,5 +1,6 @@
 """Values as the broader concepts that they fall under."""
 
+import math
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -164,7 +165,7 @@ def _step(step: Any, name: str) -> _Route:
     if not is_pair or any(isinstance(x, str | Mapping) or not hasattr(x, "__len__") for x in step):
         raise ValueError(f"{name} must be (cuts, labels) or a dict, not {step!r}")
     cuts = [cut.item() if isinstance(cut, np.number) else cut for cut in step[0]]
-    are_finite = all(isinstance(cut, Real) and abs(cut) < np.inf for cut in cuts)
+    are_finite = all(isinstance(cut, Real) and math.isfinite(cut) for cut in cuts)
     if not are_finite or any(low >= high for low, high in pairwise(cuts)):
         raise ValueError(f"the cuts in {name} must be finite numbers that increase, not {cuts}")
     if len(step[1]) != len(cuts) + 1:

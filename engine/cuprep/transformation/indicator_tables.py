@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 import sklearn
 
-from cuprep.tables import Table
+from cuprep.tables import Table, cells
 from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.table import Part
 from cuprep.transformation.found import Found
@@ -58,10 +58,7 @@ def _numbers(table: Table, j: int) -> Array:
             f"{table.label(j)} passes through, and a sparse result holds only numbers: "
             "encode it too, leave it out, or set sparse_output=False"
         )
-    values = table.values(j)
-    if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan)
-    return values
+    return cells.unmasked(table.values(j))
 
 
 def _overwrite(matrix: Any, codes: Array, numbers: dict[int, Array]) -> None:
@@ -121,12 +118,14 @@ def _largest_entries(matrix: Any, sizes: np.ndarray) -> tuple[Array, Array]:
     rows = xp.searchsorted(matrix.indptr.astype(np.int64), entries, side="right") - 1
     data, columns = matrix.data[entries], matrix.indices[entries]
     owners = xp.asarray(np.repeat(np.arange(width), sizes))[columns]
-    cells = rows * width + owners
-    if not bool((cells[1:] > cells[:-1]).all()):  # a cell has several entries, or they are unsorted
+    places = rows * width + owners
+    if not bool(
+        (places[1:] > places[:-1]).all()
+    ):  # a cell has several entries, or they are unsorted
         order = xp.argsort(columns, kind="stable")
-        for key in (-data.astype(np.float64), cells):
+        for key in (-data.astype(np.float64), places):
             order = order[xp.argsort(key[order], kind="stable")]
-        ranked = cells[order]
+        ranked = places[order]
         best = xp.concatenate([order[:1], order[1:][ranked[1:] != ranked[:-1]]])
         rows, owners, data, columns = rows[best], owners[best], data[best], columns[best]
     codes, values = xp.zeros((width, n_rows), np.int32), xp.zeros((width, n_rows), data.dtype)

@@ -1,5 +1,6 @@
 """Codes for equal values and equal rows. Zeros of either sign are equal, and so are all NaNs."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from cuprep_kernels.random import scramble
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
 MAX_ROWS = 2**31 - 1  # positions and codes are 32-bit
@@ -19,6 +21,9 @@ MAX_ROWS = 2**31 - 1  # positions and codes are 32-bit
 # Their code in this window is 1 to 254. Code 0 is for a missing cell.
 OUTSIDE = 255
 _REACH = 126
+
+_LONG = 2**14  # rows from which hashing a column is worth a thread
+_COLUMNS_AT_ONCE = 8  # each may need a hash table as large as itself
 
 
 class Groups(NamedTuple):
@@ -36,7 +41,7 @@ class Coded(NamedTuple):
 
 
 @intrinsic
-def _bits(typing: Any, x: Any) -> Any:
+def bits_of(typing: Any, x: Any) -> Any:
     """64 bits that are the same for equal numbers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -55,14 +60,14 @@ def home_slot(row: Array, n_slots: int) -> Any:
     """Where the search for this row starts, in a table whose size is a power of two."""
     state = np.uint64(0)
     for j in range(len(row)):
-        state = scramble(state + _bits(row[j]))
+        state = scramble(state + bits_of(row[j]))
     return np.int64(state & np.uint64(n_slots - 1))
 
 
 @shared
 def are_equal(a: Array, b: Array) -> bool:
     for j in range(len(a)):  # noqa: SIM110 - Numba compiles no generators
-        if _bits(a[j]) != _bits(b[j]):
+        if bits_of(a[j]) != bits_of(b[j]):
             return False
     return True
 
@@ -106,18 +111,27 @@ def code_columns(kernels: Any, X: Array) -> Coded:
     seen[:, 0] = 0
     kernels.translate(codes, xp.asarray(seen.cumsum(axis=1, dtype=np.uint8)))
     labels = [(s.nonzero()[0] + base).astype(X.dtype) for s, base in zip(seen, bases, strict=True)]
-    for j in np.flatnonzero(seen[:, OUTSIDE]).tolist():
-        column, labels[j] = _code_by_hash(X[:, j : j + 1])
-        codes = codes.astype(np.int32 if len(labels[j]) > 255 else codes.dtype, copy=False)
-        codes[j] = column
+    lock = threading.Lock()
+
+    def code_by_hash(j: int) -> None:
+        nonlocal codes
+        column, labels[j] = _in_order(X[:, j], kernels.group_values(X[:, j]))
+        with lock:
+            codes = codes.astype(np.promote_types(codes.dtype, column.dtype), copy=False)
+            codes[j] = column
+
+    if others := np.flatnonzero(seen[:, OUTSIDE]).tolist():
+        at_once = 1 if is_on_gpu(X) or n_rows < _LONG else _COLUMNS_AT_ONCE
+        fold(code_by_hash, lambda *_: None, others, at_once)
     return Coded(codes, labels)
 
 
-def _code_by_hash(column: Array) -> tuple[Array, np.ndarray]:
-    xp, groups = namespace(column), group_rows(column)
-    values = column[groups.firsts, 0]
+def _in_order(column: Array, groups: Groups) -> tuple[Array, np.ndarray]:
+    """A column's codes and sorted labels."""
+    xp, values = namespace(column), column[groups.firsts]
     order = xp.argsort(values)  # NaN sorts last
-    ranks = xp.empty(len(order), np.int32)
-    ranks[order] = xp.arange(1, len(order) + 1, dtype=np.int32)
     labels = to_host(values[order])
-    return xp.where(values == values, ranks, 0)[groups.codes], labels[labels == labels] + 0
+    labels = labels[labels == labels] + 0
+    ranks = xp.zeros(len(order), np.uint8 if len(labels) < 256 else np.int32)
+    ranks[order[: len(labels)]] = xp.arange(1, len(labels) + 1, dtype=ranks.dtype)
+    return ranks.take(groups.codes), labels

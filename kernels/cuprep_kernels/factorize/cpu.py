@@ -1,12 +1,22 @@
 import numpy as np
 
-from cuprep_kernels.factorize import OUTSIDE, are_equal, home_slot, window_code
+from cuprep_kernels.factorize import (
+    OUTSIDE,
+    Groups,
+    are_equal,
+    bits_of,
+    group_rows,
+    home_slot,
+    window_code,
+)
+from cuprep_kernels.random import scramble
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
 _STRETCH_CELLS = 2**13  # these stay in the cache while each of their columns is read
 _LONG_STRETCH = 2**12
+_SMALL_TABLES = 2**12, 2**18  # slots, of which a quarter may be used
 
 
 @cpu_kernel
@@ -34,6 +44,35 @@ def first_equal(rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
     over_rows(_find_homes, *rows.shape, rows, len(slots), homes)
     _insert(rows, homes, slots, leaders)
     return leaders
+
+
+@cpu_kernel
+def _group_few(column: Array, keys: Array, groups: Array, firsts: Array, codes: Array) -> int:
+    """The number of groups, or -1 as soon as there are more than `firsts` holds."""
+    count, last = 0, np.uint64(len(keys) - 1)
+    for i in range(len(column)):
+        key = bits_of(column[i])
+        slot = scramble(key) & last
+        while groups[slot] >= 0 and keys[slot] != key:
+            slot = (slot + np.uint64(1)) & last
+        if groups[slot] < 0:
+            if count == len(firsts):
+                return -1
+            keys[slot], groups[slot], firsts[count] = key, count, i
+            count += 1
+        codes[i] = groups[slot]
+    return count
+
+
+def group_values(column: np.ndarray) -> Groups:
+    """Nominal columns have few values, and a table of just those stays in the cache."""
+    codes = np.empty(len(column), np.int32)
+    for size in _SMALL_TABLES:
+        keys, groups = np.empty(size, np.uint64), np.full(size, -1, np.int32)
+        firsts = np.empty(size // 4, np.int64)
+        if (count := _group_few(read_only(column), keys, groups, firsts, codes)) >= 0:
+            return Groups(firsts[:count], codes)
+    return group_rows(column[:, None])
 
 
 @cpu_helper

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.factorize import are_equal, home_slot, window_code
+from cuprep_kernels.factorize import Groups, are_equal, group_rows, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -31,6 +31,10 @@ def first_equal(rows: Array, slots: Array) -> Array:
     places = namespace(rows).empty(len(rows), np.int64)
     launch_each(_insert, len(rows), rows, slots, places)
     return slots[places]
+
+
+def group_values(column: Array) -> Groups:
+    return group_rows(column[:, None])
 
 
 @gpu_kernel

@@ -68,7 +68,7 @@ def compressed(
     counts = [codes[:, rows].size if is_full else _n_set(codes[:, rows]) for rows in pieces]
     borders = np.cumsum([0, *counts])
     data, indices = np.empty(borders[-1], dtype), np.empty(borders[-1], index)
-    starts = np.arange(0, codes.size + 1, width, index) if is_full else np.zeros(n_rows + 1, index)
+    starts: Array = np.arange(0, codes.size + 1, width, dtype=index)  # `_list` corrects them
 
     def task(t: int) -> None:
         rows, low, high = pieces[t], borders[t], borders[t + 1]

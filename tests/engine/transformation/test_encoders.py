@@ -100,6 +100,19 @@ def test_text_in_any_container_and_then_in_any_other(backend, kind):
     assert encoder.transform(TEXT[kind]([None])).toarray().tolist() == [[0, 0, 1]]
 
 
+@pytest.mark.parametrize("kind", TEXT)
+def test_a_label_that_comes_late(kind):
+    assert codes_of(TEXT[kind](["b", None] * 2500 + ["a"])) == [[1, -1] * 2500 + [0]]
+
+
+def test_zoned_times_are_plain_and_match_between_libraries():
+    X = pd.DataFrame({"t": pd.to_datetime(["2024-06-01", "2024-01-01"]).tz_localize("Asia/Tokyo")})
+    encoder = OrdinalEncoder().fit(X)
+    assert b"pandas" not in pickle.dumps(encoder)
+    for Q in (X, pl.from_pandas(X)):
+        assert cells(encoder.transform(Q)["t"]) == [1, 0]
+
+
 @pytest.mark.parametrize("dtype", ["U", "S"])
 def test_long_arrays_of_fixed_width_text(rng, dtype):
     X = rng.choice(["a", "", "ab", "b"], (5000, 2)).astype(dtype)
@@ -219,9 +232,8 @@ def test_bad_cells_name_their_column(backend, make):
 def test_pickles_are_plain(backend, make, library):
     X = frame(library, {"c": COLOURS, "n": [1, 2, 2]})
     saved = pickle.dumps(make(min_frequency=2).fit(X))
-    modules = {name[0] if isinstance(name, tuple) else name for name in globals_in(saved)}
-    assert {module.partition(".")[0] for module in modules} == {"cuprep", "numpy"}
-    assert b"cuprep." not in saved
+    foreign = {found for found in globals_in(saved) if not found[0].startswith("numpy")}
+    assert foreign == {("cuprep", make.__name__)}
     assert pickle.loads(saved).transform(X).shape[0] == 3
 
 

@@ -20,7 +20,11 @@ PLACES = [
     {"France": "Europe", "Japan": "Asia"},
     {"Europe": 1, "Asia": 2},
 ]
-PEOPLE = {"city": ["Kobe", None, "Lyon", "Lyon"], "id": [1, 2, 3, 4], "age": [60, 35, None, 34.9]}
+PEOPLE = {
+    "city": ["Kobe", None, "Lyon", "Lyon"],
+    "id": [1, 2, 3, 4],
+    "age": [60.0, 35.0, None, 34.9],
+}
 
 
 def listed(column):
