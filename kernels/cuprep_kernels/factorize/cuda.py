@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.factorize import are_equal, home_slot, window_code
+from cuprep_kernels.factorize import Groups, are_equal, group_rows, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -33,19 +33,23 @@ def first_equal(rows: Array, slots: Array) -> Array:
     return slots[places]
 
 
+def group_values(column: Array) -> Groups:
+    return group_rows(column[:, None])
+
+
 @gpu_kernel
-def _code(X: Array, anchors: Array, codes: Array, seen: Array) -> None:
+def _code(X: Array, bases: Array, codes: Array, seen: Array) -> None:
     i = cuda.grid(1)
     if i < len(X):
         for j in range(X.shape[1]):
-            code = window_code(X[i, j], anchors[j])
+            code = window_code(X[i, j], bases[j])
             codes[j, i] = code
             if not seen[j, code]:
                 seen[j, code] = 1
 
 
-def code_in_window(X: Array, anchors: Array, codes: Array, seen: Array) -> None:
-    launch_each(_code, len(X), X, anchors, codes, seen)
+def code_in_window(X: Array, bases: Array, codes: Array, seen: Array) -> None:
+    launch_each(_code, len(X), X, bases, codes, seen)
 
 
 @gpu_kernel

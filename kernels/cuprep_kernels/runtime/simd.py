@@ -98,6 +98,34 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_wide(typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """Up to `count` elements from a flat index, as float64. Other lanes are zero, and unread."""
+    wide = Vector(types.float64)
+
+    def emit(context: Any, builder: Any, values: Any, at: Any, n: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(array.dtype), wide.lanes)
+        places = ir.VectorType(_INT32, wide.lanes)
+        first = builder.insert_element(places(None), builder.trunc(n, _INT32), _INT32(0))
+        ends = builder.shuffle_vector(first, first, places(None))
+        mask = builder.icmp_signed("<", places(list(range(wide.lanes))), ends)
+        start = builder.bitcast(_pointer(context, builder, array, values, at), kind.as_pointer())
+        args = start, _INT32(1), mask, kind(None)
+        name = f"llvm.masked.load.v{wide.lanes}f{array.dtype.bitwidth}.p0"
+        signature = ir.FunctionType(kind, [arg.type for arg in args])
+        loaded = builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+        return loaded if kind == wide.llvm else builder.fpext(loaded, wide.llvm)
+
+    return _emitting(wide(array, types.int64, types.int64), emit)
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """A float in every lane."""
+    vector = Vector(value)
+    return _emitting(vector(value), lambda _, builder, x: _repeat(builder, vector, x))
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
         builder.store(value, _pointer(context, builder, array, values, at), align=1)
@@ -143,6 +171,57 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
     return _emitting(a(a, a), emit)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
+    return _emitting(a(a, a), emit)
+
+
+@intrinsic
+def where_less(typing: Any, a: Any, b: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where `a < b`, and `other` in the rest."""
+
+    def emit(context: Any, builder: Any, x: Any, y: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), *choices)
+
+    return _emitting(a(a, a, a, a), emit)
+
+
+@intrinsic
+def transpose(
+    typing: Any, source: Any, index: Any, step: Any, out: Any, out_index: Any, out_step: Any
+) -> Any:
+    """Copy a square block, half a vector wide, between flat indices. Its rows are stored in order.
+
+    Interleaving the upper rows with the lower, log2(side) times over, transposes it.
+    """
+    side = Vector(source.dtype).lanes // 2
+    half = side // 2
+    lower = [lane for i in range(half) for lane in (i, side + i)]
+    orders = [ir.VectorType(_INT32, side)([lane + h for lane in lower]) for h in (0, half)]
+
+    def emit(context: Any, builder: Any, *args: Any) -> Any:
+        row = ir.VectorType(context.get_data_type(source.dtype), side).as_pointer()
+
+        def places(kind: Any, array: Any, first: Any, hop: Any) -> list[Any]:
+            starts = (builder.add(first, builder.mul(hop, _INT64(i))) for i in range(side))
+            return [
+                builder.bitcast(_pointer(context, builder, kind, array, i), row) for i in starts
+            ]
+
+        rows = [builder.load(place, align=1) for place in places(source, *args[:3])]
+        for _ in range(side.bit_length() - 1):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in orders]
+        for values, place in zip(rows, places(out, *args[3:]), strict=True):
+            builder.store(values, place, align=1)
+
+    whole = types.int64
+    return _emitting(types.void(source, whole, whole, out, whole, whole), emit)
 
 
 @intrinsic

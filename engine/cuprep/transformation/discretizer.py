@@ -1,0 +1,206 @@
+"""What all discretizers share. They differ only in how they find cuts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from cuprep.arguments import one_of
+from cuprep.tables import Table, as_table
+from cuprep.tables.table import Labelled
+from cuprep.transformation import indicator_tables
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer, in_place
+from cuprep.transformation.found import Found
+from cuprep_kernels.bucketize import as_codes, bucketize
+from cuprep_kernels.indicators import indicators
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+
+class Sample(NamedTuple):
+    """The numbers that cuts are learnt from."""
+
+    table: Table
+    X: Matrix
+    summary: Moments
+
+    @property
+    def varying(self) -> list[int]:
+        """The columns that can be cut."""
+        return np.flatnonzero(~self.summary.is_constant).tolist()
+
+    def map_values(self, task: Callable[[int, Array], Any], which: Sequence[int]) -> list[Any]:
+        """`task(j, the values that are not missing)` for some columns."""
+
+        def run(j: int, column: Array) -> Any:
+            is_whole = self.summary.n_values[j] == len(column)
+            return task(j, column if is_whole else column[column == column])
+
+        return map_columns(run, self.X, which)
+
+
+def halfway(values: np.ndarray) -> np.ndarray:
+    return (values[:-1] + values[1:]) / 2
+
+
+def midpoints(values: Array, places: Array) -> np.ndarray:
+    """Cuts just below these places in sorted values. None rounds onto the value below it."""
+    below, above = (to_host(values.take(at)).astype(np.float64) for at in (places - 1, places))
+    middle = (below + above) / 2
+    return np.where(middle > below, middle, above)
+
+
+class Discretizer(ColumnwiseTransformer, ABC):
+    _rules: ClassVar = {"encode": one_of("ordinal", "onehot", "onehot-dense"), "columns": COLUMNS}
+    encode: str
+    n_bins_: np.ndarray
+    _edges: list[np.ndarray]  # less `_origin`, so that those of large integers stay exact
+    _origin: np.ndarray
+
+    @abstractmethod
+    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+        """The increasing inner cuts of each varying column, relative to the sample's origin."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's cuts."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            self._learn(table, positions, numbers, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and give each cell's bin."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            self._learn(table, positions, numbers, y)
+            return self._encoded(table, numbers)
+
+    def transform(self, X: Any) -> Any:
+        """Each cell's bin. A value on a cut goes up, and the outer bins have no end."""
+        table = self._table_like_fitted(X)
+        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+            return self._encoded(table, numbers)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put the middle of each bin in its place."""
+        self._require_fitted()
+        if self.encode != "ordinal":
+            return self._from_indicators(X if indicator_tables.is_sparse(X) else as_table(X))
+        table = self._table_like_fitted(X, expects_names=False)
+        with table.numbers(columns=self._positions, allow_missing=True) as bins:
+            summary = table.summary(bins, columns=self._positions, allow_missing=True)
+            low, high = summary.origin + summary.low, summary.origin + summary.high
+            if (is_wrong := (low < 0) | (high >= self.n_bins_)).any():
+                j = int(is_wrong.argmax())
+                raise ValueError(
+                    f"{table.label(self._chosen[j])} must hold bins from 0 to "
+                    f"{self.n_bins_[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
+                )
+            return table.replaced(self._positions, self._from_bins(bins))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The result's columns. One-hot ones are named as by scikit-learn, such as `age_0.0`."""
+        names = [[name] for name in super().get_feature_names_out(input_features)]
+        if self.encode != "ordinal":
+            for j, size in zip(self._chosen, self.n_bins_, strict=True):
+                names[j] = [f"{names[j][0]}_{code}.0" for code in range(size)]
+        return np.array([name for block in names for name in block], object)
+
+    @property
+    def _chosen(self) -> Sequence[int]:
+        return self._positions or range(self.n_features_in_)
+
+    @property
+    def _widths(self) -> np.ndarray:
+        """How many one-hot columns each of the table's columns has."""
+        widths = np.ones(self.n_features_in_, np.int64)
+        widths[list(self._chosen)] = self.n_bins_
+        return widths
+
+    @property
+    def _middles(self) -> list[np.ndarray]:
+        return [halfway(e) + origin for e, origin in zip(self._edges, self._origin, strict=True)]
+
+    def _result_type(self, X: Matrix) -> np.dtype:
+        return X.dtype
+
+    def _narrow(self, sample: Sample) -> Sample:
+        """The part of the table to learn from."""
+        return sample
+
+    def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
+        """A chance to warn about a fit before it is kept."""
+        return
+
+    def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
+        summary = table.summary(X, columns=positions, allow_missing=True)
+        sample = self._narrow(Sample(table, X, summary))
+        cuts = dict(zip(sample.varying, self._find_cuts(sample, y), strict=True))
+        ends = np.where(sample.summary.n_values, (sample.summary.low, sample.summary.high), np.nan)
+        edges = [np.concatenate([[a], cuts.get(j, []), [b]]) for j, (a, b) in enumerate(ends.T)]
+        cut_points, bin_edges = np.empty(len(edges), object), np.empty(len(edges), object)
+        for j, origin in enumerate(X.origin):
+            bin_edges[j] = edges[j] + origin if j in cuts else np.array([-np.inf, np.inf])
+            cut_points[j] = bin_edges[j][1:-1]
+        n_bins = np.array([len(each) - 1 for each in edges])
+        self._review(sample, [table.label(j) for j in positions or range(len(edges))], n_bins)
+        public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
+        self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
+
+    def _encoded(self, table: Table, X: Matrix) -> Any:
+        shifts, dtype = self._origin - X.origin, self._result_type(X)
+        bins = bucketize(X, [e[1:-1] + by for e, by in zip(self._edges, shifts, strict=True)])
+        if self.encode == "ordinal":
+            return self._result(table, bins.astype(dtype, copy=False))
+        codes = as_codes(bins, self.n_bins_.max())
+        del bins  # its memory can hold the result
+        found = Found(table, self._chosen, codes, [], [])
+        if self.encode == "onehot":
+            self._require_sparse_fits(table)
+            return indicator_tables.sparse(found, codes, self._widths, dtype)
+        order: Any = "C" if table.names is None and self._positions is None else "F"
+        parts = [indicators(codes, self.n_bins_, dtype, False, found.label, order)]
+        if self._positions is not None:
+            blocks = [parts[0][:, a:b] for a, b in pairwise([0, *self.n_bins_.cumsum().tolist()])]
+            parts = in_place(table.n_columns, dict(zip(self._positions, blocks, strict=True)))
+        names = None if table.names is None else self.get_feature_names_out().tolist()
+        return self._assembled(table, parts, names)
+
+    def _require_sparse_fits(self, table: Table) -> None:
+        for j in sorted(set(range(table.n_columns)) - set(self._chosen)):
+            if table.kind(j) != "numeric":
+                raise ValueError(
+                    f"{table.label(j)} passes through, and a sparse result holds only numbers: "
+                    'set encode="onehot-dense" or "ordinal"'
+                )
+
+    def _from_bins(self, bins: Matrix) -> Array:
+        xp = bins.xp
+        middles = xp.asarray(np.concatenate(self._middles))
+        starts = xp.asarray(self.n_bins_.cumsum() - self.n_bins_)
+
+        def fill(chunk: Matrix, out: Array) -> bool:
+            codes = dense(chunk)
+            found = middles.take(xp.fmax(codes, 0).astype(np.int64) + starts)
+            out[...] = xp.where(codes == codes, found, np.nan)
+            return False
+
+        return map_rows(fill, bins, bins.n_columns, bins.dtype, tiled=True)
+
+    def _from_indicators(self, source: Any) -> Any:
+        widths = self._widths
+        if source.shape[1] != widths.sum():
+            raise ValueError(f"X must have {widths.sum()} columns, and has {source.shape[1]}")
+        with indicator_tables.read(source, widths, self._chosen) as (table, parts):
+            dtype = table.matrix([self._chosen[0]]).dtype  # that of the first one-hot column
+            for j, middles in zip(self._chosen, self._middles, strict=True):
+                parts[j] = Labelled(parts[j], np.append(np.nan, middles).astype(dtype))
+            return table.assembled(parts, self._input_labels())

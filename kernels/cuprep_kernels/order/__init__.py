@@ -1,0 +1,83 @@
+"""Exact order statistics and quantiles of each column, by selection. NaN is skipped.
+
+One pass counts the cells in each bucket of a column, which tells the bucket that holds each
+wanted rank. The next collects those buckets' few cells, and only they are sorted. A common
+value has a bucket to itself, and needs no second pass. Any other bucket too full to collect is
+counted again in finer buckets, until it is small or holds a single value.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
+from cuprep_kernels.order.search import select
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.pool import for_each
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+# Up to so many rows, in all or for each rank, sorting is quicker than setting up the buckets.
+SHORT_ROWS = 2048
+ROWS_A_RANK = 64
+
+_LEAST_SAMPLE = 255
+_SORTED_CELLS = {"cpu": 2**18, "cuda": 2**22}
+_COLUMNS_AT_ONCE = 256
+
+
+def _sorted_columns(X: Matrix) -> Array:
+    return X.xp.sort(dense(X).T, axis=1)
+
+
+def _by_sorting(X: Matrix, ranks: np.ndarray) -> np.ndarray:
+    values = np.empty(ranks.shape)
+
+    def read_off(which: slice) -> None:
+        ordered = _sorted_columns(X.columns(which))
+        values[:, which] = to_host(
+            ordered[X.xp.arange(len(ordered)), X.xp.asarray(ranks[:, which])]
+        )
+
+    cells = min(_SORTED_CELLS[X.backend], working_bytes(X.backend) // 64)
+    groups = spans(X.n_columns, max(1, cells // X.n_rows))
+    if X.backend == "cpu":
+        for_each(read_off, groups)
+    else:
+        for which in groups:
+            read_off(which)
+    return values
+
+
+def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+    values = np.empty(ranks.shape)
+    step = X.n_rows // max(_LEAST_SAMPLE, 4 * len(ranks)) | 1
+    for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
+        part, moments = X.columns(which), Moments._make(field[which] for field in summary)
+        sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
+        values[:, which] = select(kernels, part, moments, sample, ranks[:, which])
+    return values
+
+
+@op
+def order_statistics(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+    """The values at `ranks`, which count from 0 among each column's non-missing values.
+
+    `ranks` and the result are host arrays with a column for each of X's, and `summary` is
+    `moments(X)`. Values are float64, relative to X's origin, and NaN for an empty column.
+    """
+    ranks = np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
+    is_short = X.n_rows <= max(SHORT_ROWS, ROWS_A_RANK * len(ranks))
+    values = _by_sorting(X, ranks) if is_short else _by_selection(kernels, X, summary, ranks)
+    return values + 0.0  # the two zeros tie, so row order would otherwise choose the sign
+
+
+def quantiles(X: Matrix, summary: Moments, shares: Any, method: str = "linear") -> np.ndarray:
+    """A row of `order_statistics` for each share in [0, 1], by any method of `np.quantile`."""
+    shares = np.asarray(shares, np.float64).reshape(-1, 1)
+    lower, upper, weight = neighbouring_ranks(summary.n_values, shares, method)
+    values = order_statistics(X, summary, np.concatenate([lower, upper]))
+    return interpolate(values[: len(shares)], values[len(shares) :], weight)
