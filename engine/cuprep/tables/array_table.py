@@ -25,17 +25,27 @@ def as_array(X: Any, name: str) -> Array:
     elif hasattr(X, "__cuda_array_interface__"):
         array = gpu.current().xp.asarray(X)
     else:
-        array = np.asarray(X)
-        if array.dtype.kind in "US":  # NumPy writes numbers and NaN out as text if any cell is
-            objects = np.asarray(X, dtype=object)
-            if not all(issubclass(kind, str | bytes) for kind in set(map(type, objects.flat))):
-                array = objects
+        array = _from_cells(X)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers")
     if array.ndim not in (1, 2):
         got = f"{array.ndim} dimensions" if array.ndim else f"a {type(X).__name__}"
         raise ValueError(f"{name} must be a 2-D table or a 1-D column, and is {got}")
     return array
+
+
+def _from_cells(X: Any) -> np.ndarray:
+    """NumPy's array of a list, or objects where it would write numbers as text, or round them."""
+    array = np.asarray(X)
+    is_text = array.dtype.kind in "US"
+    may_round = isinstance(X, list | tuple) and array.dtype == np.float64
+    if not is_text and not (may_round and (np.abs(array) >= 2**53).any()):
+        return array
+    objects = np.asarray(X, dtype=object)
+    kept = str | bytes if is_text else float | np.floating
+    return (
+        array if all(issubclass(kind, kept) for kind in set(map(type, objects.flat))) else objects
+    )
 
 
 def _common_type(blocks: list[Array], labels: list[np.ndarray]) -> np.dtype:

@@ -91,7 +91,10 @@ def tightened(cells: np.ndarray) -> np.ndarray:
     """Objects as an array of numbers, with NaN where missing, if that changes no value."""
     if cells.dtype != object or not all(issubclass(k, _NUMBERS) for k in _present_types(cells)):
         return cells
-    values = unmasked(numbers_from_cells(cells, "a label"))
+    values = numbers_from_cells(cells, "a label")
+    if values.dtype == bool and np.ma.is_masked(values):
+        return cells
+    values = unmasked(values)
     present = values == values
     return values if values[present].tolist() == cells[present].tolist() else cells
 

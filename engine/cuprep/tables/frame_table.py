@@ -140,10 +140,12 @@ class FrameTable(Table):
         return self._frame_of(dict(zip(titles, columns, strict=True))).to_native()
 
     def _columns_of(self, part: Part) -> Sequence[Any]:
+        """Native ones: polars would read narwhals' through Arrow, and lose an `Enum`."""
         if isinstance(part, int):
-            return [self._frame.get_column(self._frame.columns[part])]
+            return [self._frame.get_column(self._frame.columns[part]).to_native()]
         if isinstance(part, Labelled):
-            return [self._series_of(part.labels, part.order)[to_host(part.codes).astype(np.int64)]]
+            labels = self._series_of(part.labels, part.order)
+            return [labels[to_host(part.codes).astype(np.int64)].to_native()]
         return list(to_host(part).T)
 
     def _series_of(self, labels: np.ndarray, order: Sequence[str] | None) -> Any:

@@ -27,7 +27,7 @@ class Categories(NamedTuple):
         if not self.has_missing:
             return known
         if kind in "fmM":
-            return np.append(known, known.dtype.type("nan" if kind == "f" else "NaT"))
+            return np.append(known, np.array("nan" if kind == "f" else "NaT", known.dtype))
         if kind in "iu" and cells.fits_float(known):
             return np.append(known, np.nan)
         return np.append(cells.objects(known), np.nan)

@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -135,6 +136,25 @@ def test_large_integers_stay_exact(backend, library):
     assert encoder.inverse_transform(encoder.transform(D))[:, 0].tolist() == ids
     encoder = OrdinalEncoder().fit(D)
     assert cells(encoder.inverse_transform(encoder.transform(D))["id"]) == ids
+
+
+def test_large_integers_beside_floats_in_a_list():
+    assert codes_of([[2**53 + 1, 0.5], [2**53, 0.5]])[0] == [1, 0]
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("make", [bool, datetime.timedelta, Decimal])
+def test_other_types_with_gaps_come_back(library, make):
+    X = frame(library, {"c": [make(1), None, make(0)]})
+    encoder = OrdinalEncoder().fit(X)
+    first, gap, last = cells(encoder.inverse_transform(encoder.transform(X))["c"])
+    assert (first, pd.isna(gap), last) == (make(1), True, make(0))
+    assert isinstance(first, make)
+
+
+def test_an_enum_passes_through():
+    X = pl.DataFrame({"size": SIZES, "n": range(4)}, {"size": pl.Enum(ORDER), "n": pl.Int8})
+    assert OrdinalEncoder(columns="numeric").fit_transform(X)["size"].dtype == pl.Enum(ORDER)
 
 
 def test_large_integers_with_gaps(backend):
