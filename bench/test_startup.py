@@ -11,12 +11,17 @@ from bench.harness.targets import Under
 
 FIRST_CALLS = {
     "StandardScaler": "StandardScaler().fit_transform(X)",
+    "MinMaxScaler": "MinMaxScaler().fit_transform(X)",
+    "RobustScaler": "RobustScaler().fit_transform(X)",
+    "KBinsDiscretizer": "KBinsDiscretizer().fit_transform(X)",
+    "EntropyDiscretizer": "EntropyDiscretizer().fit_transform(X, y)",
+    "OneHotEncoder": "OneHotEncoder().fit_transform(codes)",
+    "KMeans": "KMeans().fit(X)",
+    "KohonenNetwork": "KohonenNetwork(8).fit(X)",
     "covariance": "covariance(X)",
-    "correlation": "correlation(X)",
     "PCA": "PCA(8).fit_transform(X)",
     "LocalOutlierFactor": "LocalOutlierFactor().fit(X)",
     "SMOTE": "SMOTE().fit_resample(X, y)",
-    "contingency_table": "contingency_table(y, y)",
     "chi2_test": "chi2_test(y, y)",
     "chi2_matrix": "chi2_matrix(codes)",
 }

@@ -4,6 +4,7 @@ Environment variables:
     CUPREP_REQUIRE_GPU=1        fail the tests that need a real GPU if there is none
     CUPREP_FLIP_THREAD_ORDER=1  run each test's emulated threads in the opposite order
     CUPREP_TEST_DATA=<folder>   where the real data sets are
+    CUPREP_TEST_HUGE=1          also run the CPU tests of more than 2**31 cells (18 GB)
     CI                          fail, rather than skip, if the virtual GPU cannot run
 """
 

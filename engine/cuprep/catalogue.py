@@ -8,6 +8,10 @@ from typing import NamedTuple
 TABLES = ("NumPy", "list", "GPU array", "pandas", "polars", "pyarrow")
 
 _TEXT = "coding text and dates"
+_TARGET = f"{_TEXT} in `y`"
+_CATEGORIES = (_TEXT, "matching distinct values with categories")
+_NEXT_CUT = "choosing which interval to cut next"
+_TRAINING = "training the Kohonen layer"
 
 
 class Entry(NamedTuple):
@@ -26,22 +30,26 @@ CATALOGUE = {
     "RobustScaler": Entry("cuprep.transformation.scalers"),
     "MeanAbsDevScaler": Entry("cuprep.transformation.scalers"),
     "DecimalScaler": Entry("cuprep.transformation.scalers"),
-    "KBinsDiscretizer": Entry("cuprep.transformation.kbins"),
-    "EntropyDiscretizer": Entry("cuprep.transformation.supervised"),
-    "TreeDiscretizer": Entry("cuprep.transformation.supervised"),
-    "NaiveDiscretizer": Entry("cuprep.transformation.supervised"),
-    "SemiNaiveDiscretizer": Entry("cuprep.transformation.supervised"),
-    "ConceptHierarchy": Entry("cuprep.transformation.hierarchy"),
-    "OneHotEncoder": Entry("cuprep.transformation.one_hot"),
-    "OrdinalEncoder": Entry("cuprep.transformation.ordinal"),
-    "KMeans": Entry("cuprep.clustering.kmeans"),
-    "KohonenNetwork": Entry("cuprep.clustering.kohonen"),
+    "KBinsDiscretizer": Entry(
+        "cuprep.transformation.kbins", host_steps=("moving the k-means centres", _TRAINING)
+    ),
+    "EntropyDiscretizer": Entry(
+        "cuprep.transformation.supervised", host_steps=(_TARGET, _NEXT_CUT)
+    ),
+    "TreeDiscretizer": Entry("cuprep.transformation.supervised", host_steps=(_TARGET, _NEXT_CUT)),
+    "NaiveDiscretizer": Entry("cuprep.transformation.supervised", host_steps=(_TARGET,)),
+    "SemiNaiveDiscretizer": Entry("cuprep.transformation.supervised", host_steps=(_TARGET,)),
+    "ConceptHierarchy": Entry("cuprep.transformation.hierarchy", host_steps=_CATEGORIES),
+    "OneHotEncoder": Entry("cuprep.transformation.one_hot", host_steps=_CATEGORIES),
+    "OrdinalEncoder": Entry("cuprep.transformation.ordinal", host_steps=_CATEGORIES),
+    "KMeans": Entry("cuprep.clustering.kmeans", host_steps=("moving the centres",)),
+    "KohonenNetwork": Entry("cuprep.clustering.kohonen", host_steps=(_TRAINING,)),
     "PCA": Entry("cuprep.reduction.pca", host_steps=("choosing the number of components",)),
     "LocalOutlierFactor": Entry(
         "cuprep.cleaning.local_outlier_factor",
         host_steps=("the `contamination` threshold", "`kneighbors_graph`'s sparse matrix"),
     ),
-    "SMOTE": Entry("cuprep.balancing.smote", host_steps=(f"{_TEXT} in `y`",)),
+    "SMOTE": Entry("cuprep.balancing.smote", host_steps=(_TARGET,)),
     "covariance": Entry("cuprep.statistics.association"),
     "correlation": Entry("cuprep.statistics.association"),
     "contingency_table": Entry(_CHI_SQUARE, host_steps=(_TEXT,)),

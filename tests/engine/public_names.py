@@ -31,21 +31,26 @@ class Name:
         return X.astype(dtype), (np.arange(n_rows) % 4 == 0).astype(np.int64)
 
 
+def transformer(name, *arguments, **traits):
+    def make():
+        return getattr(cuprep, name)(*arguments)
+
+    return Name(
+        name,
+        run=lambda X, y: make().fit_transform(X, y),
+        make=make,
+        use=lambda fitted, X: fitted.transform(X),
+        **traits,
+    )
+
+
+SCALERS = [
+    f"{kind}Scaler" for kind in ("Standard", "MinMax", "MaxAbs", "Robust", "MeanAbsDev", "Decimal")
+]
+
 PUBLIC = [
-    Name(
-        "StandardScaler",
-        run=lambda X, y: cuprep.StandardScaler().fit_transform(X, y),
-        make=lambda: cuprep.StandardScaler(),
-        use=lambda fitted, X: fitted.transform(X),
-        skips_missing=True,
-        min_rows=1,
-    ),
-    Name(
-        "PCA",
-        run=lambda X, y: cuprep.PCA().fit_transform(X, y),
-        make=lambda: cuprep.PCA(),
-        use=lambda fitted, X: fitted.transform(X),
-    ),
+    *(transformer(name, skips_missing=True, min_rows=1) for name in SCALERS),
+    transformer("PCA"),
     Name(
         "LocalOutlierFactor",
         run=lambda X, y: cuprep.LocalOutlierFactor(3).fit(X, y).negative_outlier_factor_,
@@ -71,8 +76,22 @@ PUBLIC = [
     ),
 ]
 
-# These take no table. The first two are covered in statistics/, the rest with the runtime.
+# These give codes or labels, or need a target. Their folders' tests hold them to the same rules.
+CODERS = {
+    "ConceptHierarchy": lambda: cuprep.ConceptHierarchy({0: [([2.5], [10, 20])]}),
+    "EntropyDiscretizer": lambda: cuprep.EntropyDiscretizer(),
+    "KBinsDiscretizer": lambda: cuprep.KBinsDiscretizer(2, encode="ordinal", strategy="uniform"),
+    "KMeans": lambda: cuprep.KMeans(2, random_state=0),
+    "KohonenNetwork": lambda: cuprep.KohonenNetwork(2, random_state=0),
+    "NaiveDiscretizer": lambda: cuprep.NaiveDiscretizer(),
+    "OneHotEncoder": lambda: cuprep.OneHotEncoder(sparse_output=False),
+    "OrdinalEncoder": lambda: cuprep.OrdinalEncoder(),
+    "SemiNaiveDiscretizer": lambda: cuprep.SemiNaiveDiscretizer(),
+    "TreeDiscretizer": lambda: cuprep.TreeDiscretizer(),
+}
+# The rest take no table. The first two are covered in statistics/, the others with the runtime.
 NOT_IN_THE_TABLE = {
+    *CODERS,
     "chi2_test",
     "contingency_table",
     "config_context",

@@ -16,9 +16,9 @@ from sklearn.utils import estimator_checks
 
 import cuprep
 from tests.engine.containers import frame, library_of, values_of
-from tests.engine.public_names import each_name
+from tests.engine.public_names import SCALERS, each_name
 
-transformers = each_name(lambda entry: entry.name in {"StandardScaler", "PCA"})
+transformers = each_name(lambda entry: entry.name in {*SCALERS, "PCA"})
 OURS = cuprep.StandardScaler, cuprep.PCA
 THEIRS = preprocessing.StandardScaler, decomposition.PCA
 

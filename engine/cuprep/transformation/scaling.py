@@ -96,7 +96,8 @@ class Scaler(ColumnwiseTransformer):
         line = self._line()
         is_known = line.centre == line.centre  # a column that had no values has no centre
         centre = np.where(is_known, centre_for(X, line.centre, line.residue), -X.origin)
-        return affine(X, centre, 1 / line.scale, line.offset, line.ends)
+        missed = np.where(is_known, (line.centre - X.origin - centre) + line.residue, 0.0)
+        return affine(X, centre, 1 / line.scale, line.offset - missed / line.scale, line.ends)
 
 
 class IncrementalScaler(Scaler):
