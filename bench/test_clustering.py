@@ -64,7 +64,7 @@ def test_kmeans(compare, tables):
 
 
 def test_kmeans_widely(sweep, tables):
-    sweep(KMEANS, tables.noise, 100_000, 32)
+    sweep(KMEANS, tables.noise, 1_000_000, 32)
 
 
 def test_kohonen_network(compare, tables):

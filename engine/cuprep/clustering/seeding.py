@@ -32,8 +32,8 @@ def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:
 
 def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007), on a weighted sample of a large table."""
-    xp, n_trials = X.xp, 2 + int(math.log(count))
-    uniform = draws(X, key, count * n_trials)
+    n_trials = 2 * (2 + int(math.log(count)))  # twice the usual, to make up for sampling
+    xp, uniform = X.xp, draws(X, key, count * n_trials)
     rows, weights = _sample(X, summary, count, key ^ 1)
     sample = Matrix.of(rows)
     centres, nearest = np.empty((count, X.n_columns)), None
