@@ -22,7 +22,7 @@ class KohonenNetwork(Clusterer, public=True):
     learning_rate : float, default=0.1
         The rate at the first step. It falls to zero by the last.
     n_steps : int or None, default=None
-        How many rows, drawn at random, the layer is shown. None is 1,000 a unit, up to 200,000.
+        How many random rows the layer is shown. None is 1,000 a unit, from 20,000 to 200,000.
     random_state : int, RandomState, Generator or None, default=None
 
     Attributes

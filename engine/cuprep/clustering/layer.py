@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.transfer import to_host
 
 LEARNING_RATE = 0.1
 _STEPS_A_UNIT = 1000
-_MOST_STEPS = 200_000
+_LEAST_STEPS, _MOST_STEPS = 20_000, 200_000  # a small cluster needs its share of them too
 _BATCH_CELLS = 2**18  # of the rows that are on the host at one time
 
 
@@ -26,7 +26,7 @@ def trained(
     n_steps: int | None = None,
 ) -> tuple[np.ndarray, Groups]:
     """The weights, relative to X's origin, and the rows grouped by them."""
-    n_steps = n_steps or min(_STEPS_A_UNIT * n_units, _MOST_STEPS)
+    n_steps = n_steps or min(max(_STEPS_A_UNIT * n_units, _LEAST_STEPS), _MOST_STEPS)
     weights, wins = spread_rows(X, summary, n_units, key), np.ones(n_units)
     places = (draws(X, key ^ 2, n_steps) * X.n_rows).astype(np.int64)
     with Progress(n_steps) as progress:
