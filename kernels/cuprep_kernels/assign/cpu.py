@@ -116,7 +116,7 @@ def _assign(
         if runs.width < width:
             _gather(runs, start, len(labels), scratch.raw)
             rows = scratch.raw
-        map_run(rows[: len(labels) * width], 0, width, line, scratch.tile)
+        map_run(rows[: len(labels) * width], 0, width, line, scratch.tile, None)
         _transpose(scratch.tile, (_TILE, width), scratch.columns)
         _score(runs, start + _AHEAD, sieve, scratch)
         for i in range(len(labels)):
