@@ -101,6 +101,13 @@ class Estimator(BaseEstimator):
 
 
 class Transformer(TransformerMixin, Estimator):
+    def _check_result_order(self, result: Any) -> None:
+        """Refuse, for `inverse_transform`, a frame with the result's columns in another order."""
+        if (given := getattr(result, "names", None)) is not None:
+            names = self.get_feature_names_out().tolist()
+            if given != names and set(given) == set(names):
+                raise ValueError("the columns of X must be in the order that transform gave them")
+
     def _chosen_library(self) -> str | None:
         """The one that the caller chose for results, by `set_output` or its global form."""
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from cuprep.tables import Table, as_column
 from cuprep.tables.nominal import coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
+
+_MANY_CLASSES = 100
 
 
 class Classes(NamedTuple):
@@ -32,7 +35,7 @@ def classes_of(target: Table) -> Iterator[Classes]:
     """Each row's class. Inside the block, the device that holds the codes is current."""
     with coded(target) as ((codes,), (labels,)):
         n_missing, *sizes = to_host(namespace(codes).bincount(codes)).tolist()
-        yield Classes(codes, dict(zip(_checked(labels, n_missing), sizes, strict=True)))
+        yield Classes(codes, dict(zip(_checked(labels, n_missing, target), sizes, strict=True)))
 
 
 def numbers_of(target: Table) -> Array:
@@ -47,25 +50,34 @@ def numbers_of(target: Table) -> Array:
 
 
 def is_continuous(target: Table) -> bool:
-    """Whether any value is a fraction. As in scikit-learn, whole numbers count as classes."""
-    if target.kind(0) != "numeric" or target.values(0).dtype.kind != "f":
+    """Whether its numbers have fractions, or are too many different ones to be classes."""
+    if target.kind(0) != "numeric":
         return False
-    return _has_fractions(target.values(0))
+    with coded(target) as (_, (labels,)):
+        return _look_continuous(labels, target)
+
+
+def _look_continuous(labels: np.ndarray, target: Table) -> bool:
+    is_mostly_distinct = len(labels) > max(_MANY_CLASSES, target.n_rows / 2)
+    return (is_mostly_distinct and target.kind(0) == "numeric") or _has_fractions(_floats(labels))
+
+
+def _floats(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype == object:
+        return np.array([float(x) for x in labels if isinstance(x, float | np.floating | Decimal)])
+    return labels if labels.dtype.kind == "f" else np.empty(0)
 
 
 def _has_fractions(values: Array) -> bool:
     return bool((namespace(values).floor(values) < values).any())
 
 
-def _checked(labels: np.ndarray, n_missing: int) -> list[Hashable]:
+def _checked(labels: np.ndarray, n_missing: int, target: Table) -> list[Hashable]:
     if n_missing:
         raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
-    floats = labels if labels.dtype.kind == "f" else np.empty(0)
-    if labels.dtype == object:
-        floats = np.array([x for x in labels if isinstance(x, float | np.floating)])
-    if np.isinf(floats).any():
+    if np.isinf(_floats(labels)).any():
         raise ValueError("y has infinite values, and must hold class labels")
-    if _has_fractions(floats):
+    if _look_continuous(labels, target):
         raise ValueError(
             "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
         )

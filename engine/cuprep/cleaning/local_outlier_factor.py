@@ -210,7 +210,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     @contextmanager
     def _queries(self, table: Table) -> Iterator[Array]:
         """New rows as the search takes them, relative to the fitted rows' origin."""
-        with table.numbers(work=search_work(self.n_samples_fit_, table.n_columns)) as X:
+        with table.numbers(
+            search_work(self.n_samples_fit_, table.n_columns), near=self._origin
+        ) as X:
             rows = dense(X).astype(np.result_type(X.dtype, self._rows.dtype), copy=False)
             if (shift := X.origin - self._origin).any():
                 rows = rows + X.xp.asarray(shift)

@@ -21,6 +21,7 @@ from cuprep_kernels.runtime.transfer import to_host
 class Clusterer(ClusterMixin, Estimator, ABC):
     _centres_name: ClassVar[str]
     _residues: np.ndarray  # what the public centres lose to rounding
+    _origin: np.ndarray
     labels_: np.ndarray
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -39,7 +40,7 @@ class Clusterer(ClusterMixin, Estimator, ABC):
     def predict(self, X: Any) -> Array:
         """Each row's nearest centre. A tie goes to the lower one."""
         table = self._table_like_fitted(X)
-        with table.numbers(work=len(self._residues)) as numbers:
+        with table.numbers(work=len(self._residues), near=self._origin) as numbers:
             return table.array(assign(numbers, self._centres(numbers)).labels)
 
     @abstractmethod
@@ -51,7 +52,10 @@ class Clusterer(ClusterMixin, Estimator, ABC):
         """Fit, ending in `_keep_centres`."""
 
     def _centres(self, X: Matrix) -> np.ndarray:
-        return centre_for(X, getattr(self, self._centres_name), self._residues)
+        centres = getattr(self, self._centres_name)  # which callers sometimes replace
+        return centre_for(
+            X, centres, self._residues if len(centres) == len(self._residues) else np.zeros(1)
+        )
 
     def _keep_centres(
         self, table: Table, X: Matrix, centres: np.ndarray, groups: Groups, **state: Any
@@ -65,4 +69,10 @@ class Clusterer(ClusterMixin, Estimator, ABC):
             )
         state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
         residues = centres - (rounded - X.origin)
-        self._keep(table, labels_=to_host(groups.found.labels), _residues=residues, **state)
+        self._keep(
+            table,
+            labels_=to_host(groups.found.labels),
+            _residues=residues,
+            _origin=X.origin,
+            **state,
+        )

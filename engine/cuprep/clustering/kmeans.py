@@ -110,12 +110,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
     def transform(self, X: Any) -> Any:
         """Each row's distance to each centre."""
         table = self._table_like_fitted(X)
-        with table.numbers(work=4 * self._n_features_out) as numbers:
+        with table.numbers(work=4 * self._n_features_out, near=self._origin) as numbers:
             return self._distances(table, numbers)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The inertia of these rows, negated."""
-        with self._table_like_fitted(X).numbers(work=self._n_features_out) as numbers:
+        table = self._table_like_fitted(X)
+        with table.numbers(work=self._n_features_out, near=self._origin) as numbers:
             return -assign(numbers, self._centres(numbers)).inertia
 
     @property

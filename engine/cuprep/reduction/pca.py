@@ -104,7 +104,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
     def transform(self, X: Any) -> Any:
         """Project rows on the components."""
         table = self._table_like_fitted(X)
-        with table.numbers(work=self.n_components_) as numbers:
+        with table.numbers(work=self.n_components_, near=self.mean_) as numbers:
             return self._projected(table, numbers)
 
     def inverse_transform(self, X: Any) -> Any:
@@ -115,9 +115,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
             raise ValueError(
                 f"X has {table.n_columns} features, but PCA has {self.n_components_} components"
             )
-        names = self.get_feature_names_out().tolist()
-        if table.names is not None and table.names != names and set(table.names) == set(names):
-            raise ValueError("the columns of X must be in the order that transform gave them")
+        self._check_result_order(table)
         with table.numbers(work=self.n_features_in_) as numbers:
             weights = self.components_ * self._spreads()[:, None]
             rows = project(numbers, -numbers.origin, weights, self.mean_ + self._mean_residue)
@@ -139,7 +137,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under the probabilistic model."""
         table = self._table_like_fitted(X)
-        with table.numbers(work=self.n_features_in_) as numbers:
+        with table.numbers(work=self.n_features_in_, near=self.mean_) as numbers:
             return table.array(self._log_likelihoods(numbers))
 
     def score(self, X: Any, y: Any = None) -> float:

@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.transfer import to_host
 Kind = Literal["numeric", "text", "other"]
 
 _LEAST_SQUARES = 1e-290
+_HALF_MAX = float(np.finfo(np.float64).max) / 2
 
 
 class Labelled(NamedTuple):
@@ -80,9 +81,9 @@ class Table(ABC):
     @abstractmethod
     def take(self, rows: Array) -> Self: ...
 
-    def matrix(self, columns: Sequence[int] | None = None) -> Matrix:
+    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
         if (block := self.block()) is not None:
-            return Matrix.of(block if columns is None else _columns_of(block, columns))
+            return Matrix.of(block if columns is None else _columns_of(block, columns), near)
         columns = range(self.n_columns) if columns is None else columns
         for j in columns:
             if (kind := self.kind(j)) != "numeric":
@@ -91,17 +92,23 @@ class Table(ABC):
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"
                 )
-        return Matrix.of(tuple(self.values(j) for j in columns))
+        return Matrix.of(tuple(self.values(j) for j in columns), near)
 
     @contextmanager
     def numbers(
-        self, work: float = 1, *, columns: Sequence[int] | None = None, allow_missing: bool = False
+        self,
+        work: float = 1,
+        *,
+        columns: Sequence[int] | None = None,
+        allow_missing: bool = False,
+        near: Any = None,
     ) -> Iterator[Matrix]:
         """The numbers, on the back end that suits `work` multiply-adds a cell.
 
         Ops check cells as they read them. If one meets a bad cell, this names its column.
+        A fitted estimator says what values it expects each column to be `near`: see `Matrix.of`.
         """
-        with placed(self.matrix(columns), work) as X:
+        with placed(self.matrix(columns, near), work) as X:
             try:
                 yield X
             except NotFiniteError as error:
@@ -109,24 +116,40 @@ class Table(ABC):
                 raise ValueError(cause or str(error)) from None
 
     def summary(
-        self, X: Matrix, *, columns: Sequence[int] | None = None, allow_missing: bool = False
+        self,
+        X: Matrix,
+        *,
+        columns: Sequence[int] | None = None,
+        allow_missing: bool = False,
+        for_squares: bool = True,
     ) -> Moments:
         """The moments of this table's `numbers`, which are checked on the way."""
         summary = moments(X)
-        if cause := self._bad_column(summary, columns, allow_missing):
+        if cause := self._bad_column(summary, columns, allow_missing, for_squares):
             raise ValueError(cause)
         return summary
 
     def _bad_column(
-        self, summary: Moments, columns: Sequence[int] | None, allow_missing: bool
+        self,
+        summary: Moments,
+        columns: Sequence[int] | None,
+        allow_missing: bool,
+        for_squares: bool = True,
     ) -> str | None:
         faults = {
             "has infinite values": (summary.low == -np.inf) | (summary.high == np.inf),
             "has missing values (NaN), which this step cannot skip: fill them with an imputer, "
             "or drop those rows": (summary.n_values < self.n_rows) & (not allow_missing),
-            "has values too large to square in float64: rescale it": ~(summary.squares < np.inf),
         }
-        if (summary.squares < _LEAST_SQUARES).any():
+        if for_squares:
+            faults["has values too large to square in float64: rescale it"] = ~(
+                summary.squares < np.inf
+            )
+        else:
+            faults["spans more than float64 holds: rescale it"] = (
+                summary.high / 2 - summary.low / 2 > _HALF_MAX
+            )
+        if for_squares and (summary.squares < _LEAST_SQUARES).any():
             with np.errstate(invalid="ignore", over="ignore"):
                 tiny = (summary.squares < _LEAST_SQUARES) & ~summary.is_constant
             faults["has values too small to square in float64: rescale it"] = tiny

@@ -1,6 +1,7 @@
 """Transformers that work on each column by itself, and pass the others through."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence, Set
 from numbers import Integral
 from typing import Any
 
@@ -14,16 +15,34 @@ from cuprep.tables import Table
 from cuprep.tables.table import Labelled, Part
 from cuprep_kernels.runtime.arrays import Array
 
+
+def _is_list_of_names(value: Any) -> bool:
+    if isinstance(value, str | Set) or not hasattr(value, "__len__"):
+        return False
+    return not any(isinstance(name, bool | np.bool_) for name in value)
+
+
 COLUMNS = (
-    NONE
-    | one_of("numeric", "text")
-    | Rule(lambda v: not isinstance(v, str) and hasattr(v, "__len__"), "a list of names")
+    NONE | one_of("numeric", "text") | Rule(_is_list_of_names, "a list of names (no set or mask)")
 )
 
 
 class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
     columns: Any
     _positions: list[int] | None  # of the columns that it works on; None is all
+
+    @property
+    def _chosen(self) -> Sequence[int]:
+        return self._positions or range(self.n_features_in_)
+
+    def _by_column(self, entries: Sequence[Any], table: Table) -> Sequence[Any]:
+        """An argument that has an entry for each name in `columns`, in the table's order."""
+        if self.columns is None or isinstance(self.columns, str):
+            return entries
+        places = {j: i for i, name in enumerate(self.columns) for j in find_column(table, name)}
+        if len(self.columns) != len(places) or len(set(places.values())) != len(places):
+            return entries  # names repeat, so they give no order
+        return [entries[places[j]] for j in sorted(places)]
 
     def _choose_columns(self, table: Table) -> list[int] | None:
         if self.columns is None:
@@ -52,6 +71,8 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         is_one_array = len(parts) == 1 and not isinstance(parts[0], int | Labelled)
         if is_one_array and self._output_library(table) != table.library:
             return table.array(parts[0])
+        if names is not None and table.names is not None:
+            _check_new_names(names, [table.names[j] for j in parts if isinstance(j, int)], table)
         return self._converted(table, table.assembled(parts, names))
 
     def _converted(self, table: Table, whole: Any) -> Any:
@@ -62,12 +83,24 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         if library == "numpy":
             return np.asarray(whole)
         frame = nw.from_native(whole, eager_only=True)
-        return frame.to_pandas() if library == "pandas" else frame.to_polars()
+        if library == "pandas":
+            return frame.to_pandas()
+        ordered = [
+            nw.col(n).cast(nw.String).cast(t) for n, t in frame.schema.items() if t == nw.Enum
+        ]
+        return nw.from_native(frame.to_polars()).with_columns(ordered).to_native()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _check_new_names(names: Sequence[Hashable], passing: list[Hashable], table: Table) -> None:
+    if clashes := (Counter(names) - Counter(passing)).keys() & set(passing):
+        raise ValueError(f"a new column would be named {clashes.pop()!r}, as another is: rename it")
+    if not names and table.library != "pandas":
+        raise ValueError(f"the result has no columns, and in {table.library} would lose its rows")
 
 
 def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:

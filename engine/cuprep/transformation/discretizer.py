@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,10 +10,9 @@ from cuprep.arguments import one_of
 from cuprep.tables import Table, as_table
 from cuprep.tables.table import Labelled
 from cuprep.transformation import indicator_tables
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer, in_place
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.found import Found
 from cuprep_kernels.bucketize import as_codes, bucketize
-from cuprep_kernels.indicators import indicators
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.by_column import map_columns
@@ -46,13 +44,13 @@ class Sample(NamedTuple):
 
 
 def halfway(values: np.ndarray) -> np.ndarray:
-    return (values[:-1] + values[1:]) / 2
+    return values[:-1] / 2 + values[1:] / 2
 
 
 def midpoints(values: Array, places: Array) -> np.ndarray:
     """Cuts just below these places in sorted values. None rounds onto the value below it."""
     below, above = (to_host(values.take(at)).astype(np.float64) for at in (places - 1, places))
-    middle = (below + above) / 2
+    middle = below / 2 + above / 2
     return np.where(middle > below, middle, above)
 
 
@@ -86,7 +84,9 @@ class Discretizer(ColumnwiseTransformer, ABC):
     def transform(self, X: Any) -> Any:
         """Each cell's bin. A value on a cut goes up, and the outer bins have no end."""
         table = self._table_like_fitted(X)
-        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+        with table.numbers(
+            columns=self._positions, allow_missing=True, near=self._origin
+        ) as numbers:
             return self._encoded(table, numbers)
 
     def inverse_transform(self, X: Any) -> Any:
@@ -115,10 +115,6 @@ class Discretizer(ColumnwiseTransformer, ABC):
         return np.array([name for block in names for name in block], object)
 
     @property
-    def _chosen(self) -> Sequence[int]:
-        return self._positions or range(self.n_features_in_)
-
-    @property
     def _widths(self) -> np.ndarray:
         """How many one-hot columns each of the table's columns has."""
         widths = np.ones(self.n_features_in_, np.int64)
@@ -141,7 +137,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         return
 
     def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
-        summary = table.summary(X, columns=positions, allow_missing=True)
+        summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
         sample = self._narrow(Sample(table, X, summary))
         cuts = dict(zip(sample.varying, self._find_cuts(sample, y), strict=True))
         ends = np.where(sample.summary.n_values, (sample.summary.low, sample.summary.high), np.nan)
@@ -164,23 +160,10 @@ class Discretizer(ColumnwiseTransformer, ABC):
         del bins  # its memory can hold the result
         found = Found(table, self._chosen, codes, [], [])
         if self.encode == "onehot":
-            self._require_sparse_fits(table)
             return indicator_tables.sparse(found, codes, self._widths, dtype)
-        order: Any = "C" if table.names is None and self._positions is None else "F"
-        parts = [indicators(codes, self.n_bins_, dtype, False, found.label, order)]
-        if self._positions is not None:
-            blocks = [parts[0][:, a:b] for a, b in pairwise([0, *self.n_bins_.cumsum().tolist()])]
-            parts = in_place(table.n_columns, dict(zip(self._positions, blocks, strict=True)))
+        parts = indicator_tables.dense_parts(found, codes, self._widths, dtype)
         names = None if table.names is None else self.get_feature_names_out().tolist()
         return self._assembled(table, parts, names)
-
-    def _require_sparse_fits(self, table: Table) -> None:
-        for j in sorted(set(range(table.n_columns)) - set(self._chosen)):
-            if table.kind(j) != "numeric":
-                raise ValueError(
-                    f"{table.label(j)} passes through, and a sparse result holds only numbers: "
-                    'set encode="onehot-dense" or "ordinal"'
-                )
 
     def _from_bins(self, bins: Matrix) -> Array:
         xp = bins.xp
@@ -189,6 +172,8 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
         def fill(chunk: Matrix, out: Array) -> bool:
             codes = dense(chunk)
+            if bool((xp.floor(codes) < codes).any()):
+                raise ValueError("X must hold the numbers of bins, and has fractions")
             found = middles.take(xp.fmax(codes, 0).astype(np.int64) + starts)
             out[...] = xp.where(codes == codes, found, np.nan)
             return False
@@ -199,6 +184,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         widths = self._widths
         if source.shape[1] != widths.sum():
             raise ValueError(f"X must have {widths.sum()} columns, and has {source.shape[1]}")
+        self._check_result_order(source)
         with indicator_tables.read(source, widths, self._chosen) as (table, parts):
             dtype = table.matrix([self._chosen[0]]).dtype  # that of the first one-hot column
             for j, middles in zip(self._chosen, self._middles, strict=True):

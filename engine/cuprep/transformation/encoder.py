@@ -1,7 +1,7 @@
 """What the encoders share: learning each column's categories, and finding them again."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
@@ -17,7 +17,7 @@ from cuprep.transformation.categories import (
     positions_among,
     shown,
 )
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer, find_column
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.found import Found, found_in
 
 
@@ -72,10 +72,6 @@ class Encoder(ColumnwiseTransformer, ABC):
     def _categories(self) -> list[Categories]:
         return list(map(Categories._make, self._fitted))
 
-    @property
-    def _encoded_columns(self) -> Sequence[int]:
-        return self._positions or range(self.n_features_in_)
-
     @contextmanager
     def _fitting(self, X: Any) -> Iterator[Found]:
         """Fit, and undo that if the block fails."""
@@ -114,21 +110,12 @@ class Encoder(ColumnwiseTransformer, ABC):
                 f"Shape mismatch: categories has {len(self.categories)} lists, and there are "
                 f"{len(found.columns)} columns to encode"
             )
+        if any(isinstance(given, Set) for given in self.categories):
+            raise ValueError("categories must hold lists, since a set has no order")
         return [
             given_categories(given, found.labels[c].dtype, found.label(c))
-            for c, given in enumerate(self._by_column(self.categories, found))
+            for c, given in enumerate(self._by_column(self.categories, found.table))
         ]
-
-    def _by_column(self, entries: Sequence[Any], found: Found) -> Sequence[Any]:
-        """An argument that has an entry for each name in `columns`, in the table's order."""
-        if self.columns is None or isinstance(self.columns, str):
-            return entries
-        places = {
-            j: i for i, name in enumerate(self.columns) for j in find_column(found.table, name)
-        }
-        if len(self.columns) != len(places) or len(set(places.values())) != len(places):
-            return entries  # names repeat, so they give no order
-        return [entries[places[j]] for j in found.columns]
 
     def _learn_column(self, found: Found, c: int, given: Categories | None) -> Categories:
         labels = cells.plain(found.labels[c])

@@ -123,7 +123,8 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
 def _binned(table: Table, cuts: dict[int, list[Any]]) -> Iterator[Found]:
     """Numeric columns, as the numbers of their bins."""
     columns = list(cuts)
-    with table.numbers(columns=columns, allow_missing=True) as numbers:
+    near = np.array([float(min(each, key=abs, default=0)) for each in cuts.values()])
+    with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
         pairs = zip(cuts.values(), numbers.origin, strict=True)
         bins = bucketize(numbers, [_relative(each, origin) for each, origin in pairs])
         yield Found.of(table, columns, code_columns(bins))

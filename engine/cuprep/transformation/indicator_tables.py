@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ import sklearn
 from cuprep.tables import Table, cells
 from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.table import Part
+from cuprep.transformation.columnwise import in_place
 from cuprep.transformation.found import Found
-from cuprep_kernels.indicators import indicators, sparse_to_backend
+from cuprep_kernels.indicators import indicators, require_dense_room, sparse_to_backend
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import dense, to_backend
@@ -26,6 +28,20 @@ _CHUNK_CELLS = 2**24
 def is_sparse(X: Any) -> bool:
     """Whether it is a sparse matrix of SciPy's or of CuPy's."""
     return hasattr(type(X), "tocsr")
+
+
+def dense_parts(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> list[Part]:
+    """The parts of the dense result for the codes of some columns."""
+    table, is_all = found.table, len(found.columns) == found.table.n_columns
+    if table.gpu_data is None and backend_of(codes) == "cuda":
+        require_dense_room(table.n_rows, sizes, dtype, "cpu", table.label)
+    sizes = sizes[list(found.columns)]
+    order: Any = "C" if table.names is None and is_all else "F"
+    values = indicators(codes, sizes, dtype, False, found.label, order)
+    if is_all:
+        return [values]
+    blocks = [values[:, a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
+    return in_place(table.n_columns, dict(zip(found.columns, blocks, strict=True)))
 
 
 def sparse(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> Any:
@@ -56,7 +72,8 @@ def _numbers(table: Table, j: int) -> Array:
     if table.kind(j) != "numeric":
         raise ValueError(
             f"{table.label(j)} passes through, and a sparse result holds only numbers: "
-            "encode it too, leave it out, or set sparse_output=False"
+            "encode it too, leave it out, or ask for a dense result (sparse_output=False, or "
+            'for bins encode="onehot-dense")'
         )
     return cells.unmasked(table.values(j))
 

@@ -28,7 +28,7 @@ class KBinsDiscretizer(Discretizer, public=True):
     Parameters
     ----------
     n_bins : int or list of int, default=5
-        For all columns, or for each column that is cut, in the table's order.
+        For all columns, or for each column that is cut, in the order of `columns`.
     encode : "onehot", "onehot-dense" or "ordinal", default="onehot"
         A sparse or dense column for each bin, or a bin number for each cell.
     strategy : "quantile", "uniform", "kmeans" or "kohonen", default="quantile"
@@ -91,13 +91,16 @@ class KBinsDiscretizer(Discretizer, public=True):
         self.random_state = random_state
         self.columns = columns
 
-    def _wanted(self, n_columns: int) -> np.ndarray:
-        if np.ndim(self.n_bins) and len(self.n_bins) != n_columns:
+    def _wanted(self, sample: Sample) -> np.ndarray:
+        n_columns = sample.X.n_columns
+        if not np.ndim(self.n_bins):
+            return np.full(n_columns, self.n_bins, np.int64)
+        if len(self.n_bins) != n_columns:
             raise ValueError(
                 f"n_bins must be one integer, or one for each of the {n_columns} columns that are "
                 f"cut, and has {len(self.n_bins)}"
             )
-        return np.full(n_columns, self.n_bins, np.int64)
+        return np.array(self._by_column(list(self.n_bins), sample.table), np.int64)
 
     def _narrow(self, sample: Sample) -> Sample:
         X = sample.X
@@ -110,7 +113,7 @@ class KBinsDiscretizer(Discretizer, public=True):
         return Sample(sample.table, drawn, moments(drawn))
 
     def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
-        n_bins, summary = self._wanted(sample.X.n_columns), sample.summary
+        n_bins, summary = self._wanted(sample), sample.summary
 
         def even(j: int) -> np.ndarray:
             return np.linspace(summary.low[j], summary.high[j], n_bins[j] + 1)
@@ -122,10 +125,12 @@ class KBinsDiscretizer(Discretizer, public=True):
         if self.strategy == "kmeans":
             return _between_centres(sample, lambda j, x: kmeans_centres(x, halfway(even(j))))
         key = stream_keys(self.random_state, 1)[0]
-        return _between_centres(sample, lambda j, x: kohonen_weights(x, int(n_bins[j]), key))
+        return _between_centres(
+            sample, lambda j, x: kohonen_weights(x, min(int(n_bins[j]), len(x)), key)
+        )
 
     def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
-        wanted, is_constant = self._wanted(len(labels)), sample.summary.is_constant
+        wanted, is_constant = self._wanted(sample), sample.summary.is_constant
         for j in np.flatnonzero(n_bins < wanted):
             if is_constant[j]:
                 warn(f"{labels[j]} is constant and will be replaced with 0")

@@ -1,7 +1,6 @@
 """Categories as columns of zeros and ones."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,15 +8,13 @@ import numpy as np
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
 from cuprep.estimator import warn
 from cuprep.tables import as_table, cells
-from cuprep.tables.table import Labelled, Part
+from cuprep.tables.table import Labelled
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.categories import UNKNOWN, Categories, given_categories
-from cuprep.transformation.columnwise import in_place
 from cuprep.transformation.encoder import Encoder
 from cuprep.transformation.found import Found
-from cuprep_kernels.indicators import indicators, require_dense_room
 from cuprep_kernels.lookup import lookup
-from cuprep_kernels.runtime.arrays import Array, backend_of
+from cuprep_kernels.runtime.arrays import Array
 
 
 class OneHotEncoder(Encoder, public=True):
@@ -99,12 +96,13 @@ class OneHotEncoder(Encoder, public=True):
         """The categories again. An unknown one is None, and infrequent ones share a name."""
         self._require_fitted()
         source = X if indicator_tables.is_sparse(X) else as_table(X)
-        sizes, columns = self._sizes(), self._encoded_columns
+        sizes, columns = self._sizes(), self._chosen
         if source.shape[1] != sizes.sum():
             raise ValueError(
                 "Shape of the passed X data is not correct. "
                 f"Expected {sizes.sum()} columns, got {source.shape[1]}."
             )
+        self._check_result_order(source)
         with indicator_tables.read(source, sizes, columns) as (table, parts):
             for j, each, dropped in zip(columns, self._categories, self._dropped, strict=True):
                 parts[j] = self._labelled(parts[j], each, dropped, j)
@@ -115,9 +113,7 @@ class OneHotEncoder(Encoder, public=True):
         names = [[name] for name in super().get_feature_names_out(input_features)]
         combine = self.feature_name_combiner
         combine = "{}_{!s}".format if isinstance(combine, str) else combine
-        for j, each, dropped in zip(
-            self._encoded_columns, self._categories, self._dropped, strict=True
-        ):
+        for j, each, dropped in zip(self._chosen, self._categories, self._dropped, strict=True):
             names[j] = [combine(names[j][0], x) for x in _without(each.group_labels, dropped)]
             if not all(isinstance(name, str) for name in names[j]):
                 raise TypeError("feature_name_combiner should return a Python string")
@@ -135,7 +131,7 @@ class OneHotEncoder(Encoder, public=True):
                 f"got {len(self.drop)}"
             )
         else:
-            values = self._by_column(list(self.drop), found)
+            values = self._by_column(list(self.drop), found.table)
             dropped = [_group_of(values[c], x, found.label(c)) for c, x in enumerate(categories)]
         positions = [
             None if group is None else int((each.groups == group).argmax())
@@ -146,7 +142,7 @@ class OneHotEncoder(Encoder, public=True):
     def _sizes(self) -> np.ndarray:
         """How many result columns each of the table's columns has."""
         sizes = np.ones(self.n_features_in_, np.int64)
-        sizes[list(self._encoded_columns)] = [
+        sizes[list(self._chosen)] = [
             each.n_groups - (dropped is not None)
             for each, dropped in zip(self._categories, self._dropped, strict=True)
         ]
@@ -183,15 +179,7 @@ class OneHotEncoder(Encoder, public=True):
                     'sparse_output=False, or call set_output(transform="default").'
                 )
             return indicator_tables.sparse(found, self._result_codes(found), sizes, dtype)
-        if table.gpu_data is None and backend_of(found.codes) == "cuda":
-            require_dense_room(table.n_rows, sizes, dtype, "cpu", table.label)
-        sizes = sizes[list(found.columns)]
-        order: Any = "C" if table.names is None and self._positions is None else "F"
-        values = indicators(self._result_codes(found), sizes, dtype, False, found.label, order)
-        parts: list[Part] = [values]
-        if self._positions is not None:
-            blocks = [values[:, a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
-            parts = in_place(table.n_columns, dict(zip(found.columns, blocks, strict=True)))
+        parts = indicator_tables.dense_parts(found, self._result_codes(found), sizes, dtype)
         names = None if table.names is None else self.get_feature_names_out().tolist()
         return self._assembled(table, parts, names)
 

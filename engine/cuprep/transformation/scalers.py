@@ -56,6 +56,7 @@ class StandardScaler(IncrementalScaler, public=True):
     [[-1.0, -1.0], [1.0, 1.0]]
     """
 
+    _sums_cells = True
     _rules: ClassVar = {
         "copy": BOOLEAN,
         "with_mean": BOOLEAN,
@@ -279,6 +280,7 @@ class MeanAbsDevScaler(Scaler, public=True):
     [[-1.2], [-0.4], [-0.4], [2.0]]
     """
 
+    _sums_cells = True
     _rules: ClassVar = {"columns": COLUMNS}
 
     def __init__(self, *, columns: Any = None) -> None:

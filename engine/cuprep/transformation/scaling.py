@@ -52,6 +52,7 @@ class Scaler(ColumnwiseTransformer):
     """A subclass gives the fitted attributes in `_state`, and reads them back in `_line`."""
 
     _work: ClassVar[float] = 1  # of a fit, in multiply-adds a cell
+    _sums_cells: ClassVar[bool] = False  # if not, it takes values of any size
 
     def _state(self, X: Matrix, summary: Moments) -> State:
         raise NotImplementedError
@@ -71,8 +72,8 @@ class Scaler(ColumnwiseTransformer):
 
     def transform(self, X: Any) -> Any:
         """Scale a table with the fitted columns."""
-        table = self._table_like_fitted(X)
-        with table.numbers(columns=self._positions, allow_missing=True) as numbers:
+        table, centre = self._table_like_fitted(X), self._line().centre
+        with table.numbers(columns=self._positions, allow_missing=True, near=centre) as numbers:
             return self._result(table, self._scaled(numbers))
 
     def inverse_transform(self, X: Any) -> Any:
@@ -88,9 +89,12 @@ class Scaler(ColumnwiseTransformer):
         table = self._table_to_fit(X)
         positions = self._choose_columns(table)
         with table.numbers(self._work, columns=positions, allow_missing=True) as numbers:
-            summary = table.summary(numbers, columns=positions, allow_missing=True)
+            summary = self._summary(table, numbers, positions)
             self._keep(table, _positions=positions, **self._state(numbers, summary))
             yield table, numbers
+
+    def _summary(self, table: Table, X: Matrix, positions: list[int] | None) -> Moments:
+        return table.summary(X, columns=positions, allow_missing=True, for_squares=self._sums_cells)
 
     def _scaled(self, X: Matrix) -> Array:
         line = self._line()
@@ -116,7 +120,7 @@ class IncrementalScaler(Scaler):
         self._check_arguments()
         table = self._table_like_fitted(X)
         with table.numbers(columns=self._positions, allow_missing=True) as numbers:
-            summary = table.summary(numbers, columns=self._positions, allow_missing=True)
+            summary = self._summary(table, numbers, self._positions)
         merged = Moments._make(self._moments).merge(summary)
         self.__dict__.update(self._state(numbers, merged, self.n_samples_seen_))
         return self

@@ -107,7 +107,7 @@ class TreeDiscretizer(SupervisedDiscretizer, public=True):
         The most bins for a column. It gets fewer if no further cut helps.
     criterion : "auto", "gini" or "variance", default="auto"
         Gini impurity takes `y` as classes, and variance as numbers. "auto" is variance if `y`
-        has fractions, so name "variance" for whole numbers such as prices.
+        has fractions or is mostly distinct, so name "variance" for counts with few values.
     encode, columns
         As in `EntropyDiscretizer`.
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 
 _LARGE_INTEGER = 2**32
 _LOW_BITS = 2047  # without these, a 64-bit integer is exact in float64
@@ -32,14 +32,18 @@ class Matrix:
     offsets: np.ndarray | None = None  # of host columns from the first, if they are ready
 
     @classmethod
-    def of(cls, data: Array | tuple[np.ndarray, ...]) -> Self:
-        if isinstance(data, tuple):
-            narrow = all(map(_is_narrow_float, {column.dtype for column in data}))
-            dtype = np.dtype("f4" if narrow else "f8")
-            origin = np.array([_origin(c[:, None])[0] if _is_long(c.dtype) else 0.0 for c in data])
-            return cls(data, dtype, origin, "cpu", _offsets(data, dtype))
-        dtype = np.dtype("f4" if _is_narrow_float(data.dtype) else "f8")
-        return cls(data, dtype, _origin(data), "cuda" if is_on_gpu(data) else "cpu")
+    def of(cls, data: Array | tuple[np.ndarray, ...], near: Any = None) -> Self:
+        """With `near`, a fitted value for each column, the origin comes from it and not from the
+        data, so that no row's result depends on the others."""
+        if not isinstance(data, tuple):
+            dtype = np.dtype("f4" if _is_narrow_float(data.dtype) else "f8")
+            return cls(data, dtype, _origin(data, near), backend_of(data))
+        dtype = np.dtype("f4" if all(map(_is_narrow_float, {c.dtype for c in data})) else "f8")
+        origin = np.zeros(len(data))
+        for j, column in enumerate(data):
+            if _is_long(column.dtype):
+                (origin[j],) = _origin(column[:, None], near[j : j + 1] if np.ndim(near) else near)
+        return cls(data, dtype, origin, "cpu", _offsets(data, dtype))
 
     @property
     def n_rows(self) -> int:
@@ -135,10 +139,12 @@ def _is_long(dtype: np.dtype) -> bool:
     return dtype.kind in "iu" and dtype.itemsize == 8
 
 
-def _origin(data: Array) -> np.ndarray:
+def _origin(data: Array, near: Any) -> np.ndarray:
     """Near each column's value of least size, so that no difference is larger than its value."""
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
+    if near is not None:
+        return np.where(np.abs(near) >= _LARGE_INTEGER, near, np.zeros(data.shape[1]))
     first = data[0].get() if is_on_gpu(data) else np.ma.filled(data[0], _LARGE_INTEGER)
     if np.abs(first.astype(np.float64)).max() < _LARGE_INTEGER:  # spares most tables a pass
         return np.zeros(data.shape[1])

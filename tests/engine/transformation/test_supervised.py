@@ -118,7 +118,7 @@ def test_a_target_of_large_integers(backend):
 def test_a_class_for_every_row(backend):
     X = col(np.arange(1024))
     assert cuts_of("EntropyDiscretizer", X, np.arange(1024) // 2, max_bins=2) == [[511.5]]
-    assert len(cuts_of("NaiveDiscretizer", X, np.arange(1024))[0]) == 1023
+    assert len(cuts_of("NaiveDiscretizer", X, np.arange(1024).astype(str))[0]) == 1023
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
