@@ -43,9 +43,10 @@ def _from_cells(X: Any) -> np.ndarray:
         return array
     objects = np.asarray(X, dtype=object)
     kept = str | bytes if is_text else float | np.floating
-    return (
-        array if all(issubclass(kind, kept) for kind in set(map(type, objects.flat))) else objects
-    )
+    is_faithful = all(issubclass(kind, kept) for kind in set(map(type, objects.flat)))
+    if is_faithful and is_text:  # fixed-width text drops trailing zero characters
+        is_faithful = np.strings.str_len(array).sum() == sum(map(len, objects.flat))
+    return array if is_faithful else objects
 
 
 def _common_type(blocks: list[Array], labels: list[np.ndarray]) -> np.dtype:

@@ -101,6 +101,7 @@ def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
     """The caller's list for a column, in the type of the column's own labels where that fits."""
     if isinstance(given, str) or not hasattr(given, "__len__") or not len(given):
         raise ValueError(f"categories must hold a list of values for {label}, not {given!r}")
+    given = given.to_pylist() if hasattr(given, "to_pylist") else given
     listed = cells.objects(given if isinstance(given, np.ndarray) else list(given))
     missing = [cells.is_missing(value) for value in listed]
     if any(missing[:-1]):

@@ -107,3 +107,12 @@ def test_half_a_bin_is_not_inverted(backend):
     model = cuprep.KBinsDiscretizer(2, encode="ordinal").fit(col([1, 2, 3, 4]))
     with pytest.raises(ValueError, match="fractions"):
         model.inverse_transform([[0.7]])
+
+
+def test_text_that_ends_in_a_zero_character_is_its_own_category():
+    assert cuprep.OrdinalEncoder().fit_transform([["a"], ["a\0"]]).tolist() == [[0], [1]]
+
+
+def test_categories_may_come_as_an_arrow_array():
+    encoder = cuprep.OrdinalEncoder(categories=[pytest.importorskip("pyarrow").array(["b", "a"])])
+    assert encoder.fit_transform([["a"], ["b"]]).tolist() == [[1], [0]]
