@@ -101,6 +101,12 @@ class Estimator(BaseEstimator):
 
 
 class Transformer(TransformerMixin, Estimator):
+    def _new_columns(self, table: Table, values: Any) -> Any:
+        """A result that keeps none of the table's columns."""
+        if table.names is None or self._output_library(table) != table.library:
+            return table.array(values)
+        return table.like(values, self.get_feature_names_out())
+
     def _check_result_order(self, result: Any) -> None:
         """Refuse, for `inverse_transform`, a frame with the result's columns in another order."""
         if (given := getattr(result, "names", None)) is not None:

@@ -189,9 +189,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
 
     def _distances(self, table: Table, X: Matrix) -> Any:
         found = distances(X, self._centres(X))
-        if table.names is None or self._output_library(table) != table.library:
-            return table.array(found)
-        return table.like(found, self.get_feature_names_out())
+        return self._new_columns(table, found)
 
 
 def _numbers(table: Table) -> Any:

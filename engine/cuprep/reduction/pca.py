@@ -198,9 +198,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
 
     def _projected(self, table: Table, X: Matrix) -> Any:
         scores = project(X, self._centre(X), self.components_.T / self._spreads())
-        if table.names is None or self._output_library(table) != table.library:
-            return table.array(scores)
-        return table.like(scores, self.get_feature_names_out())
+        return self._new_columns(table, scores)
 
     def _model_variances(self) -> tuple[np.ndarray, float]:
         """The model's variance along each component, and across them all."""
