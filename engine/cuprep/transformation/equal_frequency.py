@@ -20,7 +20,7 @@ def equal_frequency_cuts(sample: Sample, n_bins: np.ndarray, method: str) -> lis
     edges = interpolate(lower, upper, weight)
     firsts = np.where(edges > lower, upper, lower)  # the least value at or above each edge
     is_sound = np.where(steps[1:] < n_bins, firsts[:-1], edges[:-1]) < edges[1:]
-    needs_mending = (~is_sound & (steps[1:] <= n_bins)).any(axis=0)
+    needs_mending: Array = (~is_sound & (steps[1:] <= n_bins)).any(axis=0)
 
     def mend(j: int, column: Array) -> np.ndarray:
         values = namespace(column).sort(column)
