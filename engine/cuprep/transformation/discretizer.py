@@ -1,7 +1,8 @@
 """What all discretizers share. They differ only in how they find cuts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -67,18 +68,12 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find each column's cuts."""
-        table = self._table_to_fit(X)
-        positions = self._choose_columns(table)
-        with table.numbers(columns=positions, allow_missing=True) as numbers:
-            self._learn(table, positions, numbers, y)
-        return self
+        with self._fitting(X, y):
+            return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and give each cell's bin."""
-        table = self._table_to_fit(X)
-        positions = self._choose_columns(table)
-        with table.numbers(columns=positions, allow_missing=True) as numbers:
-            self._learn(table, positions, numbers, y)
+        with self._fitting(X, y) as (table, numbers):
             return self._encoded(table, numbers)
 
     def transform(self, X: Any) -> Any:
@@ -135,6 +130,15 @@ class Discretizer(ColumnwiseTransformer, ABC):
     def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
         """A chance to warn about a fit before it is kept."""
         return
+
+    @contextmanager
+    def _fitting(self, X: Any, y: Any) -> Iterator[tuple[Table, Matrix]]:
+        """Fit, and keep the numbers on their back end for the block."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            self._learn(table, positions, numbers, y)
+            yield table, numbers
 
     def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
         summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
