@@ -14,7 +14,22 @@ __all__ = list(CATALOGUE)
 
 if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.balancing.smote import SMOTE as SMOTE
+    from cuprep.cleaning.bin_smoother import BinSmoother as BinSmoother
+    from cuprep.cleaning.duplicates import drop_duplicates as drop_duplicates
+    from cuprep.cleaning.duplicates import duplicated as duplicated
+    from cuprep.cleaning.group_imputer import GroupImputer as GroupImputer
+    from cuprep.cleaning.knn_imputer import KNNImputer as KNNImputer
+    from cuprep.cleaning.linkage.groups import duplicate_groups as duplicate_groups
+    from cuprep.cleaning.linkage.pairs import near_duplicates as near_duplicates
     from cuprep.cleaning.local_outlier_factor import LocalOutlierFactor as LocalOutlierFactor
+    from cuprep.cleaning.missing import drop_missing as drop_missing
+    from cuprep.cleaning.missing import fill_cells as fill_cells
+    from cuprep.cleaning.missing import missing_cells as missing_cells
+    from cuprep.cleaning.model_imputer import ModelImputer as ModelImputer
+    from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
+    from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
+    from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
+    from cuprep.cleaning.values.cleaner import ValueCleaner as ValueCleaner
     from cuprep.clustering.kmeans import KMeans as KMeans
     from cuprep.clustering.kohonen import KohonenNetwork as KohonenNetwork
     from cuprep.reduction.pca import PCA as PCA

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, as_column
+from cuprep.tables import Table
 from cuprep.tables.nominal import coded
+from cuprep.tables.selection import beside
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -24,10 +25,7 @@ def as_target(y: Any, table: Table, user: object) -> Table:
     """`y`, which must have a value for each row of the table."""
     if y is None:
         raise ValueError(f"{type(user).__name__} requires y to be passed, but the target y is None")
-    target = as_column(y, "y")
-    if target.n_rows != table.n_rows:
-        raise ValueError(f"X has {table.n_rows:,} rows, and y has {target.n_rows:,}")
-    return target
+    return beside(table, y, "y")
 
 
 @contextmanager

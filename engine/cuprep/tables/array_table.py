@@ -1,7 +1,7 @@
 """NumPy arrays, lists and GPU arrays."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -104,6 +104,15 @@ class ArrayTable(Table):
         else:
             library = sys.modules[type(self._source).__module__.partition(".")[0]]
         return library.from_dlpack(values) if hasattr(library, "from_dlpack") else values
+
+    def released(self) -> Any:
+        return self.array(self.native)
+
+    def listing(self, columns: Mapping[str, Array]) -> Any:
+        return {
+            name: self.array(values) if is_on_gpu(values) else values
+            for name, values in columns.items()
+        }
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self.array(values)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -109,6 +109,13 @@ class FrameTable(Table):
 
     def take(self, rows: Array) -> Self:
         return type(self)(self._rewrapped(self._frame[to_host(rows)]))
+
+    def listing(self, columns: Mapping[str, Array]) -> Any:
+        series = {
+            name: self._series_of(to_host(values), None).to_native()
+            for name, values in columns.items()
+        }
+        return self._frame_of(series).to_native()
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._frame_of(

@@ -1,7 +1,7 @@
 """pandas, whose frames have an index, labels of any type, and often one block of memory."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -88,6 +88,9 @@ class PandasTable(Table):
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.native.take(to_host(rows)))
+
+    def listing(self, columns: Mapping[str, Array]) -> Any:
+        return self._pandas.DataFrame({name: to_host(values) for name, values in columns.items()})
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._frame(to_host(values), self.native.index, self._pandas.Index(list(names)))

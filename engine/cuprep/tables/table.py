@@ -1,7 +1,7 @@
 """What every container offers to the estimators."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -164,6 +164,14 @@ class Table(ABC):
     def array(self, values: Array) -> Array:
         """A result as an array, on the device that the table came from."""
         return to_host(values)
+
+    def released(self) -> Any:
+        """This table as a result."""
+        return self.native
+
+    @abstractmethod
+    def listing(self, columns: Mapping[str, Array]) -> Any:
+        """A result with rows of its own: a frame of this library, or for arrays a dict."""
 
     @abstractmethod
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:

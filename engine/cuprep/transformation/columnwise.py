@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence, Set
-from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +11,7 @@ from sklearn.base import OneToOneFeatureMixin
 from cuprep.arguments import NONE, Rule, one_of
 from cuprep.estimator import Transformer
 from cuprep.tables import Table
+from cuprep.tables.selection import find_column
 from cuprep.tables.table import Labelled, Part
 from cuprep_kernels.runtime.arrays import Array
 
@@ -106,16 +106,3 @@ def _check_new_names(names: Sequence[Hashable], passing: list[Hashable], table: 
 def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:
     """The parts of a result in which some columns are new, and the others pass through."""
     return [new.get(j, j) for j in range(n_columns)]
-
-
-def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
-    """The columns with this label. An array's go by position."""
-    if table.names is not None:
-        found = [j for j, label in enumerate(table.names) if label == name]
-    elif isinstance(name, Integral) and not isinstance(name, bool):
-        found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
-    else:
-        found = []
-    if not found:
-        raise ValueError(f"{argument} names {name!r}, and the table has no such column")
-    return found

@@ -13,9 +13,10 @@ import numpy as np
 
 from cuprep.arguments import Rule, one_of
 from cuprep.tables import Table, cells
+from cuprep.tables.selection import find_column
 from cuprep.tables.table import Labelled
 from cuprep.transformation.categories import UNKNOWN, positions_among, shown
-from cuprep.transformation.columnwise import ColumnwiseTransformer, find_column, in_place
+from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place
 from cuprep.transformation.found import Found, found_in
 from cuprep_kernels.bucketize import bucketize
 from cuprep_kernels.factorize import code_columns
