@@ -84,6 +84,9 @@ class ArrayTable(Table):
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         return cells.factorize_cells(self._cells[:, j])
 
+    def gaps(self, j: int) -> Array:
+        return cells.gaps_in(self._cells[:, j])
+
     def block(self) -> Array | None:
         return self._cells if self.native.dtype.kind in "fiub" else None
 
@@ -151,6 +154,20 @@ class ArrayTable(Table):
         if labels.dtype.kind in "fiub":
             return namespace(part.codes).asarray(labels)[part.codes][:, None]
         return labels[to_host(part.codes)][:, None]
+
+    def with_numbers(self, j: int, values: Array) -> Part:
+        return cells.unmasked(values)[:, None]
+
+    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+        column = self._cells[:, j]
+        if column.dtype.kind in "mM":
+            out = column.copy()
+            out[where] = [None if cells.is_missing(x) else x for x in cells.objects(labels)]
+            return out[:, None]
+        out = cells.objects(column)
+        out[where] = cells.objects(labels)
+        stays_text = column.dtype.kind == "U" and all(isinstance(x, str) for x in labels)
+        return (out.astype(str) if stays_text else out)[:, None]
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         if self.block() is not None:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.tables import cells
+
 
 def decoded(column: Any) -> Any:
     """The column in a type that Arrow's own functions take."""
@@ -32,4 +34,23 @@ def ordered(labels: Sequence[str | None], order: Sequence[str]) -> Any:
     indices = pyarrow.array([None if x is None else places[x] for x in labels], "int32")
     return pyarrow.chunked_array(
         [pyarrow.DictionaryArray.from_arrays(indices, order, ordered=True)]
+    )
+
+
+def with_labels(column: Any, where: np.ndarray, labels: np.ndarray) -> Any:
+    """The column in its own type, with new values in some rows. A dictionary grows at its end."""
+    pyarrow, plain = sys.modules["pyarrow"], decoded(column)
+    if "string" in str(plain.type):
+        labels = cells.as_text(labels)
+    new = pyarrow.array(labels, from_pandas=True).cast(plain.type)
+    both = pyarrow.chunked_array([*plain.chunks, new])
+    result = both.take(cells.spliced(where, len(labels)))
+    if not pyarrow.types.is_dictionary(column.type):
+        return result.cast(column.type)
+    known = pyarrow.concat_arrays([column.combine_chunks().dictionary, new]).drop_null().unique()
+    indices = sys.modules["pyarrow.compute"].index_in(result, known).combine_chunks()
+    if len(known) < 2 ** (column.type.index_type.bit_width - 1):
+        indices = indices.cast(column.type.index_type)
+    return pyarrow.chunked_array(
+        [pyarrow.DictionaryArray.from_arrays(indices, known, ordered=column.type.ordered)]
     )

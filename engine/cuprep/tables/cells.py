@@ -25,6 +25,25 @@ def is_missing(cell: Any) -> bool:
     return type(cell).__name__ in _MISSING_TYPES or bool(cell != cell)
 
 
+def gaps_in(column: Array) -> Array:
+    if isinstance(column, np.ma.MaskedArray):
+        return np.ma.getmaskarray(column) | gaps_in(column.data)
+    if column.dtype.kind in "OT":
+        return np.fromiter(map(is_missing, column), bool, len(column))
+    return column != column
+
+
+def as_text(labels: np.ndarray) -> np.ndarray:
+    return objects([None if is_missing(label) else str(label) for label in labels])
+
+
+def spliced(where: np.ndarray, n_new: int) -> np.ndarray:
+    """Positions in a column followed by new values, which put those in the rows `where`."""
+    positions = np.arange(len(where))
+    positions[where] = len(where) + np.arange(n_new)
+    return positions
+
+
 def kind_of_cells(cells: np.ndarray) -> Kind:
     types = _present_types(cells)
     if any(issubclass(kind, str | bytes) for kind in types):

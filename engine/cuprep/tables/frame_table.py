@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.tables import arrow, cells
-from cuprep.tables.table import Kind, Labelled, Part, Table
+from cuprep.tables.table import Kind, Labelled, Native, Part, Table
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -101,6 +101,12 @@ class FrameTable(Table):
         held = np.array(labels.to_list(), object) if is_wide else labels.to_numpy()
         return codes.fill_null(-1).to_numpy(), held
 
+    def gaps(self, j: int) -> Array:
+        series = self._series[j]
+        if series.dtype.is_float():
+            return np.isnan(self.values(j))
+        return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
+
     def declared_order(self, j: int) -> list[Any] | None:
         if self.library == "pyarrow":
             return arrow.declared_order(self._frame.to_native().column(j))
@@ -150,6 +156,8 @@ class FrameTable(Table):
         """Native ones: polars would read narwhals' through Arrow, and lose an `Enum`."""
         if isinstance(part, int):
             return [self._frame.get_column(self._frame.columns[part]).to_native()]
+        if isinstance(part, Native):
+            return [part.series]
         if isinstance(part, Labelled):
             labels = self._series_of(part.labels, part.order)
             return [labels[to_host(part.codes).astype(np.int64)].to_native()]
@@ -170,6 +178,30 @@ class FrameTable(Table):
         if self.library == "pyarrow":
             return _named(arrow.ordered(listed, order), "")
         return nw.new_series("", listed, nw.Enum(order), backend=backend)
+
+    def with_numbers(self, j: int, values: Array) -> Part:
+        values = to_host(values)
+        data, gaps = np.ma.getdata(values), np.ma.getmask(values)
+        if self.library == "pyarrow":
+            pyarrow = sys.modules["pyarrow"]
+            column = pyarrow.array(data, mask=gaps if gaps.any() else None)
+            return Native(pyarrow.chunked_array([column]))
+        series = nw.new_series("", data, backend=self._frame.implementation)
+        return Native(
+            (series.scatter(np.flatnonzero(gaps), None) if gaps.any() else series).to_native()
+        )
+
+    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+        if self.library == "pyarrow":
+            return Native(arrow.with_labels(self._frame.to_native().column(j), where, labels))
+        old = self._series[j].alias("")
+        new = self._series_of(cells.as_text(labels) if self.kind(j) == "text" else labels, None)
+        if old.dtype == nw.Enum:
+            unseen = sorted(set(new.drop_nulls().unique().to_list()) - set(old.dtype.categories))
+            old = old.cast(nw.String).cast(nw.Enum([*old.dtype.categories, *unseen]))
+        native = old.to_native()
+        both = native.clone().append(new.to_native().cast(native.dtype))
+        return Native(both.gather(cells.spliced(where, len(labels))))
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)

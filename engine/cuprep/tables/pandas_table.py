@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuprep.tables import arrow, cells
-from cuprep.tables.table import Kind, Labelled, Part, Table
+from cuprep.tables.table import Kind, Labelled, Native, Part, Table
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -72,6 +72,11 @@ class PandasTable(Table):
         codes, labels = self._series[j].factorize()
         return codes, np.asarray(labels)
 
+    def gaps(self, j: int) -> Array:
+        if self._dtypes[j].kind == "f":  # a nullable column may hold NaN as well
+            return np.isnan(self.values(j))
+        return np.asarray(self._series[j].array.isna())
+
     def declared_order(self, j: int) -> list[Any] | None:
         dtype = self._dtypes[j]
         if hasattr(dtype, "pyarrow_dtype"):
@@ -123,6 +128,8 @@ class PandasTable(Table):
         pandas = self._pandas
         if isinstance(part, int):
             return self._series[part].reset_index(drop=True).to_frame()
+        if isinstance(part, Native):
+            return part.series.to_frame()
         if not isinstance(part, Labelled):
             return pandas.DataFrame(to_host(part), copy=False)
         if part.order is None:
@@ -136,6 +143,35 @@ class PandasTable(Table):
         """In the column's own precision. Missing cells are NaN, as models refuse `pd.NA`."""
         is_narrow = old.kind == "f" and getattr(old, "itemsize", 8) <= 4
         return values.astype(np.float32, copy=False) if is_narrow else values
+
+    def with_numbers(self, j: int, values: Array) -> Part:
+        old, values = self._dtypes[j], to_host(values)
+        series = self._pandas.Series(np.ma.getdata(values), copy=False)
+        if getattr(old, "numpy_dtype", None) is not None and old.numpy_dtype == values.dtype:
+            series = series.astype(old)
+        elif np.ma.is_masked(values) and not cells.fits_float(values.compressed()):
+            series = series.convert_dtypes()
+        return Native(series.mask(values.mask) if np.ma.is_masked(values) else series)
+
+    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+        pandas, old = self._pandas, self._series[j]
+        if old.dtype == object or "decimal" in str(old.dtype):
+            column = old.to_numpy(object, copy=True)
+            column[where] = cells.objects(labels)
+            return Native(pandas.Series(column, dtype=object, copy=False))
+        if str(old.dtype).startswith("dictionary"):
+            column = arrow.with_labels(old.array.__arrow_array__(), where, labels)
+            return Native(pandas.Series(pandas.arrays.ArrowExtensionArray(column)))
+        column, new = old.array.copy(), pandas.Series(labels)
+        if isinstance(column, pandas.Categorical):
+            unseen = new[~new.isin(column.categories)].dropna().unique()
+            column = column.add_categories(unseen) if len(unseen) else column
+        elif self.kind(j) == "text":
+            new = pandas.Series(cells.as_text(labels), dtype=old.dtype)
+        elif labels.dtype.kind == "M" and getattr(old.dt, "tz", None):
+            new = new.dt.tz_localize("UTC").dt.tz_convert(old.dt.tz)
+        column[where] = new.iloc[0] if len(new) == 1 else new.to_numpy(object)
+        return Native(pandas.Series(column, copy=False))
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)

@@ -27,8 +27,14 @@ class Labelled(NamedTuple):
     order: Sequence[str] | None = None
 
 
-Part: TypeAlias = int | Labelled | Array
-"""Of a result: one of the table's columns as it is, a labelled column, or a 2-D array."""
+class Native(NamedTuple):
+    """A column in the frame's own library."""
+
+    series: Any
+
+
+Part: TypeAlias = int | Labelled | Native | Array
+"""Of a result: one of the table's columns as it is, a new column, or a 2-D array."""
 
 
 class Table(ABC):
@@ -69,6 +75,10 @@ class Table(ABC):
     @abstractmethod
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """Any other column as codes (-1 where missing) and their labels, in any order."""
+
+    @abstractmethod
+    def gaps(self, j: int) -> Array:
+        """Which cells of a column are missing, on the table's own device."""
 
     def declared_order(self, j: int) -> list[Any] | None:
         """The categories of a column whose type puts them in order."""
@@ -188,6 +198,14 @@ class Table(ABC):
     @abstractmethod
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
         """These parts side by side, for the same rows. The names default to the table's own."""
+
+    @abstractmethod
+    def with_numbers(self, j: int, values: Array) -> Part:
+        """A numeric column, from what `values` would give. See `gaps.filled`."""
+
+    @abstractmethod
+    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+        """Any other column, with one label for all these rows or one each. See `gaps.filled`."""
 
     @abstractmethod
     def typed(self, values: Array, origin: np.ndarray) -> Self:

@@ -12,7 +12,7 @@ from cuprep.arguments import NONE, Rule, one_of
 from cuprep.estimator import Transformer
 from cuprep.tables import Table
 from cuprep.tables.selection import find_column
-from cuprep.tables.table import Labelled, Part
+from cuprep.tables.table import Labelled, Native, Part
 from cuprep_kernels.runtime.arrays import Array
 
 
@@ -68,7 +68,7 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         self, table: Table, parts: Sequence[Part], names: Sequence[Hashable] | None = None
     ) -> Any:
         """`_result` for columns that change their type or their number."""
-        is_one_array = len(parts) == 1 and not isinstance(parts[0], int | Labelled)
+        is_one_array = len(parts) == 1 and not isinstance(parts[0], int | Labelled | Native)
         if is_one_array and self._output_library(table) != table.library:
             return table.array(parts[0])
         if names is not None and table.names is not None:

@@ -1,0 +1,167 @@
+"""What all imputers share: the marker, empty columns, indicators, and building the result."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import BOOLEAN, Rule
+from cuprep.estimator import warn
+from cuprep.tables import Table, cells
+from cuprep.tables.gaps import absolute, filled
+from cuprep.tables.marked import marked
+from cuprep.tables.table import Part
+from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep_kernels.runtime.arrays import Array, namespace
+
+ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
+PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}
+
+
+class Imputer(ColumnwiseTransformer):
+    """`fit` ends in `_keep_fit`, and `transform` in `_filled` or `_completed`.
+
+    The tables that a subclass gets already read `missing_values` as missing. An option that it
+    does not take has its default here.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "missing_values": ONE_VALUE,
+        "add_indicator": BOOLEAN,
+        "keep_empty_features": BOOLEAN,
+    }
+    missing_values: Any = np.nan
+    add_indicator: bool = False
+    keep_empty_features: bool = False
+    columns: Any = None
+
+    _empty: list[int]  # columns in which `fit` saw no value
+    _dropped: list[int]
+    _indicated: list[int] | None
+
+    def _table_to_fit(self, X: Any) -> Table:
+        return marked(super()._table_to_fit(X), self.missing_values)
+
+    def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
+        return marked(super()._table_like_fitted(X, expects_names), self.missing_values)
+
+    def _keep_fit(
+        self,
+        table: Table,
+        n_missing: Any,
+        positions: list[int] | None = None,
+        n_rows: int | None = None,
+        **state: Any,
+    ) -> None:
+        """`_keep`, given the number of missing cells in each of `positions` (None is all)."""
+        columns, n_missing = np.array(positions or range(table.n_columns)), np.asarray(n_missing)
+        empty = columns[n_missing == (n_rows or table.n_rows)].tolist()
+        self._keep(
+            table,
+            _positions=positions,
+            _empty=empty,
+            _dropped=[] if self.keep_empty_features else empty,
+            _indicated=columns[n_missing > 0].tolist() if self.add_indicator else None,
+            **state,
+        )
+
+    @property
+    def _kept(self) -> list[int]:
+        """The columns of the input that the result has."""
+        dropped = set(self._dropped)
+        return [j for j in range(self.n_features_in_) if j not in dropped]
+
+    def _filled(self, table: Table, fills: Mapping[int, Any]) -> Any:
+        """The result, from what `gaps.filled` takes for each column that has gaps to fill."""
+        return self._finished(table, self._parts(table, fills))
+
+    def _completed(
+        self,
+        table: Table,
+        values: Array,
+        columns: Sequence[int] | None = None,
+        origin: np.ndarray | None = None,
+        fills: Mapping[int, Any] | None = None,
+    ) -> Any:
+        """The result, from the numbers of some columns (None is all) with their gaps filled.
+
+        `values` must be a new array, whose other cells are as `table.numbers` gave them.
+        """
+        block = table.block()
+        is_whole = columns is None or list(columns) == list(range(table.n_columns))
+        if is_whole and block is not None and block.dtype.kind == "f" and not self._empty:
+            if not self._indicated:
+                return self._result(table, values)
+            return self._finished(table, {}, whole=values)
+        parts = self._parts(table, fills or {})
+        for k, j in enumerate(range(table.n_columns) if columns is None else columns):
+            if j in self._empty and j not in self._refilled:
+                continue
+            if table.is_exact(j) and table.values(j).dtype == values.dtype:
+                parts[j] = table.with_numbers(j, values[:, k])
+            else:
+                parts[j] = filled(
+                    table, j, absolute(values[:, k], 0 if origin is None else origin[k])
+                )
+        return self._finished(table, parts)
+
+    @property
+    def _refilled(self) -> Sequence[int]:
+        """The empty columns for which the subclass has a fill of its own."""
+        return ()
+
+    def _parts(self, table: Table, fills: Mapping[int, Any]) -> dict[int, Part]:
+        fills = {j: fill for j, fill in fills.items() if j not in self._dropped}
+        for j in set(self._empty) - {*self._dropped, *fills, *self._refilled}:
+            if (kind := table.kind(j)) in PLACEHOLDERS:
+                fills[j] = PLACEHOLDERS[kind]
+        return {j: filled(table, j, fill) for j, fill in fills.items()}
+
+    def _finished(self, table: Table, new: Mapping[int, Part], whole: Array | None = None) -> Any:
+        kept, indicated = self._kept, self._indicated or []
+        parts = [new.get(j, j) for j in kept] if whole is None else [whole]
+        if self._dropped:
+            labels = ", ".join(map(table.label, self._dropped))
+            warn(
+                f"Skipping features without any observed values: {labels}. "
+                "Pass keep_empty_features=True to keep them."
+            )
+        if indicated:
+            parts.append(self._indicators(table, indicated))
+        if not parts:
+            parts = [np.empty((table.n_rows, 0))]
+        names: list[Hashable] | None = None
+        if table.names is not None and (indicated or self._dropped):
+            names = [table.names[j] for j in kept]
+            names += [f"missingindicator_{table.names[j]}" for j in indicated]
+        if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
+            return table.array(table.native[:, parts].copy())  # never a view of the input
+        return self._assembled(table, parts, names)
+
+    @staticmethod
+    def _indicators(table: Table, columns: list[int]) -> Array:
+        gaps = [table.gaps(j) for j in columns]
+        flags = namespace(gaps[0]).stack(gaps).T
+        if table.names is None:
+            return flags  # which take the type of the array that they join
+        block = table.block()
+        return flags.astype(block.dtype if block is not None and block.dtype.kind == "f" else float)
+
+    @property
+    def indicator_(self) -> Any:
+        """scikit-learn's `MissingIndicator` for the fitted columns, or None."""
+        if self._indicated is None:
+            return None
+        from sklearn.impute import MissingIndicator
+
+        marker = np.nan if cells.is_missing(self.missing_values) else self.missing_values
+        is_text = isinstance(marker, str)
+        row = np.full((1, self.n_features_in_), marker == 0, object if is_text else float)
+        row[0, self._indicated] = marker
+        return MissingIndicator(missing_values=marker, error_on_new=False).fit(row)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that are kept, and then those of the indicators."""
+        names = super().get_feature_names_out(input_features)
+        indicators = [f"missingindicator_{names[j]}" for j in self._indicated or []]
+        return np.array([*names[self._kept], *indicators], object)
