@@ -94,9 +94,10 @@ def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
 
 def fits_float(values: np.ndarray) -> bool:
     """Whether float64 holds these numbers exactly."""
-    if values.dtype.kind not in "iu":
+    if values.dtype.kind not in "iu" or not values.size:
         return True
-    return max(-int(values.min(initial=0)), int(values.max(initial=0))) <= 2**53
+    values = np.ma.filled(values, 0) if np.ma.isMaskedArray(values) else values
+    return max(-int(values.min()), int(values.max())) <= 2**53
 
 
 def plain(labels: np.ndarray) -> np.ndarray:
@@ -116,6 +117,13 @@ def tightened(cells: np.ndarray) -> np.ndarray:
     values = unmasked(values)
     present = values == values
     return values if values[present].tolist() == cells[present].tolist() else cells
+
+
+def label_order(labels: np.ndarray) -> np.ndarray:
+    try:
+        return np.argsort(labels)
+    except TypeError:  # such as numbers among text
+        return np.argsort([f"{type(label).__name__} {label}" for label in labels])
 
 
 def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

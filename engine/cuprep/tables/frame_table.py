@@ -48,6 +48,7 @@ class FrameTable(Table):
         self.native, self.shape = data.to_native(), self._frame.shape
         self.library = self._frame.implementation.name.lower()
         self.names = list(self._frame.columns)
+        self._values: dict[int, Array] = {}  # a column with nulls is copied, and should be once
 
     @cached_property
     def _series(self) -> list[Any]:
@@ -68,6 +69,11 @@ class FrameTable(Table):
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
+        if j not in self._values:
+            self._values[j] = self._read(j)
+        return self._values[j]
+
+    def _read(self, j: int) -> Array:
         series = self._series[j]
         dtype, n_nulls = series.dtype, series.null_count()
         if n_nulls == self.n_rows and not dtype.is_float():
@@ -104,7 +110,9 @@ class FrameTable(Table):
     def gaps(self, j: int) -> Array:
         series = self._series[j]
         if series.dtype.is_float():
-            return np.isnan(self.values(j))
+            if j in self._values or not series.null_count():
+                return np.isnan(self.values(j))
+            return series.is_nan().fill_null(True).to_numpy()
         return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
 
     def declared_order(self, j: int) -> list[Any] | None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from cuprep.tables import cells
 from cuprep.tables.table import Table
 from cuprep_kernels.factorize import Coded, code_columns
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -33,7 +34,8 @@ def coded(*tables: Table, work: float = 1, columns: Sequence[int] | None = None)
 def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> Iterator[Coded]:
     block = table.block()
     if block is not None and table.is_exact(0) and not isinstance(block, np.ma.MaskedArray):
-        yield _code_numbers(block if columns is None else block[:, list(columns)], backend)
+        is_whole = columns is None or list(columns) == list(range(table.n_columns))
+        yield _code_numbers(block if is_whole else block[:, list(columns or ())], backend)
         return
     columns = columns or range(table.n_columns)
     others = _factorized(table, [j for j in columns if not table.is_exact(j)])
@@ -78,10 +80,7 @@ def _code_with_gaps(values: np.ma.MaskedArray, backend: str) -> Coded:
 
 
 def _in_label_order(codes: np.ndarray, labels: np.ndarray) -> Coded:
-    try:
-        order = np.argsort(labels)
-    except TypeError:  # such as numbers among text
-        order = np.argsort([f"{type(label).__name__} {label}" for label in labels])
+    order = cells.label_order(labels)
     ranks = np.zeros(len(labels) + 1, np.uint8 if len(labels) < 256 else np.int32)
     ranks[order] = np.arange(1, len(labels) + 1)  # the last, 0, is for code -1
     return Coded(ranks.take(codes)[None], [labels[order]])

@@ -159,7 +159,7 @@ class PandasTable(Table):
             column = old.to_numpy(object, copy=True)
             column[where] = cells.objects(labels)
             return Native(pandas.Series(column, dtype=object, copy=False))
-        if str(old.dtype).startswith("dictionary"):
+        if hasattr(old.dtype, "pyarrow_dtype"):
             column = arrow.with_labels(old.array.__arrow_array__(), where, labels)
             return Native(pandas.Series(pandas.arrays.ArrowExtensionArray(column)))
         column, new = old.array.copy(), pandas.Series(labels)
@@ -168,8 +168,8 @@ class PandasTable(Table):
             column = column.add_categories(unseen) if len(unseen) else column
         elif self.kind(j) == "text":
             new = pandas.Series(cells.as_text(labels), dtype=old.dtype)
-        elif labels.dtype.kind == "M" and getattr(old.dt, "tz", None):
-            new = new.dt.tz_localize("UTC").dt.tz_convert(old.dt.tz)
+        elif labels.dtype.kind == "M" and (zone := getattr(old.dtype, "tz", None)):
+            new = new.dt.tz_localize("UTC").dt.tz_convert(zone)
         column[where] = new.iloc[0] if len(new) == 1 else new.to_numpy(object)
         return Native(pandas.Series(column, copy=False))
 

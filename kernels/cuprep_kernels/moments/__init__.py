@@ -1,4 +1,4 @@
-"""The count, mean, spread and range of each column, skipping NaN."""
+"""The count, mean, spread, range and skew of each column, skipping NaN."""
 
 import operator
 from typing import Any, NamedTuple
@@ -80,14 +80,33 @@ def moments(kernels: Any, X: Matrix) -> Moments:
 
 
 @shared
-def distance(x: float, shift: float, offset: float) -> float:
-    """From a mean that is kept as a pair, or 0 for NaN."""
-    return abs((x - shift) - offset) if x == x else 0.0
+def distance(x: float, shift: float, offset: float, unit: float) -> float:
+    """From a mean that is kept as a pair, or 0 for NaN. Given a `unit`, its signed cube in it."""
+    gap = (x - shift) - offset if x == x else 0.0
+    return (gap * unit) * (gap * unit) * (gap * unit) if unit else abs(gap)
+
+
+def _total_distance(kernels: Any, X: Matrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
+    mean = X.xp.asarray(np.array([summary.shift, summary.offset, unit]))
+    return to_host(reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X))
 
 
 @op
 def mean_absolute_deviation(kernels: Any, X: Matrix, summary: Moments) -> np.ndarray:
     """The mean of `|x - mean|` in each column, given X's `moments`. NaN for an empty column."""
-    mean = X.xp.asarray(np.array([summary.shift, summary.offset]))
-    totals = reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X)
-    return to_host(totals) / np.where(summary.n_values > 0, summary.n_values, np.nan)
+    totals = _total_distance(kernels, X, summary, np.zeros(X.n_columns))
+    return totals / np.where(summary.n_values > 0, summary.n_values, np.nan)
+
+
+def skew_of(summary: Moments, cubes: np.ndarray, unit: Any = 1.0) -> np.ndarray:
+    """`m3 / m2**1.5`, from the sum of cubed deviations. NaN for a constant or empty column."""
+    with np.errstate(all="ignore"):
+        skew = cubes * np.sqrt(summary.n_values) / (summary.squares * unit * unit) ** 1.5
+        return np.where(summary.is_constant, np.nan, skew)
+
+
+@op
+def skewness(kernels: Any, X: Matrix, summary: Moments) -> np.ndarray:
+    """`skew_of` each column, given X's `moments`. It takes a pass that the scalers do not need."""
+    unit = 1 / np.sqrt(np.where(summary.squares > 0, summary.squares, 1.0))
+    return skew_of(summary, _total_distance(kernels, X, summary, unit), unit)

@@ -71,16 +71,17 @@ def partial(chunk: Matrix) -> np.ndarray:
 
 @cpu_kernel
 def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndarray) -> None:
-    shift, offset, total = lanes[0], lanes[1], lanes[2]
+    shift, offset, unit, total = lanes[0], lanes[1], lanes[2], lanes[3]
     for r in range(len(runs.offsets)):
         values, first = run(runs, r), r * runs.width
         for j in range(runs.width):
             for lane in range(j, len(total), runs.width):
                 shift[lane], offset[lane], total[lane] = mean[0, first + j], mean[1, first + j], 0.0
+                unit[lane] = mean[2, first + j]
         for start in range(0, len(values), len(total)):
             part = values[start : start + len(total)]
             for lane in range(len(part)):
-                total[lane] += distance(part[lane], shift[lane], offset[lane])
+                total[lane] += distance(part[lane], shift[lane], offset[lane], unit[lane])
         for j in range(runs.width):
             for lane in range(j, len(total), runs.width):
                 out[first + j] += total[lane]
@@ -88,5 +89,5 @@ def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndar
 
 def total_distance(chunk: Matrix, mean: np.ndarray) -> np.ndarray:
     runs, out = runs_of(chunk), np.zeros(chunk.n_columns)
-    _add_distances(runs, mean, aligned_rows(3, runs.period, out.dtype), out)
+    _add_distances(runs, mean, aligned_rows(4, runs.period, out.dtype), out)
     return out

@@ -88,16 +88,16 @@ def _add_distances(X: Array, share: Share, mean: Array, out: Array) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
-    shift, offset, total = mean[0, column], mean[1, column], 0.0
+    shift, offset, unit, total = mean[0, column], mean[1, column], mean[2, column], 0.0
     place, hop = first_and_hop(X, share, slot, column)
     batch, n_cells = cuda.local.array(BATCH, X.dtype), cell_count(X, share, slot)
     for _ in range(n_cells // BATCH):
         for b in range(BATCH):
             batch[b], place = peek(X, place), place + hop
         for b in range(BATCH):
-            total += distance(batch[b], shift, offset)
+            total += distance(batch[b], shift, offset, unit)
     for _ in range(n_cells % BATCH):
-        total, place = total + distance(peek(X, place), shift, offset), place + hop
+        total, place = total + distance(peek(X, place), shift, offset, unit), place + hop
     out[column, slot] = total
 
 

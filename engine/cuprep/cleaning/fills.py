@@ -1,0 +1,160 @@
+"""The value that fills each column's gaps: its mean, median or mode, or a constant."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.cleaning.imputer import PLACEHOLDERS
+from cuprep.tables import Table, cells
+from cuprep.tables.gaps import absolute
+from cuprep.transformation.categories import UNKNOWN, positions_among
+from cuprep.transformation.found import found_in
+from cuprep_kernels.moments import Moments, skewness
+from cuprep_kernels.order import quantiles
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+_MOST_SKEW = 0.5  # up to which "auto" takes the mean
+
+
+class Fill(NamedTuple):
+    value: Any  # NaN if the column has no values
+    n_missing: int
+    method: Any
+
+
+class Tally(NamedTuple):
+    """A column's sorted distinct values and how often each occurs."""
+
+    labels: np.ndarray
+    counts: np.ndarray
+
+    def merge(self, other: "Tally") -> "Tally":
+        if not len(self.labels) or not len(other.labels):
+            return self if len(self.labels) else other
+        places, counts = positions_among(other.labels, self.labels), self.counts.copy()
+        is_new = places == UNKNOWN
+        counts[places[~is_new]] += other.counts[~is_new]
+        parts = [self.labels, other.labels[is_new]]
+        is_alike = self.labels.dtype.kind == other.labels.dtype.kind
+        labels = np.concatenate(parts if is_alike else list(map(cells.objects, parts)))
+        order = cells.label_order(labels)
+        return Tally(labels[order], np.concatenate([counts, other.counts[is_new]])[order])
+
+    def centre(self, method: str) -> int:
+        """Where the least of the commonest values is, or the lower of the two middle ones."""
+        if method == "median":
+            return int(self.counts.cumsum().searchsorted((self.counts.sum() + 1) // 2))
+        return int(self.counts.argmax())
+
+    def fill(self, n_rows: int, method: str = "most_frequent") -> Fill:
+        if not (n_values := int(self.counts.sum())):
+            return Fill(np.nan, n_rows, method)
+        at = self.centre(method)
+        return Fill(cells.objects(self.labels[at : at + 1])[0], n_rows - n_values, method)
+
+
+def tallies_of(table: Table, columns: Sequence[int]) -> list[Tally]:
+    with found_in(table, columns) as found:
+        return [
+            Tally(cells.plain(labels), found.counts(c)[1:]) for c, labels in enumerate(found.labels)
+        ]
+
+
+def is_quantity(table: Table, j: int) -> bool:
+    """Whether a column holds numbers other than booleans."""
+    return table.kind(j) == "numeric" and table.values(j).dtype != bool
+
+
+def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
+    return None if len(columns) == table.n_columns else list(columns)
+
+
+def number_fills(summary: Moments, centres: np.ndarray, n_rows: int, methods: Any) -> list[Fill]:
+    values = np.where(summary.n_values > 0, centres, np.nan).tolist()
+    for c in np.flatnonzero(summary.origin):
+        (values[c],) = absolute(np.array(values[c : c + 1]), summary.origin[c]).tolist()
+    n_missing = (n_rows - summary.n_values).astype(np.int64).tolist()
+    return list(map(Fill, values, n_missing, np.broadcast_to(methods, len(values)).tolist()))
+
+
+def summary_of(table: Table, X: Matrix, columns: Sequence[int]) -> Moments:
+    return table.summary(X, columns=columns, allow_missing=True, for_squares=False)
+
+
+def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
+    """By "mean", "median", "auto", or a function of a column's values."""
+    if callable(strategy):
+        columns = (to_host(dense(X.columns(slice(c, c + 1))))[:, 0] for c in range(X.n_columns))
+        observed = (x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True))
+        return [
+            Fill(float(strategy(x)) if len(x) else np.nan, X.n_rows - len(x), strategy)
+            for x in observed
+        ]
+    takes_median = np.full(X.n_columns, strategy == "median")
+    if strategy == "auto":
+        takes_median = ~(np.abs(skewness(X, summary)) <= _MOST_SKEW) & ~summary.is_constant
+    centres = summary.mean
+    if takes_median.any():
+        centres = np.where(takes_median, quantiles(X, summary, 0.5)[0], centres)
+    return number_fills(summary, centres, X.n_rows, np.where(takes_median, "median", "mean"))
+
+
+def label_method(table: Table, j: int, strategy: str) -> str:
+    """For a column that has no mean. Times have a middle, and text has only a mode."""
+    is_ordered = table.kind(j) == "other" and strategy != "most_frequent"
+    return "median" if is_ordered else "most_frequent"
+
+
+def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fill]:
+    exact = [j for j in columns if table.is_exact(j)]
+    n_missing = {}
+    if exact:
+        with table.numbers(columns=unless_all(table, exact), allow_missing=True) as X:
+            counts = table.n_rows - summary_of(table, X, exact).n_values
+        n_missing = dict(zip(exact, counts.astype(np.int64).tolist(), strict=True))
+    if value is not None and not is_number(value):
+        for j in exact:
+            if len(exact) == len(columns) or 0 < n_missing[j] < table.n_rows:
+                raise ValueError(
+                    f"fill_value={value!r} cannot be cast to the numbers of {table.label(j)}: "
+                    "pass a number, or choose other columns with columns="
+                )
+    return [
+        Fill(
+            PLACEHOLDERS.get(table.kind(j), np.nan) if value is None else value,
+            n_missing[j] if j in n_missing else int(table.gaps(j).sum()),
+            "constant",
+        )
+        for j in columns
+    ]
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real | np.bool_) and not isinstance(value, np.timedelta64)
+
+
+def statistics_of(table: Table, columns: Sequence[int], fills: list[Fill], keep: bool) -> np.ndarray:
+    """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
+    values = [
+        PLACEHOLDERS.get(table.kind(j), np.nan) if keep and cells.is_missing(value) else value
+        for j, (value, _, _) in zip(columns, fills, strict=True)
+    ]
+    are_floats = all(
+        type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
+        for x in values
+    )
+    holds_objects = table.names is None and table.native.dtype == object
+    are_labels = fills[0].method == "constant" or (
+        holds_objects and fills[0].method == "most_frequent"
+    )
+    return np.array(values, np.float64) if are_floats and not are_labels else cells.objects(values)
+
+
+def float_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    """Those that hold floats, which the `fill` op can work on."""
+    if (block := table.block()) is not None:
+        return list(columns) if block.dtype.kind == "f" and table.is_exact(0) else []
+    return [j for j in columns if table.is_exact(j) and table.values(j).dtype.kind == "f"]

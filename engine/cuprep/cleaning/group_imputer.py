@@ -1,0 +1,201 @@
+"""Fills each gap with the centre of its row's group."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import Rule, one_of
+from cuprep.cleaning import fills
+from cuprep.cleaning.fills import Fill, Tally
+from cuprep.cleaning.imputer import Imputer
+from cuprep.tables import Table, cells
+from cuprep.tables.gaps import absolute
+from cuprep.tables.selection import find_columns
+from cuprep.transformation.categories import positions_among
+from cuprep.transformation.columnwise import COLUMNS
+from cuprep.transformation.found import found_in
+from cuprep_kernels.fill import fill_by_group
+from cuprep_kernels.grouped import Grouping, group_codes, group_means, group_quantiles
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+# For each column: its overall fill, and the fills of "no group" and then of each group.
+_Found = dict[int, tuple[Fill, np.ndarray]]
+
+
+class GroupImputer(Imputer, public=True):
+    """Fill each missing cell with the mean, median or mode of its row's group.
+
+    A row whose group is missing, was not seen in `fit`, or had no value in that column gets the
+    column's overall value. Text and booleans always take the mode, and times the median unless
+    the mode is asked for.
+
+    Parameters
+    ----------
+    by : name
+        The column of `X` that holds the groups. It passes through as it is.
+    strategy : {"mean", "median", "most_frequent", "auto"}, default="mean"
+        "auto" chooses the mean or median for each column, as `SimpleImputer` does.
+    missing_values, add_indicator, keep_empty_features, columns
+        As for `SimpleImputer`.
+
+    Attributes
+    ----------
+    groups_ : ndarray
+        The groups that `fit` saw, sorted.
+    group_statistics_ : list of ndarray
+        For each filled column, the fill of each group.
+    statistics_ : ndarray
+        The overall fill of each filled column.
+
+    Examples
+    --------
+    >>> from cuprep import GroupImputer
+    >>> X = [[0, 1.0], [0, None], [1, 9.0], [1, None]]
+    >>> GroupImputer(by=0).fit_transform(X)[:, 1].tolist()
+    [1.0, 1.0, 9.0, 9.0]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        **Imputer._rules,
+        "by": Rule(lambda v: v is not None and not isinstance(v, list), "the name of one column"),
+        "strategy": one_of("mean", "median", "most_frequent", "auto"),
+        "columns": COLUMNS,
+    }
+    groups_: np.ndarray
+    statistics_: np.ndarray
+    _by: int
+    _choices: dict[int, np.ndarray]
+
+    def __init__(
+        self,
+        by: Any,
+        strategy: str = "mean",
+        *,
+        missing_values: Any = np.nan,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+        columns: Any = None,
+    ) -> None:
+        self.by = by
+        self.strategy = strategy
+        self.missing_values = missing_values
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each group's fills. `y` is never used, so no class leaks into the features."""
+        self._fit(self._table_to_fit(X))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit` and `transform`, coding the groups once."""
+        table = self._table_to_fit(X)
+        return self._transform(table, self._fit(table))
+
+    def transform(self, X: Any) -> Any:
+        """X with its gaps filled, less any column that was empty in `fit`."""
+        table = self._table_like_fitted(X)
+        with found_in(table, [self._by]) as found:
+            known = np.append(0, positions_among(found.labels[0], self.groups_) + 1)
+            groups = namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
+            return self._transform(table, groups)
+
+    @property
+    def group_statistics_(self) -> list[np.ndarray]:
+        return [self._choices[j][1:] for j in self._chosen]
+
+    def _fit(self, table: Table) -> Array:
+        by, *repeats = find_columns(table, self.by, "by")
+        if repeats:
+            raise ValueError(f"by must name one column, and {self.by!r} names {len(repeats) + 1}")
+        columns = [j for j in self._choose_columns(table) or range(table.n_columns) if j != by]
+        if not columns:
+            raise ValueError(
+                f"there is no column to fill besides by={self.by!r} "
+                f"(n_features = {table.n_columns})"
+            )
+        with found_in(table, [by]) as groups:
+            grouping = Grouping(groups.codes[0], len(groups.labels[0]) + 1)
+            require_room("the table of fills", 8 * grouping.n_groups * len(columns), copies=3)
+            takes_mode = self.strategy == "most_frequent"
+            numeric = [j for j in columns if not takes_mode and fills.is_quantity(table, j)]
+            found = self._of_numbers(table, numeric, grouping) if numeric else {}
+            found |= self._of_labels(table, [j for j in columns if j not in found], grouping)
+        overall = [found[j][0] for j in columns]
+        self._keep_fit(
+            table,
+            [each.n_missing for each in overall],
+            columns,
+            groups_=cells.plain(groups.labels[0]),
+            statistics_=fills.statistics_of(table, columns, overall, self.keep_empty_features),
+            _by=by,
+            _choices={j: found[j][1] for j in columns},
+        )
+        return grouping.codes
+
+    def _of_numbers(self, table: Table, columns: list[int], grouping: Grouping) -> _Found:
+        whole = _worth_reading(table, columns)
+        with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
+            overall = fills.centres_of(X, fills.summary_of(table, X, whole), self.strategy)
+            grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
+            methods = {each.method for j, each in zip(whole, overall, strict=True) if j in columns}
+            centres = {}
+            if "mean" in methods:
+                centres["mean"] = group_means(X, grouping)
+            if "median" in methods:
+                centres["median"] = group_quantiles(X, grouping, 0.5)[0]
+        found, wanted = {}, set(columns)
+        for c, (j, each) in enumerate(zip(whole, overall, strict=True)):
+            if j in wanted:
+                values = centres[each.method][:, c]
+                unknown = np.isnan(values)
+                unknown[0] = True
+                values = absolute(np.where(unknown, 0.0, values), X.origin[c])
+                is_rounded = values.dtype.kind == "f" and isinstance(each.value, int)
+                values = values.astype(object) if is_rounded else values
+                values[unknown] = np.nan if each.value is None else each.value
+                found[j] = each, values
+        return found
+
+    def _of_labels(self, table: Table, columns: list[int], grouping: Grouping) -> _Found:
+        found = {}
+        for j in columns:
+            with found_in(table, [j]) as column:
+                method, labels = fills.label_method(table, j, self.strategy), column.labels[0]
+                tally = Tally(cells.plain(labels), column.counts(0)[1:])
+                codes = to_backend(grouping.codes, backend_of(column.codes))
+                groups = grouping._replace(codes=codes)
+                chosen = group_codes(column.codes[0], groups, len(labels) + 1, method == "median")
+            values = np.full(grouping.n_groups, np.nan)
+            if len(labels):
+                chosen[0] = 0
+                values = tally.labels[np.where(chosen > 0, chosen - 1, tally.centre(method))]
+            found[j] = tally.fill(table.n_rows, method), values
+        return found
+
+    def _transform(self, table: Table, groups: Array) -> Any:
+        choices = {j: values for j, values in self._choices.items() if j not in self._empty}
+        floats = fills.float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])
+        others = {j: _at_gaps(table, j, choices[j], groups) for j in choices.keys() - set(floats)}
+        if not floats:
+            return self._filled(table, others)
+        whole = _worth_reading(table, floats) if cells.is_missing(self.missing_values) else floats
+        unchanged = np.full(len(self.groups_) + 1, np.nan)
+        values = np.array([choices.get(j, unchanged) for j in whole], np.float64).T
+        with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
+            result = fill_by_group(X, values, to_backend(groups, X.backend))
+            return self._completed(table, result, whole, fills=others)
+
+
+def _worth_reading(table: Table, columns: list[int]) -> list[int]:
+    """One block of floats is read in place with its column of groups, which spares a copy."""
+    block = table.block()
+    is_whole = block is not None and block.dtype.kind == "f" and len(columns) + 1 == table.n_columns
+    return list(range(table.n_columns)) if is_whole else columns
+
+
+def _at_gaps(table: Table, j: int, choices: np.ndarray, groups: Array) -> np.ndarray:
+    return choices[to_host(groups[to_backend(table.gaps(j), backend_of(groups))])]

@@ -1,0 +1,206 @@
+"""Dropping incomplete rows, and filling gaps by hand."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from cuprep.arguments import integer, number
+from cuprep.tables import Table, as_column, as_table
+from cuprep.tables.cells import gaps_in, objects
+from cuprep.tables.gaps import filled
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import find_column, find_columns, kept_rows
+from cuprep.tables.table import Labelled, Part
+from cuprep.transformation.columnwise import in_place
+from cuprep_kernels.fill import gaps_in_rows
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+_MAX_MISSING = integer(0) | number(lambda share: 0 <= share <= 1, "from 0 to 1")
+_BOOLEANS = {"true": True, "false": False}
+
+
+def drop_missing(X: Any, max_missing: float = 0, subset: Any = None, *, y: Any = None) -> Any:
+    """Drop the rows that have too many missing cells.
+
+    Parameters
+    ----------
+    X : table
+    max_missing : int or float, default=0
+        The most that a kept row may have: a count, or as a float a share of the columns.
+    subset : name or list of names, optional
+        The columns to look at. The default is all.
+    y : column, optional
+        Loses the same rows. Its own missing cells are not counted.
+
+    Returns
+    -------
+    The kept rows in their order and container, or with `y` the pair `(X, y)`.
+
+    Examples
+    --------
+    >>> from cuprep import drop_missing
+    >>> drop_missing([[1, 2], [3, None]]).tolist()
+    [[1, 2]]
+    """
+    _MAX_MISSING.check("max_missing", max_missing)
+    table = as_table(X)
+    columns = find_columns(table, subset, "subset")
+    most = max_missing if isinstance(max_missing, Integral) else max_missing * len(columns) + 1e-9
+    counts = _gaps_in_rows(table, columns)
+    kept = namespace(counts).flatnonzero(counts <= min(int(most), len(columns)))
+    return kept_rows(table, kept, y)
+
+
+def _gaps_in_rows(table: Table, columns: Sequence[int]) -> Array:
+    block = table.block()
+    if block is not None and block.dtype.kind == "f" and len(columns) == table.n_columns:
+        with placed(table.matrix()) as X:
+            return gaps_in_rows(X)
+    counts = table.gaps(columns[0]).astype(np.min_scalar_type(len(columns)))
+    for j in columns[1:]:
+        counts += table.gaps(j).view(np.uint8)
+    return counts
+
+
+def missing_cells(X: Any) -> Any:
+    """List the missing cells, row by row, to fill by hand with `fill_cells`.
+
+    Parameters
+    ----------
+    X : table
+
+    Returns
+    -------
+    A frame of X's library, or for an array a dict. `row` is a position from 0, whatever the
+    index. `column` is a name, or for an array a position.
+
+    Examples
+    --------
+    >>> from cuprep import missing_cells
+    >>> missing_cells([[1, 2], [None, 4]])
+    {'row': array([1]), 'column': array([0])}
+    """
+    table = as_table(X)
+    if (block := table.block()) is not None:
+        gaps = gaps_in(block)
+    else:
+        gaps = np.array([table.gaps(j) for j in range(table.n_columns)]).T
+    places = namespace(gaps).flatnonzero(gaps)
+    rows = places // table.n_columns
+    columns = places - rows * table.n_columns
+    if table.names is None:
+        return table.listing({"row": rows, "column": columns})
+    named = Labelled(columns, objects(table.names))
+    listed = as_table(table.listing({"row": rows})) if len(rows) else table.take(rows)
+    return listed.assembled([0 if len(rows) else rows[:, None], named], ["row", "column"])
+
+
+def fill_cells(X: Any, cells: Any) -> Any:
+    """Write given values into missing cells.
+
+    Parameters
+    ----------
+    X : table
+    cells : frame or dict
+        Has `row` and `column` as from `missing_cells`, and `value`. A cell whose value is missing
+        stays missing. Text for a numeric column is read as a number, so that one column of text
+        can hold all the values. Naming a cell twice, or one that is not missing, is an error.
+
+    Returns
+    -------
+    A new table. Each column keeps its type if the values fit it.
+
+    Examples
+    --------
+    >>> from cuprep import fill_cells
+    >>> fill_cells([[1, 2], [None, 4]], {"row": [1], "column": [0], "value": [3]}).tolist()
+    [[1, 2], [3, 4]]
+    """
+    table, fields = as_table(X), [_field(cells, name) for name in ("row", "column", "value")]
+    if len(lengths := set(map(len, fields))) > 1:
+        raise ValueError("row, column and value must be equally long in cells")
+    new: dict[int, Part] = {}
+    if lengths != {0}:
+        rows, (codes, names) = _rows(fields[0], table), _coded(as_column(fields[1], "column"))
+        if codes.min() < 0:
+            raise ValueError("column has missing entries in cells")
+        values, is_given = _values(as_column(fields[2], "value"))
+        order = np.flatnonzero(is_given)
+        order = order[codes[order].astype(np.min_scalar_type(len(names))).argsort(kind="stable")]
+        borders = np.bincount(codes[order], minlength=len(names)).cumsum()[:-1]
+        for name, entries in zip(names, np.split(order, borders), strict=True):
+            j, *repeats = find_column(table, name, "cells")
+            if repeats:
+                raise ValueError(f"cells names {name!r}, and several columns have that name")
+            entries = entries[rows[entries].argsort(kind="stable")]
+            new[j] = _filled_at(table, j, rows[entries], values[entries])
+    parts = in_place(table.n_columns, new)
+    if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
+        return table.array(table.native.copy())
+    return table.assembled(parts)
+
+
+def _field(cells: Any, name: str) -> Any:
+    try:
+        return cells[name]
+    except Exception:  # each library has error types of its own
+        raise ValueError(
+            f"cells must be a frame or dict with row, column and value, and has no {name!r}"
+        ) from None
+
+
+def _rows(field: Any, table: Table) -> np.ndarray:
+    column = as_column(field, "row")
+    rows = to_host(column.values(0)) if column.kind(0) == "numeric" else np.array([np.nan])
+    is_valid = ~gaps_in(rows) & (rows >= 0) & (rows < table.n_rows) & (np.floor(rows) == rows)
+    if not np.ma.filled(is_valid, False).all():
+        raise ValueError(f"row must hold positions from 0 to {table.n_rows - 1:,} in cells")
+    return rows.astype(np.int64, copy=False)
+
+
+def _coded(column: Table) -> tuple[np.ndarray, list[Any]]:
+    if not column.is_exact(0):
+        codes, labels = column.factorize(0)
+        return codes, labels.tolist()
+    with coded(column) as ((codes,), (labels,)):
+        return to_host(codes).astype(np.int32) - 1, labels.tolist()
+
+
+def _values(column: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The values, and which of them are not missing."""
+    if column.is_exact(0):
+        values = to_host(column.values(0))
+        return np.ma.getdata(values), ~gaps_in(values)
+    codes, labels = column.factorize(0)
+    return labels[codes] if len(labels) else codes, codes >= 0
+
+
+def _filled_at(table: Table, j: int, rows: np.ndarray, values: np.ndarray) -> Part:
+    gaps, where = table.gaps(j), np.zeros(table.n_rows, bool)
+    faults = {"more than once": rows[1:][rows[1:] == rows[:-1]]}
+    faults["which is not missing (rows count from 0, whatever the index)"] = rows[
+        ~to_host(gaps)[rows]
+    ]
+    for fault, found in faults.items():
+        if len(found):
+            raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")
+    if table.kind(j) == "numeric" and values.dtype.kind in "OUT":
+        values = objects(list(map(_as_number, values.tolist())))
+    where[rows] = True
+    return filled(table, j, values, to_backend(where, backend_of(gaps)))
+
+
+def _as_number(value: Any) -> Any:
+    """Text as the number that it spells. Anything else is left for its column to judge."""
+    if not isinstance(value, str):
+        return value
+    for kind in (int, float):
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    return _BOOLEANS.get(value.strip().lower(), value)

@@ -1,0 +1,274 @@
+"""Fills each column's gaps with one value."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from cuprep.arguments import BOOLEAN, Rule, one_of
+from cuprep.cleaning import fills
+from cuprep.cleaning.fills import Fill, Tally
+from cuprep.cleaning.imputer import ONE_VALUE, Imputer
+from cuprep.tables import Table, as_table, cells
+from cuprep.tables.gaps import filled
+from cuprep.tables.table import Labelled, Part
+from cuprep.transformation.columnwise import COLUMNS
+from cuprep_kernels.fill import fill
+from cuprep_kernels.moments import Moments
+
+_MOST_TALLIED = 2**16  # distinct values of a column that `fit` keeps for a later `partial_fit`
+
+
+class _Seen(NamedTuple):
+    """What merges between batches of rows."""
+
+    strategy: str
+    n_rows: int
+    parts: Any  # moments, a tally for each column, or a constant fill for each
+
+    def merge(self, other: "_Seen") -> "_Seen":
+        if self.strategy == "mean":
+            parts = self.parts.merge(other.parts)
+        elif self.strategy == "most_frequent":
+            parts = list(map(Tally.merge, self.parts, other.parts))
+        else:
+            pairs = zip(self.parts, other.parts, strict=True)
+            parts = [
+                (b if a.n_missing == self.n_rows else a)._replace(n_missing=a.n_missing + b.n_missing)
+                for a, b in pairs
+            ]
+        return _Seen(self.strategy, self.n_rows + other.n_rows, parts)
+
+    def fills(self) -> list[Fill]:
+        if self.strategy == "mean":
+            return fills.number_fills(self.parts, self.parts.mean, self.n_rows, "mean")
+        if self.strategy == "most_frequent":
+            return [tally.fill(self.n_rows) for tally in self.parts]
+        return self.parts
+
+    def plain(self) -> tuple[Any, ...]:
+        """In types that a pickle holds without naming a class of ours."""
+        parts = tuple(self.parts) if self.strategy == "mean" else list(map(tuple, self.parts))
+        return self.strategy, self.n_rows, parts
+
+    @classmethod
+    def from_plain(cls, strategy: str, n_rows: int, parts: Any) -> "_Seen":
+        if strategy == "mean":
+            return cls(strategy, n_rows, Moments._make(parts))
+        kind = Tally if strategy == "most_frequent" else Fill
+        return cls(strategy, n_rows, list(map(kind._make, parts)))
+
+
+def _merges(imputer: "SimpleImputer") -> bool:
+    return imputer.strategy in ("mean", "most_frequent", "constant")
+
+
+class SimpleImputer(Imputer, public=True):
+    """Fill the missing cells of each column with its mean, median or mode, or a constant.
+
+    Parameters
+    ----------
+    missing_values : scalar, default=np.nan
+        A value that marks a missing cell. NaN, None, `pd.NA`, NaT and null always do.
+    strategy : {"mean", "median", "most_frequent", "constant", "auto"} or callable, default="mean"
+        "auto" takes the mean where the skewness is within 0.5 of zero and else the median; the
+        mode of text and booleans; and the median of times. A callable gets a column's values.
+    fill_value : scalar, optional
+        For "constant". The default is 0 for numbers and "missing_value" for text.
+    copy : bool, default=True
+        The result is the same for either value, and the input is never changed.
+    add_indicator : bool, default=False
+        Append a column of 0 and 1 for each column in which `fit` saw a gap.
+    keep_empty_features : bool, default=False
+        Keep a column in which `fit` saw no value, and fill it with 0 (or `fill_value`).
+    columns : list of names, "numeric" or "text", optional
+        The columns to fill. The others pass through.
+
+    Attributes
+    ----------
+    statistics_ : ndarray
+        The fill of each chosen column, or NaN for one that is dropped.
+    strategies_ : ndarray
+        The strategy that gave each of them.
+    indicator_ : sklearn.impute.MissingIndicator or None
+        Its `features_` are the columns that have an indicator.
+
+    Examples
+    --------
+    >>> from cuprep import SimpleImputer
+    >>> SimpleImputer().fit_transform([[1.0], [None], [4.0]]).tolist()
+    [[1.0], [2.5], [4.0]]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        **Imputer._rules,
+        "strategy": one_of("mean", "median", "most_frequent", "constant", "auto")
+        | Rule(callable, "a function"),
+        "fill_value": ONE_VALUE,
+        "copy": BOOLEAN,
+        "columns": COLUMNS,
+    }
+    statistics_: np.ndarray
+    strategies_: np.ndarray
+    _seen: tuple[Any, ...] | None
+
+    def __init__(
+        self,
+        *,
+        missing_values: Any = np.nan,
+        strategy: Any = "mean",
+        fill_value: Any = None,
+        copy: bool = True,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+        columns: Any = None,
+    ) -> None:
+        self.missing_values = missing_values
+        self.strategy = strategy
+        self.fill_value = fill_value
+        self.copy = copy
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's fill. `y` is not used."""
+        return self._fit(self._table_to_fit(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit` and `transform`, reading the container once."""
+        table = self._table_to_fit(X)
+        return self._fit(table)._transform(table)
+
+    @available_if(_merges)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit, for "mean", "most_frequent" and "constant"."""
+        if not self.__sklearn_is_fitted__():
+            return self._fit(self._table_to_fit(X), will_merge=True)
+        self._check_arguments()
+        if self._seen is None or self._seen[0] != self.strategy:
+            raise ValueError(
+                "partial_fit cannot add to this fit, which had another strategy or too many "
+                "distinct values to keep: use partial_fit from the first batch on"
+            )
+        table = self._table_like_fitted(X)
+        seen = _Seen.from_plain(*self._seen).merge(self._see(table, self._chosen))
+        labels = {k: v for k, v in vars(self).items() if k in ("_labels", "feature_names_in_")}
+        self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(labels)
+        return self
+
+    def _fit(self, table: Table, will_merge: bool = False) -> Self:
+        positions = self._choose_columns(table)
+        columns = positions or range(table.n_columns)
+        if not _merges(self):
+            return self._store(table, positions, self._centres(table, columns), table.n_rows, None)
+        seen = self._see(table, columns)
+        is_small = self.strategy != "most_frequent" or all(
+            len(tally.labels) <= _MOST_TALLIED for tally in seen.parts
+        )
+        state = seen.plain() if will_merge or is_small else None
+        return self._store(table, positions, seen.fills(), seen.n_rows, state)
+
+    def _see(self, table: Table, columns: Sequence[int]) -> _Seen:
+        parts: Any
+        if self.strategy == "mean":
+            with self._numbers(table, columns) as X:
+                parts = fills.summary_of(table, X, columns)
+        elif self.strategy == "most_frequent":
+            parts = fills.tallies_of(table, columns)
+        else:
+            parts = fills.constant_fills(table, columns, self.fill_value)
+        return _Seen(self.strategy, table.n_rows, parts)
+
+    def _numbers(self, table: Table, columns: Sequence[int]) -> Any:
+        for j in columns if table.block() is None else ():
+            if table.kind(j) != "numeric":
+                raise ValueError(
+                    f"Cannot use {self.strategy} strategy with non-numeric data: {table.label(j)} "
+                    'holds text or dates. Pass strategy="auto", or columns="numeric".'
+                )
+        return table.numbers(columns=fills.unless_all(table, columns), allow_missing=True)
+
+    def _centres(self, table: Table, columns: Sequence[int]) -> list[Fill]:
+        numeric = [j for j in columns if self.strategy != "auto" or fills.is_quantity(table, j)]
+        found = {}
+        if numeric:
+            with self._numbers(table, numeric) as X:
+                centres = fills.centres_of(X, fills.summary_of(table, X, numeric), self.strategy)
+            found = dict(zip(numeric, centres, strict=True))
+        if others := [j for j in columns if j not in found]:
+            for j, tally in zip(others, fills.tallies_of(table, others), strict=True):
+                found[j] = tally.fill(table.n_rows, fills.label_method(table, j, self.strategy))
+        return [found[j] for j in columns]
+
+    def _store(
+        self, table: Table, positions: list[int] | None, found: list[Fill], n_rows: int, seen: Any
+    ) -> Self:
+        keep, n_missing = self.keep_empty_features, np.array([each.n_missing for each in found])
+        columns = positions or range(table.n_columns)
+        statistics = fills.statistics_of(table, columns, found, keep and self.strategy != "constant")
+        if not keep:
+            statistics[n_missing == n_rows] = np.nan
+        methods = cells.objects([each.method for each in found])
+        self._keep_fit(
+            table, n_missing, positions, n_rows, statistics_=statistics, strategies_=methods, _seen=seen
+        )
+        return self
+
+    @property
+    def _refilled(self) -> Sequence[int]:
+        return self._empty if self.keep_empty_features else ()
+
+    def transform(self, X: Any) -> Any:
+        """X with its gaps filled, less any column that was empty in `fit`."""
+        return self._transform(self._table_like_fitted(X))
+
+    def _transform(self, table: Table) -> Any:
+        table = self._in_result_type(table)
+        values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
+        for j in self._dropped:
+            del values[j]
+        numbers = [j for j, x in values.items() if fills.is_number(x) and x == x]
+        if not (floats := fills.float_columns(table, numbers)):
+            return self._filled(table, values)
+        line = np.array([values.pop(j) for j in floats], np.float64)
+        with table.numbers(columns=fills.unless_all(table, floats), allow_missing=True) as X:
+            return self._completed(table, fill(X, line), floats, fills=values)
+
+    def _in_result_type(self, table: Table) -> Table:
+        """Means and medians give an array of floats, as in scikit-learn, if that rounds no cell."""
+        is_arithmetic = self.strategy not in ("most_frequent", "constant", "auto")
+        if table.names is not None or not is_arithmetic or self._positions is not None:
+            return table
+        if table.native.dtype.kind == "f" or table.gpu_data is not None:
+            return table
+        columns = [table.values(j) for j in range(table.n_columns) if table.kind(j) == "numeric"]
+        if len(columns) < table.n_columns or not all(map(cells.fits_float, columns)):
+            return table
+        floats = table.matrix(near=0.0).write_to(np.empty(table.shape))
+        return as_table(floats)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put back the gaps that the indicators record, and any dropped column as all missing."""
+        self._require_fitted()
+        if self._indicated is None:
+            raise ValueError(
+                "'inverse_transform' works only when 'SimpleImputer' is instantiated with "
+                f"'add_indicator=True'. Got 'add_indicator={self.add_indicator}' instead."
+            )
+        table, kept = as_table(X), self._kept
+        if table.n_columns != (expected := len(kept) + len(self._indicated)):
+            raise ValueError(f"X has {table.n_columns} columns, and transform gives {expected}")
+        self._check_result_order(table)
+        flags = {j: table.values(k) != 0 for k, j in enumerate(self._indicated, len(kept))}
+        block = table.block()
+        blank = cells.tightened(cells.objects([self.missing_values]))
+        if block is not None and block.dtype.kind == blank.dtype.kind:
+            blank = blank.astype(block.dtype)
+        parts: list[Part] = [Labelled(np.zeros(table.n_rows, int), blank)] * self.n_features_in_
+        for k, j in enumerate(kept):
+            parts[j] = filled(table, k, self.missing_values, flags[j]) if j in flags else k
+        return table.assembled(parts, self._input_labels())

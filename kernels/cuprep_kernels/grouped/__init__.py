@@ -1,0 +1,112 @@
+"""Means, moments, quantiles and modes of each column within groups of rows. NaN is skipped.
+
+Results are host arrays with a row for each group and a column for each of the table's, relative
+to its origin. No step loops over groups in Python, so two cost about as much as a million.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.moments import Moments, skew_of
+from cuprep_kernels.order.definitions import interpolate
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_host
+
+# The sums of a group are of `x - shift`, its square and its cube.
+COUNT, TOTAL, SQUARES, CUBES, LOW, HIGH, SHIFT = range(7)
+N_FIELDS = 7
+
+
+class Grouping(NamedTuple):
+    codes: Array  # each row's group, from 0, on the back end of the data
+    n_groups: int
+
+
+@shared
+def no_sums() -> tuple[float, ...]:
+    return 0.0, 0.0, 0.0, 0.0, np.inf, -np.inf
+
+
+@shared
+def added(sums: tuple[float, ...], x: float, shift: float) -> tuple[float, ...]:
+    count, total, squares, cubes, low, high = sums
+    d = x - shift if x == x else 0.0
+    low, high = x if x < low else low, x if x > high else high
+    return count + (x == x), total + d, squares + d * d, cubes + d * d * d, low, high
+
+
+def counts_of(codes: Array, size: int) -> Array:
+    xp = namespace(codes)
+    weights = xp.ones(len(codes)) if is_on_gpu(codes) else None  # CuPy then needs less memory
+    return xp.bincount(codes, weights, minlength=size).astype(np.int64, copy=False)
+
+
+@op
+def group_means(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
+    """NaN where a group has no value."""
+    counts, totals = kernels.totals(X, grouping)
+    with np.errstate(invalid="ignore"):
+        return np.divide(totals, counts, out=totals)
+
+
+@op
+def group_moments(kernels: Any, X: Matrix, grouping: Grouping) -> tuple[Moments, np.ndarray]:
+    """The moments, whose fields have a row for each group, and the skewness."""
+    count, total, squares, cubes, low, high, shift = kernels.sums(X, grouping)
+    with np.errstate(invalid="ignore", over="ignore"):
+        offset = total / np.maximum(count, 1)
+        cubes = cubes - offset * (3 * squares - 2 * offset * total)
+        squares = np.maximum(squares - offset * total, 0)
+    summary = Moments(count, shift, offset, squares, low, high, X.origin)
+    return summary, skew_of(summary, cubes)
+
+
+@op
+def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) -> np.ndarray:
+    """A result for each share in [0, 1], as by `np.quantile`. NaN where a group has no value."""
+    shares = np.array(shares, np.float64).reshape(-1)
+    out = np.empty((len(shares), X.n_columns, grouping.n_groups))
+
+    def keep(j: int, lower: np.ndarray, upper: np.ndarray, weight: np.ndarray) -> None:
+        out[:, j] = interpolate(lower, upper, weight) + 0.0  # the two zeros tie
+
+    kernels.neighbours(X, grouping, shares, keep)
+    return out.transpose(0, 2, 1)
+
+
+def _tallied(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, Array, Array]:
+    """Each pair of a group and a code above 0 that occurs, in order, and how often it does."""
+    xp, keys = namespace(codes), grouping.codes.astype(np.int64) * n_codes + codes
+    if grouping.n_groups * n_codes <= len(codes):
+        counts = counts_of(keys, 1)
+        keys = xp.flatnonzero(counts)
+        counts = counts[keys]
+    else:
+        keys, counts = xp.unique(keys, return_counts=True)
+    present = keys % n_codes > 0
+    return keys[present] // n_codes, keys[present] % n_codes, counts[present]
+
+
+def group_codes(codes: Array, grouping: Grouping, n_codes: int, middle: bool = False) -> np.ndarray:
+    """Of one coded column: each group's commonest code (the least of a tie), or its lower median.
+
+    Code 0 is a missing cell, and is the result for a group that has no other.
+    """
+    xp, out = namespace(codes), np.zeros(grouping.n_groups, np.int64)
+    groups, codes, counts = _tallied(codes, grouping, n_codes)
+    if not len(groups):
+        return out
+    lasts = xp.flatnonzero(xp.concatenate([groups[1:] != groups[:-1], xp.ones(1, bool)]))
+    if middle:
+        ends = xp.cumsum(counts)
+        starts = xp.concatenate([xp.zeros(1, np.int64), ends[lasts[:-1]]])
+        chosen = codes[xp.searchsorted(ends, (starts + ends[lasts] + 1) // 2)]
+    else:  # argsort is stable, so in reverse the least code of a tie comes last
+        scores = (groups * (len(grouping.codes) + 1) + counts)[::-1]
+        chosen = codes[::-1][xp.argsort(scores, kind="stable")[lasts]]
+    out[to_host(groups[lasts])] = to_host(chosen)
+    return out

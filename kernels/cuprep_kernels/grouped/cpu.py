@@ -1,0 +1,188 @@
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from cuprep_kernels.grouped import N_FIELDS, SHIFT, Grouping, added, counts_of, no_sums
+from cuprep_kernels.runtime.arrays import ceil_div, read_only, spans
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.pool import fold, for_each
+from cuprep_kernels.runtime.runs import Runs, run, runs_of
+
+_LINE = 16  # columns of a row-major table that are read together
+_FEW_CELLS = 2**16
+_TASK_CELLS = 2**20
+
+
+def _blocks(X: Matrix, most: int) -> list[slice]:
+    if X.n_rows * X.n_columns <= _FEW_CELLS:
+        return [slice(0, X.n_columns)]
+    return spans(X.n_columns, max(1, most) if X.order == "C" else 1)
+
+
+def _readable(X: Matrix, columns: slice) -> tuple[Matrix, int]:
+    """A matrix that holds these columns and is ready, and where in it they start."""
+    if X.is_ready and X.order == "C":
+        return X, columns.start
+    return X.columns(columns).ready(), 0
+
+
+@cpu_kernel
+def _add_up(runs: Runs, first: int, codes: np.ndarray, out: np.ndarray) -> None:
+    width, n_columns = runs.width, out.shape[2]
+    for r in range(len(runs.offsets)):
+        cells = run(runs, r)
+        if width == 1:
+            for i in range(len(cells)):
+                x, group = cells[i], np.uint32(codes[i])
+                out[group, 0, r] += x == x
+                out[group, 1, r] += x if x == x else 0.0
+        else:
+            for i in range(len(codes)):
+                row, counts, totals = cells[i * width + first :], out[codes[i], 0], out[codes[i], 1]
+                for j in range(n_columns):
+                    counts[j] += row[j] == row[j]
+                for j in range(n_columns):
+                    totals[j] += row[j] if row[j] == row[j] else 0.0
+
+
+def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
+    """Few groups are summed over stretches of rows, and many over a few columns at a time."""
+    codes, n_groups = read_only(grouping.codes.astype(np.int32, copy=False)), grouping.n_groups
+    step = max(_TASK_CELLS // X.n_columns, 64 * n_groups, 2**14)
+
+    def add_up(rows: slice) -> np.ndarray:
+        out = np.empty((2, X.n_columns, n_groups))
+
+        def block(columns: slice) -> None:
+            part, first = _readable(X.rows(rows), columns)
+            sums = np.zeros((n_groups, 2, columns.stop - columns.start))
+            _add_up(runs_of(part), first, codes[rows], sums)
+            out[:, columns] = sums.transpose(1, 2, 0)
+
+        for_each(block, _blocks(X, X.n_columns if step < X.n_rows else _LINE))
+        return out
+
+    return fold(add_up, operator.iadd, spans(X.n_rows, step)).transpose(0, 2, 1)
+
+
+@cpu_kernel
+def _arrange(codes: np.ndarray, cursors: np.ndarray, order: np.ndarray) -> None:
+    for i in range(len(codes)):
+        order[cursors[codes[i]]] = i
+        cursors[codes[i]] += 1
+
+
+@cpu_kernel
+def _gather(runs: Runs, first: int, order: np.ndarray, out: np.ndarray) -> None:
+    """In tiles, so that a row-major table's rows are fetched from memory once."""
+    for start in range(0, len(order), 256):
+        rows = order[start : start + 256]
+        for j in range(len(out)):
+            cells = run(runs, j) if runs.width == 1 else run(runs, 0)[first + j :]
+            results = out[j, start:]
+            for i in range(len(rows)):
+                results[i] = cells[np.uint64(rows[i] * runs.width)]
+
+
+def _each_column(
+    X: Matrix, grouping: Grouping, task: Callable[[int, np.ndarray, np.ndarray], None]
+) -> None:
+    """Call `task(j, cells, borders)` with a copy of each column, in the order of the groups."""
+    codes = read_only(grouping.codes.astype(np.int32, copy=False))
+    borders = np.concatenate([[0], counts_of(codes, grouping.n_groups).cumsum()])
+    order = np.empty(X.n_rows, np.int32)
+    _arrange(codes, borders.copy(), order)
+
+    def block(columns: slice) -> None:
+        part, first = _readable(X, columns)
+        cells = np.empty((columns.stop - columns.start, X.n_rows), X.dtype)
+        _gather(runs_of(part), first, order, cells)
+        for j, column in enumerate(cells, columns.start):
+            task(j, column, borders)
+
+    room = working_bytes("cpu") // (2 * X.n_rows * X.dtype.itemsize)  # in columns
+    blocks = _blocks(X, min(_LINE // 2, ceil_div(X.n_columns, 2), room))
+    fold(block, lambda *_: None, blocks, max(1, room // blocks[0].stop))
+
+
+@cpu_kernel
+def _sum_groups(cells: np.ndarray, borders: np.ndarray, out: np.ndarray) -> None:
+    """The first round finds the mean, and the second sums about it."""
+    for group in range(len(borders) - 1):
+        values, shift, sums = cells[borders[group] : borders[group + 1]], 0.0, no_sums()
+        for _ in range(2):
+            shift = min(max(sums[1] / sums[0], sums[4]), sums[5]) if sums[0] else 0.0
+            sums = no_sums()
+            for i in range(len(values)):
+                sums = added(sums, np.float64(values[i]), shift)
+        for field in range(SHIFT):
+            out[field, group] = sums[field]
+        out[SHIFT, group] = shift
+
+
+def sums(X: Matrix, grouping: Grouping) -> np.ndarray:
+    out = np.empty((X.n_columns, N_FIELDS, grouping.n_groups))
+    _each_column(X, grouping, lambda j, cells, borders: _sum_groups(cells, borders, out[j]))
+    return out.transpose(1, 2, 0)
+
+
+@cpu_helper
+def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> int:
+    """Move the lesser values to the front, with no branch to mispredict, and count them."""
+    n = np.uint64(0)
+    for i in range(len(values)):
+        x = values[i]
+        values[i] = values[n]
+        values[n] = x
+        n += np.uint64((x < pivot) | (takes_equal & (x == pivot)))
+    return np.int64(n)
+
+
+@cpu_helper
+def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
+    """The value at `rank` and the next one, by quickselect with pivots from scattered places."""
+    above, state = np.inf, np.uint64(len(values))
+    while True:
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        pivot = values[(state >> np.uint64(32)) * np.uint64(len(values)) >> np.uint64(32)]
+        n_less = _partition(values, pivot, False)
+        if rank < n_less:
+            values, above = values[:n_less], np.float64(pivot)
+        elif n_less:
+            values, rank = values[n_less:], rank - n_less
+        elif (n_equal := _partition(values, pivot, True)) <= rank:
+            values, rank = values[n_equal:], rank - n_equal
+        else:
+            for i in range(rank + 1, len(values)):
+                above = min(above, np.float64(values[i]))
+            return np.float64(pivot), above
+
+
+@cpu_kernel
+def _select_groups(
+    cells: np.ndarray, borders: np.ndarray, shares: np.ndarray, out: np.ndarray
+) -> None:
+    for group in range(len(borders) - 1):
+        values, count = cells[borders[group] : borders[group + 1]], 0
+        for i in range(len(values)):
+            x = values[i]
+            values[np.uint64(count)] = x
+            count += x == x
+        for s in range(len(shares) if count else 0):
+            position = (count - 1) * shares[s]
+            lower, upper = _select(values[:count], int(position))
+            weight = position - int(position)
+            out[0, s, group], out[2, s, group] = lower, weight
+            out[1, s, group] = upper if weight else lower
+
+
+def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:
+    def task(j: int, cells: np.ndarray, borders: np.ndarray) -> None:
+        out = np.full((3, len(shares), grouping.n_groups), np.nan)
+        _select_groups(cells, borders, shares, out)
+        keep(j, *out)
+
+    _each_column(X, grouping, task)
