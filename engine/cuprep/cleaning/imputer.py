@@ -90,7 +90,7 @@ class Imputer(ColumnwiseTransformer):
         block = table.block()
         is_whole = columns is None or list(columns) == list(range(table.n_columns))
         if is_whole and block is not None and block.dtype.kind == "f" and not self._empty:
-            if not self._indicated:
+            if not self._indicated and self._positions is None:
                 return self._result(table, values)
             return self._finished(table, {}, whole=values)
         parts = self._parts(table, fills or {})

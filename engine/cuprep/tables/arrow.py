@@ -42,7 +42,8 @@ def with_labels(column: Any, where: np.ndarray, labels: np.ndarray) -> Any:
     pyarrow, plain = sys.modules["pyarrow"], decoded(column)
     if "string" in str(plain.type):
         labels = cells.as_text(labels)
-    new = pyarrow.array(labels, from_pandas=True).cast(plain.type)
+    new = pyarrow.array(labels, from_pandas=True)
+    new = pyarrow.nulls(len(new), plain.type) if new.null_count == len(new) else new.cast(plain.type)
     both = pyarrow.chunked_array([*plain.chunks, new])
     result = both.take(cells.spliced(where, len(labels)))
     if not pyarrow.types.is_dictionary(column.type):

@@ -34,6 +34,8 @@ def gaps_in(column: Array) -> Array:
 
 
 def as_text(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype == object and set(map(type, labels)) == {str}:
+        return labels
     return objects([None if is_missing(label) else str(label) for label in labels])
 
 

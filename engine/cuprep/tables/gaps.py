@@ -48,7 +48,7 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
                 values = namespace(values).rint(values)  # an array has one type for all columns
             return table.with_numbers(j, _with_numbers(table.values(j), where, values))
         where, values = to_host(where), to_host(given if holds_objects else values)
-        if holds_objects or cells.gaps_in(values).all():
+        if holds_objects or all(map(cells.is_missing, values)):
             return table.with_labels(j, where, values)
         if kind == "numeric" and n_gaps == table.n_rows:  # a column of nulls has no true type
             return Labelled(np.arange(n_gaps) % len(values), values)

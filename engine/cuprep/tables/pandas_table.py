@@ -155,7 +155,7 @@ class PandasTable(Table):
 
     def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
         pandas, old = self._pandas, self._series[j]
-        if old.dtype == object or "decimal" in str(old.dtype):
+        if old.dtype == object:
             column = old.to_numpy(object, copy=True)
             column[where] = cells.objects(labels)
             return Native(pandas.Series(column, dtype=object, copy=False))

@@ -144,21 +144,24 @@ def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> int:
 @cpu_helper
 def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
     """The value at `rank` and the next one, by quickselect with pivots from scattered places."""
-    above, state = np.inf, np.uint64(len(values))
+    low, high, state = 0, len(values), np.uint64(len(values))
+    lower = upper = np.inf
     while True:
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        pivot = values[(state >> np.uint64(32)) * np.uint64(len(values)) >> np.uint64(32)]
-        n_less = _partition(values, pivot, False)
-        if rank < n_less:
-            values, above = values[:n_less], np.float64(pivot)
-        elif n_less:
-            values, rank = values[n_less:], rank - n_less
-        elif (n_equal := _partition(values, pivot, True)) <= rank:
-            values, rank = values[n_equal:], rank - n_equal
-        else:
-            for i in range(rank + 1, len(values)):
-                above = min(above, np.float64(values[i]))
-            return np.float64(pivot), above
+        pivot = values[low + (np.int64(state >> np.uint64(33)) * (high - low) >> 31)]
+        border = low + _partition(values[low:high], pivot, False)
+        if rank < border:
+            high, upper = border, np.float64(pivot)
+            continue
+        if border == low:  # the pivot is the least, so its equals are set aside
+            border = low + _partition(values[low:high], pivot, True)
+            if rank < border:
+                lower = np.float64(pivot)
+                break
+        low = border
+    for i in range(rank + 1, high):
+        upper = min(upper, np.float64(values[i]))
+    return lower, upper
 
 
 @cpu_kernel
