@@ -88,7 +88,9 @@ def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
     """By "mean", "median", "auto", or a function of a column's values."""
     if callable(strategy):
         columns = (to_host(dense(X.columns(slice(c, c + 1))))[:, 0] for c in range(X.n_columns))
-        observed = (x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True))
+        observed = (
+            x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True)
+        )
         return [
             Fill(float(strategy(x)) if len(x) else np.nan, X.n_rows - len(x), strategy)
             for x in observed
@@ -136,9 +138,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_) and not isinstance(value, np.timedelta64)
 
 
-def statistics_of(table: Table, columns: Sequence[int], fills: list[Fill], keep: bool) -> np.ndarray:
+def statistics_of(
+    table: Table, columns: Sequence[int], fills: list[Fill], keep: bool
+) -> np.ndarray:
     """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
-    values = [
+    values: list[Any] = [
         PLACEHOLDERS.get(table.kind(j), np.nan) if keep and cells.is_missing(value) else value
         for j, (value, _, _) in zip(columns, fills, strict=True)
     ]
@@ -151,6 +155,22 @@ def statistics_of(table: Table, columns: Sequence[int], fills: list[Fill], keep:
         holds_objects and fills[0].method == "most_frequent"
     )
     return np.array(values, np.float64) if are_floats and not are_labels else cells.objects(values)
+
+
+def quantities(columns: Sequence[int], fills: list[Fill]) -> list[int]:
+    """The columns whose fill was computed from numbers."""
+    return [
+        j
+        for j, (value, _, method) in zip(columns, fills, strict=True)
+        if method not in ("most_frequent", "constant") and is_number(value) and value == value
+    ]
+
+
+def require_numbers(table: Table, columns: Sequence[int]) -> None:
+    """A column with no values may have any type."""
+    for j in columns if table.block() is None else ():
+        if table.kind(j) != "numeric" and not table.gaps(j).all():
+            raise ValueError(f"{table.label(j)} held numbers in fit, and now holds text or dates")
 
 
 def float_columns(table: Table, columns: Sequence[int]) -> list[int]:

@@ -66,6 +66,7 @@ class GroupImputer(Imputer, public=True):
     groups_: np.ndarray
     statistics_: np.ndarray
     _by: int
+    _quantities: list[int]
     _choices: dict[int, np.ndarray]
 
     def __init__(
@@ -132,6 +133,7 @@ class GroupImputer(Imputer, public=True):
             groups_=cells.plain(groups.labels[0]),
             statistics_=fills.statistics_of(table, columns, overall, self.keep_empty_features),
             _by=by,
+            _quantities=fills.quantities(columns, overall),
             _choices={j: found[j][1] for j in columns},
         )
         return grouping.codes
@@ -156,7 +158,7 @@ class GroupImputer(Imputer, public=True):
                 values = absolute(np.where(unknown, 0.0, values), X.origin[c])
                 is_rounded = values.dtype.kind == "f" and isinstance(each.value, int)
                 values = values.astype(object) if is_rounded else values
-                values[unknown] = np.nan if each.value is None else each.value
+                values[unknown] = each.value
                 found[j] = each, values
         return found
 
@@ -177,6 +179,7 @@ class GroupImputer(Imputer, public=True):
         return found
 
     def _transform(self, table: Table, groups: Array) -> Any:
+        fills.require_numbers(table, self._quantities)
         choices = {j: values for j, values in self._choices.items() if j not in self._empty}
         floats = fills.float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])
         others = {j: _at_gaps(table, j, choices[j], groups) for j in choices.keys() - set(floats)}

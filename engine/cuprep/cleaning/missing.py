@@ -1,6 +1,7 @@
 """Dropping incomplete rows, and filling gaps by hand."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from numbers import Integral
 from typing import Any
 
@@ -107,8 +108,8 @@ def fill_cells(X: Any, cells: Any) -> Any:
     X : table
     cells : frame or dict
         Has `row` and `column` as from `missing_cells`, and `value`. A cell whose value is missing
-        stays missing. Text for a numeric column is read as a number, so that one column of text
-        can hold all the values. Naming a cell twice, or one that is not missing, is an error.
+        stays missing. Text is read as a number or an ISO 8601 time where the column needs one.
+        Naming a cell twice, or one that is not missing, is an error.
 
     Returns
     -------
@@ -188,16 +189,18 @@ def _filled_at(table: Table, j: int, rows: np.ndarray, values: np.ndarray) -> Pa
     for fault, found in faults.items():
         if len(found):
             raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")
-    if table.kind(j) == "numeric" and values.dtype.kind in "OUT":
-        values = objects(list(map(_as_number, values.tolist())))
+    if (kind := table.kind(j)) != "text" and values.dtype.kind in "OUT":
+        read: Any = _as_number if kind == "numeric" else datetime.fromisoformat
+        try:
+            values = objects([read(x) if isinstance(x, str) else x for x in values.tolist()])
+        except ValueError as error:
+            raise ValueError(f"{table.label(j)} takes times as ISO 8601 text: {error}") from None
     where[rows] = True
     return filled(table, j, values, to_backend(where, backend_of(gaps)))
 
 
-def _as_number(value: Any) -> Any:
-    """Text as the number that it spells. Anything else is left for its column to judge."""
-    if not isinstance(value, str):
-        return value
+def _as_number(value: str) -> Any:
+    """The number that it spells. Other text is left for its column to judge."""
     for kind in (int, float):
         try:
             return kind(value)

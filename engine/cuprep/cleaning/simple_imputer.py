@@ -11,6 +11,7 @@ from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Tally
 from cuprep.cleaning.imputer import ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
+from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import filled
 from cuprep.tables.table import Labelled, Part
 from cuprep.transformation.columnwise import COLUMNS
@@ -35,7 +36,9 @@ class _Seen(NamedTuple):
         else:
             pairs = zip(self.parts, other.parts, strict=True)
             parts = [
-                (b if a.n_missing == self.n_rows else a)._replace(n_missing=a.n_missing + b.n_missing)
+                (b if a.n_missing == self.n_rows else a)._replace(
+                    n_missing=a.n_missing + b.n_missing
+                )
                 for a, b in pairs
             ]
         return _Seen(self.strategy, self.n_rows + other.n_rows, parts)
@@ -112,6 +115,7 @@ class SimpleImputer(Imputer, public=True):
     statistics_: np.ndarray
     strategies_: np.ndarray
     _seen: tuple[Any, ...] | None
+    _quantities: list[int]
 
     def __init__(
         self,
@@ -209,12 +213,21 @@ class SimpleImputer(Imputer, public=True):
     ) -> Self:
         keep, n_missing = self.keep_empty_features, np.array([each.n_missing for each in found])
         columns = positions or range(table.n_columns)
-        statistics = fills.statistics_of(table, columns, found, keep and self.strategy != "constant")
+        statistics = fills.statistics_of(
+            table, columns, found, keep and self.strategy != "constant"
+        )
         if not keep:
             statistics[n_missing == n_rows] = np.nan
         methods = cells.objects([each.method for each in found])
         self._keep_fit(
-            table, n_missing, positions, n_rows, statistics_=statistics, strategies_=methods, _seen=seen
+            table,
+            n_missing,
+            positions,
+            n_rows,
+            statistics_=statistics,
+            strategies_=methods,
+            _seen=seen,
+            _quantities=fills.quantities(columns, found),
         )
         return self
 
@@ -227,7 +240,10 @@ class SimpleImputer(Imputer, public=True):
         return self._transform(self._table_like_fitted(X))
 
     def _transform(self, table: Table) -> Any:
-        table = self._in_result_type(table)
+        is_arithmetic = self.strategy not in ("most_frequent", "constant", "auto")
+        if is_arithmetic and isinstance(table, ArrayTable) and self._positions is None:
+            table = table.as_floats()  # as in scikit-learn
+        fills.require_numbers(table, self._quantities)
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
         for j in self._dropped:
             del values[j]
@@ -237,19 +253,6 @@ class SimpleImputer(Imputer, public=True):
         line = np.array([values.pop(j) for j in floats], np.float64)
         with table.numbers(columns=fills.unless_all(table, floats), allow_missing=True) as X:
             return self._completed(table, fill(X, line), floats, fills=values)
-
-    def _in_result_type(self, table: Table) -> Table:
-        """Means and medians give an array of floats, as in scikit-learn, if that rounds no cell."""
-        is_arithmetic = self.strategy not in ("most_frequent", "constant", "auto")
-        if table.names is not None or not is_arithmetic or self._positions is not None:
-            return table
-        if table.native.dtype.kind == "f" or table.gpu_data is not None:
-            return table
-        columns = [table.values(j) for j in range(table.n_columns) if table.kind(j) == "numeric"]
-        if len(columns) < table.n_columns or not all(map(cells.fits_float, columns)):
-            return table
-        floats = table.matrix(near=0.0).write_to(np.empty(table.shape))
-        return as_table(floats)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put back the gaps that the indicators record, and any dropped column as all missing."""

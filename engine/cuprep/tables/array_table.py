@@ -60,6 +60,10 @@ def _common_type(blocks: list[Array], labels: list[np.ndarray]) -> np.dtype:
     return np.dtype(object) if rounds else common
 
 
+def _without_mask(column: Array) -> Array:
+    return column.data if isinstance(column, np.ma.MaskedArray) else column
+
+
 class ArrayTable(Table):
     def __init__(self, array: Array, source: Any = None) -> None:
         self.native, self.names, self.is_column = array, None, array.ndim == 1
@@ -93,6 +97,17 @@ class ArrayTable(Table):
     def take(self, rows: Array) -> Self:
         rows = namespace(self.native).asarray(rows) if is_on_gpu(self.native) else to_host(rows)
         return type(self)(self.native[rows], self._source)
+
+    def as_floats(self) -> "ArrayTable":
+        """The table as float64, if it holds other numbers and that rounds none of them."""
+        columns = range(self.n_columns)
+        if self.native.dtype.kind == "f" or any(self.kind(j) != "numeric" for j in columns):
+            return self
+        block = self.block()
+        if not all(map(cells.fits_float, map(self.values, columns) if block is None else [block])):
+            return self
+        out = namespace(self.native).empty(self.shape, np.float64)
+        return ArrayTable(self.matrix(near=0.0).write_to(out), self._source)
 
     def _beside(self, values: Array) -> Array:
         return to_host(values) if self.gpu_data is None else namespace(self.native).asarray(values)
@@ -147,7 +162,9 @@ class ArrayTable(Table):
     def _block_of(self, part: Part) -> Array:
         if isinstance(part, int):
             column = self._cells[:, part : part + 1]
-            return column if self.block() is None else cells.unmasked(column)
+            if self.block() is None:
+                return column
+            return cells.unmasked(column) if np.ma.is_masked(column) else _without_mask(column)
         if not isinstance(part, Labelled):
             return part
         labels = part.labels if self.gpu_data is None else cells.tightened(part.labels)

@@ -62,8 +62,23 @@ class FrameTable(Table):
         return nw.from_dict(columns, backend=self._frame.implementation)
 
     def kind(self, j: int) -> Kind:
-        dtype = self._series[j].dtype
-        is_untyped = dtype == nw.Unknown and self._series[j].null_count() == self.n_rows
+        return self._kinds[j]
+
+    @cached_property
+    def _kinds(self) -> list[Kind]:
+        return list(map(self._find_kind, range(self.n_columns)))
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return [series.dtype for series in self._series]
+
+    @cached_property
+    def _are_wide(self) -> list[bool]:
+        return [dtype in (nw.Decimal, nw.Int128, nw.UInt128) for dtype in self._dtypes]
+
+    def _find_kind(self, j: int) -> Kind:
+        dtype = self._dtypes[j]
+        is_untyped = isinstance(dtype, nw.Unknown) and self._series[j].null_count() == self.n_rows
         if dtype.is_numeric() or dtype == nw.Boolean or is_untyped:
             return "numeric"
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
@@ -75,19 +90,20 @@ class FrameTable(Table):
 
     def _read(self, j: int) -> Array:
         series = self._series[j]
-        dtype, n_nulls = series.dtype, series.null_count()
+        dtype, n_nulls = self._dtypes[j], series.null_count()
         if n_nulls == self.n_rows and not dtype.is_float():
             return np.full(self.n_rows, np.nan)
         if not self.is_exact(j):
             return series.cast(nw.Float64).to_numpy()
+        if dtype.is_float() and n_nulls and self.library == "polars":
+            return series.to_native().fill_null(np.nan).to_numpy()  # far quicker than in one step
         if dtype.is_float() or not n_nulls:
             return series.to_numpy()
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
         return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
 
     def is_exact(self, j: int) -> bool:
-        dtype = self._series[j].dtype
-        return self.kind(j) == "numeric" and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
+        return self.kind(j) == "numeric" and not self._are_wide[j]
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]

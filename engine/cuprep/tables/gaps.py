@@ -44,14 +44,18 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
     holds_objects = table.names is None and table.native.dtype == object
     try:
         if table.is_exact(j) and values.dtype.kind in "fiub":
-            if table.names is None and values.dtype.kind == "f" and not cells.fits_float(table.native):
+            if (
+                table.names is None
+                and values.dtype.kind == "f"
+                and not cells.fits_float(table.native)
+            ):
                 values = namespace(values).rint(values)  # an array has one type for all columns
             return table.with_numbers(j, _with_numbers(table.values(j), where, values))
         where, values = to_host(where), to_host(given if holds_objects else values)
         if holds_objects or all(map(cells.is_missing, values)):
             return table.with_labels(j, where, values)
-        if kind == "numeric" and n_gaps == table.n_rows:  # a column of nulls has no true type
-            return Labelled(np.arange(n_gaps) % len(values), values)
+        if kind == "numeric" and table.gaps(j).all():
+            return _in_blank_column(where, values)  # whose type was an accident
         if kind != "text" and (kind == "numeric") != (new_kind == "numeric"):
             raise TypeError(f"the column holds {'numbers' if kind == 'numeric' else 'no numbers'}")
         if table.is_exact(j):
@@ -62,6 +66,15 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
     except Exception as error:  # each library has error types of its own
         shown = to_host(values[:1]).tolist()[0]
         raise ValueError(f"{table.label(j)} cannot be filled with {shown!r}: {error}") from error
+
+
+def _in_blank_column(where: np.ndarray, values: np.ndarray) -> Labelled:
+    codes = np.full(len(where), len(values))
+    codes[where] = np.arange(len(values))
+    if where.all():
+        return Labelled(codes, values)
+    blank = np.array(["NaT"], values.dtype) if values.dtype.kind in "mM" else cells.objects([None])
+    return Labelled(codes, np.concatenate([values, blank]))
 
 
 def _kind_of(values: Array) -> Kind:

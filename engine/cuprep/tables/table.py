@@ -1,5 +1,6 @@
 """What every container offers to the estimators."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,10 +12,12 @@ from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
 Kind = Literal["numeric", "text", "other"]
 
+_LONG = 2**17  # rows
 _LEAST_SQUARES = 1e-290
 _HALF_MAX = float(np.finfo(np.float64).max) / 2
 
@@ -102,7 +105,9 @@ class Table(ABC):
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"
                 )
-        return Matrix.of(tuple(self.values(j) for j in columns), near)
+        at_once = len(columns) if self.n_rows > _LONG else 1  # a column with nulls is copied
+        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns, at_once)
+        return Matrix.of(tuple(arrays or ()), near)
 
     @contextmanager
     def numbers(

@@ -4,8 +4,9 @@ from collections.abc import Callable
 import numpy as np
 
 from cuprep_kernels.grouped import N_FIELDS, SHIFT, Grouping, added, counts_of, no_sums
+from cuprep_kernels.grouped.cpu_select import select_groups
 from cuprep_kernels.runtime.arrays import ceil_div, read_only, spans
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import fold, for_each
@@ -129,63 +130,10 @@ def sums(X: Matrix, grouping: Grouping) -> np.ndarray:
     return out.transpose(1, 2, 0)
 
 
-@cpu_helper
-def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> int:
-    """Move the lesser values to the front, with no branch to mispredict, and count them."""
-    n = np.uint64(0)
-    for i in range(len(values)):
-        x = values[i]
-        values[i] = values[n]
-        values[n] = x
-        n += np.uint64((x < pivot) | (takes_equal & (x == pivot)))
-    return np.int64(n)
-
-
-@cpu_helper
-def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
-    """The value at `rank` and the next one, by quickselect with pivots from scattered places."""
-    low, high, state = 0, len(values), np.uint64(len(values))
-    lower = upper = np.inf
-    while True:
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        pivot = values[low + (np.int64(state >> np.uint64(33)) * (high - low) >> 31)]
-        border = low + _partition(values[low:high], pivot, False)
-        if rank < border:
-            high, upper = border, np.float64(pivot)
-            continue
-        if border == low:  # the pivot is the least, so its equals are set aside
-            border = low + _partition(values[low:high], pivot, True)
-            if rank < border:
-                lower = np.float64(pivot)
-                break
-        low = border
-    for i in range(rank + 1, high):
-        upper = min(upper, np.float64(values[i]))
-    return lower, upper
-
-
-@cpu_kernel
-def _select_groups(
-    cells: np.ndarray, borders: np.ndarray, shares: np.ndarray, out: np.ndarray
-) -> None:
-    for group in range(len(borders) - 1):
-        values, count = cells[borders[group] : borders[group + 1]], 0
-        for i in range(len(values)):
-            x = values[i]
-            values[np.uint64(count)] = x
-            count += x == x
-        for s in range(len(shares) if count else 0):
-            position = (count - 1) * shares[s]
-            lower, upper = _select(values[:count], int(position))
-            weight = position - int(position)
-            out[0, s, group], out[2, s, group] = lower, weight
-            out[1, s, group] = upper if weight else lower
-
-
 def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:
     def task(j: int, cells: np.ndarray, borders: np.ndarray) -> None:
         out = np.full((3, len(shares), grouping.n_groups), np.nan)
-        _select_groups(cells, borders, shares, out)
+        select_groups(cells, borders, shares, np.empty_like(cells), out)
         keep(j, *out)
 
     _each_column(X, grouping, task)

@@ -1,0 +1,74 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import nan
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cuprep import GroupImputer
+from tests.engine.cleaning.test_simple_imputer import MIXED, mixed_frames
+from tests.engine.containers import LIBRARIES, cells, frame, library_of
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+def test_titanic_agrees_with_pandas(backend, shared_data, strategy):
+    X = pd.read_csv(shared_data / "titanic.csv")
+    result = GroupImputer("Pclass", strategy).fit_transform(X)
+    groups = X.groupby("Pclass")
+    assert_allclose(result["Age"], X["Age"].fillna(groups["Age"].transform(strategy)))
+    modes = groups["Cabin"].transform(lambda cabins: cabins.mode()[0])
+    assert result["Cabin"].equals(X["Cabin"].fillna(modes))
+    assert result.dtypes.equals(X.dtypes)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("strategy", ["mean", "median", "most_frequent", "auto"])
+def test_unseen_empty_and_missing_groups_get_the_overall_value(backend, library, strategy):
+    X = {"g": ["a", "b", "b", "c", None], "x": [1.0, 3.0, 3.0, None, 5.0], "t": [*"uvv", None, "w"]}
+    imputer = GroupImputer("g", strategy).fit(frame(library, X))
+    groups = ["a", "c", "new", None]
+    Q = frame(library, {"g": groups, "x": [None] * 4, "t": [None] * 4})
+    result = pickle.loads(pickle.dumps(imputer)).transform(Q)
+    assert (cells(result["x"]), cells(result["t"])) == ([1, 3, 3, 3], [*"uvvv"])
+    assert pd.isna(cells(result["g"])[3])
+    assert imputer.groups_.tolist() == [*"abc"]
+    assert imputer.group_statistics_[0].tolist() == [1, 3, 3]
+
+
+@pytest.mark.parametrize("X", list(mixed_frames()), ids=library_of)
+def test_no_observed_cell_changes(backend, X):
+    result = GroupImputer("flag", "median").fit_transform(X)
+    for name in MIXED.keys() - {"flag"}:
+        pairs = list(zip(cells(X[name]), cells(result[name]), strict=True))
+        assert all(not pd.isna(new) and (pd.isna(old) or old == new) for old, new in pairs)
+    assert cells(result["id"])[1] == 2**60 + 4
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+@pytest.mark.parametrize("n_groups", [2, 400])
+def test_arrays_stay_on_their_device_in_any_row_order(backend, rng, strategy, n_groups):
+    X = rng.normal(size=(900, 3)).astype(np.float32)
+    X[:, 1] = rng.integers(0, n_groups, len(X))
+    X[rng.random(X.shape) < 0.2] = nan
+    data = pd.DataFrame(X.astype(float))
+    expected = data.fillna(data.groupby(1).transform(strategy)).fillna(data.agg(strategy).drop(1))
+    for rows in (np.arange(len(X)), rng.permutation(len(X))):
+        result = GroupImputer(1, strategy).fit_transform(backend.put(X[rows]))
+        assert isinstance(result, backend.xp.ndarray)
+        assert result.dtype == np.float32
+        assert_allclose(backend.get(result), expected.to_numpy()[rows], atol=1e-6)
+
+
+def test_empty_and_unchosen_columns(backend):
+    X = np.array([[0, nan, 1], [0, nan, nan]])
+    with pytest.warns(UserWarning, match="column 1"):
+        assert GroupImputer(0).fit_transform(X).tolist() == [[0, 1], [0, 1]]
+    assert GroupImputer(0, keep_empty_features=True).fit_transform(X).tolist() == [[0, 0, 1]] * 2
+    assert_array_equal(GroupImputer(0, columns=[2]).fit_transform(X), [[0, nan, 1]] * 2)
+
+
+@pytest.mark.parametrize(("by", "message"), [("z", "no such column"), ("a", "no column to fill")])
+def test_bad_groups(by, message):
+    with pytest.raises(ValueError, match=message):
+        GroupImputer(by).fit(pd.DataFrame({"a": [1]}))
