@@ -12,6 +12,7 @@ import numpy as np
 from cuprep.tables import arrow, cells
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _HEAD = 2**12  # rows
@@ -84,9 +85,24 @@ class FrameTable(Table):
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
+        self._read_nullable([j])
         if j not in self._values:
             self._values[j] = self._read(j)
         return self._values[j]
+
+    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
+        self._read_nullable(range(self.n_columns) if columns is None else columns)
+        return super().matrix(columns, near)
+
+    def _read_nullable(self, columns: Sequence[int]) -> None:
+        """polars turns null into NaN many times faster in a query than in `to_numpy`."""
+        if self.library != "polars" or self.n_rows < _HEAD:
+            return
+        unread = [j for j in columns if j not in self._values and self._dtypes[j].is_float()]
+        if nullable := sorted({j for j in unread if self._series[j].null_count()}):
+            query = sys.modules["polars"].nth(nullable).fill_null(np.nan)
+            for j, series in zip(nullable, self._frame.to_native().select(query), strict=True):
+                self._values[j] = series.to_numpy()
 
     def _read(self, j: int) -> Array:
         series = self._series[j]
@@ -95,8 +111,6 @@ class FrameTable(Table):
             return np.full(self.n_rows, np.nan)
         if not self.is_exact(j):
             return series.cast(nw.Float64).to_numpy()
-        if dtype.is_float() and n_nulls and self.library == "polars":
-            return series.to_native().fill_null(np.nan).to_numpy()  # far quicker than in one step
         if dtype.is_float() or not n_nulls:
             return series.to_numpy()
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
@@ -125,10 +139,8 @@ class FrameTable(Table):
 
     def gaps(self, j: int) -> Array:
         series = self._series[j]
-        if series.dtype.is_float():
-            if j in self._values or not series.null_count():
-                return np.isnan(self.values(j))
-            return series.is_nan().fill_null(True).to_numpy()
+        if self._dtypes[j].is_float() and (j in self._values or series.is_nan().any()):
+            return np.isnan(self.values(j))
         return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
 
     def declared_order(self, j: int) -> list[Any] | None:

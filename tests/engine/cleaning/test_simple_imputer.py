@@ -209,3 +209,12 @@ def test_integer_arrays(backend):
     X = np.ma.array([[1, 2**60 + 1], [5, 3]], mask=[[0, 0], [1, 0]])
     result = SimpleImputer(strategy="most_frequent").fit_transform(X)
     assert result.tolist() == [[1, 2**60 + 1], [1, 3]]
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_long_columns_with_both_null_and_nan(library):
+    X = frame(library, {"a": [1.0, None, nan, 3.0] * 2000, "b": [None, 4.0] * 4000})
+    result = SimpleImputer(add_indicator=True).fit_transform(X)
+    assert cells(result["a"]) == [1, 2, 2, 3] * 2000
+    assert cells(result["b"]) == [4] * 8000
+    assert cells(result["missingindicator_a"]) == [0, 1, 1, 0] * 2000
