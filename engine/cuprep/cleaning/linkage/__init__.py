@@ -1,0 +1,1 @@
+"""Finding the rows that describe one thing, though they are not equal."""

@@ -1,0 +1,109 @@
+"""Pairs of rows that probably describe the same thing."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cuprep.arguments import integer, number
+from cuprep.cleaning.linkage.evidence import Evidence
+from cuprep.cleaning.linkage.records import (
+    Column,
+    distinct_records,
+    is_identifier,
+    read_columns,
+    row_pairs,
+)
+from cuprep.cleaning.linkage.search import default_keys, search
+from cuprep.tables import Table, as_table
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import find_columns
+from cuprep_kernels.runtime.arrays import namespace
+from cuprep_kernels.runtime.memory import require_room
+
+_BELOW_ONE = 1 - 2**-53
+_PAIR_BYTES = 80  # while the result is put together
+
+
+def near_duplicates(
+    X: Any, subset: Any = None, keys: Any = None, window: int = 10, threshold: float = 0.5
+) -> Any:
+    """Find the pairs of rows that probably describe the same thing.
+
+    The rows are sorted by each key in turn, and each is compared with the next few. Agreement in
+    a column counts by how unlikely it is by chance, and disagreement counts against.
+
+    Parameters
+    ----------
+    X : table
+        Text, numbers and dates, any of which may be missing.
+    subset : label or list of labels, optional
+        The columns to compare. The default is all but row identifiers.
+    keys : label or list, optional
+        What to sort by, in one pass each: a column, or a list of columns. The default is each of
+        the eight most distinctive columns.
+    window : int, default=10
+        How many of the following rows each row is compared with.
+    threshold : float, default=0.5
+        The least score to report, above 0 and at most 1.
+
+    Returns
+    -------
+    table
+        `left` and `right` are row positions, with `left < right`, in order. `score` is the
+        probability of a match under the model. It is 1 only for rows that are equal but for
+        letter case, accents, spacing and punctuation.
+
+    Examples
+    --------
+    >>> from cuprep import near_duplicates
+    >>> people = [["Jonathan Smith", "Leeds"], ["Mary Jones", "York"], ["Jonathon Smith", "Leeds"]]
+    >>> pairs = near_duplicates(people)
+    >>> pairs["left"], pairs["right"]
+    (array([0]), array([2]))
+    """
+    integer(1).check("window", window)
+    number(lambda value: 0 < value <= 1, "above 0 and at most 1").check("threshold", threshold)
+    table = as_table(X)
+    window = min(int(window), table.n_rows)
+    compared = find_columns(table, subset, "subset")
+    passes = _find_keys(table, keys)
+    needed = sorted({*compared, *(j for key in passes for j in key)})
+    with coded(table, work=10 * window, columns=needed) as codes:
+        columns = read_columns(table, needed, codes)
+        if subset is None:
+            names = table.names or [None] * table.n_columns
+            ids = [is_identifier(names[j], codes.labels[j], table.n_rows) for j in compared]
+            compared = [j for j in compared if not ids[j]] or compared
+        compared.sort(key=lambda j: (_chance_of_equal(columns[j]), j))
+        records = distinct_records([columns[j].codes for j in compared])
+        firsts, xp = records.firsts, namespace(records.rows)
+        a = b = xp.zeros(0, np.int64)
+        odds = xp.zeros(0)
+        if len(firsts) > 1 and threshold < 1:
+            fields = [columns[j].field(firsts) for j in compared]
+            sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
+            least = math.log(threshold / (1 - threshold))
+            a, b, odds = search(Evidence(fields), sorts or [*default_keys(fields)], window, least)
+        n_copies = table.n_rows - len(firsts)
+        most = min(window, int(xp.diff(records.starts).max()) // 2)
+        require_room("the pairs of equal rows", _PAIR_BYTES * n_copies * most)
+        scores = xp.minimum(1 / (1 + xp.exp(-odds)), _BELOW_ONE)
+        left, right, scores = row_pairs(records, a, b, scores, window)
+        return table.listing({"left": left, "right": right, "score": scores})
+
+
+def _find_keys(table: Table, keys: Any) -> list[list[int]]:
+    if keys is None:
+        return []
+    if not isinstance(keys, list):
+        return [[j] for j in find_columns(table, keys, "keys")]
+    if not keys:
+        raise ValueError("keys is empty: name at least one column")
+    return [find_columns(table, key, "keys") for key in keys]
+
+
+def _chance_of_equal(column: Column) -> int:
+    """The pairs of rows that a column cannot tell apart, missing ones included, as a count."""
+    counts = namespace(column.codes).bincount(column.codes).astype(np.int64)
+    return int((counts * counts).sum())

@@ -1,0 +1,119 @@
+"""Numbers and dates, which are close by value and similar by one slip of the pen."""
+
+import datetime
+import math
+
+import numpy as np
+
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, Cells, Field
+from cuprep_kernels.runtime.arrays import Array
+
+_CLOSE_WITHIN = 0.02  # of the spread of the values
+_FEW_VALUES = 20  # have too uncertain a spread, so their size counts too
+_LEAST_WRITTEN = 1000  # any two shorter numbers are too nearly a slip apart
+_MAX_DIGITS = 16
+_EACH_DIGIT = np.uint64(0x1111_1111_1111_1111)
+
+
+class Quantities(Field):
+    def __init__(self, codes: Array, labels: np.ndarray) -> None:
+        super().__init__(codes, len(labels))
+        rows_through = self.counts.cumsum()
+        digits = _digits(labels)
+        self._places = np.append(0, _in_tolerances(labels))
+        traits = [
+            self._places,
+            (rows_through - self.counts).astype(np.int32),
+            rows_through.astype(np.int32),
+            *([] if digits is None else [np.append(np.uint64(0), digits)]),
+        ]
+        self.traits = tuple(map(self.xp.asarray, traits))
+
+    def reach(self) -> tuple[np.ndarray, np.ndarray]:
+        places, around = self._places[1:], self._places
+        return places.searchsorted(around - 1) + 1, places.searchsorted(around + 1, "right")
+
+    def _unequal_levels(self, a: Cells, b: Cells, wanted: Array, at_best: bool) -> Array:
+        is_close = self.xp.abs(a[2] - b[2]) <= 1
+        if len(a) == 5:
+            return np.uint8(DIFFERENT) - is_close * np.uint8(DIFFERENT - CLOSE)
+        is_slip = _is_slip(a[5], b[5])
+        return np.uint8(DIFFERENT) - is_slip - (is_close & ~is_slip) * np.uint8(DIFFERENT - CLOSE)
+
+    def chance_of_close(self, a: Cells, b: Cells) -> Array:
+        """From the rows that lie between the two, and as many on the other side."""
+        between = self.xp.maximum(a[4] - b[3], b[4] - a[3])
+        others = self.xp.maximum(between - 2, 0).astype(np.float32)
+        own = min(0.5 / self.n_present, _CLOSE_WITHIN / 4)
+        # Duplicates are taken to be spread evenly over the orders of magnitude of that number.
+        magnitudes = max(math.log(_CLOSE_WITHIN * self.n_present), 1)
+        return (others / self.n_present + own) * (2 * magnitudes)
+
+
+def as_quantities(labels: np.ndarray) -> np.ndarray | None:
+    """Sorted labels as an array of numbers or times, if that is what they are."""
+    if labels.dtype.kind in "fiumM":
+        return labels
+    if labels.dtype == bool:
+        return labels.astype(np.uint8)
+    if labels.dtype != object or not len(labels):
+        return None
+    types = set(map(type, labels))
+    if all(issubclass(kind, datetime.datetime) for kind in types):
+        return np.array([x.replace(tzinfo=None) - _offset(x) for x in labels], "M8[us]")
+    if types == {datetime.date}:
+        return labels.astype("M8[D]")
+    if all(issubclass(kind, datetime.timedelta) for kind in types):
+        return labels.astype("m8[us]")
+    if not all(hasattr(kind, "__float__") and not issubclass(kind, np.flexible) for kind in types):
+        return None
+    return labels.astype(np.float64)
+
+
+def _offset(time: datetime.datetime) -> datetime.timedelta:
+    return time.utcoffset() or datetime.timedelta()
+
+
+def _in_tolerances(labels: np.ndarray) -> np.ndarray:
+    """The values, in a unit such that close ones differ by at most 1."""
+    if len(labels) < 2:
+        return np.zeros(len(labels))
+    if labels.dtype.kind == "f":
+        values = labels.astype(np.float64) / max(float(np.abs(labels).max()), 1e-300)
+        size = float(np.abs(values).min())
+    else:  # the difference wraps to the right value, where float64 would round large integers
+        whole = labels.astype(np.int64).view(np.uint64)
+        values = (whole - whole[:1]).astype(np.float64)
+        size = 0
+    low, high = np.quantile(values, [0.1, 0.9])
+    spread = max(high - low, size / 10 * (len(labels) < _FEW_VALUES), 1e-300)
+    return values / (_CLOSE_WITHIN * spread)
+
+
+def _digits(labels: np.ndarray) -> np.ndarray | None:
+    """Whole numbers and days as they are written, with four bits to a digit."""
+    if labels.dtype.kind == "M" and (labels == (days := labels.astype("M8[D]"))).all():
+        months = days.astype("M8[M]")
+        year, month = np.divmod(months.astype(np.int64), 12)
+        labels = (year + 1970) * 10_000 + (month + 1) * 100 + (days - months).astype(np.int64) + 1
+    if labels.dtype.kind in "mM" or not len(labels):
+        return None
+    is_long = float(labels[len(labels) // 10]) >= _LEAST_WRITTEN
+    if not is_long or labels[0] < 0 or float(labels[-1]) >= 10**_MAX_DIGITS or (labels % 1).any():
+        return None
+    rest, digits = labels.astype(np.uint64), np.zeros(len(labels), np.uint64)
+    for place in range(len(str(int(labels[-1])))):
+        rest, digit = np.divmod(rest, 10)
+        digits |= digit << (4 * place)
+    return digits
+
+
+def _is_slip(a: Array, b: Array) -> Array:
+    """Whether one digit was changed, or two neighbours were swapped."""
+    changed = a ^ b
+    places = changed | (changed >> np.uint64(2))
+    places = (places | (places >> np.uint64(1))) & _EACH_DIGIT
+    last = places & (~places + np.uint64(1))
+    crossed = (a ^ (b >> np.uint64(4))) | (b ^ (a >> np.uint64(4)))
+    is_swap = (places == last * np.uint64(0x11)) & ((crossed & (last * np.uint64(0xF))) == 0)
+    return (places == last) | is_swap

@@ -1,0 +1,140 @@
+"""A table's distinct rows, in an order that depends on their contents alone."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.cleaning.linkage.field import Field
+from cuprep.cleaning.linkage.quantities import Quantities, as_quantities
+from cuprep.cleaning.linkage.texts import Texts, plain_texts
+from cuprep.tables import Table
+from cuprep_kernels.factorize import Coded
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import to_host
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|row|key)$|^unnamed: 0$)|[a-z]I[dD]$")
+_ID_TEXT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:#/-]+")
+_ENOUGH_ROWS = 20  # to know an identifier by its values alone
+
+
+class Column(NamedTuple):
+    codes: Array
+    labels: np.ndarray
+    is_text: bool
+
+    def field(self, rows: Array) -> Field:
+        return (Texts if self.is_text else Quantities)(self.codes[rows], self.labels)
+
+
+class Records(NamedTuple):
+    """Record `r` stands for the equal rows `rows[starts[r]:starts[r + 1]]`."""
+
+    rows: Array
+    starts: Array
+
+    @property
+    def firsts(self) -> Array:
+        return self.rows[self.starts[:-1]]
+
+    def least(self, codes: Array) -> Array:
+        """Each record's least code in a column, which may be one in which its rows differ."""
+        record, _ = _counted_off(namespace(codes).diff(self.starts))
+        codes = codes[self.rows]
+        return codes[sorted_by([record, codes])[self.starts[:-1]]]
+
+
+def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[int, Column]:
+    """Only the host compares text, so a table with any has all its codes there."""
+    quantities = [as_quantities(labels) for labels in coded.labels]
+    codes = to_host(coded.codes) if any(found is None for found in quantities) else coded.codes
+    columns = {}
+    for at, (j, values) in enumerate(zip(positions, quantities, strict=True)):
+        if values is None:
+            recoded, texts = plain_texts(coded.labels[at])
+            columns[j] = Column(recoded[codes[at]], texts, is_text=True)
+        elif values.dtype.kind == "f" and np.isinf(values).any():
+            raise ValueError(f"{table.label(j)} has infinite values")
+        else:
+            columns[j] = Column(codes[at].astype(np.int32), values, is_text=False)
+    return columns
+
+
+def is_identifier(name: Any, labels: np.ndarray, n_rows: int) -> bool:
+    """Whether a column with these sorted values only tells the rows apart."""
+    if len(labels) < 0.9 * n_rows:
+        return False
+    is_unique = len(labels) == n_rows
+    if is_unique and isinstance(name, str) and _ID_NAME.search(name.strip()):
+        return True
+    values = as_quantities(labels)
+    if values is None:
+        is_telling = is_unique and n_rows >= _ENOUGH_ROWS
+        return is_telling and all(_ID_TEXT.fullmatch(str(text).strip()) for text in labels)
+    if values.dtype.kind in "mM" or (values % 1).any():
+        return False
+    span = int(values[-1]) - int(values[0]) + 1
+    if n_rows < _ENOUGH_ROWS:
+        return is_unique and n_rows > 2 and span == n_rows and int(values[0]) in (0, 1)
+    return span <= 3 * len(values)
+
+
+def _words(columns: Sequence[Array]) -> list[Array]:
+    """Columns of codes, packed into as few integers as sort in the same order."""
+    words: list[Array] = []
+    free = 0
+    for codes in columns:
+        bits = max(int(codes.max()).bit_length(), 1)
+        if bits > free:
+            words.append(codes.astype(np.int64))
+            free = 63
+        else:
+            words[-1] = (words[-1] << bits) | codes
+        free -= bits
+    return words
+
+
+def sorted_by(columns: Sequence[Array]) -> Array:
+    """The order by the first column, then by the second, and so on."""
+    xp = namespace(columns[0])
+    order = xp.arange(len(columns[0]))
+    for word in reversed(_words(columns)):
+        order = order[xp.argsort(word[order], kind="stable")]
+    return order
+
+
+def distinct_records(columns: Sequence[Array]) -> Records:
+    xp, rows = namespace(columns[0]), sorted_by(columns)
+    is_border = xp.zeros(len(rows) + 1, bool)
+    is_border[0] = is_border[-1] = True
+    for codes in columns:
+        is_border[1:-1] |= xp.diff(codes[rows]) != 0
+    return Records(rows, xp.flatnonzero(is_border))
+
+
+def row_pairs(
+    records: Records, a: Array, b: Array, scores: Array, window: int
+) -> tuple[Array, Array, Array]:
+    """Pairs of records as pairs of rows, with those of equal rows. Copies keep to the window."""
+    xp, (rows, starts) = namespace(a), records
+    sizes = xp.diff(starts)
+    used = xp.minimum(sizes, window + 1)
+    pair, step = _counted_off(used[a] * used[b])
+    a, b = a[pair], b[pair]
+    record, place = _counted_off(sizes)
+    copy, ahead = _counted_off(xp.minimum(sizes[record] - place - 1, window))
+    x = rows[xp.concatenate([starts[a] + step // used[b], copy])]
+    y = rows[xp.concatenate([starts[b] + step % used[b], copy + ahead + 1])]
+    left, right = xp.minimum(x, y), xp.maximum(x, y)
+    order = xp.argsort(left * len(rows) + right)
+    return left[order], right[order], xp.concatenate([scores[pair], xp.ones(len(copy))])[order]
+
+
+def _counted_off(counts: Array) -> tuple[Array, Array]:
+    """Each position as many times as its count, and beside it 0, 1, 2 and so on."""
+    xp = namespace(counts)
+    ends = xp.cumsum(counts)
+    steps = xp.arange(int(ends[-1]) if len(ends) else 0)
+    owners = xp.searchsorted(ends, steps, side="right")
+    return owners, steps - (ends - counts)[owners]

@@ -1,0 +1,89 @@
+"""Text, which is close by a typo or two, and similar by most of its letters or words."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Cells, Field
+from cuprep.tables.cells import objects
+from cuprep_kernels.runtime.arrays import spans
+
+_SEPARATORS = re.compile(r"""(?:[\s\0,;:/_'"`()]|\.(?!\d)|-(?!\d)|(?<=\w)-)+""")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_CLOSE_FROM = 0.8  # the share of letters that need no edit
+_SHORTEST_TYPO = 4  # letters, from which one edit is always close
+_SIMILAR_FROM = 80  # RapidFuzz's token set ratio
+_SHARED_FROM = 0.55  # of the shorter text's pairs of letters
+_AT_ONCE = 2**14  # texts
+
+
+def plain_texts(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """New codes for the old, and their sorted texts, without case, accents or separators."""
+    texts = ["", *map(_plain, labels.tolist())]
+    distinct = sorted(set(texts))  # the empty text is first, and so counts as missing
+    codes = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts)), objects(distinct[1:])
+
+
+def _plain(label: Any) -> str:
+    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+    if not text.isascii():
+        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    text = text.casefold().strip()
+    return text if text.isalnum() else _SEPARATORS.sub(" ", text).strip()
+
+
+class Texts(Field):
+    def __init__(self, codes: np.ndarray, labels: np.ndarray) -> None:
+        super().__init__(codes, len(labels))
+        self._texts = np.append(objects([""]), labels)
+        self._lengths = np.fromiter(map(len, self._texts), np.int64, len(self._texts))
+        pieces = spans(len(self._texts), _AT_ONCE)
+        marks = np.concatenate([_marks(self._texts[at], self._lengths[at]) for at in pieces])
+        self.traits = marks, np.ceil(_SHARED_FROM * np.bitwise_count(marks)).astype(np.uint8)
+
+    def backwards(self) -> np.ndarray:
+        """Codes that sort the texts from their ends, which a typo at the start does not upset."""
+        return np.argsort(np.argsort(objects([text[::-1] for text in self._texts])))[self.codes]
+
+    def _unequal_levels(self, a: Cells, b: Cells, wanted: np.ndarray, at_best: bool) -> np.ndarray:
+        resembles = wanted & (np.bitwise_count(a[2] & b[2]) >= np.minimum(a[3], b[3]))
+        levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)
+        if not at_best and resembles.any():
+            x, y, base = a[0][resembles], b[0][resembles], np.int64(len(self._texts))
+            distinct, at = np.unique(np.minimum(x, y) * base + np.maximum(x, y), return_inverse=True)
+            levels[resembles] = self._read(*np.divmod(distinct, base))[at]
+        return levels
+
+    def _read(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        from rapidfuzz import distance, fuzz, process
+
+        x, y = self._texts[a], self._texts[b]
+        longer = np.maximum(self._lengths[a], self._lengths[b])
+        edits = process.cpdist(x, y, scorer=distance.OSA.distance)
+        is_close = (longer - edits >= _CLOSE_FROM * longer) | (edits == 1) & (
+            longer >= _SHORTEST_TYPO
+        )
+        levels = np.full(len(a), CLOSE, np.uint8)
+        if (far := ~is_close).any():
+            alike = process.cpdist(
+                x[far], y[far], scorer=fuzz.token_set_ratio, score_cutoff=_SIMILAR_FROM
+            )
+            levels[far] = np.where(alike > 0, SIMILAR, DIFFERENT)
+        return levels
+
+    def chance_of_close(self, a: Cells, b: Cells) -> np.ndarray:
+        """A slip from a common value is as likely as that value. Two rare ones say nothing."""
+        return np.maximum(a[1], b[1]) - np.float32(0.499 / self.n_present)
+
+
+def _marks(texts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """For each text, one of 64 bits for each two adjacent letters, whichever comes first."""
+    joined = f" {' '.join(texts)} ".encode("utf-32-le", "surrogatepass")
+    letters = np.frombuffer(joined, np.uint32) * np.uint32(0x9E37_79B1)
+    letters ^= letters >> 15
+    bits = ((letters[:-1] + letters[1:]) * np.uint32(0x85EB_CA6B)) >> 26
+    starts = np.cumsum(lengths + 1) - lengths - 1
+    return np.bitwise_or.reduceat(np.uint64(1) << bits.astype(np.uint64), starts)
