@@ -42,7 +42,10 @@ def people(n_rows):
         "date_of_birth": np.strings.replace(days.astype(str), "-", "").astype(int),
         "soc_sec_id": rng.integers(10**6, 10**7, n),
     }
-    person, order = np.append(np.arange(n), rng.integers(n, size=n_rows - n)), rng.permutation(n_rows)
+    person, order = (
+        np.append(np.arange(n), rng.integers(n, size=n_rows - n)),
+        rng.permutation(n_rows),
+    )
     for name, originals in columns.items():
         values, fate = originals[person].astype(object), rng.random(n_rows)
         fate[:n] = 1
@@ -60,7 +63,9 @@ def people(n_rows):
 def pair_f1(pairs, person):
     left, right = (np.asarray(pairs[side]) for side in ("left", "right"))
     sizes = np.bincount(person)
-    return 2 * (person[left] == person[right]).sum() / (len(left) + (sizes * (sizes - 1) // 2).sum())
+    return (
+        2 * (person[left] == person[right]).sum() / (len(left) + (sizes * (sizes - 1) // 2).sum())
+    )
 
 
 if __name__ == "__main__":

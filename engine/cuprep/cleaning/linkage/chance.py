@@ -40,19 +40,25 @@ def chance_rates(field: Field) -> np.ndarray:
             tally += _tally(field, rows[field.xp.asarray(a)], rows[field.xp.asarray(b)])
             if tally[CLOSE:DIFFERENT].min() >= _ENOUGH or tally[EQUAL] > 100 * _ENOUGH:
                 break
-    # Each row may have one duplicate, and that pair is no matter of chance.
-    rates = np.maximum(tally / max(tally.sum(), 1) - 1 / (n - 1), _LEAST_PAIRS / n)
+    # Each row may have one duplicate, which is no matter of chance. Few are merely similar.
+    duplicates = np.array([1, 1, AMONG_DUPLICATES[SIMILAR], 0]) / (n - 1)
+    rates = np.maximum(tally / max(tally.sum(), 1) - duplicates, _LEAST_PAIRS / n)
     rates[DIFFERENT] = max(1 - rates[:DIFFERENT].sum(), AMONG_DUPLICATES[DIFFERENT])
     return rates
 
 
-def rates_given(anchor: Field, fields: Sequence[Field], rates: np.ndarray) -> np.ndarray:
-    """For each field and level, the rate among unrelated rows that agree in `anchor`.
+def rates_given(
+    anchor: Field, level: int, fields: Sequence[Field], rates: np.ndarray
+) -> np.ndarray:
+    """For each field and level, the rate among unrelated rows at `level` in `anchor`.
 
     It is 0 where that is no more than the field's usual rate. Some rows that agree in `anchor`
     are duplicates, but no more of them than also agree in the other telling columns.
     """
-    a, b, duplicates = _agreeing(anchor)
+    a, b, duplicates = _agreeing(anchor, level)
+    given = np.zeros((len(fields), MISSING + 1))
+    if len(a) < _ENOUGH:
+        return given
     tallies = np.array([_tally(field, a, b) for field in fields])
     n_pairs = tallies.sum(axis=1, keepdims=True)
     seen = tallies / np.maximum(n_pairs, 1)
@@ -60,28 +66,34 @@ def rates_given(anchor: Field, fields: Sequence[Field], rates: np.ndarray) -> np
     can_vouch = (by_chance < _TELLING) & (n_pairs[:, 0] >= _ENOUGH)
     can_vouch &= [field is not anchor for field in fields]
     bounds = np.sort((agreed - by_chance)[can_vouch] / (_LEAST_AGREEMENT - by_chance[can_vouch]))
-    # The second lowest, since one column may differ in all duplicates, as a time of entry does.
+    # Not the lowest: a few columns may differ in all duplicates, as a time of entry does.
     if len(bounds) > 1:
-        duplicates = min(duplicates, max(bounds[1], 0))
-    given = np.zeros((len(fields), MISSING + 1))
+        duplicates = min(duplicates, max(bounds[max((len(bounds) - 1) // 3, 1)], 0))
     if duplicates < 0.5:
-        unrelated = np.minimum((seen - duplicates * AMONG_DUPLICATES) / (1 - duplicates), 1)
+        unrelated = (seen - duplicates) / (1 - duplicates)  # at whichever level the duplicates are
         noise = 3 * np.sqrt(np.maximum(seen, rates) * (1 - rates) / np.maximum(n_pairs, 1))
-        given[:, :DIFFERENT] = np.where(unrelated > 1.25 * rates + noise, unrelated, 0)[:, :DIFFERENT]
+        given[:, :DIFFERENT] = np.where(unrelated > 1.25 * rates + noise, unrelated, 0)[
+            :, :DIFFERENT
+        ]
     return given
 
 
-def _agreeing(field: Field) -> tuple[Array, Array, float]:
-    """Some rows, for each one that agrees with it, and the most that duplicates can be of these."""
+def _agreeing(field: Field, level: int) -> tuple[Array, Array, float]:
+    """A sample of the pairs at this level, and the largest share of them that can be duplicates."""
     xp, rng = field.xp, np.random.default_rng(0)
     ends = field.counts.cumsum().astype(np.int64)
-    codes = np.repeat(np.arange(len(ends)), field.counts.astype(np.int64))
-    lowest, highest = field.reach()
-    low, high = ends[np.maximum(lowest - 1, 0)][codes], ends[highest][codes]
-    a = rng.permutation(np.flatnonzero(high - low > 1))[:_NEIGHBOURS]
-    n_others = high[a] - low[a] - 1
-    b = low[a] + rng.integers(n_others)
-    b += b >= a
-    rows = xp.argsort(field.codes, kind="stable")[len(field.codes) - len(codes) :]
-    share = np.minimum(_MOST_DUPLICATES / n_others, 1).mean() if len(a) else 1
-    return rows[xp.asarray(a)], rows[xp.asarray(b)], float(share)
+    starts = ends - field.counts.astype(np.int64)
+    # Positions count along the sorted cells. Each one's partner is drawn from a range around it.
+    a = rng.permutation(ends[-1])[: 16 * _NEIGHBOURS]
+    codes = ends.searchsorted(a, "right")
+    lowest, highest = (codes, codes) if level == EQUAL else field.around(codes)
+    skipped = (a, a + 1) if level == EQUAL else (starts[codes], ends[codes])
+    n_others = ends[highest] - starts[lowest] - (skipped[1] - skipped[0])
+    b = starts[lowest] + rng.integers(np.maximum(n_others, 1))
+    b = np.where(n_others > 0, b + (b >= skipped[0]) * (skipped[1] - skipped[0]), a)
+    rows = xp.argsort(field.codes, kind="stable")[len(field.codes) - int(ends[-1]) :]
+    left, right = rows[xp.asarray(a)], rows[xp.asarray(b)]
+    levels = to_host(field.levels(field.cells(left), field.cells(right)))
+    kept = np.flatnonzero((levels == level) & (n_others > 0))[:_NEIGHBOURS]
+    share = np.minimum(_MOST_DUPLICATES / n_others[kept], 1).mean() if len(kept) else 1
+    return left[xp.asarray(kept)], right[xp.asarray(kept)], float(share)

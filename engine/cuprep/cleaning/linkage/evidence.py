@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cuprep.cleaning.linkage.chance import AMONG_DUPLICATES, chance_rates, rates_given
-from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, SIMILAR, Cells, Field
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Cells, Field
 from cuprep.cleaning.linkage.texts import Texts
 from cuprep_kernels.runtime.arrays import Array
 
 _DUPLICATES = 0.1  # expected of a row, before any column is read
+_NAMESAKES = 0.1  # a row has fewer, beyond one duplicate, in a column of text that names it
+_RENAMED = 0.02  # the share of duplicates that are different in such a column
 _MAX_ANCHORS = 24  # columns on which others may depend
 
 
@@ -19,8 +21,10 @@ class Weights:
 
     def __init__(self, field: Field) -> None:
         self.field, self.rates = field, chance_rates(field)
-        self._against = np.float32(math.log(AMONG_DUPLICATES[DIFFERENT] / self.rates[DIFFERENT]))
         by_level = np.append(np.log(AMONG_DUPLICATES / self.rates), 0)
+        if isinstance(field, Texts) and self.rates[EQUAL] * field.n_present < _NAMESAKES:
+            by_level[DIFFERENT] = math.log(_RENAMED / self.rates[DIFFERENT])
+        self._against = np.float32(by_level[DIFFERENT])
         by_level[EQUAL] = np.inf  # that depends on the value alone
         if isinstance(field, Texts):
             by_level[CLOSE] = by_level[CLOSE:DIFFERENT].max()
@@ -49,13 +53,18 @@ class Evidence:
         self._prior = math.log(_DUPLICATES / unequal / len(fields[0].codes))
         rates = np.array([weights.rates for weights in self._weights])
         self._limits: list[list[tuple[int, Array]]] = [[] for _ in fields]
+        """For each field: another, and the most it can add to that one, by their two levels."""
         for i, anchor in enumerate(fields[:_MAX_ANCHORS]):
-            for j, given in enumerate(rates_given(anchor, fields, rates)):
-                if j != i and given.any():
-                    with np.errstate(divide="ignore"):
-                        limit = np.log(np.append(AMONG_DUPLICATES, 1) / given)
-                    limit[EQUAL] = max(limit[EQUAL], 0)
-                    self._limits[j].append((i, self._xp.asarray(limit.astype(np.float32))))
+            given = np.zeros((len(fields), MISSING + 1, MISSING + 1))
+            for level in (EQUAL, CLOSE):
+                given[:, level] = rates_given(anchor, level, fields, rates)
+            given[:, EQUAL] = given[:, :SIMILAR].max(axis=1)  # equal values are close ones too
+            with np.errstate(divide="ignore"):
+                limits = np.log(np.append(AMONG_DUPLICATES, 1) / given).astype(np.float32)
+            limits[..., EQUAL] = np.maximum(limits[..., EQUAL], 0)
+            for j in np.flatnonzero(given.any(axis=(1, 2))):
+                if j != i:
+                    self._limits[j].append((i, self._xp.asarray(limits[j])))
 
     def at_best(self, rows: Array, ahead: Array) -> Array:
         """An upper bound, with no text read, for each row and the rows at `ahead[:, row]`."""
@@ -81,7 +90,6 @@ class Evidence:
             for i, limit in limits:
                 leads = worth[i] >= worth[j] if i < j else worth[i] > worth[j]
                 leads = (levels[i] < levels[j]) | ((levels[i] == levels[j]) & leads)
-                is_implied = leads & (levels[i] <= CLOSE)
-                weight = xp.where(is_implied, xp.minimum(weight, limit.take(levels[j])), weight)
+                weight = xp.where(leads, xp.minimum(weight, limit[levels[i], levels[j]]), weight)
             total += weight
         return total

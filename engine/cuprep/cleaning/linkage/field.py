@@ -41,9 +41,9 @@ class Field(ABC):
         levels = self._unequal_levels(a, b, is_unequal & ~is_missing, at_best) * is_unequal
         return self.xp.maximum(levels, is_missing * np.uint8(MISSING))
 
-    def reach(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each code, the lowest and highest of the codes around it that agree with it."""
-        return np.arange(len(self.counts)), np.arange(len(self.counts))
+    @abstractmethod
+    def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each code, the lowest and highest of those near it that may be close to it."""
 
     @abstractmethod
     def _unequal_levels(self, a: Cells, b: Cells, wanted: Array, at_best: bool) -> Array:

@@ -46,7 +46,9 @@ def duplicate_groups(pairs: Any, n_rows: int) -> Any:
     sides = _sides(pairs)
     if not sides:
         return _unpaired(pairs, n_rows)
-    left, right = (_positions(*side, name, n_rows) for side, name in zip(sides, _SIDES, strict=True))
+    left, right = (
+        _positions(*side, name, n_rows) for side, name in zip(sides, _SIDES, strict=True)
+    )
     if len(left) != len(right):
         raise ValueError(f"pairs has {len(left):,} rows in left, and {len(right):,} in right")
     graph = coo_array((np.ones(len(left), bool), (left, right)), shape=(n_rows, n_rows))

@@ -84,7 +84,7 @@ def near_duplicates(
             fields = [columns[j].field(firsts) for j in compared]
             sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
             least = math.log(threshold / (1 - threshold))
-            a, b, odds = search(Evidence(fields), sorts or [*default_keys(fields)], window, least)
+            a, b, odds = search(Evidence(fields), sorts or default_keys(fields), window, least)
         n_copies = table.n_rows - len(firsts)
         most = min(window, int(xp.diff(records.starts).max()) // 2)
         require_room("the pairs of equal rows", _PAIR_BYTES * n_copies * most)

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 
 import numpy as np
 
@@ -12,6 +13,9 @@ _CLOSE_WITHIN = 0.02  # of the spread of the values
 _FEW_VALUES = 20  # have too uncertain a spread, so their size counts too
 _LEAST_WRITTEN = 1000  # any two shorter numbers are too nearly a slip apart
 _MAX_DIGITS = 16
+_NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)")
+_CODE = re.compile(r"[0-9]{5,}")
+_NO_NUMBER = {"", "?", "na", "n/a", "nan", "null"}
 _EACH_DIGIT = np.uint64(0x1111_1111_1111_1111)
 
 
@@ -29,8 +33,8 @@ class Quantities(Field):
         ]
         self.traits = tuple(map(self.xp.asarray, traits))
 
-    def reach(self) -> tuple[np.ndarray, np.ndarray]:
-        places, around = self._places[1:], self._places
+    def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places, around = self._places[1:], self._places[codes]
         return places.searchsorted(around - 1) + 1, places.searchsorted(around + 1, "right")
 
     def _unequal_levels(self, a: Cells, b: Cells, wanted: Array, at_best: bool) -> Array:
@@ -68,6 +72,24 @@ def as_quantities(labels: np.ndarray) -> np.ndarray | None:
     if not all(hasattr(kind, "__float__") and not issubclass(kind, np.flexible) for kind in types):
         return None
     return labels.astype(np.float64)
+
+
+def written_numbers(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """New codes for the old, and their sorted values, if the texts are numbers or stand for none.
+
+    Long runs of digits, such as telephone numbers, are better compared as text.
+    """
+    texts = []
+    for label in labels:
+        text = str(label).strip().lower()
+        if text not in _NO_NUMBER and not _NUMBER.fullmatch(text):
+            return None
+        texts.append("" if text in _NO_NUMBER else text)
+    if all(_CODE.fullmatch(text) for text in texts if text):
+        return None
+    values = np.array([float(text) if text else -np.inf for text in ("", *texts)])
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes.astype(np.int32), distinct[1:]
 
 
 def _offset(time: datetime.datetime) -> datetime.timedelta:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.cleaning.linkage.field import Field
-from cuprep.cleaning.linkage.quantities import Quantities, as_quantities
+from cuprep.cleaning.linkage.quantities import Quantities, as_quantities, written_numbers
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
 from cuprep.tables import Table
 from cuprep_kernels.factorize import Coded
@@ -52,8 +52,9 @@ def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[i
     columns = {}
     for at, (j, values) in enumerate(zip(positions, quantities, strict=True)):
         if values is None:
-            recoded, texts = plain_texts(coded.labels[at])
-            columns[j] = Column(recoded[codes[at]], texts, is_text=True)
+            numbers = written_numbers(coded.labels[at])
+            recoded, labels = numbers or plain_texts(coded.labels[at])
+            columns[j] = Column(recoded[codes[at]], labels, is_text=numbers is None)
         elif values.dtype.kind == "f" and np.isinf(values).any():
             raise ValueError(f"{table.label(j)} has infinite values")
         else:

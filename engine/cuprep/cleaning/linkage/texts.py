@@ -10,7 +10,8 @@ from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Cells, Fiel
 from cuprep.tables.cells import objects
 from cuprep_kernels.runtime.arrays import spans
 
-_SEPARATORS = re.compile(r"""(?:[\s\0,;:/_'"`()]|\.(?!\d)|-(?!\d)|(?<=\w)-)+""")
+# The point and the signs of "1.5", "-5" and "A-" have a meaning, and stay.
+_SEPARATORS = re.compile(r"""(?:[\s\0,;:/_'"`()]|\.(?!\d)|(?<=\w)-(?=\w)|-(?=\s))+""")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _CLOSE_FROM = 0.8  # the share of letters that need no edit
 _SHORTEST_TYPO = 4  # letters, from which one edit is always close
@@ -48,12 +49,17 @@ class Texts(Field):
         """Codes that sort the texts from their ends, which a typo at the start does not upset."""
         return np.argsort(np.argsort(objects([text[::-1] for text in self._texts])))[self.codes]
 
+    def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.maximum(codes - 1, 1), np.minimum(codes + 1, len(self._texts) - 1)
+
     def _unequal_levels(self, a: Cells, b: Cells, wanted: np.ndarray, at_best: bool) -> np.ndarray:
         resembles = wanted & (np.bitwise_count(a[2] & b[2]) >= np.minimum(a[3], b[3]))
         levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)
         if not at_best and resembles.any():
             x, y, base = a[0][resembles], b[0][resembles], np.int64(len(self._texts))
-            distinct, at = np.unique(np.minimum(x, y) * base + np.maximum(x, y), return_inverse=True)
+            distinct, at = np.unique(
+                np.minimum(x, y) * base + np.maximum(x, y), return_inverse=True
+            )
             levels[resembles] = self._read(*np.divmod(distinct, base))[at]
         return levels
 
