@@ -154,6 +154,57 @@ def test_a_typo_in_the_first_letter_of_a_lone_column(rng):
     assert found([[name] for name in [*names, "z" + names[7][1:]]]) == {(7, 500)}
 
 
+def words(rng, n):
+    return ["".join(letters) for letters in rng.choice(list("abcdefghijklmnopqrstuvwxy"), (n, 6))]
+
+
+@pytest.mark.parametrize("template", ["{} Trading Company Ltd", "sales.{}@example.com"])
+def test_a_typo_is_found_among_texts_with_much_in_common(rng, template):
+    names = words(rng, 1000)
+    texts = [template.format(name) for name in [*names, names[7][:-1] + "z"]]
+    assert (7, 1000) in (pairs := found([[text] for text in texts]))
+    assert len(pairs) < 4
+
+
+def test_neighbours_in_a_street_are_not_paired(rng):
+    streets = enumerate(words(rng, 60))
+    X = [[f"{n} {name} Street", 10_000 + 731 * k] for k, name in streets for n in (7, 17, 234)]
+    assert found([*X, [X[1][0].replace("Street", "Stret"), X[1][1]]]) == {(1, 180)}
+
+
+def test_the_next_number_is_no_slip():
+    assert not found([["Invoice 48211"], ["Invoice 48212"]])
+    assert found([["Invoice 48211"], ["Invoice 42811"]]) == {(0, 1)}
+
+
+def test_numbered_texts_are_not_paired(rng):
+    X = [[f"Customer {k}", int(age)] for k, age in enumerate(rng.integers(18, 80, 2000))]
+    assert not found(X)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["王小明", "王晓明", "李建国", "张秀英"],
+        ["김민준", "김민혁", "이서연", "박지호"],
+        ["John Smith", "Smith, John", "Al Bo", "Eva Novak"],
+    ],
+)
+def test_short_names_and_turned_ones(texts):
+    assert found(list(zip(texts, [34, 34, 51, 28], strict=True))) == {(0, 1)}
+
+
+def test_dates_held_as_text_are_dates():
+    texts = ["2021-03-04", "2021-03-04T00:00", "2021-03-05", "2021-03-14", "NA"]
+    assert found([[text] for text in texts]) == {(0, 1)}
+    assert found([["2021-02-31"], ["2021-02-31 "], ["1999-10-10"]]) == {(0, 1)}
+
+
+def test_a_code_that_alone_tells_the_rows_apart_is_compared(rng):
+    X = [[f"{word}{k}", "SML"[k % 3]] for k, word in enumerate(words(rng, 200))]
+    assert not found(X)
+
+
 def test_spelling_is_ignored_and_signs_are_not():
     texts = ["José  O'Neil", " jose o neil.", "A-", "A", "-5", "5", "1.5", "1 5", "<50K", ">50K"]
     assert found([[text] for text in texts], threshold=1) == {(0, 1)}

@@ -27,7 +27,9 @@ class Weights:
         self._against = np.float32(by_level[DIFFERENT])
         by_level[EQUAL] = np.inf  # that depends on the value alone
         if isinstance(field, Texts):
-            by_level[CLOSE] = by_level[CLOSE:DIFFERENT].max()
+            if by_level[CLOSE] < by_level[SIMILAR]:  # the looser likeness must not say more
+                near = slice(CLOSE, DIFFERENT)
+                by_level[near] = math.log(AMONG_DUPLICATES[near].sum() / self.rates[near].sum())
         else:
             by_level[CLOSE] = np.inf
         self._at_most = field.xp.asarray(np.maximum(by_level, self._against).astype(np.float32))

@@ -8,11 +8,10 @@ import numpy as np
 from cuprep.arguments import integer, number
 from cuprep.cleaning.linkage.evidence import Evidence
 from cuprep.cleaning.linkage.records import (
-    Column,
     distinct_records,
-    is_identifier,
     read_columns,
     row_pairs,
+    without_identifiers,
 )
 from cuprep.cleaning.linkage.search import default_keys, search
 from cuprep.tables import Table, as_table
@@ -72,10 +71,8 @@ def near_duplicates(
     with coded(table, work=10 * window, columns=needed) as codes:
         columns = read_columns(table, needed, codes)
         if subset is None:
-            names = table.names or [None] * table.n_columns
-            ids = [is_identifier(names[j], codes.labels[j], table.n_rows) for j in compared]
-            compared = [j for j in compared if not ids[j]] or compared
-        compared.sort(key=lambda j: (_chance_of_equal(columns[j]), j))
+            compared = without_identifiers(table, columns, codes)
+        compared.sort(key=lambda j: (columns[j].equal_pairs(), j))
         records = distinct_records([columns[j].codes for j in compared])
         firsts, xp = records.firsts, namespace(records.rows)
         a = b = xp.zeros(0, np.int64)
@@ -101,9 +98,3 @@ def _find_keys(table: Table, keys: Any) -> list[list[int]]:
     if not keys:
         raise ValueError("keys is empty: name at least one column")
     return [find_columns(table, key, "keys") for key in keys]
-
-
-def _chance_of_equal(column: Column) -> int:
-    """The pairs of rows that a column cannot tell apart, missing ones included, as a count."""
-    counts = namespace(column.codes).bincount(column.codes).astype(np.int64)
-    return int((counts * counts).sum())

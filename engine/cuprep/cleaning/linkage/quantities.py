@@ -15,6 +15,7 @@ _LEAST_WRITTEN = 1000  # any two shorter numbers are too nearly a slip apart
 _MAX_DIGITS = 16
 _NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)")
 _CODE = re.compile(r"[0-9]{5,}")
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{2}:[0-9]{2}(:[0-9.]{2,12})?)?")
 _NO_NUMBER = {"", "?", "na", "n/a", "nan", "null"}
 _EACH_DIGIT = np.uint64(0x1111_1111_1111_1111)
 
@@ -74,22 +75,31 @@ def as_quantities(labels: np.ndarray) -> np.ndarray | None:
     return labels.astype(np.float64)
 
 
-def written_numbers(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """New codes for the old, and their sorted values, if the texts are numbers or stand for none.
+def written_quantities(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """New codes for the old, and their sorted values, if the texts are numbers or ISO times.
 
     Long runs of digits, such as telephone numbers, are better compared as text.
     """
-    texts = []
-    for label in labels:
+    texts = {}
+    for code, label in enumerate(labels, 1):
         text = str(label).strip().lower()
-        if text not in _NO_NUMBER and not _NUMBER.fullmatch(text):
+        if text in _NO_NUMBER:
+            continue
+        if not _NUMBER.fullmatch(text) and not _TIME.fullmatch(text):
             return None
-        texts.append("" if text in _NO_NUMBER else text)
-    if all(_CODE.fullmatch(text) for text in texts if text):
+        texts[code] = text.upper()
+    if all(map(_CODE.fullmatch, texts.values())):
         return None
-    values = np.array([float(text) if text else -np.inf for text in ("", *texts)])
-    distinct, codes = np.unique(values, return_inverse=True)
-    return codes.astype(np.int32), distinct[1:]
+    dtype = float if all(map(_NUMBER.fullmatch, texts.values())) else "M8[us]"
+    if dtype is not float and any(map(_NUMBER.fullmatch, texts.values())):
+        return None
+    try:
+        distinct, places = np.unique(np.array(list(texts.values()), dtype), return_inverse=True)
+    except ValueError:  # a mistyped date, such as 31 February
+        return None
+    codes = np.zeros(len(labels) + 1, np.int32)
+    codes[list(texts)] = places + 1
+    return codes, distinct
 
 
 def _offset(time: datetime.datetime) -> datetime.timedelta:

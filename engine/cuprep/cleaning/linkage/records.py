@@ -1,5 +1,6 @@
 """A table's distinct rows, in an order that depends on their contents alone."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.cleaning.linkage.field import Field
-from cuprep.cleaning.linkage.quantities import Quantities, as_quantities, written_numbers
+from cuprep.cleaning.linkage.quantities import Quantities, as_quantities, written_quantities
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
 from cuprep.tables import Table
 from cuprep_kernels.factorize import Coded
@@ -17,6 +18,7 @@ from cuprep_kernels.runtime.transfer import to_host
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|row|key)$|^unnamed: 0$)|[a-z]I[dD]$")
 _ID_TEXT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:#/-]+")
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
+_LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
 
 
 class Column(NamedTuple):
@@ -26,6 +28,11 @@ class Column(NamedTuple):
 
     def field(self, rows: Array) -> Field:
         return (Texts if self.is_text else Quantities)(self.codes[rows], self.labels)
+
+    def equal_pairs(self) -> int:
+        """The ordered pairs of rows that it cannot tell apart, missing ones included."""
+        counts = namespace(self.codes).bincount(self.codes).astype(np.int64)
+        return int((counts * (counts - 1)).sum())
 
 
 class Records(NamedTuple):
@@ -52,7 +59,7 @@ def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[i
     columns = {}
     for at, (j, values) in enumerate(zip(positions, quantities, strict=True)):
         if values is None:
-            numbers = written_numbers(coded.labels[at])
+            numbers = written_quantities(coded.labels[at])
             recoded, labels = numbers or plain_texts(coded.labels[at])
             columns[j] = Column(recoded[codes[at]], labels, is_text=numbers is None)
         elif values.dtype.kind == "f" and np.isinf(values).any():
@@ -62,23 +69,48 @@ def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[i
     return columns
 
 
-def is_identifier(name: Any, labels: np.ndarray, n_rows: int) -> bool:
-    """Whether a column with these sorted values only tells the rows apart."""
-    if len(labels) < 0.9 * n_rows:
-        return False
-    is_unique = len(labels) == n_rows
-    if is_unique and isinstance(name, str) and _ID_NAME.search(name.strip()):
-        return True
+def without_identifiers(table: Table, columns: dict[int, Column], coded: Coded) -> list[int]:
+    """All columns but those that only number the rows.
+
+    One that merely looks the part, as a product code does, stays if the others cannot do without.
+    """
+    n, names = table.n_rows, table.names or [None] * table.n_columns
+    kept = [j for j in columns if not _is_row_label(names[j], coded.labels[j], n)]
+    rest = [j for j in kept if not _looks_like_identifier(coded.labels[j], n)]
+    if rest != kept:
+        chance = math.prod(columns[j].equal_pairs() / (n * (n - 1)) for j in rest)
+        kept = rest if chance * (n - 1) < _LOOK_ALIKES else kept
+    return kept or list(columns)
+
+
+def _whole_span(labels: np.ndarray) -> range | None:
+    """From the least to the greatest of sorted whole numbers."""
     values = as_quantities(labels)
-    if values is None:
-        is_telling = is_unique and n_rows >= _ENOUGH_ROWS
-        return is_telling and all(_ID_TEXT.fullmatch(str(text).strip()) for text in labels)
-    if values.dtype.kind in "mM" or (values % 1).any():
+    if values is None or values.dtype.kind in "mM" or (values % 1).any():
+        return None
+    return range(int(values[0]), int(values[-1]) + 1)
+
+
+def _is_row_label(name: Any, labels: np.ndarray, n_rows: int) -> bool:
+    """Whether all values differ, and are named as an identifier or count up from 0 or 1."""
+    if len(labels) < n_rows:
         return False
-    span = int(values[-1]) - int(values[0]) + 1
-    if n_rows < _ENOUGH_ROWS:
-        return is_unique and n_rows > 2 and span == n_rows and int(values[0]) in (0, 1)
-    return span <= 3 * len(values)
+    if isinstance(name, str) and _ID_NAME.search(name.strip()):
+        return True
+    return n_rows > 2 and _whole_span(labels) in (range(n_rows), range(1, n_rows + 1))
+
+
+def _looks_like_identifier(labels: np.ndarray, n_rows: int) -> bool:
+    if n_rows < _ENOUGH_ROWS or len(labels) < 0.9 * n_rows:
+        return False
+    if span := _whole_span(labels):
+        return span.stop - span.start <= 3 * len(labels)
+    is_text = as_quantities(labels) is None and written_quantities(labels) is None
+    return (
+        is_text
+        and len(labels) == n_rows
+        and all(_ID_TEXT.fullmatch(str(text).strip()) for text in labels)
+    )
 
 
 def _words(columns: Sequence[Array]) -> list[Array]:

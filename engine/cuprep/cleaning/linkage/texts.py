@@ -1,4 +1,4 @@
-"""Text, which is close by a typo or two, and similar by most of its letters or words."""
+"""Text, which is close by a typo or by all its words, and similar by most letters or words."""
 
 import re
 import unicodedata
@@ -13,9 +13,11 @@ from cuprep_kernels.runtime.arrays import spans
 # The point and the signs of "1.5", "-5" and "A-" have a meaning, and stay.
 _SEPARATORS = re.compile(r"""(?:[\s\0,;:/_'"`()]|\.(?!\d)|(?<=\w)-(?=\w)|-(?=\s))+""")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_CLOSE_FROM = 0.8  # the share of letters that need no edit
-_SHORTEST_TYPO = 4  # letters, from which one edit is always close
-_SIMILAR_FROM = 80  # RapidFuzz's token set ratio
+_SYLLABLES = re.compile("[\u3040-\u9fff\uac00-\ud7a3]")  # Chinese, Japanese and Korean
+_NOT_DIGITS = re.compile(r"\D+")
+_LETTERS_A_TYPO = 20
+_SHORTEST_TYPO = 4  # letters or digits, from which one edit is a slip and not another word
+_SIMILAR_FROM = 0.8  # the share of letters that need no edit, or RapidFuzz's token set ratio
 _SHARED_FROM = 0.55  # of the shorter text's pairs of letters
 _AT_ONCE = 2**14  # texts
 
@@ -31,9 +33,11 @@ def plain_texts(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _plain(label: Any) -> str:
     text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
     if not text.isascii():
-        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
     text = text.casefold().strip()
-    return text if text.isalnum() else _SEPARATORS.sub(" ", text).strip()
+    if text.replace(" ", "").isalnum() and "  " not in text:
+        return text
+    return _SEPARATORS.sub(" ", text).strip()
 
 
 class Texts(Field):
@@ -43,7 +47,12 @@ class Texts(Field):
         self._lengths = np.fromiter(map(len, self._texts), np.int64, len(self._texts))
         pieces = spans(len(self._texts), _AT_ONCE)
         marks = np.concatenate([_marks(self._texts[at], self._lengths[at]) for at in pieces])
-        self.traits = marks, np.ceil(_SHARED_FROM * np.bitwise_count(marks)).astype(np.uint8)
+        n_marks = np.bitwise_count(marks)
+        after_a_typo = np.maximum(n_marks, 4) - 2
+        self.traits = marks, np.minimum(np.ceil(_SHARED_FROM * n_marks), after_a_typo).astype("u1")
+        whole = "".join(self._texts)
+        self._shortest_typo = _SHORTEST_TYPO - bool(_SYLLABLES.search(whole))
+        self._has_digits = not _NOT_DIGITS.fullmatch(whole)
 
     def backwards(self) -> np.ndarray:
         """Codes that sort the texts from their ends, which a typo at the start does not upset."""
@@ -69,20 +78,43 @@ class Texts(Field):
         x, y = self._texts[a], self._texts[b]
         longer = np.maximum(self._lengths[a], self._lengths[b])
         edits = process.cpdist(x, y, scorer=distance.OSA.distance)
-        is_close = (longer - edits >= _CLOSE_FROM * longer) | (edits == 1) & (
-            longer >= _SHORTEST_TYPO
+        is_close = (edits <= np.maximum(longer // _LETTERS_A_TYPO, 1)) & (
+            longer >= self._shortest_typo
         )
-        levels = np.full(len(a), CLOSE, np.uint8)
-        if (far := ~is_close).any():
-            alike = process.cpdist(
-                x[far], y[far], scorer=fuzz.token_set_ratio, score_cutoff=_SIMILAR_FROM
-            )
-            levels[far] = np.where(alike > 0, SIMILAR, DIFFERENT)
+        alike = np.zeros(len(a))
+        alike[~is_close] = process.cpdist(
+            x[~is_close],
+            y[~is_close],
+            scorer=fuzz.token_set_ratio,
+            score_cutoff=100 * _SIMILAR_FROM,
+        )
+        has_all_words = alike == 100
+        is_similar = (alike > 0) | (longer - edits >= _SIMILAR_FROM * longer)
+        levels = np.select([is_close | has_all_words, is_similar], [CLOSE, SIMILAR], DIFFERENT)
+        if self._has_digits:
+            at = np.flatnonzero((levels != DIFFERENT) & ~has_all_words)
+            levels[at[_other_numbers(x[at], y[at])]] = DIFFERENT
         return levels
 
     def chance_of_close(self, a: Cells, b: Cells) -> np.ndarray:
         """A slip from a common value is as likely as that value. Two rare ones say nothing."""
         return np.maximum(a[1], b[1]) - np.float32(0.499 / self.n_present)
+
+
+def _other_numbers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether both texts hold digits, which differ by more than a slip or follow each other.
+
+    Two houses in a street, or two tickets sold in a row, are written nearly alike.
+    """
+    from rapidfuzz import distance, process
+
+    digits = [[_NOT_DIGITS.sub("", text) for text in side] for side in (x, y)]
+    shorter, longer = np.sort([list(map(len, side)) for side in digits], axis=0)
+    edits = process.cpdist(*digits, scorer=distance.OSA.distance)
+    is_other = edits > (longer >= _SHORTEST_TYPO)
+    for at in np.flatnonzero((edits == 1) & (shorter == longer) & ~is_other):
+        is_other[at] = abs(int(digits[0][at][-1]) - int(digits[1][at][-1])) == 1
+    return is_other & (shorter > 0)
 
 
 def _marks(texts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
