@@ -1,0 +1,1 @@
+"""Making text columns consistent: spellings, markers of missing cells, numbers and dates."""

@@ -1,0 +1,244 @@
+"""The transformer that makes text columns consistent."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
+from cuprep.cleaning.values.column import Column, Plan, record
+from cuprep.cleaning.values.dates import ZONED
+from cuprep.cleaning.values.reading import GRAMMARS
+from cuprep.cleaning.values.typed import replaced
+from cuprep.tables import Table
+from cuprep.tables.cells import is_missing
+from cuprep.tables.nominal import coded
+from cuprep.tables.retyping import holds_dates, retyped
+from cuprep.tables.selection import find_column
+from cuprep.tables.table import Labelled
+from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place
+from cuprep_kernels.runtime.transfer import to_host
+
+_KINDS = {"number": "number", "numeric": "number", "date": "date", "datetime": "date"}
+_KINDS |= {"text": "text", "other": "other"}
+
+
+def _by_column(rule: Rule) -> Rule:
+    return Rule(
+        lambda v: isinstance(v, Mapping) and all(map(rule.holds, v.values())),
+        f"a dict that gives columns {rule.wording}",
+    )
+
+
+class ValueCleaner(ColumnwiseTransformer, public=True):
+    """Make text columns consistent, and never change a meaning.
+
+    Spaces are trimmed, spellings that differ in case are merged, markers such as "n/a" become
+    missing, and a column that is all numbers or all dates gets that type. Columns that hold no
+    text pass through, but for `replace`.
+
+    Parameters
+    ----------
+    replace : dict, optional
+        `{column: {old: new}}`, for columns of any type. A new value of None is missing.
+    types : dict, optional
+        `{column: "number" | "date" | "text" | "other"}`, in place of the type that `fit` would
+        find. "other" leaves a column as it is.
+    decimal : {".", ","} or dict, optional
+        The decimal mark, for all columns or by column. Needed only where no cell settles it.
+    dayfirst : bool or dict, optional
+        Whether 03/04/2020 is in April, likewise.
+    errors : {"raise", "missing"}, default="raise"
+        What becomes of a cell that breaks its column's fitted or declared type.
+
+    Attributes
+    ----------
+    types_ : dict
+        "number", "date", "text" or "other" for each column, by label; an array's by position.
+    changes_ : list of dict
+        What cleaning does to the fitted table: an entry for each `column` and kind of `change`,
+        with the `count` of cells and up to three `examples` as (old, new).
+
+    Examples
+    --------
+    >>> from cuprep import ValueCleaner
+    >>> X = [[" Paris", "1.234,5"], ["PARIS", "12 %"], ["Paris", "n/a"]]
+    >>> ValueCleaner().fit_transform(X).tolist()
+    [['Paris', 1234.5], ['Paris', 0.12], ['Paris', nan]]
+    """
+
+    _rules: ClassVar = {
+        "replace": NONE | _by_column(Rule(lambda v: isinstance(v, Mapping), "{old: new}")),
+        "types": NONE | _by_column(one_of(*_KINDS)),
+        "decimal": NONE | one_of(".", ",") | _by_column(one_of(".", ",")),
+        "dayfirst": NONE | BOOLEAN | _by_column(BOOLEAN),
+        "errors": one_of("raise", "missing"),
+    }
+
+    types_: dict[Any, str]
+    changes_: list[dict[str, Any]]
+    _plans: list[tuple[Any, ...]]  # each a `Plan`, as a pickle may hold it
+
+    def __init__(
+        self,
+        replace: Any = None,
+        types: Any = None,
+        decimal: Any = None,
+        dayfirst: Any = None,
+        errors: str = "raise",
+    ) -> None:
+        self.replace = replace
+        self.types = types
+        self.decimal = decimal
+        self.dayfirst = dayfirst
+        self.errors = errors
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's type, conventions and usual spellings."""
+        with ExitStack() as stack:
+            self._fit(self._table_to_fit(X), stack)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit and clean, reading each cell once."""
+        table = self._table_to_fit(X)
+        with ExitStack() as stack:
+            return self._cleaned(table, self._fit(table, stack))
+
+    def transform(self, X: Any) -> Any:
+        """Clean each cell by what `fit` found, whatever the other rows hold."""
+        table, new = self._table_like_fitted(X), {}
+        with ExitStack() as stack:  # the table's GPU stays current until the result is built
+            for j, plan in enumerate(map(Plan._make, self._plans)):
+                if _must_read(table, j, plan):
+                    new[j] = self._read(Column(table, j, plan.replace, False), plan, table, j)
+                elif plan.replace:
+                    new[j] = _with_replacements(table, j, plan.replace, stack)
+            return self._cleaned(table, new)
+
+    def _fit(self, table: Table, stack: ExitStack) -> dict[int, Labelled | None]:
+        names = ("replace", "types", "decimal", "dayfirst")
+        arguments = {name: self._for_each_column(table, name) for name in names}
+        plans: list[Plan] = []
+        new: dict[int, Labelled | None] = {}
+        changes: dict[int, list[dict[str, Any]]] = {}
+        for j in range(table.n_columns):
+            given = {name: values[j] for name, values in arguments.items()}
+            replace = {
+                _plain(old): None if is_missing(value) else _plain(value)
+                for old, value in (given["replace"] or {}).items()
+            }
+            declared, kind = _KINDS.get(given["types"]), _own_kind(table, j)
+            if kind == "text" and declared != "other":
+                column = Column(table, j, replace, True)
+                if column.has_text or declared or replace or not len(column.typed):
+                    plans.append(column.plan(declared, given))
+                    new[j], changes[j] = self._read(column, plans[j], table, j), column.changes
+                    continue
+                kind = "other"  # categories that are not text
+            if declared not in (None, kind, "other"):
+                raise ValueError(
+                    f"types makes {table.label(j)} {declared!r}, and it holds no text to read: "
+                    "load it as text, or convert it yourself"
+                )
+            way = None
+            if (grammar := GRAMMARS.get(kind)) and given[grammar.argument] is not None:
+                way = grammar.conventions.index(given[grammar.argument])
+            plans.append(Plan(declared or kind, replace, bool(declared), way))
+            if replace:
+                changes[j] = []
+                new[j] = _with_replacements(table, j, replace, stack, changes[j])
+        self._keep(table, _plans=list(map(tuple, plans)))
+        labels = range(table.n_columns) if table.names is None else self._input_labels()
+        self.types_ = {label: plan.kind for label, plan in zip(labels, plans, strict=True)}
+        self.changes_ = [{"column": labels[j], **each} for j in changes for each in changes[j]]
+        return new
+
+    def _for_each_column(self, table: Table, argument: str) -> list[Any]:
+        value = getattr(self, argument)
+        if not isinstance(value, Mapping):
+            return [value] * table.n_columns
+        found = {j: each for key, each in value.items() for j in find_column(table, key, argument)}
+        return [found.get(j) for j in range(table.n_columns)]
+
+    def _read(self, column: Column, plan: Plan, table: Table, j: int) -> Labelled | None:
+        if (labels := column.cleaned(plan, self.errors)) is None:
+            return None
+        codes, order = column.codes, None
+        if plan.kind == "text" and (declared := table.declared_order(j)) is not None:
+            order = _cleaned_order(declared, column.typed, labels)
+        if codes.min() < 0:
+            gap = None if plan.kind == "text" else GRAMMARS[plan.kind].missing
+            codes, labels = np.where(codes < 0, len(labels), codes), np.append(labels, [gap])
+        if plan.is_whole and ((labels == np.rint(labels)) & (np.abs(labels) <= 2**53)).all():
+            labels = labels.astype(np.int64)
+        return Labelled(codes, labels, order)
+
+    def _cleaned(self, table: Table, columns: Mapping[int, Labelled | None]) -> Any:
+        new = {j: part for j, part in columns.items() if part is not None}
+        if not new and table.block() is not None and table.names is None:
+            return table.array(table.native.copy())
+        as_before, in_utc = [], []
+        for j, part in new.items():
+            plan, kind = Plan._make(self._plans[j]), table.kind(j)
+            if plan.unit == ZONED:
+                in_utc.append(j)
+            elif plan.kind == kind == "text":
+                is_text = set(map(type, part.labels)) <= {str, np.str_, type(None)}
+                as_before += [j] * (is_text and part.order is None)
+            elif kind == "other" and part.labels.dtype.kind in "mM":
+                as_before.append(j)
+        whole = table.assembled(in_place(table.n_columns, new))
+        return self._converted(table, retyped(table, whole, as_before, in_utc))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.number | np.str_ | np.bool_):
+        return value.item()
+    return value.to_pydatetime() if hasattr(value, "to_pydatetime") else value
+
+
+def _own_kind(table: Table, j: int) -> str:
+    if (kind := table.kind(j)) == "other":
+        return "date" if holds_dates(table, j) else "other"
+    return _KINDS[kind]
+
+
+def _must_read(table: Table, j: int, plan: Plan) -> bool:
+    """Whether the cells are text, or of a type that the plan must refuse."""
+    if plan.kind == "other":
+        return False
+    kind = _own_kind(table, j)
+    return kind == "text" or plan.kind not in ("text", kind)
+
+
+def _with_replacements(
+    table: Table,
+    j: int,
+    replace: Mapping[Any, Any],
+    stack: ExitStack,
+    changes: list[dict[str, Any]] | None = None,
+) -> Labelled | None:
+    """A column that is not read as text, which stays on its device."""
+    found = stack.enter_context(coded(table, columns=[j]))
+    codes, old = found.codes[0], found.labels[0]
+    is_changed, labels = replaced(old, replace, bool((codes == 0).any()), table.label(j))
+    if not is_changed.any():
+        return None
+    if changes is not None:
+        count = np.bincount(to_host(codes), minlength=len(labels))[1:][is_changed].sum()
+        changes.append(record("replaced", int(count), old[is_changed], labels[1:][is_changed]))
+    return Labelled(codes, labels)
+
+
+def _cleaned_order(declared: list[Any], old: np.ndarray, new: np.ndarray) -> list[str] | None:
+    """Ordered categories under their new spellings, each where it first came."""
+    renamed = dict(zip(old.tolist(), new.tolist(), strict=True))
+    order = [x for x in dict.fromkeys(renamed.get(x, x) for x in declared) if x is not None]
+    return order if order and all(isinstance(x, str) for x in order) else None

@@ -1,0 +1,258 @@
+"""One column's distinct cells: the plan that `fit` makes for them, and their cleaning by it."""
+
+import heapq
+from collections.abc import Hashable, Mapping
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.cleaning.values import numbers, spelling
+from cuprep.cleaning.values.markers import text_markers
+from cuprep.cleaning.values.reading import GRAMMARS, Reading
+from cuprep.tables import Table
+from cuprep.tables.cells import factorize_cells, is_missing, objects
+
+_EXAMPLES, _EXAMPLE_LENGTH = 3, 80
+_GLANCE = 16  # distinct cells, which show most columns to be text
+
+
+class Plan(NamedTuple):
+    kind: str
+    replace: Mapping[Any, Any]
+    is_declared: bool = False
+    way: int | None = None  # which of the kind's conventions, if that is known
+    unit: str = ""
+    is_whole: bool = False
+    markers: frozenset[str] = frozenset()
+    spellings: Mapping[str, str] | None = None
+
+
+def _are_text(cells: np.ndarray) -> np.ndarray:
+    if set(map(type, cells)) == {str}:
+        return np.ones(len(cells), bool)
+    return np.fromiter(map(isinstance, cells, repeat(str)), bool, len(cells))
+
+
+def _among(texts: list[str], wanted: frozenset[str]) -> np.ndarray:
+    return np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
+
+
+def _distinct(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        codes, labels = table.factorize(j)
+    except TypeError as error:
+        raise TypeError(f"{table.label(j)} mixes text with other values ({error})") from None
+    return codes, objects(labels)
+
+
+class Column:
+    """`cells` are the `typed` ones after `replace`. `changes` grows as they are cleaned."""
+
+    def __init__(self, table: Table, j: int, replace: Mapping[Any, Any], is_fit: bool) -> None:
+        self.label, self.replace = table.label(j), replace
+        self.name: Hashable = j if table.names is None else table.names[j]
+        self.codes, self.typed = _distinct(table, j)
+        self.is_text = _are_text(self.typed)
+        if any(cell in (0, 1) for cell in self.typed[~self.is_text]):
+            self._part_booleans(np.asarray(table.assembled([j], ["cells"]), object)[:, 0])
+        self.has_text = bool(self.is_text.any())
+        self.counts = np.bincount(self.codes + np.intp(1))[1:] if is_fit else None
+        self.changes: list[dict[str, Any]] = []
+        self.cells, self.is_replaced = self.typed, np.zeros(len(self.typed), bool)
+        self._readings: dict[str, Reading] = {}
+        self._tidy: list[str] | None = None
+        if replace:
+            self.cells = self.typed.copy()
+            self._replace(self.cells, self.typed)
+            self._replace(self.cells, objects([_tidy(cell) for cell in self.typed]))
+            self.is_text = _are_text(self.cells)
+
+    def _part_booleans(self, cells: np.ndarray) -> None:
+        """Hashing takes True for 1."""
+        tagged = [None if is_missing(x) else (isinstance(x, bool | np.bool_), x) for x in cells]
+        self.codes, pairs = factorize_cells(objects(tagged))
+        self.typed = objects([cell for _, cell in pairs])
+        self.is_text = _are_text(self.typed)
+
+    def _replace(self, cells: np.ndarray, keys: np.ndarray) -> None:
+        """No cell is replaced twice, so two values can be swapped."""
+        found = np.fromiter(map(self.replace.__contains__, keys), bool, len(keys))
+        found &= ~self.is_replaced
+        cells[found] = objects([self.replace[key] for key in keys[found]])
+        self.is_replaced |= found
+
+    def _reading(self, kind: str, is_declared: bool) -> Reading:
+        if kind not in self._readings:
+            self._readings[kind] = Reading(kind, self.cells, self.is_text, is_declared)
+        return self._readings[kind]
+
+    def _texts(self) -> tuple[np.ndarray, list[str]]:
+        """Where the text is that `replace` did not write, and that text made tidy."""
+        rows = np.flatnonzero(self.is_text & ~self.is_replaced)
+        if self._tidy is None:
+            self._tidy = spelling.tidied(self.cells[rows].tolist())
+        return rows, self._tidy
+
+    def _first(self, chosen: np.ndarray) -> str:
+        return repr(min(map(str, self.typed[chosen]))[:_EXAMPLE_LENGTH])
+
+    # Fitting
+
+    def plan(self, declared: str | None, given: Mapping[str, Any]) -> Plan:
+        """`given` holds this column's `decimal` and `dayfirst`."""
+        for kind, grammar in GRAMMARS.items():
+            if declared == kind or (declared is None and self._holds(kind)):
+                reading = self._reading(kind, declared is not None)
+                way = self._convention(reading, given[grammar.argument])
+                if len(units := sorted(reading.units)) > 1:
+                    raise ValueError(
+                        f"{self.label} mixes cells with {units[0]} and with {units[1]}: make "
+                        f"them agree, or pass types={{{self.name!r}: 'text'}}"
+                    )
+                values = reading.values(way, "".join(units))
+                is_whole = kind == "number" and reading.is_whole and _are_whole(values)
+                return Plan(kind, self.replace, bool(declared), way, "".join(units), is_whole)
+        assert self.counts is not None
+        rows, texts = self._texts()
+        markers = text_markers(texts, self.name)
+        if (is_marker := _among(texts, markers)).any():
+            rows, texts = rows[~is_marker], objects(texts)[~is_marker].tolist()
+        usual = spelling.usual_spellings(texts, self.counts[rows].tolist(), self.name)
+        return Plan("text", self.replace, markers=markers, spellings=usual)
+
+    def _holds(self, kind: str) -> bool:
+        glance = Reading(kind, self.cells[:_GLANCE], self.is_text[:_GLANCE], False)
+        if len(self.cells) <= _GLANCE:
+            self._readings[kind] = glance
+        if glance.is_unread.any():
+            return False
+        reading = self._reading(kind, False)
+        if reading.is_unread.any() or not reading.is_sure:
+            return False
+        if kind == "date" or not reading.shapes:
+            return True
+        return len(reading.units) < 2 and not numbers.are_codes(reading.shapes, self.name)
+
+    def _convention(self, reading: Reading, given: Any) -> int | None:
+        argument, conventions = reading.grammar.argument, reading.grammar.conventions
+        needed = [way for way in (0, 1) if reading.needs(way).any()]
+        is_open = reading.is_ambiguous.any()
+        if given is not None:
+            way = conventions.index(given)
+            if 1 - way not in needed:
+                return way
+            if is_open:
+                raise ValueError(
+                    f"{self.label} holds {self._first(reading.needs(1 - way))}, which contradicts "
+                    f"{argument}={given!r}: mend it with replace, or give {argument} a dict of "
+                    "columns"
+                )
+        if len(needed) == 1 or not is_open:
+            return needed[0] if len(needed) == 1 else None
+        cause = f"{self.label} holds {self._first(reading.is_ambiguous)}, which reads two ways"
+        if needed:
+            one, other = (self._first(reading.needs(way)) for way in needed)
+            raise ValueError(
+                f"{cause}, and {one} and {other} disagree on {argument}: mend one with replace, "
+                f"or pass types={{{self.name!r}: 'text'}}"
+            )
+        raise ValueError(f"{cause}, and no other cell settles it: {_choice(reading)}")
+
+    # Cleaning
+
+    def cleaned(self, plan: Plan, errors: str) -> np.ndarray | None:
+        """A new value for each distinct cell, or None if the column stays as it is."""
+        new = self._as_text(plan) if plan.kind == "text" else self._as_values(plan, errors)
+        if new is not None:
+            self._note("replaced", self.is_replaced, new)
+        return new
+
+    def _as_text(self, plan: Plan) -> np.ndarray | None:
+        rows, texts = self._texts()
+        tidy = self.cells.copy()
+        tidy[rows] = objects(texts)
+        new, is_marker = tidy.copy(), np.zeros(len(tidy), bool)
+        if plan.spellings:
+            new[rows] = objects(list(map(plan.spellings.get, spelling.lowered(texts), texts)))
+        is_marker[rows] = _among(texts, plan.markers)
+        new[is_marker] = None
+        if self.replace:
+            self._replace(new, new.copy())
+        if not (new != self.typed).any():
+            return None
+        is_kept = ~(is_marker | self.is_replaced)
+        self._note("missing", is_marker, new)
+        self._note("spacing", is_kept & (tidy != self.typed), tidy)
+        self._note("case", is_kept & (new != tidy), new)
+        return new
+
+    def _as_values(self, plan: Plan, errors: str) -> np.ndarray:
+        reading = self._reading(plan.kind, plan.is_declared)
+        values = reading.values(plan.way, plan.unit)
+        is_broken = np.isnan(values) & ~reading.is_blank
+        if errors == "raise" and is_broken.any():
+            raise ValueError(self._refusal(plan, reading, is_broken))
+        if plan.kind == "number":
+            self._replace_numbers(values)
+        is_typed = self.is_text & ~self.is_replaced
+        self._note("missing", reading.is_blank & is_typed, values)
+        self._note("unreadable", is_broken, values)
+        self._note(plan.kind, ~np.isnan(values) & is_typed, values)
+        return values
+
+    def _replace_numbers(self, values: np.ndarray) -> None:
+        """So that -999 also stands for "-999" and "-999,0"."""
+        for old, new in self.replace.items():
+            if isinstance(old, int | float) and isinstance(new, int | float | None):
+                found = (values == old) & ~self.is_replaced
+                values[found] = np.nan if new is None else new
+                self.is_replaced |= found
+
+    def _refusal(self, plan: Plan, reading: Reading, is_broken: np.ndarray) -> str:
+        if plan.way is None and (is_open := is_broken & reading.is_ambiguous).any():
+            return (
+                f"{self.label} holds {self._first(is_open)}, which reads two ways, and no cell "
+                f"settled it in fit: {_choice(reading)}"
+            )
+        terms = [plan.unit] * bool(plan.unit)
+        if plan.way is not None:
+            terms.append(f"{reading.grammar.argument}={reading.grammar.conventions[plan.way]!r}")
+        fitted = f"{plan.kind}s" + f" with {' and '.join(terms)}" * bool(terms)
+        return (
+            f"{self.label} is fitted for {fitted}, and holds {self._first(is_broken)}: map it "
+            'with replace, or set errors="missing"'
+        )
+
+    def _note(self, change: str, chosen: np.ndarray, new: np.ndarray) -> None:
+        if self.counts is not None and chosen.any():
+            count = int(self.counts[chosen].sum())
+            self.changes.append(record(change, count, self.typed[chosen], new[chosen]))
+
+
+def record(change: str, count: int, old: np.ndarray, new: np.ndarray) -> dict[str, Any]:
+    """An entry of `changes_`, whose examples do not depend on the order of the rows."""
+    texts = list(map(str, old.tolist()))
+    firsts = [texts.index(text) for text in heapq.nsmallest(_EXAMPLES, texts)]
+    examples = [(_shown(old[i]), _shown(new[i])) for i in firsts]
+    return {"change": change, "count": count, "examples": examples}
+
+
+def _shown(cell: Any) -> Any:
+    if is_missing(cell):
+        return None
+    cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
+    return cell if type(cell) in (int, float, bool) else str(cell)[:_EXAMPLE_LENGTH]
+
+
+def _tidy(cell: Any) -> Any:
+    return spelling.tidy(cell) if isinstance(cell, str) else cell
+
+
+def _choice(reading: Reading) -> str:
+    argument, (one, other) = reading.grammar.argument, reading.grammar.conventions
+    return f"pass {argument}={one!r} or {argument}={other!r}"
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool((np.isnan(values) | (values == np.rint(values))).all())

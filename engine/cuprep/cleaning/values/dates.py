@@ -1,0 +1,106 @@
+"""Dates and times as people type them, with the day or the month first."""
+
+import re
+
+import numpy as np
+
+from cuprep.cleaning.values.shapes import Parsed, Shape, whole_numbers
+
+ZONED, LOCAL = "a time zone", "no time zone"
+
+_MONTH_NAMES = (  # English, German, French and Spanish
+    "january jan januar janvier janv enero ene",
+    "february feb februar février févr febrero",
+    "march mar märz mär mrz mars marzo",
+    "april apr avril avr abril abr",
+    "may mai mayo",
+    "june jun juni juin junio",
+    "july jul juli juillet juil julio",
+    "august aug août agosto ago",
+    "september sep sept septembre septiembre",
+    "october oct oktober okt octobre octubre",
+    "november nov novembre noviembre",
+    "december dec dezember dez décembre déc diciembre dic",
+)
+_MONTHS = {name: i for i, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+# Hours east of Greenwich. CST, IST and BST are left out, as each names several zones.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|(?:s|nes|rs|ur)?day)?\.?,? )?"
+_DAY, _NAME = r"(?P<day>00?)(?:st|nd|rd|th|er)?", r"(?P<name>[^\W\d_]{3,})\.?"
+_YEAR = "(?P<year>0000|00)"
+_TIME = (
+    r"(?:(?:T|,? (?:at )?)(?P<hour>00?)(?=:| ?[ap])"
+    r"(?::(?P<minute>00)(?::(?P<second>00)(?:[.,](?P<fraction>0{1,9}))?)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+    rf"(?: ?(?P<zone>{'|'.join(_ZONES)}))?"
+    r"(?: ?(?P<sign>[-+\u2212])(?P<hours>00?)(?::?(?P<minutes>00))?)?)?"
+)
+_FORMS = [
+    re.compile(_WEEKDAY + date + _TIME, re.I)
+    for date in (
+        r"(?P<year>0000)(?P<by>[-/.])(?P<month>00?)(?P=by)(?P<day>00?)",
+        rf"(?P<one>00?)(?P<by>[-/.]|\. )(?P<two>00?)(?P=by){_YEAR}",
+        rf"{_DAY}(?:[-/. ]|\. | of | de )?{_NAME}(?:[-/ ]|, | de )?{_YEAR}",
+        rf"{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
+        rf"(?P<year>0000)[-/ ]{_NAME}[-/ ]{_DAY}",
+    )
+]
+_PIVOT = 69  # as in POSIX, 69 is 1969 and 68 is 2068
+_VERSION = re.compile(r"0\.00?\.00|00\.0\.00")
+
+
+def parse(shape: Shape, is_declared: bool) -> Parsed | None:
+    """In microseconds, and in UTC where a zone is given."""
+    match = next(filter(None, (form.fullmatch(shape.text) for form in _FORMS)), None)
+    if match is None or (time := _time_of_day(shape, match)) is None:
+        return None
+
+    def field(name: str) -> np.ndarray:
+        return whole_numbers(shape.field(match, name))
+
+    year, fields = field("year"), match.groupdict()
+    if len(match["year"]) == 2:
+        year += np.where(year < _PIVOT, 2000, 1900)
+    if "one" in fields:
+        one, two = field("one"), field("two")
+        ways = _days(year, two, one) + time, _days(year, one, two) + time
+    else:
+        month = _MONTHS.get(match["name"].lower(), 0) if "name" in fields else field("month")
+        ways = (_days(year, month, field("day")) + time,) * 2
+    is_sure = not _VERSION.fullmatch(shape.text) and bool(((year > 1500) & (year < 2300)).any())
+    return Parsed(ways, ZONED if match["zone"] or match["sign"] else LOCAL, is_sure)
+
+
+def _days(year: np.ndarray, month: np.ndarray | int, day: np.ndarray) -> np.ndarray:
+    """NaT for a day that no calendar has. The calendar is worked out once a month."""
+    months = (year - 1970) * 12 + (month - 1)
+    low = months.min()
+    firsts = np.arange(low, months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
+    days = firsts[months - low] + (day - 1)
+    exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1)
+    exists &= days < firsts[months - low + 1]
+    return np.where(exists, days * 86_400_000_000, np.iinfo(np.int64).min).view("M8[us]")
+
+
+def _time_of_day(shape: Shape, match: re.Match[str]) -> np.ndarray | None:
+    if not match["hour"]:
+        return np.zeros(1, "m8[us]")
+    zone = _ZONES[(match["zone"] or "z").lower()]
+    if (zone and match["sign"]) or not (match["minute"] or match["half"]):
+        return None
+    hour, minute, second, hours, minutes = (
+        whole_numbers(shape.field(match, name))
+        for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    fraction = shape.field(match, "fraction")
+    exists = (hour < 24) & (minute < 60) & (second < 60) & (hours < 15) & (minutes < 60)
+    exists &= ~fraction[6:].any(axis=0)
+    if match["half"]:
+        exists &= (hour >= 1) & (hour <= 12)
+        hour = hour % 12 + 12 * (match["half"].lower() == "p")
+    east = zone * 60 + (hours * 60 + minutes) * (1 if match["sign"] == "+" else -1)
+    micro = whole_numbers(fraction[:6]) * 10 ** (6 - len(fraction[:6]))
+    micro += ((hour * 60 + minute - east) * 60 + second) * 1_000_000
+    return np.where(exists, micro, np.iinfo(np.int64).min).view("m8[us]")

@@ -1,0 +1,38 @@
+"""What people write in a cell that has no value."""
+
+from collections.abc import Hashable
+
+from cuprep.cleaning.values.spelling import last_word
+
+_CERTAIN = frozenset(
+    ["", "?", "n/a", "N/A", "N/a", "n/A", "#N/A", "#n/a", "<NA>", "nan", "NaN", "null"]
+)
+_AMONG_VALUES = {marker.lower() for marker in _CERTAIN} | {
+    *("na", "n.a.", "none", "nat", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
+}
+_NAMES = {"name", "surname", "lastname", "firstname"}
+_SHORT = 4  # letters of a code
+
+
+def marks_no_value(text: str) -> bool:
+    """Whether this tidy text is missing among numbers or dates, where it can be no word."""
+    return text.lower() in _AMONG_VALUES
+
+
+def text_markers(texts: list[str], name: Hashable) -> frozenset[str]:
+    """The spellings that are missing in a column with these tidy texts.
+
+    "Null", "Nan" and "Na" are never among them: they are two names and an element.
+    """
+    markers = set(_CERTAIN | {"NA", "na", "NULL", "NAN"})
+    words = set(texts) - markers
+    short = [word for word in words if len(word) <= _SHORT and word.isalpha()]
+    for marker, has_case in (("NA", str.isupper), ("na", str.islower)):
+        codes = set(filter(has_case, short))
+        lengths = set(map(len, codes))
+        is_like_them = 2 in lengths or (marker == "NA" and bool(lengths - {1}))
+        if is_like_them and 2 * len(codes) >= len(words) and not codes & {"yes", "YES"}:
+            markers.remove(marker)
+    if last_word(name) in _NAMES and words and all(map(str.isupper, words)):
+        markers -= {"NULL", "NAN", "NA"}
+    return frozenset(markers)

@@ -1,0 +1,105 @@
+"""Spaces, Unicode forms and letter case."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
+
+_END = "\0"
+_SPACES = "\t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+_STAND_INS = dict.fromkeys(_SPACES, " ") | dict.fromkeys("\u200b\ufeff", "")
+
+_ORDINAL = re.compile(r"\d(st|nd|rd|th)\b", re.I)
+_CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[\w+/=-]+|\S*/\S*/\S*")
+_UNIT = re.compile(r"[\d., ]*[mpkg](wh|ah|pa|hz|ev|sv|gy|bq|va|mol|ohm|bit|bps|b/s)(/\w+)?")
+_IDENTIFIERS = {"id", "key", "uuid", "guid", "token", "hash", "password", "url", "path", "sku"}
+_MANY_CELLS = 20  # from here, a column that hardly repeats a value identifies its rows
+
+
+def _tidy(text: str) -> str:
+    for odd, plain in _STAND_INS.items():
+        if odd in text:
+            text = text.replace(odd, plain)
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return unicodedata.normalize("NFC", text.strip(" "))
+
+
+def _at_once(texts: list[str], whole: Callable[[str], str], one: Callable[[str], str]) -> list[str]:
+    """Change all texts as one string, which is several times faster than a call for each."""
+    joined = _END.join(texts)
+    if joined.count(_END) != len(texts) - 1:
+        return list(map(one, texts))
+    changed = whole(joined)
+    return texts if changed == joined else changed.split(_END)
+
+
+def tidy(text: str) -> str:
+    """Trimmed, with single plain spaces, in NFC."""
+    is_tidy = text.isascii() and text.isalnum()
+    return text if is_tidy else _tidy(text)
+
+
+def tidied(texts: list[str]) -> list[str]:
+    def whole(joined: str) -> str:
+        return _tidy(joined).replace(f" {_END}", _END).replace(f"{_END} ", _END)
+
+    return _at_once(texts, whole, _tidy)
+
+
+def lowered(texts: list[str]) -> list[str]:
+    """Not case-folded, which would take German "Maße" for "Masse"."""
+    return _at_once(texts, str.lower, str.lower)
+
+
+def last_word(name: Hashable) -> str:
+    """What a column's name says that it holds: "id" for `customerID`, "zip" for `Zip code 2`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+    telling = [word for word in words if word not in ("code", "number", "no", "nr", "num")]
+    return telling[-1] if telling else ""
+
+
+def usual_spellings(texts: list[str], counts: list[int], name: Hashable) -> dict[str, str]:
+    """The most frequent spelling of each value whose case means nothing, by its lower case."""
+    if last_word(name) in _IDENTIFIERS:
+        return {}
+    keys = lowered(texts)
+    distinct, n_cells = set(keys), sum(counts)
+    if n_cells >= _MANY_CELLS and len(distinct) > 0.9 * n_cells:
+        return {}
+    if 2 * sum(map(_is_code, distinct)) > len(distinct):
+        return {}
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, count in zip(keys, texts, counts, strict=True):
+        groups[key][text] += count
+    answers = {"yes", "no"} if "yes" in distinct else set()
+    return {
+        key: _most_frequent(group)
+        for key, group in groups.items()
+        if key in answers or not _case_may_matter(key, group)
+    }
+
+
+def _is_code(text: str) -> bool:
+    return bool(_CODE.fullmatch(text)) and not _ORDINAL.search(text)
+
+
+def _is_regular(text: str) -> bool:
+    return text in (text.lower(), text.upper(), text.title(), text.capitalize())
+
+
+def _case_may_matter(key: str, spellings: Counter[str]) -> bool:
+    n_letters = sum(map(str.isalpha, key))
+    if n_letters <= 2 or _UNIT.fullmatch(key):
+        return not _ORDINAL.search(key)
+    if n_letters == 3:
+        return not all(map(_is_regular, spellings))
+    is_random = max(spellings.values()) == 1 and not any(map(_is_regular, spellings))
+    return is_random and len(spellings) > 1
+
+
+def _most_frequent(spellings: Counter[str]) -> str:
+    """Ties go to "Paris", then "paris", then "PARIS", so that row order never decides."""
+    return min(spellings, key=lambda s: (-spellings[s], s.isupper(), s.islower(), s))
