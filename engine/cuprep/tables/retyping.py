@@ -1,13 +1,13 @@
 """Column types that an array of labels cannot carry: zones, categories and kinds of text."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.tables.table import Table
+from cuprep.tables.table import Labelled, Table
 
 
 def holds_dates(table: Table, j: int) -> bool:
@@ -20,25 +20,40 @@ def holds_dates(table: Table, j: int) -> bool:
     return any(isinstance(cell, datetime.date | np.datetime64) for cell in cells)
 
 
-def retyped(table: Table, result: Any, as_before: Sequence[int], in_utc: Sequence[int]) -> Any:
-    """A new frame in the table's columns, with some back in their old type and some in UTC."""
-    if table.names is None or not (as_before or in_utc):
+def rebuilt(
+    table: Table, new: Mapping[int, Labelled], as_before: Sequence[int], in_utc: Sequence[int]
+) -> Any:
+    """The table with some new columns, of which some keep their old type and some are in UTC."""
+    if table.names is not None and table.library != "pandas":
+        return _rebuilt_frame(table, new, as_before, in_utc)
+    result = table.assembled([new.get(j, j) for j in range(table.n_columns)])
+    if table.names is None:
         return result
-    if table.library == "pandas":
-        for j in in_utc:
-            result.isetitem(j, result.iloc[:, j].dt.tz_localize("UTC").array)
-        for j in as_before:
-            old, new = table.native.dtypes.iloc[j], result.iloc[:, j]
-            if hasattr(old, "categories") or str(old).startswith("dictionary"):
-                result.isetitem(j, new.astype("category").array)
-            elif new.dtype != old:
-                result.isetitem(j, new.astype(old))
-        return result
-    frame, types = nw.from_native(result), nw.from_native(table.native).schema.dtypes()
-    columns = [frame.get_column(frame.columns[j]).dt.replace_time_zone("UTC") for j in in_utc]
+    for j in in_utc:
+        result.isetitem(j, result.iloc[:, j].dt.tz_localize("UTC").array)
     for j in as_before:
-        column, old = frame.get_column(frame.columns[j]), types[j]
-        if old in (nw.String, nw.Categorical, nw.Enum, nw.Unknown):
-            column, old = column.cast(nw.String), old if old == nw.Categorical else nw.String
-        columns.append(column.cast(old))
-    return frame.with_columns(columns).to_native()
+        old, column = table.native.dtypes.iloc[j], result.iloc[:, j]
+        if hasattr(old, "categories") or str(old).startswith("dictionary"):
+            result.isetitem(j, column.astype("category").array)
+        elif column.dtype != old:
+            result.isetitem(j, column.astype(old))
+    return result
+
+
+def _rebuilt_frame(
+    table: Table, new: Mapping[int, Labelled], as_before: Sequence[int], in_utc: Sequence[int]
+) -> Any:
+    texts = {j for j in as_before if table.kind(j) == "text"}
+    parts = [j if j in texts else new.get(j, j) for j in range(table.n_columns)]
+    frame = nw.from_native(table.assembled(parts))
+    names, types = frame.columns, nw.from_native(table.native).schema.dtypes()
+    columns = [frame[names[j]].dt.replace_time_zone("UTC") for j in in_utc]
+    for j in as_before:
+        if j in texts:
+            labels = new[j].labels.tolist()
+            column = nw.new_series(names[j], labels, nw.String, backend=frame.implementation)
+            column = column.cast(nw.Categorical) if types[j] == nw.Categorical else column
+            columns.append(column[new[j].codes.astype(np.int64)])
+        else:
+            columns.append(frame[names[j]].cast(types[j]))
+    return (frame.with_columns(columns) if columns else frame).to_native()

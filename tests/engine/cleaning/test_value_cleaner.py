@@ -44,18 +44,26 @@ CLEANED = [
     (["1", "None", "-", "Null", "2"], [1, None, None, None, 2]),
     (["1,234.5", "1,234", "12,34,567", "1'000", "2 000"], [1234.5, 1234, 1234567, 1000, 2000]),
     (["1.234,5", "1.234", "1\u202f000,25", ",5"], [1234.5, 1234, 1000.25, 0.5]),
+    (["7.25-", "\uff11\uff12\uff0e\uff15"], [-7.25, 12.5]),
     (["1.5", "2,5"], [1.5, 2.5]),
     (["0.125", "1.250"], [0.125, 1.25]),
     (["12 %", "0.7%", "\u22125%"], [0.12, 0.007, -0.05]),
     (["$1,200.50", "($30)", "-$2", "$ (4)", "5"], [1200.5, -30, -2, -4, 5]),
     (["1e5", "2.5E-3", "+4", "1e-300", "-inf"], [1e5, 0.0025, 4, 1e-300, -np.inf]),
     (["1.10", "2.50", "3.25"], [1.1, 2.5, 3.25]),
-    (["2020-03-04", "4 March 2020", "MAR 4, 2020", "04-mar-20", "Wed, 4th Mar 2020"], [MARCH_4] * 5),
+    (
+        ["2020-03-04", "4 March 2020", "MAR 4, 2020", "04-mar-20", "Wed, 4th Mar 2020"],
+        [MARCH_4] * 5,
+    ),
     (["04/03/2020", "13.3.20", "-", None], [MARCH_4, datetime(2020, 3, 13), None, None]),
     (["3/4/2020", "3/13/69"], [MARCH_4, datetime(1969, 3, 13)]),
     (
         ["2020-03-04 12:05 AM", "2020-03-04T13:00:01.25", "4. März 2020 12pm"],
-        [MARCH_4.replace(minute=5), datetime(2020, 3, 4, 13, 0, 1, 250000), MARCH_4.replace(hour=12)],
+        [
+            MARCH_4.replace(minute=5),
+            datetime(2020, 3, 4, 13, 0, 1, 250000),
+            MARCH_4.replace(hour=12),
+        ],
     ),
     (
         ["2020-03-04T05:30+05:30", "2020-03-04 00:00:00Z", "March 3, 2020 7:00 PM EST"],
@@ -103,6 +111,7 @@ def test_a_row_alone_gets_the_same_result(library, typed, expected):
         ["1E5", "2B7"],
         ["1E5", "123", "456"],
         ["(1)", "(2)"],
+        ["2", "2-", "3"],
         ["$5", "€5"],
         ["1,2,3", "4"],
         ["2021-02-29", "2021-02-28"],
@@ -149,7 +158,9 @@ def test_refusals_leave_it_unfitted(typed, options, message):
 def test_arguments_settle_it():
     assert clean(["1,234"], decimal=",") == [1.234]
     assert clean(["1,234"], decimal={"x": "."}) == [1234]
-    assert clean(["04/03/2020"], dayfirst=True) == clean(["03/04/2020"], dayfirst=False) == [MARCH_4]
+    assert (
+        clean(["04/03/2020"], dayfirst=True) == clean(["03/04/2020"], dayfirst=False) == [MARCH_4]
+    )
     assert clean([" 1,234"], types={"x": "text"}) == ["1,234"]
     assert clean([" 1"], types={"x": "other"}) == [" 1"]
     assert clean(["007", "x"], types={"x": "number"}, errors="missing") == [7, None]
@@ -158,7 +169,11 @@ def test_arguments_settle_it():
 def test_the_fit_holds(library):
     assert later(["1,5"], ["1,234"], library) == [1.234]
     assert later(["13/03/2020"], ["04/03/2020"], library) == [MARCH_4]
-    assert later(["Paris"], ["PARIS", "PARIS", "ROME", "12"], library)[1:] == ["Paris", "ROME", "12"]
+    assert later(["Paris"], ["PARIS", "PARIS", "ROME", "12"], library)[1:] == [
+        "Paris",
+        "ROME",
+        "12",
+    ]
     assert later(["NA", "US"], ["NA"], library) == ["NA"]
     assert later([1.5], ["2.5", "?"], library) == [2.5, None]
     assert later(["1"], ["2.5"], library) == [2.5]
@@ -228,7 +243,14 @@ def test_frames_keep_their_index_labels_and_types():
     out = cleaner.fit_transform(X)
     pd.testing.assert_frame_equal(X, before)
     assert out.index.tolist() == [7, 7, 2]
-    assert list(map(str, out.dtypes)) == "category category string int64 category object".split()
+    assert list(map(str, out.dtypes)) == [
+        "category",
+        "category",
+        "string",
+        "int64",
+        "category",
+        "object",
+    ]
     assert out[0].cat.categories.tolist() == ["low", "high"]
     assert list(cleaner.types_.values()) == ["text", "text", "text", "number", "other", "text"]
 
@@ -257,13 +279,15 @@ def test_many_distinct_values_leave_a_small_fit(rng):
 
 def test_numeric_arrays_stay_on_their_device(backend):
     X = np.float32([[1, -999], [0.1, 4]])
-    out = ValueCleaner({0: {0.1: 2}, 1: {-999: None}}).fit_transform(backend.asarray(X))
-    assert (type(out), out.dtype) == (type(backend.asarray(X)), np.float32)
-    np.testing.assert_array_equal(backend.to_host(out), [[1, np.nan], [2, 4]])
-    np.testing.assert_array_equal(backend.to_host(ValueCleaner().fit_transform(out))[1], [2, 4])
+    out = ValueCleaner({0: {0.1: 2}, 1: {-999: None}}).fit_transform(backend.put(X))
+    assert (type(out), out.dtype) == (type(backend.put(X)), np.float32)
+    np.testing.assert_array_equal(backend.get(out), [[1, np.nan], [2, 4]])
+    np.testing.assert_array_equal(backend.get(ValueCleaner().fit_transform(out))[1], [2, 4])
 
 
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False), min_size=1))
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False), min_size=1)
+)
 def test_floats_are_read_exactly(values):
     assert clean([f"{x:.18e}" for x in values], decimal=".") == values
     assert clean([f"{x:.16e}".replace(".", ",") for x in values], decimal=",") == values
@@ -296,3 +320,46 @@ def test_penguins_typed_carelessly(shared_data):
     typed = tidy.map(lambda x: "N/A" if pd.isna(x) else f" {x}\xa0".replace(".", ","))
     typed.iloc[::5] = typed.iloc[::5].map(str.swapcase)
     pd.testing.assert_frame_equal(ValueCleaner().fit_transform(typed), tidy)
+
+
+def test_long_columns_of_distinct_cells(library, rng):
+    amounts = (rng.permutation(20_000) * 1001 / 100).tolist()
+    times = (np.datetime64("2001-01-01", "s") + rng.permutation(20_000) * 9973).tolist()
+    names = [f"Zoë {i}" for i in range(20_000)]
+    typed = {
+        "amount": [None, "n/a", *(f"{x:,.2f}\xa0€" for x in amounts)],
+        "time": ["?", None, *(f"{time:%d %b %Y %H:%M:%S}" for time in times)],
+        "name": ["", None, *(f" {name}" for name in names)],
+        "zero": ["\0", "a\0b", *names],
+    }
+    cleaner = ValueCleaner()
+    out = cleaner.fit_transform(frame(library, typed))
+    for name, expected in {"amount": amounts, "time": times, "name": names}.items():
+        assert listed(out[name]) == [None, None, *expected]
+    assert listed(out["zero"]) == typed["zero"]
+    assert [change["count"] for change in cleaner.changes_] == [1, 20_000] * 3
+    assert cleaner.changes_[1]["examples"][1] == ("10.01\xa0€", 10.01)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_categories_stay_categories(library):
+    pl = pytest.importorskip("polars")
+    typed = [" low", "high", "low", "?"]
+    order = pl.Enum(["low", " low", "high", "?"])
+    X = pl.DataFrame({"a": typed, "b": typed}, {"a": pl.Categorical, "b": order})
+    out = ValueCleaner().fit_transform(X if library == "polars" else X.to_arrow())
+    assert cells(out["a"]) == cells(out["b"]) == ["low", "high", "low", None]
+    assert all(dtype != pl.String for dtype in pl.DataFrame(out).dtypes)
+
+
+def test_a_chosen_output():
+    X = pd.DataFrame({"n": ["1,5", "?"], "t": ["2020-03-04 00:00Z", None]})
+    out = ValueCleaner().set_output(transform="polars").fit_transform(X)
+    assert out.rows() == [(1.5, MARCH_4.replace(tzinfo=UTC)), (None, None)]
+
+
+def test_names_the_cell_that_keeps_a_column_text():
+    cleaner = ValueCleaner().fit(pd.DataFrame({"x": ["1", "2", "3", "4", "5O"]}))
+    assert cleaner.changes_ == [
+        {"column": "x", "change": "kept as text", "count": 1, "examples": [("5O", "5O")]}
+    ]

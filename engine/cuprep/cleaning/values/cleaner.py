@@ -7,17 +7,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
-from cuprep.cleaning.values.column import Column, Plan, record
+from cuprep.cleaning.values.changes import record
+from cuprep.cleaning.values.column import Column, Plan
 from cuprep.cleaning.values.dates import ZONED
 from cuprep.cleaning.values.reading import GRAMMARS
 from cuprep.cleaning.values.typed import replaced
 from cuprep.tables import Table
 from cuprep.tables.cells import is_missing
 from cuprep.tables.nominal import coded
-from cuprep.tables.retyping import holds_dates, retyped
+from cuprep.tables.retyping import holds_dates, rebuilt
 from cuprep.tables.selection import find_column
 from cuprep.tables.table import Labelled
-from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place
+from cuprep.transformation.columnwise import ColumnwiseTransformer
 from cuprep_kernels.runtime.transfer import to_host
 
 _KINDS = {"number": "number", "numeric": "number", "date": "date", "datetime": "date"}
@@ -132,7 +133,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             declared, kind = _KINDS.get(given["types"]), _own_kind(table, j)
             if kind == "text" and declared != "other":
                 column = Column(table, j, replace, True)
-                if column.has_text or declared or replace or not len(column.typed):
+                if column.typed.is_text.any() or declared or replace or not len(column.typed):
                     plans.append(column.plan(declared, given))
                     new[j], changes[j] = self._read(column, plans[j], table, j), column.changes
                     continue
@@ -165,9 +166,9 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
     def _read(self, column: Column, plan: Plan, table: Table, j: int) -> Labelled | None:
         if (labels := column.cleaned(plan, self.errors)) is None:
             return None
-        codes, order = column.codes, None
+        codes, order = column.typed.codes, None
         if plan.kind == "text" and (declared := table.declared_order(j)) is not None:
-            order = _cleaned_order(declared, column.typed, labels)
+            order = _cleaned_order(declared, column.typed.cells, labels)
         if codes.min() < 0:
             gap = None if plan.kind == "text" else GRAMMARS[plan.kind].missing
             codes, labels = np.where(codes < 0, len(labels), codes), np.append(labels, [gap])
@@ -189,8 +190,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
                 as_before += [j] * (is_text and part.order is None)
             elif kind == "other" and part.labels.dtype.kind in "mM":
                 as_before.append(j)
-        whole = table.assembled(in_place(table.n_columns, new))
-        return self._converted(table, retyped(table, whole, as_before, in_utc))
+        return self._converted(table, rebuilt(table, new, as_before, in_utc))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,20 +1,20 @@
 """One column's distinct cells: the plan that `fit` makes for them, and their cleaning by it."""
 
-import heapq
 from collections.abc import Hashable, Mapping
-from itertools import repeat
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep.cleaning.values import numbers, spelling
+from cuprep.cleaning.values.changes import EXAMPLES, record, shown
+from cuprep.cleaning.values.distinct import Distinct, are_text
 from cuprep.cleaning.values.markers import text_markers
 from cuprep.cleaning.values.reading import GRAMMARS, Reading
 from cuprep.tables import Table
-from cuprep.tables.cells import factorize_cells, is_missing, objects
+from cuprep.tables.cells import objects
 
-_EXAMPLES, _EXAMPLE_LENGTH = 3, 80
-_GLANCE = 16  # distinct cells, which show most columns to be text
+_GLANCE = 64  # distinct cells, which show most columns to be text
 
 
 class Plan(NamedTuple):
@@ -28,52 +28,30 @@ class Plan(NamedTuple):
     spellings: Mapping[str, str] | None = None
 
 
-def _are_text(cells: np.ndarray) -> np.ndarray:
-    if set(map(type, cells)) == {str}:
-        return np.ones(len(cells), bool)
-    return np.fromiter(map(isinstance, cells, repeat(str)), bool, len(cells))
-
-
 def _among(texts: list[str], wanted: frozenset[str]) -> np.ndarray:
     return np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
 
 
-def _distinct(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        codes, labels = table.factorize(j)
-    except TypeError as error:
-        raise TypeError(f"{table.label(j)} mixes text with other values ({error})") from None
-    return codes, objects(labels)
-
-
 class Column:
-    """`cells` are the `typed` ones after `replace`. `changes` grows as they are cleaned."""
+    """`changes` grows as the cells are cleaned, if this is a fit."""
 
     def __init__(self, table: Table, j: int, replace: Mapping[Any, Any], is_fit: bool) -> None:
-        self.label, self.replace = table.label(j), replace
+        self.label, self.replace, self.is_fit = table.label(j), replace, is_fit
         self.name: Hashable = j if table.names is None else table.names[j]
-        self.codes, self.typed = _distinct(table, j)
-        self.is_text = _are_text(self.typed)
-        if any(cell in (0, 1) for cell in self.typed[~self.is_text]):
-            self._part_booleans(np.asarray(table.assembled([j], ["cells"]), object)[:, 0])
-        self.has_text = bool(self.is_text.any())
-        self.counts = np.bincount(self.codes + np.intp(1))[1:] if is_fit else None
+        self.typed = Distinct(table, j)
+        self.is_text, self.is_replaced = self.typed.is_text, np.zeros(len(self.typed), bool)
         self.changes: list[dict[str, Any]] = []
-        self.cells, self.is_replaced = self.typed, np.zeros(len(self.typed), bool)
         self._readings: dict[str, Reading] = {}
-        self._tidy: list[str] | None = None
+        self._mended: np.ndarray | None = None  # the cells after `replace`
         if replace:
-            self.cells = self.typed.copy()
-            self._replace(self.cells, self.typed)
-            self._replace(self.cells, objects([_tidy(cell) for cell in self.typed]))
-            self.is_text = _are_text(self.cells)
+            self._mended = self.typed.cells.copy()
+            self._replace(self._mended, self.typed.cells)
+            self._replace(self._mended, objects(list(map(_tidy, self.typed.cells))))
+            self.is_text = are_text(self._mended)
 
-    def _part_booleans(self, cells: np.ndarray) -> None:
-        """Hashing takes True for 1."""
-        tagged = [None if is_missing(x) else (isinstance(x, bool | np.bool_), x) for x in cells]
-        self.codes, pairs = factorize_cells(objects(tagged))
-        self.typed = objects([cell for _, cell in pairs])
-        self.is_text = _are_text(self.typed)
+    @property
+    def cells(self) -> np.ndarray:
+        return self.typed.cells if self._mended is None else self._mended
 
     def _replace(self, cells: np.ndarray, keys: np.ndarray) -> None:
         """No cell is replaced twice, so two values can be swapped."""
@@ -84,18 +62,18 @@ class Column:
 
     def _reading(self, kind: str, is_declared: bool) -> Reading:
         if kind not in self._readings:
-            self._readings[kind] = Reading(kind, self.cells, self.is_text, is_declared)
+            cells = self.typed.held if self._mended is None else self._mended
+            self._readings[kind] = Reading(kind, cells, self.is_text, is_declared)
         return self._readings[kind]
 
+    @cached_property
     def _texts(self) -> tuple[np.ndarray, list[str]]:
         """Where the text is that `replace` did not write, and that text made tidy."""
         rows = np.flatnonzero(self.is_text & ~self.is_replaced)
-        if self._tidy is None:
-            self._tidy = spelling.tidied(self.cells[rows].tolist())
-        return rows, self._tidy
+        return rows, spelling.tidied(self.cells[rows].tolist())
 
     def _first(self, chosen: np.ndarray) -> str:
-        return repr(min(map(str, self.typed[chosen]))[:_EXAMPLE_LENGTH])
+        return repr(shown(min(map(str, self.typed.at(np.flatnonzero(chosen))))))
 
     # Fitting
 
@@ -113,21 +91,26 @@ class Column:
                 values = reading.values(way, "".join(units))
                 is_whole = kind == "number" and reading.is_whole and _are_whole(values)
                 return Plan(kind, self.replace, bool(declared), way, "".join(units), is_whole)
-        assert self.counts is not None
-        rows, texts = self._texts()
+        rows, texts = self._texts
         markers = text_markers(texts, self.name)
         if (is_marker := _among(texts, markers)).any():
             rows, texts = rows[~is_marker], objects(texts)[~is_marker].tolist()
-        usual = spelling.usual_spellings(texts, self.counts[rows].tolist(), self.name)
+        usual = spelling.usual_spellings(texts, self.typed.counts[rows].tolist(), self.name)
         return Plan("text", self.replace, markers=markers, spellings=usual)
 
     def _holds(self, kind: str) -> bool:
-        glance = Reading(kind, self.cells[:_GLANCE], self.is_text[:_GLANCE], False)
-        if len(self.cells) <= _GLANCE:
+        rows = np.arange(min(len(self.typed), _GLANCE))
+        cells = self.typed.at(rows) if self._mended is None else self._mended[rows]
+        glance = Reading(kind, cells, self.is_text[rows], False)
+        if len(rows) == len(self.typed):
             self._readings[kind] = glance
-        if glance.is_unread.any():
+        if 4 * glance.is_unread.sum() > 3 * len(rows):
             return False
         reading = self._reading(kind, False)
+        if reading.is_sure and reading.is_unread.any():
+            counts = self.typed.counts
+            if 4 * counts[reading.is_unread].sum() < counts[~reading.is_blank].sum():
+                self._note("kept as text", reading.is_unread, self.cells)
         if reading.is_unread.any() or not reading.is_sure:
             return False
         if kind == "date" or not reading.shapes:
@@ -169,7 +152,7 @@ class Column:
         return new
 
     def _as_text(self, plan: Plan) -> np.ndarray | None:
-        rows, texts = self._texts()
+        rows, texts = self._texts
         tidy = self.cells.copy()
         tidy[rows] = objects(texts)
         new, is_marker = tidy.copy(), np.zeros(len(tidy), bool)
@@ -179,11 +162,11 @@ class Column:
         new[is_marker] = None
         if self.replace:
             self._replace(new, new.copy())
-        if not (new != self.typed).any():
+        if not (new != self.typed.cells).any():
             return None
         is_kept = ~(is_marker | self.is_replaced)
         self._note("missing", is_marker, new)
-        self._note("spacing", is_kept & (tidy != self.typed), tidy)
+        self._note("spacing", is_kept & (tidy != self.typed.cells), tidy)
         self._note("case", is_kept & (new != tidy), new)
         return new
 
@@ -225,24 +208,14 @@ class Column:
         )
 
     def _note(self, change: str, chosen: np.ndarray, new: np.ndarray) -> None:
-        if self.counts is not None and chosen.any():
-            count = int(self.counts[chosen].sum())
-            self.changes.append(record(change, count, self.typed[chosen], new[chosen]))
-
-
-def record(change: str, count: int, old: np.ndarray, new: np.ndarray) -> dict[str, Any]:
-    """An entry of `changes_`, whose examples do not depend on the order of the rows."""
-    texts = list(map(str, old.tolist()))
-    firsts = [texts.index(text) for text in heapq.nsmallest(_EXAMPLES, texts)]
-    examples = [(_shown(old[i]), _shown(new[i])) for i in firsts]
-    return {"change": change, "count": count, "examples": examples}
-
-
-def _shown(cell: Any) -> Any:
-    if is_missing(cell):
-        return None
-    cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
-    return cell if type(cell) in (int, float, bool) else str(cell)[:_EXAMPLE_LENGTH]
+        if not (self.is_fit and chosen.any()):
+            return
+        rows = np.flatnonzero(chosen)
+        count = int(self.typed.counts[rows].sum())
+        if change in GRAMMARS and len(rows) > EXAMPLES:  # the least values, which are quick to find
+            ranks = new[rows] if change == "number" else new[rows].view(np.int64)
+            rows = rows[ranks <= np.partition(ranks, EXAMPLES - 1)[EXAMPLES - 1]]
+        self.changes.append(record(change, count, self.typed.at(rows), new[rows]))
 
 
 def _tidy(cell: Any) -> Any:

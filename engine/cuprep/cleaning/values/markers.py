@@ -7,6 +7,7 @@ from cuprep.cleaning.values.spelling import last_word
 _CERTAIN = frozenset(
     ["", "?", "n/a", "N/A", "N/a", "n/A", "#N/A", "#n/a", "<NA>", "nan", "NaN", "null"]
 )
+_MARKERS = _CERTAIN | {"NA", "na", "NULL", "NAN"}
 _AMONG_VALUES = {marker.lower() for marker in _CERTAIN} | {
     *("na", "n.a.", "none", "nat", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
 }
@@ -24,15 +25,18 @@ def text_markers(texts: list[str], name: Hashable) -> frozenset[str]:
 
     "Null", "Nan" and "Na" are never among them: they are two names and an element.
     """
-    markers = set(_CERTAIN | {"NA", "na", "NULL", "NAN"})
-    words = set(texts) - markers
-    short = [word for word in words if len(word) <= _SHORT and word.isalpha()]
+    markers = set(_MARKERS)
+    short = {text for text in texts if len(text) <= _SHORT and text.isalpha()} - markers
     for marker, has_case in (("NA", str.isupper), ("na", str.islower)):
         codes = set(filter(has_case, short))
         lengths = set(map(len, codes))
         is_like_them = 2 in lengths or (marker == "NA" and bool(lengths - {1}))
-        if is_like_them and 2 * len(codes) >= len(words) and not codes & {"yes", "YES"}:
+        if (
+            is_like_them
+            and not codes & {"yes", "YES"}
+            and 2 * len(codes) >= len(set(texts) - _MARKERS)
+        ):
             markers.remove(marker)
-    if last_word(name) in _NAMES and words and all(map(str.isupper, words)):
+    if last_word(name) in _NAMES and all(text.isupper() or text in _MARKERS for text in texts):
         markers -= {"NULL", "NAN", "NA"}
     return frozenset(markers)

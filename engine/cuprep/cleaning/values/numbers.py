@@ -14,7 +14,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>{_SIGN})? ?(?P<before>{_CURRENCY})? ?(?P<open>\()? ?(?P<inner>{_CURRENCY})? ?"
     rf"(?P<late>{_SIGN})?(?P<body>[.,]?0(?:[0.,'\u2019 ]*0)?)"
     rf"(?:(?P<e>[eE])(?P<down>{_SIGN})?(?P<power>0{{1,3}}))?"
-    rf" ?(?P<percent>%)?(?P<after>{_CURRENCY})? ?(?P<close>\))?"
+    rf"(?P<last>-)? ?(?P<percent>%)?(?P<after>{_CURRENCY})? ?(?P<close>\))?"
 )
 _BODIES = [
     re.compile(
@@ -39,21 +39,21 @@ def parse(shape: Shape, is_declared: bool) -> Parsed | None:
         return Parsed((values, values), is_sure=False)
     if not (match := _NUMBER.fullmatch(shape.text)):
         return None
-    signs = [match[name] for name in ("sign", "open", "late") if match[name]]
+    signs = [match[name] for name in ("sign", "open", "late", "last") if match[name]]
     units = [match[name] for name in ("before", "inner", "after") if match[name]]
     is_balanced = bool(match["open"]) == bool(match["close"])
     if len(signs) > 1 or len(units) + bool(match["percent"]) > 1 or not is_balanced:
         return None
     if re.fullmatch(r"\+[0 ]{8,}", shape.text) and not is_declared:  # a phone number
         return None
-    power = whole_numbers(shape.field(match, "power"))
+    power = whole_numbers(shape.field(match, "power")) if match["e"] else np.zeros(1, int)
     power = (power if match["down"] in (None, "+") else -power) - 2 * bool(match["percent"])
     digits, sign = shape.field(match, "body"), -1 if signs and signs != ["+"] else 1
     point, comma = (body.fullmatch(match["body"]) for body in _BODIES)
     first = sign * _values(point, digits, power, is_declared)
     is_plain = not {".", ","} & set(match["body"])
     second = first if is_plain else sign * _values(comma, digits, power, is_declared)
-    is_sure = not re.fullmatch(r"0+E0+|\(0+\)", shape.text)
+    is_sure = not re.fullmatch(r"0+E0+|\(0+\)|0+-", shape.text)
     is_scaled = bool(match["e"] or match["percent"])
     is_whole = any(body and not body["fraction"] for body in (point, comma)) and not is_scaled
     return Parsed((first, second), "".join(units), is_sure, is_whole)
@@ -64,7 +64,7 @@ def _values(
 ) -> np.ndarray:
     n_whole = body["whole"].count("0") if body else 0
     if body is None or n_whole > _EXACT_DIGITS:
-        return np.full(len(power), np.nan)
+        return np.full(digits.shape[1], np.nan)
     values = _nearest(digits, power - (len(digits) - n_whole))
     is_grouped = n_whole < len(body["whole"])
     if n_whole > 1 and (is_grouped or not is_declared):
@@ -78,10 +78,11 @@ def _nearest(digits: np.ndarray, power: np.ndarray) -> np.ndarray:
         whole, scale = whole_numbers(digits), _TENS[np.abs(power)]
         return np.where(power < 0, whole / scale, whole * scale)  # one rounding of exact terms
     typed = np.ascontiguousarray(digits.T + ord("0")).view(f"S{len(digits)}")[:, 0].tolist()
-    values = np.array([float(b"%se%d" % pair) for pair in zip(typed, power.tolist(), strict=True)])
+    powers = np.broadcast_to(power, len(typed)).tolist()
+    values = np.array([float(b"%se%d" % pair) for pair in zip(typed, powers, strict=True)])
     is_lost = np.isinf(values) | ((values < np.finfo(float).tiny) & digits.any(axis=0))
-    if len(digits) > _PRINTED_DIGITS:
-        is_lost |= ~np.array(list(map(_holds, values.tolist(), typed)))
+    for i in np.flatnonzero(digits[:-_PRINTED_DIGITS].any(axis=0)):
+        is_lost[i] |= not _holds(values[i], typed[i])
     return np.where(is_lost, np.nan, values)
 
 
@@ -97,6 +98,8 @@ def are_codes(shapes: Sequence[Shape], name: Hashable) -> bool:
     texts = {shape.text for shape in shapes}
     if last_word(name) in _CODE_NAMES:
         return True
+    if all(re.fullmatch(r"0{1,2}-?", text) for text in texts):  # grades: 2, 2-
+        return any(text.endswith("-") for text in texts)
     if all(re.fullmatch("0+(E0+)?", text) for text in texts):
         return len(set(map(len, texts))) == 1 and any("E" in text for text in texts)
     if all(re.fullmatch(r"0{1,3}(\.000){3}", text) for text in texts):

@@ -10,6 +10,7 @@ import numpy as np
 from cuprep.cleaning.values import dates, numbers
 from cuprep.cleaning.values.markers import marks_no_value
 from cuprep.cleaning.values.shapes import Parsed, Shape, shapes_of
+from cuprep.tables.packed import Packed
 
 
 class Grammar(NamedTuple):
@@ -28,17 +29,20 @@ GRAMMARS = {
 class Reading:
     """`cells` holds text, None and any other objects; `is_text` says which are text."""
 
-    def __init__(self, kind: str, cells: np.ndarray, is_text: np.ndarray, is_declared: bool) -> None:
+    def __init__(
+        self, kind: str, cells: np.ndarray | Packed, is_text: np.ndarray, is_declared: bool
+    ) -> None:
         self.kind, self.grammar = kind, GRAMMARS[kind]
         self.ways = np.full((2, len(cells)), self.grammar.missing)
         self.is_blank = np.zeros(len(cells), bool)
         self.shapes: list[Shape] = []  # those that were read
         self.units: dict[str, list[np.ndarray]] = {}
         self.is_sure, self.is_whole = False, True
-        if not is_text.all():
+        if not isinstance(cells, Packed):
             cells, is_text = self._take_objects(cells.copy(), is_text.copy())
+            cells = Packed.of(cells[is_text].tolist())
         places = np.flatnonzero(is_text)
-        for shape in shapes_of((cells if is_text.all() else cells[places]).tolist()):
+        for shape in shapes_of(cells):
             rows = places[shape.rows]
             if marks_no_value(shape.text):
                 self.is_blank[rows] = True

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cuprep.cleaning.values.spelling import tidy
 from cuprep.tables.cells import factorize_cells
+from cuprep.tables.packed import Packed
 
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _ZERO = ord("0")
+_NARROWED = {0xFEE0 + ord(char): char for char in "0123456789.,+-/:%()"}  # full-width forms
+_WIDE_LEAD = b"\xef\xbc"  # which starts each of those in UTF-8
 
 
 class Shape(NamedTuple):
@@ -43,30 +45,33 @@ def whole_numbers(digits: np.ndarray) -> np.ndarray:
     return total
 
 
-def shapes_of(texts: list[str]) -> Iterator[Shape]:
-    if not texts:
+def shapes_of(texts: Packed) -> Iterator[Shape]:
+    if not len(texts):
         return
-    joined = "\0".join(texts)
-    if joined.count("\0") >= len(texts):
-        joined = "\0".join(text.replace("\0", "\1") for text in texts)
-    encoded = (joined + "\0").encode(errors="backslashreplace")
-    typed = np.frombuffer(encoded, np.uint8)
-    zeroed = np.frombuffer(encoded.translate(_ZEROED), np.uint8)
-    ends = np.flatnonzero(typed == 0)
-    lengths = np.diff(ends, prepend=-1)  # with the end, so that none is empty
-    starts = ends + 1 - lengths
+    if not texts.data.isascii() and _WIDE_LEAD in texts.data:
+        texts = Packed(texts.data.decode().translate(_NARROWED).encode())
+    typed = np.frombuffer(texts.data, np.uint8)
+    zeroed = np.frombuffer(texts.data.translate(_ZEROED), np.uint8)
+    starts = texts.starts
+    lengths = texts.ends + 1 - starts  # with the end, so that none is empty
     for rows in _groups(lengths):
         length = int(lengths[rows[0]])
-        outlines = sliding_window_view(zeroed, length)[starts[rows]]
-        cells = sliding_window_view(typed, length)
-        if (outlines == outlines[0]).all():
+        outlines = _windows(zeroed, length)[starts[rows]]
+        cells = _windows(typed, length)
+        if outlines.tobytes() == outlines[:1].tobytes() * len(rows):
             groups = [np.arange(len(rows))]
         else:
-            groups = _groups(factorize_cells(outlines.view(f"S{length}")[:, 0])[0])
+            groups = _groups(factorize_cells(outlines)[0])
         for group in groups:
             outline, members = outlines[group[0]], rows[group]
-            digits = cells[starts[members]].T[np.flatnonzero(outline == _ZERO)] - _ZERO
-            yield Shape(tidy(outline[:-1].tobytes().decode()), members, digits)
+            places = np.flatnonzero(np.frombuffer(outline, np.uint8) == _ZERO)
+            digits = cells[starts[members]].view(np.uint8).reshape(-1, length).T[places] - _ZERO
+            yield Shape(tidy(outline.decode()), members, digits)
+
+
+def _windows(data: np.ndarray, length: int) -> np.ndarray:
+    """The text of this length that starts at each byte, without a copy."""
+    return np.ndarray(len(data) - length + 1, f"S{length}", data, strides=(1,))
 
 
 def _groups(codes: np.ndarray) -> list[np.ndarray]:
