@@ -7,7 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.tables.table import Labelled, Table
+from cuprep.tables.table import Labelled, Part, Table
 
 
 def holds_dates(table: Table, j: int) -> bool:
@@ -21,7 +21,7 @@ def holds_dates(table: Table, j: int) -> bool:
 
 
 def rebuilt(
-    table: Table, new: Mapping[int, Labelled], as_before: Sequence[int], in_utc: Sequence[int]
+    table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
 ) -> Any:
     """The table with some new columns, of which some keep their old type and some are in UTC."""
     if table.names is not None and table.library != "pandas":
@@ -41,7 +41,7 @@ def rebuilt(
 
 
 def _rebuilt_frame(
-    table: Table, new: Mapping[int, Labelled], as_before: Sequence[int], in_utc: Sequence[int]
+    table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
 ) -> Any:
     texts = {j for j in as_before if table.kind(j) == "text"}
     parts = [j if j in texts else new.get(j, j) for j in range(table.n_columns)]
@@ -49,11 +49,11 @@ def _rebuilt_frame(
     names, types = frame.columns, nw.from_native(table.native).schema.dtypes()
     columns = [frame[names[j]].dt.replace_time_zone("UTC") for j in in_utc]
     for j in as_before:
-        if j in texts:
-            labels = new[j].labels.tolist()
+        if j in texts and isinstance(part := new[j], Labelled):
+            labels = part.labels.tolist()
             column = nw.new_series(names[j], labels, nw.String, backend=frame.implementation)
             column = column.cast(nw.Categorical) if types[j] == nw.Categorical else column
-            columns.append(column[new[j].codes.astype(np.int64)])
+            columns.append(column[part.codes.astype(np.int64)])
         else:
             columns.append(frame[names[j]].cast(types[j]))
     return (frame.with_columns(columns) if columns else frame).to_native()

@@ -145,6 +145,7 @@ def test_names_of_columns_protect_codes():
         ([1, 2], {"types": {"x": "date"}}, "no text to read"),
         (["a"], {"replace": {"y": {}}}, "replace names 'y'"),
         (["a"], {"replace": {"x": "b"}}, "replace must be"),
+        ([1.0], {"replace": {"x": {np.nan: 0}}}, "use an imputer"),
         (["a"], {"errors": "ignore"}, "errors must be"),
     ],
 )
@@ -275,6 +276,15 @@ def test_many_distinct_values_leave_a_small_fit(rng):
     out = cleaner.fit_transform(col([f"{x:,.2f}" for x in values], object))
     np.testing.assert_array_equal(out[:, 0], values)
     assert len(pickle.dumps(cleaner)) < 2000
+
+
+def test_integer_arrays_stay_on_their_device(backend):
+    X, cleaner = backend.put(np.int64([[1, 9], [2, 9]])), ValueCleaner({1: {9: 0}})
+    out = cleaner.fit_transform(X)
+    assert (type(out), backend.get(out).tolist()) == (type(X), [[1, 0], [2, 0]])
+    assert cleaner.changes_ == [
+        {"column": 1, "change": "replaced", "count": 2, "examples": [(9, 0)]}
+    ]
 
 
 def test_numeric_arrays_stay_on_their_device(backend):

@@ -7,19 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
-from cuprep.cleaning.values.changes import record
 from cuprep.cleaning.values.column import Column, Plan
 from cuprep.cleaning.values.dates import ZONED
 from cuprep.cleaning.values.reading import GRAMMARS
-from cuprep.cleaning.values.typed import replaced
+from cuprep.cleaning.values.typed import with_replacements
 from cuprep.tables import Table
 from cuprep.tables.cells import is_missing
-from cuprep.tables.nominal import coded
 from cuprep.tables.retyping import holds_dates, rebuilt
 from cuprep.tables.selection import find_column
-from cuprep.tables.table import Labelled
+from cuprep.tables.table import Labelled, Part
 from cuprep.transformation.columnwise import ColumnwiseTransformer
-from cuprep_kernels.runtime.transfer import to_host
 
 _KINDS = {"number": "number", "numeric": "number", "date": "date", "datetime": "date"}
 _KINDS |= {"text": "text", "other": "other"}
@@ -109,20 +106,21 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
 
     def transform(self, X: Any) -> Any:
         """Clean each cell by what `fit` found, whatever the other rows hold."""
-        table, new = self._table_like_fitted(X), {}
+        table = self._table_like_fitted(X)
+        new: dict[int, Part | None] = {}
         with ExitStack() as stack:  # the table's GPU stays current until the result is built
             for j, plan in enumerate(map(Plan._make, self._plans)):
                 if _must_read(table, j, plan):
                     new[j] = self._read(Column(table, j, plan.replace, False), plan, table, j)
                 elif plan.replace:
-                    new[j] = _with_replacements(table, j, plan.replace, stack)
+                    new[j] = with_replacements(table, j, plan.replace, stack)
             return self._cleaned(table, new)
 
-    def _fit(self, table: Table, stack: ExitStack) -> dict[int, Labelled | None]:
+    def _fit(self, table: Table, stack: ExitStack) -> dict[int, Part | None]:
         names = ("replace", "types", "decimal", "dayfirst")
         arguments = {name: self._for_each_column(table, name) for name in names}
         plans: list[Plan] = []
-        new: dict[int, Labelled | None] = {}
+        new: dict[int, Part | None] = {}
         changes: dict[int, list[dict[str, Any]]] = {}
         for j in range(table.n_columns):
             given = {name: values[j] for name, values in arguments.items()}
@@ -130,6 +128,8 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
                 _plain(old): None if is_missing(value) else _plain(value)
                 for old, value in (given["replace"] or {}).items()
             }
+            if any(map(is_missing, replace)):
+                raise ValueError(f"replace fills gaps in {table.label(j)}: use an imputer for that")
             declared, kind = _KINDS.get(given["types"]), _own_kind(table, j)
             if kind == "text" and declared != "other":
                 column = Column(table, j, replace, True)
@@ -149,7 +149,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             plans.append(Plan(declared or kind, replace, bool(declared), way))
             if replace:
                 changes[j] = []
-                new[j] = _with_replacements(table, j, replace, stack, changes[j])
+                new[j] = with_replacements(table, j, replace, stack, changes[j])
         self._keep(table, _plans=list(map(tuple, plans)))
         labels = range(table.n_columns) if table.names is None else self._input_labels()
         self.types_ = {label: plan.kind for label, plan in zip(labels, plans, strict=True)}
@@ -176,12 +176,14 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             labels = labels.astype(np.int64)
         return Labelled(codes, labels, order)
 
-    def _cleaned(self, table: Table, columns: Mapping[int, Labelled | None]) -> Any:
+    def _cleaned(self, table: Table, columns: Mapping[int, Part | None]) -> Any:
         new = {j: part for j, part in columns.items() if part is not None}
         if not new and table.block() is not None and table.names is None:
             return table.array(table.native.copy())
         as_before, in_utc = [], []
         for j, part in new.items():
+            if not isinstance(part, Labelled):
+                continue
             plan, kind = Plan._make(self._plans[j]), table.kind(j)
             if plan.unit == ZONED:
                 in_utc.append(j)
@@ -216,25 +218,6 @@ def _must_read(table: Table, j: int, plan: Plan) -> bool:
         return False
     kind = _own_kind(table, j)
     return kind == "text" or plan.kind not in ("text", kind)
-
-
-def _with_replacements(
-    table: Table,
-    j: int,
-    replace: Mapping[Any, Any],
-    stack: ExitStack,
-    changes: list[dict[str, Any]] | None = None,
-) -> Labelled | None:
-    """A column that is not read as text, which stays on its device."""
-    found = stack.enter_context(coded(table, columns=[j]))
-    codes, old = found.codes[0], found.labels[0]
-    is_changed, labels = replaced(old, replace, bool((codes == 0).any()), table.label(j))
-    if not is_changed.any():
-        return None
-    if changes is not None:
-        count = np.bincount(to_host(codes), minlength=len(labels))[1:][is_changed].sum()
-        changes.append(record("replaced", int(count), old[is_changed], labels[1:][is_changed]))
-    return Labelled(codes, labels)
 
 
 def _cleaned_order(declared: list[Any], old: np.ndarray, new: np.ndarray) -> list[str] | None:

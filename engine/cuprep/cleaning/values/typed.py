@@ -2,14 +2,69 @@
 
 import datetime
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
+from cuprep.cleaning.values.changes import record
+from cuprep.tables import Table
 from cuprep.tables.cells import objects, tightened
+from cuprep.tables.nominal import coded
+from cuprep.tables.table import Labelled, Part
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
 
 
-def replaced(
+def with_replacements(
+    table: Table,
+    j: int,
+    replace: Mapping[Any, Any],
+    stack: ExitStack,
+    changes: list[dict[str, Any]] | None = None,
+) -> Part | None:
+    """The new column, on the device that it came from, or None if no cell changes."""
+    part: Part
+    if _is_among_floats(table, j, replace):
+        values, counts = _overwritten(table.values(j), replace)
+        old = objects([key for key in replace if counts[key]])
+        new, count = objects([replace[key] for key in old]), sum(counts.values())
+        part = values[:, None] if table.names is None else Labelled(np.arange(len(values)), values)
+    else:
+        found = stack.enter_context(coded(table, columns=[j]))
+        codes, old = found.codes[0], found.labels[0]
+        is_changed, labels = _relabelled(old, replace, bool((codes == 0).any()), table.label(j))
+        part, old, new, count = Labelled(codes, labels), old[is_changed], labels[1:][is_changed], 0
+        if changes is not None:
+            count = int(np.bincount(to_host(codes))[1:][is_changed].sum())
+    if len(old) and changes is not None:
+        changes.append(record("replaced", count, old, new))
+    return part if len(old) else None
+
+
+def _is_among_floats(table: Table, j: int, replace: Mapping[Any, Any]) -> bool:
+    """Measurements rarely repeat, so they are compared as they lie, and not coded."""
+    if not all(type(old) in (int, float) for old in replace):
+        return False
+    if not all(type(new) in (int, float, type(None)) for new in replace.values()):
+        return False
+    if not table.is_exact(j):
+        return False
+    values = table.values(j)
+    return values.dtype.kind == "f" and not np.ma.isMaskedArray(values)
+
+
+def _overwritten(values: Array, replace: Mapping[Any, Any]) -> tuple[Array, dict[Any, int]]:
+    new, counts = values.copy(), {}
+    for old, value in replace.items():
+        with np.errstate(over="ignore"):
+            found = values == values.dtype.type(old)
+        new[found] = np.nan if value is None else value
+        counts[old] = int(found.sum())
+    return new, counts
+
+
+def _relabelled(
     values: np.ndarray, replace: Mapping[Any, Any], has_missing: bool, label: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which distinct values change, and the new ones, after a first that stands for missing."""
