@@ -20,6 +20,16 @@ def holds_dates(table: Table, j: int) -> bool:
     return any(isinstance(cell, datetime.date | np.datetime64) for cell in cells)
 
 
+def has_zone(table: Table, j: int) -> bool:
+    """Of a column that holds dates."""
+    if table.names is not None and table.library != "pandas":
+        return bool(getattr(nw.from_native(table.native).schema.dtypes()[j], "time_zone", None))
+    cells = table.native[:, j] if table.names is None else table.native.iloc[:, j]
+    if cells.dtype != object:
+        return bool(getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None))
+    return any(getattr(cell, "tzinfo", None) for cell in cells)
+
+
 def rebuilt(
     table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
 ) -> Any:

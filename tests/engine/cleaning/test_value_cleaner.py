@@ -41,6 +41,9 @@ CLEANED = [
     (["yes", "Yes", "yes", "no", "no", "NO", "NA"], ["yes"] * 3 + ["no"] * 3 + [None]),
     (["red", "", " ? ", "n/a", "N/A", "nan", "null", "NULL", "NA"], ["red"] + [None] * 8),
     (["?", ""], [None, None]),
+    (["MALE", "FEMALE", "NA"], ["MALE", "FEMALE", None]),
+    (["TRUE", "FALSE", "NA"], ["TRUE", "FALSE", None]),
+    (["04-03-20", "25-12-99"], [MARCH_4, datetime(1999, 12, 25)]),
     (["1", "None", "-", "Null", "2"], [1, None, None, None, 2]),
     (["1,234.5", "1,234", "12,34,567", "1'000", "2 000"], [1234.5, 1234, 1234567, 1000, 2000]),
     (["1.234,5", "1.234", "1\u202f000,25", ",5"], [1234.5, 1234, 1000.25, 0.5]),
@@ -123,7 +126,8 @@ def test_a_row_alone_gets_the_same_result(library, typed, expected):
 def test_leaves_alone(library, typed):
     cleaner = ValueCleaner()
     assert listed(cleaner.fit_transform(frame(library, {"x": typed}))["x"]) == typed
-    assert (cleaner.types_, cleaner.changes_) == ({"x": "text"}, [])
+    assert cleaner.types_ == {"x": "text"}
+    assert [change["change"] for change in cleaner.changes_] == ["case kept"] * ("mW" in typed)
 
 
 def test_names_of_columns_protect_codes():
@@ -137,6 +141,7 @@ def test_names_of_columns_protect_codes():
     [
         (["1,234", "5"], {}, "'x' holds '1,234'.*pass decimal="),
         (["1.234"], {}, "'x' holds '1.234'.*pass decimal="),
+        (["20-01-02", "21-12-25"], {}, "'x' holds '20-01-02', whose year may come first"),
         (["03/04/2020"], {}, "'x' holds '03/04/2020'.*pass dayfirst="),
         (["03/04/2020", "13/04/2020", "04/13/2020"], {}, "disagree on dayfirst"),
         (["03/04/2020", "04/13/2020"], {"dayfirst": True}, "contradicts dayfirst=True"),
@@ -162,6 +167,7 @@ def test_arguments_settle_it():
     assert (
         clean(["04/03/2020"], dayfirst=True) == clean(["03/04/2020"], dayfirst=False) == [MARCH_4]
     )
+    assert clean(["04-03-20"], dayfirst=True) == [MARCH_4]
     assert clean([" 1,234"], types={"x": "text"}) == ["1,234"]
     assert clean([" 1"], types={"x": "other"}) == [" 1"]
     assert clean(["007", "x"], types={"x": "number"}, errors="missing") == [7, None]
@@ -369,7 +375,68 @@ def test_a_chosen_output():
 
 
 def test_names_the_cell_that_keeps_a_column_text():
-    cleaner = ValueCleaner().fit(pd.DataFrame({"x": ["1", "2", "3", "4", "5O"]}))
+    with pytest.warns(UserWarning, match="'x' stays text, because '5O' is no number"):
+        cleaner = ValueCleaner().fit(pd.DataFrame({"x": ["1", "2", "3", "4", "5O"]}))
     assert cleaner.changes_ == [
         {"column": "x", "change": "kept as text", "count": 1, "examples": [("5O", "5O")]}
+    ]
+
+
+@pytest.mark.parametrize("empty", [[np.nan], [None], ["n/a"]])
+def test_a_column_that_is_empty_in_fit_takes_anything(library, empty):
+    assert clean(empty, library) == [None]
+    assert later(empty, [" a", "?"], library) == ["a", None]
+    assert later(empty, [1.5], library) == [1.5]
+    assert later(empty, ["2020-03-04"], library, types={"x": "date"}) == [MARCH_4]
+    assert later(empty, ["1,5"], library, types={"x": "number"}) == [1.5]
+
+
+def test_text_that_a_file_reader_converted(library):
+    assert later(["A1", "12"], [12, 2**60 + 1], library) == ["12", str(2**60 + 1)]
+    assert later(["A1", "12"], [7, None], library) == ["7", None]
+    assert later(["A1"], [2**60 + 1, None], "polars") == [str(2**60 + 1), None]
+    assert later(["A1", "12"], [12.0, None, 1.5], library) == ["12", None, "1.5"]
+    assert later(["true", "false", "maybe"], [True, False], library) == ["true", "false"]
+    assert later(["02134", "A"], [np.nan], library) == [None]
+    assert later(["1", "-9"], [-9, 2], library, replace={"x": {"-9": None}}) == [None, 2]
+    assert later(["a", "0"], [0], library, replace={"x": {"0": "zero"}}) == ["zero"]
+    for padded in ("02134", "1.10", "+49301"):
+        with pytest.raises(ValueError, match=r"'x' is fitted for text.*load it as text"):
+            later([padded, "A"], [2134], library)
+
+
+def test_dates_in_fit_and_text_later(library):
+    zoned = MARCH_4.replace(tzinfo=UTC)
+    assert later([MARCH_4], ["4 Mar 2020"], library) == [MARCH_4]
+    assert later([zoned], ["2020-03-04T01:00+01:00"], library) == [zoned]
+    assert later(["2020-03-04T00:00Z"], [zoned], library) == [zoned]
+    with pytest.raises(ValueError, match="'x' is fitted for dates with a time zone"):
+        later(["2020-03-04T00:00Z"], [MARCH_4], library)
+
+
+def test_raw_penguins_in_other_case(shared_data):
+    path, columns = shared_data / "penguins_raw.csv", ["studyName", "Island", "Sex"]
+    typed = pd.read_csv(path, usecols=columns, keep_default_na=False)
+    typed.iloc[::7] = typed.iloc[::7].map(str.lower)
+    expected = pd.read_csv(path, usecols=columns)
+    pd.testing.assert_frame_equal(ValueCleaner().fit_transform(typed), expected)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        *[(cell, "a b") for cell in ("a b", " a b", "a b ", "a  b", "a\tb", "a\xa0b")],
+        *[("null", None), ("", None), ("e\u0301", "é")],
+    ],
+    ids=ascii,
+)
+def test_one_untidy_cell_among_many_names(cell, expected):
+    names = [f"Name {i}" for i in range(17_000)]
+    assert clean([cell, *names], "polars") == [expected, *names]
+
+
+def test_names_the_spellings_that_it_keeps_apart():
+    cleaner = ValueCleaner().fit(pd.DataFrame({"x": ["S", "S", "s", "C"]}))
+    assert cleaner.changes_ == [
+        {"column": "x", "change": "case kept", "count": 3, "examples": [("S", "S"), ("s", "s")]}
     ]

@@ -8,12 +8,13 @@ import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
 from cuprep.cleaning.values.column import Column, Plan
-from cuprep.cleaning.values.dates import ZONED
+from cuprep.cleaning.values.dates import LOCAL, ZONED
+from cuprep.cleaning.values.distinct import is_empty
 from cuprep.cleaning.values.reading import GRAMMARS
 from cuprep.cleaning.values.typed import with_replacements
 from cuprep.tables import Table
 from cuprep.tables.cells import is_missing
-from cuprep.tables.retyping import holds_dates, rebuilt
+from cuprep.tables.retyping import has_zone, holds_dates, rebuilt
 from cuprep.tables.selection import find_column
 from cuprep.tables.table import Labelled, Part
 from cuprep.transformation.columnwise import ColumnwiseTransformer
@@ -111,7 +112,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         with ExitStack() as stack:  # the table's GPU stays current until the result is built
             for j, plan in enumerate(map(Plan._make, self._plans)):
                 if _must_read(table, j, plan):
-                    new[j] = self._read(Column(table, j, plan.replace, False), plan, table, j)
+                    new[j] = self._read(Column(table, j, plan.replace, plan), plan, table, j)
                 elif plan.replace:
                     new[j] = with_replacements(table, j, plan.replace, stack)
             return self._cleaned(table, new)
@@ -131,8 +132,10 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             if any(map(is_missing, replace)):
                 raise ValueError(f"replace fills gaps in {table.label(j)}: use an imputer for that")
             declared, kind = _KINDS.get(given["types"]), _own_kind(table, j)
+            if declared not in ("number", "other") and kind == "number" and is_empty(table, j):
+                kind = "text"  # a file reader gives floats for a column with no values
             if kind == "text" and declared != "other":
-                column = Column(table, j, replace, True)
+                column = Column(table, j, replace)
                 if column.typed.is_text.any() or declared or replace or not len(column.typed):
                     plans.append(column.plan(declared, given))
                     new[j], changes[j] = self._read(column, plans[j], table, j), column.changes
@@ -146,7 +149,8 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             way = None
             if (grammar := GRAMMARS.get(kind)) and given[grammar.argument] is not None:
                 way = grammar.conventions.index(given[grammar.argument])
-            plans.append(Plan(declared or kind, replace, bool(declared), way))
+            unit = _zoning(table, j) if (declared or kind) == "date" else ""
+            plans.append(Plan(declared or kind, replace, bool(declared), way, unit))
             if replace:
                 changes[j] = []
                 new[j] = with_replacements(table, j, replace, stack, changes[j])
@@ -185,7 +189,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
             if not isinstance(part, Labelled):
                 continue
             plan, kind = Plan._make(self._plans[j]), table.kind(j)
-            if plan.unit == ZONED:
+            if plan.unit == ZONED and _must_read(table, j, plan):
                 in_utc.append(j)
             elif plan.kind == kind == "text":
                 is_text = set(map(type, part.labels)) <= {str, np.str_, type(None)}
@@ -212,11 +216,22 @@ def _own_kind(table: Table, j: int) -> str:
     return _KINDS[kind]
 
 
+def _zoning(table: Table, j: int) -> str:
+    return ZONED if has_zone(table, j) else LOCAL
+
+
 def _must_read(table: Table, j: int, plan: Plan) -> bool:
     """Whether the cells are text, or of a type that the plan must refuse."""
     if plan.kind == "other":
         return False
     kind = _own_kind(table, j)
+    if kind == plan.kind == "date" and _zoning(table, j) != plan.unit:
+        raise ValueError(
+            f"{table.label(j)} is fitted for dates with {plan.unit}, and holds dates with "
+            f"{_zoning(table, j)}"
+        )
+    if plan.kind == "text" and kind == "number":
+        return plan.holds_text
     return kind == "text" or plan.kind not in ("text", kind)
 
 

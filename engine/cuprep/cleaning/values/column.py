@@ -1,5 +1,6 @@
 """One column's distinct cells: the plan that `fit` makes for them, and their cleaning by it."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 
 from cuprep.cleaning.values import numbers, spelling
 from cuprep.cleaning.values.changes import EXAMPLES, record, shown
+from cuprep.cleaning.values.dates import LOCAL, may_start_with_year
 from cuprep.cleaning.values.distinct import Distinct, are_text
 from cuprep.cleaning.values.markers import text_markers
 from cuprep.cleaning.values.reading import GRAMMARS, Reading
 from cuprep.tables import Table
 from cuprep.tables.cells import objects
+from cuprep.tables.packed import Packed
 
 _GLANCE = 64  # distinct cells, which show most columns to be text
 
@@ -26,6 +29,8 @@ class Plan(NamedTuple):
     is_whole: bool = False
     markers: frozenset[str] = frozenset()
     spellings: Mapping[str, str] | None = None
+    holds_text: bool = False  # so that numbers in its place are text that a file reader converted
+    is_padded: bool = False  # so that the reader may have dropped digits
 
 
 def _among(texts: list[str], wanted: frozenset[str]) -> np.ndarray:
@@ -33,12 +38,17 @@ def _among(texts: list[str], wanted: frozenset[str]) -> np.ndarray:
 
 
 class Column:
-    """`changes` grows as the cells are cleaned, if this is a fit."""
+    """`changes` grows as the cells are cleaned, unless a `fitted` plan is given."""
 
-    def __init__(self, table: Table, j: int, replace: Mapping[Any, Any], is_fit: bool) -> None:
-        self.label, self.replace, self.is_fit = table.label(j), replace, is_fit
+    def __init__(
+        self, table: Table, j: int, replace: Mapping[Any, Any], fitted: Plan | None = None
+    ) -> None:
+        self.label, self.replace, self.is_fit = table.label(j), replace, fitted is None
         self.name: Hashable = j if table.names is None else table.names[j]
         self.typed = Distinct(table, j)
+        self.was_numbers = bool(fitted and fitted.holds_text and table.kind(j) == "numeric")
+        if self.was_numbers:
+            self.typed.spell_out()
         self.is_text, self.is_replaced = self.typed.is_text, np.zeros(len(self.typed), bool)
         self.changes: list[dict[str, Any]] = []
         self._readings: dict[str, Reading] = {}
@@ -88,15 +98,23 @@ class Column:
                         f"{self.label} mixes cells with {units[0]} and with {units[1]}: make "
                         f"them agree, or pass types={{{self.name!r}: 'text'}}"
                     )
-                values = reading.values(way, "".join(units))
+                unit = "".join(units) or (LOCAL if kind == "date" else "")
+                values = reading.values(way, unit)
                 is_whole = kind == "number" and reading.is_whole and _are_whole(values)
-                return Plan(kind, self.replace, bool(declared), way, "".join(units), is_whole)
+                return Plan(kind, self.replace, bool(declared), way, unit, is_whole)
         rows, texts = self._texts
         markers = text_markers(texts, self.name)
         if (is_marker := _among(texts, markers)).any():
             rows, texts = rows[~is_marker], objects(texts)[~is_marker].tolist()
-        usual = spelling.usual_spellings(texts, self.typed.counts[rows].tolist(), self.name)
-        return Plan("text", self.replace, markers=markers, spellings=usual)
+        usual = spelling.usual_spellings(texts, self.typed.counts[rows], self.name)
+        return Plan(
+            "text",
+            self.replace,
+            markers=markers,
+            spellings=usual,
+            holds_text=bool(declared or (texts and self.typed.is_text.all())),
+            is_padded=spelling.has_padded_numbers(texts),
+        )
 
     def _holds(self, kind: str) -> bool:
         rows = np.arange(min(len(self.typed), _GLANCE))
@@ -111,11 +129,22 @@ class Column:
             counts = self.typed.counts
             if 4 * counts[reading.is_unread].sum() < counts[~reading.is_blank].sum():
                 self._note("kept as text", reading.is_unread, self.cells)
+                self._warn_of_strays(kind, reading.is_unread)
         if reading.is_unread.any() or not reading.is_sure:
             return False
         if kind == "date" or not reading.shapes:
             return True
         return len(reading.units) < 2 and not numbers.are_codes(reading.shapes, self.name)
+
+    def _warn_of_strays(self, kind: str, is_unread: np.ndarray) -> None:
+        """Many different cells, or digits such as "007", show codes rather than slips."""
+        strays = set(map(str, self.typed.at(np.flatnonzero(is_unread))))
+        if len(strays) <= EXAMPLES and not any(text.strip().isdigit() for text in strays):
+            warnings.warn(
+                f"{self.label} stays text, because {self._first(is_unread)} is no {kind}: map it "
+                f'with replace, or pass types={{{self.name!r}: {kind!r}}} and errors="missing"',
+                stacklevel=2,
+            )
 
     def _convention(self, reading: Reading, given: Any) -> int | None:
         argument, conventions = reading.grammar.argument, reading.grammar.conventions
@@ -131,6 +160,11 @@ class Column:
                     f"{argument}={given!r}: mend it with replace, or give {argument} a dict of "
                     "columns"
                 )
+        if given is None and reading.shapes and all(map(may_start_with_year, reading.shapes)):
+            raise ValueError(
+                f"{self.label} holds {self._first(~reading.is_blank)}, whose year may come first "
+                f"or last: write years in full or, if it comes last, {_choice(reading)}"
+            )
         if len(needed) == 1 or not is_open:
             return needed[0] if len(needed) == 1 else None
         cause = f"{self.label} holds {self._first(reading.is_ambiguous)}, which reads two ways"
@@ -146,12 +180,19 @@ class Column:
 
     def cleaned(self, plan: Plan, errors: str) -> np.ndarray | None:
         """A new value for each distinct cell, or None if the column stays as it is."""
+        if self.was_numbers and plan.is_padded and len(self.typed):
+            raise ValueError(
+                f"{self.label} is fitted for text with digits that numbers drop, such as leading "
+                "zeros, and holds numbers: load it as text"
+            )
         new = self._as_text(plan) if plan.kind == "text" else self._as_values(plan, errors)
         if new is not None:
             self._note("replaced", self.is_replaced, new)
         return new
 
     def _as_text(self, plan: Plan) -> np.ndarray | None:
+        if not self.replace and plan.spellings is None and _is_clean(self.typed.held, plan.markers):
+            return None
         rows, texts = self._texts
         tidy = self.cells.copy()
         tidy[rows] = objects(texts)
@@ -162,9 +203,13 @@ class Column:
         new[is_marker] = None
         if self.replace:
             self._replace(new, new.copy())
-        if not (new != self.typed.cells).any():
-            return None
         is_kept = ~(is_marker | self.is_replaced)
+        if self.is_fit and plan.spellings is not None:
+            has_twin = is_kept & self.is_text
+            has_twin[has_twin] = spelling.differ_in_case(new[has_twin].tolist())
+            self._note("case kept", has_twin, new)
+        if not (self.was_numbers or (new != self.typed.cells).any()):
+            return None
         self._note("missing", is_marker, new)
         self._note("spacing", is_kept & (tidy != self.typed.cells), tidy)
         self._note("case", is_kept & (new != tidy), new)
@@ -220,6 +265,14 @@ class Column:
 
 def _tidy(cell: Any) -> Any:
     return spelling.tidy(cell) if isinstance(cell, str) else cell
+
+
+def _is_clean(cells: np.ndarray | Packed, markers: frozenset[str]) -> bool:
+    """Whether the bytes show, with no object for each cell, that there is nothing to tidy."""
+    if not isinstance(cells, Packed) or not spelling.are_tidy(cells.data):
+        return False
+    short = np.flatnonzero(cells.ends - cells.starts <= max(map(len, markers)))
+    return markers.isdisjoint(cells.texts(short))
 
 
 def _choice(reading: Reading) -> str:

@@ -73,6 +73,14 @@ def parse(shape: Shape, is_declared: bool) -> Parsed | None:
     return Parsed(ways, ZONED if match["zone"] or match["sign"] else LOCAL, is_sure)
 
 
+def may_start_with_year(shape: Shape) -> bool:
+    """Whether all of these dates are like 20-01-02, which may be ISO with a short year."""
+    if not re.match("00-00-00(?!0)", shape.text):
+        return False
+    year, month, day = map(whole_numbers, np.split(shape.digits[:6], 3))
+    return not np.isnat(_days(2000 + year, month, day)).any()
+
+
 def _days(year: np.ndarray, month: np.ndarray | int, day: np.ndarray) -> np.ndarray:
     """NaT for a day that no calendar has. The calendar is worked out once a month."""
     months = (year - 1970) * 12 + (month - 1)

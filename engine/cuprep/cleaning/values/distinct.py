@@ -17,6 +17,12 @@ def are_text(cells: np.ndarray) -> np.ndarray:
     return np.fromiter(map(isinstance, cells, repeat(str)), bool, len(cells))
 
 
+def is_empty(table: Table, j: int) -> bool:
+    """Of a column of numbers."""
+    values = table.values(j)
+    return all(bool((part != part).all()) for part in map(unmasked, (values[:1], values)))
+
+
 class Distinct:
     """Where nearly all cells differ, they are neither hashed nor made objects, and may repeat."""
 
@@ -33,6 +39,11 @@ class Distinct:
             self.codes, cells = _with_booleans_apart(table, j)
             self.is_text = are_text(cells)
         self.held = cells
+
+    def spell_out(self) -> None:
+        """Make numbers text. A gap makes floats of a file's integers, so 12.0 is "12"."""
+        self.held = self.cells = objects([str(cell).removesuffix(".0") for cell in self.cells])
+        self.is_text = np.ones(len(self), bool)
 
     def __len__(self) -> int:
         return len(self.held)
@@ -55,8 +66,10 @@ class Distinct:
 
 def _factorized(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:
     try:
-        if table.kind(j) == "numeric":  # where fit saw dates
-            codes, labels = factorize_cells(to_host(unmasked(table.values(j))))
+        if table.kind(j) == "numeric" and (table.is_exact(j) or is_empty(table, j)):
+            values = table.values(j)  # masked integers become objects, as floats would round them
+            cells = objects(values.tolist()) if np.ma.isMaskedArray(values) else to_host(values)
+            codes, labels = factorize_cells(cells)
         else:
             codes, labels = table.factorize(j)
     except TypeError as error:

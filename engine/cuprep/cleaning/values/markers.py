@@ -13,6 +13,7 @@ _AMONG_VALUES = {marker.lower() for marker in _CERTAIN} | {
 }
 _NAMES = {"name", "surname", "lastname", "firstname"}
 _SHORT = 4  # letters of a code
+_WORDS = {"yes", "true", "male", "high"}  # which show short values to be no codes
 
 
 def marks_no_value(text: str) -> bool:
@@ -26,14 +27,14 @@ def text_markers(texts: list[str], name: Hashable) -> frozenset[str]:
     "Null", "Nan" and "Na" are never among them: they are two names and an element.
     """
     markers = set(_MARKERS)
-    short = {text for text in texts if len(text) <= _SHORT and text.isalpha()} - markers
+    short = {text for text in filter(str.isalpha, texts) if len(text) <= _SHORT} - markers
     for marker, has_case in (("NA", str.isupper), ("na", str.islower)):
         codes = set(filter(has_case, short))
         lengths = set(map(len, codes))
         is_like_them = 2 in lengths or (marker == "NA" and bool(lengths - {1}))
         if (
             is_like_them
-            and not codes & {"yes", "YES"}
+            and _WORDS.isdisjoint(map(str.lower, codes))
             and 2 * len(codes) >= len(set(texts) - _MARKERS)
         ):
             markers.remove(marker)

@@ -77,9 +77,10 @@ def _nearest(digits: np.ndarray, power: np.ndarray) -> np.ndarray:
     if len(digits) <= _EXACT_DIGITS and np.abs(power).max() < len(_TENS):
         whole, scale = whole_numbers(digits), _TENS[np.abs(power)]
         return np.where(power < 0, whole / scale, whole * scale)  # one rounding of exact terms
-    typed = np.ascontiguousarray(digits.T + ord("0")).view(f"S{len(digits)}")[:, 0].tolist()
-    powers = np.broadcast_to(power, len(typed)).tolist()
-    values = np.array([float(b"%se%d" % pair) for pair in zip(typed, powers, strict=True)])
+    typed = np.ascontiguousarray(digits.T + ord("0")).view(f"S{len(digits)}")[:, 0]
+    endings = np.array([b"e%d" % each for each in range(power.min(), power.max() + 1)])
+    with np.errstate(over="ignore"):
+        values = np.char.add(typed, endings[power - power.min()]).astype(float)
     is_lost = np.isinf(values) | ((values < np.finfo(float).tiny) & digits.any(axis=0))
     for i in np.flatnonzero(digits[:-_PRINTED_DIGITS].any(axis=0)):
         is_lost[i] |= not _holds(values[i], typed[i])

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
+import numpy as np
+
 _END = "\0"
 _SPACES = "\t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -14,6 +16,7 @@ _STAND_INS = dict.fromkeys(_SPACES, " ") | dict.fromkeys("\u200b\ufeff", "")
 _ORDINAL = re.compile(r"\d(st|nd|rd|th)\b", re.I)
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[\w+/=-]+|\S*/\S*/\S*")
 _UNIT = re.compile(r"[\d., ]*[mpkg](wh|ah|pa|hz|ev|sv|gy|bq|va|mol|ohm|bit|bps|b/s)(/\w+)?")
+_PADDED = re.compile(r"\0(?=[-+.\d])(?:(?:\+|-?0)\d[\d.]*|-?\d*\.\d*0|[\d.]+[eE][-+]?\d+)\0")
 _IDENTIFIERS = {"id", "key", "uuid", "guid", "token", "hash", "password", "url", "path", "sku"}
 _MANY_CELLS = 20  # from here, a column that hardly repeats a value identifies its rows
 
@@ -49,6 +52,15 @@ def tidied(texts: list[str]) -> list[str]:
     return _at_once(texts, whole, _tidy)
 
 
+def are_tidy(packed: bytes) -> bool:
+    """Of texts in UTF-8, each followed by a zero byte. True only if `tidied` would change none."""
+    data = np.frombuffer(packed, np.uint8)
+    is_gap, is_space = data <= ord(" "), data == ord(" ")
+    if is_space[0] or (is_gap[1:] & is_gap[:-1]).any() or (is_gap & ~is_space & (data > 0)).any():
+        return False
+    return packed.isascii() or _tidy(text := packed.decode()) == text
+
+
 def lowered(texts: list[str]) -> list[str]:
     """Not case-folded, which would take German "Maße" for "Masse"."""
     return _at_once(texts, str.lower, str.lower)
@@ -61,18 +73,22 @@ def last_word(name: Hashable) -> str:
     return telling[-1] if telling else ""
 
 
-def usual_spellings(texts: list[str], counts: list[int], name: Hashable) -> dict[str, str]:
-    """The most frequent spelling of each value whose case means nothing, by its lower case."""
+def usual_spellings(texts: list[str], counts: np.ndarray, name: Hashable) -> dict[str, str] | None:
+    """The most frequent spelling of each value whose case means nothing, by its lower case.
+
+    None for a column of identifiers.
+    """
     if last_word(name) in _IDENTIFIERS:
-        return {}
+        return None
     keys = lowered(texts)
-    distinct, n_cells = set(keys), sum(counts)
+    distinct, n_cells = set(keys), counts.sum()
     if n_cells >= _MANY_CELLS and len(distinct) > 0.9 * n_cells:
-        return {}
-    if 2 * sum(map(_is_code, distinct)) > len(distinct):
-        return {}
+        return None
+    are_classes = n_cells >= _MANY_CELLS * len(distinct) and all(map(_is_regular, texts))
+    if not are_classes and 2 * sum(map(_is_code, distinct)) > len(distinct):
+        return None
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, text, count in zip(keys, texts, counts, strict=True):
+    for key, text, count in zip(keys, texts, counts.tolist(), strict=True):
         groups[key][text] += count
     answers = {"yes", "no"} if "yes" in distinct else set()
     return {
@@ -80,6 +96,17 @@ def usual_spellings(texts: list[str], counts: list[int], name: Hashable) -> dict
         for key, group in groups.items()
         if key in answers or not _case_may_matter(key, group)
     }
+
+
+def differ_in_case(texts: list[str]) -> np.ndarray:
+    """Which texts have a twin in another case."""
+    n_spellings = Counter(lowered(list(set(texts))))
+    return np.fromiter(map(n_spellings.get, lowered(texts)), int, len(texts)) > 1
+
+
+def has_padded_numbers(texts: list[str]) -> bool:
+    """Whether a text such as "02134" or "1.10" would not come back from a number."""
+    return bool(_PADDED.search(_END.join(["", *texts, ""])))
 
 
 def _is_code(text: str) -> bool:

@@ -1,6 +1,7 @@
 """`replace` among values that already have a type: numbers, booleans, dates and durations."""
 
 import datetime
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -25,6 +26,9 @@ def with_replacements(
 ) -> Part | None:
     """The new column, on the device that it came from, or None if no cell changes."""
     part: Part
+    if table.kind(j) == "numeric":
+        replace = {_as_number(old): new for old, new in replace.items()} | dict(replace)
+        replace = {old: new for old, new in replace.items() if not isinstance(old, str)}
     if _is_among_floats(table, j, replace):
         values, counts = _overwritten(table.values(j), replace)
         old = objects([key for key in replace if counts[key]])
@@ -40,6 +44,13 @@ def with_replacements(
     if len(old) and changes is not None:
         changes.append(record("replaced", count, old, new))
     return part if len(old) else None
+
+
+def _as_number(old: Any) -> Any:
+    """So that "-999" still matches where a file reader has converted the column."""
+    if isinstance(old, str) and (match := re.fullmatch(r"-?(?:0|[1-9]\d*)(\.\d+)?", old)):
+        return float(old) if match[1] else int(old)
+    return old
 
 
 def _is_among_floats(table: Table, j: int, replace: Mapping[Any, Any]) -> bool:
