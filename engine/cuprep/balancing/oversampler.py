@@ -1,14 +1,12 @@
 """What over-samplers share: planning the new rows, and putting old and new rows together."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable
 from typing import Any, NamedTuple, Self
 
-from sklearn.base import OneToOneFeatureMixin
-
 from cuprep.arguments import stream_keys
 from cuprep.balancing.strategy import rows_to_add
-from cuprep.estimator import Estimator
+from cuprep.sampler import Sampler, members_of
 from cuprep.tables import Table
 from cuprep.targets import as_target, classes_of
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -22,7 +20,7 @@ class Plan(NamedTuple):
     gains: dict[Hashable, int]
 
 
-class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
+class OverSampler(Sampler):
     sampling_strategy: Any
     random_state: Any
 
@@ -57,16 +55,13 @@ class OverSampler(OneToOneFeatureMixin, Estimator, ABC):
         target = as_target(y, table, self)
         with table.numbers() as numbers:
             table.summary(numbers)
-        with classes_of(target) as (codes, counts):
+        with classes_of(target) as classes:
+            counts = classes.counts
             if len(counts) < 2:
                 (only,) = counts
                 raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
             gains = rows_to_add(self.sampling_strategy, counts, y)
-            members = {
-                label: namespace(codes).flatnonzero(codes == code)
-                for code, label in enumerate(counts, 1)
-                if gains.get(label)
-            }
+            members = dict(members_of(classes, {label for label in gains if gains[label]}))
         return Plan(table, target, members, gains)
 
     def __sklearn_tags__(self) -> Any:

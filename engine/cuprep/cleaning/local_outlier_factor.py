@@ -184,11 +184,8 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         with table.numbers(work=search_work(*table.shape)) as X:
             rows = dense(X)
             points = embed(rows, X.origin, METRICS[name])
-            firsts, codes = locations(points, METRICS[name], X.dtype)
-            counts = X.xp.bincount(codes, weights=X.xp.ones(len(codes)))  # CuPy's lean path
-            tree = build_tree(points if len(firsts) == len(points) else points[firsts])
-            factors, known = own_factors(tree, counts, k, METRICS[name])
-            scores = _scores(factors[codes], X.dtype)
+            factors, firsts, known = factors_of(points, k, METRICS[name], X.dtype)
+            scores = _scores(factors, X.dtype)
             kept = to_host(scores)
             share = self.contamination
             self._keep(
@@ -259,6 +256,16 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
             with self._queries(table) as queries:
                 distances, rows = nearest(self._fitted_like(queries), queries, k, metric)
         return distances.copy(), rows.astype(np.int64)
+
+
+def factors_of(points: Array, k: int, metric: int, dtype: np.dtype) -> tuple[Array, Array, Locations]:
+    """Each embedded row's factor, the first row at each location, and the locations."""
+    xp = namespace(points)
+    firsts, codes = locations(points, metric, dtype)
+    counts = xp.bincount(codes, weights=xp.ones(len(codes)))  # CuPy's lean path
+    tree = build_tree(points if len(firsts) == len(points) else points[firsts])
+    factors, known = own_factors(tree, counts, k, metric)
+    return factors[codes], firsts, known
 
 
 def _scores(factors: Array, dtype: np.dtype) -> Array:

@@ -34,6 +34,12 @@ class Sample(NamedTuple):
         """The columns that can be cut."""
         return np.flatnonzero(~self.summary.is_constant).tolist()
 
+    def edges(self, cuts: list[np.ndarray]) -> list[np.ndarray]:
+        """For every column, the cuts of the varying ones between its ends. NaN if it is empty."""
+        summary, inner = self.summary, dict(zip(self.varying, cuts, strict=True))
+        ends = np.where(summary.n_values, (summary.low, summary.high), np.nan)
+        return [np.concatenate([[a], inner.get(j, []), [b]]) for j, (a, b) in enumerate(ends.T)]
+
     def map_values(self, task: Callable[[int, Array], Any], which: Sequence[int]) -> list[Any]:
         """`task(j, the values that are not missing)` for some columns."""
 
@@ -143,12 +149,10 @@ class Discretizer(ColumnwiseTransformer, ABC):
     def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
         summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
         sample = self._narrow(Sample(table, X, summary))
-        cuts = dict(zip(sample.varying, self._find_cuts(sample, y), strict=True))
-        ends = np.where(sample.summary.n_values, (sample.summary.low, sample.summary.high), np.nan)
-        edges = [np.concatenate([[a], cuts.get(j, []), [b]]) for j, (a, b) in enumerate(ends.T)]
+        edges, varying = sample.edges(self._find_cuts(sample, y)), set(sample.varying)
         cut_points, bin_edges = np.empty(len(edges), object), np.empty(len(edges), object)
         for j, origin in enumerate(X.origin):
-            bin_edges[j] = edges[j] + origin if j in cuts else np.array([-np.inf, np.inf])
+            bin_edges[j] = edges[j] + origin if j in varying else np.array([-np.inf, np.inf])
             cut_points[j] = bin_edges[j][1:-1]
         n_bins = np.array([len(each) - 1 for each in edges])
         self._review(sample, [table.label(j) for j in positions or range(len(edges))], n_bins)

@@ -10,12 +10,27 @@ from cuprep_kernels.runtime.transfer import to_host
 
 
 def equal_frequency_cuts(sample: Sample, n_bins: np.ndarray, method: str) -> list[np.ndarray]:
-    """The cuts of each varying column. Only those that need mending are sorted."""
-    X, summary, varying = sample.X, sample.summary, sample.varying
+    """The cuts of each varying column, at its quantiles by this method."""
     steps = np.arange(n_bins.max() + 1)[:, None]
     # By way of per cent, as scikit-learn rounds them: the last bit can decide between two rows.
     shares = np.where(steps < n_bins, steps * (100 / n_bins) / 100, 1.0)
-    *ranks, weight = neighbouring_ranks(summary.n_values, shares, method)
+    *ranks, weight = neighbouring_ranks(sample.summary.n_values, shares, method)
+    return _cuts_between(sample, n_bins, ranks, weight)
+
+
+def equal_depth_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
+    """Cuts placed by whole numbers, so that without ties no two bins differ by over one row."""
+    steps = np.minimum(np.arange(n_bins.max() + 1)[:, None], n_bins)
+    ranks = steps * sample.summary.n_values.astype(np.int64) // n_bins
+    return _cuts_between(sample, n_bins, [ranks - 1, ranks], np.full(ranks.shape, 0.5))
+
+
+def _cuts_between(
+    sample: Sample, n_bins: np.ndarray, ranks: list[np.ndarray], weight: np.ndarray
+) -> list[np.ndarray]:
+    """Edges lie between the values at two ranks. Only columns that need mending are sorted."""
+    X, summary, varying = sample.X, sample.summary, sample.varying
+    steps = np.arange(len(weight))[:, None]
     lower, upper = np.split(order_statistics(X, summary, np.concatenate(ranks)), 2)
     edges = interpolate(lower, upper, weight)
     firsts = np.where(edges > lower, upper, lower)  # the least value at or above each edge

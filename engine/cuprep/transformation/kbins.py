@@ -113,17 +113,13 @@ class KBinsDiscretizer(Discretizer, public=True):
         return Sample(sample.table, drawn, moments(drawn))
 
     def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
-        n_bins, summary = self._wanted(sample), sample.summary
-
-        def even(j: int) -> np.ndarray:
-            return np.linspace(summary.low[j], summary.high[j], n_bins[j] + 1)
-
+        n_bins = self._wanted(sample)
         if self.strategy == "uniform":
-            return [np.unique(even(j))[1:-1] for j in sample.varying]
+            return equal_width_cuts(sample, n_bins)
         if self.strategy == "quantile":
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
         if self.strategy == "kmeans":
-            return _between_centres(sample, lambda j, x: kmeans_centres(x, halfway(even(j))))
+            return _between_centres(sample, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins))))
         key = stream_keys(self.random_state, 1)[0]
         return _between_centres(
             sample, lambda j, x: kohonen_weights(x, min(int(n_bins[j]), len(x)), key)
@@ -139,6 +135,14 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     def _result_type(self, X: Matrix) -> np.dtype:
         return X.dtype if self.dtype is None else np.dtype(self.dtype)
+
+
+def _even(sample: Sample, j: int, n_bins: np.ndarray) -> np.ndarray:
+    return np.linspace(sample.summary.low[j], sample.summary.high[j], n_bins[j] + 1)
+
+
+def equal_width_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
+    return [np.unique(_even(sample, j, n_bins))[1:-1] for j in sample.varying]
 
 
 def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:

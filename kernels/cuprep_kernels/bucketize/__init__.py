@@ -1,23 +1,55 @@
 """The bin of each cell: how many of its column's cuts are at or below it. NaN passes through."""
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace, spans
-from cuprep_kernels.runtime.chunks import map_cells
+from cuprep_kernels.runtime.chunks import map_cells, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import for_each
+from cuprep_kernels.runtime.transfer import to_host
 
 _TILE_CELLS = 2**16
+
+COUNT, SUM, LOW, HIGH = range(4)  # a bin's totals. The sum is of distances from its lower edge.
+
+
+class Bins(NamedTuple):
+    """The values in each bin of one column. Only the count of an empty bin has a meaning."""
+
+    counts: np.ndarray
+    means: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
 
 
 @shared
 def halved(x: float, cuts: Array, place: int, half: int) -> int:
     """A step of a binary search that has no branch: past `half` cuts, if x reaches them all."""
     return place + half * (cuts[np.uint64(place + half - 1)] <= x)
+
+
+@shared
+def step_value(x: float, place: float, entries: Array, start: int) -> float:
+    """The entry for a cell's bin. The cell itself, if either is NaN."""
+    entry = entries[np.uint64(start + np.int64(place))] if x == x else x
+    return entry if entry == entry else x
+
+
+def no_totals(xp: Any, *shape: int) -> Array:
+    totals = xp.zeros((*shape, 4))
+    totals[..., LOW], totals[..., HIGH] = np.inf, -np.inf
+    return totals
+
+
+def _merge(a: Array, b: Array) -> Array:
+    xp, both = namespace(a), a[:, :LOW] + b[:, :LOW]
+    low, high = xp.minimum(a[:, LOW], b[:, LOW]), xp.maximum(a[:, HIGH], b[:, HIGH])
+    return xp.column_stack([both, low, high])
 
 
 def _rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -27,18 +59,70 @@ def _rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
         return np.where(narrow < cuts, np.nextafter(narrow, dtype.type(np.inf)), narrow)
 
 
+def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
+    """All cuts and then NaN, and for each column where its own start and how many it has."""
+    counts = np.array([len(each) for each in cuts], np.int64)
+    if counts.max() >= 2 ** (np.finfo(X.dtype).nmant + 1):
+        raise ValueError(f"{X.dtype} cannot number {counts.max() + 1:,} bins: convert to float64")
+    flat = X.xp.asarray(_rounded_up(np.concatenate([*cuts, [np.nan]]), X.dtype))
+    return flat, X.xp.asarray(np.column_stack([counts.cumsum() - counts, counts]))
+
+
 @op
 def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
     """Bins as `X.dtype`, from each column's sorted float64 cuts, relative to X's origin.
 
     Raises `NotFiniteError` if any cell is infinite.
     """
-    counts = np.array([len(each) for each in cuts], np.int64)
-    if counts.max() >= 2 ** (np.finfo(X.dtype).nmant + 1):
-        raise ValueError(f"{X.dtype} cannot number {counts.max() + 1:,} bins: convert to float64")
-    flat = X.xp.asarray(_rounded_up(np.concatenate([*cuts, [np.nan]]), X.dtype))
-    ranges = X.xp.asarray(np.column_stack([counts.cumsum() - counts, counts]))
+    flat, ranges = _laid_out(X, cuts)
     return map_cells(lambda chunk, columns, out: kernels.fill(chunk, flat, ranges[columns], out), X)
+
+
+@op
+def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]) -> Array:
+    """`bucketize`, with each bin replaced by its value. Where that is NaN, cells stay as they are."""
+    flat, ranges = _laid_out(X, cuts)
+    with np.errstate(over="ignore"):
+        entries = np.concatenate(values).astype(X.dtype)
+    if np.isinf(entries).any():
+        raise ValueError(f"the fitted values are too large for {X.dtype}: convert X to float64")
+    entries, starts = X.xp.asarray(entries), ranges[:, 0] + X.xp.arange(X.n_columns)
+
+    def fill(chunk: Matrix, columns: slice, out: Array) -> Any:
+        infinite = kernels.fill(chunk, flat, ranges[columns], out)
+        kernels.substitute(chunk, starts[columns], entries, out)
+        return infinite
+
+    return map_cells(fill, X)
+
+
+@op
+def describe_bins(kernels: Any, X: Matrix, edges: list[np.ndarray]) -> list[Bins]:
+    """The bins between each column's edges, which span its finite values. NaN is skipped."""
+    flat, ranges = _laid_out(X, [each[1:-1] for each in edges])
+    lower = np.concatenate([each[:-1] for each in edges])
+    arguments = flat, ranges, X.xp.asarray(lower)
+    totals = reduce_rows(
+        lambda chunk: kernels.tally(chunk, *arguments), _merge, X, tiled=X.backend == "cpu"
+    )
+    counts, sums, lows, highs = to_host(totals).T
+    means = (lower + sums / np.maximum(counts, 1)).clip(lows, highs)  # exact where all are equal
+    fields = counts.astype(np.int64), means, lows + 0.0, highs + 0.0
+    ends = np.cumsum([0, *(len(each) - 1 for each in edges)]).tolist()
+    return [Bins._make(field[a:b] for field in fields) for a, b in pairwise(ends)]
+
+
+@op
+def outside(kernels: Any, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
+    """Whether each row has a cell below or above its column's float64 bounds. NaN is neither."""
+    bounds = X.xp.asarray(_rounded_up(low, X.dtype)), X.xp.asarray(-_rounded_up(-high, X.dtype))
+
+    def fill(chunk: Matrix, out: Array) -> bool:
+        out[...] = False
+        kernels.mark(chunk, *bounds, out[:, 0])
+        return False
+
+    return map_rows(fill, X, 1, np.dtype(bool))[:, 0]
 
 
 def as_codes(bins: Array, most: int) -> Array:

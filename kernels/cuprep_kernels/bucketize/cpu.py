@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.bucketize import halved
+from cuprep_kernels.bucketize import COUNT, HIGH, LOW, SUM, halved, no_totals, step_value
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -83,3 +83,64 @@ def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -
         return _search(runs, cuts, ranges, np.empty(_SEARCHES, np.int64), bins)
     ladder = aligned_rows(4 * ceil_div(most, 4), runs.period, chunk.dtype)
     return _compare(runs, cuts, ranges, ladder, bins)
+
+
+@cpu_kernel
+def _tally(runs: Runs, bins: Runs, ranges: Array, edges: Array, totals: Array) -> None:
+    width = runs.width
+    for r in range(len(runs.offsets)):
+        values, places, starts = run(runs, r), run(bins, r), ranges[r * width :, 0]
+        j = 0
+        for i in range(len(values)):
+            x = np.float64(values[i])
+            if x == x:
+                k = np.uint64(starts[j] + r * width + j + np.int64(places[i]))
+                totals[k, COUNT] += 1
+                totals[k, SUM] += x - edges[k]
+                if x < totals[k, LOW]:
+                    totals[k, LOW] = x
+                if x > totals[k, HIGH]:
+                    totals[k, HIGH] = x
+            j = j + 1 if j + 1 < width else 0
+
+
+def tally(chunk: Matrix, cuts: Array, ranges: Array, edges: Array) -> np.ndarray:
+    bins, totals = np.empty(chunk.shape, chunk.dtype, chunk.order), no_totals(np, len(edges))
+    fill(chunk, cuts, ranges, bins)
+    _tally(runs_of(chunk), runs_of_array(bins, chunk.order), ranges, edges, totals)
+    return totals
+
+
+@cpu_kernel
+def _substitute(runs: Runs, starts: Array, entries: Array, out: Runs) -> None:
+    width = runs.width
+    for r in range(len(runs.offsets)):
+        values, bins, j = run(runs, r), run(out, r), 0
+        for i in range(len(values)):
+            bins[i] = step_value(values[i], bins[i], entries, starts[r * width + j])
+            j = j + 1 if j + 1 < width else 0
+
+
+def substitute(chunk: Matrix, starts: Array, entries: Array, out: Array) -> None:
+    _substitute(runs_of(chunk), starts, entries, runs_of_array(out, chunk.order))
+
+
+@cpu_kernel
+def _mark(runs: Runs, low: Array, high: Array, out: Array) -> None:
+    width = runs.width
+    for r in range(len(runs.offsets)):
+        values = run(runs, r)
+        if width == 1:
+            least, most = low[r], high[r]
+            for i in range(len(out)):
+                out[i] |= (values[i] < least) | (values[i] > most)
+            continue
+        for i in range(len(out)):
+            row, found = values[i * width : (i + 1) * width], False
+            for j in range(width):
+                found |= (row[j] < low[j]) | (row[j] > high[j])
+            out[i] = found
+
+
+def mark(chunk: Matrix, low: Array, high: Array, out: Array) -> None:
+    _mark(runs_of(chunk), low, high, out)

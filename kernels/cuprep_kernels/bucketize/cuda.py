@@ -1,8 +1,8 @@
 import math
 
-from numba import float32
+from numba import float32, float64
 
-from cuprep_kernels.bucketize import halved
+from cuprep_kernels.bucketize import COUNT, HIGH, LOW, SUM, halved, no_totals, step_value
 from cuprep_kernels.runtime import cells
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import BATCH, Share
@@ -14,6 +14,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 cuda = import_cuda()
 
 _FEW = 12  # cuts that a thread keeps in registers
+_TOTALS = 2**17  # of all copies together, which the L2 cache holds
 
 
 @gpu_helper
@@ -67,3 +68,72 @@ def fill(chunk: Matrix, cuts: Array, ranges: Array, out: Array) -> Array:
     n_threads = share.n_slots * chunk.n_columns
     launch_each(_bin, n_threads, chunk.data, share, cuts, ranges, out, infinite)
     return infinite[0]
+
+
+@gpu_kernel
+def _tally(X: Array, share: Share, cuts: Array, ranges: Array, edges: Array, totals: Array) -> None:
+    slot, column = cells.slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    start, count = ranges[column, 0], ranges[column, 1]
+    source, hop = cells.first_and_hop(X, share, slot, column)
+    copy = slot % len(totals)
+    for i in range(cells.cell_count(X, share, slot)):
+        x = peek(X, source + i * hop)
+        if x == x:
+            k, wide = start + column + _search(x, cuts, start, count), float64(x)
+            cuda.atomic.add(totals, (copy, k, COUNT), 1.0)
+            cuda.atomic.add(totals, (copy, k, SUM), wide - edges[k])
+            if wide < totals[copy, k, LOW]:
+                cuda.atomic.min(totals, (copy, k, LOW), wide)
+            if wide > totals[copy, k, HIGH]:
+                cuda.atomic.max(totals, (copy, k, HIGH), wide)
+
+
+def tally(chunk: Matrix, cuts: Array, ranges: Array, edges: Array) -> Array:
+    """Threads are spread over copies of the totals, so that few wait for the same cell."""
+    xp, share = chunk.xp, cells.share_out(chunk)
+    n_copies = max(1, min(share.n_slots, _TOTALS // len(edges)))
+    totals = no_totals(xp, n_copies, len(edges))
+    n_threads = share.n_slots * chunk.n_columns
+    launch_each(_tally, n_threads, chunk.data, share, cuts, ranges, edges, totals)
+    merged = totals.sum(axis=0)
+    merged[:, LOW], merged[:, HIGH] = totals[..., LOW].min(axis=0), totals[..., HIGH].max(axis=0)
+    return merged
+
+
+@gpu_kernel
+def _substitute(X: Array, share: Share, starts: Array, entries: Array, out: Array) -> None:
+    slot, column = cells.slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    source, source_hop = cells.first_and_hop(X, share, slot, column)
+    target, target_hop = cells.first_and_hop(out, share, slot, column)
+    start = starts[column]
+    for _ in range(cells.cell_count(X, share, slot)):
+        poke(out, target, step_value(peek(X, source), peek(out, target), entries, start))
+        source, target = source + source_hop, target + target_hop
+
+
+def substitute(chunk: Matrix, starts: Array, entries: Array, out: Array) -> None:
+    share = cells.share_out(chunk)
+    n_threads = share.n_slots * chunk.n_columns
+    launch_each(_substitute, n_threads, chunk.data, share, starts, entries, out)
+
+
+@gpu_kernel
+def _mark(X: Array, share: Share, low: Array, high: Array, out: Array) -> None:
+    slot, column = cells.slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    source, hop = cells.first_and_hop(X, share, slot, column)
+    least, most = low[column], high[column]
+    for i in range(cells.cell_count(X, share, slot)):
+        x = peek(X, source + i * hop)
+        if x < least or x > most:  # threads that share a row all write the same
+            out[slot + i * share.n_slots] = True
+
+
+def mark(chunk: Matrix, low: Array, high: Array, out: Array) -> None:
+    share = cells.share_out(chunk)
+    launch_each(_mark, share.n_slots * chunk.n_columns, chunk.data, share, low, high, out)

@@ -82,7 +82,7 @@ def window_code(x: Any, base: int) -> Any:
     return np.uint8(code if value == value else np.int32(0))
 
 
-def _require_few_enough(n_rows: int) -> None:
+def require_few_enough(n_rows: int) -> None:
     if n_rows > MAX_ROWS:
         raise ValueError(f"this step takes at most {MAX_ROWS:,} rows, and got {n_rows:,}")
 
@@ -90,7 +90,7 @@ def _require_few_enough(n_rows: int) -> None:
 @op
 def group_rows(kernels: Any, rows: Array) -> Groups:
     xp = namespace(rows)
-    _require_few_enough(len(rows))
+    require_few_enough(len(rows))
     slots = xp.full(2 << len(rows).bit_length(), -1, np.int32)
     leaders = kernels.first_equal(xp.ascontiguousarray(rows), slots)
     firsts = xp.flatnonzero(leaders == xp.arange(len(rows), dtype=np.int32))

@@ -1,0 +1,164 @@
+"""Smoothing noise away by binning."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import integer, one_of
+from cuprep.tables import Table
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.transformation.discretizer import Sample, halfway
+from cuprep.transformation.equal_frequency import equal_depth_cuts
+from cuprep.transformation.kbins import equal_width_cuts
+from cuprep_kernels.bucketize import Bins, describe_bins, step_values
+from cuprep_kernels.order import order_statistics
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+
+
+class BinSmoother(ColumnwiseTransformer, public=True):
+    """Replace each cell by its bin's mean, median or nearer boundary. Missing cells stay missing.
+
+    Parameters
+    ----------
+    n_bins : int, default=5
+        Equal values always share a bin, so a column with many ties may get fewer.
+    method : "mean", "median" or "boundary", default="mean"
+        A bin's boundaries are its least and greatest value. Halfway goes to the lower one.
+    strategy : "quantile" or "uniform", default="quantile"
+        Bins of equal frequency, or of equal width.
+    columns : list, "numeric" or None, default=None
+        The columns to smooth, by name (by position in an array). The others pass through.
+
+    Attributes
+    ----------
+    cut_points_, bin_edges_ : arrays of float64 arrays
+        Each column's cuts, without and with its least and greatest value.
+    bin_values_ : array of float64 arrays
+        What each column's bins become. For "boundary", a row of two values for each bin.
+    n_bins_ : int array
+
+    Examples
+    --------
+    >>> from cuprep import BinSmoother
+    >>> prices = [[4], [8], [15], [21], [21], [24], [25], [28], [34]]
+    >>> BinSmoother(3).fit_transform(prices).ravel().tolist()
+    [9.0, 9.0, 9.0, 22.0, 22.0, 22.0, 29.0, 29.0, 29.0]
+    """
+
+    _rules: ClassVar = {
+        "n_bins": integer(1),
+        "method": one_of("mean", "median", "boundary"),
+        "strategy": one_of("quantile", "uniform"),
+        "columns": COLUMNS,
+    }
+    _steps: list[np.ndarray]  # where each column's result changes, less `_origin`
+    _origin: np.ndarray
+    bin_values_: np.ndarray
+
+    def __init__(
+        self,
+        n_bins: int = 5,
+        method: str = "mean",
+        strategy: str = "quantile",
+        *,
+        columns: Any = None,
+    ) -> None:
+        self.n_bins = n_bins
+        self.method = method
+        self.strategy = strategy
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's bins, and what stands for each."""
+        with self._fitting(X):
+            return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and smooth."""
+        with self._fitting(X) as (table, numbers):
+            return self._smoothed(table, numbers)
+
+    def transform(self, X: Any) -> Any:
+        """Smooth by the fitted bins. A value on a cut goes up, and the outer bins have no end."""
+        table = self._table_like_fitted(X)
+        with table.numbers(
+            columns=self._positions, allow_missing=True, near=self._origin
+        ) as numbers:
+            return self._smoothed(table, numbers)
+
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[tuple[Table, Matrix]]:
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            summary = table.summary(
+                numbers, columns=positions, allow_missing=True, for_squares=self.method == "mean"
+            )
+            self._learn(Sample(table, numbers, summary), positions)
+            yield table, numbers
+
+    def _edges(self, sample: Sample) -> list[np.ndarray]:
+        X, is_even = sample.X, self.strategy == "uniform"
+        count = self.n_bins if is_even else min(self.n_bins, X.n_rows)
+        require_room(f"{count:,} bins for each column", 32 * int(count) * X.n_columns, copies=4)
+        find = equal_width_cuts if is_even else equal_depth_cuts
+        return sample.edges(find(sample, np.full(X.n_columns, count, np.int64)))
+
+    def _learn(self, sample: Sample, positions: list[int] | None) -> None:
+        edges, origin = self._edges(sample), sample.X.origin
+        bins = describe_bins(sample.X, edges)
+        steps = [each[1:-1] for each in edges]
+        if self.method == "boundary":
+            values = [_boundaries(*pair) for pair in zip(bins, edges, strict=True)]
+            steps = [_with_turns(*pair) for pair in zip(steps, values, strict=True)]
+        else:
+            centres = [b.means for b in bins] if self.method == "mean" else _medians(sample, bins)
+            values = [
+                np.where(b.counts > 0, centre, halfway(each))
+                for b, centre, each in zip(bins, centres, edges, strict=True)
+            ]
+        self._keep(
+            sample.table,
+            _positions=positions,
+            _steps=steps,
+            _origin=origin,
+            bin_edges_=_absolute(edges, origin),
+            cut_points_=_absolute([each[1:-1] for each in edges], origin),
+            bin_values_=_absolute(values, origin),
+            n_bins_=np.array([len(each) - 1 for each in edges]),
+        )
+
+    def _smoothed(self, table: Table, X: Matrix) -> Any:
+        steps = [each + by for each, by in zip(self._steps, self._origin - X.origin, strict=True)]
+        return self._result(table, step_values(X, steps, [v.ravel() for v in self.bin_values_]))
+
+
+def _absolute(columns: list[np.ndarray], origin: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(np.add, columns, origin), object, len(columns))
+
+
+def _medians(sample: Sample, bins: list[Bins]) -> list[np.ndarray]:
+    counts = np.zeros((max(len(b.counts) for b in bins), len(bins)), np.int64)
+    for j, b in enumerate(bins):
+        counts[: len(b.counts), j] = b.counts
+    starts = counts.cumsum(axis=0) - counts
+    ranks = np.concatenate([starts + (counts - 1) // 2, starts + counts // 2])
+    lower, upper = np.split(order_statistics(sample.X, sample.summary, ranks), 2)
+    medians = lower + (upper - lower) / 2
+    return [medians[: len(b.counts), j] for j, b in enumerate(bins)]
+
+
+def _boundaries(bins: Bins, edges: np.ndarray) -> np.ndarray:
+    """An empty bin has only its edges."""
+    return np.where(bins.counts > 0, (bins.lows, bins.highs), (edges[:-1], edges[1:])).T
+
+
+def _with_turns(cuts: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
+    """The cuts, and between them the least value that is nearer to its bin's upper boundary."""
+    low, high = boundaries.T
+    steps = np.empty(2 * len(cuts) + 1)
+    steps[::2], steps[1::2] = np.minimum(np.nextafter(low / 2 + high / 2, np.inf), high), cuts
+    return steps

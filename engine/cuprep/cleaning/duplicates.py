@@ -1,0 +1,123 @@
+"""Rows that repeat other rows exactly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import numpy as np
+
+from cuprep.arguments import NONE, Rule, integer, one_of
+from cuprep.tables import Table, as_column, as_table
+from cuprep.tables.equality import equal_pairs
+from cuprep.tables.selection import beside, find_columns, kept_rows
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array, namespace, spans
+from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.placement import chosen_backend
+
+Keep = Literal["first", "last", False]
+
+_KEEP = one_of("first", "last") | Rule(lambda v: v is False, "False")
+_WINDOW = NONE | integer(1)
+_PIECE_ROWS = {"cpu": 2**18, "cuda": 2**23}
+_BYTES_A_ROW = 64  # besides a copy of its cells
+
+
+def duplicated(
+    X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None
+) -> Array:
+    """Mark the rows that repeat another row.
+
+    Cells are compared exactly, in their own types. All missing cells of a column are equal.
+
+    Parameters
+    ----------
+    X : table or column
+    subset : name, list of names or None, default=None
+        The columns to compare (by position in an array). None is all.
+    keep : "first", "last" or False, default="first"
+        Which of a set of equal rows stays unmarked. False marks them all.
+    window : int or None, default=None
+        Look only at this many rows before each row: after it for "last", and on both sides for
+        False. Working memory then depends on the window, and not on the length of the table.
+
+    Returns
+    -------
+    boolean array of shape (n_rows,)
+
+    Examples
+    --------
+    >>> from cuprep import duplicated
+    >>> duplicated([[1], [1], [2], [1]]).tolist()
+    [False, True, False, True]
+    >>> duplicated([[1], [1], [2], [1]], window=1).tolist()
+    [False, True, False, False]
+    """
+    table = _as_rows(X)
+    with _marks(table, subset, keep, window) as marks:
+        return table.array(marks)
+
+
+def drop_duplicates(
+    X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None, *, y: Any = None
+) -> Any:
+    """The table without the rows that `duplicated` marks. The others keep their order.
+
+    Parameters
+    ----------
+    X, subset, keep, window
+        As for `duplicated`.
+    y : column or None, default=None
+        Loses the same rows. It takes no part in the comparison.
+
+    Returns
+    -------
+    X, or given `y`, the pair (X, y)
+
+    Examples
+    --------
+    >>> from cuprep import drop_duplicates
+    >>> X, y = drop_duplicates([[1], [1], [2]], keep="last", y=["a", "b", "c"])
+    >>> X.tolist(), y.tolist()
+    ([[1], [2]], ['b', 'c'])
+    """
+    table = _as_rows(X)
+    if y is not None:
+        beside(table, y, "y")  # refuses a wrong length before the work
+    with _marks(table, subset, keep, window) as marks:
+        return kept_rows(table, namespace(marks).flatnonzero(~marks), y)
+
+
+def _as_rows(X: Any) -> Table:
+    is_column = len(getattr(X, "shape", ())) == 1
+    return as_column(X, "X") if is_column else as_table(X)
+
+
+@contextmanager
+def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterator[Array]:
+    _KEEP.check("keep", keep)
+    _WINDOW.check("window", window)
+    columns = find_columns(table, subset, "subset")
+    reach = table.n_rows if window is None else min(int(window), table.n_rows)
+    with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
+        xp = gpu.current().xp if backend == "cuda" else np
+        marks = xp.zeros(table.n_rows, bool)
+        affordable = working_bytes(backend) // (_BYTES_A_ROW + 8 * len(columns))
+        for new in spans(table.n_rows, max(reach, min(_PIECE_ROWS[backend], affordable))):
+            rows = slice(max(0, new.start - reach), new.stop)
+            later, earlier = equal_pairs(_piece(table, rows), columns, backend)
+            if reach < table.n_rows:
+                is_near = later - earlier <= reach
+                later, earlier = later[is_near], earlier[is_near]
+            if keep != "last":
+                marks[rows][later] = True
+            if keep != "first":
+                marks[rows][earlier] = True
+        yield marks
+
+
+def _piece(table: Table, rows: slice) -> Table:
+    """Consecutive rows, with no copy."""
+    if rows.stop - rows.start == table.n_rows:
+        return table
+    return _as_rows(getattr(table.native, "iloc", table.native)[rows])

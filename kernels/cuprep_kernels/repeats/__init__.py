@@ -1,0 +1,82 @@
+"""For each row, the nearest earlier row that equals it.
+
+Rows are hashed from the bits of their cells, linked to the last row with the same hash, and then
+compared with it. Should two different rows share a hash, all is done again with other hashes.
+Zeros of either sign are equal, and so are all NaNs.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.factorize import require_few_enough
+from cuprep_kernels.random import scramble
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+
+_SHORT = 2**12  # rows, up to which a copy costs less than a call for each column
+
+
+class Words(NamedTuple):
+    """Some columns as unsigned integers, so that one kernel serves all types of a width."""
+
+    cells: Array  # 2-D
+    magnitude: Any  # the bits besides a float's sign
+    infinity: Any  # a greater magnitude is NaN
+
+
+class Keys(NamedTuple):
+    """Equally long 2-D arrays of any numeric types, side by side on one back end."""
+
+    blocks: Sequence[Array]
+
+    @property
+    def backend(self) -> str:
+        return backend_of(self.blocks[0])
+
+
+@shared
+def canonical(cell: Any, magnitude: Any, infinity: Any) -> Any:
+    """64 bits that are the same for equal cells."""
+    word = np.uint64(cell)
+    size = word & magnitude
+    word = word if size else size
+    return magnitude if size > infinity else word
+
+
+@shared
+def cell_hash(word: Any, salt: Any) -> Any:
+    """A row's hash is the sum of these, with a salt for each column."""
+    return scramble(word + salt)
+
+
+def _as_words(block: Array) -> list[Words]:
+    dtype, bits = block.dtype, f"u{block.dtype.itemsize}"
+    magnitude = infinity = np.uint64(2**64 - 1)
+    if dtype.kind == "f":
+        magnitude = np.uint64(2 ** (8 * dtype.itemsize - 1) - 1)
+        infinity = np.uint64(np.array(np.inf, dtype).view(bits))
+    if is_on_gpu(block):
+        return [Words(block.view(bits), magnitude, infinity)]
+    is_columnar = len(block) > _SHORT and block.strides[0] == dtype.itemsize
+    parts = [column[:, None] for column in block.T] if is_columnar else [block]
+    return [Words(np.require(x, None, "CA").view(bits), magnitude, infinity) for x in parts]
+
+
+def _salts(parts: list[Words], attempt: int) -> list[Array]:
+    xp, stream = namespace(parts[0].cells), np.random.PCG64(attempt)
+    return [xp.asarray(stream.random_raw(part.cells.shape[1])) for part in parts]
+
+
+@op
+def previous_equal(kernels: Any, keys: Keys) -> Array:
+    """Positions, with -1 for a row that has no equal before it."""
+    require_few_enough(len(keys.blocks[0]))
+    parts, attempts = [part for block in keys.blocks for part in _as_words(block)], count()
+    while True:
+        previous = kernels.link(kernels.hash_rows(parts, _salts(parts, next(attempts))))
+        if not kernels.any_differ(parts, previous):
+            return previous

@@ -1,0 +1,146 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.linear_model import RidgeClassifier
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.utils.estimator_checks import check_estimator
+
+import cuprep
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+from tests.engine.containers import LIBRARIES, cells, col, frame, library_of, series
+from tests.reference.rows import beyond_fences
+
+pd = pytest.importorskip("pandas")
+each_method = pytest.mark.parametrize("method", ["lof", "iqr", "zscore"])
+
+
+def dropped(X, y=None, *arguments, **options):
+    kept = cuprep.OutlierRemover(*arguments, **options).fit(X, y).sample_indices_
+    return sorted(set(range(len(X))) - set(kept.tolist()))
+
+
+def with_an_outlier(n=40):
+    return np.append(np.linspace(0, 2, n - 1), 50)
+
+
+@pytest.mark.parametrize(("method", "threshold"), [("iqr", 1.5), ("iqr", 3), ("zscore", 2.5)])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f8", "F")])
+def test_fences_follow_the_definition(backend, rng, method, threshold, dtype, order):
+    X = np.array(rng.standard_t(3, (300, 3)) + 1e4, dtype, order=order)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    expected = np.flatnonzero(beyond_fences(X, method, threshold)).tolist()
+    assert dropped(X, None, method, threshold=threshold) == expected != []
+
+
+def test_a_cell_on_a_fence_stays(backend):
+    assert dropped(col([-2, 1, 2, 3, 6]), None, "iqr") == []
+
+
+def test_lof_ignores_units(backend, rng):
+    X = rng.standard_t(4, (200, 3))
+    low, high = np.quantile(X, [0.25, 0.75], axis=0)
+    factors = -LocalOutlierFactor(10).fit(X / (high - low)).negative_outlier_factor_
+    found = dropped(X * [1e-6, 1, 1e6], n_neighbors=10, threshold=1.8)
+    assert found == np.flatnonzero(factors > 1.8).tolist() != []
+
+
+@each_method
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_mixed_frames(backend, library, method):
+    x = with_an_outlier()
+    X = frame(library, {"name": [f"n{i}" for i in range(40)], "x": x, "rare": x == 0})
+    remover = cuprep.OutlierRemover(method)
+    kept, y = remover.fit_resample(X, series(library, ["a"] * 40))
+    assert (library_of(kept), library_of(y)) == (library, library)
+    assert cells(kept["name"]) == [f"n{i}" for i in range(39)]
+    assert pickle.loads(pickle.dumps(remover)).sample_indices_.tolist() == list(range(39))
+
+
+@each_method
+def test_each_class_is_judged_by_itself_in_any_row_order(backend, rng, method):
+    X = col([*with_an_outlier(), *np.linspace(49, 51, 8), 0, 1, 2, 900])
+    y, order = np.repeat([0, 1, 2], [40, 8, 4]), rng.permutation(52)
+    assert order[dropped(X[order], y[order], method)].tolist() == [39]
+    assert dropped(X, y, "iqr", min_class_size=4) == [39, 51]
+
+
+@each_method
+def test_a_continuous_target_makes_one_class(backend, method):
+    X, y = to_backend(col(with_an_outlier()), backend.name), np.arange(40) / 3
+    kept, target = cuprep.OutlierRemover(method).fit_resample(X, to_backend(y, backend.name))
+    assert type(kept) is type(target) is type(X)
+    assert to_host(target).tolist() == y[:39].tolist()
+
+
+@each_method
+def test_a_missing_cell_flags_nothing_and_hides_nothing(backend, method):
+    X = np.column_stack([with_an_outlier(), np.linspace(5, 7, 40), np.full(40, np.nan)])
+    X[39, 1] = X[0, 0] = X[1] = np.nan
+    assert dropped(X, None, method) == [39]
+
+
+@each_method
+def test_columns_with_no_spread_flag_nothing(backend, method):
+    constant, rare = np.full(40, 0.7), np.arange(40) == 3
+    constant[5] = np.nextafter(0.7, 1)
+    assert dropped(np.column_stack([constant, rare]), None, method) == []
+    assert dropped([[1.0, 2.0]], None, method) == []
+
+
+@pytest.mark.parametrize("method", ["lof", "iqr"])
+def test_a_column_of_mostly_zeros_flags_nothing(backend, method):
+    gains = np.where(np.arange(40) % 8, 0, np.arange(40) * 1e3)
+    assert dropped(np.column_stack([with_an_outlier(), gains]), None, method) == [39]
+
+
+@each_method
+def test_large_integers(backend, method):
+    assert dropped(col([*range(39), 999], np.int64) + 2**62, None, method) == [39]
+
+
+def test_only_the_named_columns_are_judged(backend):
+    X = pd.DataFrame({"a": with_an_outlier(), "b": np.arange(40) == 2})
+    assert dropped(X, None, "zscore", columns=["b"]) == [2]
+
+
+@pytest.mark.parametrize(
+    ("options", "column", "message"),
+    [
+        ({}, [1, np.inf], "column 'a' has infinite"),
+        ({}, ["u", "v"], "no numeric column"),
+        ({"columns": ["a"]}, ["u", "v"], "column 'a' holds text"),
+        ({"columns": "text"}, [1, 2], "numeric columns"),
+        ({"threshold": 0.5}, [1, 2], "above 1"),
+        ({"method": "mad"}, [1, 2], "method must be"),
+    ],
+)
+def test_bad_input(backend, options, column, message):
+    remover = cuprep.OutlierRemover(**options)
+    with pytest.raises(ValueError, match=message):
+        remover.fit_resample(pd.DataFrame({"a": column}), [0, 1])
+    assert not hasattr(remover, "sample_indices_")
+
+
+@each_method
+def test_mammography_keeps_its_positive_class(shared_data, method):
+    X = pd.read_csv(shared_data / "mammography.csv.gz", header=None)
+    y = X.pop(6)
+    kept = cuprep.OutlierRemover(method).fit_resample(X, y)[1]
+    assert 0.7 * 260 < (kept == "'1'").sum() < 260
+
+
+def test_in_a_pipeline_only_training_rows_are_removed():
+    pipeline = pytest.importorskip("imblearn.pipeline")
+    X, y = col([*with_an_outlier(), *with_an_outlier() + 5]), np.repeat([0, 1], 40)
+    model = pipeline.make_pipeline(
+        cuprep.OutlierRemover(), cuprep.StandardScaler(), RidgeClassifier()
+    )
+    assert len(model.fit(X, y).predict(X)) == 80
+    assert model[1].n_samples_seen_ == 78
+
+
+@each_method
+def test_check_estimator(method):
+    results = check_estimator(cuprep.OutlierRemover(method), on_skip=None, on_fail=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}

@@ -1,0 +1,49 @@
+import importlib
+
+import numpy as np
+import pytest
+
+from cuprep_kernels.repeats import Keys, cpu, previous_equal
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+
+def found(backend, *blocks):
+    return to_host(previous_equal(Keys([to_backend(b, backend.name) for b in blocks]))).tolist()
+
+
+def naive(X):
+    last, previous = {}, []
+    for i, row in enumerate(map(tuple, X.tolist())):
+        previous.append(last.get(row, -1))
+        last[row] = i
+    return previous
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "f2", "f4", "u4", "f8", "i8"])
+@pytest.mark.parametrize("order", "CF")
+def test_each_row_finds_its_last_equal(backend, rng, dtype, order):
+    X = np.array(rng.integers(0, 9, (4200, 4)), dtype, order=order)
+    assert found(backend, X) == naive(X)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
+    x = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, np.nan], dtype)
+    x.view(f"u{x.itemsize}")[-1] += 1
+    assert found(backend, x[:, None]) == [-1, 0, -1, 2, -1, -1, 3]
+
+
+def test_many_tasks_and_buckets(rng, monkeypatch):
+    monkeypatch.setattr(cpu, "_TASK_ROWS", 100)
+    monkeypatch.setattr(cpu, "_BUCKET_ROWS", 30)
+    X = rng.integers(0, 30, (1234, 2))
+    assert previous_equal(Keys([X])).tolist() == naive(X)
+
+
+def test_a_shared_hash_is_not_taken_for_equality(backend, rng, monkeypatch):
+    kernels = importlib.import_module(f"cuprep_kernels.repeats.{backend.name}")
+    honest, masks = kernels.hash_rows, iter([3, 2**64 - 1])
+    monkeypatch.setattr(kernels, "hash_rows", lambda *a: honest(*a) & np.uint64(next(masks)))
+    X = rng.integers(0, 9, (200, 2))
+    assert found(backend, X[:, :1], X[:, 1:].astype("f4")) == naive(X)
+    assert next(masks, None) is None

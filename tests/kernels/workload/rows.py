@@ -1,0 +1,10 @@
+import numpy as np
+
+import cuprep
+
+
+def run(dtype):
+    X = np.random.default_rng(0).normal(size=(60, 3)).astype(dtype)
+    cuprep.duplicated(X.round())
+    cuprep.BinSmoother(3).fit_transform(X)
+    cuprep.OutlierRemover("zscore").fit(X)
