@@ -3,12 +3,15 @@ import importlib
 import numpy as np
 import pytest
 
-from cuprep_kernels.repeats import Keys, cpu, previous_equal
+from cuprep_kernels.repeats import Keys, cpu, repeated_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
 def found(backend, *blocks):
-    return to_host(previous_equal(Keys([to_backend(b, backend.name) for b in blocks]))).tolist()
+    later, earlier = repeated_rows(Keys([to_backend(b, backend.name) for b in blocks]))
+    previous = np.full(len(blocks[0]), -1)
+    previous[to_host(later)] = to_host(earlier)
+    return previous.tolist()
 
 
 def naive(X):
@@ -33,11 +36,11 @@ def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
     assert found(backend, x[:, None]) == [-1, 0, -1, 2, -1, -1, 3]
 
 
-def test_many_tasks_and_buckets(rng, monkeypatch):
+def test_many_tasks_and_buckets(backend, rng, monkeypatch):
     monkeypatch.setattr(cpu, "_TASK_ROWS", 100)
     monkeypatch.setattr(cpu, "_BUCKET_ROWS", 30)
     X = rng.integers(0, 30, (1234, 2))
-    assert previous_equal(Keys([X])).tolist() == naive(X)
+    assert found(backend, X) == naive(X)
 
 
 def test_a_shared_hash_is_not_taken_for_equality(backend, rng, monkeypatch):

@@ -89,7 +89,8 @@ def drop_duplicates(
 
 
 def _as_rows(X: Any) -> Table:
-    is_column = len(getattr(X, "shape", ())) == 1
+    is_arrow_column = hasattr(X, "null_count") and hasattr(X, "type")  # which has no shape
+    is_column = is_arrow_column or len(getattr(X, "shape", ())) == 1
     return as_column(X, "X") if is_column else as_table(X)
 
 

@@ -1,12 +1,13 @@
 """Which rows of a table are equal, whatever the types of its columns."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cuprep.tables.table import Table
-from cuprep_kernels.repeats import Keys, previous_equal
+from cuprep_kernels.repeats import Keys, Pairs, repeated_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -14,7 +15,7 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 _LONG = 2**14  # rows
 
 
-def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> tuple[Array, Array]:
+def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> Pairs:
     """The rows that repeat another in these columns, and for each the last one that it repeats."""
     if (block := table.block()) is not None and table.is_exact(0):
         is_whole = len(columns) == table.n_columns
@@ -24,14 +25,15 @@ def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> tuple[Arr
     if not (others := [j for j in columns if j not in exact]):
         return _pairs(numbers, backend)
     if numbers and table.n_rows > _LONG:  # text is slow, and most rows may differ without it
-        later, earlier = _pairs(numbers, backend)
-        if not len(later):
-            return later, earlier
-        if len(later) < table.n_rows // 4:
-            rows = namespace(later).unique(namespace(later).concatenate([later, earlier]))
+        pairs = _pairs(numbers, backend)
+        if not len(pairs.later) or (table.library == "polars" and _agree(table, others, pairs)):
+            return pairs
+        if len(pairs.later) < table.n_rows // 4:
+            xp = namespace(pairs.later)
+            rows = xp.unique(xp.concatenate(list(pairs)))
             numbers = [block[to_host(rows)] for block in numbers]
-            later, earlier = _with_others(numbers, table.take(rows), others, backend)
-            return rows[later], rows[earlier]
+            found = _with_others(numbers, table.take(rows), others, backend)
+            return Pairs(rows[found.later], rows[found.earlier])
     return _with_others(numbers, table, others, backend)
 
 
@@ -50,36 +52,44 @@ def _plain(block: Array) -> list[Array]:
     return [block.filled(0), np.ma.getmaskarray(block)]
 
 
-def _pairs(blocks: list[Array], backend: str) -> tuple[Array, Array]:
-    previous = previous_equal(Keys([to_backend(block, backend) for block in blocks]))
-    later = namespace(previous).flatnonzero(previous >= 0)
-    return later, previous.take(later).astype(np.int64)
+def _pairs(blocks: list[Array], backend: str) -> Pairs:
+    return repeated_rows(Keys([to_backend(block, backend) for block in blocks]))
 
 
-def _with_others(
-    numbers: list[Array], table: Table, others: list[int], backend: str
-) -> tuple[Array, Array]:
-    if table.library == "polars" and (found := _by_polars(numbers, table, others, backend)):
-        return found
-    at_once = len(others) if table.n_rows > _LONG else 1
-    codes = fold(lambda j: [_codes(table, j)[:, None]], list.__add__, others, at_once)
-    return _pairs(numbers + codes, backend)
+def _each(task: Callable[[int], Any], table: Table, columns: list[int]) -> list[Any]:
+    """The table's library mostly lets go of the GIL, so a long column gets a thread."""
+    at_once = len(columns) if table.n_rows > _LONG else 1
+    return fold(lambda j: [task(j)], list.__add__, columns, at_once)
 
 
-def _by_polars(
-    numbers: list[Array], table: Table, others: list[int], backend: str
-) -> tuple[Array, Array] | None:
-    """polars hashes and compares far sooner than it codes. None if a hash misled."""
-    series = [table.native] if table.is_column else [table.native.to_series(j) for j in others]
-    at_once = len(others) if table.n_rows > _LONG else 1
-    hashes = fold(lambda s: [s.hash().to_numpy()[:, None]], list.__add__, series, at_once)
-    pairs = _pairs(numbers + hashes, backend)
-    later, earlier = map(to_host, pairs)
+def _with_others(numbers: list[Array], table: Table, others: list[int], backend: str) -> Pairs:
+    if table.library == "polars":  # which hashes and compares far sooner than it codes
+        hashes = _each(lambda j: _series(table, j).hash().to_numpy()[:, None], table, others)
+        if _agree(table, others, pairs := _pairs(numbers + hashes, backend)):
+            return pairs
+    return _pairs(numbers + _each(lambda j: _codes(table, j)[:, None], table, others), backend)
 
-    def agrees(column: Any) -> bool:
-        return bool(column.gather(later).eq_missing(column.gather(earlier)).all())
 
-    return pairs if fold(agrees, bool.__and__, series, at_once) else None
+def _series(table: Table, j: int) -> Any:
+    return table.native if table.is_column else table.native.to_series(j)
+
+
+def _agree(table: Table, columns: list[int], pairs: Pairs) -> bool:
+    """Whether the rows of every pair are equal in these columns of a polars table."""
+    later, earlier = (to_host(rows).view(np.uint32) for rows in pairs)
+    is_dense = len(later) > table.n_rows // 2
+    if is_dense:  # one gather serves, with every other row as its own partner
+        partners = np.arange(table.n_rows, dtype=np.uint32)
+        partners[later] = earlier
+        earlier = partners
+    later, earlier = map(sys.modules["polars"].Series, (later, earlier))
+
+    def agrees(j: int) -> bool:
+        column = _series(table, j)
+        own = column if is_dense else column.gather(later)
+        return bool(own.eq_missing(column.gather(earlier)).all())
+
+    return all(_each(agrees, table, columns))
 
 
 def _codes(table: Table, j: int) -> np.ndarray:

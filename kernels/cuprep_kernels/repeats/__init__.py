@@ -6,7 +6,7 @@ Zeros of either sign are equal, and so are all NaNs.
 """
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,13 @@ class Words(NamedTuple):
     cells: Array  # 2-D
     magnitude: Any  # the bits besides a float's sign
     infinity: Any  # a greater magnitude is NaN
+
+
+class Pairs(NamedTuple):
+    """The rows that repeat another, in order, and for each the last one that it repeats (int32)."""
+
+    later: Array
+    earlier: Array
 
 
 class Keys(NamedTuple):
@@ -67,16 +74,16 @@ def _as_words(block: Array) -> list[Words]:
 
 
 def _salts(parts: list[Words], attempt: int) -> list[Array]:
-    xp, stream = namespace(parts[0].cells), np.random.PCG64(attempt)
-    return [xp.asarray(stream.random_raw(part.cells.shape[1])) for part in parts]
+    widths = [part.cells.shape[1] for part in parts]
+    salts = namespace(parts[0].cells).asarray(np.random.PCG64(attempt).random_raw(sum(widths)))
+    return [salts[end - width : end] for end, width in zip(accumulate(widths), widths, strict=True)]
 
 
 @op
-def previous_equal(kernels: Any, keys: Keys) -> Array:
-    """Positions, with -1 for a row that has no equal before it."""
+def repeated_rows(kernels: Any, keys: Keys) -> Pairs:
     require_few_enough(len(keys.blocks[0]))
     parts, attempts = [part for block in keys.blocks for part in _as_words(block)], count()
     while True:
-        previous = kernels.link(kernels.hash_rows(parts, _salts(parts, next(attempts))))
-        if not kernels.any_differ(parts, previous):
-            return previous
+        pairs = kernels.link(kernels.hash_rows(parts, _salts(parts, next(attempts))))
+        if not len(pairs.later) or not kernels.any_differ(parts, pairs):
+            return pairs

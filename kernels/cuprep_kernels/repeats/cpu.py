@@ -2,7 +2,7 @@ import operator
 
 import numpy as np
 
-from cuprep_kernels.repeats import Words, canonical, cell_hash
+from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
@@ -58,18 +58,30 @@ def _link(
 ) -> None:
     last = np.uint64(len(slots) - 1)
     for task in range(len(ends)):
-        for place in range(ends[task, bucket], ends[task, bucket + 1]):
+        for place in range(np.uint64(ends[task, bucket]), np.uint64(ends[task, bucket + 1])):
             wanted = hashes[place]
             slot = (wanted >> np.uint64(24)) & last
             while slots[slot] >= 0:
-                if hashes[slots[slot]] == wanted:
-                    previous[rows[place]] = rows[slots[slot]]
+                holder = np.uint32(slots[slot])
+                if hashes[holder] == wanted:
+                    previous[np.uint32(rows[place])] = rows[holder]
                     break
                 slot = (slot + np.uint64(1)) & last
             slots[slot] = place
 
 
-def link(hashes: np.ndarray) -> np.ndarray:
+@cpu_kernel
+def _gather_pairs(previous: Array, later: Array) -> int:
+    """The earlier rows move to the front of `previous`."""
+    count = np.uint64(0)
+    for i in range(len(previous)):
+        earlier = previous[i]
+        later[count], previous[count] = i, earlier
+        count += np.uint64(earlier >= 0)
+    return count
+
+
+def link(hashes: np.ndarray) -> Pairs:
     """Equal hashes share a bucket, so each thread has buckets of its own. Reorders `hashes`."""
     n_rows, tasks = len(hashes), spans(len(hashes), _TASK_ROWS)
     n_buckets = min(1 << (n_rows // _BUCKET_ROWS).bit_length(), _MOST_BUCKETS)
@@ -87,7 +99,8 @@ def link(hashes: np.ndarray) -> np.ndarray:
 
     for_each(deal, range(len(tasks)))
     for_each(link_bucket, range(n_buckets))
-    return previous
+    count = _gather_pairs(previous, rows)
+    return Pairs(rows[:count], previous[:count])
 
 
 @cpu_kernel
@@ -109,12 +122,9 @@ def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Ar
     return False
 
 
-def any_differ(parts: list[Words], previous: np.ndarray) -> bool:
+def any_differ(parts: list[Words], pairs: Pairs) -> bool:
     """A column at a time, so that the cache holds the earlier rows' cells."""
-    rows = np.flatnonzero(previous >= 0)
-    if not len(rows):
-        return False
-    others, rows = previous.take(rows).view(np.uint32), rows.astype(np.uint32)
+    rows, others = (each.view(np.uint32) for each in pairs)
 
     def task(item: tuple[Words, slice]) -> bool:
         (cells, *form), which = item

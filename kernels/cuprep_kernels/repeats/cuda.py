@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.repeats import Words, canonical, cell_hash
+from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.intrinsics import peek
@@ -35,28 +35,29 @@ def _link(hashes: Array, order: Array, previous: Array) -> None:
         previous[row] = before if place and hashes[before] == hashes[row] else -1
 
 
-def link(hashes: Array) -> Array:
+def link(hashes: Array) -> Pairs:
     """A stable sort puts each row just after the last one with its hash."""
     xp = namespace(hashes)
     previous = xp.empty(len(hashes), np.int32)
     launch_each(_link, len(hashes), hashes, xp.argsort(hashes, kind="stable"), previous)
-    return previous
+    later = xp.flatnonzero(previous >= 0)
+    return Pairs(later.astype(np.int32), previous[later])
 
 
 @gpu_kernel
-def _differ(cells: Array, magnitude: int, infinity: int, previous: Array, found: Array) -> None:
+def _differ(cells: Array, magnitude: int, infinity: int, pairs: Pairs, found: Array) -> None:
     i = cuda.grid(1)
-    if i >= len(cells) or previous[i] < 0:
+    if i >= len(pairs.later):
         return
-    own, other = i * cells.strides[0], previous[i] * cells.strides[0]
+    own, other = pairs.later[i] * cells.strides[0], pairs.earlier[i] * cells.strides[0]
     for j in range(cells.shape[1]):
         a, b = peek(cells, own + j * cells.strides[1]), peek(cells, other + j * cells.strides[1])
         if canonical(a, magnitude, infinity) != canonical(b, magnitude, infinity):
             cuda.atomic.max(found, 0, 1)
 
 
-def any_differ(parts: list[Words], previous: Array) -> bool:
-    found = namespace(previous).zeros(1, np.int32)
+def any_differ(parts: list[Words], pairs: Pairs) -> bool:
+    found = namespace(pairs.later).zeros(1, np.int32)
     for part in parts:
-        launch_each(_differ, len(previous), *part, previous, found)
+        launch_each(_differ, len(pairs.later), *part, pairs, found)
     return bool(found[0])

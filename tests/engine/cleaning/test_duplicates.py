@@ -85,6 +85,14 @@ def test_cells_of_every_sort(backend, X):
     assert cuprep.duplicated(X).tolist() == [False, True, False, True]
 
 
+@pytest.mark.parametrize("share", [1, 10])
+def test_polars_text_that_agrees_wherever_numbers_do(backend, rng, monkeypatch, share):
+    monkeypatch.setattr(equality, "_LONG", 10)
+    x = rng.integers(0, 300 // share, 200)
+    X = frame("polars", {"x": x, "text": x.astype(str)})
+    assert cuprep.duplicated(X).tolist() == reference.duplicated(x[:, None])
+
+
 def test_polars_hashes_are_confirmed(monkeypatch):
     pl = pytest.importorskip("polars")
     monkeypatch.setattr(pl.Series, "hash", lambda self: pl.Series([0] * len(self)))

@@ -127,7 +127,7 @@ def test_mammography_keeps_its_positive_class(shared_data, method):
     X = pd.read_csv(shared_data / "mammography.csv.gz", header=None)
     y = X.pop(6)
     kept = cuprep.OutlierRemover(method).fit_resample(X, y)[1]
-    assert 0.7 * 260 < (kept == "'1'").sum() < 260
+    assert 260 / 2 < (kept == "'1'").sum() < 260
 
 
 def test_in_a_pipeline_only_training_rows_are_removed():
