@@ -3,7 +3,7 @@ import importlib
 import numpy as np
 import pytest
 
-from cuprep_kernels.repeats import Keys, cpu, repeated_rows
+from cuprep_kernels.repeats import Keys, Pairs, _as_words, cpu, repeated_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
@@ -34,6 +34,17 @@ def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
     x = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, np.nan], dtype)
     x.view(f"u{x.itemsize}")[-1] += 1
     assert found(backend, x[:, None]) == [-1, 0, -1, 2, -1, -1, 3]
+
+
+@pytest.mark.parametrize("later", [[2, 3, 4], [2, 4]])
+@pytest.mark.parametrize("width", [1, 2])
+def test_one_different_cell_is_found(backend, later, width):
+    kernels = importlib.import_module(f"cuprep_kernels.repeats.{backend.name}")
+    pairs = Pairs(*(to_backend(np.int32(x), backend.name) for x in (later, [0] * len(later))))
+    for last, differs in ((-0.0, False), (1e-40, True)):
+        X = np.zeros((5, width), "f4")
+        X[-1, -1] = last
+        assert kernels.any_differ(_as_words(to_backend(X, backend.name)), pairs) == differs
 
 
 def test_many_tasks_and_buckets(backend, rng, monkeypatch):

@@ -258,7 +258,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         return distances.copy(), rows.astype(np.int64)
 
 
-def factors_of(points: Array, k: int, metric: int, dtype: np.dtype) -> tuple[Array, Array, Locations]:
+def factors_of(
+    points: Array, k: int, metric: int, dtype: np.dtype
+) -> tuple[Array, Array, Locations]:
     """Each embedded row's factor, the first row at each location, and the locations."""
     xp = namespace(points)
     firsts, codes = locations(points, metric, dtype)

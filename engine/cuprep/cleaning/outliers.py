@@ -1,5 +1,6 @@
 """Removing the rows that lie far from the others of their class."""
 
+from collections.abc import Collection
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from cuprep_kernels.runtime.transfer import dense, to_backend
 _THRESHOLDS = {"lof": 1.5, "iqr": 1.5, "zscore": 3.0}
 _FAR_OUT = 3.0  # Tukey's outer fences, in interquartile ranges
 _FARTHEST = 1e30  # scaled cells stop here, so that float32 holds them
+_MANY_VALUES = 10
+_RARE = 5  # rows
 _ROUNDING = 10 * float(np.finfo(np.float64).eps)
 
 
@@ -117,13 +120,14 @@ class OutlierRemover(Sampler, public=True):
 
     def _flags_by_class(self, table: Table, columns: list[int] | None, target: Table) -> Array:
         with classes_of(target) as classes:
+            if target.kind(0) == "numeric" and _look_like_amounts(classes.counts.values()):
+                return self._flags(table, columns)
             large = {label for label, n in classes.counts.items() if n >= self.min_class_size}
             if len(large) < len(classes.counts):  # bad cells are refused in any class
                 with table.numbers(columns=columns, allow_missing=True) as X:
                     table.summary(X, columns=columns, allow_missing=True, for_squares=False)
-            flags = (np if table.gpu_data is None else namespace(table.gpu_data)).zeros(
-                table.n_rows, bool
-            )
+            xp = np if table.gpu_data is None else namespace(table.gpu_data)
+            flags = xp.zeros(table.n_rows, bool)
             home = backend_of(flags)
             for _, rows in members_of(classes, large):
                 found = self._flags(table.take(rows), columns)
@@ -172,7 +176,10 @@ class OutlierRemover(Sampler, public=True):
             least = (low - middle) / (high - low) - _FAR_OUT
             most = least + 1 + 2 * _FAR_OUT
             if len(kept := rows[is_whole & ~flags]):
-                least, most = xp.minimum(least, kept.min(axis=0)), xp.maximum(most, kept.max(axis=0))
+                least, most = (
+                    xp.minimum(least, kept.min(axis=0)),
+                    xp.maximum(most, kept.max(axis=0)),
+                )
             flags |= ((rows < least) | (rows > most)).any(axis=1)
         return flags
 
@@ -180,6 +187,12 @@ class OutlierRemover(Sampler, public=True):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _look_like_amounts(sizes: Collection[int]) -> bool:
+    """Whether whole numbers are spread too thinly to be classes, as prices or scores are."""
+    n_rare = sum(size for size in sizes if size < _RARE)
+    return len(sizes) > _MANY_VALUES and 2 * n_rare > sum(sizes)
 
 
 def _is_indicator(summary: Moments) -> np.ndarray:

@@ -119,7 +119,9 @@ class KBinsDiscretizer(Discretizer, public=True):
         if self.strategy == "quantile":
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
         if self.strategy == "kmeans":
-            return _between_centres(sample, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins))))
+            return _between_centres(
+                sample, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins)))
+            )
         key = stream_keys(self.random_state, 1)[0]
         return _between_centres(
             sample, lambda j, x: kohonen_weights(x, min(int(n_bins[j]), len(x)), key)

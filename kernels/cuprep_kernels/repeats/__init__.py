@@ -67,10 +67,12 @@ def _as_words(block: Array) -> list[Words]:
         magnitude = np.uint64(2 ** (8 * dtype.itemsize - 1) - 1)
         infinity = np.uint64(np.array(np.inf, dtype).view(bits))
     if is_on_gpu(block):
+        block = block if min(block.strides) >= 0 else block.copy()
         return [Words(block.view(bits), magnitude, infinity)]
     is_columnar = len(block) > _SHORT and block.strides[0] == dtype.itemsize
     parts = [column[:, None] for column in block.T] if is_columnar else [block]
-    return [Words(np.require(x, None, "CA").view(bits), magnitude, infinity) for x in parts]
+    parts = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in parts]
+    return [Words(x.view(bits), magnitude, infinity) for x in parts]
 
 
 def _salts(parts: list[Words], attempt: int) -> list[Array]:

@@ -4,12 +4,14 @@ import numpy as np
 
 from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
-from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.runtime.intrinsics import peek
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
 
 _TASK_ROWS = 2**15  # their hashes stay in the cache while each column is added
 _BUCKET_ROWS = 2**14  # the table for so many stays in the cache
 _MOST_BUCKETS = 2**10
+_BATCH = 256
 
 
 @cpu_kernel
@@ -103,22 +105,37 @@ def link(hashes: np.ndarray) -> Pairs:
     return Pairs(rows[:count], previous[:count])
 
 
-@cpu_kernel
-def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Array) -> bool:
-    """Bits are compared first, since equal rows nearly always have the same."""
-    bits = np.uint64(0)
-    if cells.shape[1] == 1:
-        for i in range(len(rows)):
-            bits |= cells[rows[i], 0] ^ cells[others[i], 0]
-    else:
+@cpu_helper
+def _differing_bits(cells: Array, rows: Array, others: Array) -> int:
+    bits, size = cells.dtype.type(0), cells.itemsize
+    if cells.shape[1] > 1:
         for i in range(len(rows)):
             for j in range(cells.shape[1]):
                 bits |= cells[rows[i], j] ^ cells[others[i], j]
-    for i in range(len(rows) if bits else 0):
-        for j in range(cells.shape[1]):
-            a, b = cells[rows[i], j], cells[others[i], j]
-            if a != b and canonical(a, magnitude, infinity) != canonical(b, magnitude, infinity):
-                return True
+            if bits:
+                break
+    elif rows[-1] - rows[0] == len(rows) - 1:  # where every row is a repeat, loads are fewer
+        own = cells[rows[0] :]
+        for i in range(len(rows)):
+            bits |= peek(own, i * size) ^ peek(cells, others[i] * size)
+    else:
+        for i in range(len(rows)):
+            bits |= peek(cells, rows[i] * size) ^ peek(cells, others[i] * size)
+    return bits
+
+
+@cpu_kernel
+def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Array) -> bool:
+    """Bits are compared first, since equal rows nearly always have the same."""
+    for start in range(0, len(rows), _BATCH):
+        stop = min(start + _BATCH, len(rows))
+        if not _differing_bits(cells, rows[start:stop], others[start:stop]):
+            continue
+        for i in range(start, stop):
+            for j in range(cells.shape[1]):
+                a, b = cells[rows[i], j], cells[others[i], j]
+                if canonical(a, magnitude, infinity) != canonical(b, magnitude, infinity):
+                    return True
     return False
 
 

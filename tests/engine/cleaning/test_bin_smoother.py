@@ -65,7 +65,8 @@ def test_a_common_value_and_a_constant_are_not_changed(backend, method):
 
 
 @pytest.mark.parametrize(
-    ("method", "expected"), [("mean", [1, 4.5, 9]), ("median", [1, 4.5, 9]), ("boundary", [0, 3, 9])]
+    ("method", "expected"),
+    [("mean", [1, 4.5, 9]), ("median", [1, 4.5, 9]), ("boundary", [0, 3, 9])],
 )
 def test_new_values_in_empty_bins_and_empty_columns(backend, method, expected):
     model = cuprep.BinSmoother(3, method, "uniform").fit([[0, nan], [2, nan], [9, nan]])
@@ -74,7 +75,9 @@ def test_new_values_in_empty_bins_and_empty_columns(backend, method, expected):
 
 def test_large_integers_are_binned_exactly(backend):
     X = col([0, 1, 2, 10, 11, 12], np.int64) + 2**52
-    assert (cuprep.BinSmoother(2).fit(X).transform(X).ravel() - 2**52).tolist() == [1] * 3 + [11] * 3
+    assert (cuprep.BinSmoother(2).fit(X).transform(X).ravel() - 2**52).tolist() == [1] * 3 + [
+        11
+    ] * 3
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

@@ -66,8 +66,9 @@ def test_each_class_is_judged_by_itself_in_any_row_order(backend, rng, method):
 
 
 @each_method
-def test_a_continuous_target_makes_one_class(backend, method):
-    X, y = to_backend(col(with_an_outlier()), backend.name), np.arange(40) / 3
+@pytest.mark.parametrize("y", [np.arange(40) / 3, np.arange(40) // 2])
+def test_a_continuous_target_makes_one_class(backend, method, y):
+    X = to_backend(col(with_an_outlier()), backend.name)
     kept, target = cuprep.OutlierRemover(method).fit_resample(X, to_backend(y, backend.name))
     assert type(kept) is type(target) is type(X)
     assert to_host(target).tolist() == y[:39].tolist()
