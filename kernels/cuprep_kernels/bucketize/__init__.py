@@ -80,7 +80,7 @@ def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 @op
 def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]) -> Array:
-    """`bucketize`, with each bin replaced by its value. Where that is NaN, cells stay as they are."""
+    """`bucketize`, with each bin replaced by its value. A value of NaN changes no cell."""
     flat, ranges = _laid_out(X, cuts)
     with np.errstate(over="ignore"):
         entries = np.concatenate(values).astype(X.dtype)

@@ -4,7 +4,6 @@ import numpy as np
 
 from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
-from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
 
@@ -73,7 +72,7 @@ def _link(
 
 
 @cpu_kernel
-def _gather_pairs(previous: Array, later: Array) -> int:
+def _gather_pairs(previous: Array, later: Array) -> np.uint64:
     """The earlier rows move to the front of `previous`."""
     count = np.uint64(0)
     for i in range(len(previous)):
@@ -107,8 +106,8 @@ def link(hashes: np.ndarray) -> Pairs:
 
 @cpu_helper
 def _differing_bits(cells: Array, rows: Array, others: Array) -> int:
-    bits, size = cells.dtype.type(0), cells.itemsize
-    if cells.shape[1] > 1:
+    bits = cells.dtype.type(0)
+    if cells.shape[1] != 1:
         for i in range(len(rows)):
             for j in range(cells.shape[1]):
                 bits |= cells[rows[i], j] ^ cells[others[i], j]
@@ -117,10 +116,10 @@ def _differing_bits(cells: Array, rows: Array, others: Array) -> int:
     elif rows[-1] - rows[0] == len(rows) - 1:  # where every row is a repeat, loads are fewer
         own = cells[rows[0] :]
         for i in range(len(rows)):
-            bits |= peek(own, i * size) ^ peek(cells, others[i] * size)
+            bits |= own[i, 0] ^ cells[others[i], 0]
     else:
         for i in range(len(rows)):
-            bits |= peek(cells, rows[i] * size) ^ peek(cells, others[i] * size)
+            bits |= cells[rows[i], 0] ^ cells[others[i], 0]
     return bits
 
 
