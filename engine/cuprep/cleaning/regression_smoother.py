@@ -1,0 +1,156 @@
+"""Smoothing a column by its least-squares fit on others."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import Rule, integer
+from cuprep.regression import Regression
+from cuprep.tables import Table
+from cuprep.tables.selection import find_columns
+from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.project.polynomial import polynomial
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.scatter.powers import PowerSums, binomials, power_scatter, units
+
+
+class RegressionSmoother(ColumnwiseTransformer, public=True):
+    """Replace a column by its least-squares fit on others.
+
+    Rows with a missing target or predictor are left out of the fit, and pass through unchanged.
+
+    Parameters
+    ----------
+    target : label
+        The column to smooth. An array's columns go by position.
+    predictors : label or list of labels, optional
+        By default, every other column of numbers that has a value.
+    degree : int, default=1
+        The highest power of each predictor. There are no products of different predictors.
+
+    Attributes
+    ----------
+    predictors_ : ndarray of int
+        The predictors' positions.
+    coef_ : ndarray of shape (n_predictors, degree)
+        `coef_[i, k - 1]` multiplies predictor i to the power k. It is 0 for a term that is
+        constant or a linear combination of others.
+    intercept_ : float
+    r2_ : float
+        The share of the target's variance that the fit keeps.
+    n_samples_seen_ : int
+        The number of complete rows.
+
+    Examples
+    --------
+    >>> from cuprep import RegressionSmoother
+    >>> RegressionSmoother(1).fit_transform([[0, 1], [1, 4], [2, 4], [3, 7]]).round(6).tolist()
+    [[0.0, 1.3], [1.0, 3.1], [2.0, 4.9], [3.0, 6.7]]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"degree": integer(1)}
+    predictors_: np.ndarray
+    _target: int
+    _sums: tuple[Any, ...]
+    _curve: tuple[np.ndarray, float]
+
+    def __init__(self, target: Any, predictors: Any = None, degree: int = 1) -> None:
+        self.target = target
+        self.predictors = predictors
+        self.degree = degree
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the target on the predictors. `y` is not used."""
+        table = self._table_to_fit(X)
+        target, predictors = self._roles(table)
+        sums = self._sums_of(table, sorted([target, *predictors]))
+        if not sums.count:
+            raise ValueError(
+                f"no row has a value in {table.label(target)} and in every predictor: "
+                "name fewer predictors, or fill their gaps with an imputer"
+            )
+        self._keep(table, **_fitted(sums, target, predictors))
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit. The first batch settles which columns are the predictors."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        table, (summary, means, products) = self._table_like_fitted(X), self._sums
+        if self.degree != len(means):
+            raise ValueError(f"degree was {len(means)} for the earlier rows: call fit to change it")
+        predictors = self.predictors_.tolist()
+        new = self._sums_of(table, sorted([self._target, *predictors]))
+        sums = PowerSums(Moments(*summary), means, products).merge(new)
+        self.__dict__.update(_fitted(sums, self._target, predictors))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X, with the fitted values in the target's place."""
+        table, summary = self._table_like_fitted(X), Moments(*self._sums[0])
+        used = sorted([self._target, *self.predictors_.tolist()])
+        columns, near = _unless_all(used, table), summary.origin
+        with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
+            centre = summary.mean + (summary.origin - numbers.origin)
+            place = used.index(self._target)
+            values = polynomial(numbers, centre, units(summary), *self._curve, place)
+            return self._result(table, values)
+
+    def _roles(self, table: Table) -> tuple[int, list[int]]:
+        target, *more = find_columns(table, [self.target], "target")
+        if more:
+            raise ValueError(f"target must name one column, and {self.target!r} names several")
+        if self.predictors is None:
+            others = (j for j in range(table.n_columns) if j != target)
+            predictors = [j for j in others if table.kind(j) == "numeric" and _has_values(table, j)]
+        else:
+            predictors = find_columns(table, self.predictors, "predictors")
+        if target in predictors:
+            raise ValueError(f"{table.label(target)} is the target, and cannot be a predictor too")
+        if not predictors:
+            raise ValueError(
+                f"there is no other column of numbers to fit {table.label(target)} on "
+                f"(the table has {table.n_columns} feature(s))"
+            )
+        return target, predictors
+
+    def _sums_of(self, table: Table, used: list[int]) -> PowerSums:
+        n_terms, columns = len(used) * int(self.degree), _unless_all(used, table)
+        require_room(f"a regression on {n_terms:,} terms", 8 * n_terms**2, copies=6)
+        with table.numbers(n_terms * self.degree, columns=columns, allow_missing=True) as numbers:
+            summary = table.summary(numbers, columns=columns, allow_missing=True)
+            return power_scatter(numbers, summary, int(self.degree))
+
+
+def _unless_all(columns: list[int], table: Table) -> list[int] | None:
+    return None if len(columns) == table.n_columns else columns
+
+
+def _has_values(table: Table, j: int) -> bool:
+    values = table.values(j)
+    return any((part == part).any() for part in (values[:1], values))
+
+
+def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, Any]:
+    summary, (degree, width) = sums.summary, sums.means.shape
+    place, *places = np.sort([target, *predictors]).searchsorted([target, *predictors]).tolist()
+    regression = Regression(sums.products, np.tile(summary.is_constant, degree))
+    for power in range(degree):  # a higher power never takes the place of a lower one
+        regression.add_all(power * width + j for j in places)
+    unit, mean = units(summary), summary.origin + summary.mean
+    weights = regression.coefficients([place]).reshape(degree, width) * unit[place]
+    offset = float(mean[place] + sums.means[0, place] * unit[place] - (weights * sums.means).sum())
+    with np.errstate(over="ignore", invalid="ignore"):  # `transform` does not use these
+        plain = np.einsum("kj,kmj->jm", weights, binomials(1 / unit, -mean / unit, degree))[places]
+    return {
+        "predictors_": np.array(predictors),
+        "coef_": plain[:, 1:],
+        "intercept_": offset + float(plain[:, 0].sum()),
+        "r2_": 1 - float(regression.unexplained[place]),
+        "n_samples_seen_": sums.count,
+        "_target": target,
+        "_positions": [target],
+        "_sums": (tuple(summary), sums.means, sums.products),
+        "_curve": (weights, offset),
+    }
