@@ -1,0 +1,85 @@
+"""Every regression of columns on columns at once: a Gaussian, fitted by EM."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.conditional.gaussian import Gaussian, expected_scatter, fill_by_gaussian
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+
+_MAX_PASSES = 50
+_SETTLED = 1e-3  # the largest change in a correlation
+_SETTLED_RESIDUAL = 0.05  # and, relative, in a residual variance, which an exact relation shrinks
+_RIDGES = np.geomspace(1e-8, 100, 41)
+_FREEDOM = 1.4  # Kim and Gu's (2004) guard against too small a choice by cross-validation
+
+
+def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
+    model = _independent(X, summary, shares)
+    identity, ridge = model.precision, 0.0
+    covariance, counts = identity, summary.n_values[model.column]
+    constant = np.flatnonzero(summary.is_constant[model.column])
+    for _ in range(_MAX_PASSES):
+        totals, products = expected_scatter(X, model)
+        mean, before, old = totals / X.n_rows, covariance, model
+        covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
+        covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
+        covariance[constant, constant] = 1.0
+        ridge = _ridge(covariance, counts.mean())
+        precision = np.linalg.inv(covariance + ridge * identity)
+        model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
+        if (counts == X.n_rows).all() or (
+            np.abs(covariance - before).max() < _SETTLED
+            and np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
+            < _SETTLED_RESIDUAL
+        ):
+            break
+    return tuple(model._replace(bonus=_bonus(model, covariance + ridge * identity, shares)))
+
+
+def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
+    return fill_by_gaussian(X, Gaussian(*fitted))
+
+
+def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gaussian:
+    """Standardised terms that have nothing to do with each other."""
+    levels = [np.arange(len(each) > 1, len(each)) for each in shares]
+    column = np.repeat(np.arange(len(shares)), list(map(len, levels)))
+    level, width = np.concatenate(levels), len(column)
+    require_room(f"a covariance of {width:,} terms", 8 * width**2, copies=8)
+    share = np.concatenate([each[kept] for each, kept in zip(shares, levels, strict=True)])
+    spread = np.sqrt(summary.squares / summary.n_values)
+    spread = np.where(summary.is_constant, np.maximum(np.abs(summary.mean), 1), spread)
+    centre = np.where(level > 0, share, summary.mean[column])
+    scale = 1 / np.where(level > 0, np.sqrt(share * (1 - share)), spread[column])
+    return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width))
+
+
+def _ridge(covariance: np.ndarray, n_rows: float) -> float:
+    """The one under which each term predicts best from the rest, by generalised cross-validation.
+
+    It is next to nothing where rows are plenty, or where a relation is exact.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    variances, weights = variances.clip(1e-14)[:, None], axes**2
+    inverse = 1 / (variances + _RIDGES)
+    residuals = weights @ (variances * inverse**2) / (weights @ inverse) ** 2
+    used = (variances * inverse).sum(axis=0) * (1 - 1 / len(axes))
+    free = 1 - (1 + _FREEDOM * used) / n_rows
+    errors = np.log(residuals).mean(axis=0) - 2 * np.log(free.clip(1e-300))
+    return float(_RIDGES[errors.argmin() if (free > 0).any() else -1])
+
+
+def _bonus(model: Gaussian, covariance: np.ndarray, shares: list[np.ndarray]) -> np.ndarray:
+    """Swaps the Gaussian's idea of each level's share for the true one, which makes the choice of
+    a level that of linear discriminant analysis."""
+    bonus = np.zeros(len(covariance))
+    for j in np.unique(model.column[model.level > 0]):
+        block = np.flatnonzero(model.column == j)
+        precision, step = np.linalg.inv(covariance[np.ix_(block, block)]), model.scale[block]
+        alone = step * (precision @ (model.centre[block] * step) - step * precision.diagonal() / 2)
+        bonus[block] = np.log(shares[j][1:] / shares[j][0]) - alone
+    return bonus

@@ -1,0 +1,120 @@
+"""Rows as draws from one Gaussian, in which a category is a block of indicators."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.conditional import beside, completed
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+_TERM_CELLS = {"cpu": 2**18, "cuda": 2**25}
+
+
+class Gaussian(NamedTuple):
+    """Of *terms*, which are `(value - centre) * scale` and have a mean of zero."""
+
+    column: Array  # that each term is read from
+    level: Array  # 0 for a number, or the code, from 1 up, that an indicator stands for
+    centre: Array
+    scale: Array
+    precision: Array
+    bonus: Array  # to a level's log density over that of level 0
+
+
+@shared
+def _invert(work: Array, step: int, start: int, stop: int) -> None:
+    """A positive definite block on the diagonal of a flat matrix, in place."""
+    for k in range(start, stop):
+        pivot = work[k * step + start : k * step + stop]
+        inverse, pivot[k - start] = 1 / pivot[k - start], 1.0
+        for b in range(len(pivot)):
+            pivot[b] *= inverse
+        for a in range(start, stop):
+            if a != k:
+                row = work[a * step + start : a * step + stop]
+                factor, row[k - start] = row[k - start], 0.0
+                for b in range(len(row)):
+                    row[b] -= factor * pivot[b]
+
+
+@shared
+def condition(x: Array, model: Gaussian, terms: Array, gaps: Array, work: Array) -> int:
+    """The row's terms, with conditional means for the missing ones, whose number m it returns.
+
+    `gaps` gets their positions, and `work` starts with their m-by-m conditional covariance.
+    """
+    m = 0
+    for j in range(len(terms)):
+        cell = np.float64(x[model.column[j]])
+        value = cell if model.level[j] == 0 else np.float64(cell == model.level[j])
+        terms[j] = (value - model.centre[j]) * model.scale[j] if cell == cell else 0.0
+        gaps[m] = j
+        m += cell != cell
+    for a in range(m):
+        row, pull = model.precision[gaps[a]], 0.0
+        for j in range(len(terms)):
+            pull -= row[j] * terms[j]
+        work[m * m + a] = pull
+        for b in range(m):
+            work[a * m + b] = row[gaps[b]]
+    _invert(work, m, 0, m)
+    for a in range(m):
+        mean = 0.0
+        for b in range(m):
+            mean += work[a * m + b] * work[m * m + b]
+        terms[gaps[a]] = mean
+    return m
+
+
+@shared
+def decide(m: int, model: Gaussian, terms: Array, gaps: Array, work: Array, out: Array) -> None:
+    """Write what `condition` found. A category gets the level of the highest posterior."""
+    for a in range(m):
+        j = gaps[a]
+        if model.level[j] == 0:
+            out[model.column[j]] = model.centre[j] + terms[j] / model.scale[j]
+        elif model.level[j] == 1:
+            stop = a + 1
+            while stop < m and model.level[gaps[stop]] > 1:
+                stop += 1
+            _invert(work, m, a, stop)
+            level, highest = 0, 0.0
+            for b in range(a, stop):
+                pull, step = 0.0, model.scale[gaps[b]]
+                for c in range(a, stop):
+                    i = gaps[c]
+                    pull += work[b * m + c] * (terms[i] + model.centre[i] * model.scale[i])
+                score = step * (pull - step * work[b * m + b] / 2) + model.bonus[gaps[b]]
+                if score > highest + 1e-6:
+                    level, highest = b - a + 1, score
+            out[model.column[j]] = level
+
+
+@op
+def expected_scatter(kernels: Any, X: Matrix, model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
+    """The expected sums of the terms, and of their products, given the observed cells."""
+    xp, width, held = X.xp, len(model.column), beside(X, model)
+
+    def partial(chunk: Matrix) -> Array:
+        cells, sums = dense(chunk), xp.zeros((width + 1, width))
+        for rows in spans(len(cells), max(width, _TERM_CELLS[X.backend] // width)):
+            terms = xp.empty((rows.stop - rows.start, width))
+            kernels.expect(cells[rows], held, terms, sums)
+            sums[:-1] += terms.T @ terms
+            sums[-1] += xp.ones(len(terms)) @ terms
+        return sums
+
+    sums = to_host(reduce_rows(partial, operator.iadd, X, tiled=True))
+    return sums[-1], sums[:-1]
+
+
+@op
+def fill_by_gaussian(kernels: Any, X: Matrix, model: Gaussian) -> Array:
+    held = beside(X, model)
+    return completed(X, lambda _, out: kernels.by_gaussian(out, held))
