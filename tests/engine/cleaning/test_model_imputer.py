@@ -73,8 +73,8 @@ def test_every_kind_of_column_is_predicted_and_keeps_its_type(backend, model, li
     assert cells(found["id"])[0] == "n01"
     for name in ("colour", "ok"):
         assert cells(found[name]) == cells(whole[name])
-    for foreign in (b"sklearn", b"pandas", b"polars", b"pyarrow", b"cuprep.", b"cuprep_kernels"):
-        assert foreign + b"." * (foreign == b"sklearn") not in pickle.dumps(imputer)
+    for foreign in (b"sklearn.", b"pandas", b"polars", b"pyarrow", b"cuprep.", b"cuprep_kernels"):
+        assert foreign not in pickle.dumps(imputer)
 
 
 @pytest.mark.parametrize(
@@ -171,8 +171,8 @@ def test_bad_input_is_named_and_leaves_the_fit(backend):
     imputer = ModelImputer().fit(X)
     expected = imputer.transform(X)
     for call, table, message in [
-        (imputer.fit, X.assign(x=np.inf), "'x' has infinite"),
-        (imputer.transform, X.assign(x=np.inf), "'x' has infinite"),
+        (imputer.fit, X.assign(x=[1, 2, np.inf]), "'x' has infinite"),
+        (imputer.transform, X.assign(x=[1, 2, np.inf]), "'x' has infinite"),
         (imputer.transform, X.assign(x="a"), "'x' held numbers"),
         (imputer.transform, X.assign(t="a"), "'t' held dates"),
         (ModelImputer("forest").fit, X, "model must be"),

@@ -57,8 +57,14 @@ def test_coefficients_are_in_the_columns_own_units(backend):
 
 def test_penguins_agree_with_scikit_learn(backend, shared_data):
     birds = pytest.importorskip("pandas").read_csv(shared_data / "penguins.csv")
-    found, whole = RegressionSmoother("body_mass_g").fit_transform(birds), birds.flipper_length_mm > 0
-    X, y = birds[whole].select_dtypes("number").drop(columns="body_mass_g"), birds.body_mass_g[whole]
+    found, whole = (
+        RegressionSmoother("body_mass_g").fit_transform(birds),
+        birds.flipper_length_mm > 0,
+    )
+    X, y = (
+        birds[whole].select_dtypes("number").drop(columns="body_mass_g"),
+        birds.body_mass_g[whole],
+    )
     assert_allclose(found.body_mass_g[whole], LinearRegression().fit(X, y).predict(X))
     assert found.drop(columns="body_mass_g").equals(birds.drop(columns="body_mass_g"))
 

@@ -14,7 +14,7 @@ _MAX_PASSES = 50
 _SETTLED = 1e-3  # the largest change in a correlation
 _SETTLED_RESIDUAL = 0.05  # and, relative, in a residual variance, which an exact relation shrinks
 _RIDGES = np.geomspace(1e-8, 100, 41)
-_FREEDOM = 1.4  # Kim and Gu's (2004) guard against too small a choice by cross-validation
+_FREEDOM = 1.4  # charged for each parameter, since cross-validation errs towards too little ridge
 
 
 def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
@@ -22,22 +22,24 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     identity, ridge = model.precision, 0.0
     covariance, counts = identity, summary.n_values[model.column]
     constant = np.flatnonzero(summary.is_constant[model.column])
+    # With enough complete rows EM needs no ridge, and one would blur an exact relation.
+    is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > len(identity) + 1
     for _ in range(_MAX_PASSES):
         totals, products = expected_scatter(X, model)
         mean, before, old = totals / X.n_rows, covariance, model
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
         covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
         covariance[constant, constant] = 1.0
-        ridge = _ridge(covariance, counts.mean())
+        ridge = _RIDGES[0] if is_determined else _ridge(covariance, counts.mean())
         precision = np.linalg.inv(covariance + ridge * identity)
         model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
-        if (counts == X.n_rows).all() or (
-            np.abs(covariance - before).max() < _SETTLED
-            and np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
-            < _SETTLED_RESIDUAL
-        ):
+        shrunk = np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
+        is_settled = np.abs(covariance - before).max() < _SETTLED and shrunk < _SETTLED_RESIDUAL
+        if is_settled or (counts == X.n_rows).all():
             break
-    return tuple(model._replace(bonus=_bonus(model, covariance + ridge * identity, shares)))
+    covariance += _ridge(covariance, counts.mean()) * identity
+    bonus = _bonus(model, covariance, shares)
+    return tuple(model._replace(precision=np.linalg.inv(covariance), bonus=bonus))
 
 
 def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:

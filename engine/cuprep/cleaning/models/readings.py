@@ -57,16 +57,16 @@ class Times(NamedTuple):
 
 
 def learn(table: Table, columns: list[int]) -> dict[int, Any]:
-    """A reading for each column. One that has no value gets no levels."""
+    """A reading for each of these columns, none of which is empty."""
     most = int(np.clip(_ALL_LEVELS // max(len(columns), 1), _FEW_LEVELS, _MAX_LEVELS))
     readings: dict[int, Any] = {}
     for j in columns:
         codes, labels = _codes(table, j)
-        if len(labels) and table.kind(j) == "other" and (ticks := _ticks(labels)) is not None:
+        if table.kind(j) == "other" and (ticks := _ticks(labels)) is not None:
             first, ticks = cells.plain(labels[[ticks.argmin()]]), ticks - ticks.min()
             readings[j] = Times(first, int(np.gcd.reduce(ticks, initial=_DAY)), int(ticks.max()))
         else:
-            readings[j] = _levels(labels, np.bincount(codes, minlength=len(labels) + 1)[1:], most)
+            readings[j] = _levels(codes, labels, most)
     return readings
 
 
@@ -90,11 +90,12 @@ def _ticks(labels: np.ndarray) -> Any:
     return times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
 
 
-def _levels(labels: np.ndarray, counts: np.ndarray, most: int) -> Levels:
+def _levels(codes: np.ndarray, labels: np.ndarray, most: int) -> Levels:
     """Identifiers and free text, whose frequent values cover few rows, keep only their mode."""
+    counts = np.bincount(codes, minlength=len(labels) + 1)[1:]
     total, order = counts.sum(), np.argsort(-counts, kind="stable")[:most]
     are_few = len(labels) <= min(_FEW_LEVELS, total - 1)
-    kept = order[counts[order] >= (1 if are_few else np.clip(total // 100, 2, 10))]
+    kept = order[counts[order] >= (1 if are_few else np.clip(len(codes) // 100, 2, 10))]
     if counts[kept].sum() < _LEAST_COVERED * total:
         kept = order[:1]
-    return Levels(cells.plain(labels[kept]), counts[kept] / max(counts[kept].sum(), 1))
+    return Levels(cells.plain(labels[kept]), counts[kept] / counts[kept].sum())
