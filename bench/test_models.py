@@ -65,6 +65,7 @@ def test_tree_imputer(compare, tables):
 
 
 def by_lstsq(X):
+    X = np.asarray(X)
     terms, out = X - X.mean(axis=0, dtype=np.float64), X.copy()
     terms[:, 0] = 1
     out[:, 0] = terms @ np.linalg.lstsq(terms, X[:, 0])[0]

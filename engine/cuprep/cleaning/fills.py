@@ -88,7 +88,9 @@ def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
     """By "mean", "median", "auto", or a function of a column's values."""
     if callable(strategy):
         columns = (to_host(dense(X.columns(slice(c, c + 1))))[:, 0] for c in range(X.n_columns))
-        observed = (x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True))
+        observed = (
+            x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True)
+        )
         return [
             Fill(float(strategy(x)) if len(x) else np.nan, X.n_rows - len(x), strategy)
             for x in observed
@@ -136,7 +138,9 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_) and not isinstance(value, np.timedelta64)
 
 
-def statistics_of(table: Table, columns: Sequence[int], fills: list[Fill], keep: bool) -> np.ndarray:
+def statistics_of(
+    table: Table, columns: Sequence[int], fills: list[Fill], keep: bool
+) -> np.ndarray:
     """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
     values = [
         PLACEHOLDERS.get(table.kind(j), np.nan) if keep and cells.is_missing(value) else value

@@ -114,7 +114,7 @@ class ModelImputer(Imputer, public=True):
                 moved = affine(wide, -shift)
                 cells, is_as_given = Matrix(moved, wide.dtype, self._origin, wide.backend), False
             values = _MODELS[self._fitted[0]].fill(cells, self._fitted[1])
-            if is_as_given and table.block() is not None and table.block().dtype.kind == "f":
+            if is_as_given and (block := table.block()) is not None and block.dtype.kind == "f":
                 return self._completed(table, values)
             for k in np.flatnonzero(summary.n_values < table.n_rows).tolist():
                 if (j := used[k]) in readings:

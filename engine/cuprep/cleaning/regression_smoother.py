@@ -65,7 +65,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
         table = self._table_to_fit(X)
         target, predictors = self._roles(table)
         sums = self._sums_of(table, sorted([target, *predictors]))
-        if not sums.count:
+        if not sums.n_rows:
             raise ValueError(
                 f"no row has a value in {table.label(target)} and in every predictor: "
                 "name fewer predictors, or fill their gaps with an imputer"
@@ -148,7 +148,7 @@ def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, An
         "coef_": plain[:, 1:],
         "intercept_": offset + float(plain[:, 0].sum()),
         "r2_": 1 - float(regression.unexplained[place]),
-        "n_samples_seen_": sums.count,
+        "n_samples_seen_": sums.n_rows,
         "_target": target,
         "_positions": [target],
         "_sums": (tuple(summary), sums.means, sums.products),

@@ -35,7 +35,9 @@ class _Seen(NamedTuple):
         else:
             pairs = zip(self.parts, other.parts, strict=True)
             parts = [
-                (b if a.n_missing == self.n_rows else a)._replace(n_missing=a.n_missing + b.n_missing)
+                (b if a.n_missing == self.n_rows else a)._replace(
+                    n_missing=a.n_missing + b.n_missing
+                )
                 for a, b in pairs
             ]
         return _Seen(self.strategy, self.n_rows + other.n_rows, parts)
@@ -209,12 +211,20 @@ class SimpleImputer(Imputer, public=True):
     ) -> Self:
         keep, n_missing = self.keep_empty_features, np.array([each.n_missing for each in found])
         columns = positions or range(table.n_columns)
-        statistics = fills.statistics_of(table, columns, found, keep and self.strategy != "constant")
+        statistics = fills.statistics_of(
+            table, columns, found, keep and self.strategy != "constant"
+        )
         if not keep:
             statistics[n_missing == n_rows] = np.nan
         methods = cells.objects([each.method for each in found])
         self._keep_fit(
-            table, n_missing, positions, n_rows, statistics_=statistics, strategies_=methods, _seen=seen
+            table,
+            n_missing,
+            positions,
+            n_rows,
+            statistics_=statistics,
+            strategies_=methods,
+            _seen=seen,
         )
         return self
 

@@ -43,7 +43,9 @@ def with_labels(column: Any, where: np.ndarray, labels: np.ndarray) -> Any:
     if "string" in str(plain.type):
         labels = cells.as_text(labels)
     new = pyarrow.array(labels, from_pandas=True)
-    new = pyarrow.nulls(len(new), plain.type) if new.null_count == len(new) else new.cast(plain.type)
+    new = (
+        pyarrow.nulls(len(new), plain.type) if new.null_count == len(new) else new.cast(plain.type)
+    )
     both = pyarrow.chunked_array([*plain.chunks, new])
     result = both.take(cells.spliced(where, len(labels)))
     if not pyarrow.types.is_dictionary(column.type):

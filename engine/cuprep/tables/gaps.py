@@ -44,7 +44,11 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
     holds_objects = table.names is None and table.native.dtype == object
     try:
         if table.is_exact(j) and values.dtype.kind in "fiub":
-            if table.names is None and values.dtype.kind == "f" and not cells.fits_float(table.native):
+            if (
+                table.names is None
+                and values.dtype.kind == "f"
+                and not cells.fits_float(table.native)
+            ):
                 values = namespace(values).rint(values)  # an array has one type for all columns
             return table.with_numbers(j, _with_numbers(table.values(j), where, values))
         where, values = to_host(where), to_host(given if holds_objects else values)

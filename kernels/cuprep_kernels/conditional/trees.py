@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cuprep_kernels.conditional import beside, completed, first_largest
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.dispatch import op
@@ -48,7 +46,7 @@ def _vote(x: Array, model: Trees, node: int, stack: Array, votes: Array) -> None
         if waiting == 0:
             return
         waiting -= 2
-        node, weight = np.int64(stack[waiting]), stack[waiting + 1]
+        node, weight = int(stack[waiting]), stack[waiting + 1]
 
 
 @shared

@@ -24,16 +24,16 @@ class PowerSums(NamedTuple):
     products: np.ndarray  # of the terms, in the order of `means.ravel()`
 
     @property
-    def count(self) -> int:
+    def n_rows(self) -> int:
         return int(self.summary.n_values[0])
 
     def merge(self, other: "PowerSums") -> "PowerSums":
-        if not (self.count and other.count):
-            return self if self.count else other
+        if not (self.n_rows and other.n_rows):
+            return self if self.n_rows else other
         summary = self.summary.merge(other.summary)
         a, b = self._about(summary), other._about(summary)
-        gap, share = b.means - a.means, other.count / a.count
-        between = np.outer(gap, gap) * (self.count * share)
+        gap, share = b.means - a.means, other.n_rows / a.n_rows
+        between = np.outer(gap, gap) * (self.n_rows * share)
         return PowerSums(summary, a.means + gap * share, a.products + b.products + between)
 
     def _about(self, summary: Moments) -> "PowerSums":

@@ -93,7 +93,7 @@ def _ticks(labels: np.ndarray) -> Any:
 def _levels(codes: np.ndarray, labels: np.ndarray, most: int) -> Levels:
     """Identifiers and free text, whose frequent values cover few rows, keep only their mode."""
     counts = np.bincount(codes, minlength=len(labels) + 1)[1:]
-    total, order = counts.sum(), np.argsort(-counts, kind="stable")[:most]
+    total, order = int(counts.sum()), np.argsort(-counts, kind="stable")[:most]
     are_few = len(labels) <= min(_FEW_LEVELS, total - 1)
     kept = order[counts[order] >= (1 if are_few else np.clip(len(codes) // 100, 2, 10))]
     if counts[kept].sum() < _LEAST_COVERED * total:
