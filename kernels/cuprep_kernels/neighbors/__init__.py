@@ -88,7 +88,7 @@ def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int
 def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
     """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
     xp, length = namespace(X), k + (queries is None)
-    kept, stand_ins = _without_surplus_copies(X, length)
+    kept, stand_ins = without_surplus_copies(X, length)
     tree = grow(kernels, X if kept is None else X[kept])
     distances, rows = _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
     if kept is not None:
@@ -102,7 +102,7 @@ def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) 
     return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :k]))
 
 
-def _without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
+def without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
     """Only the first `limit` copies of a row can be in a list, and the rest would all tie.
 
     Returns the rows to keep, and for every row the place among them of an equal one.

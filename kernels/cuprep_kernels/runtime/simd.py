@@ -156,6 +156,11 @@ def subtract(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> Any:
+    return _emitting(a(a, a), lambda _, builder, x, y: builder.fmul(x, y))
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return _emitting(a(a, a, a), lambda _, builder, *xs: a.call(builder, "fmuladd", a.llvm, *xs))
 
@@ -189,6 +194,16 @@ def where_less(typing: Any, a: Any, b: Any, chosen: Any, other: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", x, y), *choices)
 
     return _emitting(a(a, a, a, a), emit)
+
+
+@intrinsic
+def where_number(typing: Any, a: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where `a` is not NaN, and `other` in the rest."""
+
+    def emit(context: Any, builder: Any, x: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("ord", x, x), *choices)
+
+    return _emitting(a(a, a, a), emit)
 
 
 @intrinsic

@@ -1,0 +1,186 @@
+"""Missing cells from the most similar rows."""
+
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import BOOLEAN, NONE, Rule, integer, one_of
+from cuprep.cleaning.imputer import Imputer
+from cuprep.tables import Table
+from cuprep.transformation.columnwise import COLUMNS
+from cuprep_kernels.donors import LARGEST, Donors, Weigh, fill_from_donors
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
+
+
+class KNNImputer(Imputer, public=True):
+    """Fill each missing cell with the mean of the nearest fitted rows that have its column.
+
+    Rows are compared over the columns that both have. The search is exact, ties go to the earlier
+    row, and working memory stays within the `memory_limit` setting.
+
+    Parameters
+    ----------
+    missing_values : scalar, default=np.nan
+        A value that marks a missing cell, besides NaN, None and null.
+    n_neighbors : int, default=5
+        How many rows to average. Fewer are used where fewer have the column.
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        A callable maps a 2-D NumPy array of distances to weights of the same shape.
+    metric : {"nan_euclidean"}, default="nan_euclidean"
+    copy : bool, default=True
+        The input is never changed, so the result is a copy either way.
+    add_indicator : bool, default=False
+        Append a column of flags for each column that had missing cells in `fit`.
+    keep_empty_features : bool, default=False
+        Fill with 0, rather than drop, the columns that had no value in `fit`.
+    columns : list, "numeric" or None, default=None
+        The columns to compare and fill. The others pass through.
+
+    Attributes
+    ----------
+    indicator_ : MissingIndicator or None
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cuprep import KNNImputer
+    >>> KNNImputer(n_neighbors=2).fit_transform([[1, 10], [2, 20], [9, 90], [3, np.nan]])[3]
+    array([ 3., 15.])
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        **Imputer._rules,
+        "n_neighbors": integer(1),
+        "weights": one_of("uniform", "distance") | Rule(callable, "a function") | NONE,
+        "metric": one_of("nan_euclidean"),
+        "copy": BOOLEAN,
+        "columns": COLUMNS,
+    }
+    _donors: tuple[np.ndarray, np.ndarray, np.ndarray]  # the fields of `Donors`
+    _origin: np.ndarray
+
+    def __init__(
+        self,
+        *,
+        missing_values: Any = np.nan,
+        n_neighbors: int = 5,
+        weights: Any = "uniform",
+        metric: str = "nan_euclidean",
+        copy: bool = True,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+        columns: Any = None,
+    ) -> None:
+        self.missing_values = missing_values
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.copy = copy
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep the rows of X as donors."""
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with table.numbers(columns=positions, allow_missing=True) as numbers:
+            summary = _checked_summary(table, numbers, positions)
+            rows = to_host(_own_copy(numbers))
+        self._keep_fit(
+            table,
+            table.n_rows - summary.n_values,
+            positions,
+            _donors=(rows, summary.n_values, summary.mean),
+            _origin=numbers.origin,
+        )
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X with its missing cells filled."""
+        table = self._table_like_fitted(X)
+        self._check_arguments()
+        positions, work = self._positions, len(self._donors[0])
+        with table.numbers(
+            work, columns=positions, allow_missing=True, near=self._origin
+        ) as numbers:
+            summary = _checked_summary(table, numbers, positions)
+            values = _own_copy(numbers)
+            if (summary.n_values < table.n_rows).any():
+                self._fill(values, numbers.origin - self._origin)
+            return self._completed(table, values, positions, numbers.origin)
+
+    def _fill(self, values: Array, shift: np.ndarray) -> None:
+        """`values + shift` is relative to the donors' origin."""
+        xp, (rows, counts, means) = namespace(values), self._donors
+        dtype = np.dtype(np.float64) if shift.any() else np.result_type(values.dtype, rows.dtype)
+        donors = Donors(xp.asarray(rows, dtype), counts, means)
+        if dtype == values.dtype and not shift.any():
+            fill_from_donors(values, donors, self.n_neighbors, self._weigh)
+            return
+        wide, gaps = values + xp.asarray(shift), xp.isnan(values)
+        fill_from_donors(wide, donors, self.n_neighbors, self._weigh)
+        wide -= xp.asarray(shift)
+        if (xp.abs(wide) > float(np.finfo(values.dtype).max)).any():
+            raise NotFiniteError(f"the result is too large for {values.dtype}")
+        values[gaps] = wide[gaps]
+
+    @property
+    def _weigh(self) -> Weigh:
+        if callable(self.weights):
+            return partial(_by_function, self.weights)
+        return _by_distance if self.weights == "distance" else _uniformly
+
+
+def _checked_summary(table: Table, X: Matrix, positions: list[int] | None) -> Moments:
+    summary = table.summary(X, columns=positions, allow_missing=True)
+    if (huge := np.maximum(summary.high, -summary.low) > LARGEST).any():
+        label = table.label((positions or range(table.n_columns))[int(huge.argmax())])
+        raise ValueError(f"{label} has values too large to square in float64: rescale it")
+    return summary
+
+
+def _own_copy(X: Matrix) -> Array:
+    """The numbers by rows, in memory that is not the caller's."""
+    if X.is_on_gpu or (X.backend == "cpu" and X.is_ready and X.order == "C"):
+        return X.write_to(X.xp.empty(X.shape, X.dtype))
+    return dense(X)
+
+
+def _uniformly(distances: Array) -> Array:
+    return namespace(distances).ones_like(distances)
+
+
+def _by_distance(distances: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return _finite(1 / distances)
+
+
+def _by_function(function: Any, distances: Array) -> Array:
+    """Cells with the same number of donors go together, so that the function meets no NaN."""
+    on_host = to_host(distances)
+    lengths, weights = (~np.isnan(on_host)).sum(axis=1), np.zeros(on_host.shape)
+    for length in np.unique(lengths[lengths > 0]):
+        cells = lengths == length
+        given = on_host[cells, :length]
+        found = function(given)
+        if found is not None and np.shape(found) != given.shape:
+            raise ValueError(
+                f"weights must return the shape that it is given, {given.shape}, "
+                f"not {np.shape(found)}"
+            )
+        weights[cells, :length] = 1 if found is None else found
+    return to_backend(_finite(np.where(np.isnan(weights), 0, weights)), backend_of(distances))
+
+
+def _finite(weights: Array) -> Array:
+    """Donors of infinite weight share a cell equally."""
+    xp = namespace(weights)
+    infinite = xp.isinf(weights)
+    return xp.where(infinite.any(axis=1, keepdims=True), infinite, weights)

@@ -1,0 +1,122 @@
+"""Fills each missing cell from the nearest rows that have its column, found exactly.
+
+Rows are compared over the columns that both have. That breaks the triangle inequality, so every
+pair is scored: batches of incomplete rows meet blocks of donors, and only short lists are kept.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.donors.exact import Search
+from cuprep_kernels.neighbors import without_surplus_copies
+from cuprep_kernels.neighbors.exact import NO_ROW, Lists
+from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
+from cuprep_kernels.runtime.progress import Progress
+from cuprep_kernels.runtime.transfer import to_host
+
+Weigh = Callable[[Array], Array]
+"""Gives weights for distances: a row for each cell, nearest first, NaN past its last donor."""
+
+LARGEST = 1e150  # sums of the squares of larger values could overflow
+
+_MANY_QUERIES = 256  # fewer do not repay a search for equal donors
+_BYTES_A_PLACE = 64  # in a list, and in the arrays that average it
+_BYTES_TO_GROUP = 64  # for each row
+
+
+class Donors(NamedTuple):
+    rows: Array
+    counts: np.ndarray  # of the values in each column
+    means: np.ndarray
+
+
+@op
+def fill_from_donors(kernels: Any, X: Array, donors: Donors, k: int, weigh: Weigh) -> None:
+    """Set X's NaN cells to the weighted mean of their `k` nearest donors. Ties go to earlier rows.
+
+    X has the donors' type. A cell gets its column's mean if no donor can be compared with its
+    row, or none has any weight. Columns in which the donors have no value are left as they are.
+    """
+    xp, backend, width = namespace(X), backend_of(X), X.shape[1]
+    k, room = min(k, int(donors.counts.max())), working_bytes(backend) // 2
+    fillable = xp.asarray(donors.counts > 0)
+    block_rows = max(1, min(kernels.BLOCK_CELLS, room // (2 * X.itemsize)) // width)
+    incomplete, n_cells = _incomplete_rows(X, fillable, block_rows)
+    if not len(incomplete):
+        return
+    pool, kept = donors.rows, None
+    if len(incomplete) >= _MANY_QUERIES and is_within_limit(len(pool) * _BYTES_TO_GROUP, backend):
+        kept, _ = without_surplus_copies(pool, k)
+    blocks = spans(len(pool if kept is None else kept), block_rows)
+    batches = _batches(n_cells * k * _BYTES_A_PLACE + 2 * width * X.itemsize, room, kernels.BATCH)
+    with Progress(len(incomplete) * len(blocks)) as progress:
+        for batch in batches:
+            rows = incomplete[batch]
+            search, owners = _start(xp.ascontiguousarray(X[rows]), fillable, k)
+            for done, block in enumerate(blocks, 1):
+                tiles = _tiles(pool[block if kept is None else kept[block]], kernels)
+                kernels.compare(search, tiles, block.start)
+                progress.reach(batch.start * len(blocks) + len(rows) * done)
+            X[rows[owners], search.columns] = _means(search, donors, kept, weigh)
+
+
+def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, np.ndarray]:
+    """The rows with cells to fill, and how many each has."""
+    xp = namespace(X)
+    n_cells = xp.concatenate(
+        [(xp.isnan(X[rows]) & fillable).sum(axis=1) for rows in spans(len(X), step)]
+    )
+    rows = xp.flatnonzero(n_cells)
+    return rows, to_host(n_cells[rows])
+
+
+def _batches(costs: np.ndarray, room: int, longest: int) -> list[slice]:
+    """Runs of rows whose costs fit the room. A row that does not fit goes alone."""
+    ends, batches, start = np.cumsum(costs), [], 0
+    while start < len(costs):
+        fitting = int(np.searchsorted(ends, ends[start] - costs[start] + room, "right"))
+        batches.append(slice(start, min(max(fitting, start + 1), start + longest)))
+        start = batches[-1].stop
+    return batches
+
+
+def _start(queries: Array, fillable: Array, k: int) -> tuple[Search, Array]:
+    """A search that has met no donor, and the query that each of its cells is in."""
+    xp, (n_queries, width) = namespace(queries), queries.shape
+    cells = xp.flatnonzero(xp.isnan(queries) & fillable)
+    owners, shape = cells // width, (len(cells), k)
+    starts = xp.searchsorted(owners, xp.arange(n_queries + 1))
+    lists = Lists(xp.full(shape, np.inf), xp.full(shape, NO_ROW, np.int32))
+    limits, widest = (xp.full(n, np.inf, queries.dtype) for n in (len(cells), n_queries))
+    return Search(queries, starts, cells % width, lists, limits, widest), owners
+
+
+def _tiles(rows: Array, kernels: Any) -> Array:
+    """A few rows to a tile, by columns. Rows of NaN fill the last."""
+    n_rows, width = rows.shape
+    lanes = kernels.tile_rows(rows.dtype)
+    tiles = kernels.new_tiles((ceil_div(n_rows, lanes), width, lanes), rows.dtype)
+    whole, rest = divmod(n_rows, lanes)
+    tiles[:whole] = rows[: whole * lanes].reshape(whole, lanes, width).transpose(0, 2, 1)
+    if rest:
+        tiles[whole] = np.nan
+        tiles[whole, :, :rest] = rows[whole * lanes :].T
+    return tiles
+
+
+def _means(search: Search, donors: Donors, kept: Array | None, weigh: Weigh) -> Array:
+    xp, (distances, rows) = namespace(donors.rows), search.lists
+    found = rows != NO_ROW
+    rows = xp.where(found, rows, 0)
+    values = donors.rows[rows if kept is None else kept[rows], search.columns[:, None]]
+    weights = xp.where(found, weigh(xp.where(found, distances, np.nan)), 0.0)
+    # Sums relative to the nearest donor's value give that very value when all agree.
+    nearest = values[:, 0].astype(np.float64)
+    gaps = xp.where(found, values - nearest[:, None], 0.0)
+    totals = weights.sum(axis=1)
+    means = nearest + (weights * gaps).sum(axis=1) / xp.where(totals != 0, totals, 1.0)
+    return xp.where(totals != 0, means, xp.asarray(donors.means)[search.columns])

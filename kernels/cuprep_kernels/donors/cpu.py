@@ -1,0 +1,76 @@
+"""The filter on the CPU. A query meets a tile of donors, one to a vector lane.
+
+It sums squared differences, not products, so its error is relative to the distance itself.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.donors.exact import Search, offer
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.pool import for_each
+
+# A batch against a block takes under a second, so that Ctrl-C is heard.
+BATCH = 2**14
+BLOCK_CELLS = 2**19
+
+_TASK_QUERIES = 128
+
+tile_rows = simd.n_lanes
+
+
+def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
+    return simd.aligned_rows(shape[0], shape[1] * shape[2], dtype).reshape(shape)
+
+
+@cpu_helper
+def _scores(queries: Array, query: int, tile: Array, one: Any) -> tuple[Any, Any]:
+    """The sum of squared differences from each donor, and the number of columns in it."""
+    total = count = simd.zeros(tile)
+    for j in range(len(tile)):
+        x = simd.broadcast(queries, query * len(tile) + j)
+        gap = simd.subtract(x, simd.load(tile, j * simd.lanes(tile)))
+        total = simd.where_number(gap, simd.multiply_add(gap, gap, total), total)
+        count = simd.where_number(gap, simd.add(count, one), count)
+    return total, count
+
+
+@cpu_helper
+def _within(total: Any, count: Any, limits: Array, place: int) -> int:
+    return simd.at_most(total, simd.multiply(count, simd.broadcast(limits, place)))
+
+
+@cpu_helper
+def _wanted(search: Search, query: int, tile: Array, total: Any, count: Any) -> int:
+    """The donors that have the column of one of the query's cells, and are within its limit."""
+    bits = 0
+    for cell in range(search.starts[query], search.starts[query + 1]):
+        values = simd.load(tile, search.columns[cell] * simd.lanes(tile))
+        bits |= _within(total, count, search.limits, cell) & simd.at_most(values, values)
+    return bits
+
+
+@cpu_kernel
+def _compare(search: Search, start: int, stop: int, tiles: Array, first_row: int) -> None:
+    one = simd.splat(tiles.dtype.type(1))
+    for t in range(len(tiles)):
+        tile, top = tiles[t], first_row + t * simd.lanes(tiles)
+        for query in range(start, stop):
+            if search.widest[query] < 0:
+                continue
+            total, count = _scores(search.queries, query, tile, one)
+            bits = _within(total, count, search.widest, query) & simd.at_most(one, count)
+            while bits:  # each donor that is taken tightens the limits for the rest
+                bits &= _wanted(search, query, tile, total, count)
+                if bits:
+                    offer(search, query, tile, lowest_bit(bits), top + lowest_bit(bits))
+                    bits &= bits - 1
+
+
+def compare(search: Search, tiles: np.ndarray, first_row: int) -> None:
+    tasks = spans(len(search.queries), max(_TASK_QUERIES, 2**22 // tiles.size))
+    for_each(lambda task: _compare(search, task.start, task.stop, tiles, first_row), tasks)
