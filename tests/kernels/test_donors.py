@@ -43,6 +43,8 @@ TABLES = {
     "far from zero": lambda rng: rng.normal(size=(200, 5)) + 1e4,
     "tiny": lambda rng: rng.normal(size=(100, 5)) * 1e-24,
     "ties": lambda rng: rng.integers(0, 3, size=(500, 6)),
+    "sorted": lambda rng: np.c_[np.arange(400), rng.normal(size=(400, 2))],
+    "two values": lambda rng: np.c_[rng.integers(0, 2, size=700), rng.normal(size=700)],
     "half equal": half_equal,
     "sparse columns": sparse_columns,
     "far apart": far_apart,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import Search
+from cuprep_kernels.donors.exact import Search, limit_for
 from cuprep_kernels.neighbors import without_surplus_copies
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
@@ -23,7 +23,8 @@ Weigh = Callable[[Array], Array]
 
 LARGEST = 1e150  # sums of the squares of larger values could overflow
 
-_MANY_QUERIES = 256  # fewer do not repay a search for equal donors
+_MANY = 256  # fewer rows repay neither a search for equal donors nor a sample
+_SAMPLE_STEP = 32
 _BYTES_A_PLACE = 64  # in a list, and in the arrays that average it
 _BYTES_TO_GROUP = 64  # for each row
 
@@ -48,20 +49,47 @@ def fill_from_donors(kernels: Any, X: Array, donors: Donors, k: int, weigh: Weig
     incomplete, n_cells = _incomplete_rows(X, fillable, block_rows)
     if not len(incomplete):
         return
-    pool, kept = donors.rows, None
-    if len(incomplete) >= _MANY_QUERIES and is_within_limit(len(pool) * _BYTES_TO_GROUP, backend):
-        kept, _ = without_surplus_copies(pool, k)
-    blocks = spans(len(pool if kept is None else kept), block_rows)
+    pool = _pool(donors.rows, k, len(incomplete))
+    sample = _sample(pool)
     batches = _batches(n_cells * k * _BYTES_A_PLACE + 2 * width * X.itemsize, room, kernels.BATCH)
-    with Progress(len(incomplete) * len(blocks)) as progress:
+    with Progress(len(incomplete) * len(pool)) as progress:
         for batch in batches:
             rows = incomplete[batch]
             search, owners = _start(xp.ascontiguousarray(X[rows]), fillable, k)
-            for done, block in enumerate(blocks, 1):
-                tiles = _tiles(pool[block if kept is None else kept[block]], kernels)
-                kernels.compare(search, tiles, block.start)
-                progress.reach(batch.start * len(blocks) + len(rows) * done)
-            X[rows[owners], search.columns] = _means(search, donors, kept, weigh)
+            for block in spans(len(sample), block_rows):
+                kernels.compare(search, _tiles(kernels, donors.rows[sample[block]]), block.start)
+            _keep_only_limits(search)
+            for block in spans(len(pool), block_rows):
+                kernels.compare(search, _tiles(kernels, donors.rows[pool[block]]), block.start)
+                progress.reach(batch.start * len(pool) + len(rows) * block.stop)
+            X[rows[owners], search.columns] = _means(search, donors, pool, weigh)
+
+
+def _pool(rows: Array, k: int, n_queries: int) -> Array:
+    """The rows to search, in order. Of equal rows, only the first `k` can be chosen."""
+    kept = None
+    if n_queries >= _MANY and is_within_limit(len(rows) * _BYTES_TO_GROUP, backend_of(rows)):
+        kept, _ = without_surplus_copies(rows, k)
+    return namespace(rows).arange(len(rows)) if kept is None else kept
+
+
+def _sample(pool: Array) -> Array:
+    """Some rows in random order, which set first limits and never change a result.
+
+    Without them, in a table sorted by time, each donor would be nearer than the one before.
+    """
+    if len(pool) < _MANY:
+        return pool[:0]
+    places = np.random.default_rng(0).choice(len(pool), len(pool) // _SAMPLE_STEP, replace=False)
+    return pool[namespace(pool).asarray(places)]
+
+
+def _keep_only_limits(search: Search) -> None:
+    """Empty the lists. Earlier rows may yet tie with the sample's, even at distance 0."""
+    search.lists.distances[...], search.lists.rows[...] = np.inf, NO_ROW
+    least = limit_for(0.0, search.queries)
+    for limits in (search.limits, search.widest):
+        limits[...] = namespace(limits).maximum(limits, least)
 
 
 def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, np.ndarray]:
@@ -95,7 +123,7 @@ def _start(queries: Array, fillable: Array, k: int) -> tuple[Search, Array]:
     return Search(queries, starts, cells % width, lists, limits, widest), owners
 
 
-def _tiles(rows: Array, kernels: Any) -> Array:
+def _tiles(kernels: Any, rows: Array) -> Array:
     """A few rows to a tile, by columns. Rows of NaN fill the last."""
     n_rows, width = rows.shape
     lanes = kernels.tile_rows(rows.dtype)
@@ -108,11 +136,10 @@ def _tiles(rows: Array, kernels: Any) -> Array:
     return tiles
 
 
-def _means(search: Search, donors: Donors, kept: Array | None, weigh: Weigh) -> Array:
+def _means(search: Search, donors: Donors, pool: Array, weigh: Weigh) -> Array:
     xp, (distances, rows) = namespace(donors.rows), search.lists
     found = rows != NO_ROW
-    rows = xp.where(found, rows, 0)
-    values = donors.rows[rows if kept is None else kept[rows], search.columns[:, None]]
+    values = donors.rows[pool[xp.where(found, rows, 0)], search.columns[:, None]]
     weights = xp.where(found, weigh(xp.where(found, distances, np.nan)), 0.0)
     # Sums relative to the nearest donor's value give that very value when all agree.
     nearest = values[:, 0].astype(np.float64)

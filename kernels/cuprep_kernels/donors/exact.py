@@ -39,6 +39,11 @@ def measure(queries: Array, query: int, tile: Array, lane: int) -> float:
 
 
 @shared
+def limit_for(distance: float, queries: Array) -> float:
+    return filter_limit(distance, queries, EUCLIDEAN) / queries.shape[1]
+
+
+@shared
 def offer(search: Search, query: int, tile: Array, lane: int, row: int) -> None:
     """Offer a donor to each of the query's cells that it can fill. Donors come in row order."""
     distance, widest = measure(search.queries, query, tile, lane), -1.0
@@ -46,7 +51,7 @@ def offer(search: Search, query: int, tile: Array, lane: int, row: int) -> None:
         distances = search.lists.distances[cell]
         if distance < distances[-1] and not math.isnan(tile[search.columns[cell], lane]):
             insert(distances, search.lists.rows[cell], distance, row)
-            limit = filter_limit(distances[-1], search.queries, EUCLIDEAN) / len(tile)
+            limit = min(limit_for(distances[-1], search.queries), search.limits[cell])
             search.limits[cell] = limit if distances[-1] > 0 else -1.0
         widest = max(widest, search.limits[cell])
     search.widest[query] = widest

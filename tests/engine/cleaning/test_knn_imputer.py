@@ -46,7 +46,7 @@ def bell(distances):
     ids=lambda options: "+".join(options),
 )
 def test_agrees_with_scikit_learn(backend, X, options):
-    X[:50, 2], X[60] = nan, nan
+    X[:, 2], X[60] = nan, nan
     X = np.where(np.isnan(X), options.get("missing_values", nan), X)
     ours, theirs = KNNImputer(**options).fit(X[:50]), impute.KNNImputer(**options).fit(X[:50])
     assert_allclose(ours.transform(X[50:]), theirs.transform(X[50:]), atol=1e-9)
@@ -124,6 +124,11 @@ def test_the_order_of_untied_rows_changes_nothing(backend, X, rng):
     order = rng.permutation(len(X))
     expected = KNNImputer().fit_transform(X)[order]
     assert_allclose(KNNImputer().fit_transform(X[order]), expected, atol=1e-14)
+
+
+def test_values_in_a_column_that_was_empty_are_kept(backend):
+    model = KNNImputer(keep_empty_features=True).fit([[1, nan], [3, nan]])
+    assert model.transform([[nan, 7], [5, nan]]).tolist() == [[2, 7], [5, 0]]
 
 
 def test_ties_go_to_the_earlier_row(backend):
