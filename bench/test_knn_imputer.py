@@ -2,7 +2,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pytest
 from sklearn import impute
 
 import cuprep

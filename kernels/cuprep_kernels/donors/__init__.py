@@ -24,7 +24,7 @@ Weigh = Callable[[Array], Array]
 LARGEST = 1e150  # sums of the squares of larger values could overflow
 
 _MANY = 256  # fewer rows repay neither a search for equal donors nor a sample
-_SAMPLE_STEP = 32
+_SAMPLE_STEP = 16
 _BYTES_A_PLACE = 64  # in a list, and in the arrays that average it
 _BYTES_TO_GROUP = 64  # for each row
 

@@ -33,7 +33,7 @@ def measure(queries: Array, query: int, tile: Array, lane: int) -> float:
     for j in range(len(tile)):
         gap = np.float64(queries[query, j]) - np.float64(tile[j, lane])
         is_common = not math.isnan(gap)
-        gap = gap if is_common else 0.0
+        gap = gap if is_common else np.float64(0)
         total, count = fused_multiply_add(gap, gap, total), count + is_common
     return math.sqrt(total / count * len(tile))
 
