@@ -13,6 +13,7 @@ from cuprep.cleaning.models.readings import learn, restored
 from cuprep.tables import Table
 from cuprep.tables.gaps import absolute
 from cuprep_kernels.affine import affine
+from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.transfer import to_host
@@ -84,9 +85,12 @@ class ModelImputer(Imputer, public=True):
         used = [j for j in present if j not in modes]
         fitted, origin = (), np.zeros(0)
         if used:
-            shares = [readings[j].shares if j in readings else np.ones(1) for j in used]
             with _cells(table, used, readings) as cells:
                 summary = table.summary(cells, columns=used, allow_missing=True)
+                shares = [
+                    readings[j].shares if j in readings else _shares_of_numbers(summary, k)
+                    for k, j in enumerate(used)
+                ]
                 fitted, origin = _MODELS[self.model].fit(cells, summary, shares), cells.origin
         self._keep_fit(
             table,
@@ -134,6 +138,15 @@ def _count_gaps(table: Table) -> np.ndarray:
 def _holds_numbers(table: Table, j: int) -> bool:
     """Booleans are categories."""
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
+
+
+def _shares_of_numbers(summary: Moments, k: int) -> np.ndarray:
+    """Zeros and ones are two categories. No other numbers in that range vary as much."""
+    if (summary.origin[k], summary.low[k], summary.high[k]) == (0, 0, 1):
+        ones = summary.mean[k]
+        if summary.squares[k] / summary.n_values[k] > ones * (1 - ones) * (1 - 1e-9):
+            return np.array([1 - ones, ones])
+    return np.ones(1)
 
 
 @contextmanager

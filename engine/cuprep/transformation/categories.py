@@ -73,7 +73,7 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Where each label is, or UNKNOWN. Values match exactly, whatever types hold them."""
     if not len(labels) or not len(known):
         return np.full(len(labels), UNKNOWN)
-    labels, known = _as_times(labels, known.dtype), _as_times(known, labels.dtype)
+    labels, known = as_times(labels, known.dtype), as_times(known, labels.dtype)
     kind = labels.dtype.kind
     if kind == known.dtype.kind and kind in "fiubmM":
         order = known.argsort()
@@ -83,7 +83,7 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.fromiter(map(places.get, cells.objects(labels), repeat(UNKNOWN)), int, len(labels))
 
 
-def _as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
+def as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
     """Dates and durations that are objects, in the form in which other libraries hold them."""
     if other.kind not in "mM" or labels.dtype != object or cells.kind_of_cells(labels) != "other":
         return labels
@@ -114,7 +114,7 @@ def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
                 cast = known.astype(dtype)
             is_rounding = dtype.kind == known.dtype.kind == "f"  # 0.1 stands for float32's 0.1
             known = cast if is_rounding or cast.tolist() == known.tolist() else known
-    known = cells.plain(_as_times(known, dtype))
+    known = cells.plain(as_times(known, dtype))
     if len(set(cells.objects(known))) < len(known):
         raise ValueError(f"the categories given for {label} contain duplicate elements")
     return all_frequent(known, missing[-1])

@@ -14,6 +14,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _TERM_CELLS = {"cpu": 2**18, "cuda": 2**25}
+_CERTAIN = 0.01  # the share of a number's variance left, under which its fill may be a new extreme
 
 
 class Gaussian(NamedTuple):
@@ -25,6 +26,8 @@ class Gaussian(NamedTuple):
     scale: Array
     precision: Array
     bonus: Array  # to a level's log density over that of level 0
+    low: Array  # the range of a number
+    high: Array
 
 
 @shared
@@ -78,7 +81,10 @@ def decide(m: int, model: Gaussian, terms: Array, gaps: Array, work: Array, out:
     for a in range(m):
         j = gaps[a]
         if model.level[j] == 0:
-            out[model.column[j]] = model.centre[j] + terms[j] / model.scale[j]
+            value = model.centre[j] + terms[j] / model.scale[j]
+            if work[a * m + a] > _CERTAIN:
+                value = min(max(value, model.low[j]), model.high[j])
+            out[model.column[j]] = value
         elif model.level[j] == 1:
             stop = a + 1
             while stop < m and model.level[gaps[stop]] > 1:

@@ -22,6 +22,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     identity, ridge = model.precision, 0.0
     covariance, counts = identity, summary.n_values[model.column]
     constant = np.flatnonzero(summary.is_constant[model.column])
+    votes = 1 / np.bincount(model.column)[model.column]  # or many rare levels would outvote all
     # With enough complete rows EM needs no ridge, and one would blur an exact relation.
     is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > len(identity) + 1
     for _ in range(_MAX_PASSES):
@@ -30,14 +31,14 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
         covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
         covariance[constant, constant] = 1.0
-        ridge = _RIDGES[0] if is_determined else _ridge(covariance, counts.mean())
+        ridge = _RIDGES[0] if is_determined else _ridge(covariance, counts, votes)
         precision = np.linalg.inv(covariance + ridge * identity)
         model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
         shrunk = np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
         is_settled = np.abs(covariance - before).max() < _SETTLED and shrunk < _SETTLED_RESIDUAL
         if is_settled or (counts == X.n_rows).all():
             break
-    covariance += _ridge(covariance, counts.mean()) * identity
+    covariance += _ridge(covariance, counts, votes) * identity
     bonus = _bonus(model, covariance, shares)
     return tuple(model._replace(precision=np.linalg.inv(covariance), bonus=bonus))
 
@@ -57,10 +58,11 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
     spread = np.where(summary.is_constant, np.maximum(np.abs(summary.mean), 1), spread)
     centre = np.where(level > 0, share, summary.mean[column])
     scale = 1 / np.where(level > 0, np.sqrt(share * (1 - share)), spread[column])
-    return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width))
+    ends = summary.low[column], summary.high[column]
+    return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width), *ends)
 
 
-def _ridge(covariance: np.ndarray, n_rows: float) -> float:
+def _ridge(covariance: np.ndarray, counts: np.ndarray, votes: np.ndarray) -> float:
     """The one under which each term predicts best from the rest, by generalised cross-validation.
 
     It is next to nothing where rows are plenty, or where a relation is exact.
@@ -70,8 +72,8 @@ def _ridge(covariance: np.ndarray, n_rows: float) -> float:
     inverse = 1 / (variances + _RIDGES)
     residuals = weights @ (variances * inverse**2) / (weights @ inverse) ** 2
     used = (variances * inverse).sum(axis=0) * (1 - 1 / len(axes))
-    free = 1 - (1 + _FREEDOM * used) / n_rows
-    errors = np.log(residuals).mean(axis=0) - 2 * np.log(free.clip(1e-300))
+    free = 1 - (1 + _FREEDOM * used) / np.average(counts, weights=votes)
+    errors = np.average(np.log(residuals), 0, votes) - 2 * np.log(free.clip(1e-300))
     return float(_RIDGES[errors.argmin() if (free > 0).any() else -1])
 
 

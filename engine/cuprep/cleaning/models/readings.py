@@ -6,7 +6,7 @@ import numpy as np
 
 from cuprep.tables import Table, cells
 from cuprep.tables.nominal import coded
-from cuprep.transformation.categories import _as_times, positions_among
+from cuprep.transformation.categories import as_times, positions_among
 from cuprep_kernels.runtime.transfer import to_host
 
 _MAX_LEVELS = 64
@@ -84,7 +84,7 @@ def _ticks(labels: np.ndarray) -> Any:
     if not len(labels):
         return np.zeros(0, np.int64)
     letter = "m" if hasattr(labels[0], "total_seconds") else "M"
-    times = _as_times(labels, np.dtype(f"{letter}8"))
+    times = as_times(labels, np.dtype(f"{letter}8"))
     if times.dtype.kind not in "mM":
         return None
     return times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)

@@ -14,6 +14,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 SAMPLE_ROWS = 20_000
+_CHANCE = 6.0  # about the F statistic of the best split among columns that say nothing
 
 
 def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
@@ -78,7 +79,7 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
     if n_outputs > 1:
         outputs[:, grower.classes_.astype(int)] = tree.value[is_leaf, 0]
     else:
-        outputs[:] = centre + spread * tree.value[is_leaf, 0]
+        outputs[:] = (centre + spread * _shrunk(tree)[is_leaf, None]).clip(y.min(), y.max())
     return Trees(
         root=np.zeros(1, np.int64),
         n_outputs=n_levels[[target]],
@@ -89,6 +90,19 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
         share=np.where(on_gaps, 1.0, share),
         outputs=outputs.ravel(),
     )
+
+
+def _shrunk(tree: Any) -> np.ndarray:
+    """Each node's mean, with each split's step cut by the share of it that chance explains."""
+    plain, n_rows = tree.value[:, 0, 0], tree.n_node_samples
+    means, squares = plain.copy(), tree.impurity.clip(0) * n_rows
+    children = np.column_stack([tree.children_left, tree.children_right])
+    for node in np.flatnonzero(children[:, 0] >= 0):
+        pair = children[node]
+        steps = plain[pair] - plain[node]
+        gain, chance = n_rows[pair] @ steps**2, _CHANCE * squares[pair].sum() / n_rows[node]
+        means[pair] = means[node] + steps * (1 - chance / gain if gain > chance else 0.0)
+    return means
 
 
 def _joined(trees: list[Trees]) -> Trees:
