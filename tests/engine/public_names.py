@@ -7,6 +7,12 @@ import numpy as np
 import pytest
 
 import cuprep
+from tests.engine.containers import names_of
+
+
+def labels_for(X):
+    """A quarter of them are 1."""
+    return (np.arange(len(X)) % 4 == 0).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -17,24 +23,37 @@ class Name:
     run: Callable
     make: Callable | None = None
     use: Callable | None = None
-    numeric: bool = True
+    gives: str = "columns"  # those of X, "new columns", "rows" (of X) or "array"
+    nominal: bool = False  # its data has few distinct values
+    takes_text: bool = False
+    takes_infinity: bool = False
     skips_missing: bool = False
-    gives_table: bool = True
+    computes: bool = True  # its result is float32 for float32, and float64 for other numbers
     min_rows: int = 2
-    searches: bool = False
+    searches: bool = False  # its work grows faster than the rows
+
+    @property
+    def gives_table(self):
+        return self.gives != "array"
 
     def data(self, rng, n_rows=60, dtype=np.float64):
-        """Four columns that suit this name, and labels of which a quarter are 1."""
+        """Four columns that suit this name, and labels that the first column tells of."""
         X = rng.normal(size=(n_rows, 4)) @ np.triu(np.ones((4, 4))) * [8, 4, 2, 1] + 50
-        if not self.numeric:
+        X[:, 0] += 16 * labels_for(X)
+        if self.nominal:
             X = X.round() % 4
-        return X.astype(dtype), (np.arange(n_rows) % 4 == 0).astype(np.int64)
+        return X.astype(dtype), labels_for(X)
+
+    def fit(self, X):
+        return self.make().fit(X, labels_for(X))
 
 
-def transformer(name, *arguments, **traits):
-    def make():
-        return getattr(cuprep, name)(*arguments)
+def _maker(name, arguments, options):
+    return lambda: getattr(cuprep, name)(*arguments, **options or {})
 
+
+def transformer(name, *arguments, options=None, **traits):
+    make = _maker(name, arguments, options)
     return Name(
         name,
         run=lambda X, y: make().fit_transform(X, y),
@@ -44,62 +63,131 @@ def transformer(name, *arguments, **traits):
     )
 
 
+def predictor(name, *arguments, options=None, **traits):
+    make = _maker(name, arguments, options)
+    return Name(
+        name,
+        run=lambda X, y: make().fit(X, y).predict(X),
+        make=make,
+        use=lambda fitted, X: fitted.predict(X),
+        gives="array",
+        computes=False,
+        **traits,
+    )
+
+
+def sampler(name, *arguments, options=None, **traits):
+    make = _maker(name, arguments, options)
+    return Name(
+        name,
+        run=lambda X, y: make().fit_resample(X, y)[0],
+        make=make,
+        gives="rows",
+        computes=False,
+        **traits,
+    )
+
+
+def function(name, pick=lambda result: result, **traits):
+    return Name(name, run=lambda X, y: pick(getattr(cuprep, name)(X)), **traits)
+
+
+def on_first_column(name, argument=lambda label: label, **traits):
+    """A transformer whose first argument names a column, which arrays do by position."""
+
+    def run(X, y):
+        label = 0 if isinstance(X, list) or hasattr(X, "dtype") else names_of(X)[0]
+        return getattr(cuprep, name)(argument(label)).fit_transform(X, y)
+
+    return Name(name, run=run, **traits)
+
+
+def listed(column):
+    """One column of a result that is a table, as a host array."""
+
+    def pick(table):
+        values = table[column]
+        return values.get() if hasattr(values, "__cuda_array_interface__") else np.asarray(values)
+
+    return pick
+
+
+SEEDED = {"random_state": 0}
+COLUMNWISE = {"skips_missing": True, "min_rows": 1}
+ANY_CELLS = COLUMNWISE | {"takes_text": True, "takes_infinity": True, "computes": False}
+
 SCALERS = [
     f"{kind}Scaler" for kind in ("Standard", "MinMax", "MaxAbs", "Robust", "MeanAbsDev", "Decimal")
 ]
 
 PUBLIC = [
-    *(transformer(name, skips_missing=True, min_rows=1) for name in SCALERS),
-    transformer("PCA"),
+    function("covariance", skips_missing=True),
+    function("correlation", **COLUMNWISE),
+    function("chi2_matrix", lambda result: result.statistic, nominal=True, **ANY_CELLS),
+    # Cleaning
+    function("drop_missing", gives="rows", **ANY_CELLS),
+    function("missing_cells", listed("row"), gives="array", **ANY_CELLS),
+    transformer("SimpleImputer", **COLUMNWISE),
+    transformer("KNNImputer", searches=True, **COLUMNWISE),
+    transformer("ModelImputer", takes_text=True, **COLUMNWISE),
+    on_first_column("GroupImputer", nominal=True, **COLUMNWISE),
+    transformer("BinSmoother", 3, **COLUMNWISE),
+    on_first_column("RegressionSmoother", **COLUMNWISE),
     Name(
         "LocalOutlierFactor",
         run=lambda X, y: cuprep.LocalOutlierFactor(3).fit(X, y).negative_outlier_factor_,
         make=lambda: cuprep.LocalOutlierFactor(3, novelty=True),
         use=lambda fitted, X: fitted.score_samples(X),
-        gives_table=False,
+        gives="array",
         searches=True,
     ),
-    Name(
-        "SMOTE",
-        run=lambda X, y: cuprep.SMOTE(k_neighbors=1, random_state=0).fit_resample(X, y)[0],
-        make=lambda: cuprep.SMOTE(k_neighbors=1, random_state=0),
+    sampler("OutlierRemover", "iqr", takes_text=True, **COLUMNWISE),
+    function("duplicated", gives="array", nominal=True, **ANY_CELLS),
+    function("drop_duplicates", gives="rows", nominal=True, **ANY_CELLS),
+    function(
+        "near_duplicates",
+        listed("right"),
+        gives="array",
+        nominal=True,
         searches=True,
+        **ANY_CELLS | {"takes_infinity": False},
     ),
-    Name("covariance", run=lambda X, y: cuprep.covariance(X), skips_missing=True),
-    Name("correlation", run=lambda X, y: cuprep.correlation(X), skips_missing=True, min_rows=1),
-    Name(
-        "chi2_matrix",
-        run=lambda X, y: cuprep.chi2_matrix(X).statistic,
-        numeric=False,
-        skips_missing=True,
-        min_rows=1,
+    transformer("ValueCleaner", **ANY_CELLS),
+    # Reduction
+    transformer("PCA", gives="new columns"),
+    # Transformation
+    *(transformer(name, **COLUMNWISE) for name in SCALERS),
+    transformer("KBinsDiscretizer", 2, options={"encode": "ordinal"}, **COLUMNWISE),
+    *(
+        transformer(f"{kind}Discretizer", **COLUMNWISE)
+        for kind in ("Entropy", "Tree", "Naive", "SemiNaive")
     ),
+    on_first_column(
+        "ConceptHierarchy", lambda label: {label: [([50], [10, 20])]}, nominal=True, **ANY_CELLS
+    ),
+    transformer(
+        "OneHotEncoder",
+        options={"sparse_output": False},
+        gives="new columns",
+        nominal=True,
+        **ANY_CELLS,
+    ),
+    transformer("OrdinalEncoder", nominal=True, **ANY_CELLS),
+    # Clustering
+    predictor("KMeans", 2, options=SEEDED),
+    predictor("KohonenNetwork", 2, options=SEEDED, searches=True),
+    # Balancing
+    sampler("SMOTE", options=SEEDED | {"k_neighbors": 1}, searches=True),
 ]
 
-# These give codes or labels, or need a target. Their folders' tests hold them to the same rules.
-CODERS = {
-    "ConceptHierarchy": lambda: cuprep.ConceptHierarchy({0: [([2.5], [10, 20])]}),
-    "EntropyDiscretizer": lambda: cuprep.EntropyDiscretizer(),
-    "KBinsDiscretizer": lambda: cuprep.KBinsDiscretizer(2, encode="ordinal", strategy="uniform"),
-    "KMeans": lambda: cuprep.KMeans(2, random_state=0),
-    "KohonenNetwork": lambda: cuprep.KohonenNetwork(2, random_state=0),
-    "NaiveDiscretizer": lambda: cuprep.NaiveDiscretizer(),
-    "OneHotEncoder": lambda: cuprep.OneHotEncoder(sparse_output=False),
-    "OrdinalEncoder": lambda: cuprep.OrdinalEncoder(),
-    "SemiNaiveDiscretizer": lambda: cuprep.SemiNaiveDiscretizer(),
-    "TreeDiscretizer": lambda: cuprep.TreeDiscretizer(),
+# These take something else than one table, and their folders' tests hold them to the rules.
+OTHER_CALLS = {
+    "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
+    "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,
+    "fill_cells": lambda X, y: cuprep.fill_cells(X, {"row": [], "column": [], "value": []}),
+    "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(X)),
 }
-# The rest take no table. The first two are covered in statistics/, the others with the runtime.
-NOT_IN_THE_TABLE = {
-    *CODERS,
-    "chi2_test",
-    "contingency_table",
-    "config_context",
-    "get_config",
-    "set_config",
-    "show_config",
-    "trace",
-}
+SETTINGS = {"config_context", "get_config", "set_config", "show_config", "trace"}
 
 
 def each_name(condition=lambda entry: True):

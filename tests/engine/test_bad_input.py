@@ -13,7 +13,8 @@ import cuprep
 from tests.engine.containers import LIBRARIES, NAMES, frame, values_of
 from tests.engine.public_names import each_name
 
-numeric_names = each_name(lambda entry: entry.numeric)
+finite_names = each_name(lambda entry: not entry.takes_infinity)
+numeric_names = each_name(lambda entry: not entry.takes_text)
 fitted_names = each_name(lambda entry: entry.use)
 each_library = pytest.mark.parametrize("library", LIBRARIES)
 A_SIZE = r"\d [GT]B"
@@ -28,7 +29,7 @@ def with_weight(library, X, cells):
     return frame(library, dict(zip(NAMES, X.T.copy(), strict=True)) | {"weight": cells})
 
 
-@numeric_names
+@finite_names
 @pytest.mark.parametrize(("value", "dtype", "row"), [(np.inf, "f8", 0), (-np.inf, "f4", -1)])
 def test_infinity_in_an_array(backend, rng, entry, value, dtype, row):
     X, y = entry.data(rng, dtype=dtype)
@@ -37,7 +38,7 @@ def test_infinity_in_an_array(backend, rng, entry, value, dtype, row):
         entry.run(backend.put(X), backend.put(y))
 
 
-@numeric_names
+@finite_names
 @each_library
 def test_infinity_in_a_frame(backend, rng, entry, library):
     X, y = entry.data(rng)
@@ -46,7 +47,7 @@ def test_infinity_in_a_frame(backend, rng, entry, library):
         entry.run(frame(library, X), y)
 
 
-@numeric_names
+@finite_names
 def test_infinity_in_a_late_chunk(backend, rng, entry):
     X, y = entry.data(rng, 4000)
     X[-3, 1] = np.inf
@@ -54,7 +55,7 @@ def test_infinity_in_a_late_chunk(backend, rng, entry):
         entry.run(X, y)
 
 
-@each_name(lambda entry: entry.numeric and entry.skips_missing)
+@each_name(lambda entry: entry.skips_missing and not entry.takes_infinity)
 def test_infinity_among_missing_cells(backend, rng, entry):
     X, y = entry.data(rng)
     X[0], X[7, 3] = np.nan, np.inf
@@ -62,10 +63,10 @@ def test_infinity_among_missing_cells(backend, rng, entry):
         entry.run(X, y)
 
 
-@fitted_names
+@each_name(lambda entry: entry.use and not entry.takes_infinity)
 def test_infinity_after_fit(backend, rng, entry):
     X, _ = entry.data(rng)
-    fitted = entry.make().fit(X)
+    fitted = entry.fit(X)
     X[3, 1] = np.inf
     with refused("infinite", "column 1"):
         entry.use(fitted, backend.put(X))
@@ -82,7 +83,7 @@ def test_a_missing_cell_in_an_array(backend, rng, entry):
 @each_name(lambda entry: entry.use and not entry.skips_missing)
 def test_a_missing_cell_after_fit(backend, rng, entry):
     X, _ = entry.data(rng)
-    fitted = entry.make().fit(X)
+    fitted = entry.fit(X)
     X[-1, 0] = np.nan
     with refused("imputer", "column 0"):
         entry.use(fitted, backend.put(X))
@@ -143,7 +144,7 @@ def test_a_date_column(rng, entry, library):
         entry.run(with_weight(library, X, [datetime.datetime(2020, 3, 4)] * len(X)), y)
 
 
-@numeric_names
+@each_name()
 def test_complex_numbers(rng, entry):
     X, y = entry.data(rng)
     with refused("[Cc]omplex"):
@@ -189,7 +190,7 @@ def test_use_before_fit(rng, entry):
 def test_another_number_of_columns(backend, rng, entry):
     X, _ = entry.data(rng)
     with refused("X has 3 features, but"):
-        entry.use(entry.make().fit(X), backend.put(X[:, :3].copy()))
+        entry.use(entry.fit(X), backend.put(X[:, :3].copy()))
 
 
 @fitted_names
@@ -206,7 +207,7 @@ def test_another_number_of_columns(backend, rng, entry):
 )
 def test_changed_columns(rng, entry, library, names, phrase):
     X, _ = entry.data(rng)
-    fitted = entry.make().fit(frame(library, X))
+    fitted = entry.fit(frame(library, X))
     with refused("feature names should match", phrase):
         entry.use(fitted, frame(library, dict.fromkeys(names, X[:, 0].copy())))
 
@@ -214,7 +215,7 @@ def test_changed_columns(rng, entry, library, names, phrase):
 @fitted_names
 def test_changed_integer_labels(rng, entry):
     table = pd.DataFrame(entry.data(rng)[0], columns=[10, 20, 30, 40])
-    fitted = entry.make().fit(table)
+    fitted = entry.fit(table)
     with refused("order"):
         entry.use(fitted, table[[20, 10, 30, 40]])
     with refused("50"):
@@ -226,9 +227,9 @@ def test_names_on_one_side_only_warn(rng, entry):
     X, _ = entry.data(rng)
     table = frame("pandas", X)
     with pytest.warns(UserWarning, match="does not have valid feature names"):
-        entry.use(entry.make().fit(table), X)
+        entry.use(entry.fit(table), X)
     with pytest.warns(UserWarning, match="fitted without feature names"):
-        entry.use(entry.make().fit(X), table)
+        entry.use(entry.fit(X), table)
 
 
 @each_name(lambda entry: entry.name in {"covariance", "correlation", "chi2_matrix"})

@@ -1,7 +1,6 @@
 """The code and the docs agree with the catalogue of public names."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +9,9 @@ import pytest
 import cuprep
 from cuprep.catalogue import CATALOGUE
 from tests.engine.containers import values_of
-from tests.engine.public_names import CODERS, PUBLIC
+from tests.engine.public_names import OTHER_CALLS, PUBLIC
 
-
-def coded_by(name, X, y):
-    if name == "ConceptHierarchy" and not hasattr(X, "dtype") and not isinstance(X, list):
-        return cuprep.ConceptHierarchy({"c0": CODERS[name]().levels[0]}).fit_transform(X)
-    model = CODERS[name]().fit(X, y)
-    return model.predict(X) if hasattr(model, "predict") else model.transform(X)
-
-
-CALLS = {
-    **{name: partial(coded_by, name) for name in CODERS},
-    **{entry.name: entry.run for entry in PUBLIC},
-    "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
-    "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,
-}
+CALLS = {entry.name: entry.run for entry in PUBLIC} | OTHER_CALLS
 TAKEN = [(name, container) for name, entry in CATALOGUE.items() for container in entry.containers]
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
 from tests.engine.containers import LIBRARIES, NAMES, frame, library_of, names_of, values_of
-from tests.engine.public_names import NOT_IN_THE_TABLE, PUBLIC, each_name
+from tests.engine.public_names import OTHER_CALLS, PUBLIC, SETTINGS, each_name
 
 LAYOUTS = {
     "fortran": np.asfortranarray,
@@ -26,7 +26,7 @@ def assert_same(result, expected):
 
 def test_every_public_name_is_under_contract():
     public = {name for name in cuprep.__all__ if not name.startswith("_")}
-    assert public == {entry.name for entry in PUBLIC} | NOT_IN_THE_TABLE
+    assert public == {entry.name for entry in PUBLIC} | set(OTHER_CALLS) | SETTINGS
 
 
 @each_name()
@@ -52,11 +52,11 @@ def test_an_array_keeps_its_device_and_float_type(backend, rng, entry, dtype):
     placed = backend.put(X)
     result = entry.run(placed, backend.put(y))
     assert type(result) is type(placed)
-    assert result.dtype == (dtype if entry.numeric else np.float64)
+    assert result.dtype == dtype or (not entry.computes and entry.gives != "rows")
     assert_allclose(backend.get(result), entry.run(X, y), rtol=1e-5, atol=1e-4)
 
 
-@each_name(lambda entry: entry.name != "SMOTE")  # SMOTE keeps integer types
+@each_name(lambda entry: entry.computes)
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8", "u8"])
 def test_integers_are_computed_as_float64(backend, rng, entry, dtype):
     X, y = entry.data(rng, dtype=dtype)
@@ -74,11 +74,13 @@ def test_a_frame_gives_a_frame_of_its_library(backend, rng, entry, library):
     assert type(result) is (type(table) if entry.gives_table else np.ndarray)
     assert_same(result, entry.run(X, y))
     assert_array_equal(values_of(table), X)
-    if entry.gives_table:
-        assert names_of(result) == ([f"pca{i}" for i in range(4)] if entry.name == "PCA" else NAMES)
+    if entry.gives == "new columns":
+        assert names_of(result) == entry.fit(table).get_feature_names_out().tolist()
+    elif entry.gives_table:
+        assert names_of(result) == NAMES
 
 
-@each_name(lambda entry: entry.numeric and entry.gives_table)
+@each_name(lambda entry: entry.gives == "rows" or (entry.computes and entry.gives_table))
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_float32_frame_stays_float32(backend, rng, entry, library):
     X, y = entry.data(rng, dtype=np.float32)
@@ -102,7 +104,7 @@ def test_arrow_table_in_sliced_chunks(backend, rng, entry):
     assert_same(entry.run(pieces, y), entry.run(X, y))
 
 
-@each_name(lambda entry: entry.name in {"StandardScaler", "PCA"})
+@each_name(lambda entry: entry.make and entry.gives in ("columns", "new columns"))
 def test_a_pandas_index_is_kept(rng, entry):
     X, y = entry.data(rng)
     index = pd.Index(rng.integers(20, size=len(X)), name="repeats")
@@ -111,7 +113,7 @@ def test_a_pandas_index_is_kept(rng, entry):
     assert_same(result, entry.run(X, y))
 
 
-@each_name(lambda entry: entry.gives_table and entry.name != "PCA")
+@each_name(lambda entry: entry.gives in ("columns", "rows"))
 @pytest.mark.parametrize("labels", [[40, 10, 30, 20], [("a", 1), ("a", 2), ("b", 1), ("b", 2)]])
 def test_pandas_labels_need_not_be_text(rng, entry, labels):
     X, y = entry.data(rng)
@@ -148,7 +150,7 @@ def test_input_on_the_device_is_never_changed(backend, rng, entry):
 def test_a_fitted_model_does_not_follow_later_edits_to_its_input(backend, rng, entry):
     X, _ = entry.data(rng)
     queries, _ = entry.data(rng, 10)
-    fitted = entry.make().fit(X)
+    fitted = entry.fit(X)
     before = entry.use(fitted, queries)
     X[:] = 0
     assert_array_equal(entry.use(fitted, queries), before)

@@ -44,7 +44,7 @@ def test_only_the_public_class_numpy_and_plain_python(backend, rng, entry, conta
 def test_fitted_on_any_back_end_and_loaded_on_the_cpu(backend, rng, entry):
     X, _ = entry.data(rng)
     queries, _ = entry.data(rng, 10)
-    fitted = entry.make().fit(backend.put(X))
+    fitted = entry.fit(backend.put(X))
     saved, expected = pickle.dumps(fitted), entry.use(fitted, queries)
     with cuprep.config_context(backend="cpu"):
         assert_allclose(entry.use(pickle.loads(saved), queries), expected, atol=1e-9)
@@ -53,7 +53,7 @@ def test_fitted_on_any_back_end_and_loaded_on_the_cpu(backend, rng, entry):
 @each_name(lambda entry: entry.use)
 def test_joblib_with_read_only_memory_maps(backend, rng, entry, tmp_path):
     table = frame("pandas", entry.data(rng)[0])
-    fitted = entry.make().fit(table)
+    fitted = entry.fit(table)
     joblib.dump(fitted, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(values_of(entry.use(loaded, table)), values_of(entry.use(fitted, table)))

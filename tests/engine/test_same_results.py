@@ -64,7 +64,7 @@ def test_calls_from_several_threads_at_once(rng, entry):
 
 @each_name(lambda entry: entry.use)
 def test_a_second_fit_forgets_the_first(backend, rng, entry):
-    X, _ = entry.data(rng)
-    refitted = entry.make().fit(frame("pandas", X[:30, :3] * 7)).fit(X)
+    X, y = entry.data(rng)
+    refitted = entry.fit(frame("pandas", X[:30, :3] * 7)).fit(X, y)
     assert not hasattr(refitted, "feature_names_in_")
-    assert_array_equal(entry.use(refitted, X), entry.use(entry.make().fit(X), X))
+    assert_array_equal(entry.use(refitted, X), entry.use(entry.fit(X), X))

@@ -262,6 +262,18 @@ def test_copies_share_their_near_pairs():
     assert found([[NAMES[k]] for k in (0, 1, 0, 1)]) == set(combinations(range(4), 2))
 
 
+@pytest.mark.parametrize("names", [[None, None, "Ann Lee", "Ann Lee"], [None] * 4])
+def test_rows_that_hold_only_an_identifier_are_not_paired(names):
+    pairs = near_duplicates(frame("pandas", {"id": [1, 2, 3, 4], "name": names}))
+    assert pairs[["left", "right"]].to_numpy().tolist() == [[2, 3]] * (names[2] is not None)
+
+
+def test_unix_times_are_no_serial_numbers(rng):
+    readings = rng.normal(size=(100, 3)).repeat(2, axis=0)
+    log = np.column_stack([1_700_000_000 + np.arange(200), readings])
+    assert not len(near_duplicates(log, threshold=1)["left"])
+
+
 def test_one_row_has_no_pairs():
     assert not found([["a", 1]])
 

@@ -73,7 +73,8 @@ def near_duplicates(
         if subset is None:
             compared = without_identifiers(table, columns, codes)
         compared.sort(key=lambda j: (columns[j].equal_pairs(), j))
-        records = distinct_records([columns[j].codes for j in compared])
+        cells = [columns[j].codes for j in compared]
+        records = distinct_records(cells).without_blanks(cells)
         firsts, xp = records.firsts, namespace(records.rows)
         a = b = xp.zeros(0, np.int64)
         odds = xp.zeros(0)
@@ -82,8 +83,8 @@ def near_duplicates(
             sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
             least = math.log(threshold / (1 - threshold))
             a, b, odds = search(Evidence(fields), sorts or default_keys(fields), window, least)
-        n_copies = table.n_rows - len(firsts)
-        most = min(window, int(xp.diff(records.starts).max()) // 2)
+        n_copies = len(records.rows) - len(firsts)
+        most = min(window, int(xp.diff(records.starts).max()) // 2) if n_copies else 0
         require_room("the pairs of equal rows", _PAIR_BYTES * n_copies * most)
         scores = xp.minimum(1 / (1 + xp.exp(-odds)), _BELOW_ONE)
         left, right, scores = row_pairs(records, a, b, scores, window)

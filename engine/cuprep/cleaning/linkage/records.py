@@ -18,6 +18,7 @@ from cuprep_kernels.runtime.transfer import to_host
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|row|key)$|^unnamed: 0$)|[a-z]I[dD]$")
 _ID_TEXT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:#/-]+")
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
+_UNIX_TIMES = range(10**9, 2**32)  # seconds from 2001 on, which a log counts up as a serial does
 _LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
 
 
@@ -44,6 +45,12 @@ class Records(NamedTuple):
     @property
     def firsts(self) -> Array:
         return self.rows[self.starts[:-1]]
+
+    def without_blanks(self, columns: Sequence[Array]) -> "Records":
+        """Without the rows that have no value in these columns, which sort first."""
+        if any(codes[self.rows[0]] for codes in columns):
+            return self
+        return Records(self.rows[int(self.starts[1]) :], self.starts[1:] - self.starts[1])
 
     def least(self, codes: Array) -> Array:
         """Each record's least code in a column, which may be one in which its rows differ."""
@@ -104,7 +111,7 @@ def _looks_like_identifier(labels: np.ndarray, n_rows: int) -> bool:
     if n_rows < _ENOUGH_ROWS or len(labels) < 0.9 * n_rows:
         return False
     if span := _whole_span(labels):
-        return span.stop - span.start <= 3 * len(labels)
+        return span.stop - span.start <= 3 * len(labels) and span.start not in _UNIX_TIMES
     is_text = as_quantities(labels) is None and written_quantities(labels) is None
     return (
         is_text
