@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.transfer import to_host
 
 _TILE_CELLS = 2**16
 
-COUNT, SUM, LOW, HIGH = range(4)  # a bin's totals. The sum is of distances from its lower edge.
+COUNT, SUM, LOW, HIGH = range(4)  # a bin's totals. The sum is of distances from its anchor.
 
 
 class Bins(NamedTuple):
@@ -100,13 +100,14 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
 def describe_bins(kernels: Any, X: Matrix, edges: list[np.ndarray]) -> list[Bins]:
     """The bins between each column's edges, which span its finite values. NaN is skipped."""
     flat, ranges = _laid_out(X, [each[1:-1] for each in edges])
-    lower = np.concatenate([each[:-1] for each in edges])
-    arguments = flat, ranges, X.xp.asarray(lower)
+    # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
+    anchors = np.concatenate([np.clip(0.0, each[:-1], each[1:]) for each in edges])
+    arguments = flat, ranges, X.xp.asarray(anchors)
     totals = reduce_rows(
         lambda chunk: kernels.tally(chunk, *arguments), _merge, X, tiled=X.backend == "cpu"
     )
     counts, sums, lows, highs = to_host(totals).T
-    means = (lower + sums / np.maximum(counts, 1)).clip(lows, highs)  # exact where all are equal
+    means = (anchors + sums / np.maximum(counts, 1)).clip(lows, highs)  # exact for equal values
     fields = counts.astype(np.int64), means, lows + 0.0, highs + 0.0
     ends = np.cumsum([0, *(len(each) - 1 for each in edges)]).tolist()
     return [Bins._make(field[a:b] for field in fields) for a, b in pairwise(ends)]

@@ -86,7 +86,7 @@ def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -
 
 
 @cpu_kernel
-def _tally(runs: Runs, bins: Runs, ranges: Array, edges: Array, totals: Array) -> None:
+def _tally(runs: Runs, bins: Runs, ranges: Array, anchors: Array, totals: Array) -> None:
     width = runs.width
     for r in range(len(runs.offsets)):
         values, places, starts = run(runs, r), run(bins, r), ranges[r * width :, 0]
@@ -96,7 +96,7 @@ def _tally(runs: Runs, bins: Runs, ranges: Array, edges: Array, totals: Array) -
             if x == x:
                 k = np.uint64(starts[j] + r * width + j + np.int64(places[i]))
                 totals[k, COUNT] += 1
-                totals[k, SUM] += x - edges[k]
+                totals[k, SUM] += x - anchors[k]
                 if x < totals[k, LOW]:
                     totals[k, LOW] = x
                 if x > totals[k, HIGH]:
@@ -104,10 +104,10 @@ def _tally(runs: Runs, bins: Runs, ranges: Array, edges: Array, totals: Array) -
             j = j + 1 if j + 1 < width else 0
 
 
-def tally(chunk: Matrix, cuts: Array, ranges: Array, edges: Array) -> np.ndarray:
-    bins, totals = np.empty(chunk.shape, chunk.dtype, chunk.order), no_totals(np, len(edges))
+def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> np.ndarray:
+    bins, totals = np.empty(chunk.shape, chunk.dtype, chunk.order), no_totals(np, len(anchors))
     fill(chunk, cuts, ranges, bins)
-    _tally(runs_of(chunk), runs_of_array(bins, chunk.order), ranges, edges, totals)
+    _tally(runs_of(chunk), runs_of_array(bins, chunk.order), ranges, anchors, totals)
     return totals
 
 

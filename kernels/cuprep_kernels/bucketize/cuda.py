@@ -71,7 +71,9 @@ def fill(chunk: Matrix, cuts: Array, ranges: Array, out: Array) -> Array:
 
 
 @gpu_kernel
-def _tally(X: Array, share: Share, cuts: Array, ranges: Array, edges: Array, totals: Array) -> None:
+def _tally(
+    X: Array, share: Share, cuts: Array, ranges: Array, anchors: Array, totals: Array
+) -> None:
     slot, column = cells.slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
@@ -83,20 +85,20 @@ def _tally(X: Array, share: Share, cuts: Array, ranges: Array, edges: Array, tot
         if x == x:
             k, wide = start + column + _search(x, cuts, start, count), float64(x)
             cuda.atomic.add(totals, (copy, k, COUNT), 1.0)
-            cuda.atomic.add(totals, (copy, k, SUM), wide - edges[k])
+            cuda.atomic.add(totals, (copy, k, SUM), wide - anchors[k])
             if wide < totals[copy, k, LOW]:
                 cuda.atomic.min(totals, (copy, k, LOW), wide)
             if wide > totals[copy, k, HIGH]:
                 cuda.atomic.max(totals, (copy, k, HIGH), wide)
 
 
-def tally(chunk: Matrix, cuts: Array, ranges: Array, edges: Array) -> Array:
+def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> Array:
     """Threads are spread over copies of the totals, so that few wait for the same cell."""
     xp, share = chunk.xp, cells.share_out(chunk)
-    n_copies = max(1, min(share.n_slots, _TOTALS // len(edges)))
-    totals = no_totals(xp, n_copies, len(edges))
+    n_copies = max(1, min(share.n_slots, _TOTALS // len(anchors)))
+    totals = no_totals(xp, n_copies, len(anchors))
     n_threads = share.n_slots * chunk.n_columns
-    launch_each(_tally, n_threads, chunk.data, share, cuts, ranges, edges, totals)
+    launch_each(_tally, n_threads, chunk.data, share, cuts, ranges, anchors, totals)
     merged = totals.sum(axis=0)
     merged[:, LOW], merged[:, HIGH] = totals[..., LOW].min(axis=0), totals[..., HIGH].max(axis=0)
     return merged

@@ -105,3 +105,9 @@ def test_bad_input(backend):
 def test_check_estimator(method):
     results = check_estimator(cuprep.BinSmoother(3, method), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("sentinel", [-3e38, 3e38])
+def test_a_sentinel_leaves_the_means_of_other_bins_alone(backend, sentinel):
+    found = cuprep.BinSmoother(2).fit_transform(col([sentinel] * 3 + [1, 2, 6]))
+    assert found.ravel().tolist() == [sentinel] * 3 + [3, 3, 3]
