@@ -13,6 +13,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 _LONG = 2**14  # rows
+_PROBED_PAIRS = 2**11
 
 
 def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> Pairs:
@@ -76,7 +77,10 @@ def _series(table: Table, j: int) -> Any:
 
 def _agree(table: Table, columns: list[int], pairs: Pairs) -> bool:
     """Whether the rows of every pair are equal in these columns of a polars table."""
-    later, earlier = (to_host(rows).view(np.uint32) for rows in pairs)
+    step = len(pairs.later) // _PROBED_PAIRS  # a few pairs mostly show a difference, if any does
+    if step > 4 and not _agree(table, columns, Pairs(*(rows[::step] for rows in pairs))):
+        return False
+    later, earlier = (to_host(rows).astype(np.uint32) for rows in pairs)
     is_dense = len(later) > table.n_rows // 2
     if is_dense:  # one gather serves, with every other row as its own partner
         partners = np.arange(table.n_rows, dtype=np.uint32)
@@ -97,7 +101,7 @@ def _codes(table: Table, j: int) -> np.ndarray:
         return table.native.reshape(table.shape)[:, j].view(np.int64)
     try:
         return table.factorize(j)[0]
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:
         raise TypeError(
             f"{table.label(j)} holds a value that cannot be compared ({error}): "
             "leave the column out with subset="

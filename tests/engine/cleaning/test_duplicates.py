@@ -162,3 +162,18 @@ def test_public_data(backend, shared_data, name, count):
     marks = cuprep.duplicated(X)
     assert marks.sum() == count
     assert (marks == X.duplicated()).all()
+
+
+def test_an_arrow_column_of_lists_is_named():
+    X = pytest.importorskip("pyarrow").table({"tags": [[1], [1]]})
+    with pytest.raises(TypeError, match="column 'tags' holds a value that cannot be compared"):
+        cuprep.duplicated(X)
+
+
+@pytest.mark.parametrize("odd_rows", [slice(0), slice(20_001, 20_002), slice(1, None, 3)])
+def test_long_polars_text_is_compared_in_every_row(odd_rows):
+    numbers, text = np.arange(40_000) % 50, np.full(40_000, "a")
+    text[odd_rows] = "b"
+    columns = {"number": numbers, "text": text.tolist()}
+    marks = cuprep.duplicated(pytest.importorskip("polars").DataFrame(columns))
+    assert (marks == pd.DataFrame(columns).duplicated()).all()
