@@ -114,13 +114,13 @@ def scikit_learn_lof(X):
 
 
 def removal(method, reference, peers):
-    """The error is the difference in the share of rows kept."""
+    """The error is the difference in the share of rows kept, at the textbook's thresholds."""
 
     def check(X):
         n_kept = len(reference(X.astype(np.float64)))
         return lambda found: abs(len(found) - n_kept) / len(X)
 
-    remover = cuprep.OutlierRemover(method)
+    remover = cuprep.OutlierRemover(method, threshold=3 if method == "zscore" else 1.5)
     name = f"OutlierRemover, {method}"
     return Work(name, lambda X: remover.fit_resample(X)[0], check, peers, tolerance=1e-4)
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import NONE, integer, number, one_of
+from cuprep.cleaning import fences
 from cuprep.cleaning.local_outlier_factor import factors_of
 from cuprep.sampler import Sampler, members_of
 from cuprep.tables import Table
@@ -20,12 +21,10 @@ from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_backend
 
-_THRESHOLDS = {"lof": 1.5, "iqr": 1.5, "zscore": 3.0}
-_FAR_OUT = 3.0  # Tukey's outer fences, in interquartile ranges
+_GREATEST_FACTOR = 2.0
 _FARTHEST = 1e30  # scaled cells stop here, so that float32 holds them
 _MANY_VALUES = 10
 _RARE = 5  # rows
-_ROUNDING = 10 * float(np.finfo(np.float64).eps)
 
 
 class OutlierRemover(Sampler, public=True):
@@ -39,8 +38,10 @@ class OutlierRemover(Sampler, public=True):
         By the local outlier factor, with each column in units of its interquartile range; by any
         cell far outside its column's quartiles; or by any cell far from its column's mean.
     threshold : float or None, default=None
-        The greatest factor (1.5), number of interquartile ranges (1.5) or number of standard
-        deviations (3) that a row may have and stay.
+        The greatest factor, number of interquartile ranges or number of standard deviations
+        that a row may have and stay. The textbook's are 1.5, 1.5 and 3. None spares the long
+        tails of real tables: a factor of 2; 1.5 ranges, and also well clear of the central 90%
+        of the column; or a number of deviations that grows from 3 with the size of the table.
     n_neighbors : int, default=20
         For "lof". A small class uses at most two thirds of its rows.
     min_class_size : int, default=5
@@ -63,7 +64,7 @@ class OutlierRemover(Sampler, public=True):
     """
 
     _rules: ClassVar = {
-        "method": one_of(*_THRESHOLDS),
+        "method": one_of("lof", "iqr", "zscore"),
         "threshold": NONE | number(lambda v: 0 < v < np.inf, "above 0"),
         "n_neighbors": integer(1),
         "min_class_size": integer(1),
@@ -135,7 +136,6 @@ class OutlierRemover(Sampler, public=True):
         return flags
 
     def _flags(self, table: Table, columns: list[int] | None) -> Array:
-        threshold = _THRESHOLDS[self.method] if self.threshold is None else self.threshold
         width = len(columns) if columns else table.n_columns
         work = search_work(table.n_rows, width) if self.method == "lof" else 1
         with table.numbers(work, columns=columns, allow_missing=True) as X:
@@ -146,23 +146,20 @@ class OutlierRemover(Sampler, public=True):
             if self.columns is None:
                 is_judged &= ~_is_indicator(summary)
             if self.method == "zscore":
-                deviation = np.sqrt(summary.squares / np.maximum(summary.n_values, 1))
-                return _beyond(X, summary.mean, summary.mean, threshold * deviation, is_judged)
-            low, middle, high = quantiles(X, summary, [0.25, 0.5, 0.75])
-            is_judged &= high - low > _ROUNDING * np.maximum(high, -low)
+                return outside(X, *fences.around_mean(summary, is_judged, self.threshold))
             if self.method == "iqr":
-                return _beyond(X, low, high, threshold * (high - low), is_judged)
+                return outside(X, *fences.around_quartiles(X, summary, is_judged, self.threshold))
+            quartiles = quantiles(X, summary, [0.25, 0.5, 0.75])
+            is_judged &= fences.has_spread(*quartiles[::2])
             is_judged &= 2 * summary.n_values >= X.n_rows
             if not is_judged.any():
                 return X.xp.zeros(X.n_rows, bool)
-            return self._sparse_rows(X, np.array([low, middle, high]), is_judged, threshold)
+            return self._sparse_rows(X, quartiles, is_judged)
 
-    def _sparse_rows(
-        self, X: Matrix, quartiles: np.ndarray, is_judged: np.ndarray, threshold: float
-    ) -> Array:
+    def _sparse_rows(self, X: Matrix, quartiles: np.ndarray, is_judged: np.ndarray) -> Array:
         """Complete rows by their factor. A filled gap could itself make a row look strange, so
         any other goes only for a cell that is far out, and beyond every complete row that stays."""
-        xp = X.xp
+        xp, threshold = X.xp, self.threshold or _GREATEST_FACTOR
         low, middle, high = xp.asarray(quartiles[:, is_judged])
         with np.errstate(over="ignore"):
             rows = (dense(X)[:, xp.asarray(np.flatnonzero(is_judged))] - middle) / (high - low)
@@ -173,8 +170,8 @@ class OutlierRemover(Sampler, public=True):
             k = min(self.n_neighbors, 2 * len(whole) // 3)
             flags[is_whole] = factors_of(whole, k, METRICS["euclidean"], X.dtype)[0] > threshold
         if len(whole) < X.n_rows:
-            least = (low - middle) / (high - low) - _FAR_OUT
-            most = least + 1 + 2 * _FAR_OUT
+            least = (low - middle) / (high - low) - fences.FAR_OUT
+            most = least + 1 + 2 * fences.FAR_OUT
             if len(kept := rows[is_whole & ~flags]):
                 least, most = (
                     xp.minimum(least, kept.min(axis=0)),
@@ -200,11 +197,3 @@ def _is_indicator(summary: Moments) -> np.ndarray:
     is_unit = (summary.low == 0) & (summary.high == 1) & (summary.origin == 0)
     share = np.where(is_unit, summary.mean, 0)
     return is_unit & (summary.squares >= summary.n_values * share * (1 - share) * (1 - 1e-7))
-
-
-def _beyond(
-    X: Matrix, low: np.ndarray, high: np.ndarray, margin: np.ndarray, is_judged: np.ndarray
-) -> Array:
-    return outside(
-        X, np.where(is_judged, low - margin, -np.inf), np.where(is_judged, high + margin, np.inf)
-    )

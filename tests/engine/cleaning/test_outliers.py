@@ -34,7 +34,7 @@ def test_fences_follow_the_definition(backend, rng, method, threshold, dtype, or
 
 
 def test_a_cell_on_a_fence_stays(backend):
-    assert dropped(col([-2, 1, 2, 3, 6]), None, "iqr") == []
+    assert dropped(col([-2, 1, 2, 3, 6]), None, "iqr", threshold=1.5) == []
 
 
 def test_lof_ignores_units(backend, rng):
@@ -128,7 +128,45 @@ def test_mammography_keeps_its_positive_class(shared_data, method):
     X = pd.read_csv(shared_data / "mammography.csv.gz", header=None)
     y = X.pop(6)
     kept = cuprep.OutlierRemover(method).fit_resample(X, y)[1]
-    assert 260 / 2 < (kept == "'1'").sum() < 260
+    assert 0.95 * 260 < (kept == "'1'").sum() < 260
+
+
+@each_method
+@pytest.mark.parametrize(
+    ("name", "options", "label"),
+    [
+        ("adult.data.gz", {"header": None}, 14),
+        ("bank.csv", {"sep": None, "engine": "python"}, "y"),
+        ("titanic.csv", {}, "Survived"),
+    ],
+)
+def test_defaults_spare_real_tables_and_drop_gross_errors(
+    shared_data, method, name, options, label
+):
+    X = pd.read_csv(shared_data / name, **options)
+    y, age = X.pop(label), next(each for each in (0, "age", "Age") if each in X)
+    X.loc[[1, 2, 3], age] = [400, 999, -999]
+    kept = cuprep.OutlierRemover(method).fit_resample(X, y)[1]
+    assert (kept.value_counts() > 0.95 * y.value_counts()).all()
+    assert not {1, 2, 3} & set(kept.index)
+
+
+def test_the_shoulders_of_a_peaked_column_stay(backend):
+    hours = np.repeat([10, 20, 30, 38, 40, 50, 60, 400], [4, 8, 10, 8, 50, 12, 7, 1])
+    assert dropped(col(hours), None, "iqr") == [99]
+    assert len(dropped(col(hours), None, "iqr", threshold=1.5)) == 42
+
+
+@pytest.mark.parametrize(("n_rows", "n_bad"), [(5, 1), (10, 2), (20, 3), (100, 10), (3000, 300)])
+@pytest.mark.parametrize("bad", [-999, 999])
+def test_gross_outliers_do_not_shield_each_other(backend, n_rows, n_bad, bad):
+    x = [bad] * n_bad + [*np.linspace(0, 2, n_rows - n_bad)]
+    assert dropped(col(x), None, "iqr") == list(range(n_bad))
+
+
+@pytest.mark.parametrize("method", ["iqr", "zscore"])
+def test_many_normal_columns_cost_few_rows(backend, rng, method):
+    assert len(dropped(rng.normal(size=(500, 100)), None, method)) <= 2
 
 
 def test_in_a_pipeline_only_training_rows_are_removed():
