@@ -18,7 +18,9 @@ def test_a_gaussian_gives_conditional_moments_for_every_pattern(backend, rng, or
     X = rng.normal(size=(32, 5))
     X[(np.arange(32)[:, None] >> np.arange(5)) % 2 == 1] = NAN
     plain = np.arange(5), np.zeros(5, int), mean, np.ones(5)
-    model = Gaussian(*plain, np.linalg.inv(covariance), np.zeros(5), *np.outer([-99.0, 99], np.ones(5)))
+    model = Gaussian(
+        *plain, np.linalg.inv(covariance), np.zeros(5), *np.outer([-99.0, 99], np.ones(5))
+    )
     rows, spreads = zip(*(gaussian_moments(row, mean, covariance) for row in X), strict=True)
     matrix, centred = Matrix.of(backend.put(np.asarray(X, order=order))), np.array(rows) - mean
     assert_allclose(backend.get(fill_by_gaussian(matrix, model)), rows, atol=1e-12)

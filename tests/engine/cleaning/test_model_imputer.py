@@ -156,6 +156,50 @@ def test_titanic_is_completed_without_its_free_text(shared_data, model):
     pd.testing.assert_frame_equal(found.where(X.notna()), X)
 
 
+@each_model
+def test_titanic_gets_possible_values(shared_data, rng, model):
+    truth = pd.read_csv(shared_data / "titanic.csv")
+    found = ModelImputer(model).fit_transform(truth.mask(rng.random(truth.shape) < 0.1))
+    assert set(found.Survived) == {0, 1}
+    assert (found[["Age", "SibSp", "Parch", "Fare"]] >= 0).all(axis=None)
+
+
+@each_model
+def test_rare_levels_do_not_drown_the_other_columns(shared_data, rng, model):
+    truth = pd.read_csv(shared_data / "penguins_raw.csv")
+    X = truth.mask(rng.random(truth.shape) < 0.1)
+    found, name = ModelImputer(model).fit_transform(X), "Flipper Length (mm)"
+    assert (found.Species == truth.Species)[X.Species.isna()].mean() > 0.9
+    errors = [
+        ((x - truth[name]) ** 2)[X[name].isna()].mean() for x in (found[name], X[name].mean())
+    ]
+    assert errors[0] < 0.6**2 * errors[1]
+
+
+@each_model
+def test_zeros_and_ones_are_categories_but_shares_are_not(backend, rng, model):
+    truth, X = related(rng)
+    X[:, 0] = np.where(np.isnan(X[:, 0]), np.nan, truth[:, 0] > 0)
+    X[:, 1] = X[:, 1].clip(0, 1)
+    found = backend.get(ModelImputer(model).fit_transform(backend.put(X)))
+    assert set(found[:, 0]) == {0, 1}
+    assert (found[:, 0] == (truth[:, 0] > 0))[np.isnan(X[:, 0])].mean() > 0.7
+    assert set(found[np.isnan(X[:, 1]), 1]) - {0, 1}
+
+
+def test_only_a_nearly_exact_relation_leaves_the_fitted_range(backend, rng):
+    x = rng.normal(size=60)
+    X = np.column_stack([x, 2 * x, x + rng.normal(size=60)])
+    found = ModelImputer().fit(X).transform(np.array([[-999, np.nan, np.nan]]))
+    assert_allclose(found, [[-999, -1998, X[:, 2].min()]], rtol=1e-5)
+
+
+def test_a_tree_does_not_follow_noise(rng):
+    truth = rng.normal(size=(400, 3))
+    X = np.where(rng.random(truth.shape) < 0.3, np.nan, truth)
+    assert ModelImputer("tree").fit_transform(X)[X != X].std() < 0.15
+
+
 @given(
     st.sampled_from(MODELS),
     arrays(float, (7, 3), elements=st.sampled_from([np.nan, 0, 1, -2.5, 1e12])),

@@ -1,5 +1,6 @@
 """Every regression of columns on columns at once: a Gaussian, fitted by EM."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,26 +20,27 @@ _FREEDOM = 1.4  # charged for each parameter, since cross-validation errs toward
 
 def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
     model = _independent(X, summary, shares)
-    identity, ridge = model.precision, 0.0
-    covariance, counts = identity, summary.n_values[model.column]
+    covariance, counts = model.precision, summary.n_values[model.column]
+    ridge = np.zeros(len(counts))
     constant = np.flatnonzero(summary.is_constant[model.column])
-    votes = 1 / np.bincount(model.column)[model.column]  # or many rare levels would outvote all
+    penalty = np.where(model.level > 0, model.scale**2 / 4, 1.0)  # the rarer a level, the more
+    best_ridge = partial(_ridge, counts=counts, column=model.column, penalty=penalty)
     # With enough complete rows EM needs no ridge, and one would blur an exact relation.
-    is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > len(identity) + 1
+    is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > len(counts) + 1
     for _ in range(_MAX_PASSES):
         totals, products = expected_scatter(X, model)
         mean, before, old = totals / X.n_rows, covariance, model
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
         covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
         covariance[constant, constant] = 1.0
-        ridge = _RIDGES[0] if is_determined else _ridge(covariance, counts, votes)
-        precision = np.linalg.inv(covariance + ridge * identity)
+        ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else best_ridge(covariance)
+        precision = np.linalg.inv(covariance + np.diag(ridge))
         model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
         shrunk = np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
         is_settled = np.abs(covariance - before).max() < _SETTLED and shrunk < _SETTLED_RESIDUAL
         if is_settled or (counts == X.n_rows).all():
             break
-    covariance += _ridge(covariance, counts, votes) * identity
+    covariance += np.diag(best_ridge(covariance))
     bonus = _bonus(model, covariance, shares)
     return tuple(model._replace(precision=np.linalg.inv(covariance), bonus=bonus))
 
@@ -62,19 +64,22 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
     return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width), *ends)
 
 
-def _ridge(covariance: np.ndarray, counts: np.ndarray, votes: np.ndarray) -> float:
-    """The one under which each term predicts best from the rest, by generalised cross-validation.
+def _ridge(
+    covariance: np.ndarray, counts: np.ndarray, column: np.ndarray, penalty: np.ndarray
+) -> np.ndarray:
+    """The multiple of `penalty` under which each column is predicted best from the rest.
 
-    It is next to nothing where rows are plenty, or where a relation is exact.
+    Generalised cross-validation finds it: next to nothing if rows are plenty or a relation exact.
     """
-    variances, axes = np.linalg.eigh(covariance)
+    votes = 1 / np.bincount(column)[column]  # or one column's levels would outvote all others
+    variances, axes = np.linalg.eigh(covariance / np.sqrt(np.outer(penalty, penalty)))
     variances, weights = variances.clip(1e-14)[:, None], axes**2
     inverse = 1 / (variances + _RIDGES)
     residuals = weights @ (variances * inverse**2) / (weights @ inverse) ** 2
     used = (variances * inverse).sum(axis=0) * (1 - 1 / len(axes))
     free = 1 - (1 + _FREEDOM * used) / np.average(counts, weights=votes)
     errors = np.average(np.log(residuals), 0, votes) - 2 * np.log(free.clip(1e-300))
-    return float(_RIDGES[errors.argmin() if (free > 0).any() else -1])
+    return penalty * float(_RIDGES[errors.argmin() if (free > 0).any() else -1])
 
 
 def _bonus(model: Gaussian, covariance: np.ndarray, shares: list[np.ndarray]) -> np.ndarray:
