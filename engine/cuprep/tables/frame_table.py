@@ -12,6 +12,7 @@ import numpy as np
 from cuprep.tables import arrow, cells
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _HEAD = 2**12  # rows
@@ -62,20 +63,50 @@ class FrameTable(Table):
         return nw.from_dict(columns, backend=self._frame.implementation)
 
     def kind(self, j: int) -> Kind:
-        dtype = self._series[j].dtype
-        is_untyped = dtype == nw.Unknown and self._series[j].null_count() == self.n_rows
+        return self._kinds[j]
+
+    @cached_property
+    def _kinds(self) -> list[Kind]:
+        return list(map(self._find_kind, range(self.n_columns)))
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return [series.dtype for series in self._series]
+
+    @cached_property
+    def _are_wide(self) -> list[bool]:
+        return [dtype in (nw.Decimal, nw.Int128, nw.UInt128) for dtype in self._dtypes]
+
+    def _find_kind(self, j: int) -> Kind:
+        dtype = self._dtypes[j]
+        is_untyped = isinstance(dtype, nw.Unknown) and self._series[j].null_count() == self.n_rows
         if dtype.is_numeric() or dtype == nw.Boolean or is_untyped:
             return "numeric"
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
+        self._read_nullable([j])
         if j not in self._values:
             self._values[j] = self._read(j)
         return self._values[j]
 
+    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
+        self._read_nullable(range(self.n_columns) if columns is None else columns)
+        return super().matrix(columns, near)
+
+    def _read_nullable(self, columns: Sequence[int]) -> None:
+        """polars turns null into NaN many times faster in a query than in `to_numpy`."""
+        if self.library != "polars" or self.n_rows < _HEAD:
+            return
+        unread = [j for j in columns if j not in self._values and self._dtypes[j].is_float()]
+        if nullable := sorted({j for j in unread if self._series[j].null_count()}):
+            query = sys.modules["polars"].nth(nullable).fill_null(np.nan)
+            for j, series in zip(nullable, self._frame.to_native().select(query), strict=True):
+                self._values[j] = series.to_numpy()
+
     def _read(self, j: int) -> Array:
         series = self._series[j]
-        dtype, n_nulls = series.dtype, series.null_count()
+        dtype, n_nulls = self._dtypes[j], series.null_count()
         if n_nulls == self.n_rows and not dtype.is_float():
             return np.full(self.n_rows, np.nan)
         if not self.is_exact(j):
@@ -86,8 +117,7 @@ class FrameTable(Table):
         return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
 
     def is_exact(self, j: int) -> bool:
-        dtype = self._series[j].dtype
-        return self.kind(j) == "numeric" and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)
+        return self.kind(j) == "numeric" and not self._are_wide[j]
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
@@ -109,10 +139,8 @@ class FrameTable(Table):
 
     def gaps(self, j: int) -> Array:
         series = self._series[j]
-        if series.dtype.is_float():
-            if j in self._values or not series.null_count():
-                return np.isnan(self.values(j))
-            return series.is_nan().fill_null(True).to_numpy()
+        if self._dtypes[j].is_float() and (j in self._values or series.is_nan().any()):
+            return np.isnan(self.values(j))
         return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
 
     def declared_order(self, j: int) -> list[Any] | None:
