@@ -170,7 +170,9 @@ def test_rare_levels_do_not_drown_the_other_columns(shared_data, rng, model):
     X = truth.mask(rng.random(truth.shape) < 0.1)
     found, name = ModelImputer(model).fit_transform(X), "Flipper Length (mm)"
     assert (found.Species == truth.Species)[X.Species.isna()].mean() > 0.9
-    errors = [((x - truth[name]) ** 2)[X[name].isna()].mean() for x in (found[name], X[name].mean())]
+    errors = [
+        ((x - truth[name]) ** 2)[X[name].isna()].mean() for x in (found[name], X[name].mean())
+    ]
     assert errors[0] < 0.6**2 * errors[1]
 
 

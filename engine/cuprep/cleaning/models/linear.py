@@ -64,7 +64,9 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
     return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width), *ends)
 
 
-def _ridge(covariance: np.ndarray, counts: np.ndarray, column: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+def _ridge(
+    covariance: np.ndarray, counts: np.ndarray, column: np.ndarray, penalty: np.ndarray
+) -> np.ndarray:
     """The multiple of `penalty` under which each column is predicted best from the rest.
 
     Generalised cross-validation finds it: next to nothing if rows are plenty or a relation exact.
