@@ -21,6 +21,10 @@ FIRST_CALLS = {
     "covariance": "covariance(X)",
     "PCA": "PCA(8).fit_transform(X)",
     "LocalOutlierFactor": "LocalOutlierFactor().fit(X)",
+    "SimpleImputer": "SimpleImputer(strategy='median').fit_transform(gaps)",
+    "KNNImputer": "KNNImputer().fit_transform(gaps)",
+    "ModelImputer": "ModelImputer().fit_transform(gaps)",
+    "duplicated": "duplicated(codes)",
     "SMOTE": "SMOTE().fit_resample(X, y)",
     "chi2_test": "chi2_test(y, y)",
     "chi2_matrix": "chi2_matrix(codes)",
@@ -31,6 +35,7 @@ import numba, numpy, scipy.linalg, sklearn.base
 from cuprep import {name}
 rng = numpy.random.default_rng(0)
 X = rng.standard_normal((5000, 32), numpy.float32)
+gaps = numpy.where(X > 2, numpy.nan, X)
 codes = rng.integers(10, size=X.shape)
 y = (codes[:, 0] == 0).astype(int)
 """

@@ -57,19 +57,38 @@ CATALOGUE = {
     "chi2_matrix": Entry(_CHI_SQUARE, host_steps=(_TEXT, "the p-values")),
     "drop_missing": Entry("cuprep.cleaning.missing"),
     "missing_cells": Entry("cuprep.cleaning.missing"),
-    "fill_cells": Entry("cuprep.cleaning.missing"),
-    "SimpleImputer": Entry("cuprep.cleaning.simple_imputer"),
-    "GroupImputer": Entry("cuprep.cleaning.group_imputer"),
-    "ModelImputer": Entry("cuprep.cleaning.model_imputer"),
-    "KNNImputer": Entry("cuprep.cleaning.knn_imputer"),
+    "fill_cells": Entry("cuprep.cleaning.missing", host_steps=("reading the entries",)),
+    "SimpleImputer": Entry(
+        "cuprep.cleaning.simple_imputer", host_steps=(_TEXT, "a callable `strategy`")
+    ),
+    "GroupImputer": Entry("cuprep.cleaning.group_imputer", host_steps=(_TEXT, "matching groups")),
+    "ModelImputer": Entry(
+        "cuprep.cleaning.model_imputer",
+        host_steps=(
+            _TEXT,
+            "inverting the covariance",
+            "growing the trees",
+            "turning counts into log ratios",
+        ),
+    ),
+    "KNNImputer": Entry("cuprep.cleaning.knn_imputer", host_steps=("callable `weights`",)),
     "BinSmoother": Entry("cuprep.cleaning.bin_smoother"),
-    "RegressionSmoother": Entry("cuprep.cleaning.regression_smoother"),
-    "OutlierRemover": Entry("cuprep.cleaning.outliers"),
-    "duplicated": Entry("cuprep.cleaning.duplicates"),
-    "drop_duplicates": Entry("cuprep.cleaning.duplicates"),
-    "near_duplicates": Entry("cuprep.cleaning.linkage.pairs"),
-    "duplicate_groups": Entry("cuprep.cleaning.linkage.groups"),
-    "ValueCleaner": Entry("cuprep.cleaning.values.cleaner"),
+    "RegressionSmoother": Entry(
+        "cuprep.cleaning.regression_smoother", host_steps=("solving for the coefficients",)
+    ),
+    "OutlierRemover": Entry("cuprep.cleaning.outliers", host_steps=(_TARGET,)),
+    "duplicated": Entry("cuprep.cleaning.duplicates", host_steps=(_TEXT,)),
+    "drop_duplicates": Entry("cuprep.cleaning.duplicates", host_steps=(_TEXT,)),
+    "near_duplicates": Entry(
+        "cuprep.cleaning.linkage.pairs",
+        host_steps=("preparing distinct values", "all comparison in a table with text"),
+    ),
+    "duplicate_groups": Entry(
+        "cuprep.cleaning.linkage.groups", host_steps=("finding connected components",)
+    ),
+    "ValueCleaner": Entry(
+        "cuprep.cleaning.values.cleaner", host_steps=("reading and cleaning text",)
+    ),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -30,6 +30,7 @@ class Name:
     skips_missing: bool = False
     computes: bool = True  # its result is float32 for float32, and float64 for other numbers
     min_rows: int = 2
+    runs_ops: bool = True  # on clean numbers
     searches: bool = False  # its work grows faster than the rows
 
     @property
@@ -96,7 +97,7 @@ def on_first_column(name, argument=lambda label: label, **traits):
     """A transformer whose first argument names a column, which arrays do by position."""
 
     def run(X, y):
-        label = 0 if isinstance(X, list) or hasattr(X, "dtype") else names_of(X)[0]
+        label = [*names_of(X), 0][0] if hasattr(X, "columns") else 0
         return getattr(cuprep, name)(argument(label)).fit_transform(X, y)
 
     return Name(name, run=run, **traits)
@@ -126,13 +127,13 @@ PUBLIC = [
     function("chi2_matrix", lambda result: result.statistic, nominal=True, **ANY_CELLS),
     # Cleaning
     function("drop_missing", gives="rows", **ANY_CELLS),
-    function("missing_cells", listed("row"), gives="array", **ANY_CELLS),
+    function("missing_cells", listed("row"), gives="array", runs_ops=False, **ANY_CELLS),
     transformer("SimpleImputer", **COLUMNWISE),
-    transformer("KNNImputer", searches=True, **COLUMNWISE),
-    transformer("ModelImputer", takes_text=True, **COLUMNWISE),
-    on_first_column("GroupImputer", nominal=True, **COLUMNWISE),
+    transformer("KNNImputer", computes=False, searches=True, **COLUMNWISE),
+    transformer("ModelImputer", computes=False, takes_text=True, **COLUMNWISE),
+    on_first_column("GroupImputer", computes=False, takes_text=True, nominal=True, **COLUMNWISE),
     transformer("BinSmoother", 3, **COLUMNWISE),
-    on_first_column("RegressionSmoother", **COLUMNWISE),
+    on_first_column("RegressionSmoother", takes_text=True, **COLUMNWISE),
     Name(
         "LocalOutlierFactor",
         run=lambda X, y: cuprep.LocalOutlierFactor(3).fit(X, y).negative_outlier_factor_,
@@ -152,7 +153,7 @@ PUBLIC = [
         searches=True,
         **ANY_CELLS | {"takes_infinity": False},
     ),
-    transformer("ValueCleaner", **ANY_CELLS),
+    transformer("ValueCleaner", runs_ops=False, **ANY_CELLS),
     # Reduction
     transformer("PCA", gives="new columns"),
     # Transformation

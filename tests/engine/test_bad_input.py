@@ -105,7 +105,7 @@ def test_every_kind_of_null_is_missing(rng, entry, library, dtype):
     X[0, 2] = np.nan
     if entry.skips_missing:
         result = entry.run(table, y)
-        if library == "pandas":
+        if isinstance(result, pd.DataFrame):
             result = result.astype("Float64").to_numpy(float, na_value=np.nan)
         assert_allclose(values_of(result), entry.run(X, y), atol=1e-9)
     else:

@@ -5,7 +5,7 @@ import pickle
 
 import joblib
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import cuprep
 from tests.engine.containers import LIBRARIES, frame, values_of
@@ -63,7 +63,7 @@ def test_joblib_with_read_only_memory_maps(backend, rng, entry, tmp_path):
 
 @estimators
 def test_an_unfitted_estimator_keeps_its_arguments(entry):
-    assert pickle.loads(pickle.dumps(entry.make())).get_params() == entry.make().get_params()
+    assert_equal(pickle.loads(pickle.dumps(entry.make())).get_params(), entry.make().get_params())
 
 
 @estimators

@@ -74,7 +74,9 @@ def near_duplicates(
             compared = without_identifiers(table, columns, codes)
         compared.sort(key=lambda j: (columns[j].equal_pairs(), j))
         cells = [columns[j].codes for j in compared]
-        records = distinct_records(cells).without_blanks(cells)
+        records = distinct_records(cells)
+        if len(compared) < table.n_columns:
+            records = records.without_blanks(cells)
         firsts, xp = records.firsts, namespace(records.rows)
         a = b = xp.zeros(0, np.int64)
         odds = xp.zeros(0)
