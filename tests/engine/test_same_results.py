@@ -39,7 +39,7 @@ def test_the_thread_count_changes_no_bit(rng, entry, dtype):
 def test_a_small_memory_limit_changes_only_rounding(backend, rng, entry, container):
     X, y = entry.data(rng, 401 if entry.searches and backend.emulated else 5003)
     if entry.skips_missing:
-        X[:2500, 1] = np.nan  # whole chunks have nothing in this column
+        X[: len(X) // 2, 1] = np.nan  # whole chunks have nothing in this column
     expected = run_with(entry, X, y, backend="cpu")
     if container == "pandas":
         result = values_of(run_with(entry, frame("pandas", X), y, memory_limit=50_000))
