@@ -1,27 +1,35 @@
 """Fills each gap with the centre of its row's group."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import Rule, one_of
-from cuprep.cleaning import fills
-from cuprep.cleaning.fills import Fill, Tally
-from cuprep.cleaning.imputer import Imputer
+from cuprep.cleaning import fills, group_fills
+from cuprep.cleaning.fills import Tally
+from cuprep.cleaning.group_fills import Fills, Held, Pairs, places_of
+from cuprep.cleaning.imputer import MOST_TALLIED, Imputer
 from cuprep.tables import Table, cells
-from cuprep.tables.gaps import absolute
 from cuprep.tables.selection import find_columns
-from cuprep.transformation.categories import positions_among
 from cuprep.transformation.columnwise import COLUMNS
 from cuprep.transformation.found import found_in
 from cuprep_kernels.fill import fill_by_group
-from cuprep_kernels.grouped import Grouping, group_codes, group_means, group_quantiles
+from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
-# For each column: its overall fill, and the fills of "no group" and then of each group.
-_Found = dict[int, tuple[Fill, np.ndarray]]
+
+class _Seen(NamedTuple):
+    n_rows: int
+    groups: np.ndarray
+    held: dict[int, Held]
+    centres: dict[int, Fills]  # of the columns whose statistic does not merge
+
+
+def _merges(imputer: "GroupImputer") -> bool:
+    return imputer.strategy in ("mean", "most_frequent")
 
 
 class GroupImputer(Imputer, public=True):
@@ -96,11 +104,35 @@ class GroupImputer(Imputer, public=True):
         table = self._table_to_fit(X)
         return self._transform(table, self._fit(table))
 
+    @available_if(_merges)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit, for "mean" and "most_frequent"."""
+        if not self.__sklearn_is_fitted__():
+            self._fit(self._table_to_fit(X), will_merge=True)
+            return self
+        _, n_rows, state = self._fit_so_far()
+        table = self._table_like_fitted(X)
+        new, _ = self._see(table, self._by, list(self._chosen))
+        sides = self.groups_, new.groups
+        groups = Tally.merge(*(Tally(side, np.zeros(len(side))) for side in sides)).labels
+        old_places, new_places = (places_of(side, groups) for side in sides)
+        held = {
+            j: group_fills.merged(
+                group_fills.from_plain(*state[j]).regrouped(old_places, len(groups) + 1),
+                group_fills.on_host(part).regrouped(new_places, len(groups) + 1),
+                table.label(j),
+            )
+            for j, part in new.held.items()
+        }
+        with self._same_labels():
+            self._store(table, self._by, _Seen(n_rows + new.n_rows, groups, held, {}), True)
+        return self
+
     def transform(self, X: Any) -> Any:
         """X with its gaps filled, less any column that was empty in `fit`."""
         table = self._table_like_fitted(X)
         with found_in(table, [self._by]) as found:
-            known = np.append(0, positions_among(found.labels[0], self.groups_) + 1)
+            known = places_of(found.labels[0], self.groups_)
             groups = namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
             return self._transform(table, groups)
 
@@ -108,7 +140,7 @@ class GroupImputer(Imputer, public=True):
     def group_statistics_(self) -> list[np.ndarray]:
         return [self._choices[j][1:] for j in self._chosen]
 
-    def _fit(self, table: Table) -> Array:
+    def _fit(self, table: Table, will_merge: bool = False) -> Array:
         by, *repeats = find_columns(table, self.by, "by")
         if repeats:
             raise ValueError(f"by must name one column, and {self.by!r} names {len(repeats) + 1}")
@@ -118,65 +150,70 @@ class GroupImputer(Imputer, public=True):
                 f"there is no column to fill besides by={self.by!r} "
                 f"(n_features = {table.n_columns})"
             )
+        seen, codes = self._see(table, by, columns)
+        is_small = _merges(self) and all(
+            len(part.counts) <= MOST_TALLIED
+            for part in seen.held.values()
+            if isinstance(part, Pairs)
+        )
+        self._store(table, by, seen, will_merge or is_small)
+        return codes
+
+    def _see(self, table: Table, by: int, columns: list[int]) -> tuple[_Seen, Array]:
+        """What a batch holds, and the group of each of its rows."""
         with found_in(table, [by]) as groups:
             grouping = Grouping(groups.codes[0], len(groups.labels[0]) + 1)
             require_room("the table of fills", 8 * grouping.n_groups * len(columns), copies=3)
             takes_mode = self.strategy == "most_frequent"
             numeric = [j for j in columns if not takes_mode and fills.is_quantity(table, j)]
-            found = self._of_numbers(table, numeric, grouping) if numeric else {}
-            found |= self._of_labels(table, [j for j in columns if j not in found], grouping)
-        overall = [found[j][0] for j in columns]
-        self._keep_fit(
-            table,
-            [each.n_missing for each in overall],
-            columns,
-            groups_=cells.plain(groups.labels[0]),
-            statistics_=fills.statistics_of(table, columns, overall, self.keep_empty_features),
-            _by=by,
-            _quantities=fills.quantities(columns, overall),
-            _choices={j: found[j][1] for j in columns},
-        )
-        return grouping.codes
+            held, centres = self._of_numbers(table, numeric, grouping) if numeric else ({}, {})
+            for j in sorted(set(columns) - set(numeric)):
+                held[j] = group_fills.pairs_of(table, j, grouping, self.strategy)
+        return _Seen(table.n_rows, cells.plain(groups.labels[0]), held, centres), grouping.codes
 
-    def _of_numbers(self, table: Table, columns: list[int], grouping: Grouping) -> _Found:
+    def _of_numbers(
+        self, table: Table, columns: list[int], grouping: Grouping
+    ) -> tuple[dict[int, Held], dict[int, Fills]]:
         whole = _worth_reading(table, columns)
+        places = {j: c for c, j in enumerate(whole)}
         with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
-            overall = fills.centres_of(X, fills.summary_of(table, X, whole), self.strategy)
+            summary = fills.summary_of(table, X, whole)
             grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
-            methods = {each.method for j, each in zip(whole, overall, strict=True) if j in columns}
-            centres = {}
+            if self.strategy == "mean":
+                sums = group_fills.sums_of(X, grouping)
+                return {j: sums[places[j]] for j in columns}, {}
+            overall = fills.centres_of(X, summary, self.strategy)
+            methods, centres = {overall[places[j]].method for j in columns}, {}
             if "mean" in methods:
                 centres["mean"] = group_means(X, grouping)
             if "median" in methods:
                 centres["median"] = group_quantiles(X, grouping, 0.5)[0]
-        found, wanted = {}, set(columns)
-        for c, (j, each) in enumerate(zip(whole, overall, strict=True)):
-            if j in wanted:
-                values = centres[each.method][:, c]
-                unknown = np.isnan(values)
-                unknown[0] = True
-                values = absolute(np.where(unknown, 0.0, values), X.origin[c])
-                is_rounded = values.dtype.kind == "f" and isinstance(each.value, int)
-                values = values.astype(object) if is_rounded else values
-                values[unknown] = each.value
-                found[j] = each, values
-        return found
-
-    def _of_labels(self, table: Table, columns: list[int], grouping: Grouping) -> _Found:
         found = {}
         for j in columns:
-            with found_in(table, [j]) as column:
-                method, labels = fills.label_method(table, j, self.strategy), column.labels[0]
-                tally = Tally(cells.plain(labels), column.counts(0)[1:])
-                codes = to_backend(grouping.codes, backend_of(column.codes))
-                groups = grouping._replace(codes=codes)
-                chosen = group_codes(column.codes[0], groups, len(labels) + 1, method == "median")
-            values = np.full(grouping.n_groups, np.nan)
-            if len(labels):
-                chosen[0] = 0
-                values = tally.labels[np.where(chosen > 0, chosen - 1, tally.centre(method))]
-            found[j] = tally.fill(table.n_rows, method), values
-        return found
+            c = places[j]
+            values = centres[overall[c].method][:, c]
+            found[j] = group_fills.from_centres(overall[c], values, X.origin[c])
+        return {}, found
+
+    def _store(self, table: Table, by: int, seen: _Seen, keeps_state: bool) -> None:
+        n_rows, n_groups = seen.n_rows, len(seen.groups) + 1
+        found = seen.centres | {j: part.fills(n_rows, n_groups) for j, part in seen.held.items()}
+        columns, state = sorted(found), None
+        overall = [found[j][0] for j in columns]
+        if keeps_state:
+            state = self.strategy, n_rows, {j: group_fills.plain(x) for j, x in seen.held.items()}
+        self._keep_fit(
+            table,
+            [each.n_missing for each in overall],
+            columns,
+            n_rows,
+            groups_=seen.groups,
+            statistics_=fills.statistics_of(table, columns, overall, self.keep_empty_features),
+            _by=by,
+            _seen=state,
+            _quantities=fills.quantities(columns, overall),
+            _choices={j: found[j][1] for j in columns},
+        )
 
     def _transform(self, table: Table, groups: Array) -> Any:
         fills.require_numbers(table, self._quantities)

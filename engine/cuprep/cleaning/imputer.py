@@ -1,6 +1,7 @@
 """What all imputers share: the marker, empty columns, indicators, and building the result."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from cuprep.transformation.columnwise import ColumnwiseTransformer
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
+MOST_TALLIED = 2**16  # counts for a column that `fit` keeps for a later `partial_fit`
 PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}
 
 
@@ -38,6 +40,7 @@ class Imputer(ColumnwiseTransformer):
     _empty: list[int]  # columns in which `fit` saw no value
     _dropped: list[int]
     _indicated: list[int] | None
+    _seen: tuple[Any, ...] | None  # for `partial_fit`: the strategy, and then what merges
 
     def _table_to_fit(self, X: Any) -> Table:
         return marked(super()._table_to_fit(X), self.missing_values)
@@ -64,6 +67,23 @@ class Imputer(ColumnwiseTransformer):
             _indicated=columns[n_missing > 0].tolist() if self.add_indicator else None,
             **state,
         )
+
+    def _fit_so_far(self) -> tuple[Any, ...]:
+        self._check_arguments()
+        if self._seen is None or self._seen[0] != self.get_params()["strategy"]:
+            raise ValueError(
+                "partial_fit cannot add to this fit, which had another strategy or too many "
+                "distinct values to keep: use partial_fit from the first batch on"
+            )
+        return self._seen
+
+    @contextmanager
+    def _same_labels(self) -> Iterator[None]:
+        """The first batch's column labels outlast a later batch that has none."""
+        labels = {k: v for k, v in vars(self).items() if k in ("_labels", "feature_names_in_")}
+        yield
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(labels)
 
     @property
     def _kept(self) -> list[int]:

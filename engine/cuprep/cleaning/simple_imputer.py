@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from cuprep.arguments import BOOLEAN, Rule, one_of
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Tally
-from cuprep.cleaning.imputer import ONE_VALUE, Imputer
+from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import filled
@@ -18,7 +18,6 @@ from cuprep.transformation.columnwise import COLUMNS
 from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments
 
-_MOST_TALLIED = 2**16  # distinct values of a column that `fit` keeps for a later `partial_fit`
 
 
 class _Seen(NamedTuple):
@@ -114,7 +113,6 @@ class SimpleImputer(Imputer, public=True):
     }
     statistics_: np.ndarray
     strategies_: np.ndarray
-    _seen: tuple[Any, ...] | None
     _quantities: list[int]
 
     def __init__(
@@ -150,18 +148,11 @@ class SimpleImputer(Imputer, public=True):
         """Add rows to the fit, for "mean", "most_frequent" and "constant"."""
         if not self.__sklearn_is_fitted__():
             return self._fit(self._table_to_fit(X), will_merge=True)
-        self._check_arguments()
-        if self._seen is None or self._seen[0] != self.strategy:
-            raise ValueError(
-                "partial_fit cannot add to this fit, which had another strategy or too many "
-                "distinct values to keep: use partial_fit from the first batch on"
-            )
+        state = self._fit_so_far()
         table = self._table_like_fitted(X)
-        seen = _Seen.from_plain(*self._seen).merge(self._see(table, self._chosen))
-        labels = {k: v for k, v in vars(self).items() if k in ("_labels", "feature_names_in_")}
-        self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(labels)
+        seen = _Seen.from_plain(*state).merge(self._see(table, self._chosen))
+        with self._same_labels():
+            self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
         return self
 
     def _fit(self, table: Table, will_merge: bool = False) -> Self:
@@ -171,7 +162,7 @@ class SimpleImputer(Imputer, public=True):
             return self._store(table, positions, self._centres(table, columns), table.n_rows, None)
         seen = self._see(table, columns)
         is_small = self.strategy != "most_frequent" or all(
-            len(tally.labels) <= _MOST_TALLIED for tally in seen.parts
+            len(tally.labels) <= MOST_TALLIED for tally in seen.parts
         )
         state = seen.plain() if will_merge or is_small else None
         return self._store(table, positions, seen.fills(), seen.n_rows, state)

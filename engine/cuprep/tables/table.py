@@ -161,9 +161,9 @@ class Table(ABC):
                 summary.squares < np.inf
             )
         else:
-            faults["spans more than float64 holds: rescale it"] = (
-                summary.high / 2 - summary.low / 2 > _HALF_MAX
-            )
+            with np.errstate(invalid="ignore"):  # infinity is reported above
+                half_range = summary.high / 2 - summary.low / 2
+            faults["spans more than float64 holds: rescale it"] = half_range > _HALF_MAX
         if for_squares and (summary.squares < _LEAST_SQUARES).any():
             with np.errstate(invalid="ignore", over="ignore"):
                 tiny = (summary.squares < _LEAST_SQUARES) & ~summary.is_constant

@@ -46,9 +46,14 @@ def counts_of(codes: Array, size: int) -> Array:
 
 
 @op
-def group_means(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
+def group_totals(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
+    """The numbers of values, and then their sums."""
+    return kernels.totals(X, grouping)
+
+
+def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
     """NaN where a group has no value."""
-    counts, totals = kernels.totals(X, grouping)
+    counts, totals = group_totals(X, grouping)
     with np.errstate(invalid="ignore"):
         return np.divide(totals, counts, out=totals)
 
@@ -78,7 +83,7 @@ def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) ->
     return out.transpose(0, 2, 1)
 
 
-def _tallied(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, Array, Array]:
+def group_pairs(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, Array, Array]:
     """Each pair of a group and a code above 0 that occurs, in order, and how often it does."""
     xp, keys = namespace(codes), grouping.codes.astype(np.int64) * n_codes + codes
     if grouping.n_groups * n_codes <= len(codes):
@@ -96,8 +101,13 @@ def group_codes(codes: Array, grouping: Grouping, n_codes: int, middle: bool = F
 
     Code 0 is a missing cell, and is the result for a group that has no other.
     """
-    xp, out = namespace(codes), np.zeros(grouping.n_groups, np.int64)
-    groups, codes, counts = _tallied(codes, grouping, n_codes)
+    return central_codes(group_pairs(codes, grouping, n_codes), grouping.n_groups, middle)
+
+
+def central_codes(pairs: tuple[Array, Array, Array], n_groups: int, middle: bool) -> np.ndarray:
+    """`group_codes`, from `group_pairs`."""
+    groups, codes, counts = pairs
+    xp, out = namespace(codes), np.zeros(n_groups, np.int64)
     if not len(groups):
         return out
     lasts = xp.flatnonzero(xp.concatenate([groups[1:] != groups[:-1], xp.ones(1, bool)]))
@@ -106,7 +116,7 @@ def group_codes(codes: Array, grouping: Grouping, n_codes: int, middle: bool = F
         starts = xp.concatenate([xp.zeros(1, np.int64), ends[lasts[:-1]]])
         chosen = codes[xp.searchsorted(ends, (starts + ends[lasts] + 1) // 2)]
     else:  # argsort is stable, so in reverse the least code of a tie comes last
-        scores = (groups * (len(grouping.codes) + 1) + counts)[::-1]
+        scores = (groups * (counts.max() + 1) + counts)[::-1]
         chosen = codes[::-1][xp.argsort(scores, kind="stable")[lasts]]
     out[to_host(groups[lasts])] = to_host(chosen)
     return out

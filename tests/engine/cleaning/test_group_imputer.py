@@ -72,3 +72,35 @@ def test_empty_and_unchosen_columns(backend):
 def test_bad_groups(by, message):
     with pytest.raises(ValueError, match=message):
         GroupImputer(by).fit(pd.DataFrame({"a": [1]}))
+
+
+@pytest.mark.parametrize("strategy", ["mean", "most_frequent"])
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+def test_batches_give_the_result_of_one_fit(backend, rng, strategy, start):
+    numbers = rng.integers(0, 9, 60)
+    X = pd.DataFrame({"g": rng.choice([*"zyxwv"], 60), "x": rng.normal(size=60)})
+    X["id"] = pd.array(2**60 + 1000 * numbers, "Int64")
+    X["t"], X["day"] = numbers.astype(str).astype(object), pd.to_datetime(numbers, unit="D")
+    X = X.mask(rng.random(X.shape) < 0.2).astype({"t": object})
+    X.loc[:2, "t"] = None  # so the first batch cannot tell that it is text
+    whole, imputer = GroupImputer("g", strategy).fit(X), GroupImputer("g", strategy)
+    getattr(imputer, start)(X[:3])
+    for rows in (slice(3, 4), slice(4, 30), slice(30, None)):
+        imputer = pickle.loads(pickle.dumps(imputer)).partial_fit(X[rows])
+    assert_array_equal(imputer.groups_, whole.groups_)
+    result, expected = imputer.transform(X), whole.transform(X)
+    assert_allclose(result.pop("x"), expected.pop("x"))
+    assert result.equals(expected)
+    assert not hasattr(GroupImputer("g", "median"), "partial_fit")
+
+
+def test_a_batch_of_another_type_leaves_the_fit_as_it_was(backend):
+    imputer = GroupImputer("g").fit(pd.DataFrame({"g": [1], "x": [2.0]}))
+    with pytest.raises(ValueError, match="column 'x' holds numbers in one batch"):
+        imputer.partial_fit(pd.DataFrame({"g": [2], "x": ["a"]}))
+    assert imputer.groups_.tolist() == [1]
+
+
+def test_a_column_of_infinities_is_named_with_no_warning(backend):
+    with pytest.raises(ValueError, match="column 1 has infinite"):
+        GroupImputer(0).fit(np.array([[0, np.inf]]))

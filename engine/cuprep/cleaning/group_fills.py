@@ -1,0 +1,139 @@
+"""What a column holds in each group, in forms that merge between batches, and the fills from it.
+
+Group 0 has the rows whose group is missing. It takes the column's overall fill.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cuprep.cleaning import fills
+from cuprep.cleaning.fills import Fill, Tally
+from cuprep.tables import Table, cells
+from cuprep.tables.gaps import absolute
+from cuprep.transformation.categories import positions_among
+from cuprep.transformation.found import found_in
+from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
+from cuprep_kernels.runtime.arrays import Array, backend_of
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+Fills = tuple[Fill, np.ndarray]  # a column's overall fill, and each group's
+
+
+def from_centres(overall: Fill, centres: np.ndarray, origin: float) -> Fills:
+    """`centres` are relative to `origin`, and NaN for a group that has no value."""
+    unknown = np.isnan(centres)
+    unknown[0] = True
+    values = absolute(np.where(unknown, 0.0, centres), origin)
+    if values.dtype.kind == "f" and isinstance(overall.value, int):
+        values = values.astype(object)  # float64 would round it
+    values[unknown] = overall.value
+    return overall, values
+
+
+class Sums(NamedTuple):
+    """Each group's number of values and their sum, for a mean."""
+
+    counts: np.ndarray
+    totals: np.ndarray
+    origin: float
+
+    def regrouped(self, places: np.ndarray, n_groups: int) -> "Sums":
+        counts, totals = (np.bincount(places, x, n_groups) for x in (self.counts, self.totals))
+        return Sums(counts, totals, self.origin)
+
+    def merge(self, other: Self) -> "Sums":
+        totals = other.totals + other.counts * (other.origin - self.origin)
+        return Sums(self.counts + other.counts, self.totals + totals, self.origin)
+
+    def fills(self, n_rows: int, n_groups: int) -> Fills:
+        n_values = self.counts.sum()
+        with np.errstate(invalid="ignore"):
+            mean, means = self.totals.sum(keepdims=True) / n_values, self.totals / self.counts
+        overall = Fill(absolute(mean, self.origin).item(), n_rows - int(n_values), "mean")
+        return from_centres(overall, means, self.origin)
+
+
+class Pairs(NamedTuple):
+    """How often each label (coded from 1) occurs in each group, for a mode or a middle."""
+
+    counts: Array
+    groups: Array
+    codes: Array
+    labels: np.ndarray
+    label_counts: np.ndarray
+    method: str
+
+    def regrouped(self, places: np.ndarray, n_groups: int) -> "Pairs":
+        return self._replace(groups=places[self.groups])
+
+    def merge(self, other: Self) -> "Pairs":
+        tally = Tally(self.labels, self.label_counts).merge(Tally(other.labels, other.label_counts))
+        n_codes = len(tally.labels) + 1
+        keys = [
+            part.groups * n_codes + places_of(part.labels, tally.labels)[part.codes]
+            for part in (self, other)
+        ]
+        distinct, which = np.unique(np.concatenate(keys), return_inverse=True)
+        counts = np.bincount(which, np.concatenate([self.counts, other.counts])).astype(np.int64)
+        return Pairs(counts, distinct // n_codes, distinct % n_codes, *tally, self.method)
+
+    def fills(self, n_rows: int, n_groups: int) -> Fills:
+        tally, values = Tally(self.labels, self.label_counts), np.full(n_groups, np.nan)
+        if len(self.labels):
+            pairs = self.groups, self.codes, self.counts
+            chosen = central_codes(pairs, n_groups, self.method == "median")
+            chosen[0] = 0
+            values = self.labels[np.where(chosen > 0, chosen - 1, tally.centre(self.method))]
+        return tally.fill(n_rows, self.method), values
+
+
+Held = Sums | Pairs
+_KINDS = {"Sums": Sums, "Pairs": Pairs}
+
+
+def places_of(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The code among `known` for each code among `labels`. Code 0 is missing or unknown."""
+    return np.append(0, positions_among(labels, known) + 1)
+
+
+def sums_of(X: Matrix, grouping: Grouping) -> list[Sums]:
+    counts, totals = group_totals(X, grouping)
+    return list(map(Sums, counts.T, totals.T, X.origin))
+
+
+def pairs_of(table: Table, j: int, grouping: Grouping, strategy: str) -> Pairs:
+    with found_in(table, [j]) as column:
+        labels = cells.plain(column.labels[0])
+        grouping = grouping._replace(codes=to_backend(grouping.codes, backend_of(column.codes)))
+        groups, codes, counts = group_pairs(column.codes[0], grouping, len(labels) + 1)
+        method = fills.label_method(table, j, strategy)
+        return Pairs(counts, groups, codes, labels, column.counts(0)[1:], method)
+
+
+def merged(old: Held, new: Held, label: str) -> Held:
+    """A batch in which a column has no values may give it any type."""
+    if not old.counts.any() or not new.counts.any():
+        return old if old.counts.any() else new
+    if isinstance(old, Sums) and isinstance(new, Sums):
+        return old.merge(new)
+    if isinstance(old, Pairs) and isinstance(new, Pairs):
+        return old.merge(new)
+    raise ValueError(f"{label} holds numbers in one batch, and other values in another")
+
+
+def on_host(held: Held) -> Held:
+    if isinstance(held, Sums):
+        return held
+    return Pairs._make([*map(to_host, held[:3]), *held[3:]])
+
+
+def plain(held: Held) -> tuple[str, Sequence[Any]]:
+    """In types that a pickle holds without naming a class of ours."""
+    return type(held).__name__, tuple(on_host(held))
+
+
+def from_plain(kind: str, fields: Sequence[Any]) -> Any:
+    return _KINDS[kind](*fields)
