@@ -9,11 +9,11 @@ import numpy as np
 
 from cuprep.arguments import integer, number
 from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.cells import gaps_in, objects
+from cuprep.tables.cells import gaps_in, kind_of_cells, objects
 from cuprep.tables.gaps import filled
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import find_column, find_columns, kept_rows
-from cuprep.tables.table import Labelled, Part
+from cuprep.tables.table import Kind, Labelled, Part
 from cuprep.transformation.columnwise import in_place
 from cuprep_kernels.fill import gaps_in_rows
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
@@ -51,6 +51,8 @@ def drop_missing(X: Any, max_missing: float = 0, subset: Any = None, *, y: Any =
     table = as_table(X)
     columns = find_columns(table, subset, "subset")
     most = max_missing if isinstance(max_missing, Integral) else max_missing * len(columns) + 1e-9
+    if most < 1 and y is None and (whole := table.without_gaps(columns)) is not None:
+        return whole
     counts = _gaps_in_rows(table, columns)
     kept = namespace(counts).flatnonzero(counts <= min(int(most), len(columns)))
     return kept_rows(table, kept, y)
@@ -129,7 +131,8 @@ def fill_cells(X: Any, cells: Any) -> Any:
         rows, (codes, names) = _rows(fields[0], table), _coded(as_column(fields[1], "column"))
         if codes.min() < 0:
             raise ValueError("column has missing entries in cells")
-        values, is_given = _values(as_column(fields[2], "value"))
+        given = as_column(fields[2], "value")
+        values, is_given = _values(given)
         order = np.flatnonzero(is_given)
         order = order[codes[order].astype(np.min_scalar_type(len(names))).argsort(kind="stable")]
         borders = np.bincount(codes[order], minlength=len(names)).cumsum()[:-1]
@@ -137,6 +140,8 @@ def fill_cells(X: Any, cells: Any) -> Any:
             j, *repeats = find_column(table, name, "cells")
             if repeats:
                 raise ValueError(f"cells names {name!r}, and several columns have that name")
+            if values.dtype.kind == "M" and len(entries):
+                _check_zones(table, j, given)
             entries = entries[rows[entries].argsort(kind="stable")]
             new[j] = _filled_at(table, j, rows[entries], values[entries])
     parts = in_place(table.n_columns, new)
@@ -180,6 +185,21 @@ def _values(column: Table) -> tuple[np.ndarray, np.ndarray]:
     return labels[codes] if len(labels) else codes, codes >= 0
 
 
+def _check_zones(table: Table, j: int, given: Table) -> None:
+    """For values that come as NumPy's times, which no longer show whether they had a zone."""
+    is_zoned = table.time_type(j) == "zoned"
+    if table.time_type(j) and is_zoned != (given.time_type(0) == "zoned"):
+        raise ValueError(f"{table.label(j)} takes times with {'a' if is_zoned else 'no'} time zone")
+
+
+def _kind_of_labels(table: Table, j: int) -> Kind:
+    """Categories count as text, but may be numbers or times."""
+    if (kind := table.kind(j)) != "text":
+        return kind
+    labels = table.factorize(j)[1]
+    return kind_of_cells(objects(labels)) if len(labels) else kind
+
+
 def _filled_at(table: Table, j: int, rows: np.ndarray, values: np.ndarray) -> Part:
     gaps, where = table.gaps(j), np.zeros(table.n_rows, bool)
     faults = {"more than once": rows[1:][rows[1:] == rows[:-1]]}
@@ -189,7 +209,7 @@ def _filled_at(table: Table, j: int, rows: np.ndarray, values: np.ndarray) -> Pa
     for fault, found in faults.items():
         if len(found):
             raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")
-    if (kind := table.kind(j)) != "text" and values.dtype.kind in "OUT":
+    if values.dtype.kind in "OUT" and (kind := _kind_of_labels(table, j)) != "text":
         read: Any = _as_number if kind == "numeric" else datetime.fromisoformat
         try:
             values = objects([read(x) if isinstance(x, str) else x for x in values.tolist()])

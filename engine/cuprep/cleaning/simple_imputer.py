@@ -19,7 +19,6 @@ from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments
 
 
-
 class _Seen(NamedTuple):
     """What merges between batches of rows."""
 

@@ -182,7 +182,7 @@ class ArrayTable(Table):
             out[where] = [None if cells.is_missing(x) else x for x in cells.objects(labels)]
             return out[:, None]
         out = cells.objects(column)
-        out[where] = cells.objects(labels)
+        out[where] = cells.like(out[~where], labels)
         stays_text = column.dtype.kind == "U" and all(isinstance(x, str) for x in labels)
         return (out.astype(str) if stays_text else out)[:, None]
 

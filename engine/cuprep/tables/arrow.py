@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.tables import cells
+from cuprep.tables.table import TimeType
 
 
 def decoded(column: Any) -> Any:
@@ -20,6 +21,12 @@ def factorize(column: Any) -> tuple[np.ndarray, np.ndarray]:
     encoded = column.dictionary_encode().combine_chunks()
     labels = encoded.dictionary.to_numpy(zero_copy_only=False)
     return encoded.indices.fill_null(-1).to_numpy(), labels
+
+
+def time_type(dtype: Any) -> TimeType | None:
+    if str(dtype).startswith("timestamp"):
+        return "zoned" if dtype.tz else "naive"
+    return "date" if str(dtype).startswith("date") else None
 
 
 def declared_order(column: Any) -> list[Any] | None:

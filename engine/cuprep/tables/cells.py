@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
@@ -22,7 +23,10 @@ def _present_types(cells: np.ndarray) -> set[type]:
 
 
 def is_missing(cell: Any) -> bool:
-    return type(cell).__name__ in _MISSING_TYPES or bool(cell != cell)
+    try:
+        return type(cell).__name__ in _MISSING_TYPES or bool(cell != cell)
+    except ValueError:  # an array
+        return False
 
 
 def gaps_in(column: Array) -> Array:
@@ -37,6 +41,25 @@ def as_text(labels: np.ndarray) -> np.ndarray:
     if labels.dtype == object and set(map(type, labels)) == {str}:
         return labels
     return objects([None if is_missing(label) else str(label) for label in labels])
+
+
+def has_time_of_day(value: Any) -> bool:
+    if isinstance(value, np.datetime64):
+        return not np.isnat(value) and value != value.astype("M8[D]")
+    return isinstance(value, datetime.datetime) and value.time() != datetime.time()
+
+
+def like(others: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Labels as objects, in the type that all of a column's other objects have, where they fit."""
+    types, listed = _present_types(others), objects(labels)
+    if types == {Decimal}:
+        return objects([Decimal(str(x)) if type(x) in (int, float) else x for x in listed])
+    if types == {bool}:
+        return objects([bool(x) if type(x) is int and x in (0, 1) else x for x in listed])
+    if types == {datetime.date}:
+        is_day = [type(x) is datetime.datetime and not has_time_of_day(x) for x in listed]
+        listed[is_day] = [x.date() for x in listed[is_day]]
+    return listed
 
 
 def spliced(where: np.ndarray, n_new: int) -> np.ndarray:

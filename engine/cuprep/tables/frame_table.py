@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.tables import arrow, cells
-from cuprep.tables.table import Kind, Labelled, Native, Part, Table
+from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
@@ -85,7 +85,8 @@ class FrameTable(Table):
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
-        self._read_nullable([j])
+        if j not in self._values:
+            self._read_nullable([j])
         if j not in self._values:
             self._values[j] = self._read(j)
         return self._values[j]
@@ -121,6 +122,8 @@ class FrameTable(Table):
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
+        if self._dtypes[j].is_nested():
+            raise TypeError(f"its type is {self._dtypes[j]}")
         if self.kind(j) == "text" and self.library in _TEXT_CODERS:
             return _TEXT_CODERS[self.library](series.to_native())
         if self.kind(j) == "text":
@@ -142,6 +145,22 @@ class FrameTable(Table):
         if self._dtypes[j].is_float() and (j in self._values or series.is_nan().any()):
             return np.isnan(self.values(j))
         return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
+
+    def without_gaps(self, columns: Sequence[int]) -> Any:
+        if self.library != "polars":
+            return None
+        selectors = sys.modules["polars"].selectors
+        chosen = selectors.by_index(list(columns))
+        rest = self._frame.to_native().drop_nulls(chosen)
+        floats = rest.select(chosen & selectors.float())
+        totals = floats.sum().row(0) if floats.width else ()  # faster than a search for NaN
+        return rest.drop_nans(chosen & selectors.float()) if np.isnan(totals).any() else rest
+
+    def time_type(self, j: int) -> TimeType | None:
+        dtype = self._dtypes[j]
+        if dtype == nw.Datetime:
+            return "zoned" if dtype.time_zone else "naive"
+        return "date" if dtype == nw.Date else None
 
     def declared_order(self, j: int) -> list[Any] | None:
         if self.library == "pyarrow":
@@ -222,6 +241,8 @@ class FrameTable(Table):
             pyarrow = sys.modules["pyarrow"]
             column = pyarrow.array(data, mask=gaps if gaps.any() else None)
             return Native(pyarrow.chunked_array([column]))
+        if self.library == "polars" and not gaps.any():  # narwhals would take longer than this
+            return Native(sys.modules["polars"].Series(data))
         series = nw.new_series("", data, backend=self._frame.implementation)
         return Native(
             (series.scatter(np.flatnonzero(gaps), None) if gaps.any() else series).to_native()

@@ -1,11 +1,12 @@
 """Writing values into some cells of a column of any type, and changing no other cell."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from cuprep.tables import cells
-from cuprep.tables.table import Kind, Labelled, Part, Table
+from cuprep.tables.table import Kind, Labelled, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
@@ -60,12 +61,24 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
             raise TypeError(f"the column holds {'numbers' if kind == 'numeric' else 'no numbers'}")
         if table.is_exact(j):
             return filled(table, j, cells.numbers_from_cells(values, "the fill"), where)
+        if time_type := table.time_type(j):
+            _check_times(time_type, values)
         return table.with_labels(j, where, values)
     except MemoryError:
         raise
     except Exception as error:  # each library has error types of its own
         shown = to_host(values[:1]).tolist()[0]
         raise ValueError(f"{table.label(j)} cannot be filled with {shown!r}: {error}") from error
+
+
+def _check_times(time_type: TimeType, values: np.ndarray) -> None:
+    """Libraries would shift or cut such times in silence. NumPy's times stand for UTC."""
+    given = [x for x in values if not cells.is_missing(x)]
+    if time_type == "date" and any(map(cells.has_time_of_day, given)):
+        raise ValueError("the column holds dates, with no time of day")
+    is_zoned = time_type == "zoned"
+    if any(isinstance(x, datetime) and (x.tzinfo is not None) != is_zoned for x in given):
+        raise ValueError(f"the column's times have {'a' if is_zoned else 'no'} time zone")
 
 
 def _in_blank_column(where: np.ndarray, values: np.ndarray) -> Labelled:

@@ -64,6 +64,9 @@ class _Marked:
             return cells.gaps_in(self.values(j))
         return self.factorize(j)[0] < 0
 
+    def without_gaps(self, columns: Any) -> None:
+        return None  # the library knows nothing of the marker
+
     def take(self, rows: Array) -> Any:
         taken = self._plain.take(rows)
         taken.marker = self.marker

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuprep.tables import arrow, cells
-from cuprep.tables.table import Kind, Labelled, Native, Part, Table
+from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -76,6 +76,14 @@ class PandasTable(Table):
         if self._dtypes[j].kind == "f":  # a nullable column may hold NaN as well
             return np.isnan(self.values(j))
         return np.asarray(self._series[j].array.isna())
+
+    def time_type(self, j: int) -> TimeType | None:
+        dtype = self._dtypes[j]
+        if hasattr(dtype, "pyarrow_dtype"):
+            return arrow.time_type(dtype.pyarrow_dtype)
+        if dtype.kind != "M":
+            return None
+        return "zoned" if getattr(dtype, "tz", None) else "naive"
 
     def declared_order(self, j: int) -> list[Any] | None:
         dtype = self._dtypes[j]
@@ -157,7 +165,7 @@ class PandasTable(Table):
         pandas, old = self._pandas, self._series[j]
         if old.dtype == object:
             column = old.to_numpy(object, copy=True)
-            column[where] = cells.objects(labels)
+            column[where] = cells.like(column[~where], labels)
             return Native(pandas.Series(column, dtype=object, copy=False))
         if hasattr(old.dtype, "pyarrow_dtype"):
             column = arrow.with_labels(old.array.__arrow_array__(), where, labels)

@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
 Kind = Literal["numeric", "text", "other"]
+TimeType = Literal["date", "naive", "zoned"]
 
 _LONG = 2**17  # rows
 _LEAST_SQUARES = 1e-290
@@ -82,6 +83,14 @@ class Table(ABC):
     @abstractmethod
     def gaps(self, j: int) -> Array:
         """Which cells of a column are missing, on the table's own device."""
+
+    def time_type(self, j: int) -> TimeType | None:
+        """What a column's type says of its points in time. Objects say nothing."""
+        return None
+
+    def without_gaps(self, columns: Sequence[int]) -> Any:
+        """The rows that are whole in these columns, if the library has a fast way. Else None."""
+        return None
 
     def declared_order(self, j: int) -> list[Any] | None:
         """The categories of a column whose type puts them in order."""

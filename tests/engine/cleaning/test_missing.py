@@ -1,10 +1,14 @@
+from datetime import date, datetime
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from cuprep import drop_missing, fill_cells, missing_cells
+from cuprep import SimpleImputer, drop_missing, fill_cells, missing_cells
 from tests.engine.cleaning.test_simple_imputer import MIXED, mixed_frames
 from tests.engine.containers import LIBRARIES, cells, frame, library_of
 
@@ -94,3 +98,61 @@ def test_text_fills_times_and_a_blank_column(library):
     assert cells(result["blank"])[1] == "yew"
     with pytest.raises(ValueError, match="ISO 8601"):
         fill_cells(X, given | {"value": ["01/02/2020", None]})
+
+
+def second_filled(X, value):
+    return fill_cells(X, {"row": [1], "column": ["a"], "value": value})
+
+
+def in_each_library(column):
+    X = pl.DataFrame({"a": column})
+    return X, X.to_arrow(), X.to_pandas(use_pyarrow_extension_array=True)
+
+
+def test_times_are_never_shifted_or_cut():
+    naive = pl.Series([datetime(2020, 1, 1), None])
+    zoned = naive.dt.replace_time_zone("Asia/Tokyo")
+    for column, values, message in [
+        (zoned, (["2020-05-05T10:00"], naive[:1]), "a time zone"),
+        (naive, (["2020-05-05T10:00+09:00"], zoned[:1]), "no time zone"),
+        (naive.dt.date(), (["2020-05-05T10:00"], naive[:1].dt.offset_by("1h")), "time of day"),
+    ]:
+        for X in in_each_library(column):
+            for value in values:
+                with pytest.raises(ValueError, match=f"column 'a'.*{message}"):
+                    second_filled(X, value)
+            first, second = cells(second_filled(X, column[:1])["a"])
+            assert first == second
+
+
+@pytest.mark.parametrize(
+    ("first", "dtype", "value"),
+    [
+        (1, "category", "1"),
+        (date(2020, 1, 1), object, "2020-01-01"),
+        (Decimal("0.1"), object, 0.1),
+        (False, object, 0),
+    ],
+)
+def test_a_value_takes_the_type_of_the_other_cells(first, dtype, value):
+    X = pd.DataFrame({"a": pd.Series([first, None], dtype=dtype)})
+    new = second_filled(X, [value])["a"].tolist()[1]
+    assert (new, type(new)) == (first, type(first))
+
+
+@pytest.mark.parametrize("column", [[[1, 2], None, [3]], [{"x": 1}, None, {"x": 2}]])
+def test_nested_columns_can_be_dropped_from_but_not_imputed(column):
+    X = pl.DataFrame({"a": column})
+    for table in (X, X.to_arrow(), X.to_pandas()):
+        assert len(drop_missing(table)) == 2
+        with pytest.raises((TypeError, ValueError), match="column 'a'"):
+            SimpleImputer(strategy="auto").fit(table)
+
+
+def test_nan_and_null_both_drop_a_polars_row():
+    X = pl.DataFrame({"x": [nan, None, 1.0, 2.0], "*": ["a", "b", None, "d"], "n": range(4)})
+    assert drop_missing(X)["n"].to_list() == [3]
+    assert drop_missing(X, subset="x")["n"].to_list() == [2, 3]
+    assert drop_missing(X, subset="*")["n"].to_list() == [0, 1, 3]
+    assert len(drop_missing(pl.DataFrame({"x": [np.inf, -np.inf]}))) == 2
+    assert drop_missing(X[1:3]).shape == (0, 3)
