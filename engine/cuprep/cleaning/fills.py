@@ -65,6 +65,8 @@ def tallies_of(table: Table, columns: Sequence[int]) -> list[Tally]:
 
 def is_quantity(table: Table, j: int) -> bool:
     """Whether a column holds numbers other than booleans."""
+    if (block := table.block()) is not None:
+        return block.dtype.kind != "b"
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 

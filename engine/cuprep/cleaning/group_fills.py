@@ -15,6 +15,7 @@ from cuprep.tables.gaps import absolute
 from cuprep.transformation.categories import positions_among
 from cuprep.transformation.found import found_in
 from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
+from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, backend_of
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -39,19 +40,24 @@ class Sums(NamedTuple):
     counts: np.ndarray
     totals: np.ndarray
     origin: float
+    low: float  # rounding must not take a mean out of range, or a constant column would vary
+    high: float
 
     def regrouped(self, places: np.ndarray, n_groups: int) -> "Sums":
         counts, totals = (np.bincount(places, x, n_groups) for x in (self.counts, self.totals))
-        return Sums(counts, totals, self.origin)
+        return self._replace(counts=counts, totals=totals)
 
     def merge(self, other: Self) -> "Sums":
-        totals = other.totals + other.counts * (other.origin - self.origin)
-        return Sums(self.counts + other.counts, self.totals + totals, self.origin)
+        step = other.origin - self.origin
+        totals = self.totals + (other.totals + other.counts * step)
+        low, high = min(self.low, other.low + step), max(self.high, other.high + step)
+        return Sums(self.counts + other.counts, totals, self.origin, low, high)
 
     def fills(self, n_rows: int, n_groups: int) -> Fills:
         n_values = self.counts.sum()
         with np.errstate(invalid="ignore"):
             mean, means = self.totals.sum(keepdims=True) / n_values, self.totals / self.counts
+        mean, means = (x.clip(self.low, self.high) for x in (mean, means))
         overall = Fill(absolute(mean, self.origin).item(), n_rows - int(n_values), "mean")
         return from_centres(overall, means, self.origin)
 
@@ -99,9 +105,9 @@ def places_of(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.append(0, positions_among(labels, known) + 1)
 
 
-def sums_of(X: Matrix, grouping: Grouping) -> list[Sums]:
+def sums_of(X: Matrix, summary: Moments, grouping: Grouping) -> list[Sums]:
     counts, totals = group_totals(X, grouping)
-    return list(map(Sums, counts.T, totals.T, X.origin))
+    return list(map(Sums, counts.T, totals.T, X.origin, summary.low, summary.high))
 
 
 def pairs_of(table: Table, j: int, grouping: Grouping, strategy: str) -> Pairs:

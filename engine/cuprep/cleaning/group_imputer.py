@@ -180,12 +180,12 @@ class GroupImputer(Imputer, public=True):
             summary = fills.summary_of(table, X, whole)
             grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
             if self.strategy == "mean":
-                sums = group_fills.sums_of(X, grouping)
+                sums = group_fills.sums_of(X, summary, grouping)
                 return {j: sums[places[j]] for j in columns}, {}
             overall = fills.centres_of(X, summary, self.strategy)
             methods, centres = {overall[places[j]].method for j in columns}, {}
             if "mean" in methods:
-                centres["mean"] = group_means(X, grouping)
+                centres["mean"] = group_means(X, grouping).clip(summary.low, summary.high)
             if "median" in methods:
                 centres["median"] = group_quantiles(X, grouping, 0.5)[0]
         found = {}

@@ -48,7 +48,8 @@ class FrameTable(Table):
         self._frame = data.to_frame() if self.is_column else data
         self.native, self.shape = data.to_native(), self._frame.shape
         self.library = self._frame.implementation.name.lower()
-        self.names = list(self._frame.columns)
+        self._titles = self._frame.columns
+        self.names = list(self._titles)
         self._values: dict[int, Array] = {}  # a column with nulls is copied, and should be once
 
     @cached_property
@@ -210,7 +211,7 @@ class FrameTable(Table):
     def _columns_of(self, part: Part) -> Sequence[Any]:
         """Native ones: polars would read narwhals' through Arrow, and lose an `Enum`."""
         if isinstance(part, int):
-            return [self._frame.get_column(self._frame.columns[part]).to_native()]
+            return [self._frame.get_column(self._titles[part]).to_native()]
         if isinstance(part, Native):
             return [part.series]
         if isinstance(part, Labelled):

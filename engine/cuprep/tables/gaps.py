@@ -73,8 +73,12 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
 
 def _check_times(time_type: TimeType, values: np.ndarray) -> None:
     """Libraries would shift or cut such times in silence. NumPy's times stand for UTC."""
-    given = [x for x in values if not cells.is_missing(x)]
-    if time_type == "date" and any(map(cells.has_time_of_day, given)):
+    if values.dtype.kind == "M":
+        given, has_time = [], bool((values > values.astype("M8[D]")).any())
+    else:
+        given = [x for x in values if not cells.is_missing(x)]
+        has_time = any(map(cells.has_time_of_day, given))
+    if time_type == "date" and has_time:
         raise ValueError("the column holds dates, with no time of day")
     is_zoned = time_type == "zoned"
     if any(isinstance(x, datetime) and (x.tzinfo is not None) != is_zoned for x in given):

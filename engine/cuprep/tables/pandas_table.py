@@ -92,6 +92,10 @@ class PandasTable(Table):
         return list(np.asarray(dtype.categories)) if getattr(dtype, "ordered", False) else None
 
     def block(self) -> Array | None:
+        return self._block
+
+    @cached_property
+    def _block(self) -> Array | None:
         if not self._is_plain:
             return None
         if self.is_column:
@@ -178,7 +182,10 @@ class PandasTable(Table):
             new = pandas.Series(cells.as_text(labels), dtype=old.dtype)
         elif labels.dtype.kind == "M" and (zone := getattr(old.dtype, "tz", None)):
             new = new.dt.tz_localize("UTC").dt.tz_convert(zone)
-        column[where] = new.iloc[0] if len(new) == 1 else new.to_numpy(object)
+        if len(new) == 1:
+            column[where] = new.iloc[0]
+        else:
+            column[where] = new.array if new.dtype == column.dtype else new.to_numpy(object)
         return Native(pandas.Series(column, copy=False))
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:

@@ -20,7 +20,7 @@ _TASK_CELLS = 2**20
 def _blocks(X: Matrix, most: int) -> list[slice]:
     if X.n_rows * X.n_columns <= _FEW_CELLS:
         return [slice(0, X.n_columns)]
-    return spans(X.n_columns, max(1, most) if X.order == "C" else 1)
+    return spans(X.n_columns, max(1, most if X.order == "C" else _FEW_CELLS // X.n_rows))
 
 
 def _readable(X: Matrix, columns: slice) -> tuple[Matrix, int]:
@@ -55,10 +55,10 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
     step = max(_TASK_CELLS // X.n_columns, 64 * n_groups, 2**14)
 
     def add_up(rows: slice) -> np.ndarray:
-        out = np.empty((2, X.n_columns, n_groups))
+        stretch, out = X.rows(rows), np.empty((2, X.n_columns, n_groups))
 
         def block(columns: slice) -> None:
-            part, first = _readable(X.rows(rows), columns)
+            part, first = _readable(stretch, columns)
             sums = np.zeros((n_groups, 2, columns.stop - columns.start))
             _add_up(runs_of(part), first, codes[rows], sums)
             out[:, columns] = sums.transpose(1, 2, 0)

@@ -104,3 +104,20 @@ def test_a_batch_of_another_type_leaves_the_fit_as_it_was(backend):
 def test_a_column_of_infinities_is_named_with_no_warning(backend):
     with pytest.raises(ValueError, match="column 1 has infinite"):
         GroupImputer(0).fit(np.array([[0, np.inf]]))
+
+
+@pytest.mark.parametrize("strategy", ["mean", "auto"])
+def test_a_constant_column_stays_constant(backend, strategy):
+    X = np.column_stack([np.arange(2000) % 2, np.full(2000, 0.1)])
+    X[:3, 1], X[0, 0] = nan, nan
+    assert set(GroupImputer(0, strategy).fit_transform(X)[:, 1]) == {0.1}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+def test_a_short_and_wide_frame(rng, library, strategy):
+    X = pd.DataFrame(rng.normal(size=(700, 100))).add_prefix("c")
+    X = X.mask(X > 1).assign(c0=np.arange(700) % 3)
+    result = GroupImputer("c0", strategy).fit_transform(frame(library, X.to_dict("list")))
+    expected = X.fillna(X.groupby("c0").transform(strategy))
+    assert_allclose([cells(result[name]) for name in X], expected.T)
