@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuprep.tables import arrow, cells
-from cuprep.tables.table import Kind, Labelled, Native, Part, Table
+from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -77,6 +77,14 @@ class PandasTable(Table):
             return np.isnan(self.values(j))
         return np.asarray(self._series[j].array.isna())
 
+    def time_type(self, j: int) -> TimeType | None:
+        dtype = self._dtypes[j]
+        if hasattr(dtype, "pyarrow_dtype"):
+            return arrow.time_type(dtype.pyarrow_dtype)
+        if dtype.kind != "M":
+            return None
+        return "zoned" if getattr(dtype, "tz", None) else "naive"
+
     def declared_order(self, j: int) -> list[Any] | None:
         dtype = self._dtypes[j]
         if hasattr(dtype, "pyarrow_dtype"):
@@ -84,6 +92,10 @@ class PandasTable(Table):
         return list(np.asarray(dtype.categories)) if getattr(dtype, "ordered", False) else None
 
     def block(self) -> Array | None:
+        return self._block
+
+    @cached_property
+    def _block(self) -> Array | None:
         if not self._is_plain:
             return None
         if self.is_column:
@@ -157,7 +169,7 @@ class PandasTable(Table):
         pandas, old = self._pandas, self._series[j]
         if old.dtype == object:
             column = old.to_numpy(object, copy=True)
-            column[where] = cells.objects(labels)
+            column[where] = cells.like(column[~where], labels)
             return Native(pandas.Series(column, dtype=object, copy=False))
         if hasattr(old.dtype, "pyarrow_dtype"):
             column = arrow.with_labels(old.array.__arrow_array__(), where, labels)
@@ -170,7 +182,10 @@ class PandasTable(Table):
             new = pandas.Series(cells.as_text(labels), dtype=old.dtype)
         elif labels.dtype.kind == "M" and (zone := getattr(old.dtype, "tz", None)):
             new = new.dt.tz_localize("UTC").dt.tz_convert(zone)
-        column[where] = new.iloc[0] if len(new) == 1 else new.to_numpy(object)
+        if len(new) == 1:
+            column[where] = new.iloc[0]
+        else:
+            column[where] = new.array if new.dtype == column.dtype else new.to_numpy(object)
         return Native(pandas.Series(column, copy=False))
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:

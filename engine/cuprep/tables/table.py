@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
 Kind = Literal["numeric", "text", "other"]
+TimeType = Literal["date", "naive", "zoned"]
 
 _LONG = 2**17  # rows
 _LEAST_SQUARES = 1e-290
@@ -82,6 +83,14 @@ class Table(ABC):
     @abstractmethod
     def gaps(self, j: int) -> Array:
         """Which cells of a column are missing, on the table's own device."""
+
+    def time_type(self, j: int) -> TimeType | None:
+        """What a column's type says of its points in time. Objects say nothing."""
+        return None
+
+    def without_gaps(self, columns: Sequence[int]) -> Any:
+        """The rows that are whole in these columns, if the library has a fast way. Else None."""
+        return None
 
     def declared_order(self, j: int) -> list[Any] | None:
         """The categories of a column whose type puts them in order."""
@@ -161,9 +170,9 @@ class Table(ABC):
                 summary.squares < np.inf
             )
         else:
-            faults["spans more than float64 holds: rescale it"] = (
-                summary.high / 2 - summary.low / 2 > _HALF_MAX
-            )
+            with np.errstate(invalid="ignore"):  # infinity is reported above
+                half_range = summary.high / 2 - summary.low / 2
+            faults["spans more than float64 holds: rescale it"] = half_range > _HALF_MAX
         if for_squares and (summary.squares < _LEAST_SQUARES).any():
             with np.errstate(invalid="ignore", over="ignore"):
                 tiny = (summary.squares < _LEAST_SQUARES) & ~summary.is_constant
