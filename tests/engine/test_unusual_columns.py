@@ -131,3 +131,9 @@ def test_inverse_pca_restores_labels_and_minds_their_order(rng):
     pd.testing.assert_index_equal(pca.inverse_transform(scores).columns, labels)
     with pytest.raises(ValueError, match="order"):
         pca.inverse_transform(scores[["pca1", "pca0"]])
+
+
+def test_an_arrow_table_from_pandas_goes_back_to_pandas():
+    table = pa.table(pd.DataFrame({"n": pd.array([1, 2, 4], "Int64"), "kind": list("abc")}))
+    scaled = cuprep.MaxAbsScaler(columns="numeric").fit_transform(table)
+    assert scaled.to_pandas()["n"].tolist() == [0.25, 0.5, 1]

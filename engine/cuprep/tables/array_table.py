@@ -96,7 +96,9 @@ class ArrayTable(Table):
 
     def take(self, rows: Array) -> Self:
         rows = namespace(self.native).asarray(rows) if is_on_gpu(self.native) else to_host(rows)
-        return type(self)(self.native[rows], self._source)
+        is_quicker = self.native.flags.c_contiguous and rows.dtype != bool  # else `take` copies all
+        taken = self.native.take(rows, axis=0) if is_quicker else self.native[rows]
+        return type(self)(taken, self._source)
 
     def as_floats(self) -> "ArrayTable":
         """The table as float64, if it holds other numbers and that rounds none of them."""

@@ -196,9 +196,11 @@ class FrameTable(Table):
         )
         if nullable := [old.name for old in olds if old.null_count()]:
             new = new.with_columns(nw.col(nullable).fill_nan(None))
-        return (
-            new if columns is None else self._frame.with_columns(new.iter_columns())
-        ).to_native()
+        if columns is None:
+            return new.to_native()
+        whole = self._frame.with_columns(new.iter_columns()).to_native()
+        # Arrow's metadata would tell pandas to read the new columns in their old types.
+        return whole.replace_schema_metadata() if self.library == "pyarrow" else whole
 
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
         titles = self._frame.columns if names is None else list(map(str, names))
