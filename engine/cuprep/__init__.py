@@ -32,12 +32,18 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.cleaning.values.cleaner import ValueCleaner as ValueCleaner
     from cuprep.clustering.kmeans import KMeans as KMeans
     from cuprep.clustering.kohonen import KohonenNetwork as KohonenNetwork
+    from cuprep.integration.matching import match_schemas as match_schemas
+    from cuprep.integration.redundancy import RedundancyFilter as RedundancyFilter
+    from cuprep.integration.sources import integrate as integrate
     from cuprep.reduction.pca import PCA as PCA
     from cuprep.statistics.association import correlation as correlation
     from cuprep.statistics.association import covariance as covariance
     from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix
     from cuprep.statistics.chi_square import chi2_test as chi2_test
     from cuprep.statistics.chi_square import contingency_table as contingency_table
+    from cuprep.statistics.description import describe as describe
+    from cuprep.statistics.information import entropy as entropy
+    from cuprep.statistics.information import information_gain as information_gain
     from cuprep.transformation.hierarchy import ConceptHierarchy as ConceptHierarchy
     from cuprep.transformation.kbins import KBinsDiscretizer as KBinsDiscretizer
     from cuprep.transformation.one_hot import OneHotEncoder as OneHotEncoder

@@ -89,6 +89,12 @@ CATALOGUE = {
     "ValueCleaner": Entry(
         "cuprep.cleaning.values.cleaner", host_steps=("reading and cleaning text",)
     ),
+    "describe": Entry("cuprep.statistics.description"),
+    "entropy": Entry("cuprep.statistics.information"),
+    "information_gain": Entry("cuprep.statistics.information"),
+    "match_schemas": Entry("cuprep.integration.matching"),
+    "integrate": Entry("cuprep.integration.sources"),
+    "RedundancyFilter": Entry("cuprep.integration.redundancy"),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

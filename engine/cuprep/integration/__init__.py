@@ -1,0 +1,1 @@
+"""Matching schemas, joining sources, and dropping redundant columns."""
