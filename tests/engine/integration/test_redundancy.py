@@ -78,7 +78,7 @@ def test_rare_flags(backend):
 
 
 @pytest.mark.parametrize("n_rows", [1, 40, 360])
-@pytest.mark.parametrize("sentinel", [-999, 1e9])
+@pytest.mark.parametrize("sentinel", [-999, 1e9, 3e38])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_shared_outliers_and_sentinels(backend, abc, n_rows, sentinel, dtype):
     abc[:, :n_rows] = sentinel

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from cuprep.integration.redundant.chance import SPARE_ROWS
-from cuprep.integration.redundant.columns import Columns, pairs_of
+from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
 from cuprep.regression import COLLINEAR
 from cuprep_kernels.affine import coefficients, tile
 from cuprep_kernels.moments import Moments, moments
@@ -17,7 +17,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _MOST_UNEXPLAINED = 1e-4  # of a column's variance, however coarsely it is rounded
-_ROUNDINGS = 4
+_ROUNDINGS = 2
 _SOLVER_ERROR = 1e-10  # of a column's range
 _PROBE_ROWS = 256
 _PANEL = 96
@@ -146,23 +146,36 @@ class Combinations:
             return False
 
         X = columns.some(which, self._rows(j))
-        xp, line = X.xp, coefficients(X, summary.mean)
-
-        def gradient(chunk: Matrix) -> Array:
-            centred = tile(chunk, line, np.dtype(np.float64))
-            return (centred @ xp.asarray(weights)) @ centred
-
         # The normal equations square the condition number, and one step on the rows undoes that.
-        missed = to_host(reduce_rows(gradient, operator.iadd, X, tiled=True)) / spreads
+        missed = _gradient(X, summary.mean, weights) / spreads
         weights[:-1] -= np.linalg.solve(inner, missed[:-1]) / spreads[:-1]
+        return _is_level(X, weights, rounding, [columns.bulk(i) for i in which.tolist()])
 
-        # The allowance comes from a row's own values and the bulk, so an outlier widens no other's.
-        low, high = np.array([columns.bulk(i)[:2] for i in which.tolist()]).T
-        floor = np.abs(weights) @ (rounding * np.maximum(high, -low) + _SOLVER_ERROR * (high - low))
 
-        def has_misfit(chunk: Matrix) -> bool:
-            centred = tile(chunk, line, np.dtype(np.float64))
-            allowed = xp.abs(centred) @ xp.asarray(np.abs(weights) * rounding) + float(floor)
-            return bool((xp.abs(centred @ xp.asarray(weights)) > allowed).any())
+def _gradient(X: Matrix, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each column's product with the residual `(X - mean) @ weights`."""
+    line, weights = coefficients(X, mean), X.xp.asarray(weights)
 
-        return not reduce_rows(has_misfit, operator.or_, X, tiled=True)
+    def partial(chunk: Matrix) -> Array:
+        centred = tile(chunk, line, np.dtype(np.float64))
+        return (centred @ weights) @ centred
+
+    return to_host(reduce_rows(partial, operator.iadd, X, tiled=True))
+
+
+def _is_level(X: Matrix, weights: np.ndarray, rounding: np.ndarray, bulks: list[Bulk]) -> bool:
+    """Whether one constant lies within every row's rounding of `X @ weights`.
+
+    Rows are measured from the bulk, not the mean, so an outlier widens no other row's allowance.
+    """
+    xp, (low, high) = X.xp, np.array([(bulk.low, bulk.high) for bulk in bulks]).T
+    line = coefficients(X, low)
+    floor = np.abs(weights) @ (rounding * np.maximum(high, -low) + _SOLVER_ERROR * (high - low))
+    slopes, weights = xp.asarray(np.abs(weights) * (rounding + _SOLVER_ERROR)), xp.asarray(weights)
+
+    def partial(chunk: Matrix) -> np.ndarray:
+        centred = tile(chunk, line, np.dtype(np.float64))
+        sums, allowed = centred @ weights, xp.abs(centred) @ slopes
+        return np.array([float((sums - allowed).max()), float((-sums - allowed).max())])
+
+    return bool(reduce_rows(partial, np.maximum, X, tiled=True).sum() <= 2 * floor)
