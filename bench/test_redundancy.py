@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 import cuprep
@@ -19,8 +21,7 @@ def upper_triangle(correlations):
 
 
 def pandas_filter(X):
-    X = np.asarray(X)
-    return upper_triangle(pd.DataFrame(X[: len(X) // PANDAS_SHARE]).corr())
+    return upper_triangle(pd.DataFrame(np.asarray(X)).corr())
 
 
 def reference(X):
@@ -33,7 +34,7 @@ FILTER = Work(
     lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
     reference,
     peers={
-        "pandas": Contender(pandas_filter, scale=PANDAS_SHARE),
+        "pandas": pandas_filter,
         "NumPy": lambda X: upper_triangle(np.corrcoef(np.asarray(X), rowvar=False)),
     },
     limit=limits.column_products,
@@ -41,7 +42,9 @@ FILTER = Work(
 
 
 def test_redundancy_filter(compare, tables):
-    compare(FILTER, with_copies(tables.measurements(500_000, 64)))
+    share = Contender(lambda X: pandas_filter(X[: len(X) // PANDAS_SHARE]), scale=PANDAS_SHARE)
+    work = replace(FILTER, peers={**FILTER.peers, "pandas": share})
+    compare(work, with_copies(tables.measurements(500_000, 64)))
 
 
 def test_redundancy_filter_widely(sweep, tables):

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.utils import estimator_checks
 
-from cuprep import RedundancyFilter
+from cuprep import RedundancyFilter, config_context
 from tests.engine.containers import LIBRARIES, cells, frame, library_of, names_of
 
 pd = pytest.importorskip("pandas")
@@ -118,6 +118,13 @@ def test_coarse_float32_is_no_combination(backend, abc):
 def test_combinations_with_gaps(backend, abc):
     a, b, c = map(with_gaps, abc, [slice(20), slice(10, 30), slice(25, None)])
     assert dropped(backend, c, a, b, a + b) == [3]
+
+
+def test_a_small_memory_limit_changes_nothing(backend, abc):
+    a, b = abc[0], with_gaps(abc[1], slice(9))
+    X = pd.DataFrame({"a": a, "b": pd.array(b), "c": a + b, "d": -a, "e": (abc[2] * 9).astype(int)})
+    with config_context(memory_limit=4000):
+        assert list(RedundancyFilter().fit(X).dropped_) == ["c", "d"]
 
 
 def test_large_integers(backend, rng):

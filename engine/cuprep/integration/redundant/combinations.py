@@ -20,22 +20,23 @@ _MOST_UNEXPLAINED = 1e-4  # of a column's variance, however coarsely it is round
 _ROUNDINGS = 2
 _SOLVER_ERROR = 1e-10  # of a column's range
 _PROBE_ROWS = 256
-_PANEL = 96
+_PANEL = 64
 
 
 class Span:
     """The span of a growing set of columns, over rows in which all of them have values.
 
-    This is a Cholesky factorisation that skips columns. Its updates wait until they fill a
-    panel, so a wide table costs matrix products where the sweep operator would cost passes.
+    This is a Cholesky factorisation that skips columns. It brings a panel of rows up to date at
+    once, so a wide table costs matrix products where the sweep operator would cost passes.
     """
 
     def __init__(self, members: np.ndarray, summary: Moments, correlations: np.ndarray) -> None:
         self.members, self.summary, self.correlations = members, summary, correlations
-        self._left, self._factor = correlations.copy(), np.zeros(correlations.shape)
+        self._left, self._factor = correlations.diagonal().copy(), np.zeros(correlations.shape)
         self._basis: list[int] = []
         self._room = summary.n_values[0] - 1 - SPARE_ROWS
-        self._n_seen = self._n_applied = 0
+        self._panel = correlations[:_PANEL]
+        self._n_seen = self._panel_start = self._panel_rank = 0
 
     def reach(self, j: int, is_kept: np.ndarray) -> int:
         """Take in the kept columns before `j`, and give its place among the members."""
@@ -47,8 +48,7 @@ class Span:
         return place
 
     def unexplained(self, k: int) -> float:
-        waiting = self._factor[self._n_applied : len(self._basis), k]
-        return max(float(self._left[k, k] - waiting @ waiting), 0.0)
+        return max(float(self._left[k]), 0.0)
 
     def terms(self, k: int) -> list[int]:
         """The members whose part in the fit of member `k` is more than its error."""
@@ -63,13 +63,15 @@ class Span:
         if (share := self.unexplained(k)) <= COLLINEAR:
             return
         rank = len(self._basis)
-        waiting = self._factor[self._n_applied : rank, k:]
-        self._factor[rank, k:] = (self._left[k, k:] - waiting[:, 0] @ waiting) / math.sqrt(share)
+        if k >= self._panel_start + len(self._panel):
+            done = self._factor[:rank, k:]
+            self._panel = self.correlations[k : k + _PANEL, k:] - done[:, :_PANEL].T @ done
+            self._panel_start, self._panel_rank = k, rank
+        at, recent = k - self._panel_start, self._factor[self._panel_rank : rank, k:]
+        row = (self._panel[at, at:] - recent[:, 0] @ recent) / math.sqrt(share)
+        self._factor[rank, k:] = row
+        self._left[k:] -= row * row
         self._basis.append(k)
-        if len(waiting) + 1 == _PANEL:
-            panel = self._factor[self._n_applied : rank + 1, k:]
-            self._left[k:, k:] -= panel.T @ panel
-            self._n_applied = rank + 1
 
 
 class Combinations:
@@ -173,9 +175,10 @@ def _is_level(X: Matrix, weights: np.ndarray, rounding: np.ndarray, bulks: list[
     floor = np.abs(weights) @ (rounding * np.maximum(high, -low) + _SOLVER_ERROR * (high - low))
     slopes, weights = xp.asarray(np.abs(weights) * (rounding + _SOLVER_ERROR)), xp.asarray(weights)
 
-    def partial(chunk: Matrix) -> np.ndarray:
+    def partial(chunk: Matrix) -> Array:
         centred = tile(chunk, line, np.dtype(np.float64))
         sums, allowed = centred @ weights, xp.abs(centred) @ slopes
         return np.array([float((sums - allowed).max()), float((-sums - allowed).max())])
 
-    return bool(reduce_rows(partial, np.maximum, X, tiled=True).sum() <= 2 * floor)
+    ends: Array = reduce_rows(partial, np.maximum, X, tiled=True)
+    return bool(ends.sum() <= 2 * floor)
