@@ -16,9 +16,10 @@ class RedundancyFilter(Selector, public=True):
     """Drop each column that is constant, or that earlier kept columns already hold.
 
     A number goes if it is strongly correlated with one such column, or an exact linear
-    combination of several. A category goes if it is another under different labels. Nothing goes
-    for the sake of an identifier, a few rows or shared outliers, or if it has values where the
-    columns that would stand for it have gaps.
+    combination of several. A category goes if it is another under different labels, and so
+    does the later of a category and its integer code. Nothing goes for the sake of an identifier,
+    a few rows or shared outliers, or if it has values where the columns that would stand for it
+    have gaps.
 
     Parameters
     ----------
@@ -58,10 +59,12 @@ class RedundancyFilter(Selector, public=True):
         if self.categorical is not None:
             is_number[find_columns(table, self.categorical, "categorical")] = False
         reasons: dict[int, str] = {}
-        if numbers := np.flatnonzero(is_number).tolist():
-            reasons |= redundant_numbers(table, numbers, self.threshold)
+        needed: set[int] = set()
+        numbers = np.flatnonzero(is_number).tolist()
         if categories := np.flatnonzero(~is_number).tolist():
-            reasons |= redundant_categories(table, categories)
+            reasons, needed = redundant_categories(table, categories, numbers)
+        if numbers := [j for j in numbers if j not in reasons]:
+            reasons |= redundant_numbers(table, numbers, self.threshold, needed)
         if table.n_rows == 1:  # in which every column looks constant
             reasons = {}
         support = np.ones(table.n_columns, bool)

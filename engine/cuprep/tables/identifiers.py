@@ -14,8 +14,8 @@ def code_counts(codes: Array) -> np.ndarray:
 
 
 def is_identifier(counts: np.ndarray) -> bool:
-    """Whether a column with these `code_counts` has a label for every second value, and more.
+    """Whether a column with these `code_counts` has more labels than half its values, rounded up.
 
     Missing cells are left out, so a sparse column is judged by the values that it has.
     """
-    return bool(2 * np.count_nonzero(counts[1:]) > counts[1:].sum())
+    return bool(2 * np.count_nonzero(counts[1:]) > counts[1:].sum() + 1)

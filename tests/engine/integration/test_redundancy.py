@@ -66,6 +66,28 @@ def test_too_little_data(backend, rng, abc):
     assert dropped_names(a=list("xxyy"), b=list("ppqq")) == []
 
 
+@pytest.mark.parametrize("n_rows", [5, 6, 7, 8, 10, 20, 100])
+def test_small_plain_tables(backend, rng, n_rows):
+    a, x, y = np.arange(n_rows), *rng.normal(size=(2, n_rows))
+    b = np.resize([5, 3, 8, 1, 9, 2, 7], n_rows)
+    assert dropped(backend, a, 2 * a, 0 * a, b, a + b, a[::-1]) == [1, 2, 4, 5]
+    assert dropped(backend, x, a, y, x + y, 2 * y) == [3, 4]
+    assert dropped(backend, a, 2 * a + 0.01 * x) == dropped(backend, x, x + 0.001 * y) == [1]
+    for n_labels in (2, 3):
+        code = a % n_labels
+        city, land = np.array(list("xyz"))[code], np.array(list("qpr"))[code]
+        assert dropped_names(city=city, land=land, code=code + 1) == ["land", "code"]
+        assert dropped_names(code=code, city=city, twice=2 * code)[0] == "city"
+        assert dropped_names(city=city, price=np.array([20, 35, 90])[code]) == []
+
+
+def test_a_count_is_a_number_unless_named_as_an_identifier(rng):
+    rows = np.arange(100)
+    trend = 2 * rows + rng.normal(0, 5, 100)
+    assert dropped_names(x=rows, trend=trend) == ["trend"]
+    assert dropped_names(row_id=rows, trend=trend) == dropped_names(trend=trend, UserId=rows) == []
+
+
 def test_more_columns_than_rows(backend, rng):
     X = rng.normal(size=(300, 130))
     assert dropped(backend, *X, X[0] + X[110], -X[250]) == [300, 301]
@@ -161,9 +183,9 @@ def test_titanic(backend, shared_data):
     }
 
 
-def test_adults_years_of_education_stay_unless_called_a_code(shared_data):
+def test_adults_years_of_education_are_a_code(shared_data):
     X = pd.read_csv(shared_data / "adult.data.gz", header=None)
-    assert RedundancyFilter().fit(X).dropped_ == {}
+    assert list(RedundancyFilter().fit(X).dropped_) == [4]
     assert list(RedundancyFilter(categorical=[4]).fit(X).dropped_) == [4]
 
 

@@ -11,22 +11,56 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 
-def redundant_categories(table: Table, columns: list[int]) -> dict[int, str]:
-    reasons, needed = {}, needed_evidence(len(columns))
+def redundant_categories(
+    table: Table, columns: list[int], numbers: list[int]
+) -> tuple[dict[int, str], set[int]]:
+    """The reasons for drops, and the columns that stand for the dropped ones.
+
+    Of the `numbers`, those that could be a category's code take part.
+    """
+    reasons = {}
+    twins: dict[int, int] = {}
     alike: dict[bytes, list[tuple[int, Array]]] = {}
     with coded(table, columns=columns) as (all_codes, _):
-        for j, codes in zip(columns, all_codes, strict=True):
-            counts = code_counts(codes)
-            sizes = np.sort(counts[counts > 0])
-            if len(sizes) == 1:
+        counted = {
+            j: (codes, code_counts(codes)) for j, codes in zip(columns, all_codes, strict=True)
+        }
+        for j, (_, counts) in list(counted.items()):
+            if np.count_nonzero(counts) == 1:
                 reasons[j] = reason_if_constant(table.n_rows - counts[0])
-            elif not is_identifier(counts) and _splits(sizes) >= needed:
+            if j in reasons or is_identifier(counts):
+                del counted[j]
+        n_labels = set()
+        for j, (codes, counts) in counted.items():
+            if _splits(sizes := _sizes(counts)) >= needed_evidence(len(counted)):
                 alike.setdefault(sizes.tobytes(), []).append((j, codes))
+                n_labels.add(int(np.count_nonzero(counts[1:])))
+        for j in _possible_codes(table, numbers, n_labels):
+            with coded(table, columns=[j]) as ([codes], _):
+                if group := alike.get(_sizes(code_counts(codes)).tobytes()):
+                    group.append((j, codes.copy()))
         for group in alike.values():
             if len(group) > 1:
-                for j, i in _twins(group).items():
-                    reasons[j] = f"the same categories as {table.label(i)}"
-    return reasons
+                twins |= _twins(sorted(group, key=lambda member: member[0]))
+    twins = {j: i for j, i in twins.items() if i in counted or j in counted}
+    reasons |= {j: f"the same categories as {table.label(i)}" for j, i in twins.items()}
+    return reasons, set(twins.values())
+
+
+def _sizes(counts: np.ndarray) -> np.ndarray:
+    return np.sort(counts[counts > 0])
+
+
+def _possible_codes(table: Table, numbers: list[int], n_labels: set[int]) -> list[int]:
+    """The columns whose range holds just as many whole numbers as some category has labels."""
+    if not numbers or not n_labels:
+        return []
+    with table.numbers(len(numbers), columns=numbers, allow_missing=True) as X:
+        summary = table.summary(X, columns=numbers, allow_missing=True)
+    ends = zip(numbers, summary.low.tolist(), summary.high.tolist(), strict=True)
+    return [
+        j for j, low, high in ends if low < high and low % 1 == 0 and high - low + 1 in n_labels
+    ]
 
 
 def _splits(sizes: np.ndarray) -> float:

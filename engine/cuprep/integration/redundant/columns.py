@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.integration.redundant.chance import needed_evidence, orderings
+from cuprep.integration.redundant.chance import orderings
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -25,8 +25,14 @@ class Bulk(NamedTuple):
 
     low: float
     high: float
-    evidence: float  # the most that a match of these values can give
+    shuffles: float  # the log of the number of their orders
+    n_distinct: int
+    detail: float  # the log of the number of values that their range holds at their finest step
     is_serial: bool  # whole numbers that never repeat, though so crowded that some should
+
+    def evidence(self, n_terms: int) -> float:
+        """What it says that a fit of so many terms matches these values."""
+        return max(self.shuffles, (self.n_distinct - 1 - n_terms) * self.detail)
 
 
 class Pairs(NamedTuple):
@@ -52,7 +58,6 @@ class Columns:
     def __init__(self, X: Matrix, summary: Moments, epsilons: np.ndarray) -> None:
         self.X, self.summary, self.epsilons = X, summary, epsilons
         self.pairs = pairs_of(X, summary)
-        self.needed_evidence = needed_evidence(X.n_columns)
         # Entry (i, j) says that column i has a value wherever column j has one.
         self.covers = self.pairs.counts == summary.n_values
         self._bulks: dict[int, Bulk] = {}
@@ -93,12 +98,14 @@ def _bulk_of(ordered: Array) -> Bulk:
         and bool((xp.rint(distinct) == distinct).all())
     )
     if last > 1:
-        inset = math.ceil(last / 4)
+        inset = max(last // 4, 1)
         lower, upper = float(distinct[inset]), float(distinct[last - inset])
         reach = _REACH * (upper - lower or min(lower - low, high - upper))
         low, high = max(low, lower - reach), min(high, upper + reach)
     if last >= _MANY:  # half of them lie between the quartiles
-        return Bulk(low, high, math.lgamma(last // 2), is_serial)
+        return Bulk(low, high, math.lgamma(last // 2), last // 2, math.log(last // 2), is_serial)
     inside = distinct[(distinct >= low) & (distinct <= high)]
     counts = xp.searchsorted(ordered, inside, "right") - xp.searchsorted(ordered, inside)
-    return Bulk(low, high, orderings(to_host(counts)), is_serial)
+    levels, shuffles = to_host(inside).astype(np.float64), orderings(to_host(counts))
+    detail = math.log(np.ptp(levels) / np.diff(levels).min() + 1) if shuffles else 0.0
+    return Bulk(low, high, shuffles, len(levels), detail, is_serial)

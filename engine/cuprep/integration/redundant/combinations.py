@@ -6,7 +6,7 @@ import operator
 import numpy as np
 from scipy import linalg
 
-from cuprep.integration.redundant.chance import SPARE_ROWS
+from cuprep.integration.redundant.chance import needed_evidence, needed_rows
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
 from cuprep.regression import COLLINEAR
 from cuprep_kernels.affine import coefficients, tile
@@ -34,7 +34,7 @@ class Span:
         self.members, self.summary, self.correlations = members, summary, correlations
         self._left, self._factor = correlations.diagonal().copy(), np.zeros(correlations.shape)
         self._basis: list[int] = []
-        self._room = summary.n_values[0] - 1 - SPARE_ROWS
+        self._room = summary.n_values[0] - 2  # with one more, the span would hold every column
         self._panel = correlations[:_PANEL]
         self._n_seen = self._panel_start = self._panel_rank = 0
 
@@ -93,9 +93,23 @@ class Combinations:
     def _search(self, j: int, is_kept: np.ndarray) -> list[int]:
         if self._is_ruled_out_early(j, is_kept):
             return []
-        span = self._span(j)
+        if terms := self._terms_in(self._span(j), j, is_kept):
+            return terms
+        # A table with few rows has kept columns that the span had no room for.
+        columns = self._columns
+        strengths = np.abs(columns.pairs.correlations[j]) * (columns.covers[:, j] & is_kept)
+        if 1 - strengths.max() ** 2 > _MOST_UNEXPLAINED:
+            return []
+        return self._terms_in(self._span_of(np.array([strengths.argmax(), j]), j), j, is_kept)
+
+    def _terms_in(self, span: Span, j: int, is_kept: np.ndarray) -> list[int]:
         place = span.reach(j, is_kept)
         if span.unexplained(place) > _MOST_UNEXPLAINED or not (terms := span.terms(place)):
+            return []
+        needed = needed_evidence(int(is_kept.sum()) + 1) + (len(terms) - 1) * math.log(2)
+        if span.summary.n_values[0] < needed_rows(len(terms)):
+            return []
+        if self._columns.bulk(j).evidence(len(terms)) < needed:
             return []
         return span.members[terms].tolist() if self._is_exact(span, terms, place) else []
 
@@ -120,15 +134,22 @@ class Combinations:
         columns, last = self._columns, int(self._last_alike[j])
         if (last, n_rows) not in self._spans:
             members = np.flatnonzero(columns.covers[: last + 1, j])
-            if (rows := self._rows(j)) is None:
-                summary = Moments._make(field[members] for field in columns.summary)
-                correlations = columns.pairs.correlations[np.ix_(members, members)]
-            else:
-                X = columns.some(members, rows[:n_rows])
-                summary = moments(X)
-                correlations = pairs_of(X, summary).correlations
-            self._spans[last, n_rows] = Span(members, summary, correlations)
+            self._spans[last, n_rows] = self._span_of(members, j, n_rows)
         return self._spans[last, n_rows]
+
+    def _span_of(self, members: np.ndarray, j: int, n_rows: int | None = None) -> Span:
+        """Over the rows in which column `j` has a value, or the first of them."""
+        columns, rows = self._columns, self._rows(j)
+        if rows is None:
+            summary = Moments._make(field[members] for field in columns.summary)
+            correlations = columns.pairs.correlations
+            is_all = len(members) == len(correlations)
+            return Span(
+                members, summary, correlations if is_all else correlations[np.ix_(members, members)]
+            )
+        X = columns.some(members, rows[:n_rows])
+        summary = moments(X)
+        return Span(members, summary, pairs_of(X, summary).correlations)
 
     def _is_exact(self, span: Span, terms: list[int], target: int) -> bool:
         columns, places = self._columns, [*terms, target]
@@ -143,11 +164,8 @@ class Combinations:
         noise = 4 * np.abs(weights) @ (rounding * sizes + math.sqrt(COLLINEAR) * spreads)
         if span.unexplained(target) > noise**2:
             return False
-        j = int(which[-1])
-        if columns.bulk(j).evidence < columns.needed_evidence + (len(terms) - 1) * math.log(2):
-            return False
 
-        X = columns.some(which, self._rows(j))
+        X = columns.some(which, self._rows(int(which[-1])))
         # The normal equations square the condition number, and one step on the rows undoes that.
         missed = _gradient(X, summary.mean, weights) / spreads
         weights[:-1] -= np.linalg.solve(inner, missed[:-1]) / spreads[:-1]

@@ -1,8 +1,15 @@
 """Numeric columns that are constant, strongly correlated, or combinations of others."""
 
+import re
+
 import numpy as np
 
-from cuprep.integration.redundant.chance import least_correlation, reason_if_constant
+from cuprep.integration.redundant.chance import (
+    least_correlation,
+    needed_evidence,
+    needed_rows,
+    reason_if_constant,
+)
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
 from cuprep.integration.redundant.combinations import Combinations
 from cuprep.tables import Table
@@ -12,24 +19,34 @@ from cuprep_kernels.runtime.transfer import dense
 from cuprep_kernels.scatter import require_room_for_pairs
 
 _NAMED_TERMS = 8
+_ROW_NUMBER = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|no|number|row|unnamed)($|[\W_]))|[a-z](Id|ID|No|Number)$"
+)
 
 
-def redundant_numbers(table: Table, positions: list[int], threshold: float) -> dict[int, str]:
-    """Columns are judged in their order, each against the earlier ones that are kept."""
+def redundant_numbers(
+    table: Table, positions: list[int], threshold: float, needed: set[int]
+) -> dict[int, str]:
+    """Columns are judged in their order, each against the earlier ones that are kept.
+
+    Those at the `needed` positions stand for a dropped category, so they stay.
+    """
     chosen = None if len(positions) == table.n_columns else positions
     reasons = {}
     with table.numbers(len(positions), columns=chosen, allow_missing=True) as X:
         require_room_for_pairs(X)
         summary = table.summary(X, columns=chosen, allow_missing=True)
         columns = Columns(X, summary, _epsilons(X))
-        partners, combinations = _partners(columns, threshold), Combinations(columns)
+        names = [str(table.names[j]) if table.names else "" for j in positions]
+        partners, combinations = _partners(columns, names, threshold), Combinations(columns)
         is_flat, is_kept = summary.is_constant, np.zeros(X.n_columns, bool)
         for j, position in enumerate(positions):
             if is_flat[j]:
                 if summary.n_values[j] in (0, X.n_rows):
                     reasons[position] = reason_if_constant(summary.n_values[j])
-            elif (found := partners[j] & is_kept).any():
-                i = int(found.argmax())
+            elif position in needed:
+                is_kept[j] = True
+            elif (i := _first_partner(columns, j, partners[j] & is_kept)) is not None:
                 r = columns.pairs.correlations[i, j]
                 reasons[position] = f"correlated with {table.label(positions[i])} (r = {r:.3f})"
             elif terms := combinations.terms_of(j, is_kept):
@@ -48,21 +65,52 @@ def _epsilons(X: Matrix) -> np.ndarray:
     return np.broadcast_to(np.maximum(each, np.finfo(np.float64).eps), X.n_columns)
 
 
-def _partners(columns: Columns, threshold: float) -> np.ndarray:
+def _partners(columns: Columns, names: list[str], threshold: float) -> np.ndarray:
     """Entry (j, i) says that the earlier column i can stand for column j."""
     correlations = columns.pairs.correlations
-    partners = np.tril((np.abs(correlations) > threshold) & columns.covers.T, -1)
+    partners = np.tril((correlations > threshold) | (correlations < -threshold), -1)
+    later, earlier = partners.nonzero()
+    partners[later, earlier] = columns.covers[earlier, later] & (
+        columns.summary.n_values[later] >= needed_rows(1)
+    )
     involved = np.flatnonzero(partners.any(axis=0) | partners.any(axis=1))
     if not len(involved):
         return partners
     trimmed, bulks = _without_outliers(columns, involved)
     counts, inner = pairs_of(trimmed, moments(trimmed))
-    needed, among = columns.needed_evidence, np.ix_(involved, involved)
-    is_sound = np.array([bulk.evidence >= needed and not bulk.is_serial for bulk in bulks])
+    n_varying, among = int((~columns.summary.is_constant).sum()), np.ix_(involved, involved)
+    is_sound = np.array(
+        [
+            bulk.evidence(1) >= needed_evidence(n_varying)
+            and not (bulk.is_serial and _ROW_NUMBER.search(names[j]))
+            for j, bulk in zip(involved, bulks, strict=True)
+        ]
+    )
     # Trimming the ends of a sound relation weakens it a little, so less is asked of what is left.
-    least = np.maximum(least_correlation(counts, needed), threshold**3)
+    least = np.maximum(least_correlation(counts, n_varying), threshold**3)
     partners[among] &= (inner * np.sign(correlations[among]) > least) & is_sound & is_sound[:, None]
     return partners
+
+
+def _first_partner(columns: Columns, j: int, is_partner: np.ndarray) -> int | None:
+    for i in np.flatnonzero(is_partner).tolist():
+        if not (_numbers_sorted_rows(columns, i, j) or _numbers_sorted_rows(columns, j, i)):
+            return int(i)
+    return None
+
+
+def _numbers_sorted_rows(columns: Columns, serial: int, other: int) -> bool:
+    """Whether one column only counts the rows of a table that is sorted by the other.
+
+    Sorted values stray from a line by many steps. Noise of even half a step breaks the order.
+    """
+    r, n_rows = columns.pairs.correlations[serial, other], columns.pairs.counts[serial, other]
+    if not columns.bulk(serial).is_serial or (1 - r * r) * n_rows**2 <= 2:
+        return False
+    xp, keys, values = columns.X.xp, columns.values(serial), columns.values(other)
+    is_whole = ~(xp.isnan(keys) | xp.isnan(values))
+    ordered = values[is_whole][xp.argsort(keys[is_whole])]
+    return bool((ordered[1:] >= ordered[:-1]).all() or (ordered[1:] <= ordered[:-1]).all())
 
 
 def _without_outliers(columns: Columns, which: np.ndarray) -> tuple[Matrix, list[Bulk]]:
