@@ -81,6 +81,16 @@ def test_small_plain_tables(backend, rng, n_rows):
         assert dropped_names(city=city, price=np.array([20, 35, 90])[code]) == []
 
 
+def test_five_rows_have_no_outliers_to_speak_of(backend):
+    a, b = np.array([[1, 10, 11, 12, 25], [7, 40, 2, 9, 8]])
+    assert dropped(backend, a, b, 2 * a, a + b) == [2, 3]
+
+
+def test_other_categories_do_not_hide_twins_in_a_small_table():
+    columns = {"a": "xyzxyz", "b": "pqpqpq", "c": "ppqppq", "d": "uvwuvw"}
+    assert dropped_names(**{name: list(text) for name, text in columns.items()}) == ["d"]
+
+
 def test_a_count_is_a_number_unless_named_as_an_identifier(rng):
     rows = np.arange(100)
     trend = 2 * rows + rng.normal(0, 5, 100)

@@ -30,15 +30,19 @@ def redundant_categories(
                 reasons[j] = reason_if_constant(table.n_rows - counts[0])
             if j in reasons or is_identifier(counts):
                 del counted[j]
-        n_labels = set()
         for j, (codes, counts) in counted.items():
-            if _splits(sizes := _sizes(counts)) >= needed_evidence(len(counted)):
-                alike.setdefault(sizes.tobytes(), []).append((j, codes))
-                n_labels.add(int(np.count_nonzero(counts[1:])))
+            alike.setdefault(_sizes(counts).tobytes(), []).append((j, codes))
+        n_labels = set()
+        for key, group in list(alike.items()):  # only columns with the same sizes can coincide
+            counts = counted[group[0][0]][1]
+            if _splits(_sizes(counts)) < needed_evidence(len(group)):
+                del alike[key]
+            else:
+                n_labels |= {int(np.count_nonzero(counted[j][1][1:])) for j, _ in group}
         for j in _possible_codes(table, numbers, n_labels):
             with coded(table, columns=[j]) as ([codes], _):
-                if group := alike.get(_sizes(code_counts(codes)).tobytes()):
-                    group.append((j, codes.copy()))
+                if peers := alike.get(_sizes(code_counts(codes)).tobytes()):
+                    peers.append((j, codes.copy()))
         for group in alike.values():
             if len(group) > 1:
                 twins |= _twins(sorted(group, key=lambda member: member[0]))

@@ -16,6 +16,7 @@ from cuprep_kernels.scatter import scatter
 from cuprep_kernels.scatter.pairwise import pairwise_scatter
 
 _REACH = 2  # interquartile ranges beyond a quartile
+_FEW_ROWS = 12  # whose quartiles are so unsure that the reach doubles
 _MANY = 256  # distinct values, which are evidence enough without their counts
 _EXPECTED_TIES = 3
 
@@ -100,7 +101,8 @@ def _bulk_of(ordered: Array) -> Bulk:
     if last > 1:
         inset = max(last // 4, 1)
         lower, upper = float(distinct[inset]), float(distinct[last - inset])
-        reach = _REACH * (upper - lower or min(lower - low, high - upper))
+        doubt = 1 + (_FEW_ROWS / len(ordered)) ** 2
+        reach = _REACH * doubt * (upper - lower or min(lower - low, high - upper))
         low, high = max(low, lower - reach), min(high, upper + reach)
     if last >= _MANY:  # half of them lie between the quartiles
         return Bulk(low, high, math.lgamma(last // 2), last // 2, math.log(last // 2), is_serial)
