@@ -1,0 +1,196 @@
+"""A bounded sample of each column, in a form that is the same for every container."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from cuprep.tables import Table, cells
+from cuprep.tables.array_table import ArrayTable
+from cuprep_kernels.runtime.transfer import to_host
+
+Family = Literal["number", "time", "text", "unknown"]
+
+_ROWS = 2**12
+_STEPS = 128  # of a distribution function
+_OUTLINE = 16  # slices of a distribution
+_CHARACTERS = 48  # of a text
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_BLANKS = {"", "na", "n/a", "nan", "null", "?"}
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
+
+
+class Distribution:
+    """Sorted values, of numbers or text, with their distribution function at a few steps."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = np.sort(values)
+        self._steps = self.values[:: len(values) // _STEPS + 1].copy()
+        self._heights = self._at(self._steps)
+
+    def _at(self, points: np.ndarray) -> np.ndarray:
+        return self.values.searchsorted(points, "right") / len(self.values)
+
+    def distance(self, other: "Distribution") -> float:
+        """Kolmogorov and Smirnov's."""
+        return max(
+            np.abs(a._heights - b._at(a._steps)).max() for a, b in [(self, other), (other, self)]
+        )
+
+
+@dataclass
+class Sample:
+    """A column's values that are not missing. Times are seconds, and text is in lower case."""
+
+    family: Family
+    values: np.ndarray  # sorted
+    is_mixed: bool = False  # text in which both numbers and words are common
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        return self.values[np.append(True, self.values[1:] != self.values[:-1])]
+
+    @cached_property
+    def distributions(self) -> list[Distribution]:
+        """Of the values, and for text of their lengths and their forms, such as `a-9`."""
+        if self.family != "text":
+            return [Distribution(self.values)]
+        forms = [re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", t)) for t in self.distinct.tolist()]
+        each = np.array(forms)[self.distinct.searchsorted(self.values)]
+        return list(map(Distribution, (self.values, np.strings.str_len(self.values), each)))
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        """A few numbers that lie close together for columns with like values."""
+        if self.family == "unknown":
+            return np.zeros(_OUTLINE)
+        if self.family == "text":
+            letters = self.values.astype("U8").view(np.uint32).reshape(-1, 8)
+            slots = (letters * np.arange(1, 9))[letters > 0] % 251 % _OUTLINE
+            return np.bincount(slots, minlength=_OUTLINE) / len(letters)
+        sums = np.append(0, np.arcsinh(self.values.astype(np.float64)).cumsum()) / len(self.values)
+        return np.diff(
+            np.interp(np.linspace(0, len(sums) - 1, _OUTLINE + 1), range(len(sums)), sums)
+        )
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.family == "text" or bool((self.values == np.rint(self.values)).all())
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """Between neighbouring values, in units of the least."""
+        gaps = np.diff(self.distinct)
+        return gaps / gaps.min() if len(gaps) else np.ones(1)
+
+    @cached_property
+    def is_scattered(self) -> bool:
+        """Whether the values fill no grid, so that another column would not share them by chance."""
+        if self.family == "text":
+            return True
+        return bool(
+            np.median(self._gaps) >= 3 or np.abs(self._gaps - self._gaps.round()).max() > 0.05
+        )
+
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether it counts in even steps, as row numbers and calendars do."""
+        if self.family == "text":
+            return False
+        counts = np.diff(self.values.searchsorted(self.distinct), append=len(self.values))
+        return bool(np.ptp(counts) <= 1 and self._gaps.max() < 1.2)
+
+    @cached_property
+    def is_commonplace(self) -> bool:
+        """Whether unrelated columns often look so: flags, small codes, counters, z-scores."""
+        values, n = self.values, len(self.values)
+        if len(self.distinct) == 1:
+            return True
+        if self.family != "number":
+            return self.family == "text" and np.strings.str_len(self.distinct).max() == 1
+        low, high, noise = values[0], values[-1], 2.5 / np.sqrt(n)
+        if (self.is_whole and low >= -1 and high <= 12) or values[n // 40] == values[-1 - n // 40]:
+            return True
+        is_even = np.abs((values - low) / (high - low) - np.linspace(0, 1, n)).max() < noise + 0.02
+        if n >= 20 and is_even and -noise < low / (high - low) < noise / 4 + 0.02:
+            return True
+        return bool(
+            n >= 20 and abs(values.mean()) < 2 * noise and abs(values.std() - 1) < 2 * noise
+        )
+
+
+def samples_of(table: Table) -> list[Sample]:
+    """From the same rows on every run, drawn from all over the table."""
+    if table.n_rows > _ROWS:
+        rows = np.random.default_rng(0).choice(table.n_rows, _ROWS, replace=False, shuffle=False)
+        table = table.take(np.sort(rows))
+    if table.gpu_data is not None:
+        table = ArrayTable(to_host(table.gpu_data))
+    return [_sample(table, j) for j in range(table.n_columns)]
+
+
+def _sample(table: Table, j: int) -> Sample:
+    try:
+        if table.kind(j) == "numeric":
+            return _of_numbers("number", np.ma.compressed(table.values(j)))
+        codes, labels = table.factorize(j)
+    except TypeError:  # lists and the like, which leave the name to go by
+        return Sample("unknown", np.empty(0))
+    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+    labels, counts = labels[counts > 0], counts[counts > 0]
+    if labels.dtype.kind in "mM":
+        spans = labels - np.datetime64(0, "s") if labels.dtype.kind == "M" else labels
+        return _of_numbers("time", (spans // np.timedelta64(1, "s")).repeat(counts))
+    return _of_labels(labels, counts)
+
+
+def _of_numbers(family: Family, values: np.ndarray) -> Sample:
+    """Fractions are rounded to float32, so that a column equals its own narrow copy."""
+    is_wide = not cells.fits_float(values)
+    values = values[np.abs(values) < np.float64(1e38)] if values.dtype.kind == "f" else values
+    values = np.sort(values).astype(np.longdouble if is_wide else np.float64)
+    if not len(values):
+        return Sample("unknown", values)
+    is_fine = values[-1] - values[0] < 1e-4 * abs(values[0])
+    if not is_fine and (values != np.rint(values)).any():
+        values = values.astype(np.float32).astype(np.float64)
+    return Sample(family, values)
+
+
+def _of_labels(labels: np.ndarray, counts: np.ndarray) -> Sample:
+    """Numbers or times if nearly all read as such, and otherwise text."""
+    texts = list(map(_text, labels.tolist()))
+    counts = counts * np.array([text not in _BLANKS for text in texts], bool)
+    if not counts.any():
+        return Sample("unknown", np.empty(0))
+    readers: dict[Family, Any] = {"number": _number, "time": _seconds}
+    shares = []
+    for family, read in readers.items():
+        values = np.array(list(map(read, texts))).repeat(counts)
+        shares.append(np.isfinite(values).mean())
+        if shares[-1] >= 0.9:
+            return _of_numbers(family, values)
+    clipped = np.array([text[:_CHARACTERS] for text in texts], f"U{_CHARACTERS}")
+    return Sample("text", np.sort(clipped.repeat(counts)), is_mixed=max(shares) >= 0.3)
+
+
+def _text(label: Any) -> str:
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    return text.strip().casefold()
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return _TRUTHS.get(text, np.nan)
+
+
+def _seconds(text: str) -> float:
+    found = _ISO_TIME.match(text.upper())
+    try:
+        return float(np.datetime64(found[0], "s").astype(np.int64)) if found else np.nan
+    except ValueError:
+        return np.nan

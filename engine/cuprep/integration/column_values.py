@@ -1,0 +1,71 @@
+"""What the values of two columns say about their being the same, in points of evidence."""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from cuprep.integration.column_samples import Sample
+
+_SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
+_SHORTLIST = 6  # partners of a column, by its values and again by its name
+_FEW_PAIRS = 2**11  # up to here, all are compared
+
+
+def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -> np.ndarray:
+    """Points for each pair. In wide tables, only the likeliest pairs are looked at closely."""
+    ours, theirs = (np.array([sample.family for sample in side]) for side in (left, right))
+    is_known = np.outer(ours != "unknown", theirs != "unknown")
+    is_comparable = (ours[:, None] == theirs) & is_known
+    is_mixed = np.logical_or.outer(*([s.is_mixed for s in side] for side in (left, right)))
+    points = np.where(is_comparable | is_mixed, _UNLIKE, _CLASHING) * is_known
+    if is_comparable.sum() > _FEW_PAIRS:
+        apart = cdist(*([s.outline for s in side] for side in (left, right)), "cityblock")
+        apart[~is_comparable] = np.inf
+        is_comparable &= _shortlisted(apart) | (_shortlisted(-names) & (names > 0))
+    for i, j in np.argwhere(is_comparable).tolist():
+        points[i, j] = _points(left[i], right[j])
+    return points
+
+
+def _shortlisted(apart: np.ndarray) -> np.ndarray:
+    """The least few of each row and of each column."""
+    chosen = np.zeros(apart.shape, bool)
+    for axis, size in enumerate(apart.shape):
+        least = np.argpartition(apart, min(_SHORTLIST, size) - 1, axis)
+        np.put_along_axis(chosen, least.take(range(min(_SHORTLIST, size)), axis), True, axis)
+    return chosen
+
+
+def _ramp(x: float, zero: float, one: float) -> float:
+    return min(max((x - zero) / (one - zero), 0), 1)
+
+
+def _points(a: Sample, b: Sample) -> float:
+    """Likeness of distribution or overlap, whichever says more, for what it is worth."""
+    size = 1 / (1 / len(a.values) + 1 / len(b.values))
+    distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
+    # Two samples of one source are about 0.87 / sqrt(size) apart, and hardly ever 0.2 or 2.
+    is_varied = min(len(a.distinct), len(b.distinct)) >= 30 and not (a.is_regular or b.is_regular)
+    if is_varied and distance * math.sqrt(size) < 0.2:
+        return _SAME_ROWS
+    fit = min(_ramp((distance - 0.01) * math.sqrt(size), 2.4, 1.6), _ramp(distance, 0.4, 0.2))
+    fit *= 1 if a.is_whole == b.is_whole else 0.5
+    power = _ramp(size, 10, 100) if a.family == "text" else _ramp(size, 4, 30)
+    if a.is_commonplace or b.is_commonplace:
+        return _UNLIKE * (1 - fit) + _COMMONPLACE * fit * power
+    overlap = _overlap(a, b)
+    return _UNLIKE * (1 - max(fit, overlap)) + _ALIKE * max(fit * power, overlap)
+
+
+def _overlap(a: Sample, b: Sample) -> float:
+    """From 0 to 1, by how many values of the one column the other holds, beyond chance."""
+    few, many = sorted((a.distinct, b.distinct), key=len)
+    if not (a.is_scattered and b.is_scattered) or len(few) < (2 if a.family == "text" else 3):
+        return 0
+    shared = np.count_nonzero(many.take(many.searchsorted(few), mode="clip") == few)
+    if shared < 2:
+        return 0
+    # A few shared values must be most of both columns. Dozens need only be a fair part of one.
+    share = shared / (len(few) if shared >= 10 else math.sqrt(len(few) * len(many)))
+    return _ramp(share, 0.1, 0.4) if shared >= 30 else _ramp(share, 0.3, 0.7)
