@@ -13,7 +13,8 @@ from scipy import sparse
 _IDENTICAL, _SAME_WORDS, _ABBREVIATED, _PARTLY = 9.0, 7.0, 4.5, 1.5
 _UNRELATED, _CONTRASTING, _OPPOSED = -1.0, -3.0, -9.0
 
-_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|untitled|)[\W_]*\d*", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|untitled|)[\s_:.-]*\d*", re.IGNORECASE)
+_SIGNS = str.maketrans({"#": " number ", "%": " pct ", "+": " plus ", "<": " lt ", ">": " gt "})
 _FILLERS = {"of", "the", "per"}
 _SYNONYMS = {
     word: group.split()[0]
@@ -29,6 +30,8 @@ _SYNONYMS = {
         "zip zipcode postcode",
         "phone telephone tel",
         "sex gender",
+        "latitude lat",
+        "longitude lon lng",
     )
     for word in group.split()
 }
@@ -48,6 +51,8 @@ _OPPOSITES = [
         "billing shipping",
         "origin destination",
         "source target",
+        "latitude longitude",
+        "length width height depth",
         "x y z",
     )
 ]
@@ -82,7 +87,7 @@ def _character_class(character: str) -> str:
 def _pieces(name: Hashable) -> list[str]:
     """Split at separators, digits and changes of case, with case and Latin accents dropped."""
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", str(name)))
-    text = text.replace("#", " number ").replace("%", " percent ")
+    text = re.sub("-$", " minus", text).translate(_SIGNS)
     cases = "".join("A" if c.isupper() else "a" if c.islower() else " " for c in text)
     for cut in reversed(list(re.finditer("(?<=a)A|(?<=A)A(?=aa)", cases))):
         text = f"{text[: cut.start()]} {text[cut.start() :]}"
@@ -104,6 +109,7 @@ def _words(name: Hashable) -> Words:
         return (str(name),) if is_year else ()
     pieces = _pieces(name)
     words = [_SYNONYMS.get(piece, piece) for piece in pieces if piece not in _FILLERS]
+    words = words or [str(name)]
     numbers = ".".join(word.lstrip("0") or "0" for word in words if word.isdigit())
     return (*(word for word in words if not word.isdigit()), *[numbers] * bool(numbers))
 
@@ -121,26 +127,29 @@ def _equal(left: list[str], right: list[str]) -> np.ndarray:
     return np.equal.outer([codes.get(t, -1) for t in left], [codes.get(t, -2) for t in right])
 
 
-def _abbreviates(short: str, long: str) -> bool:
-    """As `cust` does `customer`, and `dpt` does `department`."""
+def _kinship(short: str, long: str) -> int:
+    """2 for a likely abbreviation (`cust`, `dept`, `mgr`), 1 for a doubtful one, else 0."""
+    is_much_shorter = len(short) <= min(len(long) - 3, 4)
     if long.startswith(short):
-        return len(short) >= 3
+        return (len(short) >= 3) * (2 if is_much_shorter or long == f"{short}s" else 1)
+    if is_much_shorter and len(short) == 4 and long.startswith(short[:3]) and short[3] == long[-1]:
+        return 2
     rest = iter(long)
-    return len(short) >= 2 and not set(short[1:]) & set("aeiou") and all(c in rest for c in short)
+    is_skeleton = not set(short[1:]) & set("aeiou") and all(c in rest for c in short)
+    return is_skeleton * min(len(short) - 1, 2)
 
 
-def _word_links(ours: list[str], theirs: list[str]) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Which words are equal, and which are equal or abbreviate one another."""
-    equal = _equal(ours, theirs)
-    alike, by_initial = equal.copy(), defaultdict(list)
+def _word_links(ours: list[str], theirs: list[str]) -> np.ndarray:
+    """The kinship of each pair of words, and 3 for equal ones."""
+    links, by_initial = 3 * _equal(ours, theirs).astype(np.int8), defaultdict(list)
     for j, word in enumerate(theirs):
         if not word[0].isdigit():
             by_initial[word[0]].append((j, word))
     for i, word in enumerate(ours):
         for j, other in by_initial[word[0]]:
-            if _abbreviates(word, other) if len(word) < len(other) else _abbreviates(other, word):
-                alike[i, j] = True
-    return sparse.csr_array(equal, dtype=np.float32), sparse.csr_array(alike, dtype=np.float32)
+            if len(word) != len(other):
+                links[i, j] = _kinship(*sorted((word, other), key=len))
+    return links
 
 
 def _incidence(names: list[Words]) -> tuple[list[str], sparse.csr_array]:
@@ -159,17 +168,21 @@ def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
     (our_words, A), (their_words, B) = _incidence(ours), _incidence(theirs)
     our_sizes, their_sizes = A.sum(axis=1)[:, None], B.sum(axis=1)
 
-    def covered(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        return (A @ (links @ B.T).sign()).toarray(), ((A @ links).sign() @ B.T).toarray()
+    kinship = _word_links(our_words, their_words)
 
-    equal, alike = _word_links(our_words, their_words)
-    (n_equal, _), (n_ours, n_theirs) = covered(equal), covered(alike)
-    all_ours, all_theirs = n_ours == our_sizes, n_theirs == their_sizes
-    is_whole, shares_words = all_ours & all_theirs, n_ours > 0
+    def covered(least: int) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each name's words that have a counterpart of such kinship."""
+        links = sparse.csr_array(kinship >= least, dtype=np.float32)
+        n_ours, n_theirs = A @ (links @ B.T).sign(), (A @ links).sign() @ B.T
+        return n_ours.toarray() / our_sizes.clip(1), n_theirs.toarray() / their_sizes.clip(1)
+
+    of_ours, of_theirs = covered(1)
+    all_ours, all_theirs = of_ours == 1, of_theirs == 1
+    is_whole, shares_words = all_ours & all_theirs, of_ours > 0
     cases = [
-        (is_whole & (n_equal == our_sizes) & (n_equal == their_sizes), _SAME_WORDS - 1),
-        (is_whole & (our_sizes > 1), _ABBREVIATED),
-        (is_whole, _PARTLY + 0.5),  # a lone `count` need not be a `country`
+        (np.minimum(*covered(3)) == 1, _SAME_WORDS - 1),
+        ((np.minimum(*covered(2)) == 1) & (our_sizes > 1) & (their_sizes > 1), _ABBREVIATED),
+        (is_whole, _PARTLY + 0.5),  # `count` need not be `country`, nor a lone `age` `agency`
         (all_ours | all_theirs, _PARTLY),
         (_opposed(ours, theirs, shares_words), _OPPOSED),
         (shares_words, _CONTRASTING),
@@ -177,7 +190,7 @@ def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
     points = np.select(*zip(*cases, strict=True), _UNRELATED)
     # `from_a_to_b` has the words of `from_b_to_a`: only two words may swap places freely.
     firsts = [[words[0][0] if words else "" for words in names] for names in (ours, theirs)]
-    points[is_whole & (our_sizes > 2) & ~_equal(*firsts)] = _PARTLY
+    points[is_whole & (np.minimum(our_sizes, their_sizes) > 2) & ~_equal(*firsts)] = _PARTLY
     return points
 
 

@@ -7,18 +7,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cuprep.integration.sample_rows import sampled
 from cuprep.tables import Table, cells
-from cuprep.tables.array_table import ArrayTable
-from cuprep_kernels.runtime.transfer import to_host
 
 Family = Literal["number", "time", "text", "unknown"]
 
-_ROWS = 2**12
 _STEPS = 128  # of a distribution function
 _OUTLINE = 16  # slices of a distribution
 _CHARACTERS = 48  # of a text
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _BLANKS = {"", "na", "n/a", "nan", "null", "?"}
+_LETTER_OR_HASH = re.compile(r"[a-z]|[0-9a-f-]{16,}")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -104,30 +103,29 @@ class Sample:
 
     @cached_property
     def is_commonplace(self) -> bool:
-        """Whether unrelated columns often look so: flags, small codes, counters, z-scores."""
+        """Whether unrelated columns often look so: flags, small codes, counters, z-scores, hashes."""
         values, n = self.values, len(self.values)
         if len(self.distinct) == 1:
             return True
-        if self.family != "number":
-            return self.family == "text" and np.strings.str_len(self.distinct).max() == 1
+        if self.family == "text":
+            return all(map(_LETTER_OR_HASH.fullmatch, self.distinct.tolist()))
+        if self.family == "time":
+            return False
         low, high, noise = values[0], values[-1], 2.5 / np.sqrt(n)
-        if (self.is_whole and low >= -1 and high <= 12) or values[n // 40] == values[-1 - n // 40]:
+        is_small_code = self.is_whole and low >= -1 and high <= 12
+        if is_small_code or values[n // 40] == values[-1 - n // 40]:
             return True
-        is_even = np.abs((values - low) / (high - low) - np.linspace(0, 1, n)).max() < noise + 0.02
-        if n >= 20 and is_even and -noise < low / (high - low) < noise / 4 + 0.02:
+        if n < 20:
+            return False
+        is_even = np.abs(values / (high or 1) - np.linspace(0, 1, n)).max() < noise + 0.02
+        starts_low = abs(low) < high * (5 / n + 0.02)
+        if is_even and starts_low and (self.is_whole or high <= 1):
             return True
-        return bool(
-            n >= 20 and abs(values.mean()) < 2 * noise and abs(values.std() - 1) < 2 * noise
-        )
+        return bool(max(abs(values.mean()), abs(values.std() - 1)) < 2 * noise)
 
 
 def samples_of(table: Table) -> list[Sample]:
-    """From the same rows on every run, drawn from all over the table."""
-    if table.n_rows > _ROWS:
-        rows = np.random.default_rng(0).choice(table.n_rows, _ROWS, replace=False, shuffle=False)
-        table = table.take(np.sort(rows))
-    if table.gpu_data is not None:
-        table = ArrayTable(to_host(table.gpu_data))
+    table = sampled(table)
     return [_sample(table, j) for j in range(table.n_columns)]
 
 
@@ -136,7 +134,7 @@ def _sample(table: Table, j: int) -> Sample:
         if table.kind(j) == "numeric":
             return _of_numbers("number", np.ma.compressed(table.values(j)))
         codes, labels = table.factorize(j)
-    except TypeError:  # lists and the like, which leave the name to go by
+    except (TypeError, ValueError):  # lists and the like, which leave the name to go by
         return Sample("unknown", np.empty(0))
     counts = np.bincount(codes[codes >= 0], minlength=len(labels))
     labels, counts = labels[counts > 0], counts[counts > 0]

@@ -52,19 +52,19 @@ def _points(a: Sample, b: Sample) -> float:
     fit = min(_ramp((distance - 0.01) * math.sqrt(size), 2.4, 1.6), _ramp(distance, 0.4, 0.2))
     fit *= 1 if a.is_whole == b.is_whole else 0.5
     power = _ramp(size, 10, 100) if a.family == "text" else _ramp(size, 4, 30)
-    if a.is_commonplace or b.is_commonplace:
-        return _UNLIKE * (1 - fit) + _COMMONPLACE * fit * power
-    overlap = _overlap(a, b)
-    return _UNLIKE * (1 - max(fit, overlap)) + _ALIKE * max(fit * power, overlap)
+    is_commonplace = a.is_commonplace or b.is_commonplace
+    overlap = _overlap(a, b, 30 if is_commonplace else 2 if a.family == "text" else 3)
+    likeness = fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
+    return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 
-def _overlap(a: Sample, b: Sample) -> float:
+def _overlap(a: Sample, b: Sample, least: int) -> float:
     """From 0 to 1, by how many values of the one column the other holds, beyond chance."""
     few, many = sorted((a.distinct, b.distinct), key=len)
-    if not (a.is_scattered and b.is_scattered) or len(few) < (2 if a.family == "text" else 3):
+    if len(few) < least or not (a.is_scattered and b.is_scattered):
         return 0
     shared = np.count_nonzero(many.take(many.searchsorted(few), mode="clip") == few)
-    if shared < 2:
+    if shared < least:
         return 0
     # A few shared values must be most of both columns. Dozens need only be a fair part of one.
     share = shared / (len(few) if shared >= 10 else math.sqrt(len(few) * len(many)))

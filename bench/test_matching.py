@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import cuprep
+from bench.harness.contenders import Work
+from bench.harness.targets import Under, Within
+
+
+def reversed_columns(X, other):
+    """The share of columns that did not find their mirror image."""
+
+    def error(found):
+        left, right = np.asarray(found["left"]), np.asarray(found["right"])
+        return 1 - np.count_nonzero(left + right == X.shape[1] - 1) / X.shape[1]
+
+    return error
+
+
+MATCH_SCHEMAS = Work("match_schemas", cuprep.match_schemas, reversed_columns)
+
+
+def mirrored(X):
+    return X, X[:, ::-1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "seconds"), [(150, 4, 0.01), (100_000, 64, 0.5), (200, 1000, 2)]
+)
+def test_match_schemas(compare, tables, rows, columns, seconds):
+    compare(MATCH_SCHEMAS, mirrored(tables.measurements(rows, columns)), Under(seconds))
+
+
+def test_match_schemas_whatever_the_length(compare, tables):
+    X, name = tables.measurements(10_000_000, 8), "cuprep on a hundredth"
+    baselines = {name: mirrored(X[: len(X) // 100])}
+    compare(MATCH_SCHEMAS, mirrored(X), Within(2, name), note="growth", baselines=baselines)
