@@ -31,6 +31,6 @@ def test_match_schemas(compare, tables, rows, columns, seconds):
 
 
 def test_match_schemas_whatever_the_length(compare, tables):
-    X, name = tables.measurements(10_000_000, 8), "cuprep on a hundredth"
-    baselines = {name: mirrored(X[: len(X) // 100])}
+    X, name = tables.measurements(10_000_000, 8), "cuprep on 10,000 rows"
+    baselines = {name: mirrored(X[:10_000])}
     compare(MATCH_SCHEMAS, mirrored(X), Within(2, name), note="growth", baselines=baselines)

@@ -94,7 +94,8 @@ def _pieces(name: Hashable) -> list[str]:
     pieces: list[str] = []
     for kind, run in groupby(text.casefold(), _character_class):
         if kind != "separator":
-            pieces += run if kind == "ideograph" else ["".join(run)]
+            piece = "".join(run)
+            pieces += list(piece) if kind == "ideograph" else [piece]
     return pieces
 
 
@@ -103,7 +104,7 @@ def _spelling(name: Hashable) -> str:
 
 
 def _words(name: Hashable) -> Words:
-    """None for a name that only counts columns."""
+    """A name that only counts columns has no words. Its numbers make one word, the last."""
     if name is None or isinstance(name, Integral) or _PLACEHOLDER.fullmatch(str(name)):
         is_year = re.fullmatch(r"(19|20)\d\d", str(name)) and isinstance(name, str)
         return (str(name),) if is_year else ()
@@ -187,7 +188,7 @@ def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
         (_opposed(ours, theirs, shares_words), _OPPOSED),
         (shares_words, _CONTRASTING),
     ]
-    points = np.select(*zip(*cases, strict=True), _UNRELATED)
+    points = np.select([where for where, _ in cases], [worth for _, worth in cases], _UNRELATED)
     # `from_a_to_b` has the words of `from_b_to_a`: only two words may swap places freely.
     firsts = [[words[0][0] if words else "" for words in names] for names in (ours, theirs)]
     points[is_whole & (np.minimum(our_sizes, their_sizes) > 2) & ~_equal(*firsts)] = _PARTLY
@@ -198,7 +199,8 @@ def _opposed(ours: list[Words], theirs: list[Words], shares_words: np.ndarray) -
     """Whether the names have different words of a set of opposites, or one stem and two numbers."""
 
     def differ(marks: list[list[str]]) -> np.ndarray:
-        return np.outer(*([bool(mark) for mark in side] for side in marks)) & ~_equal(*marks)
+        has_ours, has_theirs = (list(map(bool, side)) for side in marks)
+        return np.outer(has_ours, has_theirs) & ~_equal(*marks)
 
     sides = ours, theirs
     numbers = [["".join(w for w in words if w[0].isdigit()) for words in side] for side in sides]

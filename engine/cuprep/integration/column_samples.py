@@ -1,7 +1,7 @@
 """A bounded sample of each column, in a form that is the same for every container."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -46,6 +46,7 @@ class Sample:
     family: Family
     values: np.ndarray  # sorted
     is_mixed: bool = False  # text in which both numbers and words are common
+    n_unseen: int = 0  # rows of the table that are not in the sample
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -85,25 +86,43 @@ class Sample:
         return gaps / gaps.min() if len(gaps) else np.ones(1)
 
     @cached_property
-    def is_scattered(self) -> bool:
-        """Whether the values fill no grid, so that another column would not share them by chance."""
-        if self.family == "text":
-            return True
-        return bool(
-            np.median(self._gaps) >= 3 or np.abs(self._gaps - self._gaps.round()).max() > 0.05
-        )
+    def _counts(self) -> np.ndarray:
+        return np.diff(self.values.searchsorted(self.distinct), append=len(self.values))
 
     @cached_property
-    def is_regular(self) -> bool:
+    def _is_even(self) -> bool:
+        """Whether it is spread evenly over its range, but for sampling error."""
+        low, high, n = self.values[0], self.values[-1], len(self.values)
+        strays = np.abs(self.values - low - (high - low) * np.linspace(0, 1, n))
+        return bool(strays.max() < (high - low) * (2.5 / np.sqrt(n) + 0.02))
+
+    @cached_property
+    def _is_regular(self) -> bool:
         """Whether it counts in even steps, as row numbers and calendars do."""
         if self.family == "text":
             return False
-        counts = np.diff(self.values.searchsorted(self.distinct), append=len(self.values))
-        return bool(np.ptp(counts) <= 1 and self._gaps.max() < 1.2)
+        if self.n_unseen:
+            n_rows = self.n_unseen + len(self.values)
+            return bool(self.is_whole and self._is_even and self._gaps.sum() < 1.1 * n_rows)
+        return bool(np.ptp(self._counts) <= 1 and self._gaps.max() < 1.2)
+
+    @cached_property
+    def is_scattered(self) -> bool:
+        """Whether the values fill no grid, so that no other column shares them by chance."""
+        if self.family == "text":
+            return True
+        is_off_grid = np.abs(self._gaps - self._gaps.round()).max() > 0.05
+        return bool(np.median(self._gaps) >= 3 or is_off_grid) and not self._is_regular
+
+    @cached_property
+    def is_varied(self) -> bool:
+        """Whether other rows from the same source would give visibly other values."""
+        is_spread = len(self.distinct) >= 30 and self._counts.max() <= len(self.values) / 4
+        return bool(is_spread) and not self._is_regular
 
     @cached_property
     def is_commonplace(self) -> bool:
-        """Whether unrelated columns often look so: flags, small codes, counters, z-scores, hashes."""
+        """Whether unrelated columns often look so: flags, codes, counters, z-scores, hashes."""
         values, n = self.values, len(self.values)
         if len(self.distinct) == 1:
             return True
@@ -117,16 +136,16 @@ class Sample:
             return True
         if n < 20:
             return False
-        is_even = np.abs(values / (high or 1) - np.linspace(0, 1, n)).max() < noise + 0.02
         starts_low = abs(low) < high * (5 / n + 0.02)
-        if is_even and starts_low and (self.is_whole or high <= 1):
+        if starts_low and (self.is_whole or high <= 1) and self._is_even:
             return True
         return bool(max(abs(values.mean()), abs(values.std() - 1)) < 2 * noise)
 
 
 def samples_of(table: Table) -> list[Sample]:
-    table = sampled(table)
-    return [_sample(table, j) for j in range(table.n_columns)]
+    seen = sampled(table)
+    n_unseen = table.n_rows - seen.n_rows
+    return [replace(_sample(seen, j), n_unseen=n_unseen) for j in range(table.n_columns)]
 
 
 def _sample(table: Table, j: int) -> Sample:
@@ -171,7 +190,7 @@ def _of_labels(labels: np.ndarray, counts: np.ndarray) -> Sample:
         if shares[-1] >= 0.9:
             return _of_numbers(family, values)
     clipped = np.array([text[:_CHARACTERS] for text in texts], f"U{_CHARACTERS}")
-    return Sample("text", np.sort(clipped.repeat(counts)), is_mixed=max(shares) >= 0.3)
+    return Sample("text", np.sort(clipped.repeat(counts)), is_mixed=bool(max(shares) >= 0.3))
 
 
 def _text(label: Any) -> str:

@@ -46,8 +46,8 @@ def _points(a: Sample, b: Sample) -> float:
     size = 1 / (1 / len(a.values) + 1 / len(b.values))
     distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
     # Two samples of one source are about 0.87 / sqrt(size) apart, and hardly ever 0.2 or 2.
-    is_varied = min(len(a.distinct), len(b.distinct)) >= 30 and not (a.is_regular or b.is_regular)
-    if is_varied and distance * math.sqrt(size) < 0.2:
+    is_close = distance * math.sqrt(size) < 0.2 and a.is_varied and b.is_varied
+    if is_close and _n_shared(a, b) >= 0.8 * min(len(a.distinct), len(b.distinct)):
         return _SAME_ROWS
     fit = min(_ramp((distance - 0.01) * math.sqrt(size), 2.4, 1.6), _ramp(distance, 0.4, 0.2))
     fit *= 1 if a.is_whole == b.is_whole else 0.5
@@ -58,14 +58,19 @@ def _points(a: Sample, b: Sample) -> float:
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 
+def _n_shared(a: Sample, b: Sample) -> int:
+    found = b.distinct.take(b.distinct.searchsorted(a.distinct), mode="clip")
+    return int(np.count_nonzero(found == a.distinct))
+
+
 def _overlap(a: Sample, b: Sample, least: int) -> float:
     """From 0 to 1, by how many values of the one column the other holds, beyond chance."""
-    few, many = sorted((a.distinct, b.distinct), key=len)
-    if len(few) < least or not (a.is_scattered and b.is_scattered):
+    few, many = sorted((len(a.distinct), len(b.distinct)))
+    if few < least or not (a.is_scattered and b.is_scattered):
         return 0
-    shared = np.count_nonzero(many.take(many.searchsorted(few), mode="clip") == few)
+    shared = _n_shared(a, b)
     if shared < least:
         return 0
     # A few shared values must be most of both columns. Dozens need only be a fair part of one.
-    share = shared / (len(few) if shared >= 10 else math.sqrt(len(few) * len(many)))
+    share = shared / (few if shared >= 10 else math.sqrt(few * many))
     return _ramp(share, 0.1, 0.4) if shared >= 30 else _ramp(share, 0.3, 0.7)

@@ -37,6 +37,7 @@ def match_schemas(left: Any, right: Any) -> Any:
     Examples
     --------
     >>> import pandas as pd
+    >>> from cuprep import match_schemas
     >>> ours = pd.DataFrame({"customer_id": [1, 2, 3], "price": [9.99, 14.5, 3.25]})
     >>> theirs = pd.DataFrame({"col_3": [3.25, 9.99, 14.5], "cust_number": [7, 8, 9]})
     >>> match_schemas(ours, theirs)[["left", "right"]].to_numpy().tolist()

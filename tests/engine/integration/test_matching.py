@@ -162,6 +162,18 @@ def test_commonplace_columns_prove_nothing(rng, law, width):
     assert pairs(left, right) == {}
 
 
+@pytest.mark.parametrize("n", [4000, 50_000])
+@pytest.mark.parametrize("law", ["counter", "sorted", "mostly zero", "calendar"])
+def test_close_distributions_are_not_taken_for_the_same_rows(rng, law, n):
+    draw = {
+        "counter": lambda: np.arange(n),
+        "sorted": lambda: np.sort(rng.random(n)) + 5,
+        "mostly zero": lambda: prices(rng, n) * (rng.random(n) < 0.015),
+        "calendar": lambda: np.arange(n).astype("M8[h]").astype("M8[s]"),
+    }[law]
+    assert pairs({"paid_value": draw()}, {"owed_value": draw()}) == {}
+
+
 def test_equal_rivals_stay_unmatched(rng):
     price = prices(rng)
     assert pairs({"price": price}, {"col_3": prices(rng)}) == {"price": "col_3"}
