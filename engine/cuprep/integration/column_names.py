@@ -11,9 +11,11 @@ import numpy as np
 from scipy import sparse
 
 _IDENTICAL, _SAME_WORDS, _ABBREVIATED, _PARTLY = 9.0, 7.0, 4.5, 1.5
-_UNRELATED, _CONTRASTING, _OPPOSED = -1.0, -3.0, -9.0
+_VAGUE, UNRELATED, _CONTRASTING, _OPPOSED = -0.75, -1.0, -3.0, -9.0
 
 _PLACEHOLDER = re.compile(r"(col|column|field|unnamed|untitled|)[\s_:.-]*\d*", re.IGNORECASE)
+_CODE_NAME = re.compile(r"([a-z]|var|variable|attr|attribute|feat|feature)[ _.]?\d*", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(not |non |no |(un|in|non|dis)(?=\w{4}))")
 _SIGNS = str.maketrans({"#": " number ", "%": " pct ", "+": " plus ", "<": " lt ", ">": " gt "})
 _FILLERS = {"of", "the", "per"}
 _SYNONYMS = {
@@ -25,6 +27,7 @@ _SYNONYMS = {
         "avg average mean",
         "pct percent percentage",
         "qty quantity",
+        "destination dest",
         "amt amount",
         "start begin",
         "zip zipcode postcode",
@@ -51,6 +54,13 @@ _OPPOSITES = [
         "billing shipping",
         "origin destination",
         "source target",
+        "departure arrival",
+        "buyer seller",
+        "sender recipient",
+        "employee manager",
+        "winner loser",
+        "debit credit",
+        "gross net",
         "latitude longitude",
         "length width height depth",
         "x y z",
@@ -64,6 +74,9 @@ def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.nda
     """Points for each pair of names. They are zero only where one is a placeholder."""
     ours, theirs = list(map(_words, left)), list(map(_words, right))
     points = _word_points(ours, theirs)
+    codes = ([bool(_CODE_NAME.fullmatch(str(name))) for name in side] for side in (left, right))
+    points[np.logical_or.outer(*codes) & (points == UNRELATED)] = _VAGUE
+    points[_negates(ours, theirs) | _negates(theirs, ours).T] = _OPPOSED
     for key, worth in ((_initials, _PARTLY), ("".join, _SAME_WORDS)):
         joined, other = _joined(ours), _joined(theirs)
         is_same = _equal(list(map(key, ours)), other) | _equal(joined, list(map(key, theirs)))
@@ -109,6 +122,8 @@ def _words(name: Hashable) -> Words:
         is_year = re.fullmatch(r"(19|20)\d\d", str(name)) and isinstance(name, str)
         return (str(name),) if is_year else ()
     pieces = _pieces(name)
+    if pieces[1:] and (pieces[0] in ("num", "number", "nbr") or pieces[:2] == ["no", "of"]):
+        pieces[0] = "count"  # `num_orders` is no `order_number`
     words = [_SYNONYMS.get(piece, piece) for piece in pieces if piece not in _FILLERS]
     words = words or [str(name)]
     numbers = ".".join(word.lstrip("0") or "0" for word in words if word.isdigit())
@@ -126,6 +141,12 @@ def _initials(words: Words) -> str:
 def _equal(left: list[str], right: list[str]) -> np.ndarray:
     codes = {text: code for code, text in enumerate(left) if text}
     return np.equal.outer([codes.get(t, -1) for t in left], [codes.get(t, -2) for t in right])
+
+
+def _negates(ours: list[Words], theirs: list[Words]) -> np.ndarray:
+    """Whether our name is theirs with a negation, as `unpaid` and `not_paid` are of `paid`."""
+    affirmed = (_NEGATION.subn("", " ".join(words), count=1) for words in ours)
+    return _equal([text if n else "" for text, n in affirmed], list(map(" ".join, theirs)))
 
 
 def _kinship(short: str, long: str) -> int:
@@ -188,7 +209,7 @@ def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
         (_opposed(ours, theirs, shares_words), _OPPOSED),
         (shares_words, _CONTRASTING),
     ]
-    points = np.select([where for where, _ in cases], [worth for _, worth in cases], _UNRELATED)
+    points = np.select([where for where, _ in cases], [worth for _, worth in cases], UNRELATED)
     # `from_a_to_b` has the words of `from_b_to_a`: only two words may swap places freely.
     firsts = [[words[0][0] if words else "" for words in names] for names in (ours, theirs)]
     points[is_whole & (np.minimum(our_sizes, their_sizes) > 2) & ~_equal(*firsts)] = _PARTLY

@@ -5,9 +5,11 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from cuprep.integration.column_names import UNRELATED
 from cuprep.integration.column_samples import Sample
 
 _SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
+_VOCABULARY = 8  # fewer shared values may be a scale that many columns use: low, medium, high
 _SHORTLIST = 6  # partners of a column, by its values and again by its name
 _FEW_PAIRS = 2**11  # up to here, all are compared
 
@@ -24,7 +26,7 @@ def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -
         apart[~is_comparable] = np.inf
         is_comparable &= _shortlisted(apart) | (_shortlisted(-names) & (names > 0))
     for i, j in np.argwhere(is_comparable).tolist():
-        points[i, j] = _points(left[i], right[j])
+        points[i, j] = _points(left[i], right[j], names[i, j] <= UNRELATED)
     return points
 
 
@@ -41,26 +43,51 @@ def _ramp(x: float, zero: float, one: float) -> float:
     return min(max((x - zero) / (one - zero), 0), 1)
 
 
-def _points(a: Sample, b: Sample) -> float:
-    """Likeness of distribution or overlap, whichever says more, for what it is worth."""
+def _points(a: Sample, b: Sample, names_differ: bool) -> float:
+    """Likeness of distribution or overlap, whichever says more. Only overlap outweighs names."""
     size = 1 / (1 / len(a.values) + 1 / len(b.values))
     distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
     # Two samples of one source are about 0.87 / sqrt(size) apart, and hardly ever 0.2 or 2.
     is_close = distance * math.sqrt(size) < 0.2 and a.is_varied and b.is_varied
-    if is_close and _n_shared(a, b) >= 0.8 * min(len(a.distinct), len(b.distinct)):
+    if is_close and _n_paired(a, b) >= 0.9 * min(len(a.values), len(b.values)):
         return _SAME_ROWS
     fit = min(_ramp((distance - 0.01) * math.sqrt(size), 2.4, 1.6), _ramp(distance, 0.4, 0.2))
     fit *= 1 if a.is_whole == b.is_whole else 0.5
     power = _ramp(size, 10, 100) if a.family == "text" else _ramp(size, 4, 30)
     is_commonplace = a.is_commonplace or b.is_commonplace
-    overlap = _overlap(a, b, 30 if is_commonplace else 2 if a.family == "text" else 3)
-    likeness = fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
+    least = _VOCABULARY if names_differ else 2 if a.family == "text" else 3
+    overlap = _overlap(a, b, 30 if is_commonplace else least)
+    likeness = 0 if names_differ else fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 
 def _n_shared(a: Sample, b: Sample) -> int:
     found = b.distinct.take(b.distinct.searchsorted(a.distinct), mode="clip")
     return int(np.count_nonzero(found == a.distinct))
+
+
+def _n_paired(a: Sample, b: Sample) -> int:
+    """Cells of the one column that have an equal cell of their own in the other."""
+    repeat = np.arange(len(a.values)) - a.values.searchsorted(a.values)
+    places = b.values.searchsorted(a.values) + repeat
+    return int(np.count_nonzero(places < b.values.searchsorted(a.values, "right")))
+
+
+def _n_by_chance(a: Sample, b: Sample) -> int:
+    """Numbers that the columns would still share if one moved by a step of their common grid."""
+    if a.family == "text":
+        return 0
+    step = np.diff(np.union1d(a.distinct, b.distinct)).min()
+
+    def n_moved(ours: np.ndarray, theirs: np.ndarray) -> int:
+        return int(
+            (
+                theirs.searchsorted(ours + 1.25 * step, "right")
+                - theirs.searchsorted(ours + 0.75 * step)
+            ).sum()
+        )
+
+    return (n_moved(a.distinct, b.distinct) + n_moved(b.distinct, a.distinct)) // 2
 
 
 def _overlap(a: Sample, b: Sample, least: int) -> float:
@@ -72,5 +99,5 @@ def _overlap(a: Sample, b: Sample, least: int) -> float:
     if shared < least:
         return 0
     # A few shared values must be most of both columns. Dozens need only be a fair part of one.
-    share = shared / (few if shared >= 10 else math.sqrt(few * many))
+    share = (shared - _n_by_chance(a, b)) / (few if shared >= 10 else math.sqrt(few * many))
     return _ramp(share, 0.1, 0.4) if shared >= 30 else _ramp(share, 0.3, 0.7)

@@ -120,11 +120,22 @@ def test_a_name_carries_values_that_drifted(names):
         ("q1_1", "q11"),
         ("latitude", "longitude"),
         ("width", "height"),
+        ("paid", "unpaid"),
+        ("paid", "not_paid"),
+        ("height", "score"),
+        ("num_orders", "order_id"),
     ],
 )
-def test_near_names_of_other_meaning_do_not_match(rng, names):
+@pytest.mark.parametrize("n", [500, 4000])
+def test_names_of_other_meaning_do_not_match(rng, names, n):
     a, b = names
-    assert pairs({a: prices(rng)}, {b: prices(rng)}) == {}
+    assert pairs({a: prices(rng, n)}, {b: prices(rng, n)}) == {}
+
+
+def test_the_same_values_outweigh_an_unrelated_name_but_no_negation(rng):
+    price = prices(rng)
+    assert pairs({"paid": price}, {"Betrag": price[:200]}) == {"paid": "Betrag"}
+    assert pairs({"paid": price}, {"unpaid": price}) == {}
 
 
 @pytest.mark.parametrize(
