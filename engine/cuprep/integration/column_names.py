@@ -10,14 +10,14 @@ from numbers import Integral
 import numpy as np
 from scipy import sparse
 
-_IDENTICAL, _SAME_WORDS, _ABBREVIATED, _PARTLY = 9.0, 7.0, 4.5, 1.5
+_IDENTICAL, _SAME_WORDS, _ABBREVIATED, PARTLY = 9.0, 7.0, 4.5, 1.5
 _VAGUE, UNRELATED, _CONTRASTING, _OPPOSED = -0.75, -1.0, -3.0, -9.0
 
 _PLACEHOLDER = re.compile(r"(col|column|field|unnamed|untitled|)[\s_:.-]*\d*", re.IGNORECASE)
 _CODE_NAME = re.compile(r"([a-z]|var|variable|attr|attribute|feat|feature)[ _.]?\d*", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(not |non |no |(un|in|non|dis)(?=\w{4}))")
 _SIGNS = str.maketrans({"#": " number ", "%": " pct ", "+": " plus ", "<": " lt ", ">": " gt "})
-_FILLERS = {"of", "the", "per"}
+_FILLERS = {"of", "the", "per", "is"}
 _SYNONYMS = {
     word: group.split()[0]
     for group in (
@@ -77,7 +77,7 @@ def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.nda
     codes = ([bool(_CODE_NAME.fullmatch(str(name))) for name in side] for side in (left, right))
     points[np.logical_or.outer(*codes) & (points == UNRELATED)] = _VAGUE
     points[_negates(ours, theirs) | _negates(theirs, ours).T] = _OPPOSED
-    for key, worth in ((_initials, _PARTLY), ("".join, _SAME_WORDS)):
+    for key, worth in ((_initials, PARTLY), ("".join, _SAME_WORDS)):
         joined, other = _joined(ours), _joined(theirs)
         is_same = _equal(list(map(key, ours)), other) | _equal(joined, list(map(key, theirs)))
         points[is_same] = np.maximum(points[is_same], worth)
@@ -122,10 +122,11 @@ def _words(name: Hashable) -> Words:
         is_year = re.fullmatch(r"(19|20)\d\d", str(name)) and isinstance(name, str)
         return (str(name),) if is_year else ()
     pieces = _pieces(name)
-    if pieces[1:] and (pieces[0] in ("num", "number", "nbr") or pieces[:2] == ["no", "of"]):
+    is_of_many = len(pieces) > 1 and (pieces[1] == "of" or pieces[-1].endswith("s"))
+    if is_of_many and pieces[0] in ("n", "num", "number", "nbr", "no", "nr"):
         pieces[0] = "count"  # `num_orders` is no `order_number`
     words = [_SYNONYMS.get(piece, piece) for piece in pieces if piece not in _FILLERS]
-    words = words or [str(name)]
+    words = ["date", "birth"] if words == ["dob"] else words or [str(name)]
     numbers = ".".join(word.lstrip("0") or "0" for word in words if word.isdigit())
     return (*(word for word in words if not word.isdigit()), *[numbers] * bool(numbers))
 
@@ -204,15 +205,15 @@ def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
     cases = [
         (np.minimum(*covered(3)) == 1, _SAME_WORDS - 1),
         ((np.minimum(*covered(2)) == 1) & (our_sizes > 1) & (their_sizes > 1), _ABBREVIATED),
-        (is_whole, _PARTLY + 0.5),  # `count` need not be `country`, nor a lone `age` `agency`
-        (all_ours | all_theirs, _PARTLY),
+        (is_whole, PARTLY + 0.5),  # `count` need not be `country`, nor a lone `age` `agency`
+        (all_ours | all_theirs, PARTLY),
         (_opposed(ours, theirs, shares_words), _OPPOSED),
         (shares_words, _CONTRASTING),
     ]
     points = np.select([where for where, _ in cases], [worth for _, worth in cases], UNRELATED)
     # `from_a_to_b` has the words of `from_b_to_a`: only two words may swap places freely.
     firsts = [[words[0][0] if words else "" for words in names] for names in (ours, theirs)]
-    points[is_whole & (np.minimum(our_sizes, their_sizes) > 2) & ~_equal(*firsts)] = _PARTLY
+    points[is_whole & (np.minimum(our_sizes, their_sizes) > 2) & ~_equal(*firsts)] = PARTLY
     return points
 
 

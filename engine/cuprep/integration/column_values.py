@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cuprep.integration.column_names import UNRELATED
+from cuprep.integration.column_names import PARTLY, UNRELATED
 from cuprep.integration.column_samples import Sample
 
 _SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
@@ -26,7 +26,7 @@ def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -
         apart[~is_comparable] = np.inf
         is_comparable &= _shortlisted(apart) | (_shortlisted(-names) & (names > 0))
     for i, j in np.argwhere(is_comparable).tolist():
-        points[i, j] = _points(left[i], right[j], names[i, j] <= UNRELATED)
+        points[i, j] = _points(left[i], right[j], names[i, j])
     return points
 
 
@@ -43,7 +43,7 @@ def _ramp(x: float, zero: float, one: float) -> float:
     return min(max((x - zero) / (one - zero), 0), 1)
 
 
-def _points(a: Sample, b: Sample, names_differ: bool) -> float:
+def _points(a: Sample, b: Sample, names: float) -> float:
     """Likeness of distribution or overlap, whichever says more. Only overlap outweighs names."""
     size = 1 / (1 / len(a.values) + 1 / len(b.values))
     distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
@@ -55,9 +55,11 @@ def _points(a: Sample, b: Sample, names_differ: bool) -> float:
     fit *= 1 if a.is_whole == b.is_whole else 0.5
     power = _ramp(size, 10, 100) if a.family == "text" else _ramp(size, 4, 30)
     is_commonplace = a.is_commonplace or b.is_commonplace
+    names_differ = names <= UNRELATED
     least = _VOCABULARY if names_differ else 2 if a.family == "text" else 3
     overlap = _overlap(a, b, 30 if is_commonplace else least)
-    likeness = 0 if names_differ else fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
+    is_moot = names_differ or (is_commonplace and names == PARTLY)  # any `id` looks like `order_id`
+    likeness = 0 if is_moot else fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 

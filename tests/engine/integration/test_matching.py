@@ -90,6 +90,10 @@ def test_halves_of_one_source_match_by_values_in_any_column_order(shared_data, n
         ("customerid", "Customer Id"),
         ("order_qty", "OrderQuantity"),
         ("date_of_birth", "birthDate"),
+        ("DOB", "date_of_birth"),
+        ("active", "is_active"),
+        ("num_orders", "n_orders"),
+        ("num_client", "client_id"),
         ("dept_name", "department_name"),
         ("Größe", "GRÖSSE"),
         ("année", "annee"),
@@ -151,6 +155,12 @@ def test_the_same_values_outweigh_an_unrelated_name_but_no_negation(rng):
 def test_a_doubtful_name_needs_the_values(rng, names):
     a, b = names
     assert pairs({a: prices(rng)}, {b: -prices(rng)}) == {}
+
+
+def test_part_of_a_name_needs_more_than_commonplace_values(rng):
+    left = {"id": np.arange(500), "paid": rng.integers(0, 2, 500), "price": prices(rng)}
+    right = {"order_id": np.arange(500), "paid_late": rng.integers(0, 2, 500)}
+    assert pairs(left, right | {"unit_price": prices(rng)}) == {"price": "unit_price"}
 
 
 def test_names_tell_like_columns_apart(rng):
