@@ -4,6 +4,8 @@ One pass counts the cells in each bucket of a column, which tells the bucket tha
 wanted rank. The next collects those buckets' few cells, and only they are sorted. A common
 value has a bucket to itself, and needs no second pass. Any other bucket too full to collect is
 counted again in finer buckets, until it is small or holds a single value.
+
+On the CPU, a few ranks of long columns first try the single pass of `cpu_brackets`.
 """
 
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from cuprep_kernels.moments import Moments
+from cuprep_kernels.order.cpu_brackets import by_brackets
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.order.search import select
 from cuprep_kernels.runtime.arrays import Array, spans
@@ -57,8 +60,11 @@ def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) 
     step = X.n_rows // max(_LEAST_SAMPLE, 4 * len(ranks)) | 1
     for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
         part, moments = X.columns(which), Moments._make(field[which] for field in summary)
-        sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
-        values[:, which] = select(kernels, part, moments, sample, ranks[:, which])
+        found = by_brackets(part, moments, ranks[:, which]) if X.backend == "cpu" else None
+        if found is None:
+            sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
+            found = select(kernels, part, moments, sample, ranks[:, which])
+        values[:, which] = found
     return values
 
 

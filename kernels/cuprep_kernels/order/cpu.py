@@ -27,6 +27,7 @@ from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
 State = TypeVar("State")
+Stage = tuple[np.ndarray, np.ndarray]  # a thread's cells for each row of a result, and how many
 
 MOST_SLOTS = 24_000  # of one column
 THRIFT = 7  # at most one cell in so many is collected
@@ -78,10 +79,26 @@ def _count(runs: Runs, grid: Grid, work: np.ndarray, counts: np.ndarray) -> None
 
 
 @cpu_helper
-def _flush(staged: np.ndarray, n: int, column: int, cursors: np.ndarray, out: np.ndarray) -> None:
-    room = out[column, _claim(cursors, column, n) :]
-    for i in range(min(n, len(room))):
-        room[i] = staged[column, i]
+def flush(row: int, stage: Stage, cursors: np.ndarray, out: np.ndarray) -> None:
+    """Move staged cells to a row of `out`. Its cursor also counts those that find no room."""
+    staged, n_staged = stage
+    room = out[row, _claim(cursors, row, n_staged[row]) :]
+    for i in range(min(n_staged[row], len(room))):
+        room[i] = staged[row, i]
+    n_staged[row] = 0
+
+
+@cpu_helper
+def stage_cell(x: float, row: int, stage: Stage, cursors: np.ndarray, out: np.ndarray) -> None:
+    staged, n_staged = stage
+    n = n_staged[row]
+    staged[row, n], n_staged[row] = x, n + 1
+    if n + 1 == _STAGED:
+        flush(row, stage, cursors, out)
+
+
+def new_stage(out: np.ndarray) -> Stage:
+    return np.empty((len(out), _STAGED), out.dtype), np.zeros(len(out), np.uint32)
 
 
 @cpu_kernel
@@ -91,12 +108,12 @@ def _sift(
     work: np.ndarray,
     tree: Tree,
     tally: Tally,
-    stage: tuple[np.ndarray, np.ndarray],
+    stage: Stage,
     cursors: np.ndarray,
     out: np.ndarray,
 ) -> None:
     slots, columns, hits = work[0], work[1], work[2]
-    (links, nodes, first_open), (counts, least, most), (staged, n_staged) = tree, tally, stage
+    (links, nodes, first_open), (counts, least, most) = tree, tally
     for r in range(len(runs.offsets)):
         values = run(runs, r)
         for start in range(0, len(values), len(slots)):
@@ -109,20 +126,15 @@ def _sift(
                 key = key_of(part[i])
                 link = last_link(key, links[slots[i]], links, nodes, first_open)
                 if link == COLLECT:
-                    column = r + columns[i]
-                    staged[column, n_staged[column]] = part[i]
-                    n_staged[column] += 1
-                    if n_staged[column] == _STAGED:
-                        _flush(staged, _STAGED, column, cursors, out)
-                        n_staged[column] = 0
+                    stage_cell(part[i], r + columns[i], stage, cursors, out)
                 elif link != SKIP:
                     node = np.uint64(link - first_open)
                     counts[
                         np.uint64(slot_in_node(key, nodes, link) + len(counts) - len(links))
                     ] += 1
                     least[node], most[node] = min(least[node], key), max(most[node], key)
-    for column in range(len(staged)):
-        _flush(staged, n_staged[column], column, cursors, out)
+    for column in range(len(out)):
+        flush(column, stage, cursors, out)
 
 
 def _scan(
@@ -155,8 +167,7 @@ def sift(
     out, cursors = np.empty((X.n_columns, capacity), X.dtype), np.zeros(X.n_columns, np.int64)
 
     def visit(runs: Runs, grid: Grid, work: np.ndarray, tally: Tally) -> None:
-        stage = np.empty((X.n_columns, _STAGED), X.dtype), np.zeros(X.n_columns, np.uint32)
-        _sift(runs, grid, work, tree, tally, stage, cursors, out)
+        _sift(runs, grid, work, tree, tally, new_stage(out), cursors, out)
 
     def sort(start: int, stop: int) -> None:
         for column in range(start, stop):
