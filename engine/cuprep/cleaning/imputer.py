@@ -19,6 +19,19 @@ ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a 
 MOST_TALLIED = 2**16  # counts for a column that `fit` keeps for a later `partial_fit`
 PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}
 
+_MOST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def _in_own_type(table: Table, j: int, values: Array) -> Array | None:
+    """New floats for column `j`, if it holds floats of a type that has room for them."""
+    if not table.is_exact(j):
+        return None
+    if (dtype := table.values(j).dtype) == values.dtype:
+        return values
+    if dtype != np.float32 or not abs(values).max() <= _MOST_FLOAT32:
+        return None
+    return values.astype(dtype)
+
 
 class Imputer(ColumnwiseTransformer):
     """`fit` ends in `_keep_fit`, and `transform` in `_filled` or `_completed`.
@@ -114,11 +127,12 @@ class Imputer(ColumnwiseTransformer):
                 return self._result(table, values)
             return self._finished(table, {}, whole=values)
         parts = self._parts(table, fills or {})
+        unfilled = set(self._empty) - set(self._refilled)
         for k, j in enumerate(range(table.n_columns) if columns is None else columns):
-            if j in self._empty and j not in self._refilled:
+            if j in unfilled:
                 continue
-            if table.is_exact(j) and table.values(j).dtype == values.dtype:
-                parts[j] = table.with_numbers(j, values[:, k])
+            if (column := _in_own_type(table, j, values[:, k])) is not None:
+                parts[j] = table.with_numbers(j, column)
             else:
                 parts[j] = filled(
                     table, j, absolute(values[:, k], 0 if origin is None else origin[k])

@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _HEAD = 2**12  # rows
+_WIDE = nw.Decimal, nw.Int128, nw.UInt128
 
 
 def _decoded(series: Any) -> Any:
@@ -50,6 +51,7 @@ class FrameTable(Table):
         self.library = self._frame.implementation.name.lower()
         self._titles = self._frame.columns
         self.names = list(self._titles)
+        self._is_short_polars = self.library == "polars" and self.n_rows < _HEAD
         self._values: dict[int, Array] = {}  # a column with nulls is copied, and should be once
 
     @cached_property
@@ -72,39 +74,56 @@ class FrameTable(Table):
 
     @cached_property
     def _dtypes(self) -> list[Any]:
-        return [series.dtype for series in self._series]
+        if self.library != "polars":
+            return [series.dtype for series in self._series]
+        natives = self._frame.to_native().dtypes  # narwhals is asked once for each type
+        titles = dict(zip(natives, self._titles, strict=True))
+        known = {native: self._frame.get_column(title).dtype for native, title in titles.items()}
+        return [known[native] for native in natives]
+
+    @cached_property
+    def _n_nulls(self) -> Sequence[int]:
+        if self.library == "polars":
+            return self._frame.to_native().null_count().row(0)
+        return [series.null_count() for series in self._series]
 
     @cached_property
     def _are_wide(self) -> list[bool]:
-        return [dtype in (nw.Decimal, nw.Int128, nw.UInt128) for dtype in self._dtypes]
+        return [isinstance(dtype, _WIDE) for dtype in self._dtypes]
 
     def _find_kind(self, j: int) -> Kind:
         dtype = self._dtypes[j]
-        is_untyped = isinstance(dtype, nw.Unknown) and self._series[j].null_count() == self.n_rows
+        is_untyped = isinstance(dtype, nw.Unknown) and self._n_nulls[j] == self.n_rows
         if dtype.is_numeric() or dtype == nw.Boolean or is_untyped:
             return "numeric"
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
-        if j not in self._values:
-            self._read_nullable([j])
+        if j not in self._values and not self._is_short_polars:
+            self._read_floats([j])
         if j not in self._values:
             self._values[j] = self._read(j)
         return self._values[j]
 
     def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
-        self._read_nullable(range(self.n_columns) if columns is None else columns)
+        self._read_floats(range(self.n_columns) if columns is None else columns)
         return super().matrix(columns, near)
 
-    def _read_nullable(self, columns: Sequence[int]) -> None:
-        """polars turns null into NaN many times faster in a query than in `to_numpy`."""
-        if self.library != "polars" or self.n_rows < _HEAD:
+    def _read_floats(self, columns: Sequence[int]) -> None:
+        """All at once: a call for each column costs more than copying a short one, and polars
+        turns null into NaN many times faster in a query than in `to_numpy`."""
+        if self.library != "polars":
             return
-        unread = [j for j in columns if j not in self._values and self._dtypes[j].is_float()]
-        if nullable := sorted({j for j in unread if self._series[j].null_count()}):
-            query = sys.modules["polars"].nth(nullable).fill_null(np.nan)
-            for j, series in zip(nullable, self._frame.to_native().select(query), strict=True):
-                self._values[j] = series.to_numpy()
+        unread = sorted({j for j in columns if j not in self._values})
+        frame, polars = self._frame.to_native(), sys.modules["polars"]
+        if self._is_short_polars:
+            for dtype in (nw.Float32, nw.Float64):
+                if alike := [j for j in unread if isinstance(self._dtypes[j], dtype)]:
+                    part = frame if len(alike) == self.n_columns else frame[:, alike]
+                    self._values.update(zip(alike, part.to_numpy().T, strict=True))
+        elif nullable := [j for j in unread if self._dtypes[j].is_float() and self._n_nulls[j]]:
+            filled = frame.select(polars.nth(nullable).fill_null(np.nan))
+            self._values.update(zip(nullable, (x.to_numpy() for x in filled), strict=True))
 
     def _read(self, j: int) -> Array:
         series = self._series[j]
@@ -185,20 +204,22 @@ class FrameTable(Table):
         ).to_native()
 
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
-        olds = self._series if columns is None else [self._series[j] for j in columns]
-        new = self._frame_of(
-            {
-                old.name: column.astype(np.float32, copy=False)
-                if old.dtype == nw.Float32
-                else column
-                for old, column in zip(olds, to_host(values).T, strict=True)
-            }
-        )
-        if nullable := [old.name for old in olds if old.null_count()]:
-            new = new.with_columns(nw.col(nullable).fill_nan(None))
+        new, nullable = {}, []
+        chosen = range(self.n_columns) if columns is None else columns
+        for j, column in zip(chosen, to_host(values).T, strict=True):
+            title, is_narrow = self._titles[j], isinstance(self._dtypes[j], nw.Float32)
+            new[title] = column.astype(np.float32, copy=False) if is_narrow else column
+            if self._is_short_polars:  # a query would cost more than these few rows
+                has_nulls = self._n_nulls[j] > 0
+                new[title] = sys.modules["polars"].Series(title, new[title], nan_to_null=has_nulls)
+            elif self._n_nulls[j]:
+                nullable.append(title)
+        frame = self._frame_of(new)
+        if nullable:
+            frame = frame.with_columns(nw.col(nullable).fill_nan(None))
         if columns is None:
-            return new.to_native()
-        whole = self._frame.with_columns(new.iter_columns()).to_native()
+            return frame.to_native()
+        whole = self._frame.with_columns(frame.iter_columns()).to_native()
         # Arrow's metadata would tell pandas to read the new columns in their old types.
         return whole.replace_schema_metadata() if self.library == "pyarrow" else whole
 
@@ -244,8 +265,8 @@ class FrameTable(Table):
             pyarrow = sys.modules["pyarrow"]
             column = pyarrow.array(data, mask=gaps if gaps.any() else None)
             return Native(pyarrow.chunked_array([column]))
-        if self.library == "polars" and not gaps.any():  # narwhals would take longer than this
-            return Native(sys.modules["polars"].Series(data))
+        if self.library == "polars" and not gaps.any():
+            return Native(data)  # which becomes a series when it has its name
         series = nw.new_series("", data, backend=self._frame.implementation)
         return Native(
             (series.scatter(np.flatnonzero(gaps), None) if gaps.any() else series).to_native()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -129,27 +130,31 @@ class PandasTable(Table):
         return self._frame(parts, self.native.index, self.native.columns)
 
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
-        pieces = [self._piece(part) for part in parts]
+        pieces, rows = [], self._pandas.RangeIndex(self.n_rows)  # the table's own index may repeat
+        for are_columns, run in groupby(parts, lambda x: isinstance(x, int | Native | Labelled)):
+            if are_columns:
+                columns = dict(enumerate(map(self._column, run)))
+                pieces.append(self._pandas.DataFrame(columns, index=rows, copy=False))
+            else:
+                pieces += [self._pandas.DataFrame(to_host(part), copy=False) for part in run]
         whole = pieces[0] if len(pieces) == 1 else self._pandas.concat(pieces, axis=1)
         labels = self.native.columns if names is None else self._pandas.Index(list(names))
         whole.index, whole.columns = self.native.index, labels
         return whole
 
-    def _piece(self, part: Part) -> Any:
-        """A frame that is indexed by position, since the table's own index may repeat."""
+    def _column(self, part: int | Native | Labelled) -> Any:
+        """A series that is indexed by position, or an array of numbers."""
         pandas = self._pandas
         if isinstance(part, int):
-            return self._series[part].reset_index(drop=True).to_frame()
+            return self._series[part].reset_index(drop=True)
         if isinstance(part, Native):
-            return part.series.to_frame()
-        if not isinstance(part, Labelled):
-            return pandas.DataFrame(to_host(part), copy=False)
+            return part.series
         if part.order is None:
             labels = pandas.Series(cells.tightened(part.labels))
         else:
             labels = pandas.Series(pandas.Categorical(part.labels, part.order, ordered=True))
         taken = labels.array.take(to_host(part.codes))
-        return pandas.Series(taken, dtype=labels.dtype, copy=False).to_frame()
+        return pandas.Series(taken, dtype=labels.dtype, copy=False)
 
     def _as_floats(self, values: np.ndarray, old: Any) -> np.ndarray:
         """In the column's own precision. Missing cells are NaN, as models refuse `pd.NA`."""
@@ -158,6 +163,8 @@ class PandasTable(Table):
 
     def with_numbers(self, j: int, values: Array) -> Part:
         old, values = self._dtypes[j], to_host(values)
+        if isinstance(old, np.dtype) and not np.ma.is_masked(values):
+            return Native(np.ma.getdata(values))  # a series takes ten times as long to make
         series = self._pandas.Series(np.ma.getdata(values), copy=False)
         if getattr(old, "numpy_dtype", None) is not None and old.numpy_dtype == values.dtype:
             series = series.astype(old)

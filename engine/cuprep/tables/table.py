@@ -32,7 +32,7 @@ class Labelled(NamedTuple):
 
 
 class Native(NamedTuple):
-    """A column in the frame's own library."""
+    """A column in the frame's own library, or a NumPy array that it takes as it is."""
 
     series: Any
 
@@ -114,8 +114,9 @@ class Table(ABC):
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"
                 )
-        at_once = len(columns) if self.n_rows > _LONG else 1  # a column with nulls is copied
-        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns, at_once)
+        if self.n_rows <= _LONG:
+            return Matrix.of(tuple(map(self.values, columns)), near)
+        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns)  # nulls mean a copy
         return Matrix.of(tuple(arrays or ()), near)
 
     @contextmanager
