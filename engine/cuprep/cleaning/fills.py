@@ -67,7 +67,7 @@ def is_quantity(table: Table, j: int) -> bool:
     """Whether a column holds numbers other than booleans."""
     if (block := table.block()) is not None:
         return block.dtype.kind != "b"
-    return table.kind(j) == "numeric" and table.values(j).dtype != bool
+    return table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
 
 
 def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
@@ -137,7 +137,7 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real | np.bool_) and not isinstance(value, np.timedelta64)
+    return isinstance(value, (float, Real, np.bool_)) and not isinstance(value, np.timedelta64)
 
 
 def statistics_of(
@@ -179,4 +179,4 @@ def float_columns(table: Table, columns: Sequence[int]) -> list[int]:
     """Those that hold floats, which the `fill` op can work on."""
     if (block := table.block()) is not None:
         return list(columns) if block.dtype.kind == "f" and table.is_exact(0) else []
-    return [j for j in columns if table.is_exact(j) and table.values(j).dtype.kind == "f"]
+    return list(filter(table.is_float, columns))

@@ -140,6 +140,9 @@ class FrameTable(Table):
     def is_exact(self, j: int) -> bool:
         return self.kind(j) == "numeric" and not self._are_wide[j]
 
+    def is_float(self, j: int) -> bool:
+        return self._dtypes[j].is_float() or super().is_float(j)  # leaves floats to be read at once
+
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
         if self._dtypes[j].is_nested():
@@ -260,13 +263,13 @@ class FrameTable(Table):
 
     def with_numbers(self, j: int, values: Array) -> Part:
         values = to_host(values)
+        if self.library == "polars" and not np.ma.isMaskedArray(values):  # narwhals is slower
+            return Native(sys.modules["polars"].Series(self._titles[j], values))
         data, gaps = np.ma.getdata(values), np.ma.getmask(values)
         if self.library == "pyarrow":
             pyarrow = sys.modules["pyarrow"]
             column = pyarrow.array(data, mask=gaps if gaps.any() else None)
             return Native(pyarrow.chunked_array([column]))
-        if self.library == "polars" and not gaps.any():
-            return Native(data)  # which becomes a series when it has its name
         series = nw.new_series("", data, backend=self._frame.implementation)
         return Native(
             (series.scatter(np.flatnonzero(gaps), None) if gaps.any() else series).to_native()

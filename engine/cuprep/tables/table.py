@@ -32,7 +32,7 @@ class Labelled(NamedTuple):
 
 
 class Native(NamedTuple):
-    """A column in the frame's own library, or a NumPy array that it takes as it is."""
+    """A column in the frame's own library, or for pandas an array of numbers."""
 
     series: Any
 
@@ -83,6 +83,10 @@ class Table(ABC):
     @abstractmethod
     def gaps(self, j: int) -> Array:
         """Which cells of a column are missing, on the table's own device."""
+
+    def is_float(self, j: int) -> bool:
+        """Whether `values` gives this column exactly, as floats."""
+        return self.is_exact(j) and self.values(j).dtype.kind == "f"
 
     def time_type(self, j: int) -> TimeType | None:
         """What a column's type says of its points in time. Objects say nothing."""

@@ -154,7 +154,7 @@ def _collect(
             for j in range(runs.width):
                 count = 0
                 for i in range(j, period, runs.width):
-                    count += np.int64(lanes[3 * b + 2, i])
+                    count += int(lanes[3 * b + 2, i])
                 below[b * n_columns + r + j] = count
     for row in range(len(out)):
         flush(row, stage, cursors, out)
