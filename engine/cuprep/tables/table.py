@@ -32,7 +32,7 @@ class Labelled(NamedTuple):
 
 
 class Native(NamedTuple):
-    """A column in the frame's own library."""
+    """A column in the frame's own library, or for pandas an array of numbers."""
 
     series: Any
 
@@ -84,6 +84,10 @@ class Table(ABC):
     def gaps(self, j: int) -> Array:
         """Which cells of a column are missing, on the table's own device."""
 
+    def is_float(self, j: int) -> bool:
+        """Whether `values` gives this column exactly, as floats."""
+        return self.is_exact(j) and self.values(j).dtype.kind == "f"
+
     def time_type(self, j: int) -> TimeType | None:
         """What a column's type says of its points in time. Objects say nothing."""
         return None
@@ -114,8 +118,9 @@ class Table(ABC):
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"
                 )
-        at_once = len(columns) if self.n_rows > _LONG else 1  # a column with nulls is copied
-        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns, at_once)
+        if self.n_rows <= _LONG:
+            return Matrix.of(tuple(map(self.values, columns)), near)
+        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns)  # nulls mean a copy
         return Matrix.of(tuple(arrays or ()), near)
 
     @contextmanager
