@@ -73,12 +73,23 @@ def test_small_plain_tables(backend, rng, n_rows):
     assert dropped(backend, a, 2 * a, 0 * a, b, a + b, a[::-1]) == [1, 2, 4, 5]
     assert dropped(backend, x, a, y, x + y, 2 * y) == [3, 4]
     assert dropped(backend, a, 2 * a + 0.01 * x) == dropped(backend, x, x + 0.001 * y) == [1]
+
+
+@pytest.mark.parametrize("n_rows", [12, 20, 100])
+def test_small_tables_of_categories(n_rows):
     for n_labels in (2, 3):
-        code = a % n_labels
+        code = np.arange(n_rows) % n_labels
         city, land = np.array(list("xyz"))[code], np.array(list("qpr"))[code]
         assert dropped_names(city=city, land=land, code=code + 1) == ["land", "code"]
         assert dropped_names(code=code, city=city, twice=2 * code)[0] == "city"
         assert dropped_names(city=city, price=np.array([20, 35, 90])[code]) == []
+
+
+@pytest.mark.parametrize("n_rows", [5, 6, 8])
+def test_flags_that_agree_in_a_few_rows_may_do_so_by_chance(n_rows):
+    flags = np.arange(n_rows) % 2
+    assert dropped_names(a=flags, b=flags) == []
+    assert dropped_names(a=flags.astype(str), b=flags.astype(str)) == []
 
 
 def test_five_rows_have_no_outliers_to_speak_of(backend):
@@ -88,7 +99,7 @@ def test_five_rows_have_no_outliers_to_speak_of(backend):
 
 def test_other_categories_do_not_hide_twins_in_a_small_table():
     columns = {"a": "xyzxyz", "b": "pqpqpq", "c": "ppqppq", "d": "uvwuvw"}
-    assert dropped_names(**{name: list(text) for name, text in columns.items()}) == ["d"]
+    assert dropped_names(**{name: list(2 * text) for name, text in columns.items()}) == ["d"]
 
 
 def test_a_count_is_a_number_unless_named_as_an_identifier(rng):

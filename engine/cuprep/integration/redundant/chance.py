@@ -9,12 +9,13 @@ from scipy import special
 # the table at hand, so less is asked of it, and only tables of a few rows come near its bar.
 _FALSE_CORRELATIONS = 1e-3
 _FALSE_MATCHES = 0.101
+_FALSE_MATCH = 0.01  # of any one pair
 _LEAST_UNUSUAL = 3  # rows that differ from a column's most common value
 _LEAST_ROWS = 5
 
 
 def needed_evidence(n_columns: int) -> float:
-    return math.log(_n_pairs(n_columns) / _FALSE_MATCHES)
+    return -math.log(min(_FALSE_MATCHES / _n_pairs(n_columns), _FALSE_MATCH))
 
 
 def needed_rows(n_terms: int) -> int:
