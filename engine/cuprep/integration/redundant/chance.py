@@ -14,8 +14,9 @@ _LEAST_UNUSUAL = 3  # rows that differ from a column's most common value
 _LEAST_ROWS = 5
 
 
-def needed_evidence(n_columns: int) -> float:
-    return -math.log(min(_FALSE_MATCHES / _n_pairs(n_columns), _FALSE_MATCH))
+def needed_evidence(n_columns: int, n_terms: int = 1) -> float:
+    among_all = math.log(_n_pairs(n_columns) / _FALSE_MATCHES) + (n_terms - 1) * math.log(2)
+    return max(among_all, -math.log(_FALSE_MATCH))
 
 
 def needed_rows(n_terms: int) -> int:

@@ -106,7 +106,7 @@ class Combinations:
         place = span.reach(j, is_kept)
         if span.unexplained(place) > _MOST_UNEXPLAINED or not (terms := span.terms(place)):
             return []
-        needed = needed_evidence(int(is_kept.sum()) + 1) + (len(terms) - 1) * math.log(2)
+        needed = needed_evidence(int(is_kept.sum()) + 1, len(terms))
         if span.summary.n_values[0] < needed_rows(len(terms)):
             return []
         if self._columns.bulk(j).evidence(len(terms)) < needed:
