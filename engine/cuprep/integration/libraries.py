@@ -1,0 +1,285 @@
+"""The few steps on whole columns that each library does for itself.
+
+A plain column is a NumPy array: integers and booleans are masked where missing, times with a zone
+are in UTC, and anything but numbers and times is objects, with None where missing.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cuprep.tables import Table, arrow, cells
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class Library(ABC):
+    holds_objects = False
+
+    @abstractmethod
+    def column(self, table: Table, j: int) -> Any: ...
+
+    def dtype(self, column: Any) -> Any:
+        return column.dtype
+
+    def zone(self, column: Any) -> Any:
+        return None
+
+    def levels(self, column: Any) -> list[Any] | None:
+        """The labels of a column of categories."""
+        return None
+
+    @abstractmethod
+    def plain(self, column: Any) -> np.ndarray:
+        """Of a column that `Table.values` does not give exactly."""
+
+    @abstractmethod
+    def built(self, values: np.ndarray, zone: Any = None) -> Any:
+        """A column from a plain one."""
+
+    def categories(self, labels: np.ndarray, levels: list[Any], is_ordered: bool) -> Any:
+        return self.built(labels)
+
+    @abstractmethod
+    def taken(self, column: Any, rows: np.ndarray) -> Any:
+        """Row -1 is a missing cell."""
+
+    @abstractmethod
+    def joined(self, columns: Sequence[Any]) -> Any:
+        """Columns of one type, end to end."""
+
+    def equal(self, a: Any, b: Any) -> np.ndarray:
+        """Of two columns of one type, with no gaps."""
+        return np.asarray(a == b, bool)
+
+    @abstractmethod
+    def codes(self, column: Any) -> np.ndarray:
+        """A number below the column's length for each value. Missing cells may get any."""
+
+    @abstractmethod
+    def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any: ...
+
+
+class NumPy(Library):
+    holds_objects = True
+
+    def column(self, table: Table, j: int) -> Any:
+        return to_host(table.native[:, j])
+
+    def plain(self, column: Any) -> np.ndarray:
+        if column.dtype.kind in "mM":
+            return np.ma.filled(column, column.dtype.type("NaT"))
+        return np.where(cells.gaps_in(column), None, cells.objects(np.ma.getdata(column)))
+
+    def built(self, values: np.ndarray, zone: Any = None) -> Any:
+        return values
+
+    def taken(self, column: Any, rows: np.ndarray) -> Any:
+        out, gaps = column[rows], rows < 0
+        if not gaps.any():
+            return out
+        if out.dtype.kind in "fiub":
+            return np.ma.MaskedArray(out, gaps)
+        out = self.plain(out)
+        out[gaps] = None
+        return out
+
+    def joined(self, columns: Sequence[Any]) -> Any:
+        is_masked = any(map(np.ma.isMaskedArray, columns))
+        return np.ma.concatenate(columns) if is_masked else np.concatenate(columns)
+
+    def codes(self, column: Any) -> np.ndarray:
+        if column.dtype.kind in "fiubmM":
+            return np.unique(np.ma.getdata(column), return_inverse=True)[1]
+        return cells.factorize_cells(column)[0]
+
+    def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
+        """Of objects, if no other type holds every value."""
+        dtypes = {column.dtype for column in columns}
+        if all(dtype.kind in "fiub" for dtype in dtypes):
+            has_gaps = any(map(np.ma.is_masked, columns))
+            stays_whole = np.result_type(*dtypes).kind != "f" and not has_gaps
+            if stays_whole or all(map(cells.fits_float, columns)):
+                return np.array([cells.unmasked(x) if has_gaps else x for x in columns]).T
+        elif len({dtype.kind for dtype in dtypes}) == 1:
+            return np.array(columns).T
+        objects = [
+            np.where(cells.gaps_in(x), None, cells.objects(np.ma.getdata(x))) for x in columns
+        ]
+        return np.array(objects).T
+
+
+class Pandas(Library):
+    holds_objects = True
+
+    def __init__(self) -> None:
+        self._pandas = sys.modules["pandas"]
+
+    def _series(self, values: Any) -> Any:
+        dtype = object if values.dtype == object else None  # which pandas would guess at
+        return self._pandas.Series(values, dtype=dtype, copy=False)
+
+    def column(self, table: Table, j: int) -> Any:
+        return table.native.iloc[:, j].reset_index(drop=True)
+
+    def zone(self, column: Any) -> Any:
+        return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
+
+    def levels(self, column: Any) -> list[Any] | None:
+        return column.cat.categories.tolist() if column.dtype == "category" else None
+
+    def plain(self, column: Any) -> np.ndarray:
+        if hasattr(column.dtype, "pyarrow_dtype"):
+            return Arrow().plain(column.array.__arrow_array__())
+        if column.dtype.kind in "mM":
+            return (column.dt.tz_convert(None) if self.zone(column) else column).to_numpy()
+        return np.where(column.isna(), None, column.astype(object).to_numpy())
+
+    def built(self, values: np.ndarray, zone: Any = None) -> Any:
+        if values.dtype == object:
+            return self._pandas.Series(values)
+        if isinstance(values, np.ma.MaskedArray):
+            return self.taken(self._series(values.data), rows_where(~np.ma.getmaskarray(values)))
+        column = self._series(values)
+        return column.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else column
+
+    def categories(self, labels: np.ndarray, levels: list[Any], is_ordered: bool) -> Any:
+        return self._series(self._pandas.Categorical(labels, levels, ordered=is_ordered))
+
+    def taken(self, column: Any, rows: np.ndarray) -> Any:
+        """Integers and booleans become nullable, where pandas would make floats and objects."""
+        values, has_gaps = column.array, rows.min(initial=0) < 0
+        if has_gaps and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
+            values = self._pandas.array(column.to_numpy(), copy=False)
+        taken = values.take(rows, allow_fill=bool(has_gaps))
+        return self._series(taken.to_numpy() if column.dtype == object else taken)
+
+    def joined(self, columns: Sequence[Any]) -> Any:
+        return self._pandas.concat(columns, ignore_index=True)
+
+    def codes(self, column: Any) -> np.ndarray:
+        return self._pandas.factorize(column.array)[0]
+
+    def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
+        frame = self._pandas.concat(columns, axis=1, ignore_index=True)
+        are_tuples = all(isinstance(name, tuple) for name in names)
+        frame.columns = self._pandas.Index(list(names), tupleize_cols=are_tuples)
+        return frame
+
+
+class Polars(Library):
+    def __init__(self) -> None:
+        self._polars = sys.modules["polars"]
+
+    def column(self, table: Table, j: int) -> Any:
+        return table.native.to_series(j)
+
+    def zone(self, column: Any) -> Any:
+        return getattr(column.dtype, "time_zone", None)
+
+    def levels(self, column: Any) -> list[Any] | None:
+        if column.dtype == self._polars.Enum:
+            return column.dtype.categories.to_list()
+        is_coded = column.dtype == self._polars.Categorical
+        return column.drop_nulls().unique(maintain_order=True).to_list() if is_coded else None
+
+    def plain(self, column: Any) -> np.ndarray:
+        is_time = column.dtype.is_temporal() and column.dtype != self._polars.Time
+        return column.to_numpy() if is_time else cells.objects(column.to_list())
+
+    def built(self, values: np.ndarray, zone: Any = None) -> Any:
+        if values.dtype == object:
+            return self._polars.Series(values.tolist())
+        if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "s":
+            values = values.astype(f"{values.dtype.kind}8[ms]")
+        column = self._polars.Series(np.ma.getdata(values), nan_to_null=True)
+        if np.ma.is_masked(values):
+            return self.taken(column, rows_where(~np.ma.getmaskarray(values)))
+        return column.dt.convert_time_zone(str(zone)) if zone else column
+
+    def categories(self, labels: np.ndarray, levels: list[Any], is_ordered: bool) -> Any:
+        dtype = self._polars.Enum(levels) if is_ordered else self._polars.Categorical
+        return self.built(labels).cast(dtype)
+
+    def taken(self, column: Any, rows: np.ndarray) -> Any:
+        return column.gather(self._polars.Series(rows).cast(self._polars.UInt32, strict=False))
+
+    def joined(self, columns: Sequence[Any]) -> Any:
+        return self._polars.concat(columns, rechunk=False)
+
+    def equal(self, a: Any, b: Any) -> np.ndarray:
+        return (a == b).to_numpy()
+
+    def codes(self, column: Any) -> np.ndarray:
+        first_row = self._polars.col("row").first().over("key")
+        return column.to_frame("key").with_row_index("row").select(first_row).to_series().to_numpy()
+
+    def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
+        return self._polars.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+class Arrow(Library):
+    def __init__(self) -> None:
+        self._arrow = sys.modules["pyarrow"]
+
+    def column(self, table: Table, j: int) -> Any:
+        column = table.native.column(j)
+        return arrow.decoded(column) if str(column.type) == "string_view" else column
+
+    def dtype(self, column: Any) -> Any:
+        return column.type
+
+    def zone(self, column: Any) -> Any:
+        return getattr(column.type, "tz", None)
+
+    def levels(self, column: Any) -> list[Any] | None:
+        is_coded = self._arrow.types.is_dictionary(column.type)
+        return column.combine_chunks().dictionary.to_pylist() if is_coded else None
+
+    def plain(self, column: Any) -> np.ndarray:
+        is_time = str(column.type).startswith(("timestamp", "date", "duration"))
+        return column.to_numpy() if is_time else cells.objects(column.to_pylist())
+
+    def built(self, values: np.ndarray, zone: Any = None) -> Any:
+        column = self._arrow.array(np.ma.getdata(values), mask=cells.gaps_in(values))
+        if zone:
+            column = column.cast(self._arrow.timestamp(column.type.unit, zone))
+        return self._arrow.chunked_array([column])
+
+    def categories(self, labels: np.ndarray, levels: list[Any], is_ordered: bool) -> Any:
+        if is_ordered:
+            return arrow.ordered(labels.tolist(), levels)
+        return self.built(labels).dictionary_encode()
+
+    def taken(self, column: Any, rows: np.ndarray) -> Any:
+        return column.take(self._arrow.array(rows, mask=rows < 0))
+
+    def joined(self, columns: Sequence[Any]) -> Any:
+        chunks = [chunk for column in columns for chunk in column.chunks]
+        return self._arrow.chunked_array(chunks, columns[0].type)
+
+    def equal(self, a: Any, b: Any) -> np.ndarray:
+        if self._arrow.types.is_nested(a.type):
+            return self.plain(a) == self.plain(b)
+        return sys.modules["pyarrow.compute"].equal(arrow.decoded(a), arrow.decoded(b)).to_numpy()
+
+    def codes(self, column: Any) -> np.ndarray:
+        return arrow.factorize(arrow.decoded(column))[0]
+
+    def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
+        return self._arrow.table(list(columns), names=list(names))
+
+
+LIBRARIES: dict[str, type[Library]] = {
+    "numpy": NumPy,
+    "pandas": Pandas,
+    "polars": Polars,
+    "pyarrow": Arrow,
+}
+
+
+def rows_where(is_present: np.ndarray) -> np.ndarray:
+    """The rows for `taken` that blank all others."""
+    return np.where(is_present, np.arange(len(is_present)), -1)

@@ -1,0 +1,68 @@
+"""One of the tables to integrate."""
+
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cuprep.integration.libraries import LIBRARIES, Library
+from cuprep.integration.reconciling import Column
+from cuprep.tables import Table, as_table
+
+
+@dataclass(eq=False)
+class Source:
+    name: Hashable
+    table: Table
+    library: Library
+    labels: list[Hashable]  # positions, for an array
+    index_labels: list[Hashable]  # those that came from a pandas index
+
+    def __str__(self) -> str:
+        return f"source {self.name!r}"
+
+    def column(self, j: int) -> Column:
+        return Column(self.library.column(self.table, j), self.library)
+
+    def label(self, j: int) -> str:
+        return f"column {self.labels[j]!r} of {self}"
+
+
+def as_sources(tables: Any) -> list[Source]:
+    if not isinstance(tables, Mapping | list | tuple):
+        raise TypeError(f"tables must be a list or a dict of tables, not a {type(tables).__name__}")
+    if not tables:
+        raise ValueError("tables is empty: give at least one source")
+    libraries: dict[str, Library] = {}
+    sources = []
+    for name, X in tables.items() if isinstance(tables, Mapping) else enumerate(tables):
+        try:
+            table, index_labels = _with_named_index(as_table(X))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"source {name!r}: {error}") from None
+        if table.library not in LIBRARIES:
+            raise TypeError(f"source {name!r} is a {table.library} frame: convert it to Arrow")
+        labels = table.names or list(range(table.n_columns))
+        if len(set(labels)) < len(labels):
+            label = next(label for label in labels if labels.count(label) > 1)
+            raise ValueError(f"source {name!r} has several columns named {label!r}: rename them")
+        library = libraries.setdefault(table.library, LIBRARIES[table.library]())
+        sources.append(Source(name, table, library, labels, index_labels))
+    return sources
+
+
+def _with_named_index(table: Table) -> tuple[Table, list[Hashable]]:
+    """The named levels of a pandas index are data, so they are treated as columns."""
+    if table.library != "pandas":
+        return table, []
+    levels = [x for x in table.native.index.names if x is not None and x not in table.native]
+    if not levels:
+        return table, []
+    flat = as_table(table.native.reset_index(levels))
+    return flat, (flat.names or [])[: len(levels)]
+
+
+def warn(message: str) -> None:
+    """In the name of the line that called `integrate`."""
+    warnings.warn(message, UserWarning, skip_file_prefixes=(str(Path(__file__).parent),))

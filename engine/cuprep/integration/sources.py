@@ -1,0 +1,158 @@
+"""Several tables as one."""
+
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from cuprep.arguments import one_of
+from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
+from cuprep.integration.keys import key_names, key_parts, laid_out
+from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
+from cuprep.integration.source import Source, as_sources
+from cuprep.integration.stacking import stacked
+from cuprep_kernels.runtime.pool import fold
+
+_HOW = one_of("outer", "left")
+_LONG = 2**15  # rows
+
+_Columns = dict[Slot, tuple[Any, list[Conflict]]]
+
+
+@dataclass(frozen=True)
+class Integration:
+    """What `integrate` made, and how.
+
+    Attributes
+    ----------
+    table : table
+        In the first source's library.
+    mapping : dict
+        `{source: {its column: the column of table}}`, which `integrate` takes as `mapping`.
+    conflicts : table
+        One row for each overruled cell: its `row` (a position) and `column` in `table`, the
+        overruled `source`, the value that was `kept`, and that source's `other` value.
+    unmatched : dict
+        For each later source of a merge, the positions of the rows that matched no earlier row.
+        An outer merge appends those rows, and a lookup leaves them out.
+    """
+
+    table: Any
+    mapping: dict[Hashable, dict[Hashable, Hashable]]
+    conflicts: Any
+    unmatched: dict[Hashable, np.ndarray]
+
+
+def integrate(
+    tables: Sequence[Any] | Mapping[Any, Any],
+    on: Any = None,
+    how: Literal["outer", "left"] = "outer",
+    mapping: Any = None,
+) -> Integration:
+    """Align the columns of several tables, then stack their rows or merge them on a key.
+
+    In a merge the earliest source that has a value gives it. Columns that disagree on most of the
+    rows they share are different things, and both are kept.
+
+    Parameters
+    ----------
+    tables : list or dict of tables
+        The sources, most trusted first. Those of a list are named 0, 1 and so on.
+    on : name, list of names, dict of those by source, or None, default=None
+        The key, by the first source's names unless a dict gives each one's. None stacks the rows.
+        A row with a missing key matches nothing.
+    how : "outer" or "left", default="outer"
+        "outer" gives the first source's rows and then each other's new ones, and no key may repeat.
+        "left" looks values up for the first source's rows, in which the key may repeat.
+    mapping : dict or None, default=None
+        `{column: column of the result}` for all later sources, or such a dict for each source, by
+        name or in a list. It overrules matching, and a column mapped to None is kept apart.
+
+    Returns
+    -------
+    Integration
+        With `table`, `mapping`, `conflicts` and `unmatched`.
+
+    Examples
+    --------
+    >>> from cuprep import integrate
+    >>> result = integrate([[[1, 10], [2, 20]], [[1, 10], [2, 21], [3, 30]]], on=0)
+    >>> result.table.tolist()
+    [[1, 10], [2, 20], [3, 30]]
+    >>> result.conflicts["row"].tolist(), result.conflicts["other"].tolist()
+    ([1], [21])
+    """
+    _HOW.check("how", how)
+    if on is None and how == "left":
+        raise ValueError('how="left" looks rows up by a key: name it with on=')
+    sources = as_sources(tables)
+    first, wishes = sources[0], read_mapping(mapping, sources)
+    key = [] if on is None else key_names(on, sources, wishes)
+    slots = aligned(sources, wishes)
+    unmatched: dict[Source, np.ndarray] = {}
+    if on is None:
+        columns: _Columns = {slot: (stacked(slot, sources), []) for slot in slots}
+        added = {source: slice(None) for source in sources[1:]}
+    else:
+        columns, unmatched = _merge(slots, key, sources, how == "left")
+        added = {} if how == "left" else unmatched  # type: ignore[assignment]
+    slots = in_order(list(columns), sources)
+    names = dict(zip(slots, final_names(slots, first), strict=True))
+    used = {source: dict.fromkeys(source.labels) for source in sources}
+    for slot, name in names.items():
+        for source, j in slot.members.items():
+            used[source][source.labels[j]] = name
+    table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
+    if first.table.library == "pandas":
+        table = _indexed(table, first, added, [used[first][x] for x in first.index_labels])
+    elif first.table.gpu_data is not None and table.dtype.kind in "fiub":
+        table = first.table.array(table)
+    conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
+    return Integration(
+        table,
+        {source.name: own for source, own in used.items()},
+        conflict_table(conflicts, first.library),
+        {source.name: rows for source, rows in unmatched.items()},
+    )
+
+
+def _merge(
+    slots: Sequence[Slot], key: Sequence[Hashable], sources: Sequence[Source], is_lookup: bool
+) -> tuple[_Columns, dict[Source, np.ndarray]]:
+    first, library = sources[0], sources[0].library
+    by_name = {slot.name: slot for slot in slots if not slot.is_apart}
+    keys = {by_name[name]: key_parts(by_name[name], sources) for name in key}
+    layout = laid_out(keys, sources, is_lookup)
+    n_rows = len(layout.rows[first])
+    adds_rows = n_rows > first.table.n_rows
+
+    def finished(slot: Slot) -> _Columns:
+        if slot in keys:
+            own = first.column(slot.members[first]).native
+            return {slot: (merged_key(keys[slot], layout) if adds_rows else own, [])}
+        columns: _Columns = {}
+        for x in merged(slot, layout, library):
+            is_untouched = x.rows is layout.rows[first] and not adds_rows
+            values = x.pool.native if is_untouched else library.taken(x.pool.native, x.rows)
+            columns[x.slot] = values, x.conflicts
+        return columns
+
+    return fold(finished, operator.ior, slots, len(slots) if n_rows > _LONG else 1), layout.unmatched
+
+
+def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], levels: list[Any]) -> Any:
+    """Rows keep their pandas labels, except for mere row numbers that other rows would repeat."""
+    if levels:
+        return frame.set_index(levels)
+    index = first.table.native.index
+    if len(frame) == len(index):
+        frame.index = index
+    elif index.dtype.kind not in "iu":
+        later = [
+            x.table.native.index if x.table.library == "pandas" else frame.index[: x.table.n_rows]
+            for x in added
+        ]
+        frame.index = index.append([x[rows] for x, rows in zip(later, added.values(), strict=True)])
+    return frame

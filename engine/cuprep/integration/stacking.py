@@ -1,0 +1,44 @@
+"""The rows of each source under those of the one before."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cuprep.integration.alignment import Slot
+from cuprep.integration.reconciling import ClashError, becomes_text, families, reconciled
+from cuprep.integration.source import Source, warn
+
+
+def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
+    """One column of the result."""
+    library = sources[0].library
+    columns = [source.column(j) for source, j in slot.members.items()]
+    try:
+        parts = dict(zip(slot.members, reconciled(columns, library), strict=True))
+    except ClashError as error:
+        raise refusal(slot, error) from None
+    if becomes_text(columns):
+        warn_of_text(slot, families(columns))
+    model = next(iter(parts.values())).native
+    return library.joined(
+        [
+            parts[x].native if x in parts else library.taken(model, np.full(x.table.n_rows, -1))
+            for x in sources
+        ]
+    )
+
+
+def refusal(slot: Slot, error: ClashError) -> ValueError:
+    return ValueError(
+        f"{_members(slot)} cannot be one column: {error}. "
+        "Convert one of them, or keep it apart by mapping it to None"
+    )
+
+
+def warn_of_text(slot: Slot, held: Sequence[str]) -> None:
+    warn(f"{_members(slot)} hold {' and '.join(held)}, so {slot.name!r} is text in the result")
+
+
+def _members(slot: Slot) -> str:
+    return " and ".join(source.label(j) for source, j in slot.members.items())
