@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cuprep.integration.matching import matched_columns
-from cuprep.integration.source import Source
+from cuprep.integration.inputs import Source
 
 Wishes = dict[Source, dict[int, Hashable]]
 """The name that the caller gave to some columns. None keeps a column apart."""

@@ -8,7 +8,7 @@ import numpy as np
 from cuprep.integration.alignment import Slot, Wishes, per_source
 from cuprep.integration.libraries import Library
 from cuprep.integration.reconciling import ClashError, Column, becomes_text, reconciled
-from cuprep.integration.source import Source, warn
+from cuprep.integration.inputs import Source
 from cuprep.tables.selection import find_columns
 
 _DENSE = 4  # whole keys are their own codes, if they span at most this many values a row
@@ -28,6 +28,8 @@ def key_names(on: Any, sources: Sequence[Source], wishes: Wishes) -> list[Any]:
         raise ValueError(f"on must name the key of {first}")
     columns = {source: _key_columns(source, labels) for source, labels in given.items()}
     names = [wishes[first].get(j, first.labels[j]) for j in columns[first]]
+    if None in names:
+        raise ValueError(f"mapping keeps the key of {first} apart, so nothing could match it")
     for source, own in columns.items():
         if len(own) != len(names):
             raise ValueError(
@@ -171,12 +173,12 @@ def _explain_misses(
                 rows = np.append(rows[:_INSPECTED], np.flatnonzero(~is_lonely[:_INSPECTED]))
             shown.append(_values(keys, own, rows) if len(rows) else [])
         near_miss = _near_miss(*shown)
-    subject = f"the {_named(keys, sources[i])}"
+    subject, warn = f"the {_named(keys, sources[i])}", sources[i].warnings.append
     if near_miss:
         extent = "matches no row" if is_apart else "misses some rows"
         warn(f"{subject} {extent} of {sources[0]}, but would match after {near_miss}")
     elif is_apart:
-        warn(f"{subject} matches no earlier row: it shares no value with {_named(keys, sources[0])}")
+        warn(f"{subject} matches no row: it shares no value with the {_named(keys, sources[0])}")
 
 
 def _near_miss(earlier: Sequence[Any], later: Sequence[Any]) -> str | None:

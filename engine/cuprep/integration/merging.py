@@ -17,7 +17,7 @@ from cuprep.integration.reconciling import (
     families,
     reconciled,
 )
-from cuprep.integration.source import Source
+from cuprep.integration.inputs import Source
 from cuprep.integration.stacking import refusal, warn_of_text
 from cuprep.tables import cells
 

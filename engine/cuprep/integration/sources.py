@@ -1,7 +1,8 @@
 """Several tables as one."""
 
 import operator
-from collections.abc import Hashable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from cuprep.arguments import one_of
 from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
-from cuprep.integration.source import Source, as_sources
+from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.stacking import stacked
 from cuprep_kernels.runtime.pool import fold
 
@@ -93,11 +94,11 @@ def integrate(
     slots = aligned(sources, wishes)
     unmatched: dict[Source, np.ndarray] = {}
     if on is None:
-        columns: _Columns = {slot: (stacked(slot, sources), []) for slot in slots}
-        added = {source: slice(None) for source in sources[1:]}
+        columns = _each(lambda slot: {slot: (stacked(slot, sources), [])}, slots, sources)
+        added: Mapping[Source, Any] = {source: slice(None) for source in sources[1:]}
     else:
         columns, unmatched = _merge(slots, key, sources, how == "left")
-        added = {} if how == "left" else unmatched  # type: ignore[assignment]
+        added = {} if how == "left" else unmatched
     slots = in_order(list(columns), sources)
     names = dict(zip(slots, final_names(slots, first), strict=True))
     used = {source: dict.fromkeys(source.labels) for source in sources}
@@ -110,6 +111,8 @@ def integrate(
     elif first.table.gpu_data is not None and table.dtype.kind in "fiub":
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
+    for message in (text for source in sources for text in sorted(source.warnings)):
+        warnings.warn(message, UserWarning, stacklevel=2)
     return Integration(
         table,
         {source.name: own for source, own in used.items()},
@@ -125,8 +128,7 @@ def _merge(
     by_name = {slot.name: slot for slot in slots if not slot.is_apart}
     keys = {by_name[name]: key_parts(by_name[name], sources) for name in key}
     layout = laid_out(keys, sources, is_lookup)
-    n_rows = len(layout.rows[first])
-    adds_rows = n_rows > first.table.n_rows
+    adds_rows = len(layout.rows[first]) > first.table.n_rows
 
     def finished(slot: Slot) -> _Columns:
         if slot in keys:
@@ -139,7 +141,15 @@ def _merge(
             columns[x.slot] = values, x.conflicts
         return columns
 
-    return fold(finished, operator.ior, slots, len(slots) if n_rows > _LONG else 1), layout.unmatched
+    return _each(finished, slots, sources), layout.unmatched
+
+
+def _each(
+    task: Callable[[Slot], _Columns], slots: Sequence[Slot], sources: Sequence[Source]
+) -> _Columns:
+    """The libraries mostly let go of the GIL, so a long column gets a thread."""
+    is_long = sum(source.table.n_rows for source in sources) > _LONG
+    return fold(task, operator.ior, slots, len(slots) if is_long else 1)
 
 
 def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], levels: list[Any]) -> Any:

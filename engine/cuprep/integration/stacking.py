@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.integration.alignment import Slot
 from cuprep.integration.reconciling import ClashError, becomes_text, families, reconciled
-from cuprep.integration.source import Source, warn
+from cuprep.integration.inputs import Source
 
 
 def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
@@ -37,7 +37,8 @@ def refusal(slot: Slot, error: ClashError) -> ValueError:
 
 
 def warn_of_text(slot: Slot, held: Sequence[str]) -> None:
-    warn(f"{_members(slot)} hold {' and '.join(held)}, so {slot.name!r} is text in the result")
+    message = f"{_members(slot)} hold {' and '.join(held)}, so {slot.name!r} is text in the result"
+    list(slot.members)[-1].warnings.append(message)
 
 
 def _members(slot: Slot) -> str:

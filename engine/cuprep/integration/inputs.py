@@ -1,9 +1,7 @@
 """One of the tables to integrate."""
 
-import warnings
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 from cuprep.integration.libraries import LIBRARIES, Library
@@ -18,6 +16,7 @@ class Source:
     library: Library
     labels: list[Hashable]  # positions, for an array
     index_labels: list[Hashable]  # those that came from a pandas index
+    warnings: list[str] = field(default_factory=list)  # raised once the work is done
 
     def __str__(self) -> str:
         return f"source {self.name!r}"
@@ -61,8 +60,3 @@ def _with_named_index(table: Table) -> tuple[Table, list[Hashable]]:
         return table, []
     flat = as_table(table.native.reset_index(levels))
     return flat, (flat.names or [])[: len(levels)]
-
-
-def warn(message: str) -> None:
-    """In the name of the line that called `integrate`."""
-    warnings.warn(message, UserWarning, skip_file_prefixes=(str(Path(__file__).parent),))

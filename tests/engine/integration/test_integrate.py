@@ -1,0 +1,352 @@
+import datetime as dt
+import pickle
+from decimal import Decimal
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuprep import integrate
+from tests.engine.containers import LIBRARIES, cells, frame, library_of, names_of
+from tests.reference import merging
+
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
+pa = pytest.importorskip("pyarrow")
+
+BIG = 2**53 + 1
+
+
+@pytest.fixture(params=LIBRARIES)
+def make(request):
+    return lambda **columns: frame(request.param, columns)
+
+
+def read(table):
+    return {
+        name: [None if pd.isna(cell) else cell for cell in cells(table[name])]
+        for name in names_of(table)
+    }
+
+
+def test_stacking_aligns_labels_and_leaves_gaps(make):
+    first = make(id=[BIG, 2], town=["Oslo", "Rome"])
+    result = integrate([first, make(town=["Bern"], open=[True]), make(open=[False], id=[3])])
+    assert type(result.table) is type(first)
+    assert read(result.table) == {
+        "id": [BIG, 2, None, 3],
+        "town": ["Oslo", "Rome", "Bern", None],
+        "open": [None, None, True, False],
+    }
+    assert read(result.conflicts) == {x: [] for x in ("row", "column", "source", "kept", "other")}
+
+
+def test_identical_labels_align_whatever_their_values(make):
+    result = integrate([make(a=[1, 2], b=[70, 80]), make(a=[70, 80], b=[1, 2])])
+    assert read(result.table) == {"a": [1, 2, 70, 80], "b": [70, 80, 1, 2]}
+
+
+def test_an_outer_merge_fills_gaps_and_reports_conflicts(make):
+    crm = make(id=[3, 1, 2, 5], age=[30, None, 20, 50], town=["c", "a", "b", "e"])
+    shop = make(id=[4, 1, 2, 3, 5], age=[40, 10, 21, 30, 50], town=["d", "a", "b", "C", None])
+    result = integrate({"crm": crm, "shop": shop}, on="id")
+    assert read(result.table) == {
+        "id": [3, 1, 2, 5, 4],
+        "age": [30, 10, 20, 50, 40],
+        "town": ["c", "a", "b", "e", "d"],
+    }
+    found = read(result.conflicts)
+    assert (found["row"], found["column"]) == ([2, 0], ["age", "town"])
+    assert found["source"] == ["shop", "shop"]
+    assert (float(found["kept"][0]), float(found["other"][0])) == (20, 21)
+    assert (found["kept"][1], found["other"][1]) == ("c", "C")
+    assert result.unmatched["shop"].tolist() == [0]
+    assert read(pickle.loads(pickle.dumps(result)).table) == read(result.table)
+
+
+def test_a_lookup_keeps_both_years(make):
+    flights = make(tail=["N1", "N2", "N1", None, "N9"], year=[2013] * 5)
+    planes = make(tail=["N2", None, "N1", "N7"], year=[1999, 1980, 2004, 2013])
+    sources = {"flights": flights, "planes": planes}
+    result = integrate(sources, on="tail", how="left")
+    assert read(result.table) == read(flights) | {"year_planes": [2004, 1999, 2004, None, None]}
+    assert result.mapping["planes"] == {"tail": "tail", "year": "year_planes"}
+    assert not len(result.conflicts)
+    assert result.unmatched["planes"].tolist() == [1, 3]
+    again = integrate(sources, on="tail", how="left", mapping=result.mapping)
+    assert (list(read(again.table).items()), again.mapping) == (
+        list(read(result.table).items()),
+        result.mapping,
+    )
+    forced = integrate(sources, on="tail", how="left", mapping={"year": "year"})
+    assert read(forced.table) == read(flights)
+    assert read(forced.conflicts)["other"] == [2004, 1999, 2004]
+
+
+def test_a_third_source_joins_the_column_it_agrees_with(make):
+    sources = [
+        make(id=[1, 2], year=[2013, 2013]),
+        make(id=[1, 2], year=[1999, None], seats=[None, 80]),
+        make(id=[1, 2], year=[1999, 2004], seats=[55, 80]),
+    ]
+    assert read(integrate(sources, on="id").table) == {
+        "id": [1, 2],
+        "year": [2013, 2013],
+        "year_1": [1999, 2004],
+        "seats": [55, 80],
+    }
+
+
+def test_names_and_values_find_columns_and_the_key(make):
+    ids, prices = list(range(1000, 1060)), [round(3.7 * i, 1) for i in range(60)]
+    first = make(customer_id=ids[:50], price=prices[:50])
+    later = make(col_3=prices[10:], cust_number=ids[10:])
+    result = integrate([first, later], on="customer_id")
+    assert result.mapping[1] == {"col_3": "price", "cust_number": "customer_id"}
+    assert read(result.table) == {"customer_id": ids, "price": prices}
+    apart = integrate([first, later], mapping={"col_3": None})
+    assert names_of(apart.table) == ["customer_id", "price", "col_3"]
+
+
+def test_a_mapping_wins_over_labels(make):
+    sources = [make(a=[1], b=[2]), make(a=[3], b=[4])]
+    assert read(integrate(sources, mapping={"a": "b", "b": "a"}).table) == {
+        "a": [1, 4],
+        "b": [2, 3],
+    }
+    apart = integrate(sources, mapping=[None, {"b": None}])
+    assert read(apart.table) == {"a": [1, 3], "b": [2, None], "b_1": [None, 4]}
+    assert read(integrate(sources, mapping=apart.mapping).table) == read(apart.table)
+    assert read(integrate(sources, mapping={"a": "b"}).table)["b_1"] == [None, 4]
+
+
+@pytest.mark.parametrize("key", [[1.0, np.nan, None], ["a", None, None], [1, None, None]])
+def test_missing_keys_are_kept_and_match_nothing(make, key):
+    result = integrate([make(k=key, x=[1, 2, 3]), make(k=key, town=list("abc"))], on="k")
+    assert read(result.table)["x"] == [1, 2, 3, None, None]
+    assert read(result.table)["town"] == ["a", None, None, "b", "c"]
+
+
+def test_keys_of_several_columns_under_other_names(make):
+    first = make(site=["a", "a", "b", None], day=[1, 2, 1, 1], x=[1, 2, 3, 4])
+    later = make(d=[1, 2, 2, 1], s=["b", "b", "a", None], open=[True, False, False, True])
+    result = integrate([first, later], on={0: ["site", "day"], 1: ["s", "d"]})
+    assert read(result.table) == {
+        "site": ["a", "a", "b", None, "b", None],
+        "day": [1, 2, 1, 1, 2, 1],
+        "x": [1, 2, 3, 4, None, None],
+        "open": [None, False, True, None, False, True],
+    }
+
+
+@pytest.mark.parametrize(
+    ("later", "arguments", "message"),
+    [
+        ({"id": [1]}, {"on": "key"}, "source 'a'.*'key'"),
+        ({"town": ["x"]}, {"on": "id"}, "source 'b' has no column for the key 'id'"),
+        ({"id": ["1"]}, {"on": "id"}, r"'a' \(numbers\) and column 'id' of source 'b' \(text\)"),
+        ({"id": [2, 1, 2]}, {"on": "id"}, "key 'id' of source 'b' repeats.*2 is in rows 0 and 2"),
+        ({"id": [2, 2]}, {"on": "id", "how": "left"}, "key 'id' of source 'b' repeats"),
+        ({"id": [1]}, {"on": {"a": "id", "c": "id"}}, "on names source 'c'"),
+        ({"id": [1]}, {"on": {"b": "id"}}, "key of source 'a'"),
+        ({"id": [1], "x": [1]}, {"on": {"a": "id", "b": ["id", "x"]}}, "2 columns of source 'b'"),
+        ({"id": [1]}, {"how": "left"}, "on="),
+        ({"id": [1]}, {"how": "inner"}, "how must be"),
+        ({"id": [1]}, {"mapping": {"x": "id"}}, "mapping names 'x'"),
+        ({"id": [1]}, {"mapping": {"b": {"x": "id"}}}, "'x', and source 'b'"),
+        ({"x": [1], "y": [1]}, {"mapping": {"x": "id", "y": "id"}}, "two columns of source 'b'"),
+        ({"id": []}, {}, "source 'b'.*empty"),
+        ({"id": [dt.date(2020, 1, 1)]}, {}, "'id' of source 'b' cannot be one column"),
+    ],
+)
+def test_bad_input_is_named(make, later, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        integrate({"a": make(id=[1, 2]), "b": make(**later)}, **arguments)
+
+
+def test_only_a_lookup_lets_the_first_key_repeat(make):
+    with pytest.raises(ValueError, match=r"key 'id' of source 0 repeats.*left"):
+        integrate([make(id=[1, 1]), make(id=[1])], on="id")
+
+
+def test_sources_come_in_a_list_or_a_dict(make):
+    with pytest.raises(TypeError, match="list or a dict"):
+        integrate(make(id=[1]))
+    with pytest.raises(ValueError, match="tables is empty"):
+        integrate([])
+    assert read(integrate([make(id=[2, 1])], on="id").table) == {"id": [2, 1]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (["x", "y"], "'id' of source 1 matches no row: it shares no value"),
+        (["ab ", " cd"], "matches no row.*after trimming spaces, as"),
+        (["AB", "CD"], "after folding case, as with 'AB' and 'ab'"),
+        (["AB ", "y"], "after trimming spaces and folding case"),
+        (["ab", "CD"], "misses some rows.*after folding case"),
+    ],
+)
+def test_keys_that_miss_get_the_cause(make, keys, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        integrate([make(id=["ab", "cd"]), make(id=keys)], on="id")
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_large_integers_are_never_rounded(make):
+    merge = integrate([make(id=[BIG, 1], n=[BIG, 2]), make(id=[2.0**53, 1.0])], on="id")
+    assert read(merge.table) == {"id": [BIG, 1, BIG - 1], "n": [BIG, 2, None]}
+    assert read(integrate([make(n=[BIG]), make(n=[2.0, None])]).table) == {"n": [BIG, 2, None]}
+    unsigned = make(n=np.array([2**64 - 1], np.uint64))
+    assert read(integrate([make(n=[1]), unsigned]).table) == {"n": [1, 2**64 - 1]}
+    sources = [make(id=[1], n=[BIG]), make(id=[1], n=[0.5])]
+    with pytest.raises(ValueError, match=r"'n' of source 1.*2\*\*53"):
+        integrate(sources)
+    assert read(integrate(sources, on="id").table) == {"id": [1], "n": [BIG], "n_1": [0.5]}
+
+
+def test_numbers_that_meet_text_become_text(make):
+    with pytest.warns(UserWarning, match="numbers and text, so 'zip' is text"):
+        result = integrate([make(zip=[1.0, 0.1, None]), make(zip=["007"]), make(zip=[BIG])])
+    assert read(result.table) == {"zip": ["1", "0.1", None, "007", str(BIG)]}
+
+
+def test_a_blank_column_takes_the_type_of_the_others(make):
+    result = integrate([make(town=[np.nan]), make(town=[None]), make(town=["Oslo"])])
+    assert read(result.table) == {"town": [None, None, "Oslo"]}
+
+
+@pytest.mark.parametrize("types", [(np.float32, np.float64), (np.float64, np.float32)])
+def test_float32_agrees_with_the_float64_it_rounds(make, types):
+    first = make(id=[1, 2, 3], x=np.array([0.1, 1e6 + 0.7, 3], types[0]))
+    later = make(id=[1, 2, 3], x=np.array([0.1, 1e6 + 0.7, 3.00001], types[1]))
+    assert read(integrate([first, later], on="id").conflicts)["row"] == [2]
+    narrow = first if types[0] == np.float32 else later
+    assert np.asarray(integrate([narrow, narrow]).table["x"]).dtype == np.float32
+
+
+def test_times_take_the_finest_unit_that_holds_them(make):
+    fine = np.array(["2020-01-01T00:00:00.000000001", "2021-01-01"], "M8[ns]")
+    coarse = np.array(["2021-01-01", "NaT"], "M8[ms]")
+    stack = integrate([make(t=coarse), make(t=fine), make(t=[dt.date(2000, 1, 2)])]).table
+    expected = np.concatenate([coarse, fine, np.array(["2000-01-02"], "M8[D]")])
+    np.testing.assert_array_equal(np.asarray(stack["t"]), expected)
+    assert len(integrate([make(t=coarse), make(t=fine)], on="t").table) == 3
+    distant = make(t=np.array(["9999-01-01"], "M8[ms]"))
+    assert read(integrate([make(t=fine[1:]), distant]).table)["t"][1].year == 9999
+    with pytest.raises(ValueError, match="too distant"):
+        integrate([make(t=fine), distant])
+
+
+def test_zoned_times_are_compared_as_instants(make):
+    zones = pytest.importorskip("zoneinfo")
+    noon = dt.datetime(2020, 6, 1, 12, tzinfo=zones.ZoneInfo("Europe/Oslo"))
+    same = noon.astimezone(zones.ZoneInfo("Asia/Tokyo"))
+    [time] = read(integrate([make(t=[noon]), make(t=[same])], on="t").table)["t"]
+    assert (time, time.hour) == (noon, 12)
+    with pytest.raises(ValueError, match="times with a zone meet times with no zone"):
+        integrate([make(t=[noon]), make(t=[noon.replace(tzinfo=None)])])
+
+
+CATEGORIES = {
+    "pandas": lambda x: pd.DataFrame({"c": pd.Categorical(x)}),
+    "enum": lambda x: pl.DataFrame({"c": pl.Series(x, dtype=pl.Enum(sorted(filter(None, x))))}),
+    "polars": lambda x: pl.DataFrame({"c": pl.Series(x, dtype=pl.Categorical)}),
+    "pyarrow": lambda x: pa.table({"c": pa.array(x).dictionary_encode()}),
+}
+
+
+@pytest.mark.parametrize("later", CATEGORIES)
+@pytest.mark.parametrize("first", CATEGORIES)
+def test_categories_keep_all_levels(first, later):
+    sources = [CATEGORIES[first](["b", "a", None]), CATEGORIES[later](["c", "b"])]
+    assert read(integrate(sources).table) == {"c": ["b", "a", None, "c", "b"]}
+    table = integrate(sources, on="c").table
+    assert read(table) == {"c": ["b", "a", None, "c"]}
+    dtype = table["c"].type if first == "pyarrow" else table["c"].dtype
+    assert str(dtype).lower().startswith(("categor", "dictionary"))
+
+
+@pytest.mark.parametrize(("first", "later"), list(permutations(LIBRARIES, 2)))
+def test_sources_of_different_libraries(first, later):
+    values = {
+        "n": [BIG, 2],
+        "open": [True, None],
+        "town": [None, "Oslo"],
+        "at": [dt.datetime(2020, 1, 1, 1), None],
+        "took": [dt.timedelta(1), None],
+        "cost": [Decimal("0.10"), Decimal("1.25")],
+    }
+    sources = [frame(first, {"id": [3, 1]}), frame(later, {"id": [1, 2]} | values)]
+    table = integrate(sources, on="id").table
+    assert library_of(table) == first
+    assert read(table) == {"id": [3, 1, 2]} | {name: [None, *x] for name, x in values.items()}
+
+
+def test_pandas_labels_and_indexes():
+    first = pd.DataFrame({0: [1, 2], ("a", 1): [5, 6]}, index=[7, 7])
+    later = pd.DataFrame({0: [2, 1, 3], ("a", 1): [0, 0, 0]}, index=["x", "y", "z"])
+    lookup = integrate([first, later], on=0, how="left").table
+    assert lookup.index.tolist() == [7, 7]
+    assert lookup.columns.tolist() == [0, ("a", 1), ("a", "1_1")]
+    assert integrate([first, first]).table.index.tolist() == [0, 1, 2, 3]
+    assert integrate([later, first]).table.index.tolist() == ["x", "y", "z", 7, 7]
+    named = pd.DataFrame({"x": [1.0, 2.0]}, index=pd.Index([5, 6], name="id"))
+    merge = integrate([named, pd.DataFrame({"id": [6, 7], "x": [2.0, 3.0]})], on="id").table
+    pd.testing.assert_frame_equal(merge, pd.concat([named, named[1:].rename({6: 7}) + 1]))
+    with pytest.raises(ValueError, match="source 1 has several columns named 'x'"):
+        integrate([named, named[["x", "x"]]])
+
+
+def test_the_result_does_not_write_through_to_a_source():
+    first = pd.DataFrame({"id": [1, 2], "x": [1.0, np.nan], "n": [3, 4]})
+    before = first.copy()
+    table = integrate([first, first.fillna(2)], on="id").table
+    table.iloc[0] = 9
+    pd.testing.assert_frame_equal(first, before)
+
+
+def test_arrays_align_by_position(backend):
+    first, later = np.array([[1, 10], [2, np.nan]]), np.array([[2, 20, 7], [3, 30, 8.0]])
+    result = integrate([backend.put(first), backend.put(later)], on=0)
+    assert type(result.table) is type(backend.put(first))
+    expected = [[1, 10, np.nan], [2, 20, 7], [3, 30, 8]]
+    np.testing.assert_array_equal(backend.get(result.table), expected)
+    assert result.mapping == {0: {0: 0, 1: 1}, 1: {0: 0, 1: 1, 2: 2}}
+
+
+def test_arrays_become_objects_rather_than_lose_a_value():
+    assert integrate([[[BIG, 1]], [[2]]]).table.tolist() == [[BIG, 1], [2, None]]
+    words = integrate([[["a", "x"]], [["a", "x"], ["long", "y"]]], on=0).table
+    assert words.tolist() == [["a", "x"], ["long", "y"]]
+    assert integrate([[["a", 1]], [["b", 2.5]]]).table.tolist() == [["a", 1], ["b", 2.5]]
+
+
+def records(spread):
+    key, value = st.integers(0, 6).map(lambda k: k * spread), st.none() | st.integers(0, 2)
+    keyed = st.lists(st.tuples(key, value), min_size=1, unique_by=lambda record: record[0])
+    blank = st.lists(st.tuples(st.none(), value), max_size=2)
+    return st.builds(list.__add__, keyed, blank).flatmap(st.permutations)
+
+
+@pytest.mark.filterwarnings("ignore:the key")
+@pytest.mark.parametrize("how", ["outer", "left"])
+@given(st.sampled_from([1, 10**9]).flatmap(lambda x: st.lists(records(x), min_size=2, max_size=3)))
+def test_any_merge_equals_the_naive_one(make, how, sources):
+    sources = [sources[0] * (2 if how == "left" else 1), *sources[1:]]
+    tables = [make(k=[k for k, _ in x], v=[v for _, v in x]) for x in sources]
+    result = integrate(tables, on="k", how=how, mapping={"v": "v"})
+    rows, conflicts = merging.merge(sources, how)
+    assert list(map(list, zip(*read(result.table).values(), strict=True))) == rows
+    found = map(read(result.conflicts).get, ("source", "row", "kept", "other"))
+    assert list(zip(*found, strict=True)) == conflicts
+
+
+def test_titanic_comes_back_from_overlapping_parts(shared_data):
+    whole = pd.read_csv(shared_data / "titanic.csv")
+    parts = [whole[:600].drop(columns="Fare"), whole[300:].iloc[:, ::-1], whole[:300]]
+    result = integrate(parts, on="PassengerId")
+    pd.testing.assert_frame_equal(result.table[whole.columns], whole)
+    assert result.conflicts.empty
