@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.integration.alignment import Slot, Wishes, per_source
-from cuprep.integration.libraries import Library
+from cuprep.integration.libraries import Library, word_codes
 from cuprep.integration.reconciling import ClashError, Column, becomes_text, reconciled
 from cuprep.integration.inputs import Source
 from cuprep.tables.selection import find_columns
@@ -97,9 +97,8 @@ def laid_out(
 
 def _lookup(codes: np.ndarray, n_codes: int) -> np.ndarray:
     """The last row with each code, or -1."""
-    dtype = np.int32 if len(codes) < 2**31 else np.int64
-    rows = np.full(n_codes, -1, dtype)
-    rows[codes] = np.arange(len(codes), dtype=dtype)
+    rows = np.full(n_codes, -1)
+    rows[codes] = np.arange(len(codes))
     rows[-1] = -1
     return rows
 
@@ -110,7 +109,7 @@ def _codes_of_key(keys: Sequence[Sequence[Column]], library: Library) -> np.ndar
     codes = _codes(columns[0])
     for column in columns[1:]:
         more = _codes(column)
-        codes = _codes(Column(library.built(codes * (more.max() + 1) + more), library))
+        codes = _number_codes(codes * (more.max() + 1) + more)
     for column in columns:
         codes[column.gaps] = -1
     return codes
@@ -118,12 +117,20 @@ def _codes_of_key(keys: Sequence[Sequence[Column]], library: Library) -> np.ndar
 
 def _codes(column: Column) -> np.ndarray:
     if column.table.is_exact(0):
-        values = np.ma.getdata(column.plain)
-        if values.dtype.kind == "f":  # Arrow tells -0.0 from 0.0
-            column = Column(column.library.built(values + 0), column.library)
-        elif int(values.max()) - int(low := values.min()) <= _DENSE * len(values):
-            return np.subtract(values, low, dtype=np.int64, casting="unsafe")
+        return _number_codes(np.ma.getdata(column.plain), column.gaps)
     return np.maximum(column.library.codes(column.native), 0, dtype=np.int64)
+
+
+def _number_codes(values: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
+    if gaps is not None and gaps.any():
+        values = np.where(gaps, 0 if gaps.all() else values[gaps.argmin()], values)
+    low, high, is_float = values.min().item(), values.max().item(), values.dtype.kind == "f"
+    is_narrow = high - low <= _DENSE * len(values) and max(-low, high) < 2**63
+    if is_narrow and not (is_float and (np.rint(values) != values).any()):
+        return np.subtract(values, int(low), dtype=np.int64, casting="unsafe")
+    # Adding zero turns -0.0 into 0.0.
+    words = np.add(values, 0.0, dtype=np.float64) if is_float else values.astype(np.int64)
+    return word_codes(words).astype(np.int64)
 
 
 def _named(keys: Mapping[Slot, Any], source: Source) -> str:

@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 
 from cuprep.tables import Table, arrow, cells
+from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.transfer import to_host
+
+_SHORT = 2**14  # rows: up to here a sort is as fast as a kernel, and needs no compiling
 
 
 class Library(ABC):
@@ -20,6 +23,10 @@ class Library(ABC):
 
     @abstractmethod
     def column(self, table: Table, j: int) -> Any: ...
+
+    def schema(self, table: Table) -> Any:
+        """Equal for tables that concatenate with no change of type. None if that is not known."""
+        return table.native.schema
 
     def dtype(self, column: Any) -> Any:
         return column.dtype
@@ -68,6 +75,10 @@ class NumPy(Library):
     def column(self, table: Table, j: int) -> Any:
         return to_host(table.native[:, j])
 
+    def schema(self, table: Table) -> Any:
+        is_plain = table.block() is not None and not np.ma.isMaskedArray(table.native)
+        return (table.native.dtype, type(table.native), table.n_columns) if is_plain else None
+
     def plain(self, column: Any) -> np.ndarray:
         if column.dtype.kind in "mM":
             return np.ma.filled(column, column.dtype.type("NaT"))
@@ -91,8 +102,8 @@ class NumPy(Library):
         return np.ma.concatenate(columns) if is_masked else np.concatenate(columns)
 
     def codes(self, column: Any) -> np.ndarray:
-        if column.dtype.kind in "fiubmM":
-            return np.unique(np.ma.getdata(column), return_inverse=True)[1]
+        if column.dtype.kind in "mM":
+            return word_codes(np.ma.getdata(column))
         return cells.factorize_cells(column)[0]
 
     def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
@@ -123,6 +134,10 @@ class Pandas(Library):
 
     def column(self, table: Table, j: int) -> Any:
         return table.native.iloc[:, j].reset_index(drop=True)
+
+    def schema(self, table: Table) -> Any:
+        dtypes = table.native.dtypes.tolist()
+        return None if any(str(dtype) == "object" for dtype in dtypes) else (table.names, dtypes)
 
     def zone(self, column: Any) -> Any:
         return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
@@ -213,6 +228,11 @@ class Polars(Library):
         return (a == b).to_numpy()
 
     def codes(self, column: Any) -> np.ndarray:
+        codes = word_codes(column.hash().to_numpy())
+        leaders = np.zeros(len(codes), np.uint32)
+        leaders[codes] = np.arange(len(codes), dtype=np.uint32)
+        if column.eq_missing(column.gather(leaders[codes])).all():  # no two hashes collide
+            return codes
         first_row = self._polars.col("row").first().over("key")
         return column.to_frame("key").with_row_index("row").select(first_row).to_series().to_numpy()
 
@@ -278,6 +298,13 @@ LIBRARIES: dict[str, type[Library]] = {
     "polars": Polars,
     "pyarrow": Arrow,
 }
+
+
+def word_codes(words: np.ndarray) -> np.ndarray:
+    """Codes for 64-bit values, which are equal if their bits are."""
+    if len(words) <= _SHORT:
+        return np.unique(words.view(np.int64), return_inverse=True)[1]
+    return group_rows(np.ascontiguousarray(words).view(np.uint32).reshape(-1, 2)).codes
 
 
 def rows_where(is_present: np.ndarray) -> np.ndarray:

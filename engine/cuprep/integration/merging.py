@@ -65,8 +65,8 @@ class Merged:
         self.slot, self.pool, self.has_float32 = slot, pool, has_float32
         if len(filled := np.flatnonzero(is_offered & ~is_held)):
             self.pool = Column(library.joined([pool.native, new.native]), library)
-            self.rows = self.rows.astype(np.int64)
-            self.rows[filled] = rows[filled].astype(np.int64) + len(pool.native)
+            self.rows = self.rows.copy()
+            self.rows[filled] = rows[filled] + len(pool.native)
         return True
 
 
@@ -99,7 +99,7 @@ def _is_float32(column: Column) -> bool:
 
 
 def _has_value(column: Column, rows: np.ndarray) -> np.ndarray:
-    return (rows >= 0) & ~column.gaps[rows] if column.gaps.any() else rows >= 0
+    return np.append(~column.gaps, False).take(rows) if column.gaps.any() else rows >= 0
 
 
 def _differ(
@@ -109,7 +109,7 @@ def _differ(
         return np.zeros(0, bool)
     if not (a.table.is_exact(0) and b.table.is_exact(0)):
         return ~a.library.equal(_taken(a, rows_a).native, _taken(b, rows_b).native)
-    x, y = np.ma.getdata(a.plain)[rows_a], np.ma.getdata(b.plain)[rows_b]
+    x, y = np.ma.getdata(a.plain).take(rows_a), np.ma.getdata(b.plain).take(rows_b)
     if has_float32 and x.dtype == np.float64:
         with np.errstate(over="ignore"):
             return (x != y) & (x.astype(np.float32) != y) & (y.astype(np.float32) != x)

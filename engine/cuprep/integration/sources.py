@@ -13,7 +13,7 @@ from cuprep.integration.alignment import Slot, aligned, final_names, in_order, r
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
 from cuprep.integration.inputs import Source, as_sources
-from cuprep.integration.stacking import stacked
+from cuprep.integration.stacking import are_alike, stacked
 from cuprep_kernels.runtime.pool import fold
 
 _HOW = one_of("outer", "left")
@@ -93,9 +93,11 @@ def integrate(
     key = [] if on is None else key_names(on, sources, wishes)
     slots = aligned(sources, wishes)
     unmatched: dict[Source, np.ndarray] = {}
-    if on is None:
+    added: Mapping[Source, Any] = dict.fromkeys(sources[1:], slice(None))
+    if is_whole := on is None and are_alike(slots, sources):
+        columns: _Columns = {slot: (None, []) for slot in slots}
+    elif on is None:
         columns = _each(lambda slot: {slot: (stacked(slot, sources), [])}, slots, sources)
-        added: Mapping[Source, Any] = {source: slice(None) for source in sources[1:]}
     else:
         columns, unmatched = _merge(slots, key, sources, how == "left")
         added = {} if how == "left" else unmatched
@@ -105,10 +107,13 @@ def integrate(
     for slot, name in names.items():
         for source, j in slot.members.items():
             used[source][source.labels[j]] = name
-    table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
+    if is_whole:
+        table = first.table.followed_by([source.table for source in sources[1:]])
+    else:
+        table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
     if first.table.library == "pandas":
         table = _indexed(table, first, added, [used[first][x] for x in first.index_labels])
-    elif first.table.gpu_data is not None and table.dtype.kind in "fiub":
+    elif first.table.gpu_data is not None and not is_whole and table.dtype.kind in "fiub":
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
     for message in (text for source in sources for text in sorted(source.warnings)):

@@ -10,6 +10,18 @@ from cuprep.integration.reconciling import ClashError, becomes_text, families, r
 from cuprep.integration.inputs import Source
 
 
+def are_alike(slots: Sequence[Slot], sources: Sequence[Source]) -> bool:
+    """Whether the library can concatenate the sources as they are."""
+    first = sources[0]
+    if any(x.library is not first.library for x in sources):
+        return False
+    in_place = [(label, dict.fromkeys(sources, j)) for j, label in enumerate(first.labels)]
+    if [(slot.name, slot.members) for slot in slots] != in_place:
+        return False
+    schema = first.library.schema(first.table)
+    return schema is not None and all(x.library.schema(x.table) == schema for x in sources[1:])
+
+
 def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
     """One column of the result."""
     library = sources[0].library

@@ -350,3 +350,38 @@ def test_titanic_comes_back_from_overlapping_parts(shared_data):
     result = integrate(parts, on="PassengerId")
     pd.testing.assert_frame_equal(result.table[whole.columns], whole)
     assert result.conflicts.empty
+
+
+@pytest.mark.parametrize(
+    "as_key",
+    [
+        lambda k: k * 10**12,
+        lambda k: k.astype(np.uint64) + np.uint64(2**63),
+        lambda k: k / 8,
+        lambda k: k.astype(np.float32),
+        lambda k: k.astype("M8[ms]"),
+        lambda k: k.astype(str).tolist(),
+    ],
+)
+def test_long_keys_of_each_type(make, rng, as_key):
+    a, b = rng.permutation(20_000), rng.permutation(20_000) + 15_000
+    table = integrate([make(k=as_key(a), n=a), make(k=as_key(b), n=b)], on="k").table
+    np.testing.assert_array_equal(np.asarray(table["n"]), np.append(a, b[b >= 20_000]))
+
+
+def test_both_zeros_are_one_key(make):
+    assert len(integrate([make(k=[0.0, 0.5]), make(k=[-0.0, np.inf])], on="k").table) == 3
+
+
+def test_a_hash_collision_joins_no_keys(monkeypatch):
+    monkeypatch.setattr(pl.Series, "hash", lambda x: pl.zeros(len(x), pl.UInt64, eager=True))
+    result = integrate([pl.DataFrame({"k": ["a", "b"]}), pl.DataFrame({"k": ["c", "a"]})], on="k")
+    assert read(result.table) == {"k": ["a", "b", "c"]}
+
+
+def test_like_sources_stack_as_they_are(make, backend):
+    source = make(id=[BIG, 2], town=["Oslo", None])
+    assert read(integrate([source, source]).table) == {x: 2 * y for x, y in read(source).items()}
+    X = np.arange(6, dtype=np.float32).reshape(3, 2)
+    stack = backend.get(integrate([backend.put(X), backend.put(X + 1)]).table)
+    np.testing.assert_array_equal(stack, np.vstack([X, X + 1]), strict=True)
