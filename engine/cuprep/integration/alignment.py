@@ -4,8 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuprep.integration.matching import matched_columns
 from cuprep.integration.inputs import Source
+from cuprep.integration.matching import matched_columns
 
 Wishes = dict[Source, dict[int, Hashable]]
 """The name that the caller gave to some columns. None keeps a column apart."""
@@ -19,6 +19,13 @@ class Slot:
     members: dict[Source, int] = field(default_factory=dict)
     forced: set[Source] = field(default_factory=set)  # members that the caller put here
     is_apart: bool = False  # it takes no other member, and may need another name
+
+    def __str__(self) -> str:
+        return " and ".join(source.label(j) for source, j in self.members.items())
+
+    def warn_of_type(self, held: str, cause: str) -> None:
+        message = f"{self} have unlike types ({cause}), so {self.name!r} holds {held}"
+        list(self.members)[-1].warnings.append(message)
 
 
 def per_source(given: Any, sources: Sequence[Source], argument: str) -> dict[Source, Any]:

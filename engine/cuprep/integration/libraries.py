@@ -82,7 +82,7 @@ class NumPy(Library):
     def plain(self, column: Any) -> np.ndarray:
         if column.dtype.kind in "mM":
             return np.ma.filled(column, column.dtype.type("NaT"))
-        return np.where(cells.gaps_in(column), None, cells.objects(np.ma.getdata(column)))
+        return as_objects(column, cells.gaps_in(column))
 
     def built(self, values: np.ndarray, zone: Any = None) -> Any:
         return values
@@ -116,10 +116,7 @@ class NumPy(Library):
                 return np.array([cells.unmasked(x) if has_gaps else x for x in columns]).T
         elif len({dtype.kind for dtype in dtypes}) == 1:
             return np.array(columns).T
-        objects = [
-            np.where(cells.gaps_in(x), None, cells.objects(np.ma.getdata(x))) for x in columns
-        ]
-        return np.array(objects).T
+        return np.array([as_objects(x, cells.gaps_in(x)) for x in columns]).T
 
 
 class Pandas(Library):
@@ -150,7 +147,7 @@ class Pandas(Library):
             return Arrow().plain(column.array.__arrow_array__())
         if column.dtype.kind in "mM":
             return (column.dt.tz_convert(None) if self.zone(column) else column).to_numpy()
-        return np.where(column.isna(), None, column.astype(object).to_numpy())
+        return as_objects(column.astype(object).to_numpy(), column.isna().to_numpy())
 
     def built(self, values: np.ndarray, zone: Any = None) -> Any:
         if values.dtype == object:
@@ -175,7 +172,7 @@ class Pandas(Library):
         return self._pandas.concat(columns, ignore_index=True)
 
     def codes(self, column: Any) -> np.ndarray:
-        return self._pandas.factorize(column.array)[0]
+        return np.asarray(self._pandas.factorize(column.array)[0])
 
     def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
         frame = self._pandas.concat(columns, axis=1, ignore_index=True)
@@ -212,7 +209,10 @@ class Polars(Library):
         column = self._polars.Series(np.ma.getdata(values), nan_to_null=True)
         if np.ma.is_masked(values):
             return self.taken(column, rows_where(~np.ma.getmaskarray(values)))
-        return column.dt.convert_time_zone(str(zone)) if zone else column
+        try:
+            return column.dt.convert_time_zone(str(zone)) if zone else column
+        except self._polars.exceptions.ComputeError:  # such as a bare offset
+            return column.dt.convert_time_zone("UTC")
 
     def categories(self, labels: np.ndarray, levels: list[Any], is_ordered: bool) -> Any:
         dtype = self._polars.Enum(levels) if is_ordered else self._polars.Categorical
@@ -298,6 +298,12 @@ LIBRARIES: dict[str, type[Library]] = {
     "polars": Polars,
     "pyarrow": Arrow,
 }
+
+
+def as_objects(values: Any, gaps: np.ndarray) -> np.ndarray:
+    objects = cells.objects(values.data if np.ma.isMaskedArray(values) else values)
+    objects[gaps] = None
+    return objects
 
 
 def word_codes(words: np.ndarray) -> np.ndarray:

@@ -7,18 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.integration.alignment import Slot
+from cuprep.integration.inputs import Source
 from cuprep.integration.keys import Layout
 from cuprep.integration.libraries import Library, NumPy
 from cuprep.integration.reconciling import (
     ClashError,
     Column,
-    as_text,
     becomes_text,
-    families,
+    loosened,
+    meeting,
     reconciled,
 )
-from cuprep.integration.inputs import Source
-from cuprep.integration.stacking import refusal, warn_of_text
 from cuprep.tables import cells
 
 
@@ -49,7 +48,9 @@ class Merged:
             pool, new = reconciled(pair, library)
         except ClashError as error:
             if is_forced:
-                raise refusal(slot, error) from None
+                raise ValueError(
+                    f"{slot} cannot be one column: {error}. Convert one of them"
+                ) from None
             return False
         has_float32 = self.has_float32 or any(map(_is_float32, pair))
         is_held, is_offered = _has_value(pool, self.rows), _has_value(new, rows)
@@ -58,7 +59,7 @@ class Merged:
         if 2 * len(differing) > len(shared) and not is_forced:
             return False
         if becomes_text(pair):
-            warn_of_text(slot, families(pair))
+            slot.warn_of_type("text", meeting(pair))
         if len(differing):
             kept, other = _taken(pool, self.rows[differing]), _taken(new, rows[differing])
             self.conflicts.append(Conflict(source, differing, kept, other))
@@ -144,12 +145,8 @@ def _labels(labels: Sequence[Hashable], library: Library) -> Any:
 
 
 def _in_one_column(values: Sequence[Column], library: Library) -> Any:
-    """Values of unlike types become objects, or text if the library has no objects."""
-    if not becomes_text(values):
-        try:
-            return library.joined([x.native for x in reconciled(values, library)])
-        except ClashError:
-            pass
-    if library.holds_objects:
-        return library.built(np.concatenate([cells.objects(x.native) for x in values]))
-    return library.built(np.concatenate([as_text(x) for x in values]))
+    try:
+        parts = (loosened if becomes_text(values) else reconciled)(values, library)
+    except ClashError:
+        parts = loosened(values, library)
+    return library.joined([part.native for part in parts])

@@ -3,12 +3,13 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cuprep.integration.libraries import Library
+from cuprep.integration.libraries import Library, as_objects
 from cuprep.tables import Table, as_column, cells
 
 _PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
@@ -48,6 +49,8 @@ class Column:
         if self.plain.dtype != object:
             return _FAMILIES[self.plain.dtype.kind]
         types = set(map(type, self.plain[~self.gaps]))
+        if types == {Decimal}:
+            return "numbers"
         return "text" if any(issubclass(kind, str) for kind in types) else "other values"
 
     def has_type_of(self, other: "Column") -> bool:
@@ -85,26 +88,33 @@ def reconciled(columns: Sequence[Column], library: Library) -> list[Column]:
     return [Column(new[x], library) for x in columns]
 
 
-def families(columns: Sequence[Column]) -> list[str]:
+def _families(columns: Sequence[Column]) -> list[str]:
     """What the columns hold, in words."""
     return list(dict.fromkeys(x.family for x in columns if not x.gaps.all()))
 
 
+def meeting(columns: Sequence[Column]) -> str:
+    return f"they hold {' and '.join(_families(columns))}"
+
+
 def becomes_text(columns: Sequence[Column]) -> bool:
-    return not all(x.has_type_of(columns[0]) for x in columns) and len(families(columns)) > 1
+    return not all(x.has_type_of(columns[0]) for x in columns) and len(_families(columns)) > 1
 
 
 def _converted(columns: Sequence[Column], library: Library) -> list[Any]:
-    held = families(columns)
+    held = _families(columns)
     if len(held) > 1 and "text" not in held:
-        raise ClashError(f"{held[0]} meet {held[1]}")
+        raise ClashError(meeting(columns))
     levels = [x.library.levels(x.native) for x in columns]
     if "text" in held:
-        parts = [as_text(x) for x in columns]
+        stay_objects = library.holds_objects and len(held) == 1  # even numbers among the text
+        parts = [x.plain if stay_objects else _as_text(x) for x in columns]
         if len(held) == 1 and all(x and set(map(type, x)) == {str} for x in levels):
             union = list(dict.fromkeys(label for own in levels for label in own or ()))
             order = _shared_order(columns)
             return [library.categories(x, order or union, bool(order)) for x in parts]
+    elif held == ["numbers"] and any(x.plain.dtype == object for x in columns):
+        parts = [cells.objects([x and Decimal(x) for x in _as_text(own)]) for own in columns]
     elif held == ["numbers"]:
         dtype = _number_type([x.plain[~x.gaps] for x in columns])
         parts = [_as_numbers(x, dtype) for x in columns]
@@ -114,12 +124,25 @@ def _converted(columns: Sequence[Column], library: Library) -> list[Any]:
         parts = [x.plain for x in columns]
     if parts[0].dtype != object:
         return [library.built(part, columns[0].library.zone(columns[0].native)) for part in parts]
+    return _built_alike(parts, library)
+
+
+def _built_alike(parts: Sequence[np.ndarray], library: Library) -> list[Any]:
     try:
         whole = library.built(np.concatenate(parts))  # so the library finds one type for all
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, ArithmeticError, RuntimeError) as error:
         raise ClashError(f"no type holds all the values ({error})") from error
     borders = np.cumsum([len(part) for part in parts])[:-1]
     return [library.taken(whole, rows) for rows in np.split(np.arange(len(whole)), borders)]
+
+
+def loosened(columns: Sequence[Column], library: Library) -> list[Column]:
+    """Columns of unlike types as objects, or as text if the library has no objects."""
+    if library.holds_objects:
+        parts = [as_objects(x.native if x.library is library else x.plain, x.gaps) for x in columns]
+    else:
+        parts = [_as_text(x) for x in columns]
+    return [Column(part, library) for part in _built_alike(parts, library)]
 
 
 def _shared_order(columns: Sequence[Column]) -> list[Any] | None:
@@ -130,7 +153,7 @@ def _shared_order(columns: Sequence[Column]) -> list[Any] | None:
     return [str(label) for label in longest] if agree else None
 
 
-def as_text(column: Column) -> np.ndarray:
+def _as_text(column: Column) -> np.ndarray:
     """A whole float is written as an integer, since a gap is often what made it a float."""
     values = column.plain
     if values.dtype == object:
@@ -141,7 +164,7 @@ def as_text(column: Column) -> np.ndarray:
         text = np.ma.getdata(values).astype(str)
     if values.dtype.kind == "f":
         text = np.where(np.strings.endswith(text, ".0"), np.strings.partition(text, ".")[0], text)
-    return np.where(column.gaps, None, text.astype(object))
+    return as_objects(text, column.gaps)
 
 
 def _number_type(parts: Sequence[np.ndarray]) -> np.dtype:

@@ -10,9 +10,9 @@ import numpy as np
 
 from cuprep.arguments import one_of
 from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
+from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
-from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.stacking import are_alike, stacked
 from cuprep_kernels.runtime.pool import fold
 

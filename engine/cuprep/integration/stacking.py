@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cuprep.integration.alignment import Slot
-from cuprep.integration.reconciling import ClashError, becomes_text, families, reconciled
 from cuprep.integration.inputs import Source
+from cuprep.integration.reconciling import ClashError, becomes_text, loosened, meeting, reconciled
 
 
 def are_alike(slots: Sequence[Slot], sources: Sequence[Source]) -> bool:
@@ -27,11 +27,13 @@ def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
     library = sources[0].library
     columns = [source.column(j) for source, j in slot.members.items()]
     try:
-        parts = dict(zip(slot.members, reconciled(columns, library), strict=True))
+        alike = reconciled(columns, library)
+        if becomes_text(columns):
+            slot.warn_of_type("text", meeting(columns))
     except ClashError as error:
-        raise refusal(slot, error) from None
-    if becomes_text(columns):
-        warn_of_text(slot, families(columns))
+        alike = loosened(columns, library)
+        slot.warn_of_type("objects" if library.holds_objects else "text", str(error))
+    parts = dict(zip(slot.members, alike, strict=True))
     model = next(iter(parts.values())).native
     return library.joined(
         [
@@ -39,19 +41,3 @@ def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
             for x in sources
         ]
     )
-
-
-def refusal(slot: Slot, error: ClashError) -> ValueError:
-    return ValueError(
-        f"{_members(slot)} cannot be one column: {error}. "
-        "Convert one of them, or keep it apart by mapping it to None"
-    )
-
-
-def warn_of_text(slot: Slot, held: Sequence[str]) -> None:
-    message = f"{_members(slot)} hold {' and '.join(held)}, so {slot.name!r} is text in the result"
-    list(slot.members)[-1].warnings.append(message)
-
-
-def _members(slot: Slot) -> str:
-    return " and ".join(source.label(j) for source, j in slot.members.items())

@@ -158,7 +158,7 @@ def test_keys_of_several_columns_under_other_names(make):
         ({"id": [1]}, {"mapping": {"b": {"x": "id"}}}, "'x', and source 'b'"),
         ({"x": [1], "y": [1]}, {"mapping": {"x": "id", "y": "id"}}, "two columns of source 'b'"),
         ({"id": []}, {}, "source 'b'.*empty"),
-        ({"id": [dt.date(2020, 1, 1)]}, {}, "'id' of source 'b' cannot be one column"),
+        ({"id": [dt.date(2020, 1, 1)]}, {"on": "id"}, "source 'b'.*cannot be one key"),
     ],
 )
 def test_bad_input_is_named(make, later, arguments, message):
@@ -202,15 +202,22 @@ def test_large_integers_are_never_rounded(make):
     unsigned = make(n=np.array([2**64 - 1], np.uint64))
     assert read(integrate([make(n=[1]), unsigned]).table) == {"n": [1, 2**64 - 1]}
     sources = [make(id=[1], n=[BIG]), make(id=[1], n=[0.5])]
-    with pytest.raises(ValueError, match=r"'n' of source 1.*2\*\*53"):
-        integrate(sources)
+    with pytest.warns(UserWarning, match=r"'n' of source 1.*2\*\*53"):
+        assert list(map(str, read(integrate(sources).table)["n"])) == [str(BIG), "0.5"]
+    with pytest.raises(ValueError, match="'n' of source 1 cannot be one column"):
+        integrate(sources, on="id", mapping={"n": "n"})
     assert read(integrate(sources, on="id").table) == {"id": [1], "n": [BIG], "n_1": [0.5]}
 
 
 def test_numbers_that_meet_text_become_text(make):
-    with pytest.warns(UserWarning, match="numbers and text, so 'zip' is text"):
+    with pytest.warns(UserWarning, match=r"numbers and text\), so 'zip' holds text"):
         result = integrate([make(zip=[1.0, 0.1, None]), make(zip=["007"]), make(zip=[BIG])])
     assert read(result.table) == {"zip": ["1", "0.1", None, "007", str(BIG)]}
+
+
+def test_numbers_that_meet_decimals_become_decimals(make):
+    result = integrate([make(x=[Decimal("0.10"), None]), make(x=[0, BIG]), make(x=[0.125])])
+    assert read(result.table) == {"x": [Decimal("0.1"), None, 0, BIG, Decimal("0.125")]}
 
 
 def test_a_blank_column_takes_the_type_of_the_others(make):
@@ -236,8 +243,9 @@ def test_times_take_the_finest_unit_that_holds_them(make):
     assert len(integrate([make(t=coarse), make(t=fine)], on="t").table) == 3
     distant = make(t=np.array(["9999-01-01"], "M8[ms]"))
     assert read(integrate([make(t=fine[1:]), distant]).table)["t"][1].year == 9999
-    with pytest.raises(ValueError, match="too distant"):
-        integrate([make(t=fine), distant])
+    with pytest.warns(UserWarning, match="too distant"):
+        times = list(map(str, read(integrate([make(t=fine), distant]).table)["t"]))
+    assert (times[0][-10:], times[2][:10]) == (".000000001", "9999-01-01")
 
 
 def test_zoned_times_are_compared_as_instants(make):
@@ -246,7 +254,7 @@ def test_zoned_times_are_compared_as_instants(make):
     same = noon.astimezone(zones.ZoneInfo("Asia/Tokyo"))
     [time] = read(integrate([make(t=[noon]), make(t=[same])], on="t").table)["t"]
     assert (time, time.hour) == (noon, 12)
-    with pytest.raises(ValueError, match="times with a zone meet times with no zone"):
+    with pytest.warns(UserWarning, match="times with a zone and times with no zone"):
         integrate([make(t=[noon]), make(t=[noon.replace(tzinfo=None)])])
 
 
@@ -283,6 +291,13 @@ def test_sources_of_different_libraries(first, later):
     table = integrate(sources, on="id").table
     assert library_of(table) == first
     assert read(table) == {"id": [3, 1, 2]} | {name: [None, *x] for name, x in values.items()}
+
+
+def test_objects_and_bare_offsets_keep_their_values():
+    mixed = integrate([pd.DataFrame({"a": ["x"]}), pd.DataFrame({"a": [1, "y"]})]).table
+    assert read(mixed) == {"a": ["x", 1, "y"]}
+    times = pd.DataFrame({"t": pd.to_datetime(["2020-01-01T00:00+02:00"])})
+    assert read(integrate([pl.DataFrame({"a": [1]}), times]).table)["t"] == [None, times["t"][0]]
 
 
 def test_pandas_labels_and_indexes():
