@@ -1,0 +1,176 @@
+"""Summary statistics of each column of a table, whole or by group."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cuprep.statistics.description_table import Described, report
+from cuprep.tables import Table, as_column, as_table, cells
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import find_columns
+from cuprep_kernels.grouped import Grouping, counts_of
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
+from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.settings import thread_count
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.summary import Layout, Summary, lay_out, summarise
+
+_WORK = 300  # multiply-adds that take as long as sorting a cell
+_LONG = 2**13  # rows, from which a column is worth a thread
+_BYTES_A_ROW = 32  # a few copies of a column
+_LINE = 8  # columns of a row-major table that are read together
+_TILE = 2**10  # rows
+
+
+def describe(X: Any, by: Any = None) -> Any:
+    """Summarise each column, over all rows or within groups. Missing cells are skipped.
+
+    Parameters
+    ----------
+    X : table or column
+        Numbers, booleans, text, categories and dates, in any mix.
+    by : name or list of names, optional
+        The columns whose values form the groups; positions for an array. A missing value forms
+        a group too.
+
+    Returns
+    -------
+    A frame of X's library, or for an array a dict, with a row for each group and column. It has
+    the `by` columns, and then `column, count, missing, mean, std, min, q25, median, q75, max,
+    skew, distinct, mode`.
+
+    Notes
+    -----
+    The definitions are those of pandas, and the least of tied modes is taken. Text, categories
+    and dates have no mean, deviation, quartiles or skew.
+
+    A polars or pyarrow column has one type. So where values are not all numbers of one type,
+    `min` and `max` hold the numbers and `mode` holds text, and `min_text`, `max_text` and
+    `mode_number` follow with the rest.
+
+    Examples
+    --------
+    >>> from cuprep import describe
+    >>> describe([[0, 1], [0, 4], [1, 7]], by=0)["mean"]
+    array([2.5, 7. ])
+    """
+    try:
+        table = as_table(X)
+    except ValueError as error:
+        try:
+            table = as_column(X, "X")
+        except ValueError:
+            raise error from None
+    keys = [] if by is None else find_columns(table, by, "by")
+    if not (columns := [j for j in range(table.n_columns) if j not in keys]):
+        raise ValueError("by names every column, so none is left to describe")
+    with chosen_backend(4 * table.n_rows * table.n_columns, _WORK, table.gpu_data) as backend:
+        layout = lay_out(table.n_rows, _grouping(table, keys, backend), backend)
+        return report(table, keys, layout, _describe_all(table, columns, layout))
+
+
+def _ranked(table: Table, j: int, backend: str) -> tuple[Array, np.ndarray]:
+    """Codes (0 where missing) and labels, in the order that the type declares if it has one."""
+    with coded(table, columns=[j]) as ((codes,), (labels,)):
+        if declared := table.declared_order(j):
+            places = {label: i for i, label in enumerate(declared)}
+            order = np.argsort([places[label] for label in labels])
+            ranks = np.append(0, order.argsort() + 1).astype(codes.dtype)
+            codes, labels = namespace(codes).asarray(ranks)[codes], labels[order]
+        return to_backend(codes, backend), labels
+
+
+def _grouping(table: Table, keys: Sequence[int], backend: str) -> Grouping | None:
+    """The combinations that occur, in order, with missing values last."""
+    grouping = None
+    for j in keys:
+        codes, labels = _ranked(table, j, backend)
+        xp, gaps = namespace(codes), codes == 0
+        codes, size = codes.astype(np.int32) - 1, len(labels)
+        if gaps.any():
+            codes[gaps], size = size, size + 1
+        if grouping is not None:
+            codes, size = grouping.codes.astype(np.int64) * size + codes, grouping.n_groups * size
+            if size <= table.n_rows:
+                ranks = xp.cumsum(counts_of(codes, size) > 0)
+                codes, size = (ranks - 1)[codes], int(ranks[-1])
+            else:
+                distinct, codes = xp.unique(codes, return_inverse=True)
+                size = len(distinct)
+        grouping = Grouping(codes, size)
+    return grouping
+
+
+def _describe_all(table: Table, columns: list[int], layout: Layout) -> list[Described]:
+    block = table.block()
+    is_row_major = type(block) is np.ndarray and block.strides[0] > block.itemsize
+
+    def describe_some(which: slice) -> list[Described]:
+        chosen = columns[which]
+        if is_row_major and table.n_rows > _LONG:
+            numbers: Any = _transposed(block, chosen)
+        else:
+            numbers = _numbers(table, chosen)
+        return [_describe(table, *each, layout) for each in zip(chosen, numbers, strict=True)]
+
+    if layout.backend == "cuda" or table.gpu_data is not None or table.n_rows <= _LONG:
+        is_row_major = False
+        return describe_some(slice(None))
+    room = max(1, working_bytes("cpu") // (table.n_rows * _BYTES_A_ROW))  # in columns
+    width = min(_LINE, ceil_div(len(columns), thread_count()), room) if is_row_major else 1
+    return fold(
+        describe_some, operator.iadd, spans(len(columns), width), room // ceil_div(width, 4)
+    )
+
+
+def _numbers(table: Table, columns: list[int]) -> Iterator[Array | None]:
+    return (table.values(j) if table.kind(j) == "numeric" else None for j in columns)
+
+
+def _transposed(block: Array, columns: list[int]) -> np.ndarray:
+    """In tiles, so that each row is fetched from memory once."""
+    out = np.empty((len(columns), len(block)), block.dtype)
+    is_range = columns[-1] - columns[0] == len(columns) - 1
+    which = slice(columns[0], columns[-1] + 1) if is_range else columns
+    for rows in spans(len(block), _TILE):
+        out[:, rows] = block[rows, which].T
+    return out
+
+
+def _summary(table: Table, layout: Layout, values: Array, gaps: Array | None) -> Summary:
+    """On the table's own device."""
+    gaps = to_backend(gaps, layout.backend) if gaps is not None and gaps.any() else None
+    found = summarise(layout, to_backend(values, layout.backend), gaps)
+    return Summary._make(map(to_host if table.gpu_data is None else _to_gpu, found))
+
+
+def _to_gpu(array: Array) -> Array:
+    return to_backend(array, "cuda")
+
+
+def _describe(table: Table, j: int, values: Array | None, layout: Layout) -> Described:
+    if values is None:
+        return _describe_labels(table, j, layout)
+    gaps = None
+    if isinstance(values, np.ma.MaskedArray):
+        values, gaps = values.data, np.ma.getmaskarray(values)
+    counts, measures, picks = _summary(table, layout, values, gaps)
+    if values.dtype.kind == "f":
+        if namespace(picks).isinf(picks).any():
+            raise ValueError(f"{table.label(j)} has infinite values")
+        if not table.is_exact(j) and counts.any():  # decimals and the like, which floats round
+            exact = _describe_labels(table, j, layout)
+            if any(label != float(label) for label in cells.objects(exact.labels)):
+                return exact._replace(measures=measures, is_numeric=True)
+    return Described(j, counts, measures, picks.astype(bool) if values.dtype == bool else picks)
+
+
+def _describe_labels(table: Table, j: int, layout: Layout) -> Described:
+    codes, labels = _ranked(table, j, layout.backend)
+    counts, measures, picks = _summary(table, layout, codes, codes == 0)
+    measures[...] = np.nan
+    return Described(j, counts, measures, picks, labels, is_numeric=False)

@@ -1,0 +1,188 @@
+"""The result of `describe`, in the caller's kind of container."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from cuprep.tables import Table, as_table, cells
+from cuprep.tables.table import Labelled, Native, Part
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.summary import Layout
+
+_MEASURES = ("mean", "std", "q25", "median", "q75", "skew")
+_PICKS = ("min", "max", "mode")
+_FIELDS = (
+    *("column", "count", "missing", "mean", "std", "min", "q25", "median", "q75", "max"),
+    *("skew", "distinct", "mode", "min_text", "max_text", "mode_number"),
+)
+
+
+class Described(NamedTuple):
+    """A column's `Summary`. If it has labels, its picks are their codes."""
+
+    j: int
+    counts: Array
+    measures: Array
+    picks: Array
+    labels: Any = None
+    is_numeric: bool = True
+
+    @property
+    def is_float(self) -> bool:
+        """Whether float64 holds the picks."""
+        return self.labels is None and cells.fits_float(self.picks)
+
+    def used_labels(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of one pick, with None first, and each group's position among them."""
+        used, places = np.unique(np.append(self.picks[k], 0), return_inverse=True)
+        return cells.objects([None, *cells.objects(self.labels[used[1:] - 1])]), places[:-1]
+
+    def objects(self, k: int) -> np.ndarray:
+        if self.labels is None:
+            return np.where(self.counts[0] > 0, self.picks[k].astype(object), None)
+        labels, places = self.used_labels(k)
+        return labels[places]
+
+    def floats(self, k: int) -> Array:
+        if not self.is_numeric:
+            return np.full(self.picks.shape[1], np.nan)
+        if self.labels is not None:
+            return self.objects(k).astype(np.float64)
+        values = self.picks[k].astype(np.float64)
+        return namespace(values).where(self.counts[0] > 0, values, np.nan)
+
+
+def report(table: Table, keys: Sequence[int], layout: Layout, found: list[Described]) -> Any:
+    """A row for each group and column."""
+    xp, n_groups = namespace(found[0].counts), len(layout.sizes)
+    count, distinct = _interleaved([each.counts for each in found])
+    sizes = xp.repeat(to_backend(layout.sizes, backend_of(count)), len(found))
+    fields = {"count": count, "missing": sizes - count, "distinct": distinct}
+    dtypes = {each.picks.dtype for each in found if each.is_numeric}
+    precision = np.dtype(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+    for name, values in zip(_MEASURES, _interleaved([x.measures for x in found]), strict=True):
+        fields[name] = cells.in_precision(values, precision)
+    places = xp.tile(xp.arange(len(found)), n_groups)
+    rows = _key_rows(layout, len(found))
+    if table.names is None:
+        fields["column"] = xp.asarray(np.array([each.j for each in found]))[places]
+        fields |= _picks(found, precision) or _picks_as_objects(found)
+        result = {f"x{j}": _key_of_array(table, j, rows) for j in keys}
+        result |= {name: fields[name] for name in _FIELDS if name in fields}
+        return table.listing(result)
+    if picks := _picks(found, precision):
+        fields |= picks
+    elif table.library == "pandas":
+        fields |= _picks_as_objects(found)
+    else:
+        fields |= {name: _floats(found, k) for k, name in enumerate(("min", "max", "mode_number"))}
+    return _as_frame(table, keys, rows, found, places, fields)
+
+
+def _interleaved(arrays: list[Array]) -> Array:
+    """Each column's results as one array, in which a group's lie together."""
+    stacked = namespace(arrays[0]).stack(arrays, axis=-1)
+    return stacked.reshape(*stacked.shape[:-2], -1)
+
+
+def _floats(found: list[Described], k: int) -> Array:
+    return _interleaved([each.floats(k) for each in found])
+
+
+def _picks(found: list[Described], precision: np.dtype) -> dict[str, Array]:
+    """As numbers of one type, or nothing if no type holds them all."""
+    if any(each.labels is not None for each in found):
+        return {}
+    common = np.result_type(*{each.picks.dtype for each in found})
+    if common.kind != "f" and all(each.counts[0].all() for each in found):
+        common = np.dtype(np.int64) if common.kind == "i" else common
+        picks = _interleaved([each.picks.astype(common) for each in found])
+        return dict(zip(_PICKS, picks, strict=True))
+    if not all(each.is_float for each in found):
+        return {}
+    return {name: _floats(found, k).astype(precision) for k, name in enumerate(_PICKS)}
+
+
+def _picks_as_objects(found: list[Described]) -> dict[str, Array]:
+    return {name: _interleaved([x.objects(k) for x in found]) for k, name in enumerate(_PICKS)}
+
+
+def _key_rows(layout: Layout, n_columns: int) -> Array:
+    """For each row of the result, a row of the table that is in its group."""
+    if layout.grouping is None:
+        return None
+    codes, n_groups = layout.grouping
+    xp = namespace(codes)
+    rows = xp.empty(n_groups, np.int32)
+    rows[codes] = xp.arange(len(codes), dtype=np.int32)
+    return xp.repeat(rows, n_columns)
+
+
+def _key_of_array(table: Table, j: int, rows: Array) -> Array:
+    return table.native[:, j][to_backend(rows, backend_of(table.native))]
+
+
+def _key_of_frame(table: Table, j: int, rows: Array) -> Native:
+    """Taken from the column itself, so that it keeps its type."""
+    series = as_table(table.assembled([j], ["key"])).take(to_host(rows)).native["key"]
+    return Native(series.reset_index(drop=True) if table.library == "pandas" else series)
+
+
+def _as_frame(
+    table: Table,
+    keys: Sequence[int],
+    rows: Array,
+    found: list[Described],
+    places: np.ndarray,
+    fields: dict[str, Array],
+) -> Any:
+    names = table.names or []
+    listed = as_table(table.listing(fields))
+    parts: dict[str, Part] = {name: i for i, name in enumerate(fields)}
+    parts["column"] = Labelled(places, cells.objects([names[each.j] for each in found]))
+    if "mode_number" in fields:
+        for k, name in enumerate(("min_text", "max_text", "mode")):
+            parts[name] = _picks_as_text(table, found, k, name == "mode")
+    titles = [name for name in _FIELDS if name in parts]
+    key_names = [names[j] for j in keys]
+    return listed.assembled(
+        [*(_key_of_frame(table, j, rows) for j in keys), *(parts[name] for name in titles)],
+        [*(_unique(name, titles, key_names) for name in key_names), *titles],
+    )
+
+
+def _unique(name: Hashable, titles: list[str], key_names: list[Hashable]) -> Hashable:
+    """A key that is named like a statistic gives way to it."""
+    if name not in titles:
+        return name
+    while name in titles or name in key_names:
+        name = f"by_{name}"
+    return name
+
+
+def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> Native:
+    """The library writes the numbers, in digits that read back exactly."""
+    n_groups, texts, places, size = found[0].picks.shape[1], [], [], 1
+
+    def add(values: Any, dtype: Any = None) -> None:
+        series = nw.new_series("text", values, dtype, backend=table.library)
+        texts.append(series.cast(nw.String).to_frame())
+
+    add([None], nw.String)
+    for each in found:
+        if each.labels is not None:
+            labels, own = each.used_labels(k)
+            zone = "Z" * (table.time_type(each.j) == "zoned" and each.labels.dtype.kind == "M")
+            add([None, *(f"{label!s}{zone}" for label in labels[1:])], nw.String)
+        elif with_floats or not each.is_float:
+            values, own = each.picks[k], np.arange(n_groups)
+            add(values.astype(np.float64) if values.dtype.kind == "f" else values)
+        else:
+            places.append(np.zeros(n_groups, np.int64))
+            continue
+        places.append(np.where(each.counts[0] > 0, size + own, 0))
+        size += len(texts[-1])
+    return Native(nw.concat(texts)["text"][_interleaved(places)].to_native())

@@ -1,0 +1,143 @@
+"""A column's moments, quartiles, number of distinct values and mode, in each group of rows.
+
+All come from one sort and one pass. The column keeps its own type, so large integers stay exact.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.factorize import require_few_enough
+from cuprep_kernels.grouped import Grouping
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.transfer import to_backend
+
+_ROUNDING = 10 * float(np.finfo(np.float64).eps)
+_STEP = 2.0**100
+
+
+class Summary(NamedTuple):
+    """Each array has a column for each group."""
+
+    counts: Array  # of values, and of distinct ones
+    measures: Array  # mean, deviation, three quartiles and skew; NaN where undefined
+    picks: Array  # least, greatest and commonest, in the column's type; 0 if there is no value
+
+
+class Layout(NamedTuple):
+    """The groups, and where each lies in a sorted column. It serves all columns of a table."""
+
+    backend: str
+    grouping: Grouping | None  # None is one group of all rows
+    sizes: Array
+    starts: Array
+    plan: Any  # the back end's own
+
+
+@shared
+def unit_for(low: Any, high: Any) -> float:
+    """A power of two that keeps the cubes of such values in range."""
+    size, unit = max(-np.float64(low), np.float64(high)), 1.0
+    while size * unit > _STEP:
+        unit /= _STEP
+    while 0 < size * unit < 1 / _STEP:
+        unit *= _STEP
+    return unit
+
+
+@shared
+def distance(x: Any, centre: Any, unit: float) -> Any:
+    """`(x - centre) * unit`. Large values that lie close are subtracted in their own type."""
+    base = np.float64(centre)
+    gap = np.float64(x) * unit - base * unit
+    if abs(base) >= 2.0**52 and abs(gap) < abs(base) * unit / 4:
+        size = np.float64(max(x, centre) - min(x, centre)) * unit
+        return size if x >= centre else -size
+    return gap
+
+
+@shared
+def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> Any:
+    position = (count - 1) * share
+    rank = int(position)
+    weight = position - rank
+    lower, upper = cells[start + rank], cells[start + rank + (weight > 0)]
+    gap = distance(upper, lower, unit)
+    if weight < 0.5:
+        return np.float64(lower) + gap * weight / unit
+    return np.float64(upper) - gap * (1 - weight) / unit
+
+
+@shared
+def conclude(
+    cells: Array, start: int, count: int, sums: Any, rounding: float, out: Array, group: int
+) -> None:
+    """Write a group's measures, from the sums of the first three powers of `distance`.
+
+    Those are taken from the middle value. It lies within one deviation of the mean, so little
+    cancels.
+    """
+    low, high, n = cells[start], cells[start + count - 1], np.float64(count)
+    unit, (total, squares, cubes) = unit_for(low, high), sums
+    offset = total / n
+    cubes -= offset * (3 * squares - 2 * offset * total)
+    squares = max(squares - offset * total, 0.0)
+    out[0, group] = (np.float64(cells[start + count // 2]) * unit + offset) / unit
+    out[1, group] = math.sqrt(squares / (n - 1)) / unit if count > 1 else np.nan
+    for k in range(1, 4):
+        out[1 + k, group] = _quantile(cells, start, count, k / 4, unit) + 0.0  # the zeros tie
+    size = max(-np.float64(low), np.float64(high)) * unit
+    if count > 2 and distance(high, low, unit) > rounding * size:
+        out[5, group] = n * math.sqrt(n - 1) / (n - 2) * cubes / (squares * math.sqrt(squares))
+
+
+def lay_out(n_rows: int, grouping: Grouping | None, backend: str) -> Layout:
+    require_few_enough(n_rows)
+    if grouping is None:
+        sizes = to_backend(np.array([n_rows]), backend)
+        return Layout(backend, None, sizes, sizes * 0, None)
+    return _lay_out(grouping.codes, grouping.n_groups)
+
+
+@op
+def _lay_out(kernels: Any, codes: Array, n_groups: int) -> Layout:
+    return kernels.lay_out(Grouping(codes.astype(np.int32, copy=False), n_groups))
+
+
+def _sortable(values: Array) -> Array:
+    """In one of the few types that kernels are compiled for."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind == "f":
+        return values.astype(np.float32 if size <= 4 else np.float64, copy=False)
+    if kind == "u" and size == 8:
+        return values.astype(np.uint64, copy=False)
+    return values.astype(np.int32 if np.can_cast(values.dtype, np.int32) else np.int64, copy=False)
+
+
+def last_value(dtype: np.dtype) -> Any:
+    """One that nothing sorts after."""
+    return dtype.type(np.nan if dtype.kind == "f" else np.iinfo(dtype).max)
+
+
+@op
+def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = None) -> Summary:
+    """Of a 1-D array of numbers on the layout's back end. NaN and rows marked in `gaps` are skipped.
+
+    The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and
+    the least of tied modes is taken.
+    """
+    values = _sortable(values)
+    xp, n_groups = namespace(values), len(layout.sizes)
+    out = Summary(
+        xp.zeros((2, n_groups), np.int64),
+        xp.full((6, n_groups), np.nan),
+        xp.zeros((3, n_groups), values.dtype),
+    )
+    cells = kernels.sort_groups(layout, values, gaps, out.counts[0])
+    kernels.scan(cells, layout.starts, _ROUNDING if values.dtype.kind == "f" else 0.0, out)
+    if values.dtype.kind == "f":
+        out.picks[...] += 0  # the zeros tie, so row order would otherwise choose the sign
+    return out

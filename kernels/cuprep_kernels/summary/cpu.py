@@ -1,0 +1,146 @@
+"""Groups of like size are padded to one length, so that one call of NumPy's sort serves them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.grouped import Grouping, counts_of
+from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.summary import Layout, Summary, conclude, distance, last_value, unit_for
+
+_BLOCK = 64  # cells, which cost one step if they are all equal
+_SHORT = 2**12  # rows, up to which any column is sorted
+_MOST_COUNTERS = 2**21
+
+
+class _Plan(NamedTuple):
+    places: np.ndarray  # of each row, among the padded groups
+    shelves: list[tuple[int, int, int]]  # start, stop, and the length of each group between
+
+
+@cpu_kernel
+def _place(codes: Array, cursors: Array, places: Array) -> None:
+    for i in range(len(codes)):
+        group = np.uint32(codes[i])
+        places[i] = cursors[group]
+        cursors[group] += 1
+
+
+def lay_out(grouping: Grouping) -> Layout:
+    sizes = counts_of(grouping.codes, grouping.n_groups)
+    spare_bits = np.maximum(np.frexp(sizes)[1] - 4, 0)  # padding adds an eighth at most
+    lengths = -(-sizes >> spare_bits) << spare_bits
+    order = np.argsort(lengths)
+    starts = np.empty_like(sizes)
+    starts[order] = lengths[order].cumsum() - lengths[order]
+    distinct, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    stops = (distinct * counts).cumsum()
+    shelves = list(zip(stops - distinct * counts, stops, distinct, strict=True))
+    places = np.empty(len(grouping.codes), np.uint32)
+    _place(read_only(grouping.codes), starts.astype(np.uint32), places)
+    return Layout("cpu", grouping, sizes, starts, _Plan(places, shelves))
+
+
+@cpu_kernel
+def _scatter(values: Array, places: Array, cells: Array) -> None:
+    for i in range(len(values)):
+        cells[places[i]] = values[i]
+
+
+@cpu_kernel
+def _count(values: Array, low: int, codes: Array, counters: Array) -> None:
+    if len(codes):
+        for i in range(len(values)):
+            counters[np.uint32(codes[i]), np.uint64(values[i] - low)] += 1
+    else:
+        for i in range(len(values)):
+            counters[0, np.uint64(values[i] - low)] += 1
+
+
+@cpu_kernel
+def _spell_out(counters: Array, low: int, starts: Array, cells: Array) -> None:
+    for group in range(len(counters)):
+        start = starts[group]
+        for k in range(counters.shape[1]):
+            run = cells[start : start + counters[group, k]]
+            for i in range(len(run)):
+                run[i] = low + k
+            start += len(run)
+
+
+def _sort_by_counting(layout: Layout, values: Array, gaps: Array | None, cells: Array) -> bool:
+    """Whether the values are integers in so narrow a range that they were sorted this way."""
+    if values.dtype.kind != "i" or len(values) <= _SHORT:
+        return False
+    low, high, n_groups = int(values.min()), int(values.max()), len(layout.sizes)
+    if n_groups * (high - low + 1) > min(len(values) // 2, _MOST_COUNTERS):
+        return False
+    codes = np.empty(0, np.int32) if layout.grouping is None else layout.grouping.codes
+    counters = np.zeros((n_groups, high - low + 1), np.int32)
+    _count(values, low, read_only(codes), counters)
+    if gaps is not None:
+        rows, unwanted = np.flatnonzero(gaps), np.zeros_like(counters)
+        _count(
+            read_only(values[rows]), low, read_only(codes[rows] if len(codes) else codes), unwanted
+        )
+        counters -= unwanted
+    _spell_out(counters, low, layout.starts, cells)
+    return True
+
+
+def sort_groups(layout: Layout, values: Array, gaps: Array | None, counts: Array) -> Array:
+    """`counts` gets each group's number of values, with NaN still among them."""
+    grouping, plan, last = layout.grouping, layout.plan, last_value(values.dtype)
+    values, counts[:] = read_only(np.ascontiguousarray(values)), layout.sizes
+    if gaps is not None:
+        counts -= gaps.sum() if grouping is None else counts_of(grouping.codes[gaps], len(counts))
+    cells = np.empty(len(values) if plan is None else plan.shelves[-1][1], values.dtype)
+    if _sort_by_counting(layout, values, gaps, cells):
+        return cells
+    values = values if gaps is None else read_only(np.where(gaps, last, values))
+    if plan is None:
+        cells[:] = values
+        cells.sort()
+        return cells
+    cells.fill(last)
+    _scatter(values, plan.places, cells)
+    for start, stop, length in plan.shelves:
+        cells[start:stop].reshape(-1, length).sort(axis=1)
+    return cells
+
+
+@cpu_kernel
+def scan(cells: Array, starts: Array, rounding: float, out: Summary) -> None:
+    counts, measures, picks = out
+    for group in range(len(starts)):
+        start, count = starts[group], counts[0, group]
+        while count and cells[start + count - 1] != cells[start + count - 1]:
+            count -= 1
+        counts[0, group] = count
+        if not count:
+            continue
+        low, centre, high = cells[start], cells[start + count // 2], cells[start + count - 1]
+        unit, total, squares, cubes = unit_for(low, high), 0.0, 0.0, 0.0
+        previous, mode, run, longest, distinct = low, low, 0, 0, 1
+        for first in range(start, start + count, _BLOCK):
+            size = min(_BLOCK, start + count - first)
+            if cells[first + size - 1] == previous:
+                d = distance(previous, centre, unit)
+                a, b, c, run = size * d, size * d * d, size * d * d * d, run + size
+                if run > longest:
+                    mode, longest = previous, run
+            else:
+                a = b = c = 0.0
+                for i in range(first, first + size):
+                    x = cells[np.uint64(i)]
+                    d = distance(x, centre, unit)
+                    a, b, c = a + d, b + d * d, c + d * d * d
+                    run, distinct = run * (x == previous) + 1, distinct + (x != previous)
+                    previous = x
+                    if run > longest:
+                        mode, longest = x, run
+            total, squares, cubes = total + a, squares + b, cubes + c
+        counts[1, group] = distinct
+        picks[0, group], picks[1, group], picks[2, group] = low, high, mode
+        conclude(cells, start, count, (total, squares, cubes), rounding, measures, group)
