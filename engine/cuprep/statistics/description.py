@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.statistics.description_table import Described, report
+from cuprep.statistics.description_text import describe_if_varied
 from cuprep.tables import Table, as_column, as_table, cells
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import find_columns
@@ -16,7 +17,7 @@ from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.settings import thread_count
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.summary import Layout, Summary, lay_out, summarise
 
 _WORK = 300  # multiply-adds that take as long as sorting a cell
@@ -107,18 +108,15 @@ def _grouping(table: Table, keys: Sequence[int], backend: str) -> Grouping | Non
 
 def _describe_all(table: Table, columns: list[int], layout: Layout) -> list[Described]:
     block = table.block()
-    is_row_major = type(block) is np.ndarray and block.strides[0] > block.itemsize
+    is_threaded = layout.backend == "cpu" and table.gpu_data is None and table.n_rows > _LONG
+    is_row_major = is_threaded and type(block) is np.ndarray and block.strides[0] > block.itemsize
 
     def describe_some(which: slice) -> list[Described]:
         chosen = columns[which]
-        if is_row_major and table.n_rows > _LONG:
-            numbers: Any = _transposed(block, chosen)
-        else:
-            numbers = _numbers(table, chosen)
+        numbers = _transposed(block, chosen) if is_row_major else _numbers(table, chosen)
         return [_describe(table, *each, layout) for each in zip(chosen, numbers, strict=True)]
 
-    if layout.backend == "cuda" or table.gpu_data is not None or table.n_rows <= _LONG:
-        is_row_major = False
+    if not is_threaded:
         return describe_some(slice(None))
     room = max(1, working_bytes("cpu") // (table.n_rows * _BYTES_A_ROW))  # in columns
     width = min(_LINE, ceil_div(len(columns), thread_count()), room) if is_row_major else 1
@@ -145,16 +143,13 @@ def _summary(table: Table, layout: Layout, values: Array, gaps: Array | None) ->
     """On the table's own device."""
     gaps = to_backend(gaps, layout.backend) if gaps is not None and gaps.any() else None
     found = summarise(layout, to_backend(values, layout.backend), gaps)
-    return Summary._make(map(to_host if table.gpu_data is None else _to_gpu, found))
-
-
-def _to_gpu(array: Array) -> Array:
-    return to_backend(array, "cuda")
+    home = "cpu" if table.gpu_data is None else "cuda"
+    return Summary._make(to_backend(part, home) for part in found)
 
 
 def _describe(table: Table, j: int, values: Array | None, layout: Layout) -> Described:
     if values is None:
-        return _describe_labels(table, j, layout)
+        return describe_if_varied(table, j, layout) or _describe_labels(table, j, layout)
     gaps = None
     if isinstance(values, np.ma.MaskedArray):
         values, gaps = values.data, np.ma.getmaskarray(values)

@@ -37,8 +37,10 @@ class Described(NamedTuple):
 
     def used_labels(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The labels of one pick, with None first, and each group's position among them."""
-        used, places = np.unique(np.append(self.picks[k], 0), return_inverse=True)
-        return cells.objects([None, *cells.objects(self.labels[used[1:] - 1])]), places[:-1]
+        is_used = np.zeros(len(self.labels) + 1, bool)
+        is_used[self.picks[k]] = is_used[0] = True
+        labels = np.concatenate([[None], cells.objects(self.labels[is_used[1:]])])
+        return labels, (is_used.cumsum() - 1)[self.picks[k]]
 
     def objects(self, k: int) -> np.ndarray:
         if self.labels is None:
@@ -166,17 +168,20 @@ def _unique(name: Hashable, titles: list[str], key_names: list[Hashable]) -> Has
 def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> Native:
     """The library writes the numbers, in digits that read back exactly."""
     n_groups, texts, places, size = found[0].picks.shape[1], [], [], 1
+    backend: Any = nw.Implementation.from_string(table.library)
 
     def add(values: Any, dtype: Any = None) -> None:
-        series = nw.new_series("text", values, dtype, backend=table.library)
+        series = nw.new_series("text", values, dtype, backend=backend)
         texts.append(series.cast(nw.String).to_frame())
 
     add([None], nw.String)
     for each in found:
         if each.labels is not None:
             labels, own = each.used_labels(k)
-            zone = "Z" * (table.time_type(each.j) == "zoned" and each.labels.dtype.kind == "M")
-            add([None, *(f"{label!s}{zone}" for label in labels[1:])], nw.String)
+            written = list(map(str, labels[1:]))
+            if table.time_type(each.j) == "zoned" and each.labels.dtype.kind == "M":
+                written = [f"{time}Z" for time in written]
+            add([None, *written], nw.String)
         elif with_floats or not each.is_float:
             values, own = each.picks[k], np.arange(n_groups)
             add(values.astype(np.float64) if values.dtype.kind == "f" else values)

@@ -124,7 +124,7 @@ def last_value(dtype: np.dtype) -> Any:
 
 @op
 def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = None) -> Summary:
-    """Of a 1-D array of numbers on the layout's back end. NaN and rows marked in `gaps` are skipped.
+    """Of a column of numbers on the layout's back end. NaN and the rows in `gaps` are skipped.
 
     The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and
     the least of tied modes is taken.

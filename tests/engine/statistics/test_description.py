@@ -144,3 +144,14 @@ def test_a_constant_column(backend):
 def test_bad_input(backend, columns, by, message):
     with pytest.raises(ValueError, match=message):
         describe(pd.DataFrame(columns), by)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_long_and_varied_text(rng, library):
+    text = pd.Series([f"é{i}" for i in rng.integers(0, 9000, 17_000)])
+    key = rng.integers(0, 4, len(text))
+    data = pd.DataFrame({"key": key, "text": text.mask(key % 2 == 1)})
+    X = CONVERT[library](data)
+    check_row(rows_of(describe(X))[1], data["text"])
+    for row, (_, x) in zip(rows_of(describe(X, "key")), data.groupby("key")["text"], strict=True):
+        check_row(row, x.rename("text"))
