@@ -22,12 +22,17 @@ def with_polars(X, by=None):
             own += [x.mean(), x.std(), x.skew(bias=False)]
             own += [x.quantile(share, "linear") for share in QUARTILES]
         wanted += [each.alias(f"{name}_{i}") for i, each in enumerate(own)]
-    return frame.group_by(by).agg(wanted) if by else frame.select(wanted)
+    return frame.group_by(by).agg(wanted).sort(by) if by else frame.select(wanted)
+
+
+def polars_median(X):
+    return {"median": with_polars(X).to_series(10)}
 
 
 def with_pandas(X):
     frame = pd.DataFrame(np.asarray(X))
-    return frame.describe(), frame.skew(), frame.nunique(), frame.mode().iloc[0]
+    found = frame.describe().T.rename(columns={"50%": "median"})
+    return found.assign(skew=frame.skew(), distinct=frame.nunique(), mode=frame.mode().iloc[0])
 
 
 def on_first_column(peer, width):
@@ -40,7 +45,7 @@ def median_reference(X):
 
 
 def describing(width):
-    peers = {"polars": with_polars, "pandas": on_first_column(with_pandas, width)}
+    peers = {"polars": polars_median, "pandas": on_first_column(with_pandas, width)}
     return Work("describe", lambda X: cuprep.describe(X), median_reference, peers, limits.read)
 
 
@@ -50,7 +55,7 @@ def test_describe(compare, tables, shape):
 
 
 def test_describe_widely(sweep, tables):
-    work = replace(describing(8), peers={"polars": with_polars})
+    work = replace(describing(8), peers={"polars": polars_median})
     sweep(work, tables.measurements, 100_000, 8)
 
 
@@ -59,16 +64,16 @@ def test_describe_widely(sweep, tables):
 def test_describe_by_group(compare, tables, kind, n_groups):
     def distinct_reference(frame):
         counts = frame.group_by("key").agg(pl.col("column_0").n_unique()).sort("key")["column_0"]
-        return lambda found: (found["distinct"][::4] != counts).sum()
+        return lambda found: (found != counts).sum()
 
     pytest.importorskip("polars")
     X = pl.DataFrame((tables.measurements if kind == "continuous" else tables.codes)(250_000, 4))
     X = X.cast(pl.String) if kind == "text" else X
     work = Work(
         f"describe, {kind} in {n_groups:,} groups",
-        lambda frame: cuprep.describe(frame, by="key"),
+        lambda frame: cuprep.describe(frame, by="key")["distinct"][::4],
         distinct_reference,
-        peers={"polars": lambda frame: with_polars(frame, "key")},
+        peers={"polars": lambda frame: with_polars(frame, "key")["column_0_4"]},
         tolerance=0,
     )
     compare(work, X.with_columns(key=np.arange(len(X)) * 7919 % n_groups))

@@ -6,7 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.statistics.description_table import Described
-from cuprep.tables import Table, cells
+from cuprep.tables import Table, as_table, cells
 from cuprep.tables.packed import _columnar_text
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.summary import Layout
@@ -17,7 +17,8 @@ _SAMPLE = 2**11  # cells
 def describe_if_varied(table: Table, j: int, layout: Layout) -> Described | None:
     if table.n_rows < 8 * _SAMPLE or table.kind(j) != "text":
         return None
-    if (column := _columnar_text(table, j)) is None:
+    frame = as_table(table.assembled([0], ["text"])) if table.is_column else table
+    if (column := _columnar_text(frame, j)) is None:
         return None
     text = column.alias("text")
     if text.gather_every(table.n_rows // _SAMPLE).n_unique() < _SAMPLE // 4:

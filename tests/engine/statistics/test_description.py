@@ -153,5 +153,6 @@ def test_long_and_varied_text(rng, library):
     data = pd.DataFrame({"key": key, "text": text.mask(key % 2 == 1)})
     X = CONVERT[library](data)
     check_row(rows_of(describe(X))[1], data["text"])
+    assert rows_of(describe(X["text"]))[0]["distinct"] == data["text"].nunique()
     for row, (_, x) in zip(rows_of(describe(X, "key")), data.groupby("key")["text"], strict=True):
         check_row(row, x.rename("text"))
