@@ -44,7 +44,9 @@ class Described(NamedTuple):
 
     def objects(self, k: int) -> np.ndarray:
         if self.labels is None:
-            return np.where(self.counts[0] > 0, self.picks[k].astype(object), None)
+            values = self.picks[k].astype(object)
+            values[self.counts[0] == 0] = None
+            return values
         labels, places = self.used_labels(k)
         return labels[places]
 
