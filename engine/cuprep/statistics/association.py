@@ -1,18 +1,26 @@
 """Covariance and correlation."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import integer, one_of
+from cuprep.arguments import Rule, integer, one_of
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import in_precision
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import find_columns
+from cuprep_kernels.ranks import as_numbers, doubled_ranks, rank_scatter
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.scatter import require_room_for_pairs, scatter
 from cuprep_kernels.scatter.pairwise import Pairwise, pairwise_scatter
 
+_SORT_WORK = 512  # sorting costs about as much as this many multiply-adds a cell
 
-def covariance(X: Any, ddof: int = 1) -> Any:
+
+def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     """The covariance of each pair of columns, over the rows in which both have a value.
 
     Parameters
@@ -20,6 +28,8 @@ def covariance(X: Any, ddof: int = 1) -> Any:
     X : table of numbers
     ddof : int, default=1
         The divisor is the number of those rows less `ddof`. A pair with too few gets NaN.
+    columns : list, "numeric" or None, default=None
+        The columns to use, by name (by position in an array), or all that hold numbers.
 
     Returns
     -------
@@ -34,41 +44,102 @@ def covariance(X: Any, ddof: int = 1) -> Any:
     integer(0).check("ddof", ddof)
     table = as_table(X)
     table.require_rows(ddof + 1, f"covariance with ddof={ddof}")
-    with table.numbers(work=table.n_columns / 2, allow_missing=True) as numbers:
-        counts, products, _ = _sums(table, numbers)
+    chosen = _choose(table, columns)
+    with _numbers(table, chosen) as numbers:
+        counts, products, _ = _sums(table, chosen, numbers)
         result = products / numbers.xp.where(counts > ddof, counts - ddof, np.nan)
-        return table.square(in_precision(result, numbers.dtype))
+        return _square(table, chosen, in_precision(result, numbers.dtype))
 
 
-def correlation(X: Any, method: str = "pearson") -> Any:
+def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     """The correlation of each pair of columns, over the rows in which both have a value.
 
     Parameters
     ----------
     X : table of numbers
-    method : {"pearson"}, default="pearson"
+    method : {"pearson", "spearman"}, default="pearson"
+        Spearman's is Pearson's of the ranks within those rows. Ties get their average rank.
+    columns : list, "numeric" or None, default=None
+        The columns to use, by name (by position in an array), or all that hold numbers.
 
     Returns
     -------
     A p-by-p table of X's kind, with NaN where a column is constant in those rows.
+
+    Examples
+    --------
+    >>> from cuprep import correlation
+    >>> correlation([[1, 1], [2, 900], [3, 30], [4, 1000]], "spearman").round(6).tolist()
+    [[1.0, 0.8], [0.8, 1.0]]
     """
-    one_of("pearson").check("method", method)
+    one_of("pearson", "spearman").check("method", method)
     table = as_table(X)
-    with table.numbers(work=table.n_columns / 2, allow_missing=True) as numbers:
-        xp, (counts, products, squares) = numbers.xp, _sums(table, numbers)
+    chosen = _choose(table, columns)
+    add_up, work = (_sums, 0) if method == "pearson" else (_rank_sums, _SORT_WORK)
+    with _numbers(table, chosen, work) as numbers:
+        xp, (counts, products, squares) = numbers.xp, add_up(table, chosen, numbers)
         spreads = xp.sqrt(xp.where((squares > 0) & (counts > 1), squares, np.nan))
         result = xp.clip(products / (spreads * spreads.T), -1.0, 1.0)
         xp.fill_diagonal(result, xp.rint(result.diagonal()))
-        return table.square(result.astype(numbers.dtype, copy=False))
+        return _square(table, chosen, result.astype(numbers.dtype, copy=False))
 
 
-def _sums(table: Table, X: Matrix) -> Pairwise:
+def _choose(table: Table, columns: Any) -> list[int] | None:
+    """The columns' positions. None is all."""
+    if columns is None and table.block() is not None:
+        return None
+    if isinstance(columns, str):
+        Rule(lambda v: v == "numeric", "'numeric' or a list of names").check("columns", columns)
+        chosen = [j for j in range(table.n_columns) if table.kind(j) == "numeric"]
+        if not chosen:
+            raise ValueError("columns='numeric' selects none of the table's columns")
+    else:
+        chosen = find_columns(table, columns, "columns")
+        for j in chosen:
+            if (kind := table.kind(j)) != "numeric":
+                held = "text or categories" if kind == "text" else "dates or other values"
+                raise ValueError(
+                    f"{table.label(j)} holds {held}, and this step needs numbers: convert or "
+                    "encode the column, or leave it out with columns='numeric' or a list of names"
+                )
+    return None if chosen == list(range(table.n_columns)) else chosen
+
+
+def _numbers(
+    table: Table, chosen: list[int] | None, work: int = 0
+) -> AbstractContextManager[Matrix]:
+    width = len(chosen) if chosen else table.n_columns
+    return table.numbers(work + width / 2, columns=chosen, allow_missing=True)
+
+
+def _square(table: Table, chosen: list[int] | None, values: Array) -> Any:
+    if chosen is None or table.names is None:
+        return table.square(values)
+    if table.library == "pandas":
+        return as_table(table.native.iloc[:1, chosen]).square(values)
+    return table.like(values, [table.names[j] for j in chosen])
+
+
+def _sums(table: Table, chosen: list[int] | None, X: Matrix) -> Pairwise:
     """With no missing cells, the counts and squares are the same for each pair, and broadcast."""
     require_room_for_pairs(X)
-    xp, summary = X.xp, table.summary(X, allow_missing=True)
+    xp, summary = X.xp, table.summary(X, columns=chosen, allow_missing=True)
     varies = ~summary.is_constant[:, None]
     if (summary.n_values < X.n_rows).any():
         sums = pairwise_scatter(X, summary)
         return sums._replace(squares=sums.squares * xp.asarray(varies))
     squares = xp.asarray(summary.squares[:, None] * varies)
     return Pairwise(xp.full(1, float(X.n_rows)), scatter(X, summary), squares)
+
+
+def _rank_sums(table: Table, chosen: list[int] | None, X: Matrix) -> Pairwise:
+    require_room_for_pairs(X)
+    summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
+    ranks = doubled_ranks(X)
+    for i in np.flatnonzero(np.maximum(summary.high, -summary.low) >= 2**53).tolist():
+        j = chosen[i] if chosen else i
+        if table.values(j).dtype.kind in "iu":  # as floats, neighbours would tie
+            with coded(table, columns=[j]) as (codes, _):
+                ranks[i] = doubled_ranks(as_numbers(to_backend(codes, X.backend)))[0]
+    sums = rank_scatter(ranks, summary.n_values)
+    return sums._replace(squares=sums.squares * X.xp.asarray(~summary.is_constant[:, None]))

@@ -5,8 +5,10 @@ from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
+from cuprep_kernels.scatter.pairwise import N_FIELDS, add_pair
 
 _MAX_FUSED_COLUMNS = 192
 _ROW_TILE = 64
@@ -92,4 +94,18 @@ def gram(tile: np.ndarray) -> np.ndarray:
     out = np.zeros((tile.shape[1],) * 2)
     for rows in spans(len(tile), _BLAS_ROWS):
         out += tile[rows].T @ tile[rows]
+    return out
+
+
+@cpu_kernel
+def _sum_pairs(
+    start: int, stop: int, columns: Array, pairs: Array, centres: Array, out: Array
+) -> None:
+    for p in range(start, stop):
+        add_pair(columns[pairs[p, 0]], columns[pairs[p, 1]], centres[p], 0, 1, out[p])
+
+
+def pair_sums(columns: np.ndarray, pairs: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    out = np.empty((len(pairs), N_FIELDS))
+    over_rows(_sum_pairs, len(pairs), columns.shape[1], columns, pairs, centres, out)
     return out

@@ -2,12 +2,13 @@ import numpy as np
 from numba import float32, uint32, uint64
 
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.cells import has_short_strides
 from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
+from cuprep_kernels.scatter.pairwise import N_FIELDS, N_SUMS, add_pair
 
 cuda = gpu.import_cuda()
 
@@ -20,6 +21,8 @@ _FLUSH_ROWS = 256 * _STEP  # float32 sums have this many terms before they go to
 _WARPS_A_MULTIPROCESSOR = 48
 _PARTIAL_BYTES = 2**28
 _BLAS_ROWS = 1024
+_BUSY_THREADS = 2**18
+_LEAST_ROWS_A_THREAD = 32
 
 
 @gpu_helper
@@ -131,3 +134,30 @@ def gram(tile: Array) -> Array:
         slabs = tile[: n_rows - len(rest)].reshape(-1, height, width)
         sums += xp.matmul(slabs.transpose(0, 2, 1), slabs).sum(axis=0, dtype=np.float64)
     return (sums + sums.T) / 2
+
+
+def threads_a_pair(n_pairs: int, n_rows: int) -> int:
+    """Enough to fill the GPU, or at least a warp so that reads coalesce, if the rows allow."""
+    return min(max(_BUSY_THREADS // n_pairs, 32), ceil_div(n_rows, _LEAST_ROWS_A_THREAD))
+
+
+@gpu_kernel
+def _sum_pairs(columns: Array, pairs: Array, centres: Array, out: Array) -> None:
+    p, me = divmod(cuda.grid(1), out.shape[1])
+    if p < len(pairs):
+        a, b = columns[pairs[p, 0]], columns[pairs[p, 1]]
+        add_pair(a, b, centres[p], me, out.shape[1], out[p, me])
+
+
+def pair_sums(columns: Array, pairs: Array, centres: Array) -> Array:
+    xp = namespace(columns)
+    out = xp.empty((len(pairs), N_FIELDS))
+    for some in spans(len(pairs), _BUSY_THREADS // 8):
+        size = some.stop - some.start
+        parts = xp.empty((size, threads_a_pair(size, columns.shape[1]), N_FIELDS))
+        gpu.launch_each(
+            _sum_pairs, size * parts.shape[1], columns, pairs[some], centres[some], parts
+        )
+        out[some, :N_SUMS] = parts[:, :, :N_SUMS].sum(axis=1)
+        out[some, N_SUMS:] = parts[:, :, N_SUMS:].max(axis=1)
+    return out

@@ -6,14 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.affine import coefficients, tile
-from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.transfer import to_host
+
+N_SUMS, N_FIELDS = 5, 9  # of `add_pair`
 
 _MOST_CANCELLED = 1e-5
+_ROUNDING = 10 * float(np.finfo(np.float64).eps)  # as in `Moments.is_constant`
 
 
 class Pairwise(NamedTuple):
@@ -40,8 +44,8 @@ def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
     result = Pairwise(counts, products - totals * totals.T / divisors, raw - totals**2 / divisors)
     # Shared rows that lie far from their column's mean leave few digits in that difference.
     doubtful = to_host((result.squares < _MOST_CANCELLED * raw) & (counts > 1))
-    for i, j in np.argwhere(np.triu(doubtful | doubtful.T, 1)).tolist():
-        _redo(X, i, j, result)
+    if len(pairs := np.argwhere(np.triu(doubtful | doubtful.T, 1))):
+        _redo(kernels, X, xp.asarray(pairs.copy()), result)
     return result
 
 
@@ -54,11 +58,47 @@ def _centres(summary: Moments) -> np.ndarray:
     return np.where(np.abs(end - mean) <= 1.01 * spread, end, mean)
 
 
-def _redo(X: Matrix, i: int, j: int, result: Pairwise) -> None:
-    xp = X.xp
-    pair = xp.concatenate([dense(X.columns(slice(c, c + 1))) for c in (i, j)], axis=1)
-    pair = pair[(pair == pair).all(axis=1)]
-    summary = moments(Matrix.of(pair))
-    centred = pair - xp.asarray(summary.mean)
-    result.products[i, j] = result.products[j, i] = (centred[:, 0] * centred[:, 1]).sum()
-    result.squares[i, j], result.squares[j, i] = np.where(summary.is_constant, 0, summary.squares)
+def _redo(kernels: Any, X: Matrix, pairs: Array, result: Pairwise) -> None:
+    """Two passes for all these pairs: one finds their own means, and one sums about them."""
+    xp, line, i, j = X.xp, coefficients(X, 0.0), pairs[:, 0], pairs[:, 1]
+    counts = result.counts[i, j][:, None]
+
+    def merge(a: Array, b: Array) -> Array:
+        a[:, :N_SUMS] += b[:, :N_SUMS]
+        a[:, N_SUMS:] = xp.maximum(a[:, N_SUMS:], b[:, N_SUMS:])
+        return a
+
+    def about(centres: Array) -> Array:
+        def partial(chunk: Matrix) -> Array:
+            columns = xp.ascontiguousarray(tile(chunk, line, np.dtype(np.float64)).T)
+            return kernels.pair_sums(columns, pairs, centres)
+
+        with np.errstate(over="ignore", invalid="ignore"):  # in squares about zero, never used
+            return reduce_rows(partial, merge, X, tiled=True)
+
+    sums = about(xp.zeros((len(pairs), 2)))
+    low, high = -sums[:, 5:7], sums[:, 7:]
+    sums = about(xp.ascontiguousarray(xp.clip(sums[:, :2] / counts, low, high)))
+    missed = sums[:, :2] / xp.sqrt(counts)
+    is_constant = high - low <= _ROUNDING * xp.maximum(high, -low)
+    squares = xp.where(is_constant, 0.0, sums[:, 2:4] - missed * missed)
+    result.products[i, j] = result.products[j, i] = sums[:, 4] - missed[:, 0] * missed[:, 1]
+    result.squares[i, j], result.squares[j, i] = squares[:, 0], squares[:, 1]
+
+
+@shared
+def add_pair(a: Array, b: Array, centres: Array, first: int, step: int, out: Array) -> None:
+    """Of every `step`th row, if it has both values: the sums of `x`, `y`, `xx`, `yy` and `xy`
+    about the centres, then the largest `-a`, `-b`, `a` and `b`."""
+    sum_x = sum_y = xx = yy = xy = 0.0
+    low_a = low_b = np.inf
+    high_a = high_b = -np.inf
+    for row in range(first, len(a), step):
+        left, right = a[np.uint64(row)], b[np.uint64(row)]
+        if (left == left) & (right == right):
+            x, y = left - centres[0], right - centres[1]
+            sum_x, sum_y, xx, yy, xy = sum_x + x, sum_y + y, xx + x * x, yy + y * y, xy + x * y
+            low_a, high_a = min(low_a, left), max(high_a, left)
+            low_b, high_b = min(low_b, right), max(high_b, right)
+    out[0], out[1], out[2], out[3], out[4] = sum_x, sum_y, xx, yy, xy
+    out[5], out[6], out[7], out[8] = -low_a, -low_b, high_a, high_b

@@ -1,0 +1,204 @@
+"""Entropy, and how much of it each column explains."""
+
+import datetime
+import operator
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.arguments import one_of
+from cuprep.tables import Table, as_column, as_table
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import beside, find_columns
+from cuprep.targets import classes_of
+from cuprep.transformation.splitting import best_first, mdl_split
+from cuprep_kernels.contingency import contingency
+from cuprep_kernels.ranks import as_numbers
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.tally import ClassCounts, class_totals, scores, tally_classes
+
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_SMALL_TABLE = 2**16  # cells
+_LONG = 2**16  # rows from which counting a column is worth a thread
+_COLUMNS_AT_ONCE = 8
+
+
+class Gain(NamedTuple):
+    """What one column tells about the classes, in the rows that have both a value and a class."""
+
+    bits: float
+    n_rows: int
+    share: float  # those rows, of all that have a class
+    n_levels: int  # its categories or bins
+    is_nominal: bool  # whether it was taken as it is, and not cut
+
+    @property
+    def discounted(self) -> float:
+        """The gain for a row of the whole table, as in C4.5: a missing cell tells nothing."""
+        return self.bits * self.share
+
+
+class _Classes(NamedTuple):
+    codes: Array  # 1 for the first class
+    size: int
+
+
+def entropy(y: Any) -> float:
+    """The entropy of a column's distinct values, in bits. Missing cells are skipped.
+
+    Parameters
+    ----------
+    y : column of any type
+        Labels, one for each row: not probabilities or counts.
+
+    Examples
+    --------
+    >>> from cuprep import entropy
+    >>> entropy(["oak", "elm", "oak", "ash", None])
+    1.5
+    """
+    with coded(as_column(y, "y")) as (codes, (labels,)):
+        xp, size = namespace(codes), len(labels)
+        if not size:
+            raise ValueError("y has only missing values")
+        if size**2 <= _SMALL_TABLE:
+            counts = to_host(contingency(codes, np.zeros((1, 2)), (size, size))[0].diagonal())
+        else:
+            counts = to_host(xp.bincount(codes[0]))[1:]
+    return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
+
+
+def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = "skip") -> Any:
+    """By how many bits each column lowers the entropy of the classes.
+
+    Numbers and dates are first cut as by `EntropyDiscretizer`, so one that says nothing gains 0.
+    Text, categories and booleans are taken as they are, so a text identifier gains all there is.
+
+    Parameters
+    ----------
+    X : table of any columns
+    y : column of classes
+        Rows with no class are skipped.
+    categorical : list or None, default=None
+        More columns to take as they are, by name (by position in an array).
+    missing : "skip" or "discount", default="skip"
+        A gain is that of the rows in which the column has a value. "discount" multiplies it by
+        their share of all rows, as C4.5 does, which suits ranking columns that have many gaps.
+
+    Returns
+    -------
+    A float64 array, with a gain for each column.
+
+    Examples
+    --------
+    >>> from cuprep import information_gain
+    >>> X = [["sun", "calm"], ["sun", "wind"], ["rain", "calm"], ["rain", "wind"]]
+    >>> information_gain(X, ["go", "go", "stay", "stay"]).tolist()
+    [1.0, 0.0]
+    """
+    one_of("skip", "discount").check("missing", missing)
+    table = as_table(X)
+    if y is None:
+        raise ValueError("information_gain requires y to be passed, but the target y is None")
+    gains = column_gains(table, beside(table, y, "y"), categorical)
+    return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))
+
+
+def column_gains(table: Table, target: Table, categorical: Any = None) -> list[Gain]:
+    """`information_gain`, with what it learnt of each column on the way."""
+    listed = _listed(table, categorical)
+    if (gaps := target.gaps(0)).any():
+        if gaps.all():
+            raise ValueError("y has only missing values")
+        rows = namespace(gaps).flatnonzero(~gaps)
+        table, target = table.take(rows), target.take(rows)
+    with classes_of(target) as (codes, counts):
+        classes = _Classes(codes, len(counts))
+    numeric = [j for j in range(table.n_columns) if j not in listed and _is_quantity(table, j)]
+    gains: dict[int, Gain] = {}
+    if numeric:
+        chosen = None if len(numeric) == table.n_columns else numeric
+        with table.numbers(columns=chosen, allow_missing=True) as X:
+            summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
+            gains.update(zip(numeric, _after_cutting(X, classes), strict=True))
+        for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding
+            gains[numeric[i]] = gains[numeric[i]]._replace(bits=0.0)
+    if others := [j for j in range(table.n_columns) if j not in gains]:
+        gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
+    return [gains[j] for j in range(table.n_columns)]
+
+
+def _listed(table: Table, categorical: Any) -> set[int]:
+    if categorical is None or (np.iterable(categorical) and not len(categorical)):
+        return set()
+    if np.iterable(categorical) and any(isinstance(x, bool | np.bool_) for x in categorical):
+        raise ValueError("categorical must list columns by name or position, and is a mask")
+    return set(find_columns(table, categorical, "categorical"))
+
+
+def _is_quantity(table: Table, j: int) -> bool:
+    if (block := table.block()) is not None:
+        return block.dtype != bool
+    return table.kind(j) == "numeric" and table.values(j).dtype != bool
+
+
+def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:
+    with coded(table, columns=columns) as (codes, labels):
+        y = to_backend(classes.codes, backend_of(codes))
+
+        def task(i: int) -> list[Gain]:
+            j, size = columns[i], len(labels[i])
+            is_time = size and table.kind(j) == "other" and isinstance(labels[i][0], _TIMES)
+            if is_time and j not in listed:  # cuts depend on the order of the values alone
+                return _after_cutting(as_numbers(codes[i : i + 1]), classes)
+            return [_gain(*_joint_counts(codes[i], size, y, classes.size), table.n_rows, True)]
+
+        at_once = _COLUMNS_AT_ONCE if table.n_rows > _LONG and not is_on_gpu(codes) else 1
+        return fold(task, operator.iadd, range(len(columns)), at_once)
+
+
+def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
+    """The table that finds a column's cuts also counts its bins, so no cell is read again."""
+    criterion = scores.entropy(X.xp, X.n_rows, classes.size)
+
+    def gain(values: Array, table: ClassCounts) -> Gain:
+        if not len(values):
+            return Gain(0.0, 0, 0.0, 0, False)
+        places = best_first(partial(mdl_split, table, criterion=criterion), len(values), None)
+        bins = pairwise([0, *places, len(values)])
+        counts = np.array([class_totals(table, *each, classes.size) for each in bins])
+        return _gain(*_occupied(counts), X.n_rows, False)
+
+    return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
+
+
+def _occupied(counts: Array) -> tuple[Array, Array, Array]:
+    levels, classes = namespace(counts).nonzero(counts)
+    return levels, classes, counts[levels, classes]
+
+
+def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
+    """The level, class and count of each pair that occurs, in memory no larger than the rows."""
+    xp = namespace(x)
+    if n_levels * n_classes <= max(_SMALL_TABLE, len(x)):
+        return _occupied(
+            contingency(xp.stack([x, y]), np.array([[0, 1]]), (n_levels, n_classes))[0]
+        )
+    keys, counts = xp.unique((x.astype(np.int64) * n_classes + y - 1)[x > 0], return_counts=True)
+    return keys // n_classes, keys % n_classes, counts
+
+
+def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, is_nominal: bool) -> Gain:
+    """Each term compares a count with its expected value, so independence gives exactly 0."""
+    if not len(counts):
+        return Gain(0.0, 0, 0.0, 0, is_nominal)
+    xp, total, counts = namespace(counts), int(counts.sum()), counts.astype(np.float64)
+    by_level, by_class = xp.bincount(levels, counts), xp.bincount(classes, counts)
+    ratios = counts * total / (by_level.take(levels) * by_class.take(classes))
+    bits = max(float((counts * xp.log2(ratios)).sum()) / total, 0.0)
+    return Gain(bits, total, total / n_rows, int(xp.count_nonzero(by_level)), is_nominal)
