@@ -4,12 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.feature_selection import mutual_info_classif
+from sklearn.metrics import mutual_info_score
 
 import cuprep
 from bench.harness import limits, plain, references
 from bench.harness.arrays import as_array, columns, namespace, to_host
-from bench.harness.contenders import Work
-from bench.harness.libraries import pd, sklearnex_covariance, torch
+from bench.harness.contenders import Contender, Work
+from bench.harness.libraries import pd, pl, sklearnex_covariance, torch
 from bench.harness.targets import LIMIT, Faster, Within
 
 
@@ -192,3 +194,102 @@ def test_chi2_matrix_widely(sweep, tables):
 def test_chi2_matrix_on_gpu(compare, tables):
     work = replace(CHI2_MATRIX, limit=limits.device_traffic(passes=1))
     compare(work, tables.codes(50_000_000, 20), Faster(10, "bincount"))
+
+
+def polars_spearman(X):
+    table = X if isinstance(X, pl.DataFrame) else pl.DataFrame(np.asarray(X), orient="row")
+    return table.select(pl.all().rank()).corr()
+
+
+def pandas_spearman(X):
+    return pd.DataFrame(np.asarray(X)).corr("spearman").to_numpy()
+
+
+def spearman_reference(X):
+    expected = pandas_spearman(to_host(X[:, :3]))
+    return lambda found: np.abs(to_host(as_array(found))[:3, :3] - expected).max()
+
+
+def on_a_share(call, one_in):
+    """A slow peer does only the first rows."""
+    return Contender(lambda *data: call(*(x[: len(x) // one_in] for x in data)), scale=one_in)
+
+
+SPEARMAN = Work(
+    "correlation, spearman",
+    lambda X: cuprep.correlation(X, "spearman"),
+    spearman_reference,
+    peers={
+        "SciPy": lambda X: stats.spearmanr(np.asarray(X)).statistic,
+        "pandas": pandas_spearman,
+        "polars": polars_spearman,
+    },
+    limit=limits.read,
+)
+
+
+def test_spearman(compare, tables):
+    compare(SPEARMAN, tables.measurements(200_000, 16))
+
+
+def test_spearman_widely(sweep, tables):
+    sweep(SPEARMAN, tables.measurements, 200_000, 16)
+
+
+def test_spearman_with_gaps(compare, tables):
+    X = tables.measurements(200_000, 16)
+    X[tables.codes(200_000, 16) == 0] = np.nan
+    compare(replace(SPEARMAN, peers={"pandas": on_a_share(pandas_spearman, 20)}), X, note="gaps")
+
+
+def scipy_entropy(X):
+    return stats.entropy(np.unique(X, return_counts=True)[1], base=2)
+
+
+def entropy_reference(X):
+    expected = scipy_entropy(to_host(X))
+    return lambda found: abs(found - expected)
+
+
+def scored_gains(X, y):
+    return np.array([mutual_info_score(x, y) for x in X.T]) / np.log(2)
+
+
+def gain_reference(to_levels):
+    """The error is that of the first column."""
+
+    def reference(X, y):
+        x, y = to_host(X[:, :1]), to_host(y)
+        (expected,) = scored_gains(to_levels(x, y), y)
+        return lambda found: abs(float(found[0]) - expected)
+
+    return reference
+
+
+def test_entropy(compare, tables):
+    work = Work("entropy", cuprep.entropy, entropy_reference, {"SciPy": scipy_entropy}, limits.read)
+    compare(work, tables.codes(5_000_000, 1))
+
+
+def test_information_gain_of_categories(compare, tables):
+    X = tables.codes(500_000, 16)
+    work = Work(
+        "information_gain, nominal",
+        lambda X, y: cuprep.information_gain(X, y, range(X.shape[1])),
+        gain_reference(lambda x, _: x),
+        peers={"scikit-learn": on_a_share(scored_gains, 5)},
+        limit=limits.read,
+    )
+    compare(work, (X, (X[:, 0] + X[:, 1]) // 4))
+
+
+def test_information_gain_of_numbers(compare, tables):
+    X = tables.noise(500_000, 16)
+    work = Work(
+        "information_gain, numeric",
+        cuprep.information_gain,
+        gain_reference(lambda x, y: cuprep.EntropyDiscretizer().fit_transform(x, y).astype(int)),
+        peers={"scikit-learn": on_a_share(mutual_info_classif, 100)},
+        limit=limits.read,
+    )
+    compare(work, (X, (X[:, 0] + X[:, 1] > 0).astype(np.int32)))
