@@ -10,6 +10,7 @@ import numpy as np
 
 from cuprep.arguments import one_of
 from cuprep.tables import Table, as_column, as_table
+from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
 from cuprep.targets import classes_of
@@ -32,15 +33,16 @@ class Gain(NamedTuple):
     """What one column tells about the classes, in the rows that have both a value and a class."""
 
     bits: float
-    n_rows: int
     share: float  # those rows, of all that have a class
-    n_levels: int  # its categories or bins
-    is_nominal: bool  # whether it was taken as it is, and not cut
+    is_identifier: bool  # then its gain is high, and predicts nothing
 
     @property
     def discounted(self) -> float:
         """The gain for a row of the whole table, as in C4.5: a missing cell tells nothing."""
         return self.bits * self.share
+
+
+_NO_VALUES = Gain(0.0, 0.0, False)
 
 
 class _Classes(NamedTuple):
@@ -63,13 +65,12 @@ def entropy(y: Any) -> float:
     1.5
     """
     with coded(as_column(y, "y")) as (codes, (labels,)):
-        xp, size = namespace(codes), len(labels)
-        if not size:
+        if not (size := len(labels)):
             raise ValueError("y has only missing values")
         if size**2 <= _SMALL_TABLE:
             counts = to_host(contingency(codes, np.zeros((1, 2)), (size, size))[0].diagonal())
         else:
-            counts = to_host(xp.bincount(codes[0]))[1:]
+            counts = code_counts(codes[0])[1:]
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 
@@ -168,7 +169,7 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
 
     def gain(values: Array, table: ClassCounts) -> Gain:
         if not len(values):
-            return Gain(0.0, 0, 0.0, 0, False)
+            return _NO_VALUES
         places = best_first(partial(mdl_split, table, criterion=criterion), len(values), None)
         bins = pairwise([0, *places, len(values)])
         counts = np.array([class_totals(table, *each, classes.size) for each in bins])
@@ -196,9 +197,9 @@ def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Ar
 def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, is_nominal: bool) -> Gain:
     """Each term compares a count with its expected value, so independence gives exactly 0."""
     if not len(counts):
-        return Gain(0.0, 0, 0.0, 0, is_nominal)
+        return _NO_VALUES
     xp, total, counts = namespace(counts), int(counts.sum()), counts.astype(np.float64)
     by_level, by_class = xp.bincount(levels, counts), xp.bincount(classes, counts)
     ratios = counts * total / (by_level.take(levels) * by_class.take(classes))
     bits = max(float((counts * xp.log2(ratios)).sum()) / total, 0.0)
-    return Gain(bits, total, total / n_rows, int(xp.count_nonzero(by_level)), is_nominal)
+    return Gain(bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level))))

@@ -49,7 +49,7 @@ def test_spearman_of_a_column_that_differs_only_by_rounding(backend):
 
 
 def test_spearman_names_an_infinite_column(backend):
-    table = frame("polars", {"name": ["a", "b"], "a": [1, 2], "b": [1, np.inf]})
+    table = frame("polars", {"name": ["a", "b"], "a": [1, 2], "b": [1.0, np.inf]})
     with pytest.raises(ValueError, match="'b' has infinite"):
         correlation(table, "spearman", columns="numeric")
 

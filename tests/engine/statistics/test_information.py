@@ -38,7 +38,9 @@ def test_titanic(shared_data, library):
     assert_array_equal(information_gain(table, y), [gain.bits for gain in gains.values()])
     assert gains["Sex"].bits == pytest.approx(mutual_info_score(source["Sex"], y) / np.log(2))
     assert gains["Sex"].bits > gains["PassengerId"].bits == 0
-    assert gains["Name"] == (pytest.approx(entropy(y)), 891, 1, 891, True)
+    assert gains["Name"] == (pytest.approx(entropy(y)), 1, True)
+    assert not gains["Sex"].is_identifier
+    assert not gains["Fare"].is_identifier
     assert gains["Cabin"].discounted < gains["Sex"].discounted
 
 
