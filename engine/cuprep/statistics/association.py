@@ -95,13 +95,11 @@ def _choose(table: Table, columns: Any) -> list[int] | None:
             raise ValueError("columns='numeric' selects none of the table's columns")
     else:
         chosen = find_columns(table, columns, "columns")
-        for j in chosen:
-            if (kind := table.kind(j)) != "numeric":
-                held = "text or categories" if kind == "text" else "dates or other values"
-                raise ValueError(
-                    f"{table.label(j)} holds {held}, and this step needs numbers: convert or "
-                    "encode the column, or leave it out with columns='numeric' or a list of names"
-                )
+        try:
+            if others := [j for j in chosen if table.kind(j) != "numeric"]:
+                table.matrix(others)
+        except ValueError as error:  # which ends by saying to leave the column out
+            raise ValueError(f"{error} with columns='numeric' or a list of names") from None
     return None if chosen == list(range(table.n_columns)) else chosen
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import operator
+from collections.abc import Sized
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
 from cuprep.targets import classes_of
 from cuprep.transformation.splitting import best_first, mdl_split
-from cuprep_kernels.contingency import contingency
+from cuprep_kernels.contingency import contingency, level_counts
 from cuprep_kernels.ranks import as_numbers
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -68,7 +69,7 @@ def entropy(y: Any) -> float:
         if not (size := len(labels)):
             raise ValueError("y has only missing values")
         if size**2 <= _SMALL_TABLE:
-            counts = to_host(contingency(codes, np.zeros((1, 2)), (size, size))[0].diagonal())
+            counts = to_host(level_counts(codes[0], size))
         else:
             counts = code_counts(codes[0])[1:]
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
@@ -135,7 +136,7 @@ def column_gains(table: Table, target: Table, categorical: Any = None) -> list[G
 
 
 def _listed(table: Table, categorical: Any) -> set[int]:
-    if categorical is None or (np.iterable(categorical) and not len(categorical)):
+    if categorical is None or (isinstance(categorical, Sized) and not len(categorical)):
         return set()
     if np.iterable(categorical) and any(isinstance(x, bool | np.bool_) for x in categorical):
         raise ValueError("categorical must list columns by name or position, and is a mask")

@@ -16,3 +16,15 @@ def contingency(kernels: Any, codes: Array, pairs: np.ndarray, shape: tuple[int,
     """
     pairs = namespace(codes).asarray(np.ascontiguousarray(pairs, np.int64))
     return kernels.count(codes, pairs, (len(pairs), shape[0] + 1, shape[1] + 1))[:, 1:, 1:]
+
+
+@op
+def level_counts(kernels: Any, codes: Array, n_levels: int) -> Array:
+    """The rows at each of a column's few levels. Its halves, as a pair, take half the counting."""
+    xp, half, size = namespace(codes), len(codes) // 2, n_levels + 1
+    counts = (xp.arange(size) == codes[-1]).astype(np.int64) * (len(codes) % 2)
+    if half:
+        pair = xp.asarray(np.array([[0, 1]], np.int64))
+        table = kernels.count(codes[: 2 * half].reshape(2, half), pair, (1, size, size))[0]
+        counts += table.sum(axis=0) + table.sum(axis=1)
+    return counts[1:]

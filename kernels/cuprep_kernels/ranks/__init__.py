@@ -65,13 +65,13 @@ def rank_scatter(kernels: Any, ranks: Array, n_values: np.ndarray) -> Pairwise:
 
 
 @shared
-def slot(rank: int) -> int:
+def slot(rank: int) -> Any:
     """A place that only this value's rows hold in their sorted column, counting from 1."""
     return np.uint64(np.int64(rank) >> 1)
 
 
 @shared
-def _lowered(rank: int, gone: Array) -> int:
+def _lowered(rank: int, gone: Array) -> Any:
     """A row that is left out takes 2 from each doubled rank above it, and 1 from its equals."""
     return np.int64(rank) - np.int64(gone[slot(rank - 2)]) - np.int64(gone[slot(rank)])
 

@@ -72,6 +72,13 @@ def test_a_nominal_gain_is_symmetric_and_bounded(backend, X):
     assert 0 <= gain <= min(entropy(a), entropy(b)) + 1e-12
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 1000, 1001])
+def test_entropy_counts_every_row(backend, rng, n_rows):
+    y = rng.integers(0, 7, n_rows).astype(float)
+    y[1::5] = nan
+    assert entropy(backend.put(y)) == pytest.approx(information.bits(y[y == y]), abs=1e-12)
+
+
 def test_many_levels_and_many_classes(backend, rng):
     x, y = rng.integers(0, 900, 2000).astype(float), rng.integers(0, 300, 2000)
     x[::9] = nan
