@@ -25,6 +25,8 @@ FIRST_CALLS = {
     "KNNImputer": "KNNImputer().fit_transform(gaps)",
     "ModelImputer": "ModelImputer().fit_transform(gaps)",
     "duplicated": "duplicated(codes)",
+    "describe": "describe(X)",
+    "RedundancyFilter": "RedundancyFilter().fit(X)",
     "SMOTE": "SMOTE().fit_resample(X, y)",
     "chi2_test": "chi2_test(y, y)",
     "chi2_matrix": "chi2_matrix(codes)",

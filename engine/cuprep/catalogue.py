@@ -89,12 +89,21 @@ CATALOGUE = {
     "ValueCleaner": Entry(
         "cuprep.cleaning.values.cleaner", host_steps=("reading and cleaning text",)
     ),
-    "describe": Entry("cuprep.statistics.description"),
-    "entropy": Entry("cuprep.statistics.information"),
-    "information_gain": Entry("cuprep.statistics.information"),
-    "match_schemas": Entry("cuprep.integration.matching"),
-    "integrate": Entry("cuprep.integration.sources"),
-    "RedundancyFilter": Entry("cuprep.integration.redundancy"),
+    "describe": Entry(
+        "cuprep.statistics.description",
+        host_steps=(_TEXT, "counting text with many distinct values"),
+    ),
+    "entropy": Entry("cuprep.statistics.information", host_steps=(_TEXT,)),
+    "information_gain": Entry("cuprep.statistics.information", host_steps=(_TEXT, _NEXT_CUT)),
+    "match_schemas": Entry(
+        "cuprep.integration.matching", host_steps=("comparing names and a sample of rows",)
+    ),
+    "integrate": Entry(
+        "cuprep.integration.sources", host_steps=("matching columns", "joining and stacking")
+    ),
+    "RedundancyFilter": Entry(
+        "cuprep.integration.redundancy", host_steps=(_TEXT, "judging the correlation matrix")
+    ),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -30,6 +30,7 @@ class Name:
     skips_missing: bool = False
     computes: bool = True  # its result is float32 for float32, and float64 for other numbers
     min_rows: int = 2
+    selects: bool = False  # once fitted, it passes some columns on unread
     runs_ops: bool = True  # on clean numbers
     searches: bool = False  # its work grows faster than the rows
 
@@ -125,6 +126,19 @@ PUBLIC = [
     function("covariance", skips_missing=True),
     function("correlation", **COLUMNWISE),
     function("chi2_matrix", lambda result: result.statistic, nominal=True, **ANY_CELLS),
+    function(
+        "describe",
+        listed("distinct"),
+        gives="array",
+        **ANY_CELLS | {"takes_infinity": False},
+    ),
+    Name(
+        "information_gain",
+        run=lambda X, y: cuprep.information_gain(X, y),
+        gives="array",
+        takes_text=True,
+        **COLUMNWISE,
+    ),
     # Cleaning
     function("drop_missing", gives="rows", **ANY_CELLS),
     function("missing_cells", listed("row"), gives="array", runs_ops=False, **ANY_CELLS),
@@ -154,6 +168,8 @@ PUBLIC = [
         **ANY_CELLS | {"takes_infinity": False},
     ),
     transformer("ValueCleaner", runs_ops=False, **ANY_CELLS),
+    # Integration
+    transformer("RedundancyFilter", selects=True, computes=False, takes_text=True, **COLUMNWISE),
     # Reduction
     transformer("PCA", gives="new columns"),
     # Transformation
@@ -185,6 +201,9 @@ PUBLIC = [
 OTHER_CALLS = {
     "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
     "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,
+    "entropy": lambda X, y: np.array([cuprep.entropy(y)]),
+    "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
+    "integrate": lambda X, y: cuprep.integrate([X, X]).table,
     "fill_cells": lambda X, y: cuprep.fill_cells(X, {"row": [], "column": [], "value": []}),
     "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(X)),
 }

@@ -63,7 +63,7 @@ def test_infinity_among_missing_cells(backend, rng, entry):
         entry.run(X, y)
 
 
-@each_name(lambda entry: entry.use and not entry.takes_infinity)
+@each_name(lambda entry: entry.use and not (entry.takes_infinity or entry.selects))
 def test_infinity_after_fit(backend, rng, entry):
     X, _ = entry.data(rng)
     fitted = entry.fit(X)
@@ -80,7 +80,7 @@ def test_a_missing_cell_in_an_array(backend, rng, entry):
         entry.run(backend.put(X), backend.put(y))
 
 
-@each_name(lambda entry: entry.use and not entry.skips_missing)
+@each_name(lambda entry: entry.use and not (entry.skips_missing or entry.selects))
 def test_a_missing_cell_after_fit(backend, rng, entry):
     X, _ = entry.data(rng)
     fitted = entry.fit(X)

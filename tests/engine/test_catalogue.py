@@ -9,7 +9,7 @@ import pytest
 import cuprep
 from cuprep.catalogue import CATALOGUE
 from tests.engine.containers import values_of
-from tests.engine.public_names import OTHER_CALLS, PUBLIC
+from tests.engine.public_names import OTHER_CALLS, PUBLIC, labels_for
 
 CALLS = {entry.name: entry.run for entry in PUBLIC} | OTHER_CALLS
 TAKEN = [(name, container) for name, entry in CATALOGUE.items() for container in entry.containers]
@@ -27,7 +27,8 @@ def wrap(values, container, backend):
 
 @pytest.mark.parametrize(("name", "container"), TAKEN)
 def test_each_listed_container_gives_the_same_numbers(backend, rng, name, container):
-    X, y = rng.integers(1, 6, (40, 3)).astype(float), (np.arange(40) % 4 == 0).astype(int)
+    X = rng.integers(1, 6, (40, 3)) * [1.0, 7, 50]
+    y = labels_for(X)
     result = CALLS[name](wrap(X, container, backend), wrap(y, container, backend))
     result = backend.get(result) if container == "GPU array" else values_of(result)
     np.testing.assert_allclose(result, CALLS[name](X, y), atol=1e-12)

@@ -87,7 +87,8 @@ def test_a_float32_frame_stays_float32(backend, rng, entry, library):
     assert values_of(entry.run(frame(library, X), y)).dtype == np.float32
 
 
-@each_name(lambda entry: entry.name != "SMOTE")
+# Samplers round new cells to their column's type, and a gain takes booleans for categories.
+@each_name(lambda entry: entry.name not in {"SMOTE", "information_gain"})
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_columns_of_different_types(backend, rng, entry, library):
     X, y = entry.data(rng)

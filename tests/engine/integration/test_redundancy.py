@@ -69,7 +69,7 @@ def test_too_little_data(backend, rng, abc):
 @pytest.mark.parametrize("n_rows", [5, 6, 7, 8, 10, 20, 100])
 def test_small_plain_tables(backend, rng, n_rows):
     a, x, y = np.arange(n_rows), *rng.normal(size=(2, n_rows))
-    b = np.resize([5, 3, 8, 1, 9, 2, 7], n_rows)
+    b = np.resize([5, 3, 8, 0, 9, 2, 7], n_rows)
     assert dropped(backend, a, 2 * a, 0 * a, b, a + b, a[::-1]) == [1, 2, 4, 5]
     assert dropped(backend, x, a, y, x + y, 2 * y) == [3, 4]
     assert dropped(backend, a, 2 * a + 0.01 * x) == dropped(backend, x, x + 0.001 * y) == [1]
