@@ -1,5 +1,6 @@
 """Which columns of the sources make up each column of the result."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,9 +24,26 @@ class Slot:
     def __str__(self) -> str:
         return " and ".join(source.label(j) for source, j in self.members.items())
 
+    def is_guess(self, source: Source) -> bool:
+        """Whether neither the caller nor a label put this member with the earlier ones."""
+        labels = [x.labels[j] for x, j in self.members.items()]
+        i = list(self.members).index(source)
+        known = map(_letters, [self.name, *labels[:i]])
+        return source not in self.forced and _letters(labels[i]) not in known
+
+    def note_guesses(self) -> None:
+        for source, j in self.members.items():
+            if self.is_guess(source):
+                source.guesses[j] = self.name
+
     def warn_of_type(self, held: str, cause: str) -> None:
         message = f"{self} have unlike types ({cause}), so {self.name!r} holds {held}"
         list(self.members)[-1].warnings.append(message)
+
+
+def _letters(label: Hashable) -> str:
+    """A label without its case and separators."""
+    return re.sub(r"[\s_.-]", "", str(label)).casefold()
 
 
 def per_source(given: Any, sources: Sequence[Source], argument: str) -> dict[Source, Any]:

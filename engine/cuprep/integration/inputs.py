@@ -17,6 +17,7 @@ class Source:
     labels: list[Hashable]  # positions, for an array
     index_labels: list[Hashable]  # those that came from a pandas index
     warnings: list[str] = field(default_factory=list)  # raised once the work is done
+    guesses: dict[int, Hashable] = field(default_factory=dict)  # matches that no rows confirm
 
     def __str__(self) -> str:
         return f"source {self.name!r}"
@@ -26,6 +27,16 @@ class Source:
 
     def label(self, j: int) -> str:
         return f"column {self.labels[j]!r} of {self}"
+
+    def all_warnings(self) -> list[str]:
+        if not self.guesses:
+            return sorted(self.warnings)
+        pairs = {self.labels[j]: name for j, name in sorted(self.guesses.items())}
+        guessed = (
+            f"columns of {self} were aligned by a guess from their names and values: {pairs}. "
+            "Pass that as mapping= to confirm it, with None for a column that is a different thing"
+        )
+        return [guessed, *sorted(self.warnings)]
 
 
 def as_sources(tables: Any) -> list[Source]:

@@ -1,7 +1,7 @@
 """The values of a merge: the earliest source that has one gives it, and the rest are compared."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from cuprep.integration.reconciling import (
 )
 from cuprep.tables import cells
 
+_CONFIRMING = 5  # shared rows that bear a guessed match out, if none disagrees
+
 
 class Conflict(NamedTuple):
     """The rows of one column in which one source was overruled."""
@@ -28,6 +30,19 @@ class Conflict(NamedTuple):
     rows: np.ndarray
     kept: Column
     other: Column
+
+
+class Comparison(NamedTuple):
+    """A later source's column beside a column of the result, in one type."""
+
+    slot: Slot  # with both as members
+    pool: Column
+    new: Column
+    has_float32: bool
+    text_cause: str | None  # why the column becomes text, if it does
+    n_agreeing: int
+    differing: np.ndarray  # rows of the result
+    filled: np.ndarray  # those where only the later source has a value
 
 
 @dataclass
@@ -40,47 +55,74 @@ class Merged:
     conflicts: list[Conflict] = field(default_factory=list)
     has_float32: bool = False
 
-    def absorb(self, source: Source, j: int, rows: np.ndarray, is_forced: bool) -> bool:
-        """Take in a later source's column, unless it is a different thing."""
-        library, pair = self.pool.library, [self.pool, source.column(j)]
-        slot = Slot(self.slot.name, self.slot.members | {source: j}, is_apart=self.slot.is_apart)
+    def compared(
+        self, source: Source, j: int, rows: np.ndarray, is_forced: bool
+    ) -> Comparison | None:
+        """None if the later source's column is a different thing."""
+        pair = [self.pool, source.column(j)]
+        slot = replace(self.slot, members=self.slot.members | {source: j})
         try:
-            pool, new = reconciled(pair, library)
+            pool, new = reconciled(pair, self.pool.library)
         except ClashError as error:
             if is_forced:
                 raise ValueError(
                     f"{slot} cannot be one column: {error}. Convert one of them"
                 ) from None
-            return False
+            return None
         has_float32 = self.has_float32 or any(map(_is_float32, pair))
         is_held, is_offered = _has_value(pool, self.rows), _has_value(new, rows)
         shared = np.flatnonzero(is_held & is_offered)
         differing = shared[_differ(pool, self.rows[shared], new, rows[shared], has_float32)]
-        if 2 * len(differing) > len(shared) and not is_forced:
-            return False
-        if becomes_text(pair):
-            slot.warn_of_type("text", meeting(pair))
+        n_agreeing = len(shared) - len(differing)
+        text_cause = meeting(pair) if becomes_text(pair) else None
+        if len(differing) > n_agreeing and not is_forced:
+            is_slip = _is_one_slip(rows[differing], n_agreeing)
+            if not is_slip or slot.is_guess(source) or text_cause:
+                return None
+        filled = np.flatnonzero(is_offered & ~is_held)
+        return Comparison(slot, pool, new, has_float32, text_cause, n_agreeing, differing, filled)
+
+    def absorb(self, source: Source, rows: np.ndarray, comparison: Comparison) -> None:
+        slot, pool, new, has_float32, text_cause, n_agreeing, differing, filled = comparison
+        library, j = pool.library, slot.members[source]
+        if text_cause:
+            slot.warn_of_type("text", text_cause)
+        if slot.is_guess(source) and (len(differing) or n_agreeing < _CONFIRMING):
+            source.guesses[j] = slot.name
         if len(differing):
             kept, other = _taken(pool, self.rows[differing]), _taken(new, rows[differing])
             self.conflicts.append(Conflict(source, differing, kept, other))
         self.slot, self.pool, self.has_float32 = slot, pool, has_float32
-        if len(filled := np.flatnonzero(is_offered & ~is_held)):
+        if len(filled):
             self.pool = Column(library.joined([pool.native, new.native]), library)
             self.rows = self.rows.copy()
             self.rows[filled] = rows[filled] + len(pool.native)
-        return True
 
 
 def merged(slot: Slot, layout: Layout, library: Library) -> list[Merged]:
     """One column, and another for each member that disagrees with all before it."""
     results: list[Merged] = []
     for source, j in slot.members.items():
-        rows = layout.rows[source]
-        if not any(x.absorb(source, j, rows, source in slot.forced) for x in results):
+        rows, is_forced = layout.rows[source], source in slot.forced
+        candidates = results[:1] if is_forced else results
+        fits = [(x, fit) for x in candidates if (fit := x.compared(source, j, rows, is_forced))]
+        if fits:
+            best, fit = max(fits, key=lambda x: _merit(x[1], source))
+            best.absorb(source, rows, fit)
+        else:
             name, is_apart = (source.labels[j], True) if results else (slot.name, slot.is_apart)
             [column] = reconciled([source.column(j)], library)
-            results.append(Merged(Slot(name, {source: j}, is_apart=is_apart), column, rows))
+            results.append(Merged(Slot(name, {source: j}, slot.forced, is_apart), column, rows))
     return results
+
+
+def _is_one_slip(rows: np.ndarray, n_agreeing: int) -> bool:
+    """Whether one wrong cell explains the conflicts with these rows, which a lookup may repeat."""
+    return len(rows) == 1 or (n_agreeing > 0 and bool((rows == rows[0]).all()))
+
+
+def _merit(fit: Comparison, source: Source) -> tuple[int, bool]:
+    return fit.n_agreeing - len(fit.differing), not fit.slot.is_guess(source)
 
 
 def merged_key(parts: Sequence[Column], layout: Layout) -> Any:

@@ -55,7 +55,8 @@ def integrate(
     """Align the columns of several tables, then stack their rows or merge them on a key.
 
     In a merge the earliest source that has a value gives it. Columns that disagree on most of the
-    rows they share are different things, and both are kept.
+    rows they share are different things, and both are kept. A match of unlike labels gets a
+    warning, unless shared rows confirm it.
 
     Parameters
     ----------
@@ -116,7 +117,7 @@ def integrate(
     elif first.table.gpu_data is not None and not is_whole and table.dtype.kind in "fiub":
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
-    for message in (text for source in sources for text in sorted(source.warnings)):
+    for message in (text for source in sources for text in source.all_warnings()):
         warnings.warn(message, UserWarning, stacklevel=2)
     return Integration(
         table,
@@ -137,6 +138,7 @@ def _merge(
 
     def finished(slot: Slot) -> _Columns:
         if slot in keys:
+            slot.note_guesses()
             own = first.column(slot.members[first]).native
             return {slot: (merged_key(keys[slot], layout) if adds_rows else own, [])}
         columns: _Columns = {}

@@ -33,6 +33,7 @@ def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
     except ClashError as error:
         alike = loosened(columns, library)
         slot.warn_of_type("objects" if library.holds_objects else "text", str(error))
+    slot.note_guesses()
     parts = dict(zip(slot.members, alike, strict=True))
     model = next(iter(parts.values())).native
     return library.joined(

@@ -88,25 +88,48 @@ def test_a_lookup_keeps_both_years(make):
 def test_a_third_source_joins_the_column_it_agrees_with(make):
     sources = [
         make(id=[1, 2], year=[2013, 2013]),
-        make(id=[1, 2], year=[1999, None], seats=[None, 80]),
-        make(id=[1, 2], year=[1999, 2004], seats=[55, 80]),
+        make(id=[1, 2, 3], year=[1999, 2000, 2001]),
+        make(id=[3, 4], year=[2001, 2002]),
     ]
     assert read(integrate(sources, on="id").table) == {
-        "id": [1, 2],
-        "year": [2013, 2013],
-        "year_1": [1999, 2004],
-        "seats": [55, 80],
+        "id": [1, 2, 3, 4],
+        "year": [2013, 2013, None, None],
+        "year_1": [1999, 2000, 2001, 2002],
     }
+
+
+def test_one_wrong_cell_is_a_conflict(make):
+    later = make(id=[2, 3], town=["Roma", "Bern"])
+    result = integrate([make(id=[1, 2], town=["Oslo", "Rome"]), later], on="id")
+    assert read(result.table) == {"id": [1, 2, 3], "town": ["Oslo", "Rome", "Bern"]}
+    assert read(result.conflicts)["other"] == ["Roma"]
+    orders = make(id=[2, 2, 3], town=["Rome", "Rome", "Bern"])
+    lookup = integrate([orders, later], on="id", how="left")
+    assert (read(lookup.table), read(lookup.conflicts)["row"]) == (read(orders), [0, 1])
+
+
+@pytest.mark.parametrize("on", [None, "id"])
+def test_a_match_that_no_rows_confirm_is_announced(make, on):
+    first = make(id=[1, 2, 3], Amount=[1.5, 2.5, 3.5])
+    later = make(id=[3, 4, 5], amt=[3.5, 2.0, 1.5])
+    with pytest.warns(UserWarning, match="source 1 were aligned by a guess.*{'amt': 'Amount'}"):
+        guessed = integrate([first, later], on=on)
+    confirmed = integrate([first, later], on=on, mapping={"amt": "Amount"})
+    assert read(confirmed.table) == read(guessed.table)
+    respelled = make(id=[3, 4, 5], AMOUNT=[3.5, 2.0, 1.5])
+    assert read(integrate([first, respelled], on=on).table) == read(guessed.table)
 
 
 def test_names_and_values_find_columns_and_the_key(make):
     ids, prices = list(range(1000, 1060)), [round(3.7 * i, 1) for i in range(60)]
     first = make(customer_id=ids[:50], price=prices[:50])
     later = make(col_3=prices[10:], cust_number=ids[10:])
-    result = integrate([first, later], on="customer_id")
+    with pytest.warns(UserWarning, match="guess.*{'cust_number': 'customer_id'}"):
+        result = integrate([first, later], on="customer_id")
     assert result.mapping[1] == {"col_3": "price", "cust_number": "customer_id"}
     assert read(result.table) == {"customer_id": ids, "price": prices}
-    apart = integrate([first, later], mapping={"col_3": None})
+    with pytest.warns(UserWarning, match="guess"):
+        apart = integrate([first, later], mapping={"col_3": None})
     assert names_of(apart.table) == ["customer_id", "price", "col_3"]
 
 
