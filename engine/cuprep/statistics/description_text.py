@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.statistics.description_table import Described
 from cuprep.tables import Table, as_table, cells
-from cuprep.tables.packed import _columnar_text
+from cuprep.tables.packed import columnar_text
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.summary import Layout
 
@@ -18,7 +18,7 @@ def describe_if_varied(table: Table, j: int, layout: Layout) -> Described | None
     if table.n_rows < 8 * _SAMPLE or table.kind(j) != "text":
         return None
     frame = as_table(table.assembled([0], ["text"])) if table.is_column else table
-    if (column := _columnar_text(frame, j)) is None:
+    if (column := columnar_text(frame, j)) is None:
         return None
     text = column.alias("text")
     if text.gather_every(table.n_rows // _SAMPLE).n_unique() < _SAMPLE // 4:

@@ -75,7 +75,7 @@ def entropy(y: Any) -> float:
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 
-def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = "skip") -> Any:
+def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = "discount") -> Any:
     """By how many bits each column lowers the entropy of the classes.
 
     Numbers and dates are first cut as by `EntropyDiscretizer`, so one that says nothing gains 0.
@@ -88,9 +88,9 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
         Rows with no class are skipped.
     categorical : list or None, default=None
         More columns to take as they are, by name (by position in an array).
-    missing : "skip" or "discount", default="skip"
-        A gain is that of the rows in which the column has a value. "discount" multiplies it by
-        their share of all rows, as C4.5 does, which suits ranking columns that have many gaps.
+    missing : "discount" or "skip", default="discount"
+        A gain is found in the rows in which the column has a value. "discount" multiplies it by
+        their share of all rows, as C4.5 does. "skip" does not, so a few cells can gain the most.
 
     Returns
     -------
@@ -103,7 +103,7 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     >>> information_gain(X, ["go", "go", "stay", "stay"]).tolist()
     [1.0, 0.0]
     """
-    one_of("skip", "discount").check("missing", missing)
+    one_of("discount", "skip").check("missing", missing)
     table = as_table(X)
     if y is None:
         raise ValueError("information_gain requires y to be passed, but the target y is None")

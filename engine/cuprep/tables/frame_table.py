@@ -247,10 +247,11 @@ class FrameTable(Table):
 
     def _series_of(self, labels: np.ndarray, order: Sequence[str] | None) -> Any:
         """Missing labels become null. A column has one type, so numbers among text become text."""
-        backend, listed = self._frame.implementation, labels.tolist()
+        backend = self._frame.implementation
         if labels.dtype.kind in "fiubmM":
             series = nw.new_series("", labels, backend=backend)
             return series.fill_nan(None) if labels.dtype.kind == "f" else series
+        listed = labels.tolist()
         is_text = any(isinstance(label, str) for label in listed)
         listed = [None if cells.is_missing(x) else str(x) if is_text else x for x in listed]
         if order is None:

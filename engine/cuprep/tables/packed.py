@@ -44,7 +44,7 @@ class Packed:
 
 def packed_if_varied(table: Table, j: int) -> tuple[np.ndarray, Packed] | None:
     """Codes (-1 where missing) and texts, for a long column in which hashing would save little."""
-    if table.n_rows < 4 * _SAMPLE or (column := _columnar_text(table, j)) is None:
+    if table.n_rows < 4 * _SAMPLE or (column := columnar_text(table, j)) is None:
         return None
     sample = column.gather_every(table.n_rows // _SAMPLE).drop_nulls()
     if sample.n_unique() <= 0.9 * len(sample):
@@ -57,7 +57,8 @@ def packed_if_varied(table: Table, j: int) -> tuple[np.ndarray, Packed] | None:
     return (codes, packed) if len(packed) == len(column) else None
 
 
-def _columnar_text(table: Table, j: int) -> Any:
+def columnar_text(table: Table, j: int) -> Any:
+    """The column as a narwhals series if Arrow or polars holds it as plain text, or else None."""
     if table.library == "pandas":
         array = table.native.iloc[:, j].array
         if getattr(array.dtype, "storage", None) != "pyarrow":

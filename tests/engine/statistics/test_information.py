@@ -35,7 +35,7 @@ def test_titanic(shared_data, library):
     source = mixed_sets.read(shared_data, "titanic")
     y, table = source.pop("Survived"), mixed_sets.in_library(library, source)
     gains = dict(zip(source, column_gains(as_table(table), as_column(y, "y")), strict=True))
-    assert_array_equal(information_gain(table, y), [gain.bits for gain in gains.values()])
+    assert_array_equal(information_gain(table, y), [gain.discounted for gain in gains.values()])
     assert gains["Sex"].bits == pytest.approx(mutual_info_score(source["Sex"], y) / np.log(2))
     assert gains["Sex"].bits > gains["PassengerId"].bits == 0
     assert gains["Name"] == (pytest.approx(entropy(y)), 1, True)
@@ -57,7 +57,8 @@ def test_numbers_are_cut_as_by_the_discretizer(backend, rng, dtype):
     X = (rng.normal(size=(300, 4)) + y[:, None] * [0, 1, 2, 9]).round(1).astype(dtype)
     X[rng.random(X.shape) < 0.1] = nan
     found = backend.get(information_gain(backend.put(X), backend.put(y)))
-    assert_allclose(found, [information.numeric_gain(x, y) for x in X.T], atol=1e-12)
+    expected = [information.numeric_gain(x, y) * np.mean(x == x) for x in X.T]
+    assert_allclose(found, expected, atol=1e-12)
     bins, order = EntropyDiscretizer().fit_transform(X, y), rng.permutation(300)
     assert_allclose(found, information_gain(bins, y, range(4)), atol=1e-12)
     assert_array_equal(found, information_gain(X[order], y[order]))
@@ -82,7 +83,8 @@ def test_entropy_counts_every_row(backend, rng, n_rows):
 def test_many_levels_and_many_classes(backend, rng):
     x, y = rng.integers(0, 900, 2000).astype(float), rng.integers(0, 300, 2000)
     x[::9] = nan
-    assert_allclose(information_gain(x[:, None], y, [0]), information.nominal_gain(x, y))
+    found = information_gain(x[:, None], y, [0], missing="skip")
+    assert_allclose(found, information.nominal_gain(x, y))
     assert entropy(y) == pytest.approx(information.bits(y))
 
 
@@ -92,8 +94,8 @@ def test_dates_are_cut_unless_listed(backend, library):
     mixed = days[::2] + days[1::2]
     table = frame(library, {"ordered": [*days, None], "mixed": [*mixed, None]})
     y = [0] * 20 + [1] * 21
-    assert_allclose(information_gain(table, y), [1, 0])
-    assert_allclose(information_gain(table, y, ["mixed"]), [1, 1])
+    assert_allclose(information_gain(table, y), [40 / 41, 0])
+    assert_allclose(information_gain(table, y, ["mixed"]), [40 / 41, 40 / 41])
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -105,9 +107,17 @@ def test_missing_cells_and_classes_are_skipped(backend, library):
         "last": [None, None, None, None, "a"],
     }
     table, y = frame(library, columns), series(library, ["p", "q", "p", "q", None])
-    assert_allclose(information_gain(table, y), [1, 1, 0, 0])
-    assert_allclose(information_gain(table, y, missing="discount"), [0.5, 0.5, 0, 0])
+    assert_allclose(information_gain(table, y, missing="skip"), [1, 1, 0, 0])
+    assert_allclose(information_gain(table, y), [0.5, 0.5, 0, 0])
     assert entropy(y) == 1
+
+
+@pytest.mark.parametrize("cells", [["a", "b"], [1.0, 2.0]])
+def test_two_lucky_cells_do_not_outrank_a_full_column(backend, cells):
+    table = pd.DataFrame({"sparse": cells + [None] * 98, "full": ["p", "q"] * 40 + ["p"] * 20})
+    sparse, full = information_gain(table, [0, 1] * 50)
+    assert sparse == pytest.approx(0.02)
+    assert full > 0.5
 
 
 def test_constants_have_no_information(backend):
