@@ -1,6 +1,7 @@
 """The result of `describe`, in the caller's kind of container."""
 
-from collections.abc import Hashable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -19,6 +20,8 @@ _FIELDS = (
     *("skew", "distinct", "mode", "min_text", "max_text", "mode_number"),
 )
 
+_Boxer = Callable[[np.ndarray], np.ndarray]  # turns labels into objects
+
 
 class Described(NamedTuple):
     """A column's `Summary`. If it has labels, its picks are their codes."""
@@ -35,19 +38,19 @@ class Described(NamedTuple):
         """Whether float64 holds the picks."""
         return self.labels is None and cells.fits_float(self.picks)
 
-    def used_labels(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def used_labels(self, k: int, box: _Boxer = cells.objects) -> tuple[np.ndarray, np.ndarray]:
         """The labels of one pick, with None first, and each group's position among them."""
         is_used = np.zeros(len(self.labels) + 1, bool)
         is_used[self.picks[k]] = is_used[0] = True
-        labels = np.concatenate([[None], cells.objects(self.labels[is_used[1:]])])
+        labels = np.concatenate([[None], box(self.labels[is_used[1:]])])
         return labels, (is_used.cumsum() - 1)[self.picks[k]]
 
-    def objects(self, k: int) -> np.ndarray:
+    def objects(self, k: int, box: _Boxer = cells.objects) -> np.ndarray:
         if self.labels is None:
             values = self.picks[k].astype(object)
             values[self.counts[0] == 0] = None
             return values
-        labels, places = self.used_labels(k)
+        labels, places = self.used_labels(k, box)
         return labels[places]
 
     def floats(self, k: int) -> Array:
@@ -73,14 +76,14 @@ def report(table: Table, keys: Sequence[int], layout: Layout, found: list[Descri
     rows = _key_rows(layout, len(found))
     if table.names is None:
         fields["column"] = xp.asarray(np.array([each.j for each in found]))[places]
-        fields |= _picks(found, precision) or _picks_as_objects(found)
+        fields |= _picks(found, precision) or _picks_as_objects(found, cells.objects)
         result = {f"x{j}": _key_of_array(table, j, rows) for j in keys}
         result |= {name: fields[name] for name in _FIELDS if name in fields}
         return table.listing(result)
     if picks := _picks(found, precision):
         fields |= picks
     elif table.library == "pandas":
-        fields |= _picks_as_objects(found)
+        fields |= _picks_as_objects(found, _pandas_objects)
     else:
         fields |= {name: _floats(found, k) for k, name in enumerate(("min", "max", "mode_number"))}
     return _as_frame(table, keys, rows, found, places, fields)
@@ -110,8 +113,15 @@ def _picks(found: list[Described], precision: np.dtype) -> dict[str, Array]:
     return {name: _floats(found, k).astype(precision) for k, name in enumerate(_PICKS)}
 
 
-def _picks_as_objects(found: list[Described]) -> dict[str, Array]:
-    return {name: _interleaved([x.objects(k) for x in found]) for k, name in enumerate(_PICKS)}
+def _picks_as_objects(found: list[Described], box: _Boxer) -> dict[str, Array]:
+    return {name: _interleaved([x.objects(k, box) for x in found]) for k, name in enumerate(_PICKS)}
+
+
+def _pandas_objects(labels: np.ndarray) -> np.ndarray:
+    """Times become `Timestamp` and `Timedelta`, as the column's own cells are."""
+    if labels.dtype.kind in "mM":
+        return sys.modules["pandas"].Series(labels).to_numpy(object)
+    return cells.objects(labels)
 
 
 def _key_rows(layout: Layout, n_columns: int) -> Array:

@@ -34,7 +34,7 @@ def describe_if_varied(table: Table, j: int, layout: Layout) -> Described | None
 
 
 def _whole(text: Any) -> tuple[Any, Any, np.ndarray]:
-    tally = text.value_counts(name="n")
+    tally = text.value_counts(parallel=True, name="n")
     labels = tally["text"]
     mode = labels.filter(tally["n"] == tally["n"].max()).min()
     return [0], [[len(text)], [len(tally)]], cells.objects([text.min(), text.max(), mode])

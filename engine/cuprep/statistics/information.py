@@ -2,6 +2,7 @@
 
 import datetime
 import operator
+import sys
 from collections.abc import Sized
 from functools import partial
 from itertools import pairwise
@@ -149,13 +150,18 @@ def _is_quantity(table: Table, j: int) -> bool:
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 
+def _is_time(label: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return isinstance(label, _TIMES) or (pandas is not None and isinstance(label, pandas.Period))
+
+
 def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:
     with coded(table, columns=columns) as (codes, labels):
         y = to_backend(classes.codes, backend_of(codes))
 
         def task(i: int) -> list[Gain]:
             j, size = columns[i], len(labels[i])
-            is_time = size and table.kind(j) == "other" and isinstance(labels[i][0], _TIMES)
+            is_time = size and table.kind(j) == "other" and _is_time(labels[i][0])
             if is_time and j not in listed:  # cuts depend on the order of the values alone
                 return _after_cutting(as_numbers(codes[i : i + 1]), classes)
             return [_gain(*_joint_counts(codes[i], size, y, classes.size), table.n_rows, True)]

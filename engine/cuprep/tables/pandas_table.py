@@ -50,6 +50,8 @@ class PandasTable(Table):
             return "numeric"
         if str(dtype) == "null[pyarrow]":
             return "numeric"
+        if str(dtype).startswith("period["):
+            return "other"
         return "text" if dtype.kind in "OUS" else "other"  # any category counts as text
 
     def values(self, j: int) -> Array:

@@ -156,3 +156,21 @@ def test_long_and_varied_text(rng, library):
     assert rows_of(describe(X["text"]))[0]["distinct"] == data["text"].nunique()
     for row, (_, x) in zip(rows_of(describe(X, "key")), data.groupby("key")["text"], strict=True):
         check_row(row, x.rename("text"))
+
+
+def test_pandas_gets_its_own_times():
+    times = {"day": pd.date_range("2020", periods=2), "wait": pd.to_timedelta([2, 1], "h")}
+    day, wait = describe(pd.DataFrame(times))["min"]
+    assert (type(day), day) == (pd.Timestamp, pd.Timestamp("2020"))
+    assert (type(wait), wait) == (pd.Timedelta, pd.Timedelta(hours=1))
+
+
+def test_half_a_million_groups(rng):
+    keys = np.append(np.arange(500_000), rng.integers(0, 500_000, 500_000))
+    table = pd.DataFrame({"key": rng.permutation(keys), "x": rng.normal(size=len(keys)).round(1)})
+    table.loc[::7, "x"] = np.nan
+    expected = table.groupby("key")["x"].agg(["count", "mean", "std", "min", "median", "nunique"])
+    found = describe(table, by="key")
+    assert_array_equal(found["key"], expected.index)
+    found = found[["count", "mean", "std", "min", "median", "distinct"]]
+    assert_allclose(found, expected, atol=1e-12)

@@ -98,6 +98,12 @@ def test_dates_are_cut_unless_listed(backend, library):
     assert_allclose(information_gain(table, y, ["mixed"]), [40 / 41, 40 / 41])
 
 
+def test_periods_are_cut_as_dates_are():
+    months = pd.DataFrame({"month": pd.period_range("2020", periods=40, freq="M")})
+    assert_allclose(information_gain(months, [0] * 20 + [1] * 20), [1])
+    assert_allclose(information_gain(months, [0, 1] * 20), [0])
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_missing_cells_and_classes_are_skipped(backend, library):
     columns = {
