@@ -2,7 +2,6 @@
 
 import datetime
 import operator
-import sys
 from collections.abc import Sized
 from functools import partial
 from itertools import pairwise
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.arguments import one_of
-from cuprep.tables import Table, as_column, as_table
+from cuprep.tables import Table, as_column, as_table, cells
 from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
@@ -151,8 +150,7 @@ def _is_quantity(table: Table, j: int) -> bool:
 
 
 def _is_time(label: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return isinstance(label, _TIMES) or (pandas is not None and isinstance(label, pandas.Period))
+    return isinstance(label, _TIMES) or cells.is_period(type(label))
 
 
 def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:

@@ -73,7 +73,13 @@ def kind_of_cells(cells: np.ndarray) -> Kind:
     types = _present_types(cells)
     if any(issubclass(kind, str | bytes) for kind in types):
         return "text"
-    return "other" if any(issubclass(kind, _NOT_NUMBERS) for kind in types) else "numeric"
+    is_other = any(issubclass(kind, _NOT_NUMBERS) or is_period(kind) for kind in types)
+    return "other" if is_other else "numeric"
+
+
+def is_period(kind: type) -> bool:
+    """Whether this is pandas' `Period`, which derives from no standard type of time."""
+    return kind.__name__ == "Period" and kind.__module__.startswith("pandas")
 
 
 def numbers_from_cells(cells: np.ndarray, label: str) -> np.ndarray:

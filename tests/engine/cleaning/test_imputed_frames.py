@@ -48,3 +48,10 @@ def test_a_write_to_a_pandas_result_changes_one_cell():
     assert list(found.dtypes) == list(frame.dtypes)
     found.iloc[0] = [0, 9, 0, 0, "new"]
     assert_array_equal(frame.to_numpy().astype(str), before)
+
+
+@pytest.mark.parametrize("dtype", ["period[M]", object])
+def test_periods_are_filled_as_periods(dtype):
+    months = pd.Series(["2020-01", None, "2020-01", "2020-03"], dtype="period[M]").astype(dtype)
+    found = SimpleImputer(strategy="most_frequent").fit_transform(months.to_frame("month"))
+    pd.testing.assert_series_equal(found["month"], months.ffill(), check_names=False)
