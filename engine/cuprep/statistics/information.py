@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.arguments import one_of
-from cuprep.tables import Table, as_column, as_table
+from cuprep.tables import Table, as_column, as_table, cells
 from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
@@ -75,7 +75,7 @@ def entropy(y: Any) -> float:
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 
-def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = "skip") -> Any:
+def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = "discount") -> Any:
     """By how many bits each column lowers the entropy of the classes.
 
     Numbers and dates are first cut as by `EntropyDiscretizer`, so one that says nothing gains 0.
@@ -88,9 +88,9 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
         Rows with no class are skipped.
     categorical : list or None, default=None
         More columns to take as they are, by name (by position in an array).
-    missing : "skip" or "discount", default="skip"
-        A gain is that of the rows in which the column has a value. "discount" multiplies it by
-        their share of all rows, as C4.5 does, which suits ranking columns that have many gaps.
+    missing : "discount" or "skip", default="discount"
+        A gain is found in the rows in which the column has a value. "discount" multiplies it by
+        their share of all rows, as C4.5 does. "skip" does not, so a few cells can gain the most.
 
     Returns
     -------
@@ -103,7 +103,7 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     >>> information_gain(X, ["go", "go", "stay", "stay"]).tolist()
     [1.0, 0.0]
     """
-    one_of("skip", "discount").check("missing", missing)
+    one_of("discount", "skip").check("missing", missing)
     table = as_table(X)
     if y is None:
         raise ValueError("information_gain requires y to be passed, but the target y is None")
@@ -149,13 +149,17 @@ def _is_quantity(table: Table, j: int) -> bool:
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 
+def _is_time(label: Any) -> bool:
+    return isinstance(label, _TIMES) or cells.is_period(type(label))
+
+
 def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:
     with coded(table, columns=columns) as (codes, labels):
         y = to_backend(classes.codes, backend_of(codes))
 
         def task(i: int) -> list[Gain]:
             j, size = columns[i], len(labels[i])
-            is_time = size and table.kind(j) == "other" and isinstance(labels[i][0], _TIMES)
+            is_time = size and table.kind(j) == "other" and _is_time(labels[i][0])
             if is_time and j not in listed:  # cuts depend on the order of the values alone
                 return _after_cutting(as_numbers(codes[i : i + 1]), classes)
             return [_gain(*_joint_counts(codes[i], size, y, classes.size), table.n_rows, True)]
