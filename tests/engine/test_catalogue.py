@@ -27,7 +27,7 @@ def wrap(values, container, backend):
 
 @pytest.mark.parametrize(("name", "container"), TAKEN)
 def test_each_listed_container_gives_the_same_numbers(backend, rng, name, container):
-    X = rng.integers(1, 30, (40, 3)) * [1.0, 7, 50]
+    X = (rng.lognormal(size=(40, 3)) * [1e2, 1e3, 1e4]).round() + 1
     y = labels_for(X)
     result = CALLS[name](wrap(X, container, backend), wrap(y, container, backend))
     result = backend.get(result) if container == "GPU array" else values_of(result)
