@@ -30,12 +30,23 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
     from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
     from cuprep.cleaning.values.cleaner import ValueCleaner as ValueCleaner
+    from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
+    from cuprep.clustering.fuzzy import FuzzyClustering as FuzzyClustering
     from cuprep.clustering.kmeans import KMeans as KMeans
     from cuprep.clustering.kohonen import KohonenNetwork as KohonenNetwork
     from cuprep.integration.matching import match_schemas as match_schemas
     from cuprep.integration.redundancy import RedundancyFilter as RedundancyFilter
     from cuprep.integration.sources import integrate as integrate
+    from cuprep.reduction.forest_selector import ForestSelector as ForestSelector
+    from cuprep.reduction.gain_selector import InformationGainSelector as InformationGainSelector
+    from cuprep.reduction.histograms import histogram as histogram
+    from cuprep.reduction.lda import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
     from cuprep.reduction.pca import PCA as PCA
+    from cuprep.reduction.regression_reducer import RegressionReducer as RegressionReducer
+    from cuprep.reduction.reservoir import ReservoirSampler as ReservoirSampler
+    from cuprep.reduction.sampling import sample as sample
+    from cuprep.reduction.shrinking import shrink as shrink
+    from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
     from cuprep.statistics.association import correlation as correlation
     from cuprep.statistics.association import covariance as covariance
     from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix

@@ -104,6 +104,17 @@ CATALOGUE = {
     "RedundancyFilter": Entry(
         "cuprep.integration.redundancy", host_steps=(_TEXT, "judging the correlation matrix")
     ),
+    "LinearDiscriminantAnalysis": Entry("cuprep.reduction.lda"),
+    "InformationGainSelector": Entry("cuprep.reduction.gain_selector"),
+    "ForestSelector": Entry("cuprep.reduction.forest_selector"),
+    "SubsetSelector": Entry("cuprep.reduction.subsets.selector"),
+    "histogram": Entry("cuprep.reduction.histograms"),
+    "sample": Entry("cuprep.reduction.sampling"),
+    "ReservoirSampler": Entry("cuprep.reduction.reservoir"),
+    "RegressionReducer": Entry("cuprep.reduction.regression_reducer"),
+    "shrink": Entry("cuprep.reduction.shrinking"),
+    "FuzzyClustering": Entry("cuprep.clustering.fuzzy"),
+    "FuzzyCMeans": Entry("cuprep.clustering.cmeans"),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,
