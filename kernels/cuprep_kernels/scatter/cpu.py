@@ -8,6 +8,8 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
+from cuprep_kernels.scatter.cpu_classes import class_members as class_members
+from cuprep_kernels.scatter.cpu_classes import class_sums as class_sums
 from cuprep_kernels.scatter.pairwise import N_FIELDS, add_pair
 
 _MAX_FUSED_COLUMNS = 192

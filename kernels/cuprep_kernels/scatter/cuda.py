@@ -1,9 +1,13 @@
+import operator
+
 import numpy as np
 from numba import float32, uint32, uint64
 
+from cuprep_kernels.grouped import counts_of
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.cells import has_short_strides
+from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -23,6 +27,7 @@ _PARTIAL_BYTES = 2**28
 _BLAS_ROWS = 1024
 _BUSY_THREADS = 2**18
 _LEAST_ROWS_A_THREAD = 32
+_TOTALS_CELLS = 2**19  # copies of the class totals keep atomics apart, within the L2 cache
 
 
 @gpu_helper
@@ -161,3 +166,43 @@ def pair_sums(columns: Array, pairs: Array, centres: Array) -> Array:
         out[some, :N_SUMS] = parts[:, :, :N_SUMS].sum(axis=1)
         out[some, N_SUMS:] = parts[:, :, N_SUMS:].max(axis=1)
     return out
+
+
+@gpu_kernel
+def _last_members(codes: Array, members: Array) -> None:
+    i = len(codes) - 1 - cuda.grid(1)
+    if i >= 0 and i > members[codes[i]]:  # a stale read costs only a needless atomic
+        cuda.atomic.max(members, codes[i], i)
+
+
+def class_members(codes: Array, n_classes: int) -> tuple[Array, Array]:
+    members = namespace(codes).zeros(n_classes, np.int64)
+    gpu.launch_each(_last_members, len(codes), codes, members)
+    return counts_of(codes, n_classes), members
+
+
+@gpu_kernel
+def _from_anchors(X: Array, codes: Array, anchors: Array, tile: Array, totals: Array) -> None:
+    """Each thread keeps to one column, and to one copy of the totals."""
+    first, j = divmod(cuda.grid(1), X.shape[1])
+    step = (len(codes) + _LEAST_ROWS_A_THREAD - 1) // _LEAST_ROWS_A_THREAD
+    if first < step:
+        mine = totals[first % len(totals), :, j]
+        for i in range(first, len(codes), step):
+            gap = tile[i, j] = X[i, j] - anchors[codes[i], j]
+            cuda.atomic.add(mine, codes[i], gap)
+
+
+def class_sums(X: Matrix, codes: Array, anchors: Array) -> tuple[Array, Array]:
+    n_copies = max(1, min(_TOTALS_CELLS // anchors.size, X.n_rows // _LEAST_ROWS_A_THREAD))
+    totals = X.xp.zeros((n_copies, *anchors.shape))
+
+    def products(chunk: Matrix) -> Array:
+        nonlocal codes  # a GPU takes its chunks in order
+        these, codes, tile = codes[: chunk.n_rows], codes[chunk.n_rows :], X.xp.empty(chunk.shape)
+        n_threads = ceil_div(chunk.n_rows, _LEAST_ROWS_A_THREAD) * chunk.n_columns
+        gpu.launch_each(_from_anchors, n_threads, chunk.data, these, anchors, tile, totals)
+        return gram(tile)
+
+    sums = reduce_rows(products, operator.iadd, X, tiled=True)
+    return totals.sum(axis=0), sums

@@ -1,0 +1,83 @@
+"""Class counts, class means and the pooled within-class scatter, from one read, in float64.
+
+Each row is measured from an *anchor*, which is a row of its own class. So classes far from zero
+or from each other lose no digits, and a column that is constant in each class gives exactly zero.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.grouped import Grouping
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.scatter import require_room_for_pairs
+
+
+class ClassScatter(NamedTuple):
+    """Host arrays. A mean is kept as `anchor + offset`; both are zero for a class with no rows."""
+
+    counts: np.ndarray
+    anchors: np.ndarray  # a row for each class
+    offsets: np.ndarray
+    within: np.ndarray  # the sums of products about each row's class mean
+    origin: np.ndarray  # what `anchors` and `means` are relative to
+
+    def merge(self, other: "ClassScatter") -> "ClassScatter":
+        """With the result for other rows, whose classes have the same codes."""
+        counts, moved = self.counts + other.counts, other.origin - self.origin
+        anchors = np.where(self.counts[:, None] > 0, self.anchors, other.anchors + moved)
+        anchors[counts == 0] = 0
+        gaps = ((other.anchors - anchors) + moved) + (other.offsets - self.offsets)
+        shares = (other.counts / np.maximum(counts, 1))[:, None]
+        root = gaps * np.sqrt(shares * self.counts[:, None])
+        within = self.within + other.within + root.T @ root
+        return ClassScatter(counts, anchors, self.offsets + gaps * shares, within, self.origin)
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.anchors + self.offsets
+
+    def centred(self, shares: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of the class means, by these shares or the counts, and each one less that."""
+        shares = self.counts / self.counts.sum() if shares is None else shares
+        base = self.anchors[self.counts.argmax()]
+        near = (self.anchors - base) + self.offsets
+        middle = shares @ near
+        return base + middle, near - middle
+
+    @property
+    def between(self) -> np.ndarray:
+        """What the scatter about the overall mean has more than `within`."""
+        root = self.centred()[1] * np.sqrt(self.counts)[:, None]
+        return root.T @ root
+
+
+def rows_at(X: Matrix, rows: Array) -> Matrix:
+    """A copy of some rows."""
+    if isinstance(X.data, tuple):
+        picked = to_host(rows)
+        return replace(X, data=tuple(column[picked] for column in X.data), offsets=None)
+    return X.holding(X.data[X.xp.asarray(rows) if X.is_on_gpu else to_host(rows)])
+
+
+@op
+def class_scatter(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
+    """Raises `NotFiniteError` for a missing or infinite cell."""
+    require_room_for_pairs(X)
+    codes = grouping.codes.astype(np.int32, copy=False)
+    counts, members = kernels.class_members(codes, grouping.n_groups)
+    anchors = dense(rows_at(X, members)).astype(np.float64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals, within = map(to_host, kernels.class_sums(X, codes, anchors))
+        counts = to_host(counts)
+        sizes = np.maximum(counts, 1)[:, None]
+        root = totals / np.sqrt(sizes)
+        within -= root.T @ root
+    if not np.isfinite(within).all():
+        raise NotFiniteError("the within-class scatter is too large for float64")
+    anchors = np.where(counts[:, None] > 0, to_host(anchors), 0.0)
+    return ClassScatter(counts, anchors, totals / sizes, within, X.origin)
