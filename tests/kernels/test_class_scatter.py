@@ -16,7 +16,8 @@ def gathered(backend, X, codes, n_classes):
 def check(found, X, codes, n_classes):
     means, within = means_and_scatter(X, codes, n_classes)
     assert_array_equal(found.counts, np.bincount(codes))
-    assert_allclose(found.means + found.origin, means, rtol=1e-14, atol=1e-14)
+    rounding = np.finfo(float).eps * np.sqrt(within.max())  # of a sum: eps * spread * sqrt(n)
+    assert_allclose(found.means + found.origin, means, rtol=1e-14, atol=4 * rounding)
     assert_allclose(found.within, within, rtol=0, atol=1e-12 * within.max())
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
 from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
@@ -24,12 +25,40 @@ class Axes(NamedTuple):
     squares: np.ndarray  # the scatter along each kept axis
     vectors: np.ndarray
     rest: float  # the scatter along all other axes together
+    scatter: np.ndarray | None = None  # all of it, if the route has it
+    root: np.ndarray | None = None  # or else rows whose products it is
 
 
 def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     """`count` is how many to keep, or a function that says so given all the eigenvalues."""
     route = _from_columns if X.n_rows > X.n_columns else _from_rows
     return route(X, summary, count)
+
+
+def root_of(X: Matrix, summary: Moments) -> np.ndarray:
+    """At most as many rows as columns, whose products are X's scatter, from float64 products.
+
+    Roots merge with twice the digits of scatters, which nearly collinear columns need.
+    """
+    if X.n_rows <= X.n_columns:
+        rows = np.hstack([to_host(strip) for strip in centred_strips(X, summary)])
+        return rows - summary.mean_less(summary.mean)
+    return _root(*_from_columns(X, summary, X.n_columns, precise=True)[:2])
+
+
+def root_of_scatter(sums: np.ndarray, X: Matrix) -> np.ndarray:
+    return _root(*eigh(X.xp.asarray(sums), len(sums)))
+
+
+def axes_of_root(root: Array, n_rows: int, count: int | Chooser) -> Axes:
+    squares, vectors = (part[:n_rows] for part in eigh_of_square(root))
+    squares[n_rows - 1 :] = 0  # centring takes one axis
+    k = count(squares) if callable(count) else count
+    return Axes(squares[:k], vectors[:k], float(squares[k:].sum()), root=_root(squares, vectors))
+
+
+def _root(squares: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(squares)[:, None] * vectors
 
 
 def _kept(squares: np.ndarray, vectors: np.ndarray, count: int | Chooser, total: float) -> Axes:
@@ -50,20 +79,21 @@ def _magnification(axes: Axes, summary: Moments, is_all: bool) -> float:
     return along if is_all else max(along, total / (axes.rest + floor) / 25)
 
 
-def _from_columns(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
+def _from_columns(X: Matrix, summary: Moments, count: int | Chooser, precise: bool = False) -> Axes:
     require_room_for_pairs(X)
     total, width = summary.squares.sum(), X.n_columns
     n_wanted = width if callable(count) else max(count, 1)
-    precise = X.dtype == np.float64 or X.n_rows * width <= _FEW_CELLS
+    precise = precise or X.dtype == np.float64 or X.n_rows * width <= _FEW_CELLS
     for is_precise in (True,) if precise else (False, True):
         sums = scatter(X, summary, precise=is_precise)
         axes = _kept(*eigh(sums, n_wanted), count, total)
         margin = _FLOAT64_MARGIN if is_precise else _FLOAT32_MARGIN
         if _magnification(axes, summary, len(axes.squares) == width) <= margin:
-            return axes
+            return axes._replace(scatter=to_host(sums))
     basis = eigh(sums, width)[1]
     squares, turn = eigh(rotated_scatter(X, summary, X.xp.asarray(basis.T)), width)
-    return _kept(squares, fix_signs(turn @ basis), count, total)
+    vectors = fix_signs(turn @ basis)
+    return _kept(squares, vectors, count, total)._replace(root=_root(squares, vectors))
 
 
 def _from_rows(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
@@ -78,8 +108,7 @@ def _from_rows(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     least = min(squares[: min(k, rank)].min(initial=np.inf), rest if k < rank else np.inf)
     if least <= PLAIN_RANGE * total:
         rows = X.xp.concatenate(list(centred_strips(X, summary)), axis=1)
-        squares, vectors = eigh_of_square(rows)
-        return Axes(squares[:k], vectors[:k], float(squares[k:].sum()))
+        return axes_of_root(rows, X.n_rows, k)._replace(root=None)
     vectors = to_host(mix_rows(X, summary, weights[:k]))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     if k > rank:

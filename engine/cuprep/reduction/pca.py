@@ -10,9 +10,17 @@ from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
 from cuprep.centres import centre_for, split_mean
 from cuprep.estimator import Transformer
 from cuprep.reduction import dimension
-from cuprep.reduction.axes import Chooser, principal_axes
+from cuprep.reduction.axes import (
+    Axes,
+    Chooser,
+    axes_of_root,
+    principal_axes,
+    root_of,
+    root_of_scatter,
+)
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import in_precision
+from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project, squared_lengths
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -94,6 +102,32 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
             self._learn(table, numbers)
         return self
 
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        self._check_arguments()
+        is_first = not self.__sklearn_is_fitted__()
+        table = as_table(X) if is_first else self._table_like_fitted(X)
+        if is_first:
+            table.require_rows(2, "PCA")
+        n_rows = table.n_rows + (0 if is_first else self.n_samples_)
+        count = self._count(n_rows, table.n_columns)
+        with table.numbers(work=min(table.shape)) as numbers:
+            summary = table.summary(numbers)
+            root = root_of(numbers, summary)
+            if not is_first:
+                earlier = Moments._make(self._moments)
+                gap = summary.mean_less(earlier.shift - (summary.origin - earlier.origin))
+                gap = (gap - earlier.offset) * np.sqrt(self.n_samples_ * table.n_rows / n_rows)
+                root = np.vstack([self._earlier_root(numbers), root, gap])
+                summary = earlier.merge(summary)
+            axes = axes_of_root(numbers.xp.asarray(root), n_rows, count)
+        if is_first:
+            self._keep(table, **_state(axes, summary, numbers.dtype))
+        else:
+            dtype = np.result_type(numbers.dtype, self.components_.dtype)
+            self.__dict__.update(_state(axes, summary, dtype))
+        return self
+
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Find the components, and project the same rows on them."""
         table = self._table_to_fit(X)
@@ -148,43 +182,40 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _count(self, table: Table) -> int | Chooser:
+    def _count(self, n_rows: int, n_columns: int) -> int | Chooser:
         wanted: Any = self.n_components
         if wanted is None:
-            return min(table.shape)
+            return min(n_rows, n_columns)
         if wanted == "mle":
-            if table.n_rows < table.n_columns:
+            if n_rows < n_columns:
                 raise ValueError("n_components='mle' needs at least as many rows as columns")
-            return lambda squares: dimension.by_evidence(squares, table.n_rows)
+            return lambda squares: dimension.by_evidence(squares, n_rows)
         if not isinstance(wanted, Integral):
             return lambda squares: dimension.by_share(squares, wanted)
-        if int(wanted) > min(table.shape):
+        if int(wanted) > min(n_rows, n_columns):
             raise ValueError(
-                f"n_components={wanted} is more than a table of {table.n_rows:,} rows and "
-                f"{table.n_columns:,} columns has (n_samples={table.n_rows}, "
-                f"n_features={table.n_columns})"
+                f"n_components={wanted} is more than a table of {n_rows:,} rows and "
+                f"{n_columns:,} columns has (n_samples={n_rows}, "
+                f"n_features={n_columns})"
             )
         return int(wanted)
 
     def _learn(self, table: Table, X: Matrix) -> None:
         table.require_rows(2, "PCA")
-        count, summary = self._count(table), table.summary(X)
-        squares, vectors, rest = principal_axes(X, summary, count)
-        n_dropped, dof = min(X.shape) - len(squares), X.n_rows - 1
-        mean, residue = split_mean(summary, X.dtype)
-        variances = in_precision(squares / dof, X.dtype)
-        self._keep(
-            table,
-            components_=np.ascontiguousarray(vectors, X.dtype),
-            explained_variance_=variances,
-            explained_variance_ratio_=(squares / (summary.squares.sum() or 1)).astype(X.dtype),
-            singular_values_=np.sqrt(squares).astype(variances.dtype),
-            noise_variance_=float(rest / dof / n_dropped) if n_dropped else 0.0,
-            mean_=mean,
-            n_components_=len(squares),
-            n_samples_=X.n_rows,
-            _mean_residue=residue,
-        )
+        count, summary = self._count(*table.shape), table.summary(X)
+        self._keep(table, **_state(principal_axes(X, summary, count), summary, X.dtype))
+
+    def _earlier_root(self, X: Matrix) -> np.ndarray:
+        if self._root is not None:
+            return self._root
+        if self._scatter is not None:
+            return root_of_scatter(self._scatter, X)
+        if self.n_components_ < self.n_samples_ - 1:
+            raise ValueError(
+                "partial_fit cannot add to a fit that dropped components of a table with no more "
+                "rows than columns: start with partial_fit, which keeps them all"
+            )
+        return self.singular_values_[:, None].astype(np.float64) * self.components_
 
     def _spreads(self) -> np.ndarray:
         """What whitening divides by. Along an axis with only rounding to show, that is 1."""
@@ -218,3 +249,24 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
         n_across = X.n_columns - len(along)
         log_volume = np.log(along).sum() + (n_across * np.log(across) if n_across else 0)
         return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))
+
+
+def _state(axes: Axes, summary: Moments, dtype: np.dtype) -> dict[str, Any]:
+    squares, n_rows = axes.squares, int(summary.n_values[0])
+    n_dropped, dof = min(n_rows, len(summary.origin)) - len(squares), n_rows - 1
+    mean, residue = split_mean(summary, dtype)
+    variances = in_precision(squares / dof, dtype)
+    return {
+        "components_": np.ascontiguousarray(axes.vectors, dtype),
+        "explained_variance_": variances,
+        "explained_variance_ratio_": (squares / (summary.squares.sum() or 1)).astype(dtype),
+        "singular_values_": np.sqrt(squares).astype(variances.dtype),
+        "noise_variance_": float(axes.rest / dof / n_dropped) if n_dropped else 0.0,
+        "mean_": mean,
+        "n_components_": len(squares),
+        "n_samples_": n_rows,
+        "_mean_residue": residue,
+        "_moments": np.array(summary),
+        "_scatter": axes.scatter,
+        "_root": axes.root,
+    }

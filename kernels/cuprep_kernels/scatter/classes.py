@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.grouped import Grouping
+from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.grouped import Grouping, group_means
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import require_room_for_pairs
 
@@ -81,3 +84,35 @@ def class_scatter(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
         raise NotFiniteError("the within-class scatter is too large for float64")
     anchors = np.where(counts[:, None] > 0, to_host(anchors), 0.0)
     return ClassScatter(counts, anchors, totals / sizes, within, X.origin)
+
+
+@op
+def class_residuals(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
+    """For wide tables: `within` holds the rows less their class means, not their products."""
+    require_room("a float64 copy of the table", 8 * X.n_rows * X.n_columns, X.backend, copies=4)
+    codes = grouping.codes.astype(np.int32, copy=False)
+    counts, members = kernels.class_members(codes, grouping.n_groups)
+    rows = dense(X).astype(np.float64)
+    anchors = rows[members]
+    with np.errstate(invalid="ignore", over="ignore"):
+        rows -= anchors[codes]
+        if not X.xp.isfinite((rows * rows).sum(axis=0)).all():
+            raise NotFiniteError("the within-class scatter is too large for float64")
+    offsets = group_means(Matrix.of(rows), grouping)
+    rows -= X.xp.asarray(offsets)[codes]
+    return ClassScatter(to_host(counts), to_host(anchors), offsets, to_host(rows), X.origin)
+
+
+@op
+def one_class_scatter(
+    kernels: Any, X: Matrix, centre: np.ndarray, unit: np.ndarray, with_squares: bool
+) -> ClassScatter:
+    """Of the columns `(X - centre) / unit`, and beside them their squares if those are wanted."""
+    xp, line = X.xp, coefficients(X, centre, 1 / unit)
+
+    def partial(chunk: Matrix) -> ClassScatter:
+        cells = tile(chunk, line, line.dtype)
+        cells = xp.concatenate([cells, cells * cells], axis=1) if with_squares else cells
+        return class_scatter(Matrix.of(cells), Grouping(xp.zeros(len(cells), np.int32), 1))
+
+    return reduce_rows(partial, ClassScatter.merge, X, tiled=True)

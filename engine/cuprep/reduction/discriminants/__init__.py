@@ -1,0 +1,1 @@
+"""The steps of linear discriminant analysis: what is gathered from rows, and what is solved."""

@@ -1,0 +1,231 @@
+"""From rows to the fitted state of a discriminant analysis."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuprep.centres import split
+from cuprep.reduction.discriminants.covariances import Spread, each_class, estimated, shrunk
+from cuprep.reduction.discriminants.gathered import Gathered, label_array
+from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_means, whitening
+from cuprep.tables import Table
+from cuprep.tables.cells import in_precision
+from cuprep_kernels.grouped import Grouping
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.scatter import require_room_for_pairs
+from cuprep_kernels.scatter.classes import class_residuals, class_scatter
+
+_KEPT_BYTES = 2**24  # `fit` keeps the classes' own scatters for `partial_fit` up to this size
+_ALL_ROWS = None  # their key among the spreads; no class has this label
+
+State = dict[str, Any]
+Spreads = dict[Hashable, Spread]
+Covariances = tuple[np.ndarray, np.ndarray | None]  # within classes, and of all rows if needed
+
+
+@dataclass(frozen=True)
+class Model:
+    """The estimator's arguments, checked."""
+
+    solver: str
+    shrinkage: Any
+    priors: np.ndarray | None
+    n_components: int | None
+    keeps_covariance: bool
+    tol: float
+    estimator: Any
+
+    def learn(
+        self,
+        table: Table,
+        X: Matrix,
+        codes: Array,
+        labels: list[Hashable],
+        earlier: tuple[Any, ...] | None,
+        is_whole: bool,
+    ) -> State:
+        """`earlier` is the `_partial` of the last state. Unless `is_whole`, more rows may come."""
+        codes = to_backend(codes, X.backend)
+        batch = self._gather(table, X, Grouping(codes, len(labels)), labels)
+        seen = Gathered.from_plain(earlier[0]).merge(batch) if earlier else batch
+        dtype = np.result_type(X.dtype, earlier[2]) if earlier else X.dtype
+        lack = self._lack(seen, is_whole)
+        spreads: Spreads = {}
+        if self._needs_spreads:
+            spreads = self._earlier_spreads(earlier)
+            found = self._spreads(X, codes, batch, dict(spreads))
+            size = 8 * len(seen.labels) * (X.n_columns * (1 + self._is_auto)) ** 2
+            if not is_whole or size <= _KEPT_BYTES:
+                require_room("a scatter matrix for each class", size, copies=2)
+                spreads.update(found)
+                found = iter(spreads.items())
+        plain = {label: tuple(spread) for label, spread in spreads.items()}
+        state = {"_partial": (seen.plain(), plain, dtype.name), "_lack": lack}
+        if lack:
+            return state
+        counts = seen.classes.counts
+        priors = counts / counts.sum() if self.priors is None else self.priors
+        covariances: Covariances | None = None
+        if self.estimator is not None:
+            parts = self._parts(X, codes, batch)
+            covariances = _pooled(
+                ((k, estimated(self.estimator, x)) for k, x in parts), seen, priors
+            )
+        elif self._needs_spreads:
+            covariances = _pooled(((k, spread.covariance()) for k, spread in found), seen, priors)
+        elif self.keeps_covariance:
+            covariances = seen.within / counts.sum(), None
+        return state | self._solve(seen, priors, covariances, X.backend, dtype)
+
+    @property
+    def _is_auto(self) -> bool:
+        return self.shrinkage == "auto"
+
+    @property
+    def _needs_spreads(self) -> bool:
+        is_weighted = self.priors is not None and self.keeps_covariance
+        return self.estimator is None and (self._is_auto or is_weighted)
+
+    def _gather(self, table: Table, X: Matrix, grouping: Grouping, labels: list[Any]) -> Gathered:
+        if self.keeps_covariance:
+            require_room_for_pairs(X)
+        is_wide = X.n_columns > X.n_rows
+        classes = (class_residuals if is_wide else class_scatter)(X, grouping)
+        batch = Gathered(labels, classes, is_wide)
+        if not 1e-280 < batch.squares.min() or np.abs(classes.anchors).max() > 1e140:
+            table.summary(X)  # names a column whose squares float64 cannot hold
+        return batch
+
+    def _lack(self, seen: Gathered, is_whole: bool) -> str | None:
+        """Why there is no model yet. It is an error unless more rows could put it right."""
+        n_classes, width = seen.classes.anchors.shape
+        n_priors = n_classes if self.priors is None else len(self.priors)
+        wanted = self.n_components or 0
+        if n_priors != n_classes:
+            lack = f"priors has {n_priors} entries, and y has {n_classes} classes"
+        elif n_classes < 2:
+            lack = f"y has only one class, {seen.labels[0]!r}, and a discriminant needs two"
+        elif seen.classes.counts.max() < 2:
+            lack = "The number of samples must be more than the number of classes."
+        elif wanted > min(n_classes - 1, width):
+            lack = "n_components cannot be larger than min(n_features, n_classes - 1)."
+        else:
+            return None
+        if is_whole or n_priors < n_classes or wanted > width:
+            raise ValueError(lack)
+        return lack
+
+    def _parts(self, X: Matrix, codes: Array, batch: Gathered) -> Iterator[tuple[Hashable, Matrix]]:
+        yield from zip(batch.labels, each_class(X, codes, batch.classes.counts), strict=True)
+        if self.solver == "eigen" and (self._is_auto or self.estimator is not None):
+            yield _ALL_ROWS, X
+
+    def _earlier_spreads(self, earlier: tuple[Any, ...] | None) -> Spreads:
+        if earlier is None:
+            return {}
+        spreads = {label: Spread(*fields) for label, fields in earlier[1].items()}
+        has_squares = {spread.has_squares for spread in spreads.values()}
+        has_all = _ALL_ROWS in spreads
+        if has_squares != {self._is_auto} or has_all != (self._is_auto and self.solver == "eigen"):
+            raise ValueError(
+                "partial_fit needs each class's own scatter for these arguments, and the fit so "
+                "far did not keep it: start with partial_fit, and keep the arguments as they are"
+            )
+        return spreads
+
+    def _spreads(
+        self, X: Matrix, codes: Array, batch: Gathered, earlier: Spreads
+    ) -> Iterator[tuple[Hashable, Spread]]:
+        classes = batch.classes
+        middle, gaps = classes.centred()
+        unit = np.sqrt(batch.squares / X.n_rows) + np.abs(gaps).max(axis=0)
+        unit[unit == 0] = 1
+        centres = dict(zip([*batch.labels, _ALL_ROWS], [*classes.means, middle], strict=True))
+        for label, rows in self._parts(X, codes, batch):
+            if label in earlier:
+                yield label, earlier[label].with_rows(rows)
+            else:
+                yield label, Spread.of(rows, centres[label] + X.origin, unit, self._is_auto)
+
+    def _solve(
+        self,
+        seen: Gathered,
+        priors: np.ndarray,
+        covariances: Covariances | None,
+        backend: str,
+        dtype: np.dtype,
+    ) -> State:
+        classes, share = seen.classes, 0 if self._is_auto else self.shrinkage or 0
+        n_rows, (middle, gaps) = classes.counts.sum(), classes.centred(priors)
+        centre = split(middle, classes.origin)
+        public = {"priors_": priors, "means_": classes.means + classes.origin}
+        if covariances:
+            public["covariance_"] = shrunk(covariances[0], share)
+        is_plain = not self.shrinkage and self.priors is None and self.estimator is None
+        if self.solver == "svd" or (is_plain and seen.is_root):
+            within = classes.within / (np.sqrt(n_rows) if seen.is_root else n_rows)
+            is_root = seen.is_root
+        else:
+            within, is_root = public["covariance_"], False
+        white = whitening(within, is_root, gaps, classes.counts, self.tol, backend)
+        if self.solver == "svd":
+            public["xbar_"] = centre[0]
+            variances, axes = axes_of_means(white, gaps, priors, self.tol)
+        elif self.solver == "eigen" and covariances and not is_plain:
+            total = covariances[1]
+            if total is None:
+                total = shrunk((seen.within + classes.between) / n_rows, share)
+            variances, axes = axes_of_covariance(white, total - within)
+        else:
+            variances, axes = axes_of_means(white, gaps, priors, None)
+        count = self.n_components or min(len(gaps) - 1, len(middle))
+        if self.solver != "lsqr":
+            public["scalings_"] = axes
+            public["explained_variance_ratio_"] = variances[:count] / (variances.sum() or 1)
+        posterior, decision = self._lines(white, gaps, priors, centre[0])
+        public["coef_"] = decision[0].T
+        public["intercept_"] = decision[1] - centre[0] @ decision[0]
+        return {name: in_precision(value.copy(), dtype) for name, value in public.items()} | {
+            "classes_": label_array(seen.labels),
+            "_axes": axes[:, :count].copy(),
+            "_centre": centre,
+            "_centres": self.solver == "svd",
+            "_posterior": posterior,
+            "_decision": decision,
+        }
+
+    def _lines(
+        self, white: np.ndarray, gaps: np.ndarray, priors: np.ndarray, centre: np.ndarray
+    ) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+        """Weights and offsets for centred rows: of the log posteriors, and of the decisions.
+
+        Two solvers' decisions have a term that all classes share, and that would cost digits.
+        """
+        means = gaps @ white
+        with np.errstate(divide="ignore"):
+            offsets = np.log(priors) - (means**2).sum(axis=1) / 2
+        posterior = weights, _ = white @ means.T, offsets
+        if len(gaps) == 2:
+            return posterior, (np.diff(weights), np.diff(offsets))
+        if self.solver == "svd":
+            return posterior, posterior
+        shared = centre @ white
+        return posterior, (weights + (white @ shared)[:, None], offsets + shared @ shared / 2)
+
+
+def _pooled(
+    parts: Iterator[tuple[Hashable, np.ndarray]], seen: Gathered, priors: np.ndarray
+) -> Covariances:
+    shares = dict(zip(seen.labels, priors, strict=True))
+    within, total = np.zeros((len(seen.classes.origin),) * 2), None
+    for label, covariance in parts:
+        if label is _ALL_ROWS:
+            total = covariance
+        else:
+            within += shares[label] * covariance
+    return within, total

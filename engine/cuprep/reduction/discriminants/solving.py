@@ -1,0 +1,100 @@
+"""Discriminant axes. Each step works on standardised columns, so their scales do not matter."""
+
+import numpy as np
+
+from cuprep_kernels.eigh import eigh, eigh_of_square, fix_signs
+from cuprep_kernels.runtime.transfer import to_backend
+
+_LEAST_SPREAD = 1e-6  # of standardised columns: float64 products resolve no less
+_BLIND_SPREAD = 0.5  # two means that spread less are within one standard deviation
+_CONSTANT_SPREAD = 1e-4  # stands in for none within classes, as a share of that between them
+
+
+def whitening(
+    within: np.ndarray,
+    is_root: bool,
+    gaps: np.ndarray,
+    counts: np.ndarray,
+    tol: float,
+    backend: str,
+) -> np.ndarray:
+    """Directions, as columns, along which the within-class covariance is the identity.
+
+    `within` is that covariance, or rows whose products it is. A direction with no spread within
+    classes is dropped, unless their means, the `gaps`, differ along it: then it parts them
+    perfectly. With fewer degrees of freedom than columns, that can be chance.
+    """
+    spreads = np.sqrt((within**2).sum(axis=0) if is_root else within.diagonal().clip(0))
+    varies, ranges = spreads > 0, np.ptp(gaps, axis=0)
+    parts = []
+    if varies.any():
+        unit = spreads[varies]
+        if is_root:
+            squares, axes = eigh_of_square(to_backend(within[:, varies] / unit, backend))
+        else:
+            correlations = within[varies][:, varies] / unit / unit[:, None]
+            squares, axes = eigh(to_backend(correlations, backend), len(unit))
+        sizes = np.sqrt(squares)
+        directions = axes.T / np.maximum(sizes, _LEAST_SPREAD) / unit[:, None]
+        is_kept = sizes > max(tol, _LEAST_SPREAD)
+        parts.append(_among_all(directions[:, is_kept], varies))
+        if not is_kept.all() and counts.sum() - len(counts) < len(unit):
+            unseen = _unseen(gaps[:, varies] / unit, axes[is_kept], sizes[is_kept], counts)
+            parts.append(_among_all(unseen / unit[:, None], varies))
+        elif not is_kept.all():
+            floor = max(1.0, 1e-8 * (ranges[varies] / unit).max())  # the rounding of `gaps`
+            flat = directions[:, ~is_kept]
+            parts.append(_among_all(flat @ _parting(gaps[:, varies] @ flat, floor), varies))
+    if (steps := ~varies & (ranges > 0)).any():
+        unit = _CONSTANT_SPREAD * ranges[steps]
+        parts.append(_among_all(_parting(gaps[:, steps] / unit, 1.0) / unit[:, None], steps))
+    return np.hstack([np.empty((len(spreads), 0)), *parts])
+
+
+def _unseen(
+    gaps: np.ndarray, axes: np.ndarray, sizes: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """For a wide table, directions across all the `axes` along which its rows spread.
+
+    With far more columns than rows, those axes can miss nearly all of a plain difference between
+    classes. Only then does the rest count, with the variance of one column, if it beats chance.
+    """
+    along = gaps @ axes.T
+    if _parting(along / sizes, _BLIND_SPREAD).size:
+        return np.empty((gaps.shape[1], 0))
+    inflation = counts.sum() / max(counts.sum() - len(counts) - 2, 1)  # by estimated units
+    chance = gaps.shape[1] * inflation / (counts.min() * len(counts))
+    return _parting(gaps - along @ axes, np.sqrt(3 * chance))
+
+
+def _parting(gaps: np.ndarray, floor: float) -> np.ndarray:
+    """The directions along which these class means spread more than `floor`."""
+    _, sizes, axes = np.linalg.svd(
+        (gaps - gaps.mean(axis=0)) / np.sqrt(len(gaps)), full_matrices=False
+    )
+    return axes[sizes > floor].T
+
+
+def _among_all(directions: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    result = np.zeros((len(columns), directions.shape[1]))
+    result[columns] = directions
+    return result
+
+
+def axes_of_means(
+    white: np.ndarray, gaps: np.ndarray, priors: np.ndarray, tol: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The variance between classes along each axis, and the axes. With no `tol`, all of them."""
+    root = np.sqrt(priors)[:, None] * (gaps @ white)
+    _, sizes, turn = np.linalg.svd(root, full_matrices=tol is None and len(root) < root.shape[1])
+    if tol is not None and len(sizes):
+        # One class far from the others must not hide the axes that part those.
+        least = max(tol * min(sizes[0], 1.0), 1e-14 * sizes[0])
+        turn = turn[: min((sizes > least).sum(), len(gaps) - 1)]
+    return sizes**2, fix_signs(turn @ white.T).T
+
+
+def axes_of_covariance(white: np.ndarray, between: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same from a between-class covariance, which shrinkage can leave indefinite."""
+    values, turn = np.linalg.eigh(white.T @ between @ white)
+    return values[::-1], fix_signs(turn.T[::-1] @ white.T).T

@@ -1,0 +1,51 @@
+"""Linear scores of classes, and what follows from them. All in float64, whatever the table is."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.runtime.arrays import Array, namespace, spans
+from cuprep_kernels.runtime.chunks import map_rows
+from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+
+Form = Literal["scores", "best", "shares", "log shares"]
+
+_BLOCK_CELLS = {"cpu": 2**18, "cuda": 2**25}
+
+
+def _in_form(scores: Array, form: Form) -> Array:
+    xp = namespace(scores)
+    if form == "scores":
+        return scores
+    if form == "best":
+        return scores.argmax(axis=1)[:, None]
+    scores -= scores.max(axis=1, keepdims=True)
+    shares = xp.exp(scores)
+    totals = shares.sum(axis=1, keepdims=True)
+    return shares / totals if form == "shares" else scores - xp.log(totals)
+
+
+@op
+def class_scores(
+    kernels: Any, X: Matrix, centre: Any, weights: np.ndarray, offsets: np.ndarray, form: Form
+) -> Array:
+    """`(X - centre) @ weights + offsets`, its softmax, or the place of each row's largest."""
+    xp, line, n_classes = X.xp, coefficients(X, centre), len(offsets)
+    width, dtype = (1, np.dtype(np.int64)) if form == "best" else (n_classes, X.dtype)
+    where = "cuda" if X.is_on_gpu else "cpu"
+    require_room(f"a result of {X.n_rows:,} by {width:,}", X.n_rows * width * dtype.itemsize, where)
+    by_class, shifts = xp.asarray(np.ascontiguousarray(weights.T)), xp.asarray(offsets[:, None])
+
+    def fill(chunk: Matrix, out: Array) -> Any:
+        centred, failed = tile(chunk, line, by_class.dtype), False
+        for rows in spans(chunk.n_rows, max(1, _BLOCK_CELLS[X.backend] // n_classes)):
+            with np.errstate(invalid="ignore", over="ignore"):
+                scores = by_class @ centred[rows].T  # so that a few classes reduce at full speed
+                failed = ~xp.isfinite(scores).all() | failed
+                out[rows] = _in_form((scores + shifts).T, form)
+        return failed
+
+    return map_rows(fill, X, width, dtype, tiled=True)

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cuprep import PCA
+
+CHANGES = {
+    "plain": lambda X: X,
+    "scales": lambda X: X * np.logspace(-3, 3, X.shape[1]),
+    "far": lambda X: X + 1.7e9,
+    "int64": lambda X: (X * 1000).astype(np.int64) + 2**62,
+    "collinear": lambda X: X[:, :1] + 1e-7 * X,
+}
+
+
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(("shape", "count"), [((60, 4), None), ((60, 4), 2), ((14, 20), 0.999999)])
+def test_batches_give_one_fit(backend, rng, shape, count, change, start):
+    X = CHANGES[change](rng.normal(size=shape))
+    first, *others = np.split(X, [7, 8])
+    pca = getattr(PCA(count if shape[0] > shape[1] else None), start)(backend.put(first))
+    for batch in others:
+        pca.set_params(n_components=count).partial_fit(backend.put(batch))
+    whole = PCA(count).fit(X)
+    assert pca.n_samples_ == len(X)
+    for name in ("explained_variance_", "explained_variance_ratio_", "mean_"):
+        assert_allclose(getattr(pca, name), getattr(whole, name), rtol=1e-5, err_msg=name)
+    assert_allclose(pca.noise_variance_, whole.noise_variance_, rtol=1e-5)
+    assert_allclose(pca.components_, whole.components_, atol=1e-5)
+
+
+def test_a_wide_fit_that_dropped_components_cannot_go_on(rng):
+    X = rng.normal(size=(6, 9))
+    with pytest.raises(ValueError, match="start with partial_fit"):
+        PCA(2).fit(X).partial_fit(X)
