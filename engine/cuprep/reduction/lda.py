@@ -11,11 +11,11 @@ from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.centres import centre_for
 from cuprep.estimator import Transformer, warn
 from cuprep.reduction.discriminants.model import Model
-from cuprep.tables import Table, as_table
+from cuprep.tables import Table, as_column, as_table
 from cuprep.tables.nominal import coded
 from cuprep.targets import as_target, classes_of
 from cuprep_kernels.project import project
-from cuprep_kernels.project.scores import Form, class_scores
+from cuprep_kernels.project.scores import Form, Lines, class_scores
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -112,7 +112,7 @@ class LinearDiscriminantAnalysis(
         table = as_table(X) if is_first else self._table_like_fitted(X)
         allowed = None if is_first else self._allowed
         if classes is not None:
-            with coded(as_table(classes, allow_column=True)) as (_, (labels,)):
+            with coded(as_column(classes, "classes")) as (_, (labels,)):
                 allowed = list(labels) if labels.dtype.kind in "mM" else labels.tolist()
         state = self._learn(table, y, None if is_first else self._partial, False, allowed)
         if is_first:
@@ -227,7 +227,7 @@ class LinearDiscriminantAnalysis(
 
     def _scores(self, X: Any, form: Form) -> Array:
         table = self._table_for_model(X)
-        weights, offsets = self._decision if form == "scores" else self._posterior
-        with table.numbers(work=len(offsets), near=self._centre[0]) as numbers:
+        lines = Lines(*(self._decision if form == "scores" else self._posterior))
+        with table.numbers(work=len(lines.offsets), near=self._centre[0]) as numbers:
             centre = centre_for(numbers, *self._centre)
-            return table.array(class_scores(numbers, centre, weights, offsets, form))
+            return table.array(class_scores(numbers, centre, lines, form))

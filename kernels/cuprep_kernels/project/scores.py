@@ -1,6 +1,6 @@
 """Linear scores of classes, and what follows from them. All in float64, whatever the table is."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,22 @@ Form = Literal["scores", "best", "shares", "log shares"]
 _BLOCK_CELLS = {"cpu": 2**18, "cuda": 2**25}
 
 
+class Lines(NamedTuple):
+    """Scores are `rows @ weights + offsets`. Given `targets`, a row for each class, they are
+    `offsets - |rows @ weights - target|**2 / 2`: slower, and exact however far apart those lie."""
+
+    weights: np.ndarray
+    offsets: np.ndarray
+    targets: np.ndarray | None = None
+
+
+def _closeness(places: Array, targets: Array) -> Array:
+    scores = namespace(places).zeros((len(targets), places.shape[1]))
+    for j in range(len(places)):
+        scores -= (places[j] - targets[:, j, None]) ** 2
+    return scores / 2
+
+
 def _in_form(scores: Array, form: Form) -> Array:
     xp = namespace(scores)
     if form == "scores":
@@ -29,21 +45,22 @@ def _in_form(scores: Array, form: Form) -> Array:
 
 
 @op
-def class_scores(
-    kernels: Any, X: Matrix, centre: Any, weights: np.ndarray, offsets: np.ndarray, form: Form
-) -> Array:
-    """`(X - centre) @ weights + offsets`, its softmax, or the place of each row's largest."""
+def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form) -> Array:
+    """The scores of centred rows, their softmax, or the place of each row's largest."""
+    weights, offsets, targets = lines
     xp, line, n_classes = X.xp, coefficients(X, centre), len(offsets)
     width, dtype = (1, np.dtype(np.int64)) if form == "best" else (n_classes, X.dtype)
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"a result of {X.n_rows:,} by {width:,}", X.n_rows * width * dtype.itemsize, where)
     by_class, shifts = xp.asarray(np.ascontiguousarray(weights.T)), xp.asarray(offsets[:, None])
+    targets = None if targets is None else xp.asarray(targets)
 
     def fill(chunk: Matrix, out: Array) -> Any:
         centred, failed = tile(chunk, line, by_class.dtype), False
         for rows in spans(chunk.n_rows, max(1, _BLOCK_CELLS[X.backend] // n_classes)):
             with np.errstate(invalid="ignore", over="ignore"):
                 scores = by_class @ centred[rows].T  # so that a few classes reduce at full speed
+                scores = scores if targets is None else _closeness(scores, targets)
                 failed = ~xp.isfinite(scores).all() | failed
                 out[rows] = _in_form((scores + shifts).T, form)
         return failed

@@ -110,6 +110,19 @@ def test_a_column_that_marks_one_class_leaves_the_others_apart(rng, solver):
 
 
 @each_solver
+def test_a_far_class_does_not_blur_the_near_ones(backend, rng, solver):
+    y = np.arange(60) % 3
+    X = rng.normal(size=(60, 2)) + np.array([[1e10, 3e9], [0, 0], [0, 20]])[y]
+    assert_array_equal(LDA(solver).fit(X, y).predict(X), y)
+
+
+def test_equal_means_leave_the_priors_to_decide(backend):
+    lda = LDA(priors=[0.25, 0.75]).fit([[3, 1], [3, 2], [3, 1], [3, 2]], [0, 0, 1, 1])
+    assert_allclose(lda.predict_proba([[0, 9]]), [[0.25, 0.75]])
+    assert LDA("eigen").fit(np.ones((5, 2)), [0, 0, 1, 1, 1]).predict([[1, 1]]) == [1]
+
+
+@each_solver
 @pytest.mark.parametrize(
     "change",
     [

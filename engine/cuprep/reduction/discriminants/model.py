@@ -21,6 +21,7 @@ from cuprep_kernels.scatter import require_room_for_pairs
 from cuprep_kernels.scatter.classes import class_residuals, class_scatter
 
 _KEPT_BYTES = 2**24  # `fit` keeps the classes' own scatters for `partial_fit` up to this size
+_FAR = 1e3  # standard deviations; beside a class further off, linear scores blur the others
 _ALL_ROWS = None  # their key among the spreads; no class has this label
 
 State = dict[str, Any]
@@ -97,7 +98,7 @@ class Model:
         is_wide = X.n_columns > X.n_rows
         classes = (class_residuals if is_wide else class_scatter)(X, grouping)
         batch = Gathered(labels, classes, is_wide)
-        if not 1e-280 < batch.squares.min() or np.abs(classes.anchors).max() > 1e140:
+        if batch.squares.min() < 1e-280 or np.abs(classes.anchors).max() > 1e140:
             table.summary(X)  # names a column whose squares float64 cannot hold
         return batch
 
@@ -201,19 +202,23 @@ class Model:
 
     def _lines(
         self, white: np.ndarray, gaps: np.ndarray, priors: np.ndarray, centre: np.ndarray
-    ) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    ) -> tuple[tuple[np.ndarray, ...], ...]:
         """Weights and offsets for centred rows: of the log posteriors, and of the decisions.
 
         Two solvers' decisions have a term that all classes share, and that would cost digits.
         """
         means = gaps @ white
         with np.errstate(divide="ignore"):
-            offsets = np.log(priors) - (means**2).sum(axis=1) / 2
-        posterior = weights, _ = white @ means.T, offsets
+            log_priors, lengths = np.log(priors), (means**2).sum(axis=1)
+        weights, offsets = white @ means.T, log_priors - lengths / 2
+        posterior: tuple[np.ndarray, ...] = weights, offsets
+        if len(gaps) > 2 and lengths.max() > _FAR**2:
+            span = np.linalg.qr(means.T)[0]
+            posterior = white @ span, log_priors, means @ span
         if len(gaps) == 2:
             return posterior, (np.diff(weights), np.diff(offsets))
         if self.solver == "svd":
-            return posterior, posterior
+            return posterior, (weights, offsets)
         shared = centre @ white
         return posterior, (weights + (white @ shared)[:, None], offsets + shared @ shared / 2)
 

@@ -7,7 +7,6 @@ from cuprep_kernels.runtime.transfer import to_backend
 
 _LEAST_SPREAD = 1e-6  # of standardised columns: float64 products resolve no less
 _BLIND_SPREAD = 0.5  # two means that spread less are within one standard deviation
-_CONSTANT_SPREAD = 1e-4  # stands in for none within classes, as a share of that between them
 
 
 def whitening(
@@ -46,7 +45,7 @@ def whitening(
             flat = directions[:, ~is_kept]
             parts.append(_among_all(flat @ _parting(gaps[:, varies] @ flat, floor), varies))
     if (steps := ~varies & (ranges > 0)).any():
-        unit = _CONSTANT_SPREAD * ranges[steps]
+        unit = _LEAST_SPREAD * ranges[steps]  # stands in for none
         parts.append(_among_all(_parting(gaps[:, steps] / unit, 1.0) / unit[:, None], steps))
     return np.hstack([np.empty((len(spreads), 0)), *parts])
 
