@@ -32,7 +32,7 @@ def _closeness(places: Array, targets: Array) -> Array:
     return scores / 2
 
 
-def _in_form(scores: Array, form: Form) -> Array:
+def _in_form(scores: Array, form: Form, dtype: np.dtype) -> Array:
     xp = namespace(scores)
     if form == "scores":
         return scores
@@ -41,7 +41,10 @@ def _in_form(scores: Array, form: Form) -> Array:
     scores -= scores.max(axis=1, keepdims=True)
     shares = xp.exp(scores)
     totals = shares.sum(axis=1, keepdims=True)
-    return shares / totals if form == "shares" else scores - xp.log(totals)
+    if form == "shares":
+        return shares / totals
+    # Where a share rounds to 1 in the result's type, its logarithm is 0.
+    return scores - xp.where((1 / totals).astype(dtype) < 1, xp.log(totals), 0.0)
 
 
 @op
@@ -62,7 +65,7 @@ def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form)
                 scores = by_class @ centred[rows].T  # so that a few classes reduce at full speed
                 scores = scores if targets is None else _closeness(scores, targets)
                 failed = ~xp.isfinite(scores).all() | failed
-                out[rows] = _in_form((scores + shifts).T, form)
+                out[rows] = _in_form((scores + shifts).T, form, dtype)
         return failed
 
     return map_rows(fill, X, width, dtype, tiled=True)

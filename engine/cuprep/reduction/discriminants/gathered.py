@@ -50,7 +50,7 @@ class Gathered(NamedTuple):
 
 def label_array(labels: list[Hashable]) -> np.ndarray:
     """With no label changed, as NumPy would change numbers among text."""
-    if len(set(map(type, labels))) == 1 and np.ndim(labels[0]) == 0:
+    if len(set(map(type, labels))) == 1 and np.isscalar(labels[0]):
         values = np.array(labels)
         if values.dtype.kind in "mM" or values.tolist() == labels:
             return values
