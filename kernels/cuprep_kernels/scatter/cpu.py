@@ -6,13 +6,13 @@ from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import over_rows
-from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
+from cuprep_kernels.runtime.products import ROWS
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
 from cuprep_kernels.scatter.cpu_classes import class_members as class_members
 from cuprep_kernels.scatter.cpu_classes import class_sums as class_sums
+from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_products, mirrored
 from cuprep_kernels.scatter.pairwise import N_FIELDS, add_pair
 
-_MAX_FUSED_COLUMNS = 192
 _ROW_TILE = 64
 _FLUSH_ROWS = 32 * _ROW_TILE  # sums of tiles go to float64 this often
 _COLUMN_TILE = 1024  # each lane sums its own share of these
@@ -22,18 +22,12 @@ _BLAS_ROWS = 1024
 
 @cpu_kernel
 def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) -> None:
-    """Lanes are columns. What a vector reads past a row's end lands in `out`'s padding."""
-    width, lanes, step = runs.width, simd.lanes(tile), out.shape[1]
+    width, step = runs.width, out.shape[1]
     n_rows = len(runs.first) // width
     for start in range(0, n_rows, _ROW_TILE):
         depth = min(_ROW_TILE, n_rows - start)
         load_tile(runs, start, start + depth, line, tile, 0)
-        for j in range(0, width, lanes):
-            for i in range(0, min(j + lanes, width), ROWS):
-                if j + lanes >= width:
-                    prefetch_rows(runs, start + depth, depth, i // ROWS, (width + 3) // ROWS)
-                products = multiply_rows(tile[i:], (1, width), tile[j:], width, depth)
-                add_rows(products, recent[i * step + j :], step)
+        add_products(tile, depth, width, recent, step, runs, start + depth)
         if (start + depth) % _FLUSH_ROWS == 0 or start + depth == n_rows:
             for i in range(width):
                 sums, terms = out[i], recent[i * step :]
@@ -73,7 +67,7 @@ def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray)
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
-    return X.n_columns <= _MAX_FUSED_COLUMNS
+    return X.n_columns <= MAX_FUSED_COLUMNS
 
 
 def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
@@ -86,8 +80,7 @@ def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
         _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(out.size, dtype), out)
     else:
         _by_columns(runs, line, simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype), out)
-    upper, places = out[:width, :width], np.arange(width)
-    return np.where(places[:, None] > places, upper.T, upper)
+    return mirrored(out, width)
 
 
 def gram(tile: np.ndarray) -> np.ndarray:

@@ -7,10 +7,10 @@ from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import fold
-from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
-from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
+from cuprep_kernels.runtime.products import ROWS
+from cuprep_kernels.runtime.runs import Runs, run, runs_of
+from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_products, mirrored
 
-_MAX_FUSED_COLUMNS = 192
 _TILE_CELLS = 2**11
 _PIECE_CELLS = 2**18  # converted at a time, where a table cannot be read in place
 _TASK_CELLS = 2**21
@@ -58,22 +58,18 @@ def _add_tiles(
     runs: Runs, codes: Array, anchors: Array, tile: Array, height: int, totals: Array, out: Array
 ) -> None:
     """Adds the upper triangle of products to `out`. If that is empty, the caller multiplies."""
-    width, lanes = anchors.shape[1], simd.lanes(tile)
+    width = anchors.shape[1]
     step = len(out) // (width + ROWS)
     for start in range(0, len(codes), height):
         depth = min(height, len(codes) - start)
         _load(runs, start, codes[start : start + depth], anchors, tile, totals)
-        for j in range(0, step, lanes):
-            for i in range(0, min(j + lanes, width), ROWS):
-                if j + lanes >= width:
-                    prefetch_rows(runs, start + depth, depth, i // ROWS, (width + 3) // ROWS)
-                products = multiply_rows(tile[i:], (1, width), tile[j:], width, depth)
-                add_rows(products, out[i * step + j :], step)
+        if step:
+            add_products(tile, depth, width, out, step, runs, start + depth)
 
 
 def _sum_rows(X: Matrix, codes: np.ndarray, anchors: np.ndarray) -> Sums:
     width, lanes = X.n_columns, simd.n_lanes(_FLOAT64)
-    is_fused, piece_rows = width <= _MAX_FUSED_COLUMNS, max(_PIECE_CELLS // width, 1024)
+    is_fused, piece_rows = width <= MAX_FUSED_COLUMNS, max(_PIECE_CELLS // width, 1024)
     height = min(max(_TILE_CELLS // width, 64) if is_fused else piece_rows, X.n_rows)
     step = ceil_div(width, lanes) * lanes * is_fused
     tile = simd.aligned_zeros(height * width, _FLOAT64)
@@ -86,8 +82,7 @@ def _sum_rows(X: Matrix, codes: np.ndarray, anchors: np.ndarray) -> Sums:
             centred = tile[: piece.n_rows * width].reshape(-1, width)
             products += centred.T @ centred
     if is_fused:
-        upper, places = padded.reshape(-1, step)[:width, :width], np.arange(width)
-        products = np.where(places[:, None] > places, upper.T, upper)
+        products = mirrored(padded.reshape(-1, step), width)
     return totals, products
 
 
