@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,20 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 
+def warn_of_convergence(message: str, depth: int = 1) -> None:
+    """Warn at the line that called `fit`, from `depth` calls below `_learn`."""
+    warnings.warn(message, ConvergenceWarning, stacklevel=4 + depth)
+
+
+def warn_if_unused(groups: Groups) -> None:
+    if (n_used := np.count_nonzero(groups.counts)) < len(groups.counts):
+        warn_of_convergence(
+            f"Number of distinct clusters ({n_used}) found smaller than the {len(groups.counts)} "
+            "asked for. Possibly due to duplicate points in X.",
+            depth=2,
+        )
+
+
 class Clusterer(ClusterMixin, Estimator, ABC):
     _centres_name: ClassVar[str]
     _residues: np.ndarray  # what the public centres lose to rounding
@@ -26,22 +41,23 @@ class Clusterer(ClusterMixin, Estimator, ABC):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the centres."""
-        table = self._table_to_fit(X)
-        with table.numbers(work=self._work_to_fit()) as numbers:
-            self._learn(table, numbers)
-        return self
+        return self._fit(X, lambda *_: self)
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Fit, and give each row's cluster on the device that X lies on."""
-        table = self._table_to_fit(X)
-        with table.numbers(work=self._work_to_fit()) as numbers:
-            return table.array(self._learn(table, numbers).found.labels)
+        return self._fit(X, lambda table, _, groups: table.array(groups.found.labels))
 
     def predict(self, X: Any) -> Array:
         """Each row's nearest centre. A tie goes to the lower one."""
         table = self._table_like_fitted(X)
         with table.numbers(work=len(self._residues), near=self._origin) as numbers:
             return table.array(assign(numbers, self._centres(numbers)).labels)
+
+    def _fit(self, X: Any, result: Callable[[Table, Matrix, Groups], Any]) -> Any:
+        """Fit, and make the result while the numbers still lie on their back end."""
+        table = self._table_to_fit(X)
+        with table.numbers(work=self._work_to_fit()) as numbers:
+            return result(table, numbers, self._learn(table, numbers))
 
     @abstractmethod
     def _work_to_fit(self) -> float:
@@ -60,13 +76,6 @@ class Clusterer(ClusterMixin, Estimator, ABC):
     def _keep_centres(
         self, table: Table, X: Matrix, centres: np.ndarray, groups: Groups, **state: Any
     ) -> None:
-        if (n_used := np.count_nonzero(groups.counts)) < len(centres):
-            warnings.warn(
-                f"Number of distinct clusters ({n_used}) found smaller than the {len(centres)} "
-                "asked for. Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
         state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
         residues = centres - (rounded - X.origin)
         self._keep(

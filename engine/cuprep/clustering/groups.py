@@ -1,5 +1,6 @@
 """A table's rows, grouped by their nearest centres."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+_BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the other back end
 
 
 def rows_at(X: Matrix, places: Array) -> Array:
@@ -37,3 +40,12 @@ class Groups:
         if (self.counts != other.counts).any():
             return False
         return bool((self.found.labels == other.found.labels).all())
+
+
+def tightest(runs: Iterator[tuple[np.ndarray, Groups, int]]) -> tuple[np.ndarray, Groups, int]:
+    """The run of Lloyd's algorithm that has the least inertia."""
+    best = next(runs)
+    for run in runs:
+        if run[1].found.inertia < best[1].found.inertia * _BETTER:
+            best = run
+    return best

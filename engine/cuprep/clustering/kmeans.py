@@ -8,22 +8,20 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from cuprep.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, stream_keys
-from cuprep.clustering.clusterer import Clusterer
-from cuprep.clustering.groups import Groups
+from cuprep.clustering.clusterer import Clusterer, warn_if_unused
+from cuprep.clustering.groups import Groups, tightest
 from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
-from cuprep.clustering.seeding import random_rows, spread_rows
+from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
 from cuprep.estimator import Transformer
-from cuprep.tables import Table, as_table
+from cuprep.tables import Table
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.progress import Progress
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.transfer import dense
 
 _RANDOM_STARTS = 10
 _USUAL_ROUNDS = 20
-_BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the other back end
-_CENTRES = Rule(lambda v: hasattr(v, "__len__") and not isinstance(v, str), "an array of centres")
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=True):
@@ -67,7 +65,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
     _centres_name = "cluster_centers_"
     _rules: ClassVar = {
         "n_clusters": integer(1),
-        "init": one_of("k-means++", "random") | _CENTRES | Rule(callable, "a callable"),
+        "init": one_of("k-means++", "random") | CENTRES | Rule(callable, "a callable"),
         "n_init": one_of("auto") | integer(1),
         "max_iter": integer(1),
         "tol": number(lambda tol: 0 <= tol < np.inf, "of at least 0"),
@@ -102,10 +100,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Find the centres, and give the same rows' distances to them."""
-        table = self._table_to_fit(X)
-        with table.numbers(work=self._work_to_fit()) as numbers:
-            self._learn(table, numbers)
-            return self._distances(table, numbers)
+        return self._fit(X, lambda table, numbers, _: self._distances(table, numbers))
 
     def transform(self, X: Any) -> Any:
         """Each row's distance to each centre."""
@@ -131,10 +126,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
         summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
         tolerance = self.tol * summary.squares.mean() / X.n_rows
         runs = (self._run(X, self._start(table, X, summary, key), tolerance) for key in keys)
-        centres, groups, n_rounds = next(runs)
-        for run in runs:
-            if run[1].found.inertia < groups.found.inertia * _BETTER:
-                centres, groups, n_rounds = run
+        centres, groups, n_rounds = tightest(runs)
+        warn_if_unused(groups)
         inertia = groups.found.inertia
         self._keep_centres(table, X, centres, groups, inertia_=inertia, n_iter_=n_rounds)
         return groups
@@ -148,7 +141,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
                 "Explicit initial center position passed: performing only one init in KMeans "
                 f"instead of n_init={self.n_init}.",
                 RuntimeWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         return 1
 
@@ -159,20 +152,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
         if callable(given):
             rows = _numbers(table)
             given = given(rows, k, random_state=np.random.RandomState(key % 2**32))
-        try:
-            centres = as_table(given).matrix()
-        except ValueError as error:
-            raise ValueError(f"init must be a table of centres: {error}") from None
-        if centres.shape != (k, X.n_columns):
-            wrong = "clusters" if centres.n_rows != k else "features of the data"
-            raise ValueError(
-                f"The shape of the initial centers {centres.shape} does not match the number of "
-                f"{wrong} {k if centres.n_rows != k else X.n_columns}."
-            )
-        starts = to_host(dense(centres)) + (centres.origin - X.origin)
-        if not np.isfinite(starts).all():
-            raise ValueError("init has missing (NaN) or infinite values")
-        return starts
+        return given_centres(given, X, k)
 
     def _run(self, X: Matrix, starts: np.ndarray, tolerance: float) -> tuple[Any, Groups, int]:
         rounds = count()

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from cuprep.arguments import NONE, SEED, integer, number, stream_keys
 from cuprep.clustering import layer
-from cuprep.clustering.clusterer import Clusterer
+from cuprep.clustering.clusterer import Clusterer, warn_if_unused
 from cuprep.clustering.groups import Groups
 from cuprep.tables import Table
 from cuprep_kernels.runtime.matrix import Matrix
@@ -69,5 +69,6 @@ class KohonenNetwork(Clusterer, public=True):
         weights, groups = layer.trained(
             X, summary, int(self.n_units), key, float(self.learning_rate), self.n_steps
         )
+        warn_if_unused(groups)
         self._keep_centres(table, X, weights, groups)
         return groups

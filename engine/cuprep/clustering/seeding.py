@@ -1,17 +1,21 @@
 """Starting centres. Every draw comes from the `random` op, so both back ends start alike."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from cuprep.arguments import Rule
 from cuprep.clustering.groups import rows_at
+from cuprep.tables import as_table
 from cuprep_kernels import random
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
+CENTRES = Rule(lambda v: hasattr(v, "__len__") and not isinstance(v, str), "an array of centres")
 _LEAST_SAMPLE = 2**14
 _SAMPLE_A_CENTRE = 256
 _TIE = 1 + 1e-9  # costs within this factor are equal, whatever order they were summed in
@@ -19,6 +23,24 @@ _TIE = 1 + 1e-9  # costs within this factor are equal, whatever order they were 
 
 def draws(X: Matrix, key: int, count: int) -> Array:
     return random.uniform(X.xp.empty(0), key, count)
+
+
+def given_centres(given: Any, X: Matrix, k: int) -> np.ndarray:
+    """The caller's `init`, checked, and relative to X's origin."""
+    try:
+        centres = as_table(given).matrix()
+    except ValueError as error:
+        raise ValueError(f"init must be a table of centres: {error}") from None
+    if centres.shape != (k, X.n_columns):
+        wrong = "clusters" if centres.n_rows != k else "features of the data"
+        raise ValueError(
+            f"The shape of the initial centers {centres.shape} does not match the number of "
+            f"{wrong} {k if centres.n_rows != k else X.n_columns}."
+        )
+    starts = to_host(dense(centres)) + (centres.origin - X.origin)
+    if not np.isfinite(starts).all():
+        raise ValueError("init has missing (NaN) or infinite values")
+    return starts
 
 
 def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What KMeans and KohonenNetwork both promise."""
+"""What all estimators that find centres promise."""
 
 import pickle
 
@@ -13,7 +13,7 @@ from tests.engine.containers import LIBRARIES, col, frame
 from tests.reference.clustering import blobs, nearest
 
 
-@pytest.fixture(params=["KMeans", "KohonenNetwork"])
+@pytest.fixture(params=["KMeans", "FuzzyCMeans", "KohonenNetwork"])
 def make(request):
     return lambda count=5: getattr(cuprep, request.param)(count, random_state=0)
 

@@ -1,0 +1,153 @@
+"""A tile of rows, one to a lane, is measured, weighed and summed while it is in the cache."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep_kernels.membership import MOST_LIFT, closeness
+from cuprep_kernels.membership.powers import power
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
+
+_DOUBLE = np.dtype("f8")
+_LANES = simd.n_lanes(_DOUBLE)
+_TILE = 4 * _LANES
+
+
+class _Tile(NamedTuple):
+    """The last axis of each part runs over the tile's rows."""
+
+    columns: np.ndarray
+    squares: np.ndarray  # to each centre
+    ratios: np.ndarray  # r
+    terms: np.ndarray  # t, and then the weights
+    least: np.ndarray
+    sums: np.ndarray  # S, and then the lift
+
+
+def _tile(k: int, width: int) -> _Tile:
+    rows = simd.aligned_rows(width + 3 * k + 2, _TILE, _DOUBLE)
+    squares, ratios, terms = rows[width:-2].reshape(3, k, _TILE)
+    return _Tile(rows[:width], squares, ratios, terms, rows[-2], rows[-1])
+
+
+@cpu_helper
+def _load(runs: Runs, start: int, count: int, columns: np.ndarray) -> None:
+    for j in range(len(columns)):
+        column = columns[j]
+        if runs.width == 1:
+            values = run(runs, j)[start:]
+            for i in range(count):
+                column[i] = values[i]
+        else:
+            values = run(runs, 0)[start * runs.width + j :]
+            for i in range(count):
+                column[i] = values[np.uint64(i * runs.width)]
+        for i in range(count, _TILE):
+            column[i] = column[0]
+
+
+@cpu_helper
+def _add_square(columns: np.ndarray, place: int, centre: Any, total: Any) -> Any:
+    gaps = simd.subtract(simd.load(columns, place), centre)
+    return simd.multiply_add(gaps, gaps, total)
+
+
+@cpu_helper
+def _measure(columns: np.ndarray, centre: np.ndarray, squares: np.ndarray) -> None:
+    a = b = c = d = simd.zeros(columns)
+    for j in range(len(centre)):
+        point = simd.broadcast(centre, j)
+        a = _add_square(columns, j * _TILE, point, a)
+        b = _add_square(columns, j * _TILE + _LANES, point, b)
+        c = _add_square(columns, j * _TILE + 2 * _LANES, point, c)
+        d = _add_square(columns, j * _TILE + 3 * _LANES, point, d)
+    simd.store(squares, 0, a)
+    simd.store(squares, _LANES, b)
+    simd.store(squares, 2 * _LANES, c)
+    simd.store(squares, 3 * _LANES, d)
+
+
+@cpu_kernel
+def _compare(
+    runs: Runs, start: int, count: int, centres: np.ndarray, m: float, tile: _Tile
+) -> bool:
+    """Fill the tile as far as t and S. Returns whether a distance is not finite."""
+    k, least, sums, failed = len(centres), tile.least, tile.sums, False
+    _load(runs, start, count, tile.columns)
+    for i in range(_TILE):
+        least[i], sums[i] = np.inf, 0
+    for c in range(k):
+        squares = tile.squares[c]
+        prefetch_rows(runs, start + _TILE, _TILE, c, k)
+        _measure(tile.columns, centres[c], squares)
+        for i in range(len(squares)):
+            least[i] = squares[i] if squares[i] < least[i] else least[i]
+            failed |= not squares[i] < np.inf
+    for c in range(k):
+        squares, ratios, terms = tile.squares[c], tile.ratios[c], tile.terms[c]
+        for i in range(len(squares)):
+            terms[i] = ratios[i] = closeness(least[i], squares[i])
+        if m != 2:
+            for i in range(len(terms)):
+                terms[i] = power(terms[i], 1 / (m - 1))
+        for i in range(len(terms)):
+            sums[i] += terms[i]
+    return failed
+
+
+@cpu_helper
+def _weighted(weights: np.ndarray, values: np.ndarray, less: float) -> float:
+    total, point = simd.zeros(weights), simd.splat(less)
+    for i in range(0, _TILE, _LANES):
+        gaps = simd.subtract(simd.load(values, i), point)
+        total = simd.multiply_add(simd.load(weights, i), gaps, total)
+    return simd.total(total)
+
+
+@cpu_kernel
+def _pull(runs: Runs, n_rows: int, centres: np.ndarray, m: float, tile: _Tile, out: Any) -> None:
+    (k, width), lifts = centres.shape, tile.sums
+    for start in range(0, n_rows, _TILE):
+        count = min(_TILE, n_rows - start)
+        if _compare(runs, start, count, centres, m, tile):
+            out[0, 0] = np.nan
+        for i in range(len(lifts)):
+            lift = min(1 / power(lifts[i] / k, m), MOST_LIFT)
+            lifts[i] = lift if i < count else 0.0
+        for c in range(k):
+            weights, ratios, total = tile.terms[c], tile.ratios[c], simd.zeros(lifts)
+            for i in range(0, _TILE, _LANES):
+                lifted = simd.multiply(simd.load(weights, i), simd.load(lifts, i))
+                lifted = simd.multiply(lifted, simd.load(ratios, i))
+                simd.store(weights, i, lifted)
+                total = simd.add(total, lifted)
+            for j in range(width):
+                out[c, j] += _weighted(weights, tile.columns[j], centres[c, j])
+            out[c, width] += _weighted(weights, tile.squares[c], 0.0)
+            out[c, width + 1] += simd.total(total)
+
+
+def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
+    k, width = centres.shape
+    totals = np.zeros((k, width + 2))
+    _pull(runs_of(chunk), chunk.n_rows, centres, m, _tile(k, width), totals)
+    return totals
+
+
+@cpu_kernel
+def _share(runs: Runs, centres: np.ndarray, m: float, tile: _Tile, out: np.ndarray) -> bool:
+    failed = False
+    for start in range(0, len(out), _TILE):
+        count = min(_TILE, len(out) - start)
+        failed |= _compare(runs, start, count, centres, m, tile)
+        for c in range(len(centres)):
+            for i in range(count):
+                out[start + i, c] = tile.terms[c, i] / tile.sums[i]
+    return failed
+
+
+def share(chunk: Matrix, centres: np.ndarray, m: float, out: np.ndarray) -> bool:
+    return _share(runs_of(chunk), centres, m, _tile(*centres.shape), out)
