@@ -55,6 +55,15 @@ def _gather(runs: Runs, start: int, count: int, raw: np.ndarray) -> None:
 
 
 @cpu_helper
+def _map_columns(raw: np.ndarray, sieve: Filter, columns: np.ndarray) -> None:
+    """Give the filter the columns that `_gather` left, which need no transposing."""
+    for j in range(len(sieve.middle)):
+        values, out, middle = raw[j * _TILE :], columns[j * _TILE :], sieve.middle[j]
+        for i in range(len(out[:_TILE])):
+            out[i] = (values[i] - middle) * sieve.scale
+
+
+@cpu_helper
 def _score(runs: Runs, ahead: int, sieve: Filter, scratch: _Scratch) -> None:
     """For each row: its best centre, its two least scores, and its squared length."""
     (width, step), columns = sieve.weights.shape, scratch.columns
@@ -116,8 +125,10 @@ def _assign(
         if runs.width < width:
             _gather(runs, start, len(labels), scratch.raw)
             rows = scratch.raw
-        map_run(rows[: len(labels) * width], 0, width, line, scratch.tile, None)
-        _transpose(scratch.tile, (_TILE, width), scratch.columns)
+            _map_columns(rows[(width + 1) * _TILE :], sieve, scratch.columns)
+        else:
+            map_run(rows[: len(labels) * width], 0, width, line, scratch.tile, None)
+            _transpose(scratch.tile, (_TILE, width), scratch.columns)
         _score(runs, start + _AHEAD, sieve, scratch)
         for i in range(len(labels)):
             labels[i] = label = np.uint32(found[_LABEL + i])

@@ -1,9 +1,9 @@
 """Fuzzy memberships, and the weighted sums of one round of fuzzy c-means.
 
-Let r be a row's least squared distance over its squared distance to a centre, t = r ** (1 / (m - 1))
-and S the sum of t over the k centres. The membership is t / S. As r is at most 1 and S at least 1,
-no power overflows. The weight (t / S) ** m is t r / S ** m, which takes no second power for each
-centre. All weights are lifted by k ** m, so that a large m does not round them to zero.
+Let r be a row's least squared distance over its squared distance to a centre, let t be
+r ** (1 / (m - 1)), and S the sum of t over the k centres. The membership is t / S. As r is at most
+1 and S at least 1, no power overflows. The weight (t / S) ** m is t r / S ** m, which takes no
+second power for each centre. All weights are lifted by k ** m, lest a large m round them to zero.
 """
 
 import operator

@@ -22,7 +22,7 @@ class _Tile(NamedTuple):
     columns: np.ndarray
     squares: np.ndarray  # to each centre
     ratios: np.ndarray  # r
-    terms: np.ndarray  # t, and then the weights
+    terms: np.ndarray  # t
     least: np.ndarray
     sums: np.ndarray  # S, and then the lift
 
@@ -99,11 +99,17 @@ def _compare(
 
 
 @cpu_helper
-def _weighted(weights: np.ndarray, values: np.ndarray, less: float) -> float:
-    total, point = simd.zeros(weights), simd.splat(less)
-    for i in range(0, _TILE, _LANES):
-        gaps = simd.subtract(simd.load(values, i), point)
-        total = simd.multiply_add(simd.load(weights, i), gaps, total)
+def _weights(tile: _Tile, c: int, v: int) -> Any:
+    lifted = simd.multiply(simd.load(tile.terms[c], v * _LANES), simd.load(tile.sums, v * _LANES))
+    return simd.multiply(lifted, simd.load(tile.ratios[c], v * _LANES))
+
+
+@cpu_helper
+def _weighted(weights: tuple, values: np.ndarray, less: float) -> float:
+    total, point = simd.zeros(values), simd.splat(less)
+    for v in range(4):
+        gaps = simd.subtract(simd.load(values, v * _LANES), point)
+        total = simd.multiply_add(weights[v], gaps, total)
     return simd.total(total)
 
 
@@ -115,15 +121,14 @@ def _pull(runs: Runs, n_rows: int, centres: np.ndarray, m: float, tile: _Tile, o
         if _compare(runs, start, count, centres, m, tile):
             out[0, 0] = np.nan
         for i in range(len(lifts)):
-            lift = min(1 / power(lifts[i] / k, m), MOST_LIFT)
+            share = lifts[i] / k
+            lift = min(1 / (share * share if m == 2 else power(share, m)), MOST_LIFT)
             lifts[i] = lift if i < count else 0.0
         for c in range(k):
-            weights, ratios, total = tile.terms[c], tile.ratios[c], simd.zeros(lifts)
-            for i in range(0, _TILE, _LANES):
-                lifted = simd.multiply(simd.load(weights, i), simd.load(lifts, i))
-                lifted = simd.multiply(lifted, simd.load(ratios, i))
-                simd.store(weights, i, lifted)
-                total = simd.add(total, lifted)
+            low = _weights(tile, c, 0), _weights(tile, c, 1)
+            high = _weights(tile, c, 2), _weights(tile, c, 3)
+            weights = low + high
+            total = simd.add(simd.add(low[0], low[1]), simd.add(high[0], high[1]))
             for j in range(width):
                 out[c, j] += _weighted(weights, tile.columns[j], centres[c, j])
             out[c, width] += _weighted(weights, tile.squares[c], 0.0)
