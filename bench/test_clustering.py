@@ -1,11 +1,16 @@
+import warnings
+
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
 
 import cuprep
 from bench.harness.contenders import Work
 from bench.harness.targets import Faster
 
 N_CENTRES, N_ROUNDS, N_UNITS = 64, 20, 16
+N_FUZZY, N_FUZZY_ROUNDS = 8, 10
 
 
 def in_rounds(kind, X):
@@ -42,6 +47,35 @@ def their_online_kmeans(X):
     return cluster.MiniBatchKMeans(N_UNITS, random_state=0).fit(X)
 
 
+def our_cmeans(X):
+    starts = X[:N_FUZZY]
+    model = cuprep.FuzzyCMeans(N_FUZZY, init=starts, max_iter=N_FUZZY_ROUNDS, tol=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(X).membership_
+
+
+def plain_cmeans(X):
+    """The textbook's rounds on whole arrays, as scikit-fuzzy has them."""
+    rows = np.asarray(X, np.float64)
+
+    def memberships(points):
+        shares = np.fmax(cdist(points, rows), np.finfo(float).eps) ** -2.0
+        return shares / shares.sum(axis=0)
+
+    shares = memberships(rows[:N_FUZZY])
+    for _ in range(N_FUZZY_ROUNDS):
+        weights = shares**2
+        shares = memberships(weights @ rows / weights.sum(axis=1, keepdims=True))
+    return shares.T
+
+
+def membership_error(X):
+    expected = plain_cmeans(X)
+    return lambda found: np.abs(found - expected).max()
+
+
+CMEANS = Work("FuzzyCMeans(8), 10 rounds", our_cmeans, membership_error, {"NumPy": plain_cmeans})
+
 KMEANS = Work(
     "KMeans(64), 20 rounds",
     lambda X: in_rounds(cuprep.KMeans, X),
@@ -65,6 +99,14 @@ def test_kmeans(compare, tables):
 
 def test_kmeans_widely(sweep, tables):
     sweep(KMEANS, tables.noise, 1_000_000, 32)
+
+
+def test_fuzzy_cmeans(compare, tables):
+    compare(CMEANS, tables.clusters(500_000, 16, N_FUZZY), Faster(2))
+
+
+def test_fuzzy_cmeans_widely(sweep, tables):
+    sweep(CMEANS, tables.noise, 200_000, 16)
 
 
 def test_kohonen_network(compare, tables):
