@@ -28,6 +28,7 @@ def test_check_estimator(backend, make):
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*centres have collapsed")  # as they do on its noise
 def test_column_name_check(make):
     estimator_checks.check_dataframe_column_names_consistency("clusterer", make())
 
