@@ -138,7 +138,7 @@ class FuzzyCMeans(Clusterer, public=True):
         found, done, is_settled = pull(X, centres, m), 0, False
         with Progress(self.max_iter) as progress:
             while not is_settled and done < self.max_iter:
-                is_settled = _are_short(found.steps, centres, self.tol * found.radii).all()
+                is_settled = all(_are_short(found.steps, centres, self.tol * found.radii))
                 centres, done = centres + found.steps, done + 1
                 found = pull(X, centres, m)
                 progress.reach(done)
@@ -154,6 +154,6 @@ def _are_short(steps: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np
 def _n_distinct(centres: np.ndarray, radii: np.ndarray) -> int:
     limits = _SAME_PLACE * radii
     return len(centres) - sum(
-        _are_short(centres[:c] - centres[c], centres[c], np.minimum(limits[:c], limits[c])).any()
+        any(_are_short(centres[:c] - centres[c], centres[c], np.minimum(limits[:c], limits[c])))
         for c in range(1, len(centres))
     )
