@@ -9,7 +9,7 @@ from cuprep_kernels.membership.powers import power
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
+from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
 
 _DOUBLE = np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
@@ -70,7 +70,7 @@ def _measure(columns: np.ndarray, centre: np.ndarray, squares: np.ndarray) -> No
     simd.store(squares, 3 * _LANES, d)
 
 
-@cpu_kernel
+@cpu_helper
 def _compare(
     runs: Runs, start: int, count: int, centres: np.ndarray, m: float, tile: _Tile
 ) -> bool:
@@ -113,46 +113,56 @@ def _weighted(weights: tuple, values: np.ndarray, less: float) -> float:
     return simd.total(total)
 
 
-@cpu_kernel
-def _pull(runs: Runs, n_rows: int, centres: np.ndarray, m: float, tile: _Tile, out: Any) -> None:
+@cpu_helper
+def _add(count: int, centres: np.ndarray, m: float, tile: _Tile, totals: np.ndarray) -> None:
     (k, width), lifts = centres.shape, tile.sums
+    for i in range(len(lifts)):
+        mean = lifts[i] / k
+        lift = min(1 / (mean * mean if m == 2 else power(mean, m)), MOST_LIFT)
+        lifts[i] = lift if i < count else 0.0
+    for c in range(k):
+        a, b = _weights(tile, c, 0), _weights(tile, c, 1)
+        d, e = _weights(tile, c, 2), _weights(tile, c, 3)
+        for j in range(width):
+            totals[c, j] += _weighted((a, b, d, e), tile.columns[j], centres[c, j])
+        totals[c, width] += _weighted((a, b, d, e), tile.squares[c], 0.0)
+        totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
+
+
+@cpu_helper
+def _store(start: int, count: int, tile: _Tile, out: Runs) -> None:
+    for c in range(len(tile.terms)):
+        column = run(out, c // out.width)[start * out.width + c % out.width :]
+        for i in range(count):
+            column[np.uint64(i * out.width)] = tile.terms[c, i] / tile.sums[i]
+
+
+@cpu_kernel
+def _sweep(
+    runs: Runs, n_rows: int, centres: Any, m: float, tile: _Tile, totals: Any, out: Runs
+) -> bool:
+    """Add to `totals`, or if they are empty, fill `out`. One kernel compiles sooner than two."""
+    failed = False
     for start in range(0, n_rows, _TILE):
         count = min(_TILE, n_rows - start)
-        if _compare(runs, start, count, centres, m, tile):
-            out[0, 0] = np.nan
-        for i in range(len(lifts)):
-            share = lifts[i] / k
-            lift = min(1 / (share * share if m == 2 else power(share, m)), MOST_LIFT)
-            lifts[i] = lift if i < count else 0.0
-        for c in range(k):
-            low = _weights(tile, c, 0), _weights(tile, c, 1)
-            high = _weights(tile, c, 2), _weights(tile, c, 3)
-            weights = low + high
-            total = simd.add(simd.add(low[0], low[1]), simd.add(high[0], high[1]))
-            for j in range(width):
-                out[c, j] += _weighted(weights, tile.columns[j], centres[c, j])
-            out[c, width] += _weighted(weights, tile.squares[c], 0.0)
-            out[c, width + 1] += simd.total(total)
-
-
-def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
-    k, width = centres.shape
-    totals = np.zeros((k, width + 2))
-    _pull(runs_of(chunk), chunk.n_rows, centres, m, _tile(k, width), totals)
-    return totals
-
-
-@cpu_kernel
-def _share(runs: Runs, centres: np.ndarray, m: float, tile: _Tile, out: np.ndarray) -> bool:
-    failed = False
-    for start in range(0, len(out), _TILE):
-        count = min(_TILE, len(out) - start)
         failed |= _compare(runs, start, count, centres, m, tile)
-        for c in range(len(centres)):
-            for i in range(count):
-                out[start + i, c] = tile.terms[c, i] / tile.sums[i]
+        if len(totals):
+            _add(count, centres, m, tile, totals)
+        else:
+            _store(start, count, tile, out)
     return failed
 
 
+def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
+    (k, width), runs = centres.shape, runs_of(chunk)
+    totals, nowhere = np.zeros((k, width + 2)), runs_of_array(np.empty((0, 1), chunk.dtype), "C")
+    failed = _sweep(runs, chunk.n_rows, centres, m, _tile(k, width), totals, nowhere)
+    return totals + np.nan if failed else totals
+
+
 def share(chunk: Matrix, centres: np.ndarray, m: float, out: np.ndarray) -> bool:
-    return _share(runs_of(chunk), centres, m, _tile(*centres.shape), out)
+    tile, results = (
+        _tile(*centres.shape),
+        runs_of_array(out, "C" if out.flags.c_contiguous else "F"),
+    )
+    return _sweep(runs_of(chunk), chunk.n_rows, centres, m, tile, np.empty((0, 0)), results)
