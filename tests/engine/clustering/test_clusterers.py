@@ -1,4 +1,4 @@
-"""What KMeans and KohonenNetwork both promise."""
+"""What all estimators that find centres promise."""
 
 import pickle
 
@@ -13,7 +13,7 @@ from tests.engine.containers import LIBRARIES, col, frame
 from tests.reference.clustering import blobs, nearest
 
 
-@pytest.fixture(params=["KMeans", "KohonenNetwork"])
+@pytest.fixture(params=["KMeans", "FuzzyCMeans", "KohonenNetwork"])
 def make(request):
     return lambda count=5: getattr(cuprep, request.param)(count, random_state=0)
 
@@ -28,6 +28,7 @@ def test_check_estimator(backend, make):
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*centres have collapsed")  # as they do on its noise
 def test_column_name_check(make):
     estimator_checks.check_dataframe_column_names_consistency("clusterer", make())
 
