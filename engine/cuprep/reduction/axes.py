@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuprep.reduction.keeping import is_worth_keeping
 from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
@@ -16,6 +17,7 @@ from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
 
 # How far products of each precision may have their rounding magnified.
 _FLOAT32_MARGIN, _FLOAT64_MARGIN = 4, 1e9
+_FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
 _FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
 
 Chooser = Callable[[np.ndarray], int]
@@ -25,14 +27,18 @@ class Axes(NamedTuple):
     squares: np.ndarray  # the scatter along each kept axis
     vectors: np.ndarray
     rest: float  # the scatter along all other axes together
-    scatter: np.ndarray | None = None  # all of it, if the route has it
+    scatter: np.ndarray | None = None  # all of it, if the route has it and it is worth keeping
     root: np.ndarray | None = None  # or else rows whose products it is
+    rounding: float = 0.0  # of `scatter`, as a share of its diagonal
 
 
 def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     """`count` is how many to keep, or a function that says so given all the eigenvalues."""
     route = _from_columns if X.n_rows > X.n_columns else _from_rows
-    return route(X, summary, count)
+    axes = route(X, summary, count)
+    if axes.root is None or is_worth_keeping(axes.root.size, axes.vectors.size):
+        return axes
+    return axes._replace(root=None)
 
 
 def root_of(X: Matrix, summary: Moments) -> np.ndarray:
@@ -89,7 +95,10 @@ def _from_columns(X: Matrix, summary: Moments, count: int | Chooser, precise: bo
         axes = _kept(*eigh(sums, n_wanted), count, total)
         margin = _FLOAT64_MARGIN if is_precise else _FLOAT32_MARGIN
         if _magnification(axes, summary, len(axes.squares) == width) <= margin:
-            return axes._replace(scatter=to_host(sums))
+            if not is_worth_keeping(sums.size, axes.vectors.size):
+                return axes
+            rounding = _FLOAT64_ROUNDING if is_precise else _FLOAT32_ROUNDING
+            return axes._replace(scatter=to_host(sums), rounding=rounding)
     basis = eigh(sums, width)[1]
     squares, turn = eigh(rotated_scatter(X, summary, X.xp.asarray(basis.T)), width)
     vectors = fix_signs(turn @ basis)
@@ -108,7 +117,7 @@ def _from_rows(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     least = min(squares[: min(k, rank)].min(initial=np.inf), rest if k < rank else np.inf)
     if least <= PLAIN_RANGE * total:
         rows = X.xp.concatenate(list(centred_strips(X, summary)), axis=1)
-        return axes_of_root(rows, X.n_rows, k)._replace(root=None)
+        return axes_of_root(rows, X.n_rows, k)
     vectors = to_host(mix_rows(X, summary, weights[:k]))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     if k > rank:

@@ -1,11 +1,12 @@
 """Linear discriminant analysis."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.centres import centre_for
@@ -109,6 +110,11 @@ class LinearDiscriminantAnalysis(
         if self.covariance_estimator is not None:
             raise ValueError("partial_fit cannot merge the fits of a covariance_estimator")
         is_first = not self.__sklearn_is_fitted__()
+        if not is_first and self._partial is None:
+            raise ValueError(
+                "partial_fit cannot add to a fit that dropped the scatter of a wide table: "
+                "start with partial_fit, which keeps it"
+            )
         table = as_table(X) if is_first else self._table_like_fitted(X)
         allowed = None if is_first else self._allowed
         if classes is not None:
@@ -201,6 +207,9 @@ class LinearDiscriminantAnalysis(
         )
         with classes_of(as_target(y, table, self)) as classes:
             codes, labels = classes.codes.astype(np.int32) - 1, list(classes.counts)
+        if isinstance(y, np.ndarray) and y.ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
         if allowed is not None and (unknown := set(labels) - set(allowed)):
             raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
         with table.numbers(work=min(table.shape)) as numbers:

@@ -57,6 +57,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
     [[-0.6, 0.8]]
     """
 
+    _rounding: tuple[int, np.ndarray]  # how many axes `fit` checked, and its error in each column
     _rules: ClassVar = {
         "n_components": NONE
         | integer(0)
@@ -125,7 +126,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
             self._keep(table, **_state(axes, summary, numbers.dtype))
         else:
             dtype = np.result_type(numbers.dtype, self.components_.dtype)
-            self.__dict__.update(_state(axes, summary, dtype))
+            self._require_resolved(axes)
+            self.__dict__.update(_state(axes, summary, dtype), _rounding=self._rounding)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -210,12 +212,21 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
             return self._root
         if self._scatter is not None:
             return root_of_scatter(self._scatter, X)
-        if self.n_components_ < self.n_samples_ - 1:
+        if self.n_components_ < min(self.n_samples_ - 1, self.n_features_in_):
             raise ValueError(
-                "partial_fit cannot add to a fit that dropped components of a table with no more "
-                "rows than columns: start with partial_fit, which keeps them all"
+                "partial_fit cannot add to a fit that dropped components of a wide table: "
+                "start with partial_fit, which keeps them all"
             )
         return self.singular_values_[:, None].astype(np.float64) * self.components_
+
+    def _require_resolved(self, axes: Axes) -> None:
+        """`fit` uses only as many digits as the components that it keeps need."""
+        n_checked, errors = self._rounding
+        if (axes.vectors[n_checked:] ** 2 @ errors > 1e-5 * axes.squares[n_checked:]).any():
+            raise ValueError(
+                f"the fit so far resolved {n_checked} components, and too few digits of the "
+                f"others to give {len(axes.squares)}: start with partial_fit, which keeps them all"
+            )
 
     def _spreads(self) -> np.ndarray:
         """What whitening divides by. Along an axis with only rounding to show, that is 1."""
@@ -269,4 +280,5 @@ def _state(axes: Axes, summary: Moments, dtype: np.dtype) -> dict[str, Any]:
         "_moments": np.array(summary),
         "_scatter": axes.scatter,
         "_root": axes.root,
+        "_rounding": (len(squares), axes.rounding * summary.squares),
     }

@@ -193,6 +193,21 @@ def test_what_cannot_be_fitted_is_refused(options, y, message):
     assert vars(lda) == vars(LDA(**options))
 
 
+@pytest.mark.parametrize("shape", [(700, 600), (100, 3000)])
+def test_a_wide_fit_keeps_neither_scatter_nor_rows(rng, shape):
+    X, y = rng.normal(size=shape), np.arange(shape[0]) % 2
+    lda = LDA().fit(X, y)
+    assert len(pickle.dumps(lda)) < 200 * shape[1]
+    with pytest.raises(ValueError, match="start with partial_fit"):
+        lda.partial_fit(X, y)
+
+
+def test_wide_batches_are_refused_before_they_merge(rng):
+    X, y = rng.normal(size=(4, 300_000)), [0, 0, 1, 1]
+    lda = LDA().partial_fit(X, y)
+    with pytest.raises(MemoryError, match="300,000 by 300,000 columns"):
+        lda.partial_fit(X, y)
+
+
 def test_check_estimator():
-    reason = "a table of one column serves as y everywhere in cuprep, with no warning"
-    check_estimator(LDA(), expected_failed_checks={"check_supervised_y_2d": reason}, on_skip=None)
+    check_estimator(LDA(), on_skip=None)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,3 +36,31 @@ def test_a_wide_fit_that_dropped_components_cannot_go_on(rng):
     X = rng.normal(size=(6, 9))
     with pytest.raises(ValueError, match="start with partial_fit"):
         PCA(2).fit(X).partial_fit(X)
+
+
+@pytest.mark.parametrize("noise", [1, 1e-7])
+@pytest.mark.parametrize("shape", [(700, 600), (100, 3000)])
+def test_a_few_components_of_many_columns_make_a_small_pickle(rng, shape, noise):
+    X = rng.normal(size=(shape[0], 1)) + noise * rng.normal(size=shape)
+    pca = PCA(2).fit(X)
+    assert len(pickle.dumps(pca)) < 200 * shape[1]
+    with pytest.raises(ValueError, match="start with partial_fit"):
+        pca.partial_fit(X)
+
+
+def test_a_wide_collinear_float32_fit_goes_on_accurately(backend, rng):
+    X = rng.normal(size=(14, 1)) * rng.normal(size=20) + 1e-6 * rng.normal(size=(14, 20))
+    X = X.astype(np.float32)
+    pca = PCA().fit(backend.put(X[:7])).partial_fit(backend.put(X[7:]))
+    exact = np.linalg.svd(X - X.mean(axis=0, dtype=np.float64), compute_uv=False)
+    assert_allclose(pca.explained_variance_[:13], exact[:13] ** 2 / 13, rtol=1e-5)
+
+
+def test_more_components_come_only_if_fit_resolved_them(rng):
+    X = rng.normal(size=(20_000, 8)).astype(np.float32)
+    X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]
+    pca = PCA(1).fit(X[:10_000]).partial_fit(X[10_000:15_000])
+    with pytest.raises(ValueError, match="too few digits"):
+        pca.set_params(n_components=8).partial_fit(X[15_000:])
+    pca.set_params(n_components=7).partial_fit(X[15_000:])
+    assert_allclose(pca.explained_variance_, PCA(7).fit(X).explained_variance_, rtol=1e-5)

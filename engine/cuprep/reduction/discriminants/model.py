@@ -10,6 +10,7 @@ from cuprep.centres import split
 from cuprep.reduction.discriminants.covariances import Spread, each_class, estimated, shrunk
 from cuprep.reduction.discriminants.gathered import Gathered, label_array
 from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_means, whitening
+from cuprep.reduction.keeping import is_worth_keeping
 from cuprep.tables import Table
 from cuprep.tables.cells import in_precision
 from cuprep_kernels.grouped import Grouping
@@ -20,7 +21,6 @@ from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.scatter import require_room_for_pairs
 from cuprep_kernels.scatter.classes import class_residuals, class_scatter
 
-_KEPT_BYTES = 2**24  # `fit` keeps the classes' own scatters for `partial_fit` up to this size
 _FAR = 1e3  # standard deviations; beside a class further off, linear scores blur the others
 _ALL_ROWS = None  # their key among the spreads; no class has this label
 
@@ -51,22 +51,26 @@ class Model:
         is_whole: bool,
     ) -> State:
         """`earlier` is the `_partial` of the last state. Unless `is_whole`, more rows may come."""
+        if earlier:
+            require_room_for_pairs(X)  # merging needs it, however wide the batches are
         codes = to_backend(codes, X.backend)
         batch = self._gather(table, X, Grouping(codes, len(labels)), labels)
         seen = Gathered.from_plain(earlier[0]).merge(batch) if earlier else batch
         dtype = np.result_type(X.dtype, earlier[2]) if earlier else X.dtype
         lack = self._lack(seen, is_whole)
         spreads: Spreads = {}
+        n_fitted_cells = seen.classes.anchors.size + self.keeps_covariance * X.n_columns**2
         if self._needs_spreads:
             spreads = self._earlier_spreads(earlier)
             found = self._spreads(X, codes, batch, dict(spreads))
-            size = 8 * len(seen.labels) * (X.n_columns * (1 + self._is_auto)) ** 2
-            if not is_whole or size <= _KEPT_BYTES:
-                require_room("a scatter matrix for each class", size, copies=2)
+            n_cells = len(seen.labels) * (X.n_columns * (1 + self._is_auto)) ** 2
+            if not is_whole or is_worth_keeping(n_cells, n_fitted_cells):
+                require_room("a scatter matrix for each class", 8 * n_cells, copies=2)
                 spreads.update(found)
                 found = iter(spreads.items())
         plain = {label: tuple(spread) for label, spread in spreads.items()}
-        state = {"_partial": (seen.plain(), plain, dtype.name), "_lack": lack}
+        is_kept = not is_whole or is_worth_keeping(seen.classes.within.size, n_fitted_cells)
+        state = {"_partial": (seen.plain(), plain, dtype.name) if is_kept else None, "_lack": lack}
         if lack:
             return state
         counts = seen.classes.counts
