@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cuprep import config_context
 from cuprep_kernels.affine import affine
 from cuprep_kernels.moments import moments
 from cuprep_kernels.project import project
-from cuprep_kernels.runtime.matrix import NotFiniteError
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.scatter import scatter
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
 
@@ -87,3 +89,14 @@ def test_long_float32_sums_do_not_drift(backend, rng):
 def test_scatter_without_tensor_cores(virtual_gpu, rng):
     virtual_gpu.set_compute_capability("75")
     check_scatter(virtual_gpu, rng.normal(1e3, 1, (2500, 40)).astype(np.float32))
+
+
+@pytest.mark.parametrize("shape", [(50, 1), (1, 3), (2049, 3)])
+@pytest.mark.parametrize("limit", [2**30, 2048 * 3 * 32])
+def test_converted_columns_of_one_row_or_one_column_keep_their_layout(backend, rng, shape, limit):
+    X, weights = rng.integers(100, size=shape).astype(np.int32), rng.normal(size=(shape[1], 2))
+    with config_context(memory_limit=limit), placed(Matrix.of(tuple(X.T.copy()))) as columns:
+        assert_allclose(
+            backend.get(project(columns, np.ones(shape[1]), weights)), (X - 1) @ weights
+        )
+        assert_allclose(backend.get(affine(columns, np.ones(shape[1]), 2.0)), 2 * (X - 1))

@@ -30,6 +30,7 @@ class Matrix:
     origin: np.ndarray
     backend: str
     offsets: np.ndarray | None = None  # of host columns from the first, if they are ready
+    was_columnar: bool = False  # which the strides of one converted row or column no longer tell
 
     @classmethod
     def of(cls, data: Array | tuple[np.ndarray, ...], near: Any = None) -> Self:
@@ -73,7 +74,7 @@ class Matrix:
     @cached_property
     def order(self) -> Literal["C", "F"]:
         """Whether rows (C) or columns (F) lie together. Results take the same layout."""
-        if isinstance(self.data, tuple):
+        if isinstance(self.data, tuple) or self.was_columnar:
             return "F"
         by_row, by_column = map(abs, self.data.strides)
         return "F" if by_row < by_column and not self.data.flags.c_contiguous else "C"
@@ -107,7 +108,8 @@ class Matrix:
         if self.is_ready:
             return self
         xp = self.xp if self.is_on_gpu else np
-        return self.holding(self.write_to(xp.empty(self.shape, self.dtype, self.order)))
+        values = self.write_to(xp.empty(self.shape, self.dtype, self.order))
+        return type(self)(values, self.dtype, self.origin, self.backend, None, self.order == "F")
 
     def write_to(self, out: Array) -> Array:
         """Store the numbers in `out`, which lies on the same device."""

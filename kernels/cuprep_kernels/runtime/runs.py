@@ -41,7 +41,7 @@ def runs_of(chunk: Matrix) -> Runs:
 
 def runs_of_array(data: np.ndarray, order: str) -> Runs:
     if order == "C":
-        return Runs(read_only(data.reshape(-1)), _ONE_RUN, data.shape[1])
+        return Runs(read_only(data.reshape(-1, copy=False)), _ONE_RUN, data.shape[1])
     return Runs(read_only(data[:, 0]), np.arange(data.shape[1]) * data.strides[1], 1)
 
 
