@@ -1,0 +1,93 @@
+"""What the random searches share: a budget of new subsets, the best so far, and the moves."""
+
+import random
+from collections.abc import Callable
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from cuprep.reduction.subsets.greedy import backward, forward
+from cuprep.reduction.subsets.scoring import Scored, Scorer, Subset, toggled
+from cuprep_kernels.runtime.progress import Progress
+
+_VISITS_A_TRIAL = 5  # ends a search that keeps meeting subsets that it knows
+_GROUP_SIZES = (1, 1, 1, 1, 2, 2, 2, 3, 4)
+_SHARE_OF_STRANGERS = 0.2  # among the later members of a group
+
+
+class Trials:
+    def __init__(self, scorer: Scorer, start: Scored, count: int, key: int) -> None:
+        self.scorer, self.best, self.random = scorer, start, random.Random(key)
+        self.progress = Progress(count)
+        self._count, self._scored_before, self._visits = count, scorer.n_scored, 0
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is gone."""
+        n_new = self.scorer.n_scored - self._scored_before
+        return max(n_new, self._visits / _VISITS_A_TRIAL) / self._count
+
+    def visit(self, subset: Subset) -> Scored:
+        scored = self.scorer(subset)
+        if scored.beats(self.best):
+            self.best = scored
+        self._visits += 1
+        self.progress.reach(int(self.spent * self._count))
+        return scored
+
+    def fresh(self) -> Subset:
+        """Any subset as large as the best."""
+        columns = range(self.scorer.n_columns)
+        return tuple(sorted(self.random.sample(columns, len(self.best.subset))))
+
+    def neighbour(self, subset: Subset) -> Subset:
+        """A group of columns comes in, and as many go. If the size is free, it may change."""
+        sizes, draw = self.scorer.sizes, self.random
+        size = len(subset)
+        if len(sizes) > 1:
+            size = min(max(size + draw.choice((-1, 0, 0, 1, 2)), sizes[0]), sizes[-1])
+        if size < len(subset):
+            return toggled(subset, draw.choice(subset))
+        group = self._group(min(max(draw.choice(_GROUP_SIZES), size - len(subset)), size))
+        staying = draw.sample([j for j in subset if j not in group], size - len(group))
+        return tuple(sorted(group + staying))
+
+    def _group(self, size: int) -> list[int]:
+        """Columns that may be useless alone, but cancel each other's noise."""
+        draw, n_columns = self.random, self.scorer.n_columns
+        group = [draw.randrange(n_columns)] if size else []
+        while len(group) < size:
+            is_stranger = draw.random() < _SHARE_OF_STRANGERS
+            partner = draw.choice(group)
+            weights = np.ones(n_columns) if is_stranger else self.scorer.affinities(partner)
+            weights[group] = 0
+            totals = weights.cumsum()
+            group.append(int(totals.searchsorted(draw.random() * totals[-1], "right")))
+        return group
+
+
+def explore(search: Callable[[Trials], None], scorer: Scorer, count: int, key: int) -> Scored:
+    """Improve on greedy search with `count` more subsets, or try all if that is enough for it."""
+    if _are_few(scorer, count):
+        columns = range(scorer.n_columns)
+        subsets = [each for size in scorer.sizes for each in combinations(columns, size)]
+        trials = Trials(scorer, scorer(subsets[0]), count, key)
+        with trials.progress:
+            for subset in subsets:
+                trials.visit(subset)
+        return trials.best
+    start = forward(scorer)
+    if scorer.is_cheap and (other := backward(scorer)).beats(start):
+        start = other
+    trials = Trials(scorer, start, count, key)
+    with trials.progress:
+        search(trials)
+    return trials.best
+
+
+def _are_few(scorer: Scorer, count: int) -> bool:
+    for size in scorer.sizes:
+        if (count := count - comb(scorer.n_columns, size)) < 0:
+            return False
+    return True
