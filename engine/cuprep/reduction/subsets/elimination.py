@@ -33,10 +33,15 @@ class Elimination:
         if self._diagonal[j] <= DEPENDENT:
             return
         pending, pivot = self._pending[: self._n_pending], self._diagonal[j] ** 0.5
-        column, along = (self._matrix[j] - pending[:, j] @ pending) / pivot, self._loadings[j] / pivot
+        column, along = (
+            (self._matrix[j] - pending[:, j] @ pending) / pivot,
+            self._loadings[j] / pivot,
+        )
         root = max(1 - self._sign * (along @ along), self._floor) ** 0.5
         self._loadings -= column[:, None] * along
-        self._loadings += (self._loadings @ along)[:, None] * (self._sign * along / (root + root**2))
+        self._loadings += (self._loadings @ along)[:, None] * (
+            self._sign * along / (root + root**2)
+        )
         self._diagonal -= column**2
         self._diagonal[j] = 0
         self._pending[self._n_pending] = column

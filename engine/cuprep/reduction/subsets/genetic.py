@@ -3,31 +3,35 @@
 from cuprep.reduction.subsets.scoring import TIE, Scored, Subset
 from cuprep.reduction.subsets.trials import Trials
 
-_POPULATION = 30
-_PATIENCE = 8  # generations
+_EXPLORATION = 0.9  # the share of the trials after which the search returns to its best
+_POPULATION = 20
+_PATIENCE = 5  # generations
 _MUTATION_RATE = 0.6
 _REDRAWS = 3  # of a child that has been scored before
 
 
 def genetic(trials: Trials) -> None:
-    """Every other population, from the first on, has the best subset so far among its founders."""
-    has_best = True
+    """The first population and the last ones are founded with the best subset so far."""
+    winner = _evolve(trials, [trials.best], _EXPLORATION)
+    while trials.spent < _EXPLORATION:
+        trials.bar(winner.subset)
+        winner = _evolve(trials, [trials.visit(trials.fresh())], _EXPLORATION)
+    trials.lift_bars()
     while trials.spent < 1:
-        founders = [trials.best] * has_best
-        while len(founders) < _POPULATION and trials.spent < 1:
-            founders.append(trials.visit(trials.fresh()))
-        _evolve(trials, _fittest(founders))
-        has_best = not has_best
+        _evolve(trials, [trials.best], 1)
 
 
-def _evolve(trials: Trials, population: list[Scored]) -> None:
-    n_stale = 0
-    while n_stale < _PATIENCE and trials.spent < 1:
+def _evolve(trials: Trials, founders: list[Scored], until: float) -> Scored:
+    while len(founders) < _POPULATION and trials.spent < until:
+        founders.append(trials.visit(trials.fresh()))
+    population, n_stale = _fittest(founders), 0
+    while n_stale < _PATIENCE and trials.spent < until:
         leader, children = population[0], list[Scored]()
-        while len(children) < _POPULATION and trials.spent < 1:
+        while len(children) < _POPULATION and trials.spent < until:
             children.append(trials.visit(_child(trials, population)))
         population = _fittest(population + children)
         n_stale = 0 if population[0].beats(leader) else n_stale + 1
+    return population[0]
 
 
 def _fittest(members: list[Scored]) -> list[Scored]:

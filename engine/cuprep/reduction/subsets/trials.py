@@ -8,10 +8,11 @@ from math import comb
 import numpy as np
 
 from cuprep.reduction.subsets.greedy import backward, forward
-from cuprep.reduction.subsets.scoring import Scored, Scorer, Subset, toggled
+from cuprep.reduction.subsets.scoring import TIE, Scored, Scorer, Subset, toggled
 from cuprep_kernels.runtime.progress import Progress
 
 _VISITS_A_TRIAL = 5  # ends a search that keeps meeting subsets that it knows
+_LEADERS = 8  # a column that ranks this far behind the best is proposed half as often
 _GROUP_SIZES = (1, 1, 1, 1, 2, 2, 2, 3, 4)
 _SHARE_OF_STRANGERS = 0.2  # among the later members of a group
 
@@ -21,6 +22,10 @@ class Trials:
         self.scorer, self.best, self.random = scorer, start, random.Random(key)
         self.progress = Progress(count)
         self._count, self._scored_before, self._visits = count, scorer.n_scored, 0
+        alone = np.array([scorer((j,)).cost for j in range(scorer.n_columns)])
+        self._ranks = (alone / TIE).round().argsort(kind="stable").argsort()
+        self._weights = 1 / (self._ranks + _LEADERS)
+        self._is_open = np.ones(scorer.n_columns, bool)
 
     @property
     def spent(self) -> float:
@@ -36,10 +41,24 @@ class Trials:
         self.progress.reach(int(self.spent * self._count))
         return scored
 
+    def bar(self, winner: Subset) -> None:
+        """Stop proposing the half of a round's winner that is stronger alone.
+
+        Columns that each come close to the target draw every round to the same place, and
+        hide those that are better together.
+        """
+        strongest = sorted(winner, key=self._ranks.__getitem__)[: (len(winner) + 1) // 2]
+        self._is_open[strongest] = False
+        if self._is_open.sum() < max(2 * len(self.best.subset), *_GROUP_SIZES):
+            self.lift_bars()
+
+    def lift_bars(self) -> None:
+        self._is_open[:] = True
+
     def fresh(self) -> Subset:
         """Any subset as large as the best."""
-        columns = range(self.scorer.n_columns)
-        return tuple(sorted(self.random.sample(columns, len(self.best.subset))))
+        columns = np.flatnonzero(self._is_open).tolist()
+        return tuple(sorted(self.random.sample(columns, min(len(self.best.subset), len(columns)))))
 
     def neighbour(self, subset: Subset) -> Subset:
         """A group of columns comes in, and as many go. If the size is free, it may change."""
@@ -50,17 +69,16 @@ class Trials:
         if size < len(subset):
             return toggled(subset, draw.choice(subset))
         group = self._group(min(max(draw.choice(_GROUP_SIZES), size - len(subset)), size))
-        staying = draw.sample([j for j in subset if j not in group], size - len(group))
-        return tuple(sorted(group + staying))
+        others = [j for j in subset if j not in group]
+        return tuple(sorted(group + draw.sample(others, min(size - len(group), len(others)))))
 
     def _group(self, size: int) -> list[int]:
         """Columns that may be useless alone, but cancel each other's noise."""
-        draw, n_columns = self.random, self.scorer.n_columns
-        group = [draw.randrange(n_columns)] if size else []
+        draw, group = self.random, list[int]()
         while len(group) < size:
-            is_stranger = draw.random() < _SHARE_OF_STRANGERS
-            partner = draw.choice(group)
-            weights = np.ones(n_columns) if is_stranger else self.scorer.affinities(partner)
+            is_partner = group and draw.random() >= _SHARE_OF_STRANGERS
+            weights = self.scorer.affinities(draw.choice(group)) if is_partner else self._weights
+            weights = weights * self._is_open
             weights[group] = 0
             totals = weights.cumsum()
             group.append(int(totals.searchsorted(draw.random() * totals[-1], "right")))
@@ -72,11 +90,7 @@ def explore(search: Callable[[Trials], None], scorer: Scorer, count: int, key: i
     if _are_few(scorer, count):
         columns = range(scorer.n_columns)
         subsets = [each for size in scorer.sizes for each in combinations(columns, size)]
-        trials = Trials(scorer, scorer(subsets[0]), count, key)
-        with trials.progress:
-            for subset in subsets:
-                trials.visit(subset)
-        return trials.best
+        return _best_of(scorer, subsets)
     start = forward(scorer)
     if scorer.is_cheap and (other := backward(scorer)).beats(start):
         start = other
@@ -84,6 +98,15 @@ def explore(search: Callable[[Trials], None], scorer: Scorer, count: int, key: i
     with trials.progress:
         search(trials)
     return trials.best
+
+
+def _best_of(scorer: Scorer, subsets: list[Subset]) -> Scored:
+    best = scorer(subsets[0])
+    with Progress(len(subsets)) as progress:
+        for done, scored in enumerate(map(scorer, subsets), 1):
+            best = scored if scored.beats(best) else best
+            progress.reach(done)
+    return best
 
 
 def _are_few(scorer: Scorer, count: int) -> bool:

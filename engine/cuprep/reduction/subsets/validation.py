@@ -24,7 +24,8 @@ class ValidationScorer(Scorer):
         super().__init__(table.n_columns, range(k or 1, (k or table.n_columns) + 1))
         self._table, self._estimator = table, estimator
         self._scoring = check_scoring(estimator, scoring)
-        labels = np.asarray(to_host(target.native)).ravel()
+        labels = np.asarray(target.native if target.gpu_data is None else to_host(target.gpu_data))
+        labels = labels.ravel()
         splitter = check_cv(cv, labels, classifier=is_classifier(estimator))
         self._folds = [
             [(rows, target.take(rows).released()) for rows in map(np.asarray, fold)]
