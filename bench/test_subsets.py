@@ -47,11 +47,11 @@ def work(peer):
 
 
 def test_forward_selection(compare, tables):
-    peer = Contender(sequential_on_a_share, 455 / 5)
+    peer = Contender(sequential_on_a_share, 455 / 5, lambda _: "5 of its 455 subsets")
     compare(work(peer), with_target(tables)(100_000, 50), Faster(100, "scikit-learn"))
 
 
 def test_forward_selection_widely(sweep, tables):
     """The peer takes only the first step, among at most four columns, which flatters it."""
-    peer = Contender(first_step)
+    peer = Contender(first_step, remark=lambda _: "its first step only")
     sweep(work(peer), with_target(tables), 100_000, 50)

@@ -14,6 +14,7 @@ def annealing(trials: Trials) -> None:
         if trials.spent * _ROUNDS < turn + 1:
             trials.bar(winner.subset)
             winner = _cool(trials, trials.visit(trials.fresh()), turn)
+            trials.polish(winner)
     trials.lift_bars()
     _cool(trials, trials.best, _ROUNDS - 1)
 

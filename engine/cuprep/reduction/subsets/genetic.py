@@ -3,22 +3,22 @@
 from cuprep.reduction.subsets.scoring import TIE, Scored, Subset
 from cuprep.reduction.subsets.trials import Trials
 
-_EXPLORATION = 0.9  # the share of the trials after which the search returns to its best
-_POPULATION = 20
-_PATIENCE = 5  # generations
+_EXPLORATION = 0.85  # the share of the trials after which the search returns to its best
+_POPULATION = 10
+_PATIENCE = 16  # generations
 _MUTATION_RATE = 0.6
 _REDRAWS = 3  # of a child that has been scored before
 
 
 def genetic(trials: Trials) -> None:
-    """The first population and the last ones are founded with the best subset so far."""
-    winner = _evolve(trials, [trials.best], _EXPLORATION)
+    """The first population grows from the greedy result, and the last from all the winners."""
+    winners = [_evolve(trials, [trials.best], _EXPLORATION)]
     while trials.spent < _EXPLORATION:
-        trials.bar(winner.subset)
-        winner = _evolve(trials, [trials.visit(trials.fresh())], _EXPLORATION)
+        trials.bar(winners[-1].subset)
+        winners.append(_evolve(trials, [trials.visit(trials.fresh())], _EXPLORATION))
     trials.lift_bars()
     while trials.spent < 1:
-        _evolve(trials, [trials.best], 1)
+        winners.append(_evolve(trials, _fittest(winners), 1))
 
 
 def _evolve(trials: Trials, founders: list[Scored], until: float) -> Scored:

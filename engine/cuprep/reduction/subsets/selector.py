@@ -45,7 +45,7 @@ class SubsetSelector(Selector, public=True):
         Without an estimator only: what `y` holds. "auto" takes text, and up to ten different
         whole numbers, for classes. It warns if more whole numbers could be either.
     n_trials : int, optional
-        How many new subsets annealing or genetic search may score: 4,000 by default, or 200
+        About how many new subsets annealing or genetic search scores: 4,000 by default, or 200
         with an estimator. If there are no more subsets than that, all are scored.
 
     Attributes

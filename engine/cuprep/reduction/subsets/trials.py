@@ -2,17 +2,18 @@
 
 import random
 from collections.abc import Callable
-from itertools import combinations
+from itertools import accumulate, combinations
 from math import comb
 
 import numpy as np
 
 from cuprep.reduction.subsets.greedy import backward, forward
-from cuprep.reduction.subsets.scoring import TIE, Scored, Scorer, Subset, toggled
+from cuprep.reduction.subsets.scoring import TIE, Scored, Scorer, Subset, first_least, toggled
 from cuprep_kernels.runtime.progress import Progress
 
 _VISITS_A_TRIAL = 5  # ends a search that keeps meeting subsets that it knows
-_LEADERS = 8  # a column that ranks this far behind the best is proposed half as often
+_LEADERS = 16  # a column that ranks this far behind the best is proposed half as often
+_SWAPS = 40  # the columns, strongest first, that polishing tries
 _GROUP_SIZES = (1, 1, 1, 1, 2, 2, 2, 3, 4)
 _SHARE_OF_STRANGERS = 0.2  # among the later members of a group
 
@@ -40,6 +41,18 @@ class Trials:
         self._visits += 1
         self.progress.reach(int(self.spent * self._count))
         return scored
+
+    def polish(self, scored: Scored) -> None:
+        """Swap the least useful column for the best other, barred or not, while that gains."""
+        while len(scored.subset) > 1 and self.spent < 1:
+            smaller = [self.scorer(toggled(scored.subset, j)) for j in scored.subset]
+            rest, before = smaller[first_least(np.array([s.cost for s in smaller]))].subset, scored
+            for j in self._ranks.argsort()[:_SWAPS].tolist():
+                if j not in rest and self.spent < 1:
+                    swapped = self.visit(toggled(rest, j))
+                    scored = swapped if swapped.beats(scored) else scored
+            if scored is before:
+                return
 
     def bar(self, winner: Subset) -> None:
         """Stop proposing the half of a round's winner that is stronger alone.
@@ -110,7 +123,5 @@ def _best_of(scorer: Scorer, subsets: list[Subset]) -> Scored:
 
 
 def _are_few(scorer: Scorer, count: int) -> bool:
-    for size in scorer.sizes:
-        if (count := count - comb(scorer.n_columns, size)) < 0:
-            return False
-    return True
+    totals = accumulate(comb(scorer.n_columns, size) for size in scorer.sizes)
+    return all(total <= count for total in totals)
