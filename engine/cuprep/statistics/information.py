@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.arguments import one_of
+from cuprep.statistics import chance
 from cuprep.tables import Table, as_column, as_table, cells
 from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
@@ -22,7 +23,7 @@ from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespac
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
-from cuprep_kernels.tally import ClassCounts, class_totals, scores, tally_classes
+from cuprep_kernels.tally import ClassCounts, class_split, class_totals, scores, tally_classes
 
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _SMALL_TABLE = 2**16  # cells
@@ -36,6 +37,7 @@ class Gain(NamedTuple):
     bits: float
     share: float  # those rows, of all that have a class
     is_identifier: bool  # then its gain is high, and predicts nothing
+    evidence: chance.Evidence = chance.Evidence()  # if it was asked for
 
     @property
     def discounted(self) -> float:
@@ -49,6 +51,7 @@ _NO_VALUES = Gain(0.0, 0.0, False)
 class _Classes(NamedTuple):
     codes: Array  # 1 for the first class
     size: int
+    are_tested: bool
 
 
 def entropy(y: Any) -> float:
@@ -111,17 +114,18 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))
 
 
-def column_gains(table: Table, target: Table, categorical: Any = None) -> list[Gain]:
-    """`information_gain`, with what it learnt of each column on the way."""
-    listed = _listed(table, categorical)
-    if (gaps := target.gaps(0)).any():
-        if gaps.all():
-            raise ValueError("y has only missing values")
-        rows = namespace(gaps).flatnonzero(~gaps)
-        table, target = table.take(rows), target.take(rows)
+def column_gains(table: Table, target: Table, categorical: Any = None, *, tested: bool = False) -> list[Gain]:
+    """`information_gain`, with what it learnt of each column on the way.
+
+    If `tested`, each gain has its evidence, and there must be two classes.
+    """
+    listed = listed_columns(table, categorical)
+    table, target = rows_with_target(table, target)
     with classes_of(target) as (codes, counts):
-        classes = _Classes(codes, len(counts))
-    numeric = [j for j in range(table.n_columns) if j not in listed and _is_quantity(table, j)]
+        classes = _Classes(codes, len(counts), tested)
+    if tested and classes.size == 1:
+        raise ValueError("y has only one class, so no column can tell anything about it")
+    numeric = [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]
     gains: dict[int, Gain] = {}
     if numeric:
         chosen = None if len(numeric) == table.n_columns else numeric
@@ -129,13 +133,22 @@ def column_gains(table: Table, target: Table, categorical: Any = None) -> list[G
             summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
             gains.update(zip(numeric, _after_cutting(X, classes), strict=True))
         for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding
-            gains[numeric[i]] = gains[numeric[i]]._replace(bits=0.0)
+            gains[numeric[i]] = gains[numeric[i]]._replace(bits=0.0, evidence=chance.Evidence())
     if others := [j for j in range(table.n_columns) if j not in gains]:
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
     return [gains[j] for j in range(table.n_columns)]
 
 
-def _listed(table: Table, categorical: Any) -> set[int]:
+def rows_with_target(table: Table, target: Table) -> tuple[Table, Table]:
+    if not (gaps := target.gaps(0)).any():
+        return table, target
+    if gaps.all():
+        raise ValueError("y has only missing values")
+    rows = namespace(gaps).flatnonzero(~gaps)
+    return table.take(rows), target.take(rows)
+
+
+def listed_columns(table: Table, categorical: Any) -> set[int]:
     if categorical is None or (isinstance(categorical, Sized) and not len(categorical)):
         return set()
     if np.iterable(categorical) and any(isinstance(x, bool | np.bool_) for x in categorical):
@@ -143,14 +156,16 @@ def _listed(table: Table, categorical: Any) -> set[int]:
     return set(find_columns(table, categorical, "categorical"))
 
 
-def _is_quantity(table: Table, j: int) -> bool:
+def is_quantity(table: Table, j: int) -> bool:
     if (block := table.block()) is not None:
         return block.dtype != bool
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 
-def _is_time(label: Any) -> bool:
-    return isinstance(label, _TIMES) or cells.is_period(type(label))
+def holds_times(table: Table, j: int, labels: np.ndarray) -> bool:
+    if not len(labels) or table.kind(j) != "other":
+        return False
+    return isinstance(labels[0], _TIMES) or cells.is_period(type(labels[0]))
 
 
 def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:
@@ -159,10 +174,10 @@ def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Clas
 
         def task(i: int) -> list[Gain]:
             j, size = columns[i], len(labels[i])
-            is_time = size and table.kind(j) == "other" and _is_time(labels[i][0])
-            if is_time and j not in listed:  # cuts depend on the order of the values alone
+            if j not in listed and holds_times(table, j, labels[i]):  # cuts need only their order
                 return _after_cutting(as_numbers(codes[i : i + 1]), classes)
-            return [_gain(*_joint_counts(codes[i], size, y, classes.size), table.n_rows, True)]
+            pairs = _joint_counts(codes[i], size, y, classes.size)
+            return [_gain(*pairs, table.n_rows, is_nominal=True, tested=classes.are_tested)]
 
         at_once = _COLUMNS_AT_ONCE if table.n_rows > _LONG and not is_on_gpu(codes) else 1
         return fold(task, operator.iadd, range(len(columns)), at_once)
@@ -178,7 +193,13 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
         places = best_first(partial(mdl_split, table, criterion=criterion), len(values), None)
         bins = pairwise([0, *places, len(values)])
         counts = np.array([class_totals(table, *each, classes.size) for each in bins])
-        return _gain(*_occupied(counts), X.n_rows, False)
+        found = _gain(*_occupied(counts), X.n_rows)
+        if not classes.are_tested or len(values) == 1:
+            return found
+        # A cut too weak for the discretizer may still be beyond chance.
+        bits = found.bits * counts.sum() if places else class_split(table, 0, len(values), criterion).gain
+        n_classes = int(np.count_nonzero(counts.sum(axis=0)))
+        return found._replace(evidence=chance.of_cuts(bits, len(places) or 1, len(values), n_classes))
 
     return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
 
@@ -199,7 +220,7 @@ def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Ar
     return keys // n_classes, keys % n_classes, counts
 
 
-def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, is_nominal: bool) -> Gain:
+def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, *, is_nominal: bool = False, tested: bool = False) -> Gain:
     """Each term compares a count with its expected value, so independence gives exactly 0."""
     if not len(counts):
         return _NO_VALUES
@@ -207,4 +228,8 @@ def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, is_nominal:
     by_level, by_class = xp.bincount(levels, counts), xp.bincount(classes, counts)
     ratios = counts * total / (by_level.take(levels) * by_class.take(classes))
     bits = max(float((counts * xp.log2(ratios)).sum()) / total, 0.0)
-    return Gain(bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level))))
+    found = Gain(bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level))))
+    if not tested:
+        return found
+    pearson = max(float((counts * ratios).sum()) - total, 0.0)
+    return found._replace(evidence=chance.of_categories(bits * total, pearson, by_level, by_class))

@@ -1,0 +1,75 @@
+"""Keeping the columns that each tell most about the classes."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import NONE, Rule, integer, number
+from cuprep.reduction.ranked_selector import RankedSelector
+from cuprep.statistics.information import column_gains
+
+_LEVEL = 0.05  # the chance that any unrelated column passes
+_DECIMALS = 12  # gains that differ only by rounding are tied
+
+
+class InformationGainSelector(RankedSelector, public=True):
+    """Keep the columns with the highest `information_gain`, allowing for what chance gives.
+
+    Columns may be of any type and have gaps. With neither `k` nor `threshold`, those are kept
+    whose gain is beyond chance. An identifier is never kept.
+
+    Parameters
+    ----------
+    k : int, optional
+        Keep this many. Columns whose gain is beyond chance come first.
+    threshold : float, optional
+        Keep only columns that gain at least this many bits.
+    categorical : name or list of names, optional
+        Numeric columns to treat as categories, such as codes.
+
+    Attributes
+    ----------
+    scores_ : ndarray
+        Each column's `information_gain`, in bits.
+    pvalues_ : ndarray
+        The chance that an unrelated column would seem to tell as much.
+    ranking_ : ndarray
+        Each column's place, from 1 for the best.
+
+    Examples
+    --------
+    >>> from cuprep import InformationGainSelector
+    >>> X = [[f"id{i}", i % 2, i % 5] for i in range(40)]
+    >>> InformationGainSelector().fit(X, ["no", "yes"] * 20).get_support().tolist()
+    [False, True, False]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "k": NONE | integer(1),
+        "threshold": NONE | number(lambda bits: bits >= 0, "of at least 0"),
+    }
+    pvalues_: np.ndarray
+
+    def __init__(
+        self, k: int | None = None, threshold: float | None = None, *, categorical: Any = None
+    ) -> None:
+        self.k = k
+        self.threshold = threshold
+        self.categorical = categorical
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Rank the columns. `y` holds classes, and rows with none are skipped."""
+        table, target = self._table_and_target(X, y)
+        gains = column_gains(table, target, self.categorical, tested=True)
+        scores = np.array([gain.discounted for gain in gains])
+        pvalues, surplus = np.array([gain.evidence for gain in gains]).T.copy()
+        strict = _LEVEL / table.n_columns
+        if self.threshold is not None:
+            passed = scores.round(_DECIMALS) >= round(self.threshold, _DECIMALS)
+        else:
+            passed = (pvalues <= strict) | (self.k is not None)
+        doubt = pvalues.clip(strict, _LEVEL).round(_DECIMALS)
+        order = np.lexsort((-(surplus / table.n_rows).round(_DECIMALS), doubt))
+        is_identifier = np.array([gain.is_identifier for gain in gains])
+        self._keep_best(table, order, passed, is_identifier, scores_=scores, pvalues_=pvalues)
+        return self

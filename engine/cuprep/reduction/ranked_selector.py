@@ -1,0 +1,47 @@
+"""What the selectors that rank columns against a target share."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep.estimator import warn
+from cuprep.selector import Selector
+from cuprep.tables import Table
+from cuprep.targets import as_target
+
+
+class RankedSelector(Selector):
+    k: int | None
+    scores_: np.ndarray
+    ranking_: np.ndarray
+
+    def _table_and_target(self, X: Any, y: Any) -> tuple[Table, Table]:
+        table = self._table_to_fit(X)
+        target = as_target(y, table, self)
+        if self.k is not None and self.k > table.n_columns:
+            raise ValueError(
+                f"k={self.k} is more than the number of columns: X has {table.n_columns} feature(s)"
+            )
+        return table, target
+
+    def _keep_best(
+        self,
+        table: Table,
+        order: np.ndarray,
+        passed: np.ndarray,
+        is_identifier: np.ndarray,
+        **state: Any,
+    ) -> None:
+        """Keep the first `k` in this order of the columns that passed, and never an identifier."""
+        order = order[np.argsort(is_identifier[order], kind="stable")]
+        if self.k is not None and self.k > (n_usable := int((~is_identifier).sum())):
+            warn(f"k={self.k}, but only {n_usable} of the columns are not identifiers")
+        support = np.zeros(table.n_columns, bool)
+        support[order[(passed & ~is_identifier)[order]][: self.k]] = True
+        self._keep(table, _support=support, ranking_=np.argsort(order) + 1, **state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,55 @@
+"""How likely it is that a column unrelated to the classes would seem to tell as much."""
+
+import math
+from typing import NamedTuple
+
+from scipy.special import chdtrc
+
+from cuprep_kernels.runtime.arrays import Array, namespace
+
+_G_PER_BIT = 2 * math.log(2)
+
+
+class Evidence(NamedTuple):
+    pvalue: float = 1.0
+    surplus: float = 0.0  # bits in all rows together, beyond those that chance gives
+
+
+def of_categories(bits: float, pearson: float, by_level: Array, by_class: Array) -> Evidence:
+    """Pearson's test, scaled to the exact mean and variance of its statistic under shuffling.
+
+    Unlike the usual degrees of freedom, these hold when a level has only a few rows.
+    """
+    n = float(by_level.sum())
+    margins = [totals[namespace(totals).flatnonzero(totals)] for totals in (by_level, by_class)]
+    dof = math.prod(len(totals) - 1 for totals in margins)
+    if not dof:
+        return Evidence()
+    surplus = bits - dof / _G_PER_BIT
+    if n <= 3:
+        return Evidence(1.0, surplus)
+    even, uneven = 2 * n / (n - 3), n * n / (n - 1)
+    for totals in margins:
+        size = len(totals)
+        skew = (n * float((1 / totals).sum()) - size**2) / (n - 2)
+        even *= (size - 1) * (n - size) / (n - 1) - skew
+        uneven *= skew
+    mean, variance = dof * n / (n - 1), even + uneven
+    if variance < 1e-9 * mean:  # every shuffle gives the same statistic
+        return Evidence(1.0, surplus)
+    scale = 2 * mean / variance
+    return Evidence(float(chdtrc(mean * scale, pearson * scale)), surplus)
+
+
+def of_cuts(bits: float, n_cuts: int, n_values: int, n_classes: int) -> Evidence:
+    """The G-test, allowing for the search among the places where each cut could have been.
+
+    Neighbouring places give much the same cut, so they count as about G log(places) tries.
+    """
+    if not (dof := n_cuts * (n_classes - 1)) or bits <= 0:
+        return Evidence()
+    g = bits * _G_PER_BIT
+    tries = min(n_values - 1, 1 + g / n_cuts * math.log(n_values))
+    tail = float(chdtrc(dof, g))
+    pvalue = tail and math.exp(min(math.log(tail) + n_cuts * math.log(tries), 0))
+    return Evidence(pvalue, bits - dof / _G_PER_BIT)
