@@ -16,7 +16,8 @@ from sklearn.tree import ExtraTreeRegressor
 from cuprep_kernels.runtime.pool import fold
 
 _TREE_ROWS = 2**13  # grow a tree, and as many judge it
-_LEAVES = 64  # or so, at most
+_FEW_ROWS = 2**10  # too few to find an interaction unless each split tries every column
+_MOST_LEAVES = 128
 _LEAST_LEAF = 3
 _ORDER_LEVEL = 0.01
 _THREAD_CELLS = 2**13  # a smaller tree mostly holds the GIL
@@ -35,7 +36,9 @@ class Sample(NamedTuple):
 def importances(sample: Sample, n_trees: int, rng: np.random.Generator) -> np.ndarray:
     """A row for each tree: the share of the target's variance that each column explains."""
     at_once = n_trees if sample.cells.size > _THREAD_CELLS else 1
-    return np.array(fold(lambda own: [_tree(sample, own)], operator.iadd, rng.spawn(n_trees), at_once))
+    return np.array(
+        fold(lambda own: [_tree(sample, own)], operator.iadd, rng.spawn(n_trees), at_once)
+    )
 
 
 def _tree(sample: Sample, rng: np.random.Generator) -> np.ndarray:
@@ -48,8 +51,8 @@ def _tree(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     if len(nominal := np.flatnonzero(sample.n_levels)):
         X[:, nominal] = _in_order(X[:, nominal], sample.n_levels[nominal], y[:half], rng)
     tree = ExtraTreeRegressor(
-        max_features=math.ceil(width / 2),
-        min_samples_leaf=max(_LEAST_LEAF, half // _LEAVES // 2),
+        max_features=width if half <= _FEW_ROWS else math.ceil(width / 2),
+        min_samples_leaf=max(_LEAST_LEAF, half // _MOST_LEAVES),
         random_state=int(rng.integers(2**32)),
     )
     with sklearn.config_context(skip_parameter_validation=True):

@@ -100,19 +100,20 @@ class ForestSelector(RankedSelector, public=True):
         playing = np.arange(len(sample.n_levels))
         scores, rounds = np.zeros((2, len(playing)))
         passed = np.zeros(len(playing), bool)
-        while playing[0] < width:
+        while True:
             by_tree = importances(sample.narrowed(playing), self.n_estimators, rng)
             scores[playing] = found = by_tree.mean(axis=0)
             rounds[playing] += 1
             copies = playing[playing >= width]
             copies = copies[np.argsort(-scores[copies], kind="stable")]
-            if len(copies) <= _LAST_COPIES:
-                errors = by_tree.std(axis=0) / np.sqrt(len(by_tree))
-                passed[playing] = found > np.maximum(_MARGIN * scores[copies[0]], _ERRORS * errors)
-                break
-            copies = copies[: max(len(copies) // 2, _LAST_COPIES)]
-            playing = np.union1d(playing[(playing < width) & (found >= scores[copies[-1]])], copies)
-        return scores[:width], rounds[:width], passed[:width]
+            errors = by_tree.std(axis=0) / np.sqrt(len(by_tree))
+            passed[:] = False
+            passed[playing] = found > np.maximum(_MARGIN * scores[copies[0]], _ERRORS * errors)
+            rivals = copies[: max(len(copies) // 2, _LAST_COPIES)]
+            columns = playing[(playing < width) & (found >= scores[rivals[-1]])]
+            if len(copies) == _LAST_COPIES or passed[columns].all():
+                return scores[:width], rounds[:width], passed[:width]
+            playing = np.union1d(columns, rivals)
 
 
 def _with_copies(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -11,8 +11,10 @@ _G_PER_BIT = 2 * math.log(2)
 
 
 class Evidence(NamedTuple):
+    """The defaults are for a column that cannot tell anything, such as a constant."""
+
     pvalue: float = 1.0
-    surplus: float = 0.0  # bits in all rows together, beyond those that chance gives
+    surplus: float = -math.inf  # bits in all rows together, beyond those that chance gives
 
 
 def of_categories(bits: float, pearson: float, by_level: Array, by_class: Array) -> Evidence:

@@ -114,7 +114,9 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))
 
 
-def column_gains(table: Table, target: Table, categorical: Any = None, *, tested: bool = False) -> list[Gain]:
+def column_gains(
+    table: Table, target: Table, categorical: Any = None, *, tested: bool = False
+) -> list[Gain]:
     """`information_gain`, with what it learnt of each column on the way.
 
     If `tested`, each gain has its evidence, and there must be two classes.
@@ -197,9 +199,15 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
         if not classes.are_tested or len(values) == 1:
             return found
         # A cut too weak for the discretizer may still be beyond chance.
-        bits = found.bits * counts.sum() if places else class_split(table, 0, len(values), criterion).gain
+        bits = (
+            found.bits * counts.sum()
+            if places
+            else class_split(table, 0, len(values), criterion).gain
+        )
         n_classes = int(np.count_nonzero(counts.sum(axis=0)))
-        return found._replace(evidence=chance.of_cuts(bits, len(places) or 1, len(values), n_classes))
+        return found._replace(
+            evidence=chance.of_cuts(bits, len(places) or 1, len(values), n_classes)
+        )
 
     return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
 
@@ -220,7 +228,15 @@ def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Ar
     return keys // n_classes, keys % n_classes, counts
 
 
-def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, *, is_nominal: bool = False, tested: bool = False) -> Gain:
+def _gain(
+    levels: Array,
+    classes: Array,
+    counts: Array,
+    n_rows: int,
+    *,
+    is_nominal: bool = False,
+    tested: bool = False,
+) -> Gain:
     """Each term compares a count with its expected value, so independence gives exactly 0."""
     if not len(counts):
         return _NO_VALUES
@@ -228,7 +244,9 @@ def _gain(levels: Array, classes: Array, counts: Array, n_rows: int, *, is_nomin
     by_level, by_class = xp.bincount(levels, counts), xp.bincount(classes, counts)
     ratios = counts * total / (by_level.take(levels) * by_class.take(classes))
     bits = max(float((counts * xp.log2(ratios)).sum()) / total, 0.0)
-    found = Gain(bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level))))
+    found = Gain(
+        bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level)))
+    )
     if not tested:
         return found
     pearson = max(float((counts * ratios).sum()) - total, 0.0)
