@@ -16,17 +16,17 @@ from sklearn.tree import ExtraTreeRegressor
 from cuprep_kernels.runtime.pool import fold
 
 _TREE_ROWS = 2**13  # grow a tree, and as many judge it
-_FEW_ROWS = 2**10  # too few to find an interaction unless each split tries every column
-_MOST_LEAVES = 128
+_FEW_ROWS = 2**8  # too few to find an interaction unless each split tries every column
+_MOST_LEAVES = 64
 _LEAST_LEAF = 3
 _ORDER_LEVEL = 0.01
-_THREAD_CELLS = 2**13  # a smaller tree mostly holds the GIL
+_THREAD_CELLS = 2**15  # a smaller tree mostly holds the GIL
 
 
 class Sample(NamedTuple):
     cells: np.ndarray  # float32 ranks, or codes from 0
     n_levels: np.ndarray  # of each nominal column, and 0 for the others
-    target: np.ndarray  # standardised ranks, or classes from 0
+    target: np.ndarray  # ranks, or classes from 0
     n_classes: int  # 0 for ranks
 
     def narrowed(self, columns: np.ndarray) -> "Sample":
@@ -46,8 +46,8 @@ def _tree(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     rows = rng.choice(n_rows, min(n_rows, 2 * _TREE_ROWS), replace=False)
     X, y, half = sample.cells.take(rows, 0), sample.target[rows], len(rows) // 2
     if sample.n_classes:  # the variance of random class scores is, on average, Gini's impurity
-        scores = rng.normal(size=sample.n_classes)
-        y = ((scores - scores.mean()) / scores.std())[y]
+        y = rng.normal(size=sample.n_classes)[y]
+    y = (y - y.mean()) / y.std() if np.ptp(y) else np.zeros(len(y))
     if len(nominal := np.flatnonzero(sample.n_levels)):
         X[:, nominal] = _in_order(X[:, nominal], sample.n_levels[nominal], y[:half], rng)
     tree = ExtraTreeRegressor(

@@ -45,8 +45,7 @@ def draw_sample(
             n_levels[j] = len(levels)
     if n_classes:
         return Sample(cells.T, n_levels, y[rows] - 1, n_classes), identifiers
-    ranks = _ranks(y[rows])
-    return Sample(cells.T, n_levels, (ranks - ranks.mean()) / (ranks.std() or 1), 0), identifiers
+    return Sample(cells.T, n_levels, _ranks(y[rows]), 0), identifiers
 
 
 def _coded_target(target: Table, task: str) -> tuple[np.ndarray, int]:

@@ -4,15 +4,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.arguments import SEED, Rule, integer, one_of, stream_keys
 from cuprep.reduction.forest import Sample, importances
 from cuprep.reduction.forest_sample import draw_sample
-from cuprep.reduction.ranked_selector import RankedSelector
+from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
 from cuprep_kernels.runtime.memory import require_room
 
 _FIRST_COPIES = 32  # at least
 _LAST_COPIES = 4
-_MARGIN = 2  # times the best copy's importance
+_LEVEL = 0.05
 _ERRORS = 3  # standard errors among the trees
 
 
@@ -24,7 +24,7 @@ class ForestSelector(RankedSelector, public=True):
 
     Parameters
     ----------
-    k : int, optional
+    k : int or "all", optional
         Keep this many. By default, keep those that clearly beat shuffled copies of the columns.
     n_estimators : int, default=100
         The trees in each round.
@@ -52,7 +52,7 @@ class ForestSelector(RankedSelector, public=True):
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
-        "k": NONE | integer(1),
+        "k": HOW_MANY,
         "n_estimators": integer(1),
         "task": one_of("auto", "classification", "regression"),
         "random_state": SEED,
@@ -60,7 +60,7 @@ class ForestSelector(RankedSelector, public=True):
 
     def __init__(
         self,
-        k: int | None = None,
+        k: int | str | None = None,
         *,
         n_estimators: int = 100,
         task: str = "auto",
@@ -95,7 +95,7 @@ class ForestSelector(RankedSelector, public=True):
         A round drops the weaker half of the copies, and the columns below those that stay. So
         the copies in the last round have been as lucky as any noise that is still there.
         """
-        width = len(sample.n_levels)
+        n_rows, width = sample.cells.shape
         sample = _with_copies(sample, rng)
         playing = np.arange(len(sample.n_levels))
         scores, rounds = np.zeros((2, len(playing)))
@@ -106,14 +106,24 @@ class ForestSelector(RankedSelector, public=True):
             rounds[playing] += 1
             copies = playing[playing >= width]
             copies = copies[np.argsort(-scores[copies], kind="stable")]
-            errors = by_tree.std(axis=0) / np.sqrt(len(by_tree))
             passed[:] = False
-            passed[playing] = found > np.maximum(_MARGIN * scores[copies[0]], _ERRORS * errors)
+            passed[playing] = found > _bars(by_tree, scores[copies[:2]], n_rows, width)
             rivals = copies[: max(len(copies) // 2, _LAST_COPIES)]
             columns = playing[(playing < width) & (found >= scores[rivals[-1]])]
             if len(copies) == _LAST_COPIES or passed[columns].all():
                 return scores[:width], rounds[:width], passed[:width]
             playing = np.union1d(columns, rivals)
+
+
+def _bars(by_tree: np.ndarray, best_copies: np.ndarray, n_rows: int, width: int) -> np.ndarray:
+    """The importance that each column must exceed.
+
+    A few copies can all be unlucky, so there is a floor too: what chance explains of the rest of
+    the variance has a tail like the exponential's, on a scale of one row's share.
+    """
+    floor = max(1 - by_tree.mean(axis=0).sum(), 0) * np.log(width / _LEVEL) / n_rows
+    errors = by_tree.std(axis=0) / np.sqrt(len(by_tree))
+    return np.maximum(_ERRORS * errors, max(best_copies.clip(0).sum(), floor))
 
 
 def _with_copies(sample: Sample, rng: np.random.Generator) -> Sample:

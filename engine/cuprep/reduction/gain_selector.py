@@ -4,9 +4,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, integer, number
-from cuprep.reduction.ranked_selector import RankedSelector
-from cuprep.statistics.information import column_gains
+from cuprep.arguments import NONE, Rule, number
+from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
+from cuprep.statistics.information import findings
 
 _LEVEL = 0.05  # the chance that any unrelated column passes
 _DECIMALS = 12  # gains that differ only by rounding are tied
@@ -20,7 +20,7 @@ class InformationGainSelector(RankedSelector, public=True):
 
     Parameters
     ----------
-    k : int, optional
+    k : int or "all", optional
         Keep this many. Columns whose gain is beyond chance come first.
     threshold : float, optional
         Keep only columns that gain at least this many bits.
@@ -45,13 +45,13 @@ class InformationGainSelector(RankedSelector, public=True):
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
-        "k": NONE | integer(1),
+        "k": HOW_MANY,
         "threshold": NONE | number(lambda bits: bits >= 0, "of at least 0"),
     }
     pvalues_: np.ndarray
 
     def __init__(
-        self, k: int | None = None, threshold: float | None = None, *, categorical: Any = None
+        self, k: int | str | None = None, threshold: float | None = None, *, categorical: Any = None
     ) -> None:
         self.k = k
         self.threshold = threshold
@@ -60,9 +60,9 @@ class InformationGainSelector(RankedSelector, public=True):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Rank the columns. `y` holds classes, and rows with none are skipped."""
         table, target = self._table_and_target(X, y)
-        gains = column_gains(table, target, self.categorical, tested=True)
+        gains, evidence = zip(*findings(table, target, self.categorical, tested=True), strict=True)
         scores = np.array([gain.discounted for gain in gains])
-        pvalues, surplus = np.array([gain.evidence for gain in gains]).T.copy()
+        pvalues, surplus = np.array(evidence).T.copy()
         strict = _LEVEL / table.n_columns
         if self.threshold is not None:
             passed = scores.round(_DECIMALS) >= round(self.threshold, _DECIMALS)

@@ -4,21 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.arguments import NONE, integer, one_of
 from cuprep.estimator import warn
 from cuprep.selector import Selector
 from cuprep.tables import Table
 from cuprep.targets import as_target
 
+HOW_MANY = NONE | integer(1) | one_of("all")
+
 
 class RankedSelector(Selector):
-    k: int | None
+    k: Any
     scores_: np.ndarray
     ranking_: np.ndarray
+
+    @property
+    def _most(self) -> int | None:
+        return None if self.k == "all" else self.k
 
     def _table_and_target(self, X: Any, y: Any) -> tuple[Table, Table]:
         table = self._table_to_fit(X)
         target = as_target(y, table, self)
-        if self.k is not None and self.k > table.n_columns:
+        if self._most is not None and self._most > table.n_columns:
             raise ValueError(
                 f"k={self.k} is more than the number of columns: X has {table.n_columns} feature(s)"
             )
@@ -34,10 +41,10 @@ class RankedSelector(Selector):
     ) -> None:
         """Keep the first `k` in this order of the columns that passed, and never an identifier."""
         order = order[np.argsort(is_identifier[order], kind="stable")]
-        if self.k is not None and self.k > (n_usable := int((~is_identifier).sum())):
+        if self._most is not None and self._most > (n_usable := int((~is_identifier).sum())):
             warn(f"k={self.k}, but only {n_usable} of the columns are not identifiers")
         support = np.zeros(table.n_columns, bool)
-        support[order[(passed & ~is_identifier)[order]][: self.k]] = True
+        support[order[(passed & ~is_identifier)[order]][: self._most]] = True
         self._keep(table, _support=support, ranking_=np.argsort(order) + 1, **state)
 
     def __sklearn_tags__(self) -> Any:

@@ -37,7 +37,6 @@ class Gain(NamedTuple):
     bits: float
     share: float  # those rows, of all that have a class
     is_identifier: bool  # then its gain is high, and predicts nothing
-    evidence: chance.Evidence = chance.Evidence()  # if it was asked for
 
     @property
     def discounted(self) -> float:
@@ -45,7 +44,12 @@ class Gain(NamedTuple):
         return self.bits * self.share
 
 
-_NO_VALUES = Gain(0.0, 0.0, False)
+class Finding(NamedTuple):
+    gain: Gain
+    evidence: chance.Evidence = chance.Evidence()
+
+
+_NO_VALUES = Finding(Gain(0.0, 0.0, False))
 
 
 class _Classes(NamedTuple):
@@ -114,13 +118,13 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))
 
 
-def column_gains(
-    table: Table, target: Table, categorical: Any = None, *, tested: bool = False
-) -> list[Gain]:
-    """`information_gain`, with what it learnt of each column on the way.
+def column_gains(table: Table, target: Table, categorical: Any = None) -> list[Gain]:
+    """`information_gain`, with what it learnt of each column on the way."""
+    return [found.gain for found in findings(table, target, categorical, tested=False)]
 
-    If `tested`, each gain has its evidence, and there must be two classes.
-    """
+
+def findings(table: Table, target: Table, categorical: Any, *, tested: bool) -> list[Finding]:
+    """Each column's gain. If `tested`, with its evidence, and then there must be two classes."""
     listed = listed_columns(table, categorical)
     table, target = rows_with_target(table, target)
     with classes_of(target) as (codes, counts):
@@ -128,14 +132,14 @@ def column_gains(
     if tested and classes.size == 1:
         raise ValueError("y has only one class, so no column can tell anything about it")
     numeric = [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]
-    gains: dict[int, Gain] = {}
+    gains: dict[int, Finding] = {}
     if numeric:
         chosen = None if len(numeric) == table.n_columns else numeric
         with table.numbers(columns=chosen, allow_missing=True) as X:
             summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
             gains.update(zip(numeric, _after_cutting(X, classes), strict=True))
         for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding
-            gains[numeric[i]] = gains[numeric[i]]._replace(bits=0.0, evidence=chance.Evidence())
+            gains[numeric[i]] = Finding(gains[numeric[i]].gain._replace(bits=0.0))
     if others := [j for j in range(table.n_columns) if j not in gains]:
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
     return [gains[j] for j in range(table.n_columns)]
@@ -170,11 +174,13 @@ def holds_times(table: Table, j: int, labels: np.ndarray) -> bool:
     return isinstance(labels[0], _TIMES) or cells.is_period(type(labels[0]))
 
 
-def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Classes) -> list[Gain]:
+def _of_coded(
+    table: Table, columns: list[int], listed: set[int], classes: _Classes
+) -> list[Finding]:
     with coded(table, columns=columns) as (codes, labels):
         y = to_backend(classes.codes, backend_of(codes))
 
-        def task(i: int) -> list[Gain]:
+        def task(i: int) -> list[Finding]:
             j, size = columns[i], len(labels[i])
             if j not in listed and holds_times(table, j, labels[i]):  # cuts need only their order
                 return _after_cutting(as_numbers(codes[i : i + 1]), classes)
@@ -185,11 +191,11 @@ def _of_coded(table: Table, columns: list[int], listed: set[int], classes: _Clas
         return fold(task, operator.iadd, range(len(columns)), at_once)
 
 
-def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
+def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
     """The table that finds a column's cuts also counts its bins, so no cell is read again."""
     criterion = scores.entropy(X.xp, X.n_rows, classes.size)
 
-    def gain(values: Array, table: ClassCounts) -> Gain:
+    def gain(values: Array, table: ClassCounts) -> Finding:
         if not len(values):
             return _NO_VALUES
         places = best_first(partial(mdl_split, table, criterion=criterion), len(values), None)
@@ -200,7 +206,7 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Gain]:
             return found
         # A cut too weak for the discretizer may still be beyond chance.
         bits = (
-            found.bits * counts.sum()
+            found.gain.bits * counts.sum()
             if places
             else class_split(table, 0, len(values), criterion).gain
         )
@@ -236,7 +242,7 @@ def _gain(
     *,
     is_nominal: bool = False,
     tested: bool = False,
-) -> Gain:
+) -> Finding:
     """Each term compares a count with its expected value, so independence gives exactly 0."""
     if not len(counts):
         return _NO_VALUES
@@ -248,6 +254,6 @@ def _gain(
         bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level)))
     )
     if not tested:
-        return found
+        return Finding(found)
     pearson = max(float((counts * ratios).sum()) - total, 0.0)
-    return found._replace(evidence=chance.of_categories(bits * total, pearson, by_level, by_class))
+    return Finding(found, chance.of_categories(bits * total, pearson, by_level, by_class))

@@ -94,6 +94,7 @@ def test_a_mixed_frame(backend, rng, make, library):
     assert type(result) is type(table)
     assert names_of(result) == ["day", "word", "size"]
     assert kept(make(4), table, y) == ["day", "zip", "word", "size"]
+    assert kept(make("all"), table, y) == list(columns)[1:]
     with pytest.warns(UserWarning, match="only 6 of the columns are not identifiers"):
         assert kept(make(7), table, y) == list(columns)[1:]
 
