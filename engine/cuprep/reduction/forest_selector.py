@@ -17,7 +17,7 @@ _ERRORS = 3  # standard errors among the trees
 
 
 class ForestSelector(RankedSelector, public=True):
-    """Rank columns by a random forest, and prune the weakest in rounds.
+    """Rank columns by a forest of extremely randomised trees, and prune the weakest in rounds.
 
     The forest sees interactions. Its importances come from held-out rows, so they do not favour
     columns with many values. Columns may be of any type and have gaps. An identifier is never kept.

@@ -7,6 +7,7 @@ from scipy.special import chdtrc
 
 from cuprep_kernels.runtime.arrays import Array, namespace
 
+CERTAIN = 1e-12  # a p-value that needs no second test
 _G_PER_BIT = 2 * math.log(2)
 
 
@@ -43,14 +44,17 @@ def of_categories(bits: float, pearson: float, by_level: Array, by_class: Array)
     return Evidence(float(chdtrc(mean * scale, pearson * scale)), surplus)
 
 
-def of_cuts(bits: float, n_cuts: int, n_values: int, n_classes: int) -> Evidence:
+def of_cuts(bits: float, n_cuts: int, n_values: int, by_class: Array) -> Evidence:
     """The G-test, allowing for the search among the places where each cut could have been.
 
     Neighbouring places give much the same cut, so they count as about G log(places) tries.
+    Small classes inflate G, which Williams' correction (here for even bins) undoes.
     """
-    if not (dof := n_cuts * (n_classes - 1)) or bits <= 0:
+    sizes = by_class[by_class > 0]
+    if not (dof := n_cuts * (len(sizes) - 1)) or bits <= 0:
         return Evidence()
-    g = bits * _G_PER_BIT
+    sparseness = float((1 / sizes).sum() - 1 / sizes.sum())
+    g = bits * _G_PER_BIT / (1 + sparseness * n_cuts * (n_cuts + 2) / (6 * dof))
     tries = min(n_values - 1, 1 + g / n_cuts * math.log(n_values))
     tail = float(chdtrc(dof, g))
     pvalue = tail and math.exp(min(math.log(tail) + n_cuts * math.log(tries), 0))

@@ -204,16 +204,16 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
         found = _gain(*_occupied(counts), X.n_rows)
         if not classes.are_tested or len(values) == 1:
             return found
-        # A cut too weak for the discretizer may still be beyond chance.
-        bits = (
-            found.gain.bits * counts.sum()
-            if places
-            else class_split(table, 0, len(values), criterion).gain
-        )
-        n_classes = int(np.count_nonzero(counts.sum(axis=0)))
-        return found._replace(
-            evidence=chance.of_cuts(bits, len(places) or 1, len(values), n_classes)
-        )
+        test = partial(chance.of_cuts, n_values=len(values), by_class=counts.sum(axis=0))
+        evidence = test(found.gain.bits * counts.sum(), len(places))
+        # The best single cut may be beyond chance though it is too weak for the discretizer, or
+        # though many cuts leave too few rows in each cell to test.
+        if len(places) != 1 and evidence.pvalue > chance.CERTAIN:
+            single = test(class_split(table, 0, len(values), criterion).gain, 1)
+            evidence = chance.Evidence(
+                min(evidence.pvalue, single.pvalue), max(evidence.surplus, single.surplus)
+            )
+        return found._replace(evidence=evidence)
 
     return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
 

@@ -221,3 +221,12 @@ def test_bad_input_leaves_the_fit_as_it_was(rng, make, k, y, message):
 def test_check_estimator(selector):
     results = estimator_checks.check_estimator(selector, on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_many_small_classes_do_not_let_noise_in(rng):
+    for _ in range(6):
+        X, y = rng.integers(3, size=(342, 20)), rng.integers(94, size=342)
+        X = np.c_[y, X]
+        kept = InformationGainSelector().fit(X, y).get_support()
+        assert kept[0]
+        assert kept[1:].sum() <= 1
