@@ -33,7 +33,7 @@ class Selector(OneToOneFeatureMixin, Transformer):
         table, kept = self._table_like_fitted(X), self.get_support(indices=True)
         if not len(kept):
             warn(f"{type(self).__name__} keeps no column")
-        result, library = _columns_at(table, kept), self._output_library(table)
+        result, library = columns_at(table, kept), self._output_library(table)
         if table.names is None:
             return table.array(result) if library == "numpy" else to_host(result)
         if library == table.library:
@@ -68,7 +68,8 @@ class Selector(OneToOneFeatureMixin, Transformer):
         return table.assembled(parts, self._input_labels())
 
 
-def _columns_at(table: Table, kept: np.ndarray) -> Any:
+def columns_at(table: Table, kept: np.ndarray) -> Any:
+    """The columns at these positions, unread and in the table's own container."""
     data = table.native
     if table.names is None:
         positions = namespace(data).asarray(kept)

@@ -76,7 +76,17 @@ def totals(rng, X):
     return parts.sum(axis=1)
 
 
-TRAPS = [suppressors, decoys, pair_beside_two, totals]
+def factors(rng, X):
+    """All columns are mixtures of six factors, so many sets of four come close."""
+    X[:] = rng.normal(size=(len(X), 6)) @ rng.normal(size=(6, 40)) + 0.1 * X
+    return X[:, :4] @ rng.normal(size=4)
+
+
+def bands(rng, X):
+    """A smooth spectrum, in which the signal is a contrast of four bands."""
+    places = np.arange(40)
+    X[:] = X @ np.exp(-(((places[:, None] - places) / 4) ** 2)) + 0.01 * rng.normal(size=X.shape)
+    return X[:, [12, 15, 19, 22]] @ [1, -1, 1, -1]
 
 
 def trap(build, n_classes, seed=0, n_rows=1000):

@@ -65,12 +65,13 @@ def _on_gpu(X: Matrix, pieces: list[slice]) -> Iterator[tuple[slice, Matrix]]:
             progress.reach(rows.stop)
 
 
-def _fold_rows(
+def fold_rows(
     task: Callable[[slice, Matrix], Partial],
     merge: Callable[[Partial, Partial], Partial],
     X: Matrix,
     tiled: bool,
 ) -> Partial:
+    """`reduce_rows` for a `task(rows, chunk)` that must know which rows it has."""
     if X.backend == "cpu" and X.n_rows <= _MIN_ROWS and X.is_ready and not tiled:
         return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
@@ -90,7 +91,7 @@ def reduce_rows(
     tiled: bool = False,
 ) -> Partial:
     """Merge `partial(chunk)` over all chunks. `tiled` says that it copies them and calls BLAS."""
-    return _fold_rows(lambda _, chunk: partial(chunk), merge, X, tiled)
+    return fold_rows(lambda _, chunk: partial(chunk), merge, X, tiled)
 
 
 def map_rows(
@@ -115,7 +116,7 @@ def map_rows(
         out[rows] = transfer.to_host(piece)
         return failed
 
-    return _checked(out, _fold_rows(task, operator.or_, X, tiled))
+    return _checked(out, fold_rows(task, operator.or_, X, tiled))
 
 
 def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from cuprep_kernels.affine import coefficients, tile
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.chunks import _fold_rows
+from cuprep_kernels.runtime.chunks import fold_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
@@ -27,6 +27,6 @@ def response_scatter(
         centred = tile(chunk, line, np.dtype(np.float64))
         return X.xp.concatenate([kernels.gram(centred), (y[rows] @ centred)[None]])
 
-    sums = to_host(_fold_rows(partial, operator.iadd, X, tiled=True))
+    sums = to_host(fold_rows(partial, operator.iadd, X, tiled=True))
     missed = summary.mean_less(summary.mean) * X.n_rows**0.5
     return sums[:-1] - missed[:, None] * missed, sums[-1]

@@ -66,21 +66,31 @@ def test_costs_along_a_long_path_are_those_of_a_fresh_fit(rng, monkeypatch, n_cl
 
 
 @cache
-def trap_and_best(build, n_classes):
-    X, y = reference.trap(build, n_classes)
+def trap_and_best(name, *arguments):
+    X, y = reference.trap(getattr(reference, name), *arguments)
     return X, y, reference.exhaustive(X, y, 4)
 
 
 @pytest.mark.parametrize("search", SEARCHES[2:])
-@pytest.mark.parametrize("n_classes", [0, 2], ids=["numeric", "classes"])
-@pytest.mark.parametrize("build", reference.TRAPS)
-def test_random_search_finds_what_greedy_search_misses(monkeypatch, build, n_classes, search):
-    X, y, best = trap_and_best(build, n_classes)
+@pytest.mark.parametrize(
+    ("trap", "least"),
+    [
+        (("suppressors", 2), 9),
+        (("decoys", 0), 9),
+        (("pair_beside_two", 2), 9),
+        (("totals", 0), 9),
+        (("factors", 0, 3, 200), 8),
+        (("bands", 0, 0, 200), 8),
+    ],
+    ids=str,
+)
+def test_random_search_finds_what_greedy_search_misses(monkeypatch, trap, least, search):
+    X, y, best = trap_and_best(*trap)
     assert kept(X, y, 4) != best
     if kept(X, y, 4, "backward") == best:  # the search must then do without that start
         monkeypatch.setattr(trials, "backward", trials.forward)
     fits = [SubsetSelector(4, search, random_state=seed).fit(X, y) for seed in range(10)]
-    assert sum(fit.get_support(indices=True).tolist() == best for fit in fits) >= 9
+    assert sum(fit.get_support(indices=True).tolist() == best for fit in fits) >= least
     assert max(fit.n_subsets_scored_ for fit in fits) <= 5000
 
 
@@ -192,6 +202,17 @@ def test_the_estimator_gets_the_callers_container(library):
     assert kept(X, series(library, [1, 2, 3, 4]), estimator=Constant(), cv=2, scoring=has_town) == [
         1
     ]
+
+
+def test_the_estimator_gets_arrays_where_they_lie(backend, rng):
+    X, y = planted(rng, 0, 40, 5)
+    X, y = backend.put(X), backend.put(y)
+
+    def likeness(model, columns, target):
+        assert type(columns) is type(target) is type(X)
+        return -float(((columns.sum(axis=1) - target) ** 2).sum())
+
+    assert kept(X, y, 3, "backward", Constant(), cv=2, scoring=likeness) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(

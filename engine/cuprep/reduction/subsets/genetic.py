@@ -31,6 +31,7 @@ def _evolve(trials: Trials, founders: list[Scored], until: float) -> Scored:
             children.append(trials.visit(_child(trials, population)))
         population = _fittest(population + children)
         n_stale = 0 if population[0].beats(leader) else n_stale + 1
+    trials.polish(population[0])
     return population[0]
 
 

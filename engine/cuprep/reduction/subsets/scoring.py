@@ -65,19 +65,20 @@ class Scorer(ABC):
         """From no column to all, with the best one added at each step."""
         subset: Subset = ()
         while left := [j for j in range(self.n_columns) if j not in subset]:
-            yield (step := self._best_step(subset, left))
+            yield (step := self.best_step(subset, left))
             subset = step.subset
 
     def shrinking(self) -> Iterator[Scored]:
         """From all columns down, with the worst one dropped at each step."""
         yield (step := self(tuple(range(self.n_columns))))
         while len(step.subset) > 1:
-            yield (step := self._best_step(step.subset, list(step.subset[::-1])))
+            yield (step := self.best_step(step.subset, list(step.subset[::-1])))
 
     def affinities(self, j: int) -> np.ndarray:
         """Weights for how likely each column is to be of use together with this one."""
         return np.ones(self.n_columns)
 
-    def _best_step(self, subset: Subset, columns: list[int]) -> Scored:
+    def best_step(self, subset: Subset, columns: list[int]) -> Scored:
+        """The best result of adding or dropping one of these columns, and the first of equals."""
         steps = [self(toggled(subset, j)) for j in columns]
         return steps[first_least(np.array([step.cost for step in steps]))]

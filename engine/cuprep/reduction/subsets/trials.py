@@ -16,6 +16,11 @@ _LEADERS = 16  # a column that ranks this far behind the best is proposed half a
 _SWAPS = 40  # the columns, strongest first, that polishing tries
 _GROUP_SIZES = (1, 1, 1, 1, 2, 2, 2, 3, 4)
 _SHARE_OF_STRANGERS = 0.2  # among the later members of a group
+_SHARE_OF_SLIDES = 0.5  # among the moves
+_SLIDE_SIZES = (1, 2, 2, 3)
+_SHARE_OF_WIDENING = 0.5  # of the budget
+_EXTRAS = range(2, 8)  # the columns that widening adds
+_PATIENCE = 8  # widenings to no gain, before a fresh start
 
 
 class Trials:
@@ -77,6 +82,8 @@ class Trials:
         """A group of columns comes in, and as many go. If the size is free, it may change."""
         sizes, draw = self.scorer.sizes, self.random
         size = len(subset)
+        if subset and self.scorer.is_cheap and draw.random() < _SHARE_OF_SLIDES:
+            return self._slid(subset)
         if len(sizes) > 1:
             size = min(max(size + draw.choice((-1, 0, 0, 1, 2)), sizes[0]), sizes[-1])
         if size < len(subset):
@@ -91,11 +98,42 @@ class Trials:
         while len(group) < size:
             is_partner = group and draw.random() >= _SHARE_OF_STRANGERS
             weights = self.scorer.affinities(draw.choice(group)) if is_partner else self._weights
-            weights = weights * self._is_open
-            weights[group] = 0
-            totals = weights.cumsum()
-            group.append(int(totals.searchsorted(draw.random() * totals[-1], "right")))
+            group.append(self._drawn(weights, group))
         return group
+
+    def _slid(self, subset: Subset) -> Subset:
+        """Some columns give way to their near copies, which keeps the balance among them."""
+        draw, columns = self.random, list(subset)
+        if self._is_open.sum() > len(subset):
+            for i in draw.sample(range(len(subset)), min(draw.choice(_SLIDE_SIZES), len(subset))):
+                columns[i] = self._drawn(self.scorer.affinities(columns[i]) ** 4, columns)
+        return tuple(sorted(columns))
+
+    def _drawn(self, weights: np.ndarray, taken: list[int]) -> int:
+        weights = weights * self._is_open
+        weights[taken] = 0
+        totals = weights.cumsum()
+        return int(totals.searchsorted(self.random.random() * totals[-1], "right"))
+
+
+def _widen(trials: Trials) -> None:
+    """Add random columns and drop as many of the worst, again and again.
+
+    The extra columns cancel the noise that all share, so those with the signal stand out.
+    """
+    scorer, draw, current, n_stale = trials.scorer, trials.random, trials.best, 0
+    while trials.spent < 1:
+        if n_stale == _PATIENCE:
+            current, n_stale = trials.visit(trials.fresh()), 0
+        others = sorted(set(range(scorer.n_columns)) - set(current.subset))
+        extra = draw.sample(others, min(draw.choice(_EXTRAS), len(others)))
+        subset = tuple(sorted([*current.subset, *extra]))
+        while len(subset) > len(current.subset):
+            if trials.spent >= 1:
+                return
+            subset = scorer.best_step(subset, list(subset[::-1])).subset
+        pruned = trials.visit(subset)
+        current, n_stale = (pruned, 0) if pruned.beats(current) else (current, n_stale + 1)
 
 
 def explore(search: Callable[[Trials], None], scorer: Scorer, count: int, key: int) -> Scored:
@@ -105,8 +143,18 @@ def explore(search: Callable[[Trials], None], scorer: Scorer, count: int, key: i
         subsets = [each for size in scorer.sizes for each in combinations(columns, size)]
         return _best_of(scorer, subsets)
     start = forward(scorer)
-    if scorer.is_cheap and (other := backward(scorer)).beats(start):
-        start = other
+    if scorer.is_cheap:
+        start = other if (other := backward(scorer)).beats(start) else start
+        if share := int(count * _SHARE_OF_WIDENING):
+            before = scorer.n_scored
+            start = _improved(_widen, scorer, start, share, key)
+            count = max(count - (scorer.n_scored - before), 1)
+    return _improved(search, scorer, start, count, key)
+
+
+def _improved(
+    search: Callable[[Trials], None], scorer: Scorer, start: Scored, count: int, key: int
+) -> Scored:
     trials = Trials(scorer, start, count, key)
     with trials.progress:
         search(trials)

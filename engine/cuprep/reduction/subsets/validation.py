@@ -8,7 +8,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
 from cuprep.reduction.subsets.scoring import Scorer, Subset
-from cuprep.selector import _columns_at
+from cuprep.selector import columns_at
 from cuprep.tables import Table, as_table
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -38,7 +38,7 @@ class ValidationScorer(Scorer):
         return -self(subset).cost
 
     def _measure(self, subset: Subset) -> float:
-        columns, scores = as_table(_columns_at(self._table, np.array(subset))), []
+        columns, scores = as_table(columns_at(self._table, np.array(subset))), []
         for (train, y_train), (test, y_test) in self._folds:
             model = clone(self._estimator)
             model.fit(columns.take(train).released(), y_train)
