@@ -1,0 +1,93 @@
+"""The narrowest type that holds an array of numbers."""
+
+import numpy as np
+
+from cuprep_kernels import narrowing as bits
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, spans
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.pool import fold, for_each
+
+_HEAD = 256  # rows
+_TASK_CELLS = 2**18
+_INTEGERS = [np.dtype(f"{sign}{width}") for width in (1, 2, 4) for sign in "iu"]
+_RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in _INTEGERS]
+_NO_INTEGER = bits.FRACTION | bits.SPECIAL
+# Narrowest first, and floats before integers of their width, with the traits that rule each out.
+_FOR_FLOATS = [
+    (np.dtype("i1"), _NO_INTEGER | bits.OVER_7),
+    (np.dtype("u1"), _NO_INTEGER | bits.OVER_8 | bits.NEGATIVE),
+    (np.dtype("f2"), bits.FAR_16),
+    (np.dtype("i2"), _NO_INTEGER | bits.OVER_15),
+    (np.dtype("u2"), _NO_INTEGER | bits.OVER_16 | bits.NEGATIVE),
+    (np.dtype("f4"), bits.FAR_32),
+    (np.dtype("i4"), _NO_INTEGER | bits.OVER_31),
+    (np.dtype("u4"), _NO_INTEGER | bits.OVER_32 | bits.NEGATIVE),
+]
+
+
+def narrowest(values: Array, tolerance: float, *, has_half: bool = True) -> np.dtype:
+    """One type for a column or a 2-D array: its own, unless a narrower one will do."""
+    own = values.dtype
+    if own.kind not in "fiu" or own.itemsize == 1:
+        return own
+    if own.kind == "f":
+        cells = values[:, None] if values.ndim == 1 else values
+        fitting = _for_floats(cells, tolerance, has_half)
+    else:
+        low, high = _ends(values)
+        fitting = [dtype for dtype, least, most in _RANGES if least <= low and high <= most]
+    return fitting[0] if fitting and fitting[0].itemsize < own.itemsize else own
+
+
+def code_type(n_labels: int) -> np.dtype:
+    """The narrowest signed type for the codes of so many labels."""
+    return np.min_scalar_type(-max(n_labels, 1))
+
+
+def converted(values: Array, dtype: np.dtype) -> Array:
+    """A copy in the same layout, on the same device."""
+    if is_on_gpu(values) or values.size <= _TASK_CELLS:
+        return values.astype(dtype)
+    out = np.empty_like(values, dtype)
+    for_each(lambda rows: np.copyto(out[rows], values[rows], "unsafe"), _pieces(values))
+    return out
+
+
+def _pieces(values: Array) -> list[slice]:
+    n_rows = len(values)
+    step = n_rows if is_on_gpu(values) else max(_TASK_CELLS * n_rows // values.size, _HEAD)
+    return spans(n_rows, step)
+
+
+def _ends(values: Array) -> tuple[int, int]:
+    return fold(
+        lambda rows: (int(values[rows].min()), int(values[rows].max())),
+        lambda a, b: (min(a[0], b[0]), max(a[1], b[1])),
+        _pieces(values),
+    )
+
+
+def _for_floats(cells: Array, tolerance: float, has_half: bool) -> list[np.dtype]:
+    if cells.dtype.itemsize > 8:
+        with np.errstate(over="ignore"):
+            doubles = cells.astype(np.float64)
+        is_same = np.array_equal(doubles, cells, equal_nan=True)
+        return [*_for_floats(doubles, tolerance, has_half), doubles.dtype] if is_same else []
+
+    def fitting(found: np.ndarray) -> list[np.dtype]:
+        union, width = int(np.bitwise_or.reduce(found)), cells.dtype.itemsize
+        types = [dtype for dtype, faults in _FOR_FLOATS if not union & faults]
+        return [x for x in types if x.itemsize < width and (has_half or x != np.float16)]
+
+    if len(cells) > 16 * _HEAD and not fitting(_traits(cells[:_HEAD], tolerance)):
+        return []
+    found = _traits(cells, tolerance)
+    whole = np.bitwise_or.reduce(found[found & bits.FRACTION == 0])  # these may be identifiers
+    rounded = bits.FAR_16 * bool(whole & bits.ROUNDED_16)
+    return fitting(found | rounded | bits.FAR_32 * bool(whole & bits.ROUNDED_32))
+
+
+def _traits(cells: Array, tolerance: float) -> np.ndarray:
+    with placed(Matrix.of(cells)) as X:
+        return bits.column_traits(X, tolerance)

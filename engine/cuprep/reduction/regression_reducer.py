@@ -1,0 +1,174 @@
+"""Numerosity reduction by regression: coefficients in the place of columns."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cuprep.arguments import number
+from cuprep.reduction.predictable import Sums, fewest_predictors
+from cuprep.selector import Selector
+from cuprep.tables import Table, as_table
+from cuprep.tables.cells import in_type
+from cuprep.tables.table import Part
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.project import project
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.scatter import require_room_for_pairs, scatter
+
+
+class RegressionReducer(Selector, public=True):
+    """Keep some columns, and only the coefficients for those that they predict.
+
+    `inverse_transform` rebuilds each dropped column from the kept ones. Columns that are not
+    numbers are always kept, and so is any whose fit could be chance among so few rows.
+
+    Parameters
+    ----------
+    max_error : float, default=0.05
+        The root mean square error allowed in a rebuilt column over the fitted rows, in its own
+        standard deviations. An error below 1e-6 counts as none.
+
+    Attributes
+    ----------
+    predictors_, dropped_ : arrays of int
+        The positions of the kept columns of numbers, and of the dropped ones.
+    coef_ : array of shape (len(dropped_), len(predictors_))
+    intercept_ : array of shape (len(dropped_),)
+    errors_ : array of shape (len(dropped_),)
+        The error of each fit, in the unit of `max_error`.
+    n_samples_seen_ : int
+
+    Examples
+    --------
+    >>> from cuprep import RegressionReducer
+    >>> X = [[celsius, 1.8 * celsius + 32] for celsius in range(10)]
+    >>> reducer = RegressionReducer().fit(X)
+    >>> reducer.get_support().tolist()
+    [True, False]
+    >>> reducer.inverse_transform([[100]]).round(6).tolist()
+    [[100.0, 212.0]]
+    """
+
+    _rules: ClassVar = {"max_error": number(lambda e: 0 <= e < 1, "of at least 0 and below 1")}
+
+    def __init__(self, max_error: float = 0.05) -> None:
+        self.max_error = max_error
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the columns to keep, and fit the others on them. `y` is not used."""
+        table = self._table_to_fit(X)
+        numeric = [j for j in range(table.n_columns) if table.kind(j) == "numeric"]
+        if not numeric:
+            raise ValueError("RegressionReducer needs a column of numbers, and the table has none")
+        sums, types = _read(table, numeric)
+        self._keep(table, **self._state(table, numeric, sums, types))
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows, and choose the columns anew, as one `fit` on all rows so far would."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        self._check_arguments()
+        table = self._table_like_fitted(X)
+        sums, types = _read(table, self._numeric)
+        types = [np.promote_types(*pair).name for pair in zip(types, self._types, strict=True)]
+        sums = Sums(Moments(*self._moments), self._products).merge(sums)
+        self.__dict__.update(self._state(table, self._numeric, sums, types))
+        return self
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The kept columns as they are, and the dropped ones rebuilt in their first places."""
+        kept, table = self.get_support(indices=True), as_table(X)
+        if table.n_columns != len(kept):
+            raise ValueError(
+                f"X has {table.n_columns} features, but RegressionReducer keeps {len(kept)}"
+            )
+        self._check_result_order(table)
+        parts: dict[int, Part] = {j: place for place, j in enumerate(kept.tolist())}
+        if len(self.dropped_):
+            rebuilt = self._rebuilt(table, kept.searchsorted(self.predictors_).tolist())
+            parts.update(zip(self.dropped_.tolist(), rebuilt, strict=True))
+        return table.assembled([parts[j] for j in sorted(parts)], self._input_labels())
+
+    def _rebuilt(self, table: Table, places: list[int]) -> list[Array]:
+        summary, is_kept = Moments(*self._moments), self._support[self._numeric]
+        columns = None if len(places) == table.n_columns else places
+        near = (summary.origin + summary.mean)[is_kept]
+        with table.numbers(len(self.dropped_), columns=columns, near=near) as X:
+            if X.dtype != np.float64:  # large coefficients may cancel
+                X = replace(X, dtype=np.dtype(np.float64), offsets=None)
+            shift = (summary.origin[is_kept] - X.origin) + summary.shift[is_kept]
+            centre = shift + summary.offset[is_kept]
+            missed = (shift - centre) + summary.offset[is_kept]
+            offsets = summary.offset[~is_kept] - self.coef_ @ missed
+            fits = project(X, centre, self.coef_.T)
+            return [
+                _stored(fits[:, t] + offsets[t] + summary.shift[j], summary.origin[j], dtype)
+                for t, (j, dtype) in enumerate(
+                    zip(np.flatnonzero(~is_kept), self._rebuilt_types, strict=True)
+                )
+            ]
+
+    def _state(self, table: Table, numeric: list[int], sums: Sums, types: list[str]) -> dict:
+        summary, positions = sums.summary, np.array(numeric)
+        sizes = np.maximum(abs(summary.origin + summary.low), abs(summary.origin + summary.high))
+        are_long = sizes >= 2**53
+        if table.names is None:  # an array has one type
+            are_long[:] = are_long.any()
+        stored = list(map(_rebuilt_type, types, are_long))
+        rounding = np.array(list(map(_rounding, stored, sizes)))
+        is_dropped, fit = fewest_predictors(sums, self.max_error, rounding)
+        is_dropped[0] &= not is_dropped.all()  # a table without columns would forget its length
+        dropped, mean = np.flatnonzero(is_dropped), summary.origin + summary.mean
+        coef = fit.coefficients(dropped.tolist())[~is_dropped].T
+        support = np.ones(table.n_columns, bool)
+        support[positions[dropped]] = False
+        return {
+            "predictors_": positions[~is_dropped],
+            "dropped_": positions[dropped],
+            "coef_": coef,
+            "intercept_": mean[dropped] - coef @ mean[~is_dropped],
+            "errors_": np.sqrt(fit.unexplained[dropped]),
+            "n_samples_seen_": sums.n_rows,
+            "_support": support,
+            "_numeric": numeric,
+            "_types": types,
+            "_rebuilt_types": [stored[j].name for j in dropped],
+            "_moments": tuple(summary),
+            "_products": sums.products,
+        }
+
+
+def _read(table: Table, numeric: list[int]) -> tuple[Sums, list[str]]:
+    """The sums of these columns, and their types."""
+    columns = None if len(numeric) == table.n_columns else numeric
+    with table.numbers(len(numeric), columns=columns) as X:
+        require_room_for_pairs(X)
+        summary = table.summary(X, columns=columns)
+        sums = Sums(summary, to_host(scatter(X, summary, precise=True)))
+    if (block := table.block()) is not None:
+        return sums, [block.dtype.name] * len(numeric)
+    return sums, [table.values(j).dtype.name for j in numeric]
+
+
+def _rebuilt_type(name: str, is_long: bool) -> np.dtype:
+    """A float, except for integers that float64 would round."""
+    own = np.dtype(name)
+    if own.kind in "iu" and is_long:
+        return own
+    return np.dtype("f4" if own.kind == "f" and own.itemsize <= 4 else "f8")
+
+
+def _rounding(dtype: np.dtype, size: float) -> float:
+    """The most that storing a value of this size in this type changes it."""
+    return size * float(np.finfo(dtype).eps) / 2 if dtype.kind == "f" else 0.5
+
+
+def _stored(values: Array, origin: np.ndarray, name: str) -> Array:
+    """`values + origin` as a 2-D column. A fit may overshoot the range of the type."""
+    dtype = np.dtype(name)
+    ends = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    values = values.clip(float(ends.min) - float(origin), float(ends.max) - float(origin))
+    return in_type(values, origin, dtype)[:, None]
