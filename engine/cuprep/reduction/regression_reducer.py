@@ -102,14 +102,9 @@ class RegressionReducer(Selector, public=True):
             shift = (summary.origin[is_kept] - X.origin) + summary.shift[is_kept]
             centre = shift + summary.offset[is_kept]
             missed = (shift - centre) + summary.offset[is_kept]
-            offsets = summary.offset[~is_kept] - self.coef_ @ missed
-            fits = project(X, centre, self.coef_.T)
-            return [
-                _stored(fits[:, t] + offsets[t] + summary.shift[j], summary.origin[j], dtype)
-                for t, (j, dtype) in enumerate(
-                    zip(np.flatnonzero(~is_kept), self._rebuilt_types, strict=True)
-                )
-            ]
+            means = summary.shift[~is_kept] + (summary.offset[~is_kept] - self.coef_ @ missed)
+            fits = project(X, centre, self.coef_.T, means)
+            return list(map(_stored, fits.T, summary.origin[~is_kept], self._rebuilt_types))
 
     def _state(self, table: Table, numeric: list[int], sums: Sums, types: list[str]) -> dict:
         summary, positions = sums.summary, np.array(numeric)
