@@ -14,7 +14,7 @@ _INTEGERS = [np.dtype(f"{sign}{width}") for width in (1, 2, 4) for sign in "iu"]
 _RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in _INTEGERS]
 _NO_INTEGER = bits.FRACTION | bits.SPECIAL
 # Narrowest first, and floats before integers of their width, with the traits that rule each out.
-_FOR_FLOATS = [
+_FOR_FLOATS: list[tuple[np.dtype, int]] = [
     (np.dtype("i1"), _NO_INTEGER | bits.OVER_7),
     (np.dtype("u1"), _NO_INTEGER | bits.OVER_8 | bits.NEGATIVE),
     (np.dtype("f2"), bits.FAR_16),

@@ -88,7 +88,7 @@ class RegressionReducer(Selector, public=True):
         self._check_result_order(table)
         parts: dict[int, Part] = {j: place for place, j in enumerate(kept.tolist())}
         if len(self.dropped_):
-            rebuilt = self._rebuilt(table, kept.searchsorted(self.predictors_).tolist())
+            rebuilt = self._rebuilt(table, np.flatnonzero(np.isin(kept, self.predictors_)).tolist())
             parts.update(zip(self.dropped_.tolist(), rebuilt, strict=True))
         return table.assembled([parts[j] for j in sorted(parts)], self._input_labels())
 
