@@ -9,21 +9,22 @@ from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.pool import fold, for_each
 
 _HEAD = 256  # rows
+_GROWTH = 128
 _TASK_CELLS = 2**18
 _INTEGERS = [np.dtype(f"{sign}{width}") for width in (1, 2, 4) for sign in "iu"]
 _RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in _INTEGERS]
 _NO_INTEGER = bits.FRACTION | bits.SPECIAL
 # Narrowest first, and floats before integers of their width, with the traits that rule each out.
-_FOR_FLOATS: list[tuple[np.dtype, int]] = [
-    (np.dtype("i1"), _NO_INTEGER | bits.OVER_7),
-    (np.dtype("u1"), _NO_INTEGER | bits.OVER_8 | bits.NEGATIVE),
-    (np.dtype("f2"), bits.FAR_16),
-    (np.dtype("i2"), _NO_INTEGER | bits.OVER_15),
-    (np.dtype("u2"), _NO_INTEGER | bits.OVER_16 | bits.NEGATIVE),
-    (np.dtype("f4"), bits.FAR_32),
-    (np.dtype("i4"), _NO_INTEGER | bits.OVER_31),
-    (np.dtype("u4"), _NO_INTEGER | bits.OVER_32 | bits.NEGATIVE),
-]
+_FOR_FLOATS: dict[np.dtype, int] = {
+    np.dtype("i1"): _NO_INTEGER | bits.OVER_7,
+    np.dtype("u1"): _NO_INTEGER | bits.OVER_8 | bits.NEGATIVE,
+    np.dtype("f2"): bits.FAR_16,
+    np.dtype("i2"): _NO_INTEGER | bits.OVER_15,
+    np.dtype("u2"): _NO_INTEGER | bits.OVER_16 | bits.NEGATIVE,
+    np.dtype("f4"): bits.FAR_32,
+    np.dtype("i4"): _NO_INTEGER | bits.OVER_31,
+    np.dtype("u4"): _NO_INTEGER | bits.OVER_32 | bits.NEGATIVE,
+}
 
 
 def narrowest(values: Array, tolerance: float, *, has_half: bool = True) -> np.dtype:
@@ -75,19 +76,22 @@ def _for_floats(cells: Array, tolerance: float, has_half: bool) -> list[np.dtype
         is_same = np.array_equal(doubles, cells, equal_nan=True)
         return [*_for_floats(doubles, tolerance, has_half), doubles.dtype] if is_same else []
 
-    def fitting(found: np.ndarray) -> list[np.dtype]:
-        union, width = int(np.bitwise_or.reduce(found)), cells.dtype.itemsize
-        types = [dtype for dtype, faults in _FOR_FLOATS if not union & faults]
-        return [x for x in types if x.itemsize < width and (has_half or x != np.float16)]
-
-    if len(cells) > 16 * _HEAD and not fitting(_traits(cells[:_HEAD], tolerance)):
-        return []
-    found = _traits(cells, tolerance)
+    width = cells.dtype.itemsize
+    left = {x: faults for x, faults in _FOR_FLOATS.items() if x.itemsize < width}
+    if not has_half:
+        left.pop(np.dtype("f2"), None)
+    found, start = np.zeros(cells.shape[1], np.int64), 0
+    while left and start < len(cells):  # in growing stretches, as most types fail early
+        stop = max(_GROWTH * start, _HEAD)
+        stop = len(cells) if len(cells) <= 16 * stop else stop
+        wanted = bits.SINGLE if list(left) == [np.dtype("f4")] else bits.ALL
+        with placed(Matrix.of(cells[start:stop])) as X:
+            found |= bits.column_traits(X, tolerance, wanted)
+        left, start = _without(left, int(np.bitwise_or.reduce(found))), stop
     whole = np.bitwise_or.reduce(found[found & bits.FRACTION == 0])  # these may be identifiers
     rounded = bits.FAR_16 * bool(whole & bits.ROUNDED_16)
-    return fitting(found | rounded | bits.FAR_32 * bool(whole & bits.ROUNDED_32))
+    return list(_without(left, rounded | bits.FAR_32 * bool(whole & bits.ROUNDED_32)))
 
 
-def _traits(cells: Array, tolerance: float) -> np.ndarray:
-    with placed(Matrix.of(cells)) as X:
-        return bits.column_traits(X, tolerance)
+def _without(types: dict[np.dtype, int], traits: int) -> dict[np.dtype, int]:
+    return {dtype: faults for dtype, faults in types.items() if not faults & traits}

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.jit import cpu_helper, shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -19,6 +19,8 @@ NEGATIVE = 1 << 2
 ROUNDED_16, ROUNDED_32 = 1 << 3, 1 << 4  # a value that this float type changes
 FAR_16, FAR_32 = 1 << 5, 1 << 6  # and by more than the tolerance
 OVER_7, OVER_8, OVER_15, OVER_16, OVER_31, OVER_32 = (1 << k for k in range(7, 13))  # binary digits
+ALL = (1 << 13) - 1
+SINGLE = FRACTION | ROUNDED_32 | FAR_32  # enough to judge float32, and far quicker to find
 
 _INFINITY = float("inf")
 
@@ -38,7 +40,7 @@ def _error_32(size: float) -> float:
     return size if size < 1.1754943508222875e-38 else abs(np.float64(np.float32(size)) - size)
 
 
-@shared
+@cpu_helper
 def traits(x: float, tolerance: float) -> int:
     """The bits for one float64 value."""
     is_finite = abs(x) < _INFINITY
@@ -65,6 +67,7 @@ def traits(x: float, tolerance: float) -> int:
 
 
 @op
-def column_traits(kernels: Any, X: Matrix, tolerance: float) -> np.ndarray:
-    """The union of its cells' `traits` for each column, on the host."""
-    return to_host(reduce_rows(lambda chunk: kernels.partial(chunk, tolerance), operator.or_, X))
+def column_traits(kernels: Any, X: Matrix, tolerance: float, wanted: int = ALL) -> np.ndarray:
+    """The union of its cells' wanted `traits` for each column, on the host."""
+    found = reduce_rows(lambda chunk: kernels.partial(chunk, tolerance, wanted), operator.or_, X)
+    return to_host(found) & wanted

@@ -18,7 +18,7 @@ cuda = import_cuda()
 
 
 @gpu_kernel
-def _gather(X: Array, share: Share, tolerance: float, out: Array) -> None:
+def _gather(X: Array, share: Share, tolerance: float, wanted: int, out: Array) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot < share.n_slots:
         source, hop = first_and_hop(X, share, slot, column)
@@ -26,11 +26,11 @@ def _gather(X: Array, share: Share, tolerance: float, out: Array) -> None:
         for _ in range(cell_count(X, share, slot)):
             found |= traits(np.float64(peek(X, source)), tolerance)
             source += hop
-        if found & ~out[column]:  # most threads have nothing to add
+        if found & wanted & ~out[column]:  # most threads have nothing to add
             cuda.atomic.or_(out, column, found)
 
 
-def partial(chunk: Matrix, tolerance: float) -> Array:
+def partial(chunk: Matrix, tolerance: float, wanted: int) -> Array:
     share, out = share_out(chunk), chunk.xp.zeros(chunk.n_columns, np.int32)
-    launch_each(_gather, share.n_slots * chunk.n_columns, chunk.data, share, tolerance, out)
+    launch_each(_gather, share.n_slots * chunk.n_columns, chunk.data, share, tolerance, wanted, out)
     return out
