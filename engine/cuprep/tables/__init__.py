@@ -11,12 +11,21 @@ from cuprep.tables.frame_table import FrameTable
 from cuprep.tables.pandas_table import PandasTable
 from cuprep.tables.table import Table
 
-__all__ = ["Table", "as_column", "as_table"]
+__all__ = ["Table", "as_column", "as_rows", "as_table"]
 
 
 def as_table(X: Any) -> Table:
     """A table of at least one row and one column."""
+    return _two_dimensional(_wrap(X, "X"))
+
+
+def as_rows(X: Any) -> Table:
+    """A table or a lone column, for a step that only picks rows."""
     table = _wrap(X, "X")
+    return _with_rows(table, "X") if table.is_column else _two_dimensional(table)
+
+
+def _two_dimensional(table: Table) -> Table:
     if table.is_column:
         raise ValueError(
             f"expected a 2-D table, and got one dimension of {table.n_rows:,} values. Reshape your "

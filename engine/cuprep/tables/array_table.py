@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuprep.tables import cells
+from cuprep.tables.gather import gathered
 from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
@@ -96,9 +97,7 @@ class ArrayTable(Table):
 
     def take(self, rows: Array) -> Self:
         rows = namespace(self.native).asarray(rows) if is_on_gpu(self.native) else to_host(rows)
-        is_quicker = self.native.flags.c_contiguous and rows.dtype != bool  # else `take` copies all
-        taken = self.native.take(rows, axis=0) if is_quicker else self.native[rows]
-        return type(self)(taken, self._source)
+        return type(self)(gathered(self.native, rows), self._source)
 
     def as_floats(self) -> "ArrayTable":
         """The table as float64, if it holds other numbers and that rounds none of them."""

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuprep.tables import arrow, cells
+from cuprep.tables.gather import gathered, is_large
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
@@ -107,7 +108,12 @@ class PandasTable(Table):
         return self.native.to_numpy() if np.shares_memory(top.to_numpy(), top.to_numpy()) else None
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.native.take(to_host(rows)))
+        rows, frame = to_host(rows), self.native
+        is_frame = type(frame) is self._pandas.DataFrame
+        if not (is_frame and is_large(rows, self.n_columns) and self._block is not None):
+            return type(self)(frame.take(rows))
+        taken = self._frame(gathered(self._block, rows), frame.index.take(rows), frame.columns)
+        return type(self)(taken.__finalize__(frame))
 
     def listing(self, columns: Mapping[str, Array]) -> Any:
         return self._pandas.DataFrame({name: to_host(values) for name, values in columns.items()})

@@ -1,5 +1,6 @@
 """The bin of each cell: how many of its column's cuts are at or below it. NaN passes through."""
 
+import operator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -31,6 +32,19 @@ class Bins(NamedTuple):
 def halved(x: float, cuts: Array, place: int, half: int) -> int:
     """A step of a binary search that has no branch: past `half` cuts, if x reaches them all."""
     return place + half * (cuts[np.uint64(place + half - 1)] <= x)
+
+
+@shared
+def bin_between(x: float, edges: Array, scale: float) -> int:
+    """The bin of a value inside the edges: the one that even edges would give, or a search."""
+    n_bins, guess = len(edges) - 1, (x - edges[0]) * scale
+    place = np.int64(guess) if guess < n_bins else n_bins - 1
+    if edges[np.uint64(place)] <= x < edges[np.uint64(place + 1)]:
+        return place
+    place = 1
+    while n_bins > 1:
+        place, n_bins = halved(x, edges, place, n_bins >> 1), n_bins - (n_bins >> 1)
+    return place - 1
 
 
 @shared
@@ -111,6 +125,16 @@ def describe_bins(kernels: Any, X: Matrix, edges: list[np.ndarray]) -> list[Bins
     fields = counts.astype(np.int64), means, lows + 0.0, highs + 0.0
     ends = np.cumsum([0, *(len(each) - 1 for each in edges)]).tolist()
     return [Bins._make(field[a:b] for field in fields) for a, b in pairwise(ends)]
+
+
+@op
+def count_between(kernels: Any, X: Matrix, edges: np.ndarray) -> Array:
+    """How many of one column's values lie from each sorted float64 edge to below the next."""
+    narrow = _rounded_up(edges, X.dtype)
+    with np.errstate(all="ignore"):  # a poor scale costs only time
+        scale = X.dtype.type(len(edges) - 1) / (narrow[-1] - narrow[0])
+    placed = X.xp.asarray(narrow)
+    return reduce_rows(lambda chunk: kernels.count(chunk, placed, scale), operator.add, X)
 
 
 @op

@@ -1,6 +1,15 @@
 import numpy as np
 
-from cuprep_kernels.bucketize import COUNT, HIGH, LOW, SUM, halved, no_totals, step_value
+from cuprep_kernels.bucketize import (
+    COUNT,
+    HIGH,
+    LOW,
+    SUM,
+    bin_between,
+    halved,
+    no_totals,
+    step_value,
+)
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -9,6 +18,8 @@ from cuprep_kernels.runtime.simd import aligned_rows
 
 _FEW = 64  # up to here, vectors compare a value with every cut sooner than a search ends
 _SEARCHES = 128
+_FEW_EDGES = 24  # up to here, a pass over a tile for each edge beats finding each value's bin
+_TILE = 2048
 
 
 @cpu_helper
@@ -144,3 +155,31 @@ def _mark(runs: Runs, low: Array, high: Array, out: Array) -> None:
 
 def mark(chunk: Matrix, low: Array, high: Array, out: Array) -> None:
     _mark(runs_of(chunk), low, high, out)
+
+
+@cpu_kernel
+def _count_reaching(values: Array, edges: Array, reaching: Array) -> None:
+    for start in range(0, len(values), _TILE):
+        tile = values[start : start + _TILE]
+        for k in range(len(edges)):
+            edge, found = edges[k], np.int32(0)
+            for i in range(len(tile)):
+                found = np.int32(found + (tile[i] >= edge))
+            reaching[k] += found
+
+
+@cpu_kernel
+def _count(values: Array, edges: Array, scale: float, counts: Array) -> None:
+    low, high = edges[0], edges[-1]
+    for i in range(len(values)):
+        if low <= values[i] < high:
+            counts[np.uint64(bin_between(values[i], edges, scale))] += 1
+
+
+def count(chunk: Matrix, edges: Array, scale: float) -> np.ndarray:
+    runs, counts = runs_of(chunk), np.zeros(len(edges), np.int64)
+    if len(edges) <= _FEW_EDGES:
+        _count_reaching(runs.first, edges, counts)
+        return counts[:-1] - counts[1:]
+    _count(runs.first, edges, scale, counts)
+    return counts[:-1]

@@ -1,8 +1,17 @@
 import math
 
-from numba import float32, float64
+from numba import float32, float64, int32
 
-from cuprep_kernels.bucketize import COUNT, HIGH, LOW, SUM, halved, no_totals, step_value
+from cuprep_kernels.bucketize import (
+    COUNT,
+    HIGH,
+    LOW,
+    SUM,
+    bin_between,
+    halved,
+    no_totals,
+    step_value,
+)
 from cuprep_kernels.runtime import cells
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import BATCH, Share
@@ -15,6 +24,7 @@ cuda = import_cuda()
 
 _FEW = 12  # cuts that a thread keeps in registers
 _TOTALS = 2**17  # of all copies together, which the L2 cache holds
+_BLOCK_BINS = 4096  # that a block counts in its shared memory
 
 
 @gpu_helper
@@ -139,3 +149,34 @@ def _mark(X: Array, share: Share, low: Array, high: Array, out: Array) -> None:
 def mark(chunk: Matrix, low: Array, high: Array, out: Array) -> None:
     share = cells.share_out(chunk)
     launch_each(_mark, share.n_slots * chunk.n_columns, chunk.data, share, low, high, out)
+
+
+@gpu_kernel
+def _count(X: Array, share: Share, edges: Array, scale: float, counts: Array) -> None:
+    own, n_bins = cuda.shared.array(_BLOCK_BINS, int32), len(counts)
+    n_own = n_bins if n_bins <= _BLOCK_BINS else 0
+    for k in range(cuda.threadIdx.x, n_own, cuda.blockDim.x):
+        own[k] = 0
+    cuda.syncthreads()
+    slot, column = cells.slot_and_column(share, X.shape[1])
+    if slot < share.n_slots:
+        source, hop = cells.first_and_hop(X, share, slot, column)
+        low, high = edges[0], edges[n_bins]
+        for i in range(cells.cell_count(X, share, slot)):
+            x = peek(X, source + i * hop)
+            if low <= x < high:
+                place = bin_between(x, edges, scale)
+                if n_own:
+                    cuda.atomic.add(own, place, 1)
+                else:
+                    cuda.atomic.add(counts, place, 1)
+    cuda.syncthreads()
+    for k in range(cuda.threadIdx.x, n_own, cuda.blockDim.x):
+        if own[k]:
+            cuda.atomic.add(counts, k, own[k])
+
+
+def count(chunk: Matrix, edges: Array, scale: float) -> Array:
+    share, counts = cells.share_out(chunk), chunk.xp.zeros(len(edges) - 1, "i8")
+    launch_each(_count, share.n_slots, chunk.data, share, edges, scale, counts)
+    return counts

@@ -3,17 +3,22 @@
 So the numbers are the same on either back end, in any order and with any number of threads.
 """
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.pool import fold
 
 # Numba turns uint64 into int64 or float64 when it meets a plain integer, so all are typed.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+FEW = 256  # up to here a permutation is Fisher and Yates's, as a Feistel network's would be biased
+_SLOTS_AT_ONCE = {False: 2**16, True: 2**24}  # on the host, and on a GPU
 
 
 @shared
@@ -25,9 +30,64 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @shared
+def word(key: Any, counter: int) -> np.uint64:
+    return scramble(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * _GOLDEN)
+
+
+@shared
 def draw(key: int, counter: int) -> float:
-    bits = scramble(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * _GOLDEN)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+    return np.int64(word(key, counter) >> np.uint64(11)) * 2.0**-53
+
+
+@shared
+def network(stop: int) -> tuple[int, int, int]:
+    """A Feistel network on a grid that just covers `range(stop)`: low bits, high values, rounds.
+
+    Two places keep their distance through a round with a chance of 2**-bits at most, so these
+    rounds leave the chance of any pair within about a millionth of its due.
+    """
+    bits = 1
+    while stop >> 2 * bits > 3:
+        bits += 1
+    return bits, ((stop - 1) >> bits) + 1, 2 + (19 + bits) // bits
+
+
+@shared
+def mixed(place: int, key: np.uint64, bits: int, n_high: int) -> int:
+    """One round: each coordinate moves by a draw that depends on the other."""
+    high, mask = place >> bits, (1 << bits) - 1
+    share = word(key, place & mask) >> np.uint64(32)
+    high += np.int64(share * np.uint64(n_high) >> np.uint64(32))
+    high = high - n_high if high >= n_high else high
+    return (high << bits) | ((place + np.int64(word(~key, high) >> np.uint64(32))) & mask)
+
+
+@shared
+def permuted(key: int, place: int, stop: int) -> int:
+    """The value at one place of a random permutation of `range(stop)`."""
+    if stop <= FEW:  # the swaps that led to this place, undone
+        value = place + np.int64(draw(key, place) * (stop - place))
+        for swap in range(place - 1, -1, -1):
+            if value == swap + np.int64(draw(key, swap) * (stop - swap)):
+                value = swap
+        return value
+    bits, n_high, n_rounds = network(stop)
+    while True:  # a value off the end goes through again
+        for turn in range(n_rounds):
+            place = mixed(place, word(key, turn), bits, n_high)
+        if place < stop:
+            return place
+
+
+@shared
+def permuted_in_group(key: int, group: int, place: int, stop: int) -> int:
+    return permuted(np.int64(word(key, group) >> np.uint64(1)), place, stop)
+
+
+@shared
+def slot_of(key: int, row: int, size: int) -> int:
+    """Vitter's algorithm R (1985): where a stream's row goes. From `size` on, that is nowhere."""
+    return row if row < size else np.int64(draw(key, row) * (row + 1))
 
 
 @op
@@ -40,3 +100,49 @@ def uniform(kernels: Any, beside: Array, key: int, count: int) -> Array:
 
 def integers(beside: Array, key: int, count: int, stop: int) -> Array:
     return (uniform(beside, key, count) * stop).astype(np.int64)
+
+
+@op
+def distinct(kernels: Any, beside: Array, key: int, count: int, stop: int, first: int = 0) -> Array:
+    """`count` different integers below `stop`, in random order, at a cost that follows `count`.
+
+    They are one permutation's values from place `first` on, so a sample can be drawn in parts.
+    """
+    if first + count > stop:
+        raise ValueError(f"cannot draw {first + count:,} distinct values of {stop:,}")
+    out = namespace(beside).empty(count, np.int64)
+    kernels.permute(key, int(first), int(stop), out)
+    return out
+
+
+@op
+def within_groups(
+    kernels: Any, beside: Array, key: int, counts: np.ndarray, sizes: np.ndarray, replace: bool
+) -> Array:
+    """`counts[g]` positions in each group `g`, where groups of these sizes lie end to end."""
+    xp = namespace(beside)
+    groups = xp.asarray(np.repeat(np.arange(len(counts)), counts))
+    stops, starts = xp.asarray(sizes), xp.asarray(sizes.cumsum() - sizes)
+    if replace:
+        out = (uniform(beside, key, len(groups)) * stops[groups]).astype(np.int64)
+    elif (counts > sizes).any():
+        raise ValueError("cannot draw more distinct values than a group has")
+    else:
+        out = xp.empty(len(groups), np.int64)
+        kernels.permute_groups(key, groups, xp.asarray(counts.cumsum() - counts), stops, out)
+    return out + starts[groups]
+
+
+@op
+def entrants(kernels: Any, beside: Array, key: int, first: int, count: int, size: int) -> Array:
+    """Which of a stream's rows from `first` on enter a reservoir, above the slots they take."""
+    xp, on_gpu = namespace(beside), is_on_gpu(beside)
+
+    def find(rows: slice) -> list[Array]:
+        slots = xp.empty(rows.stop - rows.start, np.int64)
+        kernels.fill_slots(key, first + rows.start, size, slots)
+        found = xp.flatnonzero(slots < size)
+        return [xp.stack([found + (first + rows.start), slots[found]])]
+
+    pieces = spans(count, _SLOTS_AT_ONCE[on_gpu])
+    return xp.concatenate(fold(find, operator.iadd, pieces, 1 if on_gpu else len(pieces)), axis=1)

@@ -1,4 +1,4 @@
-from cuprep_kernels.random import draw
+from cuprep_kernels.random import draw, permuted, permuted_in_group, slot_of
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -15,3 +15,36 @@ def _fill(key: int, out: Array) -> None:
 
 def fill(key: int, out: Array) -> None:
     launch_each(_fill, len(out), key, out)
+
+
+@gpu_kernel
+def _permute(key: int, first: int, stop: int, out: Array) -> None:
+    i = cuda.grid(1)
+    if i < len(out):
+        out[i] = permuted(key, first + i, stop)
+
+
+def permute(key: int, first: int, stop: int, out: Array) -> None:
+    launch_each(_permute, len(out), key, first, stop, out)
+
+
+@gpu_kernel
+def _permute_groups(key: int, groups: Array, firsts: Array, stops: Array, out: Array) -> None:
+    i = cuda.grid(1)
+    if i < len(out):
+        out[i] = permuted_in_group(key, groups[i], i - firsts[groups[i]], stops[groups[i]])
+
+
+def permute_groups(key: int, groups: Array, firsts: Array, stops: Array, out: Array) -> None:
+    launch_each(_permute_groups, len(out), key, groups, firsts, stops, out)
+
+
+@gpu_kernel
+def _fill_slots(key: int, first: int, size: int, out: Array) -> None:
+    i = cuda.grid(1)
+    if i < len(out):
+        out[i] = slot_of(key, first + i, size)
+
+
+def fill_slots(key: int, first: int, size: int, out: Array) -> None:
+    launch_each(_fill_slots, len(out), key, first, size, out)

@@ -1,0 +1,141 @@
+"""A column reduced to the number of its values in each bin."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.arguments import NONE, Rule, integer, one_of
+from cuprep.tables import as_column, cells
+from cuprep.transformation.discretizer import Sample
+from cuprep.transformation.equal_frequency import equal_frequency_cuts
+from cuprep_kernels.bucketize import count_between
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_host
+
+_EXACT = 2**53  # float64 holds every integer up to here
+
+
+def _increase(values: Any) -> bool:
+    edges = np.asarray(values)
+    is_list = edges.ndim == 1 and len(edges) > 1 and edges.dtype.kind in "fiu"
+    return is_list and bool((edges[:-1] < edges[1:]).all())
+
+
+_BINS = integer(1) | Rule(_increase, "two or more increasing edges")
+_RANGE = NONE | Rule(
+    lambda v: _increase(v) and len(v) == 2 and bool(np.isfinite(v).all()),
+    "two increasing finite numbers",
+)
+
+
+class Histogram(NamedTuple):
+    counts: Array
+    edges: Array  # one more than the counts
+
+
+def histogram(x: Any, bins: Any = 10, strategy: str = "uniform", *, range: Any = None) -> Histogram:
+    """Count a column's values in bins. Missing cells are skipped.
+
+    Parameters
+    ----------
+    x : 1-D array, series or table of one column
+    bins : int or increasing numbers, default=10
+        How many bins, or their edges. Values outside given edges are not counted.
+    strategy : "uniform" or "quantile", default="uniform"
+        Equal width, as in `numpy.histogram`, or equal frequency, for which ties may leave fewer
+        bins.
+    range : (low, high) or None, default=None
+        The outer edges of uniform bins. None is the least and the greatest value.
+
+    Returns
+    -------
+    Histogram
+        `counts` and `edges`. A bin holds its lower edge, and the last its upper edge too.
+
+    Examples
+    --------
+    >>> from cuprep import histogram
+    >>> counts, edges = histogram([1, 2, None, 4, 9], bins=2)
+    >>> counts.tolist(), edges.tolist()
+    ([3, 1], [1.0, 5.0, 9.0])
+    """
+    if hasattr(bins, "__cuda_array_interface__"):
+        bins = to_host(as_column(bins, "bins").native)
+    _check(bins, strategy, range)
+    table = as_column(x, "x")
+    with table.numbers(allow_missing=True) as X:
+        column = Sample(table, X, table.summary(X, allow_missing=True, for_squares=False))
+        if not isinstance(bins, Integral):
+            edges = np.array(bins)
+        elif strategy == "quantile" and column.varying:
+            (cuts,) = column.edges(equal_frequency_cuts(column, np.array([bins]), "linear"))
+            edges = _absolute(cuts, column)
+        else:
+            edges = _even_edges(column, int(bins) if strategy == "uniform" else 1, range)
+        bounds = _relative(edges, X.origin[0])
+        if range is None and isinstance(bins, Integral):  # rounded edges must lose no value
+            bounds[0] = min(bounds[0], column.summary.low[0])
+            bounds[-1] = max(bounds[-1], column.summary.high[0])
+        with np.errstate(over="ignore"):
+            bounds[-1] = np.nextafter(bounds[-1], np.inf)
+        return Histogram(table.array(count_between(X, bounds)), table.array(edges))
+
+
+def _check(bins: Any, strategy: str, ends: Any) -> None:
+    _BINS.check("bins", bins)
+    one_of("uniform", "quantile").check("strategy", strategy)
+    _RANGE.check("range", ends)
+    if isinstance(bins, Real):
+        require_room(f"a histogram of {bins:,} bins", 16 * int(bins), copies=3)
+    elif strategy != "uniform" or ends is not None:
+        raise ValueError("bins gives the edges, so strategy and range cannot be set as well")
+    if strategy != "uniform" and ends is not None:
+        raise ValueError("range is for strategy='uniform': quantile bins span all the values")
+
+
+def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
+    """NumPy's, unless the column's own precision cannot tell them apart."""
+    summary, X = column.summary, column.X
+    if ends is None and not summary.n_values[0]:
+        ends = 0, 1
+    elif ends is None and _needs_integers(column):
+        low, high = summary.low[0], summary.high[0]
+        return _absolute(np.linspace(low, high, n_bins + 1), column)
+    elif ends is None:
+        ends = (np.concatenate([summary.low, summary.high]) + X.origin).astype(X.dtype)
+    for dtype, limits in ((X.dtype, ends), (np.dtype(np.float64), np.array(ends, np.float64))):
+        low, high = (limits[0] - 0.5, limits[1] + 0.5) if ends[0] == ends[1] else limits
+        with np.errstate(all="ignore"):
+            edges = np.linspace(low, high, n_bins + 1, dtype=dtype)
+        if _increase(edges) and np.isfinite(edges).all():
+            return edges
+    if not np.isfinite(edges).all():
+        raise ValueError("range spans more than float64 holds")
+    return _without_repeats(edges)
+
+
+def _needs_integers(column: Sample) -> bool:
+    """Whether these are integers that float64 would round, while it holds their differences."""
+    origin, low, high = column.X.origin[0], column.summary.low[0], column.summary.high[0]
+    return origin != 0 and abs(origin) + (far := max(high, -low)) >= _EXACT and far <= _EXACT
+
+
+def _absolute(edges: np.ndarray, column: Sample) -> np.ndarray:
+    """Edges from those relative to the origin. Rounded up, they part integers as they did."""
+    origin = column.X.origin
+    if not _needs_integers(column):
+        return edges + origin
+    return _without_repeats(cells.in_type(np.ceil(edges), origin, column.table.values(0).dtype))
+
+
+def _without_repeats(edges: np.ndarray) -> np.ndarray:
+    """The last edge may stay twice, which gives the greatest value a bin of its own."""
+    return np.append(np.unique(edges[:-1]), edges[-1])
+
+
+def _relative(edges: np.ndarray, origin: float) -> np.ndarray:
+    if edges.dtype.kind == "f":
+        return edges.astype(np.float64) - origin
+    return (edges.astype(object) - int(origin)).astype(np.float64)

@@ -1,0 +1,147 @@
+"""A uniform sample of a stream whose length is not known."""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from cuprep.arguments import SEED, integer, stream_keys
+from cuprep.estimator import Estimator
+from cuprep.reduction import held_rows
+from cuprep.reduction.sampling import place_of_draws
+from cuprep.tables import Table
+from cuprep_kernels import random
+from cuprep_kernels.runtime.transfer import to_host
+
+_MOST_PIECES = 64
+
+
+class _Piece(NamedTuple):
+    """Rows that entered the reservoir, in the stream's order. Some may have been replaced since."""
+
+    rows: Table
+    positions: np.ndarray  # in the stream
+    slots: np.ndarray
+
+
+class ReservoirSampler(Estimator, public=True):
+    """Keep `n` rows of a stream, so that every set of `n` rows seen is as likely as any other.
+
+    The sample does not depend on how the stream is cut into chunks.
+
+    Parameters
+    ----------
+    n : int
+        The size of the sample.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Attributes
+    ----------
+    sample_ : table
+        The rows, in the stream's order and container. All of them, until there are `n`.
+    sample_indices_ : int array
+        Their positions in the stream.
+    n_samples_seen_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cuprep import ReservoirSampler
+    >>> reservoir = ReservoirSampler(3, random_state=0)
+    >>> for chunk in np.arange(2000).reshape(10, 100, 2):
+    ...     reservoir = reservoir.partial_fit(chunk)
+    >>> reservoir.sample_.shape, reservoir.n_samples_seen_
+    ((3, 2), 1000)
+    """
+
+    _rules: ClassVar = {"n": integer(1), "random_state": SEED}
+    n_samples_seen_: int
+    _key: int
+    _size: int
+    _holders: np.ndarray  # the stream's position of the row in each slot
+    _pieces: list[_Piece]
+
+    def __init__(self, n: int, random_state: Any = None) -> None:
+        self.n = n
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Start a new stream with these rows. `y` is there for pipelines, and is not used."""
+        table = self._table_to_fit(X)
+        (key,) = stream_keys(self.random_state, 1)
+        state = self._fed(table, key, 0, np.empty(0, np.int64), [])
+        self._keep(table, _key=key, _size=self.n, **state)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Take the stream's next rows. A chunk of no rows changes nothing."""
+        self._check_arguments()
+        if tuple(getattr(X, "shape", ()))[:1] == (0,):
+            return self
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        if self.n != self._size:
+            raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
+        table = self._table_like_fitted(X, expects_names=False)
+        if table.library != (library := self._pieces[0].rows.library):
+            raise TypeError(f"the stream began with {library} data, and X is of {table.library}")
+        state = self._fed(table, self._key, self.n_samples_seen_, self._holders, self._pieces)
+        self.__dict__.update(state)
+        return self
+
+    @property
+    def sample_(self) -> Any:
+        self._require_fitted()
+        return _merged(self._pieces, self._holders).rows.released()
+
+    @property
+    def sample_indices_(self) -> np.ndarray:
+        self._require_fitted()
+        return np.sort(self._holders)
+
+    def _fed(
+        self, table: Table, key: int, n_seen: int, holders: np.ndarray, pieces: list[_Piece]
+    ) -> dict[str, Any]:
+        """The state after a chunk. Replaced rows are dropped only now and then."""
+        n_after = n_seen + table.n_rows
+        size = min(int(self.n), n_after)
+        with place_of_draws(table) as place:
+            positions, slots = to_host(random.entrants(place, key, n_seen, table.n_rows, size))
+            if len(slots):
+                holders = np.concatenate([holders, np.zeros(size - len(holders), np.int64)])
+                np.maximum.at(holders, slots, positions)
+                stays = holders[slots] == positions
+                positions, slots = positions[stays], slots[stays]
+                rows = held_rows.copied(table, positions - n_seen)
+                pieces = [*pieces, _Piece(rows, positions, slots)]
+            if len(pieces) > _MOST_PIECES or sum(len(each.slots) for each in pieces) > 2 * size:
+                pieces = [_merged(pieces, holders)]
+        return {"n_samples_seen_": n_after, "_holders": holders, "_pieces": pieces}
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_pieces" in state:
+            rows, *places = _merged(self._pieces, self._holders)
+            state["_pieces"] = held_rows.saved(rows), *places
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_pieces" in state:
+            rows, *places = state["_pieces"]
+            self._pieces = [_Piece(held_rows.restored(*rows), *places)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _merged(pieces: list[_Piece], holders: np.ndarray) -> _Piece:
+    """A copy of the rows that still hold their slots."""
+    tables, positions, slots = [], [], []
+    for piece in pieces:
+        if len(stays := np.flatnonzero(holders[piece.slots] == piece.positions)):
+            tables.append(held_rows.copied(piece.rows, stays))
+            positions.append(piece.positions[stays])
+            slots.append(piece.slots[stays])
+    return _Piece(held_rows.stacked(tables), np.concatenate(positions), np.concatenate(slots))
