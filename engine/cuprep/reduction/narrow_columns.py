@@ -9,6 +9,7 @@ from cuprep.reduction.narrow_types import code_type, converted, narrowest
 from cuprep.tables import arrow, cells
 
 _EXACT_OBJECTS = {"integer", "floating", "boolean"}
+_HEAD = 2**13  # rows, which mostly hold every label
 
 
 def of_pandas(column: Any, tolerance: float) -> Any:
@@ -24,7 +25,7 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     if dtype.kind not in "fiu":
         return column
     if isinstance(dtype, np.dtype):
-        narrow = narrowest(values := column.to_numpy(), tolerance)
+        narrow = _for_pandas(values := column.to_numpy(), tolerance)
         return column if narrow == dtype else pandas.Series(converted(values, narrow), copy=False)
     if not hasattr(dtype, "numpy_dtype"):  # such as sparse
         return column
@@ -33,6 +34,11 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     if narrow == values.dtype:
         return column
     return _nullable(converted(values, narrow), column.isna().to_numpy(copy=True))
+
+
+def _for_pandas(values: np.ndarray, tolerance: float) -> np.dtype:
+    """pandas cannot group by float16, so that is left to callers who accept a loss."""
+    return narrowest(values, tolerance, has_half=tolerance > 0)
 
 
 def _nullable(values: np.ndarray, gaps: np.ndarray) -> Any:
@@ -51,7 +57,7 @@ def _of_objects(column: Any, tolerance: float) -> Any:
     if kind not in _EXACT_OBJECTS or (values := exact_numbers(objects)) is None:
         return column
     data = np.ma.filled(values, np.nan if values.dtype.kind == "f" else 0)
-    data = converted(data, narrowest(data, tolerance))
+    data = converted(data, _for_pandas(data, tolerance))
     if np.ma.is_masked(values) and values.dtype.kind != "f":
         return _nullable(data, np.ma.getmaskarray(values))
     return pandas.Series(data, copy=False)
@@ -125,18 +131,28 @@ def of_polars(column: Any, tolerance: float) -> Any:
     """A series."""
     polars, dtype = sys.modules["polars"], column.dtype
     if dtype == polars.String:
-        labels = column.unique().drop_nulls()
-        if not 0 < len(labels) < column.count():
-            return column
-        coded = column.cast(polars.Enum(labels.sort()))
-        size = coded.to_physical().estimated_size() + labels.estimated_size()
-        return coded if max(size, coded.estimated_size()) < column.estimated_size() else column
+        return _enum(column)
     if not (dtype.is_integer() or dtype.is_float()):
         return column
-    filled = column.fill_null(0) if column.null_count() else column
     if "128" in str(dtype):  # which NumPy lacks
         return column.shrink_dtype()
+    filled = column.fill_null(0) if column.null_count() else column
     narrow = narrowest(values := filled.to_numpy(), tolerance, has_half=False)
     if narrow == values.dtype:
         return column
+    if filled is column:  # NumPy's cast is quicker, as it checks no range
+        return polars.Series(column.name, converted(values, narrow))
     return column.cast(polars.Series(np.empty(0, narrow)).dtype)
+
+
+def _enum(column: Any) -> Any:
+    """Labels that repeat are guessed from the first rows, which saves hashing every cell twice."""
+    enum, labels = sys.modules["polars"].Enum, column.head(_HEAD).unique().drop_nulls()
+    coded = column.cast(enum(labels.sort()), strict=False) if 0 < len(labels) < _HEAD / 8 else None
+    if coded is None or coded.null_count() > column.null_count():
+        coded, labels = None, column.unique().drop_nulls()
+    if not 0 < len(labels) < column.count():
+        return column
+    coded = column.cast(enum(labels.sort())) if coded is None else coded
+    size = coded.to_physical().estimated_size() + labels.estimated_size()
+    return coded if max(size, coded.estimated_size()) < column.estimated_size() else column

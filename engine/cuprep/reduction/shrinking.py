@@ -10,7 +10,7 @@ import numpy as np
 from cuprep.arguments import number
 from cuprep.reduction import narrow_columns
 from cuprep.reduction.narrow_types import converted, narrowest
-from cuprep.tables import as_table
+from cuprep.tables import as_rows
 from cuprep.tables.table import Native
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.memory import working_bytes
@@ -21,6 +21,11 @@ from cuprep_kernels.runtime.settings import setting
 _TOLERANCE = number(lambda share: 0 <= share < 1, "of at least 0 and below 1")
 _FEW_ROWS = 2**14  # the work on shorter columns mostly holds the GIL
 _BYTES_A_ROW = 24  # a few copies of a column
+_OF_COLUMN = {
+    "pandas": narrow_columns.of_pandas,
+    "polars": narrow_columns.of_polars,
+    "pyarrow": narrow_columns.of_arrow,
+}
 
 
 def shrink(X: Any, tolerance: float = 0) -> Any:
@@ -31,7 +36,7 @@ def shrink(X: Any, tolerance: float = 0) -> Any:
 
     Parameters
     ----------
-    X : array or frame
+    X : array, frame or series
     tolerance : float, default=0
         The relative error allowed in each cell. At 0 every cell compares equal afterwards.
         A column of whole numbers is never rounded, even if its type is a float.
@@ -49,25 +54,29 @@ def shrink(X: Any, tolerance: float = 0) -> Any:
     ('float64', 'float32')
     """
     _TOLERANCE.check("tolerance", tolerance)
-    table, tolerance = as_table(X), float(tolerance)
+    table, tolerance = as_rows(X), float(tolerance)
     data = table.native
     if table.names is None:
         with chosen_backend(data.nbytes, 1, table.gpu_data):
             return table.array(_of_array(data, tolerance))
+    if table.library not in _OF_COLUMN:
+        raise TypeError(f"shrink takes pandas, polars and pyarrow frames, not {table.library}'s")
+    step = _OF_COLUMN[table.library]
     if table.library == "pandas":
-        columns = [column for _, column in data.reset_index(drop=True).items()]
-        smaller = _each(narrow_columns.of_pandas, columns, tolerance)
-        result = table.assembled([Native(column) for column in smaller])
+        plain = data.reset_index(drop=True)
+        if table.is_column:
+            result = step(plain, tolerance).set_axis(data.index)
+            result.name = data.name
+        else:
+            smaller = _each(step, [column for _, column in plain.items()], tolerance)
+            result = table.assembled([Native(column) for column in smaller])
         result.attrs = data.attrs
         return result
+    if table.is_column:
+        return step(data, tolerance)
     if table.library == "polars":
-        return type(data)(_each(narrow_columns.of_polars, data.get_columns(), tolerance))
-    if table.library != "pyarrow":
-        raise TypeError(f"shrink takes pandas, polars and pyarrow frames, not {table.library}'s")
-    pyarrow, smaller = (
-        sys.modules["pyarrow"],
-        _each(narrow_columns.of_arrow, data.columns, tolerance),
-    )
+        return type(data)(_each(step, data.get_columns(), tolerance))
+    pyarrow, smaller = sys.modules["pyarrow"], _each(step, data.columns, tolerance)
     fields = [field.with_type(new.type) for field, new in zip(data.schema, smaller, strict=True)]
     return pyarrow.table(smaller, schema=pyarrow.schema(fields, data.schema.metadata))
 

@@ -40,7 +40,7 @@ def _error_32(size: float) -> float:
     return size if size < 1.1754943508222875e-38 else abs(np.float64(np.float32(size)) - size)
 
 
-@cpu_helper
+@cpu_helper  # or the CPU loop would not vectorise; the GPU calls it too
 def traits(x: float, tolerance: float) -> int:
     """The bits for one float64 value."""
     is_finite = abs(x) < _INFINITY

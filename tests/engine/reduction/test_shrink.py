@@ -112,7 +112,7 @@ def test_a_frame_keeps_its_cells_and_never_grows(library, repeats):
         ([1, None], object, "Int8"),
         ([2**53 + 1, None], object, "Int64"),
         ([True, None], object, "boolean"),
-        ([0.5, None], object, "float16"),
+        ([0.5, None], object, "float32"),
         ([1, True, 1.0, "1"], object, "object"),
         ([2**70, 1], object, "object"),
         (["a\0b", "a\0c", "a", None], object, "category"),
@@ -126,6 +126,47 @@ def test_pandas_types(values, dtype, expected):
     assert str(result[0].dtype) == expected
     assert listed(result[0]) == listed(table[0])
     pd.testing.assert_index_equal(result.index, table.index)
+
+
+def test_pandas_can_group_by_a_lossless_result():
+    table = pd.DataFrame({"age": [30, np.nan, 30.5] * 2000})
+    result = cuprep.shrink(table)
+    assert result.groupby("age").size().tolist() == [2000, 2000]
+    assert result["age"].sum() == table["age"].sum()
+    assert cuprep.shrink(table, 1e-3)["age"].dtype == "f2"
+
+
+@pytest.mark.parametrize("values", [[1, 2], [0.5, None], [0.1, 2], ["west", "east"]])
+def test_a_series_is_like_a_column(values):
+    series = pd.Series(values * 50, index=[7] * 100, name=("a", 1))
+    pd.testing.assert_series_equal(
+        cuprep.shrink(series), cuprep.shrink(series.to_frame()).iloc[:, 0]
+    )
+    column = pl.Series("a", values * 50, strict=False)
+    expected = cuprep.shrink(column.to_frame())["a"]
+    assert cuprep.shrink(column).equals(expected, check_dtypes=True, check_names=True)
+    chunks = pa.chunked_array([values * 50])
+    assert cuprep.shrink(chunks) == cuprep.shrink(pa.table({"a": chunks}))["a"]
+
+
+def test_a_vector(backend):
+    result = backend.get(cuprep.shrink(backend.put(np.array([1.0, 200]))))
+    assert (result.dtype, result.tolist()) == ("u1", [1, 200])
+
+
+@pytest.mark.parametrize("row", [0, 255, 256, 2**15 - 1, 2**15, -1])
+@pytest.mark.parametrize(("odd", "expected"), [(0.5, "f2"), (2**24 + 1, "i4"), (0.1, "f8")])
+def test_no_stretch_of_rows_is_skipped(row, odd, expected):
+    X = np.ones(600_000)
+    X[row] = odd
+    assert cuprep.shrink(X).dtype == expected
+
+
+@pytest.mark.parametrize("first", ["west", None])
+def test_a_label_that_comes_late(first):
+    values = [first] * 20_000 + ["east", None] * 100
+    result = cuprep.shrink(pl.Series(values, dtype=pl.String))
+    assert result.to_list() == values
 
 
 def test_categories_keep_their_order():
