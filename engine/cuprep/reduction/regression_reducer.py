@@ -149,9 +149,9 @@ def _read(table: Table, numeric: list[int]) -> tuple[Sums, list[str]]:
 
 
 def _rebuilt_type(name: str, is_long: bool) -> np.dtype:
-    """A float, except for integers that float64 would round."""
+    """A float, except for booleans and for integers that float64 would round."""
     own = np.dtype(name)
-    if own.kind in "iu" and is_long:
+    if own.kind == "b" or (own.kind in "iu" and is_long):
         return own
     return np.dtype("f4" if own.kind == "f" and own.itemsize <= 4 else "f8")
 
@@ -164,6 +164,8 @@ def _rounding(dtype: np.dtype, size: float) -> float:
 def _stored(values: Array, origin: np.ndarray, name: str) -> Array:
     """`values + origin` as a 2-D column. A fit may overshoot the range of the type."""
     dtype = np.dtype(name)
+    if dtype.kind == "b":
+        return (values > 0.5 - float(origin))[:, None]
     ends = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     values = values.clip(float(ends.min) - float(origin), float(ends.max) - float(origin))
     return in_type(values, origin, dtype)[:, None]

@@ -75,7 +75,8 @@ def shrink(X: Any, tolerance: float = 0) -> Any:
     if table.is_column:
         return step(data, tolerance)
     if table.library == "polars":
-        return type(data)(_each(step, data.get_columns(), tolerance))
+        smaller = _each(step, data.get_columns(), tolerance)
+        return type(data)({x.name: x for x in smaller})  # a list would lose the name ""
     pyarrow, smaller = sys.modules["pyarrow"], _each(step, data.columns, tolerance)
     fields = [field.with_type(new.type) for field, new in zip(data.schema, smaller, strict=True)]
     return pyarrow.table(smaller, schema=pyarrow.schema(fields, data.schema.metadata))

@@ -95,6 +95,15 @@ def test_a_mixed_frame(backend, rng, library):
         reducer.inverse_transform(table)
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_an_indicator_comes_back_as_booleans(backend, rng, library):
+    codes = rng.integers(3, size=60)
+    table = frame(library, {name: codes == k for k, name in enumerate("abc")})
+    reducer = RegressionReducer().fit(table)
+    assert len(reducer.dropped_) == 1
+    assert reducer.inverse_transform(reducer.transform(table)).equals(table)
+
+
 def test_check_estimator():
     expected = {"check_estimators_nan_inf": "transform passes the kept columns on unread"}
     estimator_checks.check_estimator(

@@ -178,6 +178,10 @@ def test_categories_keep_their_order():
     assert result.chunk(0).dictionary.to_pylist() == ["S", "M", "L"]
 
 
+def test_a_column_without_a_name():
+    assert cuprep.shrink(pl.DataFrame({"a": [1], "": [2]})).columns == ["a", ""]
+
+
 def test_null_and_nan_stay_apart():
     result = cuprep.shrink(pl.DataFrame({"x": [None, np.nan, -0.0]}))["x"]
     assert (result.dtype, str(result.to_list())) == (pl.Float32, "[None, nan, -0.0]")
