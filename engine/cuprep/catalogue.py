@@ -104,17 +104,29 @@ CATALOGUE = {
     "RedundancyFilter": Entry(
         "cuprep.integration.redundancy", host_steps=(_TEXT, "judging the correlation matrix")
     ),
-    "LinearDiscriminantAnalysis": Entry("cuprep.reduction.lda"),
-    "InformationGainSelector": Entry("cuprep.reduction.gain_selector"),
-    "ForestSelector": Entry("cuprep.reduction.forest_selector"),
-    "SubsetSelector": Entry("cuprep.reduction.subsets.selector"),
+    "LinearDiscriminantAnalysis": Entry(
+        "cuprep.reduction.lda",
+        host_steps=(_TARGET, "solving for the axes", "a `covariance_estimator`"),
+    ),
+    "InformationGainSelector": Entry(
+        "cuprep.reduction.gain_selector",
+        host_steps=(_TEXT, _NEXT_CUT, "testing and ranking the gains"),
+    ),
+    "ForestSelector": Entry(
+        "cuprep.reduction.forest_selector", host_steps=(_TEXT, "growing the trees, on a sample")
+    ),
+    "SubsetSelector": Entry(
+        "cuprep.reduction.subsets.selector", host_steps=("the search", "cross-validation")
+    ),
     "histogram": Entry("cuprep.reduction.histograms"),
     "sample": Entry("cuprep.reduction.sampling"),
     "ReservoirSampler": Entry("cuprep.reduction.reservoir"),
-    "RegressionReducer": Entry("cuprep.reduction.regression_reducer"),
+    "RegressionReducer": Entry(
+        "cuprep.reduction.regression_reducer", host_steps=("choosing the columns",)
+    ),
     "shrink": Entry("cuprep.reduction.shrinking"),
     "FuzzyClustering": Entry("cuprep.clustering.fuzzy"),
-    "FuzzyCMeans": Entry("cuprep.clustering.cmeans"),
+    "FuzzyCMeans": Entry("cuprep.clustering.cmeans", host_steps=("moving the centres",)),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -117,6 +117,7 @@ def listed(column):
 SEEDED = {"random_state": 0}
 COLUMNWISE = {"skips_missing": True, "min_rows": 1}
 ANY_CELLS = COLUMNWISE | {"takes_text": True, "takes_infinity": True, "computes": False}
+SELECTS_ANY = {"selects": True, "computes": False, "takes_text": True, "skips_missing": True}
 
 SCALERS = [
     f"{kind}Scaler" for kind in ("Standard", "MinMax", "MaxAbs", "Robust", "MeanAbsDev", "Decimal")
@@ -169,9 +170,17 @@ PUBLIC = [
     ),
     transformer("ValueCleaner", runs_ops=False, **ANY_CELLS),
     # Integration
-    transformer("RedundancyFilter", selects=True, computes=False, takes_text=True, **COLUMNWISE),
+    transformer("RedundancyFilter", min_rows=1, **SELECTS_ANY),
     # Reduction
     transformer("PCA", gives="new columns"),
+    transformer("LinearDiscriminantAnalysis", gives="new columns"),
+    transformer("InformationGainSelector", "all", **SELECTS_ANY),
+    transformer(
+        "ForestSelector", "all", options=SEEDED | {"n_estimators": 3}, searches=True, **SELECTS_ANY
+    ),
+    transformer("SubsetSelector", 2, gives="new columns", selects=True, computes=False),
+    transformer("RegressionReducer", selects=True, computes=False, takes_text=True, min_rows=1),
+    function("shrink", **ANY_CELLS),
     # Transformation
     *(transformer(name, **COLUMNWISE) for name in SCALERS),
     transformer("KBinsDiscretizer", 2, options={"encode": "ordinal"}, **COLUMNWISE),
@@ -193,6 +202,7 @@ PUBLIC = [
     # Clustering
     predictor("KMeans", 2, options=SEEDED),
     predictor("KohonenNetwork", 2, options=SEEDED, searches=True),
+    predictor("FuzzyCMeans", 2, options=SEEDED),
     # Balancing
     sampler("SMOTE", options=SEEDED | {"k_neighbors": 1}, searches=True),
 ]
