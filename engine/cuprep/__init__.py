@@ -13,7 +13,16 @@ __version__ = "0.1.0"
 __all__ = list(CATALOGUE)
 
 if TYPE_CHECKING:  # what editors and type checkers see
+    from cuprep.balancing.adasyn import ADASYN as ADASYN
+    from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
+    from cuprep.balancing.gaussian import GaussianOverSampler as GaussianOverSampler
+    from cuprep.balancing.metrics import class_balance as class_balance
+    from cuprep.balancing.metrics import f_measure as f_measure
+    from cuprep.balancing.metrics import g_mean as g_mean
+    from cuprep.balancing.random_samplers import RandomOverSampler as RandomOverSampler
+    from cuprep.balancing.random_samplers import RandomUnderSampler as RandomUnderSampler
     from cuprep.balancing.smote import SMOTE as SMOTE
+    from cuprep.balancing.smotenc import SMOTENC as SMOTENC
     from cuprep.cleaning.bin_smoother import BinSmoother as BinSmoother
     from cuprep.cleaning.duplicates import drop_duplicates as drop_duplicates
     from cuprep.cleaning.duplicates import duplicated as duplicated

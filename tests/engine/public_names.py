@@ -202,7 +202,7 @@ PUBLIC = [
     # Clustering
     predictor("KMeans", 2, options=SEEDED),
     predictor("KohonenNetwork", 2, options=SEEDED, searches=True),
-    predictor("FuzzyCMeans", 2, options=SEEDED),
+    predictor("FuzzyCMeans", 2, 1.1, options=SEEDED),
     # Balancing
     sampler("SMOTE", options=SEEDED | {"k_neighbors": 1}, searches=True),
 ]
