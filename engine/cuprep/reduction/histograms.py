@@ -1,6 +1,6 @@
 """A column reduced to the number of its values in each bin."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,23 +10,23 @@ from cuprep.tables import as_column, cells
 from cuprep.transformation.discretizer import Sample
 from cuprep.transformation.equal_frequency import equal_frequency_cuts
 from cuprep_kernels.bucketize import count_between
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
 _EXACT = 2**53  # float64 holds every integer up to here
 
 
-def _increase(values: Any) -> bool:
+def _increase(values: Any, order: np.ufunc = np.less) -> bool:
     edges = np.asarray(values)
     is_list = edges.ndim == 1 and len(edges) > 1 and edges.dtype.kind in "fiu"
-    return is_list and bool((edges[:-1] < edges[1:]).all())
+    return is_list and bool(order(edges[:-1], edges[1:]).all())
 
 
 _BINS = integer(1) | Rule(_increase, "two or more increasing edges")
 _RANGE = NONE | Rule(
-    lambda v: _increase(v) and len(v) == 2 and bool(np.isfinite(v).all()),
-    "two increasing finite numbers",
+    lambda v: _increase(v, np.less_equal) and len(v) == 2 and bool(np.isfinite(v).all()),
+    "two finite numbers, the lower first",
 )
 
 
@@ -74,20 +74,39 @@ def histogram(x: Any, bins: Any = 10, strategy: str = "uniform", *, range: Any =
             edges = _absolute(cuts, column)
         else:
             edges = _even_edges(column, int(bins) if strategy == "uniform" else 1, range)
-        bounds = _relative(edges, X.origin[0])
-        if range is None and isinstance(bins, Integral):  # rounded edges must lose no value
-            bounds[0] = min(bounds[0], column.summary.low[0])
-            bounds[-1] = max(bounds[-1], column.summary.high[0])
-        with np.errstate(over="ignore"):
-            bounds[-1] = np.nextafter(bounds[-1], np.inf)
-        return Histogram(table.array(count_between(X, bounds)), table.array(edges))
+        counts = _counts(column, edges, spans_all=range is None and isinstance(bins, Integral))
+        return Histogram(table.array(counts), table.array(edges))
+
+
+def _counts(column: Sample, edges: np.ndarray, spans_all: bool) -> Array:
+    low, high = column.summary.low[0], column.summary.high[0]
+    is_far = edges.dtype.kind != "f" and max(high, -low) >= _EXACT
+    if is_far and (values := column.table.values(0)).dtype.kind in "iu":
+        return _count_integers(values, edges.tolist())
+    bounds = _relative(edges, column.X.origin[0])
+    if spans_all:  # rounded edges must lose no value
+        bounds[0], bounds[-1] = min(bounds[0], low), max(bounds[-1], high)
+    with np.errstate(over="ignore"):
+        bounds[-1] = np.nextafter(bounds[-1], np.inf)
+    return count_between(column.X, bounds)
+
+
+def _count_integers(values: Array, edges: list[int]) -> Array:
+    """By sorting, for integers too far apart for float64 to hold their differences."""
+    values = values.compressed() if np.ma.isMaskedArray(values) else values
+    xp, limits = namespace(values), np.iinfo(values.dtype)
+    bounds = [*edges[:-1], edges[-1] + 1]
+    inside = np.array([max(x, limits.min) for x in bounds if x <= limits.max], values.dtype)
+    below = xp.full(len(bounds), len(values), np.int64)
+    below[: len(inside)] = xp.searchsorted(xp.sort(values), xp.asarray(inside))
+    return below[1:] - below[:-1]
 
 
 def _check(bins: Any, strategy: str, ends: Any) -> None:
     _BINS.check("bins", bins)
     one_of("uniform", "quantile").check("strategy", strategy)
     _RANGE.check("range", ends)
-    if isinstance(bins, Real):
+    if isinstance(bins, Integral):
         require_room(f"a histogram of {bins:,} bins", 16 * int(bins), copies=3)
     elif strategy != "uniform" or ends is not None:
         raise ValueError("bins gives the edges, so strategy and range cannot be set as well")
@@ -105,6 +124,10 @@ def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
         return _absolute(np.linspace(low, high, n_bins + 1), column)
     elif ends is None:
         ends = (np.concatenate([summary.low, summary.high]) + X.origin).astype(X.dtype)
+    elif _are_large_integers(ends):
+        low, high = map(int, ends)
+        whole = [low - (low - high) * k // n_bins for k in range(n_bins + 1)]  # rounded up
+        return _without_repeats(np.array(whole, np.uint64 if high >= 2**63 else np.int64))
     for dtype, limits in ((X.dtype, ends), (np.dtype(np.float64), np.array(ends, np.float64))):
         low, high = (limits[0] - 0.5, limits[1] + 0.5) if ends[0] == ends[1] else limits
         with np.errstate(all="ignore"):
@@ -114,6 +137,10 @@ def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
     if not np.isfinite(edges).all():
         raise ValueError("range spans more than float64 holds")
     return _without_repeats(edges)
+
+
+def _are_large_integers(ends: Any) -> bool:
+    return np.asarray(ends).dtype.kind in "iu" and max(abs(int(end)) for end in ends) >= _EXACT
 
 
 def _needs_integers(column: Sample) -> bool:

@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.tables import arrow, cells
+from cuprep.tables.gather import from_batches, is_sparse
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -192,7 +193,12 @@ class FrameTable(Table):
         return list(dtype.categories) if dtype == nw.Enum else None
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self._rewrapped(self._frame[to_host(rows)]))
+        rows = to_host(rows)
+        if self.library == "pyarrow" and is_sparse(rows, self.n_rows):
+            taken = nw.from_native(from_batches(self._frame.to_native(), rows))
+        else:
+            taken = self._frame[rows]
+        return type(self)(self._rewrapped(taken))
 
     def listing(self, columns: Mapping[str, Array]) -> Any:
         series = {

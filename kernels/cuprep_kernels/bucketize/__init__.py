@@ -38,7 +38,7 @@ def halved(x: float, cuts: Array, place: int, half: int) -> int:
 def bin_between(x: float, edges: Array, scale: float) -> int:
     """The bin of a value inside the edges: the one that even edges would give, or a search."""
     n_bins, guess = len(edges) - 1, (x - edges[0]) * scale
-    place = np.int64(guess) if guess < n_bins else n_bins - 1
+    place = int(guess) if guess < n_bins else n_bins - 1
     if edges[np.uint64(place)] <= x < edges[np.uint64(place + 1)]:
         return place
     place = 1

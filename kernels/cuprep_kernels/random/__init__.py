@@ -53,7 +53,7 @@ def network(stop: int) -> tuple[int, int, int]:
 
 
 @shared
-def mixed(place: int, key: np.uint64, bits: int, n_high: int) -> int:
+def mixed(place: Any, key: np.uint64, bits: int, n_high: int) -> Any:
     """One round: each coordinate moves by a draw that depends on the other."""
     high, mask = place >> bits, (1 << bits) - 1
     share = word(key, place & mask) >> np.uint64(32)
@@ -66,9 +66,9 @@ def mixed(place: int, key: np.uint64, bits: int, n_high: int) -> int:
 def permuted(key: int, place: int, stop: int) -> int:
     """The value at one place of a random permutation of `range(stop)`."""
     if stop <= FEW:  # the swaps that led to this place, undone
-        value = place + np.int64(draw(key, place) * (stop - place))
+        value = place + int(draw(key, place) * (stop - place))
         for swap in range(place - 1, -1, -1):
-            if value == swap + np.int64(draw(key, swap) * (stop - swap)):
+            if value == swap + int(draw(key, swap) * (stop - swap)):
                 value = swap
         return value
     bits, n_high, n_rounds = network(stop)
@@ -87,7 +87,7 @@ def permuted_in_group(key: int, group: int, place: int, stop: int) -> int:
 @shared
 def slot_of(key: int, row: int, size: int) -> int:
     """Vitter's algorithm R (1985): where a stream's row goes. From `size` on, that is nowhere."""
-    return row if row < size else np.int64(draw(key, row) * (row + 1))
+    return row if row < size else int(draw(key, row) * (row + 1))
 
 
 @op

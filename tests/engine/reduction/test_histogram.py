@@ -12,7 +12,14 @@ from tests.engine.containers import LIBRARIES, series
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "i8"])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"bins": 1}, {"bins": 100}, {"range": (-3.3, 7.1)}, {"bins": [-np.inf, 0.1, 2, 5]}],
+    [
+        {},
+        {"range": (2, 2)},
+        {"bins": 1},
+        {"bins": 100},
+        {"range": (-3.3, 7.1)},
+        {"bins": [-np.inf, 0.1, 2, 5]},
+    ],
 )
 def test_uniform_and_given_bins_are_numpys(backend, rng, dtype, options):
     x = (rng.normal(size=3000) * 9).round(1).astype(dtype)
@@ -58,6 +65,15 @@ def test_large_integers_are_exact(backend, start, strategy):
     assert counts.tolist() == [25] * 4
     assert (edges - start).tolist() == [0, 25, 50, 75, 99]
     assert histogram(x, x[[1, 3, 10]]).counts.tolist() == [2, 8]
+    assert histogram(x, 4, range=(x[10], x[50])).counts.tolist() == [10, 10, 10, 11]
+
+
+def test_a_far_value_blurs_no_integer_edge(backend):
+    x = np.array([0, 2**62 + 1, 2**62 + 9, 2**63 - 1])
+    edges = np.array([2**62, 2**62 + 5, 2**62 + 9, 2**63 + 7], np.uint64)
+    assert backend.get(histogram(backend.put(x), edges).counts).tolist() == [1, 0, 2]
+    gappy = pd.Series([*x, None], dtype="Int64")
+    assert histogram(gappy, [-1, 2**62 + 2, 2**62 + 9]).counts.tolist() == [2, 1]
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,18 @@ def test_a_memory_map_is_not_copied(tmp_path, order, offset):
     assert peak < 100_000
 
 
+def test_the_chunks_of_an_arrow_table_are_not_joined():
+    ids = np.arange(100_000)
+    whole = pa.table({"id": ids, "kind": pa.array((ids % 7).astype(str)).dictionary_encode()})
+    table = pa.concat_tables([whole[:0], whole[:10], whole[10:60_000], whole[:0], whole[60_000:]])
+    pool, before = pa.default_memory_pool(), pa.default_memory_pool().total_bytes_allocated()
+    X, y = sample(table, 500, replace=True, random_state=0, y=table["id"])
+    assert pool.total_bytes_allocated() - before < table.nbytes / 10
+    expected = sample(ids, 500, replace=True, random_state=0)
+    assert X.to_pydict() == whole.take(expected).to_pydict()
+    assert_array_equal(y, expected)
+
+
 def test_the_cost_does_not_follow_the_rows():
     assert sample(np.broadcast_to(1.0, (10**15, 2)), 5).shape == (5, 2)
 
@@ -198,6 +210,16 @@ def test_a_buffer_may_be_filled_again(wrap):
     reservoir = fed([wrap(buffer)])
     buffer[:] = 0
     assert np.asarray(reservoir.sample_).sum() == 5
+
+
+def test_polars_text_does_not_keep_its_chunk_alive():
+    chunk = pl.DataFrame({"text": [f"{i:0100}" for i in range(10_000)]})
+    held = pa.table(fed([chunk]).sample_)
+    assert held.get_total_buffer_size() < 10_000
+
+
+def test_an_empty_list_is_a_chunk_of_no_rows():
+    assert fed([[], [[1]], []]).sample_.tolist() == [[1]]
 
 
 def test_a_refused_chunk_changes_nothing():
