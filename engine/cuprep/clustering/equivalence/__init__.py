@@ -1,0 +1,1 @@
+"""The steps of fuzzy clustering: `indicators`, `standardisation`, `calibration`, `closure`."""

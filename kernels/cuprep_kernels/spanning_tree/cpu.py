@@ -1,0 +1,82 @@
+"""A query walks the tree by itself, and measures each leaf's rows a vector at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.neighbors.exact import NO_ROW
+from cuprep_kernels.neighbors.tree import LEAF
+from cuprep_kernels.runtime import simd
+from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.pool import for_each
+from cuprep_kernels.spanning_tree.walk import (
+    LARGEST,
+    PRODUCT_RATIO,
+    SQUARES,
+    SUM_RATIO,
+    Asked,
+    Search,
+    gap_of,
+    next_leaf,
+    offer,
+)
+
+_SLACK = 1 + 1e-14  # for the rounding of a ratio
+_TASK_CELLS = 2**28  # the most that a task can read, if the tree rules nothing out
+
+
+@cpu_helper
+def _measure(kind: int, point: Array, leaves: Array, start: int) -> tuple[Any, Any]:
+    """`add_column` for a vector of rows."""
+    top = bottom = simd.zeros(leaves)
+    for j in range(len(point)):
+        a, b = simd.splat(point[j]), simd.load(leaves, start + j * LEAF)
+        d = simd.absolute(simd.subtract(a, b))
+        if kind == SQUARES:
+            top = simd.multiply_add(d, d, top)
+        elif kind == LARGEST:
+            top = simd.maximum(top, d)
+        elif kind == PRODUCT_RATIO:
+            top = simd.multiply_add(d, simd.minimum(a, b), top)
+            bottom = simd.multiply_add(a, b, bottom)
+        else:
+            top, bottom = simd.add(top, d), simd.add(bottom, simd.add(a, b))
+    return top, bottom
+
+
+@cpu_kernel
+def _answer(start: int, stop: int, search: Search, asked: Asked, sums: Array) -> None:
+    kind, sign, leaves = search.kind, search.sign, search.leaves
+    for i in range(start, stop):
+        point, place = asked.points[i], asked.places[i]
+        home, owner = place // LEAF, search.owners[place]
+        best, partner, step = asked.gaps[i], np.int64(NO_ROW), np.int64(0)
+        while True:
+            step = next_leaf(search, point, home, owner, best, step)
+            if step < 0:
+                break
+            leaf = home ^ step
+            for first in range(0, LEAF, simd.lanes(leaves)):
+                top, bottom = _measure(kind, point, leaves, leaf * LEAF * len(point) + first)
+                limit = simd.splat(best)
+                if kind >= SUM_RATIO:  # finite, as a row of zeros makes `bottom` 0
+                    limit = simd.multiply(bottom, simd.splat(2.0 if best >= 1 else best * _SLACK))
+                hopeful = simd.at_most(simd.multiply(top, simd.splat(sign)), limit)
+                simd.store(sums, 0, top)
+                simd.store(sums, LEAF, bottom)
+                while hopeful:
+                    lane = lowest_bit(hopeful)
+                    hopeful &= hopeful - 1
+                    gap, row = sign * gap_of(kind, sums[lane], sums[LEAF + lane]), first + lane
+                    best, partner = offer(search, leaf * LEAF + row, owner, gap, best, partner)
+            step += 1
+        asked.gaps[i], asked.partners[i] = best, partner
+
+
+def answer(search: Search, asked: Asked) -> None:
+    def task(rows: slice) -> None:
+        _answer(rows.start, rows.stop, search, asked, simd.aligned_zeros(2 * LEAF, np.dtype("f8")))
+
+    for_each(task, spans(len(asked.places), min(1 + _TASK_CELLS // search.leaves.size, 256)))
