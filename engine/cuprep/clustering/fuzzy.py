@@ -22,7 +22,6 @@ from cuprep.tables import Table
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_backend
 
 _LEVEL = number(lambda level: 0 <= level <= 1, "from 0 to 1")
 
@@ -95,8 +94,9 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Fit, and give each row's class on the device that X lies on."""
-        numbers = self._fit(self._table_to_fit(X))
-        return to_backend(self.labels_, "cuda" if numbers.is_on_gpu else "cpu")
+        table = self._table_to_fit(X)
+        self._fit(table)
+        return table.array(self.labels_)
 
     def cut(self, level: float) -> np.ndarray:
         """The fitted rows' classes at any level."""
@@ -109,7 +109,7 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
         self._require_fitted()
         return Closure(*self._closure).matrix()
 
-    def _fit(self, table: Table) -> Matrix:
+    def _fit(self, table: Table) -> None:
         if self.level is not None and self.n_clusters is not None:
             raise ValueError("give level or n_clusters, not both")
         table.require_rows(self.n_clusters or 1, f"FuzzyClustering(n_clusters={self.n_clusters})")
@@ -130,7 +130,6 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
             linkage_=closure.linkage,
             _closure=tuple(closure),
         )
-        return X
 
     def _links(self, table: Table, X: Matrix) -> tuple[Links, Array]:
         """The strongest links, and the rows that the F statistic judges cuts on."""

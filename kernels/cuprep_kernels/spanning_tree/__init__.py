@@ -23,7 +23,8 @@ class _Index:
     """Distinct rows in a k-d tree."""
 
     def __init__(self, kernels: Any, rows: Array, kind: int) -> None:
-        self._kernels, self._rows, self._kind, self._xp = kernels, rows, kind, namespace(rows)
+        self._answer, self._rows, self._kind = kernels.answer, rows, kind
+        self._xp = namespace(rows)
         tree = build_tree(rows)
         leaves = tree.rows[:, : rows.shape[1]].reshape(-1, LEAF, rows.shape[1])
         self._leaves, self._boxes = self._xp.ascontiguousarray(leaves.swapaxes(1, 2)), tree.boxes
@@ -45,7 +46,7 @@ class _Index:
                 xp.asarray(limits[order]),
                 xp.empty(len(rows), np.int32),
             )
-            self._kernels.answer(search, asked)
+            self._answer(search, asked)
             return to_host(asked.gaps)[back], to_host(asked.partners)[back]
 
         return find

@@ -17,7 +17,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from cuprep import FuzzyClustering
+from cuprep import FuzzyClustering, config_context
 from cuprep_kernels.runtime import memory
 from tests.engine.containers import col
 from tests.reference.fuzzy_closure import NAMES, closure, similarities
@@ -63,6 +63,18 @@ def test_the_closure_is_the_naive_one_in_any_row_order(backend, rng, name, tied)
     shuffled = FuzzyClustering(name, None).fit(X[order])
     assert_array_equal(shuffled.levels_, model.levels_)
     assert adjusted_rand_score(shuffled.labels_, model.labels_[order]) == 1
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_back_ends_agree(backend, rng, name):
+    X = np.column_stack([rng.integers(5, size=(90, 4)), np.ones(90)])
+    model = FuzzyClustering(name)
+    labels = model.fit_predict(X)
+    with config_context(backend="cpu"):
+        expected = FuzzyClustering(name).fit(X)
+    assert isinstance(labels, np.ndarray)
+    assert_array_equal(labels, expected.labels_)
+    assert_allclose(model.levels_, expected.levels_, rtol=1e-14)
 
 
 @given(
