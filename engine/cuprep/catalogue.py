@@ -118,14 +118,17 @@ CATALOGUE = {
     "SubsetSelector": Entry(
         "cuprep.reduction.subsets.selector", host_steps=("the search", "cross-validation")
     ),
-    "histogram": Entry("cuprep.reduction.histograms"),
-    "sample": Entry("cuprep.reduction.sampling"),
-    "ReservoirSampler": Entry("cuprep.reduction.reservoir"),
+    "histogram": Entry("cuprep.reduction.histograms", host_steps=("placing the edges",)),
+    "sample": Entry("cuprep.reduction.sampling", host_steps=(_TEXT, "the strata's quotas")),
+    "ReservoirSampler": Entry("cuprep.reduction.reservoir", host_steps=("choosing the slots",)),
     "RegressionReducer": Entry(
         "cuprep.reduction.regression_reducer", host_steps=("choosing the columns",)
     ),
     "shrink": Entry("cuprep.reduction.shrinking"),
-    "FuzzyClustering": Entry("cuprep.clustering.fuzzy"),
+    "FuzzyClustering": Entry(
+        "cuprep.clustering.fuzzy",
+        host_steps=("joining the spanning tree's groups", "the cuts and the equivalence matrix"),
+    ),
     "FuzzyCMeans": Entry("cuprep.clustering.cmeans", host_steps=("moving the centres",)),
     "SMOTENC": Entry("cuprep.balancing.smotenc"),
     "BorderlineSMOTE": Entry("cuprep.balancing.borderline"),

@@ -180,6 +180,19 @@ PUBLIC = [
     ),
     transformer("SubsetSelector", 2, gives="new columns", selects=True, computes=False),
     transformer("RegressionReducer", selects=True, computes=False, takes_text=True, min_rows=1),
+    Name(
+        "sample",
+        run=lambda X, y: cuprep.sample(X, fraction=0.5, random_state=0),
+        gives="rows",
+        **ANY_CELLS,
+    ),
+    Name(
+        "ReservoirSampler",
+        run=lambda X, y: cuprep.ReservoirSampler(20, 0).fit(X).sample_,
+        make=lambda: cuprep.ReservoirSampler(20, 0),
+        gives="rows",
+        **ANY_CELLS,
+    ),
     function("shrink", **ANY_CELLS),
     # Transformation
     *(transformer(name, **COLUMNWISE) for name in SCALERS),
@@ -203,6 +216,15 @@ PUBLIC = [
     predictor("KMeans", 2, options=SEEDED),
     predictor("KohonenNetwork", 2, options=SEEDED, searches=True),
     predictor("FuzzyCMeans", 2, 1.1, options=SEEDED),
+    Name(
+        "FuzzyClustering",
+        run=lambda X, y: cuprep.FuzzyClustering().fit_predict(X),
+        make=lambda: cuprep.FuzzyClustering(),
+        gives="array",
+        computes=False,
+        searches=True,
+        min_rows=1,
+    ),
     # Balancing
     sampler("SMOTE", options=SEEDED | {"k_neighbors": 1}, searches=True),
 ]
@@ -211,6 +233,7 @@ PUBLIC = [
 OTHER_CALLS = {
     "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
     "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,
+    "histogram": lambda X, y: cuprep.histogram(y, 2).counts,
     "entropy": lambda X, y: np.array([cuprep.entropy(y)]),
     "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
     "integrate": lambda X, y: cuprep.integrate([X, X]).table,
