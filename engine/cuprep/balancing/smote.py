@@ -1,16 +1,16 @@
 """The synthetic minority over-sampling technique: Chawla, Bowyer, Hall and Kegelmeyer (2002)."""
 
-from collections.abc import Hashable
 from typing import Any, ClassVar
 
-from cuprep.arguments import SEED, integer, stream_keys
-from cuprep.balancing.oversampler import OverSampler
-from cuprep.balancing.strategy import STRATEGY
+from cuprep.arguments import integer, stream_keys
+from cuprep.balancing.oversampler import Growth, OverSampler
 from cuprep.tables import Table
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
-from cuprep_kernels.neighbors import METRICS, nearest, search_work
-from cuprep_kernels.runtime.transfer import dense
+from cuprep_kernels.neighbors import nearest, search_work
+from cuprep_kernels.neighbors.exact import EUCLIDEAN
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import dense, to_backend
 
 
 class SMOTE(OverSampler, public=True):
@@ -42,11 +42,7 @@ class SMOTE(OverSampler, public=True):
     [1, 1, 0, 0, 0, 1]
     """
 
-    _rules: ClassVar = {
-        "sampling_strategy": STRATEGY,
-        "random_state": SEED,
-        "k_neighbors": integer(1),
-    }
+    _rules: ClassVar = OverSampler._rules | {"k_neighbors": integer(1)}
 
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, k_neighbors: int = 5
@@ -55,19 +51,24 @@ class SMOTE(OverSampler, public=True):
         self.random_state = random_state
         self.k_neighbors = k_neighbors
 
-    def _new_rows(self, members: Table, label: Hashable, count: int, key: int) -> Table:
-        k = self.k_neighbors
-        if members.n_rows <= k:
-            remedy = f"set k_neighbors to {members.n_rows - 1} or less, or " * (members.n_rows > 1)
-            raise ValueError(
-                f"class {label!r} has {members.n_rows} row(s), and k_neighbors={k} needs {k + 1}: "
-                f"{remedy}leave the class out of sampling_strategy"
-            )
-        with members.numbers(work=search_work(*members.shape)) as X:
-            rows = dense(X)
-            neighbors = nearest(rows, None, k, METRICS["euclidean"]).rows
-            pair_key, share_key = stream_keys(key, 2)
-            pairs = random.integers(rows, pair_key, count, stop=neighbors.size)
-            shares = random.uniform(rows, share_key, count)
-            new = interpolate(rows, pairs // k, neighbors.ravel()[pairs], shares)
-            return members.typed(new, X.origin)
+    def _check_class(self, growth: Growth) -> None:
+        growth.require_neighbors("k_neighbors", self.k_neighbors)
+
+    def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
+        return towards_neighbors(growth.members(), seeds, self.k_neighbors, key)
+
+
+def towards_neighbors(members: Table, seeds: Array, k: int, key: int) -> Table:
+    """A row between each seed and one of the `k` members nearest to it."""
+    with members.numbers(work=search_work(*members.shape)) as X:
+        rows, seeds = dense(X), to_backend(seeds, X.backend)
+        ends, shares = steps(nearest(rows, None, k, EUCLIDEAN).rows, seeds, key)
+        return members.typed(interpolate(rows, seeds, ends, shares), X.origin)
+
+
+def steps(neighbors: Array, seeds: Array, key: int) -> tuple[Array, Array]:
+    """For each seed, one row from its list of `neighbors`, and how far to go towards it."""
+    end_key, share_key = stream_keys(key, 2)
+    k = neighbors.shape[1]
+    ends = neighbors.ravel()[seeds * k + random.integers(seeds, end_key, len(seeds), stop=k)]
+    return ends, random.uniform(seeds, share_key, len(seeds))
