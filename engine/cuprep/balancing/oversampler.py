@@ -20,7 +20,8 @@ class Growth(NamedTuple):
     table: Table  # of all classes
     label: Hashable
     rows: Array  # where the table has this class's members, in ascending order
-    count: int
+    count: int  # type: ignore[assignment]
+    findings: dict[str, Any]  # what a sampler learns on the way, and wants in `_state`
 
     def members(self) -> Table:
         return self.table.take(self.rows)
@@ -101,7 +102,7 @@ class OverSampler(Sampler):
                 raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
             gains = rows_to_add(self.sampling_strategy, counts, y)
             members = members_of(classes, {label for label in gains if gains[label]})
-            growths = [Growth(table, label, rows, gains[label]) for label, rows in members]
+            growths = [Growth(table, label, rows, gains[label], {}) for label, rows in members]
         return Plan(table, target, growths, gains)
 
     def __sklearn_tags__(self) -> Any:

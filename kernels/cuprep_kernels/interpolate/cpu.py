@@ -1,9 +1,11 @@
 import numpy as np
 
-from cuprep_kernels.interpolate import between
+from cuprep_kernels.interpolate import Cloud, between, jitter_pair
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
+
+_DRAW_COST = 16  # in cells of a plain pass
 
 
 @cpu_kernel
@@ -18,3 +20,15 @@ def _fill(
 
 def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: np.ndarray) -> None:
     over_rows(_fill, *out.shape, read_only(rows), starts, ends, shares, out)
+
+
+@cpu_kernel
+def _fill_around(start: int, stop: int, cloud: Cloud, out: Array) -> None:
+    for i in range(start, stop):
+        for j in range(0, out.shape[1], 2):
+            jitter_pair(cloud, i, j, out)
+
+
+def fill_around(cloud: Cloud, out: np.ndarray) -> None:
+    cloud = cloud._replace(rows=read_only(cloud.rows))
+    over_rows(_fill_around, len(out), _DRAW_COST * out.shape[1], cloud, out)

@@ -1,5 +1,5 @@
-from cuprep_kernels.interpolate import between
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.interpolate import Cloud, between, jitter_pair
+from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
 
@@ -21,3 +21,15 @@ def _fill(rows: Array, starts: Array, ends: Array, shares: Array, team: int, out
 def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: Array) -> None:
     team = ((out.shape[1] - 1) // _CELLS_A_THREAD).bit_length()
     launch_each(_fill, len(out) << team, rows, starts, ends, shares, team, out)
+
+
+@gpu_kernel
+def _fill_around(cloud: Cloud, n_pairs: int, out: Array) -> None:
+    i, pair = cuda.grid(1) // n_pairs, cuda.grid(1) % n_pairs
+    if i < len(out):
+        jitter_pair(cloud, i, 2 * pair, out)
+
+
+def fill_around(cloud: Cloud, out: Array) -> None:
+    n_pairs = ceil_div(out.shape[1], 2)
+    launch_each(_fill_around, len(out) * n_pairs, cloud, n_pairs, out)

@@ -1,0 +1,77 @@
+"""Adaptive synthetic sampling: He, Bai, Garcia and Li (2008)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import integer
+from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.smote import towards_neighbors
+from cuprep.balancing.surroundings import count_strangers
+from cuprep.estimator import warn
+from cuprep.tables import Table
+from cuprep_kernels.runtime.arrays import Array, namespace
+
+
+class ADASYN(OverSampler, public=True):
+    """SMOTE in which a row seeds new ones in proportion to its neighbours of other classes.
+
+    Class counts are exact. If no row of a class has such a neighbour, all its rows weigh the
+    same, with a warning.
+
+    Parameters
+    ----------
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes grow, and to what size: see `SMOTE`.
+    random_state : int, RandomState, Generator or None, default=None
+        An integer gives the same rows on either back end.
+    n_neighbors : int, default=5
+        How many neighbours of any class weigh a row, and how many in its own class it may be
+        paired with.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        The number of new rows in each class.
+
+    Examples
+    --------
+    >>> from cuprep import ADASYN
+    >>> X, y = ADASYN(n_neighbors=1).fit_resample([[0], [9], [10], [51], [52]], [1, 1, 0, 0, 0])
+    >>> y.tolist()
+    [1, 1, 0, 0, 0, 1]
+    """
+
+    _rules: ClassVar = OverSampler._rules | {"n_neighbors": integer(1)}
+
+    def __init__(
+        self, *, sampling_strategy: Any = "auto", random_state: Any = None, n_neighbors: int = 5
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
+        self.n_neighbors = n_neighbors
+
+    def _check_class(self, growth: Growth) -> None:
+        growth.require_neighbors("n_neighbors", self.n_neighbors)
+
+    def _seeds(self, growth: Growth, key: int) -> Array:
+        weights = count_strangers(growth, self.n_neighbors)
+        if not weights.any():
+            warn(
+                f"no row of class {growth.label!r} has another class among its "
+                f"{self.n_neighbors} nearest rows, so all its rows weigh the same"
+            )
+            weights += 1
+        return _in_proportion(weights, growth.count, key)
+
+    def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
+        return towards_neighbors(growth.members(), seeds, self.n_neighbors, key)
+
+
+def _in_proportion(weights: Array, count: int, key: int) -> Array:
+    """Systematic sampling: `count` places, each as often as its share, rounded up or down."""
+    xp = namespace(weights)
+    ends = xp.cumsum(weights)
+    total = int(ends[-1])
+    marks = (xp.arange(count, dtype=np.int64) * total + key % total) // count
+    return xp.searchsorted(ends, marks, side="right")

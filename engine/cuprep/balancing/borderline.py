@@ -1,0 +1,111 @@
+"""Borderline-SMOTE: Han, Wang and Mao (2005)."""
+
+from typing import Any, ClassVar
+
+from cuprep.arguments import integer, one_of
+from cuprep.balancing.oversampler import Growth, OverSampler, Plan
+from cuprep.balancing.smote import steps, towards_neighbors
+from cuprep.balancing.surroundings import count_strangers, surroundings
+from cuprep.estimator import warn
+from cuprep.tables import Table
+from cuprep_kernels import random
+from cuprep_kernels.interpolate import interpolate
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+
+class BorderlineSMOTE(OverSampler, public=True):
+    """SMOTE in which only the rows at a class's border seed new ones.
+
+    A row is "in danger" when at least half of its `m_neighbors` nearest rows, but not all, are
+    of other classes. If a class has no such row, all its rows are seeds, with a warning.
+
+    Parameters
+    ----------
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes grow, and to what size: see `SMOTE`.
+    random_state : int, RandomState, Generator or None, default=None
+        An integer gives the same rows on either back end.
+    k_neighbors : int, default=5
+        How many neighbours a seed may be paired with.
+    m_neighbors : int, default=10
+        How many neighbours decide whether a row is in danger.
+    kind : {"borderline-1", "borderline-2"}, default="borderline-1"
+        The first pairs a seed with neighbours in its own class. The second pairs it with
+        neighbours of any class, and goes at most halfway towards one of another.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        The number of new rows in each class.
+    in_danger_indices : dict
+        After `fit_resample`, the positions in X of the rows in danger, for each class that grew
+        and has some.
+
+    Examples
+    --------
+    >>> from cuprep import BorderlineSMOTE
+    >>> X = [[0], [1], [2], [10], [11], [12], [30], [31], [32], [33], [34]]
+    >>> sampler = BorderlineSMOTE(k_neighbors=1, m_neighbors=2)
+    >>> X, y = sampler.fit_resample(X, [1] * 5 + [0] * 6)
+    >>> sampler.in_danger_indices
+    {1: array([3, 4])}
+    """
+
+    _rules: ClassVar = OverSampler._rules | {
+        "k_neighbors": integer(1),
+        "m_neighbors": integer(1),
+        "kind": one_of("borderline-1", "borderline-2"),
+    }
+
+    def __init__(
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        random_state: Any = None,
+        k_neighbors: int = 5,
+        m_neighbors: int = 10,
+        kind: str = "borderline-1",
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
+        self.k_neighbors = k_neighbors
+        self.m_neighbors = m_neighbors
+        self.kind = kind
+
+    def _check_class(self, growth: Growth) -> None:
+        growth.require_neighbors("k_neighbors", self.k_neighbors)
+        if (n_rows := growth.table.n_rows) <= self.m_neighbors:
+            raise ValueError(
+                f"X has {n_rows} rows, and m_neighbors={self.m_neighbors} needs "
+                f"{self.m_neighbors + 1}: set m_neighbors to {n_rows - 1} or less"
+            )
+
+    def _seeds(self, growth: Growth, key: int) -> Array:
+        m = self.m_neighbors
+        strangers = count_strangers(growth, m)
+        in_danger = namespace(strangers).flatnonzero((2 * strangers >= m) & (strangers < m))
+        if not len(in_danger):
+            warn(f"no row of class {growth.label!r} is in danger, so all its rows are seeds")
+            return super()._seeds(growth, key)
+        growth.findings["in danger"] = to_host(growth.rows[in_danger])
+        return in_danger[random.integers(in_danger, key, growth.count, stop=len(in_danger))]
+
+    def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
+        if self.kind == "borderline-1":
+            return towards_neighbors(growth.members(), seeds, self.k_neighbors, key)
+        with surroundings(growth) as near:
+            xp, seeds = namespace(near.members), to_backend(seeds, backend_of(near.members))
+            is_seed = xp.zeros(len(near.members), bool)
+            is_seed[seeds] = True
+            neighbors = near.neighbors(near.members[is_seed], self.k_neighbors)
+            ends, shares = steps(neighbors, (xp.cumsum(is_seed) - 1)[seeds], key)
+            shares = xp.where(near.is_stranger[ends], shares / 2, shares)
+            new = interpolate(near.cells, near.members[seeds], ends, shares)
+            return growth.table.typed(new, near.origin)
+
+    def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
+        if seeds is None:
+            return {}
+        found = {each.label: each.findings["in danger"] for each in plan.growths if each.findings}
+        return {"in_danger_indices": found}

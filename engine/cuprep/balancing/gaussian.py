@@ -1,0 +1,86 @@
+"""New rows from normal distributions around a class's members."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cuprep.arguments import integer, number
+from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.tables import Table
+from cuprep_kernels.interpolate import jitter, spacing
+from cuprep_kernels.neighbors import nearest, search_work
+from cuprep_kernels.neighbors.exact import EUCLIDEAN
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import dense, to_backend
+
+
+class GaussianOverSampler(OverSampler, public=True):
+    """Grow classes with rows drawn from a normal distribution around each of their rows.
+
+    In each column, the standard deviation is `scale` times the root mean square difference
+    between the row and its nearest neighbours in its class. Every column keeps its type:
+    integers and booleans are rounded to nearest, and stop at the ends of the type's range.
+
+    Parameters
+    ----------
+    scale : float, default=1.0
+        At 1, a new row lies as far from its seed as the seed's neighbours do, in the mean square.
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes grow, and to what size: see `SMOTE`.
+    random_state : int, RandomState, Generator or None, default=None
+        An integer gives the same rows on either back end.
+    k_neighbors : int, default=5
+        How many neighbours in its own class measure the spacing around a row.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        The number of new rows in each class.
+
+    Examples
+    --------
+    >>> from cuprep import GaussianOverSampler
+    >>> sampler = GaussianOverSampler(scale=0.5, k_neighbors=1)
+    >>> X, y = sampler.fit_resample([[0], [9], [50], [51], [52]], [1, 1, 0, 0, 0])
+    >>> y.tolist()
+    [1, 1, 0, 0, 0, 1]
+    """
+
+    _rules: ClassVar = OverSampler._rules | {
+        "scale": number(lambda scale: 0 <= scale < math.inf, "that is finite and at least 0"),
+        "k_neighbors": integer(1),
+    }
+
+    def __init__(
+        self,
+        scale: float = 1.0,
+        *,
+        sampling_strategy: Any = "auto",
+        random_state: Any = None,
+        k_neighbors: int = 5,
+    ) -> None:
+        self.scale = scale
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
+        self.k_neighbors = k_neighbors
+
+    def _check_class(self, growth: Growth) -> None:
+        growth.require_neighbors("k_neighbors", self.k_neighbors)
+
+    def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
+        members = growth.members()
+        with members.numbers(work=search_work(*members.shape)) as X:
+            rows, seeds = dense(X), to_backend(seeds, X.backend)
+            widths = spacing(rows, nearest(rows, None, self.k_neighbors, EUCLIDEAN).rows)
+            ranges = np.array([_range_of(members.values(j).dtype) for j in range(X.n_columns)])
+            bounds = X.xp.asarray(ranges - X.origin[:, None])
+            new = jitter(rows, seeds, widths * float(self.scale), bounds, key)
+            return members.typed(new, X.origin)
+
+
+def _range_of(dtype: np.dtype) -> tuple[float, float]:
+    if dtype.kind == "b":
+        return 0.0, 1.0
+    info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    return float(info.min), float(info.max)
