@@ -20,7 +20,7 @@ class Surroundings(NamedTuple):
     is_stranger: Array  # for each row, whether it is of another class
 
     def neighbors(self, rows: Array, k: int) -> Array:
-        """The `k` other rows nearest to each of these. Of rows that tie, the earlier comes first."""
+        """The `k` other rows nearest to each of these. Ties go to the earlier row."""
         xp, found = namespace(rows), nearest(self.cells, self.cells[rows], k + 1, EUCLIDEAN).rows
         past_itself = xp.cumsum(found[:, :k] == rows[:, None], axis=1) > 0
         return xp.where(past_itself, found[:, 1:], found[:, :k])

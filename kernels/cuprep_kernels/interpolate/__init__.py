@@ -1,24 +1,28 @@
 """New rows on the segments between given rows, or around them."""
 
-import math
+import functools
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.random import draw, word
+from cuprep_kernels.random import draw
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
 
+_N_STEPS = 2**14
+
 
 class Cloud(NamedTuple):
-    """The arguments of `jitter`."""
+    """The arguments of `jitter`, and the table that it draws from."""
 
     rows: Array
     seeds: Array
     widths: Array
     bounds: Array
     key: int
+    quantiles: Array
 
 
 @shared
@@ -34,28 +38,21 @@ def interpolate(kernels: Any, rows: Array, starts: Array, ends: Array, shares: A
     return out
 
 
-@shared
-def normal_pair(key: int, counter: int) -> tuple[float, float]:
-    """Two independent standard normal draws, by Marsaglia's polar method."""
-    stream, turn = np.int64(word(key, counter) >> np.uint64(1)), 0
-    while True:
-        u, v = 2 * draw(stream, turn) - 1, 2 * draw(stream, turn + 1) - 1
-        square = u * u + v * v
-        if 0 < square < 1:
-            stretch = math.sqrt(-2 * math.log(square) / square)
-            return u * stretch, v * stretch
-        turn += 2
+@functools.cache
+def _normal_quantiles() -> np.ndarray:
+    """Evenly spaced in probability, out to four standard deviations."""
+    levels = (np.arange(_N_STEPS + 1) + 0.5) / (_N_STEPS + 1)
+    return np.array(list(map(NormalDist().inv_cdf, levels.tolist())))
 
 
 @shared
-def jitter_pair(cloud: Cloud, i: int, j: int, out: Array) -> None:
-    """Write cell `j` of row `i`, and the next if there is one."""
-    seed, width = cloud.seeds[i], out.shape[1]
-    normal, spare = normal_pair(cloud.key, i * width + j)
-    for column in range(j, min(j + 2, width)):
-        value = cloud.rows[seed, column] + normal * cloud.widths[seed, column]
-        out[i, column] = min(max(value, cloud.bounds[column, 0]), cloud.bounds[column, 1])
-        normal = spare
+def jittered(cloud: Cloud, seed: int, j: int, counter: int) -> float:
+    """Reading a normal draw off a table is several times faster than a logarithm."""
+    place = draw(cloud.key, counter) * _N_STEPS
+    step = np.int64(place)
+    normal = between(cloud.quantiles[step], cloud.quantiles[step + 1], place - step)
+    value = cloud.rows[seed, j] + normal * cloud.widths[seed, j]
+    return min(max(value, cloud.bounds[j, 0]), cloud.bounds[j, 1])
 
 
 def spacing(rows: Array, neighbors: Array) -> Array:
@@ -64,16 +61,20 @@ def spacing(rows: Array, neighbors: Array) -> Array:
     squares = xp.zeros(rows.shape)
     for rank in range(k):
         gaps = rows[neighbors[:, rank]].astype(np.float64, copy=False) - rows
-        squares += gaps * gaps / k
-    return xp.sqrt(squares)
+        gaps *= gaps
+        squares += gaps
+    return xp.sqrt(squares / k)
 
 
 @op
-def jitter(kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int) -> Array:
+def jitter(
+    kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
+) -> Array:
     """Row `i` is normal around `rows[seeds[i]]`, with standard deviations `widths[seeds[i]]`.
 
     Column `j` is then held between the two `bounds[j]`.
     """
     out = namespace(rows).empty((len(seeds), rows.shape[1]), rows.dtype)
-    kernels.fill_around(Cloud(rows, seeds, widths, bounds, key), out)
+    quantiles = namespace(rows).asarray(_normal_quantiles())
+    kernels.fill_around(Cloud(rows, seeds, widths, bounds, key, quantiles), out)
     return out

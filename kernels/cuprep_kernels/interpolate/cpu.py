@@ -1,11 +1,11 @@
 import numpy as np
 
-from cuprep_kernels.interpolate import Cloud, between, jitter_pair
+from cuprep_kernels.interpolate import Cloud, between, jittered
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
-_DRAW_COST = 16  # in cells of a plain pass
+_DRAW_COST = 4  # in cells of a plain pass
 
 
 @cpu_kernel
@@ -25,8 +25,9 @@ def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: np.ndarray
 @cpu_kernel
 def _fill_around(start: int, stop: int, cloud: Cloud, out: Array) -> None:
     for i in range(start, stop):
-        for j in range(0, out.shape[1], 2):
-            jitter_pair(cloud, i, j, out)
+        seed, new = cloud.seeds[i], out[i]
+        for j in range(len(new)):
+            new[j] = jittered(cloud, seed, j, i * len(new) + j)
 
 
 def fill_around(cloud: Cloud, out: np.ndarray) -> None:

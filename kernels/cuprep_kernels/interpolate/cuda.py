@@ -1,5 +1,5 @@
-from cuprep_kernels.interpolate import Cloud, between, jitter_pair
-from cuprep_kernels.runtime.arrays import Array, ceil_div
+from cuprep_kernels.interpolate import Cloud, between, jittered
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
 
@@ -24,12 +24,12 @@ def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: Array) -> 
 
 
 @gpu_kernel
-def _fill_around(cloud: Cloud, n_pairs: int, out: Array) -> None:
-    i, pair = cuda.grid(1) // n_pairs, cuda.grid(1) % n_pairs
+def _fill_around(cloud: Cloud, out: Array) -> None:
+    cell = cuda.grid(1)
+    i, j = cell // out.shape[1], cell % out.shape[1]
     if i < len(out):
-        jitter_pair(cloud, i, 2 * pair, out)
+        out[i, j] = jittered(cloud, cloud.seeds[i], j, cell)
 
 
 def fill_around(cloud: Cloud, out: Array) -> None:
-    n_pairs = ceil_div(out.shape[1], 2)
-    launch_each(_fill_around, len(out) * n_pairs, cloud, n_pairs, out)
+    launch_each(_fill_around, out.size, cloud, out)
