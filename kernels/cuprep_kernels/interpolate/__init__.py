@@ -1,12 +1,28 @@
-"""New rows on the segments between given rows."""
+"""New rows on the segments between given rows, or around them."""
 
-from typing import Any
+import functools
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep_kernels.random import draw
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
+
+_N_STEPS = 2**14
+
+
+class Cloud(NamedTuple):
+    """The arguments of `jitter`, and the table that it draws from."""
+
+    rows: Array
+    seeds: Array
+    widths: Array
+    bounds: Array
+    key: int
+    quantiles: Array
 
 
 @shared
@@ -19,4 +35,46 @@ def interpolate(kernels: Any, rows: Array, starts: Array, ends: Array, shares: A
     """Row `i` lies `shares[i]` of the way from `rows[starts[i]]` to `rows[ends[i]]`."""
     out = namespace(rows).empty((len(starts), rows.shape[1]), rows.dtype)
     kernels.fill(rows, starts, ends, shares, out)
+    return out
+
+
+@functools.cache
+def _normal_quantiles() -> np.ndarray:
+    """Evenly spaced in probability, out to four standard deviations."""
+    levels = (np.arange(_N_STEPS + 1) + 0.5) / (_N_STEPS + 1)
+    return np.array(list(map(NormalDist().inv_cdf, levels.tolist())))
+
+
+@shared
+def jittered(cloud: Cloud, seed: int, j: int, counter: int) -> float:
+    """Reading a normal draw off a table is several times faster than a logarithm."""
+    place = draw(cloud.key, counter) * _N_STEPS
+    step = np.int64(place)
+    normal = between(cloud.quantiles[step], cloud.quantiles[step + 1], place - step)
+    value = cloud.rows[seed, j] + normal * cloud.widths[seed, j]
+    return min(max(value, cloud.bounds[j, 0]), cloud.bounds[j, 1])
+
+
+def spacing(rows: Array, neighbors: Array) -> Array:
+    """For each cell, the root mean square difference from that column of the row's neighbours."""
+    xp, k = namespace(rows), neighbors.shape[1]
+    squares = xp.zeros(rows.shape)
+    for rank in range(k):
+        gaps = rows[neighbors[:, rank]].astype(np.float64, copy=False) - rows
+        gaps *= gaps
+        squares += gaps
+    return xp.sqrt(squares / k)
+
+
+@op
+def jitter(
+    kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
+) -> Array:
+    """Row `i` is normal around `rows[seeds[i]]`, with standard deviations `widths[seeds[i]]`.
+
+    Column `j` is then held between the two `bounds[j]`.
+    """
+    out = namespace(rows).empty((len(seeds), rows.shape[1]), rows.dtype)
+    quantiles = namespace(rows).asarray(_normal_quantiles())
+    kernels.fill_around(Cloud(rows, seeds, widths, bounds, key, quantiles), out)
     return out

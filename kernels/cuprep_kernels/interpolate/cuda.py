@@ -1,4 +1,4 @@
-from cuprep_kernels.interpolate import between
+from cuprep_kernels.interpolate import Cloud, between, jittered
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -21,3 +21,15 @@ def _fill(rows: Array, starts: Array, ends: Array, shares: Array, team: int, out
 def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: Array) -> None:
     team = ((out.shape[1] - 1) // _CELLS_A_THREAD).bit_length()
     launch_each(_fill, len(out) << team, rows, starts, ends, shares, team, out)
+
+
+@gpu_kernel
+def _fill_around(cloud: Cloud, out: Array) -> None:
+    cell = cuda.grid(1)
+    i, j = cell // out.shape[1], cell % out.shape[1]
+    if i < len(out):
+        out[i, j] = jittered(cloud, cloud.seeds[i], j, cell)
+
+
+def fill_around(cloud: Cloud, out: Array) -> None:
+    launch_each(_fill_around, out.size, cloud, out)
