@@ -3,6 +3,7 @@
 Memory is O(n k), however many rows tie. All arrays are finite and C-ordered.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,11 +76,15 @@ def _as_queries(kernels: Any, tree: Tree, X: Array | None) -> Queries:
     return Queries(padded(X, order), order, homes[order])
 
 
+def empty_lists(tree: Tree, n_queries: int, length: int) -> Lists:
+    xp, shape = namespace(tree.ids), (n_queries, length)
+    what = f"a list of {length:,} neighbours for each of {n_queries:,} rows"
+    require_room(what, 12 * n_queries * length, tree.backend, copies=2)
+    return Lists(xp.empty(shape), xp.empty(shape, np.int32))
+
+
 def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
-    xp, shape = namespace(tree.ids), (len(queries.ids), length)
-    what = f"a list of {length:,} neighbours for each of {shape[0]:,} rows"
-    require_room(what, 12 * shape[0] * length, tree.backend, copies=2)
-    lists = Lists(xp.empty(shape), xp.empty(shape, np.int32))
+    lists = empty_lists(tree, len(queries.ids), length)
     kernels.fill_lists(tree, queries, lists, metric)
     return lists
 
@@ -87,16 +92,24 @@ def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int
 @op
 def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
     """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
-    xp, length = namespace(X), k + (queries is None)
-    kept, stand_ins = without_surplus_copies(X, length)
-    tree = grow(kernels, X if kept is None else X[kept])
-    distances, rows = _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
+
+    def search(points: Array, length: int) -> Lists:
+        tree = grow(kernels, points)
+        return _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
+
+    if queries is None:
+        return nearest_others(X, k, search)
+    kept, _ = without_surplus_copies(X, k)
+    distances, rows = search(X if kept is None else X[kept], k)
+    return Lists(distances, rows if kept is None else kept[rows])
+
+
+def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> Lists:
+    """Each row's `k` nearest others, from a `search(points, length)` of points among themselves."""
+    xp, (kept, stand_ins) = namespace(X), without_surplus_copies(X, k + 1)
+    distances, rows = search(X if kept is None else X[kept], k + 1)
     if kept is not None:
-        rows = kept[rows]
-    if queries is not None:
-        return Lists(distances, rows)
-    if kept is not None:
-        distances, rows = distances[stand_ins], rows[stand_ins]
+        distances, rows = distances[stand_ins], kept[rows][stand_ins]
     # A row's own place holds distance 0, as do all before it.
     past_itself = xp.cumsum(rows[:, :k] == xp.arange(len(X))[:, None], axis=1) > 0
     return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :k]))

@@ -1,0 +1,58 @@
+"""Exact nearest rows among numbers and categories, and votes among those rows.
+
+A squared distance is that of the numbers, plus `weight**2` for each category that differs.
+Categories stay one column each, so the cost does not follow how many there are.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.mixed.exact import Space
+from cuprep_kernels.neighbors import build_tree, empty_lists, nearest_others
+from cuprep_kernels.neighbors.exact import Lists
+from cuprep_kernels.neighbors.tree import LEAF
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.dispatch import op
+
+_FEW = 32  # categories: with more, a row's neighbours seldom share its own
+
+
+def _as_points(X: Array, codes: Array, weight: float) -> Array:
+    """Codes are only tested for equality. Their scale tells the tree how soon to split on them."""
+    xp = namespace(X)
+    largest = codes.max(axis=1).astype(np.float64)
+    points = xp.empty((len(X), X.shape[1] + len(codes)))
+    points[:, : X.shape[1]] = X
+    points[:, X.shape[1] :] = codes.T * (weight / xp.where(largest > _FEW, largest, 1.0))
+    return points
+
+
+@op
+def nearest_mixed(kernels: Any, X: Array, codes: Array, weight: float, k: int) -> Lists:
+    """Each row's `k` nearest others, with ties to the earlier row.
+
+    `codes` has a row for each categorical column, and `weight` is above 0.
+    """
+    xp = namespace(X)
+
+    def search(points: Array, length: int) -> Lists:
+        tree = build_tree(points)
+        by_leaf = tree.rows.reshape(-1, LEAF, tree.rows.shape[1])[:, :, : points.shape[1]]
+        leaves = xp.ascontiguousarray(by_leaf.transpose(0, 2, 1))
+        lists = empty_lists(tree, len(points), length)
+        kernels.fill_lists(Space(tree, leaves, X.shape[1], weight * weight), lists)
+        return lists
+
+    squares, rows = nearest_others(_as_points(X, codes, weight), k, search)
+    return Lists(xp.sqrt(squares), rows)
+
+
+@op
+def vote(kernels: Any, codes: Array, neighbors: Array, seeds: Array, key: int) -> Array:
+    """For each column and seed, a neighbour that holds the commonest code. Ties are drawn."""
+    xp = namespace(codes)
+    winners = xp.empty((len(codes), len(seeds)), np.int32)
+    codes, neighbors = (xp.ascontiguousarray(a.astype(np.int32)) for a in (codes, neighbors))
+    kernels.fill_winners(codes, neighbors, seeds, key, winners)
+    return winners
