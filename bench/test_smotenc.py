@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 
@@ -60,3 +61,7 @@ def test_smotenc_with_many_categories(compare, tables):
     """imbalanced-learn would need 5 neighbours x 900,000 new rows x 10,000 cells."""
     work = Work(SMOTENC.name, SMOTENC.call, reference)
     compare(work, mixed(tables, 1_000_000, 10, 10_000), note="5% minority, 10,000 categories")
+
+
+def test_smotenc_widely(sweep, tables):
+    sweep(SMOTENC, partial(mixed, tables), 20_000, 6)

@@ -32,7 +32,7 @@ def test_the_same_arguments_and_attributes(bank):
         np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
 
 
-def test_as_good_a_g_mean_on_bank(bank, record_property):
+def test_as_good_a_g_mean_on_bank(bank):
     categories = list(bank[0].select_dtypes("category"))
     encoder = make_column_transformer((OneHotEncoder(), categories), remainder="passthrough")
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -48,5 +48,4 @@ def test_as_good_a_g_mean_on_bank(bank, record_property):
         np.mean([score(library.SMOTENC("auto", random_state=seed)) for seed in range(5)])
         for library in (cuprep, over_sampling)
     )
-    record_property("g_means", (ours, theirs))
     assert ours >= theirs - 0.01

@@ -93,7 +93,9 @@ def test_frames_keep_their_types_and_missing_is_a_category(backend):
         result, _ = sampler.fit_resample(other, Y)
         assert result.schema == other.schema
         for name in X:
-            assert_array_equal(*(f[name].astype(str).fillna("") for f in (result.to_pandas(), rows)))
+            assert_array_equal(
+                *(f[name].astype(str).fillna("") for f in (result.to_pandas(), rows))
+            )
 
 
 def test_repeated_labels_and_object_arrays():
