@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Hashable, Iterator
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.estimator import Estimator
@@ -11,6 +13,8 @@ from cuprep.tables import Table
 from cuprep.targets import Classes
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
+
+_FEW_CLASSES = 8  # for which a pass each is quicker than one sort
 
 
 class Sampler(OneToOneFeatureMixin, Estimator, ABC):
@@ -29,8 +33,19 @@ class Sampler(OneToOneFeatureMixin, Estimator, ABC):
         return X, y
 
 
+def by_class(classes: Classes) -> Array:
+    """All rows, class after class, and in their own order within a class."""
+    narrow = classes.codes.astype(np.min_scalar_type(len(classes.counts)), copy=False)
+    return namespace(narrow).argsort(narrow, kind="stable")  # a radix sort, up to 16 bits
+
+
 def members_of(classes: Classes, wanted: Container[Hashable]) -> Iterator[tuple[Hashable, Array]]:
     """The rows of each class whose label is among those `wanted`."""
-    for code, label in enumerate(classes.counts, 1):
-        if label in wanted:
+    chosen = {label: code for code, label in enumerate(classes.counts, 1) if label in wanted}
+    if len(chosen) <= _FEW_CLASSES:
+        for label, code in chosen.items():
             yield label, namespace(classes.codes).flatnonzero(classes.codes == code)
+    else:
+        rows, ends = by_class(classes), [0, *accumulate(classes.counts.values())]
+        for label, code in chosen.items():
+            yield label, rows[ends[code - 1] : ends[code]]

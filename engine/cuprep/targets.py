@@ -14,6 +14,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MANY_CLASSES = 100
+_CONTINUOUS = "Unknown label type: {} is continuous, and must hold classes: cut it into bins first"
 
 
 class Classes(NamedTuple):
@@ -32,8 +33,31 @@ def as_target(y: Any, table: Table, user: object) -> Table:
 def classes_of(target: Table) -> Iterator[Classes]:
     """Each row's class. Inside the block, the device that holds the codes is current."""
     with coded(target) as ((codes,), (labels,)):
-        n_missing, *sizes = to_host(namespace(codes).bincount(codes)).tolist()
-        yield Classes(codes, dict(zip(_checked(labels, n_missing, target), sizes, strict=True)))
+        names = class_labels(labels, codes, "y")
+        if _look_continuous(labels, target):
+            raise ValueError(_CONTINUOUS.format("y"))
+        sizes = code_counts(codes, len(labels))[1:].tolist()
+        yield Classes(codes, dict(zip(names, sizes, strict=True)))
+
+
+def code_counts(codes: Array, n_labels: int) -> np.ndarray:
+    """The rows with each code, from 0 (missing) to `n_labels`."""
+    xp = namespace(codes)
+    is_hungry = xp is not np and n_labels > _MANY_CLASSES  # CuPy's count, unless it has weights
+    counts = xp.bincount(codes, xp.ones(len(codes)) if is_hungry else None, n_labels + 1)
+    return to_host(counts).astype(np.int64, copy=False)
+
+
+def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
+    """A coded column's labels as plain values, if each row has one that can name a class."""
+    if not codes.min():
+        raise ValueError(f"{name} has {int((codes == 0).sum()):,} missing labels (NaN): drop those rows")
+    floats = _floats(labels)
+    if np.isinf(floats).any():
+        raise ValueError(f"{name} has infinite values, and must hold class labels")
+    if _has_fractions(floats):
+        raise ValueError(_CONTINUOUS.format(name))
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
 
 
 def numbers_of(target: Table) -> Array:
@@ -74,15 +98,3 @@ def _floats(labels: np.ndarray) -> np.ndarray:
 
 def _has_fractions(values: Array) -> bool:
     return bool((namespace(values).floor(values) < values).any())
-
-
-def _checked(labels: np.ndarray, n_missing: int, target: Table) -> list[Hashable]:
-    if n_missing:
-        raise ValueError(f"y has {n_missing:,} missing labels (NaN): drop those rows")
-    if np.isinf(_floats(labels)).any():
-        raise ValueError("y has infinite values, and must hold class labels")
-    if _look_continuous(labels, target):
-        raise ValueError(
-            "Unknown label type: y is continuous, and must hold classes: cut it into bins first"
-        )
-    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
