@@ -21,6 +21,11 @@ class Classes(NamedTuple):
     codes: Array  # 1 for the first class
     counts: dict[Hashable, int]  # in the order of the codes
 
+    def require_several(self) -> None:
+        if len(self.counts) < 2:
+            (only,) = self.counts
+            raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
+
 
 def as_target(y: Any, table: Table, user: object) -> Table:
     """`y`, which must have a value for each row of the table."""
