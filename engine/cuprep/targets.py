@@ -56,7 +56,9 @@ def code_counts(codes: Array, n_labels: int) -> np.ndarray:
 def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
     """A coded column's labels as plain values, if each row has one that can name a class."""
     if not codes.min():
-        raise ValueError(f"{name} has {int((codes == 0).sum()):,} missing labels (NaN): drop those rows")
+        raise ValueError(
+            f"{name} has {int((codes == 0).sum()):,} missing labels (NaN): drop those rows"
+        )
     floats = _floats(labels)
     if np.isinf(floats).any():
         raise ValueError(f"{name} has infinite values, and must hold class labels")

@@ -6,15 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
+from cuprep.balancing.gaussian import _range_of
 from cuprep.balancing.oversampler import Growth, OverSampler, Plan
 from cuprep.balancing.strategy import UNDER_STRATEGY, rows_to_keep
 from cuprep.sampler import Sampler, by_class
 from cuprep.tables import Table
 from cuprep.targets import Classes, as_target, classes_of
 from cuprep_kernels import random
+from cuprep_kernels.jitter import jitter
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 _FACTOR = number(lambda v: 0 <= v < np.inf, "of at least 0")
 _FACTORS = Rule(
@@ -58,7 +60,11 @@ class RandomUnderSampler(Sampler, public=True):
     }
 
     def __init__(
-        self, *, sampling_strategy: Any = "auto", random_state: Any = None, replacement: bool = False
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        random_state: Any = None,
+        replacement: bool = False,
     ) -> None:
         self.sampling_strategy = sampling_strategy
         self.random_state = random_state
@@ -177,15 +183,19 @@ class RandomOverSampler(OverSampler, public=True):
         bandwidth = factor * (4 / ((width + 2) * n_rows)) ** (1 / (width + 4))
         with members.numbers() as X:
             scales = bandwidth * np.sqrt(members.summary(X).squares / members.n_rows)
-            rows = dense(X)
-            noise = random.normal(rows, key, growth.count * width).reshape(-1, width)
-            new = rows[X.xp.asarray(to_host(seeds))] + noise * X.xp.asarray(scales)
-            return members.typed(new, X.origin)
+            xp, rows = X.xp, dense(X)
+            new = _normal(rows, growth.count, key) * xp.asarray(scales)
+            new += rows[to_backend(seeds, X.backend)]
+            ranges = np.array([_range_of(members.values(j).dtype) for j in range(width)])
+            low, high = xp.asarray(ranges.T - X.origin)
+            return members.typed(xp.clip(new, low, high, out=new), X.origin)
 
     def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
         factors = self.shrinkage
         if factors is not None:
-            factors = dict(factors) if _FACTORS.holds(factors) else dict.fromkeys(plan.gains, factors)
+            factors = (
+                dict(factors) if _FACTORS.holds(factors) else dict.fromkeys(plan.gains, factors)
+            )
         drawn = {} if seeds is None else {"sample_indices_": to_host(_sources(plan, seeds))}
         return {"shrinkage_": factors, **drawn}
 
@@ -193,6 +203,14 @@ class RandomOverSampler(OverSampler, public=True):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.shrinkage is None
         return tags
+
+
+def _normal(rows: Array, count: int, key: int) -> Array:
+    """Standard normal rows like these: a cloud of width 1 about the origin, with no bounds."""
+    xp, width = namespace(rows), rows.shape[1]
+    bounds = xp.asarray(np.tile([-np.inf, np.inf], (width, 1)))
+    origin = xp.zeros((1, width), rows.dtype)
+    return jitter(origin, xp.zeros(count, np.int64), xp.ones(1), bounds, key)
 
 
 def _sources(plan: Plan, seeds: list[Array]) -> Array:
