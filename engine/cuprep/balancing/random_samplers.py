@@ -13,7 +13,7 @@ from cuprep.sampler import Sampler, by_class
 from cuprep.tables import Table
 from cuprep.targets import Classes, as_target, classes_of
 from cuprep_kernels import random
-from cuprep_kernels.jitter import jitter
+from cuprep_kernels.interpolate import jitter
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
