@@ -80,9 +80,7 @@ def test_seeds_at_the_border(compare, tables, name):
     def through(module):
         return lambda X, y: getattr(module, name)(random_state=0).fit_resample(X, y)
 
-    peer = Contender(
-        through(imblearn_over_sampling), remark=lambda result: f"{len(result[1])} rows"
-    )
+    peer = Contender(through(imblearn_over_sampling), remark=lambda result: f"{len(result[1])} rows")
     work = Work(name, through(cuprep), smote_reference, peers={"imbalanced-learn": peer})
     compare(work, tables.imbalanced(80_000, 32), Faster(3, "imbalanced-learn"), note="5% minority")
 

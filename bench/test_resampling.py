@@ -1,6 +1,8 @@
 import math
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import fbeta_score, recall_score
 
@@ -47,37 +49,42 @@ def test_random_under_sampler_widely(sweep, tables):
     sweep(UNDER, tables.imbalanced, 400_000, 4)
 
 
-def near(exact):
-    def reference(*data):
-        expected = exact(*data)
+def metric_work(name, ours, exact, peer, theirs):
+    """These take the labels alone. The table before them only gives the case its size."""
+
+    def reference(_, *y):
+        expected = exact(*y)
         return lambda found: np.abs(found - expected).max()
 
-    return reference
+    return Work(name, lambda _, *y: ours(*y), reference, peers={peer: lambda _, *y: theirs(*y)})
 
 
 def predictions(tables):
     X, y = tables.imbalanced(1_000_000, 1)
-    return y, np.where(X[:, 0] > np.quantile(X[:, 0], 0.9), 1 - y, y)
+    return X, y, np.where(X[:, 0] > np.quantile(X[:, 0], 0.9), 1 - y, y)
 
 
 def test_g_mean(compare, tables):
-    peers = {"imbalanced-learn": pytest.importorskip("imblearn.metrics").geometric_mean_score}
-    reference = near(lambda *y: math.sqrt(recall_score(*y, average=None).prod()))
-    work = Work("g_mean", cuprep.g_mean, reference, peers=peers)
+    def exact(*y):
+        return math.sqrt(recall_score(*y, average=None).prod())
+
+    theirs = pytest.importorskip("imblearn.metrics").geometric_mean_score
+    work = metric_work("g_mean", cuprep.g_mean, exact, "imbalanced-learn", theirs)
     compare(work, predictions(tables), Faster(3, "imbalanced-learn"))
 
 
 def test_f_measure(compare, tables):
-    def theirs(*y):
-        return fbeta_score(*y, beta=1)
-
-    work = Work("f_measure", cuprep.f_measure, near(theirs), peers={"scikit-learn": theirs})
+    theirs = partial(fbeta_score, beta=1)
+    work = metric_work("f_measure", cuprep.f_measure, theirs, "scikit-learn", theirs)
     compare(work, predictions(tables), Faster(3, "scikit-learn"))
 
 
 def test_class_balance(compare, tables):
-    peers = {"NumPy": lambda y: np.unique(y, return_counts=True)[1]}
-    work = Work(
-        "class_balance", lambda y: cuprep.class_balance(y)["count"], near(np.bincount), peers=peers
-    )
-    compare(work, tables.imbalanced(4_000_000, 1)[1:], Faster(2, "NumPy"))
+    def ours(y):
+        return cuprep.class_balance(y)["count"]
+
+    def theirs(y):
+        return pd.Series(y, copy=False).value_counts().sort_index().to_numpy()
+
+    work = metric_work("class_balance", ours, np.bincount, "pandas", theirs)
+    compare(work, tables.imbalanced(4_000_000, 1), Faster(2, "pandas"))

@@ -10,10 +10,12 @@ import numpy as np
 from cuprep.tables import Table
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside
+from cuprep_kernels.contingency import level_counts
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MANY_CLASSES = 100
+_LONG = 2**14  # rows
 _CONTINUOUS = "Unknown label type: {} is continuous, and must hold classes: cut it into bins first"
 
 
@@ -47,9 +49,12 @@ def classes_of(target: Table) -> Iterator[Classes]:
 
 def code_counts(codes: Array, n_labels: int) -> np.ndarray:
     """The rows with each code, from 0 (missing) to `n_labels`."""
+    if n_labels <= _MANY_CLASSES and len(codes) > _LONG:
+        counts = to_host(level_counts(codes, n_labels))
+        return np.append(len(codes) - counts.sum(), counts)
     xp = namespace(codes)
-    is_hungry = xp is not np and n_labels > _MANY_CLASSES  # CuPy's count, unless it has weights
-    counts = xp.bincount(codes, xp.ones(len(codes)) if is_hungry else None, n_labels + 1)
+    weights = None if xp is np else xp.ones(len(codes))  # CuPy needs far more memory without
+    counts = xp.bincount(codes, weights, n_labels + 1)
     return to_host(counts).astype(np.int64, copy=False)
 
 

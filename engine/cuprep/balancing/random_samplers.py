@@ -183,12 +183,11 @@ class RandomOverSampler(OverSampler, public=True):
         bandwidth = factor * (4 / ((width + 2) * n_rows)) ** (1 / (width + 4))
         with members.numbers() as X:
             scales = bandwidth * np.sqrt(members.summary(X).squares / members.n_rows)
-            xp, rows = X.xp, dense(X)
-            new = _normal(rows, growth.count, key) * xp.asarray(scales)
-            new += rows[to_backend(seeds, X.backend)]
+            widths = X.xp.asarray(np.tile(scales.astype(X.dtype), (members.n_rows, 1)))
             ranges = np.array([_range_of(members.values(j).dtype) for j in range(width)])
-            low, high = xp.asarray(ranges.T - X.origin)
-            return members.typed(xp.clip(new, low, high, out=new), X.origin)
+            bounds = X.xp.asarray(ranges - X.origin[:, None])
+            new = jitter(dense(X), to_backend(seeds, X.backend), widths, bounds, key)
+            return members.typed(new, X.origin)
 
     def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
         factors = self.shrinkage
@@ -203,14 +202,6 @@ class RandomOverSampler(OverSampler, public=True):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.shrinkage is None
         return tags
-
-
-def _normal(rows: Array, count: int, key: int) -> Array:
-    """Standard normal rows like these: a cloud of width 1 about the origin, with no bounds."""
-    xp, width = namespace(rows), rows.shape[1]
-    bounds = xp.asarray(np.tile([-np.inf, np.inf], (width, 1)))
-    origin = xp.zeros((1, width), rows.dtype)
-    return jitter(origin, xp.zeros(count, np.int64), xp.ones(1), bounds, key)
 
 
 def _sources(plan: Plan, seeds: list[Array]) -> Array:

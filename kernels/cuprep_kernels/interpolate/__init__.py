@@ -69,9 +69,7 @@ def spacing(rows: Array, neighbors: Array) -> Array:
 
 
 @op
-def jitter(
-    kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
-) -> Array:
+def jitter(kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int) -> Array:
     """Row `i` is normal around `rows[seeds[i]]`, with standard deviations `widths[seeds[i]]`.
 
     Column `j` is then held between the two `bounds[j]`.

@@ -108,3 +108,8 @@ def test_class_balance_counts_missing_labels_last(backend, library, labels):
 def test_unused_categories_are_not_classes():
     y = pd.Series(pd.Categorical(["b", "c"], ["a", "b", "c"]))
     assert f_measure(y, y, average=None).tolist() == [1, 1]
+
+
+def test_class_balance_of_a_long_column(backend):
+    y = np.resize([1.0, 2.0, np.nan, 2.0], 20_001)
+    assert class_balance(y)["count"].tolist() == [5001, 10_000, 5000]
