@@ -31,6 +31,7 @@ FIRST_CALLS = {
     "FuzzyCMeans": "FuzzyCMeans(3).fit(X[:, :3])",
     "FuzzyClustering": "FuzzyClustering().fit(X)",
     "SMOTE": "SMOTE().fit_resample(X, y)",
+    "SMOTENC": "SMOTENC([0]).fit_resample(numpy.c_[codes[:, 1], X], y)",
     "chi2_test": "chi2_test(y, y)",
     "chi2_matrix": "chi2_matrix(codes)",
 }

@@ -130,15 +130,19 @@ CATALOGUE = {
         host_steps=("joining the spanning tree's groups", "the cuts and the equivalence matrix"),
     ),
     "FuzzyCMeans": Entry("cuprep.clustering.cmeans", host_steps=("moving the centres",)),
-    "SMOTENC": Entry("cuprep.balancing.smotenc"),
-    "BorderlineSMOTE": Entry("cuprep.balancing.borderline"),
-    "ADASYN": Entry("cuprep.balancing.adasyn"),
-    "GaussianOverSampler": Entry("cuprep.balancing.gaussian"),
-    "RandomOverSampler": Entry("cuprep.balancing.random_samplers"),
-    "RandomUnderSampler": Entry("cuprep.balancing.random_samplers"),
-    "g_mean": Entry("cuprep.balancing.metrics"),
-    "f_measure": Entry("cuprep.balancing.metrics"),
-    "class_balance": Entry("cuprep.balancing.metrics"),
+    "SMOTENC": Entry(
+        "cuprep.balancing.smotenc", host_steps=(_TEXT, "copying a frame's categories")
+    ),
+    "BorderlineSMOTE": Entry("cuprep.balancing.borderline", host_steps=(_TARGET,)),
+    "ADASYN": Entry("cuprep.balancing.adasyn", host_steps=(_TARGET,)),
+    "GaussianOverSampler": Entry("cuprep.balancing.gaussian", host_steps=(_TARGET,)),
+    "RandomOverSampler": Entry("cuprep.balancing.random_samplers", host_steps=(_TARGET,)),
+    "RandomUnderSampler": Entry("cuprep.balancing.random_samplers", host_steps=(_TARGET,)),
+    "g_mean": Entry("cuprep.balancing.metrics", host_steps=(_TEXT, "the score, from the counts")),
+    "f_measure": Entry(
+        "cuprep.balancing.metrics", host_steps=(_TEXT, "the score, from the counts")
+    ),
+    "class_balance": Entry("cuprep.balancing.metrics", host_steps=(_TEXT,)),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -227,6 +227,16 @@ PUBLIC = [
     ),
     # Balancing
     sampler("SMOTE", options=SEEDED | {"k_neighbors": 1}, searches=True),
+    sampler("SMOTENC", [0], options=SEEDED | {"k_neighbors": 1}, searches=True),
+    sampler(
+        "BorderlineSMOTE", options=SEEDED | {"k_neighbors": 1, "m_neighbors": 2}, searches=True
+    ),
+    sampler("ADASYN", options=SEEDED | {"n_neighbors": 1}, searches=True),
+    sampler("GaussianOverSampler", options=SEEDED | {"k_neighbors": 1}, searches=True),
+    *(
+        sampler(name, options=SEEDED, takes_text=True, takes_infinity=True, skips_missing=True)
+        for name in ("RandomOverSampler", "RandomUnderSampler")
+    ),
 ]
 
 # These take something else than one table, and their folders' tests hold them to the rules.
@@ -234,6 +244,9 @@ OTHER_CALLS = {
     "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
     "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,
     "histogram": lambda X, y: cuprep.histogram(y, 2).counts,
+    "g_mean": lambda X, y: np.array([cuprep.g_mean(y, y)]),
+    "f_measure": lambda X, y: cuprep.f_measure(y, y, average=None),
+    "class_balance": lambda X, y: listed("share")(cuprep.class_balance(y)),
     "entropy": lambda X, y: np.array([cuprep.entropy(y)]),
     "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
     "integrate": lambda X, y: cuprep.integrate([X, X]).table,

@@ -88,7 +88,11 @@ def test_a_float32_frame_stays_float32(backend, rng, entry, library):
 
 
 # Samplers round new cells to their column's type, and a gain takes booleans for categories.
-@each_name(lambda entry: entry.name not in {"SMOTE", "information_gain"})
+@each_name(
+    lambda entry: (
+        not (entry.gives == "rows" and entry.searches) and entry.name != "information_gain"
+    )
+)
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_columns_of_different_types(backend, rng, entry, library):
     X, y = entry.data(rng)
