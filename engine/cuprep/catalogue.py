@@ -6,6 +6,7 @@ The package loads names from this table, and the tests hold the code and the doc
 from typing import NamedTuple
 
 TABLES = ("NumPy", "list", "GPU array", "pandas", "polars", "pyarrow")
+WITH_DASK = (*TABLES, "Dask")
 
 _TEXT = "coding text and dates"
 _TARGET = f"{_TEXT} in `y`"
@@ -24,14 +25,16 @@ _CHI_SQUARE = "cuprep.statistics.chi_square"
 _SETTING = Entry("cuprep_kernels.runtime.settings", containers=())
 
 CATALOGUE = {
-    "StandardScaler": Entry("cuprep.transformation.scalers"),
-    "MinMaxScaler": Entry("cuprep.transformation.scalers"),
-    "MaxAbsScaler": Entry("cuprep.transformation.scalers"),
-    "RobustScaler": Entry("cuprep.transformation.scalers"),
-    "MeanAbsDevScaler": Entry("cuprep.transformation.scalers"),
-    "DecimalScaler": Entry("cuprep.transformation.scalers"),
+    "StandardScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
+    "MinMaxScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
+    "MaxAbsScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
+    "RobustScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
+    "MeanAbsDevScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
+    "DecimalScaler": Entry("cuprep.transformation.scalers", WITH_DASK),
     "KBinsDiscretizer": Entry(
-        "cuprep.transformation.kbins", host_steps=("moving the k-means centres", _TRAINING)
+        "cuprep.transformation.kbins",
+        WITH_DASK,
+        host_steps=("moving the k-means centres", _TRAINING),
     ),
     "EntropyDiscretizer": Entry(
         "cuprep.transformation.supervised", host_steps=(_TARGET, _NEXT_CUT)
@@ -40,28 +43,33 @@ CATALOGUE = {
     "NaiveDiscretizer": Entry("cuprep.transformation.supervised", host_steps=(_TARGET,)),
     "SemiNaiveDiscretizer": Entry("cuprep.transformation.supervised", host_steps=(_TARGET,)),
     "ConceptHierarchy": Entry("cuprep.transformation.hierarchy", host_steps=_CATEGORIES),
-    "OneHotEncoder": Entry("cuprep.transformation.one_hot", host_steps=_CATEGORIES),
-    "OrdinalEncoder": Entry("cuprep.transformation.ordinal", host_steps=_CATEGORIES),
-    "KMeans": Entry("cuprep.clustering.kmeans", host_steps=("moving the centres",)),
+    "OneHotEncoder": Entry("cuprep.transformation.one_hot", WITH_DASK, host_steps=_CATEGORIES),
+    "OrdinalEncoder": Entry("cuprep.transformation.ordinal", WITH_DASK, host_steps=_CATEGORIES),
+    "KMeans": Entry("cuprep.clustering.kmeans", WITH_DASK, host_steps=("moving the centres",)),
     "KohonenNetwork": Entry("cuprep.clustering.kohonen", host_steps=(_TRAINING,)),
-    "PCA": Entry("cuprep.reduction.pca", host_steps=("choosing the number of components",)),
+    "PCA": Entry(
+        "cuprep.reduction.pca", WITH_DASK, host_steps=("choosing the number of components",)
+    ),
     "LocalOutlierFactor": Entry(
         "cuprep.cleaning.local_outlier_factor",
+        WITH_DASK,
         host_steps=("the `contamination` threshold", "`kneighbors_graph`'s sparse matrix"),
     ),
-    "SMOTE": Entry("cuprep.balancing.smote", host_steps=(_TARGET,)),
-    "covariance": Entry("cuprep.statistics.association"),
-    "correlation": Entry("cuprep.statistics.association"),
-    "contingency_table": Entry(_CHI_SQUARE, host_steps=(_TEXT,)),
-    "chi2_test": Entry(_CHI_SQUARE, host_steps=(_TEXT, "the p-value")),
-    "chi2_matrix": Entry(_CHI_SQUARE, host_steps=(_TEXT, "the p-values")),
+    "SMOTE": Entry("cuprep.balancing.smote", WITH_DASK, host_steps=(_TARGET,)),
+    "covariance": Entry("cuprep.statistics.association", WITH_DASK),
+    "correlation": Entry("cuprep.statistics.association", WITH_DASK),
+    "contingency_table": Entry(_CHI_SQUARE, WITH_DASK, host_steps=(_TEXT,)),
+    "chi2_test": Entry(_CHI_SQUARE, WITH_DASK, host_steps=(_TEXT, "the p-value")),
+    "chi2_matrix": Entry(_CHI_SQUARE, WITH_DASK, host_steps=(_TEXT, "the p-values")),
     "drop_missing": Entry("cuprep.cleaning.missing"),
     "missing_cells": Entry("cuprep.cleaning.missing"),
     "fill_cells": Entry("cuprep.cleaning.missing", host_steps=("reading the entries",)),
     "SimpleImputer": Entry(
-        "cuprep.cleaning.simple_imputer", host_steps=(_TEXT, "a callable `strategy`")
+        "cuprep.cleaning.simple_imputer", WITH_DASK, host_steps=(_TEXT, "a callable `strategy`")
     ),
-    "GroupImputer": Entry("cuprep.cleaning.group_imputer", host_steps=(_TEXT, "matching groups")),
+    "GroupImputer": Entry(
+        "cuprep.cleaning.group_imputer", WITH_DASK, host_steps=(_TEXT, "matching groups")
+    ),
     "ModelImputer": Entry(
         "cuprep.cleaning.model_imputer",
         host_steps=(
@@ -77,8 +85,8 @@ CATALOGUE = {
         "cuprep.cleaning.regression_smoother", host_steps=("solving for the coefficients",)
     ),
     "OutlierRemover": Entry("cuprep.cleaning.outliers", host_steps=(_TARGET,)),
-    "duplicated": Entry("cuprep.cleaning.duplicates", host_steps=(_TEXT,)),
-    "drop_duplicates": Entry("cuprep.cleaning.duplicates", host_steps=(_TEXT,)),
+    "duplicated": Entry("cuprep.cleaning.duplicates", WITH_DASK, host_steps=(_TEXT,)),
+    "drop_duplicates": Entry("cuprep.cleaning.duplicates", WITH_DASK, host_steps=(_TEXT,)),
     "near_duplicates": Entry(
         "cuprep.cleaning.linkage.pairs",
         host_steps=("preparing distinct values", "all comparison in a table with text"),
@@ -91,6 +99,7 @@ CATALOGUE = {
     ),
     "describe": Entry(
         "cuprep.statistics.description",
+        WITH_DASK,
         host_steps=(_TEXT, "counting text with many distinct values"),
     ),
     "entropy": Entry("cuprep.statistics.information", host_steps=(_TEXT,)),
@@ -106,6 +115,7 @@ CATALOGUE = {
     ),
     "LinearDiscriminantAnalysis": Entry(
         "cuprep.reduction.lda",
+        WITH_DASK,
         host_steps=(_TARGET, "solving for the axes", "a `covariance_estimator`"),
     ),
     "InformationGainSelector": Entry(
@@ -119,7 +129,7 @@ CATALOGUE = {
         "cuprep.reduction.subsets.selector", host_steps=("the search", "cross-validation")
     ),
     "histogram": Entry("cuprep.reduction.histograms"),
-    "sample": Entry("cuprep.reduction.sampling"),
+    "sample": Entry("cuprep.reduction.sampling", WITH_DASK),
     "ReservoirSampler": Entry("cuprep.reduction.reservoir"),
     "RegressionReducer": Entry(
         "cuprep.reduction.regression_reducer", host_steps=("choosing the columns",)

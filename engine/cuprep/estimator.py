@@ -12,6 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import Rule
+from cuprep.catalogue import CATALOGUE
+from cuprep.lazy import make_lazy
 from cuprep.tables import Table, as_table
 
 # Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
@@ -31,6 +33,7 @@ def warn(message: str) -> None:
 
 class Estimator(BaseEstimator):
     _rules: ClassVar[dict[str, Rule]] = {}
+    _takes_dask: ClassVar[bool] = False
     n_features_in_: int
     _labels: list[Hashable] | None
 
@@ -38,6 +41,9 @@ class Estimator(BaseEstimator):
         super().__init_subclass__(**options)
         if public:  # so that pickles outlive any move of the source
             cls.__module__ = "cuprep"
+            if "Dask" in CATALOGUE[cls.__name__].containers:
+                cls._takes_dask = True
+                make_lazy(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_format": FORMAT}
@@ -64,7 +70,11 @@ class Estimator(BaseEstimator):
 
     def _table_to_fit(self, X: Any) -> Table:
         self._check_arguments()
-        return as_table(X)
+        return as_table(X, self._takes_dask)
+
+    def _example_result(self, method: str, example: Any) -> Any:
+        """A method's result for made-up rows. Its types must hold the result for any real ones."""
+        return getattr(self, method)(example)
 
     def _keep(self, table: Table, **state: Any) -> None:
         """Store a fit all at once, so that one that fails leaves the estimator as it was."""
@@ -83,7 +93,7 @@ class Estimator(BaseEstimator):
     def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
         """X, which must have the columns that `fit` saw."""
         self._require_fitted()
-        table, me = as_table(X), type(self).__name__
+        table, me = as_table(X, self._takes_dask), type(self).__name__
         fitted, given = self._labels, _plain_labels(table)
         if fitted is not None and given is not None:
             if fitted != given and (_are_names(fitted) or len(fitted) == len(given)):

@@ -12,7 +12,13 @@ from tests.engine.containers import values_of
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, labels_for
 
 CALLS = {entry.name: entry.run for entry in PUBLIC} | OTHER_CALLS
-TAKEN = [(name, container) for name, entry in CATALOGUE.items() for container in entry.containers]
+# Dask has tests of its own, in scale/.
+TAKEN = [
+    (name, container)
+    for name, entry in CATALOGUE.items()
+    for container in entry.containers
+    if container != "Dask"
+]
 
 
 def wrap(values, container, backend):

@@ -11,11 +11,21 @@ from cuprep.tables.frame_table import FrameTable
 from cuprep.tables.pandas_table import PandasTable
 from cuprep.tables.table import Table
 
-__all__ = ["Table", "as_column", "as_rows", "as_table"]
+__all__ = ["Table", "as_column", "as_rows", "as_table", "is_dask"]
 
 
-def as_table(X: Any) -> Table:
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def as_table(X: Any, takes_dask: bool = False) -> Table:
     """A table of at least one row and one column."""
+    if takes_dask and is_dask(X):
+        from cuprep.tables.dask_table import DaskTable
+
+        table = DaskTable(X)
+        _two_dimensional(table.example)
+        return table
     return _two_dimensional(_wrap(X, "X"))
 
 
@@ -70,8 +80,11 @@ def _wrap(X: Any, name: str) -> Table:
         return PandasTable(sys.modules["pandas"].Series(X))
     if _is(X, "scipy.sparse", "sparray", "spmatrix"):
         raise TypeError(f"{name} is sparse, and cuprep takes dense data: pass {name}.toarray()")
-    if hasattr(X, "__dask_graph__"):
-        raise TypeError(f"{name} is a Dask collection: pass {name}.compute()")
+    if is_dask(X):
+        raise TypeError(
+            f"{name} is a Dask collection, and this step takes only data in memory: pass "
+            f"{name}.compute(), or a sample of it"
+        )
     if _is(X, "pyarrow", "Array"):
         X = sys.modules["pyarrow"].chunked_array([X])
     elif _is(X, "pyarrow", "RecordBatch"):

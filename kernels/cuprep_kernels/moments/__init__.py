@@ -7,9 +7,10 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.chunks import reduce_rows
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 # A partial result is a float64 array with these rows, and a column for each of the table's.
@@ -79,6 +80,11 @@ def moments(kernels: Any, X: Matrix) -> Moments:
     return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])
 
 
+@across(moments)
+def _(X: PartedMatrix) -> Moments:
+    return Moments._make(X.moments)
+
+
 @shared
 def distance(x: float, shift: float, offset: float, unit: float) -> float:
     """From a mean that is kept as a pair, or 0 for NaN. Given a `unit`, its signed cube in it."""
@@ -86,15 +92,20 @@ def distance(x: float, shift: float, offset: float, unit: float) -> float:
     return (gap * unit) * (gap * unit) * (gap * unit) if unit else abs(gap)
 
 
+@op
 def _total_distance(kernels: Any, X: Matrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
     mean = X.xp.asarray(np.array([summary.shift, summary.offset, unit]))
     return to_host(reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X))
 
 
-@op
-def mean_absolute_deviation(kernels: Any, X: Matrix, summary: Moments) -> np.ndarray:
+@across(_total_distance)
+def _(X: PartedMatrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
+    return X.partitions.reduce(lambda part: _total_distance(part, summary, unit), operator.add)
+
+
+def mean_absolute_deviation(X: Matrix, summary: Moments) -> np.ndarray:
     """The mean of `|x - mean|` in each column, given X's `moments`. NaN for an empty column."""
-    totals = _total_distance(kernels, X, summary, np.zeros(X.n_columns))
+    totals = _total_distance(X, summary, np.zeros(X.n_columns))
     return totals / np.where(summary.n_values > 0, summary.n_values, np.nan)
 
 
@@ -105,8 +116,7 @@ def skew_of(summary: Moments, cubes: np.ndarray, unit: Any = 1.0) -> np.ndarray:
         return np.where(summary.is_constant, np.nan, skew)
 
 
-@op
-def skewness(kernels: Any, X: Matrix, summary: Moments) -> np.ndarray:
+def skewness(X: Matrix, summary: Moments) -> np.ndarray:
     """`skew_of` each column, given X's `moments`. It takes a pass that the scalers do not need."""
     unit = 1 / np.sqrt(np.where(summary.squares > 0, summary.squares, 1.0))
-    return skew_of(summary, _total_distance(kernels, X, summary, unit), unit)
+    return skew_of(summary, _total_distance(X, summary, unit), unit)

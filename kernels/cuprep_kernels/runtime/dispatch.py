@@ -26,6 +26,7 @@ class Call:
     seconds: float
 
 
+_dask_entries: dict[Callable[..., Any], Callable[..., Any]] = {}
 _traces: ContextVar[tuple[list[Call], ...]] = ContextVar("cuprep traces", default=())
 
 
@@ -66,13 +67,16 @@ def op(function: Callable[Concatenate[Any, Arguments], Result]) -> Callable[Argu
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         backend = getattr(args[0], "backend", None) or backend_of(args[0])
-        kernels = backend_module(package, backend)
+        if backend == "dask":
+            run = _dask_entry(call)
+        else:
+            run = functools.partial(function, backend_module(package, backend))
         if running_op.get():  # part of another op
-            return function(kernels, *args, **kwargs)
+            return run(*args, **kwargs)
         token, traces = running_op.set(name), _traces.get()
         try:
             start = _clock(backend) if traces else 0.0
-            result = function(kernels, *args, **kwargs)
+            result = run(*args, **kwargs)
         finally:
             running_op.reset(token)
         if traces:
@@ -82,6 +86,20 @@ def op(function: Callable[Concatenate[Any, Arguments], Result]) -> Callable[Argu
         return result
 
     return call
+
+
+def across(an_op: Callable[..., Result]) -> Callable[[Callable[..., Result]], None]:
+    """Give an op its entry for a `PartedMatrix`, which reduces the op's own partial results."""
+    return functools.partial(_dask_entries.__setitem__, an_op)
+
+
+def _dask_entry(an_op: Callable[..., Result]) -> Callable[..., Result]:
+    if an_op not in _dask_entries:
+        raise TypeError(
+            f"with these arguments, this step needs the whole table in memory ({an_op.__name__}), "
+            "and X is a Dask collection: pass X.compute()"
+        )
+    return _dask_entries[an_op]
 
 
 def _clock(backend: str) -> float:

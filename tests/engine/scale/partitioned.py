@@ -1,0 +1,50 @@
+"""Dask collections with uneven and empty partitions, and guards on what is computed."""
+
+from contextlib import contextmanager
+from itertools import pairwise
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.engine.containers import frame
+
+each_collection = pytest.mark.parametrize("collection", ["array", "frame"])
+
+
+def borders(n_rows):
+    """Empty partitions come first, in the middle and last, and one has a single row."""
+    return [0, 0, 1, n_rows // 5, n_rows // 5, n_rows // 2, n_rows, n_rows]
+
+
+def parted(X):
+    """A Dask array for an array, and a Dask frame or series for a pandas one."""
+    cuts = borders(len(X))
+    if isinstance(X, np.ndarray):
+        return da.from_array(X, chunks=(tuple(np.diff(cuts)), *X.shape[1:]))
+    pieces = [dask.delayed(X.iloc[start:stop]) for start, stop in pairwise(cuts)]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(pieces, meta=X.iloc[:0])
+
+
+def in_memory(collection, X):
+    """An array as the kind of table that such a collection computes to."""
+    if collection == "array":
+        return X
+    return frame("pandas", X) if X.ndim == 2 else pd.Series(X, name="y")
+
+
+@contextmanager
+def passes():
+    """A list that gains an entry each time that Dask computes anything."""
+    found = []
+
+    def scheduler(graph, keys, **options):
+        found.append(keys)
+        return dask.get(graph, keys, **options)
+
+    with dask.config.set(scheduler=scheduler):
+        yield found
