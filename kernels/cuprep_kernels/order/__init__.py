@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from cuprep_kernels.moments import Moments
+from cuprep_kernels.order import parted
 from cuprep_kernels.order.cpu_brackets import by_brackets
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.order.search import select
 from cuprep_kernels.runtime.arrays import Array, spans
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -55,15 +57,24 @@ def _by_sorting(X: Matrix, ranks: np.ndarray) -> np.ndarray:
     return values
 
 
+def _sample_step(n_rows: int, ranks: np.ndarray) -> int:
+    return n_rows // max(_LEAST_SAMPLE, 4 * len(ranks)) | 1
+
+
+def _in_range(ranks: np.ndarray, summary: Moments) -> np.ndarray:
+    return np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
+
+
 def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
     values = np.empty(ranks.shape)
-    step = X.n_rows // max(_LEAST_SAMPLE, 4 * len(ranks)) | 1
+    step = _sample_step(X.n_rows, ranks)
     for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
         part, moments = X.columns(which), Moments._make(field[which] for field in summary)
         found = by_brackets(part, moments, ranks[:, which]) if X.backend == "cpu" else None
         if found is None:
             sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
-            found = select(kernels, part, moments, sample, ranks[:, which])
+            room = min(X.n_rows, working_bytes(X.backend) * X.n_rows // part.nbytes)
+            found = select(kernels, part, moments, sample, ranks[:, which], room // kernels.THRIFT)
         values[:, which] = found
     return values
 
@@ -75,10 +86,24 @@ def order_statistics(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarra
     `ranks` and the result are host arrays with a column for each of X's, and `summary` is
     `moments(X)`. Values are float64, relative to X's origin, and NaN for an empty column.
     """
-    ranks = np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
+    ranks = _in_range(ranks, summary)
     is_short = X.n_rows <= max(SHORT_ROWS, ROWS_A_RANK * len(ranks))
     values = _by_sorting(X, ranks) if is_short else _by_selection(kernels, X, summary, ranks)
     return values + 0.0  # the two zeros tie, so row order would otherwise choose the sign
+
+
+@across(order_statistics)
+def _(X: PartedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+    """Three passes: a sample, the counts and the candidates. A crowded bucket adds a pass or two.
+
+    Each partition sends about 10 kB of counts a column. The client gets a few hundred rows as the
+    sample, and at most 2**23 candidates a pass, however long the table is.
+    """
+    ranks, step = _in_range(ranks, summary), _sample_step(X.n_rows, ranks)
+    sample = parted.sorted_sample(X, step)
+    if step == 1:
+        return sample[np.arange(X.n_columns), ranks].astype(np.float64) + 0.0
+    return select(parted, X, summary, sample, ranks, parted.room(X)) + 0.0
 
 
 def quantiles(X: Matrix, summary: Moments, shares: Any, method: str = "linear") -> np.ndarray:

@@ -172,6 +172,7 @@ def sift(
     def sort(start: int, stop: int) -> None:
         for column in range(start, stop):
             out[column, : cursors[column]].sort()
+            out[column, cursors[column] :] = np.inf
 
     counts, least, most = zip(
         *_scan(X, grid, lambda: empty_tally(tree, n_slots, np), visit), strict=True

@@ -16,8 +16,6 @@ from cuprep_kernels.order.buckets import (
     rough_edges,
     values_of,
 )
-from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.transfer import to_host
 
 _LEAST_BUCKETS = 1000  # at a power of two, all columns would share the same sets of the cache
@@ -47,9 +45,9 @@ class _Targets(NamedTuple):
 
 
 def select(
-    kernels: Any, X: Matrix, summary: Moments, sample: np.ndarray, ranks: np.ndarray
+    kernels: Any, X: Any, summary: Moments, sample: np.ndarray, ranks: np.ndarray, room: int
 ) -> np.ndarray:
-    """`order_statistics`, given a sorted sample of each column."""
+    """`order_statistics`, given a sorted sample of each column and `room` for its candidates."""
     values = np.where(ranks == 0, summary.low, summary.high)
     values[:, summary.n_values == 0] = np.nan
     is_inner = (ranks > 0) & (ranks < summary.n_values - 1) & (summary.low < summary.high)
@@ -63,7 +61,6 @@ def select(
         values.flat[targets.place[part == 1]] = grid.pivots[bucket[part == 1]]
         targets = targets.where(part != 1)
     tree = Tree(np.zeros(grid.n_slots, np.int32), np.zeros((1, 4), np.int64), 1)
-    room = min(X.n_rows, working_bytes(X.backend) * X.n_rows // X.nbytes) // kernels.THRIFT
     while len(targets.place):
         fits = _fit(targets, max(room, _LEAST_ROOM))
         small, large = targets.where(fits), targets.where(~fits)

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import cuprep
+from cuprep.tables import as_table
+from cuprep_kernels.moments import moments
+from cuprep_kernels.order import order_statistics, parted as parted_search
+from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+
+
+def awkward(rng, n_rows):
+    """Columns that are smooth, tied, mostly zero, constant, absent at first and crowded."""
+    smooth, is_rare = rng.normal(size=n_rows), rng.random(n_rows) < 0.2
+    late = np.where(np.arange(n_rows) < n_rows // 2, np.nan, smooth)
+    crowded = np.where(rng.random(n_rows) < 0.4, 3 + 1e-9 * smooth, 10 * smooth)
+    return np.column_stack([smooth, smooth.round(), smooth * is_rare, 0 * smooth, late, crowded])
+
+
+@pytest.mark.parametrize(("n_rows", "dtype"), [(40, "f8"), (3000, "f8"), (3000, "f4")])
+def test_order_statistics_are_those_of_a_sort(backend, rng, n_rows, dtype):
+    X = np.column_stack([awkward(rng, n_rows), np.full(n_rows, np.nan)]).astype(dtype)
+    ranks = (rng.random((9, 1)) * (X == X).sum(axis=0)).astype(int)
+    with as_table(parted(X), True).numbers(allow_missing=True) as numbers:
+        found = order_statistics(numbers, moments(numbers), ranks)
+    assert_array_equal(found, np.take_along_axis(np.sort(X, axis=0), ranks, axis=0))
+
+
+def test_little_room_on_the_client_costs_only_passes(rng, monkeypatch):
+    monkeypatch.setattr(parted_search, "_MOST_CANDIDATES", 1)
+    X = rng.normal(size=(100_000, 2))
+    with passes() as computed:
+        fitted = cuprep.RobustScaler().fit(parted(X))
+    assert len(computed) == 5
+    assert_array_equal(fitted.center_, cuprep.RobustScaler().fit(X).center_)
+
+
+@each_collection
+def test_robust_scaling_is_exact_in_four_passes(rng, collection):
+    X = in_memory(collection, 2**60 + rng.integers(10**6, size=(20_000, 3)))
+    with passes() as computed:
+        scaled = cuprep.RobustScaler().fit_transform(parted(X))
+    assert len(computed) == 4
+    assert_array_equal(scaled.compute(), cuprep.RobustScaler().fit_transform(X))
