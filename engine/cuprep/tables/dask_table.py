@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from cuprep.tables import as_rows
+from cuprep.tables import as_column, as_rows, is_dask
 from cuprep.tables.table import Kind, Table, TimeType
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
@@ -35,21 +36,16 @@ class DaskTable(Table):
         self.names, self.is_column = self.example.names, self.example.is_column
         self._sizes: tuple[int, ...] | None = None
 
-    @property
+    @cached_property
     def partitions(self) -> Partitions[Table]:
+        """Dask may join small files here, so these need not be as many as `npartitions`."""
         parts = self.native.to_delayed()
         return Partitions(parts if self.is_frame else list(parts.flat), _as_table)
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """The rows in each partition. That costs a pass, unless `numbers` has made one."""
-        if self._sizes is None:
-            if self.is_frame:
-                self._know(self.native.map_partitions(len).compute())
-            elif np.isnan(self.native.shape[0]):
-                self._know(self.native.copy().compute_chunk_sizes().chunks[0])
-            else:
-                self._know(self.native.chunks[0])
+        _count_rows(self)
         return self._sizes or ()
 
     def _know(self, sizes: Sequence[int]) -> None:
@@ -118,6 +114,68 @@ class DaskTable(Table):
 
     values = factorize = gaps = take = matrix = _not_in_memory
     like = replaced = assembled = with_numbers = with_labels = typed = followed_by = _not_in_memory
+
+
+def target_beside(table: DaskTable, y: Any, name: str = "y") -> list[Any]:
+    """`y`, cut like the table's partitions: a delayed column for each, which `as_column` reads.
+
+    It may be in memory, or a Dask collection that is cut in any way. Rows go by position.
+    Counting the rows takes one pass, for both together, unless their numbers are known.
+    """
+    from dask import delayed
+
+    if is_dask(y):
+        target: Table = DaskTable(y)
+        as_column(target.example.native, name)  # type: ignore[attr-defined]
+    else:
+        target = as_column(y, name)
+    _count_rows(*(each for each in (table, target) if isinstance(each, DaskTable)))
+    if target.n_rows != table.n_rows:
+        raise ValueError(f"X has {table.n_rows:,} rows, and {name} has {target.n_rows:,}")
+    spans = list(pairwise(np.cumsum([0, *table.sizes]).tolist()))
+    if isinstance(target, DaskTable):
+        return _cut_again(target, spans)
+    pieces = (target.take(np.arange(*span)).released() for span in spans)
+    return [delayed(piece, traverse=False) for piece in pieces]
+
+
+def _cut_again(table: DaskTable, spans: Sequence[tuple[int, int]]) -> list[Any]:
+    from dask import delayed
+
+    parts, ends = table.partitions.parts, np.cumsum(table.sizes)
+    if ends.tolist() == [stop for _, stop in spans]:
+        return list(parts)
+    joined, starts, pieces = delayed(_joined), (ends - table.sizes).tolist(), []
+    for start, stop in spans:
+        first = min(int(np.searchsorted(ends, start, "right")), len(parts) - 1)
+        last = max(int(np.searchsorted(ends, stop)), first)
+        rows = slice(start - starts[first], stop - starts[first])
+        pieces.append(joined(rows, *parts[first : last + 1]))
+    return pieces
+
+
+def _joined(rows: slice, *parts: Any) -> Any:
+    parts = tuple(part for part in parts if len(part)) or parts[:1]
+    if not hasattr(parts[0], "iloc"):
+        return (np.concatenate(parts) if len(parts) > 1 else parts[0])[rows]
+    from dask.dataframe.dispatch import concat
+
+    return concat(list(parts), ignore_order=True).iloc[rows]
+
+
+def _count_rows(*tables: DaskTable) -> None:
+    """Find the sizes of their partitions, in one pass at most."""
+    import dask
+
+    unknown = [table for table in tables if table._sizes is None]
+    counts = [
+        [dask.delayed(len)(part) for part in table.partitions.parts]
+        if table.is_frame or np.isnan(table.native.shape[0])
+        else table.native.chunks[0]
+        for table in unknown
+    ]
+    for table, sizes in zip(unknown, dask.compute(*counts), strict=True):
+        table._know(sizes)
 
 
 class _Seen(NamedTuple):
