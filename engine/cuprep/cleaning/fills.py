@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.cleaning.imputer import PLACEHOLDERS
+from cuprep.cleaning.parted import declared, over_rows, require_declared, require_few
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute
 from cuprep.transformation.categories import UNKNOWN, positions_among
@@ -56,7 +57,24 @@ class Tally(NamedTuple):
         return Fill(cells.objects(self.labels[at : at + 1])[0], n_rows - n_values, method)
 
 
-def tallies_of(table: Table, columns: Sequence[int]) -> list[Tally]:
+def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> list[Tally]:
+    """`by_kind` says that the columns were chosen for their kind, which they must truly have."""
+    example = declared(table)
+
+    def tally(part: Table) -> list[Tally]:
+        require_declared(part, example, columns if by_kind else ())
+        return _tallies(part, columns)
+
+    def merge(first: list[Tally], second: list[Tally]) -> list[Tally]:
+        merged = list(map(Tally.merge, first, second))
+        for j, each in zip(columns, merged, strict=True):
+            require_few(len(each.counts), example.label(j))
+        return merged
+
+    return over_rows(table, tally, merge)
+
+
+def _tallies(table: Table, columns: Sequence[int]) -> list[Tally]:
     with found_in(table, columns) as found:
         return [
             Tally(cells.plain(labels), found.counts(c)[1:]) for c, labels in enumerate(found.labels)
@@ -65,6 +83,7 @@ def tallies_of(table: Table, columns: Sequence[int]) -> list[Tally]:
 
 def is_quantity(table: Table, j: int) -> bool:
     """Whether a column holds numbers other than booleans."""
+    table = declared(table)
     if (block := table.block()) is not None:
         return block.dtype.kind != "b"
     return table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
@@ -119,6 +138,9 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
         with table.numbers(columns=unless_all(table, exact), allow_missing=True) as X:
             counts = table.n_rows - summary_of(table, X, exact).n_values
         n_missing = dict(zip(exact, counts.astype(np.int64).tolist(), strict=True))
+    if others := [j for j in columns if j not in n_missing]:
+        gaps = over_rows(table, lambda part: np.array([part.gaps(j).sum() for j in others]), np.add)
+        n_missing.update(zip(others, gaps.tolist(), strict=True))
     if value is not None and not is_number(value):
         for j in exact:
             if len(exact) == len(columns) or 0 < n_missing[j] < table.n_rows:
@@ -129,7 +151,7 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
     return [
         Fill(
             PLACEHOLDERS.get(table.kind(j), np.nan) if value is None else value,
-            n_missing[j] if j in n_missing else int(table.gaps(j).sum()),
+            n_missing[j],
             "constant",
         )
         for j in columns

@@ -100,6 +100,30 @@ Held = Sums | Pairs
 _KINDS = {"Sums": Sums, "Pairs": Pairs}
 
 
+class Seen(NamedTuple):
+    """What some rows hold."""
+
+    n_rows: int
+    groups: np.ndarray
+    held: dict[int, Held]
+    centres: dict[int, Fills]  # of the columns whose statistic does not merge
+
+    def merge(self, other: "Seen", table: Table) -> "Seen":
+        """The table names the columns in errors."""
+        sides = self.groups, other.groups
+        groups = Tally.merge(*(Tally(side, np.zeros(len(side))) for side in sides)).labels
+        old_places, new_places = (places_of(side, groups) for side in sides)
+        held = {
+            j: merged(
+                self.held[j].regrouped(old_places, len(groups) + 1),
+                on_host(part).regrouped(new_places, len(groups) + 1),
+                table.label(j),
+            )
+            for j, part in other.held.items()
+        }
+        return Seen(self.n_rows + other.n_rows, groups, held, {})
+
+
 def places_of(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The code among `known` for each code among `labels`. Code 0 is missing or unknown."""
     return np.append(0, positions_among(labels, known) + 1)

@@ -1,15 +1,17 @@
 """Fills each gap with the centre of its row's group."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import Rule, one_of
 from cuprep.cleaning import fills, group_fills
-from cuprep.cleaning.fills import Tally
-from cuprep.cleaning.group_fills import Fills, Held, Pairs, places_of
+from cuprep.cleaning.group_fills import Fills, Held, Pairs, Seen, places_of
 from cuprep.cleaning.imputer import MOST_TALLIED, Imputer
+from cuprep.cleaning.parted import GappedTable, require_declared, require_few
 from cuprep.tables import Table, cells
 from cuprep.tables.selection import find_columns
 from cuprep.transformation.columnwise import COLUMNS
@@ -19,13 +21,6 @@ from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_backend, to_host
-
-
-class _Seen(NamedTuple):
-    n_rows: int
-    groups: np.ndarray
-    held: dict[int, Held]
-    centres: dict[int, Fills]  # of the columns whose statistic does not merge
 
 
 def _merges(imputer: "GroupImputer") -> bool:
@@ -56,6 +51,12 @@ class GroupImputer(Imputer, public=True):
         For each filled column, the fill of each group.
     statistics_ : ndarray
         The overall fill of each filled column.
+
+    Notes
+    -----
+    On Dask, "mean" and "most_frequent" take one pass. "median" takes about seven, one of which
+    moves the numbers between workers by group; a group of over 2**23 rows stays where it is, and
+    takes four more. Over 2**22 groups, or pairs of a group and a label, are refused.
 
     Examples
     --------
@@ -113,28 +114,24 @@ class GroupImputer(Imputer, public=True):
         _, n_rows, state = self._fit_so_far()
         table = self._table_like_fitted(X)
         new, _ = self._see(table, self._by, list(self._chosen))
-        sides = self.groups_, new.groups
-        groups = Tally.merge(*(Tally(side, np.zeros(len(side))) for side in sides)).labels
-        old_places, new_places = (places_of(side, groups) for side in sides)
-        held = {
-            j: group_fills.merged(
-                group_fills.from_plain(*state[j]).regrouped(old_places, len(groups) + 1),
-                group_fills.on_host(part).regrouped(new_places, len(groups) + 1),
-                table.label(j),
-            )
-            for j, part in new.held.items()
-        }
+        held = {j: group_fills.from_plain(*each) for j, each in state.items()}
+        seen = Seen(n_rows, self.groups_, held, {}).merge(new, table)
         with self._same_labels():
-            self._store(table, self._by, _Seen(n_rows + new.n_rows, groups, held, {}), True)
+            self._store(table, self._by, seen, True)
         return self
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled, less any column that was empty in `fit`."""
         table = self._table_like_fitted(X)
-        with found_in(table, [self._by]) as found:
-            known = places_of(found.labels[0], self.groups_)
-            groups = namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
+        with _places(table, self._by, self.groups_) as groups:
             return self._transform(table, groups)
+
+    def _example_filled(self, rows: Any) -> Any:
+        """The row with gaps comes once for each group, as any of their fills may widen a type."""
+        table, groups = self._table_like_fitted(rows), np.arange(-1, len(self.groups_) + 1)
+        if self._output_library(table) not in (table.library, "numpy"):
+            return self.transform(rows)
+        return self._transform(table.take(np.minimum(groups + 1, 1)), groups.clip(0))
 
     @property
     def group_statistics_(self) -> list[np.ndarray]:
@@ -159,17 +156,57 @@ class GroupImputer(Imputer, public=True):
         self._store(table, by, seen, will_merge or is_small)
         return codes
 
-    def _see(self, table: Table, by: int, columns: list[int]) -> tuple[_Seen, Array]:
+    def _see(self, table: Table, by: int, columns: list[int]) -> tuple[Seen, Array]:
         """What a batch holds, and the group of each of its rows."""
+        takes_mode = self.strategy == "most_frequent"
+        numeric = [j for j in columns if not takes_mode and fills.is_quantity(table, j)]
+        others = sorted(set(columns) - set(numeric))
+        if isinstance(table, GappedTable):
+            return self._see_parts(table, by, numeric, others), None
+        return self._see_rows(table, by, numeric, others)
+
+    def _see_rows(
+        self, table: Table, by: int, numeric: list[int], others: list[int]
+    ) -> tuple[Seen, Array]:
         with found_in(table, [by]) as groups:
             grouping = Grouping(groups.codes[0], len(groups.labels[0]) + 1)
-            require_room("the table of fills", 8 * grouping.n_groups * len(columns), copies=3)
-            takes_mode = self.strategy == "most_frequent"
-            numeric = [j for j in columns if not takes_mode and fills.is_quantity(table, j)]
+            _require_room(grouping.n_groups, len(numeric) + len(others))
             held, centres = self._of_numbers(table, numeric, grouping) if numeric else ({}, {})
-            for j in sorted(set(columns) - set(numeric)):
+            for j in others:
                 held[j] = group_fills.pairs_of(table, j, grouping, self.strategy)
-        return _Seen(table.n_rows, cells.plain(groups.labels[0]), held, centres), grouping.codes
+        return Seen(table.n_rows, cells.plain(groups.labels[0]), held, centres), grouping.codes
+
+    def _see_parts(
+        self, table: GappedTable, by: int, numeric: list[int], others: list[int]
+    ) -> Seen:
+        """One pass finds the groups and all that merges. Medians follow, once groups are known."""
+        example, summed = table.example, numeric if _merges(self) else []
+        worker = GroupImputer(by, self.strategy)  # which carries no earlier fit to the tasks
+
+        def see(part: Table) -> Seen:
+            require_declared(part, example, others if worker.strategy != "most_frequent" else ())
+            seen, _ = worker._see_rows(part, by, summed, others)
+            return seen._replace(held={j: group_fills.on_host(x) for j, x in seen.held.items()})
+
+        def merge(first: Seen, second: Seen) -> Seen:
+            seen = first.merge(second, example)
+            require_few(len(seen.groups), example.label(by))
+            for j, held in seen.held.items():
+                require_few(len(held.counts) - 1, example.label(j))
+            return seen
+
+        seen = table.reduce(see, merge)
+        groups = seen.groups
+        _require_room(len(groups) + 1, len(numeric) + len(others))
+        if summed == numeric:
+            return seen
+
+        def codes(part: Table) -> np.ndarray:
+            with _places(part, by, groups) as places:
+                return to_host(places)
+
+        grouping = Grouping(table.partitions.lazily(codes), len(groups) + 1)
+        return seen._replace(centres=self._of_numbers(table, numeric, grouping)[1])
 
     def _of_numbers(
         self, table: Table, columns: list[int], grouping: Grouping
@@ -178,7 +215,8 @@ class GroupImputer(Imputer, public=True):
         places = {j: c for c, j in enumerate(whole)}
         with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
             summary = fills.summary_of(table, X, whole)
-            grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
+            if X.backend != "dask":
+                grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
             if self.strategy == "mean":
                 sums = group_fills.sums_of(X, summary, grouping)
                 return {j: sums[places[j]] for j in columns}, {}
@@ -195,7 +233,7 @@ class GroupImputer(Imputer, public=True):
             found[j] = group_fills.from_centres(overall[c], values, X.origin[c])
         return {}, found
 
-    def _store(self, table: Table, by: int, seen: _Seen, keeps_state: bool) -> None:
+    def _store(self, table: Table, by: int, seen: Seen, keeps_state: bool) -> None:
         n_rows, n_groups = seen.n_rows, len(seen.groups) + 1
         found = seen.centres | {j: part.fills(n_rows, n_groups) for j, part in seen.held.items()}
         columns, state = sorted(found), None
@@ -228,6 +266,18 @@ class GroupImputer(Imputer, public=True):
         with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
             result = fill_by_group(X, values, to_backend(groups, X.backend))
             return self._completed(table, result, whole, fills=others)
+
+
+@contextmanager
+def _places(table: Table, by: int, groups: np.ndarray) -> Iterator[Array]:
+    """Each row's code among these groups. Inside the block, the codes' device is current."""
+    with found_in(table, [by]) as found:
+        known = places_of(found.labels[0], groups)
+        yield namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
+
+
+def _require_room(n_groups: int, n_columns: int) -> None:
+    require_room("the table of fills", 8 * n_groups * n_columns, copies=3)
 
 
 def _worth_reading(table: Table, columns: list[int]) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, Rule
+from cuprep.cleaning.parted import GappedTable, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute, filled
@@ -56,10 +57,26 @@ class Imputer(ColumnwiseTransformer):
     _seen: tuple[Any, ...] | None  # for `partial_fit`: the strategy, and then what merges
 
     def _table_to_fit(self, X: Any) -> Table:
-        return marked(super()._table_to_fit(X), self.missing_values)
+        return self._marked(super()._table_to_fit(X))
 
     def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
-        return marked(super()._table_like_fitted(X, expects_names), self.missing_values)
+        return self._marked(super()._table_like_fitted(X, expects_names))
+
+    def _marked(self, table: Table) -> Table:
+        if table.library == "dask":
+            return GappedTable(table.native, self.missing_values)
+        return marked(table, self.missing_values)
+
+    def _example_result(self, method: str, example: Any) -> Any:
+        if method == "transform":
+            return with_gaps(self._example_filled, example, self.missing_values)
+        rows = example.iloc[[0, 0]].copy() if hasattr(example, "iloc") else example.copy()
+        flags = getattr(rows, "iloc", rows)
+        flags[0, len(self._kept) :], flags[1, len(self._kept) :] = 0, 1
+        return getattr(self, method)(rows)
+
+    def _example_filled(self, rows: Any) -> Any:
+        return self.transform(rows)
 
     def _keep_fit(
         self,

@@ -95,6 +95,12 @@ class SimpleImputer(Imputer, public=True):
     indicator_ : sklearn.impute.MissingIndicator or None
         Its `features_` are the columns that have an indicator.
 
+    Notes
+    -----
+    On Dask, "mean", "most_frequent" and "constant" take one pass (two for a constant in a mixed
+    frame), "median" about four and "auto" up to six. A mode brings each column's distinct values
+    to the client, and is refused past 2**22 of them. A callable is refused.
+
     Examples
     --------
     >>> from cuprep import SimpleImputer
@@ -155,6 +161,11 @@ class SimpleImputer(Imputer, public=True):
         return self
 
     def _fit(self, table: Table, will_merge: bool = False) -> Self:
+        if callable(self.strategy) and table.library == "dask":
+            raise ValueError(
+                "a function as strategy needs whole columns in memory, and X is a Dask "
+                'collection: choose a strategy such as "median", or pass X.compute()'
+            )
         positions = self._choose_columns(table)
         columns = positions or range(table.n_columns)
         if not _merges(self):
@@ -194,7 +205,7 @@ class SimpleImputer(Imputer, public=True):
                 centres = fills.centres_of(X, fills.summary_of(table, X, numeric), self.strategy)
             found = dict(zip(numeric, centres, strict=True))
         if others := [j for j in columns if j not in found]:
-            for j, tally in zip(others, fills.tallies_of(table, others), strict=True):
+            for j, tally in zip(others, fills.tallies_of(table, others, True), strict=True):
                 found[j] = tally.fill(table.n_rows, fills.label_method(table, j, self.strategy))
         return [found[j] for j in columns]
 

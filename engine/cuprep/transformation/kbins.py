@@ -9,13 +9,16 @@ import numpy as np
 from cuprep.arguments import NONE, SEED, Rule, integer, number, one_of, stream_keys
 from cuprep.clustering.line import kmeans_centres, kohonen_weights
 from cuprep.estimator import warn
+from cuprep.tables import Table, is_dask
 from cuprep.transformation.discretizer import Discretizer, Sample, halfway
 from cuprep.transformation.equal_frequency import equal_frequency_cuts
 from cuprep_kernels import random
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
+from cuprep_kernels.order.parted import rows_at
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
 _COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list of such integers")
@@ -51,6 +54,12 @@ class KBinsDiscretizer(Discretizer, public=True):
     cut_points_, bin_edges_ : arrays of float64 arrays
         Each column's cuts, without and with its least and greatest value.
     n_bins_ : int array
+
+    Notes
+    -----
+    On Dask, "uniform" takes one pass, and "quantile" about four, or one more to mend ties. With
+    `subsample`, a second pass brings that many rows to the client, and "kmeans" and "kohonen"
+    are refused without it.
 
     Examples
     --------
@@ -91,6 +100,26 @@ class KBinsDiscretizer(Discretizer, public=True):
         self.random_state = random_state
         self.columns = columns
 
+    def _table_to_fit(self, X: Any) -> Table:
+        if is_dask(X) and self.strategy in ("kmeans", "kohonen") and self.subsample is None:
+            raise ValueError(
+                f"strategy={self.strategy!r} needs its rows in memory, and X is a Dask collection: "
+                "pass subsample, such as 200_000"
+            )
+        return super()._table_to_fit(X)
+
+    def _example_result(self, method: str, example: Any) -> Any:
+        if method == "inverse_transform":  # bin 0 is the only one that every column has
+            example = example.copy()
+            columns = list(self._chosen) if self.encode == "ordinal" else self._indicator_columns
+            getattr(example, "iloc", example)[:, columns] = 0
+        return super()._example_result(method, example)
+
+    @property
+    def _indicator_columns(self) -> np.ndarray:
+        sources = np.repeat(np.arange(self.n_features_in_), self._widths)
+        return np.flatnonzero(np.isin(sources, self._chosen))
+
     def _wanted(self, sample: Sample) -> np.ndarray:
         n_columns = sample.X.n_columns
         if not np.ndim(self.n_bins):
@@ -103,13 +132,15 @@ class KBinsDiscretizer(Discretizer, public=True):
         return np.array(self._by_column(list(self.n_bins), sample.table), np.int64)
 
     def _narrow(self, sample: Sample) -> Sample:
-        X = sample.X
-        if self.subsample is None or X.n_rows <= self.subsample:
+        X, size = sample.X, self.subsample
+        if size is None or (X.n_rows <= size and X.backend != "dask"):
             return sample
-        key = stream_keys(self.random_state, 2)[1]
-        rows = random.integers(X.data if X.is_on_gpu else X.origin, key, self.subsample, X.n_rows)
-        data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
-        drawn = replace(X, data=data, offsets=None)
+        if X.n_rows <= size:
+            rows = np.arange(X.n_rows)
+        else:
+            key = stream_keys(self.random_state, 2)[1]
+            rows = random.integers(X.data if X.is_on_gpu else X.origin, key, size, X.n_rows)
+        drawn = _taken(X, rows)
         return Sample(sample.table, drawn, moments(drawn))
 
     def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
@@ -137,6 +168,13 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     def _result_type(self, X: Matrix) -> np.dtype:
         return X.dtype if self.dtype is None else np.dtype(self.dtype)
+
+
+def _taken(X: Matrix | PartedMatrix, rows: Array) -> Matrix:
+    if isinstance(X, PartedMatrix):
+        return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
+    data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
+    return replace(X, data=data, offsets=None)
 
 
 def _even(sample: Sample, j: int, n_bins: np.ndarray) -> np.ndarray:

@@ -318,6 +318,10 @@ class RobustScaler(Scaler, public=True):
     ----------
     center_, scale_ : float64 arrays with an entry for each scaled column, or None
 
+    Notes
+    -----
+    On Dask, a fit takes about four passes, and is still exact.
+
     Examples
     --------
     >>> from cuprep import RobustScaler

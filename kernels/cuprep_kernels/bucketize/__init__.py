@@ -8,9 +8,10 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.chunks import map_cells, map_rows, reduce_rows
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -111,16 +112,25 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
 
 
 @op
-def describe_bins(kernels: Any, X: Matrix, edges: list[np.ndarray]) -> list[Bins]:
-    """The bins between each column's edges, which span its finite values. NaN is skipped."""
-    flat, ranges = _laid_out(X, [each[1:-1] for each in edges])
-    # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
-    anchors = np.concatenate([np.clip(0.0, each[:-1], each[1:]) for each in edges])
-    arguments = flat, ranges, X.xp.asarray(anchors)
+def _bin_totals(kernels: Any, X: Matrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+    arguments = *_laid_out(X, cuts), X.xp.asarray(anchors)
     totals = reduce_rows(
         lambda chunk: kernels.tally(chunk, *arguments), _merge, X, tiled=X.backend == "cpu"
     )
-    counts, sums, lows, highs = to_host(totals).T
+    return to_host(totals)
+
+
+@across(_bin_totals)
+def _(X: PartedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+    """One pass, in which each partition sends 32 bytes a bin."""
+    return X.partitions.reduce(lambda part: _bin_totals(part, cuts, anchors), _merge)
+
+
+def describe_bins(X: Matrix, edges: list[np.ndarray]) -> list[Bins]:
+    """The bins between each column's edges, which span its finite values. NaN is skipped."""
+    # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
+    anchors = np.concatenate([np.clip(0.0, each[:-1], each[1:]) for each in edges])
+    counts, sums, lows, highs = _bin_totals(X, [each[1:-1] for each in edges], anchors).T
     means = (anchors + sums / np.maximum(counts, 1)).clip(lows, highs)  # exact for equal values
     fields = counts.astype(np.int64), means, lows + 0.0, highs + 0.0
     ends = np.cumsum([0, *(len(each) - 1 for each in edges)]).tolist()

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep_kernels.grouped.parted import quantiles_by_group
 from cuprep_kernels.moments import Moments, skew_of
 from cuprep_kernels.order.definitions import interpolate
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 # The sums of a group are of `x - shift`, its square and its cube.
@@ -22,7 +24,7 @@ N_FIELDS = 7
 
 
 class Grouping(NamedTuple):
-    codes: Array  # each row's group, from 0, on the back end of the data
+    codes: Array  # each row's group, from 0, on the back end of the data; on Dask, delayed
     n_groups: int
 
 
@@ -49,6 +51,17 @@ def counts_of(codes: Array, size: int) -> Array:
 def group_totals(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
     """The numbers of values, and then their sums."""
     return kernels.totals(X, grouping)
+
+
+@across(group_totals)
+def _(X: PartedMatrix, grouping: Grouping) -> np.ndarray:
+    """One pass, in which each partition sends 16 bytes for each group and column."""
+    codes, n_groups = grouping
+
+    def totals(part: Matrix, own: np.ndarray) -> np.ndarray:
+        return group_totals(part, Grouping(part.xp.asarray(own), n_groups))
+
+    return X.partitions.reduce(totals, np.add, codes)
 
 
 def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
@@ -81,6 +94,18 @@ def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) ->
 
     kernels.neighbours(X, grouping, shares, keep)
     return out.transpose(0, 2, 1)
+
+
+@across(group_quantiles)
+def _(X: PartedMatrix, grouping: Grouping, shares: Any) -> np.ndarray:
+    """One pass sizes the groups, and one moves each cell to the worker that has its group.
+
+    A group of over 2**23 rows does not move, and takes about four passes of its own.
+    """
+    shares = np.array(shares, np.float64).reshape(-1)
+    return quantiles_by_group(
+        X, *grouping, shares, lambda rows, *own: group_quantiles(rows, Grouping(*own), shares)
+    )
 
 
 def group_pairs(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, Array, Array]:

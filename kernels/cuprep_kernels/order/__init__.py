@@ -100,7 +100,7 @@ def _(X: PartedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
     sample, and at most 2**23 candidates a pass, however long the table is.
     """
     ranks, step = _in_range(ranks, summary), _sample_step(X.n_rows, ranks)
-    sample = parted.sorted_sample(X, step)
+    sample = np.sort(parted.rows_at(X, np.arange(0, X.n_rows, step)).T, axis=1)
     if step == 1:
         return sample[np.arange(X.n_columns), ranks].astype(np.float64) + 0.0
     return select(parted, X, summary, sample, ranks, parted.room(X)) + 0.0

@@ -1,5 +1,6 @@
 """The two passes of the bucket search over Dask partitions: counts add up, and candidates join."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -23,16 +24,15 @@ def room(X: PartedMatrix) -> int:
     return min(X.n_rows // _THRIFT, _MOST_CANDIDATES // X.n_columns)
 
 
-def sorted_sample(X: PartedMatrix, step: int) -> np.ndarray:
-    """Every `step`th cell of each column, in rows."""
+def rows_at(X: PartedMatrix, rows: np.ndarray) -> np.ndarray:
+    """These rows, in this order and relative to the origin, from one pass."""
 
-    def pick(part: Matrix, start: int) -> list[np.ndarray]:
-        if (first := -start % step) >= part.n_rows:
-            return []
-        return [to_host(dense(part.rows(slice(first, None, step)))).copy()]
+    def pick(part: Matrix, own: np.ndarray, start: int) -> list[np.ndarray]:
+        return [to_host(dense(part)[part.xp.asarray(own - start)])]
 
-    rows = X.partitions.reduce(pick, lambda a, b: a + b, X.starts)
-    return np.sort(np.concatenate(rows).T, axis=1)
+    distinct, which = np.unique(rows, return_inverse=True)
+    shares = np.split(distinct, distinct.searchsorted(X.starts[1:]))
+    return np.concatenate(X.partitions.reduce(pick, operator.add, shares, X.starts))[which]
 
 
 @op

@@ -42,3 +42,51 @@ def test_robust_scaling_is_exact_in_four_passes(rng, collection):
         scaled = cuprep.RobustScaler().fit_transform(parted(X))
     assert len(computed) == 4
     assert_array_equal(scaled.compute(), cuprep.RobustScaler().fit_transform(X))
+
+
+@pytest.mark.filterwarnings("ignore:column")
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize(
+    ("options", "most_passes"),
+    [
+        ({"strategy": "uniform"}, 1),
+        ({"n_bins": 7}, 8),
+        ({"quantile_method": "linear"}, 8),
+        ({"subsample": 99}, 2),
+        ({"strategy": "kmeans", "subsample": 9999}, 2),
+        ({"strategy": "kohonen", "subsample": 99}, 2),
+    ],
+)
+def test_bins_are_those_in_memory(rng, options, most_passes, dtype):
+    X = awkward(rng, 2000).astype(dtype)
+    fitted, expected = (
+        cuprep.KBinsDiscretizer(encode="ordinal", random_state=0, **options) for _ in range(2)
+    )
+    with passes() as computed:
+        bins = fitted.fit_transform(parted(X))
+        back = fitted.inverse_transform(bins)
+    assert len(computed) <= most_passes
+    assert_array_equal(bins.compute(), expected.fit_transform(X))
+    assert_array_equal(np.concatenate(fitted.bin_edges_), np.concatenate(expected.bin_edges_))
+    assert_array_equal(back.compute(), expected.inverse_transform(expected.transform(X)))
+
+
+@each_collection
+@pytest.mark.parametrize("encode", ["onehot", "onehot-dense"])
+def test_one_hot_bins_are_those_in_memory(rng, collection, encode):
+    X = in_memory(collection, rng.normal(size=(60, 2)))
+    fitted = cuprep.KBinsDiscretizer(3, encode=encode)
+    lazy = fitted.fit_transform(parted(X))
+    found, expected = lazy.compute(), fitted.fit_transform(X)
+    if encode == "onehot":
+        found, expected = found.toarray(), expected.toarray()
+    else:
+        back = fitted.inverse_transform(lazy).compute()
+        assert_array_equal(back, fitted.inverse_transform(expected))
+    assert_array_equal(found, expected)
+
+
+def test_clustered_bins_need_a_subsample():
+    with passes() as computed, pytest.raises(ValueError, match="pass subsample"):
+        cuprep.KBinsDiscretizer(strategy="kmeans").fit(parted(np.eye(9)))
+    assert not computed

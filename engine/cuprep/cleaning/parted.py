@@ -1,0 +1,126 @@
+"""What the imputers need of a Dask collection: its gaps, merged fits, and the result's types."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cuprep.tables import Table, as_rows, cells
+from cuprep.tables.dask_table import DaskTable
+from cuprep.tables.marked import marked
+from cuprep_kernels.runtime.partitions import Partitions
+
+Result = TypeVar("Result")
+
+_MOST_COUNTS = 2**22  # of one column, which the client holds
+
+
+class GappedTable(DaskTable):
+    """A collection whose partitions have a gap wherever they held the marker."""
+
+    def __init__(self, data: Any, marker: Any) -> None:
+        super().__init__(data)
+        self._marker = marker
+
+    @cached_property
+    def partitions(self) -> Partitions[Table]:
+        from dask import delayed
+
+        plain = DaskTable(self.native).partitions
+        if cells.is_missing(self._marker):
+            return plain
+        parts = [delayed(_blanked)(part, self._marker) for part in plain.parts]
+        return Partitions(parts, plain.opened)
+
+    def reduce(
+        self, task: Callable[[Table], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """One pass, which also counts the rows."""
+        places = range(len(self.partitions.parts))
+        result, sizes = self.partitions.reduce(
+            lambda part, place: (task(part), {place: part.n_rows}),
+            lambda a, b: (merge(a[0], b[0]), a[1] | b[1]),
+            places,
+        ) or (None, {})
+        self._know([sizes.get(place, 0) for place in places])
+        return result  # type: ignore[return-value]
+
+
+def _blanked(part: Any, marker: Any) -> Any:
+    if not len(part):
+        return part
+    table = marked(as_rows(part), marker)
+    gaps = np.column_stack([table.gaps(j) for j in range(table.n_columns)])
+    if table.names is None:
+        return np.ma.array(part, mask=gaps) if table.is_exact(0) else np.where(gaps, None, part)
+    part = part.copy(deep=False)
+    for j in np.flatnonzero(gaps.any(axis=0)).tolist():
+        column = part.iloc[:, j]
+        column = column if _holds_gaps(column.dtype) else column.convert_dtypes()
+        part.isetitem(j, column.mask(gaps[:, j]))
+    return part
+
+
+def _holds_gaps(dtype: Any) -> bool:
+    return not isinstance(dtype, np.dtype) or dtype.kind in "fOmM"
+
+
+def over_rows(
+    table: Table, task: Callable[[Table], Result], merge: Callable[[Result, Result], Result]
+) -> Result:
+    """`task` of a table in memory, or the merged results of a collection's partitions."""
+    return table.reduce(task, merge) if isinstance(table, GappedTable) else task(table)
+
+
+def declared(table: Table) -> Table:
+    """A table in memory that has this one's column types."""
+    return table.example if isinstance(table, DaskTable) else table
+
+
+def require_few(n_counts: int, label: str) -> None:
+    if n_counts > _MOST_COUNTS:
+        raise ValueError(
+            f"{label} has over {_MOST_COUNTS:,} distinct values, too many to count on Dask: "
+            "choose another strategy for it, or leave it out with columns="
+        )
+
+
+def require_declared(part: Table, example: Table, columns: Sequence[int]) -> None:
+    """Dask cannot say what objects are, and the choice of a mean or a mode depends on it."""
+    for j in columns if part is not example else ():
+        if part.kind(j) != example.kind(j) and not part.gaps(j).all():
+            raise TypeError(
+                f"{part.label(j)} holds numbers or times as objects: give it a type with astype"
+            )
+
+
+def with_gaps(transform: Callable[[Any], Any], example: Any, marker: Any) -> Any:
+    """`transform` of two rows, the second with a gap in each column that can have one filled.
+
+    So a column's type in the result holds both its values and its fill, in every partition.
+    """
+    columns = range(example.shape[1])
+    with suppress(ValueError):
+        return transform(_gapped(example, columns, marker))
+    fillable = []
+    for j in columns:
+        with suppress(ValueError):  # such as a text fill for numbers, which may have no gaps
+            transform(_gapped(example, [j], marker))
+            fillable.append(j)
+    return transform(_gapped(example, fillable, marker))
+
+
+def _gapped(example: Any, columns: Sequence[int], marker: Any) -> Any:
+    is_frame = hasattr(example, "iloc")
+    rows = example.iloc[[0, 0]].copy() if is_frame else example.copy()
+    places, dtypes = (rows.iloc, list(rows.dtypes)) if is_frame else (rows, None)
+    for j in columns:
+        dtype = dtypes[j] if dtypes else rows.dtype
+        if _holds_gaps(dtype):
+            places[1, j] = None
+        elif not cells.is_missing(marker):
+            with suppress(ValueError, OverflowError, TypeError), np.errstate(invalid="ignore"):
+                places[1, j] = np.array(marker).astype(dtype)[()]
+    return rows

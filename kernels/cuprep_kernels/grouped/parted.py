@@ -1,0 +1,93 @@
+"""Group quantiles over Dask partitions. Small groups meet on a worker, and large ones stay put."""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.order import quantiles
+from cuprep_kernels.runtime.arrays import spans
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix, Partitions, as_task
+from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+_TASK_CELLS = 2**23  # that meet in one task, roughly; a group with more rows is searched in place
+_WORK = 64
+
+_Share = tuple[np.ndarray, slice]  # some groups, and some columns
+_Piece = tuple[np.ndarray, np.ndarray]  # cells, and each row's place among a share's groups
+
+
+def quantiles_by_group(
+    X: PartedMatrix, codes: list[Any], n_groups: int, shares: np.ndarray, local: Callable[..., Any]
+) -> np.ndarray:
+    """`local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory."""
+    import dask
+
+    sizes = X.partitions.reduce(lambda _, own: np.bincount(own, minlength=n_groups), np.add, codes)
+    out = np.full((len(shares), n_groups, X.n_columns), np.nan)
+    for group in np.flatnonzero(sizes > _TASK_CELLS).tolist():
+        out[:, group] = quantiles(*_alone(X, codes, group), shares)
+    plan = _plan(sizes, X.n_columns)
+    cut = _present(X, X.partitions.lazily(functools.partial(_cut, plan, n_groups), codes))
+    met, pick = (
+        dask.delayed(as_task(functools.partial(_met, local))),
+        dask.delayed(operator.getitem),
+    )
+    tasks = [met(len(plan[i][0]), *(pick(each, i) for each in cut)) for i in range(len(plan))]
+    for (groups, columns), found in zip(plan, dask.compute(*tasks), strict=True):
+        out[:, groups, columns] = found
+    return out
+
+
+def _present(X: PartedMatrix, results: list[Any]) -> list[Any]:
+    return [result for result, size in zip(results, X.sizes, strict=True) if size]
+
+
+def _placed(values: np.ndarray) -> Any:
+    return placed(Matrix.of(values), _WORK)
+
+
+def _alone(X: PartedMatrix, codes: list[Any], group: int) -> tuple[Any, Moments]:
+    """X with NaN in the rows of all other groups, and its moments."""
+
+    def blank(part: Matrix, own: np.ndarray) -> np.ndarray:
+        return np.where((own == group)[:, None], to_host(dense(part)), np.nan)
+
+    partitions = Partitions(_present(X, X.partitions.lazily(blank, codes)), _placed)
+    alone = replace(X, partitions=partitions, sizes=tuple(filter(None, X.sizes)))
+    return alone, partitions.reduce(moments, Moments.merge)
+
+
+def _plan(sizes: np.ndarray, n_columns: int) -> list[_Share]:
+    small = np.flatnonzero((sizes > 0) & (sizes <= _TASK_CELLS))
+    batch = sizes[small].cumsum() // _TASK_CELLS
+    return [
+        (groups, columns)
+        for groups in np.split(small, np.flatnonzero(np.diff(batch)) + 1)
+        if len(groups)
+        for columns in spans(n_columns, max(1, _TASK_CELLS // int(sizes[groups].sum())))
+    ]
+
+
+def _cut(plan: list[_Share], n_groups: int, part: Matrix, codes: np.ndarray) -> list[_Piece]:
+    values, pieces = to_host(dense(part)), []
+    for groups, columns in plan:
+        if not columns.start:  # the first share of these groups
+            places = np.full(n_groups, -1, np.int32)
+            places[groups] = np.arange(len(groups))
+            rows = np.flatnonzero(places[codes] >= 0)
+            own = places[codes[rows]]
+        pieces.append((values[rows, columns], own))
+    return pieces
+
+
+def _met(local: Callable[..., Any], n_groups: int, *pieces: _Piece) -> np.ndarray:
+    values, codes = map(np.concatenate, zip(*pieces, strict=True))
+    with _placed(values) as X:
+        return local(X, X.xp.asarray(codes), n_groups)
