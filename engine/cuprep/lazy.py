@@ -2,10 +2,12 @@
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
-import numpy as np
+import sklearn
 
 from cuprep.tables import is_dask
 from cuprep_kernels.runtime.partitions import as_task
@@ -17,6 +19,7 @@ ROW_BY_ROW = (
     "predict_proba",
     "predict_log_proba",
     "decision_function",
+    "score_samples",
 )
 AFTER_FIT = {"fit_transform": "transform", "fit_predict": "predict"}
 
@@ -25,7 +28,20 @@ def make_lazy(cls: type) -> None:
     """Wrap the methods from outside, where scikit-learn's `set_output` cannot collect a result."""
     for name in (*ROW_BY_ROW, *AFTER_FIT):
         if hasattr(cls, name) and hasattr(cls, AFTER_FIT.get(name, name)):
-            setattr(cls, name, _lazy(getattr(cls, name), name))
+            method, original = _lazy(getattr(cls, name), name), inspect.getattr_static(cls, name)
+            is_plain = inspect.isfunction(original)
+            setattr(cls, name, method if is_plain else _Conditional(method, original))
+
+
+class _Conditional:
+    """A method that exists only where the original, under `available_if`, does."""
+
+    def __init__(self, method: Callable[..., Any], original: Any) -> None:
+        self._method, self._original = method, original
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        self._original.__get__(instance, owner)
+        return self._method if instance is None else MethodType(self._method, instance)
 
 
 def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -35,18 +51,24 @@ def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
             return method(self, X, *arguments, **options)
         if name in AFTER_FIT:
             return by_partition(self.fit(X, *arguments, **options), AFTER_FIT[name], X)
-        return by_partition(self, name, X)
+        return by_partition(self, name, X, *arguments, **options)
 
     return call
 
 
-def by_partition(fitted: Any, name: str, X: Any) -> Any:
+def by_partition(fitted: Any, name: str, X: Any, *arguments: Any, **options: Any) -> Any:
     """Nothing is computed, and fitting the estimator again does not change the result."""
     from cuprep.tables.dask_table import DaskTable
 
     table = DaskTable(X)
     example = fitted._example_result(name, table.example.native)
-    return mapped(table, getattr(copy.copy(fitted), name), example)
+    method, output = getattr(copy.copy(fitted), name), sklearn.get_config()["transform_output"]
+
+    def on_rows(part: Any) -> Any:
+        with sklearn.config_context(transform_output=output):  # a worker has its own setting
+            return method(part, *arguments, **options)
+
+    return mapped(table, on_rows, example)
 
 
 def mapped(table: Any, function: Callable[[Any], Any], example: Any) -> Any:
@@ -67,8 +89,25 @@ def mapped(table: Any, function: Callable[[Any], Any], example: Any) -> Any:
 
 def _conformed(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:
     if not len(part):
-        return empty
+        return empty.copy()
     result = function(part)
     if not hasattr(result, "iloc"):
         return result.astype(empty.dtype, copy=False)
-    return result if np.all(result.dtypes == empty.dtypes) else result.astype(empty.dtypes)
+    if result.ndim == 1:
+        return _widened(result, empty.dtype)
+    if (types := list(empty.dtypes)) == list(result.dtypes):
+        return result
+    whole = type(result)({j: _widened(result.iloc[:, j], dtype) for j, dtype in enumerate(types)})
+    whole.columns = result.columns
+    return whole
+
+
+def _widened(column: Any, dtype: Any) -> Any:
+    """In the declared type, unless that would lose cells: Dask only guesses at some types."""
+    if column.dtype == dtype or "category" in (str(dtype), str(column.dtype)):
+        return column
+    try:
+        converted = column.astype(dtype)
+        return converted if converted.astype(column.dtype).equals(column) else column
+    except (TypeError, ValueError):
+        return column

@@ -11,7 +11,7 @@ import numpy as np
 from cuprep.tables import as_column, as_rows, is_dask
 from cuprep.tables.table import Kind, Table, TimeType
 from cuprep_kernels.moments import Moments, moments
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartedMatrix, Partitions
 
@@ -22,16 +22,18 @@ class DaskTable(Table):
     library = "dask"
 
     def __init__(self, data: Any) -> None:
-        self.is_frame = not hasattr(data, "numblocks")
+        self.is_frame = hasattr(type(data), "map_partitions")
+        if not (hasattr(type(data), "ndim") and hasattr(type(data), "to_delayed")):
+            raise TypeError(f"expected a Dask array or frame, and got a {type(data).__name__}")
         if self.is_frame:
             from dask.dataframe.utils import meta_nonempty
 
-            example = meta_nonempty(data._meta)
+            example = meta_nonempty(data._meta).iloc[[0, 0]]  # its second row has missing cells
         else:
             if data.ndim == 2 and np.isnan(data.shape[1]):
                 raise ValueError("the Dask array's width is unknown: call compute_chunk_sizes()")
             data = data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data
-            example = np.ones((2, *data.shape[1:]), data.dtype)
+            example = namespace(data._meta).ones((2, *data.shape[1:]), data.dtype)
         self.native, self.example = data, as_rows(example)
         self.names, self.is_column = self.example.names, self.example.is_column
         self._sizes: tuple[int, ...] | None = None
@@ -169,7 +171,7 @@ def _count_rows(*tables: DaskTable) -> None:
 
     unknown = [table for table in tables if table._sizes is None]
     counts = [
-        [dask.delayed(len)(part) for part in table.partitions.parts]
+        dask.delayed([dask.delayed(len)(part) for part in table.partitions.parts])
         if table.is_frame or np.isnan(table.native.shape[0])
         else table.native.chunks[0]
         for table in unknown
@@ -187,7 +189,13 @@ class _Seen(NamedTuple):
         return _Seen(moments(X), {place: X.n_rows})
 
     def merge(self, other: "_Seen") -> "_Seen":
-        return _Seen(self.summary.merge(other.summary), self.sizes | other.sizes)
+        """The origin of least size is kept, as in memory, so that small values stay exact."""
+        a, b = self.summary, other.summary
+        ours, theirs = (np.where(x.n_values > 0, x.origin, y.origin) for x, y in [(a, b), (b, a)])
+        origin = np.median([ours, theirs, np.zeros_like(ours)], axis=0)
+        step = (a.origin - origin) * (a.n_values > 0)
+        moved = a._replace(shift=a.shift + step, low=a.low + step, high=a.high + step)
+        return _Seen(moved._replace(origin=origin).merge(b), self.sizes | other.sizes)
 
 
 def _as_table(part: Any) -> Any:
