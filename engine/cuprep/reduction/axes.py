@@ -35,7 +35,11 @@ class Axes(NamedTuple):
 def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     """`count` is how many to keep, or a function that says so given all the eigenvalues."""
     route = _from_columns if X.n_rows > X.n_columns else _from_rows
-    axes = route(X, summary, count)
+    return lightened(route(X, summary, count))
+
+
+def lightened(axes: Axes) -> Axes:
+    """Without a root that would outweigh the fit."""
     if axes.root is None or is_worth_keeping(axes.root.size, axes.vectors.size):
         return axes
     return axes._replace(root=None)

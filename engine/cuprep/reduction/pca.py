@@ -8,17 +8,20 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
 from cuprep.centres import centre_for, split_mean
+from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer
+from cuprep.lazy import by_partition
 from cuprep.reduction import dimension
 from cuprep.reduction.axes import (
     Axes,
     Chooser,
     axes_of_root,
+    lightened,
     principal_axes,
-    root_of,
     root_of_scatter,
 )
-from cuprep.tables import Table, as_table
+from cuprep.reduction.batches import Batch, batch_of_partitions
+from cuprep.tables import Table, as_table, is_dask
 from cuprep.tables.cells import in_precision
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project, squared_lengths
@@ -26,11 +29,14 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
+class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=True):
     """Project rows on the axes along which they vary most.
 
     Each kept variance is within 1e-5 of exact, far from the origin, with column scales 1e6
     apart, and with nearly collinear columns. Each component's largest entry is positive.
+
+    On a Dask collection, `fit`, `partial_fit` and `score` read the rows once, and the other
+    methods are lazy. In a fit, each partition sends a square matrix of the columns.
 
     Parameters
     ----------
@@ -99,6 +105,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components."""
         table = self._table_to_fit(X)
+        if is_dask(X):
+            batch = batch_of_partitions(table)
+            axes = lightened(self._axes_of(batch, np))
+            self._keep(table, **_state(axes, batch.summary, table.example.matrix().dtype))
+            return self
         with table.numbers(work=min(table.shape)) as numbers:
             self._learn(table, numbers)
         return self
@@ -107,27 +118,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         self._check_arguments()
         is_first = not self.__sklearn_is_fitted__()
-        table = as_table(X) if is_first else self._table_like_fitted(X)
+        table: Any = self._table_to_fit(X) if is_first else self._table_like_fitted(X)
+        if is_dask(X):
+            self._add(table, batch_of_partitions(table, 1 + is_first), table.example.matrix())
+            return self
         if is_first:
             table.require_rows(2, "PCA")
-        n_rows = table.n_rows + (0 if is_first else self.n_samples_)
-        count = self._count(n_rows, table.n_columns)
+        self._count(table.n_rows + (0 if is_first else self.n_samples_), table.n_columns)
         with table.numbers(work=min(table.shape)) as numbers:
-            summary = table.summary(numbers)
-            root = root_of(numbers, summary)
-            if not is_first:
-                earlier = Moments._make(self._moments)
-                gap = summary.mean_less(earlier.shift - (summary.origin - earlier.origin))
-                gap = (gap - earlier.offset) * np.sqrt(self.n_samples_ * table.n_rows / n_rows)
-                root = np.vstack([self._earlier_root(numbers), root, gap])
-                summary = earlier.merge(summary)
-            axes = axes_of_root(numbers.xp.asarray(root), n_rows, count)
-        if is_first:
-            self._keep(table, **_state(axes, summary, numbers.dtype))
-        else:
-            dtype = np.result_type(numbers.dtype, self.components_.dtype)
-            self._require_resolved(axes)
-            self.__dict__.update(_state(axes, summary, dtype), _rounding=self._rounding)
+            self._add(table, Batch.of(table, numbers), numbers)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -172,13 +171,21 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under the probabilistic model."""
+        if is_dask(X):
+            return by_partition(self, "score_samples", X)
         table = self._table_like_fitted(X)
-        with table.numbers(work=self.n_features_in_, near=self.mean_) as numbers:
-            return table.array(self._log_likelihoods(numbers))
+        return self._score_rows(table)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples(X)`."""
-        return float(self.score_samples(X).mean())
+        if not is_dask(X):
+            return float(self.score_samples(X).mean())
+        table = self._table_like_fitted(X)
+        self._model_variances()  # a singular model is refused before the pass
+        summed, n_rows = total(
+            table, lambda part: (float(self._score_rows(part).sum(dtype=np.float64)), part.n_rows)
+        )
+        return float(summed / n_rows)
 
     @property
     def _n_features_out(self) -> int:
@@ -206,6 +213,21 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
         table.require_rows(2, "PCA")
         count, summary = self._count(*table.shape), table.summary(X)
         self._keep(table, **_state(principal_axes(X, summary, count), summary, X.dtype))
+
+    def _axes_of(self, batch: Batch, xp: Any) -> Axes:
+        count = self._count(batch.n_rows, batch.root.shape[1])
+        return axes_of_root(xp.asarray(batch.root), batch.n_rows, count)
+
+    def _add(self, table: Table, batch: Batch, like: Matrix) -> None:
+        """`like` has the type and the back end of the batch's rows."""
+        if not self.__sklearn_is_fitted__():
+            self._keep(table, **_state(self._axes_of(batch, like.xp), batch.summary, like.dtype))
+            return
+        batch = Batch(Moments._make(self._moments), self._earlier_root(like)).merge(batch)
+        axes = self._axes_of(batch, like.xp)
+        self._require_resolved(axes)
+        dtype = np.result_type(like.dtype, self.components_.dtype)
+        self.__dict__.update(_state(axes, batch.summary, dtype), _rounding=self._rounding)
 
     def _earlier_root(self, X: Matrix) -> np.ndarray:
         if self._root is not None:
@@ -253,6 +275,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Transformer, public=True):
                 "keep fewer components than the table has independent columns"
             )
         return along, across
+
+    def _score_rows(self, table: Table) -> Array:
+        with table.numbers(work=self.n_features_in_, near=self.mean_) as numbers:
+            return table.array(self._log_likelihoods(numbers))
 
     def _log_likelihoods(self, X: Matrix) -> Array:
         along, across = self._model_variances()
