@@ -41,8 +41,8 @@ class Estimator(BaseEstimator):
         super().__init_subclass__(**options)
         if public:  # so that pickles outlive any move of the source
             cls.__module__ = "cuprep"
-            if "Dask" in CATALOGUE[cls.__name__].containers:
-                cls._takes_dask = True
+            cls._takes_dask = "Dask" in CATALOGUE[cls.__name__].containers
+            if cls._takes_dask and not issubclass(cls, TransformerMixin):
                 make_lazy(cls)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,6 +111,11 @@ class Estimator(BaseEstimator):
 
 
 class Transformer(TransformerMixin, Estimator):
+    def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
+        super().__init_subclass__(public=public, **options)
+        if public and cls._takes_dask:  # scikit-learn has only now put its own wrappers on
+            make_lazy(cls)
+
     def _new_columns(self, table: Table, values: Any) -> Any:
         """A result that keeps none of the table's columns."""
         if table.names is None or self._output_library(table) != table.library:

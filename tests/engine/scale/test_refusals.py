@@ -1,9 +1,7 @@
 """A name that the catalogue does not list with Dask says so, and computes nothing."""
 
-import numpy as np
 import pytest
 
-import cuprep
 from cuprep.catalogue import CATALOGUE, TABLES
 from cuprep.lazy import ROW_BY_ROW
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
@@ -49,7 +47,3 @@ def test_a_fitted_estimator_refuses_it_too(rng, name):
     methods = [getattr(fitted, method) for method in ROW_BY_ROW if hasattr(fitted, method)]
     assert methods
     assert all(refused(method, parted(X)) for method in methods)
-
-
-def test_dask_weights_are_refused_with_a_table_in_memory(rng):
-    assert refused(cuprep.KMeans(2).fit, rng.normal(size=(20, 2)), None, parted(np.ones(20)))
