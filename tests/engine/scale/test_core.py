@@ -12,8 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 import cuprep
+from cuprep.catalogue import CATALOGUE
 from cuprep.tables import as_table
 from cuprep.tables.dask_table import DaskTable, target_beside
+from tests.engine.public_names import each_name
 from tests.engine.scale.partitioned import borders, each_collection, in_memory, parted, passes
 
 TARGETS = {
@@ -128,6 +130,10 @@ def test_the_graph_grows_in_step_with_the_partitions():
     assert 512 < sum(sizes) < 2.2 * 512
 
 
+def transforms(name):
+    return hasattr(getattr(cuprep, name), "transform")
+
+
 def test_a_conditional_method_stays_conditional():
     assert not hasattr(cuprep.LocalOutlierFactor(), "predict")
     assert not hasattr(cuprep.LocalOutlierFactor(novelty=True), "fit_predict")
@@ -137,3 +143,15 @@ def test_a_conditional_method_stays_conditional():
 def test_other_dask_collections_are_refused(X):
     with pytest.raises(TypeError, match="expected a Dask array or frame"):
         cuprep.StandardScaler().fit(X)
+
+
+@each_name(lambda entry: "Dask" in CATALOGUE[entry.name].containers and transforms(entry.name))
+def test_no_chosen_output_collects_a_result(rng, entry):
+    X, y = (in_memory("frame", data) for data in entry.data(rng))
+    fitted = (entry.make() if entry.make else cuprep.GroupImputer("age")).fit(X, y)
+    with sklearn.config_context(transform_output="pandas"):
+        expected = fitted.transform(X)
+        with passes() as computed:
+            lazy = fitted.transform(parted(X))
+    assert not computed
+    pd.testing.assert_frame_equal(lazy.compute(), expected)
