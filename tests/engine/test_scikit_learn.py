@@ -31,6 +31,9 @@ THEIRS = preprocessing.StandardScaler, decomposition.PCA
         cuprep.LocalOutlierFactor(5),
         cuprep.LocalOutlierFactor(5, novelty=True),
         cuprep.SMOTE(),
+        cuprep.BorderlineSMOTE(),
+        cuprep.ADASYN(),
+        cuprep.GaussianOverSampler(),
     ],
     ids=repr,
 )

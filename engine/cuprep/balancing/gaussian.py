@@ -11,7 +11,7 @@ from cuprep.tables import Table
 from cuprep_kernels.interpolate import jitter, spacing
 from cuprep_kernels.neighbors import nearest, search_work
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import dense, to_backend
 
 
@@ -71,12 +71,22 @@ class GaussianOverSampler(OverSampler, public=True):
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
         with members.numbers(work=search_work(*members.shape)) as X:
-            rows, seeds = dense(X), to_backend(seeds, X.backend)
+            rows = dense(X)
             widths = spacing(rows, nearest(rows, None, self.k_neighbors, EUCLIDEAN).rows)
-            ranges = np.array([_range_of(members.values(j).dtype) for j in range(X.n_columns)])
-            bounds = X.xp.asarray(ranges - X.origin[:, None])
-            new = jitter(rows, seeds, widths * float(self.scale), bounds, key)
-            return members.typed(new, X.origin)
+            return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
+
+
+def around(
+    members: Table, rows: Array, origin: np.ndarray, seeds: Array, widths: Array, key: int
+) -> Table:
+    """A normal draw around each seed, held in the range of each column's type.
+
+    `rows` are the members' cells relative to `origin`, and `widths` their standard deviations.
+    """
+    ranges = np.array([_range_of(members.values(j).dtype) for j in range(members.n_columns)])
+    bounds = namespace(rows).asarray(ranges - origin[:, None])
+    new = jitter(rows, to_backend(seeds, backend_of(rows)), widths, bounds, key)
+    return members.typed(new, origin)
 
 
 def _range_of(dtype: np.dtype) -> tuple[float, float]:

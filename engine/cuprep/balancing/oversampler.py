@@ -96,11 +96,8 @@ class OverSampler(Sampler):
         target = as_target(y, table, self)
         self._check_cells(table)
         with classes_of(target) as classes:
-            counts = classes.counts
-            if len(counts) < 2:
-                (only,) = counts
-                raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
-            gains = rows_to_add(self.sampling_strategy, counts, y)
+            classes.require_several()
+            gains = rows_to_add(self.sampling_strategy, classes.counts, y)
             members = members_of(classes, {label for label in gains if gains[label]})
             growths = [Growth(table, label, rows, gains[label], {}) for label, rows in members]
         return Plan(table, target, growths, gains)

@@ -6,17 +6,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
-from cuprep.balancing.gaussian import _range_of
+from cuprep.balancing.gaussian import around
 from cuprep.balancing.oversampler import Growth, OverSampler, Plan
 from cuprep.balancing.strategy import UNDER_STRATEGY, rows_to_keep
 from cuprep.sampler import Sampler, by_class
 from cuprep.tables import Table
 from cuprep.targets import Classes, as_target, classes_of
 from cuprep_kernels import random
-from cuprep_kernels.interpolate import jitter
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
+from cuprep_kernels.runtime.transfer import dense, to_host
 
 _FACTOR = number(lambda v: 0 <= v < np.inf, "of at least 0")
 _FACTORS = Rule(
@@ -184,10 +183,7 @@ class RandomOverSampler(OverSampler, public=True):
         with members.numbers() as X:
             scales = bandwidth * np.sqrt(members.summary(X).squares / members.n_rows)
             widths = X.xp.asarray(np.tile(scales.astype(X.dtype), (members.n_rows, 1)))
-            ranges = np.array([_range_of(members.values(j).dtype) for j in range(width)])
-            bounds = X.xp.asarray(ranges - X.origin[:, None])
-            new = jitter(dense(X), to_backend(seeds, X.backend), widths, bounds, key)
-            return members.typed(new, X.origin)
+            return around(members, dense(X), X.origin, seeds, widths, key)
 
     def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
         factors = self.shrinkage

@@ -1,15 +1,16 @@
-"""The samplers stand in for imbalanced-learn's."""
+"""Every test that needs imbalanced-learn: our samplers and `g_mean` stand in for its own."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-from sklearn.preprocessing import scale
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.preprocessing import OneHotEncoder, scale
+from threadpoolctl import threadpool_limits
 
 import cuprep
 
@@ -18,13 +19,16 @@ under_sampling = pytest.importorskip("imblearn.under_sampling")
 metrics = pytest.importorskip("imblearn.metrics")
 pipeline = pytest.importorskip("imblearn.pipeline")
 
+OVER, UNDER = "RandomOverSampler", "RandomUnderSampler"
+WORDS = ["auto", "not minority", "not majority", "all"]
 NAMESAKES = [
     ("SMOTE", {}),
     ("BorderlineSMOTE", {"kind": "borderline-1"}),
     ("BorderlineSMOTE", {"kind": "borderline-2"}),
     ("ADASYN", {}),
+    (OVER, {}),
+    (UNDER, {}),
 ]
-each_namesake = pytest.mark.parametrize(("name", "arguments"), NAMESAKES, ids=str)
 
 
 def ours_and_theirs(name, arguments):
@@ -38,10 +42,12 @@ def imbalanced(*weights):
     )
 
 
-@each_namesake
+@pytest.mark.parametrize(
+    ("name", "arguments"), [*NAMESAKES, ("SMOTENC", {"categorical_features": "auto"})], ids=str
+)
 def test_the_same_arguments_and_defaults(name, arguments):
     ours, theirs = ours_and_theirs(name, arguments)
-    assert theirs.get_params().items() <= ours.get_params().items()
+    assert ours.get_params() == theirs.get_params()
 
 
 def test_the_same_rows_are_in_danger():
@@ -81,33 +87,105 @@ def test_in_a_pipeline_only_training_rows_are_resampled():
     assert search.best_estimator_["pca"].n_samples_ == 2 * (y == 0).sum()
 
 
+def test_in_a_pipeline_only_training_rows_are_removed():
+    values = np.append(np.linspace(0, 2, 39), 50)
+    X, y = np.append(values, values + 5)[:, None], np.repeat([0, 1], 40)
+    model = pipeline.make_pipeline(
+        cuprep.OutlierRemover(), cuprep.StandardScaler(), RidgeClassifier()
+    )
+    assert len(model.fit(X, y).predict(X)) == 80
+    assert model[1].n_samples_seen_ == 78
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "strategy", "options"),
+    [
+        *[(OVER, (20, 45, 10, 45), s, {}) for s in (*WORDS, "minority", {2: 77})],
+        *[(UNDER, (10, 45, 10, 20), s, {}) for s in (*WORDS, "majority", {1: 7, 3: 0})],
+        *[(name, (10, 90), s, {}) for name in (OVER, UNDER) for s in (0.3, 0.55, 1.0)],
+        (UNDER, (10, 90), lambda y: {1: len(y) // 2}, {"replacement": True}),
+        (OVER, (10, 90, 5), "auto", {"shrinkage": 0.5}),
+    ],
+)
+def test_the_same_labels_and_attributes(rng, name, sizes, strategy, options):
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    X = pd.DataFrame(rng.normal(size=(len(y), 2)), columns=["a", "b"])
+    ours, theirs = ours_and_theirs(name, {"sampling_strategy": strategy, **options})
+    assert Counter(ours.fit_resample(X, y)[1]) == Counter(theirs.fit_resample(X, y)[1])
+    assert y[ours.sample_indices_].tolist() == y[theirs.sample_indices_].tolist()
+    for attribute in vars(theirs).keys() - {"sample_indices_"}:
+        assert np.all(getattr(ours, attribute) == getattr(theirs, attribute)), attribute
+
+
+def test_the_same_g_mean(rng):
+    true, predicted = rng.integers(4, size=(2, 200))
+    expected = metrics.geometric_mean_score(true, predicted)
+    assert cuprep.g_mean(true, predicted) == pytest.approx(expected)
+
+
+def read_bank(folder):
+    X = pd.read_csv(folder / "bank.csv", sep=";")
+    y, numbers = (X.pop("y") == "yes").to_numpy(int), X.select_dtypes("number")
+    X[numbers.columns] = scale(numbers)
+    return X.astype(dict.fromkeys(X.columns.difference(numbers.columns), "category")), y
+
+
+def test_the_same_smotenc_attributes(shared_data):
+    bank = read_bank(shared_data)
+    ours, theirs = cuprep.SMOTENC("auto"), over_sampling.SMOTENC("auto")
+    assert ours.fit_resample(*bank)[0].dtypes.equals(theirs.fit_resample(*bank)[0].dtypes)
+    assert ours.median_std_ == pytest.approx(theirs.median_std_)
+    for name in ("categorical_features_", "continuous_features_", "sampling_strategy_"):
+        np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
+
+
 def mammography(folder):
     table = pd.read_csv(folder / "mammography.csv.gz", header=None)
-    return table.iloc[:, :6], table[6] == "'1'"
+    return scale(table.iloc[:, :6]), (table[6] == "'1'").to_numpy(int), "passthrough"
 
 
 def bank(folder):
-    table = pd.read_csv(folder / "bank.csv", sep=";")
-    return pd.get_dummies(table.drop(columns="y")), table["y"] == "yes"
+    X, y = read_bank(folder)
+    return scale(pd.get_dummies(X).to_numpy(float)), y, "passthrough"
 
 
-def mean_g_mean(sampler, X, y):
-    """Over five seeds and the same five folds."""
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    model = pipeline.Pipeline([("sampler", sampler), ("model", LogisticRegression(max_iter=1000))])
-    scorer = make_scorer(metrics.geometric_mean_score)
+BANK_CATEGORIES = [1, 2, 3, 4, 6, 7, 8, 10, 15]
+
+
+def coded_bank(folder):
+    """Its categories are encoded only after sampling."""
+    X, y = read_bank(folder)
+    X = X.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
+    step = OneHotEncoder(sparse_output=False), BANK_CATEGORIES
+    return X.to_numpy(float), y, make_column_transformer(step, remainder="passthrough")
+
+
+def mean_g_mean(sampler, X, y, encoder):
+    """Over five seeds and the same five folds.
+
+    The loss has one minimum, so starting from the last seed's fit only shortens the way to it.
+    """
     scores = []
-    for seed in range(5):
-        sampler.set_params(random_state=seed)
-        scores.append(cross_val_score(model, X, y, cv=folds, scoring=scorer, error_score="raise"))
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+        classifier = LogisticRegression(solver="newton-cholesky", warm_start=True)
+        model = pipeline.make_pipeline(sampler, encoder, classifier)
+        for seed in range(5):
+            sampler.set_params(random_state=seed)
+            predicted = model.fit(X[train], y[train]).predict(X[test])
+            scores.append(metrics.geometric_mean_score(y[test], predicted))
     return np.mean(scores)
 
 
-@pytest.mark.parametrize("read", [mammography, bank])
-@each_namesake
+@pytest.mark.parametrize(
+    ("read", "name", "arguments"),
+    [
+        *[(read, *namesake) for read in (mammography, bank) for namesake in NAMESAKES],
+        (coded_bank, "SMOTENC", {"categorical_features": BANK_CATEGORIES}),
+    ],
+)
 def test_a_model_learns_as_well_as_after_the_namesake(shared_data, read, name, arguments):
-    X, y = read(shared_data)
-    X, y = scale(X.to_numpy(float)), y.to_numpy(int)
-    ours, theirs = (mean_g_mean(sampler, X, y) for sampler in ours_and_theirs(name, arguments))
+    data = read(shared_data)
+    with threadpool_limits(1, "blas"):  # threads only slow products this small
+        ours, theirs = (mean_g_mean(each, *data) for each in ours_and_theirs(name, arguments))
     print(f"G-mean {ours:.4f}, imbalanced-learn {theirs:.4f}")
     assert ours >= theirs - 0.01

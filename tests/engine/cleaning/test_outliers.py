@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.linear_model import RidgeClassifier
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -167,16 +166,6 @@ def test_gross_outliers_do_not_shield_each_other(backend, n_rows, n_bad, bad):
 @pytest.mark.parametrize("method", ["iqr", "zscore"])
 def test_many_normal_columns_cost_few_rows(backend, rng, method):
     assert len(dropped(rng.normal(size=(500, 100)), None, method)) <= 2
-
-
-def test_in_a_pipeline_only_training_rows_are_removed():
-    pipeline = pytest.importorskip("imblearn.pipeline")
-    X, y = col([*with_an_outlier(), *with_an_outlier() + 5]), np.repeat([0, 1], 40)
-    model = pipeline.make_pipeline(
-        cuprep.OutlierRemover(), cuprep.StandardScaler(), RidgeClassifier()
-    )
-    assert len(model.fit(X, y).predict(X)) == 80
-    assert model[1].n_samples_seen_ == 78
 
 
 @each_method
