@@ -14,6 +14,8 @@ from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import dense, to_backend
 
+_SURE_DIGITS = 15  # of a float64
+
 
 class GaussianOverSampler(OverSampler, public=True):
     """Grow classes with rows drawn from a normal distribution around each of their rows.
@@ -83,13 +85,27 @@ def around(
 
     `rows` are the members' cells relative to `origin`, and `widths` their standard deviations.
     """
-    ranges = np.array([_range_of(members.values(j).dtype) for j in range(members.n_columns)])
+    ranges = np.array(
+        [_range_of(members, j, declared) for j, declared in enumerate(_types(members))]
+    )
     bounds = namespace(rows).asarray(ranges - origin[:, None])
     new = jitter(rows, to_backend(seeds, backend_of(rows)), widths, bounds, key)
     return members.typed(new, origin)
 
 
-def _range_of(dtype: np.dtype) -> tuple[float, float]:
+def _types(table: Table) -> list[Any]:
+    """Each column's type, as its own library declares it."""
+    if table.names is None:
+        return [table.native.dtype] * table.n_columns
+    types = table.native.schema.types if table.library == "pyarrow" else table.native.dtypes
+    return [getattr(each, "pyarrow_dtype", each) for each in types]
+
+
+def _range_of(table: Table, j: int, declared: Any) -> tuple[float, float]:
+    if digits := getattr(declared, "precision", None):  # a decimal, which is read as floats
+        top = (1 - 10.0 ** -min(digits, _SURE_DIGITS)) * 10.0 ** (digits - declared.scale)
+        return -top, top
+    dtype = table.values(j).dtype
     if dtype.kind == "b":
         return 0.0, 1.0
     info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)

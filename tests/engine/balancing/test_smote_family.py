@@ -1,6 +1,7 @@
 """BorderlineSMOTE, ADASYN and GaussianOverSampler."""
 
 from collections import Counter
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import kstest
 
-from cuprep import ADASYN, SMOTE, BorderlineSMOTE, GaussianOverSampler, config_context
+from cuprep import (
+    ADASYN,
+    SMOTE,
+    BorderlineSMOTE,
+    GaussianOverSampler,
+    RandomOverSampler,
+    config_context,
+)
 from tests.engine.containers import LIBRARIES, cells, col, frame, series
 from tests.reference import neighbors
 
@@ -162,3 +170,21 @@ def test_frames_keep_their_types_and_text_labels(rng, library, name):
 def test_bad_arguments(sampler, message):
     with pytest.raises(ValueError, match=message):
         sampler.fit_resample(col(range(10)), ["rare"] * 4 + ["usual"] * 6)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+@pytest.mark.parametrize(
+    "sampler", [GaussianOverSampler(50, k_neighbors=1), RandomOverSampler(shrinkage=50)], ids=repr
+)
+def test_noise_stops_at_the_ends_of_a_decimal_type(backend, library, sampler):
+    pa, module = pytest.importorskip("pyarrow"), pytest.importorskip(library)
+    X = pa.table({"x": pa.array(map(Decimal, [1, 9] + [5] * 60), pa.decimal128(3, 2))})
+    if library != "pyarrow":
+        X = (
+            X.to_pandas(types_mapper=module.ArrowDtype)
+            if library == "pandas"
+            else module.from_arrow(X)
+        )
+    rows, _ = sampler.set_params(random_state=0).fit_resample(X, [1, 1] + [0] * 60)
+    values = pa.table(rows)["x"].to_pylist()
+    assert (min(values), max(values)) == (Decimal("-9.99"), Decimal("9.99"))
