@@ -94,15 +94,15 @@ class BorderlineSMOTE(OverSampler, public=True):
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         if self.kind == "borderline-1":
             return towards_neighbors(growth.members(), seeds, self.k_neighbors, key)
-        with surroundings(growth) as near:
+        with surroundings(growth, self.k_neighbors) as near:
             xp, seeds = namespace(near.members), to_backend(seeds, backend_of(near.members))
             is_seed = xp.zeros(len(near.members), bool)
             is_seed[seeds] = True
             neighbors = near.neighbors(near.members[is_seed], self.k_neighbors)
             ends, shares = steps(neighbors, (xp.cumsum(is_seed) - 1)[seeds], key)
             shares = xp.where(near.is_stranger[ends], shares / 2, shares)
-            new = interpolate(near.cells, near.members[seeds], ends, shares)
-            return growth.table.typed(new, near.origin)
+            new = interpolate(near.table.cells, near.members[seeds], ends, shares)
+            return growth.table.typed(new, near.table.origin)
 
     def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
         if seeds is None:

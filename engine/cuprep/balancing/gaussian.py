@@ -7,12 +7,12 @@ import numpy as np
 
 from cuprep.arguments import integer, number
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.searching import searched
 from cuprep.tables import Table
 from cuprep_kernels.interpolate import jitter, spacing
-from cuprep_kernels.neighbors import nearest, search_work
-from cuprep_kernels.neighbors.exact import EUCLIDEAN
+from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.transfer import dense, to_backend
+from cuprep_kernels.runtime.transfer import to_backend
 
 _SURE_DIGITS = 15  # of a float64
 
@@ -72,9 +72,9 @@ class GaussianOverSampler(OverSampler, public=True):
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
-        with members.numbers(work=search_work(*members.shape)) as X:
+        with searched(members, self.k_neighbors, search_work(*members.shape)) as X:
             rows = dense(X)
-            widths = spacing(rows, nearest(rows, None, self.k_neighbors, EUCLIDEAN).rows)
+            widths = spacing(rows, X.nearest(None, self.k_neighbors).rows)
             return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
 
 

@@ -27,13 +27,17 @@ class Growth(NamedTuple):
         return self.table.take(self.rows)
 
     def require_neighbors(self, name: str, k: int) -> None:
-        """Refuse a class in which a row has fewer than `k` others. `name` is k's argument."""
-        if (size := len(self.rows)) <= k:
-            remedy = f"set {name} to {size - 1} or less, or " * (size > 1)
-            raise ValueError(
-                f"class {self.label!r} has {size} row(s), and {name}={k} needs {k + 1}: "
-                f"{remedy}leave the class out of sampling_strategy"
-            )
+        require_neighbors(self.label, len(self.rows), name, k)
+
+
+def require_neighbors(label: Hashable, size: int, name: str, k: int) -> None:
+    """Refuse a class in which a row has fewer than `k` others. `name` is k's argument."""
+    if size <= k:
+        remedy = f"set {name} to {size - 1} or less, or " * (size > 1)
+        raise ValueError(
+            f"class {label!r} has {size} row(s), and {name}={k} needs {k + 1}: "
+            f"{remedy}leave the class out of sampling_strategy"
+        )
 
 
 class Plan(NamedTuple):

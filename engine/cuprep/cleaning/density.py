@@ -4,11 +4,23 @@ Equal rows are one location with a count. A neighbourhood is every other row wit
 k-distance, so ties never depend on row order.
 """
 
-from typing import NamedTuple
+import operator
+from collections.abc import Sequence
+from functools import partial
+from itertools import compress
+from typing import Any, NamedTuple
 
-from cuprep_kernels.neighbors import neighborhoods, sums_within
+import numpy as np
+
+from cuprep_kernels.factorize import require_few_enough
+from cuprep_kernels.neighbors import embed, neighborhoods, sums_within
+from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
+from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut
 from cuprep_kernels.neighbors.tree import Tree
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import later
+from cuprep_kernels.runtime.transfer import dense, to_host
 
 
 class Locations(NamedTuple):
@@ -20,16 +32,91 @@ class Locations(NamedTuple):
 def own_factors(tree: Tree, counts: Array, k: int, metric: int) -> tuple[Array, Locations]:
     """The factor of each of the tree's locations."""
     near = neighborhoods(tree, counts, None, k, metric)
-    # Each sum takes in the row itself, once, which is no neighbour of its own.
-    size, reach = sums_within(tree, near, counts, near.radii)
-    densities = (size - 1) / (reach - near.radii)
-    around = sums_within(tree, near, counts * densities, near.radii)[0] - densities
-    return around / (size - 1) / densities, Locations(counts, near.radii, densities)
+    sums = sums_within(tree, near, counts, near.radii)
+    densities = _densities(sums, near.radii)
+    around = sums_within(tree, near, counts * densities, near.radii)
+    return _own(sums, around, densities), Locations(counts, near.radii, densities)
 
 
 def new_factors(tree: Tree, known: Locations, rows: Array, k: int, metric: int) -> Array:
     """The factors of rows that are not part of the table."""
     near = neighborhoods(tree, known.counts, rows, k, metric)
-    size, reach = sums_within(tree, near, known.counts, known.radii)
-    around = sums_within(tree, near, known.counts * known.densities, known.radii)[0]
-    return around / size * (reach / size)
+    sums = sums_within(tree, near, known.counts, known.radii)
+    return _new(sums, sums_within(tree, near, known.counts * known.densities, known.radii))
+
+
+def _densities(sums: Array, radii: Array) -> Array:
+    """Each sum takes in the row itself, once, which is no neighbour of its own."""
+    return (sums[0] - 1) / (sums[1] - radii)
+
+
+def _own(sums: Array, around: Array, densities: Array) -> Array:
+    return (around[0] - densities) / (sums[0] - 1) / densities
+
+
+def _new(sums: Array, around: Array) -> Array:
+    return around[0] / sums[0] * (sums[1] / sums[0])
+
+
+def factors_across(run: Run, blocks: Sequence[Any], k: int, metric: int) -> tuple[list, list]:
+    """Each block's rows' factors. Also, block by block, the locations' ids and `Locations`."""
+    sites = sites_across(run, blocks, metric)
+
+    def each(function: Any, *columns: Sequence[Any]) -> list[Any]:
+        return [run(function, *arguments) for arguments in zip(*columns, strict=True)]
+
+    queries, owned = each(operator.attrgetter("block"), sites), each(Sites.owned, sites)
+    counts = each(Sites.of_owned, sites, each(operator.attrgetter("counts"), sites))
+    near = [Around(run, block, owned, counts, k, metric, i) for i, block in enumerate(queries)]
+    radii = [block.radii for block in near]
+    floors = each(Sites.of_owned, sites, radii)
+    sums = [block.sums(counts, floors) for block in near]
+    densities = each(_densities, sums, radii)
+    owned_densities = each(Sites.of_owned, sites, densities)
+    weights = each(operator.mul, counts, owned_densities)
+    factors = each(_own, sums, [block.sums(weights, floors) for block in near], densities)
+    by_row = each(operator.getitem, factors, each(operator.attrgetter("codes"), sites))
+    return by_row, [each(operator.attrgetter("ids"), owned), counts, floors, owned_densities]
+
+
+def streamed_factors(points: np.ndarray, k: int, metric: int) -> tuple[Array, Array, Locations]:
+    """Each host row's factor, the first row at each location, and the locations."""
+    factors, known = factors_across(at_once, cut(points, k), k, metric)
+    firsts, *parts = map(np.concatenate, known)
+    return np.concatenate(factors), firsts, Locations(*parts)
+
+
+def streamed_new_factors(
+    points: np.ndarray, known: Locations, rows: np.ndarray, k: int, metric: int
+) -> np.ndarray:
+    """`new_factors` for host rows, where `points` has a row for each location."""
+    blocks, factors = cut(points, k), []
+    counts, radii, densities = ([part[block.ids] for block in blocks] for part in known)
+    weights = list(map(operator.mul, counts, densities))
+    for queries in cut(rows, k):
+        near = Around(at_once, queries, blocks, counts, k, metric)
+        factors.append(_new(near.sums(counts, radii), near.sums(weights, radii)))
+    return np.concatenate(factors)
+
+
+def as_scores(factors: Array, dtype: np.dtype) -> Array:
+    """A factor beyond the type's range, as beside a fill value of 1e37, stays finite."""
+    return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
+
+
+def scores_across(table: Any, k: int, metric: int) -> tuple[np.ndarray, np.ndarray]:
+    """The scores of a Dask table's rows, and its origin. One pass checks, and one searches."""
+    import dask
+
+    with table.numbers() as X:
+        summary = table.summary(X, for_squares=False)
+        embed(np.stack([summary.low, summary.high]), X.origin, metric)  # for its check of sizes
+        require_few_enough(X.n_rows)
+        blocks = X.partitions.lazily(partial(_embedded_block, metric), X.starts)
+    factors, _ = factors_across(later, list(compress(blocks, X.sizes)), k, metric)
+    return np.concatenate(dask.compute(*(later(as_scores, f, X.dtype) for f in factors))), X.origin
+
+
+def _embedded_block(metric: int, X: Matrix, start: int) -> Block:
+    points = embed(dense(X), X.origin, metric, are_queries=True)
+    return as_block(to_host(points), np.arange(start, start + X.n_rows))

@@ -1,5 +1,6 @@
 """Missing cells from the most similar rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -11,8 +12,9 @@ from cuprep.tables import Table
 from cuprep.transformation.columnwise import COLUMNS
 from cuprep_kernels.donors import LARGEST, Donors, Weigh, fill_from_donors
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 
@@ -113,14 +115,25 @@ class KNNImputer(Imputer, public=True):
             summary = _checked_summary(table, numbers, positions)
             values = _own_copy(numbers)
             if (summary.n_values < table.n_rows).any():
-                self._fill(values, numbers.origin - self._origin)
+                self._fill_on(numbers.backend, values, numbers.origin - self._origin)
             return self._completed(table, values, positions, numbers.origin)
+
+    def _fill_on(self, backend: str, values: Array, shift: np.ndarray) -> None:
+        """Host values that overfill the GPU pass through it."""
+        if backend == backend_of(values):
+            self._fill(values, shift)
+            return
+        for rows in spans(len(values), max(1, working_bytes(backend) // (2 * values[0].nbytes))):
+            chunk = to_backend(values[rows], backend)
+            self._fill(chunk, shift)
+            values[rows] = to_host(chunk)
 
     def _fill(self, values: Array, shift: np.ndarray) -> None:
         """`values + shift` is relative to the donors' origin."""
         xp, (rows, counts, means) = namespace(values), self._donors
         dtype = np.dtype(np.float64) if shift.any() else np.result_type(values.dtype, rows.dtype)
-        donors = Donors(xp.asarray(rows, dtype), counts, means)
+        fits = is_within_limit(rows.size * dtype.itemsize, backend_of(values))
+        donors = Donors((xp if fits else np).asarray(rows, dtype), counts, means)
         if dtype == values.dtype and not shift.any():
             fill_from_donors(values, donors, self.n_neighbors, self._weigh)
             return
@@ -147,7 +160,8 @@ def _checked_summary(table: Table, X: Matrix, positions: list[int] | None) -> Mo
 
 
 def _own_copy(X: Matrix) -> Array:
-    """The numbers by rows, in memory that is not the caller's."""
+    """The numbers by rows, in memory that is not the caller's: on the host, if X is there."""
+    X = X if X.is_on_gpu else replace(X, backend="cpu")
     if X.is_on_gpu or (X.backend == "cpu" and X.is_ready and X.order == "C"):
         return X.write_to(X.xp.empty(X.shape, X.dtype))
     return dense(X)

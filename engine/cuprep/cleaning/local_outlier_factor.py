@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import scipy.sparse
@@ -11,13 +11,22 @@ from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
-from cuprep.cleaning.density import Locations, new_factors, own_factors
+from cuprep.cleaning.density import (
+    Locations,
+    as_scores,
+    new_factors,
+    own_factors,
+    scores_across,
+    streamed_factors,
+    streamed_new_factors,
+)
 from cuprep.estimator import Estimator, warn
-from cuprep.tables import Table, as_table
-from cuprep_kernels.neighbors import METRICS, build_tree, embed, locations, nearest, search_work
+from cuprep.searching import Searched, searched
+from cuprep.tables import Table, as_table, is_dask
+from cuprep_kernels.neighbors import METRICS, build_tree, embed, locations, search_work
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.transfer import dense, host_copy, to_host
+from cuprep_kernels.runtime.transfer import host_copy, to_host
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _POWERS = {1: "manhattan", 2: "euclidean"}
@@ -38,6 +47,10 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
 
     Neighbours are exact. Every row that ties with the k-th is a neighbour, and a row with k or
     more copies uses the k-th other location, so scores stay finite and ignore row order.
+
+    A Dask X gets the same scores. Each partition is sent to every other, and one score a row
+    comes to the client. `fit_predict` then gives a Dask array. The model keeps no rows, so
+    `novelty=True` and `kneighbors` are refused. A model fitted in memory scores Dask rows lazily.
 
     Parameters
     ----------
@@ -112,8 +125,12 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Fit, and label each row: 1 if ordinary, -1 if an outlier."""
         table = self._table_to_fit(X)
-        scores = self._learn(table)
-        return table.array(_labels(scores, self.offset_))
+        labels = _labels(self._learn(table), self.offset_)
+        if is_dask(X):
+            import dask.array as da
+
+            return da.from_array(labels, chunks=(cast("Any", table).sizes,))
+        return table.array(labels)
 
     @_only_with(novelty=True)
     def score_samples(self, X: Any) -> Array:
@@ -165,6 +182,11 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
 
     def _table_of_queries(self, X: Any) -> Table:
         self._require_fitted()
+        if self._rows is None or is_dask(X):
+            raise TypeError(
+                "kneighbors needs the fitted rows and X in memory, and one of them is a Dask "
+                "collection: pass X.compute(), or a sample of it"
+            )
         return as_table(self._rows) if X is None else self._table_like_fitted(X)
 
     def _metric_name(self) -> str:
@@ -174,6 +196,11 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         return _POWERS[int(self.p)]
 
     def _learn(self, table: Table) -> Array:
+        if self.novelty and table.library == "dask":
+            raise TypeError(
+                "novelty=True keeps every fitted row in the model, and X is a Dask collection: "
+                "pass X.compute(), or a sample of it"
+            )
         table.require_rows(2, "LocalOutlierFactor")
         name, k = self._metric_name(), min(self.n_neighbors, table.n_rows - 1)
         if self.n_neighbors > table.n_rows:
@@ -181,39 +208,45 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples "
                 f"({table.n_rows}), so {k} are used"
             )
-        with table.numbers(work=search_work(*table.shape)) as X:
-            rows = dense(X)
-            points = embed(rows, X.origin, METRICS[name])
-            factors, firsts, known = factors_of(points, k, METRICS[name], X.dtype)
-            scores = _scores(factors, X.dtype)
-            kept = to_host(scores)
-            share = self.contamination
-            self._keep(
-                table,
-                negative_outlier_factor_=kept,
-                offset_=-1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share)),
-                n_neighbors_=k,
-                n_samples_fit_=table.n_rows,
-                effective_metric_=name if self.metric == "minkowski" else self.metric,
-                _metric=name,
-                effective_metric_params_={},
-                _rows=host_copy(rows),
-                _origin=X.origin,
-                _locations=[to_host(part) for part in (firsts, *known)] if self.novelty else None,
-                _trees={},
-            )
+        metric, work = METRICS[name], search_work(*table.shape)
+        state: dict[str, Any] = {"_rows": None, "_locations": None}
+        if table.library == "dask":
+            scores, state["_origin"] = scores_across(table, k, metric)
+        else:
+            with searched(table, k, work) as X:
+                points, dtype = embed(X.cells, X.origin, metric), X.cells.dtype
+                if X.is_streamed:
+                    factors, firsts, known = streamed_factors(points, k, metric)
+                else:
+                    factors, firsts, known = factors_of(points, k, metric, dtype)
+                scores = as_scores(factors, dtype)
+                state.update(_rows=host_copy(X.cells), _origin=X.origin)
+                if self.novelty:
+                    state["_locations"] = [to_host(part) for part in (firsts, *known)]
+        kept, share = to_host(scores), self.contamination
+        self._keep(
+            table,
+            negative_outlier_factor_=kept,
+            offset_=-1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share)),
+            n_neighbors_=k,
+            n_samples_fit_=table.n_rows,
+            effective_metric_=name if self.metric == "minkowski" else self.metric,
+            _metric=name,
+            effective_metric_params_={},
+            _trees={},
+            **state,
+        )
         return scores
 
     @contextmanager
-    def _queries(self, table: Table) -> Iterator[Array]:
+    def _queries(self, table: Table, k: int) -> Iterator[Searched]:
         """New rows as the search takes them, relative to the fitted rows' origin."""
-        with table.numbers(
-            search_work(self.n_samples_fit_, table.n_columns), near=self._origin
-        ) as X:
-            rows = dense(X).astype(np.result_type(X.dtype, self._rows.dtype), copy=False)
+        work = search_work(self.n_samples_fit_, table.n_columns)
+        with searched(table, k, work, self._origin, self.n_samples_fit_) as X:
+            rows = X.cells.astype(np.result_type(X.cells.dtype, self._rows.dtype), copy=False)
             if (shift := X.origin - self._origin).any():
-                rows = rows + X.xp.asarray(shift)
-            yield self._embedded(rows)
+                rows = rows + namespace(rows).asarray(shift)
+            yield X._replace(cells=self._embedded(rows))
 
     def _embedded(self, rows: Array) -> Array:
         return embed(rows, self._origin, METRICS[self._metric], are_queries=True)
@@ -233,12 +266,16 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     def _score(self, table: Table) -> Array:
         if self._locations is None:
             raise ValueError("this model was fitted with novelty=False: fit it again")
-        with self._queries(table) as queries:
+        k, metric = self.n_neighbors_, METRICS[self._metric]
+        with self._queries(table, k) as (queries, _, is_streamed):
             firsts, *parts = self._locations
             known = Locations(*map(namespace(queries).asarray, parts))
-            tree, metric = self._tree_for(queries, firsts), METRICS[self._metric]
-            factors = new_factors(tree, known, queries, self.n_neighbors_, metric)
-            return _scores(factors, queries.dtype)
+            if is_streamed:
+                points = self._fitted_like(queries, firsts)
+                factors = streamed_new_factors(points, known, queries, k, metric)
+            else:
+                factors = new_factors(self._tree_for(queries, firsts), known, queries, k, metric)
+            return as_scores(factors, queries.dtype)
 
     def _nearest(self, table: Table, are_own: bool, k: int | None) -> tuple[Array, Array]:
         k = self.n_neighbors_ if k is None else k
@@ -250,11 +287,12 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
             )
         metric = METRICS[self._metric]
         if are_own:
-            with table.numbers(work=search_work(*table.shape)) as X:
-                distances, rows = nearest(self._embedded(dense(X)), None, k, metric)
+            with searched(table, k, search_work(*table.shape)) as X:
+                distances, rows = X._replace(cells=self._embedded(X.cells)).nearest(None, k, metric)
         else:
-            with self._queries(table) as queries:
-                distances, rows = nearest(self._fitted_like(queries), queries, k, metric)
+            with self._queries(table, k) as X:
+                fitted = X._replace(cells=self._fitted_like(X.cells))
+                distances, rows = fitted.nearest(X.cells, k, metric)
         return distances.copy(), rows.astype(np.int64)
 
 
@@ -268,11 +306,6 @@ def factors_of(
     tree = build_tree(points if len(firsts) == len(points) else points[firsts])
     factors, known = own_factors(tree, counts, k, metric)
     return factors[codes], firsts, known
-
-
-def _scores(factors: Array, dtype: np.dtype) -> Array:
-    """A factor beyond the type's range, as beside a fill value of 1e37, stays finite."""
-    return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
 
 
 def _labels(scores: Array, offset: float) -> Array:

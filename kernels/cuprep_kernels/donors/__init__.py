@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.progress import Progress
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 Weigh = Callable[[Array], Array]
 """Gives weights for distances: a row for each cell, nearest first, NaN past its last donor."""
@@ -41,6 +41,7 @@ def fill_from_donors(kernels: Any, X: Array, donors: Donors, k: int, weigh: Weig
 
     X has the donors' type. A cell gets its column's mean if no donor can be compared with its
     row, or none has any weight. Columns in which the donors have no value are left as they are.
+    For an X on a GPU, the donors may stay on the host: they pass through a block at a time.
     """
     xp, backend, width = namespace(X), backend_of(X), X.shape[1]
     k, room = min(k, int(donors.counts.max())), working_bytes(backend) // 2
@@ -52,15 +53,19 @@ def fill_from_donors(kernels: Any, X: Array, donors: Donors, k: int, weigh: Weig
     pool = _pool(donors.rows, k, len(incomplete))
     sample = _sample(pool)
     batches = _batches(n_cells * k * _BYTES_A_PLACE + 2 * width * X.itemsize, room, kernels.BATCH)
+
+    def tiles_of(places: Array) -> Array:
+        return _tiles(kernels, to_backend(donors.rows[places], backend))
+
     with Progress(len(incomplete) * len(pool)) as progress:
         for batch in batches:
             rows = incomplete[batch]
             search, owners = _start(xp.ascontiguousarray(X[rows]), fillable, k)
             for block in spans(len(sample), block_rows):
-                kernels.compare(search, _tiles(kernels, donors.rows[sample[block]]), block.start)
+                kernels.compare(search, tiles_of(sample[block]), block.start)
             _keep_only_limits(search)
             for block in spans(len(pool), block_rows):
-                kernels.compare(search, _tiles(kernels, donors.rows[pool[block]]), block.start)
+                kernels.compare(search, tiles_of(pool[block]), block.start)
                 progress.reach(batch.start * len(pool) + len(rows) * block.stop)
             X[rows[owners], search.columns] = _means(search, donors, pool, weigh)
 
@@ -137,9 +142,11 @@ def _tiles(kernels: Any, rows: Array) -> Array:
 
 
 def _means(search: Search, donors: Donors, pool: Array, weigh: Weigh) -> Array:
-    xp, (distances, rows) = namespace(donors.rows), search.lists
+    xp, (distances, rows) = namespace(search.queries), search.lists
     found = rows != NO_ROW
-    values = donors.rows[pool[xp.where(found, rows, 0)], search.columns[:, None]]
+    cells = xp.where(found, rows, 0), search.columns[:, None]
+    places, columns = (to_backend(each, backend_of(pool)) for each in cells)
+    values = xp.asarray(donors.rows[pool[places], columns])
     weights = xp.where(found, weigh(xp.where(found, distances, np.nan)), 0.0)
     # Sums relative to the nearest donor's value give that very value when all agree.
     nearest = values[:, 0].astype(np.float64)

@@ -18,7 +18,7 @@ from cuprep_kernels.runtime.memory import require_room
 
 METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
-_SPARE = 3  # places past the k-th, so that a few ties need no second search
+SPARE = 3  # places past the k-th, so that a few ties need no second search
 _LEAST_SIZE = 1e-135
 _LEAST_DISTANCE = 1e-150  # where all rows are equal, densities are equal and finite
 
@@ -106,13 +106,19 @@ def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) 
 
 def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> Lists:
     """Each row's `k` nearest others, from a `search(points, length)` of points among themselves."""
-    xp, (kept, stand_ins) = namespace(X), without_surplus_copies(X, k + 1)
+    kept, stand_ins = without_surplus_copies(X, k + 1)
     distances, rows = search(X if kept is None else X[kept], k + 1)
     if kept is not None:
         distances, rows = distances[stand_ins], kept[rows][stand_ins]
+    return without_selves(Lists(distances, rows), namespace(X).arange(len(X)))
+
+
+def without_selves(lists: Lists, own: Array) -> Lists:
+    """Lists one shorter, for queries that are the rows `own`."""
+    xp, (distances, rows) = namespace(own), lists
     # A row's own place holds distance 0, as do all before it.
-    past_itself = xp.cumsum(rows[:, :k] == xp.arange(len(X))[:, None], axis=1) > 0
-    return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :k]))
+    past_itself = xp.cumsum(rows[:, :-1] == own[:, None], axis=1) > 0
+    return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :-1]))
 
 
 def without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
@@ -141,13 +147,39 @@ def neighborhoods(
     """
     xp, n_points = namespace(counts), len(tree.ids)
     queries = _as_queries(kernels, tree, X)
-    lists = _search(kernels, tree, queries, min(k + _SPARE, n_points), metric)
-    radii = xp.maximum(kernels.k_distances(lists, counts, k + (X is None), k), _LEAST_DISTANCE)
+    lists = _search(kernels, tree, queries, min(k + SPARE, n_points), metric)
+    radii = radii_of(counts, lists, k, X is None)
     overflow = None
-    if k + _SPARE < n_points:
+    if k + SPARE < n_points:
         crowded = xp.flatnonzero((lists.distances[:, -1] <= radii * TIE)[queries.ids])
         overflow = queries.subset(crowded) if len(crowded) else None
     return Neighborhoods(radii, lists, overflow, metric)
+
+
+@op
+def radii_of(kernels: Any, counts: Array, lists: Lists, k: int, are_own: bool) -> Array:
+    """Each query's k-distance."""
+    distances = kernels.k_distances(lists, counts, k + are_own, k)
+    return namespace(counts).maximum(distances, _LEAST_DISTANCE)
+
+
+@op
+def listed_sums(kernels: Any, radii: Array, lists: Lists, weights: Array, floors: Array) -> Array:
+    """`sums_within`, over the listed rows alone."""
+    tally = Tally(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    kernels.add_lists(tally, lists)
+    return tally.sums
+
+
+@op
+def sums_around(
+    kernels: Any, X: Array, queries: Array, radii: Array, weights: Array, floors: Array, metric: int
+) -> Array:
+    """`sums_within`, over the rows of X within given radii."""
+    tree = grow(kernels, X)
+    tally = Tally(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    kernels.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
+    return tally.sums
 
 
 @op
@@ -155,8 +187,7 @@ def sums_within(
     kernels: Any, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:
     """Two sums over each neighbourhood: of `weights`, and of `weights * max(distance, floors)`."""
-    tally = Tally(near.radii, weights, floors, namespace(weights).zeros((2, len(near.radii))))
-    kernels.add_lists(tally, near.lists)
+    tally = Tally(near.radii, weights, floors, listed_sums(near.radii, near.lists, weights, floors))
     if near.overflow is not None:
         tally.sums[:, near.overflow.ids] = 0.0
         kernels.fill_tally(tree, near.overflow, tally, near.metric)
