@@ -73,7 +73,7 @@ class GaussianOverSampler(OverSampler, public=True):
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
         with searched(members, self.k_neighbors, search_work(*members.shape)) as X:
-            rows = dense(X)
+            rows = X.cells
             widths = spacing(rows, X.nearest(None, self.k_neighbors).rows)
             return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
 

@@ -12,6 +12,7 @@ from cuprep.targets import Classes
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.neighbors import search_work
+from cuprep_kernels.random.skipping import skipped
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_backend
 
@@ -108,7 +109,7 @@ def steps(neighbors: Array, seeds: Array, key: int, first: int = 0) -> tuple[Arr
 
     The seeds are a class's from the `first` on.
     """
-    end_key, share_key = (random.skipped(each, first) for each in stream_keys(key, 2))
+    end_key, share_key = (skipped(each, first) for each in stream_keys(key, 2))
     k = neighbors.shape[1]
     ends = neighbors.ravel()[seeds * k + random.integers(seeds, end_key, len(seeds), stop=k)]
     return ends, random.uniform(seeds, share_key, len(seeds))

@@ -16,10 +16,10 @@ from cuprep.targets import class_labels
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
-from cuprep_kernels.neighbors.blocks import Block, as_block, looked_up, others_across
+from cuprep_kernels.neighbors.blocks import Block, as_block, later, looked_up, others_across
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
+from cuprep_kernels.random.skipping import skipped
 from cuprep_kernels.runtime.arrays import spans
-from cuprep_kernels.runtime.partitions import later
 from cuprep_kernels.runtime.transfer import to_host
 
 _LEAST_ROWS = 2**12  # in a partition of new rows, but for a class's last
@@ -73,7 +73,7 @@ class Census:
         neighbors = [later(attrgetter("rows"), lists) for lists in found]
         for rows in spans(count, max(*self._table.sizes, _LEAST_ROWS)):
             size = rows.stop - rows.start
-            seeds = later(_seeds, random.skipped(seed_key, rows.start), size, n_members)
+            seeds = later(_seeds, skipped(seed_key, rows.start), size, n_members)
             drawn = later(_steps, looked_up(later, seeds, ids, neighbors), row_key, rows.start)
             ends = looked_up(later, later(_pairs, seeds, drawn), ids, points)
             new = later(_between, ends, drawn, self._table.example.native, origin)

@@ -15,11 +15,10 @@ import numpy as np
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.neighbors import embed, neighborhoods, sums_within
 from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
-from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut
+from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut, later
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import later
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 

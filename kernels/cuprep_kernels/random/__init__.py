@@ -98,11 +98,6 @@ def uniform(kernels: Any, beside: Array, key: int, count: int) -> Array:
     return out
 
 
-def skipped(key: int, count: int) -> int:
-    """The key of the same stream without its first `count` draws."""
-    return (key + count * int(_GOLDEN) + 2**63) % 2**64 - 2**63
-
-
 def integers(beside: Array, key: int, count: int, stop: int) -> Array:
     return (uniform(beside, key, count) * stop).astype(np.int64)
 

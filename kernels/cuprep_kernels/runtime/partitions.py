@@ -31,13 +31,6 @@ def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
     return functools.partial(_run_task, function, chosen)
 
 
-def later(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A delayed call, as a task."""
-    from dask import delayed
-
-    return delayed(as_task(function))(*arguments)
-
-
 def _run_task(function: Callable[..., Result], settings: Any, *arguments: Any) -> Result:
     with config_context(n_threads=1, progress=False, **settings):
         return function(*arguments)
