@@ -1,24 +1,17 @@
 """Contingency tables, and Pearson's test of independence."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from cuprep.arguments import BOOLEAN
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.nominal import coded
-from cuprep_kernels.contingency import contingency
-from cuprep_kernels.factorize import Coded
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep.statistics.crosstabs import all_pairs, crosstab
+from cuprep.tables import Table, as_table
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
-
-_BATCH_CELLS = 2**20
-_COUNT_WORK = 16  # one count costs about as much as this many multiply-adds
 
 
 @dataclass(frozen=True)
@@ -51,6 +44,8 @@ def contingency_table(a: Any, b: Any) -> ContingencyTable:
     Parameters
     ----------
     a, b : equally long columns of any type
+        If either is a Dask collection, one pass counts the rows (unless their number is known),
+        and in a second each partition sends on its own table.
 
     Returns
     -------
@@ -62,10 +57,8 @@ def contingency_table(a: Any, b: Any) -> ContingencyTable:
     >>> contingency_table(["oak", "elm", "oak"], [1, 1, 2]).counts.tolist()
     [[1, 0], [1, 1]]
     """
-    left, right = _two_columns(a, b)
-    with coded(left, right, work=_COUNT_WORK) as columns:
-        counts, rows, labels = _crosstab(columns, copies=2)
-        return ContingencyTable(left.array(counts), rows, labels)
+    with crosstab(a, b, copies=2) as (source, (counts, rows, columns)):
+        return ContingencyTable(source.array(counts), rows, columns)
 
 
 def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
@@ -74,7 +67,8 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
     Parameters
     ----------
     a, b : equally long columns of any type, or a table of counts as `a` alone
-        Empty rows and columns of the table are ignored.
+        Empty rows and columns of the table are ignored. It must be in memory, and columns may be
+        Dask collections, as for `contingency_table`.
     correction : bool, default=False
         Yates' correction, which applies at one degree of freedom. Cramér's V does not use it.
 
@@ -91,9 +85,8 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
     """
     BOOLEAN.check("correction", correction)
     if b is not None:
-        left, right = _two_columns(a, b)
-        with coded(left, right, work=_COUNT_WORK) as columns:
-            return _test(left, _crosstab(columns, copies=5)[0], correction)
+        with crosstab(a, b, copies=5) as (source, found):
+            return _test(source, found.counts, correction)
     table = as_table(a.counts if isinstance(a, ContingencyTable) else a)
     with table.numbers(allow_missing=True) as numbers:
         summary = table.summary(numbers, allow_missing=True)
@@ -113,25 +106,22 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
     Parameters
     ----------
     X : table of nominal columns of any type
+        On Dask one pass finds the labels, and in a second each partition sends on its tables for
+        all pairs. Tables that exceed a tenth of `memory_limit` together take further passes.
 
     Returns
     -------
     `.statistic`, `.pvalue`, `.dof` and `.cramers_v`, each a p-by-p table of X's kind.
     """
-    table = as_table(X)
+    table = as_table(X, takes_dask=True)
     width = table.n_columns
     require_room(f"a matrix of {width:,} by {width:,} columns", 8 * width**2, copies=10)
     sums = np.empty((4, width, width))
-    with coded(table, work=_COUNT_WORK * width / 2) as columns:
-        xp, sizes = namespace(columns.codes), np.array([len(labels) for labels in columns.labels])
-        if width > 1:
-            i, j = sorted(np.argsort(sizes)[-2:].tolist())
-            _require_room(columns, i, j, 5, f"{table.label(i)} and {table.label(j)}")
-        for pairs, shape in _batches(sizes):
+    with all_pairs(table) as (sizes, counts, batches):
+        for pairs, tables in batches:
             i, j = pairs.T
-            sums[:, i, j] = sums[:, j, i] = _pearson(contingency(columns.codes, pairs, shape))[0]
+            sums[:, i, j] = sums[:, j, i] = _pearson(tables)[0]
         # A column determines itself, and needs no table to show it.
-        counts = np.array([int(xp.count_nonzero(codes)) for codes in columns.codes])
         sums[:, range(width), range(width)] = (
             counts * np.maximum(sizes - 1, 0),
             counts,
@@ -139,47 +129,6 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
             sizes,
         )
         return ChiSquareMatrix(*map(table.square, _judge(*sums)))
-
-
-def _two_columns(a: Any, b: Any) -> tuple[Table, Table]:
-    left, right = as_column(a, "a"), as_column(b, "b")
-    if left.n_rows != right.n_rows:
-        raise ValueError(f"a and b differ in length: {left.n_rows:,} and {right.n_rows:,} rows")
-    if left.library == right.library == "pandas" and not left.native.index.equals(
-        right.native.index
-    ):
-        raise ValueError(
-            "a and b have different indexes: align them, or pass .to_numpy() to pair by position"
-        )
-    return left, right
-
-
-def _require_room(columns: Coded, i: int, j: int, copies: int, names: str) -> None:
-    height, width = len(columns.labels[i]), len(columns.labels[j])
-    what = f"the contingency table of {names}, with {height:,} and {width:,} distinct values,"
-    require_room(what, 8 * height * width, backend_of(columns.codes), copies)
-
-
-def _crosstab(columns: Coded, copies: int) -> tuple[Array, np.ndarray, np.ndarray]:
-    _require_room(columns, 0, 1, copies, "a and b")
-    rows, labels = columns.labels
-    counts = contingency(columns.codes, np.array([[0, 1]]), (len(rows), len(labels)))[0]
-    down, across = counts.any(axis=1), counts.any(axis=0)  # a label may only meet missing cells
-    return counts[down][:, across], rows[to_host(down)], labels[to_host(across)]
-
-
-def _batches(sizes: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[int, int]]]:
-    """All pairs of different columns, in batches whose tables are of like shape."""
-    classes = np.ceil(np.log2(np.maximum(sizes, 4))).astype(int)
-    groups = [np.flatnonzero(classes == size_class) for size_class in np.unique(classes)]
-    for first, second in combinations_with_replacement(groups, 2):
-        i, j = np.nonzero(first[:, None] < second if first is second else first[:, None] != second)
-        pairs, shape = (
-            np.c_[first[i], second[j]],
-            (int(sizes[first].max()), int(sizes[second].max())),
-        )
-        for batch in spans(len(pairs), max(1, _BATCH_CELLS // (shape[0] + 1) // (shape[1] + 1))):
-            yield pairs[batch], shape
 
 
 def _pearson(tables: Array, allowance: float = 0.0) -> tuple[np.ndarray, Array]:

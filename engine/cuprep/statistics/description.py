@@ -1,17 +1,17 @@
 """Summary statistics of each column of a table, whole or by group."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from cuprep.statistics.description_groups import groups_of, ranked
+from cuprep.statistics.description_parts import describe_partitions
 from cuprep.statistics.description_table import Described, report
 from cuprep.statistics.description_text import describe_if_varied
-from cuprep.tables import Table, as_column, as_table, cells
-from cuprep.tables.nominal import coded
+from cuprep.tables import Table, as_column, as_table, cells, is_dask
 from cuprep.tables.selection import find_columns
-from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
@@ -53,57 +53,38 @@ def describe(X: Any, by: Any = None) -> Any:
     `min` and `max` hold the numbers and `mode` holds text, and `min_text`, `max_text` and
     `mode_number` follow with the rest.
 
+    On Dask every figure is exact, and the result is in memory. It takes three passes at most, and
+    the last shuffles each partition's distinct values with their counts.
+
     Examples
     --------
     >>> from cuprep import describe
     >>> describe([[0, 1], [0, 4], [1, 7]], by=0)["mean"]
     array([2.5, 7. ])
     """
-    try:
-        table = as_table(X)
-    except ValueError as error:
-        try:
-            table = as_column(X, "X")
-        except ValueError:
-            raise error from None
+    table = _table_or_column(X)
     keys = [] if by is None else find_columns(table, by, "by")
     if not (columns := [j for j in range(table.n_columns) if j not in keys]):
         raise ValueError("by names every column, so none is left to describe")
+    if is_dask(X):
+        return describe_partitions(table, keys, columns)
     with chosen_backend(4 * table.n_rows * table.n_columns, _WORK, table.gpu_data) as backend:
-        layout = lay_out(table.n_rows, _grouping(table, keys, backend), backend)
+        layout = lay_out(table.n_rows, groups_of(table, keys, backend), backend)
         return report(table, keys, layout, _describe_all(table, columns, layout))
 
 
-def _ranked(table: Table, j: int, backend: str) -> tuple[Array, np.ndarray]:
-    """Codes (0 where missing) and labels, in the order that the type declares if it has one."""
-    with coded(table, columns=[j]) as ((codes,), (labels,)):
-        if declared := table.declared_order(j):
-            places = {label: i for i, label in enumerate(declared)}
-            order = np.argsort([places[label] for label in labels])
-            ranks = np.append(0, order.argsort() + 1).astype(codes.dtype)
-            codes, labels = namespace(codes).asarray(ranks)[codes], labels[order]
-        return to_backend(codes, backend), labels
-
-
-def _grouping(table: Table, keys: Sequence[int], backend: str) -> Grouping | None:
-    """The combinations that occur, in order, with missing values last."""
-    grouping = None
-    for j in keys:
-        codes, labels = _ranked(table, j, backend)
-        xp, gaps = namespace(codes), codes == 0
-        codes, size = codes.astype(np.int32) - 1, len(labels)
-        if gaps.any():
-            codes[gaps], size = size, size + 1
-        if grouping is not None:
-            codes, size = grouping.codes.astype(np.int64) * size + codes, grouping.n_groups * size
-            if size <= table.n_rows:
-                ranks = xp.cumsum(counts_of(codes, size) > 0)
-                codes, size = (ranks - 1)[codes], int(ranks[-1])
-            else:
-                distinct, codes = xp.unique(codes, return_inverse=True)
-                size = len(distinct)
-        grouping = Grouping(codes, size)
-    return grouping
+def _table_or_column(X: Any) -> Table:
+    if is_dask(X) and X.ndim == 1:
+        X = X.to_frame(X.name) if hasattr(X, "to_frame") else X[:, None]
+    try:
+        return as_table(X, takes_dask=True)
+    except ValueError as error:
+        if is_dask(X):
+            raise
+        try:
+            return as_column(X, "X")
+        except ValueError:
+            raise error from None
 
 
 def _describe_all(table: Table, columns: list[int], layout: Layout) -> list[Described]:
@@ -165,7 +146,7 @@ def _describe(table: Table, j: int, values: Array | None, layout: Layout) -> Des
 
 
 def _describe_labels(table: Table, j: int, layout: Layout) -> Described:
-    codes, labels = _ranked(table, j, layout.backend)
+    codes, labels = ranked(table, j, layout.backend)
     counts, measures, picks = _summary(table, layout, codes, codes == 0)
     measures[...] = np.nan
     return Described(j, counts, measures, picks, labels, is_numeric=False)

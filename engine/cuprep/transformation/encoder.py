@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from cuprep.arguments import NONE, Rule, instance, integer, number, one_of
-from cuprep.tables import cells
+from cuprep.tables import Table, is_dask
 from cuprep.transformation.categories import (
     Categories,
     all_frequent,
@@ -19,6 +20,7 @@ from cuprep.transformation.categories import (
 )
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.found import Found, found_in
+from cuprep.transformation.seen import Seen, seen_in_partitions
 
 
 def _is_number_type(value: Any) -> bool:
@@ -44,22 +46,45 @@ class Encoder(ColumnwiseTransformer, ABC):
     max_categories: int | None
     categories_: list[np.ndarray]
     _fitted: list[tuple[Any, ...]]  # `Categories`, as a pickle may hold them
+    _seen: tuple[Any, ...]  # `Seen`, likewise
 
     @abstractmethod
-    def _own_state(self, found: Found, categories: list[Categories]) -> dict[str, Any]:
+    def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
         """What else a fit stores. This raises if the arguments do not suit the categories."""
 
     @abstractmethod
     def _encoded(self, found: Found) -> Any: ...
 
+    @abstractmethod
+    def _example_inverse(self, example: Any) -> Any:
+        """`inverse_transform` of made-up rows, in types that hold all that it can give."""
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each column's categories."""
-        with self._fitting(X):
-            return self
+        """Learn each column's categories.
+
+        A Dask collection takes one pass, in which each partition sends on its distinct labels.
+        """
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        self._store(table, positions, self._read(X, table, positions))
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        self._check_arguments()
+        table = self._table_like_fitted(X)
+        seen = Seen.from_state(self._seen).merge(self._read(X, table, self._positions))
+        self._store(table, self._positions, seen, is_first=False)
+        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and encode, in one reading of the table."""
-        with self._fitting(X) as found:
+        table = self._table_to_fit(X)
+        positions = self._choose_columns(table)
+        with found_in(table, positions) as found, self._undone_on_failure():
+            self._store(table, positions, self._seen_of(X, found))
             return self._encoded(found)
 
     def transform(self, X: Any) -> Any:
@@ -72,71 +97,101 @@ class Encoder(ColumnwiseTransformer, ABC):
     def _categories(self) -> list[Categories]:
         return list(map(Categories._make, self._fitted))
 
-    @contextmanager
-    def _fitting(self, X: Any) -> Iterator[Found]:
-        """Fit, and undo that if the block fails."""
-        table, before = self._table_to_fit(X), dict(self.__dict__)
-        positions = self._choose_columns(table)
-        with found_in(table, positions) as found:
-            if not isinstance(X, np.ndarray):  # a list's text has no fixed width
-                labels = [x.astype(object) if x.dtype.kind == "U" else x for x in found.labels]
-                found = found._replace(labels=labels)
-            state = self._learn(found)
-            try:
-                self.__dict__.pop("infrequent_categories_", None)
-                self._keep(table, _positions=positions, **state)
-                yield found
-            except BaseException:
-                self.__dict__ = before
-                raise
+    @property
+    def _groups_infrequent(self) -> bool:
+        return self.min_frequency is not None or self.max_categories is not None
 
-    def _learn(self, found: Found) -> dict[str, Any]:
-        given = self._given(found)
-        categories = [self._learn_column(found, c, each) for c, each in enumerate(given)]
+    def _example_result(self, method: str, example: Any) -> Any:
+        if method == "inverse_transform":
+            return self._example_inverse(example)
+        return self._encoded(Found.made_up(self._table_like_fitted(example), self._chosen))
+
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _read(self, X: Any, table: Table, positions: list[int] | None) -> Seen:
+        if is_dask(X):
+            kind = self.columns if isinstance(self.columns, str) else None
+            task = partial(_seen_in_partition, positions, kind, self._groups_infrequent)
+            return seen_in_partitions(table, task)
+        with found_in(table, positions) as found:
+            return self._seen_of(X, found)
+
+    def _seen_of(self, X: Any, found: Found) -> Seen:
+        if not isinstance(X, np.ndarray):  # a list's text has no fixed width
+            labels = [x.astype(object) if x.dtype.kind == "U" else x for x in found.labels]
+            found = found._replace(labels=labels)
+        return Seen.of(found, self._groups_infrequent)
+
+    def _store(
+        self, table: Table, positions: list[int] | None, seen: Seen, is_first: bool = True
+    ) -> None:
+        state = self._learn(table, seen)
+        with self._undone_on_failure():
+            self.__dict__.pop("infrequent_categories_", None)
+            if is_first:
+                self._keep(table, _positions=positions)
+            self.__dict__.update(state)
+
+    def _learn(self, table: Table, seen: Seen) -> dict[str, Any]:
+        given = self._given(table, seen)
+        categories = [self._learn_column(seen, c, each) for c, each in enumerate(given)]
         state: dict[str, Any] = {"categories_": [each.labels for each in categories]}
-        if self.min_frequency is not None or self.max_categories is not None:
-            categories = [self._grouped(found, c, each) for c, each in enumerate(categories)]
+        if self._groups_infrequent:
+            categories = [self._grouped(seen, c, each) for c, each in enumerate(categories)]
             state["infrequent_categories_"] = [
                 each.labels[each.infrequent] if each.has_infrequent else None for each in categories
             ]
-        state["_fitted"] = list(map(tuple, categories))
-        return state | self._own_state(found, categories)
+        state.update(_fitted=list(map(tuple, categories)), _seen=seen.as_state())
+        return state | self._own_state(table, seen, categories)
 
-    def _given(self, found: Found) -> Sequence[Categories | None]:
+    def _given(self, table: Table, seen: Seen) -> Sequence[Categories | None]:
         if isinstance(self.categories, str):
-            return [None] * len(found.columns)
-        if len(self.categories) != len(found.columns):
+            return [None] * len(seen.tallies)
+        if len(self.categories) != len(seen.tallies):
             raise ValueError(
                 f"Shape mismatch: categories has {len(self.categories)} lists, and there are "
-                f"{len(found.columns)} columns to encode"
+                f"{len(seen.tallies)} columns to encode"
             )
         if any(isinstance(given, Set) for given in self.categories):
             raise ValueError("categories must hold lists, since a set has no order")
         return [
-            given_categories(given, found.labels[c].dtype, found.label(c))
-            for c, given in enumerate(self._by_column(self.categories, found.table))
+            given_categories(given, seen.tallies[c].labels.dtype, seen.label(c))
+            for c, given in enumerate(self._by_column(self.categories, table))
         ]
 
-    def _learn_column(self, found: Found, c: int, given: Categories | None) -> Categories:
-        labels = cells.plain(found.labels[c])
+    def _learn_column(self, seen: Seen, c: int, given: Categories | None) -> Categories:
+        labels, has_missing, _, order = seen.tallies[c]
         if given is not None:
-            self._check_known(found, c, given.positions(labels), "fit")
+            self._check_known(seen, c, given.positions(labels), "fit")
             return given
-        if (order := found.table.declared_order(found.columns[c])) is not None:
-            labels = labels[positions_among(labels, cells.objects(order)).argsort()]
-        return all_frequent(labels, found.has_missing[c])
+        if order is not None:
+            labels = labels[positions_among(labels, order).argsort()]
+        return all_frequent(labels, has_missing)
 
-    def _grouped(self, found: Found, c: int, categories: Categories) -> Categories:
+    def _grouped(self, seen: Seen, c: int, categories: Categories) -> Categories:
+        tally = seen.tallies[c]
+        if tally.counts is None:
+            raise ValueError(
+                "the earlier rows were not counted, since min_frequency and max_categories were "
+                "not set then: call fit, or start again with partial_fit"
+            )
         counts = np.zeros(len(categories.infrequent) + 1, np.int64)  # the last is for UNKNOWN
-        counts[categories.positions(found.labels[c])] = found.counts(c)
+        counts[categories.positions(tally.labels)] = tally.counts
         n = len(categories.infrequent if self._missing_can_be_infrequent else categories.known)
         infrequent = categories.infrequent.copy()
         infrequent[:n] = find_infrequent(
-            counts[:n], found.table.n_rows, self.min_frequency, self.max_categories
+            counts[:n], seen.n_rows, self.min_frequency, self.max_categories
         )
         return categories._replace(infrequent=infrequent)
 
-    def _check_known(self, found: Found, c: int, positions: np.ndarray, step: str) -> None:
+    def _check_known(self, found: Found | Seen, c: int, positions: np.ndarray, step: str) -> None:
         if self.handle_unknown == "error" and (unknown := found.unknown(c, positions)):
             raise ValueError(
                 f"Found unknown categories {shown(unknown)} in {found.label(c)} during {step}. "
@@ -155,3 +210,18 @@ class Encoder(ColumnwiseTransformer, ABC):
         tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float64"]  # `dtype` decides
         return tags
+
+
+def _seen_in_partition(
+    positions: list[int] | None, kind: str | None, is_counted: bool, part: Table
+) -> Seen:
+    """`kind` is what chose the positions, from types that say nothing of a column of objects."""
+    for j in range(part.n_columns if kind else 0):
+        is_chosen = positions is None or j in positions
+        if (part.kind(j) == kind) != is_chosen and not part.gaps(j).all():
+            raise TypeError(
+                f"Dask's type for {part.label(j)} does not show whether it is {kind}: "
+                "name the columns to encode"
+            )
+    with found_in(part, positions) as found:
+        return Seen.of(found, is_counted)

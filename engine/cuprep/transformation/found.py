@@ -27,6 +27,12 @@ class Found(NamedTuple):
     def of(cls, table: Table, columns: Sequence[int], result: Coded) -> Self:
         return cls(table, columns, *result, (to_host(result.codes.min(axis=1)) == 0).tolist())
 
+    @classmethod
+    def made_up(cls, table: Table, columns: Sequence[int]) -> Self:
+        """Codes that no fit can object to, from which to learn the types of a result."""
+        codes = np.zeros((len(columns), table.n_rows), np.uint8)
+        return cls(table, columns, codes, [np.empty(0)] * len(columns), [False] * len(columns))
+
     def label(self, c: int) -> str:
         return self.table.label(self.columns[c])
 
@@ -38,9 +44,13 @@ class Found(NamedTuple):
         return to_host(xp.bincount(codes, weights, minlength=size)).astype(np.int64)
 
     def unknown(self, c: int, positions: np.ndarray) -> list[Any]:
-        """The labels in a column whose codes have no position."""
-        missing = [np.nan] * bool(self.has_missing[c] and positions[0] == UNKNOWN)
-        return [*self.labels[c][positions[1:] == UNKNOWN], *missing]
+        return unknown_labels(self.labels[c], self.has_missing[c], positions)
+
+
+def unknown_labels(labels: np.ndarray, has_missing: bool, positions: np.ndarray) -> list[Any]:
+    """The labels in a column whose codes have no position."""
+    missing = [np.nan] * bool(has_missing and positions[0] == UNKNOWN)
+    return [*labels[positions[1:] == UNKNOWN], *missing]
 
 
 @contextmanager

@@ -7,16 +7,19 @@ import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
 from cuprep.estimator import warn
-from cuprep.tables import as_table, cells
-from cuprep.tables.table import Labelled
+from cuprep.tables import Table, as_table, cells
+from cuprep.tables.table import Labelled, Part
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.categories import UNKNOWN, Categories, given_categories
 from cuprep.transformation.encoder import Encoder
 from cuprep.transformation.found import Found
+from cuprep.transformation.seen import Seen
+from cuprep.transformation.sparse_blocks import inverts_sparse_blocks
 from cuprep_kernels.lookup import lookup
 from cuprep_kernels.runtime.arrays import Array
 
 
+@inverts_sparse_blocks
 class OneHotEncoder(Encoder, public=True):
     """Replace each column by a column of zeros and ones for each of its categories.
 
@@ -30,7 +33,8 @@ class OneHotEncoder(Encoder, public=True):
     drop : "first", "if_binary", list or None, default=None
         The category of each column that gets no result column.
     sparse_output : bool, default=True
-        Whether the result is a CSR matrix: SciPy's, or CuPy's for a GPU array.
+        Whether the result is a CSR matrix: SciPy's, or CuPy's for a GPU array. A Dask array or
+        frame gives a Dask array whose blocks are SciPy's.
     dtype : number type, default=np.float64
     handle_unknown : "error", "ignore", "infrequent_if_exist" or "warn", default="error"
         "ignore" gives zeros for a category that `fit` did not see. The last two count it as
@@ -94,19 +98,9 @@ class OneHotEncoder(Encoder, public=True):
 
     def inverse_transform(self, X: Any) -> Any:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
-        self._require_fitted()
-        source = X if indicator_tables.is_sparse(X) else as_table(X)
-        sizes, columns = self._sizes(), self._chosen
-        if source.shape[1] != sizes.sum():
-            raise ValueError(
-                "Shape of the passed X data is not correct. "
-                f"Expected {sizes.sum()} columns, got {source.shape[1]}."
-            )
-        self._check_result_order(source)
-        with indicator_tables.read(source, sizes, columns) as (table, parts):
-            for j, each, dropped in zip(columns, self._categories, self._dropped, strict=True):
-                parts[j] = self._labelled(parts[j], each, dropped, j)
-            return table.assembled(parts, self._input_labels())
+        source = self._checked_result(X)
+        with indicator_tables.read(source, self._sizes(), self._chosen) as (table, parts):
+            return self._decoded(table, parts)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The result's columns, such as `colour_red`."""
@@ -119,7 +113,50 @@ class OneHotEncoder(Encoder, public=True):
                 raise TypeError("feature_name_combiner should return a Python string")
         return cells.objects([name for block in names for name in block])
 
-    def _own_state(self, found: Found, categories: list[Categories]) -> dict[str, Any]:
+    def _checked_result(self, X: Any) -> Any:
+        self._require_fitted()
+        source = X if indicator_tables.is_sparse(X) else as_table(X)
+        if source.shape[1] != (width := self._sizes().sum()):
+            raise ValueError(
+                "Shape of the passed X data is not correct. "
+                f"Expected {width} columns, got {source.shape[1]}."
+            )
+        self._check_result_order(source)
+        return source
+
+    def _decoded(self, table: Table, parts: list[Part]) -> Any:
+        for j, each, dropped in zip(self._chosen, self._categories, self._dropped, strict=True):
+            parts[j] = self._labelled(parts[j], each, dropped, j)
+        return table.assembled(parts, self._input_labels())
+
+    def _example_result(self, method: str, example: Any) -> Any:
+        result = super()._example_result(method, example)
+        if indicator_tables.is_sparse(result) and self._positions is not None:
+            types = example.dtypes if hasattr(example, "iloc") else [example.dtype]
+            passing = [t for j, t in enumerate(types) if j not in self._chosen] or types
+            if not all(isinstance(t, np.dtype) and t.kind != "O" for t in passing):
+                return result.astype(np.float64)  # some partition may have a gap, or a fraction
+        return result
+
+    def _example_inverse(self, example: Any) -> Any:
+        table, sizes = self._checked_result(example), self._sizes()
+        parts: list[Part] = (sizes.cumsum() - sizes).tolist()
+        plain = list(parts)
+        for j, each in zip(self._chosen, self._categories, strict=True):
+            plain[j] = np.full(table.n_rows, min(sizes[j], 1))
+            parts[j] = plain[j] * self._refuses_zeros(each)
+        widest, narrowest = self._decoded(table, parts), self._decoded(table, plain)
+        if table.names is None and widest.dtype == object and narrowest.dtype.kind in "mM":
+            raise TypeError(
+                "a Dask array cannot hold both times and the None of an unknown category: "
+                "use a Dask frame, with sparse_output=False"
+            )
+        return widest
+
+    def _refuses_zeros(self, categories: Categories) -> bool:
+        return self.handle_unknown == "error" or self._pools_unknown(categories)
+
+    def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
         dropped: list[int | None]
         if self.drop is None:
             return {"drop_idx_": None, "_dropped": [None] * len(categories)}
@@ -131,8 +168,8 @@ class OneHotEncoder(Encoder, public=True):
                 f"got {len(self.drop)}"
             )
         else:
-            values = self._by_column(list(self.drop), found.table)
-            dropped = [_group_of(values[c], x, found.label(c)) for c, x in enumerate(categories)]
+            values = self._by_column(list(self.drop), table)
+            dropped = [_group_of(values[c], x, seen.label(c)) for c, x in enumerate(categories)]
         positions = [
             None if group is None else int((each.groups == group).argmax())
             for each, group in zip(categories, dropped, strict=True)
@@ -190,7 +227,7 @@ class OneHotEncoder(Encoder, public=True):
             return Labelled(codes, np.append(labels[[dropped]], _without(labels, dropped)))
         if bool(codes.all()):
             return Labelled(codes - 1, labels)
-        if self.handle_unknown == "error" or self._pools_unknown(each):
+        if self._refuses_zeros(each):
             raise ValueError(
                 f"row {int(codes.argmin())} can not be inverted when drop=None and handle_unknown="
                 f"{self.handle_unknown!r}: it has all zeros for column {self._input_labels()[j]!r}"

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import NONE, Rule, one_of
-from cuprep.tables import cells
+from cuprep.tables import Table, cells
 from cuprep.tables.table import Labelled
 from cuprep.transformation.categories import Categories, shown
 from cuprep.transformation.columnwise import in_place
 from cuprep.transformation.encoder import Encoder
 from cuprep.transformation.found import Found, found_in
+from cuprep.transformation.seen import Seen
 from cuprep_kernels.lookup import lookup
 
 _CODE = Rule(
@@ -88,13 +89,21 @@ class OrdinalEncoder(Encoder, public=True):
         """The categories again. An unknown one is None, and infrequent ones share a name."""
         table = self._table_like_fitted(X, expects_names=False)
         with found_in(table, self._positions) as found:
-            new = {
-                j: Labelled(found.codes[c], self._meanings(found, c, categories))
-                for c, (j, categories) in enumerate(
-                    zip(found.columns, self._categories, strict=True)
-                )
-            }
-            return table.assembled(in_place(table.n_columns, new))
+            return self._decoded(found)
+
+    def _decoded(self, found: Found) -> Any:
+        new = {
+            j: Labelled(found.codes[c], self._meanings(found, c, categories))
+            for c, (j, categories) in enumerate(zip(found.columns, self._categories, strict=True))
+        }
+        return found.table.assembled(in_place(found.table.n_columns, new))
+
+    def _example_inverse(self, example: Any) -> Any:
+        found = Found.made_up(self._table_like_fitted(example, expects_names=False), self._chosen)
+        for c, each in enumerate(self._categories):
+            codes = self._codes(each)[: -1 if self.unknown_value is None else None]
+            found.labels[c], found.has_missing[c] = codes[codes == codes], (codes != codes).any()
+        return self._decoded(found)
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -104,18 +113,18 @@ class OrdinalEncoder(Encoder, public=True):
                 f"'use_encoded_value', and should only be set then; got {self.unknown_value}"
             )
 
-    def _own_state(self, found: Found, categories: list[Categories]) -> dict[str, Any]:
-        for c, each in enumerate(categories):
+    def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
+        for label, each in zip(seen.names, categories, strict=True):
             n_codes = each.without_missing().n_groups
             if not _holds(self.dtype, max(n_codes - 1, 0)):
                 raise ValueError(
-                    f"{found.label(c)} has {n_codes:,} categories, and {np.dtype(self.dtype)} "
+                    f"{label} has {n_codes:,} categories, and {np.dtype(self.dtype)} "
                     "cannot number them: choose a wider dtype"
                 )
             if self.unknown_value is not None:
-                self._check_spare("unknown_value", n_codes, found.label(c))
+                self._check_spare("unknown_value", n_codes, label)
             if each.has_missing:
-                self._check_spare("encoded_missing_value", n_codes, found.label(c))
+                self._check_spare("encoded_missing_value", n_codes, label)
         return {}
 
     def _check_spare(self, name: str, n_codes: int, label: str) -> None:

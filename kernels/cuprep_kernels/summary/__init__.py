@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.transfer import to_backend
 
-_ROUNDING = 10 * float(np.finfo(np.float64).eps)
+ROUNDING = 10 * float(np.finfo(np.float64).eps)
 _STEP = 2.0**100
 
 
@@ -60,15 +60,19 @@ def distance(x: Any, centre: Any, unit: float) -> Any:
 
 
 @shared
-def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> Any:
-    position = (count - 1) * share
-    rank = int(position)
-    weight = position - rank
-    lower, upper = cells[start + rank], cells[start + rank + (weight > 0)]
+def between(lower: Any, upper: Any, weight: float, unit: float) -> Any:
     gap = distance(upper, lower, unit)
     if weight < 0.5:
         return np.float64(lower) + gap * weight / unit
     return np.float64(upper) - gap * (1 - weight) / unit
+
+
+@shared
+def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> Any:
+    position = (count - 1) * share
+    rank = int(position)
+    weight = position - rank
+    return between(cells[start + rank], cells[start + rank + (weight > 0)], weight, unit)
 
 
 @shared
@@ -80,15 +84,25 @@ def conclude(
     Those are taken from the middle value. It lies within one deviation of the mean, so little
     cancels.
     """
-    low, high, n = cells[start], cells[start + count - 1], np.float64(count)
+    low, middle, high = cells[start], cells[start + count // 2], cells[start + count - 1]
+    for k in range(1, 4):
+        quartile = _quantile(cells, start, count, k / 4, unit_for(low, high))
+        out[1 + k, group] = quartile + 0.0  # the zeros tie
+    conclude_moments((low, middle, high), count, sums, rounding, out, group)
+
+
+@shared
+def conclude_moments(
+    values: Any, count: int, sums: Any, rounding: float, out: Array, group: int
+) -> None:
+    """The mean, deviation and skew, given the least, middle and greatest value."""
+    (low, middle, high), n = values, np.float64(count)
     unit, (total, squares, cubes) = unit_for(low, high), sums
     offset = total / n
     cubes -= offset * (3 * squares - 2 * offset * total)
     squares = max(squares - offset * total, 0.0)
-    out[0, group] = (np.float64(cells[start + count // 2]) * unit + offset) / unit
+    out[0, group] = (np.float64(middle) * unit + offset) / unit
     out[1, group] = math.sqrt(squares / (n - 1)) / unit if count > 1 else np.nan
-    for k in range(1, 4):
-        out[1 + k, group] = _quantile(cells, start, count, k / 4, unit) + 0.0  # the zeros tie
     size = max(-np.float64(low), np.float64(high)) * unit
     if count > 2 and distance(high, low, unit) > rounding * size:
         out[5, group] = n * math.sqrt(n - 1) / (n - 2) * cubes / (squares * math.sqrt(squares))
@@ -107,7 +121,7 @@ def _lay_out(kernels: Any, codes: Array, n_groups: int) -> Layout:
     return kernels.lay_out(Grouping(codes.astype(np.int32, copy=False), n_groups))
 
 
-def _sortable(values: Array) -> Array:
+def sortable(values: Array) -> Array:
     """In one of the few types that kernels are compiled for."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind == "f":
@@ -129,7 +143,7 @@ def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = 
     The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and
     the least of tied modes is taken.
     """
-    values = _sortable(values)
+    values = sortable(values)
     xp, n_groups = namespace(values), len(layout.sizes)
     out = Summary(
         xp.zeros((2, n_groups), np.int64),
@@ -137,7 +151,7 @@ def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = 
         xp.zeros((3, n_groups), values.dtype),
     )
     cells = kernels.sort_groups(layout, values, gaps, out.counts[0])
-    kernels.scan(cells, layout.starts, _ROUNDING if values.dtype.kind == "f" else 0.0, out)
+    kernels.scan(cells, layout.starts, ROUNDING if values.dtype.kind == "f" else 0.0, out)
     if values.dtype.kind == "f":
         out.picks[...] += 0  # the zeros tie, so row order would otherwise choose the sign
     return out

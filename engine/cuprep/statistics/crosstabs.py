@@ -1,0 +1,178 @@
+"""Joint counts of labels, in memory or over the partitions of a Dask collection."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.tables import Table, as_column, is_dask
+from cuprep.tables.nominal import coded
+from cuprep.tables.tallies import united
+from cuprep.transformation.found import Found
+from cuprep.transformation.seen import Seen, seen_in_partitions
+from cuprep_kernels.contingency import contingency
+from cuprep_kernels.lookup import lookup
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep_kernels.runtime.memory import require_room, working_bytes
+from cuprep_kernels.runtime.transfer import to_host
+
+_BATCH_CELLS = 2**20
+_COUNT_WORK = 16  # one count costs about as much as this many multiply-adds
+_MERGED_COPIES = 10  # of its tables, that a task which merges partitions holds
+
+_Batch = tuple[np.ndarray, tuple[int, int]]  # pairs of columns, and the shape of their tables
+
+
+class Crosstab(NamedTuple):
+    counts: Array
+    rows: np.ndarray
+    columns: np.ndarray
+
+    def merge(self, other: "Crosstab", copies: int) -> "Crosstab":
+        rows, down = united(self.rows, other.rows)
+        columns, across = united(self.columns, other.columns)
+        _require_room(len(rows), len(columns), "cpu", copies)
+        counts = np.zeros((len(rows), len(columns)), np.int64)
+        for part, i, j in zip((self, other), down, across, strict=True):
+            counts[np.ix_(i, j)] += part.counts
+        return Crosstab(counts, rows, columns)
+
+
+class Pairs(NamedTuple):
+    sizes: np.ndarray  # each column's number of labels
+    counts: np.ndarray  # and of cells that have one
+    tables: Iterator[tuple[np.ndarray, Array]]  # pairs of different columns, and a table for each
+
+
+@contextmanager
+def crosstab(a: Any, b: Any, copies: int) -> Iterator[tuple[Table, Crosstab]]:
+    """A table that takes results to the caller's device, and the counts of two columns."""
+    if is_dask(a) or is_dask(b):
+        yield _crosstab_of_partitions(a, b, copies)
+        return
+    left, right = _two_columns(a, b)
+    with coded(left, right, work=_COUNT_WORK) as (codes, (rows, columns)):
+        _require_room(len(rows), len(columns), backend_of(codes), copies)
+        counts = contingency(codes, np.array([[0, 1]]), (len(rows), len(columns)))[0]
+        down, across = counts.any(axis=1), counts.any(axis=0)  # a label may only meet gaps
+        yield left, Crosstab(counts[down][:, across], rows[to_host(down)], columns[to_host(across)])
+
+
+def _two_columns(a: Any, b: Any) -> tuple[Table, Table]:
+    left, right = as_column(a, "a"), as_column(b, "b")
+    if left.n_rows != right.n_rows:
+        raise ValueError(f"a and b differ in length: {left.n_rows:,} and {right.n_rows:,} rows")
+    if left.library == right.library == "pandas" and not left.native.index.equals(
+        right.native.index
+    ):
+        raise ValueError(
+            "a and b have different indexes: align them, or pass .to_numpy() to pair by position"
+        )
+    return left, right
+
+
+def _require_room(
+    height: int, width: int, backend: str, copies: int, names: str = "a and b"
+) -> None:
+    what = f"the contingency table of {names}, with {height:,} and {width:,} distinct values,"
+    require_room(what, 8 * int(height) * int(width), backend, copies)
+
+
+def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crosstab]:
+    from cuprep.tables.dask_table import DaskTable, target_beside
+
+    step = 1 if is_dask(a) else -1  # the first that is a Dask collection sets the partitions
+    (first, second), names = (a, b)[::step], "ab"[::step]
+    table = DaskTable(first)
+    example = as_column(table.example.native, names[0])
+
+    def count(part: Table, other: Any) -> Crosstab:
+        left, right = (part.native, other)[::step]
+        with crosstab(left, right, copies) as (_, found):
+            return found._replace(counts=to_host(found.counts))
+
+    others = target_beside(table, second, names[1])
+    return example, table.partitions.reduce(count, partial(Crosstab.merge, copies=copies), others)
+
+
+@contextmanager
+def all_pairs(table: Table) -> Iterator[Pairs]:
+    if table.library == "dask":
+        yield _pairs_of_partitions(table)
+        return
+    with coded(table, work=_COUNT_WORK * table.n_columns / 2) as (codes, labels):
+        sizes = _checked_sizes(table, labels, backend_of(codes))
+        counts = np.array([int(namespace(codes).count_nonzero(each)) for each in codes])
+        tables = ((pairs, contingency(codes, pairs, shape)) for pairs, shape in _batches(sizes))
+        yield Pairs(sizes, counts, tables)
+
+
+def _checked_sizes(table: Table, labels: Sequence[np.ndarray], backend: str) -> np.ndarray:
+    sizes = np.array([len(each) for each in labels])
+    if len(sizes) > 1:
+        i, j = sorted(np.argsort(sizes)[-2:].tolist())
+        _require_room(sizes[i], sizes[j], backend, 5, f"{table.label(i)} and {table.label(j)}")
+    return sizes
+
+
+def _batches(sizes: np.ndarray) -> Iterator[_Batch]:
+    """All pairs of different columns, in batches whose tables are of like shape."""
+    classes = np.ceil(np.log2(np.maximum(sizes, 4))).astype(int)
+    groups = [np.flatnonzero(classes == size_class) for size_class in np.unique(classes)]
+    for first, second in combinations_with_replacement(groups, 2):
+        i, j = np.nonzero(first[:, None] < second if first is second else first[:, None] != second)
+        pairs, shape = (
+            np.c_[first[i], second[j]],
+            (int(sizes[first].max()), int(sizes[second].max())),
+        )
+        for batch in spans(len(pairs), max(1, _BATCH_CELLS // (shape[0] + 1) // (shape[1] + 1))):
+            yield pairs[batch], shape
+
+
+def _pairs_of_partitions(table: Any) -> Pairs:
+    tallies = seen_in_partitions(table, _seen_in).tallies
+    labels = [each.labels for each in tallies]
+    sizes = _checked_sizes(table, labels, "cpu")
+
+    def tables() -> Iterator[tuple[np.ndarray, Array]]:
+        for batches in _passes(sizes):
+            found = table.partitions.reduce(
+                partial(_tables_in, labels, batches), lambda a, b: list(map(np.add, a, b))
+            )
+            yield from zip((pairs for pairs, _ in batches), found, strict=True)
+
+    counts = [each.counts[1:].sum() for each in tallies if each.counts is not None]
+    return Pairs(sizes, np.array(counts), tables())
+
+
+def _seen_in(part: Table) -> Seen:
+    with coded(part) as result:
+        seen = Seen.of(Found.of(part, range(part.n_columns), result), is_counted=True)
+    return seen._replace(tallies=[each._replace(order=None) for each in seen.tallies])
+
+
+def _passes(sizes: np.ndarray) -> Iterator[list[_Batch]]:
+    """As many batches at a time as the memory limit allows."""
+    batches: list[_Batch] = []
+    n_bytes, room = 0, working_bytes("cpu") // _MERGED_COPIES
+    for pairs, (height, width) in _batches(sizes):
+        added = 8 * len(pairs) * (height + 1) * (width + 1)
+        if batches and n_bytes + added > room:
+            yield batches
+            batches, n_bytes = [], 0
+        batches.append((pairs, (height, width)))
+        n_bytes += added
+    if batches:
+        yield batches
+
+
+def _tables_in(labels: list[np.ndarray], batches: list[_Batch], part: Table) -> list[np.ndarray]:
+    """Over the labels of the whole table."""
+    with coded(part, work=_COUNT_WORK * part.n_columns / 2) as (codes, own):
+        dtype = np.uint8 if max(map(len, labels)) < 256 else np.int32
+        places = [united(*both)[1][1] for both in zip(labels, own, strict=True)]
+        codes = lookup(codes, [np.append(0, each + 1).astype(dtype) for each in places])
+        return [to_host(contingency(codes, *batch)) for batch in batches]
