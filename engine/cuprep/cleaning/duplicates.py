@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from cuprep.arguments import NONE, Rule, integer, one_of
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.equality import equal_pairs
-from cuprep.tables.selection import beside, find_columns, kept_rows
+from cuprep.tables import Table, as_column, as_table, is_dask
+from cuprep.tables.equality import equal_pairs, mark_repeats
+from cuprep.tables.selection import beside, dask_rows, find_columns, kept_rows
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
@@ -45,6 +45,13 @@ def duplicated(
     -------
     boolean array of shape (n_rows,)
 
+    Notes
+    -----
+    A Dask collection gives a lazy Dask array, cut like `X`. The call computes nothing, except
+    that a `window` needs the rows counted. Computing the result reads `X` once. One shuffle moves
+    the compared cells of each partition's distinct rows (with a window, only those within its
+    reach of a partition's ends), and another takes back 8 bytes for each repeat among them.
+
     Examples
     --------
     >>> from cuprep import duplicated
@@ -53,6 +60,11 @@ def duplicated(
     >>> duplicated([[1], [1], [2], [1]], window=1).tolist()
     [False, True, False, False]
     """
+    if is_dask(X):
+        from cuprep.cleaning.parted_duplicates import parted_marks
+
+        parted = dask_rows(X)
+        return parted_marks(parted, _compared(parted, subset, keep, window), keep, window)
     table = _as_rows(X)
     with _marks(table, subset, keep, window) as marks:
         return table.array(marks)
@@ -74,6 +86,12 @@ def drop_duplicates(
     -------
     X, or given `y`, the pair (X, y)
 
+    Notes
+    -----
+    A Dask collection gives lazy ones, in which each row stays in its partition. The cost is that
+    of `duplicated`, and `y` needs the rows counted. Dask holds or spills each partition of `X`
+    until its marks are known.
+
     Examples
     --------
     >>> from cuprep import drop_duplicates
@@ -81,6 +99,11 @@ def drop_duplicates(
     >>> X.tolist(), y.tolist()
     ([[1], [2]], ['b', 'c'])
     """
+    if is_dask(X):
+        from cuprep.cleaning.parted_duplicates import parted_unique
+
+        parted = dask_rows(X)
+        return parted_unique(parted, _compared(parted, subset, keep, window), keep, window, y)
     table = _as_rows(X)
     if y is not None:
         beside(table, y, "y")  # refuses a wrong length before the work
@@ -94,11 +117,16 @@ def _as_rows(X: Any) -> Table:
     return as_column(X, "X") if is_column else as_table(X)
 
 
-@contextmanager
-def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterator[Array]:
+def _compared(table: Table, subset: Any, keep: Keep, window: int | None) -> list[int]:
+    """The columns, once all arguments are found valid."""
     _KEEP.check("keep", keep)
     _WINDOW.check("window", window)
-    columns = find_columns(table, subset, "subset")
+    return find_columns(table, subset, "subset")
+
+
+@contextmanager
+def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterator[Array]:
+    columns = _compared(table, subset, keep, window)
     reach = table.n_rows if window is None else min(int(window), table.n_rows)
     with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
         xp = gpu.current().xp if backend == "cuda" else np
@@ -106,14 +134,8 @@ def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterato
         affordable = working_bytes(backend) // (_BYTES_A_ROW + 8 * len(columns))
         for new in spans(table.n_rows, max(reach, min(_PIECE_ROWS[backend], affordable))):
             rows = slice(max(0, new.start - reach), new.stop)
-            later, earlier = equal_pairs(_piece(table, rows), columns, backend)
-            if reach < table.n_rows:
-                is_near = later - earlier <= reach
-                later, earlier = later[is_near], earlier[is_near]
-            if keep != "last":
-                marks[rows][later] = True
-            if keep != "first":
-                marks[rows][earlier] = True
+            pairs = equal_pairs(_piece(table, rows), columns, backend)
+            mark_repeats(marks[rows], pairs, keep, reach if reach < table.n_rows else None)
         yield marks
 
 

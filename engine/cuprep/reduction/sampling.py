@@ -1,4 +1,4 @@
-"""Random rows of a table that is all at hand."""
+"""Random rows of a table."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
-from cuprep.tables import Table, as_rows
+from cuprep.tables import Table, as_rows, is_dask
 from cuprep.tables.nominal import coded
-from cuprep.tables.selection import beside, find_column, kept_rows
+from cuprep.tables.selection import beside, dask_rows, find_column, kept_rows
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -51,6 +51,15 @@ def sample(
     -------
     The rows, in the container of `X`. Given `y`, the pair `(X, y)`.
 
+    Notes
+    -----
+    A Dask collection gives lazy ones with the rows that memory would give, in the same order and
+    in partitions about as long as those of `X`. The call counts the rows, or the strata of each
+    partition, in one pass (none if the chunks' sizes are known; one more for each of `y` and
+    `stratify` that must be counted apart). The client holds a value and a count for each stratum
+    in each partition. Computing the result reads `X` once, and moves only the drawn rows, with 24
+    bytes for each.
+
     Examples
     --------
     >>> from cuprep import sample
@@ -62,8 +71,15 @@ def sample(
     _FRACTION.check("fraction", fraction)
     BOOLEAN.check("replace", replace)
     SEED.check("random_state", random_state)
+    if (n is None) == (fraction is None):
+        raise ValueError("give the size of the sample as either n or fraction, and not as both")
+    if is_dask(X):
+        return _from_partitions(X, n, fraction, replace, stratify, random_state, y)
     table = as_rows(X)
     count = _count(table, n, fraction, replace)
+    cell_bytes = table.native.itemsize if table.library == "numpy" else 4
+    where = "cpu" if table.gpu_data is None else "cuda"
+    require_room(f"a sample of {count:,} rows", count * (8 + table.n_columns * cell_bytes), where)
     keys = stream_keys(random_state, 3)
     if stratify is not None:
         with _strata(table, stratify) as codes:
@@ -81,35 +97,54 @@ def place_of_draws(table: Table) -> Iterator[Array]:
 
 
 def _count(table: Table, n: int | None, fraction: float | None, replace: bool) -> int:
-    if n is not None and fraction is None:
-        count, asked = int(n), f"n={n}"
-    elif fraction is not None and n is None:
+    if fraction is None:
+        count, asked = int(n or 0), f"n={n}"
+    else:
         count = max(round(float(fraction) * table.n_rows), int(fraction > 0))
         asked = f"fraction={fraction}"
-    else:
-        raise ValueError("give the size of the sample as either n or fraction, and not as both")
     if not replace and (count > table.n_rows or (fraction or 0) > 1):
         raise ValueError(
             f"{asked} asks for more than the {table.n_rows:,} rows of X: "
             "ask for fewer, or pass replace=True"
         )
-    cell_bytes = table.native.itemsize if table.library == "numpy" else 4
-    where = "cpu" if table.gpu_data is None else "cuda"
-    require_room(f"a sample of {count:,} rows", count * (8 + table.n_columns * cell_bytes), where)
     return count
+
+
+def _from_partitions(
+    X: Any, n: int | None, fraction: float | None, replace: bool, stratify: Any, seed: Any, y: Any
+) -> Any:
+    from cuprep.reduction.parted_sampling import Draws, Runs, census, drawn, strata_of
+    from cuprep.tables.exchange import parts_beside
+
+    table, strata, sizes = dask_rows(X), None, None
+    if stratify is not None:
+        strata = strata_of(table, stratify, _column_of_strata(table, stratify))
+        runs, sizes = census(table, strata)
+    targets = None if y is None else parts_beside(table, y, "y")
+    if stratify is None:
+        runs = Runs.of_partitions(table.sizes)
+    count, keys = _count(table, n, fraction, replace), stream_keys(seed, 3)
+    quotas = None if sizes is None else _quotas(sizes, count, keys[1])
+    return drawn(table, Draws(count, replace, keys, runs, sizes, quotas), strata, targets)
+
+
+def _column_of_strata(table: Table, stratify: Any) -> int | None:
+    """The column that `stratify` names, or None if it has values of its own."""
+    is_label = isinstance(stratify, tuple) and stratify in (table.names or ())
+    if not (is_label or isinstance(stratify, str | bytes)) and hasattr(stratify, "__len__"):
+        return None
+    columns = find_column(table, stratify, "stratify")
+    if len(columns) > 1:
+        raise ValueError(f"stratify names {stratify!r}, as {len(columns)} columns are named")
+    return columns[0]
 
 
 @contextmanager
 def _strata(table: Table, stratify: Any) -> Iterator[Array]:
     """A code for each row's stratum."""
-    is_label = isinstance(stratify, tuple) and stratify in (table.names or ())
-    if is_label or isinstance(stratify, str | bytes) or not hasattr(stratify, "__len__"):
-        source, columns = table, find_column(table, stratify, "stratify")
-        if len(columns) > 1:
-            raise ValueError(f"stratify names {stratify!r}, as {len(columns)} columns are named")
-    else:
-        source, columns = beside(table, stratify, "stratify"), [0]
-    with coded(source, columns=columns) as ((codes,), _):
+    column = _column_of_strata(table, stratify)
+    source = beside(table, stratify, "stratify") if column is None else table
+    with coded(source, columns=[column or 0]) as ((codes,), _):
         yield codes
 
 
@@ -129,7 +164,10 @@ def _quotas(sizes: np.ndarray, count: int, key: int) -> np.ndarray:
     """
     total, rng = int(sizes.sum()), np.random.default_rng(key)
     whole, rest = divmod(count, total)
-    quotas, fractions = np.divmod(sizes * rest, total)
+    shares = sizes.astype(np.int64 if total < 2**31 else object) * rest  # which must not overflow
+    quotas, fractions = shares // total, shares % total
     order = rng.permutation(len(sizes))
-    quotas[order] += np.diff((fractions[order].cumsum() + rng.integers(total)) // total, prepend=0)
-    return quotas + sizes * whole
+    quotas[order] += np.diff(
+        (fractions[order].cumsum() + int(rng.integers(total))) // total, prepend=0
+    )
+    return quotas.astype(np.int64) + sizes * whole

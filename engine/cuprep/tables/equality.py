@@ -38,6 +38,21 @@ def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> Pairs:
     return _with_others(numbers, table, others, backend)
 
 
+def mark_repeats(
+    marks: Array, pairs: Pairs, keep: Any, reach: int | None, positions: Array | None = None
+) -> None:
+    """Mark the rows to drop, of the pairs within `reach`. Rows not side by side have positions."""
+    later, earlier = pairs
+    if reach is not None:
+        gaps = later - earlier if positions is None else positions[later] - positions[earlier]
+        is_near = gaps <= reach
+        later, earlier = later[is_near], earlier[is_near]
+    if keep != "last":
+        marks[later] = True
+    if keep != "first":
+        marks[earlier] = True
+
+
 def _some_of(block: Array, columns: Sequence[int]) -> Array:
     is_row_major = block.flags.c_contiguous
     return block.take(namespace(block).asarray(columns), 1) if is_row_major else block[:, columns]

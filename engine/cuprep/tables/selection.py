@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cuprep.tables import Table, as_column
 from cuprep_kernels.runtime.arrays import Array
+
+if TYPE_CHECKING:
+    from cuprep.tables.dask_table import DaskTable
+
+
+def dask_rows(X: Any) -> "DaskTable":
+    """A Dask table or lone column, for a step that only picks rows."""
+    from cuprep.tables.dask_table import DaskTable
+
+    return DaskTable(X)
 
 
 def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:

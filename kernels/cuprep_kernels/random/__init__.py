@@ -35,7 +35,7 @@ def word(key: Any, counter: int) -> np.uint64:
 
 
 @shared
-def draw(key: int, counter: int) -> float:
+def draw(key: int, counter: Any) -> float:
     return np.int64(word(key, counter) >> np.uint64(11)) * 2.0**-53
 
 
@@ -102,6 +102,11 @@ def integers(beside: Array, key: int, count: int, stop: int) -> Array:
     return (uniform(beside, key, count) * stop).astype(np.int64)
 
 
+def integers_at(places: np.ndarray, key: int, stop: int) -> np.ndarray:
+    """Those places of `integers`, on the host."""
+    return (np.asarray(draw(key, places)) * stop).astype(np.int64)
+
+
 @op
 def distinct(kernels: Any, beside: Array, key: int, count: int, stop: int, first: int = 0) -> Array:
     """`count` different integers below `stop`, in random order, at a cost that follows `count`.
@@ -117,19 +122,33 @@ def distinct(kernels: Any, beside: Array, key: int, count: int, stop: int, first
 
 @op
 def within_groups(
-    kernels: Any, beside: Array, key: int, counts: np.ndarray, sizes: np.ndarray, replace: bool
+    kernels: Any,
+    beside: Array,
+    key: int,
+    counts: np.ndarray,
+    sizes: np.ndarray,
+    replace: bool,
+    only: np.ndarray | None = None,
 ) -> Array:
-    """`counts[g]` positions in each group `g`, where groups of these sizes lie end to end."""
-    xp = namespace(beside)
-    groups = xp.asarray(np.repeat(np.arange(len(counts)), counts))
+    """`counts[g]` positions in each group `g`, where groups of these sizes lie end to end.
+
+    Given `only`, just those places of the result are drawn, at a cost that follows their number.
+    """
+    xp, ends = namespace(beside), counts.cumsum()
+    if only is None:
+        groups = xp.asarray(np.repeat(np.arange(len(counts)), counts))
+    else:
+        groups = xp.asarray(np.searchsorted(ends, only, "right"))
     stops, starts = xp.asarray(sizes), xp.asarray(sizes.cumsum() - sizes)
     if replace:
-        out = (uniform(beside, key, len(groups)) * stops[groups]).astype(np.int64)
+        shares = uniform(beside, key, len(groups)) if only is None else xp.asarray(draw(key, only))
+        out = (shares * stops[groups]).astype(np.int64)
     elif (counts > sizes).any():
         raise ValueError("cannot draw more distinct values than a group has")
     else:
         out = xp.empty(len(groups), np.int64)
-        kernels.permute_groups(key, groups, xp.asarray(counts.cumsum() - counts), stops, out)
+        places = xp.arange(len(groups)) if only is None else xp.asarray(only)
+        kernels.permute_groups(key, groups, places - xp.asarray(ends - counts)[groups], stops, out)
     return out + starts[groups]
 
 

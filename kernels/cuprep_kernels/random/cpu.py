@@ -51,14 +51,14 @@ def permute(key: int, first: int, stop: int, out: Array) -> None:
 
 @cpu_kernel
 def _permute_groups(
-    start: int, end: int, key: int, groups: Array, firsts: Array, stops: Array, out: Array
+    start: int, end: int, key: int, groups: Array, ranks: Array, stops: Array, out: Array
 ) -> None:
     for i in range(start, end):
-        out[i] = permuted_in_group(key, groups[i], i - firsts[groups[i]], stops[groups[i]])
+        out[i] = permuted_in_group(key, groups[i], ranks[i], stops[groups[i]])
 
 
-def permute_groups(key: int, groups: Array, firsts: Array, stops: Array, out: Array) -> None:
-    over_rows(_permute_groups, len(out), _ROUND_COST, key, groups, firsts, stops, out)
+def permute_groups(key: int, groups: Array, ranks: Array, stops: Array, out: Array) -> None:
+    over_rows(_permute_groups, len(out), _ROUND_COST, key, groups, ranks, stops, out)
 
 
 @cpu_kernel

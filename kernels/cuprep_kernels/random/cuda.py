@@ -29,14 +29,14 @@ def permute(key: int, first: int, stop: int, out: Array) -> None:
 
 
 @gpu_kernel
-def _permute_groups(key: int, groups: Array, firsts: Array, stops: Array, out: Array) -> None:
+def _permute_groups(key: int, groups: Array, ranks: Array, stops: Array, out: Array) -> None:
     i = cuda.grid(1)
     if i < len(out):
-        out[i] = permuted_in_group(key, groups[i], i - firsts[groups[i]], stops[groups[i]])
+        out[i] = permuted_in_group(key, groups[i], ranks[i], stops[groups[i]])
 
 
-def permute_groups(key: int, groups: Array, firsts: Array, stops: Array, out: Array) -> None:
-    launch_each(_permute_groups, len(out), key, groups, firsts, stops, out)
+def permute_groups(key: int, groups: Array, ranks: Array, stops: Array, out: Array) -> None:
+    launch_each(_permute_groups, len(out), key, groups, ranks, stops, out)
 
 
 @gpu_kernel

@@ -1,0 +1,159 @@
+"""Duplicates and samples of Dask collections are those of the same table in memory."""
+
+import datetime
+from decimal import Decimal
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+from cuprep import drop_duplicates, duplicated, sample
+from cuprep.cleaning import parted_duplicates
+from cuprep.reduction.sampling import _quotas
+from tests.engine.scale.partitioned import parted, passes
+
+N = 400
+
+
+def mixed():
+    rng = np.random.default_rng(0)
+    days = pd.to_datetime(rng.choice(["2020-01-01", "2021-05-05", None], N))
+    objects = np.array([1, 1.0, Decimal(1), "1", None, (1, "a"), datetime.date(2020, 1, 1)], object)
+    columns = {
+        "real": rng.choice([0.0, -0.0, np.nan, -np.nan, 1.5], N),
+        "long": pd.array(rng.choice(np.array([2**60, 2**60 + 1, None]), N), "Int64"),
+        "text": pd.array(rng.choice(np.array(["b", "a", None]), N), "str"),
+        "day": days,
+        "zoned": days.tz_localize("Asia/Tokyo"),
+        "object": rng.choice(objects, N),
+    }
+    return pd.DataFrame(columns, index=rng.integers(50, size=N))
+
+
+def numbers():
+    return np.random.default_rng(1).choice([0.0, -0.0, np.nan, 1, 2, 3], (N, 3))
+
+
+def assert_same(lazy, expected):
+    assert dask.is_dask_collection(lazy)
+    if isinstance(expected, pd.DataFrame):
+        pd.testing.assert_frame_equal(lazy.compute(), expected)
+    elif isinstance(expected, pd.Series):
+        pd.testing.assert_series_equal(lazy.compute(), expected)
+    else:
+        np.testing.assert_array_equal(lazy.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize("keep", ["first", "last", False])
+@pytest.mark.parametrize("window", [None, 7, 150])
+def test_marks_of_an_array(keep, window):
+    X = numbers()
+    marks = duplicated(parted(X), keep=keep, window=window)
+    assert marks.chunks == parted(X).chunks[:1]
+    assert_same(marks, duplicated(X, keep=keep, window=window))
+
+
+def test_a_column_on_each_backend(backend):
+    x = numbers()[:, 0]
+    assert_same(duplicated(parted(x)), duplicated(x))
+    options = {"stratify": x, "random_state": 0}
+    assert_same(sample(parted(x), 9, **options), sample(x, 9, **options))
+
+
+@pytest.mark.parametrize("subset", [None, "object", ["zoned", "long"]])
+def test_a_mixed_frame_loses_the_same_rows_lazily(subset):
+    X = mixed()
+    with passes() as made:
+        kept = drop_duplicates(parted(X), subset)
+    assert not made
+    assert_same(kept, drop_duplicates(X, subset))
+
+
+def test_a_target_loses_the_same_rows():
+    X, y = numbers(), np.arange(N)
+    kept = drop_duplicates(parted(X), keep="last", y=da.from_array(y, 33))
+    for lazy, expected in zip(kept, drop_duplicates(X, keep="last", y=y), strict=True):
+        assert_same(lazy, expected)
+
+
+def test_categories_may_differ_between_partitions():
+    X = pd.DataFrame({"c": [None] * 4 + list("zyzy") + list("ayaz") + ["a", None, "b", "b"]})
+    lazy = dd.from_pandas(X, npartitions=4).astype("category")
+    assert_same(duplicated(lazy), duplicated(X))
+    drawn = sample(lazy, 9, stratify="c", random_state=0).compute()
+    expected = sample(X, 9, stratify="c", random_state=0)
+    pd.testing.assert_frame_equal(drawn.astype("str"), expected.astype("str"))
+
+
+def test_rows_that_share_a_hash_are_still_compared(monkeypatch):
+    monkeypatch.setattr(parted_duplicates, "row_hashes", lambda t: np.zeros(t.n_rows, np.uint64))
+    assert_same(duplicated(parted(mixed())), duplicated(mixed()))
+
+
+def test_a_partition_sends_one_of_its_equal_rows():
+    _, parcels = parted_duplicates._Search([0], "first", None, 8).within(np.ones((N, 1)), 0)
+    assert [len(cells) for *_, cells in parcels.values()] == [1]
+
+
+def test_the_graph_grows_in_step_with_the_partitions():
+    few, many = (len(duplicated(da.ones((n, 1), chunks=1)).dask) for n in (40, 80))
+    assert many < 2.2 * few
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("stratify", [None, "text"])
+@pytest.mark.parametrize("size", [{"n": 0}, {"n": 12}, {"fraction": 0.9}])
+def test_a_sample_of_a_frame(size, stratify, replace):
+    X, options = mixed(), {"replace": replace, "stratify": stratify, "random_state": 3, **size}
+    with passes() as made:
+        drawn = sample(parted(X), **options)
+    assert len(made) == 1
+    assert_same(drawn, sample(X, **options))
+
+
+def test_a_large_sample_stays_in_parts_with_its_target():
+    X, y = numbers(), pd.Series(np.arange(N) % 7, name="y")
+    options = {"fraction": 1.0, "random_state": 1}
+    drawn = sample(da.from_array(X, (50, 2)), stratify=parted(y), y=y, **options)
+    assert drawn[0].chunks[0] == (50,) * 8
+    for lazy, expected in zip(drawn, sample(X, stratify=y, y=y, **options), strict=True):
+        assert_same(lazy, expected)
+
+
+def test_a_polars_target_keeps_its_long_integers():
+    y = pl.Series("y", [2**60 + 1, None] * (N // 2))
+    _, drawn = sample(parted(numbers()), 20, random_state=0, y=y)
+    assert pl.from_pandas(drawn.compute()).equals(sample(y, 20, random_state=0))
+
+
+def test_quotas_of_billions_of_rows():
+    quotas = _quotas(np.array([3 * 10**10, 10**10]), 2 * 10**10, 0)
+    assert quotas.tolist() == [15 * 10**9, 5 * 10**9]
+
+
+def test_bad_arguments_are_refused_before_any_pass():
+    X = parted(mixed())
+    with passes() as made:
+        with pytest.raises(ValueError, match="no such column"):
+            drop_duplicates(X, "absent", window=3, y=np.arange(N))
+        with pytest.raises(ValueError, match="no such column"):
+            sample(X, 3, stratify="absent")
+        with pytest.raises(ValueError, match="either n or fraction"):
+            sample(X)
+    assert not made
+
+
+def test_on_worker_processes():
+    X = mixed()
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster):
+        assert_same(drop_duplicates(parted(X)), drop_duplicates(X))
+        options = {"fraction": 0.9, "stratify": "text", "random_state": 0}
+        assert_same(sample(parted(X), **options), sample(X, **options))
