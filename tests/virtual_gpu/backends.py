@@ -3,6 +3,7 @@
 import numpy as np
 
 from cuprep_kernels.runtime import gpu
+from tests.virtual_gpu import heap
 
 
 class CpuBackend:
@@ -59,6 +60,11 @@ class VirtualBackend(CudaBackend):
     def set_compute_capability(self, capability):
         """For example "75", a chip without the tensor cores that the kernels use."""
         self._patch(self.xp.cuda.Device, "compute_capability", str(capability))
+
+    def limit_memory(self, n_bytes):
+        """As the limit of CuPy's pool: new arrays beyond it fail. Gives the heap, which counts."""
+        self._patch(heap, "current", heap.Heap(n_bytes))
+        return heap.current
 
     def set_free_memory(self, n_bytes):
         """What the device reports. Allocations succeed regardless."""

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tests.virtual_gpu import heap
+
 # Forwarded to the NumPy array inside.
 ATTRIBUTES = "T dtype itemsize mT nbytes ndim shape size strides"
 METHODS = """
@@ -37,6 +39,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, values):
         if values.dtype.kind not in "biufc":
             raise ValueError(f"Unsupported dtype {values.dtype}")
+        heap.current.charge(values)
         self._values = values
 
     @property

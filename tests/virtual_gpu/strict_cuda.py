@@ -5,11 +5,7 @@ import threading
 from types import MappingProxyType, SimpleNamespace
 
 from tests.virtual_gpu.device_array import counts
-
-
-class OutOfMemoryError(MemoryError):
-    def __init__(self, size=0, total=0, limit=0):
-        super().__init__(f"Out of memory allocating {size:,} bytes")
+from tests.virtual_gpu.heap import OutOfMemoryError
 
 
 class _Waitable:

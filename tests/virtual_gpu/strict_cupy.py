@@ -9,6 +9,7 @@ from types import SimpleNamespace as _Namespace
 import numpy as _np
 
 from tests.virtual_gpu import device_array as _device
+from tests.virtual_gpu import heap as _heap
 from tests.virtual_gpu.device_array import counts, ndarray
 from tests.virtual_gpu.strict_cuda import cuda as cuda
 
@@ -86,7 +87,12 @@ def count_nonzero(a, axis=None):
 
 
 def get_default_memory_pool():
-    return _Namespace(free_bytes=lambda: 0, free_all_blocks=lambda: None)
+    return _Namespace(
+        free_bytes=lambda: 0,
+        free_all_blocks=lambda: None,
+        get_limit=lambda: _heap.current.limit or 0,
+        used_bytes=lambda: _heap.current.used,
+    )
 
 
 def _of_a_sequence(function):

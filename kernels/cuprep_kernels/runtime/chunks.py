@@ -1,10 +1,9 @@
 """Runs a function over a matrix in chunks of rows: on threads, or through a GPU.
 
 Chunk borders and the order of merging depend on the table and `memory_limit` alone, so results
-do not change with the number of threads.
+do not change with the number of threads. Only a GPU that runs out of memory moves the borders.
 """
 
-import functools
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -17,7 +16,7 @@ from cuprep_kernels.runtime import transfer
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
-from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
+from cuprep_kernels.runtime.memory import in_pieces_that_fit, is_within_limit, working_bytes
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.progress import Progress
 
@@ -65,6 +64,28 @@ def _on_gpu(X: Matrix, pieces: list[slice]) -> Iterator[tuple[slice, Matrix]]:
             progress.reach(rows.stop)
 
 
+def _fold_on_gpu(
+    task: Callable[[slice, Matrix], Partial],
+    merge: Callable[[Partial, Partial], Partial],
+    X: Matrix,
+    pieces: list[slice],
+) -> Partial:
+    """A task that runs out of memory is run again, so it must allocate before it accumulates."""
+    total: Any = None
+    done = 0
+
+    def work(pieces: list[slice]) -> None:
+        nonlocal total, done
+        for rows, chunk in _on_gpu(X, pieces):
+            partial = task(rows, chunk)
+            earlier, total, done = total, None, 0  # a merge that fails may have spoilt the total
+            total, done = merge(earlier, partial) if rows.start else partial, rows.stop
+            del earlier, partial
+
+    in_pieces_that_fit(work, pieces, lambda: done)
+    return total
+
+
 def fold_rows(
     task: Callable[[slice, Matrix], Partial],
     merge: Callable[[Partial, Partial], Partial],
@@ -76,7 +97,7 @@ def fold_rows(
         return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
     if X.backend == "cuda":
-        return functools.reduce(merge, (task(*each) for each in _on_gpu(X, pieces)))
+        return _fold_on_gpu(task, merge, X, pieces)
     if len(pieces) == 1:
         return task(pieces[0], X.ready())
     with single_threaded_blas() if tiled else nullcontext():

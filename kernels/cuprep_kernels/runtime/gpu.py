@@ -37,8 +37,10 @@ class Gpu:
 
     @property
     def free_bytes(self) -> int:
-        pooled = self.xp.get_default_memory_pool().free_bytes()
-        return int(self.xp.cuda.Device().mem_info[0] + pooled)
+        pool = self.xp.get_default_memory_pool()
+        free = int(self.xp.cuda.Device().mem_info[0] + pool.free_bytes())
+        limit = pool.get_limit()
+        return min(free, max(0, limit - pool.used_bytes())) if limit else free
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,19 @@
 import functools
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.settings import setting
 
 _DEFAULT_HOST_LIMIT = 10**9
 _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
+
+
+class GpuFullError(MemoryError):
+    """Not even one row fits. Work further out may still make room, by taking less itself."""
 
 
 def working_bytes(backend: str) -> int:
@@ -37,6 +43,40 @@ def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1)
             f"{what} needs {format_bytes(n_bytes)} of memory{total}, "
             f"and {where.format(format_bytes(room))}"
         )
+
+
+def gpu_is_full() -> tuple[type[MemoryError], ...]:
+    """The errors that say so, for an `except` clause."""
+    return gpu.current().xp.cuda.memory.OutOfMemoryError, GpuFullError
+
+
+def gpu_has_room(n_bytes: int) -> bool:
+    if n_bytes > _ALWAYS_FITS:
+        return n_bytes <= gpu.current().free_bytes
+    try:
+        gpu.current().xp.empty(n_bytes, "u1")  # quicker than asking, as it comes from the pool
+    except gpu_is_full():
+        return False
+    return True
+
+
+def in_pieces_that_fit(
+    work: Callable[[list[slice]], object], pieces: list[slice], rows_done: Callable[[], int]
+) -> None:
+    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long."""
+    step, n_rows = pieces[0].stop, pieces[-1].stop
+    while True:
+        try:
+            work(pieces)
+            return
+        except gpu_is_full() as error:  # leaving this block frees what the failed piece held
+            if step == 1:
+                raise GpuFullError(
+                    "the GPU has too little free memory for this step, even one row at a time: "
+                    'free some, or use config_context(backend="cpu")'
+                ) from error
+        step, done = (step + 1) // 2, rows_done()
+        pieces = [slice(done + s.start, done + s.stop) for s in spans(n_rows - done, step)]
 
 
 def format_bytes(n_bytes: float) -> str:

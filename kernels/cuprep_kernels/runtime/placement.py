@@ -3,14 +3,15 @@
 import functools
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import is_within_limit
-from cuprep_kernels.runtime.settings import setting, thread_count
+from cuprep_kernels.runtime.memory import gpu_has_room, gpu_is_full, is_within_limit
+from cuprep_kernels.runtime.settings import is_unmanaged_worker, setting, thread_count
 from cuprep_kernels.runtime.transfer import to_host, upload
 
 _CORE_RATE = 6e10  # float32 multiply-adds a second
@@ -55,7 +56,11 @@ def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterato
     """
     backend = _choose(n_bytes, work, gpu_data is not None)
     if backend == "cpu" and gpu_data is None:
-        yield backend
+        if is_unmanaged_worker():
+            with single_threaded_blas():
+                yield backend
+        else:
+            yield backend
         return
     with gpu.current().xp.cuda.Device(
         setting("device") if gpu_data is None else gpu_data.device.id
@@ -71,7 +76,13 @@ def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
             yield X
         elif backend == "cpu":
             yield replace(X, data=to_host(X.data), backend=backend)
-        elif is_within_limit(X.nbytes, backend):
-            yield replace(X, data=upload(X), backend=backend)
         else:
-            yield replace(X, backend=backend)
+            yield replace(X, data=_uploaded_if_it_fits(X), backend=backend)
+
+
+def _uploaded_if_it_fits(X: Matrix) -> Array:
+    """It must leave as much room for a result, and as much again for the work."""
+    if is_within_limit(X.nbytes, "cuda") and gpu_has_room(3 * X.nbytes):
+        with suppress(*gpu_is_full()):
+            return upload(X)
+    return X.data

@@ -6,12 +6,14 @@ work queue two calling threads abort the process.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, Generic, TypeVar
 
 from cuprep_kernels.runtime.arrays import spans
+from cuprep_kernels.runtime.forks import guard_forks
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count
 
@@ -24,13 +26,38 @@ _executor = ThreadPoolExecutor(_MAX_THREADS, "cuprep")
 _in_task: ContextVar[bool] = ContextVar("cuprep task", default=False)
 
 
+class _Cores:
+    """The threads at work in all jobs, so that callers from many threads share the cores."""
+
+    def __init__(self) -> None:
+        self.busy: set[int] = set()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def taken(self, when: Callable[[], bool] = lambda: True) -> Iterator[None]:
+        me = threading.get_ident()
+        try:
+            with self._changed:
+                self._changed.wait_for(when)
+                self.busy.add(me)
+            yield
+        finally:
+            with self._changed:
+                self.busy.discard(me)
+                self._changed.notify_all()
+
+
+_cores = _Cores()
+
+
 def _restart_after_fork() -> None:
-    global _executor
-    _executor = ThreadPoolExecutor(_MAX_THREADS, "cuprep")
+    global _executor, _cores
+    _executor, _cores = ThreadPoolExecutor(_MAX_THREADS, "cuprep"), _Cores()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_restart_after_fork)
+guard_forks()
 
 
 class _Job(Generic[Item, Result]):
@@ -47,21 +74,33 @@ class _Job(Generic[Item, Result]):
         self._lock = threading.Lock()
         self._early: dict[int, Result] = {}
         self._merged = 0
+        self.is_over = False
         self.total: Any = None
 
-    def work(self, progress: Progress | None = None) -> None:
+    def work(self, progress: Progress | None = None, pause: Callable[[], bool] = bool) -> None:
+        """Take items until there are none, or until it is time to `pause()`."""
         _in_task.set(True)
         try:
             while entry := self._take():
                 self._deliver(entry[0], self._task(entry[1]))
                 if progress:
                     progress.reach(self._merged)
-        finally:  # after an error or Ctrl-C, the other threads start nothing new
-            self._queue = enumerate(())
+                if pause():
+                    return
+        except BaseException:  # the other threads start nothing new
+            self.is_over = True
+            raise
+        self.is_over = True
+
+    def help(self, n_cores: int) -> None:
+        """Work whenever a core is free."""
+        while not self.is_over:
+            with _cores.taken(lambda: self.is_over or len(_cores.busy) < n_cores):
+                self.work(pause=lambda: len(_cores.busy) > n_cores)
 
     def _take(self) -> tuple[int, Item] | None:
         with self._lock:
-            return next(self._queue, None)
+            return None if self.is_over else next(self._queue, None)
 
     def _deliver(self, position: int, result: Result) -> None:
         with self._lock:
@@ -80,7 +119,7 @@ def fold(
 ) -> Result:
     """Run `task` on each item and merge the results in order, whatever the number of threads.
 
-    The caller works too. Inside a task, everything runs inline.
+    The caller works too, and others help on free cores. Inside a task, everything runs inline.
     """
     if len(items) == 1:
         return task(items[0])
@@ -88,11 +127,15 @@ def fold(
     if _in_task.get():
         job.work()
         return job.total
-    n_helpers = min(thread_count(), len(items), max_threads) - 1
-    helpers = [_executor.submit(copy_context().run, job.work) for _ in range(n_helpers)]
+    n_cores, helpers = thread_count(), []
     try:
-        with Progress(len(items)) as progress:
-            copy_context().run(job.work, progress)
+        with _cores.taken(), Progress(len(items)) as progress:
+            try:
+                for _ in range(min(n_cores, len(items), max_threads) - 1):
+                    helpers.append(_executor.submit(copy_context().run, job.help, n_cores))
+                copy_context().run(job.work, progress)
+            finally:  # before the core is given back, which wakes the helpers
+                job.is_over = True
     finally:
         wait(helpers)
     for helper in helpers:

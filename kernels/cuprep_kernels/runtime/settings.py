@@ -1,6 +1,7 @@
 """The settings: process-wide values, and overrides local to a thread."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -71,6 +72,7 @@ def set_config(**changes: Unpack[Settings]) -> None:
         The GPU that host data goes to. None is CuPy's current device.
     n_threads : int or None
         CPU threads. None is `OMP_NUM_THREADS`, or else every core that the process may use.
+        A process that `multiprocessing` started takes one.
     memory_limit : int or None
         Bytes of working memory, beyond the input and the result. None is 1 GB on the host
         and a third of the free memory on a GPU.
@@ -90,10 +92,23 @@ def config_context(**changes: Unpack[Settings]) -> Iterator[None]:
         _local.reset(token)
 
 
-def thread_count() -> int:
+def _chosen_threads() -> int:
+    """Or zero. joblib and Dask set the variable in their workers, to share out the cores."""
     if chosen := setting("n_threads"):
         return int(chosen)
-    # joblib and Dask set this variable in their workers, to share the cores between them.
-    if (shared := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(shared):
-        return int(shared)
+    shared = os.environ.get("OMP_NUM_THREADS", "")
+    return int(shared) if shared.isdigit() else 0
+
+
+def is_unmanaged_worker() -> bool:
+    """Whether `multiprocessing` started this process, and nobody gave it a share of the cores."""
+    processes = sys.modules.get("multiprocessing.process")
+    return bool(processes and processes.parent_process()) and not _chosen_threads()
+
+
+def thread_count() -> int:
+    if chosen := _chosen_threads():
+        return chosen
+    if is_unmanaged_worker():  # it cannot know how many others there are
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -8,6 +8,7 @@ import numpy as np
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, spans
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import in_pieces_that_fit
 from cuprep_kernels.runtime.pool import for_each
 
 STAGE_BYTES = 2**26
@@ -51,10 +52,15 @@ def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
 
 def upload(X: Matrix) -> Array:
     """All of a host matrix, on the GPU."""
-    pieces = _row_spans(X.n_rows, X.nbytes, STAGE_BYTES)
-    out = gpu.current().xp.empty(X.shape, X.dtype, X.order)
-    for rows, piece in zip(pieces, stream(X, pieces), strict=True):
-        out[rows] = piece
+    out, done = gpu.current().xp.empty(X.shape, X.dtype, X.order), 0
+
+    def send(pieces: list[slice]) -> None:
+        nonlocal done
+        for rows, piece in zip(pieces, stream(X, pieces), strict=True):
+            out[rows], done = piece, rows.stop
+
+    if X.n_rows:
+        in_pieces_that_fit(send, _row_spans(X.n_rows, X.nbytes, STAGE_BYTES), lambda: done)
     return out
 
 
