@@ -53,6 +53,7 @@ class Imputer(ColumnwiseTransformer):
 
     _empty: list[int]  # columns in which `fit` saw no value
     _dropped: list[int]
+    _whole: Sequence[int] = ()  # columns whose fills are rounded in every partition alike
     _indicated: list[int] | None
     _seen: tuple[Any, ...] | None  # for `partial_fit`: the strategy, and then what merges
 
@@ -89,8 +90,10 @@ class Imputer(ColumnwiseTransformer):
         """`_keep`, given the number of missing cells in each of `positions` (None is all)."""
         columns, n_missing = np.array(positions or range(table.n_columns)), np.asarray(n_missing)
         empty = columns[n_missing == (n_rows or table.n_rows)].tolist()
+        whole = sorted(table.long) if isinstance(table, GappedTable) else []
         self._keep(
             table,
+            _whole=list(range(table.n_columns)) if whole and table.names is None else whole,
             _positions=positions,
             _empty=empty,
             _dropped=[] if self.keep_empty_features else empty,
@@ -163,6 +166,9 @@ class Imputer(ColumnwiseTransformer):
 
     def _parts(self, table: Table, fills: Mapping[int, Any]) -> dict[int, Part]:
         fills = {j: fill for j, fill in fills.items() if j not in self._dropped}
+        for j in fills.keys() & self._whole:
+            if np.asarray(fills[j]).dtype.kind == "f" and not table.is_float(j):
+                fills[j] = np.rint(fills[j])
         for j in set(self._empty) - {*self._dropped, *fills, *self._refilled}:
             if (kind := table.kind(j)) in PLACEHOLDERS:
                 fills[j] = PLACEHOLDERS[kind]

@@ -1,7 +1,7 @@
 """What the imputers need of a Dask collection: its gaps, merged fits, and the result's types."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from cuprep.tables import Table, as_rows, cells
 from cuprep.tables.dask_table import DaskTable
 from cuprep.tables.marked import marked
+from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.partitions import Partitions
 
 Result = TypeVar("Result")
@@ -18,11 +19,15 @@ _MOST_COUNTS = 2**22  # of one column, which the client holds
 
 
 class GappedTable(DaskTable):
-    """A collection whose partitions have a gap wherever they held the marker."""
+    """A collection whose partitions have a gap wherever they held the marker.
+
+    Its passes note the `long` columns: those of integers that float64 would round.
+    """
 
     def __init__(self, data: Any, marker: Any) -> None:
         super().__init__(data)
         self._marker = marker
+        self.long: set[int] = set()
 
     @cached_property
     def partitions(self) -> Partitions[Table]:
@@ -34,18 +39,33 @@ class GappedTable(DaskTable):
         parts = [delayed(_blanked)(part, self._marker) for part in plain.parts]
         return Partitions(parts, plain.opened)
 
+    @contextmanager
+    def numbers(self, work: float = 1, **options: Any) -> Iterator[Any]:
+        with super().numbers(work, **options) as X:
+            summary, columns = moments(X), options.get("columns") or range(self.n_columns)
+            sizes = np.maximum(X.origin + summary.high, -(X.origin + summary.low))
+            large = (columns[c] for c in np.flatnonzero(sizes >= 2**53))
+            self.long |= {j for j in large if not self.is_float(j)}
+            yield X
+
     def reduce(
         self, task: Callable[[Table], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """One pass, which also counts the rows."""
         places = range(len(self.partitions.parts))
-        result, sizes = self.partitions.reduce(
-            lambda part, place: (task(part), {place: part.n_rows}),
-            lambda a, b: (merge(a[0], b[0]), a[1] | b[1]),
+        result, sizes, long = self.partitions.reduce(
+            lambda part, place: (task(part), {place: part.n_rows}, _long_columns(part)),
+            lambda a, b: (merge(a[0], b[0]), a[1] | b[1], a[2] | b[2]),
             places,
-        ) or (None, {})
+        ) or (None, {}, set())
+        self.long |= long
         self._know([sizes.get(place, 0) for place in places])
         return result  # type: ignore[return-value]
+
+
+def _long_columns(part: Table) -> set[int]:
+    exact = filter(part.is_exact, range(part.n_columns))
+    return {j for j in exact if not cells.fits_float(part.values(j))}
 
 
 def _blanked(part: Any, marker: Any) -> Any:

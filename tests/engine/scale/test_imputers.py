@@ -108,9 +108,8 @@ def test_unknown_categories_keep_their_cells(mixed, imputer):
 
 def test_a_fraction_never_rounds_large_integers():
     X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
-    lazy = SimpleImputer(strategy="constant", fill_value=2.5).fit_transform(parted(X))
-    with pytest.raises(ValueError, match="'id'"):
-        lazy.compute()
+    found, _ = check(lambda: SimpleImputer(strategy="constant", fill_value=2.5), X, 1)
+    assert found["id"].iloc[-1] == 2**60 + 1
 
 
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):

@@ -79,11 +79,10 @@ def test_one_hot_bins_are_those_in_memory(rng, collection, encode):
     fitted = cuprep.KBinsDiscretizer(3, encode=encode)
     lazy = fitted.fit_transform(parted(X))
     found, expected = lazy.compute(), fitted.fit_transform(X)
+    back = fitted.inverse_transform(lazy).compute()
+    assert_array_equal(back, fitted.inverse_transform(expected))
     if encode == "onehot":
         found, expected = found.toarray(), expected.toarray()
-    else:
-        back = fitted.inverse_transform(lazy).compute()
-        assert_array_equal(back, fitted.inverse_transform(expected))
     assert_array_equal(found, expected)
 
 
