@@ -30,14 +30,16 @@ def with_cuprep(source, destination):
 
 
 def with_dask_ml(source, destination):
-    """Its default solver is a random sketch, so this is the one that gives the exact answer."""
-    from dask_ml.decomposition import PCA
+    """Its `PCA` gathers the table in one task, which no worker survives.
+
+    The scaled columns are centred already, so its `TruncatedSVD` gives the same answer.
+    """
+    from dask_ml.decomposition import TruncatedSVD
     from dask_ml.preprocessing import StandardScaler
 
     scaled = StandardScaler().fit_transform(dd.read_parquet(source).to_dask_array(lengths=True))
-    pca = PCA(N_COMPONENTS, svd_solver="full").fit(scaled)
-    pca.mean_ = pca.mean_.compute()  # left lazy, it would hold every row until it is known
-    dd.from_dask_array(pca.transform(scaled), SCORES).to_parquet(destination)
+    scores = TruncatedSVD(N_COMPONENTS).fit(scaled).transform(scaled)
+    dd.from_dask_array(scores, SCORES).to_parquet(destination)
 
 
 def write_table(folder, n_bytes, least_files=2):
@@ -98,9 +100,14 @@ def test_scale_and_project(compare, pytestconfig):
         write_table(sample, 1e6, least_files=16)
         facts = write_table(source, n_bytes)
         for result, call in zip(results, calls, strict=True):
-            if call:
-                destination = Path(name, result.name)
+            if not call:
+                continue
+            destination = Path(name, result.name)
+            try:
                 result.seconds = seconds_on_a_new_cluster(call, sample, source, destination)
+            except distributed.KilledWorker:
+                result.failure = "its workers ran out of memory"
+            else:
                 result.error = error_of(source, destination, *facts)
     table = f"{n_bytes / 1e9:.3g} GB of Parquet, {N_COLUMNS} columns, 1 GB a worker"
     case = Case(compare.area, "StandardScaler, PCA(8)", table, int(n_bytes), results)
