@@ -14,12 +14,12 @@ from cuprep.transformation.categories import UNKNOWN, Categories, given_categori
 from cuprep.transformation.encoder import Encoder
 from cuprep.transformation.found import Found
 from cuprep.transformation.seen import Seen
-from cuprep.transformation.sparse_blocks import inverts_sparse_blocks
+from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels.lookup import lookup
 from cuprep_kernels.runtime.arrays import Array
 
 
-@inverts_sparse_blocks
+@with_sparse_blocks
 class OneHotEncoder(Encoder, public=True):
     """Replace each column by a column of zeros and ones for each of its categories.
 
