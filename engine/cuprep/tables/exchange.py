@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from uuid import uuid4
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -63,22 +64,18 @@ def _unpacked(post: Any) -> Parcels:
 
 def collection(parts: Sequence[Any], example: Any, sizes: Sequence[int] | None = None) -> Any:
     """Delayed partitions as a Dask frame, series or array, in the types of `example`."""
-    import dask
+    from dask.array import Array
+    from dask.dataframe import from_graph
+    from dask.highlevelgraph import HighLevelGraph
 
-    if hasattr(example, "iloc"):
-        from dask.dataframe import from_delayed
-
-        with dask.config.set({"dataframe.convert-string": False}):
-            return from_delayed(list(parts), meta=example.iloc[:0], verify_meta=False)
-    from dask import array
-
-    widths = example.shape[1:]
-    lengths = [np.nan] * len(parts) if sizes is None else sizes
-    blocks = [
-        array.from_delayed(part, (length, *widths), meta=example[:0])
-        for part, length in zip(parts, lengths, strict=True)
-    ]
-    return array.concatenate(blocks)
+    name, is_frame = f"cuprep-{uuid4().hex}", hasattr(example, "iloc")
+    widths = () if is_frame else example.shape[1:]
+    blocks = {(name, i, *[0] * len(widths)): part.key for i, part in enumerate(parts)}
+    graph = HighLevelGraph.from_collections(name, blocks, dependencies=parts)
+    if is_frame:  # `from_delayed` would turn objects into text, or insist on the example's types
+        return from_graph(graph, example.iloc[:0], (None,) * (len(parts) + 1), list(blocks), name)
+    lengths = (np.nan,) * len(parts) if sizes is None else tuple(sizes)
+    return Array(graph, name, (lengths, *zip(widths)), meta=example[:0])
 
 
 def example_of(X: Any) -> Any:
