@@ -78,10 +78,8 @@ class Clusterer(ClusterMixin, Estimator, ABC):
     ) -> None:
         state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
         residues = centres - (rounded - X.origin)
-        self._keep(
-            table,
-            labels_=to_host(groups.found.labels),
-            _residues=residues,
-            _origin=X.origin,
-            **state,
-        )
+        if isinstance(groups, Groups):
+            state["labels_"] = to_host(groups.found.labels)
+        else:  # they stay in their partitions
+            self.__dict__.pop("labels_", None)
+        self._keep(table, _residues=residues, _origin=X.origin, **state)

@@ -29,12 +29,18 @@ class Groups:
         self.counts, self.anchors, self.sums = found.counts, found.anchors, found.sums
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.far_rows(count if self.found.inertia else 0)[:2]
+
+    def far_rows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The farthest rows, their groups and their squared distances."""
         xp, backward = self._X.xp, self.found.squares[::-1].copy()
-        places = np.empty(count if self.found.inertia else 0, np.int64)
+        places = np.empty(count, np.int64)
         for i in range(len(places)):
             place = int(backward.argmax())
             places[i], backward[place] = len(backward) - 1 - place, -1
-        return to_host(rows_at(self._X, places)), to_host(self.found.labels[xp.asarray(places)])
+        chosen = xp.asarray(places)
+        labels, squares = self.found.labels[chosen], self.found.squares[chosen]
+        return to_host(rows_at(self._X, places)), to_host(labels), to_host(squares)
 
     def has_same_groups(self, other: Self) -> bool:
         if (self.counts != other.counts).any():

@@ -1,6 +1,7 @@
 """k-means clustering."""
 
 import warnings
+from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar
 
@@ -11,9 +12,11 @@ from cuprep.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, strea
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
 from cuprep.clustering.groups import Groups, tightest
 from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
+from cuprep.clustering.parted import PartedGroups
 from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
+from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer
-from cuprep.tables import Table
+from cuprep.tables import Table, is_dask
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
@@ -24,11 +27,16 @@ _RANDOM_STARTS = 10
 _USUAL_ROUNDS = 20
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=True):
+class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transformer, public=True):
     """Find the centres that make the sum of squared distances small, by Lloyd's algorithm.
 
     Each row goes to its exactly nearest centre, and sums are float64, however far from the
     origin the data lies.
+
+    A Dask collection is read once to check it, once or twice for each start that is drawn, and
+    once a round (twice if a cluster is empty), so persist it if it fits. In a round, each partition
+    sends twice as much as the centres. k-means++ brings at most `max(16384, 256 * n_clusters)`
+    rows to the client. `predict` and `transform` are lazy, and a callable `init` is refused.
 
     Parameters
     ----------
@@ -50,6 +58,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
     ----------
     cluster_centers_ : array of shape (n_clusters, n_features_in_)
     labels_ : array of shape (n_samples,)
+        Not kept after a fit on a Dask collection: `predict(X)` gives the same, lazily.
     inertia_ : float
         The sum of the rows' squared distances to their centres.
     n_iter_ : int
@@ -111,8 +120,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
     def score(self, X: Any, y: Any = None) -> float:
         """The inertia of these rows, negated."""
         table = self._table_like_fitted(X)
+        return -float(total(table, self._inertia)) if is_dask(X) else -self._inertia(table)
+
+    @cached_property
+    def labels_(self) -> np.ndarray:  # type: ignore[override]
+        """Each fitted row's cluster. A fit in memory stores them in place of this property."""
+        self._require_fitted()
+        raise AttributeError("a fit on a Dask collection keeps no labels_: call predict(X)")
+
+    def _inertia(self, table: Table) -> float:
         with table.numbers(work=self._n_features_out, near=self._origin) as numbers:
-            return -assign(numbers, self._centres(numbers)).inertia
+            return assign(numbers, self._centres(numbers)).inertia
+
+    def _table_to_fit(self, X: Any) -> Table:
+        table: Any = super()._table_to_fit(X)
+        if is_dask(X) and callable(self.init):
+            raise TypeError(
+                "a callable init needs the whole table in memory, and X is a Dask collection: "
+                "pass X.compute(), or give init an array of centres"
+            )
+        if is_dask(X) and not isinstance(self.init, str):  # refuse bad centres before any pass
+            given_centres(self.init, table.example.matrix(), int(self.n_clusters))
+        return table
 
     @property
     def _n_features_out(self) -> int:
@@ -156,9 +185,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer, public=Tru
 
     def _run(self, X: Matrix, starts: np.ndarray, tolerance: float) -> tuple[Any, Groups, int]:
         rounds = count()
+        grouped: Any = PartedGroups if X.backend == "dask" else Groups
 
         def group(centres: np.ndarray) -> Groups:
-            groups, done = Groups(X, centres), next(rounds)
+            groups, done = grouped(X, centres), next(rounds)
             progress.reach(done)
             if self.verbose:
                 print(f"Iteration {done}, inertia {groups.found.inertia}.")

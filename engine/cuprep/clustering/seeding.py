@@ -1,18 +1,21 @@
 """Starting centres. Every draw comes from the `random` op, so both back ends start alike."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
 from cuprep.arguments import Rule
 from cuprep.clustering.groups import rows_at
+from cuprep.clustering.parted import parted_rows_at
 from cuprep.tables import as_table
 from cuprep_kernels import random
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 CENTRES = Rule(lambda v: hasattr(v, "__len__") and not isinstance(v, str), "an array of centres")
@@ -49,7 +52,8 @@ def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:
     for last, draw in enumerate(to_host(draws(X, key, count)), X.n_rows - count):
         place = int(draw * (last + 1))
         chosen[last if place in chosen else place] = None
-    return to_host(rows_at(X, np.array(list(chosen))))
+    places = np.array(list(chosen))
+    return parted_rows_at(X, places) if isinstance(X, PartedMatrix) else to_host(rows_at(X, places))
 
 
 def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray:
@@ -85,12 +89,52 @@ def _sample(X: Matrix, summary: Moments, n_centres: int, key: int) -> tuple[Arra
     are not missed: the lightweight coreset of Bachem, Lucic and Krause (2018).
     """
     xp, size = X.xp, max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * n_centres)
+    if isinstance(X, PartedMatrix):
+        return _parted_sample(X, summary, size, key)
     if X.n_rows <= size:
         places, weights = xp.arange(X.n_rows), xp.ones(X.n_rows)
     else:
         about_mean = assign(X, summary.mean[None])
-        chances = about_mean.squares / (about_mean.inertia or 1) + 1 / X.n_rows
-        places = _pick(chances, (xp.arange(size) + draws(X, key, size)) / size)
+        chances = _chances(about_mean.squares, 1, about_mean.inertia, X.n_rows)
+        places = _pick(chances, _strata(X, key, size))
         weights = 1 / chances[places]
         weights /= weights.sum()
     return to_backend(rows_at(X, places), X.backend), weights
+
+
+def _chances(squares: Array, sizes: Any, inertia: float, n_rows: int) -> Array:
+    """Of runs of `sizes` rows, whose squared distances from the mean add up to `squares`."""
+    return squares / (inertia or 1) + sizes / n_rows
+
+
+def _strata(X: Any, key: int, size: int) -> Array:
+    """A draw from each of `size` equal parts of [0, 1)."""
+    return (X.xp.arange(size) + draws(X, key, size)) / size
+
+
+def _parted_sample(X: PartedMatrix, summary: Moments, size: int, key: int) -> tuple[Array, Array]:
+    """The same sample in two passes: one weighs the partitions, and one picks rows in each."""
+    n_rows, mean, sizes = X.n_rows, summary.mean[None], np.array(X.sizes)
+    if n_rows <= size:
+        return parted_rows_at(X, np.arange(n_rows)), np.ones(n_rows)
+    squares = np.zeros(len(sizes))
+    squares[sizes > 0] = X.partitions.reduce(
+        lambda part: [assign(part, mean).inertia], operator.add
+    )
+    inertia = squares.sum()
+    shares = _chances(squares, sizes, inertia, n_rows)
+    ends = shares.cumsum()
+    points = np.minimum(_strata(X, key, size) * ends[-1], np.nextafter(ends[-1], 0))
+    pieces = np.split(points, np.searchsorted(points, ends[:-1]))
+    uniform = [(piece - ends[i]) / (shares[i] or 1) + 1 for i, piece in enumerate(pieces)]
+
+    def pick(part: Matrix, uniform: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        if not len(uniform):
+            return []
+        chances = _chances(assign(part, mean).squares, 1, inertia, n_rows)
+        places = _pick(chances, part.xp.asarray(uniform))
+        return [(to_host(rows_at(part, places)), 1 / to_host(chances[places]))]
+
+    picked = X.partitions.reduce(pick, operator.add, uniform)
+    rows, weights = map(np.concatenate, zip(*picked, strict=True))
+    return rows, weights / weights.sum()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,24 +11,32 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.centres import centre_for
+from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer, warn
 from cuprep.reduction.discriminants.model import Model
-from cuprep.tables import Table, as_column, as_table
+from cuprep.reduction.discriminants.rows import HeldRows, PartedRows, from_zero
+from cuprep.tables import Table, as_column, as_table, is_dask
 from cuprep.tables.nominal import coded
 from cuprep.targets import as_target, classes_of
 from cuprep_kernels.project import project
 from cuprep_kernels.project.scores import Form, Lines, class_scores
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.scatter import require_room_for_pairs
 
 
 class LinearDiscriminantAnalysis(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transformer, public=True
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, CompleteRows, Transformer, public=True
 ):
     """Classify rows, or project them on the axes that part their classes best.
 
     Classes are taken to be normal with one covariance. That may be singular: a direction that is
     constant in each class and differs between them decides. Each axis's largest entry is positive.
+
+    On a Dask collection, a fit or a score reads the rows once, after counting them if their number
+    is unknown. `shrinkage="auto"` adds a pass, as do `priors` where `covariance_` is kept. Each
+    partition sends a square matrix of the columns (in that pass, one for each class). The other
+    methods are lazy, and `covariance_estimator` is refused.
 
     Parameters
     ----------
@@ -97,7 +106,8 @@ class LinearDiscriminantAnalysis(
     def fit(self, X: Any, y: Any) -> Self:
         """Find the class means, their covariance and the axes."""
         table = self._table_to_fit(X)
-        table.require_rows(2, type(self).__name__)
+        if not is_dask(X):  # whose rows are not counted yet
+            table.require_rows(2, type(self).__name__)
         self._replace_fit(table, self._learn(table, y, None, is_whole=True))
         return self
 
@@ -115,7 +125,7 @@ class LinearDiscriminantAnalysis(
                 "partial_fit cannot add to a fit that dropped the scatter of a wide table: "
                 "start with partial_fit, which keeps it"
             )
-        table = as_table(X) if is_first else self._table_like_fitted(X)
+        table = as_table(X, takes_dask=True) if is_first else self._table_like_fitted(X)
         allowed = None if is_first else self._allowed
         if classes is not None:
             with coded(as_column(classes, "classes")) as (_, (labels,)):
@@ -162,6 +172,34 @@ class LinearDiscriminantAnalysis(
         """The logarithm of `predict_proba`, exact where that rounds to zero."""
         return self._scores(X, "log shares")
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows, or of their weight, whose class is predicted."""
+        if not is_dask(X):
+            if is_dask(y) or is_dask(sample_weight):
+                raise TypeError("y or sample_weight is a Dask collection and X is not: compute it")
+            return super().score(X, y, sample_weight)
+        from cuprep.tables.dask_table import target_beside
+
+        table: Any = self._table_for_model(X)
+        beside = [target_beside(table, y)]
+        if sample_weight is not None:
+            beside.append(target_beside(table, sample_weight, "sample_weight"))
+        hits, weight = total(table, self._hits, *beside)
+        if not weight:
+            raise ValueError("sample_weight must not add up to zero")
+        return float(hits / weight)
+
+    def _hits(self, part: Table, y: Any, weights: Any = None) -> tuple[float, float]:
+        """The weight of the rows whose class is predicted, and of all."""
+        from sklearn.metrics import accuracy_score
+
+        weights = np.ones(part.n_rows) if weights is None else _on_host(weights)
+        predicted = to_host(self.predict(part.native))
+        if not weights.any():
+            return 0.0, 0.0
+        hits = accuracy_score(_on_host(y), predicted, normalize=False, sample_weight=weights)
+        return hits, weights.sum(dtype=np.float64)
+
     @property
     def _n_features_out(self) -> int:
         self._require_model()
@@ -205,16 +243,27 @@ class LinearDiscriminantAnalysis(
             self.tol,
             self.covariance_estimator,
         )
-        with classes_of(as_target(y, table, self)) as classes:
-            codes, labels = classes.codes.astype(np.int32) - 1, list(classes.counts)
-        if isinstance(y, np.ndarray) and y.ndim == 2:
+        if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        if allowed is not None and (unknown := set(labels) - set(allowed)):
-            raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
-        with table.numbers(work=min(table.shape)) as numbers:
-            state = model.learn(table, numbers, codes, labels, earlier, is_whole)
-        return state | {"_allowed": allowed}
+        with self._rows(table, y) as rows:
+            if earlier or model.keeps_covariance:  # however wide the rows are
+                require_room_for_pairs(rows.X)
+            batch = rows.gather()
+            if allowed is not None and (unknown := set(batch.labels) - set(allowed)):
+                raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
+            return model.learn(rows, batch, earlier, is_whole) | {"_allowed": allowed}
+
+    def _rows(self, table: Table, y: Any) -> AbstractContextManager[HeldRows | PartedRows]:
+        if table.library == "dask" and y is not None:
+            if self.covariance_estimator is not None:
+                raise TypeError(
+                    "covariance_estimator needs each class's rows in memory, and X is a Dask "
+                    "collection: pass X.compute(), or use shrinkage"
+                )
+            return nullcontext(PartedRows(table, y))
+        with classes_of(as_target(y, table, self)) as classes:
+            return HeldRows.of(table, from_zero(classes))
 
     def _drop_fit(self, but: tuple[str, ...] = ()) -> None:
         """Solvers differ in their attributes, and none may outlive its fit."""
@@ -240,3 +289,7 @@ class LinearDiscriminantAnalysis(
         with table.numbers(work=len(lines.offsets), near=self._centre[0]) as numbers:
             centre = centre_for(numbers, *self._centre)
             return table.array(class_scores(numbers, centre, lines, form))
+
+
+def _on_host(column: Any) -> np.ndarray:
+    return np.ravel(column.to_numpy() if hasattr(column, "to_numpy") else to_host(column))

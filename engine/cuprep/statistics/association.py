@@ -23,6 +23,9 @@ _SORT_WORK = 512  # sorting costs about as much as this many multiply-adds a cel
 def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     """The covariance of each pair of columns, over the rows in which both have a value.
 
+    A Dask collection is read twice, or four times if gaps leave some pair's rows far from their
+    columns' means. Each partition sends a p-by-p matrix, or four under gaps.
+
     Parameters
     ----------
     X : table of numbers
@@ -42,10 +45,10 @@ def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     [[2.0, 7.0], [7.0, 32.56]]
     """
     integer(0).check("ddof", ddof)
-    table = as_table(X)
-    table.require_rows(ddof + 1, f"covariance with ddof={ddof}")
-    chosen = _choose(table, columns)
+    table = as_table(X, takes_dask=True)
+    chosen = _choose(_in_memory(table), columns)
     with _numbers(table, chosen) as numbers:
+        table.require_rows(ddof + 1, f"covariance with ddof={ddof}")
         counts, products, _ = _sums(table, chosen, numbers)
         result = products / numbers.xp.where(counts > ddof, counts - ddof, np.nan)
         return _square(table, chosen, in_precision(result, numbers.dtype))
@@ -53,6 +56,8 @@ def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
 
 def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     """The correlation of each pair of columns, over the rows in which both have a value.
+
+    Pearson's reads a Dask collection as `covariance` does. Spearman's refuses one.
 
     Parameters
     ----------
@@ -73,8 +78,13 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     [[1.0, 0.8], [0.8, 1.0]]
     """
     one_of("pearson", "spearman").check("method", method)
-    table = as_table(X)
-    chosen = _choose(table, columns)
+    table = as_table(X, takes_dask=True)
+    if method == "spearman" and table.library == "dask":
+        raise TypeError(
+            "method='spearman' ranks each column as a whole, and X is a Dask collection: "
+            "pass X.compute(), or use method='pearson'"
+        )
+    chosen = _choose(_in_memory(table), columns)
     add_up, work = (_sums, 0) if method == "pearson" else (_rank_sums, _SORT_WORK)
     with _numbers(table, chosen, work) as numbers:
         xp, (counts, products, squares) = numbers.xp, add_up(table, chosen, numbers)
@@ -82,6 +92,11 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
         result = xp.clip(products / (spreads * spreads.T), -1.0, 1.0)
         xp.fill_diagonal(result, xp.rint(result.diagonal()))
         return _square(table, chosen, result.astype(numbers.dtype, copy=False))
+
+
+def _in_memory(table: Table) -> Table:
+    """The table, or for a Dask collection one with the same columns."""
+    return getattr(table, "example", table)
 
 
 def _choose(table: Table, columns: Any) -> list[int] | None:
@@ -111,6 +126,7 @@ def _numbers(
 
 
 def _square(table: Table, chosen: list[int] | None, values: Array) -> Any:
+    table = _in_memory(table)
     if chosen is None or table.names is None:
         return table.square(values)
     if table.library == "pandas":

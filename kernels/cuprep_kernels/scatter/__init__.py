@@ -9,9 +9,11 @@ from cuprep_kernels.affine import coefficients, narrowed, tile
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.transfer import to_host
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -51,6 +53,15 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     sums -= missed[:, None] * missed
     xp.fill_diagonal(sums, xp.asarray(summary.squares))
     return sums
+
+
+@across(scatter)
+def _(X: PartedMatrix, summary: Moments, *, precise: bool = False) -> np.ndarray:
+    """One pass. Sums about the whole table's means add up, and each partition sends p² floats."""
+    sums = X.partitions.reduce(
+        lambda part: to_host(scatter(part, summary, precise=precise)), operator.add
+    )
+    return np.where(np.eye(X.n_columns, dtype=bool), summary.squares, sums)
 
 
 @op

@@ -7,11 +7,12 @@ import numpy as np
 
 from cuprep_kernels.affine import coefficients, tile
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.chunks import reduce_rows
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 N_SUMS, N_FIELDS = 5, 9  # of `add_pair`
@@ -30,7 +31,18 @@ class Pairwise(NamedTuple):
 
 @op
 def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
-    xp, line = X.xp, coefficients(X, _centres(summary))
+    return _about_own_means(X, summary)
+
+
+@across(pairwise_scatter)
+def _(X: PartedMatrix, summary: Moments) -> Pairwise:
+    """One pass, in which each partition sends 4 p² floats; two more if any pair needs `_redo`."""
+    return _about_own_means(X, summary)
+
+
+@op
+def _totals(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+    xp, line = X.xp, coefficients(X, centres)
 
     def partial(chunk: Matrix) -> Array:
         cells = tile(chunk, line, np.dtype(np.float64))
@@ -39,13 +51,22 @@ def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
         sums = cells.T @ present, (cells * cells).T @ present
         return xp.stack([kernels.gram(present), kernels.gram(cells), *sums])
 
-    counts, products, totals, raw = reduce_rows(partial, operator.iadd, X, tiled=True)
+    return reduce_rows(partial, operator.iadd, X, tiled=True)
+
+
+@across(_totals)
+def _(X: PartedMatrix, centres: np.ndarray) -> np.ndarray:
+    return X.partitions.reduce(lambda part: to_host(_totals(part, centres)), operator.add)
+
+
+def _about_own_means(X: Any, summary: Moments) -> Pairwise:
+    xp, (counts, products, totals, raw) = X.xp, _totals(X, _centres(summary))
     divisors = xp.maximum(counts, 1.0)
     result = Pairwise(counts, products - totals * totals.T / divisors, raw - totals**2 / divisors)
     # Shared rows that lie far from their column's mean leave few digits in that difference.
     doubtful = to_host((result.squares < _MOST_CANCELLED * raw) & (counts > 1))
     if len(pairs := np.argwhere(np.triu(doubtful | doubtful.T, 1))):
-        _redo(kernels, X, xp.asarray(pairs.copy()), result)
+        _redo(X, xp.asarray(pairs.copy()), result)
     return result
 
 
@@ -58,27 +79,38 @@ def _centres(summary: Moments) -> np.ndarray:
     return np.where(np.abs(end - mean) <= 1.01 * spread, end, mean)
 
 
-def _redo(kernels: Any, X: Matrix, pairs: Array, result: Pairwise) -> None:
+def _merge_pairs(a: Array, b: Array) -> Array:
+    xp = namespace(a)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = a[:, :N_SUMS] + b[:, :N_SUMS]
+    return xp.concatenate([sums, xp.maximum(a[:, N_SUMS:], b[:, N_SUMS:])], axis=1)
+
+
+@op
+def _pair_sums(kernels: Any, X: Matrix, pairs: Array, centres: Array) -> Array:
+    xp, line = X.xp, coefficients(X, 0.0)
+    pairs, centres = xp.asarray(pairs), xp.asarray(centres)
+
+    def partial(chunk: Matrix) -> Array:
+        columns = xp.ascontiguousarray(tile(chunk, line, np.dtype(np.float64)).T)
+        return kernels.pair_sums(columns, pairs, centres)
+
+    with np.errstate(over="ignore", invalid="ignore"):  # in squares about zero, never used
+        return reduce_rows(partial, _merge_pairs, X, tiled=True)
+
+
+@across(_pair_sums)
+def _(X: PartedMatrix, pairs: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return X.partitions.reduce(lambda part: to_host(_pair_sums(part, pairs, centres)), _merge_pairs)
+
+
+def _redo(X: Matrix, pairs: Array, result: Pairwise) -> None:
     """Two passes for all these pairs: one finds their own means, and one sums about them."""
-    xp, line, i, j = X.xp, coefficients(X, 0.0), pairs[:, 0], pairs[:, 1]
+    xp, i, j = X.xp, pairs[:, 0], pairs[:, 1]
     counts = result.counts[i, j][:, None]
-
-    def merge(a: Array, b: Array) -> Array:
-        a[:, :N_SUMS] += b[:, :N_SUMS]
-        a[:, N_SUMS:] = xp.maximum(a[:, N_SUMS:], b[:, N_SUMS:])
-        return a
-
-    def about(centres: Array) -> Array:
-        def partial(chunk: Matrix) -> Array:
-            columns = xp.ascontiguousarray(tile(chunk, line, np.dtype(np.float64)).T)
-            return kernels.pair_sums(columns, pairs, centres)
-
-        with np.errstate(over="ignore", invalid="ignore"):  # in squares about zero, never used
-            return reduce_rows(partial, merge, X, tiled=True)
-
-    sums = about(xp.zeros((len(pairs), 2)))
+    sums = _pair_sums(X, pairs, xp.zeros((len(pairs), 2)))
     low, high = -sums[:, 5:7], sums[:, 7:]
-    sums = about(xp.ascontiguousarray(xp.clip(sums[:, :2] / counts, low, high)))
+    sums = _pair_sums(X, pairs, xp.ascontiguousarray(xp.clip(sums[:, :2] / counts, low, high)))
     missed = sums[:, :2] / xp.sqrt(counts)
     is_constant = high - low <= _ROUNDING * xp.maximum(high, -low)
     squares = xp.where(is_constant, 0.0, sums[:, 2:4] - missed * missed)

@@ -1,3 +1,4 @@
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,7 +78,7 @@ def test_nullable_columns_are_projected():
 def test_bad_tables_are_refused():
     X = pd.DataFrame(rows(), columns=list("abcde"))
     with pytest.raises(ValueError, match="at least 2 rows"):
-        PCA().fit(parted(X[:1]))
+        PCA().fit(dd.from_pandas(X[:1]))
     with passes() as made, pytest.raises(ValueError, match="'f' holds text"):
         PCA().fit(parted(X.assign(f="word")))
     assert not made

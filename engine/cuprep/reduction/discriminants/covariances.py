@@ -29,8 +29,8 @@ class Spread(NamedTuple):
     def has_squares(self) -> bool:
         return len(self.sums[-1]) > len(self.unit)
 
-    def with_rows(self, X: Matrix) -> "Spread":
-        more = Spread.of(X, self.centre, self.unit, self.has_squares)
+    def merge(self, more: "Spread") -> "Spread":
+        """With that of other rows, which has the same centre and unit."""
         return self._replace(sums=tuple(ClassScatter(*self.sums).merge(ClassScatter(*more.sums))))
 
     def covariance(self) -> np.ndarray:

@@ -7,25 +7,17 @@ from typing import Any
 import numpy as np
 
 from cuprep.centres import split
-from cuprep.reduction.discriminants.covariances import Spread, each_class, estimated, shrunk
+from cuprep.reduction.discriminants.covariances import Spread, estimated, shrunk
 from cuprep.reduction.discriminants.gathered import Gathered, label_array
+from cuprep.reduction.discriminants.rows import ALL_ROWS, HeldRows, PartedRows, Spreads
 from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_means, whitening
 from cuprep.reduction.keeping import is_worth_keeping
-from cuprep.tables import Table
 from cuprep.tables.cells import in_precision
-from cuprep_kernels.grouped import Grouping
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import to_backend
-from cuprep_kernels.scatter import require_room_for_pairs
-from cuprep_kernels.scatter.classes import class_residuals, class_scatter
 
 _FAR = 1e3  # standard deviations; beside a class further off, linear scores blur the others
-_ALL_ROWS = None  # their key among the spreads; no class has this label
 
 State = dict[str, Any]
-Spreads = dict[Hashable, Spread]
 Covariances = tuple[np.ndarray, np.ndarray | None]  # within classes, and of all rows if needed
 
 
@@ -43,18 +35,13 @@ class Model:
 
     def learn(
         self,
-        table: Table,
-        X: Matrix,
-        codes: Array,
-        labels: list[Hashable],
+        rows: HeldRows | PartedRows,
+        batch: Gathered,
         earlier: tuple[Any, ...] | None,
         is_whole: bool,
     ) -> State:
         """`earlier` is the `_partial` of the last state. Unless `is_whole`, more rows may come."""
-        if earlier:
-            require_room_for_pairs(X)  # merging needs it, however wide the batches are
-        codes = to_backend(codes, X.backend)
-        batch = self._gather(table, X, Grouping(codes, len(labels)), labels)
+        X = rows.X
         seen = Gathered.from_plain(earlier[0]).merge(batch) if earlier else batch
         dtype = np.result_type(X.dtype, earlier[2]) if earlier else X.dtype
         lack = self._lack(seen, is_whole)
@@ -62,7 +49,7 @@ class Model:
         n_fitted_cells = seen.classes.anchors.size + self.keeps_covariance * X.n_columns**2
         if self._needs_spreads:
             spreads = self._earlier_spreads(earlier)
-            found = self._spreads(X, codes, batch, dict(spreads))
+            found = self._spreads(rows, batch, dict(spreads))
             n_cells = len(seen.labels) * (X.n_columns * (1 + self._is_auto)) ** 2
             if not is_whole or is_worth_keeping(n_cells, n_fitted_cells):
                 require_room("a scatter matrix for each class", 8 * n_cells, copies=2)
@@ -76,8 +63,8 @@ class Model:
         counts = seen.classes.counts
         priors = counts / counts.sum() if self.priors is None else self.priors
         covariances: Covariances | None = None
-        if self.estimator is not None:
-            parts = self._parts(X, codes, batch)
+        if self.estimator is not None and isinstance(rows, HeldRows):
+            parts = rows.parts(self._needs_all_rows)
             covariances = _pooled(
                 ((k, estimated(self.estimator, x)) for k, x in parts), seen, priors
             )
@@ -96,15 +83,9 @@ class Model:
         is_weighted = self.priors is not None and self.keeps_covariance
         return self.estimator is None and (self._is_auto or is_weighted)
 
-    def _gather(self, table: Table, X: Matrix, grouping: Grouping, labels: list[Any]) -> Gathered:
-        if self.keeps_covariance:
-            require_room_for_pairs(X)
-        is_wide = X.n_columns > X.n_rows
-        classes = (class_residuals if is_wide else class_scatter)(X, grouping)
-        batch = Gathered(labels, classes, is_wide)
-        if batch.squares.min() < 1e-280 or np.abs(classes.anchors).max() > 1e140:
-            table.summary(X)  # names a column whose squares float64 cannot hold
-        return batch
+    @property
+    def _needs_all_rows(self) -> bool:
+        return self.solver == "eigen" and (self._is_auto or self.estimator is not None)
 
     def _lack(self, seen: Gathered, is_whole: bool) -> str | None:
         """Why there is no model yet. It is an error unless more rows could put it right."""
@@ -125,17 +106,12 @@ class Model:
             raise ValueError(lack)
         return lack
 
-    def _parts(self, X: Matrix, codes: Array, batch: Gathered) -> Iterator[tuple[Hashable, Matrix]]:
-        yield from zip(batch.labels, each_class(X, codes, batch.classes.counts), strict=True)
-        if self.solver == "eigen" and (self._is_auto or self.estimator is not None):
-            yield _ALL_ROWS, X
-
     def _earlier_spreads(self, earlier: tuple[Any, ...] | None) -> Spreads:
         if earlier is None:
             return {}
         spreads = {label: Spread(*fields) for label, fields in earlier[1].items()}
         has_squares = {spread.has_squares for spread in spreads.values()}
-        has_all = _ALL_ROWS in spreads
+        has_all = ALL_ROWS in spreads
         if has_squares != {self._is_auto} or has_all != (self._is_auto and self.solver == "eigen"):
             raise ValueError(
                 "partial_fit needs each class's own scatter for these arguments, and the fit so "
@@ -144,18 +120,21 @@ class Model:
         return spreads
 
     def _spreads(
-        self, X: Matrix, codes: Array, batch: Gathered, earlier: Spreads
+        self, rows: HeldRows | PartedRows, batch: Gathered, earlier: Spreads
     ) -> Iterator[tuple[Hashable, Spread]]:
         classes = batch.classes
         middle, gaps = classes.centred()
-        unit = np.sqrt(batch.squares / X.n_rows) + np.abs(gaps).max(axis=0)
+        unit = np.sqrt(batch.squares / classes.counts.sum()) + np.abs(gaps).max(axis=0)
         unit[unit == 0] = 1
-        centres = dict(zip([*batch.labels, _ALL_ROWS], [*classes.means, middle], strict=True))
-        for label, rows in self._parts(X, codes, batch):
-            if label in earlier:
-                yield label, earlier[label].with_rows(rows)
-            else:
-                yield label, Spread.of(rows, centres[label] + X.origin, unit, self._is_auto)
+        centres = dict(zip(batch.labels, classes.means, strict=True))
+        if self._needs_all_rows:
+            centres[ALL_ROWS] = middle
+        frames = {
+            label: earlier[label][:2] if label in earlier else (centre + classes.origin, unit)
+            for label, centre in centres.items()
+        }
+        for label, spread in rows.spreads(frames, self._is_auto):
+            yield label, earlier[label].merge(spread) if label in earlier else spread
 
     def _solve(
         self,
@@ -233,7 +212,7 @@ def _pooled(
     shares = dict(zip(seen.labels, priors, strict=True))
     within, total = np.zeros((len(seen.classes.origin),) * 2), None
     for label, covariance in parts:
-        if label is _ALL_ROWS:
+        if label is ALL_ROWS:
             total = covariance
         else:
             within += shares[label] * covariance
