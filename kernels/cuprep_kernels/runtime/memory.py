@@ -50,7 +50,7 @@ def gpu_is_full() -> tuple[type[MemoryError], ...]:
     return gpu.current().xp.cuda.memory.OutOfMemoryError, GpuFullError
 
 
-def gpu_has_room(n_bytes: int) -> bool:
+def _gpu_has_room(n_bytes: int) -> bool:
     if n_bytes > _ALWAYS_FITS:
         return n_bytes <= gpu.current().free_bytes
     try:
@@ -58,6 +58,11 @@ def gpu_has_room(n_bytes: int) -> bool:
     except gpu_is_full():
         return False
     return True
+
+
+def fits_on_gpu(n_bytes: int) -> bool:
+    """Whether a table may be sent whole. It must leave room for a result and for the work."""
+    return is_within_limit(n_bytes, "cuda") and _gpu_has_room(3 * n_bytes)
 
 
 def in_pieces_that_fit(

@@ -10,7 +10,7 @@ from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import gpu_has_room, gpu_is_full, is_within_limit
+from cuprep_kernels.runtime.memory import fits_on_gpu, gpu_is_full
 from cuprep_kernels.runtime.settings import is_unmanaged_worker, setting, thread_count
 from cuprep_kernels.runtime.transfer import to_host, upload
 
@@ -81,8 +81,7 @@ def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
 
 
 def _uploaded_if_it_fits(X: Matrix) -> Array:
-    """It must leave as much room for a result, and as much again for the work."""
-    if is_within_limit(X.nbytes, "cuda") and gpu_has_room(3 * X.nbytes):
+    if fits_on_gpu(X.nbytes):
         with suppress(*gpu_is_full()):
             return upload(X)
     return X.data

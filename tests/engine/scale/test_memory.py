@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
+from cuprep_kernels.repeats import streamed
 from cuprep_kernels.runtime import gpu, placement, transfer
 from cuprep_kernels.runtime.chunks import fold_rows, reduce_rows
 from cuprep_kernels.runtime.matrix import Matrix
@@ -22,7 +23,14 @@ ROW_BYTES |= {
     "LinearDiscriminantAnalysis": 16,
     "describe": 24,
     "duplicated": 24,
-    "KMeans": 48,
+    "KMeans": 32,
+}
+# Scratch that no limit shrinks, and that does not grow with the rows: for 32 columns.
+SCRATCH = {
+    "RobustScaler": 2 * 10**6,
+    "KBinsDiscretizer": 2 * 10**6,
+    "LinearDiscriminantAnalysis": 4 * 10**6,
+    "KMeans": 8 * 10**6,
 }
 streaming = each_name(lambda entry: entry.name in ROW_BYTES)
 
@@ -44,10 +52,10 @@ def peak_of(function):
 @streaming
 @pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("i4", "F")])
 def test_a_memory_map_is_read_within_the_limit(rng, tmp_path, entry, dtype, order):
-    X, y = wide(entry, rng, 50_000)
+    X, y = wide(entry, rng, 100_000 if entry.name in SCRATCH else 40_000)
     np.save(tmp_path / "X.npy", X.astype(dtype, order))
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-    allowed = LIMIT + ROW_BYTES[entry.name] * len(X)
+    allowed = LIMIT + SCRATCH.get(entry.name, 0) + ROW_BYTES[entry.name] * len(X)
     with cuprep.config_context(backend="cpu", memory_limit=LIMIT, n_threads=2):
         expected = entry.run(np.array(mapped), y)  # compiles, too
         result, peak = peak_of(lambda: entry.run(mapped, y))
@@ -59,11 +67,28 @@ def test_a_memory_map_is_read_within_the_limit(rng, tmp_path, entry, dtype, orde
 
 @streaming
 def test_a_host_table_larger_than_the_gpu_streams_through_it(virtual_gpu, rng, entry):
-    X, y = wide(entry, rng, 4000)
+    X, y = wide(entry, rng, {"RobustScaler": 20_000, "KMeans": 50_000}.get(entry.name, 4000))
     with cuprep.config_context(backend="cpu"):
         expected = entry.run(X, y)
     virtual_gpu.limit_memory(X.nbytes // 2)
     assert_allclose(entry.run(X, y), expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("first_hashes_collide", [False, True])
+def test_repeated_rows_are_found_across_chunks(virtual_gpu, rng, monkeypatch, first_hashes_collide):
+    def salts(parts, attempt):
+        """With one salt for all columns, rows of the same cells in any order collide."""
+        return [each * int(attempt > 0) for each in real(parts, attempt)]
+
+    real = streamed._salts
+    if first_hashes_collide:
+        monkeypatch.setattr(streamed, "_salts", salts)
+    X = rng.choice([0.0, -0.0, 1.0, np.nan], (40, 32))[rng.integers(40, size=2000)]
+    with cuprep.config_context(backend="cpu"):
+        expected = cuprep.duplicated(X)
+    virtual_gpu.limit_memory(X.nbytes // 3)
+    assert_array_equal(cuprep.duplicated(X), expected)
+    assert expected.sum() == 1960
 
 
 def column_sums(X, merge=operator.iadd):
@@ -116,7 +141,7 @@ def test_an_upload_needs_little_room_beside_its_result(virtual_gpu, cells):
 
 
 def test_a_table_streams_if_its_room_is_taken_before_the_upload(virtual_gpu, cells, monkeypatch):
-    monkeypatch.setattr(placement, "gpu_has_room", lambda n_bytes: True)
+    monkeypatch.setattr(placement, "fits_on_gpu", lambda n_bytes: True)
     virtual_gpu.limit_memory(cells.nbytes // 2)
     assert_allclose(cuprep.StandardScaler().fit(cells).mean_, cells.mean(axis=0))
 

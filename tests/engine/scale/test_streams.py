@@ -1,6 +1,6 @@
 """`partial_fit` over any split gives the result of one fit."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -20,11 +20,12 @@ MAKERS = {
     for entry in PUBLIC
     if entry.name in ("GroupImputer", "RegressionSmoother")
 }
+FROM_ONE_ROW = "a row at a time, at first"
 SPLITS = {
     "uneven": [31, 33, 80],
     "empty chunks": [0, 0, 40, 40, N_ROWS],
     "a row at a time, later": [20, 21, 22, 23, 89],
-    "a row at a time, at first": [1, 2, 3, 4, 5],
+    FROM_ONE_ROW: [1, 2, 3, 4, 5],
 }
 
 
@@ -40,13 +41,16 @@ def fed(estimator, X, y, cuts):
 
 def data_for(entry, rng):
     X, y = entry.data(rng, N_ROWS)
-    if entry.skips_missing:
+    if entry.name == "RegressionSmoother":  # its first chunk settles the predictors
+        X[10:35, 1] = np.nan
+    elif entry.skips_missing:
         X[:35, 1] = np.nan  # the first chunks have nothing in this column
     return X, y
 
 
-@pytest.mark.parametrize("split", SPLITS)
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize(
+    ("name", "split"), [each for each in product(MAKERS, SPLITS) if each != ("PCA", FROM_ONE_ROW)]
+)
 def test_any_split_gives_the_result_of_one_fit(backend, rng, name, split):
     entry, make = MAKERS[name]
     X, y = data_for(entry, rng)
@@ -54,6 +58,21 @@ def test_any_split_gives_the_result_of_one_fit(backend, rng, name, split):
         expected = result_of(make().fit(X, y), X)
     fitted = fed(make(), backend.put(X), y, SPLITS[split])
     assert_allclose(backend.get(result_of(fitted, X)), expected, rtol=1e-8, atol=1e-8)
+
+
+def test_pca_refuses_to_start_from_one_row(rng):
+    X, pca = rng.normal(size=(N_ROWS, 4)), cuprep.PCA()
+    with pytest.raises(ValueError, match="PCA"):
+        pca.partial_fit(X[:1])
+    assert_allclose(fed(pca, X, X, [2, 3, 4]).components_, cuprep.PCA().fit(X).components_)
+
+
+def test_a_predictor_that_turns_up_late_is_not_ignored(rng):
+    X = rng.normal(size=(N_ROWS, 4))
+    X[:35, 1] = np.nan
+    smoother = cuprep.RegressionSmoother(0).partial_fit(X[:30])
+    with pytest.raises(ValueError, match="name the predictors"):
+        smoother.partial_fit(X[30:])
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
