@@ -7,12 +7,14 @@ import numpy as np
 
 from cuprep.arguments import integer, number
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.searching import searched
 from cuprep.tables import Table
 from cuprep_kernels.interpolate import jitter, spacing
-from cuprep_kernels.neighbors import nearest, search_work
-from cuprep_kernels.neighbors.exact import EUCLIDEAN
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.transfer import dense, to_backend
+from cuprep_kernels.neighbors import search_work
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.transfer import to_backend
+
+_SURE_DIGITS = 15  # of a float64
 
 
 class GaussianOverSampler(OverSampler, public=True):
@@ -70,16 +72,40 @@ class GaussianOverSampler(OverSampler, public=True):
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
-        with members.numbers(work=search_work(*members.shape)) as X:
-            rows, seeds = dense(X), to_backend(seeds, X.backend)
-            widths = spacing(rows, nearest(rows, None, self.k_neighbors, EUCLIDEAN).rows)
-            ranges = np.array([_range_of(members.values(j).dtype) for j in range(X.n_columns)])
-            bounds = X.xp.asarray(ranges - X.origin[:, None])
-            new = jitter(rows, seeds, widths * float(self.scale), bounds, key)
-            return members.typed(new, X.origin)
+        with searched(members, self.k_neighbors, search_work(*members.shape)) as X:
+            rows = X.cells
+            widths = spacing(rows, X.nearest(None, self.k_neighbors).rows)
+            return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
 
 
-def _range_of(dtype: np.dtype) -> tuple[float, float]:
+def around(
+    members: Table, rows: Array, origin: np.ndarray, seeds: Array, widths: Array, key: int
+) -> Table:
+    """A normal draw around each seed, held in the range of each column's type.
+
+    `rows` are the members' cells relative to `origin`, and `widths` their standard deviations.
+    """
+    ranges = np.array(
+        [_range_of(members, j, declared) for j, declared in enumerate(_types(members))]
+    )
+    bounds = namespace(rows).asarray(ranges - origin[:, None])
+    new = jitter(rows, to_backend(seeds, backend_of(rows)), widths, bounds, key)
+    return members.typed(new, origin)
+
+
+def _types(table: Table) -> list[Any]:
+    """Each column's type, as its own library declares it."""
+    if table.names is None:
+        return [table.native.dtype] * table.n_columns
+    types = table.native.schema.types if table.library == "pyarrow" else table.native.dtypes
+    return [getattr(each, "pyarrow_dtype", each) for each in types]
+
+
+def _range_of(table: Table, j: int, declared: Any) -> tuple[float, float]:
+    if digits := getattr(declared, "precision", None):  # a decimal, which is read as floats
+        top = (1 - 10.0 ** -min(digits, _SURE_DIGITS)) * 10.0 ** (digits - declared.scale)
+        return -top, top
+    dtype = table.values(j).dtype
     if dtype.kind == "b":
         return 0.0, 1.0
     info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)

@@ -27,13 +27,17 @@ class Growth(NamedTuple):
         return self.table.take(self.rows)
 
     def require_neighbors(self, name: str, k: int) -> None:
-        """Refuse a class in which a row has fewer than `k` others. `name` is k's argument."""
-        if (size := len(self.rows)) <= k:
-            remedy = f"set {name} to {size - 1} or less, or " * (size > 1)
-            raise ValueError(
-                f"class {self.label!r} has {size} row(s), and {name}={k} needs {k + 1}: "
-                f"{remedy}leave the class out of sampling_strategy"
-            )
+        require_neighbors(self.label, len(self.rows), name, k)
+
+
+def require_neighbors(label: Hashable, size: int, name: str, k: int) -> None:
+    """Refuse a class in which a row has fewer than `k` others. `name` is k's argument."""
+    if size <= k:
+        remedy = f"set {name} to {size - 1} or less, or " * (size > 1)
+        raise ValueError(
+            f"class {label!r} has {size} row(s), and {name}={k} needs {k + 1}: "
+            f"{remedy}leave the class out of sampling_strategy"
+        )
 
 
 class Plan(NamedTuple):
@@ -96,11 +100,8 @@ class OverSampler(Sampler):
         target = as_target(y, table, self)
         self._check_cells(table)
         with classes_of(target) as classes:
-            counts = classes.counts
-            if len(counts) < 2:
-                (only,) = counts
-                raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
-            gains = rows_to_add(self.sampling_strategy, counts, y)
+            classes.require_several()
+            gains = rows_to_add(self.sampling_strategy, classes.counts, y)
             members = members_of(classes, {label for label in gains if gains[label]})
             growths = [Growth(table, label, rows, gains[label], {}) for label, rows in members]
         return Plan(table, target, growths, gains)
