@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, Rule
-from cuprep.cleaning.parted import GappedTable, with_gaps
+from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute, filled
@@ -71,7 +71,7 @@ class Imputer(ColumnwiseTransformer):
     def _example_result(self, method: str, example: Any) -> Any:
         if method == "transform":
             return with_gaps(self._example_filled, example, self.missing_values)
-        rows = example.iloc[[0, 0]].copy() if hasattr(example, "iloc") else example.copy()
+        rows = two_rows(example)
         flags = getattr(rows, "iloc", rows)
         flags[0, len(self._kept) :], flags[1, len(self._kept) :] = 0, 1
         return getattr(self, method)(rows)

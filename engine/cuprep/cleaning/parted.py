@@ -26,7 +26,7 @@ class GappedTable(DaskTable):
 
     def __init__(self, data: Any, marker: Any) -> None:
         super().__init__(data)
-        self._marker = marker
+        self.example, self._marker = as_rows(two_rows(self.example.native)), marker
         self.long: set[int] = set()
 
     @cached_property
@@ -132,9 +132,17 @@ def with_gaps(transform: Callable[[Any], Any], example: Any, marker: Any) -> Any
     return transform(_gapped(example, fillable, marker))
 
 
+def two_rows(example: Any) -> Any:
+    """A copy of Dask's made-up rows, in which a frame's objects are text, as they mostly are."""
+    rows = example.copy()
+    for j, dtype in enumerate(getattr(rows, "dtypes", ())):
+        if dtype == np.dtype(object):
+            rows.iloc[:, j] = "text"
+    return rows
+
+
 def _gapped(example: Any, columns: Sequence[int], marker: Any) -> Any:
-    is_frame = hasattr(example, "iloc")
-    rows = example.iloc[[0, 0]].copy() if is_frame else example.copy()
+    is_frame, rows = hasattr(example, "iloc"), two_rows(example)
     places, dtypes = (rows.iloc, list(rows.dtypes)) if is_frame else (rows, None)
     for j in columns:
         dtype = dtypes[j] if dtypes else rows.dtype

@@ -12,7 +12,7 @@ from cuprep.estimator import warn
 from cuprep.tables import Table, is_dask
 from cuprep.transformation.discretizer import Discretizer, Sample, halfway
 from cuprep.transformation.equal_frequency import equal_frequency_cuts
-from cuprep.transformation.sparse_blocks import inverts_sparse_blocks
+from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels import random
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
@@ -26,7 +26,7 @@ _COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list 
 _FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
 
 
-@inverts_sparse_blocks
+@with_sparse_blocks
 class KBinsDiscretizer(Discretizer, public=True):
     """Cut each column into bins, with no target. Missing cells are skipped, and stay missing.
 
@@ -101,6 +101,11 @@ class KBinsDiscretizer(Discretizer, public=True):
         self.subsample = subsample
         self.random_state = random_state
         self.columns = columns
+
+    @property
+    def sparse_output(self) -> bool:
+        """Whether `transform` gives a sparse matrix."""
+        return self.encode == "onehot"
 
     def _table_to_fit(self, X: Any) -> Table:
         if is_dask(X) and self.strategy in ("kmeans", "kohonen") and self.subsample is None:

@@ -22,6 +22,7 @@ def mixed(rng):
             "count": pd.array(rng.integers(90, size=n), "Int64"),
             "stamp": pd.array(2**60 + rng.integers(999, size=n), "Int64"),
             "word": pd.array(rng.choice(list("xyz"), n), "string"),
+            "note": pd.Series(rng.choice(list("uv"), n), dtype=object),
             "kind": pd.Categorical(rng.choice(list("pq"), n)),
             "flag": pd.array(rng.random(n) < 0.3, "boolean"),
             "day": pd.to_datetime(rng.integers(999, size=n), unit="D"),
