@@ -1,5 +1,6 @@
 """The value that fills each column's gaps: its mean, median or mode, or a constant."""
 
+import operator
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -139,7 +140,9 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
             counts = table.n_rows - summary_of(table, X, exact).n_values
         n_missing = dict(zip(exact, counts.astype(np.int64).tolist(), strict=True))
     if others := [j for j in columns if j not in n_missing]:
-        gaps = over_rows(table, lambda part: np.array([part.gaps(j).sum() for j in others]), np.add)
+        gaps = over_rows(
+            table, lambda part: np.array([int(part.gaps(j).sum()) for j in others]), operator.add
+        )
         n_missing.update(zip(others, gaps.tolist(), strict=True))
     if value is not None and not is_number(value):
         for j in exact:

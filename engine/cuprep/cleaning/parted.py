@@ -60,7 +60,7 @@ class GappedTable(DaskTable):
         ) or (None, {}, set())
         self.long |= long
         self._know([sizes.get(place, 0) for place in places])
-        return result  # type: ignore[return-value]
+        return result
 
 
 def _long_columns(part: Table) -> set[int]:

@@ -29,7 +29,9 @@ def quantiles_by_group(
     """`local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory."""
     import dask
 
-    sizes = X.partitions.reduce(lambda _, own: np.bincount(own, minlength=n_groups), np.add, codes)
+    sizes = X.partitions.reduce(
+        lambda _, own: np.bincount(own, minlength=n_groups), operator.add, codes
+    )
     out = np.full((len(shares), n_groups, X.n_columns), np.nan)
     for group in np.flatnonzero(sizes > _TASK_CELLS).tolist():
         out[:, group] = quantiles(*_alone(X, codes, group), shares)
