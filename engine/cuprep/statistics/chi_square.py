@@ -85,8 +85,8 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
     """
     BOOLEAN.check("correction", correction)
     if b is not None:
-        with crosstab(a, b, copies=5) as (source, found):
-            return _test(source, found.counts, correction)
+        with crosstab(a, b, copies=5) as (source, joint):
+            return _test(source, joint.counts, correction)
     table = as_table(a.counts if isinstance(a, ContingencyTable) else a)
     with table.numbers(allow_missing=True) as numbers:
         summary = table.summary(numbers, allow_missing=True)

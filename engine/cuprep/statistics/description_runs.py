@@ -42,8 +42,8 @@ class Runs(NamedTuple):
 
     def merge(self, *others: "Runs") -> "Runs":
         parts = (self, *others)
-        labels, keys = _keys(parts)
-        keys, places = np.unique(np.concatenate(keys), return_inverse=True)
+        labels, each = _keys(parts)
+        keys, places = np.unique(np.concatenate(each), return_inverse=True)
         counts, size = np.zeros(len(keys), np.int64), max(len(labels), 1)
         np.add.at(counts, places, np.concatenate([part.counts for part in parts]))
         return Runs(keys // size, labels[keys % size], counts)

@@ -119,7 +119,9 @@ def test_other_columns_pass_through(mixed):
 def test_unknown_categories_of_dask(mixed):
     X = parted(mixed[["tree", "x"]]).astype({"tree": "category"})
     assert not X["tree"].cat.known
-    assert OrdinalEncoder().fit(X).categories_[0][:-1].tolist() == sorted(set(mixed["tree"].dropna()))
+    assert OrdinalEncoder().fit(X).categories_[0][:-1].tolist() == sorted(
+        set(mixed["tree"].dropna())
+    )
     assert describe(X, by="tree")["count"].sum() == mixed["x"].count()
 
 
