@@ -104,7 +104,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components."""
-        table = self._table_to_fit(X)
+        table: Any = self._table_to_fit(X)
         if is_dask(X):
             batch = batch_of_partitions(table)
             axes = lightened(self._axes_of(batch, np))
