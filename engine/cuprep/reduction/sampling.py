@@ -58,7 +58,7 @@ def sample(
     partition, in one pass (none if the chunks' sizes are known; one more for each of `y` and
     `stratify` that must be counted apart). The client holds a value and a count for each stratum
     in each partition. Computing the result reads `X` once, and moves only the drawn rows, with 24
-    bytes for each.
+    bytes for each, and a column's categories once for each pair of partitions that trade rows.
 
     Examples
     --------
