@@ -1,6 +1,7 @@
 """SMOTE over the partitions of a Dask collection."""
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from itertools import accumulate
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -16,10 +17,11 @@ from cuprep.targets import class_labels
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
-from cuprep_kernels.neighbors.blocks import Block, as_block, later, looked_up, others_across
+from cuprep_kernels.neighbors.blocks import Block, as_block, looked_up, others_across
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from cuprep_kernels.random.skipping import skipped
 from cuprep_kernels.runtime.arrays import spans
+from cuprep_kernels.runtime.graph import Graph
 from cuprep_kernels.runtime.transfer import to_host
 
 _LEAST_ROWS = 2**12  # in a partition of new rows, but for a class's last
@@ -53,14 +55,17 @@ class Census:
         """Lazy X and y: the old partitions, and then those of each class's new rows."""
         table, sample = self._table, next(iter(self._classes.values())).sample
         old = zip(table.sizes, table.partitions.parts, self._targets, strict=True)
-        parts = [part for part in old if part[0]]
+        later, parts = Graph(), [part for part in old if part[0]]
         for label, key in zip(gains, stream_keys(random_state, len(gains)), strict=True):
-            parts += self._new_parts(label, gains[label], k, key)
+            parts += self._new_parts(later, label, gains[label], k, key)
         sizes, rows, labels = zip(*parts, strict=True)
         like_y = self._y._meta if is_dask(self._y) else sample
-        return _collection(rows, sizes, table.native._meta), _collection(labels, sizes, like_y)
+        X = _collection(later, rows, sizes, table.native._meta)
+        return X, _collection(later, labels, sizes, like_y)
 
-    def _new_parts(self, label: Hashable, count: int, k: int, key: int) -> Iterator[tuple]:
+    def _new_parts(
+        self, later: Graph, label: Hashable, count: int, k: int, key: int
+    ) -> Iterator[tuple]:
         sizes, origin, sample = self._classes[label]
         require_few_enough(n_members := self.counts[label])
         parts, (seed_key, row_key) = self._table.partitions.parts, stream_keys(key, 2)
@@ -130,21 +135,21 @@ def _repeated(sample: Any, count: int) -> Any:
     return as_column(sample, "y").take(np.zeros(count, np.intp)).native
 
 
-def _collection(parts: tuple, sizes: tuple[int, ...], like: Any) -> Any:
+def _collection(later: Graph, parts: tuple, sizes: tuple[int, ...], like: Any) -> Any:
     import dask
 
     if not hasattr(like, "iloc"):
         import dask.array as da
 
         like = np.asarray(like)
-        return da.concatenate([
-            da.from_delayed(later(np.asarray, part), (size, *like.shape[1:]), like.dtype)
-            for part, size in zip(parts, sizes, strict=True)
-        ])  # fmt: skip
+        sized = zip(later.delayed(*(later(np.asarray, p) for p in parts)), sizes, strict=True)
+        return da.concatenate(
+            [da.from_delayed(p, (n, *like.shape[1:]), like.dtype) for p, n in sized]
+        )
     import dask.dataframe as dd
 
     starts = [0, *accumulate(sizes)]
-    pieces = [later(_renumbered, *each) for each in zip(parts, starts, strict=False)]
+    pieces = later.delayed(*map(partial(later, _renumbered), parts, starts))
     with dask.config.set({"dataframe.convert-string": False}):
         meta, divisions = _renumbered(like.iloc[:0], 0), (*starts[:-1], starts[-1] - 1)
         return dd.from_delayed(pieces, meta, divisions, verify_meta=False)

@@ -15,10 +15,12 @@ import numpy as np
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.neighbors import embed, neighborhoods, sums_within
 from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
-from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut, later
+from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.graph import Graph
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 
@@ -103,17 +105,25 @@ def as_scores(factors: Array, dtype: np.dtype) -> Array:
     return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
 
 
-def scores_across(table: Any, k: int, metric: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of a Dask table's rows, and its origin. One pass checks, and one searches."""
-    import dask
-
+def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartedMatrix]:
+    """A Dask table's delayed blocks, after one pass that checks and counts its rows."""
     with table.numbers() as X:
         summary = table.summary(X, for_squares=False)
         embed(np.stack([summary.low, summary.high]), X.origin, metric)  # for its check of sizes
         require_few_enough(X.n_rows)
         blocks = X.partitions.lazily(partial(_embedded_block, metric), X.starts)
-    factors, _ = factors_across(later, list(compress(blocks, X.sizes)), k, metric)
-    return np.concatenate(dask.compute(*(later(as_scores, f, X.dtype) for f in factors))), X.origin
+    return list(compress(blocks, X.sizes)), X
+
+
+def scores_across(blocks: list[Any], k: int, metric: int, dtype: np.dtype) -> np.ndarray:
+    """The scores of the rows in delayed blocks, in one pass."""
+    later = Graph()
+    factors, _ = factors_across(later, blocks, k, metric)
+    return later.delayed(later(_joined_scores, dtype, *factors))[0].compute()
+
+
+def _joined_scores(dtype: np.dtype, *factors: np.ndarray) -> np.ndarray:
+    return as_scores(np.concatenate(factors), dtype)
 
 
 def _embedded_block(metric: int, X: Matrix, start: int) -> Block:

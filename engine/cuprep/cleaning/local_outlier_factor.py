@@ -14,6 +14,7 @@ from cuprep.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one
 from cuprep.cleaning.density import (
     Locations,
     as_scores,
+    blocks_of,
     new_factors,
     own_factors,
     scores_across,
@@ -214,19 +215,21 @@ class LocalOutlierFactor(OutlierMixin, _Detector, public=True):
                 "novelty=True keeps every fitted row in the model, and X is a Dask collection: "
                 "pass X.compute(), or a sample of it"
             )
+        metric = METRICS[name := self._metric_name()]
+        if table.library == "dask":
+            blocks, parted = blocks_of(table, metric)
         table.require_rows(2, "LocalOutlierFactor")
-        name, k = self._metric_name(), min(self.n_neighbors, table.n_rows - 1)
+        k = min(self.n_neighbors, table.n_rows - 1)
         if self.n_neighbors > table.n_rows:
             warn(
                 f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples "
                 f"({table.n_rows}), so {k} are used"
             )
-        metric, work = METRICS[name], search_work(*table.shape)
         state: dict[str, Any] = {"_rows": None, "_locations": None}
         if table.library == "dask":
-            scores, state["_origin"] = scores_across(table, k, metric)
+            scores = scores_across(blocks, k, metric, parted.dtype)
         else:
-            with searched(table, k, work) as X:
+            with searched(table, k, search_work(*table.shape)) as X:
                 points, dtype = embed(X.cells, X.origin, metric), X.cells.dtype
                 if X.is_streamed:
                     factors, firsts, known = streamed_factors(points, k, metric)

@@ -1,7 +1,7 @@
 """The search, block against block, for rows that no one device holds.
 
 Every step is a pure function of host arrays that chooses its own back end. It is called through
-a `Run`: `at_once` streams host blocks through a GPU, and `later` makes a Dask graph.
+a `Run`: `at_once` streams host blocks through a GPU, and a `Graph` hands the steps to Dask.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,6 @@ from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists, 
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.memory import is_within_limit, require_room, working_bytes
-from cuprep_kernels.runtime.partitions import as_task
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -29,12 +28,6 @@ LEAST_ROWS, _MOST_ROWS = 2**11, 2**24  # in a block that is streamed
 
 def at_once(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
-
-
-def later(function: Callable[..., Any], *arguments: Any) -> Any:
-    from dask import delayed
-
-    return delayed(as_task(function))(*arguments)
 
 
 class Block(NamedTuple):

@@ -1,5 +1,6 @@
 """The search block against block: over Dask partitions, and streamed through a GPU."""
 
+import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -166,3 +167,19 @@ def test_the_imputer_streams(rng, virtual_gpu):
     expected = on_cpu(lambda: cuprep.KNNImputer().fit_transform(X))
     with config_context(memory_limit=2000):
         assert_allclose(cuprep.KNNImputer().fit_transform(X), expected, rtol=1e-13)
+
+
+def test_worker_processes_give_the_same(rng):
+    from distributed import Client, LocalCluster
+
+    X, y = pd.DataFrame(tied(rng, 60), columns=list("abc")), pd.Series(np.arange(60) % 4 == 0)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        dask.config.set(scheduler=client),
+    ):
+        found = scores(parted(X))
+        rows = SMOTE(random_state=1).fit_resample(parted(X), parted(y))[0].compute()
+    assert_allclose(found, scores(X), rtol=1e-13)
+    pd.testing.assert_frame_equal(rows, SMOTE(random_state=1).fit_resample(X, y)[0])
