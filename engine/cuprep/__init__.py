@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 __all__ = list(CATALOGUE)
 
 if TYPE_CHECKING:  # what editors and type checkers see
+    from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
     from cuprep.balancing.adasyn import ADASYN as ADASYN
     from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
     from cuprep.balancing.gaussian import GaussianOverSampler as GaussianOverSampler
@@ -56,6 +57,7 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.reduction.sampling import sample as sample
     from cuprep.reduction.shrinking import shrink as shrink
     from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
+    from cuprep.reporting.page import report as report
     from cuprep.statistics.association import correlation as correlation
     from cuprep.statistics.association import covariance as covariance
     from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix

@@ -155,6 +155,8 @@ CATALOGUE = {
         "cuprep.balancing.metrics", host_steps=(_TEXT, "the score, from the counts")
     ),
     "class_balance": Entry("cuprep.balancing.metrics", host_steps=(_TEXT,)),
+    "AutoPreprocessor": Entry("cuprep.auto.preprocessor"),
+    "report": Entry("cuprep.reporting.page"),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,
