@@ -22,6 +22,7 @@ def mixed(rng):
             "count": pd.array(rng.integers(90, size=n), "Int64"),
             "stamp": pd.array(2**60 + rng.integers(999, size=n), "Int64"),
             "word": pd.array(rng.choice(list("xyz"), n), "string"),
+            "note": pd.Series(rng.choice(list("uv"), n), dtype=object),
             "kind": pd.Categorical(rng.choice(list("pq"), n)),
             "flag": pd.array(rng.random(n) < 0.3, "boolean"),
             "day": pd.to_datetime(rng.integers(999, size=n), unit="D"),
@@ -108,9 +109,8 @@ def test_unknown_categories_keep_their_cells(mixed, imputer):
 
 def test_a_fraction_never_rounds_large_integers():
     X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
-    lazy = SimpleImputer(strategy="constant", fill_value=2.5).fit_transform(parted(X))
-    with pytest.raises(ValueError, match="'id'"):
-        lazy.compute()
+    found, _ = check(lambda: SimpleImputer(strategy="constant", fill_value=2.5), X, 1)
+    assert found["id"].iloc[-1] == 2**60 + 1
 
 
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
