@@ -55,7 +55,8 @@ def assert_same(result, expected):
 def test_results_equal_those_in_memory(rng, name, collection):
     entry = ENTRIES[name]
     X, y = (in_memory(collection, data) for data in entry.data(rng))
-    assert_same(entry.run(parted(X), parted(y)), entry.run(X, y))
+    expected = entry.run(X, y)  # first, so that the workers find the kernels compiled
+    assert_same(entry.run(parted(X), parted(y)), expected)
 
 
 def fatal_once(X, folder, reading):
