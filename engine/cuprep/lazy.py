@@ -50,7 +50,10 @@ def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
         if not is_dask(X):
             return method(self, X, *arguments, **options)
         if name in AFTER_FIT:
-            return by_partition(self.fit(X, *arguments, **options), AFTER_FIT[name], X)
+            fitted = copy.copy(self).fit(X, *arguments, **options)
+            result = by_partition(fitted, AFTER_FIT[name], X)  # which may yet refuse
+            self.__dict__ = fitted.__dict__
+            return result
         return by_partition(self, name, X, *arguments, **options)
 
     return call

@@ -92,6 +92,10 @@ def test_an_output_that_dask_cannot_hold_is_refused(rng, collection, output):
     with passes() as computed, pytest.raises(TypeError, match="leave set_output unset"):
         fitted.transform(parted(X))
     assert not computed
+    before = fitted.mean_.copy()
+    with pytest.raises(TypeError, match="leave set_output unset"):
+        fitted.fit_transform(parted(X + 5))
+    assert_array_equal(fitted.mean_, before)
 
 
 def test_a_lazy_result_is_fixed_when_it_is_made(rng):
