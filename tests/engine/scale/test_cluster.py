@@ -34,13 +34,14 @@ def client(tmp_path_factory):
         local_directory=tmp_path_factory.mktemp("workers"),
         env={"CUPREP_BACKEND": "cpu"},
     )
-    with cluster, Client(cluster, set_as_default=False) as client:
+    with cluster, Client(cluster) as client:
         yield client
 
 
 @pytest.fixture(autouse=True)
 def _on_the_cluster(_one_task_at_a_time, client):
-    with dask.config.set(scheduler=client), cuprep.config_context(backend="cpu"):
+    """By name: a restarted worker is sent the settings, and a client cannot be pickled."""
+    with dask.config.set(scheduler="distributed"), cuprep.config_context(backend="cpu"):
         yield
 
 
