@@ -34,13 +34,14 @@ def client(tmp_path_factory):
         local_directory=tmp_path_factory.mktemp("workers"),
         env={"CUPREP_BACKEND": "cpu"},
     )
-    with cluster, Client(cluster, set_as_default=False) as client:
+    with cluster, Client(cluster) as client:
         yield client
 
 
 @pytest.fixture(autouse=True)
 def _on_the_cluster(_one_task_at_a_time, client):
-    with dask.config.set(scheduler=client), cuprep.config_context(backend="cpu"):
+    """By name: a restarted worker is sent the settings, and a client cannot be pickled."""
+    with dask.config.set(scheduler="distributed"), cuprep.config_context(backend="cpu"):
         yield
 
 
@@ -55,7 +56,8 @@ def assert_same(result, expected):
 def test_results_equal_those_in_memory(rng, name, collection):
     entry = ENTRIES[name]
     X, y = (in_memory(collection, data) for data in entry.data(rng))
-    assert_same(entry.run(parted(X), parted(y)), entry.run(X, y))
+    expected = entry.run(X, y)  # first, so that the workers find the kernels compiled
+    assert_same(entry.run(parted(X), parted(y)), expected)
 
 
 def fatal_once(X, folder, reading):
