@@ -17,15 +17,10 @@ def make_atomic(cls: type) -> None:
         if method is None or hasattr(method, "_is_atomic"):
             continue
         method = _passing_over_no_rows(method) if name == "partial_fit" else method
-        replace_method(cls, name, _atomic(method))
-
-
-def replace_method(cls: type, name: str, method: Callable[..., Any]) -> None:
-    """A method that existed only for some of the estimator's arguments stays so."""
-    declared = inspect.getattr_static(cls, name)
-    if not inspect.isfunction(declared):
-        method = available_if(functools.partial(declared.__get__, owner=cls))(method)
-    setattr(cls, name, method)
+        method, declared = _atomic(method), inspect.getattr_static(cls, name)
+        if not inspect.isfunction(declared):  # it exists only for some arguments
+            method = available_if(functools.partial(declared.__get__, owner=cls))(method)
+        setattr(cls, name, method)
 
 
 def _atomic(method: Callable[..., Any]) -> Callable[..., Any]:

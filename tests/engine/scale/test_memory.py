@@ -67,7 +67,8 @@ def test_a_memory_map_is_read_within_the_limit(rng, tmp_path, entry, dtype, orde
 
 @streaming
 def test_a_host_table_larger_than_the_gpu_streams_through_it(virtual_gpu, rng, entry):
-    X, y = wide(entry, rng, {"RobustScaler": 20_000, "KMeans": 50_000}.get(entry.name, 4000))
+    shapes = {"RobustScaler": (16_000, 8), "KMeans": (50_000, 32), "covariance": (1500, 32)}
+    X, y = wide(entry, rng, *shapes.get(entry.name, (4000, 32)))  # the scratch must fit
     with cuprep.config_context(backend="cpu"):
         expected = entry.run(X, y)
     virtual_gpu.limit_memory(X.nbytes // 2)
