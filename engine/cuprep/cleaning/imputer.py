@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, Rule
-from cuprep.cleaning.parted import GappedTable, with_gaps
+from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute, filled
@@ -53,6 +53,7 @@ class Imputer(ColumnwiseTransformer):
 
     _empty: list[int]  # columns in which `fit` saw no value
     _dropped: list[int]
+    _whole: Sequence[int] = ()  # columns whose fills are rounded in every partition alike
     _indicated: list[int] | None
     _seen: tuple[Any, ...] | None  # for `partial_fit`: the strategy, and then what merges
 
@@ -70,7 +71,7 @@ class Imputer(ColumnwiseTransformer):
     def _example_result(self, method: str, example: Any) -> Any:
         if method == "transform":
             return with_gaps(self._example_filled, example, self.missing_values)
-        rows = example.iloc[[0, 0]].copy() if hasattr(example, "iloc") else example.copy()
+        rows = two_rows(example)
         flags = getattr(rows, "iloc", rows)
         flags[0, len(self._kept) :], flags[1, len(self._kept) :] = 0, 1
         return getattr(self, method)(rows)
@@ -89,8 +90,10 @@ class Imputer(ColumnwiseTransformer):
         """`_keep`, given the number of missing cells in each of `positions` (None is all)."""
         columns, n_missing = np.array(positions or range(table.n_columns)), np.asarray(n_missing)
         empty = columns[n_missing == (n_rows or table.n_rows)].tolist()
+        whole = sorted(table.long) if isinstance(table, GappedTable) else []
         self._keep(
             table,
+            _whole=list(range(table.n_columns)) if whole and table.names is None else whole,
             _positions=positions,
             _empty=empty,
             _dropped=[] if self.keep_empty_features else empty,
@@ -163,6 +166,9 @@ class Imputer(ColumnwiseTransformer):
 
     def _parts(self, table: Table, fills: Mapping[int, Any]) -> dict[int, Part]:
         fills = {j: fill for j, fill in fills.items() if j not in self._dropped}
+        for j in fills.keys() & self._whole:
+            if np.asarray(fills[j]).dtype.kind == "f" and not table.is_float(j):
+                fills[j] = np.rint(fills[j])
         for j in set(self._empty) - {*self._dropped, *fills, *self._refilled}:
             if (kind := table.kind(j)) in PLACEHOLDERS:
                 fills[j] = PLACEHOLDERS[kind]
