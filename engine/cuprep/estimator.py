@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import Rule
+from cuprep.atomic import make_atomic
 from cuprep.catalogue import CATALOGUE
 from cuprep.lazy import make_lazy
 from cuprep.tables import Table, as_table
@@ -39,6 +40,7 @@ class Estimator(BaseEstimator):
 
     def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
+        make_atomic(cls)
         if public:  # so that pickles outlive any move of the source
             cls.__module__ = "cuprep"
             cls._takes_dask = "Dask" in CATALOGUE[cls.__name__].containers

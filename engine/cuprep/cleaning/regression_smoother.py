@@ -81,6 +81,13 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
         if self.degree != len(means):
             raise ValueError(f"degree was {len(means)} for the earlier rows: call fit to change it")
         predictors = self.predictors_.tolist()
+        if self.predictors is None:
+            for j in sorted(set(range(table.n_columns)) - {self._target, *predictors}):
+                if table.kind(j) == "numeric" and _has_values(table, j):
+                    raise ValueError(
+                        f"{table.label(j)} had no numbers in the first batch, so it is no "
+                        "predictor, and now it has some: name the predictors, or call fit"
+                    )
         new = self._sums_of(table, sorted([self._target, *predictors]))
         sums = PowerSums(Moments(*summary), means, products).merge(new)
         self.__dict__.update(_fitted(sums, self._target, predictors))

@@ -243,7 +243,11 @@ class SimpleImputer(Imputer, public=True):
     def _transform(self, table: Table) -> Any:
         is_arithmetic = self.strategy not in ("most_frequent", "constant", "auto")
         if is_arithmetic and isinstance(table, ArrayTable) and self._positions is None:
-            table = table.as_floats()  # as in scikit-learn
+            block = table.block()
+            has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
+            given, table = table, table.as_floats()  # as in scikit-learn
+            if has_no_gaps and table is not given and not (self._empty or self._indicated):
+                return self._result(table, table.native)  # which is a copy already
         fills.require_numbers(table, self._quantities)
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
         for j in self._dropped:

@@ -75,8 +75,6 @@ class ReservoirSampler(Estimator, public=True):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Take the stream's next rows. A chunk of no rows changes nothing."""
         self._check_arguments()
-        if tuple(getattr(X, "shape", ()))[:1] == (0,) or (isinstance(X, list | tuple) and not X):
-            return self
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         if self.n != self._size:

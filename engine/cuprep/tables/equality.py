@@ -8,7 +8,9 @@ import numpy as np
 
 from cuprep.tables.table import Table
 from cuprep_kernels.repeats import Keys, Pairs, repeated_rows
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.repeats.streamed import HostKeys, streamed_repeats
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.memory import fits_on_gpu
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
@@ -69,6 +71,9 @@ def _plain(block: Array) -> list[Array]:
 
 
 def _pairs(blocks: list[Array], backend: str) -> Pairs:
+    must_be_sent = backend == "cuda" and not any(map(is_on_gpu, blocks))
+    if must_be_sent and not fits_on_gpu(sum(block.nbytes for block in blocks)):
+        return streamed_repeats(HostKeys(blocks))
     return repeated_rows(Keys([to_backend(block, backend) for block in blocks]))
 
 
