@@ -92,6 +92,11 @@ class Estimator(BaseEstimator):
         labels = self._labels or [f"x{j}" for j in range(self.n_features_in_)]
         return [x[1] if isinstance(x, tuple) and x[:1] == (_AS_TEXT,) else x for x in labels]
 
+    def _next_batch(self, X: Any) -> Table:
+        """X, for `partial_fit` to add to a fit, since which the arguments may have been set."""
+        self._check_arguments()
+        return self._table_like_fitted(X)
+
     def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
         """X, which must have the columns that `fit` saw."""
         self._require_fitted()

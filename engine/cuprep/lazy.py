@@ -9,7 +9,7 @@ from typing import Any
 
 import sklearn
 
-from cuprep.tables import is_dask
+from cuprep.tables import as_column, cells, is_dask
 from cuprep_kernels.runtime.partitions import as_task
 
 ROW_BY_ROW = (
@@ -95,6 +95,8 @@ def _conformed(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:
         return empty.copy()
     result = function(part)
     if not hasattr(result, "iloc"):
+        if empty.dtype.kind == "f" and result.dtype.kind in "iu":
+            _require_unrounded(result, "X")
         return result.astype(empty.dtype, copy=False)
     if result.ndim == 1:
         return _widened(result, empty.dtype)
@@ -109,8 +111,19 @@ def _widened(column: Any, dtype: Any) -> Any:
     """In the declared type, unless that would lose cells: Dask only guesses at some types."""
     if column.dtype == dtype or "category" in (str(dtype), str(column.dtype)):
         return column
+    if dtype.kind == "f" and column.dtype.kind in "iu":
+        _require_unrounded(as_column(column, "X").values(0), f"column {column.name!r}")
     try:
         converted = column.astype(dtype)
         return converted if converted.astype(column.dtype).equals(column) else column
     except (TypeError, ValueError):
         return column
+
+
+def _require_unrounded(integers: Any, label: str) -> None:
+    """Left as integers, they would be rounded when Dask joins them to a partition of floats."""
+    if not cells.fits_float(integers):
+        raise ValueError(
+            f"{label} has integers past 2**53, which the result's floats would round: fit on a "
+            "Dask collection that has such integers, or convert them to floats first"
+        )

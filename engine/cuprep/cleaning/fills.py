@@ -11,7 +11,7 @@ from cuprep.cleaning.imputer import PLACEHOLDERS
 from cuprep.cleaning.parted import declared, over_rows, require_declared, require_few
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute
-from cuprep.transformation.categories import UNKNOWN, positions_among
+from cuprep.tables.tallies import added
 from cuprep.transformation.found import found_in
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
@@ -27,23 +27,14 @@ class Fill(NamedTuple):
     method: Any
 
 
-class Tally(NamedTuple):
+class Frequencies(NamedTuple):
     """A column's sorted distinct values and how often each occurs."""
 
     labels: np.ndarray
     counts: np.ndarray
 
-    def merge(self, other: "Tally") -> "Tally":
-        if not len(self.labels) or not len(other.labels):
-            return self if len(self.labels) else other
-        places, counts = positions_among(other.labels, self.labels), self.counts.copy()
-        is_new = places == UNKNOWN
-        counts[places[~is_new]] += other.counts[~is_new]
-        parts = [self.labels, other.labels[is_new]]
-        is_alike = self.labels.dtype.kind == other.labels.dtype.kind
-        labels = np.concatenate(parts if is_alike else list(map(cells.objects, parts)))
-        order = cells.label_order(labels)
-        return Tally(labels[order], np.concatenate([counts, other.counts[is_new]])[order])
+    def merge(self, other: "Frequencies") -> "Frequencies":
+        return Frequencies(*added((self.labels, other.labels), (self.counts, other.counts)))
 
     def centre(self, method: str) -> int:
         """Where the least of the commonest values is, or the lower of the two middle ones."""
@@ -58,16 +49,16 @@ class Tally(NamedTuple):
         return Fill(cells.objects(self.labels[at : at + 1])[0], n_rows - n_values, method)
 
 
-def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> list[Tally]:
+def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> list[Frequencies]:
     """`by_kind` says that the columns were chosen for their kind, which they must truly have."""
     example = declared(table)
 
-    def tally(part: Table) -> list[Tally]:
+    def tally(part: Table) -> list[Frequencies]:
         require_declared(part, example, columns if by_kind else ())
         return _tallies(part, columns)
 
-    def merge(first: list[Tally], second: list[Tally]) -> list[Tally]:
-        merged = list(map(Tally.merge, first, second))
+    def merge(first: list[Frequencies], second: list[Frequencies]) -> list[Frequencies]:
+        merged = list(map(Frequencies.merge, first, second))
         for j, each in zip(columns, merged, strict=True):
             require_few(len(each.counts), example.label(j))
         return merged
@@ -75,10 +66,11 @@ def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> l
     return over_rows(table, tally, merge)
 
 
-def _tallies(table: Table, columns: Sequence[int]) -> list[Tally]:
+def _tallies(table: Table, columns: Sequence[int]) -> list[Frequencies]:
     with found_in(table, columns) as found:
         return [
-            Tally(cells.plain(labels), found.counts(c)[1:]) for c, labels in enumerate(found.labels)
+            Frequencies(cells.plain(labels), found.counts(c)[1:])
+            for c, labels in enumerate(found.labels)
         ]
 
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cuprep.cleaning import fills
-from cuprep.cleaning.fills import Fill, Tally
+from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute
+from cuprep.tables.tallies import united
 from cuprep.transformation.categories import positions_among
 from cuprep.transformation.found import found_in
 from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
@@ -76,7 +77,9 @@ class Pairs(NamedTuple):
         return self._replace(groups=places[self.groups])
 
     def merge(self, other: Self) -> "Pairs":
-        tally = Tally(self.labels, self.label_counts).merge(Tally(other.labels, other.label_counts))
+        tally = Frequencies(self.labels, self.label_counts).merge(
+            Frequencies(other.labels, other.label_counts)
+        )
         n_codes = len(tally.labels) + 1
         keys = [
             part.groups * n_codes + places_of(part.labels, tally.labels)[part.codes]
@@ -87,7 +90,7 @@ class Pairs(NamedTuple):
         return Pairs(counts, distinct // n_codes, distinct % n_codes, *tally, self.method)
 
     def fills(self, n_rows: int, n_groups: int) -> Fills:
-        tally, values = Tally(self.labels, self.label_counts), np.full(n_groups, np.nan)
+        tally, values = Frequencies(self.labels, self.label_counts), np.full(n_groups, np.nan)
         if len(self.labels):
             pairs = self.groups, self.codes, self.counts
             chosen = central_codes(pairs, n_groups, self.method == "median")
@@ -110,9 +113,8 @@ class Seen(NamedTuple):
 
     def merge(self, other: "Seen", table: Table) -> "Seen":
         """The table names the columns in errors."""
-        sides = self.groups, other.groups
-        groups = Tally.merge(*(Tally(side, np.zeros(len(side))) for side in sides)).labels
-        old_places, new_places = (places_of(side, groups) for side in sides)
+        groups, places = united(self.groups, other.groups)
+        old_places, new_places = (np.append(0, own + 1) for own in places)
         held = {
             j: merged(
                 self.held[j].regrouped(old_places, len(groups) + 1),

@@ -116,7 +116,7 @@ class GroupImputer(Imputer, public=True):
         new, _ = self._see(table, self._by, list(self._chosen))
         held = {j: group_fills.from_plain(*each) for j, each in state.items()}
         seen = Seen(n_rows, self.groups_, held, {}).merge(new, table)
-        with self._same_labels():
+        with self._same_columns():
             self._store(table, self._by, seen, True)
         return self
 

@@ -111,12 +111,13 @@ class Imputer(ColumnwiseTransformer):
         return self._seen
 
     @contextmanager
-    def _same_labels(self) -> Iterator[None]:
-        """The first batch's column labels outlast a later batch that has none."""
+    def _same_columns(self) -> Iterator[None]:
+        """What earlier batches showed of the columns outlasts a later batch that does not."""
+        whole = self._whole
         labels = {k: v for k, v in vars(self).items() if k in ("_labels", "feature_names_in_")}
         yield
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(labels)
+        self.__dict__.update(labels, _whole=sorted({*whole, *self._whole}))
 
     @property
     def _kept(self) -> list[int]:

@@ -77,7 +77,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
         """Add rows to the fit. The first batch settles which columns are the predictors."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        table, (summary, means, products) = self._table_like_fitted(X), self._sums
+        table, (summary, means, products) = self._next_batch(X), self._sums
         if self.degree != len(means):
             raise ValueError(f"degree was {len(means)} for the earlier rows: call fit to change it")
         predictors = self.predictors_.tolist()

@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import BOOLEAN, Rule, one_of
 from cuprep.cleaning import fills
-from cuprep.cleaning.fills import Fill, Tally
+from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.array_table import ArrayTable
@@ -30,7 +30,7 @@ class _Seen(NamedTuple):
         if self.strategy == "mean":
             parts = self.parts.merge(other.parts)
         elif self.strategy == "most_frequent":
-            parts = list(map(Tally.merge, self.parts, other.parts))
+            parts = list(map(Frequencies.merge, self.parts, other.parts))
         else:
             pairs = zip(self.parts, other.parts, strict=True)
             parts = [
@@ -57,7 +57,7 @@ class _Seen(NamedTuple):
     def from_plain(cls, strategy: str, n_rows: int, parts: Any) -> "_Seen":
         if strategy == "mean":
             return cls(strategy, n_rows, Moments._make(parts))
-        kind = Tally if strategy == "most_frequent" else Fill
+        kind = Frequencies if strategy == "most_frequent" else Fill
         return cls(strategy, n_rows, list(map(kind._make, parts)))
 
 
@@ -156,7 +156,7 @@ class SimpleImputer(Imputer, public=True):
         state = self._fit_so_far()
         table = self._table_like_fitted(X)
         seen = _Seen.from_plain(*state).merge(self._see(table, self._chosen))
-        with self._same_labels():
+        with self._same_columns():
             self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
         return self
 

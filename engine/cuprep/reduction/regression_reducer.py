@@ -70,8 +70,7 @@ class RegressionReducer(Selector, public=True):
         """Add rows, and choose the columns anew, as one `fit` on all rows so far would."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._check_arguments()
-        table = self._table_like_fitted(X)
+        table = self._next_batch(X)
         sums, types = _read(table, self._numeric)
         types = [np.promote_types(*pair).name for pair in zip(types, self._types, strict=True)]
         sums = Sums(Moments(*self._moments), self._products).merge(sums)

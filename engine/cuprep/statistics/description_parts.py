@@ -4,9 +4,9 @@ The shuffle moves each partition's distinct values with their counts: at most so
 A task then holds about as many cells as a partition does, and the client only the result.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from cuprep.statistics.description_groups import groups_of, ranked
 from cuprep.statistics.description_runs import Runs, Totals, as_numbers
 from cuprep.statistics.description_table import Described, report
 from cuprep.tables import Table, as_table, cells
+from cuprep.tables.exchange import Parcels, exchanged, task
 from cuprep.tables.tallies import joined, united
 from cuprep.transformation.categories import positions_among
 from cuprep_kernels.grouped import Grouping
@@ -82,7 +83,7 @@ def describe_partitions(table: Any, keys: Sequence[int], columns: list[int]) -> 
             lambda a, b: list(map(Runs.merge, a, b)),
         )
         borders = [runs.borders(n_ranges) for runs in sample]
-    pieces = partitions.lazily(partial(_pieces, read, borders))
+    pieces = partitions.lazily(partial(_pieces, read, borders, len(partitions.parts)))
     numeric = [j not in groups.not_numeric for j in columns]
     found = _summaries(_shuffled(pieces), numeric, n_groups)
     described = list(map(partial(_described, example, n_groups), columns, numeric, *found))
@@ -103,28 +104,31 @@ def _runs_in(groups: _Groups, orders: dict[int, Any], part: Table) -> list[Runs]
     return found
 
 
-def _pieces(read: Callable[[Table], list[Runs]], borders: Any, part: Table) -> list[Any]:
-    """Each with the number of its range among those of all columns."""
-    found = read(part)
-    return [
-        (r * len(found) + c, piece)
-        for c, runs in enumerate(found)
-        for r, piece in enumerate(runs.cut(borders[c]) if borders else [runs])
-        if len(piece.groups)
-    ]
+def _pieces(
+    read: Callable[[Table], list[Runs]], borders: Any, n_tasks: int, part: Table
+) -> Parcels:
+    """For each task, pieces by the number of their range among those of all columns."""
+    found, parcels = read(part), defaultdict[int, dict[int, Runs]](dict)
+    for c, runs in enumerate(found):
+        for r, piece in enumerate(runs.cut(borders[c]) if borders else [runs]):
+            if len(piece.groups):
+                key = r * len(found) + c
+                parcels[key % n_tasks][key] = piece
+    return dict(parcels)
 
 
 def _shuffled(pieces: list[Any]) -> list[Any]:
     """Delayed lists of whole ranges."""
-    from dask import bag, delayed
-
-    loose = bag.from_delayed([delayed(lambda found: found or [])(each) for each in pieces])
-    ranges = loose.groupby(itemgetter(0), shuffle="tasks").map_partitions(_whole_ranges)
-    return ranges.to_delayed(optimize_graph=False)
+    sent = [task(lambda parcels: parcels or {})(each) for each in pieces]
+    return list(map(task(_whole_ranges), exchanged(sent, len(sent))))
 
 
-def _whole_ranges(grouped: Any) -> list[tuple[int, Runs]]:
-    return [(key, Runs.merge(*(piece for _, piece in pieces))) for key, pieces in grouped]
+def _whole_ranges(received: Parcels) -> list[tuple[int, Runs]]:
+    pieces = defaultdict(list)
+    for parcel in received.values():
+        for key, piece in parcel.items():
+            pieces[key].append(piece)
+    return [(key, Runs.merge(*each)) for key, each in pieces.items()]
 
 
 def _summaries(ranges: list[Any], numeric: list[bool], n_groups: int) -> Any:

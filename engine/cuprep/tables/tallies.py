@@ -1,16 +1,33 @@
 """The labels of a column whose rows come in parts, each of which holds only some of them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from datetime import UTC
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep.tables import cells
 
 
+def as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
+    """Dates and durations that are objects, in the form in which other libraries hold them."""
+    if other.kind not in "mM" or labels.dtype != object or cells.kind_of_cells(labels) != "other":
+        return labels
+    try:
+        return cells.objects(list(map(_in_utc, labels))).astype(f"{other.kind}8")
+    except (TypeError, ValueError):
+        return labels
+
+
+def _in_utc(time: Any) -> Any:
+    return time.astimezone(UTC).replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
+
+
 def joined(lists: Sequence[np.ndarray]) -> np.ndarray:
     """Labels end to end, in a type that changes none of them. An empty list has no say in it."""
     lists = [each for each in lists if len(each)] or lists[:1]
+    if times := [each.dtype for each in lists if each.dtype.kind in "mM"]:
+        lists = [as_times(each, times[0]) for each in lists]
     kinds = {each.dtype.kind for each in lists}
     if len(kinds) == 1 or (kinds <= set("fiub") and all(map(cells.fits_float, lists))):
         return np.concatenate(lists)
@@ -29,6 +46,16 @@ def united(*lists: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return labels, np.split(places, np.cumsum([len(each) for each in lists[:-1]], dtype=int))
 
 
+def added(
+    labels: Sequence[np.ndarray], counts: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels of some lists, in order, and the total of each one's counts."""
+    distinct, places = united(*labels)
+    totals = np.zeros(len(distinct), np.int64)
+    np.add.at(totals, np.concatenate(places), np.concatenate(counts))
+    return distinct, totals
+
+
 class Tally(NamedTuple):
     labels: np.ndarray  # sorted
     has_missing: bool
@@ -36,12 +63,12 @@ class Tally(NamedTuple):
     order: np.ndarray | None  # that the column's type declares
 
     def merge(self, other: "Tally", name: str) -> "Tally":
-        labels, places = united(self.labels, other.labels)
-        counts = None
-        if self.counts is not None and other.counts is not None:
-            counts = np.zeros(len(labels) + 1, np.int64)
-            for own, added in zip(places, (self.counts, other.counts), strict=True):
-                np.add.at(counts, np.append(0, own + 1), added)
+        sides = self.labels, other.labels
+        if self.counts is None or other.counts is None:
+            labels, counts = united(*sides)[0], None
+        else:
+            labels, totals = added(sides, (self.counts[1:], other.counts[1:]))
+            counts = np.append(self.counts[0] + other.counts[0], totals)
         has_missing = self.has_missing or other.has_missing
         return Tally(labels, has_missing, counts, self._order_with(other, name))
 

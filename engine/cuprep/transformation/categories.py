@@ -1,6 +1,5 @@
 """A column's categories, and how the labels found in a table are matched with them."""
 
-from datetime import UTC
 from itertools import repeat
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.tables import cells
+from cuprep.tables.tallies import as_times
 
 INFREQUENT = "infrequent_sklearn"  # scikit-learn's name, which reaches the names of columns
 UNKNOWN = -1
@@ -81,20 +81,6 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
         return np.where(known[nearest] == labels, nearest, UNKNOWN)
     places = dict(zip(cells.objects(known), range(len(known)), strict=True))
     return np.fromiter(map(places.get, cells.objects(labels), repeat(UNKNOWN)), int, len(labels))
-
-
-def as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
-    """Dates and durations that are objects, in the form in which other libraries hold them."""
-    if other.kind not in "mM" or labels.dtype != object or cells.kind_of_cells(labels) != "other":
-        return labels
-    try:
-        return cells.objects(list(map(_in_utc, labels))).astype(f"{other.kind}8")
-    except (TypeError, ValueError):
-        return labels
-
-
-def _in_utc(time: Any) -> Any:
-    return time.astimezone(UTC).replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
 
 
 def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Set
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -73,8 +72,7 @@ class Encoder(ColumnwiseTransformer, ABC):
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._check_arguments()
-        table = self._table_like_fitted(X)
+        table = self._next_batch(X)
         seen = Seen.from_state(self._seen).merge(self._read(X, table, self._positions))
         self._store(table, self._positions, seen, is_first=False)
         return self
@@ -83,7 +81,7 @@ class Encoder(ColumnwiseTransformer, ABC):
         """Fit and encode, in one reading of the table."""
         table = self._table_to_fit(X)
         positions = self._choose_columns(table)
-        with found_in(table, positions) as found, self._undone_on_failure():
+        with found_in(table, positions) as found:
             self._store(table, positions, self._seen_of(X, found))
             return self._encoded(found)
 
@@ -106,15 +104,6 @@ class Encoder(ColumnwiseTransformer, ABC):
             return self._example_inverse(example)
         return self._encoded(Found.made_up(self._table_like_fitted(example), self._chosen))
 
-    @contextmanager
-    def _undone_on_failure(self) -> Iterator[None]:
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _read(self, X: Any, table: Table, positions: list[int] | None) -> Seen:
         if is_dask(X):
             kind = self.columns if isinstance(self.columns, str) else None
@@ -133,11 +122,10 @@ class Encoder(ColumnwiseTransformer, ABC):
         self, table: Table, positions: list[int] | None, seen: Seen, is_first: bool = True
     ) -> None:
         state = self._learn(table, seen)
-        with self._undone_on_failure():
-            self.__dict__.pop("infrequent_categories_", None)
-            if is_first:
-                self._keep(table, _positions=positions)
-            self.__dict__.update(state)
+        self.__dict__.pop("infrequent_categories_", None)
+        if is_first:
+            self._keep(table, _positions=positions)
+        self.__dict__.update(state)
 
     def _learn(self, table: Table, seen: Seen) -> dict[str, Any]:
         given = self._given(table, seen)

@@ -117,8 +117,7 @@ class IncrementalScaler(Scaler):
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._check_arguments()
-        table = self._table_like_fitted(X)
+        table = self._next_batch(X)
         with table.numbers(columns=self._positions, allow_missing=True) as numbers:
             summary = self._summary(table, numbers, self._positions)
         merged = Moments._make(self._moments).merge(summary)

@@ -85,6 +85,12 @@ def test_batches_of_different_types_keep_large_integers():
     assert encoder.categories_[0].tolist() == [0.5, 2**60, 2**60 + 1]
 
 
+def test_batches_of_different_types_share_their_dates():
+    days = np.array([["2020-01-01"], ["2020-01-02"]], "M8[D]")
+    encoder = OrdinalEncoder().partial_fit(days.astype(object)).partial_fit(days.astype("M8[ns]"))
+    assert_array_equal(encoder.categories_[0], days[:, 0])
+
+
 def test_contrary_orders_are_refused():
     up, down = (pd.DataFrame({"c": pd.Categorical(["a"], list(x), True)}) for x in ("ab", "ba"))
     with pytest.raises(ValueError, match="column 'c' declare different orders"):

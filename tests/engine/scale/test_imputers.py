@@ -113,6 +113,22 @@ def test_a_fraction_never_rounds_large_integers():
     assert found["id"].iloc[-1] == 2**60 + 1
 
 
+@pytest.mark.parametrize("is_frame", [True, False])
+def test_large_integers_that_no_fit_saw_are_refused(is_frame):
+    X = np.array([[2], [3], [-1], [1]] * 5 + [[2**60 + 1]])
+    X = pd.DataFrame(X) if is_frame else X
+    imputer = SimpleImputer(missing_values=-1, strategy="constant", fill_value=2.5).fit(X[:4])
+    with pytest.raises(ValueError, match=r"integers past 2\*\*53"):
+        imputer.transform(parted(X)).compute()
+
+
+def test_a_later_batch_keeps_large_integers_whole():
+    X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
+    imputer = SimpleImputer(strategy="constant", fill_value=2.5)
+    imputer.partial_fit(parted(X)).partial_fit(parted(X[:20]))
+    assert imputer.transform(parted(X)).compute()["id"].iloc[-1] == 2**60 + 1
+
+
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
     with passes() as computed, pytest.raises(ValueError, match="whole columns in memory"):
         SimpleImputer(strategy=np.max).fit(parted(mixed))

@@ -6,7 +6,8 @@ import numpy as np
 
 from cuprep.tables import Table, cells
 from cuprep.tables.nominal import coded
-from cuprep.transformation.categories import as_times, positions_among
+from cuprep.tables.tallies import as_times
+from cuprep.transformation.categories import positions_among
 from cuprep_kernels.runtime.transfer import to_host
 
 _MAX_LEVELS = 64
