@@ -55,7 +55,8 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
         where, values = to_host(where), to_host(given if holds_objects else values)
         if holds_objects or all(map(cells.is_missing, values)):
             return table.with_labels(j, where, values)
-        if kind == "numeric" and table.gaps(j).all():
+        is_blank = kind == "numeric" and table.gaps(j).all()
+        if is_blank and not (new_kind == "numeric" and _declares_decimals(table, j)):
             return _in_blank_column(where, values)  # whose type was an accident
         if kind != "text" and (kind == "numeric") != (new_kind == "numeric"):
             raise TypeError(f"the column holds {'numbers' if kind == 'numeric' else 'no numbers'}")
@@ -69,6 +70,14 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
     except Exception as error:  # each library has error types of its own
         shown = to_host(values[:1]).tolist()[0]
         raise ValueError(f"{table.label(j)} cannot be filled with {shown!r}: {error}") from error
+
+
+def _declares_decimals(table: Table, j: int) -> bool:
+    """No reader guesses that type for a column with no values, so it is kept."""
+    if table.names is None or table.is_column:
+        return False
+    types = table.native.schema.types if table.library == "pyarrow" else list(table.native.dtypes)
+    return str(types[j]).lower().startswith("decimal")
 
 
 def _check_times(time_type: TimeType, values: np.ndarray) -> None:

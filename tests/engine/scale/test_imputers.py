@@ -1,5 +1,8 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -105,6 +108,15 @@ def test_unknown_categories_keep_their_cells(mixed, imputer):
     X = mixed[["group", "word"]]
     found = imputer.fit_transform(parted(X).astype("category")).compute()
     assert found["word"].tolist() == imputer.fit_transform(X)["word"].tolist()
+
+
+def test_a_partition_of_missing_decimals_keeps_their_type():
+    prices = [None] * 5 + [Decimal("0.25"), Decimal("0.25"), Decimal("0.50")] * 5
+    X = pd.DataFrame({"price": pd.array(prices, pd.ArrowDtype(pa.decimal128(3, 2)))})
+    found, _ = check(SimpleImputer, X, 1)
+    assert found["price"][0] == Decimal("0.33")
+    table = pa.table(X)
+    assert SimpleImputer().fit(table).transform(table[:1])["price"].to_pylist() == [Decimal("0.33")]
 
 
 def test_a_fraction_never_rounds_large_integers():
