@@ -1,5 +1,8 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -107,10 +110,35 @@ def test_unknown_categories_keep_their_cells(mixed, imputer):
     assert found["word"].tolist() == imputer.fit_transform(X)["word"].tolist()
 
 
+def test_a_partition_of_missing_decimals_keeps_their_type():
+    prices = [None] * 5 + [Decimal("0.25"), Decimal("0.25"), Decimal("0.50")] * 5
+    X = pd.DataFrame({"price": pd.array(prices, pd.ArrowDtype(pa.decimal128(3, 2)))})
+    found, _ = check(SimpleImputer, X, 1)
+    assert found["price"][0] == Decimal("0.33")
+    table = pa.table(X)
+    assert SimpleImputer().fit(table).transform(table[:1])["price"].to_pylist() == [Decimal("0.33")]
+
+
 def test_a_fraction_never_rounds_large_integers():
     X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
     found, _ = check(lambda: SimpleImputer(strategy="constant", fill_value=2.5), X, 1)
     assert found["id"].iloc[-1] == 2**60 + 1
+
+
+@pytest.mark.parametrize("is_frame", [True, False])
+def test_large_integers_that_no_fit_saw_are_refused(is_frame):
+    X = np.array([[2], [3], [-1], [1]] * 5 + [[2**60 + 1]])
+    X = pd.DataFrame(X) if is_frame else X
+    imputer = SimpleImputer(missing_values=-1, strategy="constant", fill_value=2.5).fit(X[:4])
+    with pytest.raises(ValueError, match=r"integers past 2\*\*53"):
+        imputer.transform(parted(X)).compute()
+
+
+def test_a_later_batch_keeps_large_integers_whole():
+    X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
+    imputer = SimpleImputer(strategy="constant", fill_value=2.5)
+    imputer.partial_fit(parted(X)).partial_fit(parted(X[:20]))
+    assert imputer.transform(parted(X)).compute()["id"].iloc[-1] == 2**60 + 1
 
 
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
