@@ -1,8 +1,9 @@
 """Reading `y`, as classes or as numbers."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MANY_CLASSES = 100
 _LONG = 2**14  # rows
+_TELLING = 2**16  # a partition this long shows by itself that y is continuous
 _CONTINUOUS = "Unknown label type: {} is continuous, and must hold classes: cut it into bins first"
 
 
@@ -45,6 +47,23 @@ def classes_of(target: Table) -> Iterator[Classes]:
             raise ValueError(_CONTINUOUS.format("y"))
         sizes = code_counts(codes, len(labels))[1:].tolist()
         yield Classes(codes, dict(zip(names, sizes, strict=True)))
+
+
+@contextmanager
+def classes_of_partition(target: Table) -> Iterator[Classes]:
+    """`classes_of` for some of y's rows. Give the merged labels to `require_few_classes`."""
+    with coded(target) as ((codes,), (labels,)):
+        names = class_labels(labels, codes, "y")
+        if target.n_rows >= _TELLING:
+            require_few_classes(names, target.n_rows)
+        sizes = code_counts(codes, len(labels))[1:].tolist()
+        yield Classes(codes, dict(zip(names, sizes, strict=True)))
+
+
+def require_few_classes(labels: Collection[Hashable], n_rows: int) -> None:
+    """Refuse numbers that are mostly distinct: they are amounts or identifiers."""
+    if _are_many(len(labels), n_rows) and all(isinstance(label, Number) for label in labels):
+        raise ValueError(_CONTINUOUS.format("y"))
 
 
 def code_counts(codes: Array, n_labels: int) -> np.ndarray:
@@ -98,8 +117,12 @@ def is_continuous(target: Table) -> bool:
 
 
 def _look_continuous(labels: np.ndarray, target: Table) -> bool:
-    is_mostly_distinct = len(labels) > max(_MANY_CLASSES, target.n_rows / 2)
+    is_mostly_distinct = _are_many(len(labels), target.n_rows)
     return (is_mostly_distinct and target.kind(0) == "numeric") or _has_fractions(_floats(labels))
+
+
+def _are_many(n_labels: int, n_rows: int) -> bool:
+    return n_labels > max(_MANY_CLASSES, n_rows / 2)
 
 
 def _floats(labels: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from cuprep.balancing.smote import steps
 from cuprep.tables import Table, as_column, as_rows, is_dask
 from cuprep.tables.dask_table import DaskTable, target_beside
 from cuprep.tables.nominal import coded
-from cuprep.targets import class_labels
+from cuprep.targets import class_labels, classes_of_partition, require_few_classes
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
@@ -47,9 +47,11 @@ class Census:
         self._table, self._y, self._targets = table, y, target_beside(table, y)
         places = range(len(self._targets))
         self._classes = table.partitions.reduce(_classes_in, _merged, self._targets, places)
+        require_few_classes(self._classes, table.n_rows)
         first, *others = (as_column(each.sample, "y") for each in self._classes.values())
-        in_order = _members(as_column(first.followed_by(others), "y"))
-        self.counts = {label: sum(self._classes[label].sizes.values()) for label, _ in in_order}
+        with coded(as_column(first.followed_by(others), "y")) as ((codes,), (labels,)):
+            in_order = class_labels(labels, codes, "y")
+        self.counts = {label: sum(self._classes[label].sizes.values()) for label in in_order}
 
     def resampled(self, gains: dict[Hashable, int], k: int, random_state: Any) -> tuple[Any, Any]:
         """Lazy X and y: the old partitions, and then those of each class's new rows."""
@@ -86,10 +88,10 @@ class Census:
 
 
 def _members(target: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
-    with coded(target) as ((codes,), (labels,)):
-        names, codes = class_labels(labels, codes, "y"), to_host(codes)
-    ends = np.bincount(codes).cumsum()[1:-1]
-    return zip(names, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
+    with classes_of_partition(target) as classes:
+        codes = to_host(classes.codes)
+    ends = list(accumulate(classes.counts.values()))[:-1]
+    return zip(classes.counts, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
 
 
 def _classes_in(table: Table, y: Any, place: int) -> dict[Hashable, Class]:

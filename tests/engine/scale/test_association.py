@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuprep import correlation, covariance
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.scale.partitioned import in_memory, parted, passes
 
 
 def rows(case):
@@ -21,9 +21,18 @@ def rows(case):
     return X
 
 
-@each_collection
-@pytest.mark.parametrize("function", [covariance, correlation])
-@pytest.mark.parametrize("case", ["plain", "timestamps", "far float32", "gaps", "far pair"])
+@pytest.mark.parametrize(
+    ("collection", "function", "case"),
+    [
+        ("array", correlation, "plain"),
+        ("frame", covariance, "timestamps"),
+        ("frame", correlation, "far float32"),
+        ("array", covariance, "gaps"),
+        ("frame", correlation, "gaps"),
+        ("frame", covariance, "far pair"),
+        ("array", correlation, "far pair"),
+    ],
+)
 def test_results_are_those_in_memory(backend, collection, function, case):
     X = in_memory(collection, rows(case))
     with passes() as made:

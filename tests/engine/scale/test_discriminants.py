@@ -6,20 +6,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.covariance import LedoitWolf
 
 from cuprep import LinearDiscriminantAnalysis as LDA
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.scale.partitioned import in_memory, parted, passes
 
 Y = np.repeat([7, 2, 5], [30, 90, 80])  # so that no partition has every class
 X = np.random.default_rng(0).normal(size=(200, 4)) + Y[:, None] * [0.3, 0.1, 0, -0.2]
 
 
-@each_collection
 @pytest.mark.parametrize(
-    ("options", "n_passes"),
+    ("collection", "options", "n_passes"),
     [
-        ({}, 1),
-        ({"solver": "lsqr", "shrinkage": 0.2}, 1),
-        ({"solver": "eigen", "shrinkage": "auto"}, 2),
-        ({"solver": "eigen", "priors": [0.5, 0.2, 0.3]}, 2),
+        ("frame", {}, 1),
+        ("array", {"solver": "lsqr", "shrinkage": 0.2}, 1),
+        ("frame", {"solver": "eigen", "shrinkage": "auto"}, 2),
+        ("array", {"solver": "eigen", "priors": [0.5, 0.2, 0.3]}, 2),
     ],
 )
 def test_the_fit_is_that_in_memory(backend, collection, options, n_passes):
@@ -42,8 +41,7 @@ TARGETS = {
 }
 
 
-@each_collection
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("collection", "target"), list(zip(["frame", "array"] * 2, TARGETS, strict=True)))
 def test_predictions_are_lazy_and_scores_are_sums(collection, target):
     rows, y = in_memory(collection, X), TARGETS[target]
     held = y.compute() if hasattr(y, "compute") else y

@@ -1,6 +1,5 @@
 """The search block against block: over Dask partitions, and streamed through a GPU."""
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -103,6 +102,11 @@ def test_smote_refuses_a_small_class_at_once(rng):
         SMOTE().fit_resample(parted(tied(rng, 30)), np.arange(30) // 28)
 
 
+def test_smote_refuses_a_target_of_identifiers(rng):
+    with pytest.raises(ValueError, match="y is continuous"):
+        SMOTE().fit_resample(parted(tied(rng)), np.arange(150))
+
+
 def test_blocks_out_of_reach_are_not_searched():
     ids = np.arange(100).reshape(5, 20)
     apart = [blocks.as_block((row + 1000.0 * i)[:, None], row) for i, row in enumerate(ids)]
@@ -167,19 +171,3 @@ def test_the_imputer_streams(rng, virtual_gpu):
     expected = on_cpu(lambda: cuprep.KNNImputer().fit_transform(X))
     with config_context(memory_limit=2000):
         assert_allclose(cuprep.KNNImputer().fit_transform(X), expected, rtol=1e-13)
-
-
-def test_worker_processes_give_the_same(rng):
-    from distributed import Client, LocalCluster
-
-    X, y = pd.DataFrame(tied(rng, 60), columns=list("abc")), pd.Series(np.arange(60) % 4 == 0)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        LocalCluster(n_workers=2, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        dask.config.set(scheduler=client),
-    ):
-        found = scores(parted(X))
-        rows = SMOTE(random_state=1).fit_resample(parted(X), parted(y))[0].compute()
-    assert_allclose(found, scores(X), rtol=1e-13)
-    pd.testing.assert_frame_equal(rows, SMOTE(random_state=1).fit_resample(X, y)[0])

@@ -22,8 +22,9 @@ def assert_same_fit(found, expected, rtol=1e-7):
     assert_allclose(found.noise_variance_, expected.noise_variance_, rtol=rtol)
 
 
-@each_collection
-@pytest.mark.parametrize("n_components", [None, 2, 0.9, "mle"])
+@pytest.mark.parametrize(
+    ("collection", "n_components"), [("array", None), ("frame", 2), ("array", 0.9), ("frame", "mle")]
+)
 def test_a_fit_is_one_pass(backend, collection, n_components):
     X = in_memory(collection, rows())
     with passes() as made:

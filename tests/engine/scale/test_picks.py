@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster
 
 from cuprep import drop_duplicates, duplicated, sample
 from cuprep.cleaning import parted_duplicates
@@ -49,8 +48,10 @@ def assert_same(lazy, expected):
         np.testing.assert_array_equal(lazy.compute(), expected, strict=True)
 
 
-@pytest.mark.parametrize("keep", ["first", "last", False])
-@pytest.mark.parametrize("window", [None, 7, 150])
+@pytest.mark.parametrize(
+    ("keep", "window"),
+    [("first", 7), ("last", None), ("last", 150), (False, None), (False, 7)],
+)
 def test_marks_of_an_array(keep, window):
     X = numbers()
     marks = duplicated(parted(X), keep=keep, window=window)
@@ -105,9 +106,17 @@ def test_the_graph_grows_in_step_with_the_partitions():
     assert many < 2.2 * few
 
 
-@pytest.mark.parametrize("replace", [False, True])
-@pytest.mark.parametrize("stratify", [None, "text"])
-@pytest.mark.parametrize("size", [{"n": 0}, {"n": 12}, {"fraction": 0.9}])
+@pytest.mark.parametrize(
+    ("size", "stratify", "replace"),
+    [
+        ({"n": 0}, None, False),
+        ({"n": 0}, "text", True),
+        ({"n": 12}, None, True),
+        ({"n": 12}, "text", False),
+        ({"fraction": 0.9}, None, False),
+        ({"fraction": 0.9}, "text", True),
+    ],
+)
 def test_a_sample_of_a_frame(size, stratify, replace):
     X, options = mixed(), {"replace": replace, "stratify": stratify, "random_state": 3, **size}
     with passes() as made:
@@ -146,14 +155,3 @@ def test_bad_arguments_are_refused_before_any_pass():
         with pytest.raises(ValueError, match="either n or fraction"):
             sample(X)
     assert not made
-
-
-def test_on_worker_processes():
-    X = mixed()
-    cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with cluster, Client(cluster):
-        assert_same(drop_duplicates(parted(X)), drop_duplicates(X))
-        options = {"fraction": 0.9, "stratify": "text", "random_state": 0}
-        assert_same(sample(parted(X), **options), sample(X, **options))

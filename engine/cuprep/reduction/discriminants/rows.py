@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,7 @@ import numpy as np
 from cuprep.reduction.discriminants.covariances import Spread, each_class
 from cuprep.reduction.discriminants.gathered import Gathered
 from cuprep.tables import Table, as_column
-from cuprep.tables.nominal import coded
-from cuprep.targets import _CONTINUOUS, _MANY_CLASSES, Classes, class_labels, code_counts
+from cuprep.targets import Classes, classes_of_partition, require_few_classes
 from cuprep_kernels.grouped import Grouping
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -22,7 +20,6 @@ from cuprep_kernels.scatter import require_room_for_pairs
 from cuprep_kernels.scatter.classes import class_residuals, class_scatter
 
 ALL_ROWS = None  # their key among the spreads; no class has this label
-_TELLING = 2**16  # a partition this long shows by itself that y is continuous
 
 Frames = dict[Hashable, tuple[np.ndarray, np.ndarray]]  # each spread's centre and unit
 Spreads = dict[Hashable, Spread]
@@ -78,7 +75,7 @@ class PartedRows:
 
     def gather(self) -> Gathered:
         batch = self._partitions.reduce(_gather, Gathered.merge, self._targets)
-        _require_few_classes(batch.labels, batch.classes.counts.sum())
+        require_few_classes(batch.labels, batch.classes.counts.sum())
         return batch
 
     def spreads(self, frames: Frames, with_squares: bool) -> Iterator[tuple[Hashable, Spread]]:
@@ -97,19 +94,10 @@ def from_zero(classes: Classes) -> Classes:
 
 @contextmanager
 def _held(part: Table, y: Any) -> Iterator[HeldRows]:
-    with coded(as_column(y, "y")) as ((codes,), (labels,)):
-        names = class_labels(labels, codes, "y")
-        sizes = code_counts(codes, len(names))[1:].tolist()
-        classes = from_zero(Classes(codes, dict(zip(names, sizes, strict=True))))
-    if part.n_rows >= _TELLING:
-        _require_few_classes(names, part.n_rows)
+    with classes_of_partition(as_column(y, "y")) as found:
+        classes = from_zero(found)
     with HeldRows.of(part, classes) as rows:
         yield rows
-
-
-def _require_few_classes(labels: list[Hashable], n_rows: int) -> None:
-    if len(labels) > max(_MANY_CLASSES, n_rows / 2) and all(isinstance(x, Number) for x in labels):
-        raise ValueError(_CONTINUOUS.format("y"))
 
 
 def _gather(part: Table, y: Any) -> Gathered:
