@@ -46,15 +46,17 @@ class _Conditional:
 
 def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(method)
-    def call(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
-        if not is_dask(X):
-            return method(self, X, *arguments, **options)
-        if name in AFTER_FIT:
-            fitted = copy.copy(self).fit(X, *arguments, **options)
-            result = by_partition(fitted, AFTER_FIT[name], X)  # which may yet refuse
-            self.__dict__ = fitted.__dict__
-            return result
-        return by_partition(self, name, X, *arguments, **options)
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        X = arguments[0] if arguments else options.get("X")
+        # With no row-by-row method to follow the fit, `fit_predict` must take Dask by itself.
+        if not (is_dask(X) and hasattr(self, AFTER_FIT.get(name, name))):
+            return method(self, *arguments, **options)
+        if name not in AFTER_FIT:
+            return by_partition(self, name, *arguments, **options)
+        fitted = copy.copy(self).fit(*arguments, **options)
+        result = by_partition(fitted, AFTER_FIT[name], X)  # which may yet refuse
+        self.__dict__ = fitted.__dict__
+        return result
 
     return call
 
@@ -91,7 +93,7 @@ def mapped(table: Any, function: Callable[[Any], Any], example: Any) -> Any:
 
 
 def _conformed(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:
-    if not len(part):
+    if not part.shape[0]:
         return empty.copy()
     result = function(part)
     if not hasattr(result, "iloc"):

@@ -8,6 +8,7 @@ from cuprep.balancing.oversampler import Growth, OverSampler, require_neighbors
 from cuprep.balancing.strategy import rows_to_add
 from cuprep.searching import searched
 from cuprep.tables import Table, is_dask
+from cuprep.tables.in_step import in_step
 from cuprep.targets import Classes
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
@@ -82,6 +83,7 @@ class SMOTE(OverSampler, public=True):
     def _census(self, X: Any, y: Any) -> tuple[Table, Any, dict[Hashable, int]]:
         from cuprep.balancing.smote_across import Census
 
+        X, y = in_step(X, y)
         table: Any = self._table_to_fit(X)
         if y is None:
             raise ValueError("SMOTE requires y to be passed, but the target y is None")

@@ -17,7 +17,13 @@ from cuprep.targets import class_labels, classes_of_partition, require_few_class
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
-from cuprep_kernels.neighbors.blocks import Block, as_block, looked_up, others_across
+from cuprep_kernels.neighbors.blocks import (
+    Block,
+    as_block,
+    joined_if_small,
+    looked_up,
+    others_across,
+)
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from cuprep_kernels.random.skipping import skipped
 from cuprep_kernels.runtime.arrays import spans
@@ -75,6 +81,7 @@ class Census:
             later(_block, parts[i], self._targets[i], label, origin, end)
             for i, end in zip(sizes, accumulate(sizes.values()), strict=True)
         ]
+        blocks = joined_if_small(later, blocks, sizes.values())
         ids, points = ([later(attrgetter(f), block) for block in blocks] for f in ("ids", "points"))
         found = others_across(later, blocks, k, EUCLIDEAN)
         neighbors = [later(attrgetter("rows"), lists) for lists in found]

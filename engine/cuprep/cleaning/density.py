@@ -15,7 +15,7 @@ import numpy as np
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.neighbors import embed, neighborhoods, sums_within
 from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
-from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut
+from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut, joined_if_small
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.graph import Graph
@@ -115,11 +115,12 @@ def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartedMatrix]:
     return list(compress(blocks, X.sizes)), X
 
 
-def scores_across(blocks: list[Any], k: int, metric: int, dtype: np.dtype) -> np.ndarray:
+def scores_across(blocks: list[Any], X: PartedMatrix, k: int, metric: int) -> np.ndarray:
     """The scores of the rows in delayed blocks, in one pass."""
     later = Graph()
+    blocks = joined_if_small(later, blocks, filter(None, X.sizes))
     factors, _ = factors_across(later, blocks, k, metric)
-    return later.delayed(later(_joined_scores, dtype, *factors))[0].compute()
+    return later.delayed(later(_joined_scores, X.dtype, *factors))[0].compute()
 
 
 def _joined_scores(dtype: np.dtype, *factors: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.tables import Table, as_column, as_table, is_dask
 from cuprep.tables.equality import equal_pairs, mark_repeats
+from cuprep.tables.in_step import in_step
 from cuprep.tables.selection import beside, dask_rows, find_columns, kept_rows
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
@@ -102,6 +103,7 @@ def drop_duplicates(
     if is_dask(X):
         from cuprep.cleaning.parted_duplicates import parted_unique
 
+        X, y = in_step(X, y)
         parted = dask_rows(X)
         return parted_unique(parted, _compared(parted, subset, keep, window), keep, window, y)
     table = _as_rows(X)

@@ -22,7 +22,6 @@ from cuprep.cleaning.density import (
     streamed_new_factors,
 )
 from cuprep.estimator import Estimator, warn
-from cuprep.lazy import by_partition
 from cuprep.searching import Searched, searched
 from cuprep.tables import Table, as_table, is_dask
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, locations, search_work
@@ -44,17 +43,7 @@ def _only_with(novelty: bool) -> Any:
     return available_if(check)
 
 
-class _Detector(Estimator):
-    """Keeps two methods from `make_lazy`: `fit_predict` is no `predict`, and that needs no X."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        own = {name: vars(cls)[name] for name in ("fit_predict", "predict") if name in vars(cls)}
-        super().__init_subclass__(**options)
-        for name, method in own.items():
-            setattr(cls, name, method)
-
-
-class LocalOutlierFactor(OutlierMixin, _Detector, public=True):
+class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     """Score each row by how much sparser its surroundings are than its neighbours'.
 
     Neighbours are exact. Every row that ties with the k-th is a neighbour, and a row with k or
@@ -162,8 +151,6 @@ class LocalOutlierFactor(OutlierMixin, _Detector, public=True):
         if X is None:
             self._require_fitted()
             return _labels(self.negative_outlier_factor_, self.offset_)
-        if is_dask(X):
-            return by_partition(self, "predict", X)
         table = self._table_like_fitted(X)
         return table.array(_labels(self._score(table), self.offset_))
 
@@ -227,7 +214,7 @@ class LocalOutlierFactor(OutlierMixin, _Detector, public=True):
             )
         state: dict[str, Any] = {"_rows": None, "_locations": None}
         if table.library == "dask":
-            scores = scores_across(blocks, k, metric, parted.dtype)
+            scores = scores_across(blocks, parted, k, metric)
         else:
             with searched(table, k, search_work(*table.shape)) as X:
                 points, dtype = embed(X.cells, X.origin, metric), X.cells.dtype

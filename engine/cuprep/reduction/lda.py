@@ -16,6 +16,7 @@ from cuprep.estimator import Transformer, warn
 from cuprep.reduction.discriminants.model import Model
 from cuprep.reduction.discriminants.rows import HeldRows, PartedRows, from_zero
 from cuprep.tables import Table, as_column, as_table, is_dask
+from cuprep.tables.in_step import in_step
 from cuprep.tables.nominal import coded
 from cuprep.targets import as_target, classes_of
 from cuprep_kernels.project import project
@@ -105,6 +106,7 @@ class LinearDiscriminantAnalysis(
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the class means, their covariance and the axes."""
+        X, y = in_step(X, y)
         table = self._table_to_fit(X)
         if not is_dask(X):  # whose rows are not counted yet
             table.require_rows(2, type(self).__name__)
@@ -125,6 +127,7 @@ class LinearDiscriminantAnalysis(
                 "partial_fit cannot add to a fit that dropped the scatter of a wide table: "
                 "start with partial_fit, which keeps it"
             )
+        X, y = in_step(X, y)
         table = as_table(X, takes_dask=True) if is_first else self._table_like_fitted(X)
         allowed = None if is_first else self._allowed
         if classes is not None:
@@ -180,6 +183,7 @@ class LinearDiscriminantAnalysis(
             return super().score(X, y, sample_weight)
         from cuprep.tables.dask_table import target_beside
 
+        X, y, sample_weight = in_step(X, y, sample_weight)
         table: Any = self._table_for_model(X)
         beside = [target_beside(table, y)]
         if sample_weight is not None:

@@ -10,7 +10,6 @@ from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
 from cuprep.centres import centre_for, split_mean
 from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer
-from cuprep.lazy import by_partition
 from cuprep.reduction import dimension
 from cuprep.reduction.axes import (
     Axes,
@@ -171,8 +170,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under the probabilistic model."""
-        if is_dask(X):
-            return by_partition(self, "score_samples", X)
         table = self._table_like_fitted(X)
         return self._score_rows(table)
 

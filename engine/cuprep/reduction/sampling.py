@@ -8,6 +8,7 @@ import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
 from cuprep.tables import Table, as_rows, is_dask
+from cuprep.tables.in_step import in_step
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, dask_rows, find_column, kept_rows
 from cuprep_kernels import random
@@ -116,6 +117,7 @@ def _from_partitions(
     from cuprep.reduction.parted_sampling import Draws, Runs, census, drawn, strata_of
     from cuprep.tables.exchange import parts_beside
 
+    X, stratify, y = in_step(X, stratify, y)
     table, strata, sizes = dask_rows(X), None, None
     if stratify is not None:
         strata = strata_of(table, stratify, _column_of_strata(table, stratify))

@@ -4,7 +4,7 @@ Every step is a pure function of host arrays that chooses its own back end. It i
 a `Run`: `at_once` streams host blocks through a GPU, and a `Graph` hands the steps to Dask.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 Run = Callable[..., Any]
 """`run(function, *arguments)` gives the result, or a stand-in that later runs take for it."""
 
-LEAST_ROWS, _MOST_ROWS = 2**11, 2**24  # in a block that is streamed
+LEAST_ROWS, _MOST_ROWS = 2**11, 2**24  # in a block that is cut or joined
 
 
 def at_once(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -57,6 +57,24 @@ def cut(points: np.ndarray, k: int) -> list[Block]:
     fitting = working_bytes("cuda") // (2 * _row_bytes(points.shape[1], points.dtype, k))
     pieces = spans(len(points), min(max(fitting, LEAST_ROWS), _MOST_ROWS))
     return [as_block(points[rows], np.arange(rows.start, rows.stop)) for rows in pieces]
+
+
+def joined_if_small(run: Run, blocks: Sequence[Any], sizes: Iterable[int]) -> list[Any]:
+    """Runs of small blocks as one. Each pair of blocks costs a few steps, however small."""
+    groups: list[list[Any]] = []
+    n_rows = LEAST_ROWS
+    for block, size in zip(blocks, sizes, strict=True):
+        if n_rows >= LEAST_ROWS:
+            groups.append([])
+            n_rows = 0
+        groups[-1].append(block)
+        n_rows += size
+    return [run(_end_to_end, *group) if len(group) > 1 else group[0] for group in groups]
+
+
+def _end_to_end(*blocks: Block) -> Block:
+    points, ids, _ = zip(*blocks, strict=True)
+    return as_block(np.concatenate(points), np.concatenate(ids))
 
 
 @contextmanager

@@ -69,7 +69,7 @@ class Partitions(Generic[Rows]):
 
 
 def _on_part(opened: Any, task: Callable[..., Result], part: Any, *beside: Any) -> Result | None:
-    if not len(part):
+    if not part.shape[0]:
         return None
     with opened(part) as rows:
         return task(rows, *beside)

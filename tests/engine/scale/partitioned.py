@@ -1,6 +1,8 @@
 """Dask collections with uneven and empty partitions, and guards on what is computed."""
 
+import datetime
 from contextlib import contextmanager
+from decimal import Decimal
 from itertools import pairwise
 
 import dask
@@ -28,6 +30,22 @@ def parted(X):
     pieces = [dask.delayed(X.iloc[start:stop]) for start, stop in pairwise(cuts)]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(pieces, meta=X.iloc[:0])
+
+
+def mixed(n_rows=400):
+    """A frame of awkward types, with many equal rows."""
+    rng = np.random.default_rng(0)
+    days = pd.to_datetime(rng.choice(["2020-01-01", "2021-05-05", None], n_rows))
+    objects = np.array([1, 1.0, Decimal(1), "1", None, (1, "a"), datetime.date(2020, 1, 1)], object)
+    columns = {
+        "real": rng.choice([0.0, -0.0, np.nan, -np.nan, 1.5], n_rows),
+        "long": pd.array(rng.choice(np.array([2**60, 2**60 + 1, None]), n_rows), "Int64"),
+        "text": pd.array(rng.choice(np.array(["b", "a", None]), n_rows), "str"),
+        "day": days,
+        "zoned": days.tz_localize("Asia/Tokyo"),
+        "object": rng.choice(objects, n_rows),
+    }
+    return pd.DataFrame(columns, index=rng.integers(50, size=n_rows))
 
 
 def in_memory(collection, X):

@@ -13,8 +13,9 @@ from numpy.testing import assert_allclose
 
 import cuprep
 from cuprep.catalogue import CATALOGUE
+from cuprep_kernels.neighbors import blocks
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
-from tests.engine.scale.partitioned import each_collection, in_memory, parted
+from tests.engine.scale.partitioned import each_collection, in_memory, mixed, parted
 
 ENTRIES = {name: Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()}
 ENTRIES |= {entry.name: entry for entry in PUBLIC}
@@ -39,7 +40,8 @@ def client(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _on_the_cluster(_one_task_at_a_time, client):
+def _on_the_cluster(_one_task_at_a_time, client, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_ROWS", 1)  # so that blocks travel
     """By name: a restarted worker is sent the settings, and a client cannot be pickled."""
     with dask.config.set(scheduler="distributed"), cuprep.config_context(backend="cpu"):
         yield
@@ -58,6 +60,11 @@ def test_results_equal_those_in_memory(rng, name, collection):
     X, y = (in_memory(collection, data) for data in entry.data(rng))
     expected = entry.run(X, y)  # first, so that the workers find the kernels compiled
     assert_same(entry.run(parted(X), parted(y)), expected)
+
+
+def test_equal_cells_meet_whichever_process_hashes_them():
+    X = mixed()
+    assert cuprep.drop_duplicates(parted(X)).compute().equals(cuprep.drop_duplicates(X))
 
 
 def fatal_once(X, folder, reading):

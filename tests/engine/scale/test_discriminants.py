@@ -41,7 +41,9 @@ TARGETS = {
 }
 
 
-@pytest.mark.parametrize(("collection", "target"), list(zip(["frame", "array"] * 2, TARGETS, strict=True)))
+@pytest.mark.parametrize(
+    ("collection", "target"), list(zip(["frame", "array"] * 2, TARGETS, strict=True))
+)
 def test_predictions_are_lazy_and_scores_are_sums(collection, target):
     rows, y = in_memory(collection, X), TARGETS[target]
     held = y.compute() if hasattr(y, "compute") else y

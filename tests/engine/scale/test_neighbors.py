@@ -21,6 +21,11 @@ def tied(rng, n_rows=150):
     return X
 
 
+@pytest.fixture(autouse=True)
+def _no_joined_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_ROWS", 1)
+
+
 def scores(X, k=5, **options):
     return LocalOutlierFactor(k, **options).fit(X).negative_outlier_factor_
 
@@ -43,6 +48,20 @@ def test_lof_has_the_very_scores_and_lazy_labels(rng, collection):
 def test_lof_counts_ties_and_copies_across_partitions(rng, metric):
     X = tied(rng)
     assert_allclose(scores(parted(X), metric=metric), scores(X, metric=metric), rtol=1e-13)
+
+
+def test_small_partitions_are_searched_together(rng, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_ROWS", 40)
+    X, y = tied(rng), np.arange(150) % 3 == 0
+    many, few = da.from_array(X, (4, 3)), da.from_array(X, (40, 3))
+    counts = []
+    for lazy in many, few:
+        with cuprep.trace() as calls:
+            assert_allclose(scores(lazy), scores(X), rtol=1e-13)
+        counts.append(sum(call.op == "nearest" for call in calls))
+    assert counts[0] == counts[1] > 0
+    found, expected = (SMOTE(random_state=1).fit_resample(rows, y)[0] for rows in (many, X))
+    assert_array_equal(found.compute(), expected)
 
 
 def test_lof_with_fewer_locations_than_neighbours_and_large_integers(rng):
@@ -70,6 +89,7 @@ def test_lof_scores_new_partitions_lazily(rng, method):
         result = call(parted(new))
     assert not made
     assert_array_equal(result.compute(), call(new))
+    assert_array_equal(call(X=parted(new)).compute(), call(new))
     assert not hasattr(LocalOutlierFactor(), method)
 
 

@@ -23,7 +23,8 @@ def assert_same_fit(found, expected, rtol=1e-7):
 
 
 @pytest.mark.parametrize(
-    ("collection", "n_components"), [("array", None), ("frame", 2), ("array", 0.9), ("frame", "mle")]
+    ("collection", "n_components"),
+    [("array", None), ("frame", 2), ("array", 0.9), ("frame", "mle")],
 )
 def test_a_fit_is_one_pass(backend, collection, n_components):
     X = in_memory(collection, rows())

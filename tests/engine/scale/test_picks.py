@@ -1,8 +1,5 @@
 """Duplicates and samples of Dask collections are those of the same table in memory."""
 
-import datetime
-from decimal import Decimal
-
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -14,24 +11,9 @@ import pytest
 from cuprep import drop_duplicates, duplicated, sample
 from cuprep.cleaning import parted_duplicates
 from cuprep.reduction.sampling import _quotas
-from tests.engine.scale.partitioned import parted, passes
+from tests.engine.scale.partitioned import mixed, parted, passes
 
 N = 400
-
-
-def mixed():
-    rng = np.random.default_rng(0)
-    days = pd.to_datetime(rng.choice(["2020-01-01", "2021-05-05", None], N))
-    objects = np.array([1, 1.0, Decimal(1), "1", None, (1, "a"), datetime.date(2020, 1, 1)], object)
-    columns = {
-        "real": rng.choice([0.0, -0.0, np.nan, -np.nan, 1.5], N),
-        "long": pd.array(rng.choice(np.array([2**60, 2**60 + 1, None]), N), "Int64"),
-        "text": pd.array(rng.choice(np.array(["b", "a", None]), N), "str"),
-        "day": days,
-        "zoned": days.tz_localize("Asia/Tokyo"),
-        "object": rng.choice(objects, N),
-    }
-    return pd.DataFrame(columns, index=rng.integers(50, size=N))
 
 
 def numbers():
