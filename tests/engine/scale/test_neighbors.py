@@ -1,5 +1,7 @@
 """The search block against block: over Dask partitions, and streamed through a GPU."""
 
+from unittest import mock
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -53,13 +55,10 @@ def test_lof_counts_ties_and_copies_across_partitions(rng, metric):
 def test_small_partitions_are_searched_together(rng, monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_ROWS", 40)
     X, y = tied(rng), np.arange(150) % 3 == 0
-    many, few = da.from_array(X, (4, 3)), da.from_array(X, (40, 3))
-    counts = []
-    for lazy in many, few:
-        with cuprep.trace() as calls:
-            assert_allclose(scores(lazy), scores(X), rtol=1e-13)
-        counts.append(sum(call.op == "nearest" for call in calls))
-    assert counts[0] == counts[1] > 0
+    many = da.from_array(X, (4, 3))
+    with mock.patch.object(blocks, "_met", wraps=blocks._met) as meetings:
+        assert_allclose(scores(many), scores(X), rtol=1e-13)
+    assert meetings.call_count == 4**2
     found, expected = (SMOTE(random_state=1).fit_resample(rows, y)[0] for rows in (many, X))
     assert_array_equal(found.compute(), expected)
 
