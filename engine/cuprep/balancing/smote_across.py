@@ -12,6 +12,7 @@ from cuprep.arguments import stream_keys
 from cuprep.balancing.smote import steps
 from cuprep.tables import Table, as_column, as_rows, is_dask
 from cuprep.tables.dask_table import DaskTable, target_beside
+from cuprep.tables.exchange import collection
 from cuprep.tables.nominal import coded
 from cuprep.targets import class_labels, classes_of_partition, require_few_classes
 from cuprep_kernels import random
@@ -145,23 +146,13 @@ def _repeated(sample: Any, count: int) -> Any:
 
 
 def _collection(later: Graph, parts: tuple, sizes: tuple[int, ...], like: Any) -> Any:
-    import dask
-
     if not hasattr(like, "iloc"):
-        import dask.array as da
-
-        like = np.asarray(like)
-        sized = zip(later.delayed(*(later(np.asarray, p) for p in parts)), sizes, strict=True)
-        return da.concatenate(
-            [da.from_delayed(p, (n, *like.shape[1:]), like.dtype) for p, n in sized]
-        )
-    import dask.dataframe as dd
-
+        pieces = later.delayed(*(later(np.asarray, part) for part in parts))
+        return collection(pieces, np.asarray(like), sizes)
     starts = [0, *accumulate(sizes)]
     pieces = later.delayed(*map(partial(later, _renumbered), parts, starts))
-    with dask.config.set({"dataframe.convert-string": False}):
-        meta, divisions = _renumbered(like.iloc[:0], 0), (*starts[:-1], starts[-1] - 1)
-        return dd.from_delayed(pieces, meta, divisions, verify_meta=False)
+    divisions = (*starts[:-1], starts[-1] - 1)
+    return collection(pieces, _renumbered(like.iloc[:0], 0), divisions=divisions)
 
 
 def _renumbered(part: Any, start: int) -> Any:

@@ -62,7 +62,9 @@ def _unpacked(post: Any) -> Parcels:
     return dict(sorted(map(pickle.loads, post["parcel"]), key=lambda parcel: parcel[0]))
 
 
-def collection(parts: Sequence[Any], example: Any, sizes: Sequence[int] | None = None) -> Any:
+def collection(
+    parts: Sequence[Any], example: Any, sizes: Sequence[int] | None = None, divisions: tuple = ()
+) -> Any:
     """Delayed partitions as a Dask frame, series or array, in the types of `example`."""
     from dask.array import Array
     from dask.dataframe import from_graph
@@ -73,7 +75,8 @@ def collection(parts: Sequence[Any], example: Any, sizes: Sequence[int] | None =
     blocks = {(name, i, *[0] * len(widths)): part.key for i, part in enumerate(parts)}
     graph = HighLevelGraph.from_collections(name, blocks, dependencies=parts)
     if is_frame:  # `from_delayed` would turn objects into text, or insist on the example's types
-        return from_graph(graph, example.iloc[:0], (None,) * (len(parts) + 1), list(blocks), name)
+        divisions = divisions or (None,) * (len(parts) + 1)
+        return from_graph(graph, example.iloc[:0], divisions, list(blocks), name)
     lengths = (np.nan,) * len(parts) if sizes is None else tuple(sizes)
     return Array(graph, name, (lengths, *zip(widths)), meta=example[:0])
 

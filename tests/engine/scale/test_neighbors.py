@@ -114,6 +114,7 @@ def test_smote_keeps_a_frames_types(rng, labels):
     expected = SMOTE(random_state=1).fit_resample(X, y)
     pd.testing.assert_frame_equal(rows.compute(), expected[0], check_exact=True)
     pd.testing.assert_series_equal(target.compute(), expected[1])
+    assert_array_equal(cuprep.duplicated(rows).compute(), cuprep.duplicated(expected[0]))
 
 
 def test_smote_refuses_a_small_class_at_once(rng):
