@@ -12,12 +12,19 @@ from cuprep.arguments import stream_keys
 from cuprep.balancing.smote import steps
 from cuprep.tables import Table, as_column, as_rows, is_dask
 from cuprep.tables.dask_table import DaskTable, target_beside
+from cuprep.tables.exchange import collection
 from cuprep.tables.nominal import coded
-from cuprep.targets import class_labels
+from cuprep.targets import class_labels, classes_of_partition, require_few_classes
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
-from cuprep_kernels.neighbors.blocks import Block, as_block, looked_up, others_across
+from cuprep_kernels.neighbors.blocks import (
+    Block,
+    as_block,
+    joined_if_small,
+    looked_up,
+    others_across,
+)
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from cuprep_kernels.random.skipping import skipped
 from cuprep_kernels.runtime.arrays import spans
@@ -47,9 +54,11 @@ class Census:
         self._table, self._y, self._targets = table, y, target_beside(table, y)
         places = range(len(self._targets))
         self._classes = table.partitions.reduce(_classes_in, _merged, self._targets, places)
+        require_few_classes(self._classes, table.n_rows)
         first, *others = (as_column(each.sample, "y") for each in self._classes.values())
-        in_order = _members(as_column(first.followed_by(others), "y"))
-        self.counts = {label: sum(self._classes[label].sizes.values()) for label, _ in in_order}
+        with coded(as_column(first.followed_by(others), "y")) as ((codes,), (labels,)):
+            in_order = class_labels(labels, codes, "y")
+        self.counts = {label: sum(self._classes[label].sizes.values()) for label in in_order}
 
     def resampled(self, gains: dict[Hashable, int], k: int, random_state: Any) -> tuple[Any, Any]:
         """Lazy X and y: the old partitions, and then those of each class's new rows."""
@@ -73,6 +82,7 @@ class Census:
             later(_block, parts[i], self._targets[i], label, origin, end)
             for i, end in zip(sizes, accumulate(sizes.values()), strict=True)
         ]
+        blocks = joined_if_small(later, blocks, sizes.values())
         ids, points = ([later(attrgetter(f), block) for block in blocks] for f in ("ids", "points"))
         found = others_across(later, blocks, k, EUCLIDEAN)
         neighbors = [later(attrgetter("rows"), lists) for lists in found]
@@ -86,10 +96,10 @@ class Census:
 
 
 def _members(target: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
-    with coded(target) as ((codes,), (labels,)):
-        names, codes = class_labels(labels, codes, "y"), to_host(codes)
-    ends = np.bincount(codes).cumsum()[1:-1]
-    return zip(names, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
+    with classes_of_partition(target) as classes:
+        codes = to_host(classes.codes)
+    ends = list(accumulate(classes.counts.values()))[:-1]
+    return zip(classes.counts, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
 
 
 def _classes_in(table: Table, y: Any, place: int) -> dict[Hashable, Class]:
@@ -136,23 +146,13 @@ def _repeated(sample: Any, count: int) -> Any:
 
 
 def _collection(later: Graph, parts: tuple, sizes: tuple[int, ...], like: Any) -> Any:
-    import dask
-
     if not hasattr(like, "iloc"):
-        import dask.array as da
-
-        like = np.asarray(like)
-        sized = zip(later.delayed(*(later(np.asarray, p) for p in parts)), sizes, strict=True)
-        return da.concatenate(
-            [da.from_delayed(p, (n, *like.shape[1:]), like.dtype) for p, n in sized]
-        )
-    import dask.dataframe as dd
-
+        pieces = later.delayed(*(later(np.asarray, part) for part in parts))
+        return collection(pieces, np.asarray(like), sizes)
     starts = [0, *accumulate(sizes)]
     pieces = later.delayed(*map(partial(later, _renumbered), parts, starts))
-    with dask.config.set({"dataframe.convert-string": False}):
-        meta, divisions = _renumbered(like.iloc[:0], 0), (*starts[:-1], starts[-1] - 1)
-        return dd.from_delayed(pieces, meta, divisions, verify_meta=False)
+    divisions = (*starts[:-1], starts[-1] - 1)
+    return collection(pieces, _renumbered(like.iloc[:0], 0), divisions=divisions)
 
 
 def _renumbered(part: Any, start: int) -> Any:

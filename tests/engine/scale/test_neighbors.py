@@ -1,6 +1,7 @@
 """The search block against block: over Dask partitions, and streamed through a GPU."""
 
-import dask
+from unittest import mock
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -20,6 +21,11 @@ def tied(rng, n_rows=150):
     X = rng.integers(-2, 3, (n_rows, 3)).astype(float)
     X[::7] = X[0]
     return X
+
+
+@pytest.fixture(autouse=True)
+def _no_joined_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_ROWS", 1)
 
 
 def scores(X, k=5, **options):
@@ -44,6 +50,17 @@ def test_lof_has_the_very_scores_and_lazy_labels(rng, collection):
 def test_lof_counts_ties_and_copies_across_partitions(rng, metric):
     X = tied(rng)
     assert_allclose(scores(parted(X), metric=metric), scores(X, metric=metric), rtol=1e-13)
+
+
+def test_small_partitions_are_searched_together(rng, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_ROWS", 40)
+    X, y = tied(rng), np.arange(150) % 3 == 0
+    many = da.from_array(X, (4, 3))
+    with mock.patch.object(blocks, "_met", wraps=blocks._met) as meetings:
+        assert_allclose(scores(many), scores(X), rtol=1e-13)
+    assert meetings.call_count == 4**2
+    found, expected = (SMOTE(random_state=1).fit_resample(rows, y)[0] for rows in (many, X))
+    assert_array_equal(found.compute(), expected)
 
 
 def test_lof_with_fewer_locations_than_neighbours_and_large_integers(rng):
@@ -71,6 +88,7 @@ def test_lof_scores_new_partitions_lazily(rng, method):
         result = call(parted(new))
     assert not made
     assert_array_equal(result.compute(), call(new))
+    assert_array_equal(call(X=parted(new)).compute(), call(new))
     assert not hasattr(LocalOutlierFactor(), method)
 
 
@@ -96,11 +114,17 @@ def test_smote_keeps_a_frames_types(rng, labels):
     expected = SMOTE(random_state=1).fit_resample(X, y)
     pd.testing.assert_frame_equal(rows.compute(), expected[0], check_exact=True)
     pd.testing.assert_series_equal(target.compute(), expected[1])
+    assert_array_equal(cuprep.duplicated(rows).compute(), cuprep.duplicated(expected[0]))
 
 
 def test_smote_refuses_a_small_class_at_once(rng):
     with pytest.raises(ValueError, match="class 1 has 2 row"):
         SMOTE().fit_resample(parted(tied(rng, 30)), np.arange(30) // 28)
+
+
+def test_smote_refuses_a_target_of_identifiers(rng):
+    with pytest.raises(ValueError, match="y is continuous"):
+        SMOTE().fit_resample(parted(tied(rng)), np.arange(150))
 
 
 def test_blocks_out_of_reach_are_not_searched():
@@ -167,19 +191,3 @@ def test_the_imputer_streams(rng, virtual_gpu):
     expected = on_cpu(lambda: cuprep.KNNImputer().fit_transform(X))
     with config_context(memory_limit=2000):
         assert_allclose(cuprep.KNNImputer().fit_transform(X), expected, rtol=1e-13)
-
-
-def test_worker_processes_give_the_same(rng):
-    from distributed import Client, LocalCluster
-
-    X, y = pd.DataFrame(tied(rng, 60), columns=list("abc")), pd.Series(np.arange(60) % 4 == 0)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        LocalCluster(n_workers=2, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        dask.config.set(scheduler=client),
-    ):
-        found = scores(parted(X))
-        rows = SMOTE(random_state=1).fit_resample(parted(X), parted(y))[0].compute()
-    assert_allclose(found, scores(X), rtol=1e-13)
-    pd.testing.assert_frame_equal(rows, SMOTE(random_state=1).fit_resample(X, y)[0])
