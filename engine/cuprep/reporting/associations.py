@@ -1,0 +1,67 @@
+"""How strongly each pair of columns goes together."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.reporting.columns import Column, floats, levels
+from cuprep.statistics.association import correlation
+from cuprep.statistics.chi_square import chi2_matrix
+from cuprep.tables import Table
+from cuprep_kernels.runtime.transfer import to_host
+
+LEAST_ROWS = 10  # that both columns must have values in
+
+
+class Pair(NamedTuple):
+    left: int  # a position among the labels
+    right: int
+    measure: str  # "r" or "V"
+    value: float
+
+
+class Associations(NamedTuple):
+    labels: list[Any]
+    pairs: list[Pair]  # the strongest first
+
+
+def can_associate(column: Column) -> bool:
+    varies = (column.distinct or 0) > 1
+    return varies and column.kind in ("number", "category", "date") and not column.fault
+
+
+def associations(columns: list[Column], sources: Mapping[int, tuple[Table, int]]) -> Associations:
+    """Pearson's r between numbers, and otherwise Cramér's V less what chance would give.
+
+    `sources` says where the cells of each column are, by the column's position in the list.
+    """
+    labels = [column.label for column in columns]
+    if len(columns) < 2:
+        return Associations(labels, [])
+    numbers = [i for i, column in enumerate(columns) if column.kind == "number"]
+    values = np.full((len(columns), len(columns)), np.nan)
+    if len(numbers) < len(columns):
+        values[:] = _cramers_v(np.stack([levels(*sources[i], x) for i, x in enumerate(columns)]).T)
+    if len(numbers) > 1:
+        cells = np.stack([to_host(floats(*sources[i])) for i in numbers]).T
+        values[np.ix_(numbers, numbers)] = correlation(cells)
+    present = [np.packbits(~to_host(table.gaps(j))) for table, j in sources.values()]
+    pairs = [
+        Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]))
+        for a, b in combinations(range(len(columns)), 2)
+        if not np.isnan(values[a, b])
+        and np.bitwise_count(present[a] & present[b]).sum() >= LEAST_ROWS
+    ]
+    return Associations(labels, sorted(pairs, key=lambda pair: -round(abs(pair.value), 9)))
+
+
+def _cramers_v(groups: np.ndarray) -> np.ndarray:
+    """Independent columns give a statistic of about its degrees of freedom."""
+    found = chi2_matrix(groups)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ceiling = found.statistic / found.cramers_v**2
+        share = (found.statistic - found.dof) / (ceiling - found.dof)
+    unrelated = (found.statistic <= found.dof) & (found.dof > 0)
+    return np.sqrt(np.where(unrelated, 0, share).clip(0, 1))

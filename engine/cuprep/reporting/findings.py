@@ -1,0 +1,132 @@
+"""Everything that the report says of a table, as plain values with no rows."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuprep.cleaning.duplicates import duplicated
+from cuprep.reporting.associations import Associations, associations, can_associate
+from cuprep.reporting.columns import LEVELS, Column, count_missing, summarised
+from cuprep.reporting.reading import Reading, read
+from cuprep.tables import Table, as_table
+from cuprep.tables.selection import beside, find_column
+from cuprep.targets import is_continuous
+
+MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
+_FEW_CLASSES = 10  # more different numbers than this are amounts
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Columns go by position, as in `Reading`."""
+
+    library: str
+    n_rows: int
+    labels: list[Any]
+    is_renamed: bool
+    arguments: dict[str, Any]
+    changes: list[dict[str, Any]]
+    infinite: dict[int, int]
+    refusals: dict[int, str]
+    nested: list[int]
+    columns: dict[int, Column]  # those that the page has room for
+    missing: list[int]  # cells, in every column
+    incomplete_rows: int
+    duplicates: int
+    associations: Associations  # the target comes first, if `is_target_associated`
+    n_unassociated: int  # columns for which there was no room
+    is_target_associated: bool
+    target: Column | None
+    target_position: int | None  # None if it was given as values
+    classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
+
+
+def examine(X: Any, target: Any) -> Findings:
+    given = as_table(X)
+    position, values = _find_target(given, target)
+    reading = read(given)
+    table, everything = reading.table, range(given.n_columns)
+    shown = [j for j in everything if j < MOST_COLUMNS or j == position]
+    columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
+    candidates = [(columns[j], (table, j)) for j in shown if j != position]
+    outcome, classes = None, []
+    if target is not None:
+        source = (table, position or 0)
+        if values is None:
+            outcome = columns[source[1]]
+        else:
+            apart = read(as_table(values.assembled([0], ["target"])))
+            outcome, source = _column(apart, 0, "target", True), (apart.table, 0)
+        candidates.insert(0, (outcome, source))
+        classes = outcome.top if _holds_classes(outcome, *source) else []
+    candidates = [each for each in candidates if can_associate(each[0])]
+    chosen = candidates[:MOST_ASSOCIATED]
+    return Findings(
+        library=given.library if hasattr(X, "shape") else "list",
+        n_rows=table.n_rows,
+        labels=reading.labels,
+        is_renamed=reading.is_renamed,
+        arguments=reading.arguments,
+        changes=reading.changes,
+        infinite=reading.infinite,
+        refusals=reading.refusals,
+        nested=reading.nested,
+        columns=columns,
+        missing=[count_missing(table, j) for j in everything],
+        incomplete_rows=_count_incomplete(table),
+        duplicates=_count_duplicates(reading),
+        associations=associations([x for x, _ in chosen], dict(enumerate(x for _, x in chosen))),
+        n_unassociated=len(candidates) - len(chosen),
+        is_target_associated=outcome is not None and can_associate(outcome),
+        target=outcome,
+        target_position=position,
+        classes=classes,
+    )
+
+
+def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
+    """Its position in the table, or else its values."""
+    if target is None:
+        return None, None
+    is_label = isinstance(target, tuple) and isinstance(target, Hashable)
+    is_label = is_label and target in (table.names or ())
+    if not (is_label or isinstance(target, str | bytes) or not hasattr(target, "__len__")):
+        return None, beside(table, target, "target")
+    found = find_column(table, target, "target")
+    if len(found) > 1:
+        raise ValueError(f"target names {target!r}, and {len(found)} columns have that name")
+    return found[0], None
+
+
+def _column(reading: Reading, j: int, label: Any, is_target: bool) -> Column:
+    table = reading.table
+    kind = "nested" if j in reading.nested else _kind(table, j)
+    if is_target and table.kind(j) == "numeric":
+        kind = "number"
+    return summarised(table, j, label, kind)
+
+
+def _kind(table: Table, j: int) -> str:
+    return {"numeric": "number", "text": "category", "other": "date"}[table.kind(j)]
+
+
+def _holds_classes(target: Column, table: Table, j: int) -> bool:
+    if not target.top or len(target.top) != target.distinct or target.kind == "date":
+        return False
+    return not is_continuous(as_table(table.assembled([j], ["x"])))
+
+
+def _count_incomplete(table: Table) -> int:
+    has_gap = table.gaps(0)
+    for j in range(1, table.n_columns):
+        has_gap = has_gap | table.gaps(j)
+    return int(has_gap.sum())
+
+
+def _count_duplicates(reading: Reading) -> int:
+    compared = [label for j, label in enumerate(reading.labels) if j not in reading.nested]
+    if not compared:
+        return 0
+    return int(duplicated(reading.table.native, subset=compared if reading.nested else None).sum())

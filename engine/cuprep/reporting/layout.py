@@ -1,0 +1,164 @@
+"""The findings and the steps as one HTML document."""
+
+from typing import Any
+
+from cuprep.reporting import charts
+from cuprep.reporting.associations import LEAST_ROWS, Pair
+from cuprep.reporting.columns import TOP, Column
+from cuprep.reporting.findings import MOST_COLUMNS, Findings
+from cuprep.reporting.markup import Html, counted, figure, percent, shown, tag
+from cuprep.reporting.remarks import remarks
+from cuprep.reporting.style import STYLE
+from cuprep.reporting.suggestions import Step
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_HEAD = Html(
+    f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    f"<title>Data report</title><style>{STYLE}</style>"
+)
+_MOST_BARS, _MOST_PAIRS = 15, 8
+_ENDS = ("min", "max", "first", "last")
+
+
+def document(found: Findings, steps: list[Step]) -> str:
+    sentences = [tag("li", remark) for remark in remarks(found)]
+    main = tag(
+        "main",
+        tag("h1", "Data report"),
+        _overview(found),
+        _section("Findings", tag("ul.card.remarks", sentences)) if sentences else None,
+        _target(found),
+        _columns(found),
+        tag("div.halves", _missing(found), tag("div", _duplicates(found), _outliers(found))),
+        _associations(found),
+        _steps(found, steps),
+    )
+    return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD), tag('body', main), lang='en')}\n"
+
+
+def _section(title: str, *content: Any) -> Html:
+    return tag("section", tag("h2", title), content)
+
+
+def _terms(terms: dict[str, str], name: str = "div") -> list[Html]:
+    return [tag(name, tag("dt", term), tag("dd", value)) for term, value in terms.items()]
+
+
+def _overview(found: Findings) -> Html:
+    terms = {
+        "Rows": f"{found.n_rows:,}",
+        "Columns": f"{len(found.labels):,}",
+        "Missing cells": percent(sum(found.missing), found.n_rows * len(found.labels)),
+        "Repeated rows": f"{found.duplicates:,}",
+    }
+    return tag("dl.tiles", _terms(terms, "div.card"))
+
+
+def _target(found: Findings) -> Html | None:
+    if (target := found.target) is None:
+        return None
+    if found.classes:
+        gaps = [("(missing)", target.missing)] * bool(target.missing)
+        bars = charts.count_bars([*found.classes, *gaps], found.n_rows)
+        own = tag("div.card", tag("h3", f"Class balance of {shown(target.label)}"), bars)
+    else:
+        own = _card(target, found.n_rows)
+    labels, pairs = found.associations
+    pairs = [pair for pair in pairs if found.is_target_associated and not pair.left]
+    related = _pair_bars("Most associated with it", [(shown(labels[x.right]), x) for x in pairs])
+    return _section("Target", tag("div.halves", own, related))
+
+
+def _columns(found: Findings) -> Html:
+    note = None
+    if n_cut := len(found.labels) - len(found.columns):
+        note = tag(
+            "p.warn",
+            f"Only the first {MOST_COLUMNS} columns are summarised, and {n_cut:,} more are left "
+            "out. Cleaning, missing values and duplicates cover them all.",
+        )
+    cards = [_card(column, found.n_rows) for column in found.columns.values()]
+    return _section("Columns", note, tag("div.cards", cards))
+
+
+def _card(column: Column, n_rows: int) -> Html:
+    facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
+    gaps = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
+    facts.append(tag("span.warn", gaps) if column.missing else "none missing")
+    figures = column.figures
+    if column.bins:
+        chart = charts.histogram(column.bins, [figures[end] for end in _ENDS if end in figures])
+        figures = {name: value for name, value in figures.items() if name not in _ENDS}
+    else:
+        top = column.top if column.kind == "number" and not column.fault else column.top[:TOP]
+        rest = n_rows - column.missing - sum(count for _, count in top)
+        others = [(f"({(column.distinct or 0) - len(top):,} more)", rest)] * bool(top and rest)
+        chart = charts.count_bars([*top, *others], n_rows)
+    return tag(
+        "article.card",
+        tag("div.head", tag("h3", shown(column.label)), tag("span.kind", column.kind)),
+        tag("p.note", facts),
+        chart,
+        tag("dl.figures", _terms({name: figure(value) for name, value in figures.items()})),
+    )
+
+
+def _ranked(counts: list[tuple[Any, int]], n_rows: int) -> list[Html | None]:
+    counts = sorted((each for each in counts if each[1]), key=lambda each: -each[1])
+    n_cut = len(counts[_MOST_BARS:])
+    note = tag("p.note", f"And {counted(n_cut, 'more column')}.") if n_cut else None
+    return [charts.count_bars(counts[:_MOST_BARS], n_rows), note]
+
+
+def _missing(found: Findings) -> Html:
+    text = "No cell is missing."
+    if count := found.incomplete_rows:
+        text = f"Gaps in {counted(count, 'row')} ({percent(count, found.n_rows)})."
+    counts = list(zip(found.labels, found.missing, strict=True))
+    return _section(
+        "Missing values", tag("div.card", tag("p", text), _ranked(counts, found.n_rows))
+    )
+
+
+def _duplicates(found: Findings) -> Html:
+    text = "No row repeats another."
+    if count := found.duplicates:
+        text = f"Repeats of an earlier row: {count:,} ({percent(count, found.n_rows)})."
+    note = tag("p.note", "Columns of nested values are not compared.") if found.nested else None
+    return _section("Duplicates", tag("div.card", tag("p", text), note))
+
+
+def _outliers(found: Findings) -> Html:
+    counts = [(column.label, column.outliers) for column in found.columns.values()]
+    text = "Cells" if any(count for _, count in counts) else "No cell lies"
+    rule = tag("p", f"{text} beyond Tukey's fences and well clear of the column's central 90%.")
+    return _section("Outliers", tag("div.card", rule, _ranked(counts, found.n_rows)))
+
+
+def _pair_bars(title: str, pairs: list[tuple[str, Pair]]) -> Html | None:
+    rows = [(name, abs(pair.value), charts.strength(pair)) for name, pair in pairs[:_MOST_PAIRS]]
+    return tag("div.card", tag("h3", title), charts.bars(rows)) if rows else None
+
+
+def _associations(found: Findings) -> Html:
+    labels, pairs = found.associations
+    if not pairs:
+        text = f"No two columns of numbers, categories or dates vary over {LEAST_ROWS} shared rows."
+        return _section("Associations", tag("p.card", text))
+    note = (
+        "Pearson's r between numbers. Otherwise Cramér's V, from 0 to 1 and less what chance would "
+        "give, with numbers and dates cut into tenths. Values under 0.1 are not written."
+    )
+    if found.n_unassociated:
+        note += f" There is no room for {counted(found.n_unassociated, 'later column')}."
+    named = [(f"{shown(labels[x.left])} ↔ {shown(labels[x.right])}", x) for x in pairs]
+    heat = tag("div.card", charts.heat_map(found.associations), tag("p.note", note))
+    return _section("Associations", tag("div.stack", _pair_bars("Strongest pairs", named), heat))
+
+
+def _steps(found: Findings, steps: list[Step]) -> Html:
+    is_apart = found.target is not None and found.target_position is None
+    lead = f"The code runs in order, with the table as X{' and the target as y' * is_apart}."
+    items = [tag("li", tag("p", step.reason), tag("pre", tag("code", step.code))) for step in steps]
+    return _section("Next steps", tag("p", lead), tag("ol.card.steps", items))

@@ -1,0 +1,66 @@
+"""HTML in which everything is text unless `tag` made it, and values as people read them."""
+
+import html
+import re
+from typing import Any
+
+import numpy as np
+
+_LONGEST = 80  # characters of a name or a cell
+# Control characters, those that turn the direction of the text around them, and lone surrogates.
+_UNSHOWABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Html(str):
+    """Markup, which is not escaped again."""
+
+
+def tag(name: str, *children: Any, **attributes: Any) -> Html:
+    """An element, from a name such as "div.card.wide". Children may be lists, or None."""
+    name, *classes = name.split(".")
+    attributes = ({"class": " ".join(classes)} if classes else {}) | attributes
+    written = "".join(f' {k.replace("_", "-")}="{_escaped(v)}"' for k, v in attributes.items())
+    return Html(f"<{name}{written}>{_joined(children)}</{name}>")
+
+
+def _joined(child: Any) -> str:
+    if isinstance(child, list | tuple):
+        return "".join(map(_joined, child))
+    return "" if child is None else child if isinstance(child, Html) else _escaped(child)
+
+
+def _escaped(value: Any) -> str:
+    return html.escape(_UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], str(value)))
+
+
+def shown(value: Any) -> str:
+    """A name or a cell, which is never rounded."""
+    if isinstance(value, np.datetime64):
+        value = np.datetime_as_string(value, "auto").replace("T", " ")
+    elif isinstance(value, float | np.floating):
+        value = str(value).removesuffix(".0")
+    text = str(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def figure(value: Any) -> str:
+    """A statistic, to about four digits."""
+    if value is None or value != value:
+        return "none"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if not isinstance(value, float | np.floating):
+        return shown(value)
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def percent(part: int, whole: int) -> str:
+    """Never 0% for some, nor 100% for fewer than all."""
+    text = f"{part / whole:.1%}"
+    if 0 < part < whole:
+        return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
+    return text.replace(".0", "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

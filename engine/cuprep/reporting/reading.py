@@ -1,0 +1,102 @@
+"""A messy table made fit to measure, and what stood in the way."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuprep.cleaning.values.cleaner import ValueCleaner
+from cuprep.tables import Table, as_table
+from cuprep_kernels.runtime.arrays import namespace
+
+_NO_INFINITY = {np.inf: None, -np.inf: None}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Columns go by position."""
+
+    table: Table  # cleaned
+    labels: list[Any]  # unique, and fit to be written in code
+    is_renamed: bool
+    arguments: dict[str, Any]  # with which `ValueCleaner` gives `table`
+    changes: list[dict[str, Any]]
+    infinite: dict[int, int]  # cells
+    refusals: dict[int, str]  # why a column stays text
+    nested: list[int]
+
+
+def read(table: Table) -> Reading:
+    labels = _plain_labels(table)
+    is_renamed = table.names is not None and labels is not table.names
+    columns = range(table.n_columns)
+    if is_renamed:
+        table = as_table(table.assembled(columns, labels))
+    infinite = {j: count for j in columns if (count := _count_infinite(table, j))}
+    arguments: dict[str, Any] = {}
+    if infinite:
+        arguments["replace"] = {labels[j]: _NO_INFINITY for j in infinite}
+    nested = [j for j in columns if table.kind(j) == "other" and _is_nested(table, j)]
+    refusals: dict[int, str] = {}
+    try:
+        cleaner, cleaned = _cleaned(table.released(), arguments)
+    except (TypeError, ValueError, NotImplementedError):
+        texts = [j for j in columns if table.kind(j) == "text"]
+        nested = sorted(nested + [j for j in texts if _is_nested(table, j)])
+        refusals = {j: why for j in texts if j not in nested and (why := _refusal(table, j))}
+        arguments["types"] = {labels[j]: "text" for j in refusals}
+        arguments["types"] |= {labels[j]: "other" for j in nested}
+        cleaner, cleaned = _cleaned(table.released(), arguments)
+    positions = {label: j for j, label in enumerate(labels)}
+    changes = [each | {"column": positions[each["column"]]} for each in cleaner.changes_]
+    return Reading(cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested)
+
+
+def _plain_labels(table: Table) -> list[Any]:
+    """The table's own, unless they repeat or are neither text nor integers."""
+    if table.names is None:
+        return list(range(table.n_columns))
+    are_plain = set(map(type, table.names)) <= {str, int}
+    if are_plain and len(set(table.names)) == table.n_columns:
+        return table.names
+    labels: dict[str, None] = {}
+    for name in table.names:
+        label, copy = str(name), 1
+        while label in labels:
+            copy += 1
+            label = f"{name} ({copy})"
+        labels[label] = None
+    return list(labels)
+
+
+def _count_infinite(table: Table, j: int) -> int:
+    if table.kind(j) != "numeric" or (values := table.values(j)).dtype.kind != "f":
+        return 0
+    return int(namespace(values).isinf(values).sum() or 0)
+
+
+def _is_nested(table: Table, j: int) -> bool:
+    try:
+        table.factorize(j)
+    except (TypeError, NotImplementedError):
+        return True
+    return False
+
+
+def _cleaned(X: Any, arguments: dict[str, Any]) -> tuple[ValueCleaner, Table]:
+    cleaner = ValueCleaner(**arguments)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).* stays text, because")  # `changes_` has it too
+        return cleaner, as_table(cleaner.fit_transform(X))
+
+
+def _refusal(table: Table, j: int) -> str | None:
+    alone = as_table(table.assembled([j], ["x"]))
+    try:
+        _cleaned(alone.released(), {})
+    except ValueError as error:
+        name = repr(j if table.names is None else table.names[j])
+        message = str(error).replace(alone.label(0), "it", 1)
+        return message.replace("types={'x'", f"types={{{name}").replace("={0:", f"={{{name}:")
+    return None
