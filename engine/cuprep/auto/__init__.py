@@ -1,0 +1,1 @@
+"""From a messy table to numbers that a model takes."""
