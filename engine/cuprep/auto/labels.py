@@ -1,0 +1,129 @@
+"""Categories and text as features, which are worked out once for each distinct value."""
+
+import re
+from collections import Counter
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+
+from cuprep.auto.kinds import Levels
+from cuprep.auto.numbers import Features
+from cuprep.auto.steps import frozen, thawed
+from cuprep.transformation.one_hot import OneHotEncoder
+from cuprep_kernels.runtime.arrays import Array, namespace
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_SAMPLE = 20_000  # distinct texts, from which the tokens are chosen
+_TRUTHS = {"true": "1", "false": "0"}
+_UNSEEN = -1
+
+
+def _texts(labels: np.ndarray) -> list[str]:
+    """A gap makes floats of a file's integers, so 12.0 is "12"."""
+    if labels.dtype.kind in "mM":
+        return list(map(str, labels))
+    return [str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in labels.tolist()]
+
+
+def _loosely(text: str) -> str:
+    """What is left of a label that a file reader has converted: "007" is 7, and "TRUE" is 1."""
+    text = text.strip().lower()
+    return _TRUTHS.get(text) or re.sub(r"^0+(?=\d)|\.0+$", "", text)
+
+
+def _fitted_codes(known: list[str], labels: np.ndarray) -> np.ndarray:
+    """For each code of these labels, the code that `fit` had for it."""
+    texts, exact = _texts(labels), {text: code for code, text in enumerate(known, 1)}
+    codes = np.fromiter(map(exact.get, texts, repeat(_UNSEEN)), np.int64, len(texts))
+    if len(unseen := np.flatnonzero(codes == _UNSEEN)):
+        loose = {_loosely(text): code for text, code in exact.items()}
+        codes[unseen] = [loose.get(_loosely(texts[i]), _UNSEEN) for i in unseen]
+    return np.append(0, codes)
+
+
+def _for_rows(by_code: np.ndarray, levels: Levels, dtype: Any) -> Array:
+    """From a row for each code, with each column in one piece as frames hold them."""
+    xp = namespace(levels.codes)
+    return xp.asarray(np.ascontiguousarray(by_code.T, dtype)).take(levels.codes, axis=1).T
+
+
+def fit_booleans(levels: Levels) -> Features:
+    known, has_gaps = _texts(levels.labels), bool(levels.counts[0])
+    if len(known) not in (1, 2):
+        raise ValueError(f"column 0 has {len(known):,} values, and a boolean has two")
+    share = float(levels.counts[2] / levels.counts[1:].sum()) if len(known) == 2 else 0.0
+    marks = has_gaps and len(known) == 2
+    return Features(
+        {"known": known, "share": share, "marks": marks},
+        ["" if known[-1] in ("1", "True") else f"_{known[-1]}", "_missing"][: 1 + marks],
+        f"1 for {known[-1]!r}, else 0" + ", gaps filled with the mean and marked" * marks,
+    )
+
+
+def boolean_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+    codes = _fitted_codes(state["known"], levels.labels)
+    values = np.where(codes > 0, codes == len(state["known"]), state["share"])
+    return [_for_rows(np.column_stack([values, codes <= 0][: 1 + state["marks"]]), levels, dtype)]
+
+
+def fit_categories(levels: Levels, width: int) -> Features:
+    known = _texts(levels.labels)
+    encoder = OneHotEncoder(
+        sparse_output=False, dtype=bool, handle_unknown="infrequent_if_exist", max_categories=width
+    ).fit(levels.codes[:, None])
+    rare = encoder.infrequent_categories_[0]
+    common = np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
+    suffixes = [f"_{known[code - 1] if code else 'missing'}" for code in common.tolist()]
+    state = {"known": known, "encoder": frozen(encoder), "frequencies": None}
+    if rare is None:
+        return Features(state, suffixes, "one-hot encoded")
+    state["frequencies"] = np.append(np.log1p(levels.counts) / np.log1p(levels.counts.max()), 0)
+    treatment = f"the {len(common)} commonest one-hot encoded, the rest pooled, and its frequency"
+    return Features(state, [*suffixes, "_infrequent", "_frequency"], treatment)
+
+
+def category_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+    codes = _fitted_codes(state["known"], levels.labels)
+    blocks = [thawed(state["encoder"]).transform(codes[:, None])]
+    if state["frequencies"] is not None:
+        blocks.append(state["frequencies"][codes][:, None])
+    return [_for_rows(block, levels, dtype) for block in blocks]
+
+
+def _tokens(text: str) -> set[str]:
+    """Its words, and the characters at its ends, where a code has its series or its suffix."""
+    text = text.lower()
+    return {f"starts_{text[:1]}", f"ends_{text[-1:]}", *map("has_".__add__, _WORD.findall(text))}
+
+
+def fit_text(levels: Levels, width: int) -> Features:
+    """The tokens that split the rows most evenly. One in a single text would only name it."""
+    step = max(1, len(levels.labels) // _SAMPLE)
+    texts, weights = _texts(levels.labels[::step]), levels.counts[1::step].tolist()
+    rows: Counter[str] = Counter()
+    spread: Counter[str] = Counter()
+    for tokens, weight in zip(map(_tokens, texts), weights, strict=True):
+        rows.update(dict.fromkeys(tokens, weight))
+        spread.update(tokens)
+    total, least = sum(weights), min(2, len(texts) - 1)
+    useful = [token for token, count in rows.items() if count < total and spread[token] >= least]
+    chosen = sorted(sorted(useful, key=lambda x: (abs(2 * rows[x] - total), x))[:width])
+    marks = bool(levels.counts[0])
+    return Features(
+        {"tokens": chosen, "marks": marks, "longest": max(map(len, texts), default=0) or 1},
+        [*(f"_{token}" for token in chosen), "_length", *["_missing"] * marks],
+        f"indicators of {len(chosen)} common words and end characters, and its length"
+        + ", gaps marked" * marks,
+    )
+
+
+def text_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+    texts, places = _texts(levels.labels), {x: i for i, x in enumerate(state["tokens"])}
+    found = list(map(frozenset(places).intersection, map(_tokens, texts)))
+    present = np.zeros((1 + len(texts), len(places)), bool)
+    owners = np.repeat(np.arange(1, len(present)), np.fromiter(map(len, found), np.intp))
+    present[owners, np.fromiter(map(places.__getitem__, chain(*found)), np.intp)] = True
+    lengths = np.log1p([0, *map(len, texts)]) / np.log1p(state["longest"])
+    rest = [lengths, np.arange(len(present)) == 0][: 1 + state["marks"]]
+    return [_for_rows(block, levels, dtype) for block in (present, np.column_stack(rest))]
