@@ -1,12 +1,11 @@
 """How strongly each pair of columns goes together."""
 
-from collections.abc import Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.reporting.columns import Column, floats, levels
+from cuprep.reporting.columns import DESCRIPTIVE, Column, floats, grouped
 from cuprep.statistics.association import correlation
 from cuprep.statistics.chi_square import chi2_matrix
 from cuprep.tables import Table
@@ -29,25 +28,25 @@ class Associations(NamedTuple):
 
 def can_associate(column: Column) -> bool:
     varies = (column.distinct or 0) > 1
-    return varies and column.kind in ("number", "category", "date") and not column.fault
+    return varies and column.kind in DESCRIPTIVE and not column.fault
 
 
-def associations(columns: list[Column], sources: Mapping[int, tuple[Table, int]]) -> Associations:
+def associations(columns: list[Column], sources: list[tuple[Table, int]]) -> Associations:
     """Pearson's r between numbers, and otherwise Cramér's V less what chance would give.
 
-    `sources` says where the cells of each column are, by the column's position in the list.
+    `sources` says where the cells of each column are.
     """
     labels = [column.label for column in columns]
     if len(columns) < 2:
         return Associations(labels, [])
-    numbers = [i for i, column in enumerate(columns) if column.kind == "number"]
+    numbers = [i for i, column in enumerate(columns) if column.is_numeric]
     values = np.full((len(columns), len(columns)), np.nan)
     if len(numbers) < len(columns):
-        values[:] = _cramers_v(np.stack([levels(*sources[i], x) for i, x in enumerate(columns)]).T)
+        values[:] = _cramers_v(np.stack([grouped(*sources[i], x) for i, x in enumerate(columns)]).T)
     if len(numbers) > 1:
         cells = np.stack([to_host(floats(*sources[i])) for i in numbers]).T
         values[np.ix_(numbers, numbers)] = correlation(cells)
-    present = [np.packbits(~to_host(table.gaps(j))) for table, j in sources.values()]
+    present = [np.packbits(~to_host(table.gaps(j))) for table, j in sources]
     pairs = [
         Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]))
         for a, b in combinations(range(len(columns)), 2)

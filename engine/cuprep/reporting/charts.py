@@ -29,12 +29,13 @@ def count_bars(counts: Iterable[tuple[Any, int]], whole: int) -> Html:
     return bars((shown(x), n / whole, f"{n:,} · {percent(n, whole)}") for x, n in counts)
 
 
-def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[Any]) -> Html:
+def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[str]) -> Html:
     tallest, blocks = max(count for _, _, count in bins), []
     for i, (low, high, count) in enumerate(bins):
         if count:
             height = round(max(_HEIGHT * count / tallest, _LEAST_HEIGHT), 1)
-            hint = tag("title", f"{figure(low)} to {figure(high)}: {counted(count, 'row')}")
+            span = " to ".join(figure(end, high - low) for end in (low, high))
+            hint = tag("title", f"{span}: {counted(count, 'row')}")
             place = {"x": 10 * i + 0.5, "y": round(_HEIGHT - height, 1)}
             blocks.append(tag("rect", hint, **place, width=9, height=height))
     picture = tag(
@@ -45,7 +46,7 @@ def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[Any]) -> Html
         role="img",
         aria_label="Histogram",
     )
-    return tag("figure", picture, tag("figcaption", [tag("span", figure(end)) for end in ends]))
+    return tag("figure", picture, tag("figcaption", [tag("span", end) for end in ends]))
 
 
 def strength(pair: Pair) -> str:

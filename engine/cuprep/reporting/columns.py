@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.auto.kinds import Levels, examined, levels_of
 from cuprep.cleaning.outliers import OutlierRemover
 from cuprep.reduction.histograms import histogram
 from cuprep.statistics.description import describe
-from cuprep.tables import Table
-from cuprep.tables.identifiers import code_counts
-from cuprep.tables.nominal import coded
+from cuprep.tables import Table, as_table
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 BINS, TOP, LEVELS = 20, 5, 30
-_FEW_NUMBERS = 8  # which are listed, rather than put in bins
+_FEW_NUMBERS = 10  # which are listed, rather than put in bins
 _QUANTILES = 10
+DESCRIPTIVE = ("number", "boolean", "category", "date")
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Column:
     label: Any
     kind: str  # as `auto.kinds` has them, or "empty" or "nested"
     missing: int
+    is_numeric: bool = False  # so that arithmetic on it means something
     distinct: int | None = None
     figures: dict[str, Any] = field(default_factory=dict)
     bins: list[tuple[Any, Any, int]] = field(default_factory=list)  # from, to, rows
@@ -32,18 +33,22 @@ class Column:
     fault: str | None = None  # why its numbers could not be measured
 
 
-def summarised(table: Table, j: int, label: Any, kind: str) -> Column:
-    column = Column(label, kind, count_missing(table, j))
-    if column.missing == table.n_rows:
-        column.kind = "empty"
-    elif kind == "number":
+def summarised(table: Table, j: int, label: Any, is_nested: bool, is_target: bool) -> Column:
+    missing = count_missing(table, j)
+    if is_nested or missing == table.n_rows:
+        return Column(label, "nested" if is_nested else "empty", missing)
+    verdict, levels = examined(table, j)
+    kind, holds_numbers = verdict.kind, table.kind(j) == "numeric"
+    if is_target and holds_numbers and kind == "identifier":
+        kind = "number"
+    column = Column(label, kind, missing, holds_numbers and kind in ("number", "boolean"))
+    if holds_numbers and kind == "number":
         try:
             _measure(column, table, j)
         except ValueError as error:
             column.fault = str(error).replace("column 'x'", "it").replace("column 0", "it")
-            _count(column, table, j)
-    elif kind != "nested":
-        _count(column, table, j)
+    if not column.bins:
+        _count(column, levels or levels_of(table, j))
     return column
 
 
@@ -57,28 +62,29 @@ def floats(table: Table, j: int) -> Array:
         return dense(numbers)[:, 0].astype(np.float64, copy=False)
 
 
-def levels(table: Table, j: int, column: Column) -> np.ndarray:
+def grouped(table: Table, j: int, column: Column) -> np.ndarray:
     """A few groups of rows, with NaN for gaps: tenths of numbers, or the commonest values."""
-    with coded(table, columns=[j]) as ((codes,), _):
-        counts = code_counts(codes)[1:]
-        if len(counts) > _QUANTILES and column.kind in ("number", "date"):
-            groups = (np.cumsum(counts) - counts / 2) * _QUANTILES // counts.sum()
-        else:
-            groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), LEVELS)
-        return np.append(np.nan, groups).astype(np.float32)[to_host(codes)]
+    levels = levels_of(table, j)
+    counts = levels.counts[1:]
+    if len(counts) > _QUANTILES and column.kind in ("number", "date"):
+        groups = (np.cumsum(counts) - counts / 2) * _QUANTILES // counts.sum()
+    else:
+        groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), LEVELS)
+    return np.append(np.nan, groups).astype(np.float32)[to_host(levels.codes)]
 
 
 def _measure(column: Column, table: Table, j: int) -> None:
     alone = table.assembled([j], ["x"])
+    with (checked := as_table(alone)).numbers(allow_missing=True) as numbers:
+        checked.summary(numbers, allow_missing=True)  # refuses what float64 cannot square
     found = describe(alone)
-    row = {name: _first(found[name]) for name in ("mean", "std", "min", "median", "max")}
-    column.distinct, column.figures = _first(found["distinct"]), row
-    if _first(found["distinct"]) <= _FEW_NUMBERS:
-        _count(column, table, j)
-    else:
-        counts, edges = (to_host(part).tolist() for part in histogram(alone, _bins(row, table, j)))
+    column.figures = {name: _first(found[name]) for name in ("mean", "std", "min", "median", "max")}
+    column.distinct = distinct = _first(found["distinct"])
+    if distinct > _FEW_NUMBERS:
+        bins = histogram(alone, _bins(column.figures, table, j))
+        counts, edges = (to_host(part).tolist() for part in bins)
         column.bins = list(zip(edges, edges[1:], counts, strict=False))
-    if _first(found["distinct"]) > 2:
+    if distinct > 2:
         column.outliers = table.n_rows - len(OutlierRemover("iqr").fit(alone).sample_indices_)
 
 
@@ -100,9 +106,8 @@ def _first(values: Any) -> Any:
     return (values.to_list() if hasattr(values, "to_list") else values.tolist())[0]
 
 
-def _count(column: Column, table: Table, j: int) -> None:
-    with coded(table, columns=[j]) as ((codes,), (labels,)):
-        counts = code_counts(codes)[1:]
+def _count(column: Column, levels: Levels) -> None:
+    labels, counts = levels.labels, levels.counts[1:]
     column.distinct = len(labels)
     order = np.argsort(-counts, kind="stable")[:LEVELS]
     column.top = [(labels[i], int(counts[i])) for i in order]

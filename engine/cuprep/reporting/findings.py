@@ -1,21 +1,19 @@
 """Everything that the report says of a table, as plain values with no rows."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from cuprep.cleaning.duplicates import duplicated
 from cuprep.reporting.associations import Associations, associations, can_associate
-from cuprep.reporting.columns import LEVELS, Column, count_missing, summarised
+from cuprep.reporting.columns import Column, count_missing, summarised
 from cuprep.reporting.reading import Reading, read
 from cuprep.tables import Table, as_table
 from cuprep.tables.selection import beside, find_column
 from cuprep.targets import is_continuous
 
 MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
-_FEW_CLASSES = 10  # more different numbers than this are amounts
+_UNBALANCED = 3  # the largest class over the smallest
+_CLASS_KINDS = ("number", "boolean", "category", "constant")
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,14 @@ class Findings:
     target: Column | None
     target_position: int | None  # None if it was given as values
     classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
+
+    @property
+    def is_target_apart(self) -> bool:
+        return self.target is not None and self.target_position is None
+
+    @property
+    def is_unbalanced(self) -> bool:
+        return bool(self.classes) and self.classes[0][1] >= _UNBALANCED * self.classes[-1][1]
 
 
 def examine(X: Any, target: Any) -> Findings:
@@ -77,7 +83,7 @@ def examine(X: Any, target: Any) -> Findings:
         missing=[count_missing(table, j) for j in everything],
         incomplete_rows=_count_incomplete(table),
         duplicates=_count_duplicates(reading),
-        associations=associations([x for x, _ in chosen], dict(enumerate(x for _, x in chosen))),
+        associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
         n_unassociated=len(candidates) - len(chosen),
         is_target_associated=outcome is not None and can_associate(outcome),
         target=outcome,
@@ -90,8 +96,7 @@ def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
     """Its position in the table, or else its values."""
     if target is None:
         return None, None
-    is_label = isinstance(target, tuple) and isinstance(target, Hashable)
-    is_label = is_label and target in (table.names or ())
+    is_label = isinstance(target, tuple) and target in (table.names or ())
     if not (is_label or isinstance(target, str | bytes) or not hasattr(target, "__len__")):
         return None, beside(table, target, "target")
     found = find_column(table, target, "target")
@@ -101,19 +106,11 @@ def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
 
 
 def _column(reading: Reading, j: int, label: Any, is_target: bool) -> Column:
-    table = reading.table
-    kind = "nested" if j in reading.nested else _kind(table, j)
-    if is_target and table.kind(j) == "numeric":
-        kind = "number"
-    return summarised(table, j, label, kind)
-
-
-def _kind(table: Table, j: int) -> str:
-    return {"numeric": "number", "text": "category", "other": "date"}[table.kind(j)]
+    return summarised(reading.table, j, label, j in reading.nested, is_target)
 
 
 def _holds_classes(target: Column, table: Table, j: int) -> bool:
-    if not target.top or len(target.top) != target.distinct or target.kind == "date":
+    if not target.top or len(target.top) != target.distinct or target.kind not in _CLASS_KINDS:
         return False
     return not is_continuous(as_table(table.assembled([j], ["x"])))
 

@@ -18,6 +18,7 @@ _HEAD = Html(
     f"<title>Data report</title><style>{STYLE}</style>"
 )
 _MOST_BARS, _MOST_PAIRS = 15, 8
+_NARROW_MAP = 11  # columns, which fit half the page
 _ENDS = ("min", "max", "first", "last")
 
 
@@ -84,23 +85,28 @@ def _columns(found: Findings) -> Html:
 
 def _card(column: Column, n_rows: int) -> Html:
     facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
+    note = None
     gaps = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
     facts.append(tag("span.warn", gaps) if column.missing else "none missing")
-    figures = column.figures
+    figures = {name: figure(x, column.figures.get("std")) for name, x in column.figures.items()}
     if column.bins:
-        chart = charts.histogram(column.bins, [figures[end] for end in _ENDS if end in figures])
-        figures = {name: value for name, value in figures.items() if name not in _ENDS}
+        chart = charts.histogram(column.bins, [figures.pop(x) for x in _ENDS if x in figures])
+    elif column.is_numeric and len(column.top) == column.distinct:
+        chart = charts.count_bars(sorted(column.top), n_rows)
     else:
-        top = column.top if column.kind == "number" and not column.fault else column.top[:TOP]
-        rest = n_rows - column.missing - sum(count for _, count in top)
-        others = [(f"({(column.distinct or 0) - len(top):,} more)", rest)] * bool(top and rest)
-        chart = charts.count_bars([*top, *others], n_rows)
+        chart = charts.count_bars(column.top[:TOP], n_rows)
+        if n_others := max((column.distinct or 0) - TOP, 0):
+            rest = n_rows - column.missing - sum(count for _, count in column.top[:TOP])
+            note = (
+                f"And {counted(n_others, 'other value')}, in {percent(rest, n_rows)} of the rows."
+            )
     return tag(
         "article.card",
         tag("div.head", tag("h3", shown(column.label)), tag("span.kind", column.kind)),
         tag("p.note", facts),
         chart,
-        tag("dl.figures", _terms({name: figure(value) for name, value in figures.items()})),
+        note and tag("p.note", note),
+        tag("dl.figures", _terms(figures)),
     )
 
 
@@ -131,8 +137,8 @@ def _duplicates(found: Findings) -> Html:
 
 def _outliers(found: Findings) -> Html:
     counts = [(column.label, column.outliers) for column in found.columns.values()]
-    text = "Cells" if any(count for _, count in counts) else "No cell lies"
-    rule = tag("p", f"{text} beyond Tukey's fences and well clear of the column's central 90%.")
+    text = "Cells that lie" if any(count for _, count in counts) else "No cell lies"
+    rule = tag("p", f"{text} far outside the central 90% of the column.")
     return _section("Outliers", tag("div.card", rule, _ranked(counts, found.n_rows)))
 
 
@@ -152,13 +158,16 @@ def _associations(found: Findings) -> Html:
     )
     if found.n_unassociated:
         note += f" There is no room for {counted(found.n_unassociated, 'later column')}."
+    layout = "div.halves" if len(labels) <= _NARROW_MAP else "div.stack"
     named = [(f"{shown(labels[x.left])} ↔ {shown(labels[x.right])}", x) for x in pairs]
     heat = tag("div.card", charts.heat_map(found.associations), tag("p.note", note))
-    return _section("Associations", tag("div.stack", _pair_bars("Strongest pairs", named), heat))
+    return _section("Associations", tag(layout, _pair_bars("Strongest pairs", named), heat))
 
 
 def _steps(found: Findings, steps: list[Step]) -> Html:
-    is_apart = found.target is not None and found.target_position is None
-    lead = f"The code runs in order, with the table as X{' and the target as y' * is_apart}."
+    if not steps:
+        return _section("Next steps", tag("p.card", "No column gives a model anything to learn."))
+    names = "the table as X" + " and the target as y" * found.is_target_apart
+    lead = f"The code runs in order, with {names}."
     items = [tag("li", tag("p", step.reason), tag("pre", tag("code", step.code))) for step in steps]
     return _section("Next steps", tag("p", lead), tag("ol.card.steps", items))

@@ -1,6 +1,7 @@
 """HTML in which everything is text unless `tag` made it, and values as people read them."""
 
 import html
+import math
 import re
 from typing import Any
 
@@ -43,15 +44,18 @@ def shown(value: Any) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
-def figure(value: Any) -> str:
-    """A statistic, to about four digits."""
+def figure(value: Any, spread: Any = None) -> str:
+    """A statistic, to four digits, or as many more as show two of its `spread`."""
     if value is None or value != value:
         return "none"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if not isinstance(value, float | np.floating):
         return shown(value)
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    digits = 4
+    if spread and 0 < spread < abs(value) < math.inf:
+        digits = min(max(digits, math.ceil(math.log10(abs(value)) - math.log10(spread)) + 2), 17)
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
 def percent(part: int, whole: int) -> str:

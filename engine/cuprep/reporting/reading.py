@@ -33,17 +33,18 @@ def read(table: Table) -> Reading:
     columns = range(table.n_columns)
     if is_renamed:
         table = as_table(table.assembled(columns, labels))
-    infinite = {j: count for j in columns if (count := _count_infinite(table, j))}
+    nested = [j for j in columns if not table.is_exact(j) and _is_nested(table, j)]
+    infinite = {
+        j: count for j in columns if j not in nested and (count := _count_infinite(table, j))
+    }
     arguments: dict[str, Any] = {}
     if infinite:
         arguments["replace"] = {labels[j]: _NO_INFINITY for j in infinite}
-    nested = [j for j in columns if table.kind(j) == "other" and _is_nested(table, j)]
     refusals: dict[int, str] = {}
     try:
         cleaner, cleaned = _cleaned(table.released(), arguments)
     except (TypeError, ValueError, NotImplementedError):
         texts = [j for j in columns if table.kind(j) == "text"]
-        nested = sorted(nested + [j for j in texts if _is_nested(table, j)])
         refusals = {j: why for j in texts if j not in nested and (why := _refusal(table, j))}
         arguments["types"] = {labels[j]: "text" for j in refusals}
         arguments["types"] |= {labels[j]: "other" for j in nested}
@@ -79,7 +80,9 @@ def _count_infinite(table: Table, j: int) -> int:
 def _is_nested(table: Table, j: int) -> bool:
     try:
         table.factorize(j)
-    except (TypeError, NotImplementedError):
+        if table.kind(j) == "numeric":  # as objects with no text among them are taken to be
+            table.values(j)
+    except (TypeError, ValueError, NotImplementedError):
         return True
     return False
 

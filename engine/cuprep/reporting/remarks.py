@@ -6,7 +6,6 @@ from typing import Any
 
 from cuprep.reporting.findings import Findings
 from cuprep.reporting.markup import counted, percent, shown, tag
-from cuprep.reporting.suggestions import is_unbalanced
 
 _MOST_NAMES = 8
 _NEAR_COPY = 0.95
@@ -21,6 +20,7 @@ _CHANGES = {
 }
 _KINDS = {
     "empty": "No values at all",
+    "constant": "One value in every row",
     "identifier": "Identifiers, which tell a model nothing",
 }
 
@@ -29,7 +29,7 @@ def remarks(found: Findings) -> Iterator[list[Any]]:
     """Each is text and markup."""
     yield from _on_reading(found)
     yield from _on_columns(found)
-    if is_unbalanced(found):
+    if found.is_unbalanced:
         label, count = found.classes[-1]
         share = percent(count, found.n_rows)
         yield ["The classes are unbalanced: ", _quoted(label), f" has {share} of the rows."]
@@ -63,13 +63,12 @@ def _on_reading(found: Findings) -> Iterator[list[Any]]:
         yield [_quoted(labels[j]), f" stays text, as {cause}."]
     if found.nested:
         names = _listed([labels[j] for j in found.nested])
-        yield ["Lists or other nested values, which are not summarised: ", names, "."]
+        yield ["Lists or other objects, which are not summarised: ", names, "."]
 
 
 def _on_columns(found: Findings) -> Iterator[list[Any]]:
     columns = found.columns.values()
     groups = {text: [x for x in columns if x.kind == kind] for kind, text in _KINDS.items()}
-    groups["One value in every row"] = [x for x in columns if x.distinct == 1 and not x.missing]
     groups["Mostly missing"] = [x for x in columns if found.n_rows / 2 < x.missing < found.n_rows]
     for wording, members in groups.items():
         if members:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from cuprep.reporting.columns import DESCRIPTIVE
 from cuprep.reporting.findings import Findings
 
 _WIDTH = 88
-_UNBALANCED = 3  # the largest class over the smallest
 _ADVICE_ONLY = ("kept as text", "case kept")
+_ARRAYS = ("numpy", "list")
 _WITHOUT = {"pandas": "X.drop(columns=[{}])", "pyarrow": "X.drop_columns([{}])"}
 
 
@@ -19,7 +20,7 @@ class Step(NamedTuple):
 
 def suggest(found: Findings) -> list[Step]:
     steps = [*_cleaning(found), *_rows(found), *_columns(found), *_modelling(found)]
-    return [steps[0]._replace(code=f"import cuprep\n\n{steps[0].code}"), *steps[1:]]
+    return [x._replace(code=f"import cuprep\n\n{x.code}") for x in steps[:1]] + steps[1:]
 
 
 def _cleaning(found: Findings) -> Iterator[Step]:
@@ -36,8 +37,7 @@ def _cleaning(found: Findings) -> Iterator[Step]:
 
 
 def _rows(found: Findings) -> Iterator[Step]:
-    is_apart = found.target is not None and found.target_position is None
-    if found.target and not is_apart and 0 < found.target.missing < found.n_rows:
+    if found.target and not found.is_target_apart and 0 < found.target.missing < found.n_rows:
         yield Step(
             "Drop the rows that have no target.",
             _call("X = cuprep.drop_missing", _Code("X"), subset=[found.target.label]),
@@ -46,7 +46,7 @@ def _rows(found: Findings) -> Iterator[Step]:
         yield Step(
             "Drop repeated rows, unless each is an observation of its own.",
             "X, y = cuprep.drop_duplicates(X, y=y)"
-            if is_apart
+            if found.is_target_apart
             else "X = cuprep.drop_duplicates(X)",
         )
 
@@ -59,7 +59,7 @@ def _columns(found: Findings) -> Iterator[Step]:
             "Compare the table with one that has no outliers. Far values are often real.",
             f"{remover}\ninliers, _ = remover.fit_resample(X)",
         )
-    fillable = [x for x in columns if x.kind in ("number", "category", "date")]
+    fillable = [x for x in columns if x.kind in DESCRIPTIVE]
     if with_gaps := [column.label for column in fillable if column.missing]:
         imputer = _call("imputer = cuprep.SimpleImputer", strategy="auto", columns=with_gaps)
         yield Step(
@@ -69,27 +69,34 @@ def _columns(found: Findings) -> Iterator[Step]:
 
 
 def _modelling(found: Findings) -> Iterator[Step]:
-    if found.target_position is not None:
-        yield Step("Set the target apart.", _split(found, found.target_position))
+    position = found.target_position
+    columns = {j: column for j, column in found.columns.items() if j != position}
+    if not any(x.kind in (*DESCRIPTIVE, "text") and not x.fault for x in columns.values()):
+        return
+    if position is not None:
+        yield Step("Set the target apart.", _split(found, position))
+    labels = found.labels
+    if position is not None and found.library in _ARRAYS:  # later columns have moved up
+        labels = [j - (j > position) for j in labels]
+    kinds = dict.fromkeys(found.refusals, "category") | dict.fromkeys(found.nested, "drop")
+    kinds |= {j: "drop" for j, column in columns.items() if column.fault}
+    overrides = {labels[j]: kind for j, kind in kinds.items() if j != position}
+    auto = _call("auto = cuprep.AutoPreprocessor", *[overrides] * bool(overrides))
     yield Step(
         "Fill, encode and scale the columns for a model. Fit on the training rows only.",
-        "auto = cuprep.AutoPreprocessor()\nfeatures = auto.fit_transform(X)\nprint(auto.explain())",
+        f"{auto}\nfeatures = auto.fit_transform(X)\nprint(auto.explain())",
     )
-    if is_unbalanced(found) and found.target:
-        if found.target_position is not None or not found.target.missing:
-            yield Step(
-                "Balance the classes, in the training rows only.",
-                "sampler = cuprep.RandomOverSampler(random_state=0)\n"
-                "features, y = sampler.fit_resample(features, y)",
-            )
-
-
-def is_unbalanced(found: Findings) -> bool:
-    return bool(found.classes) and found.classes[0][1] >= _UNBALANCED * found.classes[-1][1]
+    has_gaps = found.is_target_apart and found.target and found.target.missing
+    if found.is_unbalanced and not has_gaps:
+        yield Step(
+            "Balance the classes, in the training rows only.",
+            "sampler = cuprep.RandomOverSampler(random_state=0)\n"
+            "features, y = sampler.fit_resample(features, y)",
+        )
 
 
 def _split(found: Findings, position: int) -> str:
-    if found.library in ("numpy", "list"):
+    if found.library in _ARRAYS:
         others = f"[j for j in range(X.shape[1]) if j != {position}]"
         return f"y = X[:, {position}]\nX = X[:, {others}]"
     label = repr(found.labels[position])

@@ -12,7 +12,7 @@ AWKWARD = [
     '"><img id=injected>',
     "</title></svg></style><b id=injected>",
     "$x$ {0} %s &amp;",
-    "it's \"so\" \\",
+    'it\'s "so" \\',
     "two\nlines",
     "温度 °C",
     "W" * 300,

@@ -24,7 +24,9 @@ def test_titanic_agrees_with_pandas(shared_data):
     assert found.missing == X.isna().sum().tolist()
     assert found.incomplete_rows == len(X) - len(X.dropna())
     assert found.classes == [(0, 549), (1, 342)]
-    assert columns["Age"].figures == pytest.approx(X.Age.agg(list(columns["Age"].figures)).to_dict())
+    assert columns["Age"].figures == pytest.approx(
+        X.Age.agg(list(columns["Age"].figures)).to_dict()
+    )
     assert sum(count for *_, count in columns["Age"].bins) == 714
     assert columns["Embarked"].top == list(X.Embarked.value_counts().items())
     assert columns["PassengerId"].kind == "identifier"
@@ -46,7 +48,11 @@ def test_a_messy_file_is_read(library):
     assert [columns[x].kind for x in ("age", "price", "empty", "seen")] == [
         *("number", "number", "empty", "date")
     ]
-    assert (columns["age"].missing, columns["ratio"].missing, columns["ratio"].outliers) == (6, 1, 1)
+    assert (columns["age"].missing, columns["ratio"].missing, columns["ratio"].outliers) == (
+        6,
+        1,
+        1,
+    )
     assert columns["city"].top[0] == ("Paris", 42)
     assert (found.infinite, list(found.refusals), found.duplicates) == ({2: 1}, [5], 3)
     assert found.classes == [("no", 50), ("yes", 12)]
@@ -70,7 +76,7 @@ def test_the_page_says_what_it_found():
 def test_back_ends_agree(backend, rng):
     X = rng.normal(size=(40, 3))
     X[:, 2], X[0, 0], X[1, 0], X[2, 1] = np.arange(40) % 2, np.nan, 99, np.inf
-    found = examine(backend.array(X), 2)
+    found = examine(backend.put(X), 2)
     assert (found.missing, found.columns[0].outliers) == ([1, 1, 0], 1)
     assert found.classes == [(0, 20), (1, 20)]
     assert found.columns[0].figures["median"] == pytest.approx(np.nanmedian(X[:, 0]))

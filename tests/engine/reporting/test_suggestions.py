@@ -40,7 +40,6 @@ UNUSUAL = {
             "flag": pd.array([True, None, False, True] * 10, "boolean"),
             "decimal": [decimal.Decimal(i % 14) / 4 for i in range(40)],
             "grade": pd.Categorical([1, 2, None, 2] * 10),
-            "stray": [*map(str, range(39)), "ten"],
             "comma": ["1,234", "5"] * 20,
         }
     ),
@@ -69,6 +68,11 @@ def test_the_steps_do_what_they_say(library):
 @pytest.mark.parametrize("name", UNUSUAL)
 def test_unusual_columns(name):
     assert len(run(UNUSUAL[name], "won")["features"]) >= 40
+
+
+def test_a_stray_word_among_numbers_is_quoted():
+    X = pd.DataFrame(BASE | {"stray": [*map(str, range(39)), "ten"]})
+    assert "such as <code>&#x27;ten&#x27;</code>, in <code>stray" in report(X).html
 
 
 def test_target_values_stay_beside_their_rows():
