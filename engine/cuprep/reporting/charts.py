@@ -34,7 +34,8 @@ def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[str]) -> Html
     for i, (low, high, count) in enumerate(bins):
         if count:
             height = round(max(_HEIGHT * count / tallest, _LEAST_HEIGHT), 1)
-            span = " to ".join(figure(end, high - low) for end in (low, high))
+            width = high - low if isinstance(low, float) else None
+            span = " to ".join(figure(end, width) for end in (low, high))
             hint = tag("title", f"{span}: {counted(count, 'row')}")
             place = {"x": 10 * i + 0.5, "y": round(_HEIGHT - height, 1)}
             blocks.append(tag("rect", hint, **place, width=9, height=height))

@@ -1,6 +1,7 @@
 """The summary of one column."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -114,8 +115,16 @@ def _count(column: Column, levels: Levels) -> None:
     if column.kind == "date":
         column.figures = {"first": labels[0], "last": labels[-1]}
     if labels.dtype.kind == "M" and len(labels) > TOP:
-        ticks = (labels - labels[0]).astype(np.float64)
-        sizes, edges = np.histogram(ticks, BINS, weights=counts)
-        ends = labels[0] + edges.astype(np.int64).astype((labels[:1] - labels[0]).dtype)
-        ends[-1] = labels[-1]
-        column.bins = list(zip(ends, ends[1:], sizes.tolist(), strict=False))
+        column.bins = _time_bins(labels, counts)
+
+
+def _time_bins(times: np.ndarray, counts: np.ndarray) -> list[tuple[Any, Any, int]]:
+    """Each bin is a whole number of the column's own steps, such as days."""
+    ticks = (times - times[0]).astype(np.int64).astype(np.uint64)  # the span may pass 2**63
+    step = np.gcd.reduce(ticks)
+    places = (ticks // ((ticks[-1] // step // BINS + 1) * step)).astype(np.int64)
+    borders = np.searchsorted(places, np.arange(places[-1] + 2))
+    return [
+        (times[start], times[stop - 1], int(counts[start:stop].sum()))
+        for start, stop in pairwise(borders)
+    ]

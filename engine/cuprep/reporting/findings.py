@@ -39,6 +39,7 @@ class Findings:
     target: Column | None
     target_position: int | None  # None if it was given as values
     classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
+    is_target_untidy: bool  # it is values with gaps or slips, which no step would mend
 
     @property
     def is_target_apart(self) -> bool:
@@ -57,7 +58,7 @@ def examine(X: Any, target: Any) -> Findings:
     shown = [j for j in everything if j < MOST_COLUMNS or j == position]
     columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
     candidates = [(columns[j], (table, j)) for j in shown if j != position]
-    outcome, classes = None, []
+    outcome, classes, is_untidy = None, [], False
     if target is not None:
         source = (table, position or 0)
         if values is None:
@@ -65,6 +66,7 @@ def examine(X: Any, target: Any) -> Findings:
         else:
             apart = read(as_table(values.assembled([0], ["target"])))
             outcome, source = _column(apart, 0, "target", True), (apart.table, 0)
+            is_untidy = bool(apart.changes or outcome.missing)
         candidates.insert(0, (outcome, source))
         classes = outcome.top if _holds_classes(outcome, *source) else []
     candidates = [each for each in candidates if can_associate(each[0])]
@@ -89,6 +91,7 @@ def examine(X: Any, target: Any) -> Findings:
         target=outcome,
         target_position=position,
         classes=classes,
+        is_target_untidy=is_untidy,
     )
 
 

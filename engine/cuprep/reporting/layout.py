@@ -19,6 +19,7 @@ _HEAD = Html(
 )
 _MOST_BARS, _MOST_PAIRS = 15, 8
 _NARROW_MAP = 11  # columns, which fit half the page
+_KINDS = {"boolean": "two values", "text": "free text"}
 _ENDS = ("min", "max", "first", "last")
 
 
@@ -85,24 +86,24 @@ def _columns(found: Findings) -> Html:
 
 def _card(column: Column, n_rows: int) -> Html:
     facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
-    note = None
+    kind, note = _KINDS.get(column.kind, column.kind), None
     gaps = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
     facts.append(tag("span.warn", gaps) if column.missing else "none missing")
     figures = {name: figure(x, column.figures.get("std")) for name, x in column.figures.items()}
     if column.bins:
         chart = charts.histogram(column.bins, [figures.pop(x) for x in _ENDS if x in figures])
-    elif column.is_numeric and len(column.top) == column.distinct:
+    elif column.is_numeric and not column.fault:
         chart = charts.count_bars(sorted(column.top), n_rows)
+    elif len(column.top) <= TOP + 1:
+        chart = charts.count_bars(column.top, n_rows)
     else:
         chart = charts.count_bars(column.top[:TOP], n_rows)
-        if n_others := max((column.distinct or 0) - TOP, 0):
-            rest = n_rows - column.missing - sum(count for _, count in column.top[:TOP])
-            note = (
-                f"And {counted(n_others, 'other value')}, in {percent(rest, n_rows)} of the rows."
-            )
+        rest = n_rows - column.missing - sum(count for _, count in column.top[:TOP])
+        n_others = (column.distinct or 0) - TOP
+        note = f"And {n_others:,} other values, in {percent(rest, n_rows)} of the rows."
     return tag(
         "article.card",
-        tag("div.head", tag("h3", shown(column.label)), tag("span.kind", column.kind)),
+        tag("div.head", tag("h3", shown(column.label)), tag("span.kind", kind)),
         tag("p.note", facts),
         chart,
         note and tag("p.note", note),
@@ -139,10 +140,12 @@ def _outliers(found: Findings) -> Html:
     counts = [(column.label, column.outliers) for column in found.columns.values()]
     text = "Cells that lie" if any(count for _, count in counts) else "No cell lies"
     rule = tag("p", f"{text} far outside the central 90% of the column.")
-    return _section("Outliers", tag("div.card", rule, _ranked(counts, found.n_rows)))
+    note = tag("p.note", "Columns with equal quartiles, as when most cells are 0, are not judged.")
+    return _section("Outliers", tag("div.card", rule, _ranked(counts, found.n_rows), note))
 
 
 def _pair_bars(title: str, pairs: list[tuple[str, Pair]]) -> Html | None:
+    pairs = [(name, pair) for name, pair in pairs if round(pair.value, 2)]
     rows = [(name, abs(pair.value), charts.strength(pair)) for name, pair in pairs[:_MOST_PAIRS]]
     return tag("div.card", tag("h3", title), charts.bars(rows)) if rows else None
 

@@ -29,6 +29,8 @@ def remarks(found: Findings) -> Iterator[list[Any]]:
     """Each is text and markup."""
     yield from _on_reading(found)
     yield from _on_columns(found)
+    if found.is_target_untidy:
+        yield ["The target has gaps or untidy values. Make it a column for code that cleans it."]
     if found.is_unbalanced:
         label, count = found.classes[-1]
         share = percent(count, found.n_rows)

@@ -14,6 +14,7 @@ h2 { font-size: 19px; margin: 30px 0 10px }
 h3 { font-size: 15px; margin: 0 0 8px }
 p { margin: 0 0 8px }
 ul, ol, dl, dd, figure { margin: 0; padding: 0 }
+.card > p:last-child { margin-bottom: 0 }
 .note { color: var(--dim); font-size: 13px; margin: 8px 0 0 }
 .warn { color: var(--warn) }
 .card { background: var(--card); border: 1px solid var(--line); border-radius: 8px; padding: 14px }
@@ -25,7 +26,8 @@ ul, ol, dl, dd, figure { margin: 0; padding: 0 }
 dt, figcaption { color: var(--dim); font-size: 12px }
 .head { display: flex; gap: 8px; justify-content: space-between; align-items: baseline }
 .head h3 { margin: 0 }
-.head + .note { margin: 0 0 10px }
+.head + .card > p:last-child { margin-bottom: 0 }
+.note { margin: 0 0 10px }
 .kind { flex: none; padding: 1px 9px; border-radius: 10px; background: var(--track);
   color: var(--dim); font-size: 12px }
 .figures { display: flex; flex-wrap: wrap; gap: 4px 22px; margin-top: 8px; font-size: 13px }

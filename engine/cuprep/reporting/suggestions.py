@@ -44,7 +44,8 @@ def _rows(found: Findings) -> Iterator[Step]:
         )
     if found.duplicates and not found.nested:  # rows may differ in cells that were not compared
         yield Step(
-            "Drop repeated rows, unless each is an observation of its own.",
+            "Drop repeated rows, unless each is an observation of its own."
+            + " Their targets may differ." * found.is_target_apart,
             "X, y = cuprep.drop_duplicates(X, y=y)"
             if found.is_target_apart
             else "X = cuprep.drop_duplicates(X)",
@@ -86,8 +87,7 @@ def _modelling(found: Findings) -> Iterator[Step]:
         "Fill, encode and scale the columns for a model. Fit on the training rows only.",
         f"{auto}\nfeatures = auto.fit_transform(X)\nprint(auto.explain())",
     )
-    has_gaps = found.is_target_apart and found.target and found.target.missing
-    if found.is_unbalanced and not has_gaps:
+    if found.is_unbalanced and not found.is_target_untidy:
         yield Step(
             "Balance the classes, in the training rows only.",
             "sampler = cuprep.RandomOverSampler(random_state=0)\n"

@@ -93,6 +93,11 @@ def test_unrelated_categories_are_not_associated(rng):
     assert np.median(list(strengths(examine(X, None)).values())) < 0.08  # 0.23 if uncorrected
 
 
+def test_each_bin_of_dates_spans_as_many_days():
+    days = pd.date_range("2021-03-01", periods=28).repeat(3)
+    assert [count for *_, count in examine(days.to_frame(), None).columns[0].bins] == [6] * 14
+
+
 def test_large_integers_are_not_rounded():
     column = examine(pd.DataFrame({"n": 2**60 + np.arange(40) % 12}), "n").target
     assert (column.distinct, column.figures["max"]) == (12, 2**60 + 11)

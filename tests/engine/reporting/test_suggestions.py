@@ -81,6 +81,20 @@ def test_target_values_stay_beside_their_rows():
     assert names["y"].tolist() == (np.arange(60) / 2).tolist()
 
 
+def test_untidy_target_values_are_not_balanced():
+    X = messy()
+    page = report(X, X.pop("won"))
+    assert "Make it a column" in page.html
+    assert "sampler" not in page.code
+
+
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+@pytest.mark.parametrize(("file", "target"), [("titanic", "Survived"), ("penguins_raw", "Sex")])
+def test_real_files(shared_data, read, file, target):
+    names = run(read(shared_data / f"{file}.csv"), target)
+    assert len(names["features"]) == len(names["y"]) == {"Survived": 891, "Sex": 333}[target]
+
+
 @pytest.mark.parametrize("convert", [np.asarray, np.ndarray.tolist])
 def test_arrays_and_lists(convert):
     assert run(convert(messy().to_numpy(object)), -1)["X"].shape == (59, 8)
