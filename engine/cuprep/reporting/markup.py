@@ -52,10 +52,10 @@ def figure(value: Any, spread: Any = None) -> str:
         return f"{value:,}"
     if not isinstance(value, float | np.floating):
         return shown(value)
-    digits = 4
-    if spread and 0 < spread < abs(value) < math.inf:
-        digits = min(max(digits, math.ceil(math.log10(abs(value)) - math.log10(spread)) + 2), 17)
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+    digits, size = 4, abs(float(value))
+    if spread and 0 < spread < size < math.inf:
+        digits = min(max(digits, math.ceil(math.log10(size) - math.log10(spread)) + 2), 17)
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= size < 1e15 else f"{value:,.{digits}g}"
 
 
 def percent(part: int, whole: int) -> str:

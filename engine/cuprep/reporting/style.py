@@ -26,8 +26,7 @@ ul, ol, dl, dd, figure { margin: 0; padding: 0 }
 dt, figcaption { color: var(--dim); font-size: 12px }
 .head { display: flex; gap: 8px; justify-content: space-between; align-items: baseline }
 .head h3 { margin: 0 }
-.head + .card > p:last-child { margin-bottom: 0 }
-.note { margin: 0 0 10px }
+.head + .note { margin: 0 0 10px }
 .kind { flex: none; padding: 1px 9px; border-radius: 10px; background: var(--track);
   color: var(--dim); font-size: 12px }
 .figures { display: flex; flex-wrap: wrap; gap: 4px 22px; margin-top: 8px; font-size: 13px }
