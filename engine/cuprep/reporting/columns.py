@@ -1,0 +1,130 @@
+"""The summary of one column."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cuprep.auto.kinds import Levels, examined, levels_of
+from cuprep.cleaning.outliers import OutlierRemover
+from cuprep.reduction.histograms import histogram
+from cuprep.statistics.description import describe
+from cuprep.tables import Table, as_table
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+BINS, TOP, LEVELS = 20, 5, 30
+_FEW_NUMBERS = 10  # which are listed, rather than put in bins
+_QUANTILES = 10
+DESCRIPTIVE = ("number", "boolean", "category", "date")
+
+
+@dataclass
+class Column:
+    label: Any
+    kind: str  # as `auto.kinds` has them, or "empty" or "nested"
+    missing: int
+    is_numeric: bool = False  # so that arithmetic on it means something
+    distinct: int | None = None
+    figures: dict[str, Any] = field(default_factory=dict)
+    bins: list[tuple[Any, Any, int]] = field(default_factory=list)  # from, to, rows
+    top: list[tuple[Any, int]] = field(default_factory=list)  # the commonest first
+    outliers: int = 0
+    fault: str | None = None  # why its numbers could not be measured
+
+
+def summarised(table: Table, j: int, label: Any, is_nested: bool, is_target: bool) -> Column:
+    missing = count_missing(table, j)
+    if is_nested or missing == table.n_rows:
+        return Column(label, "nested" if is_nested else "empty", missing)
+    verdict, levels = examined(table, j)
+    kind, holds_numbers = verdict.kind, table.kind(j) == "numeric"
+    if is_target and holds_numbers and kind == "identifier":
+        kind = "number"
+    column = Column(label, kind, missing, holds_numbers and kind in ("number", "boolean"))
+    if holds_numbers and kind == "number":
+        try:
+            _measure(column, table, j)
+        except ValueError as error:
+            column.fault = str(error).replace("column 'x'", "it").replace("column 0", "it")
+    if not column.bins:
+        _count(column, levels or levels_of(table, j))
+    return column
+
+
+def count_missing(table: Table, j: int) -> int:
+    return int(table.gaps(j).sum())
+
+
+def floats(table: Table, j: int) -> Array:
+    """A column in float64, and less some origin if it has large integers."""
+    with table.numbers(columns=[j], allow_missing=True) as numbers:
+        return dense(numbers)[:, 0].astype(np.float64, copy=False)
+
+
+def grouped(table: Table, j: int, column: Column) -> np.ndarray:
+    """A few groups of rows, with NaN for gaps: tenths of numbers, or the commonest values."""
+    levels = levels_of(table, j)
+    counts = levels.counts[1:]
+    if len(counts) > _QUANTILES and column.kind in ("number", "date"):
+        groups = (np.cumsum(counts) - counts / 2) * _QUANTILES // counts.sum()
+    else:
+        groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), LEVELS)
+    return np.append(np.nan, groups).astype(np.float32)[to_host(levels.codes)]
+
+
+def _measure(column: Column, table: Table, j: int) -> None:
+    alone = table.assembled([j], ["x"])
+    with (checked := as_table(alone)).numbers(allow_missing=True) as numbers:
+        checked.summary(numbers, allow_missing=True)  # refuses what float64 cannot square
+    found = describe(alone)
+    column.figures = {name: _first(found[name]) for name in ("mean", "std", "min", "median", "max")}
+    column.distinct = distinct = _first(found["distinct"])
+    if distinct > _FEW_NUMBERS:
+        bins = histogram(alone, _bins(column.figures, table, j))
+        counts, edges = (to_host(part).tolist() for part in bins)
+        column.bins = list(zip(edges, edges[1:], counts, strict=False))
+    if distinct > 2:
+        column.outliers = table.n_rows - len(OutlierRemover("iqr").fit(alone).sample_indices_)
+
+
+def _bins(figures: dict[str, Any], table: Table, j: int) -> Any:
+    """Whole numbers get bins of a whole width, or some bins would hold more numbers than others."""
+    low, high = figures["min"], figures["max"]
+    if None in (low, high) or max(-low, high) > 2**50:
+        return BINS
+    values = floats(table, j)
+    if (namespace(values).floor(values) < values).any():
+        return BINS
+    width = (high - low) // BINS + 1
+    return np.arange(low, high + width + 1, width, dtype=np.float64)
+
+
+def _first(values: Any) -> Any:
+    if hasattr(values, "to_pylist"):
+        return values.to_pylist()[0]
+    return (values.to_list() if hasattr(values, "to_list") else values.tolist())[0]
+
+
+def _count(column: Column, levels: Levels) -> None:
+    labels, counts = levels.labels, levels.counts[1:]
+    column.distinct = len(labels)
+    order = np.argsort(-counts, kind="stable")[:LEVELS]
+    column.top = [(labels[i], int(counts[i])) for i in order]
+    if column.kind == "date":
+        column.figures = {"first": labels[0], "last": labels[-1]}
+    if labels.dtype.kind == "M" and len(labels) > TOP:
+        column.bins = _time_bins(labels, counts)
+
+
+def _time_bins(times: np.ndarray, counts: np.ndarray) -> list[tuple[Any, Any, int]]:
+    """Each bin is a whole number of the column's own steps, such as days."""
+    ticks = (times - times[0]).astype(np.int64).astype(np.uint64)  # the span may pass 2**63
+    step = np.gcd.reduce(ticks)
+    places = (ticks // ((ticks[-1] // step // BINS + 1) * step)).astype(np.int64)
+    borders = np.searchsorted(places, np.arange(places[-1] + 2))
+    return [
+        (times[start], times[stop - 1], int(counts[start:stop].sum()))
+        for start, stop in pairwise(borders)
+    ]

@@ -1,0 +1,132 @@
+"""Everything that the report says of a table, as plain values with no rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cuprep.cleaning.duplicates import duplicated
+from cuprep.reporting.associations import Associations, associations, can_associate
+from cuprep.reporting.columns import Column, count_missing, summarised
+from cuprep.reporting.reading import Reading, read
+from cuprep.tables import Table, as_table
+from cuprep.tables.selection import beside, find_column
+from cuprep.targets import is_continuous
+
+MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
+_UNBALANCED = 3  # the largest class over the smallest
+_CLASS_KINDS = ("number", "boolean", "category", "constant")
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Columns go by position, as in `Reading`."""
+
+    library: str
+    n_rows: int
+    labels: list[Any]
+    is_renamed: bool
+    arguments: dict[str, Any]
+    changes: list[dict[str, Any]]
+    infinite: dict[int, int]
+    refusals: dict[int, str]
+    nested: list[int]
+    columns: dict[int, Column]  # those that the page has room for
+    missing: list[int]  # cells, in every column
+    incomplete_rows: int
+    duplicates: int
+    associations: Associations  # the target comes first, if `is_target_associated`
+    n_unassociated: int  # columns for which there was no room
+    is_target_associated: bool
+    target: Column | None
+    target_position: int | None  # None if it was given as values
+    classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
+    is_target_untidy: bool  # it is values with gaps or slips, which no step would mend
+
+    @property
+    def is_target_apart(self) -> bool:
+        return self.target is not None and self.target_position is None
+
+    @property
+    def is_unbalanced(self) -> bool:
+        return bool(self.classes) and self.classes[0][1] >= _UNBALANCED * self.classes[-1][1]
+
+
+def examine(X: Any, target: Any) -> Findings:
+    given = as_table(X)
+    position, values = _find_target(given, target)
+    reading = read(given)
+    table, everything = reading.table, range(given.n_columns)
+    shown = [j for j in everything if j < MOST_COLUMNS or j == position]
+    columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
+    candidates = [(columns[j], (table, j)) for j in shown if j != position]
+    outcome, classes, is_untidy = None, [], False
+    if target is not None:
+        source = (table, position or 0)
+        if values is None:
+            outcome = columns[source[1]]
+        else:
+            apart = read(as_table(values.assembled([0], ["target"])))
+            outcome, source = _column(apart, 0, "target", True), (apart.table, 0)
+            is_untidy = bool(apart.changes or outcome.missing)
+        candidates.insert(0, (outcome, source))
+        classes = outcome.top if _holds_classes(outcome, *source) else []
+    candidates = [each for each in candidates if can_associate(each[0])]
+    chosen = candidates[:MOST_ASSOCIATED]
+    return Findings(
+        library=given.library if hasattr(X, "shape") else "list",
+        n_rows=table.n_rows,
+        labels=reading.labels,
+        is_renamed=reading.is_renamed,
+        arguments=reading.arguments,
+        changes=reading.changes,
+        infinite=reading.infinite,
+        refusals=reading.refusals,
+        nested=reading.nested,
+        columns=columns,
+        missing=[count_missing(table, j) for j in everything],
+        incomplete_rows=_count_incomplete(table),
+        duplicates=_count_duplicates(reading),
+        associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
+        n_unassociated=len(candidates) - len(chosen),
+        is_target_associated=outcome is not None and can_associate(outcome),
+        target=outcome,
+        target_position=position,
+        classes=classes,
+        is_target_untidy=is_untidy,
+    )
+
+
+def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
+    """Its position in the table, or else its values."""
+    if target is None:
+        return None, None
+    is_label = isinstance(target, tuple) and target in (table.names or ())
+    if not (is_label or isinstance(target, str | bytes) or not hasattr(target, "__len__")):
+        return None, beside(table, target, "target")
+    found = find_column(table, target, "target")
+    if len(found) > 1:
+        raise ValueError(f"target names {target!r}, and {len(found)} columns have that name")
+    return found[0], None
+
+
+def _column(reading: Reading, j: int, label: Any, is_target: bool) -> Column:
+    return summarised(reading.table, j, label, j in reading.nested, is_target)
+
+
+def _holds_classes(target: Column, table: Table, j: int) -> bool:
+    if not target.top or len(target.top) != target.distinct or target.kind not in _CLASS_KINDS:
+        return False
+    return not is_continuous(as_table(table.assembled([j], ["x"])))
+
+
+def _count_incomplete(table: Table) -> int:
+    has_gap = table.gaps(0)
+    for j in range(1, table.n_columns):
+        has_gap = has_gap | table.gaps(j)
+    return int(has_gap.sum())
+
+
+def _count_duplicates(reading: Reading) -> int:
+    compared = [label for j, label in enumerate(reading.labels) if j not in reading.nested]
+    if not compared:
+        return 0
+    return int(duplicated(reading.table.native, subset=compared if reading.nested else None).sum())

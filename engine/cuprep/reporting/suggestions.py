@@ -1,0 +1,125 @@
+"""Next steps, as code that runs in order on the table `X`, and on `y` if that was given apart."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from cuprep.reporting.columns import DESCRIPTIVE
+from cuprep.reporting.findings import Findings
+
+_WIDTH = 88
+_ADVICE_ONLY = ("kept as text", "case kept")
+_ARRAYS = ("numpy", "list")
+_WITHOUT = {"pandas": "X.drop(columns=[{}])", "pyarrow": "X.drop_columns([{}])"}
+
+
+class Step(NamedTuple):
+    reason: str
+    code: str
+
+
+def suggest(found: Findings) -> list[Step]:
+    steps = [*_cleaning(found), *_rows(found), *_columns(found), *_modelling(found)]
+    return [x._replace(code=f"import cuprep\n\n{x.code}") for x in steps[:1]] + steps[1:]
+
+
+def _cleaning(found: Findings) -> Iterator[Step]:
+    if found.is_renamed:
+        yield Step(
+            "Give each column a name of its own.", _call("X = X.set_axis", found.labels, axis=1)
+        )
+    has_changes = any(each["change"] not in _ADVICE_ONLY for each in found.changes)
+    if has_changes or found.arguments or found.library == "list":
+        cleaner = _call("cleaner = cuprep.ValueCleaner", **found.arguments)
+        yield Step(
+            "Clean the values, as this report did.", f"{cleaner}\nX = cleaner.fit_transform(X)"
+        )
+
+
+def _rows(found: Findings) -> Iterator[Step]:
+    if found.target and not found.is_target_apart and 0 < found.target.missing < found.n_rows:
+        yield Step(
+            "Drop the rows that have no target.",
+            _call("X = cuprep.drop_missing", _Code("X"), subset=[found.target.label]),
+        )
+    if found.duplicates and not found.nested:  # rows may differ in cells that were not compared
+        yield Step(
+            "Drop repeated rows, unless each is an observation of its own."
+            + " Their targets may differ." * found.is_target_apart,
+            "X, y = cuprep.drop_duplicates(X, y=y)"
+            if found.is_target_apart
+            else "X = cuprep.drop_duplicates(X)",
+        )
+
+
+def _columns(found: Findings) -> Iterator[Step]:
+    columns = [x for j, x in found.columns.items() if j != found.target_position and not x.fault]
+    if outlying := [column.label for column in columns if column.outliers]:
+        remover = _call("remover = cuprep.OutlierRemover", "iqr", columns=outlying)
+        yield Step(
+            "Compare the table with one that has no outliers. Far values are often real.",
+            f"{remover}\ninliers, _ = remover.fit_resample(X)",
+        )
+    fillable = [x for x in columns if x.kind in DESCRIPTIVE]
+    if with_gaps := [column.label for column in fillable if column.missing]:
+        imputer = _call("imputer = cuprep.SimpleImputer", strategy="auto", columns=with_gaps)
+        yield Step(
+            "For a table that people will read, fill the gaps with typical values.",
+            f"{imputer}\nfilled = imputer.fit_transform(X)",
+        )
+
+
+def _modelling(found: Findings) -> Iterator[Step]:
+    position = found.target_position
+    columns = {j: column for j, column in found.columns.items() if j != position}
+    if not any(x.kind in (*DESCRIPTIVE, "text") and not x.fault for x in columns.values()):
+        return
+    if position is not None:
+        yield Step("Set the target apart.", _split(found, position))
+    labels = found.labels
+    if position is not None and found.library in _ARRAYS:  # later columns have moved up
+        labels = [j - (j > position) for j in labels]
+    kinds = dict.fromkeys(found.refusals, "category") | dict.fromkeys(found.nested, "drop")
+    kinds |= {j: "drop" for j, column in columns.items() if column.fault}
+    overrides = {labels[j]: kind for j, kind in kinds.items() if j != position}
+    auto = _call("auto = cuprep.AutoPreprocessor", *[overrides] * bool(overrides))
+    yield Step(
+        "Fill, encode and scale the columns for a model. Fit on the training rows only.",
+        f"{auto}\nfeatures = auto.fit_transform(X)\nprint(auto.explain())",
+    )
+    if found.is_unbalanced and not found.is_target_untidy:
+        yield Step(
+            "Balance the classes, in the training rows only.",
+            "sampler = cuprep.RandomOverSampler(random_state=0)\n"
+            "features, y = sampler.fit_resample(features, y)",
+        )
+
+
+def _split(found: Findings, position: int) -> str:
+    if found.library in _ARRAYS:
+        others = f"[j for j in range(X.shape[1]) if j != {position}]"
+        return f"y = X[:, {position}]\nX = X[:, {others}]"
+    label = repr(found.labels[position])
+    return f"y = X[{label}]\nX = {_WITHOUT.get(found.library, 'X.drop([{}])').format(label)}"
+
+
+class _Code(str):
+    """Source, where other text is a value."""
+
+
+def _call(start: str, *arguments: Any, **options: Any) -> str:
+    parts = [*map(_literal, arguments), *(f"{k}={_literal(v)}" for k, v in options.items())]
+    line = f"{start}({', '.join(parts)})"
+    return (
+        line
+        if len(line) <= _WIDTH
+        else "\n    ".join([f"{start}(", *(f"{x}," for x in parts)]) + "\n)"
+    )
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, float) and math.isinf(value):
+        return f"float('{value}')"
+    return value if isinstance(value, _Code) else repr(value)
