@@ -156,7 +156,9 @@ CATALOGUE = {
     ),
     "class_balance": Entry("cuprep.balancing.metrics", host_steps=(_TEXT,)),
     "AutoPreprocessor": Entry("cuprep.auto.preprocessor"),
-    "report": Entry("cuprep.reporting.page"),
+    "report": Entry(
+        "cuprep.reporting.page", host_steps=("reading and cleaning text", "writing the page")
+    ),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.tables import Table, as_column, is_dask
+from cuprep.tables.in_step import in_step
 from cuprep.tables.nominal import coded
 from cuprep.tables.tallies import united
 from cuprep.transformation.found import Found
@@ -84,6 +85,7 @@ def _require_room(
 def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crosstab]:
     from cuprep.tables.dask_table import DaskTable, target_beside
 
+    a, b = in_step(a, b)
     step = 1 if is_dask(a) else -1  # the first that is a Dask collection sets the partitions
     (first, second), names = (a, b)[::step], "ab"[::step]
     table = DaskTable(first)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep import SMOTE, LinearDiscriminantAnalysis, drop_duplicates, sample
+from cuprep import SMOTE, LinearDiscriminantAnalysis, contingency_table, drop_duplicates, sample
 
 
 @pytest.fixture(params=["set_index", "merge"])
@@ -27,6 +27,11 @@ def test_a_fit(shuffled):
     ):
         assert_allclose(model.means_.round().ravel(), [0, 1, 2])
     assert model.score(X, y, sample_weight=y + 1) == 1
+
+
+def test_a_contingency_table(shuffled):
+    counts = contingency_table(shuffled["y"], shuffled["x"].round()).counts
+    assert counts.trace() == counts.sum() == 300
 
 
 def test_results_that_are_computed_apart(shuffled):
