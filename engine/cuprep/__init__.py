@@ -3,16 +3,17 @@
 Names load on first use, so importing cuprep touches neither CUDA, Numba nor scikit-learn.
 """
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from cuprep.catalogue import CATALOGUE
 
 __version__ = "0.1.0"
 
-__all__ = list(CATALOGUE)
+__all__ = list(CATALOGUE)  # without `plot`, so that `import *` needs no Matplotlib
 
 if TYPE_CHECKING:  # what editors and type checkers see
+    from cuprep import plot as plot
     from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
     from cuprep.balancing.adasyn import ADASYN as ADASYN
     from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
@@ -88,6 +89,8 @@ if TYPE_CHECKING:  # what editors and type checkers see
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return importlib.import_module("cuprep.plot")
     if name not in CATALOGUE:
         raise AttributeError(f"module 'cuprep' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(CATALOGUE[name].module), name)
@@ -95,4 +98,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    # `help` and `inspect` fetch every name that is listed, so `plot` is listed only if it loads.
+    return [*__all__, "__version__", *["plot"] * bool(importlib.util.find_spec("matplotlib"))]

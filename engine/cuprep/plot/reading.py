@@ -1,0 +1,117 @@
+"""What the pictures read from a table: its names, its numbers and its commonest labels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuprep.plot.canvas import COLOURS, GREY, short
+from cuprep.tables import Table
+from cuprep.tables.nominal import coded
+from cuprep.tables.selection import beside, find_columns
+from cuprep.targets import code_counts
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+
+_RESOLUTION = 1e-9  # of an axis, as a share of its values
+
+
+def name_of(table: Table, j: int) -> str:
+    if table.names is not None and (not table.is_column or table.names[j] not in (None, "")):
+        return str(table.names[j])
+    return "values" if table.is_column else f"column {j}"
+
+
+def numeric_columns(table: Table, columns: Any, but: int | None = None) -> list[int]:
+    """Named columns must hold numbers. By default, the others are passed over."""
+    if columns is not None and not means_numeric(table, columns):
+        chosen = find_columns(table, columns, "columns")
+        if others := [j for j in chosen if table.kind(j) != "numeric"]:
+            table.matrix(others)  # which refuses them by name
+        return chosen
+    if chosen := [j for j in range(table.n_columns) if j != but and table.kind(j) == "numeric"]:
+        return chosen
+    raise ValueError("the table has no numeric column to draw: convert or encode one")
+
+
+def means_numeric(table: Table, columns: Any) -> bool:
+    return isinstance(columns, str) and columns == "numeric" and columns not in (table.names or ())
+
+
+def companion(table: Table, y: Any, argument: str) -> tuple[Table, int, int | None]:
+    """Values for each row, or a column's name: their table, their place, and their place in X."""
+    if np.iterable(y) and not isinstance(y, str | tuple):
+        return beside(table, y, argument), 0, None
+    if isinstance(y, tuple) and y not in (table.names or ()):
+        return beside(table, y, argument), 0, None
+    j = find_columns(table, y, argument)[0]
+    return table, j, j
+
+
+@contextmanager
+def numbers(table: Table, columns: list[int]) -> Iterator[tuple[Matrix, Moments]]:
+    chosen = None if columns == list(range(table.n_columns)) else columns
+    with table.numbers(columns=chosen, allow_missing=True) as X:
+        yield X, table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
+
+
+class Scale(NamedTuple):
+    """How a matrix's relative numbers go on an axis, which cannot resolve 2**60 + 1."""
+
+    shift: float
+    remark: str
+
+    @classmethod
+    def of(cls, summary: Moments, j: int = 0) -> "Scale":
+        origin = float(summary.origin[j])
+        if not origin or summary.high[j] - summary.low[j] > abs(origin) * _RESOLUTION:
+            return cls(origin, "")
+        return cls(0.0, f"offset from {int(origin):,}")
+
+
+class Tally(NamedTuple):
+    """A column's labels. Code 0 is missing, and code i is `labels[i - 1]`."""
+
+    codes: Array
+    labels: np.ndarray
+    counts: np.ndarray  # for each code
+
+    @classmethod
+    def of(cls, table: Table, j: int) -> "Tally":
+        with coded(table, columns=[j]) as ((codes,), (labels,)):
+            counts = code_counts(codes, len(labels))
+        return cls(codes, labels, counts)
+
+    def commonest(self, most: int) -> np.ndarray:
+        """Their codes: in the labels' order if all fit, and else from the commonest down."""
+        if len(self.labels) <= most:
+            return np.arange(1, len(self.labels) + 1)
+        return 1 + np.argsort(-self.counts[1:], kind="stable")[:most]
+
+    def name(self, code: int) -> str:
+        if not code:
+            return "(missing)"
+        label = self.labels[code - 1]
+        is_whole = isinstance(label, float | np.floating) and abs(label) < 1e15 and not label % 1
+        return short(int(label) if is_whole else label)
+
+    def groups(self) -> "Groups":
+        """A colour each for the commonest labels, and greys for the rest and the missing."""
+        shown = self.commonest(len(COLOURS))
+        names, colours = [self.name(code) for code in shown], list(COLOURS[: len(shown)])
+        group_of = np.full(len(self.counts), len(shown), np.uint8)
+        group_of[shown] = np.arange(len(shown))
+        if rest := len(self.labels) - len(shown):
+            names, colours = [*names, f"({rest:,} more)"], [*colours, GREY]
+        if self.counts[0]:
+            group_of[0] = len(names)
+            names, colours = [*names, self.name(0)], [*colours, "0.25"]
+        return Groups(namespace(self.codes).asarray(group_of)[self.codes], names, colours)
+
+
+class Groups(NamedTuple):
+    of_rows: Array
+    names: list[str]
+    colours: list[str]
