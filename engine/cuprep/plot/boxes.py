@@ -45,7 +45,7 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
     """
     table = as_rows(X)
     members: list[Array | None] = [None]
-    names, note, taken = [""], "", None
+    names, heading, note, taken = [""], "", "", None
     if by is not None:
         source, place, taken = companion(table, by, "by")
         tally = Tally.of(source, place)
@@ -53,7 +53,7 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
         note = cut_note(len(shown), len(tally.labels), "largest", "groups")
         shown += [0] * bool(tally.counts[0])
         members = [namespace(tally.codes).flatnonzero(tally.codes == code) for code in shown]
-        names = [tally.name(code) for code in shown]
+        names, heading = [tally.name(code, 18) for code in shown], tally.heading
     chosen = numeric_columns(table, columns, taken)
     found = {j: _boxes(table, j, members) for j in chosen[:MOST_PANELS]}
     picture = canvas(ax, (3.3, 0.9 + 0.3 * len(names)), len(found))
@@ -61,6 +61,7 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
         if boxes:
             panel.bxp(list(boxes.values()), list(boxes), **_STYLE, **_sideways(panel))
         list_down(panel, names)
+        panel.set_ylabel(heading, **SMALL)
         panel.spines["left"].set_visible(False)
         panel.locator_params("x", nbins=5)
         panel.set_xlabel(remark if boxes else "no values", **SMALL)

@@ -98,13 +98,17 @@ def list_down(ax: Axes, names: Sequence[str]) -> None:
 
 
 def count_along(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(4, integer=True))
+    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda count, _: f"{count:,.0f}"))
 
 
-def legend(ax: Axes, handles: Iterable[Any], names: Sequence[str], **place: Any) -> None:
+def legend(
+    ax: Axes, handles: Iterable[Any], names: Sequence[str], heading: str = "", **place: Any
+) -> None:
     """Names go in afterwards, as Matplotlib would drop those that start with an underscore."""
     place = place or {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     box = ax.legend(list(handles), ["-"] * len(names), fontsize="small", frameon=False, **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
+    box.set_title(heading)
+    box.get_title().set(**SMALL)

@@ -20,6 +20,7 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MOST_COMPONENTS = 50
 _MOST_DOTS = 10_000
+_FEW = 3
 _MOST_CLASSES = 20  # of numbers; more are a quantity
 _CELLS = 2**21  # that are standardised at a time
 
@@ -124,6 +125,7 @@ def projection(
     table = as_table(X)
     source, place, taken = (table, 0, None) if y is None else companion(table, y, "y")
     rows = np.random.default_rng(0).choice(table.n_rows, min(table.n_rows, _MOST_DOTS), False)
+    rows, colouring = (rows, None) if y is None else _colouring(source, place, rows)
     sample, note = table.take(rows), ""
     if model is None:
         found = Standardised.of(table, numeric_columns(table, columns, taken))
@@ -133,7 +135,6 @@ def projection(
         result = as_rows(model.transform(sample.released()))
         outputs = result.matrix(range(min(result.n_columns, 2)))
         points = to_host(dense(outputs)) + outputs.origin
-    colouring = None if y is None else _colouring(source, place, rows)
     picture = canvas(ax, (6.4, 4.4))
     (panel,) = picture.panels
     shares = getattr(model, "explained_variance_ratio_", ())
@@ -146,7 +147,7 @@ def projection(
     panel.set_xlabel(names[0], **SMALL)
     panel.set_ylabel(names[1], **SMALL)
     panel.set_title("Projection", fontsize="medium")
-    sampled = f"Showing a random {len(rows):,} of {table.n_rows:,} rows."
+    sampled = f"Showing a sample of {len(rows):,} of the {table.n_rows:,} rows."
     return picture.finished(note, sampled * (len(rows) < table.n_rows))
 
 
@@ -158,16 +159,18 @@ def _check_model(model: Any, columns: Any, attribute: str) -> None:
         raise TypeError(f"this picture needs {attribute}, and {type(model).__name__} has none")
 
 
-def _colouring(source: Table, j: int, rows: np.ndarray) -> Groups | np.ndarray:
-    """These rows' classes, or their values of a quantity."""
+def _colouring(source: Table, j: int, rows: np.ndarray) -> tuple[np.ndarray, Groups | np.ndarray]:
+    """The rows to draw, with a few of each class that the sample missed, and their y."""
     if source.kind(j) == "numeric":
         X = source.take(rows).matrix([j])
         values = to_host(dense(X))[:, 0]
         if len(np.unique(values)) > _MOST_CLASSES:
-            return values + X.origin
+            return rows, values + X.origin
     groups = Tally.of(source, j).groups()
-    chosen = groups.of_rows[namespace(groups.of_rows).asarray(rows)]
-    return groups._replace(of_rows=to_host(chosen))
+    of_rows = to_host(groups.of_rows)
+    for absent in np.setdiff1d(range(len(groups.names)), of_rows[rows]):
+        rows = np.append(rows, np.flatnonzero(of_rows == absent)[:_FEW])
+    return rows, groups._replace(of_rows=of_rows[rows])
 
 
 def _draw_dots(ax: Axes, points: np.ndarray, by: Groups | np.ndarray | None, name: str) -> None:
@@ -180,7 +183,9 @@ def _draw_dots(ax: Axes, points: np.ndarray, by: Groups | np.ndarray | None, nam
         colours = to_rgba_array(by.colours)[by.of_rows]
         on_top = np.argsort(np.array(by.colours)[by.of_rows] != GREY, kind="stable")
         ax.scatter(x[on_top], y[on_top], c=colours[on_top], **style)
-        legend(ax, [Line2D([], [], ls="", marker="o", c=c) for c in by.colours], by.names)
+        legend(
+            ax, [Line2D([], [], ls="", marker="o", c=c) for c in by.colours], by.names, by.heading
+        )
     else:
         known = np.isfinite(by)
         ax.scatter(x[~known], y[~known], color=GREY, **style)

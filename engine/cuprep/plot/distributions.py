@@ -1,6 +1,6 @@
 """Counts of values: in bins, by label, and between a discretizer's cuts."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from cuprep.arguments import integer
 from cuprep.plot.canvas import (
     GREY,
+    LITERAL,
     MOST_PANELS,
     SMALL,
     canvas,
@@ -43,6 +44,7 @@ _PANEL = (3.3, 2.4)
 _MOST_LABELS = 8
 _MOST_CLASSES = 25
 _MOST_CUTS = 100
+_DAY = 86_400  # seconds
 
 
 class Bins(NamedTuple):
@@ -57,6 +59,7 @@ class Bars(NamedTuple):
     counts: np.ndarray
     n_rows: int
     n_labels: int  # the bars after these are the rest and the missing
+    has_rest: bool
 
 
 def histograms(X: Any, *, columns: Any = None, bins: int = 30, ax: Any = None) -> Figure:
@@ -94,7 +97,7 @@ def histograms(X: Any, *, columns: Any = None, bins: int = 30, ax: Any = None) -
 
 
 def class_balance(y: Any, *, ax: Any = None) -> Figure:
-    """A bar for each class, with its count and share. Past 25, the smallest share one bar.
+    """A bar for each class, with its count and share. Past 25, the smallest share one line.
 
     Parameters
     ----------
@@ -103,12 +106,12 @@ def class_balance(y: Any, *, ax: Any = None) -> Figure:
     """
     target = as_column(y, "y")
     tally = Tally.of(target, 0)
-    bars = _bars(tally, _MOST_CLASSES)
+    bars = _bars(tally, _MOST_CLASSES, 36)
     picture = canvas(ax, (6, 0.9 + 0.28 * len(bars.names)))
     (panel,) = picture.panels
     _draw_bars(panel, bars)
-    panel.set_title("Class balance", fontsize="medium")
-    if bars.n_labels == len(tally.labels):
+    panel.set_title(f"Classes of {tally.heading or 'y'}", fontsize="medium", **LITERAL)
+    if not bars.has_rest:
         return picture.finished()
     note = cut_note(bars.n_labels, len(tally.labels), "largest", "classes")
     return picture.finished(f"{note} The smallest has {tally.counts[1:].min():,} of the rows.")
@@ -151,7 +154,7 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
             remark += f", 1 in {ceil_div(len(points), _MOST_CUTS)} drawn"
         title(panel, name_of(table, j), remark)
     if groups:
-        legend(picture.panels[-1], layers, groups.names)
+        legend(picture.panels[-1], layers, groups.names, groups.heading)
     return picture.finished(cut_note(len(found), len(chosen)))
 
 
@@ -172,7 +175,15 @@ def _distribution(table: Table, j: int, n_bins: int) -> Bins | Bars:
     if len(labels) > 1 and (labels.dtype.kind == "M" or all(isinstance(x, date) for x in labels)):
         counts, edges = np.histogram(dates.date2num(labels), n_bins, weights=tally.counts[1:])
         return Bins(counts[None], edges, kind="time")
-    return _bars(tally, _MOST_LABELS)
+    if len(labels) > 1 and (
+        labels.dtype.kind == "m" or all(isinstance(x, timedelta) for x in labels)
+    ):
+        seconds = labels.astype("m8[us]") / np.timedelta64(1, "s")
+        is_long = np.abs(seconds).max() >= 3 * _DAY
+        lengths = seconds / _DAY if is_long else seconds
+        counts, edges = np.histogram(lengths, n_bins, weights=tally.counts[1:])
+        return Bins(counts[None], edges, "days" if is_long else "seconds")
+    return _bars(tally, _MOST_LABELS, 18)
 
 
 def _binned(table: Table, j: int, n_bins: int, groups: Groups | None = None) -> tuple[Bins, float]:
@@ -201,25 +212,28 @@ def _edges(values: Array, summary: Moments, n_bins: int) -> tuple[np.ndarray, st
     return np.linspace(low, high, n_bins + 1), "real"
 
 
-def _bars(tally: Tally, most: int) -> Bars:
+def _bars(tally: Tally, most: int, width: int) -> Bars:
     shown = tally.commonest(most)
-    names, counts = [tally.name(code) for code in shown], tally.counts[shown].tolist()
+    names, counts = [tally.name(code, width) for code in shown], tally.counts[shown].tolist()
     if rest := len(tally.labels) - len(shown):
         names.append(f"({rest:,} more)")
         counts.append(tally.counts[1:].sum() - sum(counts))
     if tally.counts[0]:
         names.append(tally.name(0))
         counts.append(tally.counts[0])
-    return Bars(names, np.array(counts), int(tally.counts.sum()), len(shown))
+    return Bars(names, np.array(counts), int(tally.counts.sum()), len(shown), rest > 0)
 
 
 def _draw_bars(ax: Axes, bars: Bars) -> None:
     colours = ["C0" if i < bars.n_labels else GREY for i in range(len(bars.names))]
-    drawn = ax.barh(range(len(colours)), bars.counts, color=colours)
+    lengths, longest = bars.counts.copy(), bars.counts[: bars.n_labels].max(initial=0)
+    if bars.has_rest and lengths[bars.n_labels] > longest:
+        lengths[bars.n_labels] = 0  # its figures stay, and its bar would flatten all the others
+    drawn = ax.barh(range(len(colours)), lengths, color=colours)
     texts = [f"{count:,} ({percent(count / bars.n_rows)})" for count in bars.counts]
     ax.bar_label(drawn, texts, padding=3, **SMALL)
     list_down(ax, bars.names)
-    ax.set(xticks=[], xlim=(0, 1.4 * bars.counts.max()))
+    ax.set(xticks=[], xlim=(0, 1.5 * lengths.max()))
     ax.spines["bottom"].set_visible(False)
 
 
@@ -239,7 +253,8 @@ def _draw_bins(ax: Axes, bins: Bins, colours: list[str]) -> list[Any]:
         ax.locator_params("x", nbins=5)
     # A bin of a few rows among millions has no height, and is marked on the axis instead.
     faint = np.flatnonzero((tops[-1] > 0) & (tops[-1] < tops[-1].max() / 100))
-    ax.hlines(0 * faint, bins.edges[faint], bins.edges[faint + 1], "C0", linewidth=3)
+    ink = colours[0] if len(colours) == 1 else GREY
+    ax.hlines(0 * faint, bins.edges[faint], bins.edges[faint + 1], ink, linewidth=3)
     ax.set_ylim(0, 1.05 * max(tops.max(), 1))
     ax.set_xlabel(bins.remark, **SMALL)
     count_along(ax.yaxis)

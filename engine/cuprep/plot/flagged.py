@@ -12,7 +12,8 @@ from cuprep.cleaning.outliers import OutlierRemover
 from cuprep.plot.canvas import ALERT, LITERAL, SMALL, canvas, legend, percent, short
 from cuprep.plot.reading import Scale, name_of, numbers, numeric_columns
 from cuprep.tables import Table, as_table
-from cuprep.targets import code_counts
+from cuprep.tables.selection import beside
+from cuprep.targets import code_counts, is_continuous
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -93,7 +94,12 @@ def outliers(
     judged = f"Two of {len(chosen):,} columns are shown; a row may stand out in another."
     n_gaps, n_hidden = table.n_rows - len(kept) - len(marked), len(flagged) - len(marked)
     hidden = f"Not drawn for a missing value: {n_gaps:,} rows, with {n_hidden:,} of the outliers."
-    return picture.finished(judged * (len(chosen) > 2 and len(flagged) > 0), hidden * bool(n_gaps))
+    within = "Rows are judged within their class of y." * (
+        y is not None and not is_continuous(beside(table, y, "y"))
+    )
+    return picture.finished(
+        within, judged * (len(chosen) > 2 and len(flagged) > 0), hidden * bool(n_gaps)
+    )
 
 
 def _most_telling(table: Table, chosen: list[int], flagged: np.ndarray) -> list[int]:

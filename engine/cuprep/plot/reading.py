@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,14 @@ from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 
+_UNNAMED = "values"
 _RESOLUTION = 1e-9  # of an axis, as a share of its values
 
 
 def name_of(table: Table, j: int) -> str:
     if table.names is not None and (not table.is_column or table.names[j] not in (None, "")):
         return str(table.names[j])
-    return "values" if table.is_column else f"column {j}"
+    return _UNNAMED if table.is_column else f"column {j}"
 
 
 def numeric_columns(table: Table, columns: Any, but: int | None = None) -> list[int]:
@@ -42,9 +44,8 @@ def means_numeric(table: Table, columns: Any) -> bool:
 
 def companion(table: Table, y: Any, argument: str) -> tuple[Table, int, int | None]:
     """Values for each row, or a column's name: their table, their place, and their place in X."""
-    if np.iterable(y) and not isinstance(y, str | tuple):
-        return beside(table, y, argument), 0, None
-    if isinstance(y, tuple) and y not in (table.names or ()):
+    is_label = isinstance(y, str | Number) or (isinstance(y, tuple) and y in (table.names or ()))
+    if not is_label:
         return beside(table, y, argument), 0, None
     j = find_columns(table, y, argument)[0]
     return table, j, j
@@ -77,12 +78,14 @@ class Tally(NamedTuple):
     codes: Array
     labels: np.ndarray
     counts: np.ndarray  # for each code
+    heading: str  # the column's name, if it has one
 
     @classmethod
     def of(cls, table: Table, j: int) -> "Tally":
         with coded(table, columns=[j]) as ((codes,), (labels,)):
             counts = code_counts(codes, len(labels))
-        return cls(codes, labels, counts)
+        is_unnamed = table.is_column and name_of(table, j) == _UNNAMED
+        return cls(codes, labels, counts, "" if is_unnamed else short(name_of(table, j)))
 
     def commonest(self, most: int) -> np.ndarray:
         """Their codes: in the labels' order if all fit, and else from the commonest down."""
@@ -90,12 +93,14 @@ class Tally(NamedTuple):
             return np.arange(1, len(self.labels) + 1)
         return 1 + np.argsort(-self.counts[1:], kind="stable")[:most]
 
-    def name(self, code: int) -> str:
+    def name(self, code: int, width: int = 28) -> str:
         if not code:
             return "(missing)"
         label = self.labels[code - 1]
-        is_whole = isinstance(label, float | np.floating) and abs(label) < 1e15 and not label % 1
-        return short(int(label) if is_whole else label)
+        is_whole = (
+            isinstance(label, float | np.floating) and abs(float(label)) < 1e15 and not label % 1
+        )
+        return short(int(label) if is_whole else label, width)
 
     def groups(self) -> "Groups":
         """A colour each for the commonest labels, and greys for the rest and the missing."""
@@ -108,10 +113,13 @@ class Tally(NamedTuple):
         if self.counts[0]:
             group_of[0] = len(names)
             names, colours = [*names, self.name(0)], [*colours, "0.25"]
-        return Groups(namespace(self.codes).asarray(group_of)[self.codes], names, colours)
+        return Groups(
+            namespace(self.codes).asarray(group_of)[self.codes], names, colours, self.heading
+        )
 
 
 class Groups(NamedTuple):
     of_rows: Array
     names: list[str]
     colours: list[str]
+    heading: str

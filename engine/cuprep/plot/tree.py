@@ -51,11 +51,11 @@ def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any
         places[node] = (places[pair[0]] + places[pair[1]]) / 2
         for child in pair:
             corner = height(node), places[child]
-            lines.append([(height(child), places[child]), corner, (height(node), places[node])])
-            inks.append(colours[child])
+            lines += [[(height(child), places[child]), corner], [corner, (corner[0], places[node])]]
+            inks += [colours[child], colours[node]]
     picture = canvas(ax, (6.4, 1.2 + 0.17 * len(leaves)))
     (panel,) = picture.panels
-    panel.add_collection(LineCollection(lines, colors=inks, linewidths=1.4))
+    panel.add_collection(LineCollection(lines, colors=inks, linewidths=1.4, capstyle="round"))
     panel.autoscale_view()
     list_down(panel, [name(leaf) for leaf in leaves])
     panel.spines["left"].set_visible(False)

@@ -122,6 +122,14 @@ def test_even_integers_give_even_bars(start):
     assert counts.tolist() == [4] * 25
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_durations_are_binned(library):
+    waits = np.array([1, 1, 9], "m8[D]").astype("m8[us]")
+    (ax,) = plot.histograms(frame(library, {"wait": waits}), bins=2).axes
+    counts, edges, _ = ax.patches[0].get_data()
+    assert (counts.tolist(), edges.tolist(), ax.get_xlabel()) == ([2, 1], [1, 5, 9], "days")
+
+
 def test_boxes_are_matplotlibs(rng):
     x = rng.standard_t(2, size=300)
     ours, theirs = plot.boxplots(x).axes[0], pyplot.subplots()[1]
@@ -151,7 +159,15 @@ def test_wide_tables_keep_what_matters(rng):
 def test_many_classes_lose_no_rows():
     figure = plot.class_balance(np.append(np.arange(10_000), [77] * 5))
     assert (rows_of(figure)[0], rows_of(figure)[-1]) == ("77", "(9,975 more)")
-    assert sum(bar.get_width() for bar in figure.axes[0].patches) == 10_005
+    assert (
+        sum(int(t.get_text().split()[0].replace(",", "")) for t in figure.axes[0].texts) == 10_005
+    )
+
+
+def test_a_rare_class_is_in_the_sample(rng, monkeypatch):
+    monkeypatch.setattr("cuprep.plot.components._MOST_DOTS", 5)
+    dots = plot.projection(rng.normal(size=(999, 2)), np.arange(999) == 7).axes[0].collections[0]
+    assert len(np.unique(dots.get_facecolors(), axis=0)) == 2
 
 
 def test_components_are_those_of_z_scores_in_any_pieces(rng, monkeypatch):
