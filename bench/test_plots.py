@@ -9,7 +9,7 @@ from bench.harness.contenders import Contender, Work
 pytest.importorskip("matplotlib")
 
 ROWS = 10_000_000
-SHARE = 50  # the peer draws one row in so many
+SHARE = 10  # in `outliers`, the peer draws one row in so many
 
 
 def rendered(draw):
@@ -47,7 +47,7 @@ def test_boxplots(compare, tables):
         return lambda f: min(abs(line.get_xdata()[0] - median) for line in f.axes[0].lines[:5])
 
     ours, theirs = lambda X, ax: cuprep.plot.boxplots(X, ax=ax), lambda X, ax: ax.boxplot(X)
-    compare(work("boxplots", ours, theirs, reference, 5), tables.noise(ROWS, 1))
+    compare(work("boxplots", ours, theirs, reference), tables.noise(ROWS, 1))
 
 
 def test_outliers(compare, tables):
