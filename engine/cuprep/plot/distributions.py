@@ -37,13 +37,14 @@ from cuprep.tables.selection import find_columns
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.bucketize import count_between
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 _PANEL = (3.3, 2.4)
 _MOST_LABELS = 8
 _MOST_CLASSES = 25
 _MOST_CUTS = 100
+_PIECE = 2**17  # rows, so that the search for a fraction can stop early
 _DAY = 86_400  # seconds
 
 
@@ -204,7 +205,8 @@ def _binned(table: Table, j: int, n_bins: int, groups: Groups | None = None) -> 
 def _edges(values: Array, summary: Moments, n_bins: int) -> tuple[np.ndarray, str]:
     """Bins that held unequal numbers of integers would show teeth that the data does not have."""
     low, high = (summary.low[0], summary.high[0]) if summary.n_values[0] else (0.0, 0.0)
-    if max(high, -low) < 2**50 and not (namespace(values).floor(values) < values).any():
+    pieces, floor = (values[rows] for rows in spans(len(values), _PIECE)), namespace(values).floor
+    if max(high, -low) < 2**50 and not any((floor(piece) < piece).any() for piece in pieces):
         width = ceil_div(int(high - low) + 1, n_bins)
         return low - 0.5 + width * np.arange((high - low) // width + 2), "whole"
     if summary.is_constant[0]:
