@@ -32,9 +32,21 @@ def test_pages(page):
     check("\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL)), page.name)
 
 
-def test_demo_prints_each_step_with_its_back_end(backend, capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["cuprep", "demo", "--rows", "1000"])
-    main()
-    steps = re.findall(r"^  (\w+) +(\w+) +[\d,.]+ ms", capsys.readouterr().out, re.MULTILINE)
-    names = ["StandardScaler", "chi2_matrix", "LocalOutlierFactor", "PCA", "SMOTE"]
-    assert steps == 2 * [(name, backend.name) for name in names]
+def test_demo_prints_each_step_and_writes_its_report(backend, capsys, monkeypatch, tmp_path):
+    report = tmp_path / "page.html"
+    monkeypatch.setattr(sys, "argv", ["cuprep", "demo", "--rows=1000", f"--report={report}"])
+    assert main() == 0
+    printed = capsys.readouterr().out
+    steps = re.findall(r"^  (\w+) +(\w+) +[\d,.]+ ms", printed, re.MULTILINE)
+    names = 2 * ["StandardScaler", "chi2_matrix", "LocalOutlierFactor", "PCA", "SMOTE"]
+    assert steps == [(name, backend.name) for name in [*names, "AutoPreprocessor", "report"]]
+    assert float(re.search(r"AUC of ([\d.]+)", printed)[1]) > 0.8
+    assert f"The report is at {report.resolve()}" in printed
+    assert "</html>" in report.read_text(encoding="utf-8")
+
+
+def test_demo_refuses_a_report_with_no_folder_before_it_starts(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", ["cuprep", "demo", f"--report={tmp_path / 'no' / 'a.html'}"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "a folder that exists" in capsys.readouterr().err

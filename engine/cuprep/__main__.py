@@ -1,20 +1,36 @@
-"""`python -m cuprep demo`."""
+"""`python -m cuprep demo` and `python -m cuprep check`."""
 
 import argparse
+import sys
+from pathlib import Path
 
+from cuprep.check import run_check
 from cuprep.demo import run_demo
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m cuprep")
     commands = parser.add_subparsers(dest="command", required=True)
-    demo = commands.add_parser("demo", help="take two tables through every step, and time each")
-    demo.add_argument("--rows", type=int, help="of the generated table (default: by the machine)")
-    rows = parser.parse_args().rows
-    if rows is not None and rows < 1000:
+    demo = commands.add_parser("demo", help="time each step on three tables, and write a report")
+    demo.add_argument("--rows", type=int, help="of the generated tables (default: by the machine)")
+    demo.add_argument(
+        "--report", type=Path, help="where to write the report (default: a new temporary folder)"
+    )
+    commands.add_parser(
+        "check",
+        help="compare each op on the GPU with the CPU",
+        epilog="The exit status is 0 if all agree, 1 if any fails, and 2 if there is no GPU.",
+    )
+    options = parser.parse_args()
+    if options.command == "check":
+        return run_check()
+    if options.rows is not None and options.rows < 1000:
         parser.error("--rows must be at least 1000")
-    run_demo(rows)
+    if options.report and (options.report.is_dir() or not options.report.parent.is_dir()):
+        parser.error("--report must name a file in a folder that exists")
+    run_demo(options.rows, options.report)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
