@@ -54,10 +54,9 @@ def signature(name: str, value: Any) -> str:
 
 
 def methods(value: type) -> list[str]:
-    """Those that cuprep defines. The rest, such as `get_params`, are scikit-learn's."""
-    own = [vars(base) for base in value.__mro__ if base.__module__.startswith("cuprep")]
-    names = {name for members in own for name in members if not name.startswith("_")}
-    return sorted(name for name in names if callable(getattr(value, name)))
+    """Less those that every scikit-learn estimator has."""
+    common = re.compile(r"_|set_|get_params|get_metadata_routing")
+    return [name for name, _ in inspect.getmembers(value, callable) if not common.match(name)]
 
 
 def prose(text: str) -> str:
