@@ -74,7 +74,7 @@ def bullets(section: str) -> Iterator[str]:
 
 def entry(name: str, value: Any) -> Iterator[str]:
     yield f"### {name}"
-    yield f"```python\n{signature(name, value)}\n```"
+    yield f"```text\n{signature(name, value)}\n```"
     summary, *rest = re.split(r"\n+([A-Z][\w ]+)\n-{3,}\n", inspect.cleandoc(value.__doc__))
     summary, prompt, example = summary.partition("\n>>> ")
     yield prose(summary.strip())

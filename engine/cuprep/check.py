@@ -1,7 +1,7 @@
 """`python -m cuprep check`: each op on the GPU beside the CPU, through small public calls."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def _verdict(op: str, case: Case) -> tuple[bool, str]:
     remarks = []
     for dtype, tolerance in TOLERANCES.items():
         try:
-            expected, result = (_result(op, case, dtype, backend) for backend in ("cpu", "cuda"))
+            expected, result = _result(op, case, dtype, "cpu"), _result(op, case, dtype, "cuda")
         except Exception as error:  # the other ops still deserve their turn
             first_line = str(error).strip().partition("\n")[0]
             return False, f"{dtype}: {type(error).__name__}: {first_line}"
@@ -110,7 +110,7 @@ def _verdict(op: str, case: Case) -> tuple[bool, str]:
     return True, ", ".join(remarks)
 
 
-def _result(op: str, case: Case, dtype: str, backend: str) -> np.ndarray:
+def _result(op: str, case: Case, dtype: str, backend: Literal["cpu", "cuda"]) -> np.ndarray:
     with cuprep.config_context(backend=backend, progress=False), cuprep.trace() as calls:
         result = case(Sample(dtype, backend))
     if not any((call.op, call.backend) == (op, backend) for call in calls):
