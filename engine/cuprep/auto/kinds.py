@@ -58,11 +58,11 @@ def kinds_of(table: Table) -> list[Verdict]:
 def examined(table: Table, j: int) -> tuple[Verdict, Levels | None]:
     """A column's verdict, and its levels if it took them to reach it."""
     held, name = table.kind(j), "" if table.names is None else table.names[j]
-    if held == "numeric" and _shows_fractions(table.values(j)[:_GLANCE]):
-        return Verdict("number", "it holds numbers"), None
     try:
+        if held == "numeric" and _shows_fractions(table.values(j)[:_GLANCE]):
+            return Verdict("number", "it holds numbers"), None
         levels = levels_of(table, j)
-    except TypeError:
+    except (TypeError, ValueError):
         return Verdict("other", "its cells are not single values"), None
     n_labels = len(levels.labels)
     if not n_labels:

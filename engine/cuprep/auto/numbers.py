@@ -9,6 +9,7 @@ from cuprep.cleaning.simple_imputer import SimpleImputer
 from cuprep.transformation.scalers import StandardScaler
 from cuprep_kernels.runtime.arrays import Array, namespace
 
+_LONG_TAIL = 2  # skewness
 _DAY = 86_400  # seconds
 _YEAR = 365.2425  # days
 _WEEKDAYS = ("thursday", "friday", "saturday", "sunday", "monday", "tuesday", "wednesday")
@@ -22,25 +23,40 @@ class Features(NamedTuple):
     treatment: str
 
 
-def fit_numbers(values: Array, scales: bool = True) -> Features:
+def fit_numbers(values: Array, may_log: bool = False) -> Features:
     column, has_gaps = values[:, None], bool((values != values).any())
     imputer = SimpleImputer(strategy="auto", keep_empty_features=True)
     filled = imputer.fit_transform(column)
-    scaler = frozen(StandardScaler().fit(filled)) if scales else None
+    scaler = StandardScaler()
+    scores = scaler.fit_transform(filled)
+    state: dict[str, Any] = {"imputer": frozen(imputer), "scaler": frozen(scaler), "log": None}
+    suffixes = ["", "_missing"][: 1 + has_gaps]
     steps = [f"gaps filled with the {imputer.strategies_[0]} and marked"] * has_gaps
-    return Features(
-        {"imputer": frozen(imputer), "scaler": scaler, "marks": has_gaps},
-        ["", "_missing"][: 1 + has_gaps],
-        ", ".join(steps + ["standardised"] * scales),
-    )
+    steps.append("standardised")
+    if may_log and abs(float((scores * scores * scores).mean())) > _LONG_TAIL:
+        median = float(imputer.statistics_[0])
+        unit = float(abs(filled - median).mean()) / 2
+        state["log"] = median, unit, frozen(StandardScaler().fit(_logged(filled, median, unit)))
+        suffixes.append("_log")
+        steps.append("also on a log scale for its long tail")
+    return Features(state | {"marks": has_gaps}, suffixes, ", ".join(steps))
+
+
+def _logged(values: Array, median: float, unit: float) -> Array:
+    """Linear near the median, and logarithmic far from it on either side."""
+    return namespace(values).arcsinh((values - median) / unit)
 
 
 def number_features(state: dict[str, Any], values: Array) -> list[Array]:
     column = values[:, None]
-    result = thawed(state["imputer"]).transform(column)
-    if state["scaler"] is not None:
-        result = thawed(state["scaler"]).transform(result)
-    return [result, column != column] if state["marks"] else [result]
+    filled = thawed(state["imputer"]).transform(column)
+    blocks = [thawed(state["scaler"]).transform(filled)]
+    if state["marks"]:
+        blocks.append(column != column)
+    if state["log"] is not None:
+        median, unit, scaler = state["log"]
+        blocks.append(thawed(scaler).transform(_logged(filled, median, unit)))
+    return blocks
 
 
 def fit_dates(seconds: Array) -> Features:

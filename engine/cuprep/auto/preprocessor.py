@@ -172,7 +172,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         columns, custom, plans = {}, {}, {}
         for j, given in enumerate(overrides):
             with _naming(table, j):
-                raw = alone(table, j, table.names and str(table.names[j]))  # type: ignore[arg-type]
+                raw = alone(table, j, None if table.names is None else str(table.names[j]))
                 if given is None or isinstance(given, str):
                     conventions = {"decimal": decimal[j], "dayfirst": dayfirst[j]}
                     columns[j] = Column(raw, _KINDS.get(given or ""), conventions)

@@ -1,19 +1,19 @@
 """What becomes of one column: the plan that `fit` makes, and the features by that plan."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from cuprep.auto import labels, numbers
-from cuprep.auto.kinds import Levels, Verdict, examined, levels_of
+from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of
 from cuprep.auto.numbers import Features
 from cuprep.auto.reading import amounts, cleaned, n_changed, origin_of
 from cuprep.auto.steps import Frozen, frozen, thawed
 from cuprep.cleaning.simple_imputer import SimpleImputer
 from cuprep.tables import Table, as_table
-from cuprep.tables.retyping import has_zone, holds_dates
+from cuprep.tables.retyping import holds_dates
 from cuprep_kernels.runtime.arrays import Array
 
 _UNUSED = ("identifier", "constant", "other", "drop")
@@ -33,18 +33,19 @@ class Column:
     """A column during `fit`: cleaned and judged, and ready to give its plan."""
 
     def __init__(self, raw: Table, kind: str | None, conventions: dict[str, Any]) -> None:
-        self.table, self._levels, self._notes = raw, None, ""
-        if kind in _UNUSED:
-            self.verdict = Verdict("other" if kind == "drop" else kind, _ASKED)  # type: ignore[arg-type]
+        self.table, self._notes = raw, ""
+        self._levels: Levels | None = None
+        self.verdict = Verdict(cast(Kind, kind), _ASKED)
+        if kind is None and raw.names and raw.kind(0) == "numeric" and not raw.is_exact(0):
+            self.verdict = examined(raw, 0)[0]  # objects, which may be lists
+        if self.verdict.kind in _UNUSED:
             return
         self._cleaner, self.table = cleaned(raw, kind, conventions)
         if kind is None:
             self.verdict, self._levels = examined(self.table, 0)
-        else:
-            self.verdict = Verdict(kind, _ASKED)  # type: ignore[arg-type]
         if changes := [f"{x['change']} {x['count']:,}" for x in self._cleaner.changes_]:
             self._notes = f"cells cleaned ({', '.join(changes)}); "
-        if kind in ("number", "date") and n_changed(self._cleaner, "unreadable") == raw.n_rows:
+        if kind and n_changed(self._cleaner, "unreadable") and self.table.gaps(0).all():
             raise ValueError(f"overrides makes column 0 a {kind}, and no cell reads as one")
 
     @property
@@ -71,7 +72,9 @@ class Column:
             case "date":
                 return numbers.fit_dates(amounts(self.table))
         origin = origin_of(self.table)
-        state, suffixes, treatment = numbers.fit_numbers(amounts(self.table, origin))
+        state, suffixes, treatment = numbers.fit_numbers(
+            amounts(self.table, origin), may_log=not self.verdict.has_levels
+        )
         state.update(origin=origin, levels=None)
         if self.verdict.has_levels:
             whole = self.levels.labels.tolist()[:width]
@@ -91,20 +94,16 @@ def new_features(plan: Plan, raw: Table, dtype: Any) -> list[Array]:
         return [thawed(imputer).transform(_dense(transformer.transform(_input(transformer, raw))))]
     assert plan.cleaner is not None
     cleaner, held = thawed(plan.cleaner), raw.kind(0)
-    if plan.kind in ("number", "date"):
-        is_ready = held == "numeric" and plan.kind == "number"
-        must_clean = not (is_ready or (plan.kind == "date" and _holds_local_dates(raw)))
+    if plan.kind == "number":
+        must_clean = held != "numeric"
+    elif plan.kind == "date":
+        must_clean = not (held == "other" and holds_dates(raw, 0))
     else:  # labels that came as another type are matched as they are
         must_clean = held == "text" and "text" in cleaner.types_.values()
     if must_clean:
-        cleaner.__dict__.pop("feature_names_in_", None)
-        cleaner._labels = raw.names
+        cleaner._labels = raw.names  # an array may stand in for a frame, or the reverse
         raw = as_table(cleaner.transform(raw.native))
     return _features(plan, raw, None, dtype)
-
-
-def _holds_local_dates(column: Table) -> bool:
-    return column.kind(0) == "other" and holds_dates(column, 0) and not has_zone(column, 0)
 
 
 def _features(plan: Plan, column: Table, levels: Levels | None, dtype: Any) -> list[Array]:

@@ -75,7 +75,7 @@ def test_what_becomes_of_each_column(messy):
         "zip_01234": messy.zip == "01234",
         "grade_2": messy.grade == 2,
         "member": messy.member,
-        "joined_monday": pd.to_datetime(messy.joined).dt.weekday == 0,
+        "joined_monday": pd.to_datetime(messy.joined).dt.day_of_week == 0,
         "name_has_dr": messy.name.str.contains("Dr"),
     }
     for name, values in expected.items():
@@ -92,7 +92,7 @@ def test_neither_other_rows_nor_the_target_change_a_row(messy, rng):
     shuffled = AutoPreprocessor().fit_transform(messy.iloc[order])
     assert_allclose(shuffled, whole.iloc[order], atol=1e-9)
     ours = {name for module, name in globals_in(saved) if module.partition(".")[0] != "numpy"}
-    assert ours <= {"AutoPreprocessor", "frozenset"}
+    assert ours <= {"AutoPreprocessor", "bool", "frozenset"}
 
 
 @pytest.mark.parametrize("cell", [None, np.nan, "never seen", ""])
@@ -158,10 +158,10 @@ def test_an_ambiguous_column_is_settled_through_this_class():
     with pytest.raises(ValueError, match=r"'when'.*AutoPreprocessor dayfirst=True"):
         AutoPreprocessor().fit(X)
     assert AutoPreprocessor(dayfirst={"when": True}).fit_transform(X).when_time.argmax() == 0
-    mixed = pd.DataFrame({"cost": ["$5", "€6", "$7"]})
-    with pytest.raises(ValueError, match=r"overrides=\{'cost': 'category'\}"):
+    mixed = pd.DataFrame({"due": ["03/04/2020", "13/01/2020", "01/13/2020"]})
+    with pytest.raises(ValueError, match=r"overrides=\{'due': 'category'\}"):
         AutoPreprocessor().fit(mixed)
-    assert AutoPreprocessor({"cost": "category"}).fit_transform(mixed).shape == (3, 3)
+    assert AutoPreprocessor({"due": "category"}).fit_transform(mixed).shape == (3, 3)
 
 
 def test_a_few_stray_cells_do_not_make_numbers_text(rng):
@@ -174,6 +174,14 @@ def test_many_categories_take_bounded_width(rng):
     auto = AutoPreprocessor(max_categories=10)
     assert auto.fit_transform(X).shape[1] == 11
     assert auto.transform(pd.DataFrame({"shop": ["new"]})).iloc[0, -2:].tolist() == [1, 0]
+
+
+def test_a_long_tail_also_comes_on_a_log_scale(rng):
+    X = pd.DataFrame({"pay": rng.lognormal(0, 1.5, 500), "tags": [[1, 2]] * 500})
+    result = AutoPreprocessor().fit(X).transform(X)
+    assert list(result) == ["pay", "pay_log"]
+    assert result.pay_log.skew() < result.pay.skew() / 2
+    assert_array_equal(result.pay_log.rank(), X.pay.rank())
 
 
 def test_large_integers_keep_their_differences():
