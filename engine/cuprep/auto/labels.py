@@ -75,7 +75,7 @@ def fit_categories(levels: Levels, width: int) -> Features:
     rare = encoder.infrequent_categories_[0]
     common = np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
     suffixes = [f"_{known[code - 1] if code else 'missing'}" for code in common.tolist()]
-    state = {"known": known, "encoder": frozen(encoder), "frequencies": None}
+    state: dict[str, Any] = {"known": known, "encoder": frozen(encoder), "frequencies": None}
     if rare is None:
         return Features(state, suffixes, "one-hot encoded")
     state["frequencies"] = np.append(np.log1p(levels.counts) / np.log1p(levels.counts.max()), 0)

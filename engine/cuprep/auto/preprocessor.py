@@ -264,9 +264,13 @@ def _precision(table: Table, columns: Sequence[int]) -> Any:
 
 
 def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
-    """The reason for each column that says nothing new. Categories are compared as codes."""
-    values, nominal = {}, []
-    for j, column in columns.items():
+    """The reason for each column that says nothing new. Categories are compared as codes.
+
+    They go first, since their indicators hold all that a number for each of them could.
+    """
+    values: dict[int, Array] = {}
+    nominal = []
+    for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
         kind = column.verdict.kind
         if kind == "number":
             values[j] = amounts(column.table, origin_of(column.table))

@@ -17,10 +17,13 @@ _TYPES = {"number": "number", "date": "date", "category": "text", "boolean": "te
 
 
 def alone(table: Table, j: int, name: str | None) -> Table:
-    """One column as a table. A frame's takes this name, whatever its label was."""
+    """One column as a table. A frame's takes this name, and pandas' periods become dates."""
     if table.names is None:
         return as_table(columns_at(table, np.array([j])))
-    return as_table(table.assembled([j], [name or ""]))
+    column = table.assembled([j], [name or ""])
+    if table.library == "pandas" and str(column.dtypes.iloc[0]).startswith("period["):
+        column = column.iloc[:, 0].dt.to_timestamp().to_frame()
+    return as_table(column)
 
 
 def cleaned(

@@ -184,6 +184,17 @@ def test_a_long_tail_also_comes_on_a_log_scale(rng):
     assert_array_equal(result.pay_log.rank(), X.pay.rank())
 
 
+def test_a_category_outlives_its_integer_code(rng):
+    codes = rng.integers(16, size=400)
+    X = pd.DataFrame({"years": codes, "school": [f"level {code}" for code in codes]})
+    assert AutoPreprocessor().fit(X).explain().n_features.tolist() == [0, 16]
+
+
+def test_periods_are_dates():
+    X = pd.DataFrame({"month": pd.period_range("2020", periods=30, freq="M")})
+    assert AutoPreprocessor().fit(X).transform(X).month_time.is_monotonic_increasing
+
+
 def test_large_integers_keep_their_differences():
     steps = np.array([0, 1, 2, 5])
     result = AutoPreprocessor().fit_transform(pd.DataFrame({"ticks": 2**62 + steps}))
@@ -205,7 +216,7 @@ def test_infinity_is_refused_by_name(messy):
 
 
 def test_an_array_keeps_its_device_and_precision(backend, rng):
-    X = np.column_stack([rng.random(90), rng.integers(3, size=90), rng.integers(2, size=90)])
+    X = np.column_stack([rng.random(90) ** 12, rng.integers(3, size=90), rng.integers(2, size=90)])
     X[3] = np.nan
     placed = backend.put(X.astype(np.float32))
     result = AutoPreprocessor().fit(placed).transform(placed)
