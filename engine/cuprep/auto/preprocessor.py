@@ -172,7 +172,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         columns, custom, plans = {}, {}, {}
         for j, given in enumerate(overrides):
             with _naming(table, j):
-                raw = alone(table, j, table.names and str(table.names[j]))  # type: ignore[arg-type]
+                raw = alone(table, j, None if table.names is None else str(table.names[j]))
                 if given is None or isinstance(given, str):
                     conventions = {"decimal": decimal[j], "dayfirst": dayfirst[j]}
                     columns[j] = Column(raw, _KINDS.get(given or ""), conventions)
@@ -264,9 +264,13 @@ def _precision(table: Table, columns: Sequence[int]) -> Any:
 
 
 def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
-    """The reason for each column that says nothing new. Categories are compared as codes."""
-    values, nominal = {}, []
-    for j, column in columns.items():
+    """The reason for each column that says nothing new. Categories are compared as codes.
+
+    They go first, since their indicators hold all that a number for each of them could.
+    """
+    values: dict[int, Array] = {}
+    nominal = []
+    for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
         kind = column.verdict.kind
         if kind == "number":
             values[j] = amounts(column.table, origin_of(column.table))
