@@ -155,7 +155,14 @@ CATALOGUE = {
         "cuprep.balancing.metrics", host_steps=(_TEXT, "the score, from the counts")
     ),
     "class_balance": Entry("cuprep.balancing.metrics", host_steps=(_TEXT,)),
-    "AutoPreprocessor": Entry("cuprep.auto.preprocessor"),
+    "AutoPreprocessor": Entry(
+        "cuprep.auto.preprocessor",
+        host_steps=(
+            "reading and cleaning text and dates",
+            "judging kinds",
+            "the caller's own transformers",
+        ),
+    ),
     "report": Entry(
         "cuprep.reporting.page", host_steps=("reading and cleaning text", "writing the page")
     ),

@@ -31,6 +31,7 @@ class Name:
     computes: bool = True  # its result is float32 for float32, and float64 for other numbers
     min_rows: int = 2
     selects: bool = False  # once fitted, it passes some columns on unread
+    by_name: bool = False  # once fitted, it takes its columns in any order, among others
     runs_ops: bool = True  # on clean numbers
     searches: bool = False  # its work grows faster than the rows
 
@@ -236,6 +237,10 @@ PUBLIC = [
     *(
         sampler(name, options=SEEDED, takes_text=True, takes_infinity=True, skips_missing=True)
         for name in ("RandomOverSampler", "RandomUnderSampler")
+    ),
+    # In one call
+    transformer(
+        "AutoPreprocessor", gives="new columns", takes_text=True, skips_missing=True, by_name=True
     ),
 ]
 

@@ -16,6 +16,7 @@ from tests.engine.public_names import each_name
 finite_names = each_name(lambda entry: not entry.takes_infinity)
 numeric_names = each_name(lambda entry: not entry.takes_text)
 fitted_names = each_name(lambda entry: entry.use)
+ordered_names = each_name(lambda entry: entry.use and not entry.by_name)
 each_library = pytest.mark.parametrize("library", LIBRARIES)
 A_SIZE = r"\d [GT]B"
 
@@ -193,7 +194,7 @@ def test_another_number_of_columns(backend, rng, entry):
         entry.use(entry.fit(X), backend.put(X[:, :3].copy()))
 
 
-@fitted_names
+@ordered_names
 @each_library
 @pytest.mark.parametrize(
     ("names", "phrase"),
@@ -212,7 +213,7 @@ def test_changed_columns(rng, entry, library, names, phrase):
         entry.use(fitted, frame(library, dict.fromkeys(names, X[:, 0].copy())))
 
 
-@fitted_names
+@ordered_names
 def test_changed_integer_labels(rng, entry):
     table = pd.DataFrame(entry.data(rng)[0], columns=[10, 20, 30, 40])
     fitted = entry.fit(table)

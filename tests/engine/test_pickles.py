@@ -57,8 +57,8 @@ def test_joblib_with_read_only_memory_maps(backend, rng, entry, tmp_path):
     joblib.dump(fitted, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(values_of(entry.use(loaded, table)), values_of(entry.use(fitted, table)))
-    with pytest.raises(ValueError, match="same order"):
-        entry.use(loaded, table.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="income" if entry.by_name else "same order"):
+        entry.use(loaded, table.iloc[:, :3] if entry.by_name else table.iloc[:, ::-1])
 
 
 @estimators

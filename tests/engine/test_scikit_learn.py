@@ -43,7 +43,7 @@ def test_check_estimator(backend, estimator):
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
-@each_name(lambda entry: entry.use)
+@each_name(lambda entry: entry.use and not entry.by_name)
 def test_column_name_check(entry):
     estimator_checks.check_dataframe_column_names_consistency(entry.name, entry.make())
 
