@@ -19,6 +19,7 @@ class Pair(NamedTuple):
     right: int
     measure: str  # "r" or "V"
     value: float
+    n_rows: int  # in which both have a value
 
 
 class Associations(NamedTuple):
@@ -48,10 +49,10 @@ def associations(columns: list[Column], sources: list[tuple[Table, int]]) -> Ass
         values[np.ix_(numbers, numbers)] = correlation(cells)
     present = [np.packbits(~to_host(table.gaps(j))) for table, j in sources]
     pairs = [
-        Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]))
+        Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]), n_rows)
         for a, b in combinations(range(len(columns)), 2)
         if not np.isnan(values[a, b])
-        and np.bitwise_count(present[a] & present[b]).sum() >= LEAST_ROWS
+        and (n_rows := int(np.bitwise_count(present[a] & present[b]).sum())) >= LEAST_ROWS
     ]
     return Associations(labels, sorted(pairs, key=lambda pair: -round(abs(pair.value), 9)))
 

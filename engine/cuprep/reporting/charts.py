@@ -51,7 +51,7 @@ def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[str]) -> Html
 
 
 def strength(pair: Pair) -> str:
-    return f"{pair.measure} = {pair.value:.2f}"
+    return f"{pair.measure} = {pair.value:z.2f}"
 
 
 def heat_map(found: Associations) -> Html:

@@ -31,6 +31,7 @@ class Column:
     bins: list[tuple[Any, Any, int]] = field(default_factory=list)  # from, to, rows
     top: list[tuple[Any, int]] = field(default_factory=list)  # the commonest first
     outliers: int = 0
+    is_peaked: bool = False  # its quartiles are equal, so `outliers` is among its other values
     fault: str | None = None  # why its numbers could not be measured
 
 
@@ -86,7 +87,20 @@ def _measure(column: Column, table: Table, j: int) -> None:
         counts, edges = (to_host(part).tolist() for part in bins)
         column.bins = list(zip(edges, edges[1:], counts, strict=False))
     if distinct > 2:
-        column.outliers = table.n_rows - len(OutlierRemover("iqr").fit(alone).sample_indices_)
+        column.is_peaked = _first(found["q25"]) == _first(found["q75"])
+        column.outliers = _count_outliers(_off_peak(table, j) if column.is_peaked else alone)
+
+
+def _off_peak(table: Table, j: int) -> Array:
+    """The values other than the median, as a table."""
+    values = floats(table, j)
+    xp = namespace(values)
+    values = values[~xp.isnan(values)]
+    return values[values != xp.median(values)][:, None]
+
+
+def _count_outliers(X: Any) -> int:
+    return len(X) - len(OutlierRemover("iqr").fit(X).sample_indices_) if len(X) else 0
 
 
 def _bins(figures: dict[str, Any], table: Table, j: int) -> Any:

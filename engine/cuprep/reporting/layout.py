@@ -7,7 +7,7 @@ from cuprep.reporting.associations import LEAST_ROWS, Pair
 from cuprep.reporting.columns import TOP, Column
 from cuprep.reporting.findings import MOST_COLUMNS, Findings
 from cuprep.reporting.markup import Html, counted, figure, percent, shown, tag
-from cuprep.reporting.remarks import remarks
+from cuprep.reporting.remarks import listed, remarks
 from cuprep.reporting.style import STYLE
 from cuprep.reporting.suggestions import Step
 
@@ -87,6 +87,8 @@ def _columns(found: Findings) -> Html:
 def _card(column: Column, n_rows: int) -> Html:
     facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
     kind, note = _KINDS.get(column.kind, column.kind), None
+    if column.kind == "boolean" and column.distinct == 1:
+        kind = "one value or none"
     gaps = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
     facts.append(tag("span.warn", gaps) if column.missing else "none missing")
     figures = {name: figure(x, column.figures.get("std")) for name, x in column.figures.items()}
@@ -138,9 +140,13 @@ def _duplicates(found: Findings) -> Html:
 
 def _outliers(found: Findings) -> Html:
     counts = [(column.label, column.outliers) for column in found.columns.values()]
-    text = "Cells that lie" if any(count for _, count in counts) else "No cell lies"
-    rule = tag("p", f"{text} far outside the central 90% of the column.")
-    note = tag("p.note", "Columns with equal quartiles, as when most cells are 0, are not judged.")
+    text = "Numbers that lie" if any(count for _, count in counts) else "No number lies"
+    scope = ", in the columns above" * (len(found.columns) < len(found.labels))
+    rule = tag("p", f"{text} far outside the bulk of the column{scope}.")
+    note = None
+    if peaked := [column.label for column in found.columns.values() if column.is_peaked]:
+        lead = "Where one value fills most of a column, its other values are judged by themselves: "
+        note = tag("p.note", lead, listed(peaked), ".")
     return _section("Outliers", tag("div.card", rule, _ranked(counts, found.n_rows), note))
 
 

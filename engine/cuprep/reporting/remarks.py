@@ -38,10 +38,11 @@ def remarks(found: Findings) -> Iterator[list[Any]]:
     labels, pairs = found.associations
     for pair in [pair for pair in pairs if abs(pair.value) >= _NEAR_COPY][:_MOST_NAMES]:
         left, right = _quoted(labels[pair.left]), _quoted(labels[pair.right])
-        if found.is_target_associated and not pair.left:
-            yield [right, " all but gives the target away: check that it is known in time."]
-        else:
-            yield [left, " and ", right, " say much the same."]
+        # V is 1 if either column settles the other, so neither need be a copy.
+        scope = f", in the {pair.n_rows:,} rows that have both" * (pair.n_rows < found.n_rows)
+        is_leak = found.is_target_associated and not pair.left
+        advice = " It may give the target away: check that it is known in time." * is_leak
+        yield [right, " goes almost perfectly with ", left, f"{scope}.{advice}"]
 
 
 def _on_reading(found: Findings) -> Iterator[list[Any]]:
@@ -55,16 +56,16 @@ def _on_reading(found: Findings) -> Iterator[list[Any]]:
         if entries := by_change[change]:
             cells = counted(sum(entry["count"] for entry in entries), "cell")
             example = _quoted(repr(entries[0]["examples"][0][0]))
-            names = _listed([labels[entry["column"]] for entry in entries])
+            names = listed([labels[entry["column"]] for entry in entries])
             yield [f"{wording}: {cells}, such as ", example, ", in ", names, "."]
     if found.infinite:
         cells = counted(sum(found.infinite.values()), "cell")
-        names = _listed([labels[j] for j in found.infinite])
+        names = listed([labels[j] for j in found.infinite])
         yield [f"Infinity counted as missing: {cells} in ", names, "."]
     for j, cause in list(found.refusals.items())[:_MOST_NAMES]:
         yield [_quoted(labels[j]), f" stays text, as {cause}."]
     if found.nested:
-        names = _listed([labels[j] for j in found.nested])
+        names = listed([labels[j] for j in found.nested])
         yield ["Lists or other objects, which are not summarised: ", names, "."]
 
 
@@ -74,7 +75,7 @@ def _on_columns(found: Findings) -> Iterator[list[Any]]:
     groups["Mostly missing"] = [x for x in columns if found.n_rows / 2 < x.missing < found.n_rows]
     for wording, members in groups.items():
         if members:
-            yield [f"{wording}: ", _listed([column.label for column in members]), "."]
+            yield [f"{wording}: ", listed([column.label for column in members]), "."]
     for column in [column for column in columns if column.fault][:_MOST_NAMES]:
         yield [_quoted(column.label), f" is not measured, as {column.fault}."]
 
@@ -83,6 +84,6 @@ def _quoted(value: Any) -> Any:
     return tag("code", shown(value))
 
 
-def _listed(labels: Sequence[Any]) -> list[Any]:
+def listed(labels: Sequence[Any]) -> list[Any]:
     parts = [part for label in labels[:_MOST_NAMES] for part in (", ", _quoted(label))][1:]
     return [*parts, f" and {len(labels) - _MOST_NAMES:,} more" if labels[_MOST_NAMES:] else None]

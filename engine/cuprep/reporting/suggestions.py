@@ -54,10 +54,10 @@ def _rows(found: Findings) -> Iterator[Step]:
 
 def _columns(found: Findings) -> Iterator[Step]:
     columns = [x for j, x in found.columns.items() if j != found.target_position and not x.fault]
-    if outlying := [column.label for column in columns if column.outliers]:
+    if outlying := [x.label for x in columns if x.outliers and not x.is_peaked]:
         remover = _call("remover = cuprep.OutlierRemover", "iqr", columns=outlying)
         yield Step(
-            "Compare the table with one that has no outliers. Far values are often real.",
+            "Compare the table with one that lacks these outliers. Far values are often real.",
             f"{remover}\ninliers, _ = remover.fit_resample(X)",
         )
     fillable = [x for x in columns if x.kind in DESCRIPTIVE]

@@ -39,6 +39,31 @@ def test_adult_has_its_published_counts(shared_data):
     found = examine(adult(shared_data), "income")
     assert (found.n_rows - found.incomplete_rows, found.duplicates) == (30_162, 24)
     assert found.classes == [("<=50K", 24_720), (">50K", 7_841)]
+    gains = adult(shared_data)["capital-gain"]
+    low, high = gains[gains > 0].quantile([0.1, 0.9])  # the bulk, as the top 5% are all 99,999
+    assert by_label(found)["capital-gain"].outliers == (gains > 2 * high - low).sum() == 166
+
+
+def test_a_column_of_mostly_zeros_is_judged_by_its_other_values(backend):
+    X = np.zeros((200, 1))
+    X[:30, 0], X[30], X[31] = 100 + np.arange(30) % 12, 99_999, np.nan
+    assert examine(backend.put(X), None).columns[0].outliers == 1
+    page = report(backend.put(X))
+    assert "judged by themselves: <code>0</code>" in page.html
+    assert "OutlierRemover" not in page.code  # which would drop nothing
+
+
+def test_a_strong_association_says_which_rows_it_rests_on():
+    rows = np.arange(90)
+    town = np.where(rows < 30, np.array(["Rome", "Oslo", "Milan"])[rows % 3], None)
+    X = pd.DataFrame({"town": town, "land": np.where(rows % 3 == 1, "Norway", "Italy")})
+    words = "goes almost perfectly with <code>town</code>, in the 30 rows that have both."
+    assert f"{words}</li>" in report(X).html
+    assert f"{words} It may give the target away" in report(X, "town").html
+
+
+def test_a_lone_value_among_gaps_is_not_called_two():
+    assert "two values" not in report(pd.DataFrame({"flag": ["set", None] * 6})).html
 
 
 @pytest.mark.parametrize("library", READERS)
@@ -131,3 +156,4 @@ def test_a_wide_table_is_cut_with_a_note(rng):
     assert "29 more are left out" in page
     assert "no room for 77 later columns" in page
     assert "Gaps in 1 row" in page
+    assert "of the column, in the columns above." in page
