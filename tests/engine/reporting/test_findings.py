@@ -40,8 +40,9 @@ def test_adult_has_its_published_counts(shared_data):
     assert (found.n_rows - found.incomplete_rows, found.duplicates) == (30_162, 24)
     assert found.classes == [("<=50K", 24_720), (">50K", 7_841)]
     gains = adult(shared_data)["capital-gain"]
-    low, high = gains[gains > 0].quantile([0.1, 0.9])  # the bulk, as the top 5% are all 99,999
-    assert by_label(found)["capital-gain"].outliers == (gains > 2 * high - low).sum() == 166
+    low, q1, q3, high = gains[gains > 0].quantile([0.1, 0.25, 0.75, 0.9])
+    fence = max(q3 + 1.5 * (q3 - q1), 2 * high - low)  # beyond Tukey's, and clear of the bulk
+    assert by_label(found)["capital-gain"].outliers == (gains > fence).sum() == 166
 
 
 def test_a_column_of_mostly_zeros_is_judged_by_its_other_values(backend):
