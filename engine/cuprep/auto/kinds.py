@@ -1,7 +1,7 @@
 """What each column of a cleaned table holds, and how that shows."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ _WORDS_OF_PROSE = 4
 _KEYS = {"id", "key", "uuid", "guid", "index", "idx", "row", "rowid", "serial", "unnamed"}
 _CODES = {"id", "key", "zip", "zipcode", "postcode", "postal", "sku", "type", "category"}
 _MEASURES = {"time", "t", "x", "year", "month", "week", "day", "hour", "step", "age", "rank"}
+_MEASURES |= {"minute", "second", "epoch", "position", "place", "score", "size", "dose", "level"}
+TRUTHS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 
 
 class Verdict(NamedTuple):
@@ -87,6 +89,11 @@ def names_codes(name: Hashable) -> bool:
     return last_word(name) in _CODES or bool(re.search(r"(?i:(\b|_)code)$|[a-z]Code$", str(name)))
 
 
+def says_yes_or_no(labels: Iterable[object]) -> bool:
+    """Whether the labels are spellings of yes and no, and both occur."""
+    return {TRUTHS.get(str(label).lower()) for label in labels} == {"0", "1"}
+
+
 def _shows_fractions(values: Array) -> bool:
     seen = np.unique(to_host(unmasked(values)).astype(np.float64))
     seen = seen[np.isfinite(seen)]
@@ -109,7 +116,7 @@ def _of_numbers(levels: Levels, name: Hashable) -> Verdict:
     if counts_rows and (word in _KEYS or (n_labels > FEW and word not in {"", *_MEASURES})):
         return Verdict("identifier", "it numbers the rows")
     if names_codes(name):
-        if n_labels >= _NEARLY_ALL * n_values:
+        if n_labels >= _NEARLY_ALL * n_values and (word in _KEYS or n_labels > FEW):
             return Verdict("identifier", "it is named as a code, and hardly ever repeats")
         return Verdict("category", f"it is named as a code, and has {n_labels:,} values")
     if 2 < n_labels <= min(_LEVELS, n_values // _ROWS_A_LEVEL):
@@ -121,8 +128,10 @@ def _of_labels(levels: Levels, name: Hashable) -> Verdict:
     n_labels, n_values = len(levels.labels), int(levels.counts[1:].sum())
     if n_labels == 2:
         return Verdict("boolean", "it has two values")
+    if n_labels <= FEW and says_yes_or_no(levels.labels):
+        return Verdict("boolean", "it says yes or no")
     is_unique = n_labels >= _NEARLY_ALL * n_values
-    if is_unique and (last_word(name) in _KEYS or names_codes(name)):
+    if is_unique and (last_word(name) in _KEYS or (n_labels > FEW and names_codes(name))):
         return Verdict("identifier", "it is named as a code, and hardly ever repeats")
     if n_labels > FEW:
         spread = levels.labels[:: max(1, n_labels // _GLANCE)]

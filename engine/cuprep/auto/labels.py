@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
 
-from cuprep.auto.kinds import Levels
+from cuprep.auto.kinds import TRUTHS, Levels, says_yes_or_no
 from cuprep.auto.numbers import Features
 from cuprep.auto.steps import frozen, thawed
 from cuprep.transformation.one_hot import OneHotEncoder
@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _SAMPLE = 20_000  # distinct texts, from which the tokens are chosen
-_TRUTHS = {"true": "1", "false": "0"}
+_BOOLEANS = {"true": "1", "false": "0"}
 _UNSEEN = -1
 
 
@@ -29,7 +29,7 @@ def _texts(labels: np.ndarray) -> list[str]:
 def _loosely(text: str) -> str:
     """What is left of a label that a file reader has converted: "007" is 7, and "TRUE" is 1."""
     text = text.strip().lower()
-    return _TRUTHS.get(text) or re.sub(r"^0+(?=\d)|\.0+$", "", text)
+    return _BOOLEANS.get(text) or re.sub(r"^0+(?=\d)|\.0+$", "", text)
 
 
 def _fitted_codes(known: list[str], labels: np.ndarray) -> np.ndarray:
@@ -48,22 +48,33 @@ def _for_rows(by_code: np.ndarray, levels: Levels, dtype: Any) -> Array:
     return xp.asarray(np.ascontiguousarray(by_code.T, dtype)).take(levels.codes, axis=1).T
 
 
+def _as_truths(texts: list[str]) -> np.ndarray:
+    return np.array([TRUTHS.get(text.strip().lower(), text) for text in texts], object)
+
+
 def fit_booleans(levels: Levels) -> Features:
-    known, has_gaps = _texts(levels.labels), bool(levels.counts[0])
-    if len(known) not in (1, 2):
+    known = _texts(levels.labels)
+    is_answer = says_yes_or_no(known) or known == ["0", "1"]
+    if not is_answer and len(known) not in (1, 2):
         raise ValueError(f"column 0 has {len(known):,} values, and a boolean has two")
-    share = float(levels.counts[2] / levels.counts[1:].sum()) if len(known) == 2 else 0.0
-    marks = has_gaps and len(known) == 2
+    ones = _as_truths(known) == "1" if is_answer else np.arange(len(known)) == len(known) - 1
+    counts, has_both = levels.counts[1:], len(known) > 1
+    share = float(counts[ones].sum() / counts.sum()) if has_both else 0.0
+    marks, named = bool(levels.counts[0]) and has_both, list(compress(known, ones))
     return Features(
-        {"known": known, "share": share, "marks": marks},
-        ["" if known[-1] in ("1", "True") else f"_{known[-1]}", "_missing"][: 1 + marks],
-        f"1 for {known[-1]!r}, else 0" + ", gaps filled with the mean and marked" * marks,
+        {"known": None if is_answer else known, "share": share, "marks": marks},
+        ["" if named[-1] in ("1", "True") else f"_{named[-1]}", "_missing"][: 1 + marks],
+        f"1 for {' or '.join(map(repr, named))}, else 0"
+        + ", gaps filled with the mean and marked" * marks,
     )
 
 
 def boolean_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
-    codes = _fitted_codes(state["known"], levels.labels)
-    values = np.where(codes > 0, codes == len(state["known"]), state["share"])
+    known, labels = state["known"], levels.labels
+    if known is None:  # any spelling of yes and no will do
+        known, labels = ["0", "1"], _as_truths(_texts(labels))
+    codes = _fitted_codes(known, labels)
+    values = np.where(codes > 0, codes == len(known), state["share"])
     return [_for_rows(np.column_stack([values, codes <= 0][: 1 + state["marks"]]), levels, dtype)]
 
 

@@ -273,7 +273,7 @@ def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
     for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
         kind = column.verdict.kind
         if kind == "number":
-            values[j] = amounts(column.table, origin_of(column.table))
+            values[j] = amounts(column.table, origin_of(column.table), column.unit)
         elif kind in ("category", "boolean") and len(column.levels.labels) > 1:
             nominal.append(len(values))
             codes = column.levels.codes

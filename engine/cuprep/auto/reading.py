@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.auto.kinds import FEW, levels_of, names_codes
+from cuprep.auto.kinds import FEW, Levels, levels_of, names_codes
+from cuprep.auto.units import in_unit
 from cuprep.cleaning.values.cleaner import ValueCleaner
 from cuprep.selector import columns_at
 from cuprep.tables import Table, as_table, cells
+from cuprep.tables.identifiers import is_identifier
 from cuprep_kernels.runtime.arrays import Array
 
 _STRAYS = 0.1  # the share of a column's cells that may be unreadable
+_STRAY_WORDS = 3  # distinct unreadable cells, which may fill more than that share
 _TYPES = {"number": "number", "date": "date", "category": "text", "boolean": "text", "text": "text"}
 
 
@@ -43,13 +46,16 @@ def cleaned(
     if kind is not None:
         return read(_TYPES[kind])
     cleaner, result = read(None)
-    limit = _STRAYS * column.n_rows
-    has_strays = 0 < n_changed(cleaner, "kept as text") <= limit
-    if has_strays and not names_codes(key) and _are_varied_amounts(result):
+    n_strays = n_changed(cleaner, "kept as text")
+    if n_strays and not names_codes(key) and are_varied(levels := levels_of(result, 0)):
+        if any(x[:1] == "0" and x[1:].isdigit() for x in map(str, levels.labels)):
+            return cleaner, result  # leading zeros show codes
         for declared in ("number", "date"):
             other, values = read(declared)
-            if n_changed(other, "unreadable") <= n_changed(cleaner, "kept as text"):
-                return other, values
+            if n_changed(other, "unreadable") <= n_strays:
+                n_words = np.count_nonzero(np.unique(levels.codes[values.gaps(0)]))
+                if n_strays <= _STRAYS * column.n_rows or n_words <= _STRAY_WORDS:
+                    return other, values
     return cleaner, result
 
 
@@ -57,10 +63,10 @@ def n_changed(cleaner: ValueCleaner, change: str) -> int:
     return sum(each["count"] for each in cleaner.changes_ if each["change"] == change)
 
 
-def _are_varied_amounts(column: Table) -> bool:
-    """A few values (1, 2, 3+) are better off as categories, and leading zeros show codes."""
-    texts = list(map(str, levels_of(column, 0).labels))
-    return len(texts) > FEW and not any(x[:1] == "0" and x[1:].isdigit() for x in texts)
+def are_varied(levels: Levels) -> bool:
+    """A few values that repeat (1, 2, 3+) are better off as categories than as amounts."""
+    n_labels = len(levels.labels)
+    return n_labels > FEW or (n_labels > 2 * _STRAY_WORDS and is_identifier(levels.counts))
 
 
 def origin_of(column: Table) -> int:
@@ -70,10 +76,13 @@ def origin_of(column: Table) -> int:
     return int(values.min())
 
 
-def amounts(column: Table, origin: int = 0) -> Array:
+def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
     """Numbers less `origin`, or the seconds of durations and since 1970, with NaN for gaps."""
     if column.kind(0) != "numeric":
-        return _seconds(column)
+        if not unit:
+            return _seconds(column)
+        codes, labels = column.factorize(0)
+        return np.append(in_unit(labels, unit), np.nan)[codes]
     values = column.values(0)
     if origin and values.dtype.kind in "iu" and values.dtype.itemsize == 8:
         high, low = divmod(origin, 2**32)  # each half is exact in float64

@@ -7,10 +7,11 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from cuprep.auto import labels, numbers
-from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of
+from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, names_codes
 from cuprep.auto.numbers import Features
-from cuprep.auto.reading import amounts, cleaned, n_changed, origin_of
+from cuprep.auto.reading import amounts, are_varied, cleaned, n_changed, origin_of
 from cuprep.auto.steps import Frozen, frozen, thawed
+from cuprep.auto.units import CLOCK, shared_unit
 from cuprep.cleaning.simple_imputer import SimpleImputer
 from cuprep.tables import Table, as_table
 from cuprep.tables.retyping import holds_dates
@@ -33,20 +34,33 @@ class Column:
     """A column during `fit`: cleaned and judged, and ready to give its plan."""
 
     def __init__(self, raw: Table, kind: str | None, conventions: dict[str, Any]) -> None:
-        self.table, self._notes = raw, ""
+        self.table, self.unit, self._notes = raw, "", ""
         self._levels: Levels | None = None
         self.verdict = Verdict(cast(Kind, kind), _ASKED)
         if kind is None and raw.names and raw.kind(0) == "numeric" and not raw.is_exact(0):
             self.verdict = examined(raw, 0)[0]  # objects, which may be lists
         if self.verdict.kind in _UNUSED:
             return
-        self._cleaner, self.table = cleaned(raw, kind, conventions)
+        has_units = kind == "number" and raw.kind(0) == "text" and shared_unit(raw.factorize(0)[1])
+        self._cleaner, self.table = cleaned(raw, "text" if has_units else kind, conventions)
         if kind is None:
             self.verdict, self._levels = examined(self.table, 0)
+        if kind in (None, "number") and self.table.kind(0) != "numeric":
+            self._read_units(is_asked=kind is not None)
         if changes := [f"{x['change']} {x['count']:,}" for x in self._cleaner.changes_]:
             self._notes = f"cells cleaned ({', '.join(changes)}); "
         if kind and n_changed(self._cleaner, "unreadable") and self.table.gaps(0).all():
             raise ValueError(f"overrides makes column 0 a {kind}, and no cell reads as one")
+
+    def _read_units(self, is_asked: bool) -> None:
+        if self.verdict.kind in ("date", "other"):
+            return
+        is_code = self.table.names is not None and names_codes(self.table.names[0])
+        if is_asked or (are_varied(self.levels) and not is_code):
+            self.unit = shared_unit(self.levels.labels)
+        if self.unit and not is_asked:
+            held = "times of day" if self.unit == CLOCK else f"amounts in {self.unit!r}"
+            self.verdict = Verdict("number", f"it holds {held}")
 
     @property
     def levels(self) -> Levels:
@@ -73,9 +87,9 @@ class Column:
                 return numbers.fit_dates(amounts(self.table))
         origin = origin_of(self.table)
         state, suffixes, treatment = numbers.fit_numbers(
-            amounts(self.table, origin), may_log=not self.verdict.has_levels
+            amounts(self.table, origin, self.unit), may_log=not self.verdict.has_levels
         )
-        state.update(origin=origin, levels=None)
+        state.update(origin=origin, unit=self.unit, levels=None)
         if self.verdict.has_levels:
             whole = self.levels.labels.tolist()[:width]
             state["levels"] = np.array([float(int(x) - origin) for x in whole])
@@ -95,7 +109,7 @@ def new_features(plan: Plan, raw: Table, dtype: Any) -> list[Array]:
     assert plan.cleaner is not None
     cleaner, held = thawed(plan.cleaner), raw.kind(0)
     if plan.kind == "number":
-        must_clean = held != "numeric"
+        must_clean = held != "numeric" and not plan.state["unit"]
     elif plan.kind == "date":
         must_clean = not (held == "other" and holds_dates(raw, 0))
     else:  # labels that came as another type are matched as they are
@@ -110,7 +124,7 @@ def _features(plan: Plan, column: Table, levels: Levels | None, dtype: Any) -> l
     if plan.kind == "date":
         return numbers.date_features(plan.state, amounts(column))
     if plan.kind == "number":
-        values = amounts(column, plan.state["origin"])
+        values = amounts(column, plan.state["origin"], plan.state["unit"])
         blocks = numbers.number_features(plan.state, values)
         whole = plan.state["levels"]
         return blocks + [values[:, None] == x for x in (() if whole is None else whole.tolist())]

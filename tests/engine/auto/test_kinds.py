@@ -14,6 +14,7 @@ CASES = {
     "count": ([i * i % 41 for i in ROWS], "number"),
     "year": ([1900 + i for i in ROWS], "number"),
     "day": (list(ROWS), "number"),
+    "position": ([i + 1 for i in ROWS], "number"),
     "paid": ([i * 13 for i in ROWS], "number"),
     "wait": ([datetime.timedelta(hours=i) for i in ROWS], "number"),
     "passenger": ([i + 1 for i in ROWS], "identifier"),

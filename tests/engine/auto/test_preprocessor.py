@@ -1,5 +1,6 @@
 """A messy frame goes in, and finite numbers under clear names come out."""
 
+import datetime
 import pickle
 
 import numpy as np
@@ -167,6 +168,45 @@ def test_an_ambiguous_column_is_settled_through_this_class():
 def test_a_few_stray_cells_do_not_make_numbers_text(rng):
     X = pd.DataFrame({"size": ["oops", "to do", *map(str, rng.random(60).round(4))]})
     assert AutoPreprocessor().fit_transform(X).size_missing.tolist() == [1, 1] + [0] * 60
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("n_rows", [12, 100])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda i: f"{i}.5" if i % 6 else "pending",
+        lambda i: f"{i}.5kg",
+        lambda i: f"{i // 60:02}:{i % 60:02}",
+        lambda i: datetime.time(i // 60, i % 60),
+    ],
+    ids=["strays", "unit", "clock", "time"],
+)
+def test_amounts_in_other_forms_are_numbers(library, n_rows, write):
+    X = library({"x": [write(i) for i in range(n_rows)]})
+    kept = np.flatnonzero(np.arange(n_rows) % 6)
+    for auto in (AutoPreprocessor(), AutoPreprocessor({"x": "number"})):
+        result = values_of(auto.fit_transform(X))
+        assert auto.kinds_ == {"x": "number"}
+        assert_allclose(np.corrcoef(result[kept, 0], kept)[0, 1], 1)
+        assert_allclose(values_of(auto.transform(X[3:4])), result[3:4])
+        for cell in ("900lb", None):
+            assert values_of(auto.transform(library({"x": [cell]})))[0, 0] == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    "cells", [["yes", "no"], ["Y", "N", "yes", "no"], ["TRUE", "false"], [True, False], [1, 0]]
+)
+def test_any_spelling_of_yes_is_one(cells):
+    auto = AutoPreprocessor().fit(pd.DataFrame({"paid": cells * 2}))
+    for new in (["Yes", "No"], ["y", "n"], [True, False], [1.0, 0.0]):
+        assert auto.transform(pd.DataFrame({"paid": new})).to_numpy().tolist() == [[1], [0]]
+
+
+@pytest.mark.parametrize("cells", [["a", "b", "c"], [10, 20, 35]])
+def test_a_few_types_that_occur_once_are_not_identifiers(cells):
+    X = pd.DataFrame({"fault_type": cells + [None] * 30})
+    assert AutoPreprocessor().fit_transform(X).shape[1] == 4
 
 
 def test_many_categories_take_bounded_width(rng):

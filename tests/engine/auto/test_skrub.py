@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
 
 from cuprep import AutoPreprocessor
 
@@ -20,16 +18,8 @@ SETS = {  # the file, its separator, whether it has a header, and the target
 }
 
 
-def mean_auc(pipeline, X, y, folds):
-    scores = []
-    for train, test in folds:
-        fitted = clone(pipeline).fit(rows(X, train), y[train])
-        scores.append(roc_auc_score(y[test], fitted.decision_function(rows(X, test))))
-    return np.mean(scores)
-
-
-def rows(X, which):
-    return X.iloc[which] if isinstance(X, pd.DataFrame) else X[which]
+def features(steps, train, test):
+    return np.asarray(steps.fit_transform(train)), np.asarray(steps.transform(test))
 
 
 @pytest.mark.filterwarnings("ignore:::skrub", "ignore:::sklearn")
@@ -42,14 +32,21 @@ def test_auc_is_within_half_a_point_of_skrub(shared_data, name):
     columnar = pl.read_csv(shared_data / file, separator=separator, has_header=has_header)
     known = np.flatnonzero(table.iloc[:, target].notna())
     y = pd.factorize(table.iloc[known, target])[0]
-    frames = [
-        table.drop(columns=table.columns[target]).iloc[known],
-        columnar.drop(columnar.columns[target])[known],
-    ]
-    splitters = [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(5)]
-    folds = [fold for splitter in splitters for fold in splitter.split(y, y)]
-    model = LogisticRegression(max_iter=1000)
-    theirs = mean_auc(skrub.tabular_pipeline(model), frames[0], y, folds)
-    ours = [mean_auc(make_pipeline(AutoPreprocessor(), model), X, y, folds) for X in frames]
-    print(f"{name}: skrub {theirs:.4f}, pandas {ours[0]:.4f}, polars {ours[1]:.4f}")
-    assert min(ours) >= theirs - 0.005
+    table = table.drop(columns=table.columns[target]).iloc[known]
+    columnar = columnar.drop(columnar.columns[target])[known]
+    model = LogisticRegression(solver="newton-cholesky")
+    scores = []
+    for seed in range(5):
+        for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(y, y):
+            parts = table.iloc[train], table.iloc[test]
+            theirs = features(skrub.tabular_pipeline(model)[:-1], *parts)
+            ours = features(AutoPreprocessor(), *parts)
+            from_polars = features(AutoPreprocessor(), columnar[train], columnar[test])
+            for found, expected in zip(from_polars, ours, strict=True):
+                assert found.shape == expected.shape
+                assert np.abs(found - expected).max() < 1e-9  # so the model scores the same
+            decisions = [model.fit(a, y[train]).decision_function(b) for a, b in (theirs, ours)]
+            scores.append([roc_auc_score(y[test], each) for each in decisions])
+    their_auc, our_auc = np.mean(scores, axis=0)
+    print(f"{name}: skrub {their_auc:.4f}, cuprep {our_auc:.4f}")
+    assert our_auc >= their_auc - 0.005
