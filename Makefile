@@ -14,7 +14,8 @@ test: .venv/ready
 	.venv/bin/pytest -n auto tests $(TEST_ARGS)
 
 test-peers: .venv-bench/ready
-	.venv-bench/bin/pytest -m "not virtual and not gpu" tests/engine/balancing/test_imblearn.py
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
+		tests/engine/balancing/test_imblearn.py tests/engine/auto/test_skrub.py
 
 lint: .venv/ready
 	.venv/bin/ruff check
@@ -29,8 +30,10 @@ bench: .venv-bench/ready
 	$(FULL_SPEED) .venv-bench/bin/pytest bench --results=$(RESULTS)/cpu.json $(BENCH_ARGS)
 	$(if $(BENCH_ARGS),,.venv-bench/bin/python -m bench.report $(RESULTS)/cpu.json)
 
+# A first call compiles from nothing at any scale, so one of them stands for all.
 bench-smoke: .venv-bench/ready
-	.venv-bench/bin/pytest bench --scale=0.002 --benchmark-storage=$(<D) $(BENCH_ARGS)
+	.venv-bench/bin/pytest bench --scale=0.002 --benchmark-storage=$(<D) \
+		-k "not first_call or StandardScaler" $(BENCH_ARGS)
 
 # On a GPU machine: no install and no network. The time limits, in seconds, add up to under
 # eight minutes.

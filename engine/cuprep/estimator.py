@@ -23,13 +23,13 @@ FORMAT = 1
 _AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's line, not at one of ours."""
     ours = os.path.dirname(__file__)
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_code.co_filename.startswith(ours):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 class Estimator(BaseEstimator):

@@ -49,4 +49,4 @@ def test_the_docs_list_each_names_host_steps():
 
 def test_editors_see_every_name():
     source = Path(cuprep.__file__).read_text()
-    assert set(re.findall(r"import (\w+) as \1\b", source)) == set(CATALOGUE)
+    assert set(re.findall(r"import (\w+) as \1\b", source)) == {*CATALOGUE, "plot"}

@@ -1,6 +1,5 @@
 """How uneven the classes are, and scores that a large class cannot carry alone."""
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,6 +8,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from cuprep.arguments import NONE, number, one_of
 from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_outcomes, paired
+from cuprep.estimator import warn
 from cuprep.tables import as_column
 from cuprep.tables.nominal import coded
 from cuprep.targets import code_counts
@@ -123,7 +123,7 @@ def f_measure(
         raise ValueError("labels is empty: name at least one class")
     if average != "binary" and pos_label not in (None, 1):
         advice = f"pos_label applies only to average='binary': pass labels=[{pos_label!r}]"
-        warnings.warn(advice, stacklevel=2)
+        warn(advice)
     true, predicted = paired(y_true, y_pred, multilabel=average != "binary")
     if true.n_columns > 1:
         outcomes = indicator_outcomes(true, predicted, axis=int(average == "samples"))
@@ -164,11 +164,10 @@ def _f_scores(counts: np.ndarray, beta: float, zero_division: str | float) -> np
     else:
         above, below = (1 + weight) * hits, weight * n_true + n_predicted
     if zero_division == "warn" and not below.all():
-        warnings.warn(
+        warn(
             "an F-measure is 0/0 for want of true or predicted rows, and is taken as 0: "
             "choose its value with zero_division",
             UndefinedMetricWarning,
-            stacklevel=3,
         )
     scores = np.full(len(hits), 0.0 if zero_division == "warn" else float(zero_division))
     return np.divide(above, below, out=scores, where=below > 0)

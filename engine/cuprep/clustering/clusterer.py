@@ -1,6 +1,5 @@
 """What estimators share whose fit is a set of centres."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
@@ -11,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from cuprep.centres import centre_for
 from cuprep.clustering.groups import Groups
-from cuprep.estimator import Estimator
+from cuprep.estimator import Estimator, warn
 from cuprep.tables import Table
 from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
@@ -19,17 +18,12 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 
-def warn_of_convergence(message: str, depth: int = 1) -> None:
-    """Warn at the line that called `fit`, from `depth` calls below `_learn`."""
-    warnings.warn(message, ConvergenceWarning, stacklevel=4 + depth)
-
-
 def warn_if_unused(groups: Groups) -> None:
     if (n_used := np.count_nonzero(groups.counts)) < len(groups.counts):
-        warn_of_convergence(
+        warn(
             f"Number of distinct clusters ({n_used}) found smaller than the {len(groups.counts)} "
             "asked for. Possibly due to duplicate points in X.",
-            depth=2,
+            ConvergenceWarning,
         )
 
 

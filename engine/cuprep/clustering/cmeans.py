@@ -4,12 +4,14 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from cuprep.arguments import SEED, integer, number, one_of, stream_keys
-from cuprep.clustering.clusterer import Clusterer, warn_of_convergence
+from cuprep.clustering.clusterer import Clusterer
 from cuprep.clustering.groups import Groups, tightest
 from cuprep.clustering.lloyd import lloyd
 from cuprep.clustering.seeding import CENTRES, given_centres, spread_rows
+from cuprep.estimator import warn
 from cuprep.tables import Table
 from cuprep_kernels.membership import Pull, memberships, pull, require_room_for_memberships
 from cuprep_kernels.moments import Moments
@@ -104,14 +106,16 @@ class FuzzyCMeans(Clusterer, public=True):
         starts = self._drawn_starts(X, summary) if is_drawn else given_centres(self.init, X, k)
         centres, found, n_rounds, is_settled = self._run(X, starts, m)
         if not is_settled:
-            warn_of_convergence(
-                f"FuzzyCMeans did not converge in {n_rounds} rounds: raise max_iter or tol."
+            warn(
+                f"FuzzyCMeans did not converge in {n_rounds} rounds: raise max_iter or tol.",
+                ConvergenceWarning,
             )
         if (n_distinct := _n_distinct(centres, found.radii)) < k:
-            warn_of_convergence(
+            warn(
                 f"Number of distinct clusters ({n_distinct}) found smaller than the {k} asked "
                 f"for: centres have collapsed into one. Either X has too few distinct rows, or "
-                f"m={m:g} is too fuzzy for it: try an m nearer 1, or fewer clusters."
+                f"m={m:g} is too fuzzy for it: try an m nearer 1, or fewer clusters.",
+                ConvergenceWarning,
             )
         if is_drawn:
             centres = centres[np.lexsort(centres.T[::-1])]

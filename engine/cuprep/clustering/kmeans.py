@@ -1,6 +1,5 @@
 """k-means clustering."""
 
-import warnings
 from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar
@@ -15,7 +14,7 @@ from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
 from cuprep.clustering.parted import PartedGroups
 from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
 from cuprep.complete_rows import CompleteRows, total
-from cuprep.estimator import Transformer
+from cuprep.estimator import Transformer, warn
 from cuprep.tables import Table, is_dask
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
@@ -166,11 +165,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
             usual = 1 if self.init == "k-means++" else _RANDOM_STARTS
             return usual if self.n_init == "auto" else int(self.n_init)
         if self.n_init not in ("auto", 1):
-            warnings.warn(
+            warn(
                 "Explicit initial center position passed: performing only one init in KMeans "
                 f"instead of n_init={self.n_init}.",
                 RuntimeWarning,
-                stacklevel=5,
             )
         return 1
 

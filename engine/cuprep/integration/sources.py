@@ -1,7 +1,6 @@
 """Several tables as one."""
 
 import operator
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cuprep.arguments import one_of
+from cuprep.estimator import warn
 from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
 from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.keys import key_names, key_parts, laid_out
@@ -118,7 +118,7 @@ def integrate(
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
     for message in (text for source in sources for text in source.all_warnings()):
-        warnings.warn(message, UserWarning, stacklevel=2)
+        warn(message)
     return Integration(
         table,
         {source.name: own for source, own in used.items()},

@@ -1,6 +1,5 @@
 """Linear discriminant analysis."""
 
-import warnings
 from collections.abc import Hashable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Self
@@ -249,7 +248,7 @@ class LinearDiscriminantAnalysis(
         )
         if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected"
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warn(message, DataConversionWarning)
         with self._rows(table, y) as rows:
             if earlier or model.keeps_covariance:  # however wide the rows are
                 require_room_for_pairs(rows.X)

@@ -1,6 +1,5 @@
 """One column's distinct cells: the plan that `fit` makes for them, and their cleaning by it."""
 
-import warnings
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from cuprep.cleaning.values.dates import LOCAL, may_start_with_year
 from cuprep.cleaning.values.distinct import Distinct, are_text
 from cuprep.cleaning.values.markers import text_markers
 from cuprep.cleaning.values.reading import GRAMMARS, Reading
+from cuprep.estimator import warn
 from cuprep.tables import Table
 from cuprep.tables.cells import objects
 from cuprep.tables.packed import Packed
@@ -140,10 +140,9 @@ class Column:
         """Many different cells, or digits such as "007", show codes rather than slips."""
         strays = set(map(str, self.typed.at(np.flatnonzero(is_unread))))
         if len(strays) <= EXAMPLES and not any(text.strip().isdigit() for text in strays):
-            warnings.warn(
+            warn(
                 f"{self.label} stays text, because {self._first(is_unread)} is no {kind}: map it "
                 f'with replace, or pass types={{{self.name!r}: {kind!r}}} and errors="missing"',
-                stacklevel=2,
             )
 
     def _convention(self, reading: Reading, given: Any) -> int | None:
