@@ -80,7 +80,7 @@ class Estimator(BaseEstimator):
 
     def _keep(self, table: Table, **state: Any) -> None:
         """Store a fit all at once, so that one that fails leaves the estimator as it was."""
-        labels = _plain_labels(table)
+        labels = plain_labels(table)
         state.update(n_features_in_=table.n_columns, _labels=labels)
         self.__dict__.pop("feature_names_in_", None)
         if _are_names(labels):
@@ -101,7 +101,7 @@ class Estimator(BaseEstimator):
         """X, which must have the columns that `fit` saw."""
         self._require_fitted()
         table, me = as_table(X, self._takes_dask), type(self).__name__
-        fitted, given = self._labels, _plain_labels(table)
+        fitted, given = self._labels, plain_labels(table)
         if fitted is not None and given is not None:
             if fitted != given and (_are_names(fitted) or len(fitted) == len(given)):
                 raise ValueError(_describe_change(fitted, given))
@@ -162,7 +162,7 @@ def _plain(label: Any) -> Hashable:
     return label if is_plain else (_AS_TEXT, str(label))
 
 
-def _plain_labels(table: Table) -> list[Hashable] | None:
+def plain_labels(table: Table) -> list[Hashable] | None:
     return None if table.names is None else [_plain(label) for label in table.names]
 
 

@@ -13,7 +13,7 @@ from cuprep.arguments import NONE, Rule, integer
 from cuprep.auto.reading import alone, amounts, origin_of
 from cuprep.auto.treatments import Column, Plan, fit_custom, new_features
 from cuprep.cleaning.values.cleaner import ValueCleaner
-from cuprep.estimator import Transformer, _plain_labels
+from cuprep.estimator import Transformer, plain_labels
 from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import objects
@@ -202,7 +202,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         """The table, and where it has each fitted column. Repeated labels go in their order."""
         self._require_fitted()
         table = as_table(X)
-        if self._labels is None or (given := _plain_labels(table)) is None:
+        if self._labels is None or (given := plain_labels(table)) is None:
             return self._table_like_fitted(X), {j: j for j in self._needed}
         free: dict[Any, list[int]] = {}
         for place, label in enumerate(given):

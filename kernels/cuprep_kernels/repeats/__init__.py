@@ -60,7 +60,7 @@ def cell_hash(word: Any, salt: Any) -> Any:
     return scramble(word + salt)
 
 
-def _as_words(block: Array) -> list[Words]:
+def as_words(block: Array) -> list[Words]:
     dtype, bits = block.dtype, f"u{block.dtype.itemsize}"
     magnitude = infinity = np.uint64(2**64 - 1)
     if dtype.kind == "f":
@@ -75,7 +75,7 @@ def _as_words(block: Array) -> list[Words]:
     return [Words(x.view(bits), magnitude, infinity) for x in parts]
 
 
-def _salts(parts: list[Words], attempt: int) -> list[Array]:
+def salts_for(parts: list[Words], attempt: int) -> list[Array]:
     widths = [part.cells.shape[1] for part in parts]
     salts = namespace(parts[0].cells).asarray(np.random.PCG64(attempt).random_raw(sum(widths)))
     return [salts[end - width : end] for end, width in zip(accumulate(widths), widths, strict=True)]
@@ -84,8 +84,8 @@ def _salts(parts: list[Words], attempt: int) -> list[Array]:
 @op
 def repeated_rows(kernels: Any, keys: Keys) -> Pairs:
     require_few_enough(len(keys.blocks[0]))
-    parts, attempts = [part for block in keys.blocks for part in _as_words(block)], count()
+    parts, attempts = [part for block in keys.blocks for part in as_words(block)], count()
     while True:
-        pairs = kernels.link(kernels.hash_rows(parts, _salts(parts, next(attempts))))
+        pairs = kernels.link(kernels.hash_rows(parts, salts_for(parts, next(attempts))))
         if not len(pairs.later) or not kernels.any_differ(parts, pairs):
             return pairs

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.repeats import Pairs, Words, _as_words, _salts
+from cuprep_kernels.repeats import Pairs, Words, as_words, salts_for
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.dispatch import op
@@ -21,7 +21,7 @@ class HostKeys(NamedTuple):
 
     def words(self, rows: slice | np.ndarray) -> list[Words]:
         sent = (to_backend(block[rows], self.backend) for block in self.blocks)
-        return [part for block in sent for part in _as_words(block)]
+        return [part for block in sent for part in as_words(block)]
 
     def in_pieces(self, task: Callable[[slice], None], n: int) -> None:
         """`task` on each piece of `range(n)`, which may send two rows for each of its places."""
@@ -43,7 +43,7 @@ def _linked(kernels: Any, keys: HostKeys, attempt: int) -> Pairs:
 
     def hash_rows(rows: slice) -> None:
         parts = keys.words(rows)
-        hashes[rows] = kernels.hash_rows(parts, _salts(parts, attempt))
+        hashes[rows] = kernels.hash_rows(parts, salts_for(parts, attempt))
 
     keys.in_pieces(hash_rows, len(hashes))
     return kernels.link(hashes)

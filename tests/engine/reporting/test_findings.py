@@ -158,3 +158,13 @@ def test_a_wide_table_is_cut_with_a_note(rng):
     assert "no room for 77 later columns" in page
     assert "Gaps in 1 row" in page
     assert "of the column, in the columns above." in page
+
+
+def test_times_of_day_and_amounts_with_a_unit_are_no_identifiers():
+    X = pd.DataFrame(
+        {
+            "start": [f"{i // 60:02}:{i % 60:02}" for i in range(0, 700, 7)],
+            "load": [f"{50 + i / 4}kg" for i in range(100)],
+        }
+    )
+    assert [column.kind for column in examine(X, None).columns.values()] == ["text", "text"]
