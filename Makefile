@@ -30,9 +30,12 @@ bench: .venv-bench/ready
 	$(FULL_SPEED) .venv-bench/bin/pytest bench --results=$(RESULTS)/cpu.json $(BENCH_ARGS)
 	$(if $(BENCH_ARGS),,.venv-bench/bin/python -m bench.report $(RESULTS)/cpu.json)
 
-# A first call compiles from nothing at any scale, so one of them stands for all.
-bench-smoke: .venv-bench/ready
-	.venv-bench/bin/pytest bench --scale=0.002 --benchmark-storage=$(<D) \
+# In two halves, for `make --jobs`. A first call compiles from nothing at any scale, so one of them
+# stands for all.
+bench-smoke: bench-smoke-a-m bench-smoke-n-z
+
+bench-smoke-%: .venv-bench/ready
+	.venv-bench/bin/pytest bench/test_[$*]*.py --scale=0.002 --benchmark-storage=$(<D) \
 		-k "not first_call or StandardScaler" $(BENCH_ARGS)
 
 # On a GPU machine: no install and no network. The time limits, in seconds, add up to under
