@@ -24,8 +24,7 @@ def census(n_rows):
 
 def test_auto_preprocessor(compare, tables):
     skrub = pytest.importorskip("skrub")
-    X = tables.noise(1_000_000, 1)
-    table = census(len(X))
+    table = census(len(tables.noise(1_000_000, 1)))
     age = (table.age - table.age.mean()) / table.age.std(ddof=0)
 
     def error(found):
@@ -42,4 +41,4 @@ def test_auto_preprocessor(compare, tables):
         return cuprep.AutoPreprocessor().fit_transform(table)
 
     peer = Contender(theirs, SHARE, lambda found: f"{found.shape[1]} columns")
-    compare(Work("AutoPreprocessor", ours, lambda _: error, {"skrub": peer}), X, Faster(5))
+    compare(Work("AutoPreprocessor", ours, lambda _: error, {"skrub": peer}), table, Faster(5))
