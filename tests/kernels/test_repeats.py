@@ -3,7 +3,7 @@ import importlib
 import numpy as np
 import pytest
 
-from cuprep_kernels.repeats import Keys, Pairs, _as_words, cpu, repeated_rows
+from cuprep_kernels.repeats import Keys, Pairs, as_words, cpu, repeated_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
@@ -44,7 +44,7 @@ def test_one_different_cell_is_found(backend, later, width):
     for last, differs in ((-0.0, False), (1e-40, True)):
         X = np.zeros((5, width), "f4")
         X[-1, -1] = last
-        assert kernels.any_differ(_as_words(to_backend(X, backend.name)), pairs) == differs
+        assert kernels.any_differ(as_words(to_backend(X, backend.name)), pairs) == differs
 
 
 def test_many_tasks_and_buckets(backend, rng, monkeypatch):

@@ -28,7 +28,7 @@ class Reading:
 
 
 def read(table: Table) -> Reading:
-    labels = plain_labels(table)
+    labels = _plain_labels(table)
     is_renamed = table.names is not None and labels is not table.names
     columns = range(table.n_columns)
     if is_renamed:
@@ -54,7 +54,7 @@ def read(table: Table) -> Reading:
     return Reading(cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested)
 
 
-def plain_labels(table: Table) -> list[Any]:
+def _plain_labels(table: Table) -> list[Any]:
     """The table's own, unless they repeat or are neither text nor integers."""
     if table.names is None:
         return list(range(table.n_columns))

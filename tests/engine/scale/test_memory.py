@@ -81,9 +81,9 @@ def test_repeated_rows_are_found_across_chunks(virtual_gpu, rng, monkeypatch, fi
         """With one salt for all columns, rows of the same cells in any order collide."""
         return [each * int(attempt > 0) for each in real(parts, attempt)]
 
-    real = streamed._salts
+    real = streamed.salts_for
     if first_hashes_collide:
-        monkeypatch.setattr(streamed, "_salts", salts)
+        monkeypatch.setattr(streamed, "salts_for", salts)
     X = rng.choice([0.0, -0.0, 1.0, np.nan], (40, 32))[rng.integers(40, size=2000)]
     with cuprep.config_context(backend="cpu"):
         expected = cuprep.duplicated(X)
