@@ -1,6 +1,7 @@
 """The benchmarks' options and fixtures."""
 
 import datetime
+import gc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,8 @@ import pytest
 
 import cuprep
 from bench import report
-from bench.harness import sweeps
 from bench.harness.comparison import Comparison
+from bench.harness.from_host import run_from_host
 from bench.harness.libraries import cp
 from bench.harness.machines import N_THREADS, Cpu, Gpu
 from bench.harness.records import Case, Run
@@ -40,6 +41,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 @pytest.fixture(scope="session")
 def machine(pytestconfig: pytest.Config) -> Cpu:
+    gc.freeze()  # so that collecting between contenders passes over the loaded libraries
     return Gpu() if pytestconfig.option.gpu else Cpu()
 
 
@@ -77,17 +79,9 @@ def compare(
         yield Comparison(benchmark, machine, area, min(request.config.option.scale, 1), record)
 
 
-@pytest.fixture(params=sweeps.VARIANTS)
-def sweep(request: pytest.FixtureRequest, compare: Comparison) -> Callable[..., None]:
-    """`sweep(work, make, rows, columns)`: one case for each form, a small one, and growth."""
-    if request.param in ("pandas", "polars"):
-        pytest.importorskip(request.param)
-    return partial(sweeps.run_variant, compare, request.param)
-
-
 @pytest.fixture
 def from_host(compare: Comparison) -> Callable[..., None]:
-    return partial(sweeps.run_from_host, compare)
+    return partial(run_from_host, compare)
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def summary(run: Run) -> str:
     for case in run.cases:
         ours, *others = case.results
         cells = [
-            f"{case.work}, {case.table}: {_time(ours)}",
+            f"{case.work}, {case.variation or case.table}: {_time(ours)}",
             "" if ours.error is None else f"error {ours.error:.0e}",
             ", ".join(f"{other.name} {_time(other)} {other.remark}".strip() for other in others),
             "; ".join(map(_verdict, case.verdicts)).replace("**", ""),

@@ -43,6 +43,8 @@ def blocks(X: Any, cells: int = 2**23) -> Iterator[Any]:
 def size_in_bytes(value: Any) -> int:
     if isinstance(value, tuple):
         return sum(map(size_in_bytes, value))
+    if library(value) == "scipy":
+        return size_in_bytes((value.data, value.indices, value.indptr))
     if library(value) == "pandas":
         return int(np.sum(value.memory_usage()))
     if library(value) == "polars":

@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from bench.harness.arrays import size_in_bytes
-from bench.harness.contenders import Call, Contender, Work
+from bench.harness.contenders import Call, Check, Contender, Work
 from bench.harness.machines import Cpu
 from bench.harness.records import Case, Result, Role
 from bench.harness.tables import FORMS
@@ -53,31 +53,47 @@ class Comparison:
         X, *rest = as_arguments(data)
         table = FORMS[form](X) if form else X
         X = table if form == "float64" else X
-        label = ", ".join(filter(None, [_shape(X), note, form]))
+        label = ", ".join(filter(None, [shape_of(X), note, form]))
         case = Case(self.area, work.name, label, size_in_bytes(table))
         reference = cache(partial(work.reference, X, *rest))
 
-        def enter(name: str, role: Role, call: Call | Contender, *arguments: Any) -> None:
-            contender = call if isinstance(call, Contender) else Contender(call)
-            result = Result(name, role, scaled=contender.scale != 1)
-            case.results.append(result)
-            with _noting_failure(result):
-                answer = self._measure(result, partial(contender.call, *arguments), contender.scale)
-                if contender.remark:
-                    result.remark = contender.remark(answer)
-                elif role in ("subject", "peer"):
-                    result.error = float(reference()(answer))
-
-        enter("cuprep", "subject", work.call, table, *rest)
+        self.enter(case, "cuprep", "subject", work.call, (table, *rest), reference)
         for name, other in (baselines or {}).items():
-            enter(name, "baseline", work.call, *as_arguments(other))
+            self.enter(case, name, "baseline", work.call, as_arguments(other))
+        self.enter_limit(case, work, X)
+        for name, peer in work.peers.items():
+            if Contender.of(peer).takes(table):
+                self.enter(case, name, "peer", peer, (table, *rest), reference)
+        self.conclude(case, *targets or [Faster(2)], tolerance=work.tolerance)
+
+    def enter(
+        self,
+        case: Case,
+        name: str,
+        role: Role,
+        call: Call | Contender,
+        arguments: tuple[Any, ...] = (),
+        reference: Callable[[], Check] | None = None,
+        scale: float = 1,
+    ) -> Result:
+        """Time one contender and add it to the case. `scale` is for a share of the case's data."""
+        contender = Contender.of(call)
+        scale *= contender.scale_for(arguments[0] if arguments else None)
+        result = Result(name, role, scaled=scale != 1)
+        case.results.append(result)
+        with _noting_failure(result):
+            answer = self._measure(result, partial(contender.call, *arguments), scale)
+            if contender.remark:
+                result.remark = contender.remark(answer)
+            elif reference:
+                result.error = float(reference()(answer))
+        return result
+
+    def enter_limit(self, case: Case, work: Work, X: Any) -> None:
         if work.limit:
             with _noting_failure(Result("the limit", "limit")):
                 name, limit = work.limit(X)
-                enter(name, "limit", limit)
-        for name, peer in work.peers.items():
-            enter(name, "peer", peer, table, *rest)
-        self.conclude(case, *targets or [Faster(2)], tolerance=work.tolerance)
+                self.enter(case, name, "limit", limit)
 
     def conclude(self, case: Case, *targets: Target, tolerance: float = 0) -> None:
         """Record the case. A missed target is only reported; a wrong answer of ours fails."""
@@ -110,7 +126,7 @@ class Comparison:
             result.extra_bytes = max(peak - size_in_bytes(answers[0]), 0)
 
         rounds = math.ceil(TIMING_SECONDS * self.patience / durations[-1])
-        rounds = 1 if durations[-1] > 1 else min(max(rounds, 3), MAX_ROUNDS)
+        rounds = 1 if durations[-1] > self.patience else min(max(rounds, 3), MAX_ROUNDS)
         self._fixture_for(result.name).pedantic(run, setup=answers.clear, rounds=rounds)
         result.seconds = min(durations[1:]) * scale
         return answers[0]
@@ -139,8 +155,8 @@ def _noting_failure(result: Result) -> Iterator[None]:
             warnings.warn(f"{result.name} failed\n{origin}", stacklevel=1)
 
 
-def _shape(X: Any) -> str:
-    rows, columns = X.shape
+def shape_of(X: Any) -> str:
+    rows, columns = (*X.shape, 1)[:2]
     for unit, suffix in [(10**6, "M"), (10**3, "k")]:
         if rows >= unit:
             return f"{rows / unit:.3g}{suffix} x {columns}"

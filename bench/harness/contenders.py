@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import cuprep
+from bench.harness.arrays import library
 
 Call = Callable[..., Any]
 Check = Callable[[Any], float]
@@ -16,10 +17,22 @@ class Contender:
     """A call that needs more said about it than its name."""
 
     call: Call
-    scale: float = 1
-    """Multiplies the time of a call that does only a share of the work."""
+    scale: float | Callable[[Any], float] = 1
+    """Multiplies the time of a call that does a share of the work. A function takes the table."""
     remark: Callable[[Any], str] | None = None
     """Describes an answer that the work's reference cannot check."""
+    only: tuple[str, ...] = ()
+    """The libraries whose tables it takes, such as "numpy" or "polars". By default, any."""
+
+    @classmethod
+    def of(cls, call: "Call | Contender") -> "Contender":
+        return call if isinstance(call, Contender) else cls(call)
+
+    def takes(self, table: Any) -> bool:
+        return not self.only or library(table) in self.only
+
+    def scale_for(self, table: Any) -> float:
+        return self.scale(table) if callable(self.scale) else self.scale
 
 
 Limit = Callable[[Any], tuple[str, Contender]]

@@ -38,6 +38,8 @@ class Case:
     results: list[Result] = field(default_factory=list)
     """cuprep's comes first."""
     verdicts: list[Verdict] = field(default_factory=list)
+    variation: str = ""
+    """Its column in the sweep."""
 
 
 @dataclass

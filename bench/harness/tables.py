@@ -59,9 +59,17 @@ def _named_columns(X: np.ndarray) -> dict[str, np.ndarray]:
     return {f"x{j}": column for j, column in enumerate(np.ascontiguousarray(X.T))}
 
 
+def _in_pandas(X: np.ndarray) -> Any:
+    return pd.Series(X) if X.ndim == 1 else pd.DataFrame(_named_columns(X)).infer_objects()
+
+
+def _in_polars(X: np.ndarray) -> Any:
+    return pl.from_pandas(_in_pandas(X))
+
+
 FORMS: dict[str, Callable[[np.ndarray], Any]] = {
     "Fortran": np.asfortranarray,
     "float64": lambda X: X.astype(np.float64),
-    "pandas": lambda X: pd.DataFrame(_named_columns(X)),
-    "polars": lambda X: pl.DataFrame(_named_columns(X)),
+    "pandas": _in_pandas,
+    "polars": _in_polars,
 }

@@ -1,0 +1,35 @@
+"""Every public name that takes a table, on every variation of one."""
+
+import pytest
+
+from bench.harness import first_calls, sweeps
+from bench.harness.records import Case, Result
+from bench.harness.subjects import COLD, VARIATIONS
+from bench.harness.targets import Under
+from bench.works import subjects
+from cuprep.catalogue import CATALOGUE
+
+SUBJECTS = subjects()
+NAMES = [name for name, entry in CATALOGUE.items() if entry.containers]
+
+
+def test_no_name_is_left_out():
+    assert set(SUBJECTS) == set(NAMES)
+    assert all(set(subject.without) <= set(VARIATIONS) for subject in SUBJECTS.values())
+
+
+@pytest.mark.parametrize(
+    "label", VARIATIONS, ids=lambda label: "_".join(label.replace(",", "").split())
+)
+@pytest.mark.parametrize("name", NAMES)
+def test_warm(compare, tables, name, label):
+    if reason := SUBJECTS[name].without.get(label):
+        pytest.skip(reason)
+    sweeps.run_case(compare, tables, SUBJECTS[name], label)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_cold(compare, tmp_path, name):
+    result = Result("cuprep", "subject", first_calls.first_call_seconds(name, tmp_path))
+    table = f"{first_calls.ROWS:,} rows"
+    compare.conclude(Case(sweeps.AREA, name, table, results=[result], variation=COLD), Under(5))
