@@ -8,6 +8,7 @@ import itertools
 import re
 from pathlib import Path
 
+from bench import sweep_report
 from bench.harness.records import Case, Result, Run, Verdict
 
 DISAGREEMENT = 1e-3
@@ -68,7 +69,10 @@ def _section(run: Run) -> str:
     lines = [f"## {run.section}", "", _tally(run), ""]
     setup = {**run.setup, "Method": METHODS[run.section]}
     lines += [f"- **{name}:** {value}" for name, value in setup.items()]
-    for area, cases in itertools.groupby(run.cases, key=lambda case: case.area):
+    if swept := [case for case in run.cases if case.variation]:
+        lines += ["", "### The sweep", "", "\n\n".join(sweep_report.section(swept))]
+    others = (case for case in run.cases if not case.variation)
+    for area, cases in itertools.groupby(others, key=lambda case: case.area):
         lines += ["", f"### {area}", ""]
         lines += ["| work | table | cuprep | memory | error | others | limit | target |"]
         lines += ["|---|---|--:|--:|--:|---|---|---|", *map(_row, cases)]

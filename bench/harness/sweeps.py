@@ -12,7 +12,7 @@ from bench.harness.contenders import Contender
 from bench.harness.records import Case
 from bench.harness.subjects import LARGE, USUAL, VARIATIONS, Subject, Variation
 from bench.harness.tables import Tables
-from bench.harness.targets import Faster, Lean, Target, Within
+from bench.harness.targets import Faster, Lean, NoSlower, Target, Within
 
 AREA = "Sweep"
 ON_AN_ARRAY, ON_A_TENTH = "cuprep on an array", "cuprep on a tenth"
@@ -34,7 +34,7 @@ def run_case(compare: Comparison, tables: Tables, subject: Subject, label: str) 
     is_small = label.startswith("150")
     targets: list[Target] = [Faster(1 if is_small else 2)]
     if subject.namesake:
-        targets.append(Faster(1, subject.namesake))
+        targets.append(NoSlower(subject.namesake))
     if label in ("pandas", "polars"):
         compare.enter(case, ON_AN_ARRAY, "baseline", work.call, arrays)
         targets.append(Within(1.5, ON_AN_ARRAY))

@@ -7,6 +7,7 @@ from bench.harness.records import Case, Verdict
 
 FASTEST_PEER = "the fastest peer"
 LIMIT = "the limit"
+NAMESAKE = "its namesake"
 
 
 class Target(Protocol):
@@ -30,6 +31,20 @@ class Faster:
             verdict = Within(1.25, LIMIT).judge(case)
             return replace(verdict, target=f"{verdict.target}, which {target} would beat")
         return Verdict(target, f"{theirs / ours:.2f}x", met)
+
+
+@dataclass(frozen=True)
+class NoSlower:
+    """What a drop-in owes its namesake, however close that is to the limit."""
+
+    namesake: str
+
+    def judge(self, case: Case) -> Verdict:
+        target = f"no slower than {NAMESAKE}"
+        ours, theirs = _seconds(case, "cuprep"), _seconds(case, self.namesake)
+        if ours is None or theirs is None:
+            return Verdict(target)
+        return Verdict(target, f"{theirs / ours:.2f}x", ours <= theirs)
 
 
 @dataclass(frozen=True)
