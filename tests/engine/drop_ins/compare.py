@@ -137,8 +137,8 @@ class DropIn:
                 or not inspect.ismethod(getattr(theirs, name))
             ):
                 continue
-            call = {**CALLS, **self.calls}[name]  # a KeyError: say how to call this method
             if hasattr(ours, name):
+                call = {**CALLS, **self.calls}[name]  # a KeyError: say how to call this method
                 found.update(
                     self._compare(name, *(_outcome(call, e, data) for e in (ours, theirs)))
                 )
