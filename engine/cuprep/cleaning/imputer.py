@@ -10,6 +10,7 @@ from cuprep.arguments import BOOLEAN, Rule
 from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
+from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import absolute, filled
 from cuprep.tables.marked import marked
 from cuprep.tables.table import Part
@@ -124,6 +125,13 @@ class Imputer(ColumnwiseTransformer):
         """The columns of the input that the result has."""
         dropped = set(self._dropped)
         return [j for j in range(self.n_features_in_) if j not in dropped]
+
+    def _for_arithmetic(self, table: Table) -> Table:
+        """An array of integers as float64, so that the result's type does not turn on its fills."""
+        takes_all = self.columns is None or self._positions is None
+        if isinstance(table, ArrayTable) and takes_all and not self._whole:
+            return table.as_floats()
+        return table
 
     def _filled(self, table: Table, fills: Mapping[int, Any]) -> Any:
         """The result, from what `gaps.filled` takes for each column that has gaps to fill."""

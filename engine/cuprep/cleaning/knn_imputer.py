@@ -106,7 +106,7 @@ class KNNImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its missing cells filled."""
-        table = self._table_like_fitted(X)
+        table = self._for_arithmetic(self._table_like_fitted(X))
         self._check_arguments()
         positions, work = self._positions, len(self._donors[0])
         with table.numbers(

@@ -108,6 +108,8 @@ class ModelImputer(Imputer, public=True):
         table, used = self._table_like_fitted(X), self.predictors_.tolist()
         readings = {j: restored(plain) for j, plain in self._readings.items()}
         fills: dict[int, Any] = dict(self._modes)
+        if not readings and not fills and table.block() is not None:
+            table = self._for_arithmetic(table)
         if not used:
             return self._filled(table, fills)
         with _cells(table, used, readings, self._origin) as cells:

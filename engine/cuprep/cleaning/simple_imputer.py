@@ -11,7 +11,6 @@ from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
-from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import filled
 from cuprep.tables.table import Labelled, Part
 from cuprep.transformation.columnwise import COLUMNS
@@ -241,12 +240,11 @@ class SimpleImputer(Imputer, public=True):
         return self._transform(self._table_like_fitted(X))
 
     def _transform(self, table: Table) -> Any:
-        is_arithmetic = self.strategy not in ("most_frequent", "constant", "auto")
-        if is_arithmetic and isinstance(table, ArrayTable) and self._positions is None:
-            block = table.block()
+        if self.strategy not in ("most_frequent", "constant", "auto"):
+            given, table = table, self._for_arithmetic(table)
+            block = None if table is given else given.block()
             has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
-            given, table = table, table.as_floats()  # as in scikit-learn
-            if has_no_gaps and table is not given and not (self._empty or self._indicated):
+            if has_no_gaps and not (self._empty or self._indicated):
                 return self._result(table, table.native)  # which is a copy already
         fills.require_numbers(table, self._quantities)
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))

@@ -35,6 +35,12 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
     def _chosen(self) -> Sequence[int]:
         return self._positions or range(self.n_features_in_)
 
+    def _spread(self, widths: Sequence[int] | np.ndarray) -> np.ndarray:
+        """How many result columns each of the table's has, given those of the chosen ones."""
+        result = np.ones(self.n_features_in_, np.int64)
+        result[list(self._chosen)] = widths
+        return result
+
     def _by_column(self, entries: Sequence[Any], table: Table) -> Sequence[Any]:
         """An argument that has an entry for each name in `columns`, in the table's order."""
         if self.columns is None or isinstance(self.columns, str):

@@ -117,10 +117,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
     @property
     def _widths(self) -> np.ndarray:
-        """How many one-hot columns each of the table's columns has."""
-        widths = np.ones(self.n_features_in_, np.int64)
-        widths[list(self._chosen)] = self.n_bins_
-        return widths
+        return self._spread(self.n_bins_)
 
     @property
     def _middles(self) -> list[np.ndarray]:

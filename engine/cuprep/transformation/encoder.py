@@ -157,6 +157,11 @@ class Encoder(ColumnwiseTransformer, ABC):
     def _learn_column(self, seen: Seen, c: int, given: Categories | None) -> Categories:
         labels, has_missing, _, order = seen.tallies[c]
         if given is not None:
+            are_numbers = len(labels) > 0 and labels.dtype.kind in "fiub"
+            if are_numbers and len(given.known) and all(isinstance(x, str) for x in given.known):
+                raise ValueError(
+                    f"the categories given for {seen.label(c)} are text, and it holds numbers"
+                )
             self._check_known(seen, c, given.positions(labels), "fit")
             return given
         if order is not None:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from itertools import pairwise
@@ -20,6 +20,8 @@ from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place
 from cuprep.transformation.found import Found, found_in
 from cuprep_kernels.bucketize import bucketize
 from cuprep_kernels.factorize import code_columns
+
+_MOST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 class _Route(NamedTuple):
@@ -105,7 +107,9 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
         return {j: self._concepts(found, c, routes[j]) for c, j in enumerate(found.columns)}
 
     def _concepts(self, found: Found, c: int, route: _Route) -> Labelled:
-        positions = positions_among(found.labels[c], route.keys)
+        is_narrow = found.labels[c].dtype == np.float32
+        keys = cells.objects(_in_float32(route.keys)) if is_narrow else route.keys
+        positions = positions_among(found.labels[c], keys)
         if self.handle_unknown == "error" and (positions == UNKNOWN).any():
             raise ValueError(
                 f"{found.label(c)} holds {shown(found.labels[c][positions == UNKNOWN])}, which its "
@@ -124,11 +128,21 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
 def _binned(table: Table, cuts: dict[int, list[Any]]) -> Iterator[Found]:
     """Numeric columns, as the numbers of their bins."""
     columns = list(cuts)
+    narrow = [j for j in columns if table.is_float(j) and table.values(j).dtype == np.float32]
+    cuts = cuts | {j: _in_float32(cuts[j]) for j in narrow}
     near = np.array([float(min(each, key=abs, default=0)) for each in cuts.values()])
     with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
         pairs = zip(cuts.values(), numbers.origin, strict=True)
         bins = bucketize(numbers, [_relative(each, origin) for each, origin in pairs])
         yield Found.of(table, columns, code_columns(bins))
+
+
+def _in_float32(values: Iterable[Any]) -> list[Any]:
+    """Keys or cuts for a float32 column, where 0.7 stands for float32's 0.7."""
+    return [
+        float(np.float32(x)) if isinstance(x, float) and abs(x) <= _MOST_FLOAT32 else x
+        for x in values
+    ]
 
 
 def _relative(cuts: list[Any], origin: float) -> np.ndarray:

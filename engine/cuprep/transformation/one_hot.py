@@ -99,7 +99,7 @@ class OneHotEncoder(Encoder, public=True):
     def inverse_transform(self, X: Any) -> Any:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
         source = self._checked_result(X)
-        with indicator_tables.read(source, self._sizes(), self._chosen) as (table, parts):
+        with indicator_tables.read(source, self._widths, self._chosen) as (table, parts):
             return self._decoded(table, parts)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -116,7 +116,7 @@ class OneHotEncoder(Encoder, public=True):
     def _checked_result(self, X: Any) -> Any:
         self._require_fitted()
         source = X if indicator_tables.is_sparse(X) else as_table(X)
-        if source.shape[1] != (width := self._sizes().sum()):
+        if source.shape[1] != (width := self._widths.sum()):
             raise ValueError(
                 "Shape of the passed X data is not correct. "
                 f"Expected {width} columns, got {source.shape[1]}."
@@ -139,7 +139,7 @@ class OneHotEncoder(Encoder, public=True):
         return result
 
     def _example_inverse(self, example: Any) -> Any:
-        table, sizes = self._checked_result(example), self._sizes()
+        table, sizes = self._checked_result(example), self._widths
         parts: list[Part] = (sizes.cumsum() - sizes).tolist()
         plain = list(parts)
         for j, each in zip(self._chosen, self._categories, strict=True):
@@ -176,14 +176,10 @@ class OneHotEncoder(Encoder, public=True):
         ]
         return {"drop_idx_": cells.objects(positions), "_dropped": dropped}
 
-    def _sizes(self) -> np.ndarray:
-        """How many result columns each of the table's columns has."""
-        sizes = np.ones(self.n_features_in_, np.int64)
-        sizes[list(self._chosen)] = [
-            each.n_groups - (dropped is not None)
-            for each, dropped in zip(self._categories, self._dropped, strict=True)
-        ]
-        return sizes
+    @property
+    def _widths(self) -> np.ndarray:
+        pairs = zip(self._categories, self._dropped, strict=True)
+        return self._spread([each.n_groups - (dropped is not None) for each, dropped in pairs])
 
     def _pools_unknown(self, categories: Categories) -> bool:
         return self.handle_unknown in ("infrequent_if_exist", "warn") and categories.has_infrequent
@@ -208,7 +204,7 @@ class OneHotEncoder(Encoder, public=True):
         return found.codes if is_same else lookup(found.codes, tables)
 
     def _encoded(self, found: Found) -> Any:
-        table, sizes, dtype = found.table, self._sizes(), np.dtype(self.dtype)
+        table, sizes, dtype = found.table, self._widths, np.dtype(self.dtype)
         if self.sparse_output:
             if (library := self._chosen_library()) not in (None, "numpy"):
                 raise ValueError(

@@ -8,10 +8,11 @@ from scipy.special import ndtri
 
 from cuprep.arguments import BOOLEAN
 from cuprep.centres import split, split_mean
-from cuprep.transformation.columnwise import COLUMNS
 from cuprep.transformation.scaling import IncrementalScaler, Line, Scaler, State, ends, pair
+from cuprep_kernels.affine import divide
 from cuprep_kernels.moments import Moments, mean_absolute_deviation
 from cuprep_kernels.order import quantiles
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
@@ -57,12 +58,7 @@ class StandardScaler(IncrementalScaler, public=True):
     """
 
     _sums_cells = True
-    _rules: ClassVar = {
-        "copy": BOOLEAN,
-        "with_mean": BOOLEAN,
-        "with_std": BOOLEAN,
-        "columns": COLUMNS,
-    }
+    _rules: ClassVar = Scaler._rules | dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
 
     def __init__(
         self,
@@ -85,7 +81,7 @@ class StandardScaler(IncrementalScaler, public=True):
         """Undo `transform`."""
         return super().inverse_transform(X)
 
-    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
+    def _from_moments(self, summary: Moments) -> State:
         counts = summary.n_values.astype(np.int64)
         mean, residue = _mean(summary)
         variance = summary.squares / np.where(counts, counts, np.nan)
@@ -131,13 +127,12 @@ class MinMaxScaler(IncrementalScaler, public=True):
     [[0.716]]
     """
 
-    _rules: ClassVar = {
+    _rules: ClassVar = Scaler._rules | {
         "feature_range": pair(
             lambda low, high: 0 < high - low < math.inf, "that are finite, with min < max"
         ),
         "copy": BOOLEAN,
         "clip": BOOLEAN,
-        "columns": COLUMNS,
     }
 
     def __init__(
@@ -153,7 +148,7 @@ class MinMaxScaler(IncrementalScaler, public=True):
         self.clip = clip
         self.columns = columns
 
-    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
+    def _from_moments(self, summary: Moments) -> State:
         (low, high), (start, stop) = _extremes(summary), map(float, self.feature_range)
         least, residue = split(low, summary.origin)
         scale = (stop - start) / np.where(summary.is_constant, 1.0, high - low)
@@ -204,14 +199,14 @@ class MaxAbsScaler(IncrementalScaler, public=True):
     [[-1.0], [0.0], [0.5]]
     """
 
-    _rules: ClassVar = {"copy": BOOLEAN, "clip": BOOLEAN, "columns": COLUMNS}
+    _rules: ClassVar = Scaler._rules | {"copy": BOOLEAN, "clip": BOOLEAN}
 
     def __init__(self, *, copy: bool = True, clip: bool = False, columns: Any = None) -> None:
         self.copy = copy
         self.clip = clip
         self.columns = columns
 
-    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
+    def _from_moments(self, summary: Moments) -> State:
         largest = _max_abs(summary)
         return {"max_abs_": largest, "scale_": np.where(largest > 0, largest, 1.0)}
 
@@ -242,20 +237,27 @@ class DecimalScaler(IncrementalScaler, public=True):
     [[0.986, 0.1]]
     """
 
-    _rules: ClassVar = {"columns": COLUMNS}
+    _dtype: str  # of the result for all rows so far, taken together
 
-    def __init__(self, *, columns: Any = None) -> None:
-        self.columns = columns
-
-    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
-        largest = _max_abs(summary)
-        exponent = np.searchsorted(_POWERS_OF_TEN[:-1], np.nan_to_num(largest), side="right")
-        rounds_to_one = (largest * (1 / _POWERS_OF_TEN[exponent])).astype(dtype) >= 1
+    def _state(self, X: Matrix, summary: Moments, is_first: bool = True) -> State:
+        state = super()._state(X, summary, is_first)
+        dtype = X.dtype if is_first else np.promote_types(X.dtype, self._dtype)
+        largest = np.nan_to_num(state["max_abs_"])
+        exponent = np.searchsorted(_POWERS_OF_TEN[:-1], largest, side="right")
+        rounds_to_one = (largest / _POWERS_OF_TEN[exponent]).astype(dtype) >= 1
         exponent = np.minimum(exponent + rounds_to_one, len(_POWERS_OF_TEN) - 1)
-        return {"max_abs_": largest, "exponent_": exponent, "scale_": _POWERS_OF_TEN[exponent]}
+        scale = _POWERS_OF_TEN[exponent]
+        return state | {"exponent_": exponent, "scale_": scale, "_dtype": dtype.name}
+
+    def _from_moments(self, summary: Moments) -> State:
+        return {"max_abs_": _max_abs(summary)}
 
     def _line(self) -> Line:
         return Line(self.scale_)
+
+    def _scaled(self, X: Matrix) -> Array:
+        """A power of ten has no exact reciprocal, and the digits should stay as they are."""
+        return divide(X, -X.origin, self.scale_)
 
 
 class MeanAbsDevScaler(Scaler, public=True):
@@ -281,10 +283,6 @@ class MeanAbsDevScaler(Scaler, public=True):
     """
 
     _sums_cells = True
-    _rules: ClassVar = {"columns": COLUMNS}
-
-    def __init__(self, *, columns: Any = None) -> None:
-        self.columns = columns
 
     def _state(self, X: Matrix, summary: Moments) -> State:
         mean, residue = _mean(summary)
@@ -330,7 +328,7 @@ class RobustScaler(Scaler, public=True):
     """
 
     _work = 64
-    _rules: ClassVar = {
+    _rules: ClassVar = Scaler._rules | {
         "with_centering": BOOLEAN,
         "with_scaling": BOOLEAN,
         "quantile_range": pair(
@@ -338,7 +336,6 @@ class RobustScaler(Scaler, public=True):
         ),
         "copy": BOOLEAN,
         "unit_variance": BOOLEAN,
-        "columns": COLUMNS,
     }
 
     def __init__(

@@ -11,7 +11,7 @@ import numpy as np
 from cuprep.arguments import Rule
 from cuprep.centres import centre_for
 from cuprep.tables import Table
-from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep_kernels.affine import Ends, affine
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
@@ -53,6 +53,10 @@ class Scaler(ColumnwiseTransformer):
 
     _work: ClassVar[float] = 1  # of a fit, in multiply-adds a cell
     _sums_cells: ClassVar[bool] = False  # if not, it takes values of any size
+    _rules: ClassVar[dict[str, Rule]] = {"columns": COLUMNS}
+
+    def __init__(self, *, columns: Any = None) -> None:
+        self.columns = columns
 
     def _state(self, X: Matrix, summary: Moments) -> State:
         raise NotImplementedError
@@ -110,7 +114,7 @@ class IncrementalScaler(Scaler):
     n_samples_seen_: Any
     _moments: np.ndarray
 
-    def _from_moments(self, summary: Moments, dtype: np.dtype) -> State:
+    def _from_moments(self, summary: Moments) -> State:
         raise NotImplementedError
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -121,9 +125,10 @@ class IncrementalScaler(Scaler):
         with table.numbers(columns=self._positions, allow_missing=True) as numbers:
             summary = self._summary(table, numbers, self._positions)
         merged = Moments._make(self._moments).merge(summary)
-        self.__dict__.update(self._state(numbers, merged, self.n_samples_seen_))
+        self.__dict__.update(self._state(numbers, merged, is_first=False))
         return self
 
-    def _state(self, X: Matrix, summary: Moments, n_earlier_rows: int = 0) -> State:
-        seen = {"n_samples_seen_": n_earlier_rows + X.n_rows, "_moments": np.array(summary)}
-        return seen | self._from_moments(summary, X.dtype)
+    def _state(self, X: Matrix, summary: Moments, is_first: bool = True) -> State:
+        n_rows = X.n_rows + (0 if is_first else self.n_samples_seen_)
+        seen = {"n_samples_seen_": n_rows, "_moments": np.array(summary)}
+        return seen | self._from_moments(summary)

@@ -202,12 +202,7 @@ class SemiNaiveDiscretizer(RoughSetDiscretizer, public=True):
     Parameters
     ----------
     encode, columns
-        As in `EntropyDiscretizer`.
-
-    Attributes
-    ----------
-    cut_points_, bin_edges_, n_bins_
-        As in `EntropyDiscretizer`.
+        As in `NaiveDiscretizer`, whose attributes it also has.
 
     Examples
     --------

@@ -34,8 +34,10 @@ def snapped(y: float, ends: Ends | None) -> float:
 
 
 @shared
-def mapped(x: float, centre: float, scale: float, offset: float) -> float:
-    return (x - centre) * scale + offset
+def mapped(x: float, centre: float, scale: float, offset: float, divides: bool | None) -> float:
+    if divides is None:  # settled as the kernel is compiled
+        return (x - centre) * scale + offset
+    return (x - centre) / scale + offset
 
 
 def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
@@ -71,6 +73,13 @@ def affine(
     return map_cells(
         lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out, ends), X
     )
+
+
+@op
+def divide(kernels: Any, X: Matrix, centre: Any, divisor: Any) -> Array:
+    """`affine` with a true division. It is slower than a reciprocal, and rounds only once."""
+    line = coefficients(X, centre, divisor)
+    return map_cells(lambda chunk, columns, out: kernels.divide(chunk, line[:, columns], out), X)
 
 
 @op

@@ -18,7 +18,13 @@ def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
 
 @cpu_helper
 def map_run(
-    values: np.ndarray, r: int, width: int, line: np.ndarray, out: np.ndarray, ends: Ends | None
+    values: np.ndarray,
+    r: int,
+    width: int,
+    line: np.ndarray,
+    out: np.ndarray,
+    ends: Ends | None,
+    divides: bool | None = None,
 ) -> bool:
     """Map whole rows of run `r` into `out`. Returns whether any result is infinite."""
     centre, scale, offset = line[0], line[1], line[2]
@@ -26,13 +32,13 @@ def map_run(
     if width == 1:
         a, b, c = centre[r], scale[r], offset[r]
         for i in range(len(values)):
-            out[i] = snapped(mapped(values[i], a, b, c), ends)
+            out[i] = snapped(mapped(values[i], a, b, c, divides), ends)
             infinite |= abs(out[i]) == np.inf
         return infinite
     for start in range(0, len(values), len(centre)):
         part, results = values[start : start + len(centre)], out[start:]
         for i in range(len(part)):
-            results[i] = snapped(mapped(part[i], centre[i], scale[i], offset[i]), ends)
+            results[i] = snapped(mapped(part[i], centre[i], scale[i], offset[i], divides), ends)
             infinite |= abs(results[i]) == np.inf
     return infinite
 
@@ -48,13 +54,19 @@ def load_tile(
 
 
 @cpu_kernel
-def _map(runs: Runs, line: np.ndarray, out: Runs, ends: Ends | None) -> bool:
+def _map(runs: Runs, line: np.ndarray, out: Runs, ends: Ends | None, divides: bool | None) -> bool:
     infinite = False
     for r in range(len(runs.offsets)):
-        infinite |= map_run(run(runs, r), r, runs.width, line, run(out, r), ends)
+        infinite |= map_run(run(runs, r), r, runs.width, line, run(out, r), ends, divides)
     return infinite
 
 
-def fill(chunk: Matrix, line: np.ndarray, out: np.ndarray, ends: Ends | None) -> bool:
+def fill(
+    chunk: Matrix, line: np.ndarray, out: np.ndarray, ends: Ends | None, divides: bool | None = None
+) -> bool:
     runs = runs_of(chunk)
-    return _map(runs, repeated(line, runs), runs_of_array(out, chunk.order), ends)
+    return _map(runs, repeated(line, runs), runs_of_array(out, chunk.order), ends, divides)
+
+
+def divide(chunk: Matrix, line: np.ndarray, out: np.ndarray) -> bool:
+    return fill(chunk, line, out, None, divides=True)

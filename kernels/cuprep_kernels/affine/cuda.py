@@ -1,4 +1,5 @@
 import math
+from typing import Any
 
 from cuprep_kernels.affine import Ends, mapped, snapped
 from cuprep_kernels.runtime.arrays import Array
@@ -27,12 +28,18 @@ def _write(x: float, line: tuple, ends: Ends | None, out: Array, target: int) ->
 
 @gpu_helper
 def _map_cells(
-    X: Array, share: Share, lines: Array, ends: Ends | None, out: Array, infinite: Array
+    X: Array,
+    share: Share,
+    lines: Array,
+    ends: Ends | None,
+    divides: bool | None,
+    out: Array,
+    infinite: Array,
 ) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
-    line = lines[0, column], lines[1, column], lines[2, column]
+    line = lines[0, column], lines[1, column], lines[2, column], divides
     batch = cuda.local.array(BATCH, X.dtype)
     found = False
     source, source_hop = first_and_hop(X, share, slot, column)
@@ -53,21 +60,33 @@ def _map_cells(
 
 @gpu_kernel
 def _map(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> None:
-    _map_cells(X, share, lines, None, out, infinite)
+    _map_cells(X, share, lines, None, None, out, infinite)
+
+
+@gpu_kernel
+def _divide(X: Array, share: Share, lines: Array, out: Array, infinite: Array) -> None:
+    _map_cells(X, share, lines, None, True, out, infinite)
 
 
 @gpu_kernel
 def _map_to_ends(
     X: Array, share: Share, lines: Array, out: Array, infinite: Array, ends: Ends
 ) -> None:
-    _map_cells(X, share, lines, ends, out, infinite)
+    _map_cells(X, share, lines, ends, None, out, infinite)
+
+
+def _launch(kernel: Any, chunk: Matrix, line: Array, out: Array, *ends: Ends) -> Array:
+    share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
+    n_threads = share.n_slots * chunk.n_columns
+    launch_each(kernel, n_threads, chunk.data, share, line, out, infinite, *ends)
+    return infinite[0]
 
 
 def fill(chunk: Matrix, line: Array, out: Array, ends: Ends | None) -> Array:
-    share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
-    arguments = share.n_slots * chunk.n_columns, chunk.data, share, line, out, infinite
     if ends is None:
-        launch_each(_map, *arguments)
-    else:
-        launch_each(_map_to_ends, *arguments, ends)
-    return infinite[0]
+        return _launch(_map, chunk, line, out)
+    return _launch(_map_to_ends, chunk, line, out, ends)
+
+
+def divide(chunk: Matrix, line: Array, out: Array) -> Array:
+    return _launch(_divide, chunk, line, out)

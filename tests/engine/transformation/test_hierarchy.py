@@ -113,3 +113,12 @@ def test_any_cuts(backend, values, cuts):
     steps = [(sorted(cuts), [f"bin {i // 2}" for i in range(len(cuts) + 1)])]
     out = ConceptHierarchy({0: steps}).fit_transform(backend.put(col(values)))
     assert out[:, 0].tolist() == [concept(x, steps) for x in values]
+
+
+@pytest.mark.parametrize("step", [{0.1: "low", 0.7: "high"}, ([0.7, 1e300], ["low", "high", "no"])])
+def test_keys_and_cuts_meet_their_float32(backend, step):
+    X = np.float32([[0.1], [0.7]])
+    assert ConceptHierarchy({0: [step]}).fit_transform(X).tolist() == [["low"], ["high"]]
+    mixed = pd.DataFrame({"a": X[:, 0], "b": [0.1, 0.7]})
+    result = ConceptHierarchy({"a": [step], "b": [step]}).fit_transform(mixed)
+    assert result.to_numpy().tolist() == [["low", "low"], ["high", "high"]]

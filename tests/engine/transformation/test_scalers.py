@@ -297,3 +297,20 @@ def test_a_failed_fit_leaves_a_scaler_that_pickles_as_before(backend, rng, kind)
 def test_bad_arguments(scaler, named):
     with pytest.raises(ValueError, match=named):
         scaler.fit(np.eye(2))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", ["i8", "f8", "f4"])
+def test_decimal_scaling_keeps_the_digits(backend, order, dtype):
+    X = np.array([[n, -7 * n] for n in range(1000)], dtype, order=order)
+    expected = [[float(f"{a}e-3"), float(f"{b}e-4")] for a, b in X.astype(int)]
+    result = DecimalScaler().fit_transform(X)
+    assert_array_equal(result, np.array(expected, result.dtype))
+
+
+@pytest.mark.parametrize(("dtype", "exponent"), [("f4", 12), ("f8", 11)])
+def test_the_power_of_ten_does_not_depend_on_the_order_of_batches(backend, dtype, exponent):
+    batches = [col([np.float32(1e11)], dtype), col([1], "f4")]
+    assert DecimalScaler().fit(np.vstack(batches)).exponent_ == exponent
+    for first, second in (batches, batches[::-1]):
+        assert DecimalScaler().partial_fit(first).partial_fit(second).exponent_ == exponent

@@ -8,3 +8,4 @@ def run(dtype):
     X[::2, :3] = X[::2, :3].round()
     for scaler in (cuprep.MinMaxScaler(), cuprep.MeanAbsDevScaler(), cuprep.RobustScaler()):
         scaler.fit_transform(X)
+    cuprep.DecimalScaler().fit_transform(X)
