@@ -255,7 +255,10 @@ class GroupImputer(Imputer, public=True):
 
     def _transform(self, table: Table, groups: Array) -> Any:
         if self.strategy in ("mean", "median") and self._quantities and table.block() is not None:
-            table = self._for_arithmetic(table)
+            return self._in_floats(table, lambda floats: self._imputed(floats, groups))
+        return self._imputed(table, groups)
+
+    def _imputed(self, table: Table, groups: Array) -> Any:
         fills.require_numbers(table, self._quantities)
         choices = {j: values for j, values in self._choices.items() if j not in self._empty}
         floats = fills.float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])

@@ -1,6 +1,6 @@
 """What all imputers share: the marker, empty columns, indicators, and building the result."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -126,12 +126,16 @@ class Imputer(ColumnwiseTransformer):
         dropped = set(self._dropped)
         return [j for j in range(self.n_features_in_) if j not in dropped]
 
-    def _for_arithmetic(self, table: Table) -> Table:
-        """An array of integers as float64, so that the result's type does not turn on its fills."""
+    def _in_floats(self, table: Table, transform: Callable[[Table], Any]) -> Any:
+        """`transform`, in which an array of integers gives float64 whatever its fills are."""
         takes_all = self.columns is None or self._positions is None
-        if isinstance(table, ArrayTable) and takes_all and not self._whole:
-            return table.as_floats()
-        return table
+        if not isinstance(table, ArrayTable) or not takes_all or self._whole:
+            return transform(table)
+        block, floats = table.block(), table.as_floats()
+        has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
+        if has_no_gaps and floats is not table and not (self._empty or self._indicated):
+            return floats.array(floats.native)  # which is a copy already
+        return transform(floats)
 
     def _filled(self, table: Table, fills: Mapping[int, Any]) -> Any:
         """The result, from what `gaps.filled` takes for each column that has gaps to fill."""

@@ -106,8 +106,11 @@ class KNNImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its missing cells filled."""
-        table = self._for_arithmetic(self._table_like_fitted(X))
+        table = self._table_like_fitted(X)
         self._check_arguments()
+        return self._in_floats(table, self._imputed)
+
+    def _imputed(self, table: Table) -> Any:
         positions, work = self._positions, len(self._donors[0])
         with table.numbers(
             work, columns=positions, allow_missing=True, near=self._origin

@@ -105,11 +105,15 @@ class ModelImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled. No other cell changes."""
-        table, used = self._table_like_fitted(X), self.predictors_.tolist()
+        table = self._table_like_fitted(X)
+        if self._readings or self._modes or table.block() is None:
+            return self._imputed(table)
+        return self._in_floats(table, self._imputed)
+
+    def _imputed(self, table: Table) -> Any:
+        used = self.predictors_.tolist()
         readings = {j: restored(plain) for j, plain in self._readings.items()}
         fills: dict[int, Any] = dict(self._modes)
-        if not readings and not fills and table.block() is not None:
-            table = self._for_arithmetic(table)
         if not used:
             return self._filled(table, fills)
         with _cells(table, used, readings, self._origin) as cells:

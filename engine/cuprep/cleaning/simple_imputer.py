@@ -240,12 +240,11 @@ class SimpleImputer(Imputer, public=True):
         return self._transform(self._table_like_fitted(X))
 
     def _transform(self, table: Table) -> Any:
-        if self.strategy not in ("most_frequent", "constant", "auto"):
-            given, table = table, self._for_arithmetic(table)
-            block = None if table is given else given.block()
-            has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
-            if has_no_gaps and not (self._empty or self._indicated):
-                return self._result(table, table.native)  # which is a copy already
+        if self.strategy in ("most_frequent", "constant", "auto"):
+            return self._imputed(table)
+        return self._in_floats(table, self._imputed)
+
+    def _imputed(self, table: Table) -> Any:
         fills.require_numbers(table, self._quantities)
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
         for j in self._dropped:

@@ -34,6 +34,18 @@ def _by_splitting(split: Callable[..., tally.Split], max_bins: int | None, **rul
     return cuts
 
 
+def _by_entropy(
+    values: Array, table: tally.ClassCounts, max_bins: int | None, criterion: scores.Criterion
+) -> np.ndarray:
+    """The best cut is always at a border (Fayyad and Irani, 1992), so a run counts as one value."""
+    borders = tally.borders(table, False)
+    if 4 * len(borders) > len(values):  # merging would cost more than it saves
+        return _by_splitting(mdl_split, max_bins, criterion=criterion)(values, table)
+    split = partial(mdl_split, tally.merged(table, borders), criterion=criterion)
+    runs = namespace(values).asarray(best_first(split, len(borders) + 1, max_bins), np.int64)
+    return midpoints(values, borders.take(runs - 1))
+
+
 class SupervisedDiscretizer(Discretizer):
     @abstractmethod
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
@@ -93,7 +105,7 @@ class EntropyDiscretizer(SupervisedDiscretizer, public=True):
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
         criterion = scores.entropy(X.xp, X.n_rows, n_classes)
-        return _by_splitting(mdl_split, self.max_bins, criterion=criterion)
+        return partial(_by_entropy, max_bins=self.max_bins, criterion=criterion)
 
 
 class TreeDiscretizer(SupervisedDiscretizer, public=True):

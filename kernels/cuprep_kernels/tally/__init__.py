@@ -133,3 +133,20 @@ def borders(kernels: Any, table: ClassCounts, by_majority: bool) -> Array:
     marks = xp.zeros(len(table.starts) - 1, bool)
     kernels.mark_borders(table, by_majority, marks)
     return xp.flatnonzero(marks)
+
+
+def merged(table: ClassCounts, places: Array) -> ClassCounts:
+    """The table with a row for each run between its `borders`, which must not be by majority."""
+    xp = namespace(table.starts)
+    is_first = xp.ones(len(table.counts) + 1, bool)  # of the entries that are added together
+    is_first[table.starts[1:-1]] = False
+    is_first[table.starts.take(places)] = True
+    firsts, running = xp.flatnonzero(is_first), xp.zeros(len(is_first), np.int64)
+    xp.cumsum(table.counts, out=running[1:])
+    edges = xp.concatenate([table.starts[:1], table.starts.take(places), table.starts[-1:]])
+    running = running.take(firsts)
+    return ClassCounts(
+        xp.searchsorted(firsts, edges.astype(np.int64)).astype(np.int32),
+        table.classes.take(firsts[:-1]),
+        (running[1:] - running[:-1]).astype(np.int32),
+    )

@@ -154,3 +154,17 @@ def test_a_continuous_target_where_classes_are_needed(backend, name):
 def test_a_bad_numeric_target(backend, y):
     with pytest.raises(ValueError, match=r"y (has missing|must hold numbers)"):
         cuts_of("TreeDiscretizer", col([1, 2, 3]), y, criterion="variance")
+
+
+def test_long_runs_of_a_class_among_mixed_values(backend, rng):
+    y = np.repeat(rng.integers(0, 3, 12), rng.integers(5, 40, 12))
+    x = np.arange(len(y)) // 2  # so that some values hold two classes
+    expected = reference.mdl_cuts(x, y)
+    assert len(expected) > 3
+    assert_array_equal(cuts_of("EntropyDiscretizer", col(x), y)[0], expected)
+
+
+def test_alternating_classes_are_cut_at_every_border(backend):
+    x = np.arange(1500)
+    cuts = cuts_of("EntropyDiscretizer", col(x), x // 50 % 2)[0]
+    assert_array_equal(cuts, np.arange(50, 1500, 50) - 0.5)
