@@ -16,7 +16,10 @@ from cuprep.transformation.seen import Seen
 from cuprep_kernels.lookup import lookup
 
 _CODE = Rule(
-    lambda v: isinstance(v, Integral) or (isinstance(v, float | np.floating) and v != v),
+    lambda v: (
+        isinstance(v, Integral)
+        or (isinstance(v, float | np.floating) and (v != v or float(v).is_integer()))
+    ),
     "an integer or np.nan",
 )
 
@@ -116,7 +119,7 @@ class OrdinalEncoder(Encoder, public=True):
     def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
         for label, each in zip(seen.names, categories, strict=True):
             n_codes = each.without_missing().n_groups
-            if not _holds(self.dtype, max(n_codes - 1, 0)):
+            if not _holds(np.dtype(self.dtype), max(n_codes - 1, 0)):
                 raise ValueError(
                     f"{label} has {n_codes:,} categories, and {np.dtype(self.dtype)} "
                     "cannot number them: choose a wider dtype"
@@ -129,7 +132,7 @@ class OrdinalEncoder(Encoder, public=True):
 
     def _check_spare(self, name: str, n_codes: int, label: str) -> None:
         value = getattr(self, name)
-        if not _holds(self.dtype, value):
+        if not _holds(np.dtype(self.dtype), value):
             raise ValueError(
                 f"{label} needs {name}={value}, which {np.dtype(self.dtype)} cannot hold: "
                 "choose another value, or a float dtype"
@@ -181,9 +184,9 @@ def _equals(numbers: np.ndarray, code: float) -> np.ndarray:
     return numbers == code if code == code else np.isnan(numbers)
 
 
-def _holds(dtype: Any, code: float) -> bool:
+def _holds(dtype: np.dtype, code: float) -> bool:
     """Whether the type has this value, and every whole number nearer to zero."""
-    kind = np.dtype(dtype).kind
+    kind = dtype.kind
     if kind == "f":
         return not abs(code) > 2 ** (np.finfo(dtype).nmant + 1)
     return code in (0, 1) if kind == "b" else np.iinfo(dtype).min <= code <= np.iinfo(dtype).max

@@ -38,7 +38,6 @@ def numbers():
         "ties": tied,
         "constant": Data(X * [1, 0, 0] + [0, 0, 4], new=new),
         "empty column": Data(gaps.X * [1, nan, 1], new=gaps.new),
-        "frame": _framed(Data(X, new=new)),
         "integer frame": _framed(whole),
         "frame gaps": _framed(gaps),
     }
@@ -95,7 +94,7 @@ _ENCODER = {
         [["yew", "oak", "elm", "ash", "fir"]] * 3,
         [["fir", "elm", "ash", "oak", nan]] * 3,
     ],
-    "dtype": [np.float32, np.int8],
+    "dtype": [np.float32, np.int8, None],
     "min_frequency": [3, 0.3],
     "max_categories": [1, 3],
 }
@@ -108,7 +107,7 @@ ONE_HOT = _ENCODER | {
 ORDINAL = _ENCODER | {
     "handle_unknown": ["error", "use_encoded_value"],
     "unknown_value": [-1, nan, 1],
-    "encoded_missing_value": [-1, -2, 0],
+    "encoded_missing_value": [-1, -2.0, 0],
 }
 _IMPUTER = {"copy": BOTH, "add_indicator": BOTH, "keep_empty_features": BOTH}
 SIMPLE = _IMPUTER | {

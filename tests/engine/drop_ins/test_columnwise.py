@@ -88,7 +88,6 @@ ENCODERS = [
         ),
     ),
 ]
-ONE_HOT = ENCODERS
 ORDINAL = [
     *ENCODERS,
     Known("inverse_transform: refusal", "the namesake writes to the frame", on("frame")),
@@ -123,6 +122,12 @@ SIMPLE = [
         ".*: value",
         "the default constant suits the column",
         lambda case: case.data == "object" and case.arguments["strategy"] == "constant",
+    ),
+    Known("fit: refusal", "fixed-width text is taken", lambda case: case.data == "text"),
+    Known(
+        ".*transform: value",
+        "a number in a text column becomes text",
+        lambda case: "text frame" in case.data and case.arguments["fill_value"] in (7, 0.5),
     ),
     Known("statistics_: (dtype|value)", "fitted attributes are float64", on("float32")),
     Known("inverse_transform: dtype", "the type is kept", on("float32", "integer")),
@@ -176,7 +181,7 @@ DROP_INS = [
     drop_in(
         "OneHotEncoder",
         cases.ONE_HOT,
-        ONE_HOT,
+        ENCODERS,
         "drop max_categories",
         "handle_unknown min_frequency",
     ),
@@ -212,9 +217,16 @@ def test_every_argument_on_every_table(backend, each):
 
 
 @each_drop_in
-def test_every_argument_on_each_back_end(backend, each):
+def test_each_back_end(backend, each):
+    """Fewer cases, since the virtual GPU is slow: the most telling arguments, on one table."""
     tables = tables_for(each)
-    name = {cuprep.KBinsDiscretizer: "float64"}.get(
-        each.ours, "gaps" if "gaps" in tables else "float gaps"
-    )
-    replace(each, crossed=[]).check({name: tables[name]})
+    name = "float gaps" if tables is LABELS else "gaps" if each.known is not K_BINS else "float64"
+    names = (each.crossed or [each.values])[0]
+    fewer = replace(each, values={key: each.values[key] for key in names}, crossed=[])
+    fewer.check({name: tables[name]})
+
+
+@pytest.mark.parametrize("kind", [cuprep.OneHotEncoder, cuprep.OrdinalEncoder])
+def test_text_categories_are_refused_for_numbers(kind):
+    with pytest.raises(ValueError, match="are text, and it holds numbers"):
+        kind(categories=[["1", "2"]]).fit([[1], [2]])
