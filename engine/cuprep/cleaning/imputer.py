@@ -1,6 +1,6 @@
 """What all imputers share: the marker, empty columns, indicators, and building the result."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ from cuprep.arguments import BOOLEAN, Rule
 from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
+from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import absolute, filled
 from cuprep.tables.marked import marked
 from cuprep.tables.table import Part
@@ -124,6 +125,17 @@ class Imputer(ColumnwiseTransformer):
         """The columns of the input that the result has."""
         dropped = set(self._dropped)
         return [j for j in range(self.n_features_in_) if j not in dropped]
+
+    def _in_floats(self, table: Table, transform: Callable[[Table], Any]) -> Any:
+        """`transform`, in which an array of integers gives float64 whatever its fills are."""
+        takes_all = self.columns is None or self._positions is None
+        if not isinstance(table, ArrayTable) or not takes_all or self._whole:
+            return transform(table)
+        block, floats = table.block(), table.as_floats()
+        has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
+        if has_no_gaps and floats is not table and not (self._empty or self._indicated):
+            return floats.array(floats.native)  # which is a copy already
+        return transform(floats)
 
     def _filled(self, table: Table, fills: Mapping[int, Any]) -> Any:
         """The result, from what `gaps.filled` takes for each column that has gaps to fill."""

@@ -108,6 +108,9 @@ class KNNImputer(Imputer, public=True):
         """X with its missing cells filled."""
         table = self._table_like_fitted(X)
         self._check_arguments()
+        return self._in_floats(table, self._imputed)
+
+    def _imputed(self, table: Table) -> Any:
         positions, work = self._positions, len(self._donors[0])
         with table.numbers(
             work, columns=positions, allow_missing=True, near=self._origin
