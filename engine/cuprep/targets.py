@@ -1,6 +1,6 @@
 """Reading `y`, as classes or as numbers."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from numbers import Number
@@ -88,7 +88,22 @@ def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
         raise ValueError(f"{name} has infinite values, and must hold class labels")
     if _has_fractions(floats):
         raise ValueError(_CONTINUOUS.format(name))
+    return listed(labels)
+
+
+def listed(labels: np.ndarray) -> list[Hashable]:
+    """As plain values, but for times, which `tolist` can turn into integers."""
     return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+
+
+def require_comparable(**sides: Sequence[Hashable]) -> None:
+    """Refuse two named lists of labels, of which one is all text and the other has none."""
+    (name, first), (other_name, second) = sides.items()
+    if {isinstance(x, str) for x in first}.isdisjoint(isinstance(x, str) for x in second):
+        raise ValueError(
+            f"{name} has labels such as {first[0]!r}, and {other_name} such as {second[0]!r}: "
+            "give both as text, or neither"
+        )
 
 
 def numbers_of(target: Table) -> Array:

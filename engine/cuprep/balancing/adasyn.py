@@ -37,22 +37,20 @@ class ADASYN(OverSampler, public=True):
     Examples
     --------
     >>> from cuprep import ADASYN
-    >>> X, y = ADASYN(n_neighbors=1).fit_resample([[0], [9], [10], [51], [52]], [1, 1, 0, 0, 0])
-    >>> y.tolist()
-    [1, 1, 0, 0, 0, 1]
+    >>> X, y = [[0], [1], [2], [3], [3.5], [5], [6], [7], [8], [9]], [1] * 4 + [0] * 6
+    >>> X, y = ADASYN(n_neighbors=1).fit_resample(X, y)
+    >>> [2 <= x <= 3 for x in X[10:, 0].tolist()]  # only the row at 3 borders on the other class
+    [True, True]
     """
 
+    _pairing = "n_neighbors"
     _rules: ClassVar = OverSampler._rules | {"n_neighbors": integer(1)}
 
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, n_neighbors: int = 5
     ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
+        super().__init__(sampling_strategy, random_state)
         self.n_neighbors = n_neighbors
-
-    def _check_class(self, growth: Growth) -> None:
-        growth.require_neighbors("n_neighbors", self.n_neighbors)
 
     def _seeds(self, growth: Growth, key: int) -> Array:
         weights = count_strangers(growth, self.n_neighbors)

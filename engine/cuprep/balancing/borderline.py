@@ -52,6 +52,7 @@ class BorderlineSMOTE(OverSampler, public=True):
     {1: array([3, 4])}
     """
 
+    _pairing = "k_neighbors"
     _rules: ClassVar = OverSampler._rules | {
         "k_neighbors": integer(1),
         "m_neighbors": integer(1),
@@ -67,14 +68,13 @@ class BorderlineSMOTE(OverSampler, public=True):
         m_neighbors: int = 10,
         kind: str = "borderline-1",
     ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
+        super().__init__(sampling_strategy, random_state)
         self.k_neighbors = k_neighbors
         self.m_neighbors = m_neighbors
         self.kind = kind
 
     def _check_class(self, growth: Growth) -> None:
-        growth.require_neighbors("k_neighbors", self.k_neighbors)
+        super()._check_class(growth)
         if (n_rows := growth.table.n_rows) <= self.m_neighbors:
             raise ValueError(
                 f"X has {n_rows} rows, and m_neighbors={self.m_neighbors} needs "

@@ -43,12 +43,13 @@ class GaussianOverSampler(OverSampler, public=True):
     Examples
     --------
     >>> from cuprep import GaussianOverSampler
-    >>> sampler = GaussianOverSampler(scale=0.5, k_neighbors=1)
-    >>> X, y = sampler.fit_resample([[0], [9], [50], [51], [52]], [1, 1, 0, 0, 0])
-    >>> y.tolist()
-    [1, 1, 0, 0, 0, 1]
+    >>> X, y = [[0.0], [1.0], [50.0], [51.0], [52.0]], [1, 1, 0, 0, 0]
+    >>> X, y = GaussianOverSampler(scale=0.1, k_neighbors=1).fit_resample(X, y)
+    >>> -1 < X[5, 0].item() < 2, y[5].item()
+    (True, 1)
     """
 
+    _pairing = "k_neighbors"
     _rules: ClassVar = OverSampler._rules | {
         "scale": number(lambda scale: 0 <= scale < math.inf, "that is finite and at least 0"),
         "k_neighbors": integer(1),
@@ -62,13 +63,9 @@ class GaussianOverSampler(OverSampler, public=True):
         random_state: Any = None,
         k_neighbors: int = 5,
     ) -> None:
+        super().__init__(sampling_strategy, random_state)
         self.scale = scale
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
         self.k_neighbors = k_neighbors
-
-    def _check_class(self, growth: Growth) -> None:
-        growth.require_neighbors("k_neighbors", self.k_neighbors)
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from cuprep.arguments import NONE, number, one_of
-from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_outcomes, paired
+from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_counts, paired
 from cuprep.estimator import warn
 from cuprep.tables import as_column
 from cuprep.tables.nominal import coded
-from cuprep.targets import code_counts
+from cuprep.targets import code_counts, require_comparable
 
 _BETA = number(lambda v: v >= 0, "of at least 0")
 _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
@@ -101,6 +101,7 @@ def f_measure(
         true rows; the mean over the rows of 0/1 tables; or each class's score.
     labels : list, optional
         The classes to score, in this order. The default is those on either side, sorted.
+        For 0/1 tables, they are positions of columns.
     zero_division : {"warn", 0, 1, nan}, default="warn"
         The score where it would be 0/0. "warn" gives 0, and NaN is left out of means.
 
@@ -117,8 +118,8 @@ def f_measure(
     _BETA.check("beta", beta)
     _AVERAGE.check("average", average)
     _ZERO_DIVISION.check("zero_division", zero_division)
-    if labels is not None and average in ("binary", "samples"):
-        raise ValueError(f"labels does not apply to average={average!r}: leave it out")
+    if labels is not None and average == "binary":
+        raise ValueError("labels does not apply to average='binary': leave it out")
     if labels is not None and not len(labels):
         raise ValueError("labels is empty: name at least one class")
     if average != "binary" and pos_label not in (None, 1):
@@ -126,15 +127,13 @@ def f_measure(
         warn(advice)
     true, predicted = paired(y_true, y_pred, multilabel=average != "binary")
     if true.n_columns > 1:
-        outcomes = indicator_outcomes(true, predicted, axis=int(average == "samples"))
+        counts = indicator_counts(true, predicted, int(average == "samples"), labels)
     elif average == "samples":
         raise ValueError("average='samples' needs a 0/1 column for each label, and y_true has one")
+    elif average == "binary":
+        counts = _binary_counts(class_outcomes(true, predicted), pos_label)
     else:
-        outcomes = class_outcomes(true, predicted)
-    if average == "binary":
-        _require_binary(outcomes, pos_label)
-        labels = [pos_label]
-    counts = outcomes.counts if labels is None else outcomes.of(labels)
+        counts = _class_counts(class_outcomes(true, predicted), labels)
     if average == "micro":
         counts = counts.sum(axis=1, keepdims=True)
     scores = _f_scores(counts, float(beta), zero_division)
@@ -145,7 +144,14 @@ def f_measure(
     return float(np.average(scores[known], weights=weights)) if known.any() else np.nan
 
 
-def _require_binary(outcomes: Outcomes, pos_label: Hashable) -> None:
+def _class_counts(outcomes: Outcomes, labels: Any) -> np.ndarray:
+    if labels is None:
+        return outcomes.counts
+    require_comparable(y_true=outcomes.labels, labels=list(labels))
+    return outcomes.of(labels)
+
+
+def _binary_counts(outcomes: Outcomes, pos_label: Hashable) -> np.ndarray:
     found = outcomes.labels
     if len(found) > 2:
         raise ValueError(
@@ -154,6 +160,7 @@ def _require_binary(outcomes: Outcomes, pos_label: Hashable) -> None:
         )
     if len(found) == 2 and not outcomes.of([pos_label]).any():
         raise ValueError(f"pos_label={pos_label!r} is not a valid label: choose one of {found}")
+    return outcomes.of([pos_label])
 
 
 def _f_scores(counts: np.ndarray, beta: float, zero_division: str | float) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.tables import Table, as_column, as_table
 from cuprep.tables.nominal import coded
-from cuprep.targets import class_labels, code_counts
+from cuprep.targets import class_labels, code_counts, require_comparable
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -44,11 +44,7 @@ def class_outcomes(true: Table, predicted: Table) -> Outcomes:
     with coded(true, predicted) as (codes, (true_labels, predicted_labels)):
         real = class_labels(true_labels, codes[0], "y_true")
         guessed = class_labels(predicted_labels, codes[1], "y_pred")
-        if {isinstance(x, str) for x in real}.isdisjoint(isinstance(x, str) for x in guessed):
-            raise ValueError(
-                f"y_true has labels such as {real[0]!r}, and y_pred such as {guessed[0]!r}: "
-                "give both as text, or neither"
-            )
+        require_comparable(y_true=real, y_pred=guessed)
         places = {label: i for i, label in enumerate(real)}
         matches = np.array([places.setdefault(label, len(places)) for label in guessed])
         hits, n_true, n_predicted = _tally(codes, len(real), matches)
@@ -77,13 +73,23 @@ def _tally(codes: Array, n_real: int, matches: np.ndarray) -> tuple[np.ndarray, 
     return tuple(code_counts(*side)[1:] for side in sides)
 
 
-def indicator_outcomes(true: Table, predicted: Table, axis: int) -> Outcomes:
-    """For tables with a 0/1 column for each label: by column (axis 0), or by row."""
+def indicator_counts(true: Table, predicted: Table, axis: int, labels: Any) -> np.ndarray:
+    """The counts for tables with a 0/1 column for each label: by column (axis 0), or by row.
+
+    `labels` are the positions of the columns that count, or None for all.
+    """
     real, guessed = _marks(true, "y_true"), _marks(predicted, "y_pred")
     if namespace(real) is not namespace(guessed):
         real, guessed = to_host(real), to_host(guessed)
-    counts = [to_host(marks.sum(axis=axis)) for marks in (real & guessed, real, guessed)]
-    return Outcomes([] if axis else list(range(true.n_columns)), np.stack(counts))
+    if labels is not None:
+        if outside := [label for label in labels if label not in range(true.n_columns)]:
+            raise ValueError(
+                f"labels has {outside[0]!r}, and must hold positions among the "
+                f"{true.n_columns} columns of y_true"
+            )
+        columns = [int(label) for label in labels]
+        real, guessed = real[:, columns], guessed[:, columns]
+    return np.stack([to_host(marks.sum(axis=axis)) for marks in (real & guessed, real, guessed)])
 
 
 def _marks(table: Table, name: str) -> Array:

@@ -26,9 +26,6 @@ class Growth(NamedTuple):
     def members(self) -> Table:
         return self.table.take(self.rows)
 
-    def require_neighbors(self, name: str, k: int) -> None:
-        require_neighbors(self.label, len(self.rows), name, k)
-
 
 def require_neighbors(label: Hashable, size: int, name: str, k: int) -> None:
     """Refuse a class in which a row has fewer than `k` others. `name` is k's argument."""
@@ -49,8 +46,11 @@ class Plan(NamedTuple):
 
 class OverSampler(Sampler):
     _rules: ClassVar = {"sampling_strategy": STRATEGY, "random_state": SEED}
-    sampling_strategy: Any
-    random_state: Any
+    _pairing: ClassVar[str | None] = None  # the argument that counts neighbours within a class
+
+    def __init__(self, sampling_strategy: Any, random_state: Any) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
 
     def _seeds(self, growth: Growth, key: int) -> Array:
         """For each new row, the member it comes from, as a place in `growth.rows`."""
@@ -67,6 +67,8 @@ class OverSampler(Sampler):
 
     def _check_class(self, growth: Growth) -> None:
         """Refuse a class that this sampler cannot grow."""
+        if name := self._pairing:
+            require_neighbors(growth.label, len(growth.rows), name, getattr(self, name))
 
     def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
         """More fitted attributes, from the seeds of each growth. `fit` draws none."""

@@ -146,8 +146,7 @@ class RandomOverSampler(OverSampler, public=True):
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, shrinkage: Any = None
     ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
+        super().__init__(sampling_strategy, random_state)
         self.shrinkage = shrinkage
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:

@@ -51,13 +51,13 @@ class SMOTE(OverSampler, public=True):
     [1, 1, 0, 0, 0, 1]
     """
 
+    _pairing = "k_neighbors"
     _rules: ClassVar = OverSampler._rules | {"k_neighbors": integer(1)}
 
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, k_neighbors: int = 5
     ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
+        super().__init__(sampling_strategy, random_state)
         self.k_neighbors = k_neighbors
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -90,9 +90,6 @@ class SMOTE(OverSampler, public=True):
         census = Census(table, y)
         Classes(None, census.counts).require_several()
         return table, census, rows_to_add(self.sampling_strategy, census.counts, y)
-
-    def _check_class(self, growth: Growth) -> None:
-        growth.require_neighbors("k_neighbors", self.k_neighbors)
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         return towards_neighbors(growth.members(), seeds, self.k_neighbors, key)

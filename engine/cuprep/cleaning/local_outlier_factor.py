@@ -88,6 +88,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
         "leaf_size": integer(1),
         "metric": one_of("minkowski", *METRICS, *_ALIASES),
+        "p": NONE | number(lambda p: p > 0, "above 0"),
         "metric_params": Rule(lambda v: v is None or v == {}, "None"),
         "contamination": one_of("auto") | number(lambda s: 0 < s <= 0.5, "above 0, up to 0.5"),
         "novelty": BOOLEAN,
@@ -243,13 +244,13 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
 
     @contextmanager
     def _queries(self, table: Table, k: int) -> Iterator[Searched]:
-        """New rows as the search takes them, relative to the fitted rows' origin."""
+        """New rows in the precision of the search, relative to the fitted rows' origin."""
         work = search_work(self.n_samples_fit_, table.n_columns)
         with searched(table, k, work, self._origin, self.n_samples_fit_) as X:
             rows = X.cells.astype(np.result_type(X.cells.dtype, self._rows.dtype), copy=False)
             if (shift := X.origin - self._origin).any():
                 rows = rows + namespace(rows).asarray(shift)
-            yield X._replace(cells=self._embedded(rows))
+            yield X._replace(cells=rows)
 
     def _embedded(self, rows: Array) -> Array:
         return embed(rows, self._origin, METRICS[self._metric], are_queries=True)
@@ -270,15 +271,15 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         if self._locations is None:
             raise ValueError("this model was fitted with novelty=False: fit it again")
         k, metric = self.n_neighbors_, METRICS[self._metric]
-        with self._queries(table, k) as (queries, _, is_streamed):
-            firsts, *parts = self._locations
+        with self._queries(table, k) as (rows, _, is_streamed):
+            queries, (firsts, *parts) = self._embedded(rows), self._locations
             known = Locations(*map(namespace(queries).asarray, parts))
             if is_streamed:
                 points = self._fitted_like(queries, firsts)
                 factors = streamed_new_factors(points, known, queries, k, metric)
             else:
                 factors = new_factors(self._tree_for(queries, firsts), known, queries, k, metric)
-            return as_scores(factors, queries.dtype)
+            return as_scores(factors, rows.dtype)
 
     def _nearest(self, table: Table, are_own: bool, k: int | None) -> tuple[Array, Array]:
         k = self.n_neighbors_ if k is None else k
@@ -294,8 +295,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 distances, rows = X._replace(cells=self._embedded(X.cells)).nearest(None, k, metric)
         else:
             with self._queries(table, k) as X:
-                fitted = X._replace(cells=self._fitted_like(X.cells))
-                distances, rows = fitted.nearest(X.cells, k, metric)
+                queries = self._embedded(X.cells)
+                fitted = X._replace(cells=self._fitted_like(queries))
+                distances, rows = fitted.nearest(queries, k, metric)
         return distances.copy(), rows.astype(np.int64)
 
 

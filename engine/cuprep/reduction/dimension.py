@@ -1,14 +1,44 @@
 """Choosing the number of principal components from their variances."""
 
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 from scipy.special import gammaln
+
+from cuprep.reduction.axes import Chooser
+
+
+def count(wanted: Any, n_rows: int, n_columns: int) -> int | Chooser:
+    """How many components `n_components=wanted` keeps, or how their variances decide it."""
+    if wanted is None:
+        return min(n_rows, n_columns)
+    if wanted == "mle":
+        if n_rows < n_columns:
+            raise ValueError("n_components='mle' needs at least as many rows as columns")
+        return lambda squares: by_evidence(squares, n_rows)
+    if not isinstance(wanted, Integral):
+        return lambda squares: by_share(squares, wanted)
+    if int(wanted) > min(n_rows, n_columns):
+        raise ValueError(
+            f"n_components={wanted} is more than a table of {n_rows:,} rows and "
+            f"{n_columns:,} columns has (n_samples={n_rows}, n_features={n_columns})"
+        )
+    return int(wanted)
+
+
+def least_rows(wanted: Any, n_columns: int) -> int:
+    """The fewest rows that `count` takes. It is 0 where no number of them would do."""
+    if isinstance(wanted, Integral):
+        return max(int(wanted), 2) if int(wanted) <= n_columns else 0
+    return max(n_columns, 2) if wanted == "mle" else 2
 
 
 def by_share(squares: np.ndarray, share: float) -> int:
     """The fewest that explain more than this share of the variance."""
     explained = np.cumsum(squares)
-    count = np.searchsorted(explained, share * explained[-1], side="right") + 1
-    return int(min(count, len(squares))) if explained[-1] else 1
+    n_kept = np.searchsorted(explained, share * explained[-1], side="right") + 1
+    return int(min(n_kept, len(squares))) if explained[-1] else 1
 
 
 def by_evidence(squares: np.ndarray, n_rows: int) -> int:

@@ -12,12 +12,14 @@ from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.centres import centre_for
 from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer, warn
+from cuprep.reduction.discriminants.labels import places_among, typed_like, weight_of
 from cuprep.reduction.discriminants.model import Model
 from cuprep.reduction.discriminants.rows import HeldRows, PartedRows, from_zero
 from cuprep.tables import Table, as_column, as_table, is_dask
 from cuprep.tables.in_step import in_step
 from cuprep.tables.nominal import coded
-from cuprep.targets import as_target, classes_of
+from cuprep.tables.selection import beside
+from cuprep.targets import as_target, classes_of, listed
 from cuprep_kernels.project import project
 from cuprep_kernels.project.scores import Form, Lines, class_scores
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
@@ -131,7 +133,7 @@ class LinearDiscriminantAnalysis(
         allowed = None if is_first else self._allowed
         if classes is not None:
             with coded(as_column(classes, "classes")) as (_, (labels,)):
-                allowed = list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+                allowed = listed(labels)
         state = self._learn(table, y, None if is_first else self._partial, False, allowed)
         if is_first:
             self._replace_fit(table, state)
@@ -155,12 +157,12 @@ class LinearDiscriminantAnalysis(
 
     def decision_function(self, X: Any) -> Array:
         """Each class's log posterior up to a constant; for two, the second's less the first's."""
-        scores = self._scores(X, "scores")
+        scores = self._scores(self._table_for_model(X), "scores")
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
         """Each row's likeliest class. Labels that are not numbers come on the host."""
-        best = self._scores(X, "best")[:, 0]
+        best = self._scores(self._table_for_model(X), "best")[:, 0]
         if is_on_gpu(best) and self.classes_.dtype.kind in "biuf":
             with best.device:
                 return namespace(best).asarray(self.classes_)[best]
@@ -168,40 +170,37 @@ class LinearDiscriminantAnalysis(
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's posterior probability."""
-        return self._scores(X, "shares")
+        return self._scores(self._table_for_model(X), "shares")
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, exact where that rounds to zero."""
-        return self._scores(X, "log shares")
+        return self._scores(self._table_for_model(X), "log shares")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows, or of their weight, whose class is predicted."""
-        if not is_dask(X):
-            if is_dask(y) or is_dask(sample_weight):
-                raise TypeError("y or sample_weight is a Dask collection and X is not: compute it")
-            return super().score(X, y, sample_weight)
-        from cuprep.tables.dask_table import target_beside
+        if is_dask(X):
+            from cuprep.tables.dask_table import target_beside
 
-        X, y, sample_weight = in_step(X, y, sample_weight)
-        table: Any = self._table_for_model(X)
-        beside = [target_beside(table, y)]
-        if sample_weight is not None:
-            beside.append(target_beside(table, sample_weight, "sample_weight"))
-        hits, weight = total(table, self._hits, *beside)
+            X, y, sample_weight = in_step(X, y, sample_weight)
+            table: Any = self._table_for_model(X)
+            columns = [target_beside(table, y)]
+            if sample_weight is not None:
+                columns.append(target_beside(table, sample_weight, "sample_weight"))
+            hits, weight = total(table, self._hits, *columns)
+        elif is_dask(y) or is_dask(sample_weight):
+            raise TypeError("y or sample_weight is a Dask collection and X is not: compute it")
+        else:
+            hits, weight = self._hits(self._table_for_model(X), y, sample_weight)
         if not weight:
             raise ValueError("sample_weight must not add up to zero")
         return float(hits / weight)
 
-    def _hits(self, part: Table, y: Any, weights: Any = None) -> tuple[float, float]:
-        """The weight of the rows whose class is predicted, and of all."""
-        from sklearn.metrics import accuracy_score
-
-        weights = np.ones(part.n_rows) if weights is None else _on_host(weights)
-        predicted = to_host(self.predict(part.native))
-        if not weights.any():
-            return 0.0, 0.0
-        hits = accuracy_score(_on_host(y), predicted, normalize=False, sample_weight=weights)
-        return hits, weights.sum(dtype=np.float64)
+    def _hits(self, table: Table, y: Any, weights: Any = None) -> tuple[float, float]:
+        truth = places_among(self.classes_, as_target(y, table, self))
+        is_hit = truth == to_host(self._scores(table, "best")[:, 0])
+        return weight_of(
+            is_hit, None if weights is None else beside(table, weights, "sample_weight")
+        )
 
     @property
     def _n_features_out(self) -> int:
@@ -255,7 +254,10 @@ class LinearDiscriminantAnalysis(
             batch = rows.gather()
             if allowed is not None and (unknown := set(batch.labels) - set(allowed)):
                 raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
-            return model.learn(rows, batch, earlier, is_whole) | {"_allowed": allowed}
+            state = model.learn(rows, batch, earlier, is_whole) | {"_allowed": allowed}
+        if "classes_" in state:
+            state["classes_"] = typed_like(state["classes_"], y)
+        return state
 
     def _rows(self, table: Table, y: Any) -> AbstractContextManager[HeldRows | PartedRows]:
         if table.library == "dask" and y is not None:
@@ -286,13 +288,8 @@ class LinearDiscriminantAnalysis(
         self._require_model()
         return self._table_like_fitted(X)
 
-    def _scores(self, X: Any, form: Form) -> Array:
-        table = self._table_for_model(X)
+    def _scores(self, table: Table, form: Form) -> Array:
         lines = Lines(*(self._decision if form == "scores" else self._posterior))
         with table.numbers(work=len(lines.offsets), near=self._centre[0]) as numbers:
             centre = centre_for(numbers, *self._centre)
             return table.array(class_scores(numbers, centre, lines, form))
-
-
-def _on_host(column: Any) -> np.ndarray:
-    return np.ravel(column.to_numpy() if hasattr(column, "to_numpy") else to_host(column))

@@ -1,10 +1,10 @@
 """Principal component analysis."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
 from cuprep.centres import centre_for, split_mean
@@ -13,7 +13,6 @@ from cuprep.estimator import Transformer
 from cuprep.reduction import dimension
 from cuprep.reduction.axes import (
     Axes,
-    Chooser,
     axes_of_root,
     lightened,
     principal_axes,
@@ -71,7 +70,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         "copy": BOOLEAN,
         "whiten": BOOLEAN,
         "svd_solver": one_of("auto", "full", "covariance_eigh", "arpack", "randomized"),
-        "tol": number(lambda tol: tol >= 0, "of at least 0"),
+        "tol": number(lambda tol: 0 <= tol < np.inf, "of at least 0"),
         "iterated_power": one_of("auto") | integer(0),
         "n_oversamples": integer(1),
         "power_iteration_normalizer": one_of("auto", "QR", "LU", "none"),
@@ -114,16 +113,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
-        self._check_arguments()
-        is_first = not self.__sklearn_is_fitted__()
-        table: Any = self._table_to_fit(X) if is_first else self._table_like_fitted(X)
+        """Add rows to the fit. The result is that of one `fit` on all rows so far.
+
+        Until there are enough rows for `n_components`, they are kept and there is no model.
+        """
+        table: Any = self._next_batch(X) if self.__sklearn_is_fitted__() else self._table_to_fit(X)
         if is_dask(X):
-            self._add(table, batch_of_partitions(table, 1 + is_first), table.example.matrix())
+            self._add(table, batch_of_partitions(table, 1), table.example.matrix())
             return self
-        if is_first:
-            table.require_rows(2, "PCA")
-        self._count(table.n_rows + (0 if is_first else self.n_samples_), table.n_columns)
         with table.numbers(work=min(table.shape)) as numbers:
             self._add(table, Batch.of(table, numbers), numbers)
         return self
@@ -137,13 +134,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def transform(self, X: Any) -> Any:
         """Project rows on the components."""
-        table = self._table_like_fitted(X)
+        table = self._table_for_model(X)
         with table.numbers(work=self.n_components_, near=self.mean_) as numbers:
             return self._projected(table, numbers)
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows that these projections stand for."""
-        self._require_fitted()
+        self._require_model()
         table = as_table(X)
         if table.n_columns != self.n_components_:
             raise ValueError(
@@ -157,7 +154,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def get_covariance(self) -> np.ndarray:
         """The covariance of the probabilistic model (Tipping and Bishop, 1999)."""
-        self._require_fitted()
+        self._require_model()
         excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
         noise = self.noise_variance_ * np.eye(self.n_features_in_, dtype=excess.dtype)
         return (self.components_.T * excess) @ self.components_ + noise
@@ -170,14 +167,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under the probabilistic model."""
-        table = self._table_like_fitted(X)
+        table = self._table_for_model(X)
         return self._score_rows(table)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples(X)`."""
         if not is_dask(X):
             return float(self.score_samples(X).mean())
-        table = self._table_like_fitted(X)
+        table = self._table_for_model(X)
         self._model_variances()  # a singular model is refused before the pass
         summed, n_rows = total(
             table, lambda part: (float(self._score_rows(part).sum(dtype=np.float64)), part.n_rows)
@@ -186,45 +183,48 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     @property
     def _n_features_out(self) -> int:
+        self._require_model()
         return len(self.components_)
 
-    def _count(self, n_rows: int, n_columns: int) -> int | Chooser:
-        wanted: Any = self.n_components
-        if wanted is None:
-            return min(n_rows, n_columns)
-        if wanted == "mle":
-            if n_rows < n_columns:
-                raise ValueError("n_components='mle' needs at least as many rows as columns")
-            return lambda squares: dimension.by_evidence(squares, n_rows)
-        if not isinstance(wanted, Integral):
-            return lambda squares: dimension.by_share(squares, wanted)
-        if int(wanted) > min(n_rows, n_columns):
-            raise ValueError(
-                f"n_components={wanted} is more than a table of {n_rows:,} rows and "
-                f"{n_columns:,} columns has (n_samples={n_rows}, "
-                f"n_features={n_columns})"
+    def _require_model(self) -> None:
+        self._require_fitted()
+        if not hasattr(self, "components_"):
+            raise NotFittedError(
+                f"partial_fit needs more rows first: {self.n_samples_} are too few for "
+                f"n_components={self.n_components!r}"
             )
-        return int(wanted)
+
+    def _table_for_model(self, X: Any) -> Table:
+        self._require_model()
+        return self._table_like_fitted(X)
 
     def _learn(self, table: Table, X: Matrix) -> None:
         table.require_rows(2, "PCA")
-        count, summary = self._count(*table.shape), table.summary(X)
+        count, summary = dimension.count(self.n_components, *table.shape), table.summary(X)
         self._keep(table, **_state(principal_axes(X, summary, count), summary, X.dtype))
 
     def _axes_of(self, batch: Batch, xp: Any) -> Axes:
-        count = self._count(batch.n_rows, batch.root.shape[1])
+        count = dimension.count(self.n_components, batch.n_rows, batch.root.shape[1])
         return axes_of_root(xp.asarray(batch.root), batch.n_rows, count)
 
     def _add(self, table: Table, batch: Batch, like: Matrix) -> None:
         """`like` has the type and the back end of the batch's rows."""
-        if not self.__sklearn_is_fitted__():
-            self._keep(table, **_state(self._axes_of(batch, like.xp), batch.summary, like.dtype))
-            return
-        batch = Batch(Moments._make(self._moments), self._earlier_root(like)).merge(batch)
-        axes = self._axes_of(batch, like.xp)
-        self._require_resolved(axes)
-        dtype = np.result_type(like.dtype, self.components_.dtype)
-        self.__dict__.update(_state(axes, batch.summary, dtype), _rounding=self._rounding)
+        is_first, has_model = not self.__sklearn_is_fitted__(), hasattr(self, "components_")
+        dtype = like.dtype if is_first else np.result_type(like.dtype, self.mean_.dtype)
+        if not is_first:
+            batch = Batch(Moments._make(self._moments), self._earlier_root(like)).merge(batch)
+        if not has_model and batch.n_rows < dimension.least_rows(self.n_components, like.n_columns):
+            state = _state_of_rows(batch.summary, dtype) | {"_root": batch.root}
+        else:
+            axes = self._axes_of(batch, like.xp)
+            state = _state(axes, batch.summary, dtype)
+            if has_model:
+                self._require_resolved(axes)
+                state["_rounding"] = self._rounding
+        if is_first:
+            self._keep(table, **state)
+        else:
+            self.__dict__.update(state)
 
     def _earlier_root(self, X: Matrix) -> np.ndarray:
         if self._root is not None:
@@ -263,7 +263,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def _model_variances(self) -> tuple[np.ndarray, float]:
         """The model's variance along each component, and across them all."""
-        self._require_fitted()
+        self._require_model()
         along = np.maximum(self.explained_variance_.astype(np.float64), self.noise_variance_)
         across = self.noise_variance_ if self.n_components_ < self.n_features_in_ else np.inf
         if not (along.all() and across):
@@ -285,22 +285,27 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))
 
 
+def _state_of_rows(summary: Moments, dtype: np.dtype) -> dict[str, Any]:
+    mean, residue = split_mean(summary, dtype)
+    return {
+        "mean_": mean,
+        "n_samples_": int(summary.n_values[0]),
+        "_mean_residue": residue,
+        "_moments": np.array(summary),
+    }
+
+
 def _state(axes: Axes, summary: Moments, dtype: np.dtype) -> dict[str, Any]:
     squares, n_rows = axes.squares, int(summary.n_values[0])
     n_dropped, dof = min(n_rows, len(summary.origin)) - len(squares), n_rows - 1
-    mean, residue = split_mean(summary, dtype)
     variances = in_precision(squares / dof, dtype)
-    return {
+    return _state_of_rows(summary, dtype) | {
         "components_": np.ascontiguousarray(axes.vectors, dtype),
         "explained_variance_": variances,
         "explained_variance_ratio_": (squares / (summary.squares.sum() or 1)).astype(dtype),
         "singular_values_": np.sqrt(squares).astype(variances.dtype),
         "noise_variance_": float(axes.rest / dof / n_dropped) if n_dropped else 0.0,
-        "mean_": mean,
         "n_components_": len(squares),
-        "n_samples_": n_rows,
-        "_mean_residue": residue,
-        "_moments": np.array(summary),
         "_scatter": axes.scatter,
         "_root": axes.root,
         "_rounding": (len(squares), axes.rounding * summary.squares),

@@ -160,6 +160,8 @@ class Model:
         if self.solver == "svd":
             public["xbar_"] = centre[0]
             variances, axes = axes_of_means(white, gaps, priors, self.tol)
+            if axes.shape[1] < min(len(gaps) - 1, white.shape[1]):
+                white = axes  # an axis that `tol` drops has no say in the class either
         elif self.solver == "eigen" and covariances and not is_plain:
             total = covariances[1]
             if total is None:

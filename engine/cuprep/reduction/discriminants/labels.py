@@ -1,0 +1,41 @@
+"""A classifier's labels beside those of the caller's `y`."""
+
+from typing import Any
+
+import numpy as np
+
+from cuprep.tables import Table
+from cuprep.tables.nominal import coded
+from cuprep.targets import class_labels, listed, require_comparable
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+
+def typed_like(classes: np.ndarray, y: Any) -> np.ndarray:
+    """Numbers in the type of `y`, unless an earlier batch had a label that it cannot hold."""
+    dtype = getattr(y, "dtype", None)
+    if not isinstance(dtype, np.dtype) or classes.dtype.kind + dtype.kind not in ("ii", "iu", "ff"):
+        return classes
+    with np.errstate(over="ignore"):
+        typed = classes.astype(dtype.newbyteorder("="))
+    return typed if typed.tolist() == classes.tolist() else classes
+
+
+def places_among(classes: np.ndarray, target: Table) -> np.ndarray:
+    """Each row's class as a place in `classes`, or -1 for one that is not there."""
+    known = listed(classes)
+    with coded(target) as ((codes,), (labels,)):
+        given = class_labels(labels, codes, "y")
+        require_comparable(y=given, classes_=known)
+        places = {label: k for k, label in enumerate(known)}
+        return np.array([-1, *(places.get(label, -1) for label in given)])[to_host(codes)]
+
+
+def weight_of(is_hit: np.ndarray, weights: Table | None) -> tuple[float, float]:
+    """That of the rows that are hits, and of all. With no `weights`, each weighs 1."""
+    if weights is None:
+        return np.count_nonzero(is_hit), len(is_hit)
+    with weights.numbers() as numbers:
+        values = to_host(dense(numbers))[:, 0].astype(np.float64) + numbers.origin
+    if not np.isfinite(values).all():
+        raise ValueError("sample_weight has missing (NaN) or infinite values")
+    return values[is_hit].sum(), values.sum()
