@@ -1,0 +1,157 @@
+"""The samplers against imbalanced-learn's."""
+
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import OneHotEncoder
+
+import cuprep
+from tests.engine.drop_ins.compare import Data, DropIn, Known
+from tests.engine.drop_ins.labels import LABELS
+
+over_sampling = pytest.importorskip("imblearn.over_sampling")
+under_sampling = pytest.importorskip("imblearn.under_sampling")
+
+RNG = np.random.default_rng(0)
+Y = RNG.permutation(np.repeat([0, 1, 2], [12, 30, 18]))
+X = np.column_stack([RNG.normal(size=(60, 2)), RNG.integers(3, size=60)])
+FRAME = pd.DataFrame(X, 2 * np.arange(60), list("abc")).astype({"a": np.float32, "c": np.int8})
+TABLES = {
+    "float64": Data(X, Y),
+    "two classes": Data(X, np.minimum(Y, 1)),
+}
+OTHER_TABLES = {
+    "float32": Data(X.astype(np.float32), Y),
+    "integers": Data((X * 10_000).astype(np.int32), Y),
+    "wide": Data(np.column_stack([X, RNG.normal(size=(60, 70))]), Y),
+    "pandas": Data(FRAME, pd.Series(Y, FRAME.index, name="class")),
+    "equal classes": Data(X, np.arange(60) % 5 % 3),
+    **{f"y as {name}": Data(X, make(Y)) for name, make in LABELS.items()},
+}
+WORDS = ["auto", "minority", "majority", "not minority", "not majority", "all"]
+SIZES = [0.1, 0.5, 1.0, 1.5, {0: 40}, {1: 7, 0: 0}, {7: 1}, lambda y: {0: len(y) // 5}]
+SHARED = {"sampling_strategy": WORDS + SIZES, "random_state": [1, np.random.RandomState(0), "a"]}
+SEARCH = NearestNeighbors(n_neighbors=4)
+
+
+def resampled(fitted, data):
+    """All of a `fit_resample` that does not depend on the draws."""
+    sampler = deepcopy(fitted)
+    X, y = sampler.fit_resample(data.X, data.y)
+    is_frame, labels = isinstance(X, pd.DataFrame), np.ravel(y)
+    name = type(sampler).__name__
+    if hasattr(sampler, "sample_indices_"):
+        assert np.ravel(data.y)[sampler.sample_indices_].tolist() == labels.tolist()
+    kept = 0 if name == "RandomUnderSampler" else len(data.X)
+    return {
+        "fit": sampler,
+        "strategy": [(str(label), n) for label, n in sampler.sampling_strategy_.items()],
+        "in danger": list(getattr(sampler, "in_danger_indices", {}).values()),
+        "given rows": X[:kept],
+        "types": str(X.dtypes if is_frame else X.dtype) + str(getattr(y, "dtype", "")),
+        "names": str(getattr(y, "name", None)),
+        "labels": y[:kept] if name == "ADASYN" else y,
+    }
+
+
+def sampler(name, values, crossed=(), known=(), **required):
+    module = over_sampling if hasattr(over_sampling, name) else under_sampling
+    kinds = [getattr(each, name) for each in (cuprep, module)]
+    if required:
+        kinds = [partial(kind, **required) for kind in kinds]
+    shared = [
+        Known(r"(fit_resample\.)?sampling_strategy_: type", "a plain dict, in the same order")
+    ]
+    return DropIn(
+        *kinds,
+        SHARED | values,
+        list(crossed),
+        {"random_state": 0},
+        [*shared, *known],
+        {"fit_resample": resampled},
+    )
+
+
+def own_search(*names):
+    def is_given(case):
+        return any(isinstance(case.arguments[name], NearestNeighbors) for name in names)
+
+    return [
+        Known(r"fit_resample\.nn_([km]_)?: presence", "the search is our own"),
+        Known("fit: refusal", "the search is our own", is_given),
+    ]
+
+
+def refused_early(name, *values):
+    return Known(
+        "fit: refusal", "theirs waits for fit_resample", lambda c: c.arguments[name] in values
+    )
+
+
+DRAWS = Known(r"fit_resample\.sample_indices_: value", "draws differ")
+SAMPLERS = {
+    "SMOTE": sampler(
+        "SMOTE", {"k_neighbors": [1, 11, 12, 0, SEARCH]}, known=own_search("k_neighbors")
+    ),
+    "SMOTENC": sampler(
+        "SMOTENC",
+        {
+            "categorical_features": [[-1], (2, 0), [False, False, True], "auto", [0, 1, 2]],
+            "categorical_encoder": [OneHotEncoder()],
+            "k_neighbors": [1, 12, SEARCH],
+        },
+        known=[
+            *own_search("k_neighbors"),
+            Known(r"fit_resample\.categorical_encoder_: presence", "nothing is encoded"),
+            Known(
+                "fit: refusal", "nothing is encoded", lambda c: c.arguments["categorical_encoder"]
+            ),
+            refused_early("categorical_features", "auto", [0, 1, 2]),
+        ],
+        categorical_features=[2],
+    ),
+    "BorderlineSMOTE": sampler(
+        "BorderlineSMOTE",
+        {
+            "k_neighbors": [1, 11, SEARCH],
+            "m_neighbors": [4, 59, 60, SEARCH],
+            "kind": ["borderline-1", "borderline-2"],
+        },
+        crossed=[("kind", "m_neighbors")],
+        known=own_search("k_neighbors", "m_neighbors"),
+    ),
+    "ADASYN": sampler(
+        "ADASYN", {"n_neighbors": [1, 11, 12, SEARCH]}, known=own_search("n_neighbors")
+    ),
+    "RandomOverSampler": sampler(
+        "RandomOverSampler",
+        {"shrinkage": [0, 0.5, {0: 1, 2: 0.1}, {2: 1}, -1]},
+        known=[DRAWS],
+    ),
+    "RandomUnderSampler": sampler(
+        "RandomUnderSampler",
+        {"replacement": [False, True]},
+        crossed=[("replacement", "sampling_strategy")],
+        known=[DRAWS],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_every_argument_attribute_and_method(name):
+    SAMPLERS[name].check_all(TABLES)
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_tables_and_labels_of_each_type(name):
+    known = [
+        *SAMPLERS[name].known,
+        Known("fit_resample: shape", "y keeps its shape", lambda c: c.data == "y as column"),
+        Known("fit_resample: (type|value)", "an array", lambda c: c.data == "y as list"),
+    ]
+    replace(SAMPLERS[name], values={}, crossed=[], known=known).check(OTHER_TABLES)
