@@ -15,7 +15,8 @@ test: .venv/ready
 
 test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
-		tests/engine/balancing/test_imblearn.py tests/engine/auto/test_skrub.py
+		tests/engine/balancing/test_imblearn.py tests/engine/drop_ins/test_samplers.py \
+		tests/engine/auto/test_skrub.py
 
 lint: .venv/ready
 	.venv/bin/ruff check

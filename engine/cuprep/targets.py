@@ -1,6 +1,6 @@
 """Reading `y`, as classes or as numbers."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from numbers import Number
@@ -96,9 +96,10 @@ def listed(labels: np.ndarray) -> list[Hashable]:
     return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
 
 
-def require_comparable(**sides: Sequence[Hashable]) -> None:
-    """Refuse two named lists of labels, of which one is all text and the other has none."""
-    (name, first), (other_name, second) = sides.items()
+def require_comparable(
+    first: list[Hashable], name: str, second: list[Hashable], other_name: str
+) -> None:
+    """Refuse two lists of labels, of which one is all text and the other has none."""
     if {isinstance(x, str) for x in first}.isdisjoint(isinstance(x, str) for x in second):
         raise ValueError(
             f"{name} has labels such as {first[0]!r}, and {other_name} such as {second[0]!r}: "

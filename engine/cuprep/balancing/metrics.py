@@ -147,7 +147,7 @@ def f_measure(
 def _class_counts(outcomes: Outcomes, labels: Any) -> np.ndarray:
     if labels is None:
         return outcomes.counts
-    require_comparable(y_true=outcomes.labels, labels=list(labels))
+    require_comparable(outcomes.labels, "y_true", list(labels), "the labels argument")
     return outcomes.of(labels)
 
 

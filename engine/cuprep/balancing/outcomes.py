@@ -44,7 +44,7 @@ def class_outcomes(true: Table, predicted: Table) -> Outcomes:
     with coded(true, predicted) as (codes, (true_labels, predicted_labels)):
         real = class_labels(true_labels, codes[0], "y_true")
         guessed = class_labels(predicted_labels, codes[1], "y_pred")
-        require_comparable(y_true=real, y_pred=guessed)
+        require_comparable(real, "y_true", guessed, "y_pred")
         places = {label: i for i, label in enumerate(real)}
         matches = np.array([places.setdefault(label, len(places)) for label in guessed])
         hits, n_true, n_predicted = _tally(codes, len(real), matches)

@@ -1,6 +1,4 @@
-"""Every test that needs imbalanced-learn: our samplers and `g_mean` stand in for its own."""
-
-from collections import Counter
+"""Our samplers and `g_mean` in imbalanced-learn's place: in its pipelines, and on real data."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +18,6 @@ metrics = pytest.importorskip("imblearn.metrics")
 pipeline = pytest.importorskip("imblearn.pipeline")
 
 OVER, UNDER = "RandomOverSampler", "RandomUnderSampler"
-WORDS = ["auto", "not minority", "not majority", "all"]
 NAMESAKES = [
     ("SMOTE", {}),
     ("BorderlineSMOTE", {"kind": "borderline-1"}),
@@ -42,41 +39,6 @@ def imbalanced(*weights):
     )
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments"), [*NAMESAKES, ("SMOTENC", {"categorical_features": "auto"})], ids=str
-)
-def test_the_same_arguments_and_defaults(name, arguments):
-    ours, theirs = ours_and_theirs(name, arguments)
-    assert ours.get_params() == theirs.get_params()
-
-
-def test_the_same_rows_are_in_danger():
-    X, y = imbalanced(0.3, 0.6, 0.1)
-    ours, theirs = ours_and_theirs("BorderlineSMOTE", {})
-    ours.fit_resample(X, y)
-    theirs.fit_resample(X, y)
-    np.testing.assert_equal(ours.in_danger_indices, theirs.in_danger_indices)
-
-
-@pytest.mark.parametrize(
-    ("weights", "strategy"),
-    [
-        *[
-            ((0.3, 0.6, 0.1), strategy)
-            for strategy in ("auto", "minority", "not minority", "not majority", "all", {2: 77})
-        ],
-        ((0.3, 0.6, 0.1), lambda y: {0: len(y)}),
-        *[((0.1, 0.9), share) for share in (0.3, 0.55, 1.0)],
-    ],
-)
-def test_the_same_class_counts(weights, strategy):
-    X, y = imbalanced(*weights)
-    ours = cuprep.SMOTE(sampling_strategy=strategy)
-    theirs = over_sampling.SMOTE(sampling_strategy=strategy)
-    assert Counter(ours.fit_resample(X, y)[1]) == Counter(theirs.fit_resample(X, y)[1])
-    assert list(ours.sampling_strategy_.items()) == list(theirs.sampling_strategy_.items())
-
-
 def test_in_a_pipeline_only_training_rows_are_resampled():
     X, y = imbalanced(0.9, 0.1)
     steps = cuprep.StandardScaler(), cuprep.SMOTE(random_state=0), cuprep.PCA(4), RidgeClassifier()
@@ -95,26 +57,6 @@ def test_in_a_pipeline_only_training_rows_are_removed():
     )
     assert len(model.fit(X, y).predict(X)) == 80
     assert model[1].n_samples_seen_ == 78
-
-
-@pytest.mark.parametrize(
-    ("name", "sizes", "strategy", "options"),
-    [
-        *[(OVER, (20, 45, 10, 45), s, {}) for s in (*WORDS, "minority", {2: 77})],
-        *[(UNDER, (10, 45, 10, 20), s, {}) for s in (*WORDS, "majority", {1: 7, 3: 0})],
-        *[(name, (10, 90), s, {}) for name in (OVER, UNDER) for s in (0.3, 0.55, 1.0)],
-        (UNDER, (10, 90), lambda y: {1: len(y) // 2}, {"replacement": True}),
-        (OVER, (10, 90, 5), "auto", {"shrinkage": 0.5}),
-    ],
-)
-def test_the_same_labels_and_attributes(rng, name, sizes, strategy, options):
-    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    X = pd.DataFrame(rng.normal(size=(len(y), 2)), columns=["a", "b"])
-    ours, theirs = ours_and_theirs(name, {"sampling_strategy": strategy, **options})
-    assert Counter(ours.fit_resample(X, y)[1]) == Counter(theirs.fit_resample(X, y)[1])
-    assert y[ours.sample_indices_].tolist() == y[theirs.sample_indices_].tolist()
-    for attribute in vars(theirs).keys() - {"sample_indices_"}:
-        assert np.all(getattr(ours, attribute) == getattr(theirs, attribute)), attribute
 
 
 def test_the_same_g_mean(rng):

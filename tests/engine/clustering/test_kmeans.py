@@ -23,20 +23,6 @@ def assert_agrees(X, init, **options):
     assert ours.score(X[::2]) == pytest.approx(theirs.score(X[::2]), rel=1e-10)
 
 
-def test_the_same_arguments_and_defaults():
-    assert KMeans().get_params() == cluster.KMeans().get_params()
-
-
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"tol": 0}, {"tol": 0.05}, {"max_iter": 1}, {"max_iter": 3}, {"algorithm": "elkan"}],
-    ids=str,
-)
-def test_from_the_same_start(backend, rng, options):
-    X = blobs(rng)
-    assert_agrees(X, X[:7], **options)
-
-
 def test_an_empty_cluster_takes_the_farthest_row(backend, rng):
     X = blobs(rng)
     assert_agrees(X, np.vstack([X[:2], X[:1] + 1000]))

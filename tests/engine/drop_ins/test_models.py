@@ -14,7 +14,6 @@ from tests.engine.drop_ins.labels import LABELS
 
 LIKELIHOODS = "(get_covariance|get_precision|score|score_samples)"
 DECISIONS = "(coef_|intercept_|predict.*|decision_function|score)"
-AXES = "(scalings_|explained_variance_ratio_|(fit_)?transform|get_feature_names_out)"
 
 
 def make_tables():
@@ -80,17 +79,22 @@ PCA = DropIn(
             given(data=["wide"], n_components=[None]),
         ),
         Known(f"{LIKELIHOODS}: dtype", "float32 stays", given(data=["float32"], n_components=[0])),
+        Known(
+            f"(noise_variance_|{LIKELIHOODS}): value",
+            "theirs averages over more axes with this solver than with the others",
+            given(data=["wide"], svd_solver=["covariance_eigh"]),
+        ),
         Known("inverse_transform: type", "a frame gives a frame", given(data=["pandas"])),
     ],
     prepare=with_frames,
+    rtol=1e-6,
 )
 
 
 def without_signs(method):
     def call(fitted, data):
         result = CALLS[method](fitted, data)
-        scores = np.asarray(result)
-        signs = np.sign(scores[0])
+        signs = np.sign(np.asarray(result)[0])
         return result * signs, fitted.scalings_[:, : len(signs)] * signs
 
     return call
@@ -123,21 +127,22 @@ LDA = DropIn(
     ],
     known=[
         Known("scalings_: value", "signs differ; `transform` checks the columns that it uses"),
+        Known("(fit_)?transform: refusal", "both refuse", given(solver=["lsqr"])),
+        Known("fit: refusal", "both refuse", given(solver=["svd"], shrinkage=[0, 0.3, "auto"])),
         Known(".*: dtype", "float32 stays float32", given(data=["float32"])),
         Known(
             f"{DECISIONS}: value|fit: refusal",
             "every solver standardises a singular scatter",
             lambda case: is_singular(case) and case.arguments["solver"] != "svd",
         ),
-        Known("get_feature_names_out: shape", "theirs names dropped axes", given(tol=[0.5])),
         Known(
-            f"({AXES}|{DECISIONS}): (shape|value)",
-            "a far class hides no axis",
-            given(data=["wide"], tol=[0.5]),
+            "get_feature_names_out: shape|(fit_)?transform: refusal",
+            "theirs names dropped axes",
+            given(tol=[0.5]),
         ),
     ],
     calls={name: without_signs(name) for name in ("transform", "fit_transform")},
-    prepare=lambda namesake, data: namesake,
+    prepare=with_frames,
 )
 
 
@@ -165,6 +170,7 @@ KMEANS = DropIn(
         Known(".*: value", "draws differ", lambda case: isinstance(case.arguments["init"], str))
     ],
     prepare=with_frames,
+    rtol=1e-6,
 )
 
 LOF = DropIn(

@@ -47,10 +47,11 @@ def resampled(fitted, data):
     name = type(sampler).__name__
     if hasattr(sampler, "sample_indices_"):
         assert np.ravel(data.y)[sampler.sample_indices_].tolist() == labels.tolist()
+    strategy = sampler.sampling_strategy_.items()  # theirs makes floats of nullable integers
     kept = 0 if name == "RandomUnderSampler" else len(data.X)
     return {
         "fit": sampler,
-        "strategy": [(str(label), n) for label, n in sampler.sampling_strategy_.items()],
+        "strategy": [(str(label).removesuffix(".0"), n) for label, n in strategy],
         "in danger": list(getattr(sampler, "in_danger_indices", {}).values()),
         "given rows": X[:kept],
         "types": str(X.dtypes if is_frame else X.dtype) + str(getattr(y, "dtype", "")),
@@ -151,6 +152,7 @@ def test_every_argument_attribute_and_method(name):
 def test_tables_and_labels_of_each_type(name):
     known = [
         *SAMPLERS[name].known,
+        Known(r"fit_resample\.median_std_: type", "labels", lambda c: c.data == "y as nullable"),
         Known("fit_resample: shape", "y keeps its shape", lambda c: c.data == "y as column"),
         Known("fit_resample: (type|value)", "an array", lambda c: c.data == "y as list"),
     ]

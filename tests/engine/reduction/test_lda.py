@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -211,3 +212,27 @@ def test_wide_batches_are_refused_before_they_merge(rng):
 
 def test_check_estimator():
     check_estimator(LDA(), on_skip=None)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_dates_as_labels_are_scored(backend, zone):
+    X, days = [[1], [2], [8], [9]], pd.date_range("2020-01-01", periods=3, tz=zone)
+    lda = LDA().fit(X, pd.Series(days[[0, 0, 1, 1]]))
+    y = pd.Series(days[[0, 1, 1, 2]])
+    assert lda.score(X, y) == 0.5
+    assert lda.score(X, y, sample_weight=[1, 2, 3, 10]) == 0.25
+
+
+def test_a_score_refuses_labels_and_weights_that_cannot_count():
+    X, y = [[1], [2], [8], [9]], [0, 0, 1, 1]
+    lda = LDA().fit(X, y)
+    with pytest.raises(ValueError, match="both as text"):
+        lda.score(X, list("0011"))
+    for weights in ([1, 1, 1], [1, np.nan, 1, 1], [0, 0, 0, 0]):
+        with pytest.raises(ValueError, match="sample_weight"):
+            lda.score(X, y, weights)
+
+
+def test_a_narrow_batch_of_labels_changes_no_earlier_one():
+    lda = LDA().partial_fit([[1], [2]], np.array([300, 300]))
+    assert lda.partial_fit([[8], [9]], np.array([1, 1], np.int8)).classes_.tolist() == [1, 300]

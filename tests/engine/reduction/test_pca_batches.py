@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
 
 from cuprep import PCA
 
@@ -30,6 +31,26 @@ def test_batches_give_one_fit(backend, rng, shape, count, change, start):
         assert_allclose(getattr(pca, name), getattr(whole, name), rtol=1e-5, err_msg=name)
     assert_allclose(pca.noise_variance_, whole.noise_variance_, rtol=1e-5)
     assert_allclose(pca.components_, whole.components_, atol=1e-5)
+
+
+@pytest.mark.parametrize(("count", "least"), [(None, 2), (0.9, 2), (1, 2), (3, 3), ("mle", 4)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_may_come_one_at_a_time(backend, rng, count, least, dtype):
+    X, pca = (rng.normal(size=(6, 4)) * [9, 5, 1, 1] + 100).astype(dtype), PCA(count)
+    for n in range(1, len(X) + 1):
+        pca = pickle.loads(pickle.dumps(pca.partial_fit(backend.put(X[n - 1 : n]))))
+        if n < least:
+            with pytest.raises(NotFittedError, match="more rows"):
+                pca.transform(X)
+        else:
+            expected = PCA(count).fit(X[:n]).explained_variance_
+            assert_allclose(pca.explained_variance_, expected, 1e-5, 1e-9, strict=True)
+    assert_allclose(pca.transform(X), PCA(count).fit_transform(X), atol=1e-4)
+
+
+def test_more_components_than_columns_are_refused_at_once():
+    with pytest.raises(ValueError, match="n_components=3"):
+        PCA(3).partial_fit([[1, 2]])
 
 
 def test_a_wide_fit_that_dropped_components_cannot_go_on(rng):

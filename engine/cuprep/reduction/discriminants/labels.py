@@ -25,7 +25,7 @@ def places_among(classes: np.ndarray, target: Table) -> np.ndarray:
     known = listed(classes)
     with coded(target) as ((codes,), (labels,)):
         given = class_labels(labels, codes, "y")
-        require_comparable(y=given, classes_=known)
+        require_comparable(given, "y", known, "the fit")
         places = {label: k for k, label in enumerate(known)}
         return np.array([-1, *(places.get(label, -1) for label in given)])[to_host(codes)]
 

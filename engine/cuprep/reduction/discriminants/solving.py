@@ -6,6 +6,7 @@ from cuprep_kernels.eigh import eigh, eigh_of_square, fix_signs
 from cuprep_kernels.runtime.transfer import to_backend
 
 _LEAST_SPREAD = 1e-6  # of standardised columns: float64 products resolve no less
+_WIDE_SPREAD = 10.0  # of class means, in standard deviations
 _BLIND_SPREAD = 0.5  # two means that spread less are within one standard deviation
 
 
@@ -88,7 +89,7 @@ def axes_of_means(
     _, sizes, turn = np.linalg.svd(root, full_matrices=tol is None and len(root) < root.shape[1])
     if tol is not None and len(sizes):
         # One class far from the others must not hide the axes that part those.
-        least = max(tol * min(sizes[0], 1.0), 1e-14 * sizes[0])
+        least = max(tol * min(sizes[0], _WIDE_SPREAD), 1e-14 * sizes[0])
         turn = turn[: min((sizes > least).sum(), len(gaps) - 1)]
     return sizes**2, fix_signs(turn @ white.T).T
 
