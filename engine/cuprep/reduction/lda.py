@@ -254,10 +254,10 @@ class LinearDiscriminantAnalysis(
             batch = rows.gather()
             if allowed is not None and (unknown := set(batch.labels) - set(allowed)):
                 raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
-            state = model.learn(rows, batch, earlier, is_whole) | {"_allowed": allowed}
+            state = model.learn(rows, batch, earlier, is_whole)
         if "classes_" in state:
             state["classes_"] = typed_like(state["classes_"], y)
-        return state
+        return state | {"_allowed": allowed}
 
     def _rows(self, table: Table, y: Any) -> AbstractContextManager[HeldRows | PartedRows]:
         if table.library == "dask" and y is not None:

@@ -33,7 +33,7 @@ def places_among(classes: np.ndarray, target: Table) -> np.ndarray:
 def weight_of(is_hit: np.ndarray, weights: Table | None) -> tuple[float, float]:
     """That of the rows that are hits, and of all. With no `weights`, each weighs 1."""
     if weights is None:
-        return np.count_nonzero(is_hit), len(is_hit)
+        return int(is_hit.sum()), len(is_hit)
     with weights.numbers() as numbers:
         values = to_host(dense(numbers))[:, 0].astype(np.float64) + numbers.origin
     if not np.isfinite(values).all():
