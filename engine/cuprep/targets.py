@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.tables import Table
+from cuprep.tables.cells import plain
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside
 from cuprep_kernels.contingency import level_counts
@@ -93,7 +94,7 @@ def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
 
 def listed(labels: np.ndarray) -> list[Hashable]:
     """As plain values, but for times, which `tolist` can turn into integers."""
-    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+    return list(labels) if labels.dtype.kind in "mM" else plain(labels).tolist()
 
 
 def require_comparable(

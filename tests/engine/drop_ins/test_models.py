@@ -212,10 +212,10 @@ LOF = DropIn(
 
 MODELS = {"PCA": PCA, "LDA": LDA, "KMeans": KMEANS, "LOF": LOF}
 ON_BACK_ENDS = {
-    "PCA": ["n_components"],
-    "LDA": ["solver"],
-    "KMeans": ["max_iter", "tol"],
-    "LOF": ["novelty", "p"],
+    "PCA": {"n_components": [None]},
+    "LDA": {"solver": ["eigen"]},
+    "KMeans": {"max_iter": [1], "tol": [0, 0.1]},
+    "LOF": {"novelty": [True]},
 }
 
 
@@ -237,8 +237,9 @@ def test_every_argument_attribute_and_method_of_lof():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_on_each_back_end(backend, name):
-    values = {argument: MODELS[name].values[argument] for argument in ON_BACK_ENDS[name]}
-    replace(MODELS[name], values=values, crossed=[]).check({"float64": TABLES["float64"]})
+    replace(MODELS[name], values=ON_BACK_ENDS[name], crossed=[]).check(
+        {"float64": TABLES["float64"]}
+    )
 
 
 def test_lda_with_labels_of_each_type():

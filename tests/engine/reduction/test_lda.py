@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -219,7 +220,8 @@ def test_dates_as_labels_are_scored(backend, zone):
     X, days = [[1], [2], [8], [9]], pd.date_range("2020-01-01", periods=3, tz=zone)
     lda = LDA().fit(X, pd.Series(days[[0, 0, 1, 1]]))
     y = pd.Series(days[[0, 1, 1, 2]])
-    assert lda.score(X, y) == 0.5
+    assert b"pandas" not in pickle.dumps(lda)
+    assert lda.score(X, y) == lda.score(X, pl.from_pandas(y)) == 0.5
     assert lda.score(X, y, sample_weight=[1, 2, 3, 10]) == 0.25
 
 

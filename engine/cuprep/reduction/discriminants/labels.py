@@ -1,5 +1,6 @@
 """A classifier's labels beside those of the caller's `y`."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,16 @@ def places_among(classes: np.ndarray, target: Table) -> np.ndarray:
     with coded(target) as ((codes,), (labels,)):
         given = class_labels(labels, codes, "y")
         require_comparable(given, "y", known, "the fit")
-        places = {label: k for k, label in enumerate(known)}
-        return np.array([-1, *(places.get(label, -1) for label in given)])[to_host(codes)]
+        places = {_in_utc(label): k for k, label in enumerate(known)}
+        return np.array([-1, *(places.get(_in_utc(label), -1) for label in given)])[to_host(codes)]
+
+
+def _in_utc(label: Any) -> Any:
+    """pandas gives a zoned time as an object, and the other libraries as NumPy's time in UTC."""
+    if isinstance(label, datetime) and label.tzinfo:
+        label = label.astimezone(UTC).replace(tzinfo=None)
+        return np.datetime64(label.isoformat())
+    return label
 
 
 def weight_of(is_hit: np.ndarray, weights: Table | None) -> tuple[float, float]:
