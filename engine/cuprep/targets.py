@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.tables import Table
+from cuprep.tables.cells import plain
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside
 from cuprep_kernels.contingency import level_counts
@@ -88,7 +89,23 @@ def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
         raise ValueError(f"{name} has infinite values, and must hold class labels")
     if _has_fractions(floats):
         raise ValueError(_CONTINUOUS.format(name))
-    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+    return listed(labels)
+
+
+def listed(labels: np.ndarray) -> list[Hashable]:
+    """As plain values, but for times, which `tolist` can turn into integers."""
+    return list(labels) if labels.dtype.kind in "mM" else plain(labels).tolist()
+
+
+def require_comparable(
+    first: list[Hashable], name: str, second: list[Hashable], other_name: str
+) -> None:
+    """Refuse two lists of labels, of which one is all text and the other has none."""
+    if {isinstance(x, str) for x in first}.isdisjoint(isinstance(x, str) for x in second):
+        raise ValueError(
+            f"{name} has labels such as {first[0]!r}, and {other_name} such as {second[0]!r}: "
+            "give both as text, or neither"
+        )
 
 
 def numbers_of(target: Table) -> Array:
