@@ -11,16 +11,21 @@ FITTING = ("fit", "fit_transform", "fit_predict", "fit_resample", "partial_fit")
 
 
 def make_atomic(cls: type) -> None:
-    """Wrap those of the class's fitting methods that no base class has wrapped."""
+    """Wrap the class's own fitting methods, and those that no base class has wrapped."""
     for name in FITTING:
         method = getattr(cls, name, None)
-        if method is None or hasattr(method, "_is_atomic"):
+        if method is None or (name not in vars(cls) and hasattr(method, "_is_atomic")):
             continue
         method = _passing_over_no_rows(method) if name == "partial_fit" else method
-        method, declared = _atomic(method), inspect.getattr_static(cls, name)
-        if not inspect.isfunction(declared):  # it exists only for some arguments
-            method = available_if(functools.partial(declared.__get__, owner=cls))(method)
-        setattr(cls, name, method)
+        replace_method(cls, name, _atomic(method))
+
+
+def replace_method(cls: type, name: str, method: Callable[..., Any]) -> None:
+    """One that exists only for some arguments, under `available_if`, stays so."""
+    declared = inspect.getattr_static(cls, name)
+    if not inspect.isfunction(declared):
+        method = available_if(functools.partial(declared.__get__, owner=cls))(method)
+    setattr(cls, name, method)
 
 
 def _atomic(method: Callable[..., Any]) -> Callable[..., Any]:

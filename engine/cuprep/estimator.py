@@ -40,12 +40,18 @@ class Estimator(BaseEstimator):
 
     def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
-        make_atomic(cls)
         if public:  # so that pickles outlive any move of the source
             cls.__module__ = "cuprep"
             cls._takes_dask = "Dask" in CATALOGUE[cls.__name__].containers
-            if cls._takes_dask and not issubclass(cls, TransformerMixin):
-                make_lazy(cls)
+        if not issubclass(cls, TransformerMixin):
+            cls._wrap_methods(public)
+
+    @classmethod
+    def _wrap_methods(cls, public: bool) -> None:
+        """Atomic last, so that a fit is also undone where its result cannot be handed over."""
+        if public and cls._takes_dask:
+            make_lazy(cls)
+        make_atomic(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_format": FORMAT}
@@ -120,8 +126,7 @@ class Estimator(BaseEstimator):
 class Transformer(TransformerMixin, Estimator):
     def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(public=public, **options)
-        if public and cls._takes_dask:  # scikit-learn has only now put its own wrappers on
-            make_lazy(cls)
+        cls._wrap_methods(public)  # outside the wrappers that scikit-learn has just put on
 
     def _new_columns(self, table: Table, values: Any) -> Any:
         """A result that keeps none of the table's columns."""

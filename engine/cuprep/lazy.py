@@ -2,13 +2,12 @@
 
 import copy
 import functools
-import inspect
 from collections.abc import Callable
-from types import MethodType
 from typing import Any
 
 import sklearn
 
+from cuprep.atomic import replace_method
 from cuprep.tables import as_column, cells, is_dask
 from cuprep_kernels.runtime.partitions import as_task
 
@@ -28,20 +27,7 @@ def make_lazy(cls: type) -> None:
     """Wrap the methods from outside, where scikit-learn's `set_output` cannot collect a result."""
     for name in (*ROW_BY_ROW, *AFTER_FIT):
         if hasattr(cls, name) and hasattr(cls, AFTER_FIT.get(name, name)):
-            method, original = _lazy(getattr(cls, name), name), inspect.getattr_static(cls, name)
-            is_plain = inspect.isfunction(original)
-            setattr(cls, name, method if is_plain else _Conditional(method, original))
-
-
-class _Conditional:
-    """A method that exists only where the original, under `available_if`, does."""
-
-    def __init__(self, method: Callable[..., Any], original: Any) -> None:
-        self._method, self._original = method, original
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        self._original.__get__(instance, owner)
-        return self._method if instance is None else MethodType(self._method, instance)
+            replace_method(cls, name, _lazy(getattr(cls, name), name))
 
 
 def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -53,10 +39,7 @@ def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
             return method(self, *arguments, **options)
         if name not in AFTER_FIT:
             return by_partition(self, name, *arguments, **options)
-        fitted = copy.copy(self).fit(*arguments, **options)
-        result = by_partition(fitted, AFTER_FIT[name], X)  # which may yet refuse
-        self.__dict__ = fitted.__dict__
-        return result
+        return by_partition(self.fit(*arguments, **options), AFTER_FIT[name], X)
 
     return call
 

@@ -244,7 +244,7 @@ PUBLIC = [
     ),
 ]
 
-# These take something else than one table, and their folders' tests hold them to the rules.
+# These take something else than one table. `test_other_calls.py` holds them to the rules.
 OTHER_CALLS = {
     "contingency_table": lambda X, y: cuprep.contingency_table(y, y).counts,
     "chi2_test": lambda X, y: cuprep.chi2_test(X).expected,

@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import cuprep
-from tests.engine.containers import frame, library_of, values_of
-from tests.engine.public_names import SCALERS, each_name
+from tests.engine.containers import NAMES, frame, library_of, values_of
+from tests.engine.public_names import each_name
 
-transformers = each_name(lambda entry: entry.name in {*SCALERS, "PCA"})
+transformers = each_name(lambda entry: entry.use and entry.gives_table)
 OURS = cuprep.StandardScaler, cuprep.PCA
 THEIRS = preprocessing.StandardScaler, decomposition.PCA
 
@@ -83,7 +83,7 @@ def test_set_output_wins(rng, entry, given, asked):
     X, y = entry.data(rng)
     table = X if given == "numpy" else frame(given, X)
     estimator = entry.make().set_output(transform=asked)
-    for result in (estimator.fit_transform(table), estimator.transform(table)):
+    for result in (estimator.fit_transform(table, y), estimator.transform(table)):
         assert library_of(result) == expected
         assert_allclose(values_of(result), entry.run(X, y), atol=1e-9)
 
@@ -119,3 +119,24 @@ def test_column_transformer(backend, rng, output):
     assert type(result) is type(expected)
     assert names == expected_names
     assert_allclose(result, expected, atol=1e-9)
+
+
+@transformers
+def test_every_transformer_in_a_column_transformer_in_a_grid_search(rng, entry):
+    X, y = entry.data(rng)
+    table = frame("pandas", X).set_index(np.arange(len(X))[::-1])
+    columns = make_column_transformer((entry.make(), NAMES[:3]), remainder="passthrough")
+    pipeline = make_pipeline(columns, RidgeClassifier()).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"ridgeclassifier__alpha": [1]}, cv=2, error_score="raise")
+    result = search.fit(table, y).best_estimator_[0].transform(table)
+    assert result.index.equals(table.index)
+    assert_allclose(result, np.c_[entry.run(X[:, :3], y), X[:, 3]], atol=1e-9)
+
+
+@each_name(lambda entry: entry.make and hasattr(entry.make(), "fit_resample"))
+def test_every_sampler_in_a_pipeline_of_imbalanced_learn(rng, entry):
+    pipelines = pytest.importorskip("imblearn.pipeline")
+    X, y = entry.data(rng)
+    pipeline = pipelines.make_pipeline(entry.make(), RidgeClassifier()).fit(X, y)
+    expected = RidgeClassifier().fit(*entry.make().fit_resample(X, y))
+    assert_allclose(pipeline.decision_function(X), expected.decision_function(X))

@@ -52,6 +52,7 @@ def duplicated(
     that a `window` needs the rows counted. Computing the result reads `X` once. One shuffle moves
     the compared cells of each partition's distinct rows (with a window, only those within its
     reach of a partition's ends), and another takes back 8 bytes for each repeat among them.
+    Pick a Dask frame's rows with `frame.loc[~marks]`: Dask reads `frame[array]` as column names.
 
     Examples
     --------

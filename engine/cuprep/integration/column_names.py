@@ -18,6 +18,18 @@ _CODE_NAME = re.compile(r"([a-z]|var|variable|attr|attribute|feat|feature)[ _.]?
 _NEGATION = re.compile(r"\b(not |non |no |(un|in|non|dis)(?=\w{4}))")
 _SIGNS = str.maketrans({"#": " number ", "%": " pct ", "+": " plus ", "<": " lt ", ">": " gt "})
 _FILLERS = {"of", "the", "per", "is"}
+# Words in their own right, which seldom stand for a longer one: a `part` is no `partner`.
+_WHOLE_WORDS = {
+    word
+    for group in (
+        "act age air art bar bill bin book box bus cab cap car care case cash city cost end fact",
+        "fee file firm form fund game gas head home host item job land law lead line list lot",
+        "mail man mark meal name net note page pair park part pen pet pin plan play port post",
+        "rate rest room row sale seat set ship shop side sign site star tab tag tax team term",
+        "test time tip tour town unit user view war week win work year",
+    )
+    for word in group.split()
+}
 _SYNONYMS = {
     word: group.split()[0]
     for group in (
@@ -152,7 +164,7 @@ def _negates(ours: list[Words], theirs: list[Words]) -> np.ndarray:
 
 def _kinship(short: str, long: str) -> int:
     """2 for a likely abbreviation (`cust`, `dept`, `mgr`), 1 for a doubtful one, else 0."""
-    is_much_shorter = len(short) <= min(len(long) - 3, 4)
+    is_much_shorter = len(short) <= min(len(long) - 3, 4) and short not in _WHOLE_WORDS
     if long.startswith(short):
         return (len(short) >= 3) * (2 if is_much_shorter or long == f"{short}s" else 1)
     if is_much_shorter and len(short) == 4 and long.startswith(short[:3]) and short[3] == long[-1]:

@@ -58,7 +58,9 @@ def _points(a: Sample, b: Sample, names: float) -> float:
     names_differ = names <= UNRELATED
     least = _VOCABULARY if names_differ else 2 if a.family == "text" else 3
     overlap = _overlap(a, b, 30 if is_commonplace else least)
-    is_moot = names_differ or (is_commonplace and names == PARTLY)  # any `id` looks like `order_id`
+    # Any `id` looks like `order_id`, and any `date` like a `ship_date` of about the same period.
+    is_shifted = a.family == "time" and (a.values[0], a.values[-1]) != (b.values[0], b.values[-1])
+    is_moot = names_differ or ((is_commonplace or is_shifted) and names == PARTLY)
     likeness = 0 if is_moot else fit * power * (_COMMONPLACE if is_commonplace else _ALIKE)
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 

@@ -15,7 +15,7 @@ class Source:
     table: Table
     library: Library
     labels: list[Hashable]  # positions, for an array
-    index_labels: list[Hashable]  # those that came from a pandas index
+    index_labels: dict[Hashable, Hashable]  # those from a pandas index, and their names in it
     warnings: list[str] = field(default_factory=list)  # raised once the work is done
     guesses: dict[int, Hashable] = field(default_factory=dict)  # matches that no rows confirm
 
@@ -62,12 +62,24 @@ def as_sources(tables: Any) -> list[Source]:
     return sources
 
 
-def _with_named_index(table: Table) -> tuple[Table, list[Hashable]]:
+def _with_named_index(table: Table) -> tuple[Table, dict[Hashable, Hashable]]:
     """The named levels of a pandas index are data, so they are treated as columns."""
     if table.library != "pandas":
-        return table, []
-    levels = [x for x in table.native.index.names if x is not None and x not in table.native]
+        return table, {}
+    frame, index = table.native, table.native.index
+    labels, levels = list(index.names), []
+    for k, name in enumerate(index.names):
+        if name is None or _repeats_a_column(index.get_level_values(k), frame):
+            continue
+        while labels[k] in frame or labels[k] in labels[:k]:
+            labels[k] = f"{labels[k]}_index"
+        levels.append(k)
     if not levels:
-        return table, []
-    flat = as_table(table.native.reset_index(levels))
-    return flat, (flat.names or [])[: len(levels)]
+        return table, {}
+    flat = as_table(frame.rename_axis(labels).reset_index([labels[k] for k in levels]))
+    return flat, dict(zip(flat.names or [], (index.names[k] for k in levels), strict=False))
+
+
+def _repeats_a_column(level: Any, frame: Any) -> bool:
+    """As after `set_index(drop=False)`."""
+    return level.name in frame and level.to_series(level).equals(frame[level.name].set_axis(level))

@@ -245,8 +245,7 @@ class Arrow(Library):
         self._arrow = sys.modules["pyarrow"]
 
     def column(self, table: Table, j: int) -> Any:
-        column = table.native.column(j)
-        return arrow.decoded(column) if str(column.type) == "string_view" else column
+        return arrow.without_views(table.native.column(j))
 
     def dtype(self, column: Any) -> Any:
         return column.type
@@ -255,7 +254,7 @@ class Arrow(Library):
         return getattr(column.type, "tz", None)
 
     def levels(self, column: Any) -> list[Any] | None:
-        is_coded = self._arrow.types.is_dictionary(column.type)
+        is_coded = arrow.is_dictionary(column.type)
         return column.combine_chunks().dictionary.to_pylist() if is_coded else None
 
     def plain(self, column: Any) -> np.ndarray:

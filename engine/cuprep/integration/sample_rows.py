@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.tables import Table, as_table
+from cuprep.tables import Table, arrow, as_table
 from cuprep_kernels.runtime.transfer import to_host
 
 _ROWS = 2**12
@@ -38,6 +38,7 @@ def _taken(table: Table, rows: np.ndarray) -> Table:
 
 
 def _from_chunks(column: Any, rows: np.ndarray) -> Any:
+    column = arrow.without_views(column)
     starts = np.cumsum([0, *map(len, column.chunks)])
     parts = np.split(rows, rows.searchsorted(starts[1:]))
     pieces = zip(column.chunks, parts, starts, strict=False)

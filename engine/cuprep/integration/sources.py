@@ -113,7 +113,7 @@ def integrate(
     else:
         table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
     if first.table.library == "pandas":
-        table = _indexed(table, first, added, [used[first][x] for x in first.index_labels])
+        table = _indexed(table, first, added, used[first])
     elif first.table.gpu_data is not None and not is_whole and table.dtype.kind in "fiub":
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
@@ -159,10 +159,11 @@ def _each(
     return fold(task, operator.ior, slots, len(slots) if is_long else 1)
 
 
-def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], levels: list[Any]) -> Any:
+def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], used: Mapping) -> Any:
     """Rows keep their pandas labels, except for mere row numbers that other rows would repeat."""
-    if levels:
-        return frame.set_index(levels)
+    if levels := first.index_labels:
+        names = [name if used[x] == x else used[x] for x, name in levels.items()]
+        return frame.set_index([used[x] for x in levels]).rename_axis(names)
     index = first.table.native.index
     if len(frame) == len(index):
         frame.index = index

@@ -9,12 +9,32 @@ import numpy as np
 from cuprep.tables import cells
 from cuprep.tables.table import TimeType
 
+_INSTEAD_OF_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
+
+
+def is_dictionary(dtype: Any) -> bool:
+    return str(dtype).startswith("dictionary")
+
 
 def decoded(column: Any) -> Any:
     """The column in a type that Arrow's own functions take."""
-    if str(column.type).startswith("dictionary"):
-        return column.cast(column.type.value_type)
-    return column.cast("large_string") if str(column.type) == "string_view" else column
+    column = without_views(column)
+    return column.cast(column.type.value_type) if is_dictionary(column.type) else column
+
+
+def without_views(column: Any) -> Any:
+    """Few of Arrow's functions take the views that polars, for one, exports its text as."""
+    dtype = column.type
+    plain = _INSTEAD_OF_VIEWS.get(str(dtype.value_type if is_dictionary(dtype) else dtype))
+    if plain and is_dictionary(dtype):
+        plain = sys.modules["pyarrow"].dictionary(dtype.index_type, plain, dtype.ordered)
+    return column.cast(plain) if plain else column
+
+
+def taken(table: Any, rows: np.ndarray) -> Any:
+    """Rows of a table or a batch, in their own types."""
+    columns = [without_views(column).take(rows).cast(column.type) for column in table.columns]
+    return table.from_arrays(columns, schema=table.schema)
 
 
 def factorize(column: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +52,7 @@ def time_type(dtype: Any) -> TimeType | None:
 def declared_order(column: Any) -> list[Any] | None:
     if not getattr(column.type, "ordered", False):
         return None
-    return list(column.combine_chunks().dictionary.to_numpy(zero_copy_only=False))
+    return list(without_views(column).combine_chunks().dictionary.to_numpy(zero_copy_only=False))
 
 
 def ordered(labels: Sequence[str | None], order: Sequence[str]) -> Any:
@@ -55,9 +75,10 @@ def with_labels(column: Any, where: np.ndarray, labels: np.ndarray) -> Any:
     )
     both = pyarrow.chunked_array([*plain.chunks, new])
     result = both.take(cells.spliced(where, len(labels)))
-    if not pyarrow.types.is_dictionary(column.type):
+    if not is_dictionary(column.type):
         return result.cast(column.type)
-    known = pyarrow.concat_arrays([column.combine_chunks().dictionary, new]).drop_null().unique()
+    old = without_views(column).combine_chunks().dictionary
+    known = pyarrow.concat_arrays([old, new]).drop_null().unique()
     indices = sys.modules["pyarrow.compute"].index_in(result, known).combine_chunks()
     if len(known) < 2 ** (column.type.index_type.bit_width - 1):
         indices = indices.cast(column.type.index_type)

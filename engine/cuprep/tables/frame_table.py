@@ -75,6 +75,10 @@ class FrameTable(Table):
 
     @cached_property
     def _dtypes(self) -> list[Any]:
+        if self.library == "pyarrow":  # a dictionary holds categories, whatever its labels are
+            are_coded = map(arrow.is_dictionary, self._frame.to_native().schema.types)
+            pairs = zip(self._series, are_coded, strict=True)
+            return [nw.Categorical() if is_coded else x.dtype for x, is_coded in pairs]
         if self.library != "polars":
             return [series.dtype for series in self._series]
         natives = self._frame.to_native().dtypes  # narwhals is asked once for each type
@@ -194,11 +198,10 @@ class FrameTable(Table):
 
     def take(self, rows: Array) -> Self:
         rows = to_host(rows)
-        if self.library == "pyarrow" and is_sparse(rows, self.n_rows):
-            taken = nw.from_native(from_batches(self._frame.to_native(), rows))
-        else:
-            taken = self._frame[rows]
-        return type(self)(self._rewrapped(taken))
+        if self.library != "pyarrow":
+            return type(self)(self._rewrapped(self._frame[rows]))
+        take = from_batches if is_sparse(rows, self.n_rows) else arrow.taken
+        return type(self)(self._rewrapped(nw.from_native(take(self._frame.to_native(), rows))))
 
     def listing(self, columns: Mapping[str, Array]) -> Any:
         series = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.tables import arrow
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.pool import for_each
 
@@ -36,12 +37,12 @@ def from_batches(table: Any, rows: np.ndarray) -> Any:
     """Sparse rows of an Arrow table, whose own `take` would first join all its chunks."""
     batches = table.to_batches()
     if len(batches) == 1:
-        return table.take(rows)
+        return arrow.taken(table, rows)
     starts = np.cumsum([0, *map(len, batches)])
     distinct, places = np.unique(rows, return_inverse=True)
     groups = np.split(distinct, np.searchsorted(distinct, starts[1:-1]))
-    pieces = [batches[k].take(group - starts[k]) for k, group in enumerate(groups) if len(group)]
-    return table.from_batches(pieces, table.schema).take(places)
+    pieces = [arrow.taken(batches[k], x - starts[k]) for k, x in enumerate(groups) if len(x)]
+    return arrow.taken(table.from_batches(pieces, table.schema), places)
 
 
 def _is_packed(array: Array) -> bool:

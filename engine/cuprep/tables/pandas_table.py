@@ -71,7 +71,7 @@ class PandasTable(Table):
         return dtype.kind in "fiub" and getattr(dtype, "itemsize", 8) <= 8
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
-        if str(self._dtypes[j]).startswith("dictionary"):  # pandas would list unused labels too
+        if arrow.is_dictionary(self._dtypes[j]):  # pandas would list unused labels too
             return arrow.factorize(arrow.decoded(self._series[j].array.__arrow_array__()))
         codes, labels = self._series[j].factorize()
         return codes, np.asarray(labels)

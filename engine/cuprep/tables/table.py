@@ -61,7 +61,9 @@ class Table(ABC):
 
     def label(self, j: int) -> str:
         """A column, as messages name it."""
-        return f"column {j if self.names is None else repr(self.names[j])}"
+        if self.names is None or (self.is_column and self.names[0] in (None, "")):
+            return f"column {j}"
+        return f"column {self.names[j]!r}"
 
     # In
 

@@ -323,6 +323,16 @@ def test_objects_and_bare_offsets_keep_their_values():
     assert read(integrate([pl.DataFrame({"a": [1]}), times]).table)["t"] == [None, times["t"][0]]
 
 
+def test_an_index_that_is_named_like_a_column_is_kept_unless_it_repeats_it():
+    plain = pd.DataFrame({"id": [1, 2], "x": [5.0, 6.0]})
+    clashing = plain.set_axis(pd.Index([70, 80], name="id"))
+    merged = integrate([plain, clashing], on="id").table
+    assert merged.to_dict("list") == {"id": [1, 2], "x": [5, 6], "id_index": [70, 80]}
+    pd.testing.assert_frame_equal(integrate([clashing] * 2).table, pd.concat([clashing] * 2))
+    repeating = plain.set_index("id", drop=False)
+    pd.testing.assert_frame_equal(integrate([plain, repeating], on="id").table, plain)
+
+
 def test_pandas_labels_and_indexes():
     first = pd.DataFrame({0: [1, 2], ("a", 1): [5, 6]}, index=[7, 7])
     later = pd.DataFrame({0: [2, 1, 3], ("a", 1): [0, 0, 0]}, index=["x", "y", "z"])

@@ -136,6 +136,21 @@ def test_names_of_other_meaning_do_not_match(rng, names, n):
     assert pairs({a: prices(rng, n)}, {b: prices(rng, n)}) == {}
 
 
+@pytest.mark.parametrize("names", [("part_id", "partner_id"), ("car_name", "carrier_name")])
+def test_a_whole_word_abbreviates_another_only_if_the_values_agree(rng, names):
+    (a, b), ids = names, rng.integers(10**6, size=200)
+    assert pairs({a: ids}, {b: ids + 10**7}) == {}
+    assert pairs({a: ids}, {b: ids[::-1]}) == {a: b}
+
+
+def test_a_date_is_not_any_date_of_its_period(rng):
+    ordered = np.datetime64("2020-01-01", "s") + rng.integers(365, size=500) * 86_400
+    shipped = ordered + rng.integers(1, 8, size=500) * 86_400
+    assert pairs({"date": ordered}, {"ship_date": shipped}) == {}
+    both = {"ship_date": shipped, "order_date": ordered}
+    assert pairs({"date": ordered}, both) == {"date": "order_date"}
+
+
 def test_the_same_values_outweigh_an_unrelated_name_but_no_negation(rng):
     price = prices(rng)
     assert pairs({"paid": price}, {"Betrag": price[:200]}) == {"paid": "Betrag"}

@@ -12,6 +12,7 @@ from cuprep.atomic import FITTING
 from cuprep_kernels.runtime import dispatch
 from tests.engine.containers import frame
 from tests.engine.public_names import PUBLIC
+from tests.engine.scale.partitioned import parted
 
 CALLS = [
     pytest.param(entry, method, id=f"{entry.name}.{method}")
@@ -66,6 +67,21 @@ def test_a_result_that_cannot_be_made_undoes_the_fit():
     scaler = cuprep.MinMaxScaler((0, 1e300))
     with pytest.raises(ValueError, match="too large"):
         scaler.fit_transform(np.eye(3, dtype=np.float32))
+    assert not hasattr(scaler, "n_features_in_")
+
+
+def test_a_result_that_scikit_learn_cannot_convert_undoes_the_fit():
+    scaler = cuprep.StandardScaler().set_output(transform="pandas")
+    scaler.get_feature_names_out = lambda: ["too few"]
+    with pytest.raises(ValueError, match="Shape"):
+        scaler.fit_transform(np.eye(3))
+    assert not hasattr(scaler, "n_features_in_")
+
+
+def test_a_lazy_result_that_is_refused_undoes_the_fit():
+    scaler = cuprep.StandardScaler().set_output(transform="pandas")
+    with pytest.raises(TypeError, match="set_output"):
+        scaler.fit_transform(parted(np.eye(400, 3)))
     assert not hasattr(scaler, "n_features_in_")
 
 

@@ -57,6 +57,14 @@ def test_a_mixed_frame_loses_the_same_rows_lazily(subset):
     assert_same(kept, drop_duplicates(X, subset))
 
 
+def test_marks_pick_the_rows_of_a_frame_whose_index_repeats():
+    X = pd.DataFrame({"a": [1, 2, 1, 3, 2, 4, 4, 5, 1]}, index=[0, 1, 2] * 3)
+    lazy = dd.from_pandas(X, npartitions=3, sort=False)
+    kept = lazy.loc[~duplicated(lazy)]
+    assert_same(kept, X.drop_duplicates())
+    assert kept.partitions[2].compute()["a"].tolist() == [5]
+
+
 def test_a_target_loses_the_same_rows():
     X, y = numbers(), np.arange(N)
     kept = drop_duplicates(parted(X), keep="last", y=da.from_array(y, 33))
