@@ -12,14 +12,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import Rule
-from cuprep.atomic import make_atomic
+from cuprep.atomic import make_atomic, replace_method
 from cuprep.catalogue import CATALOGUE
 from cuprep.lazy import make_lazy
 from cuprep.tables import Table, as_table
+from cuprep.tables.cudf_frames import giving_cudf
 
 # Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
 FORMAT = 1
 
+_GIVE_TABLES = "transform", "fit_transform", "inverse_transform", "fit_resample"
 _AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
 
 
@@ -49,6 +51,9 @@ class Estimator(BaseEstimator):
     @classmethod
     def _wrap_methods(cls, public: bool) -> None:
         """Atomic last, so that a fit is also undone where its result cannot be handed over."""
+        for name in _GIVE_TABLES if public else ():
+            if hasattr(cls, name):
+                replace_method(cls, name, giving_cudf(getattr(cls, name)))
         if public and cls._takes_dask:
             make_lazy(cls)
         make_atomic(cls)

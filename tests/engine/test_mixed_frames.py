@@ -159,6 +159,7 @@ def keeps_cells(entry):
 
 @each_name(lambda entry: keeps_cells(entry) or entry.name == "shrink")
 @pytest.mark.parametrize("library", ["numpy", *LIBRARIES])
+@pytest.mark.filterwarnings("ignore:no row of class 1")
 def test_integers_that_span_more_than_float64_holds_are_kept(backend, rng, entry, library):
     X, y = entry.data(rng, dtype=np.int64)
     X[:, 1] = np.resize(LONG, len(X)) + np.arange(len(X)) // 4

@@ -26,7 +26,7 @@ ON_COLUMNS = {
 }
 ON_TABLES = [name for name in OTHER_CALLS if name not in ON_COLUMNS]
 NEED_NUMBERS = ["histogram", "duplicate_groups"]
-NEED_EVERY_CELL = ["g_mean", "f_measure", "class_balance", "duplicate_groups"]
+NEED_EVERY_CELL = ["g_mean", "f_measure", "duplicate_groups"]
 
 
 def chunked(values, dtype=None):
@@ -115,6 +115,8 @@ def test_every_kind_of_gap_is_skipped_or_refused(name):
         if name in NEED_EVERY_CELL:
             with pytest.raises(ValueError, match=r"missing|positions"):
                 call(a, b)
+        elif name == "class_balance":  # which counts them in a last row
+            assert_allclose(call(a, b), np.array([4, 3, 5, 1]) / 13, err_msg=kind)
         else:
             assert_allclose(call(a, b), call(A, B), err_msg=kind)
 
@@ -122,7 +124,7 @@ def test_every_kind_of_gap_is_skipped_or_refused(name):
 @pytest.mark.parametrize("name", [name for name in ON_COLUMNS if name != "duplicate_groups"])
 @pytest.mark.parametrize(
     ("bad", "cause"),
-    [([], "empty"), (np.ones((12, 2)), "one column"), (np.array(A) * 1j, "[Cc]omplex")],
+    [([], "empty"), (np.ones((12, 2)), r"\(12, 2\)"), (np.array(A) * 1j, "[Cc]omplex")],
 )
 def test_what_is_no_column_is_refused(name, bad, cause):
     with pytest.raises(ValueError, match=cause):
@@ -138,7 +140,7 @@ def test_columns_of_two_lengths_are_refused(name):
 
 
 @pytest.mark.parametrize("make", [list, pd.Series, pl.Series, pa.array])
-@pytest.mark.parametrize(("cells", "cause"), [([1, np.inf], "infinite"), (["a", "b"], "text")])
+@pytest.mark.parametrize(("cells", "cause"), [([1.0, np.inf], "infinite"), (["a", "b"], "text")])
 def test_a_column_with_no_name_is_named_by_its_position(make, cells, cause):
     with pytest.raises(ValueError, match=f"column 0 .*{cause}"):
         cuprep.histogram(make(cells))

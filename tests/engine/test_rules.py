@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
-from cuprep_kernels.runtime import progress
+from cuprep_kernels.runtime import chunks, progress
 from tests.engine.containers import LIBRARIES, NAMES, frame, library_of, names_of, values_of
 from tests.engine.public_names import SCALERS, each_name
 
@@ -145,7 +145,9 @@ def test_partial_fits_of_frames_give_one_fit(rng, entry, library):
 @each_name(lambda entry: entry.runs_ops)
 def test_long_work_shows_progress(rng, entry, monkeypatch, capsys):
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
-    X, y = entry.data(rng, 3000 if entry.searches else 40_000)
-    with cuprep.config_context(backend="cpu", progress=True, memory_limit=50_000):
+    monkeypatch.setattr(chunks, "_SMALL_TASK", 2**12)
+    monkeypatch.setattr(chunks, "_LARGE_TASK", 2**12)
+    X, y = entry.data(rng, 6000)
+    with cuprep.config_context(backend="cpu", progress=True, n_threads=1):
         entry.run(X, y)
     assert "cuprep" in capsys.readouterr().err

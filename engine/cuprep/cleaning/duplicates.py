@@ -8,6 +8,7 @@ import numpy as np
 
 from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.tables import Table, as_column, as_table, is_dask
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.equality import equal_pairs, mark_repeats
 from cuprep.tables.in_step import in_step
 from cuprep.tables.selection import beside, dask_rows, find_columns, kept_rows
@@ -72,6 +73,7 @@ def duplicated(
         return table.array(marks)
 
 
+@giving_cudf
 def drop_duplicates(
     X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None, *, y: Any = None
 ) -> Any:

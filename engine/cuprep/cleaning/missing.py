@@ -10,6 +10,7 @@ import numpy as np
 from cuprep.arguments import integer, number
 from cuprep.tables import Table, as_column, as_table
 from cuprep.tables.cells import gaps_in, kind_of_cells, objects
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.gaps import filled
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import find_column, find_columns, kept_rows
@@ -24,6 +25,7 @@ _MAX_MISSING = integer(0) | number(lambda share: 0 <= share <= 1, "from 0 to 1")
 _BOOLEANS = {"true": True, "false": False}
 
 
+@giving_cudf
 def drop_missing(X: Any, max_missing: float = 0, subset: Any = None, *, y: Any = None) -> Any:
     """Drop the rows that have too many missing cells.
 
@@ -69,6 +71,7 @@ def _gaps_in_rows(table: Table, columns: Sequence[int]) -> Array:
     return counts
 
 
+@giving_cudf
 def missing_cells(X: Any) -> Any:
     """List the missing cells, row by row, to fill by hand with `fill_cells`.
 
@@ -102,6 +105,7 @@ def missing_cells(X: Any) -> Any:
     return listed.assembled([0 if len(rows) else rows[:, None], named], ["row", "column"])
 
 
+@giving_cudf
 def fill_cells(X: Any, cells: Any) -> Any:
     """Write given values into missing cells.
 

@@ -11,12 +11,14 @@ from cuprep.integration.column_names import name_evidence
 from cuprep.integration.column_samples import Sample, samples_of
 from cuprep.integration.column_values import value_evidence
 from cuprep.tables import Table, as_table, cells
+from cuprep.tables.cudf_frames import giving_cudf
 
 _ENOUGH = 2.5  # points of evidence for a match
 _LEAD = 1.0  # points by which a match must beat its rivals
 _RELATED = 1.0  # for a pair with no names to go by, once the tables share another column
 
 
+@giving_cudf
 def match_schemas(left: Any, right: Any) -> Any:
     """Pair the columns of two tables that hold the same thing, by their names and values.
 

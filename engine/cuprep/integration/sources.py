@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
 from cuprep.integration.stacking import are_alike, stacked
+from cuprep.tables import cudf_frames
 from cuprep_kernels.runtime.pool import fold
 
 _HOW = one_of("outer", "left")
@@ -119,12 +120,13 @@ def integrate(
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
     for message in (text for source in sources for text in source.all_warnings()):
         warn(message)
-    return Integration(
+    result = Integration(
         table,
         {source.name: own for source, own in used.items()},
         conflict_table(conflicts, first.library),
         {source.name: rows for source, rows in unmatched.items()},
     )
+    return cudf_frames.like(cast(Any, tables)[first.name], result)
 
 
 def _merge(

@@ -8,6 +8,7 @@ import numpy as np
 from cuprep.arguments import Rule, integer, one_of
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import in_precision
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import find_columns
 from cuprep_kernels.ranks import as_numbers, doubled_ranks, rank_scatter
@@ -20,6 +21,7 @@ from cuprep_kernels.scatter.pairwise import Pairwise, pairwise_scatter
 _SORT_WORK = 512  # sorting costs about as much as this many multiply-adds a cell
 
 
+@giving_cudf
 def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     """The covariance of each pair of columns, over the rows in which both have a value.
 
@@ -54,6 +56,7 @@ def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
         return _square(table, chosen, in_precision(result, numbers.dtype))
 
 
+@giving_cudf
 def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     """The correlation of each pair of columns, over the rows in which both have a value.
 

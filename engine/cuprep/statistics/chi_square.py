@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from cuprep.arguments import BOOLEAN
 from cuprep.statistics.crosstabs import all_pairs, crosstab
 from cuprep.tables import Table, as_table
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -100,6 +101,7 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
         return _test(table, dense(numbers) + numbers.xp.asarray(numbers.origin), correction)
 
 
+@giving_cudf
 def chi2_matrix(X: Any) -> ChiSquareMatrix:
     """`chi2_test` for every pair of columns, each over the rows in which both have a value.
 

@@ -11,6 +11,7 @@ from cuprep.statistics.description_parts import describe_partitions
 from cuprep.statistics.description_table import Described, report
 from cuprep.statistics.description_text import describe_if_varied
 from cuprep.tables import Table, as_column, as_table, cells, is_dask
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.selection import find_columns
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
@@ -27,6 +28,7 @@ _LINE = 8  # columns of a row-major table that are read together
 _TILE = 2**10  # rows
 
 
+@giving_cudf
 def describe(X: Any, by: Any = None) -> Any:
     """Summarise each column, over all rows or within groups. Missing cells are skipped.
 

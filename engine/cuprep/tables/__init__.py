@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.tables.array_table import ArrayTable, as_array
+from cuprep.tables.cudf_frames import as_pandas, is_cudf
 from cuprep.tables.frame_table import FrameTable
 from cuprep.tables.pandas_table import PandasTable
 from cuprep.tables.table import Table
@@ -78,6 +79,8 @@ def _wrap(X: Any, name: str) -> Table:
         X, "pandas.api.extensions", "ExtensionArray"
     ):
         return PandasTable(sys.modules["pandas"].Series(X))
+    if is_cudf(X):
+        return PandasTable(as_pandas(X))
     if _is(X, "scipy.sparse", "sparray", "spmatrix"):
         raise TypeError(f"{name} is sparse, and cuprep takes dense data: pass {name}.toarray()")
     if is_dask(X):
