@@ -77,7 +77,7 @@ def table_for(entry, rng):
     return table, pd.Series(y, table.index)
 
 
-@each_name()
+@each_name(lambda entry: entry.name != "ReservoirSampler")
 def test_a_cudf_frame_gives_a_cudf_frame_with_its_names_and_index(rng, entry):
     table, y = table_for(entry, rng)
     assert_same(entry.run(DataFrame(table), Series(y)), entry.run(table, y))
@@ -101,6 +101,15 @@ def test_long_integers_beside_nulls_and_y_in_its_own_library():
     assert_same(X, table[:3])
     assert type(y) is pd.Series
     assert type(cuprep.drop_missing(table, y=DataFrame(table)["id"])[1]) is Series
+
+
+def test_tables_from_fitted_state_need_no_cudf(rng):
+    table, _ = table_for(PUBLIC[0], rng)
+    for read in (
+        lambda X: cuprep.ReservoirSampler(9, 0).fit(X).sample_,
+        lambda X: cuprep.AutoPreprocessor().fit(X).explain(),
+    ):
+        pd.testing.assert_frame_equal(read(DataFrame(table)), read(table))
 
 
 def test_set_output_wins():

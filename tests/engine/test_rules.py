@@ -147,7 +147,10 @@ def test_long_work_shows_progress(rng, entry, monkeypatch, capsys):
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     monkeypatch.setattr(chunks, "_SMALL_TASK", 2**12)
     monkeypatch.setattr(chunks, "_LARGE_TASK", 2**12)
-    X, y = entry.data(rng, 6000)
-    with cuprep.config_context(backend="cpu", progress=True, n_threads=1):
-        entry.run(X, y)
-    assert "cuprep" in capsys.readouterr().err
+
+    def shows_a_bar(n_rows):
+        with cuprep.config_context(backend="cpu", progress=True, n_threads=1, memory_limit=2**21):
+            entry.run(*entry.data(rng, n_rows))
+        return "cuprep" in capsys.readouterr().err
+
+    assert shows_a_bar(6000) or shows_a_bar(150_000)  # some work comes in larger pieces
