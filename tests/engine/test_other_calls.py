@@ -98,7 +98,9 @@ def test_columns_stay_on_their_device_unchanged(backend, name):
     with cuprep.trace() as calls:
         result = ON_COLUMNS[name](a, b)
     assert {call.backend for call in calls} <= {backend.name}
-    if not np.isscalar(result):
+    if name in {"f_measure", "class_balance"}:  # a number for each class, worked out on the host
+        assert type(result) is np.ndarray
+    elif not np.isscalar(result):
         assert type(result) is type(a)
         result = backend.get(result)
     assert_allclose(result, ON_COLUMNS[name](A, B))
@@ -110,6 +112,8 @@ def test_every_kind_of_gap_is_skipped_or_refused(name):
     call, b = ON_COLUMNS[name], [*B, 1]
     gapped = {kind: make([*A, None]) for kind, make in containers(name).items()}
     gapped |= {repr(gap): [*A, gap] for gap in (np.nan, pd.NA, pd.NaT)}
+    if name not in NEED_NUMBERS:
+        gapped["NaN in a dictionary"] = chunked([*A, np.nan]).dictionary_encode()
     gapped["masked"] = np.ma.masked_equal([*A, 0], 0)
     for kind, a in gapped.items():
         if name in NEED_EVERY_CELL:

@@ -19,7 +19,12 @@ def is_dictionary(dtype: Any) -> bool:
 def decoded(column: Any) -> Any:
     """The column in a type that Arrow's own functions take."""
     column = without_views(column)
-    return column.cast(column.type.value_type) if is_dictionary(column.type) else column
+    if not is_dictionary(column.type):
+        return column
+    plain = column.cast(column.type.value_type)
+    if sys.modules["pyarrow"].types.is_floating(plain.type):  # NaN is no category
+        return sys.modules["pyarrow.compute"].if_else(plain.is_nan(), None, plain)
+    return plain
 
 
 def without_views(column: Any) -> Any:

@@ -76,9 +76,11 @@ class FrameTable(Table):
     @cached_property
     def _dtypes(self) -> list[Any]:
         if self.library == "pyarrow":  # a dictionary holds categories, whatever its labels are
-            are_coded = map(arrow.is_dictionary, self._frame.to_native().schema.types)
-            pairs = zip(self._series, are_coded, strict=True)
-            return [nw.Categorical() if is_coded else x.dtype for x, is_coded in pairs]
+            pairs = zip(self._series, self._frame.to_native().schema.types, strict=True)
+            return [
+                nw.Categorical() if arrow.is_dictionary(held) and x.dtype != nw.Unknown else x.dtype
+                for x, held in pairs
+            ]
         if self.library != "polars":
             return [series.dtype for series in self._series]
         natives = self._frame.to_native().dtypes  # narwhals is asked once for each type

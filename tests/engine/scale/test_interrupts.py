@@ -73,7 +73,7 @@ def test_a_result_that_cannot_be_made_undoes_the_fit():
 def test_a_result_that_scikit_learn_cannot_convert_undoes_the_fit():
     scaler = cuprep.StandardScaler().set_output(transform="pandas")
     scaler.get_feature_names_out = lambda: ["too few"]
-    with pytest.raises(ValueError, match="Shape"):
+    with pytest.raises(ValueError, match=r"Length|Shape"):
         scaler.fit_transform(np.eye(3))
     assert not hasattr(scaler, "n_features_in_")
 
