@@ -12,14 +12,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import Rule
-from cuprep.atomic import make_atomic
+from cuprep.atomic import make_atomic, replace_method
 from cuprep.catalogue import CATALOGUE
 from cuprep.lazy import make_lazy
 from cuprep.tables import Table, as_table
+from cuprep.tables.cudf_frames import giving_cudf
 
 # Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
 FORMAT = 1
 
+_GIVE_TABLES = "transform", "fit_transform", "inverse_transform", "fit_resample"
 _AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
 
 
@@ -40,12 +42,21 @@ class Estimator(BaseEstimator):
 
     def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
-        make_atomic(cls)
         if public:  # so that pickles outlive any move of the source
             cls.__module__ = "cuprep"
             cls._takes_dask = "Dask" in CATALOGUE[cls.__name__].containers
-            if cls._takes_dask and not issubclass(cls, TransformerMixin):
-                make_lazy(cls)
+        if not issubclass(cls, TransformerMixin):
+            cls._wrap_methods(public)
+
+    @classmethod
+    def _wrap_methods(cls, public: bool) -> None:
+        """Atomic last, so that a fit is also undone where its result cannot be handed over."""
+        for name in _GIVE_TABLES if public else ():
+            if hasattr(cls, name):
+                replace_method(cls, name, giving_cudf(getattr(cls, name)))
+        if public and cls._takes_dask:
+            make_lazy(cls)
+        make_atomic(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_format": FORMAT}
@@ -120,8 +131,7 @@ class Estimator(BaseEstimator):
 class Transformer(TransformerMixin, Estimator):
     def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(public=public, **options)
-        if public and cls._takes_dask:  # scikit-learn has only now put its own wrappers on
-            make_lazy(cls)
+        cls._wrap_methods(public)  # outside the wrappers that scikit-learn has just put on
 
     def _new_columns(self, table: Table, values: Any) -> Any:
         """A result that keeps none of the table's columns."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.tables import Table, as_column, as_table, is_dask
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.equality import equal_pairs, mark_repeats
 from cuprep.tables.in_step import in_step
 from cuprep.tables.selection import beside, dask_rows, find_columns, kept_rows
@@ -52,6 +53,7 @@ def duplicated(
     that a `window` needs the rows counted. Computing the result reads `X` once. One shuffle moves
     the compared cells of each partition's distinct rows (with a window, only those within its
     reach of a partition's ends), and another takes back 8 bytes for each repeat among them.
+    Pick a Dask frame's rows with `frame.loc[~marks]`: Dask reads `frame[array]` as column names.
 
     Examples
     --------
@@ -71,6 +73,7 @@ def duplicated(
         return table.array(marks)
 
 
+@giving_cudf
 def drop_duplicates(
     X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None, *, y: Any = None
 ) -> Any:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
 from cuprep.integration.stacking import are_alike, stacked
+from cuprep.tables import cudf_frames
 from cuprep_kernels.runtime.pool import fold
 
 _HOW = one_of("outer", "left")
@@ -113,18 +114,19 @@ def integrate(
     else:
         table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
     if first.table.library == "pandas":
-        table = _indexed(table, first, added, [used[first][x] for x in first.index_labels])
+        table = _indexed(table, first, added, used[first])
     elif first.table.gpu_data is not None and not is_whole and table.dtype.kind in "fiub":
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
     for message in (text for source in sources for text in source.all_warnings()):
         warn(message)
-    return Integration(
+    result = Integration(
         table,
         {source.name: own for source, own in used.items()},
         conflict_table(conflicts, first.library),
         {source.name: rows for source, rows in unmatched.items()},
     )
+    return cudf_frames.like(cast(Any, tables)[first.name], result)
 
 
 def _merge(
@@ -159,10 +161,11 @@ def _each(
     return fold(task, operator.ior, slots, len(slots) if is_long else 1)
 
 
-def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], levels: list[Any]) -> Any:
+def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], used: Mapping) -> Any:
     """Rows keep their pandas labels, except for mere row numbers that other rows would repeat."""
-    if levels:
-        return frame.set_index(levels)
+    if levels := first.index_labels:
+        names = [name if used[x] == x else used[x] for x, name in levels.items()]
+        return frame.set_index([used[x] for x in levels]).rename_axis(names)
     index = first.table.native.index
     if len(frame) == len(index):
         frame.index = index

@@ -75,6 +75,12 @@ class FrameTable(Table):
 
     @cached_property
     def _dtypes(self) -> list[Any]:
+        if self.library == "pyarrow":  # a dictionary holds categories, whatever its labels are
+            pairs = zip(self._series, self._frame.to_native().schema.types, strict=True)
+            return [
+                nw.Categorical() if arrow.is_dictionary(held) and x.dtype != nw.Unknown else x.dtype
+                for x, held in pairs
+            ]
         if self.library != "polars":
             return [series.dtype for series in self._series]
         natives = self._frame.to_native().dtypes  # narwhals is asked once for each type
@@ -194,11 +200,10 @@ class FrameTable(Table):
 
     def take(self, rows: Array) -> Self:
         rows = to_host(rows)
-        if self.library == "pyarrow" and is_sparse(rows, self.n_rows):
-            taken = nw.from_native(from_batches(self._frame.to_native(), rows))
-        else:
-            taken = self._frame[rows]
-        return type(self)(self._rewrapped(taken))
+        if self.library != "pyarrow":
+            return type(self)(self._rewrapped(self._frame[rows]))
+        take = from_batches if is_sparse(rows, self.n_rows) else arrow.taken
+        return type(self)(self._rewrapped(nw.from_native(take(self._frame.to_native(), rows))))
 
     def listing(self, columns: Mapping[str, Array]) -> Any:
         series = {
