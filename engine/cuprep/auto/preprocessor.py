@@ -13,6 +13,7 @@ from cuprep.arguments import NONE, Rule, integer
 from cuprep.auto.reading import alone, amounts, origin_of
 from cuprep.auto.treatments import Column, Plan, fit_custom, new_features
 from cuprep.cleaning.values.cleaner import ValueCleaner
+from cuprep.cleaning.values.errors import ColumnError, Terms
 from cuprep.estimator import Transformer, plain_labels
 from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
@@ -239,14 +240,20 @@ def _naming(table: Table, j: int) -> Iterator[None]:
     """Steps see one column, and advise on their own arguments. Put that in the caller's terms."""
     try:
         yield
+    except ColumnError as error:
+        kinds = {j if table.names is None else table.names[j]: "category"}
+        terms = Terms(
+            table.label(j),
+            keep_as_text=f"overrides={kinds}",
+            give="give AutoPreprocessor",
+            types="overrides",
+            with_replace="",
+        )
+        raise ValueError(error.worded(terms)) from None
     except (ValueError, TypeError) as error:
         if type(error) not in (ValueError, TypeError):
             raise
-        key = j if table.names is None else table.names[j]
-        text = re.sub(r"\bcolumn 0\b", lambda _: table.label(j), str(error), count=1)
-        text = re.sub(r"types=\{.*: 'text'\}", lambda _: f"overrides={ ({key: 'category'}) }", text)
-        text = re.sub(r"pass (?=decimal=|dayfirst=)", "give AutoPreprocessor ", text)
-        text = text.replace("types makes", "overrides makes").replace(" with replace", "")
+        text = str(error).replace("column 0", table.label(j), 1)
         text = text if table.label(j) in text else f"{table.label(j)}: {text}"
         raise type(error)(text) from error
 

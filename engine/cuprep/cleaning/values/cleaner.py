@@ -10,6 +10,7 @@ from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
 from cuprep.cleaning.values.column import Column, Plan
 from cuprep.cleaning.values.dates import LOCAL, ZONED
 from cuprep.cleaning.values.distinct import is_empty
+from cuprep.cleaning.values.errors import ColumnError, cleaner_terms
 from cuprep.cleaning.values.reading import GRAMMARS
 from cuprep.cleaning.values.typed import with_replacements
 from cuprep.tables import Table
@@ -142,9 +143,11 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
                     continue
                 kind = "other"  # categories that are not text
             if declared not in (None, kind, "other"):
-                raise ValueError(
-                    f"types makes {table.label(j)} {declared!r}, and it holds no text to read: "
-                    "load it as text, or convert it yourself"
+                raise ColumnError(
+                    "{types} makes {column} {declared!r}, and it holds no text to read: load it "
+                    "as text, or convert it yourself",
+                    cleaner_terms(table, j),
+                    {"declared": declared},
                 )
             way = None
             if (grammar := GRAMMARS.get(kind)) and given[grammar.argument] is not None:
@@ -207,6 +210,8 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
 def _plain(value: Any) -> Any:
     if isinstance(value, np.number | np.str_ | np.bool_):
         return value.item()
+    if getattr(value, "nanosecond", 0) or hasattr(value, "to_timedelta64"):  # of pandas
+        return value.to_numpy()
     return value.to_pydatetime() if hasattr(value, "to_pydatetime") else value
 
 
@@ -226,9 +231,10 @@ def _must_read(table: Table, j: int, plan: Plan) -> bool:
         return False
     kind = _own_kind(table, j)
     if kind == plan.kind == "date" and _zoning(table, j) != plan.unit:
-        raise ValueError(
-            f"{table.label(j)} is fitted for dates with {plan.unit}, and holds dates with "
-            f"{_zoning(table, j)}"
+        raise ColumnError(
+            "{column} is fitted for dates with {fitted}, and holds dates with {found}",
+            cleaner_terms(table, j),
+            {"fitted": plan.unit, "found": _zoning(table, j)},
         )
     if plan.kind == "text" and kind == "number":
         return plan.holds_text

@@ -10,6 +10,7 @@ from cuprep.cleaning.values import numbers, spelling
 from cuprep.cleaning.values.changes import EXAMPLES, record, shown
 from cuprep.cleaning.values.dates import LOCAL, may_start_with_year
 from cuprep.cleaning.values.distinct import Distinct, are_text
+from cuprep.cleaning.values.errors import ColumnError, cleaner_terms
 from cuprep.cleaning.values.markers import text_markers
 from cuprep.cleaning.values.reading import GRAMMARS, Reading
 from cuprep.estimator import warn
@@ -43,7 +44,7 @@ class Column:
     def __init__(
         self, table: Table, j: int, replace: Mapping[Any, Any], fitted: Plan | None = None
     ) -> None:
-        self.label, self.replace, self.is_fit = table.label(j), replace, fitted is None
+        self.terms, self.replace, self.is_fit = cleaner_terms(table, j), replace, fitted is None
         self.name: Hashable = j if table.names is None else table.names[j]
         self.typed = Distinct(table, j)
         self.was_numbers = bool(fitted and fitted.holds_text and table.kind(j) == "numeric")
@@ -85,6 +86,9 @@ class Column:
     def _first(self, chosen: np.ndarray) -> str:
         return repr(shown(min(map(str, self.typed.at(np.flatnonzero(chosen))))))
 
+    def _error(self, template: str, **facts: object) -> ColumnError:
+        return ColumnError(template, self.terms, facts)
+
     # Fitting
 
     def plan(self, declared: str | None, given: Mapping[str, Any]) -> Plan:
@@ -94,9 +98,10 @@ class Column:
                 reading = self._reading(kind, declared is not None)
                 way = self._convention(reading, given[grammar.argument])
                 if len(units := sorted(reading.units)) > 1:
-                    raise ValueError(
-                        f"{self.label} mixes cells with {units[0]} and with {units[1]}: make "
-                        f"them agree, or pass types={{{self.name!r}: 'text'}}"
+                    raise self._error(
+                        "{column} mixes cells with {units[0]} and with {units[1]}: make them "
+                        "agree, or pass {keep_as_text}",
+                        units=units,
                     )
                 unit = "".join(units) or (LOCAL if kind == "date" else "")
                 values = reading.values(way, unit)
@@ -141,8 +146,9 @@ class Column:
         strays = set(map(str, self.typed.at(np.flatnonzero(is_unread))))
         if len(strays) <= EXAMPLES and not any(text.strip().isdigit() for text in strays):
             warn(
-                f"{self.label} stays text, because {self._first(is_unread)} is no {kind}: map it "
-                f'with replace, or pass types={{{self.name!r}: {kind!r}}} and errors="missing"',
+                f"{self.terms.column} stays text, because {self._first(is_unread)} is no {kind}: "
+                f"map it with replace, or pass types={{{self.name!r}: {kind!r}}} and "
+                'errors="missing"',
             )
 
     def _convention(self, reading: Reading, given: Any) -> int | None:
@@ -154,34 +160,45 @@ class Column:
             if 1 - way not in needed:
                 return way
             if is_open:
-                raise ValueError(
-                    f"{self.label} holds {self._first(reading.needs(1 - way))}, which contradicts "
-                    f"{argument}={given!r}: mend it with replace, or give {argument} a dict of "
-                    "columns"
+                raise self._error(
+                    "{column} holds {cell}, which contradicts {argument}={given!r}: mend "
+                    "it{with_replace}, or give {argument} a dict of columns",
+                    cell=self._first(reading.needs(1 - way)),
+                    argument=argument,
+                    given=given,
                 )
         if given is None and reading.shapes and all(map(may_start_with_year, reading.shapes)):
-            raise ValueError(
-                f"{self.label} holds {self._first(~reading.is_blank)}, whose year may come first "
-                f"or last: write years in full or, if it comes last, {_choice(reading)}"
+            raise self._error(
+                "{column} holds {cell}, whose year may come first or last: write years in full "
+                "or, if it comes last, {give} {choice}",
+                cell=self._first(~reading.is_blank),
+                choice=_choice(reading),
             )
         if len(needed) == 1 or not is_open:
             return needed[0] if len(needed) == 1 else None
-        cause = f"{self.label} holds {self._first(reading.is_ambiguous)}, which reads two ways"
+        cell = self._first(reading.is_ambiguous)
         if needed:
-            one, other = (self._first(reading.needs(way)) for way in needed)
-            raise ValueError(
-                f"{cause}, and {one} and {other} disagree on {argument}: mend one with replace, "
-                f"or pass types={{{self.name!r}: 'text'}}"
+            raise self._error(
+                "{column} holds {cell}, which reads two ways, and {others} disagree on "
+                "{argument}: mend one{with_replace}, or pass {keep_as_text}",
+                cell=cell,
+                others=" and ".join(self._first(reading.needs(way)) for way in needed),
+                argument=argument,
             )
-        raise ValueError(f"{cause}, and no other cell settles it: {_choice(reading)}")
+        raise self._error(
+            "{column} holds {cell}, which reads two ways, and no other cell settles it: "
+            "{give} {choice}",
+            cell=cell,
+            choice=_choice(reading),
+        )
 
     # Cleaning
 
     def cleaned(self, plan: Plan, errors: str) -> np.ndarray | None:
         """A new value for each distinct cell, or None if the column stays as it is."""
         if self.was_numbers and plan.is_padded and len(self.typed):
-            raise ValueError(
-                f"{self.label} is fitted for text with digits that numbers drop, such as leading "
+            raise self._error(
+                "{column} is fitted for text with digits that numbers drop, such as leading "
                 "zeros, and holds numbers: load it as text"
             )
         new = self._as_text(plan) if plan.kind == "text" else self._as_values(plan, errors)
@@ -219,7 +236,7 @@ class Column:
         values = reading.values(plan.way, plan.unit)
         is_broken = np.isnan(values) & ~reading.is_blank
         if errors == "raise" and is_broken.any():
-            raise ValueError(self._refusal(plan, reading, is_broken))
+            raise self._refusal(plan, reading, is_broken)
         if plan.kind == "number":
             self._replace_numbers(values)
         is_typed = self.is_text & ~self.is_replaced
@@ -236,19 +253,22 @@ class Column:
                 values[found] = np.nan if new is None else new
                 self.is_replaced |= found
 
-    def _refusal(self, plan: Plan, reading: Reading, is_broken: np.ndarray) -> str:
+    def _refusal(self, plan: Plan, reading: Reading, is_broken: np.ndarray) -> ColumnError:
         if plan.way is None and (is_open := is_broken & reading.is_ambiguous).any():
-            return (
-                f"{self.label} holds {self._first(is_open)}, which reads two ways, and no cell "
-                f"settled it in fit: {_choice(reading)}"
+            return self._error(
+                "{column} holds {cell}, which reads two ways, and no cell settled it in fit: "
+                "{give} {choice}",
+                cell=self._first(is_open),
+                choice=_choice(reading),
             )
         terms = [plan.unit] * bool(plan.unit)
         if plan.way is not None:
             terms.append(f"{reading.grammar.argument}={reading.grammar.conventions[plan.way]!r}")
-        fitted = f"{plan.kind}s" + f" with {' and '.join(terms)}" * bool(terms)
-        return (
-            f"{self.label} is fitted for {fitted}, and holds {self._first(is_broken)}: map it "
-            'with replace, or set errors="missing"'
+        return self._error(
+            "{column} is fitted for {fitted}, and holds {cell}: map it{with_replace}, or set "
+            'errors="missing"',
+            fitted=f"{plan.kind}s" + f" with {' and '.join(terms)}" * bool(terms),
+            cell=self._first(is_broken),
         )
 
     def _note(self, change: str, chosen: np.ndarray, new: np.ndarray) -> None:
@@ -276,7 +296,7 @@ def _is_clean(cells: np.ndarray | Packed, markers: frozenset[str]) -> bool:
 
 def _choice(reading: Reading) -> str:
     argument, (one, other) = reading.grammar.argument, reading.grammar.conventions
-    return f"pass {argument}={one!r} or {argument}={other!r}"
+    return f"{argument}={one!r} or {argument}={other!r}"
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -1,6 +1,5 @@
 """`replace` among values that already have a type: numbers, booleans, dates and durations."""
 
-import datetime
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -83,7 +82,15 @@ def _relabelled(
     is_changed, new = np.zeros(len(values), bool), values.copy() if is_time else objects(values)
     for old, value in replace.items():
         if is_time:
-            old, value = (_as_time(each, values.dtype, label) for each in (old, value))
+            times = [_as_time(each, values.dtype, label) for each in (old, value)]
+            if times[1] is None:
+                raise ValueError(
+                    f"replace gives {value!r} for {label}, whose type {values.dtype} cannot hold "
+                    "it: convert the column to another unit"
+                )
+            old, value = times
+            if old is None:
+                continue
         elif isinstance(old, str) and values.dtype != object:
             continue
         with np.errstate(over="ignore"):
@@ -98,9 +105,16 @@ def _relabelled(
 
 
 def _as_time(value: Any, dtype: np.dtype, label: str) -> Any:
-    if getattr(value, "tzinfo", None):
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    """In the column's unit, or None if that cannot hold it: nanoseconds end in the year 2262."""
+    if value is None:
+        return np.array("NaT", dtype)[()]
     try:
-        return dtype.type("NaT", "s") if value is None else dtype.type(value)
+        if getattr(value, "tzinfo", None):  # in NumPy, since UTC may be past the year 9999
+            value = np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(value.utcoffset())
+        given = dtype.type(value)
+        held = given.astype(dtype)
+        return held if held.astype(given.dtype) == given else None
+    except OverflowError:
+        return None
     except ValueError:
         raise ValueError(f"replace gives {value!r} for {label}, which holds times") from None
