@@ -17,6 +17,8 @@ from cuprep_kernels.order import order_statistics
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 
+_NEGLIGIBLE = 1e-4  # of a bin's width
+
 
 class BinSmoother(ColumnwiseTransformer, public=True):
     """Replace each cell by its bin's mean, median or nearer boundary. Missing cells stay missing.
@@ -113,7 +115,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         steps = [each[1:-1] for each in edges]
         if self.method == "boundary":
             values = [_boundaries(*pair) for pair in zip(bins, edges, strict=True)]
-            steps = [_with_turns(*pair) for pair in zip(steps, values, strict=True)]
+            steps = [_with_turns(*pair, sample.X.dtype) for pair in zip(steps, values, strict=True)]
         else:
             centres = [b.means for b in bins] if self.method == "mean" else _medians(sample, bins)
             values = [
@@ -156,9 +158,14 @@ def _boundaries(bins: Bins, edges: np.ndarray) -> np.ndarray:
     return np.where(bins.counts > 0, (bins.lows, bins.highs), (edges[:-1], edges[1:])).T
 
 
-def _with_turns(cuts: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
-    """The cuts, and between them the least value that is nearer to its bin's upper boundary."""
+def _with_turns(cuts: np.ndarray, boundaries: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The cuts, and between them the least value that is nearer to its bin's upper boundary.
+
+    Halfway allows for rounding, which puts 0.8 above the middle of 0.7 and 0.9.
+    """
     low, high = boundaries.T
+    rounding = np.maximum(high, -low) * float(np.finfo(dtype).eps)
+    middle = low / 2 + high / 2 + np.minimum(rounding, _NEGLIGIBLE * high - _NEGLIGIBLE * low)
     steps = np.empty(2 * len(cuts) + 1)
-    steps[::2], steps[1::2] = np.minimum(np.nextafter(low / 2 + high / 2, np.inf), high), cuts
+    steps[::2], steps[1::2] = np.minimum(np.nextafter(middle, np.inf), high), cuts
     return steps

@@ -72,7 +72,8 @@ def near_duplicates(
         columns = read_columns(table, needed, codes)
         if subset is None:
             compared = without_identifiers(table, columns, codes)
-        compared.sort(key=lambda j: (columns[j].equal_pairs(), j))
+        n_equal = {j: columns[j].equal_pairs() for j in compared}
+        compared.sort(key=lambda j: (n_equal[j], j))
         cells = [columns[j].codes for j in compared]
         records = distinct_records(cells)
         if len(compared) < table.n_columns:
@@ -81,7 +82,8 @@ def near_duplicates(
         a = b = xp.zeros(0, np.int64)
         odds = xp.zeros(0)
         if len(firsts) > 1 and threshold < 1:
-            fields = [columns[j].field(firsts) for j in compared]
+            n_pairs = table.n_rows * (table.n_rows - 1)  # a constant or empty column is no evidence
+            fields = [columns[j].field(firsts) for j in compared if n_equal[j] < n_pairs]
             sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
             least = math.log(threshold / (1 - threshold))
             a, b, odds = search(Evidence(fields), sorts or default_keys(fields), window, least)
