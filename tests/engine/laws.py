@@ -1,6 +1,6 @@
 """What the mathematics says becomes of each public name's result when its data changes.
 
-A law is a function that gives the expected result from the old one, or the reason why there is none.
+A law gives the expected result from the old one. Text in its place says why there is none.
 """
 
 import warnings
@@ -105,7 +105,7 @@ LAWS = {
     "near_duplicates": OF_ROWS._replace(shift=DECIMAL),
     "duplicate_groups": OF_ROWS._replace(shift=DECIMAL),
     "ValueCleaner": CELLS,
-    "match_schemas": OF_COLUMNS,
+    "match_schemas": OF_TABLE,
     "integrate": CELLS._replace(rows="it stacks two tables"),
     "RedundancyFilter": OF_COLUMNS._replace(columns="it drops the later of two columns"),
     "PCA": OF_ROWS._replace(scale=as_lengths, stretch=DISTANCES),
@@ -187,6 +187,11 @@ def _described(X, y):
     return np.array([listed(name)(table) for name in ("missing", "distinct", "skew")], float)
 
 
+def _mismatches(X, y):
+    pairs = cuprep.match_schemas(X, X)
+    return [np.count_nonzero(listed("left")(pairs) != listed("right")(pairs))]
+
+
 def _guesses(y):
     """Right for two thirds of one class, whatever the order of the rows."""
     y = _host(y)
@@ -208,7 +213,7 @@ CALLS = {
     "duplicated": lambda X, y: cuprep.duplicated(X, keep=False),
     "near_duplicates": _partners,
     "duplicate_groups": lambda X, y: _sizes(OTHER_CALLS["duplicate_groups"](X, y)),
-    "match_schemas": lambda X, y: np.ones(OTHER_CALLS["match_schemas"](X, y)[0]),
+    "match_schemas": _mismatches,
     "RedundancyFilter": lambda X, y: cuprep.RedundancyFilter(0.7).fit(X).get_support(),
     "InformationGainSelector": lambda X, y: cuprep.InformationGainSelector(1).fit(X, y).scores_,
     "ForestSelector": lambda X, y: (

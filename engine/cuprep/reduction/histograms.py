@@ -15,6 +15,7 @@ from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
 _EXACT = 2**53  # float64 holds every integer up to here
+_EVEN = 0.99  # the narrowest of equal bins over the widest, after rounding
 
 
 def _increase(values: Any, order: np.ufunc = np.less) -> bool:
@@ -115,7 +116,7 @@ def _check(bins: Any, strategy: str, ends: Any) -> None:
 
 
 def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
-    """NumPy's, unless the column's own precision cannot tell them apart."""
+    """NumPy's, unless the column's own precision cannot space them evenly."""
     summary, X = column.summary, column.X
     if ends is None and not summary.n_values[0]:
         ends = 0, 1
@@ -132,11 +133,16 @@ def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
         low, high = (limits[0] - 0.5, limits[1] + 0.5) if ends[0] == ends[1] else limits
         with np.errstate(all="ignore"):
             edges = np.linspace(low, high, n_bins + 1, dtype=dtype)
-        if _increase(edges) and np.isfinite(edges).all():
+        if _increase(edges) and np.isfinite(edges).all() and _are_even(edges):
             return edges
     if not np.isfinite(edges).all():
         raise ValueError("range spans more than float64 holds")
     return _without_repeats(edges)
+
+
+def _are_even(edges: np.ndarray) -> bool:
+    widths = np.diff(edges.astype(np.float64) / 2)
+    return bool(widths.min() >= _EVEN * widths.max())
 
 
 def _are_large_integers(ends: Any) -> bool:

@@ -111,3 +111,9 @@ def test_check_estimator(method):
 def test_a_sentinel_leaves_the_means_of_other_bins_alone(backend, sentinel):
     found = cuprep.BinSmoother(2).fit_transform(col([sentinel] * 3 + [1, 2, 6]))
     assert found.ravel().tolist() == [sentinel] * 3 + [3, 3, 3]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_decimal_halfway_goes_to_the_lower_boundary(backend, dtype):
+    X = ((np.arange(-40, 40) + np.arange(3)[:, None]) / 10).astype(dtype)
+    assert (cuprep.BinSmoother(1, "boundary").fit_transform(X) == X[[0, 0, 2]]).all()
