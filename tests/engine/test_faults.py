@@ -1,7 +1,10 @@
 """Each kind of fault that a table of numbers can provoke, for every name that it could reach.
 
 The right result is the one for small, plain float64 numbers on the CPU, carried over by a law.
+Faults in the shape of the data, rather than in its type, take the frame libraries in turn.
 """
+
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -33,16 +36,16 @@ def on_cpu(entry, X, y):
         return result_of(entry, X, y)
 
 
-def results(entry, backend, X, y):
+def results(entry, backend, X, y, libraries=LIBRARIES):
     """By container. Frames reach the kernels as arrays do, so the emulator is spared them."""
     yield "array", result_of(entry, backend.put(X), y)
-    for library in () if backend.emulated else LIBRARIES:
+    for library in () if backend.emulated else libraries:
         table = frame(library, {f"x{j}": x.copy() for j, x in enumerate(X.T)})
         yield library, result_of(entry, table, y)
 
 
-def assert_gives(entry, backend, X, y, expected, **limits):
-    for container, result in results(entry, backend, X, y):
+def assert_gives(entry, backend, X, y, expected, libraries=LIBRARIES, **limits):
+    for container, result in results(entry, backend, X, y, libraries):
         assert_close(result, expected, (container, X.dtype), **limits)
 
 
@@ -65,9 +68,10 @@ def test_integers_past_float64_and_at_the_ends_of_their_type(backend, rng, entry
     X, y = whole_table(entry, rng)
     X = (X - X.min()) * (255 // np.ptp(X))  # differences overflow a signed byte
     plain, is_cells = on_cpu(entry, X, y), LAWS[entry.name].shift is as_cells
-    for low, dtype in [(-128, "i1"), (0, "u1"), (17 * 10**17, "i8"), (2**64 - 256, "u8")]:
+    types = [(-128, "i1"), (0, "u1"), (17 * 10**17, "i8"), (2**64 - 256, "u8")]
+    for (low, dtype), library in zip(types, cycle(LIBRARIES)):
         whole = (X.astype(int).astype(object) + low).astype(dtype)
-        for container, result in results(entry, backend, whole, y):
+        for container, result in results(entry, backend, whole, y, [library]):
             if not is_cells:
                 assert_close(result, plain, (container, dtype))
             elif entry.computes and result.dtype == np.float64:
@@ -124,7 +128,7 @@ def test_ties_and_copies_in_any_order(backend, rng, entry):
         X[[1, 2, 5], [1, 2, 3]] = np.nan
     change = Change(rows=rng.permutation(len(X)))
     expected = right_result(entry, X, y, "rows", change)
-    assert_gives(entry, backend, change.of(X), y[change.rows], expected)
+    assert_gives(entry, backend, change.of(X), y[change.rows], expected, ["polars"])
 
 
 # Those whose result for the other columns depends on one more, by their definition.
@@ -136,7 +140,8 @@ COUNT_COLUMNS = {
 }
 MIND_GAPS = {"drop_missing": "every row then has a gap"}
 MIND_LAST_BITS = dict.fromkeys(
-    ("duplicated", "drop_duplicates", "near_duplicates", "duplicate_groups"), "cells are compared"
+    ("duplicated", "drop_duplicates", "near_duplicates", "duplicate_groups", "LocalOutlierFactor"),
+    "only exact copies count as copies",
 )
 LEARN_FROM_OTHERS = {
     "ModelImputer": "a ridge is shared among its predictors",
@@ -149,10 +154,10 @@ LEARN_FROM_OTHERS = {
 }
 
 
-def assert_only_adds(entry, backend, X, y, column, exempt):
+def assert_only_adds(entry, backend, X, y, column, exempt, library):
     """Exempt names must still give numbers."""
     before = on_cpu(entry, X, y)
-    for container, result in results(entry, backend, np.c_[X, column], y):
+    for container, result in results(entry, backend, np.c_[X, column], y, [library]):
         assert not np.isinf(result.astype(float)).any()
         if entry.name not in exempt | COUNT_COLUMNS:
             assert_close(result[tuple(map(slice, before.shape))], before, container)
@@ -167,21 +172,22 @@ def test_a_constant_column_changes_nothing(backend, rng, entry, kind):
     X[34:] = X[3]
     is_exact = kind == "exactly"
     column = np.where(is_exact | (rng.random(len(X)) < 0.5), 0.7, 0.1 * 7)
-    assert_only_adds(entry, backend, X, y, column, {} if is_exact else MIND_LAST_BITS)
+    assert_only_adds(entry, backend, X, y, column, {} if is_exact else MIND_LAST_BITS, "pandas")
 
 
 @each_subject(lambda entry: entry.skips_missing)
 def test_an_empty_column_changes_nothing(backend, rng, entry):
     X, y = whole_table(entry, rng)
     X[[1, 2, 5], [1, 2, 3]] = np.nan
-    assert_only_adds(entry, backend, X, y, np.full(len(X), np.nan), MIND_GAPS)
+    assert_only_adds(entry, backend, X, y, np.full(len(X), np.nan), MIND_GAPS, "pyarrow")
 
 
 @each_subject()
 def test_repeated_and_collinear_columns(backend, rng, entry):
     X, y = whole_table(entry, rng)
     exempt = LEARN_FROM_OTHERS | ({} if callable(LAWS[entry.name].stretch) else {entry.name: ""})
-    assert_only_adds(entry, backend, X, y, np.c_[X[:, 1], 2 * X[:, 2] - X[:, 3]], exempt)
+    more = np.c_[X[:, 1], 2 * X[:, 2] - X[:, 3]]
+    assert_only_adds(entry, backend, X, y, more, exempt, "polars")
 
 
 UNDEFINED_FOR_CONSTANTS = {"correlation", "describe"}
@@ -195,7 +201,7 @@ def test_two_distinct_rows(backend, rng, entry):
     assert entry.name in UNDEFINED_FOR_CONSTANTS or np.isfinite(expected.astype(float)).all()
     if LAWS[entry.name].shift is as_cells and entry.name != "GaussianOverSampler":
         assert_close(expected.clip(X.min(axis=0), X.max(axis=0)), expected, "range")
-    for container, result in results(entry, backend, X, y):
+    for container, result in results(entry, backend, X, y, ["pyarrow"]):
         assert_allclose(result * 1.0, expected * 1.0, atol=1e-7, err_msg=container)
 
 

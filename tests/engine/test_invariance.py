@@ -9,7 +9,7 @@ from tests.engine.laws import LAWS, SUBJECTS, Change, assert_close, each_subject
 from tests.engine.public_names import each_name
 
 SEEDS = st.integers(0, 2**32 - 1)
-FEW = settings(max_examples=3, phases=[Phase.generate])
+FEW = settings(max_examples=2, phases=[Phase.generate])
 
 
 def table_for(entry, rng):

@@ -17,8 +17,6 @@ from cuprep_kernels.order import order_statistics
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 
-_NEGLIGIBLE = 1e-4  # of a bin's width
-
 
 class BinSmoother(ColumnwiseTransformer, public=True):
     """Replace each cell by its bin's mean, median or nearer boundary. Missing cells stay missing.
@@ -159,13 +157,19 @@ def _boundaries(bins: Bins, edges: np.ndarray) -> np.ndarray:
 
 
 def _with_turns(cuts: np.ndarray, boundaries: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The cuts, and between them the least value that is nearer to its bin's upper boundary.
-
-    Halfway allows for rounding, which puts 0.8 above the middle of 0.7 and 0.9.
-    """
-    low, high = boundaries.T
-    rounding = np.maximum(high, -low) * float(np.finfo(dtype).eps)
-    middle = low / 2 + high / 2 + np.minimum(rounding, _NEGLIGIBLE * high - _NEGLIGIBLE * low)
+    """The cuts, and between them the least value that is nearer to its bin's upper boundary."""
+    turns = np.nextafter(_middles(boundaries.T, dtype), np.inf)
     steps = np.empty(2 * len(cuts) + 1)
-    steps[::2], steps[1::2] = np.minimum(np.nextafter(middle, np.inf), high), cuts
+    steps[::2], steps[1::2] = np.minimum(turns, boundaries[:, 1]), cuts
     return steps
+
+
+def _middles(ends: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Of short decimals, as they are written: in binary, 0.8 is nearer to 0.9 than to 0.7."""
+    size = np.abs(ends).max(axis=0).clip(1e-8)  # float64 holds the powers of ten up to 1e22
+    places = np.finfo(dtype).precision - 1 - np.floor(np.log10(size))
+    unit = 10.0 ** places.clip(0)
+    whole = np.rint(ends * unit)
+    are_short = (places > 0) & ((whole / unit).astype(dtype) == ends).all(axis=0)
+    written = ((whole / 2).sum(axis=0) / unit).astype(dtype)
+    return np.where(are_short, written, (ends / 2).sum(axis=0))
