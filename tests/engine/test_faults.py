@@ -226,3 +226,12 @@ def test_counts_whose_products_pass_32_bits(rng, entry):
 def test_the_tables_hold_only_public_names():
     named = COUNT_COLUMNS | MIND_GAPS | MIND_LAST_BITS | LEARN_FROM_OTHERS | COUNTING
     assert {*named, *TIES_GO_BY_POSITION, *UNDEFINED_FOR_CONSTANTS} <= {e.name for e in SUBJECTS}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_typed_timestamps_close_together(rng, library, unit):
+    ticks = rng.integers(200, size=40)
+    times = np.datetime64("2023-11-14T22:13:20", unit) + ticks.astype(f"m8[{unit}]")
+    result = cuprep.AutoPreprocessor().fit_transform(frame(library, {"when": times}))
+    assert_allclose(result["when_time"], (ticks - ticks.mean()) / ticks.std(), atol=1e-9)

@@ -59,7 +59,7 @@ def number_features(state: dict[str, Any], values: Array) -> list[Array]:
     return blocks
 
 
-def fit_dates(seconds: Array) -> Features:
+def fit_dates(seconds: Array, origin: int) -> Features:
     """A cycle is used only if the dates go round it, since a model could learn no more of it."""
     trend, known = fit_numbers(seconds), seconds[seconds == seconds]
     days = float(known.max() - known.min()) / _DAY if len(known) else 0
@@ -75,14 +75,14 @@ def fit_dates(seconds: Array) -> Features:
     }
     used = [cycle for cycle, is_used in cycles.items() if is_used]
     return Features(
-        trend.state | {"cycles": used},
+        trend.state | {"cycles": used, "origin": origin},
         ["_time", *trend.suffixes[1:], *(x for cycle in used for x in suffixes[cycle])],
         ", ".join([f"time ({trend.treatment})", *used]),
     )
 
 
 def date_features(state: dict[str, Any], seconds: Array) -> list[Array]:
-    xp, days = namespace(seconds), seconds / _DAY
+    xp, days = namespace(seconds), (seconds + state["origin"]) / _DAY
     blocks = number_features(state, seconds)
     for cycle in state["cycles"]:
         if cycle == "weekday":

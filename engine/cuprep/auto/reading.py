@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.arrays import Array
 
 _STRAYS = 0.1  # the share of a column's cells that may be unreadable
 _STRAY_WORDS = 3  # distinct unreadable cells, which may fill more than that share
+_SECOND = np.timedelta64(1, "s")
 _TYPES = {"number": "number", "date": "date", "category": "text", "boolean": "text", "text": "text"}
 
 
@@ -76,11 +77,16 @@ def origin_of(column: Table) -> int:
     return int(values.min())
 
 
+def first_second(column: Table) -> int:
+    """The origin of a column of dates, since float64 blurs microseconds that count from 1970."""
+    return int(np.nan_to_num(np.fmin.reduce(_seconds(column, 0))))
+
+
 def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
-    """Numbers less `origin`, or the seconds of durations and since 1970, with NaN for gaps."""
+    """Numbers, or the seconds of durations and since 1970, less `origin` and with NaN for gaps."""
     if column.kind(0) != "numeric":
         if not unit:
-            return _seconds(column)
+            return _seconds(column, origin)
         codes, labels = column.factorize(0)
         return np.append(in_unit(labels, unit), np.nan)[codes]
     values = column.values(0)
@@ -91,23 +97,24 @@ def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
     return cells.unmasked(values).astype(np.float64) - float(origin)
 
 
-def _seconds(column: Table) -> np.ndarray:
+def _seconds(column: Table, origin: int) -> np.ndarray:
     if column.library == "pandas" and column.time_type(0) == "zoned":  # else each is an object
         column = as_table(column.native.iloc[:, 0].dt.tz_convert(None).to_frame())
     codes, labels = column.factorize(0)
     if labels.dtype.kind in "mM":
         spans = labels - np.datetime64(0, "D") if labels.dtype.kind == "M" else labels
-        seconds = spans / np.timedelta64(1, "s")
+        whole, rest = np.divmod(spans, _SECOND)
+        seconds = (whole - origin) + rest / _SECOND
     else:
-        seconds = np.fromiter(map(_seconds_of, labels), np.float64, len(labels))
+        seconds = np.fromiter((_seconds_of(x, origin) for x in labels), np.float64, len(labels))
     return np.append(seconds, np.nan)[codes]
 
 
-def _seconds_of(cell: Any) -> float:
+def _seconds_of(cell: Any, origin: int) -> float:
     if isinstance(cell, datetime.timedelta):
-        return cell.total_seconds()
+        return cell.total_seconds() - origin
     if isinstance(cell, datetime.datetime) and cell.tzinfo:
-        return cell.timestamp()
+        return (cell.replace(microsecond=0).timestamp() - origin) + cell.microsecond / 1e6
     if isinstance(cell, datetime.date | np.datetime64):
-        return float((np.datetime64(cell, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+        return float((np.datetime64(cell, "us") - np.datetime64(origin, "s")) / _SECOND)
     return np.nan

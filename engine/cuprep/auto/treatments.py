@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 from cuprep.auto import labels, numbers
 from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, names_codes
 from cuprep.auto.numbers import Features
-from cuprep.auto.reading import amounts, are_varied, cleaned, n_changed, origin_of
+from cuprep.auto.reading import amounts, are_varied, cleaned, first_second, n_changed, origin_of
 from cuprep.auto.steps import Frozen, frozen, thawed
 from cuprep.auto.units import CLOCK, shared_unit
 from cuprep.cleaning.simple_imputer import SimpleImputer
@@ -84,7 +84,8 @@ class Column:
             case "text":
                 return labels.fit_text(self.levels, width)
             case "date":
-                return numbers.fit_dates(amounts(self.table))
+                origin = first_second(self.table)
+                return numbers.fit_dates(amounts(self.table, origin), origin)
         origin = origin_of(self.table)
         state, suffixes, treatment = numbers.fit_numbers(
             amounts(self.table, origin, self.unit), may_log=not self.verdict.has_levels
@@ -122,7 +123,7 @@ def new_features(plan: Plan, raw: Table, dtype: Any) -> list[Array]:
 
 def _features(plan: Plan, column: Table, levels: Levels | None, dtype: Any) -> list[Array]:
     if plan.kind == "date":
-        return numbers.date_features(plan.state, amounts(column))
+        return numbers.date_features(plan.state, amounts(column, plan.state["origin"]))
     if plan.kind == "number":
         values = amounts(column, plan.state["origin"], plan.state["unit"])
         blocks = numbers.number_features(plan.state, values)
