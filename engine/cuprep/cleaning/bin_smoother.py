@@ -113,7 +113,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         steps = [each[1:-1] for each in edges]
         if self.method == "boundary":
             values = [_boundaries(*pair) for pair in zip(bins, edges, strict=True)]
-            steps = [_with_turns(*pair) for pair in zip(steps, values, strict=True)]
+            steps = [_with_turns(*pair, sample.X.dtype) for pair in zip(steps, values, strict=True)]
         else:
             centres = [b.means for b in bins] if self.method == "mean" else _medians(sample, bins)
             values = [
@@ -156,9 +156,20 @@ def _boundaries(bins: Bins, edges: np.ndarray) -> np.ndarray:
     return np.where(bins.counts > 0, (bins.lows, bins.highs), (edges[:-1], edges[1:])).T
 
 
-def _with_turns(cuts: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
+def _with_turns(cuts: np.ndarray, boundaries: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The cuts, and between them the least value that is nearer to its bin's upper boundary."""
-    low, high = boundaries.T
+    turns = np.nextafter(_middles(boundaries.T, dtype), np.inf)
     steps = np.empty(2 * len(cuts) + 1)
-    steps[::2], steps[1::2] = np.minimum(np.nextafter(low / 2 + high / 2, np.inf), high), cuts
+    steps[::2], steps[1::2] = np.minimum(turns, boundaries[:, 1]), cuts
     return steps
+
+
+def _middles(ends: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Of short decimals, as they are written: in binary, 0.8 is nearer to 0.9 than to 0.7."""
+    size = np.abs(ends).max(axis=0).clip(1e-8)  # float64 holds the powers of ten up to 1e22
+    places = np.finfo(dtype).precision - 1 - np.floor(np.log10(size))
+    unit = 10.0 ** places.clip(0)
+    whole = np.rint(ends * unit)
+    are_short = (places > 0) & ((whole / unit).astype(dtype) == ends).all(axis=0)
+    written = ((whole / 2).sum(axis=0) / unit).astype(dtype)
+    return np.where(are_short, written, (ends / 2).sum(axis=0))
