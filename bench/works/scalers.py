@@ -3,85 +3,178 @@ from sklearn import preprocessing
 
 import cuprep
 from bench.harness import limits, references
-from bench.harness.arrays import as_array, to_host
+from bench.harness.arrays import to_host
 from bench.harness.contenders import Work
 from bench.harness.libraries import pl
 from bench.harness.subjects import Subject
+from bench.works.cleaning_parts import (
+    close_to,
+    in_numpy,
+    in_pandas,
+    in_polars,
+    some_columns,
+    some_rows,
+)
+
+
+def scaler_work(name, reference, by_numpy, by_pandas, by_polars):
+    kind, namesake = getattr(cuprep, name), getattr(preprocessing, name, None)
+    peers = {"scikit-learn": lambda X: namesake().fit_transform(X)} if namesake else {}
+    peers |= {
+        "NumPy": in_numpy(by_numpy),
+        "pandas": in_pandas(by_pandas),
+        "polars": in_polars(by_polars),
+    }
+    return Work(name, lambda X: kind().fit_transform(X), reference, peers, limits.copy)
+
+
+def scaled_by(centre_and_scale):
+    """`centre_and_scale` takes a float64 column. Three columns are checked."""
+
+    def reference(X):
+        rows, checked = some_rows(X), some_columns(X)
+        columns = to_host(X[:, checked]).astype(np.float64)
+        centre, scale = np.transpose([centre_and_scale(column) for column in columns.T])
+        return close_to((columns[rows] - centre) / scale, rows, checked)
+
+    return reference
+
+
+def column_means(X):
+    """Summed in float64, since float32 sums down a long column lose digits."""
+    return X.mean(axis=0, dtype=np.float64).astype(X.dtype)
 
 
 def z_score_reference(X):
     mean, covariance = references.mean_and_covariance(X)
     deviations = np.sqrt(covariance.diagonal() * (len(X) - 1) / len(X))
-    sample = slice(None, None, len(X) // 1000 + 1)
-    expected = (to_host(X[sample]) - mean) / deviations
-    return lambda found: np.abs(to_host(as_array(found)[sample]) - expected).max()
+    return close_to((to_host(X[some_rows(X)]) - mean) / deviations, some_rows(X))
+
+
+def numpy_z_scores(X):
+    centred = X - column_means(X)
+    centred /= np.sqrt(column_means(centred * centred))
+    return centred
 
 
 def polars_z_scores(frame):
     return frame.select((pl.all() - pl.all().mean()) / pl.all().std(ddof=0))
 
 
-STANDARD_SCALER = Work(
+STANDARD_SCALER = scaler_work(
     "StandardScaler",
-    lambda X: cuprep.StandardScaler().fit_transform(X),
     z_score_reference,
-    peers={"scikit-learn": lambda X: preprocessing.StandardScaler().fit_transform(X)},
-    limit=limits.copy,
+    numpy_z_scores,
+    lambda frame: (frame - frame.mean()) / frame.std(ddof=0),
+    polars_z_scores,
 )
 
 
-def scaler_work(name, centre_and_scale, peers):
-    """`centre_and_scale` takes a float64 column. Three columns are checked."""
-
-    def reference(X):
-        rows, checked = (
-            slice(None, None, len(X) // 1000 + 1),
-            sorted({0, X.shape[1] // 2, X.shape[1] - 1}),
-        )
-        columns = to_host(X[:, checked]).astype(np.float64)
-        centre, scale = np.transpose([centre_and_scale(column) for column in columns.T])
-        expected = (columns[rows] - centre) / scale
-        return lambda found: np.abs(to_host(as_array(found)[rows])[:, checked] - expected).max()
-
-    kind = getattr(cuprep, name)
-    return Work(name, lambda X: kind().fit_transform(X), reference, peers, limits.copy)
+def min_max_scores(X):
+    """For NumPy and pandas alike."""
+    shifted = X - X.min(axis=0)
+    shifted /= shifted.max(axis=0)
+    return shifted
 
 
-def namesake(name):
-    return {"scikit-learn": lambda X: getattr(preprocessing, name)().fit_transform(X)}
-
-
-def median_and_quartile_range(column):
-    lower, median, upper = np.percentile(column, [25, 50, 75])
-    return median, upper - lower
-
-
-def numpy_mean_abs_dev_scores(X):
-    centred = X - X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-    centred /= np.abs(centred).mean(axis=0, dtype=np.float64).astype(X.dtype)
-    return centred
-
-
-def numpy_decimal_scores(X):
-    return X / 10 ** np.maximum(np.floor(np.log10(np.abs(X).max(axis=0))) + 1, 0)
+def polars_min_max_scores(frame):
+    x = pl.all()
+    return frame.select((x - x.min()) / (x.max() - x.min()))
 
 
 MIN_MAX_SCALER = scaler_work(
-    "MinMaxScaler", lambda x: (x.min(), np.ptp(x)), namesake("MinMaxScaler")
-)
-MAX_ABS_SCALER = scaler_work("MaxAbsScaler", lambda x: (0, abs(x).max()), namesake("MaxAbsScaler"))
-ROBUST_SCALER = scaler_work("RobustScaler", median_and_quartile_range, namesake("RobustScaler"))
-MEAN_ABS_DEV_SCALER = scaler_work(
-    "MeanAbsDevScaler",
-    lambda x: (x.mean(), abs(x - x.mean()).mean()),
-    {"NumPy": numpy_mean_abs_dev_scores},
-)
-DECIMAL_SCALER = scaler_work(
-    "DecimalScaler",
-    lambda x: (0, min(10.0**k for k in range(39) if 10**k > abs(x).max())),
-    {"NumPy": numpy_decimal_scores},
+    "MinMaxScaler",
+    scaled_by(lambda x: (x.min(), np.ptp(x))),
+    min_max_scores,
+    min_max_scores,
+    polars_min_max_scores,
 )
 
+
+def max_abs_scores(X):
+    return X / abs(X).max(axis=0)
+
+
+MAX_ABS_SCALER = scaler_work(
+    "MaxAbsScaler",
+    scaled_by(lambda x: (0, abs(x).max())),
+    max_abs_scores,
+    max_abs_scores,
+    lambda frame: frame.select(pl.all() / pl.all().abs().max()),
+)
+
+
+def median_and_quartile_range(X):
+    lower, median, upper = np.quantile(X, [0.25, 0.5, 0.75], axis=0).astype(X.dtype)
+    return median, upper - lower
+
+
+def numpy_robust_scores(X):
+    median, spread = median_and_quartile_range(np.asfortranarray(X))
+    return (X - median) / spread
+
+
+def pandas_robust_scores(frame):
+    lower, median, upper = frame.quantile([0.25, 0.5, 0.75]).to_numpy(frame.dtypes.iloc[0])
+    return (frame - median) / (upper - lower)
+
+
+def polars_robust_scores(frame):
+    x = pl.all()
+    spread = x.quantile(0.75, "linear") - x.quantile(0.25, "linear")
+    return frame.select((x - x.median()) / spread)
+
+
+ROBUST_SCALER = scaler_work(
+    "RobustScaler",
+    scaled_by(median_and_quartile_range),
+    numpy_robust_scores,
+    pandas_robust_scores,
+    polars_robust_scores,
+)
+
+
+def numpy_mean_abs_dev_scores(X):
+    centred = X - column_means(X)
+    centred /= column_means(np.abs(centred))
+    return centred
+
+
+def pandas_mean_abs_dev_scores(frame):
+    centred = frame - frame.mean()
+    return centred / centred.abs().mean()
+
+
+def polars_mean_abs_dev_scores(frame):
+    x = pl.all()
+    return frame.select(x - x.mean()).select(x / x.abs().mean())
+
+
+MEAN_ABS_DEV_SCALER = scaler_work(
+    "MeanAbsDevScaler",
+    scaled_by(lambda x: (x.mean(), abs(x - x.mean()).mean())),
+    numpy_mean_abs_dev_scores,
+    pandas_mean_abs_dev_scores,
+    polars_mean_abs_dev_scores,
+)
+
+
+def decimal_scores(X):
+    return X / 10 ** np.maximum(np.floor(np.log10(abs(X).max(axis=0))) + 1, 0)
+
+
+def polars_decimal_scores(frame):
+    digits = (pl.all().abs().max().log10().floor() + 1).clip(0)
+    return frame.select(pl.all() / 10**digits)
+
+
+DECIMAL_SCALER = scaler_work(
+    "DecimalScaler",
+    scaled_by(lambda x: (0, min(10.0**k for k in range(39) if 10**k > abs(x).max()))),
+    decimal_scores,
+    decimal_scores,
+    polars_decimal_scores,
+)
 
 SUBJECTS = [
     *(
