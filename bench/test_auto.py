@@ -10,7 +10,7 @@ from bench.harness.targets import Faster
 
 LABELS = {"work": 9, "school": 16, "marital": 7, "job": 15, "role": 6, "race": 5, "country": 42}
 RANGES = {"age": 74, "weight": 30_000, "years": 16, "gain": 119, "loss": 92, "hours": 94}
-SHARE = 5  # skrub gets one row in so many
+SHARE = 10  # skrub gets one row in so many
 
 
 def census(n_rows):

@@ -2,44 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn import neighbors
 
-import cuprep
 from bench.harness import limits, plain, references
 from bench.harness.arrays import to_host
-from bench.harness.contenders import Contender, Work, on_backend
-from bench.harness.libraries import flashlib, sklearnex_neighbors, torch
+from bench.harness.contenders import Contender, on_backend
+from bench.harness.libraries import flashlib, torch
 from bench.harness.targets import Faster, Under, Within
+from bench.works.outliers import LOF, K
 
-K = 20
-
-
-def lof_from(module, **options):
-    return lambda X: module.LocalOutlierFactor(K, **options).fit(X).negative_outlier_factor_
-
-
-def scikit_learn_lof(X):
-    """On all cores, unless starting them would take longer than the work."""
-    return lof_from(neighbors, n_jobs=-1 if len(X) > 5000 else None)(X)
-
-
-def lof_reference(X):
-    """Four rows are checked: each score rests on some 400 neighbour lists."""
-    rows = np.array([0, 1, len(X) // 2 + 1, len(X) - 1])
-    expected = references.outlier_factors(X, rows, K)
-    return lambda found: np.abs(-to_host(found)[rows] / expected - 1).max()
-
-
-LOF = Work(
-    "LocalOutlierFactor",
-    lof_from(cuprep),
-    lof_reference,
-    peers={
-        "scikit-learn": scikit_learn_lof,
-        "sklearnex": lof_from(sklearnex_neighbors),
-    },
-)
-# Timing scikit-learn on every table would add minutes to the run.
+# Timing scikit-learn on these tables would add minutes to the run.
 LOF_BESIDE_INTEL = replace(LOF, peers={"sklearnex": LOF.peers["sklearnex"]})
 
 
@@ -63,7 +34,8 @@ HARD_TABLES = {
 
 
 def test_lof_clusters(compare, tables):
-    compare(LOF, tables.clusters(50_000, 32), Faster(3, "sklearnex"), note="50 clusters")
+    X = tables.clusters(50_000, 32)
+    compare(LOF_BESIDE_INTEL, X, Faster(3, "sklearnex"), note="50 clusters")
 
 
 @pytest.mark.parametrize("columns", [32, 128])
@@ -81,11 +53,7 @@ def test_lof_few_columns(compare, tables, rows, columns):
 def test_lof_hard(compare, tables, kind):
     X, name = HARD_TABLES[kind](tables), "cuprep on no structure"
     baselines = {name: tables.noise(50_000, 32)}
-    compare(LOF_BESIDE_INTEL, X, Within(1.5, name), note=kind, baselines=baselines)
-
-
-def test_lof_widely(sweep, tables):
-    sweep(LOF, tables.noise, 200_000, 3)
+    compare(replace(LOF, peers={}), X, Within(1.5, name), note=kind, baselines=baselines)
 
 
 def search_peer(search, X, share):

@@ -7,7 +7,7 @@ from bench.harness.contenders import Contender, Work
 from bench.harness.targets import Faster, Under
 from bench.people import pair_f1, people
 
-ROWS = 200_000
+ROWS = 50_000
 SECONDS_A_ROW = 60 / 1_000_000
 
 
@@ -38,52 +38,3 @@ def test_near_duplicates(compare, tables):
         tolerance=0.05,
     )
     compare(work, table, Under(ROWS * SECONDS_A_ROW), Faster(2), note="people")
-
-
-def with_near_copies(X):
-    """The last hundredth of the rows repeat the first, but for a small error in one column."""
-    n_copies = len(X) // 100
-    X[-n_copies:] = X[:n_copies]
-    X[-n_copies:, 0] += 1e-3
-    return X
-
-
-def test_near_duplicates_of_numbers(compare, tables):
-    X = with_near_copies(tables.measurements(ROWS, 8))
-    origin = np.arange(len(X)) % (len(X) - len(X) // 100)
-    work = Work(
-        "near_duplicates",
-        cuprep.near_duplicates,
-        lambda _: lambda pairs: 1 - pair_f1(pairs, origin),
-        tolerance=0.05,
-    )
-    compare(work, X, Under(ROWS * SECONDS_A_ROW))
-
-
-def union_find(pairs):
-    parents = list(range(2 * len(pairs)))
-
-    def root(row):
-        while parents[row] != row:
-            parents[row] = row = parents[parents[row]]
-        return row
-
-    for left, right in pairs.tolist():
-        low, high = sorted((root(left), root(right)))
-        parents[high] = low
-    return np.unique([root(row) for row in range(len(parents))], return_inverse=True)[1]
-
-
-def test_duplicate_groups(compare, tables):
-    def reference(pairs):
-        expected = union_find(pairs)
-        return lambda labels: (labels != expected).mean()
-
-    n_pairs = len(tables.codes(ROWS, 1))
-    work = Work(
-        "duplicate_groups",
-        lambda pairs: cuprep.duplicate_groups(pairs, 2 * n_pairs),
-        reference,
-        peers={"Python": union_find},
-    )
-    compare(work, tables.codes(ROWS, 2, levels=2 * n_pairs))

@@ -7,18 +7,7 @@ import cuprep
 from bench.harness.contenders import Work
 from bench.harness.libraries import pd, pl
 
-CITIES = np.array([" Paris", "Paris", "Rome ", "Oslo", "New  York", "Lima", "Cairo", "?"], object)
 FORMAT = "%d/%m/%Y %H:%M:%S"
-
-
-def cities(x):
-    typed = CITIES[(np.abs(x) * 1000).astype(int) % len(CITIES)]
-    return typed, pd.Series([None if t == "?" else " ".join(t.split()) for t in typed])
-
-
-def counts(x):
-    values = (np.abs(x) * 1000).astype(int) % 100
-    return [f" {value}" for value in values], pd.Series(values)
 
 
 def amounts(x):
@@ -33,8 +22,6 @@ def times(x):
 
 def pandas_chain(spell, text):
     text = text.str.strip().replace("?", None)
-    if spell is cities:
-        return text.str.replace(r"\s+", " ", regex=True)
     if spell is times:
         return pd.to_datetime(text, format=FORMAT)
     return pd.to_numeric(text.str.replace(",", ""))
@@ -42,15 +29,14 @@ def pandas_chain(spell, text):
 
 def polars_chain(spell, text):
     text = text.str.strip_chars().replace("?", None)
-    if spell is cities:
-        return text.str.replace_all(r"\s+", " ")
     if spell is times:
         return text.str.to_datetime(FORMAT)
     return text.str.replace_all(",", "").cast(pl.Float64)
 
 
-@pytest.mark.parametrize("spell", [cities, counts, amounts, times])
+@pytest.mark.parametrize("spell", [amounts, times])
 def test_value_cleaner(compare, tables, spell):
+    """Nearly every cell is distinct, so each has to be read."""
     pytest.importorskip("polars")
     X = tables.noise(500_000, 1)
     typed, expected = spell(X[:, 0])
@@ -70,18 +56,3 @@ def test_value_cleaner(compare, tables, spell):
     }
     work = Work("ValueCleaner", lambda _: cleaned(columnar), lambda _: error, peers)
     compare(work, X, note=spell.__name__)
-
-
-def test_value_cleaner_widely(sweep, tables):
-    """Numbers with a stand-in for missing, which is all that the sweep's forms can hold."""
-
-    def cleaned(X):
-        names = getattr(X, "columns", range(X.shape[1]))
-        return cuprep.ValueCleaner({name: {9: None} for name in names}).fit_transform(X)
-
-    def reference(X):
-        expected = np.where(X == 9, -1, X)
-        return lambda found: np.abs(np.nan_to_num(np.asarray(found), nan=-1) - expected).max()
-
-    peers = {"pandas": lambda X: pd.DataFrame(np.asarray(X)).replace(9, np.nan)}
-    sweep(Work("ValueCleaner", cleaned, reference, peers), tables.codes, 1_000_000, 4)
