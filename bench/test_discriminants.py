@@ -48,7 +48,7 @@ def torch_lda(X, y):
     return covariance
 
 
-LDA = Work(
+EIGEN_FIT = Work(
     "LinearDiscriminantAnalysis",
     lambda X, y: cuprep.LinearDiscriminantAnalysis("eigen").fit(X, y).covariance_,
     pooled_reference,
@@ -59,16 +59,12 @@ LDA = Work(
 
 def test_lda(compare, tables):
     peer = Contender(on_a_share, PEER_SHARE, lambda _: "a quarter of the rows")
-    work = replace(LDA, peers={"scikit-learn": peer})
+    work = replace(EIGEN_FIT, peers={"scikit-learn": peer})
     compare(work, labelled(tables, 2_000_000, 64), Faster(10, "scikit-learn"))
-
-
-def test_lda_widely(sweep, tables):
-    sweep(LDA, lambda rows, columns: labelled(tables, rows, columns), 600_000, 64)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [(20_000_000, 64), (2_000_000, 1024)], ids=["narrow", "wide"])
 def test_lda_on_gpu(compare, tables, shape):
-    work = replace(LDA, peers={"PyTorch": torch_lda}, limit=limits.device_traffic(passes=1))
+    work = replace(EIGEN_FIT, peers={"PyTorch": torch_lda}, limit=limits.device_traffic(passes=1))
     compare(work, labelled(tables, *shape), Faster(2, "PyTorch"))

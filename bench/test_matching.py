@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-import cuprep
-from bench.harness.contenders import Work
 from bench.harness.targets import Under, Within
+from bench.works.integration import MATCH_SCHEMAS
 
 
 def reversed_columns(X, other):
@@ -16,7 +17,7 @@ def reversed_columns(X, other):
     return error
 
 
-MATCH_SCHEMAS = Work("match_schemas", cuprep.match_schemas, reversed_columns)
+MIRRORED = replace(MATCH_SCHEMAS, reference=reversed_columns, peers={})
 
 
 def mirrored(X):
@@ -27,10 +28,10 @@ def mirrored(X):
     ("rows", "columns", "seconds"), [(150, 4, 0.01), (100_000, 64, 0.5), (200, 1000, 2)]
 )
 def test_match_schemas(compare, tables, rows, columns, seconds):
-    compare(MATCH_SCHEMAS, mirrored(tables.measurements(rows, columns)), Under(seconds))
+    compare(MIRRORED, mirrored(tables.measurements(rows, columns)), Under(seconds))
 
 
 def test_match_schemas_whatever_the_length(compare, tables):
     X, name = tables.measurements(10_000_000, 8), "cuprep on 10,000 rows"
     baselines = {name: mirrored(X[:10_000])}
-    compare(MATCH_SCHEMAS, mirrored(X), Within(2, name), note="growth", baselines=baselines)
+    compare(MIRRORED, mirrored(X), Within(2, name), note="growth", baselines=baselines)

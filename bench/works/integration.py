@@ -1,0 +1,156 @@
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+import cuprep
+from bench.harness import limits, references
+from bench.harness.arguments import with_gaps
+from bench.harness.arrays import as_array, library
+from bench.harness.contenders import Contender, Work
+from bench.harness.libraries import pd, pl
+from bench.harness.subjects import Subject
+
+THRESHOLD = 0.95
+
+
+def quantile_matches(left, right):
+    """The best assignment by the quantiles of 4,096 rows. It knows nothing of names or text."""
+
+    def outlines(X):
+        ordered = np.sort(np.asarray(X[:: len(X) // 4096 + 1]).T)
+        return ordered[:, np.linspace(0, ordered.shape[1] - 1, 32).astype(int)]
+
+    return linear_sum_assignment(cdist(outlines(left), outlines(right), "cityblock"))
+
+
+def unmatched_share(left, right):
+    """The share of columns that did not find their copy."""
+
+    def error(found):
+        return 1 - np.sum(np.asarray(found["left"]) == np.asarray(found["right"])) / left.shape[1]
+
+    return error
+
+
+MATCH_SCHEMAS = Work(
+    "match_schemas",
+    lambda left, right: cuprep.match_schemas(left, right),
+    unmatched_share,
+    peers={"SciPy, by quantiles alone": quantile_matches},
+)
+
+
+def two_sources(X):
+    """Tables that share half their keys, in column 0. They have gaps and conflicts.
+
+    A key is the rank of its first cell, and the later table is in the order of the last column.
+    """
+    third = len(X) // 3
+    keyed = X.copy()
+    keyed[X[:, 0].argsort(), 0] = np.arange(len(X))
+    first, later = keyed[:-third].copy(), keyed[third + X[third:, -1].argsort()]
+    first[:, 1:] = with_gaps(first[:, 1:])
+    later[::100, 1:] += 1
+    return first, later
+
+
+def merge(first, later, how="outer"):
+    key = first.columns[0] if hasattr(first, "columns") else 0
+    return cuprep.integrate([first, later], on=key, how=how).table
+
+
+def pandas_merge(first, later, how="outer"):
+    """Gives the table and the conflicts."""
+    first, later = (
+        X if library(X) == "pandas" else pd.DataFrame(as_array(X), copy=False)
+        for X in (first, later)
+    )
+    key, width = first.columns[0], first.shape[1]
+    both = first.merge(later, how, key, validate="m:1" if how == "left" else "1:1")
+    kept, other = both.iloc[:, 1:width].to_numpy(), both.iloc[:, width:].to_numpy()
+    gaps = np.isnan(kept)
+    cells = np.nonzero(~gaps & ~np.isnan(other) & (kept != other))
+    table = pd.DataFrame(np.where(gaps, other, kept), columns=first.columns[1:], copy=False)
+    table.insert(0, key, both[key])
+    return table, (*cells, kept[cells], other[cells])
+
+
+def polars_merge(first, later, how="outer"):
+    """Gives the table and the conflicts."""
+    first, later = (
+        X if library(X) == "polars" else pl.DataFrame(as_array(X), orient="row").fill_nan(None)
+        for X in (first, later)
+    )
+    key, *names = first.columns
+    how, counts = ("left", "m:1") if how == "left" else ("full", "1:1")
+    both = first.join(later, key, how, validate=counts, coalesce=True, maintain_order="left_right")
+    pairs = [(pl.col(name), pl.col(f"{name}_right")) for name in names]
+    conflicts = both.select(pl.struct(a, b, key).filter(a != b).implode() for a, b in pairs)
+    return both.select(key, *map(pl.coalesce, pairs)), conflicts
+
+
+def differs_from(expected):
+    """pandas sorts an outer merge, so rows are compared in the order of their keys."""
+
+    def in_order(table):
+        X = as_array(table[0] if isinstance(table, tuple) else table)
+        return X[X[:, 0].argsort(kind="stable")[:: len(X) // 10_000 + 1]]
+
+    expected = in_order(expected)
+    return lambda found: float(not np.array_equal(in_order(found), expected, equal_nan=True))
+
+
+INTEGRATE = Work(
+    "integrate",
+    merge,
+    lambda *sources: differs_from(pandas_merge(*sources)),
+    peers={
+        "pandas": Contender(pandas_merge, only=("numpy", "pandas")),
+        "polars": Contender(polars_merge, only=("numpy", "polars")),
+    },
+    tolerance=0,
+)
+
+
+def with_copies(X):
+    """Every fourth column nearly repeats the one before it."""
+    X = X.copy()
+    X[:, 2::4] = X[:, 1:-1:4] + 0.01 * X[:, 2::4]
+    return X
+
+
+def upper_triangle(correlations):
+    return ~np.triu(np.abs(np.asarray(correlations)) > THRESHOLD, 1).any(axis=0)
+
+
+def support_reference(X):
+    covariance = references.mean_and_covariance(X)[1]
+    variances = covariance.diagonal()
+    repeats = covariance**2 > THRESHOLD**2 * np.outer(variances, variances)
+    expected = np.zeros(X.shape[1], bool)
+    for j in range(X.shape[1]):
+        expected[j] = not repeats[j, expected].any()
+    return lambda found: float(np.mean(found != expected))
+
+
+def numpy_filter(X):
+    X = np.asarray(X)
+    return upper_triangle(np.corrcoef(X, rowvar=False, dtype=X.dtype))
+
+
+REDUNDANCY_FILTER = Work(
+    "RedundancyFilter",
+    lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
+    support_reference,
+    peers={
+        "pandas": Contender(lambda X: upper_triangle(X.corr()), only=("pandas",)),
+        "NumPy": numpy_filter,
+    },
+    limit=limits.column_products,
+)
+
+SUBJECTS = [
+    Subject(MATCH_SCHEMAS.name, MATCH_SCHEMAS, lambda X: (X, X.copy())),
+    Subject(INTEGRATE.name, INTEGRATE, two_sources),
+    Subject(REDUNDANCY_FILTER.name, REDUNDANCY_FILTER, with_copies),
+]
