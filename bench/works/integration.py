@@ -1,5 +1,8 @@
+from difflib import SequenceMatcher
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import cuprep
@@ -13,21 +16,30 @@ from bench.harness.subjects import Subject
 THRESHOLD = 0.95
 
 
-def quantile_matches(left, right):
-    """The best assignment by the quantiles of 4,096 rows. It knows nothing of names or text."""
+def scipy_matches(left, right):
+    """The best assignment by names, and by the quantiles and shared values of 4,096 rows."""
+    width, step = left.shape[1], len(left) // 4096 + 1
+    ordered = np.sort(np.hstack([left[::step], right[::step]]).T)
+    outlines = ordered[:, np.linspace(0, ordered.shape[1] - 1, 32).astype(int)]
+    distances = cdist(outlines[:width], outlines[width:], "cityblock")
+    is_new = np.diff(ordered, prepend=-np.inf) > 0
+    sizes, values = is_new.sum(axis=1), np.unique(ordered[is_new], return_inverse=True)[1]
+    holds = csr_array((np.ones(len(values)), values, np.append(0, sizes.cumsum())))
+    shared = (holds[:width] @ holds[width:].T).toarray()
+    scores = shared / (sizes[:width, None] + sizes[width:] - shared) + 1 / (1 + distances)
+    if hasattr(left, "columns"):
+        scores += [
+            [SequenceMatcher(None, a, b).ratio() for b in right.columns] for a in left.columns
+        ]
+    return linear_sum_assignment(scores, maximize=True)
 
-    def outlines(X):
-        ordered = np.sort(np.asarray(X[:: len(X) // 4096 + 1]).T)
-        return ordered[:, np.linspace(0, ordered.shape[1] - 1, 32).astype(int)]
 
-    return linear_sum_assignment(cdist(outlines(left), outlines(right), "cityblock"))
-
-
-def unmatched_share(left, right):
-    """The share of columns that did not find their copy."""
+def copies_reference(left, right):
+    """No match may be wrong. Columns that look alike may stay unmatched, but not most of them."""
 
     def error(found):
-        return 1 - np.sum(np.asarray(found["left"]) == np.asarray(found["right"])) / left.shape[1]
+        is_right = np.asarray(found["left"]) == np.asarray(found["right"])
+        return float(not is_right.all() or len(is_right) < left.shape[1] / 2)
 
     return error
 
@@ -35,8 +47,8 @@ def unmatched_share(left, right):
 MATCH_SCHEMAS = Work(
     "match_schemas",
     lambda left, right: cuprep.match_schemas(left, right),
-    unmatched_share,
-    peers={"SciPy, by quantiles alone": quantile_matches},
+    copies_reference,
+    peers={"SciPy": scipy_matches},
 )
 
 
