@@ -133,6 +133,6 @@ SUBSET_SELECTOR = Work(
 
 SUBJECTS = [
     *(Subject(work.name, work, labelled) for work in (INFORMATION_GAIN, GAIN_SELECTOR)),
-    Subject(FOREST_SELECTOR.name, FOREST_SELECTOR, labelled, rows=2000, searches=True),
+    Subject(FOREST_SELECTOR.name, FOREST_SELECTOR, labelled, rows=500, searches=True),
     Subject("SubsetSelector", SUBSET_SELECTOR, with_target),
 ]
