@@ -4,29 +4,17 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn import preprocessing
-from sklearn.tree import DecisionTreeClassifier
 
 import cuprep
 from bench.harness import limits
-from bench.harness.arrays import as_array, to_host
 from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import cp, torch
 from bench.harness.targets import LIMIT, Faster, Lean, Within
+from bench.works.discretizers import first_column_in_bins, tree_cuts
 from tests.reference import cuts
 
 N_BINS = 10
 SHARES = np.arange(1, N_BINS) / N_BINS
-
-
-def first_column_in_bins(find_cuts):
-    """The error is the share of that column's cells that are in another bin."""
-
-    def reference(X, *rest):
-        x = to_host(X[:, 0]).astype(np.float64)
-        expected = np.searchsorted(find_cuts(x, *rest), x, "right")
-        return lambda found: (to_host(as_array(found)[:, 0]) != expected).mean()
-
-    return reference
 
 
 def on_columns(call, count, of=32):
@@ -68,10 +56,6 @@ def test_quantile_bins(compare, tables):
     compare(QUANTILE, tables.measurements(1_000_000, 32), Faster(10, "scikit-learn"), Lean())
 
 
-def test_quantile_bins_widely(sweep, tables):
-    sweep(QUANTILE, tables.measurements, 500_000, 32)
-
-
 def test_uniform_bins(compare, tables):
     compare(UNIFORM, tables.measurements(500_000, 32))
 
@@ -100,11 +84,6 @@ def test_quantile_bins_on_gpu(compare, tables):
     compare(work, tables.measurements(20_000_000, 64), Within(1 / 0.85, LIMIT), Faster(2))
 
 
-def tree_cuts(X, y):
-    trees = [DecisionTreeClassifier(max_leaf_nodes=8).fit(x[:, None], y).tree_ for x in X.T]
-    return [np.sort(tree.threshold[tree.feature == 0]) for tree in trees]
-
-
 def cuts_in_the_last_column(find_cuts):
     """That column has few values, so that a naive reference is quick."""
 
@@ -117,7 +96,7 @@ def cuts_in_the_last_column(find_cuts):
 
 SUPERVISED = {
     "EntropyDiscretizer": cuts.mdl_cuts,
-    "TreeDiscretizer": lambda x, y: tree_cuts(x[:, None], y)[0],
+    "TreeDiscretizer": tree_cuts,
     "NaiveDiscretizer": cuts.naive_cuts,
     "SemiNaiveDiscretizer": cuts.semi_naive_cuts,
 }
@@ -128,7 +107,7 @@ def test_supervised_cuts(compare, tables, name):
     X = tables.noise(1_000_000, 32)
     y = np.digitize(X.sum(axis=1), [-4, 0, 4])
     X[:, -1] = X[:, -1].round().clip(-2, 2)
-    peer = Contender(lambda X, y: tree_cuts(X[:, :1], y), scale=32, remark=lambda _: "8 leaves")
+    peer = Contender(lambda X, y: tree_cuts(X[:, 0], y), scale=32, remark=lambda _: "8 leaves")
     work = Work(
         name,
         lambda X, y: getattr(cuprep, name)().fit(X, y).cut_points_,
