@@ -120,7 +120,7 @@ def mdl_cuts(x, y):
 
 
 def column_by_column(find_cuts):
-    """Of a wider table it does every eighth column, and at most 16, with the labels' first."""
+    """Beyond eight columns, it is timed on an evenly spaced share of them."""
 
     def chosen(X):
         width = X.shape[1]
