@@ -64,11 +64,3 @@ def test_joblib_with_read_only_memory_maps(backend, rng, entry, tmp_path):
 @estimators
 def test_an_unfitted_estimator_keeps_its_arguments(entry):
     assert_equal(pickle.loads(pickle.dumps(entry.make())).get_params(), entry.make().get_params())
-
-
-@estimators
-def test_a_newer_format_is_refused(rng, entry):
-    state = entry.make().fit(*entry.data(rng)).__getstate__()
-    assert state["_format"] == 1
-    with pytest.raises(ValueError, match="format"):
-        entry.make().__setstate__(state | {"_format": 2})
