@@ -10,6 +10,7 @@ from cuprep.arguments import NONE, number, one_of
 from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_counts, paired
 from cuprep.estimator import warn
 from cuprep.tables import as_column
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.nominal import coded
 from cuprep.targets import code_counts, require_comparable
 
@@ -18,6 +19,7 @@ _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
 _ZERO_DIVISION = one_of("warn") | number(lambda v: v in (0, 1) or v != v, "among 0, 1 and NaN")
 
 
+@giving_cudf
 def class_balance(y: Any) -> Any:
     """Count the rows of each class.
 

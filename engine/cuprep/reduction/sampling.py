@@ -8,6 +8,7 @@ import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
 from cuprep.tables import Table, as_rows, is_dask
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.in_step import in_step
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, dask_rows, find_column, kept_rows
@@ -20,6 +21,7 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 _FRACTION = NONE | number(lambda v: 0 <= v < np.inf, "of at least 0")
 
 
+@giving_cudf
 def sample(
     X: Any,
     n: int | None = None,

@@ -11,6 +11,7 @@ from cuprep.arguments import number
 from cuprep.reduction import narrow_columns
 from cuprep.reduction.narrow_types import converted, narrowest
 from cuprep.tables import as_rows
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.table import Native
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.memory import working_bytes
@@ -28,6 +29,7 @@ _OF_COLUMN = {
 }
 
 
+@giving_cudf
 def shrink(X: Any, tolerance: float = 0) -> Any:
     """The same table in the narrowest types, with categories for repeated text.
 

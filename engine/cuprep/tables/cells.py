@@ -194,5 +194,5 @@ def in_precision(values: Array, dtype: np.dtype) -> Array:
     with np.errstate(over="ignore"):
         narrow = values.astype(dtype)
     xp = namespace(values)
-    largest = float(xp.where(values == values, xp.abs(values), 0.0).max()) if values.size else 0
+    largest = float(xp.where(xp.isfinite(values), xp.abs(values), 0.0).max()) if values.size else 0
     return narrow if largest == 0 or 1e-30 < largest < 1e38 else values

@@ -15,6 +15,7 @@ from cuprep.cleaning.linkage.records import (
 )
 from cuprep.cleaning.linkage.search import default_keys, search
 from cuprep.tables import Table, as_table
+from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import find_columns
 from cuprep_kernels.runtime.arrays import namespace
@@ -24,6 +25,7 @@ _BELOW_ONE = 1 - 2**-53
 _PAIR_BYTES = 80  # while the result is put together
 
 
+@giving_cudf
 def near_duplicates(
     X: Any, subset: Any = None, keys: Any = None, window: int = 10, threshold: float = 0.5
 ) -> Any:

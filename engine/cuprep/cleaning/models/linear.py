@@ -1,6 +1,5 @@
 """Every regression of columns on columns at once: a Gaussian, fitted by EM."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,18 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     ridge = np.zeros(len(counts))
     constant = np.flatnonzero(summary.is_constant[model.column])
     penalty = np.where(model.level > 0, model.scale**2 / 4, 1.0)  # the rarer a level, the more
-    best_ridge = partial(_ridge, counts=counts, column=model.column, penalty=penalty)
+    varies = ~summary.is_constant[model.column]
+
+    def best_ridge(covariance: np.ndarray) -> np.ndarray:
+        """Constant columns have no say in it."""
+        found = np.full(len(counts), _RIDGES[0])
+        if varies.any():
+            terms = counts[varies], model.column[varies], penalty[varies]
+            found[varies] = _ridge(covariance[np.ix_(varies, varies)], *terms)
+        return found
+
     # With enough complete rows EM needs no ridge, and one would blur an exact relation.
-    is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > len(counts) + 1
+    is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > varies.sum() + 1
     for _ in range(_MAX_PASSES):
         totals, products = expected_scatter(X, model)
         mean, before, old = totals / X.n_rows, covariance, model

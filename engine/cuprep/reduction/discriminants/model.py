@@ -16,6 +16,7 @@ from cuprep.tables.cells import in_precision
 from cuprep_kernels.runtime.memory import require_room
 
 _FAR = 1e3  # standard deviations; beside a class further off, linear scores blur the others
+_ROUNDING = 10 * float(np.finfo(np.float64).eps)  # of a column that counts as constant
 
 State = dict[str, Any]
 Covariances = tuple[np.ndarray, np.ndarray | None]  # within classes, and of all rows if needed
@@ -156,6 +157,9 @@ class Model:
             is_root = seen.is_root
         else:
             within, is_root = public["covariance_"], False
+        extents = 2 * np.sqrt(seen.squares / n_rows) + np.ptp(gaps, axis=0)
+        if not (varies := extents > _ROUNDING * np.abs(middle)).all():
+            within, gaps = within * varies * (is_root or varies[:, None]), gaps * varies
         white = whitening(within, is_root, gaps, classes.counts, self.tol, backend)
         if self.solver == "svd":
             public["xbar_"] = centre[0]
