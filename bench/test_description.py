@@ -15,7 +15,7 @@ def test_describe_by_group(compare, tables, kind, n_groups):
         return lambda found: (found != counts).sum()
 
     pytest.importorskip("polars")
-    X = pl.DataFrame((tables.measurements if kind == "continuous" else tables.codes)(250_000, 4))
+    X = pl.DataFrame((tables.measurements if kind == "continuous" else tables.codes)(150_000, 4))
     X = X.cast(pl.String) if kind == "text" else X
     work = Work(
         f"describe, {kind} in {n_groups:,} groups",

@@ -86,12 +86,12 @@ SPEARMAN = Work(
 
 
 def test_spearman(compare, tables):
-    compare(SPEARMAN, tables.measurements(200_000, 16))
+    compare(SPEARMAN, tables.measurements(100_000, 16))
 
 
 def test_spearman_with_gaps(compare, tables):
-    X = tables.measurements(200_000, 16)
-    X[tables.codes(200_000, 16) == 0] = np.nan
+    X = tables.measurements(100_000, 16)
+    X[tables.codes(100_000, 16) == 0] = np.nan
     compare(replace(SPEARMAN, peers={"pandas": on_a_share(pandas_spearman, 20)}), X, note="gaps")
 
 
@@ -106,7 +106,7 @@ def gain_reference(X, y):
 
 
 def test_information_gain_of_categories(compare, tables):
-    X = tables.codes(500_000, 16)
+    X = tables.codes(200_000, 16)
     work = Work(
         "information_gain, nominal",
         lambda X, y: cuprep.information_gain(X, y, range(X.shape[1])),
