@@ -4,7 +4,7 @@ RESULTS ?= build/bench
 BENCH_ARGS ?=
 TEST_ARGS ?=
 
-.PHONY: demo test test-peers lint bench bench-smoke
+.PHONY: demo test test-peers lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
 .PHONY: gpu-check gpu-test gpu-sanitize gpu-memcheck gpu-racecheck gpu-bench
 
 demo: .venv-demo/ready
@@ -31,13 +31,17 @@ bench: .venv-bench/ready
 	$(FULL_SPEED) .venv-bench/bin/pytest bench --results=$(RESULTS)/cpu.json $(BENCH_ARGS)
 	$(if $(BENCH_ARGS),,.venv-bench/bin/python -m bench.report $(RESULTS)/cpu.json)
 
-# In two halves, for `make --jobs`. A first call compiles from nothing at any scale, so one of them
-# stands for all.
-bench-smoke: bench-smoke-a-m bench-smoke-n-z
+# In two halves, for `make --jobs`. Of the sweep, it runs each name on one variation, and one name
+# on all of them.
+SMOKE = .venv-bench/bin/pytest --scale=0.002 --benchmark-storage=.venv-bench $(BENCH_ARGS)
 
-bench-smoke-%: .venv-bench/ready
-	.venv-bench/bin/pytest bench/test_[$*]*.py --scale=0.002 --benchmark-storage=$(<D) \
-		-k "not first_call or StandardScaler" $(BENCH_ARGS)
+bench-smoke: bench-smoke-sweep bench-smoke-targets
+
+bench-smoke-sweep: .venv-bench/ready
+	$(SMOKE) bench/test_sweep.py -k "left_out or 150_rows or StandardScaler"
+
+bench-smoke-targets: .venv-bench/ready
+	$(SMOKE) bench --ignore=bench/test_sweep.py
 
 # On a GPU machine: no install and no network. The time limits, in seconds, add up to under
 # eight minutes.

@@ -2,6 +2,7 @@
 
 import datetime
 import gc
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from bench.harness.machines import N_THREADS, Cpu, Gpu
 from bench.harness.records import Case, Run
 from bench.harness.tables import Tables
 
+SAVING_SECONDS = 5
 RUN = pytest.StashKey[Run]()
 
 
@@ -46,8 +48,8 @@ def machine(pytestconfig: pytest.Config) -> Cpu:
 
 
 @pytest.fixture(scope="session")
-def record(pytestconfig: pytest.Config, machine: Cpu) -> Callable[[Case], None]:
-    """Adds a case to the run and saves it at once, so a run that is cut short keeps its results."""
+def record(pytestconfig: pytest.Config, machine: Cpu) -> Iterator[Callable[[Case], None]]:
+    """Adds a case to the run. That is saved as it goes, so one cut short keeps its results."""
     options = pytestconfig.option
     command = "make gpu-bench" if options.gpu else "make bench"
     if options.keyword or options.scale != 1:
@@ -61,12 +63,18 @@ def record(pytestconfig: pytest.Config, machine: Cpu) -> Callable[[Case], None]:
     }
     run = pytestconfig.stash[RUN] = Run(machine.section, setup)
 
-    def add(case: Case) -> None:
-        run.cases.append(case)
-        if options.results:
-            run.save(options.results)
+    saved_at = 0.0
 
-    return add
+    def add(case: Case) -> None:
+        nonlocal saved_at
+        run.cases.append(case)
+        if options.results and time.monotonic() > saved_at + SAVING_SECONDS:
+            run.save(options.results)
+            saved_at = time.monotonic()
+
+    yield add
+    if options.results:
+        run.save(options.results)
 
 
 @pytest.fixture
