@@ -43,7 +43,6 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 @pytest.fixture(scope="session")
 def machine(pytestconfig: pytest.Config) -> Cpu:
-    gc.freeze()  # so that collecting between contenders passes over the loaded libraries
     return Gpu() if pytestconfig.option.gpu else Cpu()
 
 
@@ -83,6 +82,7 @@ def compare(
 ) -> Iterator[Comparison]:
     area = request.path.stem.removeprefix("test_").capitalize()
     machine.release()
+    gc.freeze()  # so that collecting between contenders passes over the loaded libraries
     with cuprep.config_context(backend=machine.backend, progress=False):
         yield Comparison(benchmark, machine, area, min(request.config.option.scale, 1), record)
 

@@ -9,7 +9,8 @@ from bench.harness.targets import Under
 from bench.works import subjects
 from cuprep.catalogue import CATALOGUE
 
-SUBJECTS = subjects()
+SUBJECTS = {subject.name: subject for _, subject in subjects()}
+MODULES = {subject.name: module for module, subject in subjects()}
 NAMES = [name for name, entry in CATALOGUE.items() if entry.containers]
 
 
@@ -30,6 +31,7 @@ def test_warm(compare, tables, name, label):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_cold(compare, tmp_path, name):
-    result = Result("cuprep", "subject", first_calls.first_call_seconds(name, tmp_path))
+    seconds = first_calls.first_call_seconds(MODULES[name], name, tmp_path)
+    result = Result("cuprep", "subject", seconds)
     table = f"{first_calls.ROWS:,} rows"
     compare.conclude(Case(sweeps.AREA, name, table, results=[result], variation=COLD), Under(5))

@@ -9,8 +9,8 @@ import numba, numpy, scipy.linalg, sklearn.base
 from cuprep import {name}
 from bench.harness.subjects import USUAL, VARIATIONS
 from bench.harness.tables import Tables
-from bench.works import subjects
-subject = subjects()["{name}"]
+from {module} import SUBJECTS
+(subject,) = (each for each in SUBJECTS if each.name == "{name}")
 data = VARIATIONS[USUAL].data(subject, Tables(numpy, {rows} / subject.rows))
 """
 ROWS = 5000
@@ -23,8 +23,8 @@ def seconds_in_a_new_process(statement: str, setup: str = "", **variables: str) 
     return float(subprocess.check_output(command, env=os.environ | variables))
 
 
-def first_call_seconds(name: str, numba_cache: os.PathLike[str]) -> float:
+def first_call_seconds(module: str, name: str, numba_cache: os.PathLike[str]) -> float:
     """A public name's first call, beyond its imports."""
-    setup = _SETUP.format(name=name, rows=ROWS)
+    setup = _SETUP.format(module=module, name=name, rows=ROWS)
     call = "subject.work.call(*data)"
     return seconds_in_a_new_process(call, setup, NUMBA_CACHE_DIR=os.fspath(numba_cache))

@@ -1,13 +1,14 @@
-"""Each public name's call, reference and peers. Every module lists its names in `SUBJECTS`."""
+"""Each public name's call, reference and peers. A module enters its names in `SUBJECTS`."""
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
 
 from bench.harness.subjects import Subject
 
 
-def subjects() -> dict[str, Subject]:
-    modules = (
-        importlib.import_module(f".{m.name}", __name__) for m in pkgutil.iter_modules(__path__)
-    )
-    return {subject.name: subject for module in modules for subject in module.SUBJECTS}
+def subjects() -> Iterator[tuple[str, Subject]]:
+    """Each with the name of its module."""
+    for found in pkgutil.iter_modules(__path__, f"{__name__}."):
+        for subject in getattr(importlib.import_module(found.name), "SUBJECTS", ()):
+            yield found.name, subject

@@ -6,8 +6,6 @@ from bench.harness.arrays import as_array, library, to_host
 from bench.harness.contenders import Contender
 from bench.harness.libraries import pd
 
-SUBJECTS = []
-
 
 def cell_error(found, expected):
     """The largest difference, which is relative in cells beyond 1."""
