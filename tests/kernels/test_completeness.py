@@ -1,5 +1,6 @@
 """No op lacks a back end, and no CUDA kernel goes unrun or uncompiled."""
 
+import functools
 import importlib
 import re
 from pathlib import Path
@@ -38,23 +39,29 @@ def test_a_missing_back_end_is_an_error():
         backend_module("cuprep_kernels.runtime", "cuda")
 
 
+@functools.cache
+def launched_by_the_workload(dtype):
+    from tests.virtual_gpu import emulator
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(emulator, "launched", set())
+        workload.run(dtype)
+        return emulator.launched
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("module_name", CUDA_MODULES)
-def test_every_kernel_is_launched_and_compiles_cleanly(
-    virtual_gpu, monkeypatch, module_name, dtype
-):
+def test_every_kernel_is_launched_and_compiles_cleanly(virtual_gpu, module_name, dtype):
     from numba.cuda.dispatcher import CUDADispatcher
 
-    from tests.virtual_gpu import compiler, emulator
+    from tests.virtual_gpu import compiler
 
-    monkeypatch.setattr(emulator, "launched", set())
-    workload.run(dtype)
     kernels = {
         value
         for value in vars(importlib.import_module(module_name)).values()
         if isinstance(value, CUDADispatcher) and not value.targetoptions.get("device")
     }
-    launched = [(kernel, types) for kernel, types in emulator.launched if kernel in kernels]
+    launched = [launch for launch in launched_by_the_workload(dtype) if launch[0] in kernels]
     if dtype == np.float32:
         assert kernels == {kernel for kernel, _ in launched}
     problems = [
