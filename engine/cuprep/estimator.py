@@ -173,11 +173,13 @@ def _plain(label: Any) -> Hashable:
 
 
 def plain_labels(table: Table) -> list[Hashable] | None:
-    return None if table.names is None else [_plain(label) for label in table.names]
+    if table.names is None:
+        return None
+    return list(table.names if _are_names(table.names) else map(_plain, table.names))
 
 
 def _are_names(labels: Sequence[Hashable] | None) -> bool:
-    return labels is not None and all(isinstance(label, str) for label in labels)
+    return labels is not None and set(map(type, labels)) <= {str}
 
 
 def _describe_change(fitted: list[Hashable], given: list[Hashable]) -> str:

@@ -35,6 +35,9 @@ class Sampler(OneToOneFeatureMixin, Estimator, ABC):
 
 def by_class(classes: Classes) -> Array:
     """All rows, class after class, and in their own order within a class."""
+    if len(classes.counts) <= _FEW_CLASSES:
+        members = [rows for _, rows in members_of(classes, classes.counts)]
+        return namespace(classes.codes).concatenate(members)
     narrow = classes.codes.astype(np.min_scalar_type(len(classes.counts)), copy=False)
     return namespace(narrow).argsort(narrow, kind="stable")  # a radix sort, up to 16 bits
 

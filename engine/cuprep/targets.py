@@ -10,14 +10,13 @@ import numpy as np
 
 from cuprep.tables import Table
 from cuprep.tables.cells import plain
+from cuprep.tables.identifiers import code_counts
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside
-from cuprep_kernels.contingency import level_counts
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.transfer import dense
 
 _MANY_CLASSES = 100
-_LONG = 2**14  # rows
 _TELLING = 2**16  # a partition this long shows by itself that y is continuous
 _CONTINUOUS = "Unknown label type: {} is continuous, and must hold classes: cut it into bins first"
 
@@ -65,17 +64,6 @@ def require_few_classes(labels: Collection[Hashable], n_rows: int) -> None:
     """Refuse numbers that are mostly distinct: they are amounts or identifiers."""
     if _are_many(len(labels), n_rows) and all(isinstance(label, Number) for label in labels):
         raise ValueError(_CONTINUOUS.format("y"))
-
-
-def code_counts(codes: Array, n_labels: int) -> np.ndarray:
-    """The rows with each code, from 0 (missing) to `n_labels`."""
-    if n_labels <= _MANY_CLASSES and len(codes) > _LONG:
-        counts = to_host(level_counts(codes, n_labels))
-        return np.append(len(codes) - counts.sum(), counts)
-    xp = namespace(codes)
-    weights = None if xp is np else xp.ones(len(codes))  # CuPy needs far more memory without
-    counts = xp.bincount(codes, weights, n_labels + 1)
-    return to_host(counts).astype(np.int64, copy=False)
 
 
 def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cuprep.arguments import integer, number
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.cells import gaps_in, kind_of_cells, objects
+from cuprep.cleaning.entries import Entries, entries_in
+from cuprep.tables import Table, as_table
+from cuprep.tables.cells import gaps_in, kind_of_cells, masked, objects
 from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.gaps import filled
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import find_column, find_columns, kept_rows
+from cuprep.tables.selection import find_columns, kept_rows
 from cuprep.tables.table import Kind, Labelled, Part
 from cuprep.transformation.columnwise import in_place
 from cuprep_kernels.fill import gaps_in_rows
@@ -65,6 +65,8 @@ def _gaps_in_rows(table: Table, columns: Sequence[int]) -> Array:
     if block is not None and block.dtype.kind == "f" and len(columns) == table.n_columns:
         with placed(table.matrix()) as X:
             return gaps_in_rows(X)
+    if block is not None and table.is_short:
+        return gaps_in(block[:, list(columns)]).sum(axis=1)
     counts = table.gaps(columns[0]).astype(np.min_scalar_type(len(columns)))
     for j in columns[1:]:
         counts += table.gaps(j).view(np.uint8)
@@ -127,73 +129,32 @@ def fill_cells(X: Any, cells: Any) -> Any:
     >>> fill_cells([[1, 2], [None, 4]], {"row": [1], "column": [0], "value": [3]}).tolist()
     [[1, 2], [3, 4]]
     """
-    table, fields = as_table(X), [_field(cells, name) for name in ("row", "column", "value")]
-    if len(lengths := set(map(len, fields))) > 1:
-        raise ValueError("row, column and value must be equally long in cells")
-    new: dict[int, Part] = {}
-    if lengths != {0}:
-        rows, (codes, names) = _rows(fields[0], table), _coded(as_column(fields[1], "column"))
-        if codes.min() < 0:
-            raise ValueError("column has missing entries in cells")
-        given = as_column(fields[2], "value")
-        values, is_given = _values(given)
-        order = np.flatnonzero(is_given)
-        order = order[codes[order].astype(np.min_scalar_type(len(names))).argsort(kind="stable")]
-        borders = np.bincount(codes[order], minlength=len(names)).cumsum()[:-1]
-        for name, entries in zip(names, np.split(order, borders), strict=True):
-            j, *repeats = find_column(table, name, "cells")
-            if repeats:
-                raise ValueError(f"cells names {name!r}, and several columns have that name")
-            if values.dtype.kind == "M" and len(entries):
-                _check_zones(table, j, given)
-            entries = entries[rows[entries].argsort(kind="stable")]
-            new[j] = _filled_at(table, j, rows[entries], values[entries])
+    table = as_table(X)
+    entries = entries_in(cells, table)
+    if (whole := _among_floats(table.block(), *entries[:3])) is not None:
+        return table.replaced(None, whole)
+    new = {j: _filled_at(table, j, own) for j, own in entries.by_column()}
     parts = in_place(table.n_columns, new)
     if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
         return table.array(table.native.copy())
     return table.assembled(parts)
 
 
-def _field(cells: Any, name: str) -> Any:
-    try:
-        return cells[name]
-    except Exception:  # each library has error types of its own
-        raise ValueError(
-            f"cells must be a frame or dict with row, column and value, and has no {name!r}"
-        ) from None
-
-
-def _rows(field: Any, table: Table) -> np.ndarray:
-    column = as_column(field, "row")
-    rows = to_host(column.values(0)) if column.kind(0) == "numeric" else np.array([np.nan])
-    is_valid = ~gaps_in(rows) & (rows >= 0) & (rows < table.n_rows) & (np.floor(rows) == rows)
-    if not np.ma.filled(is_valid, False).all():
-        raise ValueError(f"row must hold positions from 0 to {table.n_rows - 1:,} in cells")
-    return rows.astype(np.int64, copy=False)
-
-
-def _coded(column: Table) -> tuple[np.ndarray, list[Any]]:
-    if not column.is_exact(0):
-        codes, labels = column.factorize(0)
-        return codes, labels.tolist()
-    with coded(column) as ((codes,), (labels,)):
-        return to_host(codes).astype(np.int32) - 1, labels.tolist()
-
-
-def _values(column: Table) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and which of them are not missing."""
-    if column.is_exact(0):
-        values = to_host(column.values(0))
-        return np.ma.getdata(values), ~gaps_in(values)
-    codes, labels = column.factorize(0)
-    return labels[codes] if len(labels) else codes, codes >= 0
-
-
-def _check_zones(table: Table, j: int, given: Table) -> None:
-    """For values that come as NumPy's times, which no longer show whether they had a zone."""
-    is_zoned = table.time_type(j) == "zoned"
-    if table.time_type(j) and is_zoned != (given.time_type(0) == "zoned"):
-        raise ValueError(f"{table.label(j)} takes times with {'a' if is_zoned else 'no'} time zone")
+def _among_floats(
+    old: Array | None, rows: np.ndarray, columns: np.ndarray | int, values: np.ndarray
+) -> np.ndarray | None:
+    """A filled copy of host floats, if the values fit them and each has a gap of its own."""
+    if type(old) is not np.ndarray or old.dtype.kind != "f" or values.dtype.kind not in "fiub":
+        return None
+    largest = np.finfo(old.dtype).max
+    if not len(values) or max(-float(values.min()), float(values.max())) > float(largest):
+        return None
+    new = old.copy("K")
+    n_rows, width = new.shape
+    places = rows * width + columns if new.flags.c_contiguous else columns * n_rows + rows
+    n_gaps = np.count_nonzero(np.isnan(new))
+    new.ravel("K")[places] = values
+    return new if n_gaps - np.count_nonzero(np.isnan(new)) == len(values) else None
 
 
 def _kind_of_labels(table: Table, j: int) -> Kind:
@@ -204,12 +165,20 @@ def _kind_of_labels(table: Table, j: int) -> Kind:
     return kind_of_cells(objects(labels)) if len(labels) else kind
 
 
-def _filled_at(table: Table, j: int, rows: np.ndarray, values: np.ndarray) -> Part:
+def _filled_at(table: Table, j: int, entries: Entries) -> Part:
+    rows, _, values, is_zoned = entries
+    floats = table.values(j)[:, None] if table.is_float(j) else None
+    if (new := _among_floats(floats, rows, 0, values)) is not None:
+        return table.with_numbers(j, masked(new[:, 0], np.isnan(new[:, 0])))
+    time_type = table.time_type(j)
+    if values.dtype.kind == "M" and time_type and is_zoned != (time_type == "zoned"):
+        raise ValueError(f"{table.label(j)} takes times with {'no' if is_zoned else 'a'} time zone")
+    rows, _, values, _ = entries.at(rows.argsort(kind="stable"))
     gaps, where = table.gaps(j), np.zeros(table.n_rows, bool)
-    faults = {"more than once": rows[1:][rows[1:] == rows[:-1]]}
-    faults["which is not missing (rows count from 0, whatever the index)"] = rows[
-        ~to_host(gaps)[rows]
-    ]
+    faults = {
+        "more than once": rows[1:][rows[1:] == rows[:-1]],
+        "which is not missing (rows count from 0, whatever the index)": rows[~to_host(gaps)[rows]],
+    }
     for fault, found in faults.items():
         if len(found):
             raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")

@@ -30,8 +30,8 @@ def copied(table: Table, rows: np.ndarray) -> Table:
         return as_table(taken.native.copy())
     if table.library == "numpy" and table.gpu_data is None:  # and forget a list that they were in
         return as_table(taken.native)
-    if table.library == "polars":  # whose rows of text would keep all the chunk's text alive
-        return restored(*saved(taken))
+    if table.library == "polars" and not all(map(table.is_exact, range(table.n_columns))):
+        return restored(*saved(taken))  # or its rows would keep all the chunk's text alive
     return taken
 
 

@@ -10,6 +10,7 @@ from cuprep.tables.array_table import ArrayTable, as_array
 from cuprep.tables.cudf_frames import as_pandas, is_cudf
 from cuprep.tables.frame_table import FrameTable
 from cuprep.tables.pandas_table import PandasTable
+from cuprep.tables.polars_table import PolarsTable
 from cuprep.tables.table import Table
 
 __all__ = ["Table", "as_column", "as_rows", "as_table", "is_dask"]
@@ -75,6 +76,8 @@ def _wrap(X: Any, name: str) -> Table:
         return ArrayTable(as_array(X, name))
     if _is(X, "pandas", "DataFrame", "Series"):
         return PandasTable(X)
+    if _is(X, "polars", "DataFrame", "Series"):
+        return PolarsTable(X)
     if _is(X, "pandas", "Index", "Categorical") or _is(
         X, "pandas.api.extensions", "ExtensionArray"
     ):
@@ -96,5 +99,6 @@ def _wrap(X: Any, name: str) -> Table:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
     if isinstance(frame, nw.DataFrame | nw.Series):
-        return FrameTable(frame)
+        native = frame.to_native()  # X itself may be narwhals'
+        return PolarsTable(native) if frame.implementation.is_polars() else FrameTable(native)
     return ArrayTable(as_array(X, name), source=X)

@@ -1,4 +1,4 @@
-"""Frames and series of polars, pyarrow and any other library that narwhals knows."""
+"""Frames and series of pyarrow, and of any other library that narwhals knows."""
 
 import sys
 from collections import Counter
@@ -13,11 +13,13 @@ from cuprep.tables import arrow, cells
 from cuprep.tables.gather import from_batches, is_sparse
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
-_HEAD = 2**12  # rows
 _WIDE = nw.Decimal, nw.Int128, nw.UInt128
+
+
+def _wrapped(native: Any) -> Any:
+    return nw.from_native(native, allow_series=True)
 
 
 def _decoded(series: Any) -> Any:
@@ -30,30 +32,18 @@ def _named(native: Any, name: str) -> Any:
     return nw.from_native(native, series_only=True).alias(name)
 
 
-def _factorize_polars(text: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The first rows mostly hold every label, and then the column is hashed only once."""
-    polars = sys.modules["polars"]
-    labels = text.head(_HEAD).drop_nulls().unique().cast(polars.String)
-    coded = text.cast(polars.Enum(labels), strict=False)
-    if coded.null_count() > text.null_count():
-        labels = text.drop_nulls().unique().cast(polars.String)
-        coded = text.cast(polars.Enum(labels))
-    return coded.to_physical().cast(polars.Int32).fill_null(-1).to_numpy(), labels.to_numpy()
-
-
-_TEXT_CODERS = {"pyarrow": arrow.factorize, "polars": _factorize_polars}
-
-
 class FrameTable(Table):
     def __init__(self, data: Any) -> None:
-        self.is_column = isinstance(data, nw.Series)
-        self._frame = data.to_frame() if self.is_column else data
-        self.native, self.shape = data.to_native(), self._frame.shape
+        self.native, self.is_column = data, isinstance(_wrapped(data), nw.Series)
+        self.shape, self._titles = self._frame.shape, self._frame.columns
         self.library = self._frame.implementation.name.lower()
-        self._titles = self._frame.columns
         self.names = list(self._titles)
-        self._is_short_polars = self.library == "polars" and self.n_rows < _HEAD
         self._values: dict[int, Array] = {}  # a column with nulls is copied, and should be once
+
+    @cached_property
+    def _frame(self) -> Any:
+        data = _wrapped(self.native)
+        return data.to_frame() if self.is_column else data
 
     @cached_property
     def _series(self) -> list[Any]:
@@ -61,10 +51,11 @@ class FrameTable(Table):
         return [_decoded(each) for each in series] if self.library == "pyarrow" else series
 
     def _rewrapped(self, frame: Any) -> Any:
-        return frame.get_column(frame.columns[0]) if self.is_column else frame
+        """A narwhals frame in the caller's form."""
+        return (frame.get_column(frame.columns[0]) if self.is_column else frame).to_native()
 
-    def _frame_of(self, columns: dict[Any, Any]) -> Any:
-        return nw.from_dict(columns, backend=self._frame.implementation)
+    def _frame_of(self, columns: dict[str, Any]) -> Any:
+        return nw.from_dict(columns, backend=self._frame.implementation).to_native()
 
     def kind(self, j: int) -> Kind:
         return self._kinds[j]
@@ -81,22 +72,11 @@ class FrameTable(Table):
                 nw.Categorical() if arrow.is_dictionary(held) and x.dtype != nw.Unknown else x.dtype
                 for x, held in pairs
             ]
-        if self.library != "polars":
-            return [series.dtype for series in self._series]
-        natives = self._frame.to_native().dtypes  # narwhals is asked once for each type
-        titles = dict(zip(natives, self._titles, strict=True))
-        known = {native: self._frame.get_column(title).dtype for native, title in titles.items()}
-        return [known[native] for native in natives]
+        return [series.dtype for series in self._series]
 
     @cached_property
     def _n_nulls(self) -> Sequence[int]:
-        if self.library == "polars":
-            return self._frame.to_native().null_count().row(0)
         return [series.null_count() for series in self._series]
-
-    @cached_property
-    def _are_wide(self) -> list[bool]:
-        return [isinstance(dtype, _WIDE) for dtype in self._dtypes]
 
     def _find_kind(self, j: int) -> Kind:
         dtype = self._dtypes[j]
@@ -106,31 +86,9 @@ class FrameTable(Table):
         return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "other"
 
     def values(self, j: int) -> Array:
-        if j not in self._values and not self._is_short_polars:
-            self._read_floats([j])
         if j not in self._values:
             self._values[j] = self._read(j)
         return self._values[j]
-
-    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
-        self._read_floats(range(self.n_columns) if columns is None else columns)
-        return super().matrix(columns, near)
-
-    def _read_floats(self, columns: Sequence[int]) -> None:
-        """All at once: a call for each column costs more than copying a short one, and polars
-        turns null into NaN many times faster in a query than in `to_numpy`."""
-        if self.library != "polars":
-            return
-        unread = sorted({j for j in columns if j not in self._values})
-        frame, polars = self._frame.to_native(), sys.modules["polars"]
-        if self._is_short_polars:
-            for dtype in (nw.Float32, nw.Float64):
-                if alike := [j for j in unread if isinstance(self._dtypes[j], dtype)]:
-                    part = frame if len(alike) == self.n_columns else frame[:, alike]
-                    self._values.update(zip(alike, part.to_numpy().T, strict=True))
-        elif nullable := [j for j in unread if self._dtypes[j].is_float() and self._n_nulls[j]]:
-            filled = frame.select(polars.nth(nullable).fill_null(np.nan))
-            self._values.update(zip(nullable, (x.to_numpy() for x in filled), strict=True))
 
     def _read(self, j: int) -> Array:
         series = self._series[j]
@@ -145,17 +103,17 @@ class FrameTable(Table):
         return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
 
     def is_exact(self, j: int) -> bool:
-        return self.kind(j) == "numeric" and not self._are_wide[j]
+        return self.kind(j) == "numeric" and not isinstance(self._dtypes[j], _WIDE)
 
     def is_float(self, j: int) -> bool:
-        return self._dtypes[j].is_float() or super().is_float(j)  # leaves floats to be read at once
+        return self._dtypes[j].is_float() or super().is_float(j)  # without reading floats
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
         if self._dtypes[j].is_nested():
             raise TypeError(f"its type is {self._dtypes[j]}")
-        if self.kind(j) == "text" and self.library in _TEXT_CODERS:
-            return _TEXT_CODERS[self.library](series.to_native())
+        if self.kind(j) == "text" and self.library == "pyarrow":
+            return arrow.factorize(series.to_native())
         if self.kind(j) == "text":
             series = series.cast(nw.String)
             labels = series.drop_nulls().unique()
@@ -175,16 +133,6 @@ class FrameTable(Table):
         if self._dtypes[j].is_float() and (j in self._values or series.is_nan().any()):
             return np.isnan(self.values(j))
         return series.is_null().to_numpy() if series.null_count() else np.zeros(self.n_rows, bool)
-
-    def without_gaps(self, columns: Sequence[int]) -> Any:
-        if self.library != "polars":
-            return None
-        selectors = sys.modules["polars"].selectors
-        chosen = selectors.by_index(list(columns))
-        rest = self._frame.to_native().drop_nulls(chosen)
-        floats = rest.select(chosen & selectors.float())
-        totals = floats.sum().row(0) if floats.width else ()  # faster than a search for NaN
-        return rest.drop_nans(chosen & selectors.float()) if np.isnan(totals).any() else rest
 
     def time_type(self, j: int) -> TimeType | None:
         dtype = self._dtypes[j]
@@ -210,26 +158,18 @@ class FrameTable(Table):
             name: self._series_of(to_host(values), None).to_native()
             for name, values in columns.items()
         }
-        return self._frame_of(series).to_native()
+        return self._frame_of(series)
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
-        return self._frame_of(
-            dict(zip(map(str, names), to_host(values).T, strict=True))
-        ).to_native()
+        return self._frame_of(dict(zip(map(str, names), to_host(values).T, strict=True)))
 
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
-        new, nullable = {}, []
-        chosen = range(self.n_columns) if columns is None else columns
+        new, chosen = {}, range(self.n_columns) if columns is None else columns
         for j, column in zip(chosen, to_host(values).T, strict=True):
-            title, is_narrow = self._titles[j], isinstance(self._dtypes[j], nw.Float32)
-            new[title] = column.astype(np.float32, copy=False) if is_narrow else column
-            if self._is_short_polars:  # a query would cost more than these few rows
-                has_nulls = self._n_nulls[j] > 0
-                new[title] = sys.modules["polars"].Series(title, new[title], nan_to_null=has_nulls)
-            elif self._n_nulls[j]:
-                nullable.append(title)
-        frame = self._frame_of(new)
-        if nullable:
+            is_narrow = isinstance(self._dtypes[j], nw.Float32)
+            new[self._titles[j]] = column.astype(np.float32, copy=False) if is_narrow else column
+        frame = nw.from_native(self._frame_of(new))
+        if nullable := [self._titles[j] for j in chosen if self._n_nulls[j]]:
             frame = frame.with_columns(nw.col(nullable).fill_nan(None))
         if columns is None:
             return frame.to_native()
@@ -238,12 +178,12 @@ class FrameTable(Table):
         return whole.replace_schema_metadata() if self.library == "pyarrow" else whole
 
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
-        titles = self._frame.columns if names is None else list(map(str, names))
-        title, count = Counter(titles).most_common(1)[0] if titles else ("", 0)
-        if count > 1:
+        titles = self._titles if names is None else list(map(str, names))
+        if len(set(titles)) < len(titles):
+            ((title, count),) = Counter(titles).most_common(1)
             raise ValueError(f"the result would have {count} columns named {title!r}: rename one")
         columns = [column for part in parts for column in self._columns_of(part)]
-        return self._frame_of(dict(zip(titles, columns, strict=True))).to_native()
+        return self._frame_of(dict(zip(titles, columns, strict=True)))
 
     def _columns_of(self, part: Part) -> Sequence[Any]:
         """Native ones: polars would read narwhals' through Arrow, and lose an `Enum`."""
@@ -275,8 +215,6 @@ class FrameTable(Table):
 
     def with_numbers(self, j: int, values: Array) -> Part:
         values = to_host(values)
-        if self.library == "polars" and not np.ma.isMaskedArray(values):  # narwhals is slower
-            return Native(sys.modules["polars"].Series(self._titles[j], values))
         data, gaps = np.ma.getdata(values), np.ma.getmask(values)
         if self.library == "pyarrow":
             pyarrow = sys.modules["pyarrow"]
@@ -301,14 +239,15 @@ class FrameTable(Table):
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)
-        new = self._frame_of(
-            {
-                old.name: cells.in_type(values[:, j], origin[j], self.values(j).dtype)
-                for j, old in enumerate(self._series)
-            }
-        )
-        return type(self)(new.select(nw.col(old.name).cast(old.dtype) for old in self._series))
+        columns = {
+            old.name: cells.in_type(values[:, j], origin[j], self.values(j).dtype)
+            for j, old in enumerate(self._series)
+        }
+        new = nw.from_native(self._frame_of(columns))
+        pairs = zip(self._series, new.schema.dtypes(), strict=True)
+        casts = [nw.col(old.name).cast(old.dtype) for old, dtype in pairs if dtype != old.dtype]
+        return type(self)((new.with_columns(casts) if casts else new).to_native())
 
     def followed_by(self, others: Sequence[Self]) -> Any:
         frames = [table._frame for table in (self, *others)]  # Arrow's may differ in nullability
-        return self._rewrapped(nw.concat(frames, how="diagonal")).to_native()
+        return self._rewrapped(nw.concat(frames, how="diagonal"))

@@ -24,6 +24,8 @@ def gathered(array: Array, rows: Array) -> Array:
         cells = array[:, None] if array.ndim == 1 else array
         if is_large(rows, cells.shape[1]):
             return _on_threads(cells, rows).reshape(len(rows), *array.shape[1:])
+        if _is_packed(cells.T) and rows.dtype != bool:
+            return array.T.take(rows, axis=-1).T
     return array.take(rows, axis=0) if _is_packed(array) and rows.dtype != bool else array[rows]
 
 
@@ -56,6 +58,12 @@ def _on_threads(cells: np.ndarray, rows: np.ndarray) -> np.ndarray:
         raise IndexError(f"a position lies outside the table's {n_rows:,} rows")
     by_column = _is_packed(cells[:, 0])
     out = np.empty((len(rows), width), cells.dtype, "F" if by_column else "C")
+    if by_column and _is_packed(cells.T) and len(rows) < _TASK_CELLS:
+        for_each(
+            lambda some: cells.T[some].take(rows, axis=1, out=out.T[some], mode="wrap"),
+            spans(width, _TASK_CELLS // len(rows)),
+        )
+        return out
     pairs = list(zip(cells.T, out.T, strict=True)) if by_column else [(cells, out)]
 
     def copy(task: tuple[tuple[np.ndarray, np.ndarray], slice]) -> None:

@@ -1,6 +1,7 @@
 """pandas, whose frames have an index, labels of any type, and often one block of memory."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -13,6 +14,13 @@ from cuprep.tables.gather import gathered, is_large
 from cuprep.tables.table import Kind, Labelled, Native, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
+
+_MANY_COLUMNS = 8
+
+
+def _is_number(dtype: Any) -> bool:
+    """Whether this is one of NumPy's own types of number."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
 class PandasTable(Table):
@@ -35,13 +43,10 @@ class PandasTable(Table):
     @cached_property
     def _is_plain(self) -> bool:
         """Whether all columns have one and the same NumPy type of number."""
-        first = self._dtypes[0]
-        return isinstance(first, np.dtype) and first.kind in "fiub" and len(set(self._dtypes)) == 1
+        return _is_number(self._dtypes[0]) and len(set(self._dtypes)) == 1
 
-    def _frame(self, values: Any, index: Any, names: Any) -> Any:
-        frame = self._pandas.DataFrame(values, index=index, copy=False)
-        frame.columns = names
-        return frame
+    def _frame(self, values: np.ndarray, index: Any, names: Any) -> Any:
+        return self._pandas.DataFrame(values, index=index, columns=names, copy=False)
 
     def kind(self, j: int) -> Kind:
         dtype = self._dtypes[j]
@@ -56,6 +61,10 @@ class PandasTable(Table):
         return "text" if dtype.kind in "OUS" else "other"  # any category counts as text
 
     def values(self, j: int) -> Array:
+        if self._block is not None:
+            return self._block[:, j]
+        if j in self._short_numbers:
+            return self._short_numbers[j]
         series, dtype = self._series[j], self._dtypes[j]
         if dtype.kind not in "fiub":
             return cells.numbers_from_cells(series.to_numpy(object), self.label(j))
@@ -65,6 +74,18 @@ class PandasTable(Table):
             return series.to_numpy(dtype.numpy_dtype, na_value=np.nan)
         filled = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return cells.masked(filled, series.isna().to_numpy())
+
+    @cached_property
+    def _short_numbers(self) -> dict[int, np.ndarray]:
+        """The plain numbers of a short frame, read by type where many columns share one."""
+        alike, columns = defaultdict(list), {}
+        for j, dtype in enumerate(self._dtypes if self.is_short else ()):
+            if _is_number(dtype):
+                alike[dtype].append(j)
+        for each in alike.values():
+            if len(each) > _MANY_COLUMNS:
+                columns.update(zip(each, self.native.take(each, axis=1).to_numpy().T, strict=True))
+        return columns
 
     def is_exact(self, j: int) -> bool:
         dtype = self._dtypes[j]
@@ -104,6 +125,8 @@ class PandasTable(Table):
             return None
         if self.is_column:
             return self.native.to_numpy()[:, None]
+        if self.is_short:
+            return self.native.to_numpy()
         top = self.native.iloc[:1]  # to see whether `to_numpy` would copy
         return self.native.to_numpy() if np.shares_memory(top.to_numpy(), top.to_numpy()) else None
 
@@ -128,21 +151,18 @@ class PandasTable(Table):
         values = to_host(values)
         if columns is None and self._is_plain:
             return self._frame(values, self.native.index, self.native.columns)
-        new = dict(
-            zip(range(self.n_columns) if columns is None else columns, values.T, strict=True)
-        )
-        parts = {
-            j: self._as_floats(new[j], dtype) if j in new else self._series[j].copy()
-            for j, dtype in enumerate(self._dtypes)
-        }
-        return self._frame(parts, self.native.index, self.native.columns)
+        parts: list[Part] = list(range(self.n_columns))
+        for j, column in zip(
+            range(len(parts)) if columns is None else columns, values.T, strict=True
+        ):
+            parts[j] = Native(self._as_floats(column, self._dtypes[j]))
+        return self.assembled(parts)
 
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
-        pieces, rows = [], self._pandas.RangeIndex(self.n_rows)  # the table's own index may repeat
+        pieces = []
         for are_columns, run in groupby(parts, lambda x: isinstance(x, int | Native | Labelled)):
             if are_columns:
-                columns = dict(enumerate(map(self._column, run)))
-                pieces.append(self._pandas.DataFrame(columns, index=rows, copy=False))
+                pieces.append(self._side_by_side(list(map(self._column, run))))
             else:
                 pieces += [self._pandas.DataFrame(to_host(part), copy=False) for part in run]
         whole = pieces[0] if len(pieces) == 1 else self._pandas.concat(pieces, axis=1)
@@ -150,13 +170,25 @@ class PandasTable(Table):
         whole.index, whole.columns = self.native.index, labels
         return whole
 
+    def _side_by_side(self, columns: list[Any]) -> Any:
+        """A frame that is indexed by position, as the table's own index may repeat."""
+        types = {column.dtype if type(column) is np.ndarray else None for column in columns}
+        if self.is_short and len(types) == 1 and _is_number(*types):
+            return self._pandas.DataFrame(np.array(columns).T, copy=False)
+        rows = self._pandas.RangeIndex(self.n_rows)
+        return self._pandas.DataFrame(dict(enumerate(columns)), index=rows, copy=False)
+
     def _column(self, part: int | Native | Labelled) -> Any:
         """A series that is indexed by position, or an array of numbers."""
         pandas = self._pandas
         if isinstance(part, int):
+            if self.is_short and _is_number(self._dtypes[part]):
+                return PandasTable.values(self, part).copy()  # with any marker left in
             return self._series[part].reset_index(drop=True)
         if isinstance(part, Native):
             return part.series
+        if part.order is None and part.labels.dtype.kind in "fiub":
+            return part.labels.take(to_host(part.codes))
         if part.order is None:
             labels = pandas.Series(cells.tightened(part.labels))
         else:
@@ -206,15 +238,15 @@ class PandasTable(Table):
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)
         if self._is_plain:
-            parts = cells.in_type(values, origin, self._dtypes[0])
-        else:
-            parts = {
-                j: self._pandas.Series(
-                    cells.in_type(values[:, j], origin[j], self.values(j).dtype)
-                ).astype(dtype)
-                for j, dtype in enumerate(self._dtypes)
-            }
-        return type(self)(self._frame(parts, None, self.native.columns))
+            new = cells.in_type(values, origin, self._dtypes[0])
+            return type(self)(self._frame(new, None, self.native.columns))
+        columns = {}
+        for j, dtype in enumerate(self._dtypes):
+            new = cells.in_type(values[:, j], origin[j], self.values(j).dtype)
+            columns[j] = new if _is_number(dtype) else self._pandas.Series(new).astype(dtype)
+        frame = self._pandas.DataFrame(columns)
+        frame.columns = self.native.columns
+        return type(self)(frame)
 
     def followed_by(self, others: Sequence[Self]) -> Any:
         return self._pandas.concat([table.native for table in (self, *others)], ignore_index=True)

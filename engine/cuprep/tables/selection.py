@@ -1,6 +1,6 @@
 """Columns by the caller's names for them, and the rows that a step keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ def dask_rows(X: Any) -> "DaskTable":
 def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
     """The columns with this label. An array's go by position."""
     if table.names is not None:
-        found = [j for j, label in enumerate(table.names) if label == name]
+        found = table.positions.get(name, []) if isinstance(name, Hashable) else []
     elif isinstance(name, Integral) and not isinstance(name, bool):
         found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
     else:

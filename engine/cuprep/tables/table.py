@@ -4,6 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ from cuprep_kernels.runtime.transfer import to_host
 Kind = Literal["numeric", "text", "other"]
 TimeType = Literal["date", "naive", "zoned"]
 
-_LONG = 2**17  # rows
+_SHORT, _LONG = 2**13, 2**17  # rows
 _LEAST_SQUARES = 1e-290
 _HALF_MAX = float(np.finfo(np.float64).max) / 2
 
@@ -58,6 +59,19 @@ class Table(ABC):
     @property
     def n_columns(self) -> int:
         return self.shape[1]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether copying a column costs less than a call to its library does."""
+        return self.n_rows < _SHORT
+
+    @cached_property
+    def positions(self) -> dict[Hashable, list[int]]:
+        """The columns that have each name."""
+        found: dict[Hashable, list[int]] = {}
+        for j, name in enumerate(self.names or ()):
+            found.setdefault(name, []).append(j)
+        return found
 
     def label(self, j: int) -> str:
         """A column, as messages name it."""
@@ -103,7 +117,7 @@ class Table(ABC):
         return None
 
     def block(self) -> Array | None:
-        """The whole table, if it lies in memory as one array of numbers."""
+        """The whole table, if it lies in memory as one array of numbers, or is short and could."""
         return None
 
     @abstractmethod
@@ -245,6 +259,8 @@ class Table(ABC):
 
 
 def _columns_of(block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
-    if isinstance(block, np.ndarray):
-        return tuple(block[:, j] for j in columns)
-    return block[:, list(columns)]
+    if not isinstance(block, np.ndarray):
+        return block[:, list(columns)]
+    if len(block) < _SHORT and len(columns) and type(block) is np.ndarray:
+        return block.T[list(columns)].T  # columnar, as the views of a long table are
+    return tuple(block[:, j] for j in columns)

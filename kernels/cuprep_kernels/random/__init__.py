@@ -80,8 +80,8 @@ def permuted(key: int, place: int, stop: int) -> int:
 
 
 @shared
-def permuted_in_group(key: int, group: int, place: int, stop: int) -> int:
-    return permuted(np.int64(word(key, group) >> np.uint64(1)), place, stop)
+def group_key(key: int, group: int) -> Any:
+    return np.int64(word(key, group) >> np.uint64(1))
 
 
 @shared

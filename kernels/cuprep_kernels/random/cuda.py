@@ -1,4 +1,4 @@
-from cuprep_kernels.random import draw, permuted, permuted_in_group, slot_of
+from cuprep_kernels.random import draw, group_key, permuted, slot_of
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -32,7 +32,7 @@ def permute(key: int, first: int, stop: int, out: Array) -> None:
 def _permute_groups(key: int, groups: Array, ranks: Array, stops: Array, out: Array) -> None:
     i = cuda.grid(1)
     if i < len(out):
-        out[i] = permuted_in_group(key, groups[i], ranks[i], stops[groups[i]])
+        out[i] = permuted(group_key(key, groups[i]), ranks[i], stops[groups[i]])
 
 
 def permute_groups(key: int, groups: Array, ranks: Array, stops: Array, out: Array) -> None:

@@ -9,24 +9,32 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-# The limit is process-wide. Overlapping callers share one limiter, because the second of two
+# The limit is process-wide. Only the first of overlapping callers sets it, because the second
 # would record a single thread as the value to restore.
 _lock = threading.Lock()
 _holders = 0
-_limiter: Any = None
+_lowered: list[tuple[Any, int]] = []  # each library, and the threads that it had
 
 
 @functools.cache
-def _controller() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _restore() -> None:
+    while _lowered:
+        library, n_threads = _lowered.pop()
+        library.set_num_threads(n_threads)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    global _holders, _limiter
+    global _holders
     with _lock:
-        if not _holders:
-            _limiter = _controller().limit(limits=1)
+        for library in () if _holders else _libraries():
+            if (n_threads := library.num_threads) != 1:
+                _lowered.append((library, n_threads))
+                library.set_num_threads(1)
         _holders += 1
     try:
         yield
@@ -34,13 +42,12 @@ def single_threaded_blas() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if not _holders:
-                _limiter.restore_original_limits()
+                _restore()
 
 
 def _release_after_fork() -> None:
     global _lock, _holders
-    if _holders:
-        _limiter.restore_original_limits()
+    _restore()
     _lock, _holders = threading.Lock(), 0
 
 

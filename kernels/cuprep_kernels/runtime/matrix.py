@@ -1,5 +1,6 @@
 """A table of numbers as it lies in memory, and the back end that works on it."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -17,8 +18,31 @@ class NotFiniteError(ValueError):
     """An op met NaN or infinity. Its caller knows the columns' names and can say where."""
 
 
+class Extent(ABC):
+    """The sizes of a table of numbers, wherever it lies."""
+
+    dtype: np.dtype
+    origin: np.ndarray
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.origin)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, self.n_columns
+
+    @property
+    def nbytes(self) -> int:
+        return self.n_rows * self.n_columns * self.dtype.itemsize
+
+
 @dataclass(frozen=True)
-class Matrix:
+class Matrix(Extent):
     """Ops see `data - origin` as `dtype`, converted a chunk at a time if at all.
 
     The origin is zero except for columns of large integers, such as timestamps, whose
@@ -49,18 +73,6 @@ class Matrix:
     @property
     def n_rows(self) -> int:
         return len(self.data[0]) if isinstance(self.data, tuple) else self.data.shape[0]
-
-    @property
-    def n_columns(self) -> int:
-        return len(self.origin)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.n_rows, self.n_columns
-
-    @property
-    def nbytes(self) -> int:
-        return self.n_rows * self.n_columns * self.dtype.itemsize
 
     @property
     def is_on_gpu(self) -> bool:

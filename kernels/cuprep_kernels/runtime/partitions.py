@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.matrix import Extent, Matrix
 from cuprep_kernels.runtime.settings import config_context, setting
 
 Rows = TypeVar("Rows")
@@ -81,7 +81,7 @@ def _merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class PartedMatrix:
+class PartedMatrix(Extent):
     """What a `Matrix` is to memory. Every partition has the same type and origin.
 
     An op takes one if it has an entry for it: see `dispatch.across`. Results are host arrays.
@@ -100,18 +100,6 @@ class PartedMatrix:
     @property
     def n_rows(self) -> int:
         return sum(self.sizes)
-
-    @property
-    def n_columns(self) -> int:
-        return len(self.origin)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.n_rows, self.n_columns
-
-    @property
-    def nbytes(self) -> int:
-        return self.n_rows * self.n_columns * self.dtype.itemsize
 
     @property
     def starts(self) -> list[int]:

@@ -156,3 +156,26 @@ def test_nan_and_null_both_drop_a_polars_row():
     assert drop_missing(X, subset="*")["n"].to_list() == [0, 1, 3]
     assert len(drop_missing(pl.DataFrame({"x": [np.inf, -np.inf]}))) == 2
     assert drop_missing(X[1:3]).shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    "layout", [np.ascontiguousarray, np.asfortranarray, lambda X: X[::-1, ::2]]
+)
+def test_entries_in_any_order_reach_their_cells_of_a_wide_array(layout):
+    rng = np.random.default_rng(0)
+    X = layout(np.where(rng.random((30, 600)) < 0.2, np.nan, 1).astype(np.float32))
+    rows, columns = rng.permutation(np.argwhere(np.isnan(X)))[5:].T
+    values, expected = rng.random(len(rows)), X.copy()
+    expected[rows, columns] = values
+    found = fill_cells(X, {"row": rows, "column": columns, "value": values})
+    assert found.dtype == np.float32
+    assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("gap", [np.nan, None])
+def test_a_column_may_be_named_from_either_end(gap):
+    X = np.array([[1, gap], [2, gap]])
+    found = fill_cells(X, {"row": [0, 1], "column": [1, -1], "value": [5, 6]})
+    assert found.tolist() == [[1, 5], [2, 6]]
+    with pytest.raises(ValueError, match="more than once"):
+        fill_cells(X, {"row": [0, 0], "column": [1, -1], "value": [5, 6]})
