@@ -35,6 +35,12 @@ def copied(table: Table, rows: np.ndarray) -> Table:
     return taken
 
 
+def are_alike(tables: Sequence[Table]) -> bool:
+    """Whether all their columns have one type of number, so that none must be reconciled."""
+    types = {table.number_type for table in tables}
+    return len(types) == 1 and None not in types
+
+
 def stacked(tables: Sequence[Table]) -> Table:
     """Tables of one library and the same columns, in types that hold all their values."""
     first, natives = tables[0], [table.native for table in tables]
@@ -48,8 +54,7 @@ def stacked(tables: Sequence[Table]) -> Table:
             return as_table(np.ma.concatenate(list(map(to_host, natives))))
         beside = [as_table(to_backend(x, backend_of(first.native))) for x in natives[1:]]
         return as_table(first.followed_by(beside))
-    schema = library.schema(first)
-    if schema is not None and all(library.schema(table) == schema for table in tables):
+    if are_alike(tables) or _share_schema(tables, library):
         whole = first.followed_by(tables[1:])
     else:
         columns = [_stacked_column(tables, j, library) for j in range(first.n_columns)]
@@ -58,6 +63,11 @@ def stacked(tables: Sequence[Table]) -> Table:
         whole.index = first.native.index.append([native.index for native in natives[1:]])
         whole.columns = first.native.columns
     return as_table(first.array(whole) if first.gpu_data is not None else whole)
+
+
+def _share_schema(tables: Sequence[Table], library: Library) -> bool:
+    schema = library.schema(tables[0])
+    return schema is not None and all(library.schema(table) == schema for table in tables[1:])
 
 
 def _stacked_column(tables: Sequence[Table], j: int, library: Library) -> Any:

@@ -74,9 +74,9 @@ class ReservoirSampler(Estimator, public=True):
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Take the stream's next rows. A chunk of no rows changes nothing."""
-        self._check_arguments()
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
+        self._check_arguments()
         if self.n != self._size:
             raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
         table = self._table_like_fitted(X, expects_names=False)
@@ -136,10 +136,15 @@ class ReservoirSampler(Estimator, public=True):
 
 def _merged(pieces: list[_Piece], holders: np.ndarray) -> _Piece:
     """A copy of the rows that still hold their slots."""
-    tables, positions, slots = [], [], []
-    for piece in pieces:
-        if len(stays := np.flatnonzero(holders[piece.slots] == piece.positions)):
-            tables.append(held_rows.copied(piece.rows, stays))
-            positions.append(piece.positions[stays])
-            slots.append(piece.slots[stays])
+    if held_rows.are_alike([piece.rows for piece in pieces]):  # replaced rows sway no type
+        pieces = [_joined(pieces)]
+    kept = []
+    for rows, positions, slots in pieces:
+        if len(stays := np.flatnonzero(holders[slots] == positions)):
+            kept.append(_Piece(held_rows.copied(rows, stays), positions[stays], slots[stays]))
+    return _joined(kept)
+
+
+def _joined(pieces: list[_Piece]) -> _Piece:
+    tables, positions, slots = zip(*pieces, strict=True)
     return _Piece(held_rows.stacked(tables), np.concatenate(positions), np.concatenate(slots))

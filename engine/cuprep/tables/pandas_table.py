@@ -41,9 +41,9 @@ class PandasTable(Table):
         return [self.native.dtype] if self.is_column else self.native.dtypes.tolist()
 
     @cached_property
-    def _is_plain(self) -> bool:
-        """Whether all columns have one and the same NumPy type of number."""
-        return _is_number(self._dtypes[0]) and len(set(self._dtypes)) == 1
+    def number_type(self) -> np.dtype | None:
+        first = self._dtypes[0]
+        return first if _is_number(first) and len(set(self._dtypes)) == 1 else None
 
     def _frame(self, values: np.ndarray, index: Any, names: Any) -> Any:
         return self._pandas.DataFrame(values, index=index, columns=names, copy=False)
@@ -121,7 +121,7 @@ class PandasTable(Table):
 
     @cached_property
     def _block(self) -> Array | None:
-        if not self._is_plain:
+        if self.number_type is None:
             return None
         if self.is_column:
             return self.native.to_numpy()[:, None]
@@ -149,7 +149,7 @@ class PandasTable(Table):
 
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
         values = to_host(values)
-        if columns is None and self._is_plain:
+        if columns is None and self.number_type is not None:
             return self._frame(values, self.native.index, self.native.columns)
         parts: list[Part] = list(range(self.n_columns))
         for j, column in zip(
@@ -237,8 +237,8 @@ class PandasTable(Table):
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         values = to_host(values)
-        if self._is_plain:
-            new = cells.in_type(values, origin, self._dtypes[0])
+        if self.number_type is not None:
+            new = cells.in_type(values, origin, self.number_type)
             return type(self)(self._frame(new, None, self.native.columns))
         columns = {}
         for j, dtype in enumerate(self._dtypes):
@@ -249,4 +249,6 @@ class PandasTable(Table):
         return type(self)(frame)
 
     def followed_by(self, others: Sequence[Self]) -> Any:
+        if not others:
+            return self.native.reset_index(drop=True)
         return self._pandas.concat([table.native for table in (self, *others)], ignore_index=True)

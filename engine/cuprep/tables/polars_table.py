@@ -73,10 +73,13 @@ class PolarsTable(FrameTable):
         return self._block
 
     @cached_property
+    def number_type(self) -> np.dtype | None:
+        return self._numbers[0] if len(set(self._numbers)) == 1 else None
+
+    @cached_property
     def _block(self) -> Array | None:
-        if not self.is_short or len(set(self._numbers)) > 1 or not self._is_plain(0):
-            return None
-        if self._numbers[0].kind != "f" and any(self._n_nulls):
+        dtype = self.number_type if self.is_short else None
+        if dtype is None or (dtype.kind != "f" and any(self._n_nulls)):
             return None
         if self.n_columns > _FEW_COLUMNS:
             return self._own.to_numpy()
@@ -180,9 +183,9 @@ class PolarsTable(FrameTable):
         return Native(series)
 
     def typed(self, values: Array, origin: np.ndarray) -> Self:
-        if len(set(self._numbers)) > 1 or self._numbers[0] is None:
+        if self.number_type is None:
             return super().typed(values, origin)
-        new = cells.in_type(to_host(values), origin, self._numbers[0])
+        new = cells.in_type(to_host(values), origin, self.number_type)
         return type(self)(self._split(new, self._titles))
 
     def followed_by(self, others: Sequence[Self]) -> Any:

@@ -116,6 +116,11 @@ class Table(ABC):
         """The categories of a column whose type puts them in order."""
         return None
 
+    @property
+    def number_type(self) -> np.dtype | None:
+        """NumPy's type of number that all columns have, however they lie in memory."""
+        return None if (block := self.block()) is None else block.dtype
+
     def block(self) -> Array | None:
         """The whole table, if it lies in memory as one array of numbers, or is short and could."""
         return None
