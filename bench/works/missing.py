@@ -27,7 +27,7 @@ DROP_MISSING = Work(
     lambda X: equal_to(whole_rows(X)),
     peers={
         "pandas": in_pandas(lambda frame: frame.dropna()),
-        "polars": in_polars(lambda frame: frame.drop_nulls()),
+        "polars, nulls only": in_polars(lambda frame: frame.drop_nulls()),
         "NumPy": Contender(whole_rows, only=("numpy",)),
     },
     tolerance=0,
@@ -100,9 +100,9 @@ FILL_CELLS = Work(
     lambda X, entries: cuprep.fill_cells(X, entries(library(X))),
     lambda X, entries: equal_to(numpy_filled(X, entries)),
     peers={
-        "pandas": in_pandas(pandas_filled),
-        "polars": in_polars(polars_filled),
-        "NumPy": Contender(numpy_filled, only=("numpy",)),
+        "pandas, unchecked": in_pandas(pandas_filled),
+        "polars, unchecked": in_polars(polars_filled),
+        "NumPy, unchecked": Contender(numpy_filled, only=("numpy",)),
     },
     limit=limits.copy,
     tolerance=0,

@@ -106,7 +106,10 @@ def numpy_reservoir(X):
 
 
 RESERVOIR = Work(
-    "ReservoirSampler", reservoir, rows_reference(hundredth), {"NumPy": numpy_reservoir}
+    "ReservoirSampler",
+    reservoir,
+    rows_reference(hundredth),
+    {"NumPy, to an array": numpy_reservoir},
 )
 
 

@@ -30,9 +30,13 @@ def copied(table: Table, rows: np.ndarray) -> Table:
         return as_table(taken.native.copy())
     if table.library == "numpy" and table.gpu_data is None:  # and forget a list that they were in
         return as_table(taken.native)
-    if table.library == "polars" and not all(map(table.is_exact, range(table.n_columns))):
+    if table.library == "polars" and not _are_numbers(table):
         return restored(*saved(taken))  # or its rows would keep all the chunk's text alive
     return taken
+
+
+def _are_numbers(table: Table) -> bool:
+    return table.number_type is not None or all(map(table.is_exact, range(table.n_columns)))
 
 
 def are_alike(tables: Sequence[Table]) -> bool:

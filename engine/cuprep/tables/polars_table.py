@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -74,7 +75,8 @@ class PolarsTable(FrameTable):
 
     @cached_property
     def number_type(self) -> np.dtype | None:
-        return self._numbers[0] if len(set(self._numbers)) == 1 else None
+        first, *others = {kind.__name__ for kind in map(type, self._own.dtypes)}
+        return None if others else _NUMBERS.get(first)
 
     @cached_property
     def _block(self) -> Array | None:
@@ -139,38 +141,48 @@ class PolarsTable(FrameTable):
     def take(self, rows: Array) -> Self:
         return type(self)(self.native[to_host(rows)])
 
+    def _side_by_side(self, columns: list[Any]) -> Any:
+        """Named series, in a fraction of the time that the constructor takes for them."""
+        return columns[0].to_frame().hstack(columns[1:]) if columns else self._polars.DataFrame()
+
     def _frame_of(self, columns: dict[str, Any]) -> Any:
-        """polars takes a list in half the time of a dict, but would rename a nameless column."""
-        polars = self._polars
-        if "" in columns:
-            return polars.DataFrame(columns)
-        return polars.DataFrame(
-            [
-                x.alias(title) if isinstance(x, polars.Series) else polars.Series(title, x)
-                for title, x in columns.items()
-            ]
+        new = self._polars.Series
+        return self._side_by_side(
+            [x.alias(name) if isinstance(x, new) else new(name, x) for name, x in columns.items()]
         )
 
-    def _split(self, values: np.ndarray, titles: Sequence[str], nan_to_null: bool = False) -> Any:
-        """A frame of one array. Slices of one series cost half as much as new ones."""
-        n_rows, flat = len(values), self._polars.Series(values.ravel("F"), nan_to_null=nan_to_null)
-        return self._frame_of({x: flat.slice(j * n_rows, n_rows) for j, x in enumerate(titles)})
+    def _split(self, values: np.ndarray, titles: Sequence[str], nulls: Sequence[int] = ()) -> Any:
+        """A frame of one array, in which NaN is null for the columns that count any `nulls`.
+
+        Slices of one series cost half as much as new ones.
+        """
+        n_rows, flat = len(values), values.ravel("F")
+        kept = self._polars.Series(flat)
+        nulled = self._polars.Series(flat, nan_to_null=True) if any(nulls) else kept
+        return self._side_by_side(
+            [
+                (nulled if count else kept).slice(j * n_rows, n_rows).alias(title)
+                for j, (title, count) in enumerate(zip_longest(titles, nulls))
+            ]
+        )
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._split(to_host(values), list(map(str, names)))
 
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
-        if columns is None and self._block is not None and self._block.dtype == values.dtype:
-            values = to_host(values)
-            if all(self._n_nulls) or not any(self._n_nulls) or not np.isnan(values).any():
-                return self._split(values, self._titles, all(self._n_nulls))
+        values = to_host(values)
+        if columns is None and self.is_short and self.number_type is not None:
+            if self.number_type == np.float32:
+                values = values.astype(np.float32, copy=False)
+            nulls = self._n_nulls if np.isnan(values).any() else ()
+            return self._split(values, self._titles, nulls)
         chosen = range(self.n_columns) if columns is None else columns
         new = dict(enumerate(self._columns)) if columns is not None else {}
-        for j, column in zip(chosen, to_host(values).T, strict=True):
+        for j, column in zip(chosen, values.T, strict=True):
             is_narrow = self._numbers[j] == np.float32
             column = column.astype(np.float32, copy=False) if is_narrow else column
             new[j] = self._polars.Series(self._titles[j], column, nan_to_null=self._n_nulls[j] > 0)
-        return self._frame_of({self._titles[j]: each for j, each in new.items()})
+        return self._side_by_side(list(new.values()))
 
     def _columns_of(self, part: Part) -> Sequence[Any]:
         return [self._columns[part]] if isinstance(part, int) else super()._columns_of(part)
