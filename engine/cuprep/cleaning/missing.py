@@ -131,7 +131,9 @@ def fill_cells(X: Any, cells: Any) -> Any:
     """
     table = as_table(X)
     entries = entries_in(cells, table)
-    if (whole := _among_floats(table.block(), *entries[:3])) is not None:
+    whole = _among_floats(table.block(), *entries[:3])
+    # The gaps that are left in a polars column may be both null and NaN, which floats would mix up.
+    if whole is not None and not (table.library == "polars" and np.isnan(whole).any()):
         return table.replaced(None, whole)
     new = {j: _filled_at(table, j, own) for j, own in entries.by_column()}
     parts = in_place(table.n_columns, new)

@@ -78,14 +78,16 @@ class PandasTable(Table):
     @cached_property
     def _short_numbers(self) -> dict[int, np.ndarray]:
         """The plain numbers of a short frame, read by type where many columns share one."""
-        alike, columns = defaultdict(list), {}
+        alike = defaultdict(list)
         for j, dtype in enumerate(self._dtypes if self.is_short else ()):
             if _is_number(dtype):
                 alike[dtype].append(j)
-        for each in alike.values():
-            if len(each) > _MANY_COLUMNS:
-                columns.update(zip(each, self.native.take(each, axis=1).to_numpy().T, strict=True))
-        return columns
+        return {
+            j: column
+            for each in alike.values()
+            if len(each) > _MANY_COLUMNS
+            for j, column in zip(each, self.native.take(each, axis=1).to_numpy().T, strict=True)
+        }
 
     def is_exact(self, j: int) -> bool:
         dtype = self._dtypes[j]

@@ -179,3 +179,10 @@ def test_a_column_may_be_named_from_either_end(gap):
     assert found.tolist() == [[1, 5], [2, 6]]
     with pytest.raises(ValueError, match="more than once"):
         fill_cells(X, {"row": [0, 0], "column": [1, -1], "value": [5, 6]})
+
+
+def test_a_polars_column_with_no_entry_keeps_both_its_null_and_its_nan():
+    X = pl.DataFrame({"a": [None, 1.0], "b": [None, nan]})
+    found = fill_cells(X, {"row": [0], "column": ["a"], "value": [2]})
+    assert found["a"].to_list() == [2, 1]
+    assert found["b"].is_nan().to_list() == [None, True]
