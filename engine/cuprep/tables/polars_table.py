@@ -133,10 +133,10 @@ class PolarsTable(FrameTable):
             return None
         selectors = self._polars.selectors
         chosen = selectors.by_index(list(columns))
-        rest = self._own.drop_nulls(chosen)
-        floats = rest.select(chosen & selectors.float())
-        totals = floats.sum().row(0) if floats.width else ()  # faster than a search for NaN
-        return rest.drop_nans(chosen & selectors.float()) if np.isnan(totals).any() else rest
+        rest = self._own.drop_nulls(chosen if len(columns) < self.n_columns else None)
+        totals = [x.sum() for x in map(rest.to_series, columns) if x.dtype.is_float()]
+        has_nan = np.isnan(totals).any()  # faster than a search for NaN
+        return rest.drop_nans(chosen & selectors.float()) if has_nan else rest
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.native[to_host(rows)])

@@ -181,6 +181,12 @@ def test_a_column_may_be_named_from_either_end(gap):
         fill_cells(X, {"row": [0, 0], "column": [1, -1], "value": [5, 6]})
 
 
+@pytest.mark.parametrize(("subset", "kept"), [(None, ["w"]), ("b", ["w", "x"])])
+def test_polars_rows_are_dropped_beside_text(subset, kept):
+    X = pl.DataFrame({"a": [1.0, nan, 1, 1], "b": [1.0, 1, None, nan], "c": list("wxyz")})
+    assert drop_missing(X, subset=subset)["c"].to_list() == kept
+
+
 def test_a_polars_column_with_no_entry_keeps_both_its_null_and_its_nan():
     X = pl.DataFrame({"a": [None, 1.0], "b": [None, nan]})
     found = fill_cells(X, {"row": [0], "column": ["a"], "value": [2]})
