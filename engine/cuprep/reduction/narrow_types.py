@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.pool import fold, for_each
 
 _HEAD = 256  # rows
 _GROWTH = 128
-_TASK_CELLS = 2**20  # fewer pass before another thread has woken
+_TASK_CELLS = 2**19  # fewer pass before another thread has woken
 _INTEGERS = [np.dtype(f"{sign}{width}") for width in (1, 2, 4) for sign in "iu"]
 _RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in _INTEGERS]
 _NO_INTEGER = bits.FRACTION | bits.SPECIAL
