@@ -6,14 +6,11 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import cuprep
-from bench.harness import limits, references
 from bench.harness.arguments import with_gaps
 from bench.harness.arrays import as_array, library
 from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pd, pl
 from bench.harness.subjects import Subject
-
-THRESHOLD = 0.95
 
 
 def scipy_matches(left, right):
@@ -124,45 +121,7 @@ INTEGRATE = Work(
 )
 
 
-def with_copies(X):
-    """Every fourth column nearly repeats the one before it."""
-    X = X.copy()
-    X[:, 2::4] = X[:, 1:-1:4] + 0.01 * X[:, 2::4]
-    return X
-
-
-def upper_triangle(correlations):
-    return ~np.triu(np.abs(np.asarray(correlations)) > THRESHOLD, 1).any(axis=0)
-
-
-def support_reference(X):
-    covariance = references.mean_and_covariance(X)[1]
-    variances = covariance.diagonal()
-    repeats = covariance**2 > THRESHOLD**2 * np.outer(variances, variances)
-    expected = np.zeros(X.shape[1], bool)
-    for j in range(X.shape[1]):
-        expected[j] = not repeats[j, expected].any()
-    return lambda found: float(np.mean(found != expected))
-
-
-def numpy_filter(X):
-    X = np.asarray(X)
-    return upper_triangle(np.corrcoef(X, rowvar=False, dtype=X.dtype))
-
-
-REDUNDANCY_FILTER = Work(
-    "RedundancyFilter",
-    lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
-    support_reference,
-    peers={
-        "pandas": Contender(lambda X: upper_triangle(X.corr()), only=("pandas",)),
-        "NumPy": numpy_filter,
-    },
-    limit=limits.column_products,
-)
-
 SUBJECTS = [
     Subject(MATCH_SCHEMAS.name, MATCH_SCHEMAS, lambda X: (X, X.copy())),
     Subject(INTEGRATE.name, INTEGRATE, two_sources),
-    Subject(REDUNDANCY_FILTER.name, REDUNDANCY_FILTER, with_copies),
 ]
