@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.statistics.description_groups import groups_of, ranked
-from cuprep.statistics.description_parts import describe_partitions
-from cuprep.statistics.description_table import Described, report
-from cuprep.statistics.description_text import describe_if_varied
+from cuprep.statistics.describing.groups import groups_of, ranked
+from cuprep.statistics.describing.parts import describe_partitions
+from cuprep.statistics.describing.table import Described, report
+from cuprep.statistics.describing.text import describe_if_varied
 from cuprep.tables import Table, as_column, as_table, cells, is_dask
 from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.selection import find_columns

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.statistics.description_groups import groups_of, ranked
-from cuprep.statistics.description_runs import Runs, Totals, as_numbers
-from cuprep.statistics.description_table import Described, report
+from cuprep.statistics.describing.groups import groups_of, ranked
+from cuprep.statistics.describing.runs import Runs, Totals, as_numbers
+from cuprep.statistics.describing.table import Described, report
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.exchange import Parcels, exchanged, task
 from cuprep.tables.tallies import joined, united

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.statistics.description_table import Described
+from cuprep.statistics.describing.table import Described
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.packed import columnar_text
 from cuprep_kernels.runtime.transfer import to_host
