@@ -1,4 +1,5 @@
 import numpy as np
+from scipy.linalg import lapack
 
 import cuprep
 from bench.harness import limits, references
@@ -29,9 +30,25 @@ def support_reference(X):
     return lambda found: float(np.mean(found != expected))
 
 
+def trimmed_correlation(pair):
+    lower, upper = np.quantile(pair, [0.25, 0.75], axis=1, keepdims=True)
+    is_ordinary = np.abs(pair - (lower + upper) / 2) <= 2.5 * (upper - lower)
+    return np.corrcoef(pair[:, is_ordinary.all(axis=0)])[0, 1]
+
+
 def numpy_filter(X):
+    """A correlation must hold without its outliers. Of the rest, exact combinations go."""
     X = np.asarray(X)
-    return upper_triangle(np.corrcoef(X, rowvar=False, dtype=X.dtype))
+    correlations = np.corrcoef(X, rowvar=False)
+    strong = np.triu(np.abs(correlations) > THRESHOLD, 1)
+    support = np.ones(X.shape[1], bool)
+    for j in np.flatnonzero(strong.any(axis=0)):
+        for i in np.flatnonzero(strong[:, j] & support)[:1]:
+            support[j] = abs(trimmed_correlation(X.T[[i, j]])) <= THRESHOLD**3
+    kept = np.flatnonzero(support)
+    _, order, rank, _ = lapack.dpstrf(correlations[np.ix_(kept, kept)], tol=1e-10)
+    support[kept[order[rank:] - 1]] = rank >= len(X) - 1
+    return support
 
 
 REDUNDANCY_FILTER = Work(
@@ -39,7 +56,7 @@ REDUNDANCY_FILTER = Work(
     lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
     support_reference,
     peers={
-        "pandas": Contender(lambda X: upper_triangle(X.corr()), only=("pandas",)),
+        "pandas, correlations only": Contender(lambda X: upper_triangle(X.corr()), only=("pandas",)),
         "NumPy": numpy_filter,
     },
     limit=limits.column_products,

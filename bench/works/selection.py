@@ -79,7 +79,7 @@ FOREST_SELECTOR = Work(
     "ForestSelector",
     lambda X, y: cuprep.ForestSelector(random_state=0).fit(X, y),
     ranking_reference,
-    {"SelectFromModel": Contender(one_forest, 100 / TIMED_TREES)},
+    {"SelectFromModel, one round": Contender(one_forest, 100 / TIMED_TREES)},
 )
 
 

@@ -53,3 +53,16 @@ def test_bayes_gives_a_number_its_mean_and_a_category_its_mode(backend):
     X = np.array([[NAN, 0], [7, NAN], [NAN, NAN]])
     found = backend.get(fill_by_bayes(Matrix.of(backend.put(X)), cuts, model))
     assert_allclose(found, [[2, 0], [7, 1], [4, 0]], rtol=1e-6)
+
+
+def test_rows_with_many_gaps(backend, rng):
+    mixing, X = rng.normal(size=(70, 70)), rng.normal(size=(6, 70))
+    covariance, zeros = mixing @ mixing.T + np.eye(70), np.zeros(70)
+    X[rng.random(X.shape) < np.linspace(0, 1, 6)[:, None]] = NAN
+    plain = np.arange(70), zeros.astype(int), zeros, zeros + 1
+    model = Gaussian(*plain, np.linalg.inv(covariance), zeros, zeros - np.inf, zeros + np.inf)
+    rows, spreads = zip(*(gaussian_moments(row, zeros, covariance) for row in X), strict=True)
+    matrix = Matrix.of(backend.put(X))
+    assert_allclose(backend.get(fill_by_gaussian(matrix, model)), rows, atol=1e-9)
+    expected = np.transpose(rows) @ rows + sum(spreads)
+    assert_allclose(expected_scatter(matrix, model)[1], expected, atol=1e-9)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from cuprep_kernels.grouped import Grouping
-from cuprep_kernels.summary import lay_out, summarise
+from cuprep_kernels.summary import lay_out, summarise, summarise_each
 from tests.reference.description import summary
 
 COLUMNS = {
@@ -39,3 +39,14 @@ def test_against_exact_arithmetic(backend, rng, kind, n_groups):
 def test_any_integers(backend, rows):
     values, gaps, codes = map(np.array, zip((0, False, 0), *rows, strict=True))
     check(backend, values, gaps, codes)
+
+
+@pytest.mark.parametrize("n_values", [1, 5, 60, 400, 10**5])
+def test_each_row_is_a_group(backend, rng, n_values):
+    rows = rng.integers(n_values, size=(4, 700)) / 8
+    rows[rng.random(rows.shape) < np.array([[0], [0.3], [0.99], [1]])] = np.nan
+    counts, measures, picks = (backend.get(x).T for x in summarise_each(backend.put(rows.copy())))
+    for i, row in enumerate(rows):
+        expected = summary(row[row == row].tolist())
+        assert (counts[i].tolist(), picks[i].tolist()) == (expected[0], expected[2])
+        assert_allclose(measures[i], expected[1], rtol=1e-11, atol=1e-12)

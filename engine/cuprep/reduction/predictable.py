@@ -1,6 +1,5 @@
 """The columns that a linear fit on the others can stand in for, from their scatter matrix."""
 
-import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -41,22 +40,19 @@ def fewest_predictors(
     # Rounding to a type that holds the true value at most doubles an error.
     allowed = np.maximum(max_error - rounding / spreads, max_error / 2) ** 2
 
-    def failing(fit: Regression) -> np.ndarray:
-        limit = _limit(allowed, n_rows, int(fit.is_predictor.sum()))
-        return (fit.unexplained > limit) & ~is_constant & ~fit.is_predictor
+    def failing(unexplained: np.ndarray, is_predictor: np.ndarray) -> np.ndarray:
+        limit = _limit(allowed, n_rows, int(np.count_nonzero(is_predictor)))
+        return (unexplained > limit) & ~(is_constant | is_predictor)
 
     fit = Regression(sums.products, is_constant)
-    while (left := failing(fit)).any():
+    while (left := failing(shares := fit.unexplained, fit.is_predictor)).any():
         # Rounded, so that the first of equals wins whatever the order of the sums.
-        if not fit.add(int(np.where(left, fit.unexplained, -1).astype("f4").argmax())):
+        if not fit.add(int(np.where(left, shares, -1).astype("f4").argmax())):
             return is_constant & (n_rows > _SPARE_ROWS), fit  # the rows have run out
-    kept = np.flatnonzero(fit.is_predictor)
-    scales = spreads[kept] * n_rows**0.5
-    inflation = np.linalg.inv(sums.products[np.ix_(kept, kept)] / scales / scales[:, None])
-    for j in kept[inflation.diagonal() * allowed[kept] >= 1][::-1]:
-        trial = copy.deepcopy(fit)
-        trial.remove(j)
-        fit = fit if failing(trial).any() else trial
+    for j in np.flatnonzero(fit.inflation * allowed >= 1)[::-1].tolist():
+        others = fit.is_predictor & (np.arange(len(allowed)) != j)
+        if not failing(fit.unexplained_without(j), others).any():
+            fit.remove(j)
     return ~fit.is_predictor & (n_rows > _SPARE_ROWS), fit
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cuprep.arguments import BOOLEAN
-from cuprep.statistics.crosstabs import all_pairs, crosstab
+from cuprep.statistics.crosstabs import crosstab, tabulate_pairs
 from cuprep.tables import Table, as_table
 from cuprep.tables.cudf_frames import giving_cudf
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
+
+_TINY = float(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True)
@@ -118,33 +120,33 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
     table = as_table(X, takes_dask=True)
     width = table.n_columns
     require_room(f"a matrix of {width:,} by {width:,} columns", 8 * width**2, copies=10)
-    sums = np.empty((4, width, width))
-    with all_pairs(table) as (sizes, counts, batches):
-        for pairs, tables in batches:
-            i, j = pairs.T
-            sums[:, i, j] = sums[:, j, i] = _pearson(tables)[0]
-        # A column determines itself, and needs no table to show it.
-        sums[:, range(width), range(width)] = (
-            counts * np.maximum(sizes - 1, 0),
-            counts,
-            sizes,
-            sizes,
-        )
-        return ChiSquareMatrix(*map(table.square, _judge(*sums)))
+    results = [np.empty((width, width), dtype) for dtype in (float, float, np.int64, float)]
+
+    def note(i: np.ndarray, j: np.ndarray, sums: Any) -> None:
+        for matrix, values in zip(results, _judge(*sums), strict=True):
+            matrix[i, j] = matrix[j, i] = values
+
+    sizes, counts = tabulate_pairs(table, lambda pairs, tables: note(*pairs.T, _pearson(tables)[0]))
+    # A column determines itself, and needs no table to show it.
+    note(*np.diag_indices(width), (counts * np.maximum(sizes - 1, 0), counts, sizes, sizes))
+    return ChiSquareMatrix(*map(table.square, results))
 
 
 def _pearson(tables: Array, allowance: float = 0.0) -> tuple[np.ndarray, Array]:
-    """Each table's statistic, total, rows in use and columns in use; and its expected counts."""
-    xp = namespace(tables)
-    down, across = tables.sum(axis=2, dtype=np.float64), tables.sum(axis=1, dtype=np.float64)
-    totals = down.sum(axis=1)
-    expected = down[:, :, None] * (across / xp.where(totals > 0, totals, 1.0)[:, None])[:, None]
-    gaps = tables - expected
+    """Each table's statistic, total, rows in use and columns in use; and the expected counts.
+
+    In those the tables are the last axis, which makes long loops of the work on small ones.
+    """
+    xp, gaps = namespace(tables), tables.transpose(1, 2, 0).astype(np.float64, order="C")
+    down, across = gaps.sum(axis=1), gaps.sum(axis=0)
+    totals = down.sum(axis=0)
+    expected = down[:, None] * (across / xp.where(totals > 0, totals, 1.0))
+    gaps -= expected
     if allowance:
         gaps = xp.maximum(xp.abs(gaps) - allowance, 0.0)
     gaps *= gaps
-    gaps /= xp.where(expected > 0, expected, 1.0)
-    sums = gaps.sum(axis=(1, 2)), totals, (down > 0).sum(axis=1), (across > 0).sum(axis=1)
+    gaps /= xp.maximum(expected, _TINY)
+    sums = gaps.sum(axis=(0, 1)), totals, (down > 0).sum(axis=0), (across > 0).sum(axis=0)
     return to_host(xp.stack([part.astype(np.float64) for part in sums])), expected
 
 
@@ -165,5 +167,5 @@ def _test(source: Table, counts: Array, correction: bool) -> ChiSquareTest:
     statistic, pvalue, dof, cramers_v = _judge(*sums[:, 0])
     if correction and dof == 1:
         statistic, pvalue, _, _ = _judge(*_pearson(counts[None], allowance=0.5)[0][:, 0])
-    expected = source.array(expected[0])
+    expected = source.array(expected[:, :, 0])
     return ChiSquareTest(float(statistic), float(pvalue), int(dof), expected, float(cramers_v))

@@ -1,6 +1,6 @@
 """Joint counts of labels, in memory or over the partitions of a Dask collection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations_with_replacement
@@ -16,15 +16,19 @@ from cuprep.transformation.found import Found
 from cuprep.transformation.seen import Seen, seen_in_partitions
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.lookup import lookup
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.memory import require_room, working_bytes
+from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.transfer import to_host
 
 _BATCH_CELLS = 2**20
+_CACHED_CELLS = 2**17
+_SHORT = 2**14  # rows, up to which threads share out the pairs and not the rows
 _COUNT_WORK = 16  # one count costs about as much as this many multiply-adds
 _MERGED_COPIES = 10  # of its tables, that a task which merges partitions holds
 
 _Batch = tuple[np.ndarray, tuple[int, int]]  # pairs of columns, and the shape of their tables
+_Use = Callable[[np.ndarray, Array], None]  # takes pairs of columns, and a table for each
 
 
 class Crosstab(NamedTuple):
@@ -42,10 +46,9 @@ class Crosstab(NamedTuple):
         return Crosstab(counts, rows, columns)
 
 
-class Pairs(NamedTuple):
+class Margins(NamedTuple):
     sizes: np.ndarray  # each column's number of labels
     counts: np.ndarray  # and of cells that have one
-    tables: Iterator[tuple[np.ndarray, Array]]  # pairs of different columns, and a table for each
 
 
 @contextmanager
@@ -100,16 +103,22 @@ def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crossta
     return example, table.partitions.reduce(count, partial(Crosstab.merge, copies=copies), others)
 
 
-@contextmanager
-def all_pairs(table: Table) -> Iterator[Pairs]:
+def tabulate_pairs(table: Table, use: _Use) -> Margins:
+    """Call `use` on batches of all pairs of different columns, from any number of threads."""
     if table.library == "dask":
-        yield _pairs_of_partitions(table)
-        return
+        return _pairs_of_partitions(table, use)
     with coded(table, work=_COUNT_WORK * table.n_columns / 2) as (codes, labels):
         sizes = _checked_sizes(table, labels, backend_of(codes))
-        counts = np.array([int(namespace(codes).count_nonzero(each)) for each in codes])
-        tables = ((pairs, contingency(codes, pairs, shape)) for pairs, shape in _batches(sizes))
-        yield Pairs(sizes, counts, tables)
+
+        def count(batch: _Batch) -> None:
+            use(batch[0], contingency(codes, *batch))
+
+        if is_on_gpu(codes) or table.n_rows > _SHORT or sizes.max() ** 2 > _CACHED_CELLS:
+            for batch in _batches(sizes, _BATCH_CELLS):
+                count(batch)
+        else:
+            for_each(count, list(_batches(sizes, _CACHED_CELLS)))
+        return Margins(sizes, np.array([int(namespace(codes).count_nonzero(x)) for x in codes]))
 
 
 def _checked_sizes(table: Table, labels: Sequence[np.ndarray], backend: str) -> np.ndarray:
@@ -120,7 +129,7 @@ def _checked_sizes(table: Table, labels: Sequence[np.ndarray], backend: str) -> 
     return sizes
 
 
-def _batches(sizes: np.ndarray) -> Iterator[_Batch]:
+def _batches(sizes: np.ndarray, n_cells: int) -> Iterator[_Batch]:
     """All pairs of different columns, in batches whose tables are of like shape."""
     classes = np.ceil(np.log2(np.maximum(sizes, 4))).astype(int)
     groups = [np.flatnonzero(classes == size_class) for size_class in np.unique(classes)]
@@ -130,24 +139,22 @@ def _batches(sizes: np.ndarray) -> Iterator[_Batch]:
             np.c_[first[i], second[j]],
             (int(sizes[first].max()), int(sizes[second].max())),
         )
-        for batch in spans(len(pairs), max(1, _BATCH_CELLS // (shape[0] + 1) // (shape[1] + 1))):
+        for batch in spans(len(pairs), max(1, n_cells // (shape[0] + 1) // (shape[1] + 1))):
             yield pairs[batch], shape
 
 
-def _pairs_of_partitions(table: Any) -> Pairs:
+def _pairs_of_partitions(table: Any, use: _Use) -> Margins:
     tallies = seen_in_partitions(table, _seen_in).tallies
     labels = [each.labels for each in tallies]
     sizes = _checked_sizes(table, labels, "cpu")
-
-    def tables() -> Iterator[tuple[np.ndarray, Array]]:
-        for batches in _passes(sizes):
-            found = table.partitions.reduce(
-                partial(_tables_in, labels, batches), lambda a, b: list(map(np.add, a, b))
-            )
-            yield from zip((pairs for pairs, _ in batches), found, strict=True)
-
+    for batches in _passes(sizes):
+        found = table.partitions.reduce(
+            partial(_tables_in, labels, batches), lambda a, b: list(map(np.add, a, b))
+        )
+        for (pairs, _), tables in zip(batches, found, strict=True):
+            use(pairs, tables)
     counts = [each.counts[1:].sum() for each in tallies if each.counts is not None]
-    return Pairs(sizes, np.array(counts), tables())
+    return Margins(sizes, np.array(counts))
 
 
 def _seen_in(part: Table) -> Seen:
@@ -160,7 +167,7 @@ def _passes(sizes: np.ndarray) -> Iterator[list[_Batch]]:
     """As many batches at a time as the memory limit allows."""
     batches: list[_Batch] = []
     n_bytes, room = 0, working_bytes("cpu") // _MERGED_COPIES
-    for pairs, (height, width) in _batches(sizes):
+    for pairs, (height, width) in _batches(sizes, _BATCH_CELLS):
         added = 8 * len(pairs) * (height + 1) * (width + 1)
         if batches and n_bytes + added > room:
             yield batches

@@ -13,18 +13,19 @@ from cuprep.statistics.describing.text import describe_if_varied
 from cuprep.tables import Table, as_column, as_table, cells, is_dask
 from cuprep.tables.cudf_frames import giving_cudf
 from cuprep.tables.selection import find_columns
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.settings import thread_count
 from cuprep_kernels.runtime.transfer import to_backend
-from cuprep_kernels.summary import Layout, Summary, lay_out, summarise
+from cuprep_kernels.summary import Layout, Summary, lay_out, summarise, summarise_each
 
 _WORK = 300  # multiply-adds that take as long as sorting a cell
 _LONG = 2**13  # rows, from which a column is worth a thread
 _BYTES_A_ROW = 32  # a few copies of a column
 _LINE = 8  # columns of a row-major table that are read together
+_BATCH_CELLS = 2**17  # of short columns
 _TILE = 2**10  # rows
 
 
@@ -91,33 +92,38 @@ def _table_or_column(X: Any) -> Table:
 
 def _describe_all(table: Table, columns: list[int], layout: Layout) -> list[Described]:
     block = table.block()
-    is_threaded = layout.backend == "cpu" and table.gpu_data is None and table.n_rows > _LONG
-    is_row_major = is_threaded and type(block) is np.ndarray and block.strides[0] > block.itemsize
+    if block is not None and (np.ma.isMaskedArray(block) or backend_of(block) != layout.backend):
+        block = None
+    is_on_host = layout.backend == "cpu" and table.gpu_data is None
+    is_row_major = is_on_host and block is not None and block.strides[0] > block.itemsize
+    go_together = block is not None and block.dtype.kind == "f" and layout.grouping is None
 
     def describe_some(which: slice) -> list[Described]:
         chosen = columns[which]
-        numbers = _transposed(block, chosen) if is_row_major else _numbers(table, chosen)
+        if go_together:
+            return _describe_floats(table, chosen, _transposed(block, chosen, is_row_major))
+        numbers = _transposed(block, chosen, True) if is_row_major else _numbers(table, chosen)
         return [_describe(table, *each, layout) for each in zip(chosen, numbers, strict=True)]
 
-    if not is_threaded:
-        return describe_some(slice(None))
     room = max(1, working_bytes("cpu") // (table.n_rows * _BYTES_A_ROW))  # in columns
-    width = min(_LINE, ceil_div(len(columns), thread_count()), room) if is_row_major else 1
-    return fold(
-        describe_some, operator.iadd, spans(len(columns), width), room // ceil_div(width, 4)
-    )
+    if table.n_rows > _LONG:
+        width = min(_LINE, ceil_div(len(columns), thread_count()), room) if is_row_major else 1
+    else:
+        width = len(columns) if block is None else min(_BATCH_CELLS // table.n_rows, room)
+    at_once = room // ceil_div(width, 4) if is_on_host else 1
+    return fold(describe_some, operator.iadd, spans(len(columns), width), at_once)
 
 
 def _numbers(table: Table, columns: list[int]) -> Iterator[Array | None]:
     return (table.values(j) if table.kind(j) == "numeric" else None for j in columns)
 
 
-def _transposed(block: Array, columns: list[int]) -> np.ndarray:
-    """In tiles, so that each row is fetched from memory once."""
-    out = np.empty((len(columns), len(block)), block.dtype)
+def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
+    """A copy. By tiles, each row of a row-major table is fetched from memory once."""
+    out = namespace(block).empty((len(columns), len(block)), block.dtype)
     is_range = columns[-1] - columns[0] == len(columns) - 1
     which = slice(columns[0], columns[-1] + 1) if is_range else columns
-    for rows in spans(len(block), _TILE):
+    for rows in spans(len(block), _TILE if in_tiles else len(block)):
         out[:, rows] = block[rows, which].T
     return out
 
@@ -138,13 +144,24 @@ def _describe(table: Table, j: int, values: Array | None, layout: Layout) -> Des
         values, gaps = values.data, np.ma.getmaskarray(values)
     counts, measures, picks = _summary(table, layout, values, gaps)
     if values.dtype.kind == "f":
-        if namespace(picks).isinf(picks).any():
-            raise ValueError(f"{table.label(j)} has infinite values")
+        _require_finite(table, [j], picks)
         if not table.is_exact(j) and counts.any():  # decimals and the like, which floats round
             exact = _describe_labels(table, j, layout)
             if any(label != float(label) for label in cells.objects(exact.labels)):
                 return exact._replace(measures=measures, is_numeric=True)
     return Described(j, counts, measures, picks.astype(bool) if values.dtype == bool else picks)
+
+
+def _describe_floats(table: Table, columns: list[int], values: Array) -> list[Described]:
+    found = summarise_each(values)
+    _require_finite(table, columns, found.picks)
+    return list(map(Described, columns, *(part.T[:, :, None] for part in found)))
+
+
+def _require_finite(table: Table, columns: list[int], picks: Array) -> None:
+    if (are_infinite := namespace(picks).isinf(picks)).any():
+        first = int(are_infinite.reshape(-1, len(columns)).any(axis=0).argmax())
+        raise ValueError(f"{table.label(columns[first])} has infinite values")
 
 
 def _describe_labels(table: Table, j: int, layout: Layout) -> Described:

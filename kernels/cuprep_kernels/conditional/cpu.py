@@ -1,10 +1,16 @@
+from collections.abc import Iterator
+
 import numpy as np
+from scipy.linalg import lapack
 
 from cuprep_kernels.conditional.bayes import Evidence, weigh
 from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide
 from cuprep_kernels.conditional.trees import Trees, descend
 from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.jit import cpu_kernel
+
+_MANY_GAPS = 24  # in the mean row, from which a call of LAPACK for each row pays
 
 
 @cpu_kernel
@@ -20,6 +26,32 @@ def _expect(X: Array, model: Gaussian, gaps: Array, work: Array, terms: Array, s
 def _by_gaussian(X: Array, model: Gaussian, gaps: Array, work: Array, terms: Array) -> None:
     for i in range(len(X)):
         decide(condition(X[i], model, terms, gaps, work), model, terms, gaps, work, X[i])
+
+
+@cpu_kernel
+def _take_block(matrix: Array, gaps: Array, block: Array) -> None:
+    """Its lower triangle, which is the upper one to LAPACK."""
+    for a in range(len(gaps)):
+        row, out = matrix[gaps[a]], block[a]
+        for b in range(a + 1):
+            out[b] = row[np.uint64(gaps[b])]
+
+
+@cpu_kernel
+def _add_block(block: Array, gaps: Array, matrix: Array) -> None:
+    for a in range(len(gaps)):
+        row, own = matrix[gaps[a]], block[a]
+        for b in range(a + 1):
+            row[np.uint64(gaps[b])] += own[b]
+
+
+@cpu_kernel
+def _decide(model: Gaussian, terms: Array, gaps: Array, work: Array, out: Array) -> None:
+    m = len(gaps)
+    for a in range(m):
+        for b in range(a):
+            work[b * m + a] = work[a * m + b]
+    decide(m, model, terms, gaps, work, out)
 
 
 @cpu_kernel
@@ -39,12 +71,45 @@ def _scratch(model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
     return np.empty(width, np.int64), np.empty(width * (width + 1))
 
 
+def _has_many_gaps(X: Array, model: Gaussian) -> bool:
+    return len(model.column) > _MANY_GAPS and np.isnan(X).sum(axis=0)[model.column].sum() > (
+        _MANY_GAPS * len(X)
+    )
+
+
+def _conditioned(X: Array, model: Gaussian, terms: Array) -> Iterator[tuple[int, Array, Array]]:
+    """`condition` by LAPACK: each row with gaps, those, and their covariance's lower triangle."""
+    cells = X[:, model.column]
+    is_gap = np.isnan(cells)
+    terms[...] = (np.where(model.level > 0, cells == model.level, cells) - model.centre) * model.scale
+    terms[is_gap] = 0.0
+    pulls = terms @ model.precision
+    with single_threaded_blas():
+        for i in np.flatnonzero(is_gap.any(axis=1)).tolist():
+            gaps = np.flatnonzero(is_gap[i])
+            _take_block(model.precision, gaps, block := np.empty((len(gaps), len(gaps))))
+            factor, _ = lapack.dpotrf(block.T, overwrite_a=True)
+            terms[i, gaps] = -lapack.dpotrs(factor, pulls[i, gaps])[0]
+            yield i, gaps, lapack.dpotri(factor, overwrite_c=True)[0].T
+
+
 def expect(X: Array, model: Gaussian, terms: Array, sums: Array) -> None:
-    _expect(read_only(X), model, *_scratch(model), terms, sums)
+    if not _has_many_gaps(X, model):
+        _expect(read_only(X), model, *_scratch(model), terms, sums)
+        return
+    lower = np.zeros(model.precision.shape)
+    for _, gaps, covariance in _conditioned(X, model, terms):
+        _add_block(covariance, gaps, lower)
+    sums[:-1] += lower + np.tril(lower, -1).T
 
 
 def by_gaussian(X: Array, model: Gaussian) -> None:
-    _by_gaussian(X, model, *_scratch(model), np.empty(len(model.column)))
+    if not _has_many_gaps(X, model):
+        _by_gaussian(X, model, *_scratch(model), np.empty(len(model.column)))
+        return
+    terms = np.empty((len(X), len(model.column)))
+    for i, gaps, covariance in _conditioned(X, model, terms):
+        _decide(model, terms[i], gaps, covariance.ravel(), X[i])
 
 
 def by_trees(X: Array, model: Trees, room: int, out: Array) -> None:

@@ -3,11 +3,21 @@ import operator
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, spans
-from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import fold
 
 _STRETCH = 2**13  # rows whose codes stay in the cache for every pair
 _TASK_COUNTS = 2**21
+_FEW_CELLS = 16
+
+
+@cpu_helper
+def _count_cell(a: Array, b: Array, row: int, column: int) -> int:
+    """By vectors. Among few cells, each increment would have to wait for the last."""
+    total, x, y = np.uint16(0), np.uint8(row), np.uint8(column)
+    for i in range(len(a)):
+        total = np.uint16(total + ((a[i] == x) & (b[i] == y)))
+    return total
 
 
 @cpu_kernel
@@ -16,8 +26,12 @@ def _count(start: int, stop: int, codes: Array, pairs: Array, width: int, out: A
         last = min(first + _STRETCH, stop)
         for p in range(len(pairs)):
             a, b, cells = codes[pairs[p, 0], first:last], codes[pairs[p, 1], first:last], out[p]
-            for i in range(len(a)):
-                cells[np.uint64(a[i] * width + b[i])] += 1
+            if len(cells) <= _FEW_CELLS:
+                for cell in range(len(cells)):
+                    cells[cell] += _count_cell(a, b, cell // width, cell % width)
+            else:
+                for i in range(len(a)):
+                    cells[np.uint64(a[i] * width + b[i])] += 1
 
 
 def count(codes: np.ndarray, pairs: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:

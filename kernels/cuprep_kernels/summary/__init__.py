@@ -144,14 +144,24 @@ def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = 
     the least of tied modes is taken.
     """
     values = sortable(values)
-    xp, n_groups = namespace(values), len(layout.sizes)
-    out = Summary(
-        xp.zeros((2, n_groups), np.int64),
-        xp.full((6, n_groups), np.nan),
-        xp.zeros((3, n_groups), values.dtype),
-    )
-    cells = kernels.sort_groups(layout, values, gaps, out.counts[0])
-    kernels.scan(cells, layout.starts, ROUNDING if values.dtype.kind == "f" else 0.0, out)
-    if values.dtype.kind == "f":
+    counts = namespace(values).zeros((2, len(layout.sizes)), np.int64)
+    cells = kernels.sort_groups(layout, values, gaps, counts[0])
+    return _of_sorted(kernels, cells, layout.starts, counts)
+
+
+@op
+def summarise_each(kernels: Any, columns: Array) -> Summary:
+    """`summarise`, with each row of a C-ordered array of floats as a group. It may sort them."""
+    xp, cells, (width, length) = namespace(columns), sortable(columns), columns.shape
+    counts = xp.zeros((2, width), np.int64)
+    cells = kernels.sort_rows(cells, counts[0]).ravel()
+    return _of_sorted(kernels, cells, xp.arange(width) * length, counts)
+
+
+def _of_sorted(kernels: Any, cells: Array, starts: Array, counts: Array) -> Summary:
+    xp, n_groups, are_floats = namespace(cells), len(starts), cells.dtype.kind == "f"
+    out = Summary(counts, xp.full((6, n_groups), np.nan), xp.zeros((3, n_groups), cells.dtype))
+    kernels.scan(cells, starts, ROUNDING if are_floats else 0.0, out)
+    if are_floats:
         out.picks[...] += 0  # the zeros tie, so row order would otherwise choose the sign
     return out

@@ -1,15 +1,15 @@
 """Groups of like size are padded to one length, so that one call of NumPy's sort serves them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, read_only
-from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.summary import Layout, Summary, conclude, distance, last_value, unit_for
 
-_BLOCK = 64  # cells, which cost one step if they are all equal
+_BLOCK = 64  # cells
 _SHORT = 2**12  # rows, up to which any column is sorted
 _MOST_COUNTERS = 2**21
 
@@ -110,8 +110,56 @@ def sort_groups(layout: Layout, values: Array, gaps: Array | None, counts: Array
     return cells
 
 
+def sort_rows(cells: Array, counts: Array) -> Array:
+    counts[:] = cells.shape[1]
+    cells.sort(axis=1)
+    return cells
+
+
+@cpu_helper
+def _power_sums(values: Array, centre: Any, unit: float, lanes: Array) -> tuple[float, ...]:
+    """Each place in a block has sums of its own in `lanes`, so that the loop vectorises."""
+    n_lanes, a, b, c = min(len(values), _BLOCK), lanes[0], lanes[1], lanes[2]
+    for i in range(n_lanes):
+        a[i] = b[i] = c[i] = 0.0
+    for first in range(0, len(values), _BLOCK):
+        block = values[first : first + _BLOCK]
+        for i in range(len(block)):
+            d = distance(block[i], centre, unit)
+            a[i], b[i], c[i] = a[i] + d, b[i] + d * d, c[i] + d * d * d
+    total = squares = cubes = 0.0
+    for i in range(n_lanes):
+        total, squares, cubes = total + a[i], squares + b[i], cubes + c[i]
+    return total, squares, cubes
+
+
+@cpu_helper
+def _runs(values: Array) -> tuple[int, Any]:
+    """The number of distinct values among these sorted ones, and the least mode."""
+    mode, run, longest, distinct = values[0], 1, 1, 1
+    for first in range(1, len(values), _BLOCK):
+        block, before, n_new = values[first : first + _BLOCK], values[first - 1 :], 0
+        for i in range(len(block)):
+            n_new += block[i] != before[i]
+        distinct += n_new
+        if not n_new:
+            run += len(block)
+            if run > longest:
+                mode, longest = block[0], run
+        elif run + len(block) - n_new <= longest:  # too few ties for a new mode
+            run = 1
+            while run < len(block) and block[len(block) - 1 - run] == block[len(block) - 1]:
+                run += 1
+        else:
+            for i in range(len(block)):
+                run = run * (block[i] == before[i]) + 1
+                if run > longest:
+                    mode, longest = block[i], run
+    return distinct, mode
+
+
 @cpu_kernel
-def scan(cells: Array, starts: Array, rounding: float, out: Summary) -> None:
+def _scan(cells: Array, starts: Array, rounding: float, lanes: Array, out: Summary) -> None:
     counts, measures, picks = out
     for group in range(len(starts)):
         start, count = starts[group], counts[0, group]
@@ -120,27 +168,13 @@ def scan(cells: Array, starts: Array, rounding: float, out: Summary) -> None:
         counts[0, group] = count
         if not count:
             continue
-        low, centre, high = cells[start], cells[start + count // 2], cells[start + count - 1]
-        unit, total, squares, cubes = unit_for(low, high), 0.0, 0.0, 0.0
-        previous, mode, run, longest, distinct = low, low, 0, 0, 1
-        for first in range(start, start + count, _BLOCK):
-            size = min(_BLOCK, start + count - first)
-            if cells[first + size - 1] == previous:
-                d = distance(previous, centre, unit)
-                a, b, c, run = size * d, size * d * d, size * d * d * d, run + size
-                if run > longest:
-                    mode, longest = previous, run
-            else:
-                a = b = c = 0.0
-                for i in range(first, first + size):
-                    x = cells[np.uint64(i)]
-                    d = distance(x, centre, unit)
-                    a, b, c = a + d, b + d * d, c + d * d * d
-                    run, distinct = run * (x == previous) + 1, distinct + (x != previous)
-                    previous = x
-                    if run > longest:
-                        mode, longest = x, run
-            total, squares, cubes = total + a, squares + b, cubes + c
-        counts[1, group] = distinct
-        picks[0, group], picks[1, group], picks[2, group] = low, high, mode
-        conclude(cells, start, count, (total, squares, cubes), rounding, measures, group)
+        values = cells[start : start + count]
+        low, centre, high = values[0], values[count // 2], values[count - 1]
+        picks[0, group], picks[1, group] = low, high
+        counts[1, group], picks[2, group] = _runs(values)
+        sums = _power_sums(values, centre, unit_for(low, high), lanes)
+        conclude(cells, start, count, sums, rounding, measures, group)
+
+
+def scan(cells: Array, starts: Array, rounding: float, out: Summary) -> None:
+    _scan(cells, starts, rounding, np.empty((3, _BLOCK)), out)

@@ -19,6 +19,13 @@ def lay_out(grouping: Grouping) -> Layout:
     return Layout("cuda", grouping, sizes, namespace(sizes).cumsum(sizes) - sizes, None)
 
 
+def sort_rows(cells: Array, counts: Array) -> Array:
+    xp = namespace(cells)
+    gaps = xp.isnan(cells)
+    counts[:] = cells.shape[1] - gaps.sum(axis=1)
+    return xp.sort(xp.where(gaps, cells.dtype.type(np.inf), cells), axis=1)
+
+
 def sort_groups(layout: Layout, values: Array, gaps: Array | None, counts: Array) -> Array:
     """By value, and then stably by group. `counts` gets each group's number of values."""
     xp, grouping = namespace(values), layout.grouping

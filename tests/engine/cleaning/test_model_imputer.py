@@ -230,3 +230,22 @@ def test_bad_input_is_named_and_leaves_the_fit(backend):
 def test_check_estimator(model):
     results = check_estimator(ModelImputer(model), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_a_tree_settles_ties_whatever_the_units_and_the_order_of_columns(rng):
+    for n_rows in (20, 50, 300):
+        X = np.rint(1.5 * related(rng, n_rows, 6)[1])
+        order, scales, shifts = rng.permutation(6), rng.uniform(0.1, 9, 6), rng.normal(0, 50, 6)
+        moved = ModelImputer("tree").fit_transform((X * scales + shifts)[::-1, order])
+        expected = ModelImputer("tree").fit_transform(X) * scales + shifts
+        assert_allclose(moved, expected[::-1, order], atol=1e-6)
+
+
+def test_rows_with_many_gaps_get_the_same_fills_from_lapack(rng, monkeypatch):
+    truth, X = related(rng)
+    kinds = np.array(["a", "b", "c", None])[np.where(X[:, 0] > 1, 3, truth[:, 1].argsort() % 3)]
+    X = pd.DataFrame(X).assign(kind=kinds).rename(columns=str)
+    with config_context(backend="cpu"):
+        expected = ModelImputer().fit_transform(X)
+        monkeypatch.setattr("cuprep_kernels.conditional.cpu._MANY_GAPS", 0)
+        pd.testing.assert_frame_equal(ModelImputer().fit_transform(X), expected, rtol=1e-9)

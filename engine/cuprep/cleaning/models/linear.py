@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from cuprep_kernels.conditional.gaussian import Gaussian, expected_scatter, fill_by_gaussian
 from cuprep_kernels.moments import Moments
@@ -42,7 +43,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
         covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
         covariance[constant, constant] = 1.0
         ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else best_ridge(covariance)
-        precision = np.linalg.inv(covariance + np.diag(ridge))
+        precision = _inverse(covariance + np.diag(ridge))
         model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
         shrunk = np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
         is_settled = np.abs(covariance - before).max() < _SETTLED and shrunk < _SETTLED_RESIDUAL
@@ -50,7 +51,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
             break
     covariance += np.diag(best_ridge(covariance))
     bonus = _bonus(model, covariance, shares)
-    return tuple(model._replace(precision=np.linalg.inv(covariance), bonus=bonus))
+    return tuple(model._replace(precision=_inverse(covariance), bonus=bonus))
 
 
 def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
@@ -70,6 +71,17 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
     scale = 1 / np.where(level > 0, np.sqrt(share * (1 - share)), spread[column])
     ends = summary.low[column], summary.high[column]
     return Gaussian(column, level, centre, scale, np.eye(width), np.zeros(width), *ends)
+
+
+def _inverse(covariance: np.ndarray) -> np.ndarray:
+    """It is positive definite, even if rounding has left the covariance not quite so."""
+    factor, failed = lapack.dpotrf(covariance.T)
+    if failed:
+        variances, axes = np.linalg.eigh(covariance)
+        root = axes / np.sqrt(variances.clip(_RIDGES[0]))
+        return root @ root.T
+    lower = lapack.dpotri(factor, overwrite_c=True)[0].T
+    return lower + np.tril(lower, -1).T
 
 
 def _ridge(

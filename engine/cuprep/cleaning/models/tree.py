@@ -15,6 +15,8 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 
 SAMPLE_ROWS = 20_000
 _CHANCE = 6.0  # about the F statistic of the best split among columns that say nothing
+_GRID = 2.0**26  # steps in a target's deviation. Sums on it are exact, so equal splits do tie.
+_SLACK = 1e-6  # of the step between two values, so that one midway goes left however it is rounded
 
 
 def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
@@ -51,28 +53,31 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     y, n_outputs = sample[:, target], n_levels[target]
-    sample, centre, spread = sample.copy(), y.mean(), y.std() or 1.0
-    sample[:, target] = 0.0
-    column = np.repeat(np.arange(len(n_levels)), np.where(n_levels > 2, n_levels, 1))
-    level = np.arange(len(column)) - column.searchsorted(column)
-    is_level = n_levels[column] > 2
+    centre, spread = y.mean(), y.std() or 1.0
     # scikit-learn works in float32, which holds ranks whatever the values are.
     distinct, ranks = zip(*(np.unique(x, return_inverse=True) for x in sample.T), strict=True)
+    order = _by_content(ranks, target)
+    widths = np.where(n_levels > 2, n_levels, 1)[order]
+    column = order.repeat(widths)
+    level = np.arange(len(column)) - (widths.cumsum() - widths).repeat(widths)
+    is_level = n_levels[column] > 2
     features = np.empty((len(y), len(column)), np.float32, "F")
     for k, j in enumerate(column):
         features[:, k] = sample[:, j] == level[k] if is_level[k] else ranks[j]
         features[np.isnan(sample[:, j]), k] = np.nan
+    features[:, column == target] = 0.0
     kind = DecisionTreeClassifier if n_outputs > 1 else DecisionTreeRegressor
     leaf_rows = max(1, round(len(y) ** 0.5 / 3))
     grower = kind(max_depth=MAX_DEPTH, min_samples_leaf=leaf_rows, random_state=0)
-    tree = grower.fit(features, y if n_outputs > 1 else (y - centre) / spread).tree_
+    scores = np.rint((y - centre) / spread * _GRID) / _GRID
+    tree = grower.fit(features, y if n_outputs > 1 else scores).tree_
 
     is_leaf, feature = tree.children_left < 0, tree.feature.clip(0)
     low, high = level[feature] - 0.5, np.where(is_level[feature], level[feature] + 0.5, np.inf)
     for k in np.unique(feature[~is_leaf & ~is_level[feature]]):
         values, nodes = distinct[column[k]], feature == k
         values = values[values == values]
-        low[nodes] = np.interp(tree.threshold[nodes], np.arange(len(values)), values)
+        low[nodes] = np.interp(tree.threshold[nodes] + _SLACK, np.arange(len(values)), values)
     on_gaps = tree.threshold == np.inf  # such a node only asks whether the value is missing
     share = tree.n_node_samples[tree.children_right] / tree.n_node_samples
     outputs = np.zeros((is_leaf.sum(), n_outputs))
@@ -90,6 +95,12 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
         share=np.where(on_gaps, 1.0, share),
         outputs=outputs.ravel(),
     )
+
+
+def _by_content(ranks: tuple[np.ndarray, ...], target: int) -> np.ndarray:
+    """The columns in an order that their positions do not decide, since it settles ties."""
+    pairs = ((each * len(each) + ranks[target]).astype(np.uint64) for each in ranks)
+    return np.argsort([scramble(each).sum() for each in pairs], kind="stable")
 
 
 def _shrunk(tree: Any) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 import operator
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import blas
 
 from cuprep.integration.redundant.chance import needed_evidence, needed_rows
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
@@ -35,6 +35,7 @@ class Span:
         self._left, self._factor = correlations.diagonal().copy(), np.zeros(correlations.shape)
         self._basis: list[int] = []
         self._room = summary.n_values[0] - 2  # with one more, the span would hold every column
+        self._triangle = np.empty(math.comb(len(members) + 1, 2))  # the basis's factor, packed
         self._panel = correlations[:_PANEL]
         self._n_seen = self._panel_start = self._panel_rank = 0
 
@@ -54,8 +55,7 @@ class Span:
         """The members whose part in the fit of member `k` is more than its error."""
         if not (basis := self._basis):
             return []
-        factor = self._factor[: len(basis)]
-        weights = linalg.solve_triangular(factor[:, basis], factor[:, k], check_finite=False)
+        weights = blas.dtpsv(len(basis), self._triangle, self._factor[: len(basis), k])
         error = math.sqrt(self.unexplained(k) + 1e-16)
         return np.array(basis)[np.abs(weights) > error].tolist()
 
@@ -70,6 +70,7 @@ class Span:
         at, recent = k - self._panel_start, self._factor[self._panel_rank : rank, k:]
         row = (self._panel[at, at:] - recent[:, 0] @ recent) / math.sqrt(share)
         self._factor[rank, k:] = row
+        self._triangle[math.comb(rank + 1, 2) :][: rank + 1] = self._factor[: rank + 1, k]
         self._left[k:] -= row * row
         self._basis.append(k)
 

@@ -76,11 +76,11 @@ def report(table: Table, keys: Sequence[int], layout: Layout, found: list[Descri
     rows = _key_rows(layout, len(found))
     if table.names is None:
         fields["column"] = xp.asarray(np.array([each.j for each in found]))[places]
-        fields |= _picks(found, precision) or _picks_as_objects(found, cells.objects)
+        fields |= _picks(found, count, precision) or _picks_as_objects(found, cells.objects)
         result = {f"x{j}": _key_of_array(table, j, rows) for j in keys}
         result |= {name: fields[name] for name in _FIELDS if name in fields}
         return table.listing(result)
-    if picks := _picks(found, precision):
+    if picks := _picks(found, count, precision):
         fields |= picks
     elif table.library == "pandas":
         fields |= _picks_as_objects(found, _pandas_objects)
@@ -99,18 +99,19 @@ def _floats(found: list[Described], k: int) -> Array:
     return _interleaved([each.floats(k) for each in found])
 
 
-def _picks(found: list[Described], precision: np.dtype) -> dict[str, Array]:
+def _picks(found: list[Described], count: Array, precision: np.dtype) -> dict[str, Array]:
     """As numbers of one type, or nothing if no type holds them all."""
     if any(each.labels is not None for each in found):
         return {}
     common = np.result_type(*{each.picks.dtype for each in found})
-    if common.kind != "f" and all(each.counts[0].all() for each in found):
+    if common.kind != "f" and count.all():
         common = np.dtype(np.int64) if common.kind == "i" else common
         picks = _interleaved([each.picks.astype(common) for each in found])
         return dict(zip(_PICKS, picks, strict=True))
-    if not all(each.is_float for each in found):
+    if not all(each.picks.dtype.kind == "f" or each.is_float for each in found):
         return {}
-    return {name: _floats(found, k).astype(precision) for k, name in enumerate(_PICKS)}
+    picks = _interleaved([each.picks.astype(precision, copy=False) for each in found])
+    return dict(zip(_PICKS, namespace(picks).where(count > 0, picks, np.nan), strict=True))
 
 
 def _picks_as_objects(found: list[Described], box: _Boxer) -> dict[str, Array]:
