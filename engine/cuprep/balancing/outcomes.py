@@ -22,7 +22,7 @@ class Outcomes(NamedTuple):
     def of(self, labels: Iterable[Hashable]) -> np.ndarray:
         """The counts of these labels, which are zeros for one that never occurs."""
         places = {label: i for i, label in enumerate(self.labels)}
-        padded = np.pad(self.counts, ((0, 0), (0, 1)))
+        padded = np.concatenate([self.counts, [[0]] * 3], axis=1)
         return padded[:, [places.get(label, -1) for label in labels]]
 
 

@@ -79,9 +79,17 @@ def _in_order(
 
 
 def _earnings(tree: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    counts, sums = (tree.decision_path(X).T @ np.column_stack([np.ones(len(y)), y])).T
+    """The nodes are in depth-first order, so those under each are a run that starts with it."""
+    leaves, n_nodes = tree.apply(X), tree.node_count
     splits = np.flatnonzero(tree.children_left >= 0)
     left, right, means = tree.children_left[splits], tree.children_right[splits], tree.value.ravel()
+    last = np.arange(n_nodes)  # of each node's run
+    last[splits] = right
+    for _ in range(tree.max_depth.bit_length()):
+        last = last[last]
+    own = np.array([np.bincount(leaves, weights, n_nodes) for weights in (None, y)])
+    running = own.cumsum(axis=1)
+    counts, sums = running[:, last] - running + own
     surplus = sums[left] - counts[left] * sums[splits] / np.maximum(counts[splits], 1)
     earned = (means[left] - means[right]) * surplus
     return np.bincount(tree.feature[splits], earned, X.shape[1]) / len(y)

@@ -81,7 +81,9 @@ def _conditioned(X: Array, model: Gaussian, terms: Array) -> Iterator[tuple[int,
     """`condition` by LAPACK: each row with gaps, those, and their covariance's lower triangle."""
     cells = X[:, model.column]
     is_gap = np.isnan(cells)
-    terms[...] = (np.where(model.level > 0, cells == model.level, cells) - model.centre) * model.scale
+    terms[...] = (
+        np.where(model.level > 0, cells == model.level, cells) - model.centre
+    ) * model.scale
     terms[is_gap] = 0.0
     pulls = terms @ model.precision
     with single_threaded_blas():

@@ -25,15 +25,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     constant = np.flatnonzero(summary.is_constant[model.column])
     penalty = np.where(model.level > 0, model.scale**2 / 4, 1.0)  # the rarer a level, the more
     varies = ~summary.is_constant[model.column]
-
-    def best_ridge(covariance: np.ndarray) -> np.ndarray:
-        """Constant columns have no say in it."""
-        found = np.full(len(counts), _RIDGES[0])
-        if varies.any():
-            terms = counts[varies], model.column[varies], penalty[varies]
-            found[varies] = _ridge(covariance[np.ix_(varies, varies)], *terms)
-        return found
-
+    ridges = _Ridges(varies, counts, model.column, penalty)
     # With enough complete rows EM needs no ridge, and one would blur an exact relation.
     is_determined = X.n_rows * np.prod(summary.n_values / X.n_rows) > varies.sum() + 1
     for _ in range(_MAX_PASSES):
@@ -42,14 +34,14 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
         covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
         covariance[constant, constant] = 1.0
-        ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else best_ridge(covariance)
+        ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else ridges.best(covariance)
         precision = _inverse(covariance + np.diag(ridge))
         model = old._replace(centre=old.centre + mean / old.scale, precision=precision)
         shrunk = np.abs(precision.diagonal() / old.precision.diagonal() - 1).max()
         is_settled = np.abs(covariance - before).max() < _SETTLED and shrunk < _SETTLED_RESIDUAL
         if is_settled or (counts == X.n_rows).all():
             break
-    covariance += np.diag(best_ridge(covariance))
+    covariance = covariance + np.diag(ridges.best(covariance))
     bonus = _bonus(model, covariance, shares)
     return tuple(model._replace(precision=_inverse(covariance), bonus=bonus))
 
@@ -63,7 +55,7 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
     levels = [np.arange(len(each) > 1, len(each)) for each in shares]
     column = np.repeat(np.arange(len(shares)), list(map(len, levels)))
     level, width = np.concatenate(levels), len(column)
-    require_room(f"a covariance of {width:,} terms", 8 * width**2, copies=8)
+    require_room(f"a covariance of {width:,} terms", 8 * width**2, copies=10)
     share = np.concatenate([each[kept] for each, kept in zip(shares, levels, strict=True)])
     spread = np.sqrt(summary.squares / summary.n_values)
     spread = np.where(summary.is_constant, np.maximum(np.abs(summary.mean), 1), spread)
@@ -82,6 +74,22 @@ def _inverse(covariance: np.ndarray) -> np.ndarray:
         return root @ root.T
     lower = lapack.dpotri(factor, overwrite_c=True)[0].T
     return lower + np.tril(lower, -1).T
+
+
+class _Ridges:
+    """Chooses the ridge as the covariance changes. Terms that do not vary have no say in it."""
+
+    def __init__(self, varies: np.ndarray, *terms: np.ndarray) -> None:
+        self._varies, self._terms = varies, [each[varies] for each in terms]
+        self._chosen, self._judged = np.full(len(varies), _RIDGES[0]), np.array(np.inf)
+
+    def best(self, covariance: np.ndarray) -> np.ndarray:
+        """A change that is slight beside the ridge itself is not worth a new decomposition."""
+        if (varies := self._varies).any():
+            inner = covariance[np.ix_(varies, varies)]
+            if np.abs(inner - self._judged).max() > _SETTLED * self._chosen[varies].min():
+                self._chosen[varies], self._judged = _ridge(inner, *self._terms), inner
+        return self._chosen.copy()
 
 
 def _ridge(

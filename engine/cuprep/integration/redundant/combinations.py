@@ -4,7 +4,7 @@ import math
 import operator
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lu_factor, lu_solve
 
 from cuprep.integration.redundant.chance import needed_evidence, needed_rows
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
@@ -51,13 +51,13 @@ class Span:
     def unexplained(self, k: int) -> float:
         return max(float(self._left[k]), 0.0)
 
-    def terms(self, k: int) -> list[int]:
-        """The members whose part in the fit of member `k` is more than its error."""
+    def terms(self, k: int) -> tuple[list[int], np.ndarray]:
+        """The members whose part in the fit of member `k` is more than its error, and each part."""
         if not (basis := self._basis):
-            return []
+            return [], np.zeros(0)
         weights = blas.dtpsv(len(basis), self._triangle, self._factor[: len(basis), k])
-        error = math.sqrt(self.unexplained(k) + 1e-16)
-        return np.array(basis)[np.abs(weights) > error].tolist()
+        matters = np.abs(weights) > math.sqrt(self.unexplained(k) + 1e-16)
+        return np.array(basis)[matters].tolist(), weights[matters]
 
     def _add(self, k: int) -> None:
         if (share := self.unexplained(k)) <= COLLINEAR:
@@ -105,14 +105,15 @@ class Combinations:
 
     def _terms_in(self, span: Span, j: int, is_kept: np.ndarray) -> list[int]:
         place = span.reach(j, is_kept)
-        if span.unexplained(place) > _MOST_UNEXPLAINED or not (terms := span.terms(place)):
+        if span.unexplained(place) > _MOST_UNEXPLAINED:
+            return []
+        terms, weights = span.terms(place)
+        if not terms or span.summary.n_values[0] < needed_rows(len(terms)):
             return []
         needed = needed_evidence(int(is_kept.sum()) + 1, len(terms))
-        if span.summary.n_values[0] < needed_rows(len(terms)):
-            return []
         if self._columns.bulk(j).evidence(len(terms)) < needed:
             return []
-        return span.members[terms].tolist() if self._is_exact(span, terms, place) else []
+        return span.members[terms].tolist() if self._is_exact(span, terms, weights, place) else []
 
     def _is_ruled_out_early(self, j: int, is_kept: np.ndarray) -> bool:
         """Whether the first rows of a column with gaps spare it a pass over the whole table."""
@@ -152,24 +153,23 @@ class Combinations:
         summary = moments(X)
         return Span(members, summary, pairs_of(X, summary).correlations)
 
-    def _is_exact(self, span: Span, terms: list[int], target: int) -> bool:
+    def _is_exact(self, span: Span, terms: list[int], weights: np.ndarray, target: int) -> bool:
         columns, places = self._columns, [*terms, target]
         which, summary = span.members[places], Moments._make(f[places] for f in span.summary)
-        spreads = np.sqrt(summary.squares)
-        inner = span.correlations[np.ix_(terms, terms)]
-        weights = np.append(np.linalg.solve(inner, span.correlations[terms, target]), -1) / spreads
+        spreads, rounding = np.sqrt(summary.squares), _ROUNDINGS * columns.epsilons[which]
 
         # No row is read unless rounding could account for all that the fit leaves.
-        rounding = _ROUNDINGS * columns.epsilons[which]
-        sizes = np.abs(summary.mean) * np.sqrt(summary.n_values) + spreads
-        noise = 4 * np.abs(weights) @ (rounding * sizes + math.sqrt(COLLINEAR) * spreads)
+        sizes = np.abs(summary.mean) * np.sqrt(summary.n_values) / spreads + 1
+        noise = 4 * np.append(np.abs(weights), 1) @ (rounding * sizes + math.sqrt(COLLINEAR))
         if span.unexplained(target) > noise**2:
             return False
 
+        inner = lu_factor(span.correlations[np.ix_(terms, terms)], check_finite=False)
+        weights = np.append(lu_solve(inner, span.correlations[terms, target]), -1) / spreads
         X = columns.some(which, self._rows(int(which[-1])))
         # The normal equations square the condition number, and one step on the rows undoes that.
         missed = _gradient(X, summary.mean, weights) / spreads
-        weights[:-1] -= np.linalg.solve(inner, missed[:-1]) / spreads[:-1]
+        weights[:-1] -= lu_solve(inner, missed[:-1]) / spreads[:-1]
         return _is_level(X, weights, rounding, [columns.bulk(i) for i in which.tolist()])
 
 
