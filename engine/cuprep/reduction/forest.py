@@ -90,6 +90,6 @@ def _earnings(tree: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     own = np.array([np.bincount(leaves, weights, n_nodes) for weights in (None, y)])
     running = own.cumsum(axis=1)
     counts, sums = running[:, last] - running + own
-    surplus = sums[left] - counts[left] * sums[splits] / np.maximum(counts[splits], 1)
+    surplus = (sums[left] * counts[right] - sums[right] * counts[left]) / counts[splits].clip(1)
     earned = (means[left] - means[right]) * surplus
     return np.bincount(tree.feature[splits], earned, X.shape[1]) / len(y)
