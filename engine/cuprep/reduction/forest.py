@@ -24,13 +24,13 @@ _THREAD_CELLS = 2**15  # a smaller tree mostly holds the GIL
 
 
 class Sample(NamedTuple):
-    cells: np.ndarray  # a row for each column: float32 ranks, or codes from 0
+    cells: np.ndarray  # float32 ranks, or codes from 0
     n_levels: np.ndarray  # of each nominal column, and 0 for the others
     target: np.ndarray  # ranks, or classes from 0
     n_classes: int  # 0 for ranks
 
     def narrowed(self, columns: np.ndarray) -> "Sample":
-        return self._replace(cells=self.cells[columns], n_levels=self.n_levels[columns])
+        return self._replace(cells=self.cells.take(columns, 1), n_levels=self.n_levels[columns])
 
 
 def importances(sample: Sample, n_trees: int, rng: np.random.Generator) -> np.ndarray:
@@ -42,9 +42,9 @@ def importances(sample: Sample, n_trees: int, rng: np.random.Generator) -> np.nd
 
 
 def _tree(sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    width, n_rows = sample.cells.shape
+    n_rows, width = sample.cells.shape
     rows = rng.choice(n_rows, min(n_rows, 2 * _TREE_ROWS), replace=False)
-    X, y, half = sample.cells.take(rows, 1).T, sample.target[rows], len(rows) // 2
+    X, y, half = sample.cells.take(rows, 0), sample.target[rows], len(rows) // 2
     if sample.n_classes:  # the variance of random class scores is, on average, Gini's impurity
         y = rng.normal(size=sample.n_classes)[y]
     y = (y - y.mean()) / y.std() if np.ptp(y) else np.zeros(len(y))

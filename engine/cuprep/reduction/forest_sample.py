@@ -44,8 +44,8 @@ def draw_sample(
             levels, cells[j] = np.unique(column[rows], return_inverse=True)
             n_levels[j] = len(levels)
     if n_classes:
-        return Sample(cells, n_levels, y[rows] - 1, n_classes), identifiers
-    return Sample(cells, n_levels, _ranks(y[rows]), 0), identifiers
+        return Sample(cells.T, n_levels, y[rows] - 1, n_classes), identifiers
+    return Sample(cells.T, n_levels, _ranks(y[rows]), 0), identifiers
 
 
 def _coded_target(target: Table, task: str) -> tuple[np.ndarray, int]:

@@ -79,7 +79,7 @@ class ForestSelector(RankedSelector, public=True):
         require_room("coding the table", 4 * table.n_rows * table.n_columns)
         rng = np.random.default_rng(stream_keys(self.random_state, 1))
         sample, is_identifier = draw_sample(table, target, self.task, self.categorical, rng)
-        usable = np.flatnonzero(np.ptp(sample.cells, axis=1))
+        usable = np.flatnonzero(np.ptp(sample.cells, axis=0))
         scores, rounds = np.zeros((2, table.n_columns))
         passed = np.zeros(table.n_columns, bool)
         if len(usable):
@@ -95,7 +95,7 @@ class ForestSelector(RankedSelector, public=True):
         A round drops the weaker half of the copies, and the columns below those that stay. So
         the copies in the last round have been as lucky as any noise that is still there.
         """
-        width, n_rows = sample.cells.shape
+        n_rows, width = sample.cells.shape
         sample = _with_copies(sample, rng)
         playing = np.arange(len(sample.n_levels))
         scores, rounds = np.zeros((2, len(playing)))
@@ -128,10 +128,10 @@ def _bars(by_tree: np.ndarray, best_copies: np.ndarray, n_rows: int, width: int)
 
 def _with_copies(sample: Sample, rng: np.random.Generator) -> Sample:
     """The columns, and after them at least one shuffled copy of each."""
-    width, n_rows = sample.cells.shape
+    n_rows, width = sample.cells.shape
     sources = np.arange(width + max(width, _FIRST_COPIES)) % width
     require_room("the forest's sample", 4 * n_rows * len(sources), copies=2)
     sample = sample.narrowed(sources)
-    for copy in sample.cells[width:]:
-        rng.shuffle(copy)
+    for j in range(width, len(sources)):
+        sample.cells[:, j] = rng.permutation(sample.cells[:, j].copy())
     return sample
