@@ -55,7 +55,9 @@ def test_codes_follow_sorted_labels(backend, rng, kind):
         assert_array_equal(found, np.where(present, np.searchsorted(names, column) + 1, 0))
 
 
-@pytest.mark.parametrize(("size", "dtype"), [(1, "u1"), (10, "u1"), (70, "u1"), (300, "i4")])
+@pytest.mark.parametrize(
+    ("size", "dtype"), [(1, "u1"), (2, "i4"), (10, "u1"), (70, "u1"), (300, "i4")]
+)
 def test_contingency(backend, rng, size, dtype):
     codes = rng.integers(0, size + 1, (3, 20_011)).astype(dtype)
     pairs = np.array([[0, 1], [2, 0]])

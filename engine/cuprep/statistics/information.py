@@ -12,12 +12,12 @@ import numpy as np
 from cuprep.arguments import one_of
 from cuprep.statistics import chance
 from cuprep.tables import Table, as_column, as_table, cells
-from cuprep.tables.identifiers import code_counts, is_identifier
+from cuprep.tables.identifiers import is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
-from cuprep.targets import classes_of
+from cuprep.targets import classes_of, code_counts
 from cuprep.transformation.splitting import best_first, mdl_split
-from cuprep_kernels.contingency import contingency, level_counts
+from cuprep_kernels.contingency import contingency
 from cuprep_kernels.ranks import as_numbers
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -73,12 +73,9 @@ def entropy(y: Any) -> float:
     1.5
     """
     with coded(as_column(y, "y")) as (codes, (labels,)):
-        if not (size := len(labels)):
+        if not len(labels):
             raise ValueError("y has only missing values")
-        if size**2 <= _SMALL_TABLE:
-            counts = to_host(level_counts(codes[0], size))
-        else:
-            counts = code_counts(codes[0])[1:]
+        counts = code_counts(codes[0], len(labels))[1:]
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 

@@ -12,7 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import check_estimator
 
 from cuprep import ModelImputer, config_context
-from cuprep.cleaning.models import tree
+from cuprep.cleaning.models import linear, tree
 from tests.engine.containers import LIBRARIES, cells, frame, library_of, names_of
 
 pd = pytest.importorskip("pandas")
@@ -110,6 +110,11 @@ def test_a_category_is_chosen_by_discriminant_analysis(backend):
         asked[[j for j in range(4) if j not in known]] = np.nan
         expected = LinearDiscriminantAnalysis().fit(X[:, known], y).predict(X[:, known])
         assert (imputer.transform(asked).kind == expected).mean() > 0.98
+
+
+def test_a_covariance_spoilt_by_rounding_has_a_positive_inverse():
+    precision = linear._inverse(np.array([[1, 1 + 1e-12], [1 + 1e-12, 1]]))
+    assert_allclose(np.linalg.eigvalsh(precision), [0.5, 1e8], rtol=1e-6)
 
 
 def test_more_columns_than_rows(rng):

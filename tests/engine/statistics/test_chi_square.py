@@ -167,6 +167,14 @@ def test_matrix_of_an_array(backend, rng, missing):
     assert_all_pairs(chi2_matrix(backend.put(X)), X.T.tolist(), backend.get)
 
 
+@pytest.mark.parametrize("setting", ["_CACHED_CELLS", "_SHORT"])
+def test_matrix_in_many_batches(backend, rng, monkeypatch, setting):
+    for name in (setting, "_BATCH_CELLS"):
+        monkeypatch.setattr(f"cuprep.statistics.crosstabs.{name}", 90)
+    X = rng.integers([2, 3, 4, 5, 2, 3, 4, 9], size=(100, 8))
+    assert_all_pairs(chi2_matrix(backend.put(X)), X.T.tolist(), backend.get)
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_matrix_of_a_mixed_frame(backend, rng, library):
     columns = {
