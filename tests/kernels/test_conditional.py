@@ -56,10 +56,10 @@ def test_bayes_gives_a_number_its_mean_and_a_category_its_mode(backend):
 
 
 def test_rows_with_many_gaps(backend, rng):
-    mixing, X = rng.normal(size=(70, 70)), rng.normal(size=(6, 70))
-    covariance, zeros = mixing @ mixing.T + np.eye(70), np.zeros(70)
+    mixing, X = rng.normal(size=(130, 130)), rng.normal(size=(6, 130))
+    covariance, zeros = mixing @ mixing.T + np.eye(130), np.zeros(130)
     X[rng.random(X.shape) < np.linspace(0, 1, 6)[:, None]] = NAN
-    plain = np.arange(70), zeros.astype(int), zeros, zeros + 1
+    plain = np.arange(130), zeros.astype(int), zeros, zeros + 1
     model = Gaussian(*plain, np.linalg.inv(covariance), zeros, zeros - np.inf, zeros + np.inf)
     rows, spreads = zip(*(gaussian_moments(row, zeros, covariance) for row in X), strict=True)
     matrix = Matrix.of(backend.put(X))

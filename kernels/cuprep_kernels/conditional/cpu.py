@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.jit import cpu_kernel
 
-_MANY_GAPS = 24  # in the mean row, from which a call of LAPACK for each row pays
+_MANY_GAPS = 56  # in the mean row, from which a call of LAPACK for each row pays
 
 
 @cpu_kernel
@@ -72,9 +72,9 @@ def _scratch(model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _has_many_gaps(X: Array, model: Gaussian) -> bool:
-    return len(model.column) > _MANY_GAPS and np.isnan(X).sum(axis=0)[model.column].sum() > (
-        _MANY_GAPS * len(X)
-    )
+    if len(model.column) <= _MANY_GAPS:
+        return False
+    return np.isnan(X).sum(axis=0)[model.column].sum() > _MANY_GAPS * len(X)
 
 
 def _conditioned(X: Array, model: Gaussian, terms: Array) -> Iterator[tuple[int, Array, Array]]:

@@ -270,3 +270,11 @@ def test_exact_drops_keep_the_rank(seed, n_rows, n_columns):
 def test_check_estimator():
     results = estimator_checks.check_estimator(RedundancyFilter(), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_many_strong_pairs_are_each_judged_without_their_outliers(rng):
+    X = np.tile(rng.normal(size=(200, 90)), 2) + 0.01 * rng.normal(size=(200, 180))
+    for j in range(0, 90, 3):
+        X[:, j + 90] = rng.normal(size=200)
+        X[j, [j, j + 90]] = 999
+    assert list(RedundancyFilter().fit(X).dropped_) == [j for j in range(90, 180) if j % 3]

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from cuprep.integration.redundant.chance import (
     least_correlation,
@@ -19,6 +20,7 @@ from cuprep_kernels.runtime.transfer import dense
 from cuprep_kernels.scatter import require_room_for_pairs
 
 _NAMED_TERMS = 8
+_CIRCLE = 64  # columns that are correlated again at once, unless more hang together
 _ROW_NUMBER = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|no|number|row|unnamed)($|[\W_]))|[a-z](Id|ID|No|Number)$"
 )
@@ -73,23 +75,37 @@ def _partners(columns: Columns, names: list[str], threshold: float) -> np.ndarra
     partners[later, earlier] = columns.covers[earlier, later] & (
         columns.summary.n_values[later] >= needed_rows(1)
     )
+    for involved in _circles(partners):
+        partners[np.ix_(involved, involved)] &= _hold_up(columns, involved, names, threshold)
+    return partners
+
+
+def _circles(partners: np.ndarray) -> list[np.ndarray]:
+    """The columns that have partners, in small sets that part no pair."""
     involved = np.flatnonzero(partners.any(axis=0) | partners.any(axis=1))
-    if not len(involved):
-        return partners
-    trimmed, bulks = _without_outliers(columns, involved)
+    if len(involved) <= _CIRCLE:
+        return [involved] if len(involved) else []
+    _, labels = connected_components(partners[np.ix_(involved, involved)], directed=False)
+    circles = (np.bincount(labels).cumsum() // _CIRCLE)[labels]
+    return [involved[circles == each] for each in np.unique(circles)]
+
+
+def _hold_up(columns: Columns, which: np.ndarray, names: list[str], threshold: float) -> np.ndarray:
+    """For each pair of these columns, whether their correlation is more than an accident."""
+    trimmed, bulks = _without_outliers(columns, which)
     counts, inner = pairs_of(trimmed, moments(trimmed))
-    n_varying, among = int((~columns.summary.is_constant).sum()), np.ix_(involved, involved)
+    n_varying = int((~columns.summary.is_constant).sum())
     is_sound = np.array(
         [
             bulk.evidence(1) >= needed_evidence(n_varying)
             and not (bulk.is_serial and _ROW_NUMBER.search(names[j]))
-            for j, bulk in zip(involved, bulks, strict=True)
+            for j, bulk in zip(which, bulks, strict=True)
         ]
     )
     # Trimming the ends of a sound relation weakens it a little, so less is asked of what is left.
     least = np.maximum(least_correlation(counts, n_varying), threshold**3)
-    partners[among] &= (inner * np.sign(correlations[among]) > least) & is_sound & is_sound[:, None]
-    return partners
+    signs = np.sign(columns.pairs.correlations[np.ix_(which, which)])
+    return (inner * signs > least) & is_sound & is_sound[:, None]
 
 
 def _first_partner(columns: Columns, j: int, is_partner: np.ndarray) -> int | None:
