@@ -122,13 +122,14 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
     require_room(f"a matrix of {width:,} by {width:,} columns", 8 * width**2, copies=10)
     results = [np.empty((width, width), dtype) for dtype in (float, float, np.int64, float)]
 
-    def note(i: np.ndarray, j: np.ndarray, sums: Any) -> None:
+    def note(pairs: Any, sums: Any) -> None:
+        i, j = pairs
         for matrix, values in zip(results, _judge(*sums), strict=True):
             matrix[i, j] = matrix[j, i] = values
 
-    sizes, counts = tabulate_pairs(table, lambda pairs, tables: note(*pairs.T, _pearson(tables)[0]))
+    sizes, counts = tabulate_pairs(table, lambda pairs, tables: note(pairs.T, _pearson(tables)[0]))
     # A column determines itself, and needs no table to show it.
-    note(*np.diag_indices(width), (counts * np.maximum(sizes - 1, 0), counts, sizes, sizes))
+    note(np.diag_indices(width), (counts * np.maximum(sizes - 1, 0), counts, sizes, sizes))
     return ChiSquareMatrix(*map(table.square, results))
 
 
