@@ -87,7 +87,7 @@ def _earnings(tree: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     last[splits] = right
     for _ in range(tree.max_depth.bit_length()):
         last = last[last]
-    own = np.stack([np.bincount(leaves, weights, n_nodes) for weights in (None, y)])
+    own: np.ndarray = np.stack([np.bincount(leaves, weights, n_nodes) for weights in (None, y)])
     running = own.cumsum(axis=1)
     counts, sums = running[:, last] - running + own
     surplus = (sums[left] * counts[right] - sums[right] * counts[left]) / counts[splits].clip(1)
