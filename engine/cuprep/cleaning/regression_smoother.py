@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import Rule, integer
-from cuprep.regression import Regression
+from cuprep.cleaning.least_squares import least_squares
 from cuprep.tables import Table
 from cuprep.tables.selection import find_columns
 from cuprep.transformation.columnwise import ColumnwiseTransformer
@@ -142,11 +142,10 @@ def _has_values(table: Table, j: int) -> bool:
 def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, Any]:
     summary, (degree, width) = sums.summary, sums.means.shape
     place, *places = np.sort([target, *predictors]).searchsorted([target, *predictors]).tolist()
-    regression = Regression(sums.products, np.tile(summary.is_constant, degree))
-    for power in range(degree):  # a higher power never takes the place of a lower one
-        regression.add_all(power * width + j for j in places)
+    powers = np.arange(degree)[:, None] * width + places  # a higher one never ousts a lower one
+    slopes, r2 = least_squares(sums.products, np.tile(summary.is_constant, degree), powers, place)
     unit, mean = units(summary), summary.origin + summary.mean
-    weights = regression.coefficients([place]).reshape(degree, width) * unit[place]
+    weights = slopes.reshape(degree, width) * unit[place]
     offset = float(mean[place] + sums.means[0, place] * unit[place] - (weights * sums.means).sum())
     with np.errstate(over="ignore", invalid="ignore"):  # `transform` does not use these
         plain = np.einsum("kj,kmj->jm", weights, binomials(1 / unit, -mean / unit, degree))[places]
@@ -154,7 +153,7 @@ def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, An
         "predictors_": np.array(predictors),
         "coef_": plain[:, 1:],
         "intercept_": offset + float(plain[:, 0].sum()),
-        "r2_": 1 - float(regression.unexplained[place]),
+        "r2_": r2,
         "n_samples_seen_": sums.n_rows,
         "_target": target,
         "_positions": [target],

@@ -7,18 +7,24 @@ import numpy as np
 
 from cuprep.reduction.keeping import is_worth_keeping
 from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
+from cuprep_kernels.eigh.krylov import BLOCK, leading
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.memory import is_within_limit, require_room
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.scatter import require_room_for_pairs, rotated_scatter, scatter
+from cuprep_kernels.scatter.implicit import scatter_times
 from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
 
 # How far products of each precision may have their rounding magnified.
 _FLOAT32_MARGIN, _FLOAT64_MARGIN = 4, 1e9
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
 _FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
+_USUAL_STEPS = 40  # of an iteration on noise, which is the slowest, beyond one for each axis
+# For an iteration in each precision: the least and the most total scatter that it can square,
+# and the least share of the largest variance that it resolves.
+_ITERATED = {"float32": (1e-8, 1e16, 0.02), "float64": (1e-100, 1e100, 1e-7)}
 
 Chooser = Callable[[np.ndarray], int]
 
@@ -34,6 +40,8 @@ class Axes(NamedTuple):
 
 def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     """`count` is how many to keep, or a function that says so given all the eigenvalues."""
+    if not callable(count) and (axes := _by_iteration(X, summary, count)):
+        return axes
     route = _from_columns if X.n_rows > X.n_columns else _from_rows
     return lightened(route(X, summary, count))
 
@@ -87,6 +95,31 @@ def _magnification(axes: Axes, summary: Moments, is_all: bool) -> float:
     floor = max(total * 1e-26, 1e-300)
     along = (axes.vectors**2 @ summary.squares / (axes.squares + floor)).max(initial=0)
     return along if is_all else max(along, total / (axes.rest + floor) / 25)
+
+
+def _steps_worth_taking(X: Matrix) -> int:
+    """The steps of `leading` that cost as much as the products and a full eigensolve."""
+    short, long = sorted(X.shape)
+    return min(short // 32 + short**2 // (4 * long), short // (2 * BLOCK))
+
+
+def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
+    """A few axes of a large table, if that is quicker than the whole scatter and as exact."""
+    n_steps, total = _steps_worth_taking(X), summary.squares.sum()
+    if not count or n_steps < _USUAL_STEPS + count or is_worth_keeping(X.n_columns**2, 0):
+        return None
+    for dtype in dict.fromkeys([X.dtype, np.dtype(np.float64)]):
+        least, most, share = _ITERATED[dtype.name]
+        n_bytes = X.nbytes + X.n_rows * X.n_columns * dtype.itemsize
+        if not (least < total < most and is_within_limit(n_bytes, X.backend)):
+            continue
+        found = leading(scatter_times(X, summary, dtype), X.n_columns, dtype, count, n_steps)
+        if found is None:
+            break
+        axes = _kept(*found, count, total)
+        if min(axes.squares[-1], axes.rest) > share * axes.squares[0]:
+            return axes
+    return None
 
 
 def _from_columns(X: Matrix, summary: Moments, count: int | Chooser, precise: bool = False) -> Axes:

@@ -52,8 +52,10 @@ def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     with _numbers(table, chosen) as numbers:
         table.require_rows(ddof + 1, f"covariance with ddof={ddof}")
         counts, products, _ = _sums(table, chosen, numbers)
-        result = products / numbers.xp.where(counts > ddof, counts - ddof, np.nan)
-        return _square(table, chosen, in_precision(result, numbers.dtype))
+        products /= numbers.xp.where(counts > ddof, counts - ddof, np.nan)
+        largest = products.diagonal() if counts.size == 1 else products
+        dtype = in_precision(largest, numbers.dtype).dtype
+        return _square(table, chosen, products.astype(dtype, copy=False))
 
 
 @giving_cudf
@@ -92,9 +94,11 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     with _numbers(table, chosen, work) as numbers:
         xp, (counts, products, squares) = numbers.xp, add_up(table, chosen, numbers)
         spreads = xp.sqrt(xp.where((squares > 0) & (counts > 1), squares, np.nan))
-        result = xp.clip(products / (spreads * spreads.T), -1.0, 1.0)
+        products /= spreads * spreads.T
+        result = products.astype(numbers.dtype, copy=False)
+        xp.clip(result, -1.0, 1.0, out=result)
         xp.fill_diagonal(result, xp.rint(result.diagonal()))
-        return _square(table, chosen, result.astype(numbers.dtype, copy=False))
+        return _square(table, chosen, result)
 
 
 def _in_memory(table: Table) -> Table:

@@ -53,6 +53,20 @@ def eigh_of_square(kernels: Any, rows: Array) -> tuple[np.ndarray, np.ndarray]:
     return singular**2, fix_signs(axes)
 
 
+@op
+def eigh_of_rows(kernels: Any, rows: Array, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """`eigh_of_square` for few long rows, by their own products if those are exact enough.
+
+    Values up to `floor` may be left out, and the vectors have either sign.
+    """
+    squares, weights = kernels.largest(rows @ rows.T, len(rows))
+    count = int((squares > floor).sum())
+    if not count or squares[count - 1] < PLAIN_RANGE * squares[0]:
+        return eigh_of_square(rows)
+    vectors = (weights[:count] / namespace(rows).sqrt(squares[:count, None])) @ rows
+    return to_host(squares[:count]), to_host(vectors)
+
+
 def fix_signs(vectors: np.ndarray) -> np.ndarray:
     """Make each row's largest entry positive: the first such, if rounding alone parts them."""
     sizes = np.abs(vectors)

@@ -82,3 +82,14 @@ def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray)
     return kernel(
         runs, repeated(line, runs), padded, scratch, size, runs_of_array(out, chunk.order)
     )
+
+
+@cpu_kernel
+def first_largest(scores: np.ndarray, out: np.ndarray) -> None:
+    """`argmax(axis=0)`, which NumPy would call anew for each short column."""
+    for i in range(len(out)):
+        best, largest = 0, scores[0, i]
+        for k in range(1, len(scores)):
+            best = k if scores[k, i] > largest else best
+            largest = max(largest, scores[k, i])
+        out[i] = best

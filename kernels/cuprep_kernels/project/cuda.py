@@ -80,3 +80,7 @@ def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Array:
     bad = chunk.xp.zeros(1, "i4")
     launch(_project, grid, _ROWS, chunk.data, chunk.order == "C", centre, start, weights, out, bad)
     return bad[0]
+
+
+def first_largest(scores: Array, out: Array) -> None:
+    out[...] = scores.argmax(axis=0)

@@ -36,8 +36,6 @@ def _in_form(scores: Array, form: Form, dtype: np.dtype) -> Array:
     xp = namespace(scores)
     if form == "scores":
         return scores
-    if form == "best":
-        return scores.argmax(axis=1)[:, None]
     scores -= scores.max(axis=1, keepdims=True)
     shares = xp.exp(scores)
     totals = shares.sum(axis=1, keepdims=True)
@@ -65,7 +63,11 @@ def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form)
                 scores = by_class @ centred[rows].T  # so that a few classes reduce at full speed
                 scores = scores if targets is None else _closeness(scores, targets)
                 failed = ~xp.isfinite(scores).all() | failed
-                out[rows] = _in_form((scores + shifts).T, form, dtype)
+                scores += shifts
+                if form == "best":
+                    kernels.first_largest(scores, out[rows, 0])
+                else:
+                    out[rows] = _in_form(scores.T, form, dtype)
         return failed
 
     return map_rows(fill, X, width, dtype, tiled=True)

@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _FLOAT64 = np.dtype(np.float64)
+_SAFE_POWER = 24  # of two, either way: such ranges need no scaling
 
 
 def require_room_for_pairs(X: Matrix) -> None:
@@ -33,24 +34,25 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     """
     xp, ranges = X.xp, summary.high - summary.low
     dtype = _FLOAT64 if precise or ranges.max() > 1e38 else X.dtype
-    # A centre of the data's own type subtracts exactly; what it misses is taken off at the end.
-    centre = summary.mean.astype(X.dtype)
     # A power of two changes no digit, and keeps float32 products clear of overflow and underflow.
-    scale = 1.0
-    if dtype != _FLOAT64:
-        scale = np.ldexp(1.0, -np.frexp(ranges)[1].clip(-120, 120))
-    line = coefficients(X, centre, scale)
+    powers = np.frexp(ranges)[1]
+    is_scaled = dtype != _FLOAT64 and np.abs(powers).max() > _SAFE_POWER
+    scale = np.ldexp(1.0, -powers.clip(-120, 120)) if is_scaled else 1.0
+    # A centre of the data's own type subtracts exactly; what it misses is taken off afterwards.
+    centre = summary.mean.astype(X.dtype)
+    missed = summary.mean_less(centre) * scale
     if kernels.can_fuse(X, dtype):
-        narrow = narrowed(line, dtype)
-        sums = reduce_rows(lambda chunk: kernels.fused(chunk, narrow), operator.iadd, X)
+        line = narrowed(coefficients(X, centre, scale), dtype)
+        sums = reduce_rows(lambda chunk: kernels.fused(chunk, line), operator.iadd, X)
+        missed = xp.asarray(missed * X.n_rows**0.5)
+        sums -= missed[:, None] * missed
     else:
+        line = coefficients(X, centre, scale, -missed)
         sums = reduce_rows(
             lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True
         )
-    missed = xp.asarray(summary.mean_less(centre) * X.n_rows**0.5)
-    if dtype != _FLOAT64:
-        sums /= line[1] * line[1][:, None]
-    sums -= missed[:, None] * missed
+    if is_scaled:
+        sums /= xp.asarray(scale) * xp.asarray(scale)[:, None]
     xp.fill_diagonal(sums, xp.asarray(summary.squares))
     return sums
 

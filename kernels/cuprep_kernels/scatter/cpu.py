@@ -1,16 +1,21 @@
+import operator
+from functools import reduce
+
 import numpy as np
 
 from cuprep_kernels.affine.cpu import load_tile, repeated
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.products import ROWS
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
 from cuprep_kernels.scatter.cpu_classes import class_members as class_members
 from cuprep_kernels.scatter.cpu_classes import class_sums as class_sums
-from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_products, mirrored
+from cuprep_kernels.scatter.cpu_implicit import gram_times as gram_times
+from cuprep_kernels.scatter.cpu_implicit import padded_zeros as padded_zeros
+from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_dots, add_products, mirrored
 from cuprep_kernels.scatter.pairwise import N_FIELDS, add_pair
 
 _ROW_TILE = 64
@@ -35,21 +40,6 @@ def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) ->
                     sums[j], terms[j] = sums[j] + terms[j], 0
 
 
-@cpu_helper
-def _add_dots(left: np.ndarray, right: np.ndarray, depth: int, sums: np.ndarray) -> None:
-    c0 = c1 = c2 = c3 = simd.zeros(left)
-    for k in range(0, depth, simd.lanes(left)):
-        column = simd.load(left, k)
-        c0 = simd.multiply_add(column, simd.load(right, k), c0)
-        c1 = simd.multiply_add(column, simd.load(right, k + _COLUMN_STEP), c1)
-        c2 = simd.multiply_add(column, simd.load(right, k + 2 * _COLUMN_STEP), c2)
-        c3 = simd.multiply_add(column, simd.load(right, k + 3 * _COLUMN_STEP), c3)
-    sums[0] += simd.total(c0)
-    sums[1] += simd.total(c1)
-    sums[2] += simd.total(c2)
-    sums[3] += simd.total(c3)
-
-
 @cpu_kernel
 def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
     """Lanes are rows."""
@@ -61,9 +51,10 @@ def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray)
             simd.store(tile, j * _COLUMN_STEP + depth, simd.zeros(tile))
         for j in range(0, width, 4):
             n_dots, ahead = min(j + 4, width), start + depth + j * depth // width
-            for i in range(n_dots):
-                prefetch_rows(runs, ahead, 4 * depth // width, i, n_dots)
-                _add_dots(tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :], depth, out[i, j:])
+            for i in range(0, n_dots, 2):
+                prefetch_rows(runs, ahead, 4 * depth // width, i // 2, (n_dots + 1) // 2)
+                left, right = tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :]
+                add_dots(left, right, _COLUMN_STEP, depth, out[i, j:], out.shape[1])
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
@@ -86,10 +77,8 @@ def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
 def gram(tile: np.ndarray) -> np.ndarray:
     if tile.dtype == np.float64:
         return tile.T @ tile
-    out = np.zeros((tile.shape[1],) * 2)
-    for rows in spans(len(tile), _BLAS_ROWS):
-        out += tile[rows].T @ tile[rows]
-    return out
+    products = (tile[rows].T @ tile[rows] for rows in spans(len(tile), _BLAS_ROWS))
+    return reduce(operator.iadd, products, next(products).astype(np.float64))
 
 
 @cpu_kernel

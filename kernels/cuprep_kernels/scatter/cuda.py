@@ -141,6 +141,15 @@ def gram(tile: Array) -> Array:
     return (sums + sums.T) / 2
 
 
+def padded_zeros(X: Matrix, dtype: np.dtype) -> Array:
+    """Room for X. cuBLAS needs no padding."""
+    return X.xp.zeros(X.shape, dtype)
+
+
+def gram_times(rows: Array, vectors: Array) -> Array:
+    return (vectors @ rows.T) @ rows
+
+
 def threads_a_pair(n_pairs: int, n_rows: int) -> int:
     """Enough to fill the GPU, or at least a warp so that reads coalesce, if the rows allow."""
     return min(max(_BUSY_THREADS // n_pairs, 32), ceil_div(n_rows, _LEAST_ROWS_A_THREAD))

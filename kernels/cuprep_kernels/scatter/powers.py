@@ -64,7 +64,9 @@ def power_scatter(kernels: Any, X: Matrix, summary: Moments, degree: int) -> Pow
     xp, width = X.xp, X.n_columns
     if degree == 1 and (summary.n_values == X.n_rows).all():
         unit = units(summary)
-        products = to_host(scatter(X, summary, precise=True)) / unit / unit[:, None]
+        products = to_host(scatter(X, summary, precise=True))
+        products /= unit
+        products /= unit[:, None]
         return PowerSums(summary, (summary.mean_less(summary.mean) / unit)[None], products)
 
     def partial(chunk: Matrix) -> PowerSums:

@@ -1,6 +1,5 @@
 """The scatter of a table, and its products with a column that lies elsewhere, from one read."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -21,12 +20,11 @@ def response_scatter(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Both are float64, about the means and on the host. `y` is centred, and on X's back end."""
     require_room_for_pairs(X)
-    line = coefficients(X, summary.mean)
+    line = coefficients(X, summary.mean, offset=-summary.mean_less(summary.mean))
 
-    def partial(rows: slice, chunk: Matrix) -> Array:
+    def partial(rows: slice, chunk: Matrix) -> tuple[Array, Array]:
         centred = tile(chunk, line, np.dtype(np.float64))
-        return X.xp.concatenate([kernels.gram(centred), (y[rows] @ centred)[None]])
+        return kernels.gram(centred), y[rows] @ centred
 
-    sums = to_host(fold_rows(partial, operator.iadd, X, tiled=True))
-    missed = summary.mean_less(summary.mean) * X.n_rows**0.5
-    return sums[:-1] - missed[:, None] * missed, sums[-1]
+    sums, cross = fold_rows(partial, lambda a, b: (a[0] + b[0], a[1] + b[1]), X, tiled=True)
+    return to_host(sums), to_host(cross)

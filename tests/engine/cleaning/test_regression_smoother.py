@@ -128,3 +128,11 @@ def test_infinity_is_refused_in_transform(backend):
 def test_check_estimator(backend):
     results = check_estimator(RegressionSmoother(0), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_more_predictors_than_rows_fit_every_row(rng):
+    X = rng.normal(size=(100, 300))
+    model = RegressionSmoother(7).fit(X)
+    assert np.count_nonzero(model.coef_) == 99
+    assert_allclose(model.transform(X), X, atol=1e-9)
+    assert_allclose(RegressionSmoother(7).fit(X[::-1]).coef_, model.coef_, atol=1e-9)

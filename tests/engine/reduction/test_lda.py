@@ -238,3 +238,12 @@ def test_a_score_refuses_labels_and_weights_that_cannot_count():
 def test_a_narrow_batch_of_labels_changes_no_earlier_one():
     lda = LDA().partial_fit([[1], [2]], np.array([300, 300]))
     assert lda.partial_fit([[8], [9]], np.array([1, 1], np.int8)).classes_.tolist() == [1, 300]
+
+
+@pytest.mark.parametrize("gap", [0, 1e-1, 1e-4, 1e-9])
+def test_a_wide_table_with_nearly_equal_rows_is_whitened(backend, rng, gap):
+    X, y = rng.normal(size=(20, 50)), np.arange(20) % 2
+    X[2] = X[0] + gap * rng.normal(size=50)
+    X += 3 * y[:, None]
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis(tol=1e-6).fit(X, y)
+    assert_allclose(LDA(tol=1e-6).fit(backend.put(X), y).coef_, theirs.coef_, rtol=1e-5)

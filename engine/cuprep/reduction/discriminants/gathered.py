@@ -22,8 +22,7 @@ class Gathered(NamedTuple):
     @property
     def squares(self) -> np.ndarray:
         """Each column's within-class sum of squares."""
-        held = self.classes.within
-        return (held * held).sum(axis=0) if self.is_root else held.diagonal().clip(0)
+        return column_squares(self.classes.within, self.is_root)
 
     def merge(self, other: "Gathered") -> "Gathered":
         """The two may have met different classes."""
@@ -46,6 +45,11 @@ class Gathered(NamedTuple):
             np.concatenate([field, np.zeros_like(field[:1])])[rows] for field in self.classes[:3]
         )
         return ClassScatter(counts, anchors, offsets, self.within, self.classes.origin)
+
+
+def column_squares(held: np.ndarray, is_root: bool) -> np.ndarray:
+    """The diagonal of a scatter, which is given as itself or as rows whose products it is."""
+    return np.einsum("ij,ij->j", held, held) if is_root else np.maximum(held.diagonal(), 0)
 
 
 def label_array(labels: list[Hashable]) -> np.ndarray:

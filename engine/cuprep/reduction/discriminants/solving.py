@@ -1,8 +1,10 @@
 """Discriminant axes. Each step works on standardised columns, so their scales do not matter."""
 
 import numpy as np
+from scipy.linalg import lapack
 
-from cuprep_kernels.eigh import eigh, eigh_of_square, fix_signs
+from cuprep.reduction.discriminants.gathered import column_squares
+from cuprep_kernels.eigh import eigh, eigh_of_rows, eigh_of_square, fix_signs
 from cuprep_kernels.runtime.transfer import to_backend
 
 _LEAST_SPREAD = 1e-6  # of standardised columns: float64 products resolve no less
@@ -24,31 +26,63 @@ def whitening(
     classes is dropped, unless their means, the `gaps`, differ along it: then it parts them
     perfectly. With fewer degrees of freedom than columns, that can be chance.
     """
-    spreads = np.sqrt((within**2).sum(axis=0) if is_root else within.diagonal().clip(0))
+    spreads = np.sqrt(column_squares(within, is_root))
     varies, ranges = spreads > 0, np.ptp(gaps, axis=0)
     parts = []
     if varies.any():
         unit = spreads[varies]
-        if is_root:
-            squares, axes = eigh_of_square(to_backend(within[:, varies] / unit, backend))
-        else:
-            correlations = within[varies][:, varies] / unit / unit[:, None]
-            squares, axes = eigh(to_backend(correlations, backend), len(unit))
-        sizes = np.sqrt(squares)
-        directions = axes.T / np.maximum(sizes, _LEAST_SPREAD) / unit[:, None]
-        is_kept = sizes > max(tol, _LEAST_SPREAD)
-        parts.append(_among_all(directions[:, is_kept], varies))
-        if not is_kept.all() and counts.sum() - len(counts) < len(unit):
-            unseen = _unseen(gaps[:, varies] / unit, axes[is_kept], sizes[is_kept], counts)
-            parts.append(_among_all(unseen / unit[:, None], varies))
-        elif not is_kept.all():
-            floor = max(1.0, 1e-8 * (ranges[varies] / unit).max())  # the rounding of `gaps`
-            flat = directions[:, ~is_kept]
-            parts.append(_among_all(flat @ _parting(gaps[:, varies] @ flat, floor), varies))
+        if not varies.all():
+            within = within[:, varies] if is_root else within[np.ix_(varies, varies)]
+        within = within / unit
+        if not is_root:
+            within /= unit[:, None]
+        found = _standard_whitening(within, is_root, gaps[:, varies] / unit, counts, tol, backend)
+        found /= unit[:, None]
+        parts.append(_among_all(found, varies))
     if (steps := ~varies & (ranges > 0)).any():
         unit = _LEAST_SPREAD * ranges[steps]  # stands in for none
         parts.append(_among_all(_parting(gaps[:, steps] / unit, 1.0) / unit[:, None], steps))
-    return np.hstack([np.empty((len(spreads), 0)), *parts])
+    return parts[0] if len(parts) == 1 else np.hstack([np.empty((len(spreads), 0)), *parts])
+
+
+def _standard_whitening(
+    within: np.ndarray,
+    is_root: bool,
+    gaps: np.ndarray,
+    counts: np.ndarray,
+    tol: float,
+    backend: str,
+) -> np.ndarray:
+    """The same for columns whose spread within classes is 1."""
+    least, width = max(tol, _LEAST_SPREAD), within.shape[1]
+    is_wide = counts.sum() - len(counts) < width
+    if not is_root and (inverse := _inverse_root(within, least)) is not None:
+        return inverse
+    on_backend = to_backend(within, backend)
+    if not is_root:
+        squares, axes = eigh(on_backend, width)
+    else:
+        squares, axes = eigh_of_rows(on_backend, least**2) if is_wide else eigh_of_square(on_backend)
+    sizes = np.sqrt(squares)
+    n_kept = int((sizes > least).sum())
+    kept, flat = np.hsplit(axes.T / np.maximum(sizes, _LEAST_SPREAD), [n_kept])
+    if n_kept == width:
+        return kept
+    if is_wide:
+        more = _unseen(gaps, axes[:n_kept], sizes[:n_kept], counts)
+    else:
+        floor = max(1.0, 1e-8 * np.ptp(gaps, axis=0).max())  # the rounding of `gaps`
+        more = flat @ _parting(gaps @ flat, floor)
+    return np.hstack([kept, more]) if more.size else kept
+
+
+def _inverse_root(correlations: np.ndarray, least: float) -> np.ndarray | None:
+    """Cholesky's factor whitens at a tenth of an eigensolve's cost, if no spread is `least`."""
+    factor, failed = lapack.dpotrf(correlations.T)
+    if failed:
+        return None
+    inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
+    return inverse if np.einsum("ij,ij->", inverse, inverse) < least**-2 else None
 
 
 def _unseen(
@@ -76,6 +110,8 @@ def _parting(gaps: np.ndarray, floor: float) -> np.ndarray:
 
 
 def _among_all(directions: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    if columns.all():
+        return directions
     result = np.zeros((len(columns), directions.shape[1]))
     result[columns] = directions
     return result

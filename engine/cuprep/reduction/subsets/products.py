@@ -61,9 +61,13 @@ def _of_unit_length(y: Array) -> Array:
     low, high = float(y.min()), float(y.max())
     if low == high:
         raise ValueError("y is constant, so no column can predict it")
-    y = (y.astype(np.float64) / 2 - low / 2) / (high / 2 - low / 2)
+    y = y.astype(np.float64)
+    y /= 2
+    y -= low / 2
+    y /= high / 2 - low / 2
     y -= y.mean()
-    return y / (y @ y) ** 0.5
+    y /= (y * y).sum() ** 0.5  # a dot product would leave BLAS's threads spinning
+    return y
 
 
 def _codes(target: Table) -> tuple[Array, int]:
@@ -86,8 +90,10 @@ def _by_class(X: Matrix, codes: Array, n_classes: int) -> tuple[np.ndarray, np.n
 
 
 def _scaled(total: np.ndarray, root: np.ndarray, summary: Moments) -> tuple[np.ndarray, np.ndarray]:
+    """Both in units of each column's spread. `total` is overwritten."""
     varies = ~summary.is_constant & (total.diagonal() > 0)
     scales = varies / np.sqrt(np.where(varies, total.diagonal(), 1.0))
-    correlations = total * scales * scales[:, None]
-    np.fill_diagonal(correlations, varies)  # exact, so that rounding picks no pivot among equals
-    return correlations, root * scales[:, None]
+    total *= scales
+    total *= scales[:, None]
+    np.fill_diagonal(total, varies)  # exact, so that rounding picks no pivot among equals
+    return total, root * scales[:, None]

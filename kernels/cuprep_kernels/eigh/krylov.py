@@ -1,0 +1,79 @@
+"""The few largest eigenvalues of a matrix that is known only by its products with vectors.
+
+This is the block Lanczos method with full reorthogonalisation (Golub and Underwood, 1977).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cuprep_kernels.eigh import eigh, fix_signs
+from cuprep_kernels.runtime.blas import single_threaded_blas
+
+BLOCK = 4  # vectors a step
+
+# The most that `|A v - value v|` may be, as a share of the value. It bounds the value's error.
+_RESIDUAL = {"float32": 5e-6, "float64": 1e-10}
+_SAME_VALUE = 1e-4
+
+
+def leading(
+    times: Callable[[np.ndarray], np.ndarray], size: int, dtype: np.dtype, count: int, n_steps: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """As `eigh`, where `times(rows)` is `rows @ matrix`. None if `n_steps` do not settle it."""
+    basis = np.empty(((n_steps + 1) * BLOCK, size), dtype)
+    reduced = np.zeros((len(basis),) * 2)  # the matrix in that basis
+    start = np.random.default_rng(0).standard_normal((BLOCK, size), dtype)
+    checks = _Checks(count // BLOCK + 4, _RESIDUAL[dtype.name])
+    with single_threaded_blas():
+        basis[:BLOCK] = _orthonormal(start, basis[:0])
+        for step in range(1, n_steps + 1):
+            end = step * BLOCK
+            last, near = slice(end - BLOCK, end), slice(max(end - 2 * BLOCK, 0), end)
+            image = times(basis[last])
+            along = image @ basis[near].T
+            image -= along @ basis[near]
+            basis[end : end + BLOCK] = new = _orthonormal(image, basis[:end])
+            link = new @ image.T
+            reduced[last, last], reduced[end : end + BLOCK, last] = along[:, -BLOCK:], link
+            if step not in (checks.step, n_steps):
+                continue
+            values, weights = eigh(reduced[:end, :end], count)
+            residuals = np.linalg.norm(weights[:, last] @ link.T, axis=1)
+            if not values[-1] > 0:
+                return None
+            if checks.passes((residuals / values).max()):
+                vectors = fix_signs(weights @ basis[:end])
+                return None if _may_hide_more(values) else (values, vectors)
+    return None
+
+
+class _Checks:
+    """A check costs several steps, so the next is due when the error is expected to pass."""
+
+    def __init__(self, step: int, goal: float) -> None:
+        self.step, self._goal, self._earlier = step, goal, (0, 1.0)
+
+    def passes(self, error: float) -> bool:
+        if error <= self._goal:
+            return True
+        (step, earlier), self._earlier = self._earlier, (self.step, error)
+        rate = max(np.log(earlier / error) / (self.step - step), 1e-3)
+        self.step += 1 + int(min(0.8 * np.log(error / self._goal) / rate, self.step))
+        return False
+
+
+def _orthonormal(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What the rows add to the basis. Where that is only rounding, any new direction serves."""
+    for _ in range(3):
+        length = np.linalg.norm(rows)
+        q, r = np.linalg.qr((rows - (rows @ basis.T) @ basis).T)
+        rows = q.T
+        if np.abs(r.diagonal()).min() > 0.1 * length:
+            break
+    return rows
+
+
+def _may_hide_more(values: np.ndarray) -> bool:
+    """A block finds no more copies of a repeated value than it has vectors."""
+    return bool((values[BLOCK - 1 :] >= (1 - _SAME_VALUE) * values[: 1 - BLOCK]).any())
