@@ -59,18 +59,20 @@ class _Checks:
             return True
         (step, earlier), self._earlier = self._earlier, (self.step, error)
         rate = max(np.log(earlier / error) / (self.step - step), 1e-3)
-        self.step += 1 + int(min(0.8 * np.log(error / self._goal) / rate, self.step))
+        n_more = 0.45 * np.log(error / self._goal) / rate  # as the rate itself grows
+        self.step += 2 + int(min(n_more, self.step))
         return False
 
 
 def _orthonormal(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What the rows add to the basis. Where that is only rounding, any new direction serves."""
     for _ in range(3):
-        length = np.linalg.norm(rows)
-        q, r = np.linalg.qr((rows - (rows @ basis.T) @ basis).T)
-        rows = q.T
-        if np.abs(r.diagonal()).min() > 0.1 * length:
-            break
+        whole = np.vdot(rows, rows)
+        rows = rows - (rows @ basis.T) @ basis
+        squares, turn = np.linalg.eigh(rows @ rows.T)
+        if squares[0] > 0.05 * whole:  # so neither step has cost a digit
+            return (turn / np.sqrt(squares)).T @ rows
+        rows = np.linalg.qr(rows.T)[0].T
     return rows
 
 

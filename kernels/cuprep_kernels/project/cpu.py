@@ -7,10 +7,12 @@ from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.products import ROWS, multiply_rows, store_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
+from cuprep_kernels.scatter.cpu_dots import add_dots
 
 _MAX_FUSED_OUTPUTS = 64
 _TILE_CELLS = 2**13  # of a row-major tile
 _COLUMN_TILE = 512
+_LONG_ROW = 16  # columns for each output, which make up for adding the lanes together
 
 
 @cpu_helper
@@ -44,6 +46,24 @@ def _by_rows(
 
 
 @cpu_kernel
+def _by_long_rows(
+    runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, step: int, out: Runs
+) -> bool:
+    """Lanes are columns. Each output's weights lie together, `step` after the last one's."""
+    tile, results = scratch
+    width, k = runs.width, out.width
+    n_rows, failed = len(runs.first) // width, False
+    for start in range(0, n_rows, 2):
+        stop = min(start + 2, n_rows)
+        load_tile(runs, start, stop, line, tile, 0)
+        results[: 2 * k] = 0
+        for j in range(0, k, ROWS):
+            add_dots((tile, width), (weights[j * step :], step), width, (results[j:], k))
+        failed |= _copy(results, run(out, 0)[start * k :], (stop - start) * k)
+    return failed
+
+
+@cpu_kernel
 def _by_columns(
     runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, step: int, out: Runs
 ) -> bool:
@@ -72,13 +92,20 @@ def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray)
     """Centre a tile of rows in the cache, and multiply it there."""
     runs, dtype = runs_of(chunk), chunk.dtype
     width, k = weights.shape
-    padded = simd.aligned_zeros(weights.size, dtype)
-    padded[: weights.size] = weights.ravel()
-    if chunk.order == "C":
-        kernel, size = _by_rows, ROWS * ceil_div(_TILE_CELLS, ROWS * width)
-    else:  # an odd number of cache lines from one column to the next
+    lanes = simd.n_lanes(dtype)
+    if chunk.order == "F":  # an odd number of cache lines from one column to the next
         kernel, size = _by_columns, _COLUMN_TILE + 64 // dtype.itemsize
-    scratch = simd.aligned_zeros(size * width, dtype), simd.aligned_zeros(size * (k + ROWS), dtype)
+    elif width >= _LONG_ROW * max(k, ROWS) and 2 * k <= lanes:
+        kernel, size = _by_long_rows, ceil_div(width, lanes) * lanes
+    else:
+        kernel, size = _by_rows, ROWS * ceil_div(_TILE_CELLS, ROWS * width)
+    if kernel is _by_long_rows:
+        height, padded = 2, simd.aligned_zeros((k + ROWS) * size, dtype)
+        padded[: k * size].reshape(k, size)[:, :width] = weights.T
+    else:
+        height, padded = size, simd.aligned_zeros(weights.size, dtype)
+        padded[: weights.size] = weights.ravel()
+    scratch = tuple(simd.aligned_zeros(height * n, dtype) for n in (width, k + ROWS))
     return kernel(
         runs, repeated(line, runs), padded, scratch, size, runs_of_array(out, chunk.order)
     )

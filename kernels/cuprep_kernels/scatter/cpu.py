@@ -13,9 +13,10 @@ from cuprep_kernels.runtime.products import ROWS
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
 from cuprep_kernels.scatter.cpu_classes import class_members as class_members
 from cuprep_kernels.scatter.cpu_classes import class_sums as class_sums
+from cuprep_kernels.scatter.cpu_dots import add_dots
 from cuprep_kernels.scatter.cpu_implicit import gram_times as gram_times
 from cuprep_kernels.scatter.cpu_implicit import padded_zeros as padded_zeros
-from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_dots, add_products, mirrored
+from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_products, mirrored
 from cuprep_kernels.scatter.pairwise import N_FIELDS, add_pair
 
 _ROW_TILE = 64
@@ -43,7 +44,7 @@ def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) ->
 @cpu_kernel
 def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
     """Lanes are rows."""
-    n_rows, width = len(runs.first), len(runs.offsets)
+    n_rows, width, step = len(runs.first), len(runs.offsets), out.shape[1]
     for start in range(0, n_rows, _COLUMN_TILE):
         depth = min(_COLUMN_TILE, n_rows - start)
         load_tile(runs, start, start + depth, line, tile, _COLUMN_STEP)
@@ -54,7 +55,7 @@ def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray)
             for i in range(0, n_dots, 2):
                 prefetch_rows(runs, ahead, 4 * depth // width, i // 2, (n_dots + 1) // 2)
                 left, right = tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :]
-                add_dots(left, right, _COLUMN_STEP, depth, out[i, j:], out.shape[1])
+                add_dots((left, _COLUMN_STEP), (right, _COLUMN_STEP), depth, (out[i, j:], step))
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:

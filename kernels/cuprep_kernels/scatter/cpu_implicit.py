@@ -8,10 +8,10 @@ from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
-from cuprep_kernels.scatter.cpu_tiles import add_dots
+from cuprep_kernels.scatter.cpu_dots import add_dots
 
 _TILE_ROWS = 16
-_TASK_ROWS = 32 * _TILE_ROWS  # float32 sums stay this short
+_TASK_CELLS = 2**21
 
 
 def padded_zeros(X: Matrix, dtype: np.dtype) -> np.ndarray:
@@ -29,7 +29,7 @@ def _add_images(cells: Array, vectors: Array, scores: Array, out: Array) -> None
         tile = cells[start:]
         scores[:] = 0
         for i in range(0, _TILE_ROWS, 2):
-            add_dots(tile[i * width :], vectors, width, width, scores[i * ROWS :], ROWS)
+            add_dots((tile[i * width :], width), (vectors, width), width, (scores[i * ROWS :], ROWS))
         for j in range(0, width, simd.lanes(cells)):
             add_rows(multiply_rows(scores, (1, ROWS), tile[j:], width, _TILE_ROWS), out[j:], width)
 
@@ -45,4 +45,5 @@ def gram_times(rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         _add_images(rows[some].ravel(), padded.ravel(), scores, out.ravel())
         return out
 
-    return fold(task, operator.iadd, spans(n_rows, _TASK_ROWS))[:, : vectors.shape[1]]
+    tasks = spans(n_rows, ceil_div(_TASK_CELLS, width * _TILE_ROWS) * _TILE_ROWS)
+    return fold(task, operator.iadd, tasks)[:, : vectors.shape[1]]

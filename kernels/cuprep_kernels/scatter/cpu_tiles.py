@@ -26,36 +26,6 @@ def add_products(
             add_rows(products, out[i * step + j :], step)
 
 
-@cpu_helper
-def _plus_products(sums: tuple, left: Array, at: int, right: tuple) -> tuple:
-    x = simd.load(left, at)
-    return (
-        simd.multiply_add(x, right[0], sums[0]),
-        simd.multiply_add(x, right[1], sums[1]),
-        simd.multiply_add(x, right[2], sums[2]),
-        simd.multiply_add(x, right[3], sums[3]),
-    )
-
-
-@cpu_helper
-def add_dots(left: Array, right: Array, step: int, length: int, out: Array, out_step: int) -> None:
-    """Of two lines by four, which lie `step` apart and are padded with zeros. Lanes run along."""
-    zero = simd.zeros(left)
-    upper = lower = (zero, zero, zero, zero)
-    for k in range(0, length, simd.lanes(left)):
-        four = (
-            simd.load(right, k),
-            simd.load(right, k + step),
-            simd.load(right, k + 2 * step),
-            simd.load(right, k + 3 * step),
-        )
-        upper = _plus_products(upper, left, k, four)
-        lower = _plus_products(lower, left, k + step, four)
-    for j in range(ROWS):
-        out[j] += simd.total(upper[j])
-        out[out_step + j] += simd.total(lower[j])
-
-
 def mirrored(padded: np.ndarray, width: int) -> np.ndarray:
     upper, places = padded[:width, :width], np.arange(width)
     return np.where(places[:, None] > places, upper.T, upper)

@@ -12,14 +12,16 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room, working_bytes
 from cuprep_kernels.runtime.transfer import dense
 
-_STRIP_CELLS = 2**22
+_STRIP_CELLS = {"cpu": 2**19, "cuda": 2**22}
 
 
 def centred_strips(X: Matrix, summary: Moments) -> Iterator[Array]:
     """The centred table, a few columns at a time."""
-    cells = min(max(_STRIP_CELLS, X.n_rows**2), working_bytes(X.backend) // 16)
+    cells = min(max(_STRIP_CELLS[X.backend], X.n_rows**2), working_bytes(X.backend) // 16)
     for columns in spans(X.n_columns, max(1, cells // X.n_rows)):
-        yield dense(X.columns(columns)) - X.xp.asarray(summary.mean[columns])
+        strip = dense(X.columns(columns)).astype(np.float64)
+        strip -= X.xp.asarray(summary.mean[columns])
+        yield strip
 
 
 @op
