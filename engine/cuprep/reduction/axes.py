@@ -86,13 +86,12 @@ def _kept(squares: np.ndarray, vectors: np.ndarray, count: int | Chooser, total:
     return Axes(squares[:k], vectors[:k], float(rest))
 
 
-def _magnification(axes: Axes, summary: Moments, is_all: bool) -> float:
+def _magnification(axes: Axes, summary: Moments, total: float) -> float:
     """How much larger a variance's relative error is than that of the products behind it.
 
     It is near 1 unless columns nearly cancel along some axis.
     """
-    total = summary.squares.sum()
-    floor = max(total * 1e-26, 1e-300)
+    floor, is_all = max(total * 1e-26, 1e-300), len(axes.squares) == len(summary.squares)
     along = (axes.vectors**2 @ summary.squares / (axes.squares + floor)).max(initial=0)
     return along if is_all else max(along, total / (axes.rest + floor) / 25)
 
@@ -105,8 +104,10 @@ def _steps_worth_taking(X: Matrix) -> int:
 
 def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
     """A few axes of a large table, if that is quicker than the whole scatter and as exact."""
+    if not count or is_worth_keeping(X.n_columns**2, 0):  # then `partial_fit` gets the scatter
+        return None
     n_steps, total = _steps_worth_taking(X), summary.squares.sum()
-    if not count or n_steps < _USUAL_STEPS + count or is_worth_keeping(X.n_columns**2, 0):
+    if n_steps < _USUAL_STEPS + count:
         return None
     for dtype in dict.fromkeys([X.dtype, np.dtype(np.float64)]):
         least, most, share = _ITERATED[dtype.name]
@@ -124,14 +125,14 @@ def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
 
 def _from_columns(X: Matrix, summary: Moments, count: int | Chooser, precise: bool = False) -> Axes:
     require_room_for_pairs(X)
-    total, width = summary.squares.sum(), X.n_columns
+    total, width = float(summary.squares.sum()), X.n_columns
     n_wanted = width if callable(count) else max(count, 1)
     precise = precise or X.dtype == np.float64 or X.n_rows * width <= _FEW_CELLS
     for is_precise in (True,) if precise else (False, True):
         sums = scatter(X, summary, precise=is_precise)
         axes = _kept(*eigh(sums, n_wanted), count, total)
         margin = _FLOAT64_MARGIN if is_precise else _FLOAT32_MARGIN
-        if _magnification(axes, summary, len(axes.squares) == width) <= margin:
+        if _magnification(axes, summary, total) <= margin:
             if not is_worth_keeping(sums.size, axes.vectors.size):
                 return axes
             rounding = _FLOAT64_ROUNDING if is_precise else _FLOAT32_ROUNDING

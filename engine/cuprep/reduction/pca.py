@@ -258,8 +258,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         return centre_for(X, self.mean_, self._mean_residue)
 
     def _projected(self, table: Table, X: Matrix) -> Any:
-        scores = project(X, self._centre(X), self.components_.T / self._spreads())
-        return self._new_columns(table, scores)
+        weights = self.components_.T / self._spreads() if self.whiten else self.components_.T
+        return self._new_columns(table, project(X, self._centre(X), weights))
 
     def _model_variances(self) -> tuple[np.ndarray, float]:
         """The model's variance along each component, and across them all."""

@@ -71,4 +71,4 @@ def fix_signs(vectors: np.ndarray) -> np.ndarray:
     """Make each row's largest entry positive: the first such, if rounding alone parts them."""
     sizes = np.abs(vectors)
     leading = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-6)).argmax(axis=1)
-    return vectors * np.where(vectors[np.arange(len(vectors)), leading] < 0, -1.0, 1.0)[:, None]
+    return vectors * np.copysign(1.0, vectors[np.arange(len(vectors)), leading])[:, None]

@@ -5,15 +5,23 @@ import scipy.linalg
 
 from cuprep_kernels.runtime.blas import single_threaded_blas
 
+_SMALL = 16  # up to here, the checks around LAPACK take as long as it does
+
 
 def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     size = len(matrix)
-    # Once woken, BLAS's threads spin for a while, on cores that the next op needs.
-    with single_threaded_blas() if 16 < size <= 256 else nullcontext():
-        if count <= size // 8:
-            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
-        else:
-            values, vectors = np.linalg.eigh(matrix)
+    if size <= _SMALL:
+        values, vectors, failed = scipy.linalg.lapack.dsyevd(matrix, lower=True)
+        if failed:
+            raise np.linalg.LinAlgError("the eigensolver did not converge")
+    else:
+        # Once woken, BLAS's threads spin for a while, on cores that the next op needs.
+        with single_threaded_blas() if size <= 256 else nullcontext():
+            if count <= size // 8:
+                wanted = size - count, size - 1
+                values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted)
+            else:
+                values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], vectors.T[::-1][:count]
 
 

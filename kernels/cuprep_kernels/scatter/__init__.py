@@ -13,9 +13,10 @@ from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.partitions import PartedMatrix
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.transfer import dense, to_host
 
 _FLOAT64 = np.dtype(np.float64)
+_FEW_CELLS = 2**11  # to lay out tiles for these would take longer than to multiply them
 _SAFE_POWER = 24  # of two, either way: such ranges need no scaling
 
 
@@ -32,6 +33,15 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     For float32 data, short sums are float32 unless `precise`. An entry is then within about
     1e-6 of the geometric mean of its two diagonal entries.
     """
+    if X.backend == "cpu" and X.n_rows * X.n_columns <= _FEW_CELLS:
+        sums = kernels.gram((dense(X) - summary.shift) - summary.offset)
+    else:
+        sums = _in_tiles(kernels, X, summary, precise)
+    X.xp.fill_diagonal(sums, X.xp.asarray(summary.squares))
+    return sums
+
+
+def _in_tiles(kernels: Any, X: Matrix, summary: Moments, precise: bool) -> Array:
     xp, ranges = X.xp, summary.high - summary.low
     dtype = _FLOAT64 if precise or ranges.max() > 1e38 else X.dtype
     # A power of two changes no digit, and keeps float32 products clear of overflow and underflow.
@@ -53,7 +63,6 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
         )
     if is_scaled:
         sums /= xp.asarray(scale) * xp.asarray(scale)[:, None]
-    xp.fill_diagonal(sums, xp.asarray(summary.squares))
     return sums
 
 
