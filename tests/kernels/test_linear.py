@@ -100,3 +100,22 @@ def test_converted_columns_of_one_row_or_one_column_keep_their_layout(backend, r
             backend.get(project(columns, np.ones(shape[1]), weights)), (X - 1) @ weights
         )
         assert_allclose(backend.get(affine(columns, np.ones(shape[1]), 2.0)), 2 * (X - 1))
+
+
+@each_float
+def test_long_rows_on_few_axes(backend, rng, dtype):
+    for n_rows, n_columns, width in [
+        (7, 64, 1),
+        (1, 131, 2),
+        (10, 200, 3),
+        (33, 259, 4),
+        (5, 150, 7),
+    ]:
+        X = rng.normal(1e4, 1, (n_rows, n_columns)).astype(dtype)
+        centre, weights = rng.normal(1e4, 1, n_columns), rng.normal(size=(n_columns, width))
+        with matrix(backend, X, "rows") as numbers:
+            found = backend.get(project(numbers, centre, weights))
+        assert_allclose(found, (X - centre) @ weights, rtol=0, atol=30 * TOLERANCE[dtype])
+        X[-1, -1] = np.nan
+        with matrix(backend, X, "rows") as numbers, pytest.raises(NotFiniteError):
+            project(numbers, centre, weights)

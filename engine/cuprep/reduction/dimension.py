@@ -53,13 +53,13 @@ def by_evidence(squares: np.ndarray, n_rows: int) -> int:
 
 def _log_evidence(variances: np.ndarray, k: int, n: int) -> float:
     width, kept = len(variances), variances[:k]
-    noise = max(variances[k:].mean(), 1e-15)
+    noise = max(variances[k:].sum() / (width - k), 1e-15)
     n_angles = width * k - k * (k + 1) / 2
     halves = (width - np.arange(k)) / 2
     prior = (gammaln(halves) - halves * np.log(np.pi)).sum() - k * np.log(2)
     likelihood = -n / 2 * (np.log(kept).sum() + (width - k) * np.log(noise))
-    modelled = np.append(kept, np.full(width - k, noise))
-    i, j = np.triu_indices(k, 1, width)
-    curvature = np.log(n * (variances[i] - variances[j]) * abs(1 / modelled[j] - 1 / modelled[i]))
+    precisions = 1 / np.concatenate([kept, np.full(width - k, noise)])
+    pairs = (kept[:, None] - variances) * abs(precisions - precisions[:k, None])
+    curvature = np.log(n * pairs[np.arange(k)[:, None] < np.arange(width)])
     volume = (n_angles + k) / 2 * np.log(2 * np.pi) - curvature.sum() / 2 - k / 2 * np.log(n)
     return prior + likelihood + volume

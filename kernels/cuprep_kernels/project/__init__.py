@@ -28,12 +28,10 @@ def project(
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )
-    shift = None if offset is None else xp.asarray(offset)
 
     def fill(chunk: Matrix, out: Array) -> Any:
         with np.errstate(invalid="ignore", over="ignore"):
-            product = tile(chunk, line, X.dtype) @ weights
-            out[...] = product if shift is None else product + shift
+            kernels.multiply(tile(chunk, line, X.dtype), weights, offset, out)
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, width, X.dtype, tiled=True)
@@ -52,7 +50,8 @@ def squared_lengths(
         with np.errstate(invalid="ignore", over="ignore"):
             scores = rows @ axes
             rows -= scores @ axes.T
-            out[:, 0] = (scores**2 / along).sum(axis=1) + (rows**2).sum(axis=1) / across
+            scores *= scores
+            out[:, 0] = scores @ (1 / along) + xp.einsum("ij,ij->i", rows, rows) / across
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, 1, X.dtype, tiled=True)[:, 0]

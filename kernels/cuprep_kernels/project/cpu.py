@@ -2,7 +2,7 @@ import numpy as np
 
 from cuprep_kernels.affine.cpu import load_tile, repeated
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import ceil_div
+from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.products import ROWS, multiply_rows, store_rows
@@ -109,6 +109,28 @@ def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray)
     return kernel(
         runs, repeated(line, runs), padded, scratch, size, runs_of_array(out, chunk.order)
     )
+
+
+@cpu_kernel
+def _shift(out: Runs, offset: np.ndarray) -> None:
+    for r in range(len(out.offsets)):
+        cells = run(out, r)
+        if out.width == 1:
+            for i in range(len(cells)):
+                cells[i] += offset[r]
+        else:
+            for start in range(0, len(cells), out.width):
+                row = cells[start:]
+                for j in range(out.width):
+                    row[j] += offset[j]
+
+
+def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> None:
+    """The offset is added in float64, so each result is rounded once."""
+    np.matmul(tile, weights, out=out)
+    if offset is not None:
+        order = "C" if out.flags.c_contiguous else "F"
+        _shift(runs_of_array(out, order), np.array(offset, np.float64))
 
 
 @cpu_kernel

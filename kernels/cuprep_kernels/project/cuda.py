@@ -2,7 +2,7 @@ import math
 
 from numba import int32, uint32
 
-from cuprep_kernels.runtime.arrays import Array, ceil_div
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.cells import has_short_strides
 from cuprep_kernels.runtime.gpu import import_cuda, launch
 from cuprep_kernels.runtime.intrinsics import load_four, peek, poke
@@ -84,3 +84,8 @@ def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Array:
 
 def first_largest(scores: Array, out: Array) -> None:
     out[...] = scores.argmax(axis=0)
+
+
+def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> None:
+    product = tile @ weights
+    out[...] = product if offset is None else product + namespace(out).asarray(offset)

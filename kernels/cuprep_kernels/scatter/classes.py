@@ -4,6 +4,7 @@ Each row is measured from an *anchor*, which is a row of its own class. So class
 or from each other lose no digits, and a column that is constant in each class gives exactly zero.
 """
 
+import operator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -116,3 +117,15 @@ def one_class_scatter(
         return class_scatter(Matrix.of(cells), Grouping(xp.zeros(len(cells), np.int32), 1))
 
     return reduce_rows(partial, ClassScatter.merge, X, tiled=True)
+
+
+@op
+def fourth_powers(kernels: Any, X: Matrix, centre: Any, scale: Any, offset: Any) -> float:
+    """The sum of those of the rows' lengths, as `(X - centre) * scale + offset`."""
+    line = coefficients(X, centre, scale, offset)
+
+    def partial(chunk: Matrix) -> float:
+        cells = tile(chunk, line, line.dtype)
+        return float((X.xp.einsum("ij,ij->i", cells, cells) ** 2).sum())
+
+    return reduce_rows(partial, operator.add, X, tiled=True)

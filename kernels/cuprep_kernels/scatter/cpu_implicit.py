@@ -29,7 +29,9 @@ def _add_images(cells: Array, vectors: Array, scores: Array, out: Array) -> None
         tile = cells[start:]
         scores[:] = 0
         for i in range(0, _TILE_ROWS, 2):
-            add_dots((tile[i * width :], width), (vectors, width), width, (scores[i * ROWS :], ROWS))
+            add_dots(
+                (tile[i * width :], width), (vectors, width), width, (scores[i * ROWS :], ROWS)
+            )
         for j in range(0, width, simd.lanes(cells)):
             add_rows(multiply_rows(scores, (1, ROWS), tile[j:], width, _TILE_ROWS), out[j:], width)
 

@@ -247,3 +247,13 @@ def test_a_wide_table_with_nearly_equal_rows_is_whitened(backend, rng, gap):
     X += 3 * y[:, None]
     theirs = discriminant_analysis.LinearDiscriminantAnalysis(tol=1e-6).fit(X, y)
     assert_allclose(LDA(tol=1e-6).fit(backend.put(X), y).coef_, theirs.coef_, rtol=1e-5)
+
+
+@pytest.mark.parametrize("solver", ["lsqr", "eigen"])
+def test_automatic_shrinkage_of_a_table_too_wide_to_keep_its_squares(backend, rng, solver):
+    X, y = classes(rng, 90, 160)
+    X[:, 3], X[y == 1, 4] = 2.0, 7.0
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis(solver, "auto").fit(X, y)
+    ours = LDA(solver, "auto").fit(backend.put(X), y)
+    assert_allclose(ours.covariance_, theirs.covariance_, atol=1e-10)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)

@@ -45,7 +45,7 @@ def test_it_is_as_exact_as_a_full_decomposition(rng, monkeypatch, name, dtype):
     assert_allclose(pca.explained_variance_, variances[:3], rtol=2e-6)
     assert_allclose(pca.noise_variance_, variances[3:].mean(), rtol=1e-5)
     signs = np.sign((pca.components_ * vectors[:3]).sum(axis=1, keepdims=True))
-    assert_allclose(pca.components_, vectors[:3] * signs, atol=2e-5 if dtype == "f4" else 1e-8)
+    assert_allclose(pca.components_, vectors[:3] * signs, atol=2e-5 if X.dtype == "f4" else 1e-8)
 
 
 def test_back_end_threads_row_order_and_memory_limit_change_nothing(backend, rng):

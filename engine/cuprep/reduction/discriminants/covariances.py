@@ -10,7 +10,7 @@ from cuprep.centres import centre_for
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
-from cuprep_kernels.scatter.classes import ClassScatter, one_class_scatter, rows_at
+from cuprep_kernels.scatter.classes import ClassScatter, fourth_powers, one_class_scatter, rows_at
 
 
 class Spread(NamedTuple):
@@ -33,27 +33,36 @@ class Spread(NamedTuple):
         """With that of other rows, which has the same centre and unit."""
         return self._replace(sums=tuple(ClassScatter(*self.sums).merge(ClassScatter(*more.sums))))
 
-    def covariance(self) -> np.ndarray:
-        """With squares, it is shrunk as by scikit-learn's `ledoit_wolf` on standardised columns."""
+    def covariance(self, X: Matrix | None = None) -> np.ndarray:
+        """Given the squares or its rows `X`, it is shrunk as by scikit-learn's `ledoit_wolf` on
+        standardised columns."""
         sums, width = ClassScatter(*self.sums), len(self.unit)
-        n_rows = sums.counts[0]
+        n_rows, means = sums.counts[0], sums.means[0, :width]
         moments = sums.within / n_rows
         plain = moments[:width, :width]
-        if not self.has_squares:
-            return plain * self.unit * self.unit[:, None]
+        if X is None and not self.has_squares:
+            return _scaled(plain, self.unit)
         varies = plain.diagonal() > 0
-        variances = np.where(varies, plain.diagonal(), 1.0)
-        spreads = np.sqrt(variances)
-        correlations = plain / spreads / spreads[:, None]
-        # A row's squared length is linear in the columns and their squares.
-        line = np.concatenate([-2 * sums.means[0, :width] / variances, 1 / variances])
-        line *= np.tile(varies, 2)
-        size, trace = (correlations**2).sum(), varies.sum()
-        error = (line @ moments @ line + trace**2 - size) / n_rows
-        distance = size - trace**2 / width
+        spreads = np.sqrt(np.where(varies, plain.diagonal(), 1.0))
+        scales, trace = varies / spreads, varies.sum()
+        if X is None:  # a row's squared length is linear in the columns and their squares
+            line = np.concatenate([-2 * means * scales**2, scales**2])
+            fourth = line @ moments @ line + trace**2
+        else:
+            centre = centre_for(X, self.centre, 0.0)
+            fourth = fourth_powers(X, centre, scales / self.unit, -means * scales) / n_rows
+        correlations = _scaled(plain, scales)
+        size = np.einsum("ij,ij->", correlations, correlations)
+        error, distance = (fourth - size) / n_rows, size - trace**2 / width
         share = min(error / distance, 1.0) if min(error, distance) > 0 else 0.0
-        scale = np.where(varies, spreads * self.unit, 1.0)
-        return shrunk(correlations, share) * scale * scale[:, None]
+        return _scaled(shrunk(correlations, share), np.where(varies, spreads * self.unit, 1.0))
+
+
+def _scaled(matrix: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """In place."""
+    matrix *= scales
+    matrix *= scales[:, None]
+    return matrix
 
 
 def shrunk(covariance: np.ndarray, share: float) -> np.ndarray:

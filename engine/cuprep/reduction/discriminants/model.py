@@ -9,7 +9,14 @@ import numpy as np
 from cuprep.centres import split
 from cuprep.reduction.discriminants.covariances import Spread, estimated, shrunk
 from cuprep.reduction.discriminants.gathered import Gathered, label_array
-from cuprep.reduction.discriminants.rows import ALL_ROWS, HeldRows, PartedRows, Spreads
+from cuprep.reduction.discriminants.rows import (
+    ALL_ROWS,
+    Frames,
+    HeldRows,
+    PartedRows,
+    Spreads,
+    merged,
+)
 from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_means, whitening
 from cuprep.reduction.keeping import is_worth_keeping
 from cuprep.tables.cells import in_precision
@@ -49,13 +56,10 @@ class Model:
         spreads: Spreads = {}
         n_fitted_cells = seen.classes.anchors.size + self.keeps_covariance * X.n_columns**2
         if self._needs_spreads:
-            spreads = self._earlier_spreads(earlier)
-            found = self._spreads(rows, batch, dict(spreads))
             n_cells = len(seen.labels) * (X.n_columns * (1 + self._is_auto)) ** 2
             if not is_whole or is_worth_keeping(n_cells, n_fitted_cells):
                 require_room("a scatter matrix for each class", 8 * n_cells, copies=2)
-                spreads.update(found)
-                found = iter(spreads.items())
+                spreads = self._spreads(rows, batch, self._earlier_spreads(earlier))
         plain = {label: tuple(spread) for label, spread in spreads.items()}
         is_kept = not is_whole or is_worth_keeping(seen.classes.within.size, n_fitted_cells)
         state = {"_partial": (seen.plain(), plain, dtype.name) if is_kept else None, "_lack": lack}
@@ -70,7 +74,7 @@ class Model:
                 ((k, estimated(self.estimator, x)) for k, x in parts), seen, priors
             )
         elif self._needs_spreads:
-            covariances = _pooled(((k, spread.covariance()) for k, spread in found), seen, priors)
+            covariances = _pooled(self._covariances(rows, batch, spreads), seen, priors)
         elif self.keeps_covariance:
             covariances = seen.within / counts.sum(), None
         return state | self._solve(seen, priors, covariances, X.backend, dtype)
@@ -120,9 +124,21 @@ class Model:
             )
         return spreads
 
-    def _spreads(
-        self, rows: HeldRows | PartedRows, batch: Gathered, earlier: Spreads
-    ) -> Iterator[tuple[Hashable, Spread]]:
+    def _spreads(self, rows: HeldRows | PartedRows, batch: Gathered, earlier: Spreads) -> Spreads:
+        frames = self._frames(batch)
+        frames |= {label: earlier[label][:2] for label in frames if label in earlier}
+        return merged(earlier, dict(rows.spreads(frames, self._is_auto)))
+
+    def _covariances(
+        self, rows: HeldRows | PartedRows, batch: Gathered, kept: Spreads
+    ) -> Iterator[tuple[Hashable, np.ndarray]]:
+        """Of each class, one at a time unless their spreads are `kept` anyway."""
+        if not kept and self._is_auto and isinstance(rows, HeldRows):
+            return rows.shrunk_covariances(self._frames(batch))
+        spreads = kept.items() if kept else rows.spreads(self._frames(batch), self._is_auto)
+        return ((label, spread.covariance()) for label, spread in spreads)
+
+    def _frames(self, batch: Gathered) -> Frames:
         classes = batch.classes
         middle, gaps = classes.centred()
         unit = np.sqrt(batch.squares / classes.counts.sum()) + np.abs(gaps).max(axis=0)
@@ -130,12 +146,7 @@ class Model:
         centres = dict(zip(batch.labels, classes.means, strict=True))
         if self._needs_all_rows:
             centres[ALL_ROWS] = middle
-        frames = {
-            label: earlier[label][:2] if label in earlier else (centre + classes.origin, unit)
-            for label, centre in centres.items()
-        }
-        for label, spread in rows.spreads(frames, self._is_auto):
-            yield label, earlier[label].merge(spread) if label in earlier else spread
+        return {label: (centre + classes.origin, unit) for label, centre in centres.items()}
 
     def _solve(
         self,

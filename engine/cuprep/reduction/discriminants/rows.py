@@ -58,6 +58,11 @@ class HeldRows:
         for label, rows in self.parts(ALL_ROWS in frames):
             yield label, Spread.of(rows, *frames[label], with_squares)
 
+    def shrunk_covariances(self, frames: Frames) -> Iterator[tuple[Hashable, np.ndarray]]:
+        """Ledoit and Wolf's. A second read spares the products of squares, which merging needs."""
+        for label, rows in self.parts(ALL_ROWS in frames):
+            yield label, Spread.of(rows, *frames[label], False).covariance(rows)
+
 
 class PartedRows:
     """Each method is one pass. A partition may hold any of the classes.
@@ -85,7 +90,7 @@ class PartedRows:
 
         n_cells = len(frames) * (self.X.n_columns * (1 + with_squares)) ** 2
         require_room("a scatter matrix for each class", 8 * n_cells, copies=2)
-        yield from self._partitions.reduce(task, _merged, self._targets).items()
+        yield from self._partitions.reduce(task, merged, self._targets).items()
 
 
 def from_zero(classes: Classes) -> Classes:
@@ -105,5 +110,5 @@ def _gather(part: Table, y: Any) -> Gathered:
         return rows.gather()
 
 
-def _merged(a: Spreads, b: Spreads) -> Spreads:
+def merged(a: Spreads, b: Spreads) -> Spreads:
     return a | {label: a[label].merge(b[label]) if label in a else b[label] for label in b}

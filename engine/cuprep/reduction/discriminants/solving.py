@@ -62,7 +62,9 @@ def _standard_whitening(
     if not is_root:
         squares, axes = eigh(on_backend, width)
     else:
-        squares, axes = eigh_of_rows(on_backend, least**2) if is_wide else eigh_of_square(on_backend)
+        squares, axes = (
+            eigh_of_rows(on_backend, least**2) if is_wide else eigh_of_square(on_backend)
+        )
     sizes = np.sqrt(squares)
     n_kept = int((sizes > least).sum())
     kept, flat = np.hsplit(axes.T / np.maximum(sizes, _LEAST_SPREAD), [n_kept])
