@@ -7,20 +7,20 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
-from cuprep.centres import centre_for, split_mean
+from cuprep.centres import centre_for
 from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer
-from cuprep.reduction import dimension
-from cuprep.reduction.axes import (
+from cuprep.reduction.components import dimension
+from cuprep.reduction.components.axes import (
     Axes,
     axes_of_root,
     lightened,
     principal_axes,
     root_of_scatter,
 )
-from cuprep.reduction.batches import Batch, batch_of_partitions
+from cuprep.reduction.components.batches import Batch, batch_of_partitions
+from cuprep.reduction.components.state import state_of_axes, state_of_rows
 from cuprep.tables import Table, as_table, is_dask
-from cuprep.tables.cells import in_precision
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project, squared_lengths
 from cuprep_kernels.runtime.arrays import Array
@@ -106,7 +106,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         if is_dask(X):
             batch = batch_of_partitions(table)
             axes = lightened(self._axes_of(batch, np))
-            self._keep(table, **_state(axes, batch.summary, table.example.matrix().dtype))
+            self._keep(table, **state_of_axes(axes, batch.summary, table.example.matrix().dtype))
             return self
         with table.numbers(work=min(table.shape)) as numbers:
             self._learn(table, numbers)
@@ -201,7 +201,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
     def _learn(self, table: Table, X: Matrix) -> None:
         table.require_rows(2, "PCA")
         count, summary = dimension.count(self.n_components, *table.shape), table.summary(X)
-        self._keep(table, **_state(principal_axes(X, summary, count), summary, X.dtype))
+        self._keep(table, **state_of_axes(principal_axes(X, summary, count), summary, X.dtype))
 
     def _axes_of(self, batch: Batch, xp: Any) -> Axes:
         count = dimension.count(self.n_components, batch.n_rows, batch.root.shape[1])
@@ -214,10 +214,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         if not is_first:
             batch = Batch(Moments._make(self._moments), self._earlier_root(like)).merge(batch)
         if not has_model and batch.n_rows < dimension.least_rows(self.n_components, like.n_columns):
-            state = _state_of_rows(batch.summary, dtype) | {"_root": batch.root}
+            state = state_of_rows(batch.summary, dtype) | {"_root": batch.root}
         else:
             axes = self._axes_of(batch, like.xp)
-            state = _state(axes, batch.summary, dtype)
+            state = state_of_axes(axes, batch.summary, dtype)
             if has_model:
                 self._require_resolved(axes)
                 state["_rounding"] = self._rounding
@@ -283,30 +283,3 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         n_across = X.n_columns - len(along)
         log_volume = np.log(along).sum() + (n_across * np.log(across) if n_across else 0)
         return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))
-
-
-def _state_of_rows(summary: Moments, dtype: np.dtype) -> dict[str, Any]:
-    mean, residue = split_mean(summary, dtype)
-    return {
-        "mean_": mean,
-        "n_samples_": int(summary.n_values[0]),
-        "_mean_residue": residue,
-        "_moments": np.array(summary),
-    }
-
-
-def _state(axes: Axes, summary: Moments, dtype: np.dtype) -> dict[str, Any]:
-    squares, n_rows = axes.squares, int(summary.n_values[0])
-    n_dropped, dof = min(n_rows, len(summary.origin)) - len(squares), n_rows - 1
-    variances = in_precision(squares / dof, dtype)
-    return _state_of_rows(summary, dtype) | {
-        "components_": np.ascontiguousarray(axes.vectors, dtype),
-        "explained_variance_": variances,
-        "explained_variance_ratio_": (squares / (summary.squares.sum() or 1)).astype(dtype),
-        "singular_values_": np.sqrt(squares).astype(variances.dtype),
-        "noise_variance_": float(axes.rest / dof / n_dropped) if n_dropped else 0.0,
-        "n_components_": len(squares),
-        "_scatter": axes.scatter,
-        "_root": axes.root,
-        "_rounding": (len(squares), axes.rounding * summary.squares),
-    }

@@ -16,11 +16,17 @@ BLOCK = 4  # vectors a step
 _RESIDUAL = {"float32": 5e-6, "float64": 1e-10}
 _SAME_VALUE = 1e-4
 
+RESOLVED = {"float32": 0.02, "float64": 1e-7}
+"""The least share of the largest value that products of each precision give to 1e-5."""
+
 
 def leading(
     times: Callable[[np.ndarray], np.ndarray], size: int, dtype: np.dtype, count: int, n_steps: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """As `eigh`, where `times(rows)` is `rows @ matrix`. None if `n_steps` do not settle it."""
+    """As `eigh`, where `times(rows)` is `rows @ matrix`. None if `n_steps` do not settle it.
+
+    It stops early, with rough answers, if they reach below what is `RESOLVED`.
+    """
     basis = np.empty(((n_steps + 1) * BLOCK, size), dtype)
     reduced = np.zeros((len(basis),) * 2)  # the matrix in that basis
     start = np.random.default_rng(0).standard_normal((BLOCK, size), dtype)
@@ -40,8 +46,8 @@ def leading(
                 continue
             values, weights = eigh(reduced[:end, :end], count)
             residuals = np.linalg.norm(weights[:, last] @ link.T, axis=1)
-            if not values[-1] > 0:
-                return None
+            if values[-1] <= RESOLVED[dtype.name] * values[0]:
+                return values, weights @ basis[:end]
             if checks.passes((residuals / values).max()):
                 vectors = fix_signs(weights @ basis[:end])
                 return None if _may_hide_more(values) else (values, vectors)

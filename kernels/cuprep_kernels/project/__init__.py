@@ -43,7 +43,8 @@ def squared_lengths(
 ) -> Array:
     """Of centred rows, in units of the variances `along` orthonormal axes and `across` them."""
     xp, line = X.xp, coefficients(X, centre)
-    axes, along = xp.asarray(axes, np.float64), xp.asarray(along)
+    axes = xp.asarray(axes, np.float64)
+    per_axis, per_column = xp.asarray(1 / along), xp.full(X.n_columns, 1 / across)
 
     def fill(chunk: Matrix, out: Array) -> Any:
         rows = tile(chunk, line, axes.dtype)
@@ -51,7 +52,8 @@ def squared_lengths(
             scores = rows @ axes
             rows -= scores @ axes.T
             scores *= scores
-            out[:, 0] = scores @ (1 / along) + xp.einsum("ij,ij->i", rows, rows) / across
+            rows *= rows
+            out[:, 0] = scores @ per_axis + rows @ per_column
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, 1, X.dtype, tiled=True)[:, 0]

@@ -126,6 +126,7 @@ def fourth_powers(kernels: Any, X: Matrix, centre: Any, scale: Any, offset: Any)
 
     def partial(chunk: Matrix) -> float:
         cells = tile(chunk, line, line.dtype)
-        return float((X.xp.einsum("ij,ij->i", cells, cells) ** 2).sum())
+        cells *= cells
+        return float((cells.sum(axis=1) ** 2).sum())
 
     return reduce_rows(partial, operator.add, X, tiled=True)

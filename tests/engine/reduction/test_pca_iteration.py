@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep import PCA, config_context
-from cuprep.reduction import axes
+from cuprep.reduction.components import axes
 
 SHAPE = 540, 600
 

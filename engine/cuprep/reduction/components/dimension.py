@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from cuprep.reduction.axes import Chooser
+from cuprep.reduction.components.axes import Chooser
 
 
 def count(wanted: Any, n_rows: int, n_columns: int) -> int | Chooser:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.reduction.keeping import is_worth_keeping
 from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
-from cuprep_kernels.eigh.krylov import BLOCK, leading
+from cuprep_kernels.eigh.krylov import BLOCK, RESOLVED, leading
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -22,9 +22,7 @@ _FLOAT32_MARGIN, _FLOAT64_MARGIN = 4, 1e9
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
 _FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
 _USUAL_STEPS = 40  # of an iteration on noise, which is the slowest, beyond one for each axis
-# For an iteration in each precision: the least and the most total scatter that it can square,
-# and the least share of the largest variance that it resolves.
-_ITERATED = {"float32": (1e-8, 1e16, 0.02), "float64": (1e-100, 1e100, 1e-7)}
+_SQUARABLE = {"float32": (1e-8, 1e16), "float64": (1e-100, 1e100)}  # total scatters
 
 Chooser = Callable[[np.ndarray], int]
 
@@ -110,7 +108,7 @@ def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
     if n_steps < _USUAL_STEPS + count:
         return None
     for dtype in dict.fromkeys([X.dtype, np.dtype(np.float64)]):
-        least, most, share = _ITERATED[dtype.name]
+        least, most = _SQUARABLE[dtype.name]
         n_bytes = X.nbytes + X.n_rows * X.n_columns * dtype.itemsize
         if not (least < total < most and is_within_limit(n_bytes, X.backend)):
             continue
@@ -118,7 +116,7 @@ def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
         if found is None:
             break
         axes = _kept(*found, count, total)
-        if min(axes.squares[-1], axes.rest) > share * axes.squares[0]:
+        if min(axes.squares[-1], axes.rest) > RESOLVED[dtype.name] * axes.squares[0]:
             return axes
     return None
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.reduction.axes import root_of
+from cuprep.reduction.components.axes import root_of
 from cuprep.tables import Table
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
