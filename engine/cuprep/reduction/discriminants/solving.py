@@ -36,7 +36,8 @@ def whitening(
         within = within / unit
         if not is_root:
             within /= unit[:, None]
-        found = _standard_whitening(within, is_root, gaps[:, varies] / unit, counts, tol, backend)
+        standard, least = gaps[:, varies] / unit, max(tol, _LEAST_SPREAD)
+        found = _standard_whitening(within, is_root, standard, counts, least, backend)
         found /= unit[:, None]
         parts.append(_among_all(found, varies))
     if (steps := ~varies & (ranges > 0)).any():
@@ -50,21 +51,21 @@ def _standard_whitening(
     is_root: bool,
     gaps: np.ndarray,
     counts: np.ndarray,
-    tol: float,
+    least: float,
     backend: str,
 ) -> np.ndarray:
-    """The same for columns whose spread within classes is 1."""
-    least, width = max(tol, _LEAST_SPREAD), within.shape[1]
+    """The same for columns whose spread within classes is 1. Up to `least`, a spread is none."""
+    width = within.shape[1]
     is_wide = counts.sum() - len(counts) < width
     if not is_root and (inverse := _inverse_root(within, least)) is not None:
         return inverse
     on_backend = to_backend(within, backend)
     if not is_root:
         squares, axes = eigh(on_backend, width)
+    elif is_wide:
+        squares, axes = eigh_of_rows(on_backend, least**2)
     else:
-        squares, axes = (
-            eigh_of_rows(on_backend, least**2) if is_wide else eigh_of_square(on_backend)
-        )
+        squares, axes = eigh_of_square(on_backend)
     sizes = np.sqrt(squares)
     n_kept = int((sizes > least).sum())
     kept, flat = np.hsplit(axes.T / np.maximum(sizes, _LEAST_SPREAD), [n_kept])
@@ -79,7 +80,7 @@ def _standard_whitening(
 
 
 def _inverse_root(correlations: np.ndarray, least: float) -> np.ndarray | None:
-    """Cholesky's factor whitens at a tenth of an eigensolve's cost, if no spread is `least`."""
+    """Cholesky's factor whitens at a tenth of an eigensolve's cost, if all spreads pass `least`."""
     factor, failed = lapack.dpotrf(correlations.T)
     if failed:
         return None
