@@ -28,12 +28,10 @@ def project(
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )
-    shift = None if offset is None else xp.asarray(offset)
 
     def fill(chunk: Matrix, out: Array) -> Any:
         with np.errstate(invalid="ignore", over="ignore"):
-            product = tile(chunk, line, X.dtype) @ weights
-            out[...] = product if shift is None else product + shift
+            kernels.multiply(tile(chunk, line, X.dtype), weights, offset, out)
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, width, X.dtype, tiled=True)
@@ -45,14 +43,17 @@ def squared_lengths(
 ) -> Array:
     """Of centred rows, in units of the variances `along` orthonormal axes and `across` them."""
     xp, line = X.xp, coefficients(X, centre)
-    axes, along = xp.asarray(axes, np.float64), xp.asarray(along)
+    axes = xp.asarray(axes, np.float64)
+    per_axis, per_column = xp.asarray(1 / along), xp.full(X.n_columns, 1 / across)
 
     def fill(chunk: Matrix, out: Array) -> Any:
         rows = tile(chunk, line, axes.dtype)
         with np.errstate(invalid="ignore", over="ignore"):
             scores = rows @ axes
             rows -= scores @ axes.T
-            out[:, 0] = (scores**2 / along).sum(axis=1) + (rows**2).sum(axis=1) / across
+            scores *= scores
+            rows *= rows
+            out[:, 0] = scores @ per_axis + rows @ per_column
         return ~xp.isfinite(out).all()
 
     return map_rows(fill, X, 1, X.dtype, tiled=True)[:, 0]

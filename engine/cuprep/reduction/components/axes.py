@@ -7,18 +7,22 @@ import numpy as np
 
 from cuprep.reduction.keeping import is_worth_keeping
 from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
+from cuprep_kernels.eigh.krylov import BLOCK, RESOLVED, leading
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.memory import is_within_limit, require_room
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.scatter import require_room_for_pairs, rotated_scatter, scatter
+from cuprep_kernels.scatter.implicit import scatter_times
 from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
 
 # How far products of each precision may have their rounding magnified.
 _FLOAT32_MARGIN, _FLOAT64_MARGIN = 4, 1e9
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
 _FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
+_USUAL_STEPS = 40  # of an iteration on noise, which is the slowest, beyond one for each axis
+_SQUARABLE = {"float32": (1e-8, 1e16), "float64": (1e-100, 1e100)}  # total scatters
 
 Chooser = Callable[[np.ndarray], int]
 
@@ -34,6 +38,8 @@ class Axes(NamedTuple):
 
 def principal_axes(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     """`count` is how many to keep, or a function that says so given all the eigenvalues."""
+    if not callable(count) and (axes := _by_iteration(X, summary, count)):
+        return axes
     route = _from_columns if X.n_rows > X.n_columns else _from_rows
     return lightened(route(X, summary, count))
 
@@ -78,27 +84,53 @@ def _kept(squares: np.ndarray, vectors: np.ndarray, count: int | Chooser, total:
     return Axes(squares[:k], vectors[:k], float(rest))
 
 
-def _magnification(axes: Axes, summary: Moments, is_all: bool) -> float:
+def _magnification(axes: Axes, summary: Moments, total: float) -> float:
     """How much larger a variance's relative error is than that of the products behind it.
 
     It is near 1 unless columns nearly cancel along some axis.
     """
-    total = summary.squares.sum()
-    floor = max(total * 1e-26, 1e-300)
+    floor, is_all = max(total * 1e-26, 1e-300), len(axes.squares) == len(summary.squares)
     along = (axes.vectors**2 @ summary.squares / (axes.squares + floor)).max(initial=0)
     return along if is_all else max(along, total / (axes.rest + floor) / 25)
 
 
+def _steps_worth_taking(X: Matrix) -> int:
+    """The steps of `leading` that cost as much as the products and a full eigensolve."""
+    short, long = sorted(X.shape)
+    return min(short // 32 + short**2 // (4 * long), short // (2 * BLOCK))
+
+
+def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
+    """A few axes of a large table, if that is quicker than the whole scatter and as exact."""
+    if not count or is_worth_keeping(X.n_columns**2, 0):  # then `partial_fit` gets the scatter
+        return None
+    n_steps, total = _steps_worth_taking(X), summary.squares.sum()
+    if n_steps < _USUAL_STEPS + count:
+        return None
+    for dtype in dict.fromkeys([X.dtype, np.dtype(np.float64)]):
+        least, most = _SQUARABLE[dtype.name]
+        n_bytes = X.nbytes + X.n_rows * X.n_columns * dtype.itemsize
+        if not (least < total < most and is_within_limit(n_bytes, X.backend)):
+            continue
+        found = leading(scatter_times(X, summary, dtype), X.n_columns, dtype, count, n_steps)
+        if found is None:
+            break
+        axes = _kept(*found, count, total)
+        if min(axes.squares[-1], axes.rest) > RESOLVED[dtype.name] * axes.squares[0]:
+            return axes
+    return None
+
+
 def _from_columns(X: Matrix, summary: Moments, count: int | Chooser, precise: bool = False) -> Axes:
     require_room_for_pairs(X)
-    total, width = summary.squares.sum(), X.n_columns
+    total, width = float(summary.squares.sum()), X.n_columns
     n_wanted = width if callable(count) else max(count, 1)
     precise = precise or X.dtype == np.float64 or X.n_rows * width <= _FEW_CELLS
     for is_precise in (True,) if precise else (False, True):
         sums = scatter(X, summary, precise=is_precise)
         axes = _kept(*eigh(sums, n_wanted), count, total)
         margin = _FLOAT64_MARGIN if is_precise else _FLOAT32_MARGIN
-        if _magnification(axes, summary, len(axes.squares) == width) <= margin:
+        if _magnification(axes, summary, total) <= margin:
             if not is_worth_keeping(sums.size, axes.vectors.size):
                 return axes
             rounding = _FLOAT64_ROUNDING if is_precise else _FLOAT32_ROUNDING
