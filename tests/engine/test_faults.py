@@ -140,7 +140,7 @@ COUNT_COLUMNS = {
 }
 MIND_GAPS = {"drop_missing": "every row then has a gap"}
 MIND_LAST_BITS = dict.fromkeys(
-    ("duplicated", "drop_duplicates", "near_duplicates", "duplicate_groups", "LocalOutlierFactor"),
+    ("duplicated", "drop_duplicates", "near_duplicates", "duplicate_groups"),
     "only exact copies count as copies",
 )
 LEARN_FROM_OTHERS = {

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep_kernels.neighbors import METRICS, cpu_search, embed, nearest
+from cuprep_kernels.neighbors import METRICS, cpu, cpu_products, cpu_search, embed, nearest
 from tests.reference import hard_tables
 from tests.reference import neighbors as naive
 
@@ -31,13 +31,15 @@ def check(backend, X, k, metric="euclidean", queries=None, n_checked=400):
         assert len(set(rows[i])) == k
 
 
-@pytest.fixture
-def sweeping(backend, monkeypatch):
-    """Makes small tables take the path of large ones."""
-    if backend.name == "cpu":
-        monkeypatch.setattr(cpu_search, "_LEAST_TO_SWEEP", 256)
-        monkeypatch.setattr(cpu_search, "_SWEEP_SHARE", 0)
-    else:
+@pytest.fixture(params=["blocks", "products"])
+def sweeping(backend, monkeypatch, request):
+    """Makes small tables take the paths of large ones: two on the CPU, and one on a GPU."""
+    monkeypatch.setattr(cpu, "few_queries", lambda _: 0)
+    monkeypatch.setattr(cpu_search, "_LEAST_TO_PROBE", 256 if request.param == "blocks" else 64)
+    monkeypatch.setattr(cpu_search, "_PRUNED_SHARE", 0)
+    monkeypatch.setattr(cpu_search, "_SWEEP_ROWS", 0 if request.param == "blocks" else np.inf)
+    monkeypatch.setattr(cpu_products, "_BLOCK_ROWS", 288)
+    if backend.name != "cpu" and request.param == "blocks":
         monkeypatch.setattr("cuprep_kernels.neighbors.cuda_sweep.LEAST_ROWS", 256)
     return backend
 
@@ -89,6 +91,17 @@ def test_large_tables(backend, rng, table):
     n_rows = 700 if backend.emulated else 6000 if backend.name == "cpu" else 100_000
     X = table(rng, n_rows) if table else rng.standard_normal((n_rows, 64), np.float32)
     check(backend, X, 20, n_checked=60)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_give_the_bits_of_the_walk(rng, monkeypatch, dtype):
+    """Tenths nearly tie, and the cluster far away is too tight for a product to tell apart."""
+    X = (rng.integers(0, 3, (700, 301)) / 10 + 1e4 * (rng.random((700, 1)) < 0.4)).astype(dtype)
+    searches = [(queries, k) for queries in (None, X[::9] + dtype(0.1)) for k in (1, 30, 699)]
+    found = [nearest(X, *search, METRICS["euclidean"]) for search in searches]
+    monkeypatch.setattr(cpu_search, "_tree_prunes", lambda _: True)
+    for search, lists in zip(searches, found, strict=True):
+        assert_array_equal(lists, nearest(X, *search, METRICS["euclidean"]))
 
 
 def test_without_tensor_cores(virtual_gpu, rng, monkeypatch):

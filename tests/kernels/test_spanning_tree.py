@@ -11,8 +11,9 @@ KINDS = {"sqeuclidean": SQUARES, "cityblock": SUM, "chebyshev": LARGEST}
 
 
 @pytest.mark.parametrize("metric", KINDS)
-def test_gaps_are_those_of_single_linkage(backend, rng, metric):
-    X = rng.normal(size=(1100, 3)) + 20 * rng.integers(3, size=(1100, 1))
+@pytest.mark.parametrize("shape", [(1100, 3), (75, 41)])
+def test_gaps_are_those_of_single_linkage(backend, rng, metric, shape):
+    X = rng.normal(size=shape) + 20 * rng.integers(3, size=(shape[0], 1))
     left, right, gaps = spanning_tree(backend.put(X), KINDS[metric], relative=True)
     d = cdist(X, X, metric)
     assert_allclose(gaps, d[left, right] / d.max())

@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.neighbors import embed, neighborhoods, sums_within
+from cuprep_kernels.neighbors import build_tree, embed, neighborhoods, sums_within
 from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
 from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut, joined_if_small
+from cuprep_kernels.neighbors.copies import locations, without_rounding
+from cuprep_kernels.neighbors.exact import COSINE
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.graph import Graph
@@ -30,13 +32,19 @@ class Locations(NamedTuple):
     densities: Array
 
 
-def own_factors(tree: Tree, counts: Array, k: int, metric: int) -> tuple[Array, Locations]:
-    """The factor of each of the tree's locations."""
+def factors_of(
+    points: Array, k: int, metric: int, dtype: np.dtype
+) -> tuple[Array, Array, Locations]:
+    """Each embedded row's factor, the first row at each location, and the locations."""
+    xp, points = namespace(points), points if metric == COSINE else without_rounding(points)
+    firsts, codes = locations(points, metric, dtype)
+    counts = xp.bincount(codes, weights=xp.ones(len(codes)))  # CuPy's lean path
+    tree = build_tree(points if len(firsts) == len(points) else points[firsts], len(firsts))
     near = neighborhoods(tree, counts, None, k, metric)
     sums = sums_within(tree, near, counts, near.radii)
     densities = _densities(sums, near.radii)
     around = sums_within(tree, near, counts * densities, near.radii)
-    return _own(sums, around, densities), Locations(counts, near.radii, densities)
+    return _own(sums, around, densities)[codes], firsts, Locations(counts, near.radii, densities)
 
 
 def new_factors(tree: Tree, known: Locations, rows: Array, k: int, metric: int) -> Array:

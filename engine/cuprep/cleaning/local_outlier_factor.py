@@ -15,8 +15,8 @@ from cuprep.cleaning.density import (
     Locations,
     as_scores,
     blocks_of,
+    factors_of,
     new_factors,
-    own_factors,
     scores_across,
     streamed_factors,
     streamed_new_factors,
@@ -24,7 +24,7 @@ from cuprep.cleaning.density import (
 from cuprep.estimator import Estimator, warn
 from cuprep.searching import Searched, searched
 from cuprep.tables import Table, as_table, is_dask
-from cuprep_kernels.neighbors import METRICS, build_tree, embed, locations, search_work
+from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import host_copy, to_host
@@ -47,7 +47,8 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     """Score each row by how much sparser its surroundings are than its neighbours'.
 
     Neighbours are exact. Every row that ties with the k-th is a neighbour, and a row with k or
-    more copies uses the k-th other location, so scores stay finite and ignore row order.
+    more copies uses the k-th other location, so scores stay finite and ignore row order. Rows
+    that differ only by float64 rounding are copies.
 
     A Dask X gets the same scores. Each partition is sent to every other, and one score a row
     comes to the client. `fit_predict` then gives a Dask array. The model keeps no rows, so
@@ -299,18 +300,6 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 fitted = X._replace(cells=self._fitted_like(queries))
                 distances, rows = fitted.nearest(queries, k, metric)
         return distances.copy(), rows.astype(np.int64)
-
-
-def factors_of(
-    points: Array, k: int, metric: int, dtype: np.dtype
-) -> tuple[Array, Array, Locations]:
-    """Each embedded row's factor, the first row at each location, and the locations."""
-    xp = namespace(points)
-    firsts, codes = locations(points, metric, dtype)
-    counts = xp.bincount(codes, weights=xp.ones(len(codes)))  # CuPy's lean path
-    tree = build_tree(points if len(firsts) == len(points) else points[firsts])
-    factors, known = own_factors(tree, counts, k, metric)
-    return factors[codes], firsts, known
 
 
 def _labels(scores: Array, offset: float) -> Array:

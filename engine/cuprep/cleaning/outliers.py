@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.arguments import NONE, integer, number, one_of
 from cuprep.cleaning import fences
-from cuprep.cleaning.local_outlier_factor import factors_of
+from cuprep.cleaning.density import factors_of
 from cuprep.sampler import Sampler, members_of
 from cuprep.tables import Table
 from cuprep.tables.selection import beside, find_columns
@@ -16,6 +16,7 @@ from cuprep.transformation.columnwise import COLUMNS
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.neighbors import METRICS, search_work
+from cuprep_kernels.neighbors.copies import without_rounding
 from cuprep_kernels.order import quantiles
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -161,8 +162,9 @@ class OutlierRemover(Sampler, public=True):
         any other goes only for a cell that is far out, and beyond every complete row that stays."""
         xp, threshold = X.xp, self.threshold or _GREATEST_FACTOR
         low, middle, high = xp.asarray(quartiles[:, is_judged])
-        with np.errstate(over="ignore"):
-            rows = (dense(X)[:, xp.asarray(np.flatnonzero(is_judged))] - middle) / (high - low)
+        cells = dense(X) if is_judged.all() else dense(X)[:, xp.asarray(np.flatnonzero(is_judged))]
+        with np.errstate(over="ignore"):  # centring would make rounding look like a difference
+            rows = (without_rounding(cells) - middle) / (high - low)
         rows = xp.ascontiguousarray(rows.clip(-_FARTHEST, _FARTHEST), X.dtype)
         is_whole = (rows == rows).all(axis=1)
         whole, flags = rows[is_whole], xp.zeros(X.n_rows, bool)

@@ -111,7 +111,7 @@ def _anchors(centres: np.ndarray) -> np.ndarray:
     return (centres.view(np.int64) & -(1 << 53 - _ANCHOR_BITS)).view(np.float64)
 
 
-def _merge(a: Partial, b: Partial) -> Partial:
+def merged(a: Partial, b: Partial) -> Partial:
     return Partial(a[0] + b[0], a[1] + b[1], a.totals + b.totals, a.inertia + b.inertia)
 
 
@@ -126,7 +126,7 @@ def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
     anchors = _anchors(centres)
     with np.errstate(over="ignore", invalid="ignore"):
         prepared = kernels.prepare(_filter(centres, X.dtype, kernels.GROUP), centres, anchors)
-        parts = reduce_rows(lambda chunk: kernels.partial(chunk, *prepared), _merge, X)
+        parts = reduce_rows(lambda chunk: kernels.partial(chunk, *prepared), merged, X)
     totals, inertia = to_host(parts.totals), float(parts.inertia)
     if not inertia < np.inf:
         raise NotFiniteError("the distances to the centres are too large to square in float64")

@@ -1,23 +1,26 @@
 """A tile of rows, one to a lane, is scored, labelled and summed while it is in the cache."""
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep_kernels.affine.cpu import map_run
-from cuprep_kernels.assign import Filter, Partial, score_limit, squared_distance
+from cuprep_kernels.assign import Filter, Partial, merged, score_limit, squared_distance
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.products import ROWS, multiply_rows
+from cuprep_kernels.runtime.pieces import fold_pieces
+from cuprep_kernels.runtime.products import ROWS, multiply_rows, store_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
 
 _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
 GROUP, WIDE_GROUP = ROWS, simd.n_lanes(_DOUBLE)
 _TILE = simd.n_lanes(_SINGLE)
 _AHEAD = 2 * _TILE
+_LONG_ROW = 128  # columns that are worth a loop of their own, and that need no prefetching
 _LABEL, _BEST, _SECOND, _LENGTH = range(0, 4 * _TILE, _TILE)
 
 
@@ -74,7 +77,7 @@ def _score(runs: Runs, ahead: int, sieve: Filter, scratch: _Scratch) -> None:
         lengths = simd.multiply_add(column, column, lengths)
     n_parts = min(step // ROWS, 8)
     for first in range(0, step, ROWS):
-        if first < n_parts * ROWS:
+        if first < n_parts * ROWS and width < _LONG_ROW:
             prefetch_rows(runs, ahead, _TILE, first // ROWS, n_parts)
         products = multiply_rows(sieve.weights[0, first:], (1, step), columns, _TILE, width)
         for c in range(ROWS):
@@ -150,17 +153,24 @@ def _aligned(values: np.ndarray) -> np.ndarray:
 
 
 def _raw_scratch(chunk: Matrix) -> np.ndarray:
+    if chunk.order == "C":
+        return np.empty(0, chunk.dtype)
     return simd.aligned_zeros(_TILE * (2 * chunk.n_columns + _TILE), chunk.dtype)
 
 
 def prepare(sieve: Filter, centres: np.ndarray, anchors: np.ndarray) -> tuple:
-    line = simd.aligned_rows(3, _TILE * len(sieve.middle), sieve.middle.dtype)
-    line[0].reshape(_TILE, -1)[...], line[1] = sieve.middle, sieve.scale
+    n_rows = _TILE if len(sieve.middle) < _LONG_ROW else 1
+    line = simd.aligned_rows(3, n_rows * len(sieve.middle), sieve.middle.dtype)
+    line[0].reshape(n_rows, -1)[...], line[1] = sieve.middle, sieve.scale
     points = _aligned(np.concatenate([centres, anchors]))
     return sieve, line, (points[: len(centres)], points[len(centres) :])
 
 
-def partial(chunk: Matrix, sieve: Filter, line: np.ndarray, points: tuple) -> Partial:
+def partial(chunk: Matrix, *prepared: Any) -> Partial:
+    return fold_pieces(lambda _, piece: _partial(piece, *prepared), merged, chunk)
+
+
+def _partial(chunk: Matrix, sieve: Filter, line: np.ndarray, points: tuple) -> Partial:
     (width, step), (k, padded_width) = sieve.weights.shape, points[0].shape
     size = _TILE * (width + _TILE // 2)
     floats = simd.aligned_zeros(2 * size + _TILE * (step + 4), _SINGLE)
@@ -183,7 +193,7 @@ def _add_square(rows: np.ndarray, place: int, centres: Any, sums: Any) -> Any:
 def _measure(
     runs: Runs, columns: np.ndarray, raw: np.ndarray, squares: np.ndarray, out: np.ndarray
 ) -> bool:
-    """Lanes are centres, and rows go two at a time."""
+    """Lanes are centres, and rows go four at a time."""
     width, step = columns.shape
     failed = False
     for start in range(0, len(out), _TILE):
@@ -192,16 +202,19 @@ def _measure(
         if runs.width < width:
             _gather(runs, start, count, raw)
             rows = raw
-        for i in range(0, count, 2):
-            other = min(i + 1, count - 1)
+        last = (count - 1) * width
+        for i in range(0, count, 4):
+            top = i * width
+            others = min(top + width, last), min(top + 2 * width, last), min(top + 3 * width, last)
             for c in range(0, step, WIDE_GROUP):
-                first = second = simd.zeros(columns)
+                s0 = s1 = s2 = s3 = simd.zeros(columns)
                 for j in range(width):
                     centres = simd.load(columns, j * step + c)
-                    first = _add_square(rows, i * width + j, centres, first)
-                    second = _add_square(rows, other * width + j, centres, second)
-                simd.store(squares, i * step + c, first)
-                simd.store(squares, other * step + c, second)
+                    s0 = _add_square(rows, top + j, centres, s0)
+                    s1 = _add_square(rows, others[0] + j, centres, s1)
+                    s2 = _add_square(rows, others[1] + j, centres, s2)
+                    s3 = _add_square(rows, others[2] + j, centres, s3)
+                store_rows((s0, s1, s2, s3), squares[i * step + c :], step)
         for i in range(count * step):
             squares[i] = math.sqrt(squares[i])
         for i in range(count):
@@ -213,5 +226,10 @@ def _measure(
 
 
 def measure(chunk: Matrix, columns: np.ndarray, out: np.ndarray) -> bool:
-    squares = simd.aligned_zeros(_TILE * columns.shape[1], _DOUBLE)
-    return _measure(runs_of(chunk), _aligned(columns), _raw_scratch(chunk), squares, out)
+    columns = _aligned(columns)
+
+    def task(rows: slice, piece: Matrix) -> bool:
+        squares = simd.aligned_zeros(_TILE * columns.shape[1], _DOUBLE)
+        return _measure(runs_of(piece), columns, _raw_scratch(piece), squares, out[rows])
+
+    return fold_pieces(task, operator.or_, chunk)

@@ -1,5 +1,6 @@
 """A tile of rows, one to a lane, is measured, weighed and summed while it is in the cache."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from cuprep_kernels.membership.powers import power
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
 
 _DOUBLE = np.dtype("f8")
@@ -154,6 +156,10 @@ def _sweep(
 
 
 def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
+    return fold_pieces(lambda _, piece: _partial(piece, centres, m), operator.add, chunk)
+
+
+def _partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
     (k, width), runs = centres.shape, runs_of(chunk)
     totals, nowhere = np.zeros((k, width + 2)), runs_of_array(np.empty((0, 1), chunk.dtype), "C")
     failed = _sweep(runs, chunk.n_rows, centres, m, _tile(k, width), totals, nowhere)

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.factorize import Groups, group_rows
+from cuprep_kernels.neighbors.copies import without_surplus_copies
 from cuprep_kernels.neighbors.exact import COSINE, EUCLIDEAN, MANHATTAN, TIE, Lists, Queries, Tally
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import NotFiniteError
-from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.memory import is_within_limit, require_room
 
 METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
 SPARE = 3  # places past the k-th, so that a few ties need no second search
+_MOST_ROOM = 12  # times that, where ties are the rule
 _LEAST_SIZE = 1e-135
 _LEAST_DISTANCE = 1e-150  # where all rows are equal, densities are equal and finite
 
@@ -55,16 +56,10 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
     return rows
 
 
-def locations(points: Array, metric: int, dtype: np.dtype) -> Groups:
-    """Groups of embedded rows at distance 0. Parallel rows differ by the rounding of `dtype`."""
-    if metric == COSINE:
-        points = namespace(points).rint(points * (2.0**21 if dtype == np.float32 else 2.0**40))
-    return group_rows(points)
-
-
 @op
-def build_tree(kernels: Any, X: Array) -> Tree:
-    return grow(kernels, X)
+def build_tree(kernels: Any, X: Array, n_queries: int | None = None) -> Tree:
+    """Given the number of queries that it will ever have, the tree may be left flat."""
+    return grow(kernels, X, n_queries is not None and n_queries <= kernels.few_queries(X.shape[1]))
 
 
 def _as_queries(kernels: Any, tree: Tree, X: Array | None) -> Queries:
@@ -85,7 +80,7 @@ def empty_lists(tree: Tree, n_queries: int, length: int) -> Lists:
 
 def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
     lists = empty_lists(tree, len(queries.ids), length)
-    kernels.fill_lists(tree, queries, lists, metric)
+    kernels.fill_lists(tree, queries, lists, length, metric)
     return lists
 
 
@@ -94,7 +89,7 @@ def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) 
     """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
 
     def search(points: Array, length: int) -> Lists:
-        tree = grow(kernels, points)
+        tree = build_tree(points, len(points if queries is None else queries))
         return _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
 
     if queries is None:
@@ -121,19 +116,19 @@ def without_selves(lists: Lists, own: Array) -> Lists:
     return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :-1]))
 
 
-def without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
-    """Only the first `limit` copies of a row can be in a list, and the rest would all tie.
-
-    Returns the rows to keep, and for every row the place among them of an equal one.
-    """
-    xp, groups = namespace(X), group_rows(X)
-    if len(X) - len(groups.firsts) < limit:
-        return None, None
-    order = xp.argsort(groups.codes, kind="stable")
-    codes = groups.codes[order]
-    keep = xp.ones(len(X), bool)
-    keep[order[limit:]] = codes[limit:] != codes[:-limit]
-    return xp.flatnonzero(keep), (xp.cumsum(keep) - 1)[groups.firsts][groups.codes]
+def _room_for_ties(kernels: Any, tree: Tree, queries: Queries, k: int, metric: int) -> int:
+    """Longer lists, where a sample shows that most queries would have to search twice more."""
+    n_queries, length, most = len(queries.ids), k + SPARE, _MOST_ROOM * (k + SPARE)
+    if tree.backend != "cpu" or n_queries < 16 * LEAF or 2 * most > len(tree.ids):
+        return length
+    places = np.arange(LEAF, dtype=np.int32)
+    sample = queries.subset(places + n_queries // 2)._replace(ids=places)
+    lists = empty_lists(tree, LEAF, most)
+    kernels.fill_lists(tree, sample, lists, k + 1, metric)
+    sizes = (lists.distances <= lists.distances[:, [k]] * TIE).sum(axis=1)
+    if 4 * (sizes >= length).sum() < LEAF or not is_within_limit(12 * n_queries * most, "cpu"):
+        return length
+    return min(2 * int(sizes.max()), most)
 
 
 @op
@@ -147,10 +142,12 @@ def neighborhoods(
     """
     xp, n_points = namespace(counts), len(tree.ids)
     queries = _as_queries(kernels, tree, X)
-    lists = _search(kernels, tree, queries, min(k + SPARE, n_points), metric)
+    length = min(_room_for_ties(kernels, tree, queries, k, metric), n_points)
+    lists = empty_lists(tree, len(queries.ids), length)
+    kernels.fill_lists(tree, queries, lists, min(k + 1, n_points), metric)
     radii = radii_of(counts, lists, k, X is None)
     overflow = None
-    if k + SPARE < n_points:
+    if length < n_points:
         crowded = xp.flatnonzero((lists.distances[:, -1] <= radii * TIE)[queries.ids])
         overflow = queries.subset(crowded) if len(crowded) else None
     return Neighborhoods(radii, lists, overflow, metric)
@@ -176,7 +173,7 @@ def sums_around(
     kernels: Any, X: Array, queries: Array, radii: Array, weights: Array, floors: Array, metric: int
 ) -> Array:
     """`sums_within`, over the rows of X within given radii."""
-    tree = grow(kernels, X)
+    tree = build_tree(X, len(queries))
     tally = Tally(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
     return tally.sums

@@ -1,12 +1,13 @@
 """`locations`, `neighborhoods` and `sums_within`, block against block: see `blocks`."""
 
 from collections.abc import Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.neighbors import SPARE, listed_sums, locations, radii_of, sums_around
+from cuprep_kernels.neighbors import SPARE, listed_sums, radii_of, sums_around
 from cuprep_kernels.neighbors.blocks import (
     Block,
     Run,
@@ -16,7 +17,8 @@ from cuprep_kernels.neighbors.blocks import (
     on_device,
     within_reach,
 )
-from cuprep_kernels.neighbors.exact import NO_ROW, TIE, Lists
+from cuprep_kernels.neighbors.copies import Swap, locations, swapped, swaps_in
+from cuprep_kernels.neighbors.exact import COSINE, NO_ROW, TIE, Lists
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -37,11 +39,33 @@ class Sites(NamedTuple):
 
 def sites_across(run: Run, blocks: Sequence[Any], metric: int) -> list[Any]:
     """Each block's `Sites`, with the counts of all blocks."""
+    if metric != COSINE:
+        blocks = _without_rounding(run, blocks)
     local = [run(_local_sites, block, metric) for block in blocks]
     return [
         run(_pooled, own, *(run(_in_common, own, other, metric) for other in local))
         for own in local
     ]
+
+
+def _without_rounding(run: Run, blocks: Sequence[Any]) -> list[Any]:
+    """It takes whole columns, so they are dealt into as many shares as there are blocks."""
+    shares = [slice(i, None, len(blocks)) for i in range(len(blocks))]
+    swaps = [run(_swaps, share, *(run(_columns, b, share) for b in blocks)) for share in shares]
+    return [run(_swapped, block, *swaps) for block in blocks]
+
+
+def _columns(block: Block, share: slice) -> np.ndarray:
+    return block.points[:, share]
+
+
+def _swaps(share: slice, *parts: np.ndarray) -> list[Swap]:
+    found = swaps_in(np.concatenate(parts))
+    return [(share.start + j * share.step, old, new) for j, old, new in found]
+
+
+def _swapped(block: Block, *swaps: list[Swap]) -> Block:
+    return as_block(swapped(block.points, chain(*swaps)), block.ids)
 
 
 def _local_sites(block: Block, metric: int) -> Sites:

@@ -14,6 +14,11 @@ __all__ = ["fill_lists", "fill_tally"]
 _SUBTREE = 2**14  # rows that one task sorts down to the leaves
 
 
+def few_queries(width: int) -> int:
+    """For as many as this, a product with every row costs less than a tree could save."""
+    return min(64 * width, 2048)
+
+
 @cpu_kernel
 def _read_keys(X: Array, order: Array, size: int, keys: Array) -> None:
     for start in range(0, len(order), size):

@@ -3,8 +3,9 @@
 The filter sums squared differences, not products. Its error is then relative to the distance
 itself, so offsets, fill values and tight clusters cannot blunt it.
 
-Where boxes rule out most of the tree, each packet walks it. Where they do not, blocks of rows
-are swept against each other, and each distance serves both of its rows.
+Where boxes rule out most of the tree, each packet walks it. Where they do not, `cpu_products`
+takes over; or among very many rows, blocks are swept against each other, and each distance serves
+both of its rows.
 """
 
 import operator
@@ -12,14 +13,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep_kernels.neighbors.cpu_products import Wanted, multiply
 from cuprep_kernels.neighbors.exact import (
     MANHATTAN,
-    NO_ROW,
     TIE,
     Lists,
     Queries,
     Tally,
     add_row,
+    clear,
     filter_limit,
     insert,
     measure,
@@ -37,8 +39,9 @@ from cuprep_kernels.runtime.settings import thread_count
 
 _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
-_LEAST_TO_SWEEP = 2048
-_SWEEP_SHARE = 0.4  # of the leaves, visited by a sample of walks
+_LEAST_TO_PROBE = 512  # queries
+_PRUNED_SHARE = 0.4  # of the leaves, visited by a sample of walks
+_SWEEP_ROWS = 1000  # to a place in a list. With fewer, measuring costs more than filtering
 _BLOCK_CELLS = 2**17
 
 
@@ -48,6 +51,7 @@ class Search(NamedTuple):
     limits: Array  # of the filter, for each query in its sorted place
     lists: Lists
     tally: Tally
+    needed: int
     metric: int
 
 
@@ -76,7 +80,8 @@ def _offer(search: Search, query: int, distance: float, row: int) -> None:
     else:
         distances = search.lists.distances[owner]
         insert(distances, search.lists.rows[owner], distance, search.tree.ids[row])
-        search.limits[query] = filter_limit(distances[-1], search.tree.rows, search.metric)
+        radius = distances[search.needed - 1] * TIE
+        search.limits[query] = filter_limit(radius, search.tree.rows, search.metric)
 
 
 @cpu_helper
@@ -142,14 +147,10 @@ def _reaches(search: Search, first: int, packet: Array, box: Array) -> bool:
 
 
 @cpu_kernel
-def _start(search: Search, start: int, stop: int) -> None:
+def _set_limits(search: Search, start: int, stop: int) -> None:
     for query in range(start, stop):
-        owner, radius = search.queries.ids[query], np.inf
-        if len(search.tally.radii):
-            radius = search.tally.radii[owner] * TIE
-        else:
-            for i in range(search.lists.rows.shape[1]):
-                search.lists.distances[owner, i], search.lists.rows[owner, i] = np.inf, NO_ROW
+        radii = search.tally.radii
+        radius = radii[search.queries.ids[query]] * TIE if len(radii) else np.inf
         search.limits[query] = filter_limit(radius, search.tree.rows, search.metric)
 
 
@@ -186,6 +187,11 @@ def _sweep(
             _compare(search, first, packet, scores, begin, end, low != start)
 
 
+def _start(search: Search, start: int, stop: int) -> None:
+    clear(search.lists, search.tally, search.queries.ids[start:stop])
+    _set_limits(search, start, stop)
+
+
 def _run(kernel: Any, search: Search, queries: slice, *args: int) -> Any:
     rows = search.tree.rows
     lanes = simd.n_lanes(rows.dtype)
@@ -208,10 +214,13 @@ def _tasks(search: Search) -> list[slice]:
 
 
 def _tree_prunes(search: Search) -> bool:
-    n_rows, lanes = len(search.tree.ids), simd.n_lanes(search.tree.rows.dtype)
-    firsts = [n_rows * i // 17 // LEAF * LEAF for i in range(1, 17, 2)]
+    n_queries, lanes = len(search.queries.ids), simd.n_lanes(search.tree.rows.dtype)
+    if search.tree.is_flat or n_queries < _LEAST_TO_PROBE:
+        return not search.tree.is_flat
+    n_probes = min(max(n_queries // 2048, 2), 8)
+    firsts = [n_queries * (2 * i + 1) // (2 * n_probes + 1) // LEAF * LEAF for i in range(n_probes)]
     visited = _walk_all(search, [slice(first, first + lanes) for first in firsts])
-    return visited * LEAF < _SWEEP_SHARE * n_rows * len(firsts)
+    return visited * LEAF < _PRUNED_SHARE * len(search.tree.ids) * n_probes
 
 
 def _sweep_all(search: Search) -> None:
@@ -228,19 +237,34 @@ def _sweep_all(search: Search) -> None:
             progress.reach(r + 1)
 
 
-def _prepare(tree: Tree, queries: Queries, lists: Lists, tally: Tally, metric: int) -> Search:
-    limits = np.full(len(queries.rows), -1, tree.rows.dtype)  # padding finds nothing
-    return Search(tree, queries, limits, lists, tally, metric)
+def _sweep_pays(search: Search) -> bool:
+    tree = search.tree
+    if search.queries.rows is not tree.rows or len(search.tally.radii) or tree.is_flat:
+        return False
+    return search.metric == MANHATTAN or len(tree.ids) >= _SWEEP_ROWS * search.needed
 
 
-def fill_lists(tree: Tree, queries: Queries, lists: Lists, metric: int) -> None:
-    search = _prepare(tree, queries, lists, no_tally(np), metric)
-    if queries.rows is tree.rows and len(tree.ids) >= _LEAST_TO_SWEEP and not _tree_prunes(search):
-        _sweep_all(search)
-    else:
-        _walk_all(search, _tasks(search))
+def _limits(queries: Queries) -> np.ndarray:
+    return np.full(len(queries.rows), -1, queries.rows.dtype)  # padding finds nothing
+
+
+def _fill(search: Search) -> None:
+    if not _tree_prunes(search):
+        if _sweep_pays(search):
+            _sweep_all(search)
+            return
+        if search.metric != MANHATTAN:
+            tree, queries, _, *wanted = search
+            if not len(blunt := multiply(tree, queries, Wanted(*wanted))):
+                return
+            queries = queries.subset(blunt)
+            search = search._replace(queries=queries, limits=_limits(queries))
+    _walk_all(search, _tasks(search))
+
+
+def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
+    _fill(Search(tree, queries, _limits(queries), lists, no_tally(np), needed, metric))
 
 
 def fill_tally(tree: Tree, queries: Queries, tally: Tally, metric: int) -> None:
-    search = _prepare(tree, queries, no_lists(np), tally, metric)
-    _walk_all(search, _tasks(search))
+    _fill(Search(tree, queries, _limits(queries), no_lists(np), tally, 1, metric))

@@ -23,6 +23,11 @@ cuda = import_cuda()
 _LEVELS_A_SORT = 2
 
 
+def few_queries(width: int) -> int:
+    """None are too few for a tree: the walk and the sweep both count on sorted rows."""
+    return 0
+
+
 @gpu_kernel
 def _spreads(X: Array, order: Array, size: int, out: Array) -> None:
     node, column = divmod(cuda.grid(1), X.shape[1])
@@ -92,11 +97,12 @@ def home_leaves(boxes: Array, X: Array) -> Array:
     return out
 
 
-def fill_lists(tree: Tree, queries: Queries, lists: Lists, metric: int) -> None:
+def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
     """Walk the tree while that is cheap. Sweep the queries left over, on the tensor cores.
 
     The two suit opposite tables: a tight cluster far from the centre defeats the sweep's
     float16, and is what a tree finds at once. What the sweep gives up on walks to the end.
+    Both fill whole lists, however few places are needed.
     """
     xp, tally = namespace(tree.ids), no_tally(namespace(tree.ids))
     budget = cuda_sweep.leaves_worth_walking(tree, lists, metric)

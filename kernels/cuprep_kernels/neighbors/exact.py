@@ -31,7 +31,11 @@ class Queries(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """Each query's nearest rows, by distance and then by position."""
+    """Each query's nearest rows, by distance and then by position.
+
+    A search is told how many places are `needed`. The rest hold at least the rows that tie with
+    the last of those, as far as there is room.
+    """
 
     distances: Array
     rows: Array
@@ -55,10 +59,25 @@ def no_tally(xp: Any) -> Tally:
     return Tally(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
 
 
+def clear(lists: Lists, tally: Tally, owners: Array) -> None:
+    """Make ready the results of some queries."""
+    if len(tally.radii):
+        tally.sums[:, owners] = 0.0
+    else:
+        lists.distances[owners], lists.rows[owners] = np.inf, NO_ROW
+
+
 @shared
 def _term(a: float, b: float, total: float, metric: int) -> float:
     gap = np.float64(a) - np.float64(b)
     return total + abs(gap) if metric == MANHATTAN else fused_multiply_add(gap, gap, total)
+
+
+@shared
+def distance_of(total: float, metric: int) -> float:
+    if metric == EUCLIDEAN:
+        return math.sqrt(total)
+    return total if metric == MANHATTAN else 0.5 * total
 
 
 @shared
@@ -70,10 +89,7 @@ def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
         x, y = load_four(A, a * width + j), load_four(B, b * width + j)
         s0, s1 = _term(x[0], y[0], s0, metric), _term(x[1], y[1], s1, metric)
         s2, s3 = _term(x[2], y[2], s2, metric), _term(x[3], y[3], s3, metric)
-    total = (s0 + s2) + (s1 + s3)
-    if metric == EUCLIDEAN:
-        return math.sqrt(total)
-    return total if metric == MANHATTAN else 0.5 * total
+    return distance_of((s0 + s2) + (s1 + s3), metric)
 
 
 @shared

@@ -24,6 +24,11 @@ class Tree(NamedTuple):
     def backend(self) -> str:
         return backend_of(self.ids)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether the rows are as they came, in boxes with no bounds, as sorting would not pay."""
+        return bool(self.boxes[1, 0, 0] == -np.inf)
+
 
 def padded(X: Array, order: Array) -> Array:
     """Rows in that order, with the last repeated to fill a leaf, and zeros to fill four columns."""
@@ -37,12 +42,15 @@ def padded(X: Array, order: Array) -> Array:
     return out
 
 
-def grow(kernels: Any, X: Array) -> Tree:
+def grow(kernels: Any, X: Array, is_flat: bool) -> Tree:
     xp, (n_rows, width) = namespace(X), X.shape
     n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
-    order = kernels.arrange(X, xp.arange(n_rows, dtype=np.int32), n_leaves * LEAF)
+    order, boxes = xp.arange(n_rows, dtype=np.int32), xp.empty((2 * n_leaves, 2, width), X.dtype)
+    if is_flat:
+        boxes[:, 0], boxes[:, 1] = -np.inf, np.inf
+        return Tree(padded(X, order), order, boxes)
+    order = kernels.arrange(X, order, n_leaves * LEAF)
     rows = padded(X, order)
-    boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)
     boxes[:, 0], boxes[:, 1] = np.inf, -np.inf
     kernels.bound_leaves(rows, boxes[n_leaves : n_leaves + len(rows) // LEAF])
     while n_leaves > 1:

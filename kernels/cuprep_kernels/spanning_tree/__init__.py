@@ -1,4 +1,4 @@
-"""The exact spanning tree of the most similar pairs of rows, in O(n) memory.
+"""The exact spanning tree of the most similar pairs of rows, in memory of the order of the table.
 
 Rows are finite, C-ordered float64. `walk` lists the kinds of gap between them.
 """
@@ -77,11 +77,14 @@ def _diameter(index: _Index, n_rows: int) -> float:
 def spanning_tree(kernels: Any, rows: Array, kind: int, *, relative: bool = False) -> Edges:
     """The n - 1 edges of least gap. `relative` divides them by the largest gap of any two rows."""
     groups = group_rows(rows)
-    index = _Index(kernels, rows[groups.firsts], kind)
-    firsts, codes = map(to_host, groups)
-    left, right, gaps = least_tree(len(firsts), index.finder)
+    distinct, (firsts, codes) = rows[groups.firsts], map(to_host, groups)
+    if (matrix := kernels.all_gaps(distinct, kind)) is None:
+        index = _Index(kernels, distinct, kind)
+        left, right, gaps = least_tree(len(firsts), index.finder)
+    else:
+        left, right, gaps = spanning_tree_of_matrix(np.negative(matrix, out=matrix))
     if relative and gaps.any():
-        gaps /= _diameter(index, len(firsts))
+        gaps /= _diameter(index, len(firsts)) if matrix is None else -matrix.min()
     copies = np.flatnonzero(firsts[codes] != np.arange(len(codes)))
     return Edges(
         np.append(firsts[codes[copies]], firsts[left]),

@@ -7,7 +7,7 @@ import numpy as np
 from cuprep_kernels.neighbors.exact import NO_ROW
 from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import for_each
@@ -24,6 +24,7 @@ from cuprep_kernels.spanning_tree.walk import (
 )
 
 _SLACK = 1 + 1e-14  # for the rounding of a ratio
+_WIDE, _ROWS_A_COLUMN = 32, 8
 _TASK_CELLS = 2**28  # the most that a task can read, if the tree rules nothing out
 
 
@@ -73,6 +74,36 @@ def _answer(start: int, stop: int, search: Search, asked: Asked, sums: Array) ->
                     best, partner = offer(search, leaf * LEAF + row, owner, gap, best, partner)
             step += 1
         asked.gaps[i], asked.partners[i] = best, partner
+
+
+@cpu_kernel
+def _fill_gaps(leaf: int, rows: Array, columns: Array, kind: int, sums: Array, out: Array) -> None:
+    """Between a leaf's rows and all before its end."""
+    start, lanes = leaf * LEAF, simd.lanes(columns)
+    for first in range(start, min(start + LEAF, len(rows)), lanes):
+        for i in range(min(first + lanes, len(rows))):
+            top, bottom = _measure(kind, rows[i], columns, first - start)
+            simd.store(sums, 0, top)
+            simd.store(sums, LEAF, bottom)
+            for lane in range(min(lanes, len(rows) - first)):
+                gap = gap_of(kind, sums[lane], sums[LEAF + lane])
+                out[i, first + lane] = out[first + lane, i] = gap
+
+
+def all_gaps(rows: np.ndarray, kind: int) -> np.ndarray | None:
+    """The matrix, for a table so wide that it is small beside it and a tree rules nothing out."""
+    n_rows, width = rows.shape
+    if width < _WIDE or n_rows > _ROWS_A_COLUMN * width:
+        return None
+    out = np.empty((n_rows, n_rows))
+
+    def task(leaf: int) -> None:
+        own, columns = rows[leaf * LEAF :][:LEAF], simd.aligned_rows(width, LEAF, rows.dtype)
+        columns[:, : len(own)] = own.T
+        _fill_gaps(leaf, rows, columns, kind, simd.aligned_zeros(2 * LEAF, rows.dtype), out)
+
+    for_each(task, range(ceil_div(n_rows, LEAF))[::-1])
+    return out
 
 
 def answer(search: Search, asked: Asked) -> None:

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors as sklearn_neighbors
 
-from cuprep import LocalOutlierFactor, config_context
+from cuprep import LocalOutlierFactor, OutlierRemover, config_context
 from tests.engine.containers import col, frame
 from tests.reference import hard_tables, neighbors
 
@@ -142,6 +142,26 @@ def test_worked_examples_in_any_order_and_unit(backend, rng, values, k, expected
     X = col(values) * scale + offset
     for order in (np.arange(len(X)), rng.permutation(len(X))):
         assert_allclose(scores_of(X[order], k), np.array(expected)[order], rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [3, 70])
+def test_rows_that_differ_by_rounding_are_copies(backend, rng, width):
+    X = rng.normal(size=(60, width))
+    X[40:] = X[0] = 1 / np.arange(1, width + 1)
+    noisy = X.copy()
+    noisy[40:] += np.spacing(X[40:]) * rng.integers(-2, 3, (20, width))
+    expected = neighbors.local_outlier_factor(X, 5)
+    assert_allclose(scores_of(backend.put(noisy), 5), expected)
+    kept = [OutlierRemover(n_neighbors=5).fit(rows).sample_indices_ for rows in (noisy, X)]
+    assert_array_equal(*kept)
+    if backend.name == "cpu":
+        parted = pytest.importorskip("dask.array").from_array(noisy, chunks=(25, width))
+        assert_allclose(scores_of(parted, 5), expected)
+
+
+def test_a_long_run_of_close_values_is_not_one_value(backend, rng):
+    X = col(rng.integers(1, 3, 50).cumsum() * 1.0)
+    assert_allclose(scores_of(backend.put(X + 1e15), 4), neighbors.local_outlier_factor(X, 4))
 
 
 def test_cosine_with_zero_rows_and_parallel_rows(backend, rng):
