@@ -40,6 +40,19 @@ def test_shapes_and_layouts(backend, rng, dtype, order, n_rows, width, k):
     check(backend, X, rng.normal(size=(k, width)))
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_wide_chunk_in_pieces(rng, order):
+    X = np.asarray(rng.normal(size=(301, 3600)), np.float32, order)
+    centres, results = X[0] + 1e-4 * rng.normal(size=(3, 3600)), []
+    for n_threads in (1, 3):
+        with cuprep.config_context(n_threads=n_threads):
+            results.append(assign(Matrix.of(X), centres))
+    assert_array_equal(results[0].sums, results[1].sums)
+    assert_array_equal(results[1].labels, nearest(X, centres))
+    assert_allclose(results[1].sums.sum(axis=0), (X - results[1].anchors[results[1].labels]).sum(0))
+    assert_allclose(distances(Matrix.of(X), centres) ** 2, squared_distances(X, centres), rtol=1e-6)
+
+
 @each_type
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1e-30, 0), (1e30, 0), (1e-3, -1e3)])
 def test_any_scale_and_offset(backend, rng, dtype, scale, offset):

@@ -25,10 +25,18 @@ def check(backend, X, centres, m):
 
 
 @pytest.mark.parametrize(("dtype", "order"), [(np.float32, "C"), (np.float64, "F")])
-@pytest.mark.parametrize(("n_rows", "width", "k"), [(1, 1, 1), (65, 1, 5), (200, 19, 11)])
+@pytest.mark.parametrize(
+    ("n_rows", "width", "k"), [(1, 1, 1), (65, 1, 5), (200, 19, 11), (70, 75, 3)]
+)
 def test_shapes_and_layouts(backend, rng, dtype, order, n_rows, width, k):
     X = np.asarray(rng.normal(size=(n_rows, width)), dtype, order)
     check(backend, X, rng.normal(size=(k, width)), 2.0)
+
+
+def test_a_wide_chunk_in_pieces(rng):
+    X = rng.normal(size=(301, 3600))
+    steps = pull(Matrix.of(X), X[:2], 2.0).steps
+    assert_allclose(X[:2] + steps, next_centres(X, X[:2], 2.0), atol=1e-9)
 
 
 @pytest.mark.parametrize("m", [1.001, 1.01, 1.5, 3.0, 10.0, 5000.0])

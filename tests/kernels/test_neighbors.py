@@ -31,17 +31,21 @@ def check(backend, X, k, metric="euclidean", queries=None, n_checked=400):
         assert len(set(rows[i])) == k
 
 
-@pytest.fixture(params=["blocks", "products"])
-def sweeping(backend, monkeypatch, request):
-    """Makes small tables take the paths of large ones: two on the CPU, and one on a GPU."""
-    monkeypatch.setattr(cpu, "few_queries", lambda _: 0)
-    monkeypatch.setattr(cpu_search, "_LEAST_TO_PROBE", 256 if request.param == "blocks" else 64)
-    monkeypatch.setattr(cpu_search, "_PRUNED_SHARE", 0)
-    monkeypatch.setattr(cpu_search, "_SWEEP_ROWS", 0 if request.param == "blocks" else np.inf)
-    monkeypatch.setattr(cpu_products, "_BLOCK_ROWS", 288)
-    if backend.name != "cpu" and request.param == "blocks":
+@pytest.fixture
+def sweeping(backend, monkeypatch):
+    """Makes small tables take the path of large ones."""
+    if backend.name == "cpu":
+        without_pruning(monkeypatch)
+        monkeypatch.setattr(cpu_search, "_products_pay", lambda _: False)
+    else:
         monkeypatch.setattr("cuprep_kernels.neighbors.cuda_sweep.LEAST_ROWS", 256)
     return backend
+
+
+def without_pruning(monkeypatch):
+    monkeypatch.setattr(cpu, "few_queries", lambda _: 0)
+    monkeypatch.setattr(cpu_search, "_LEAST_TO_PROBE", 256)
+    monkeypatch.setattr(cpu_search, "_PRUNED_SHARE", 0)
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -93,15 +97,25 @@ def test_large_tables(backend, rng, table):
     check(backend, X, 20, n_checked=60)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_products_give_the_bits_of_the_walk(rng, monkeypatch, dtype):
-    """Tenths nearly tie, and the cluster far away is too tight for a product to tell apart."""
-    X = (rng.integers(0, 3, (700, 301)) / 10 + 1e4 * (rng.random((700, 1)) < 0.4)).astype(dtype)
-    searches = [(queries, k) for queries in (None, X[::9] + dtype(0.1)) for k in (1, 30, 699)]
-    found = [nearest(X, *search, METRICS["euclidean"]) for search in searches]
-    monkeypatch.setattr(cpu_search, "_tree_prunes", lambda _: True)
-    for search, lists in zip(searches, found, strict=True):
-        assert_array_equal(lists, nearest(X, *search, METRICS["euclidean"]))
+def close_tenths(rng, n_rows):
+    """They nearly tie, and the cluster far away is too tight for a product to tell apart."""
+    return rng.integers(0, 3, (n_rows, 301)) / 10 + 1e4 * (rng.random((n_rows, 1)) < 0.4)
+
+
+@pytest.mark.parametrize("table", [*hard_tables.FOR_NEIGHBORS, close_tenths])
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_products_give_the_bits_of_the_walk(rng, monkeypatch, table, is_flat):
+    X = table(rng, 700)
+    X = X.astype(np.result_type(X.dtype, np.float32))
+    searches = [(None, 1, 0), (None, 30, 0), (X[::2] + 1, 7, 0), (X[:3], 699, METRICS["cosine"])]
+    monkeypatch.setattr(cpu_search, "_products_pay", lambda _: False)
+    expected = [nearest(X, *search) for search in searches]
+    without_pruning(monkeypatch)
+    monkeypatch.setattr(cpu, "few_queries", lambda _: 700 * is_flat)
+    monkeypatch.setattr(cpu_search, "_products_pay", lambda _: True)
+    monkeypatch.setattr(cpu_products, "_BLOCK_ROWS", 288)
+    for search, lists in zip(searches, expected, strict=True):
+        assert_array_equal(nearest(X, *search), lists)
 
 
 def test_without_tensor_cores(virtual_gpu, rng, monkeypatch):

@@ -82,18 +82,16 @@ def around(
 
     `rows` are the members' cells relative to `origin`, and `widths` their standard deviations.
     """
-    ranges = np.array(
-        [_range_of(members, j, declared) for j, declared in enumerate(_types(members))]
-    )
+    ranges = np.array([_range_of(members, j, each) for j, each in enumerate(_types(members))])
     bounds = namespace(rows).asarray(ranges - origin[:, None])
     new = jitter(rows, to_backend(seeds, backend_of(rows)), widths, bounds, key)
     return members.typed(new, origin)
 
 
 def _types(table: Table) -> list[Any]:
-    """Each column's type, as its own library declares it."""
+    """Each column's type, as its own library declares it. An array has one for all."""
     if table.names is None:
-        return [table.native.dtype] * table.n_columns
+        return [table.native.dtype] * (table.n_columns if table.native.dtype == object else 1)
     types = table.native.schema.types if table.library == "pyarrow" else table.native.dtypes
     return [getattr(each, "pyarrow_dtype", each) for each in types]
 

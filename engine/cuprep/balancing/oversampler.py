@@ -13,6 +13,8 @@ from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 
+_FEW_CELLS = 2**22  # these fit whatever their type
+
 
 class Growth(NamedTuple):
     """A class that gains `count` rows."""
@@ -115,8 +117,9 @@ class OverSampler(Sampler):
 
 
 def _require_room(table: Table, n_rows: int) -> None:
-    is_numeric = all(table.kind(j) == "numeric" for j in range(table.n_columns))
-    cell_bytes = table.matrix().dtype.itemsize if is_numeric else 8
+    n_cells = n_rows * table.n_columns
+    kinds = (table.kind(j) for j in range(table.n_columns))
+    may_be_narrow = n_cells > _FEW_CELLS and all(kind == "numeric" for kind in kinds)
+    n_bytes = n_cells * (table.matrix().dtype.itemsize if may_be_narrow else 8)
     where = "cpu" if table.gpu_data is None else "cuda"
-    n_bytes = n_rows * table.n_columns * cell_bytes
     require_room(f"a result of {n_rows:,} rows", n_bytes, where, copies=2)

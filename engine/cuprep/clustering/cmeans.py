@@ -152,7 +152,9 @@ class FuzzyCMeans(Clusterer, public=True):
 def _are_short(steps: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Whether each step is within its limit, apart from what the centres' rounding explains."""
     excess = np.maximum(np.abs(steps) - 2 * np.spacing(np.abs(centres)), 0)
-    return np.hypot.reduce(excess, axis=1) <= limits
+    largest = excess.max(axis=1)  # in these units, no square overflows or vanishes
+    excess /= np.where(largest > 0, largest, 1)[:, None]
+    return largest * np.sqrt(np.vecdot(excess, excess)) <= limits
 
 
 def _n_distinct(centres: np.ndarray, radii: np.ndarray) -> int:

@@ -93,11 +93,24 @@ def _score(runs: Runs, ahead: int, sieve: Filter, scratch: _Scratch) -> None:
 
 
 @cpu_helper
+def _quick_squares(row: np.ndarray, centre: np.ndarray) -> float:
+    squares = simd.zeros(centre)
+    for j in range(0, len(row), WIDE_GROUP):
+        gaps = simd.subtract(simd.load_wide(row, j, len(row) - j), simd.load(centre, j))
+        squares = simd.multiply_add(gaps, gaps, squares)
+    return simd.total(squares)
+
+
+@cpu_helper
 def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: float) -> int:
-    label, least = 0, np.inf
+    """`squared_distance` is slow, and matters only where another order of summing could."""
+    label, least, rounding = 0, np.inf, 1 + (len(row) + 8) * 2.0**-51
     for c in range(len(centres)):
-        squares = np.inf if scores[c * _TILE] > limit else squared_distance(row, centres[c])
-        if squares < least:
+        squares = np.inf if scores[c * _TILE] > limit else _quick_squares(row, centres[c])
+        is_nearer = squares < least
+        if max(squares, least) < min(squares, least) * rounding + 2.0**-1000:
+            is_nearer = squared_distance(row, centres[c]) < squared_distance(row, centres[label])
+        if is_nearer:
             label, least = c, squares
     return label
 

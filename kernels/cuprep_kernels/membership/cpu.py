@@ -16,6 +16,7 @@ from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_
 _DOUBLE = np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
 _TILE = 4 * _LANES
+_DEPTH = 32  # columns, which stay in the first cache while every centre meets them
 
 
 class _Tile(NamedTuple):
@@ -58,9 +59,13 @@ def _add_square(columns: np.ndarray, place: int, centre: Any, total: Any) -> Any
 
 
 @cpu_helper
-def _measure(columns: np.ndarray, centre: np.ndarray, squares: np.ndarray) -> None:
+def _measure(columns: np.ndarray, left: int, centre: np.ndarray, squares: np.ndarray) -> None:
+    """Add the squares of `_DEPTH` more columns."""
     a = b = c = d = simd.zeros(columns)
-    for j in range(len(centre)):
+    if left:
+        a, b = simd.load(squares, 0), simd.load(squares, _LANES)
+        c, d = simd.load(squares, 2 * _LANES), simd.load(squares, 3 * _LANES)
+    for j in range(left, min(left + _DEPTH, len(centre))):
         point = simd.broadcast(centre, j)
         a = _add_square(columns, j * _TILE, point, a)
         b = _add_square(columns, j * _TILE + _LANES, point, b)
@@ -81,10 +86,13 @@ def _compare(
     _load(runs, start, count, tile.columns)
     for i in range(_TILE):
         least[i], sums[i] = np.inf, 0
+    for left in range(0, len(tile.columns), _DEPTH):
+        for c in range(k):
+            if len(tile.columns) <= _DEPTH:
+                prefetch_rows(runs, start + _TILE, _TILE, c, k)
+            _measure(tile.columns, left, centres[c], tile.squares[c])
     for c in range(k):
         squares = tile.squares[c]
-        prefetch_rows(runs, start + _TILE, _TILE, c, k)
-        _measure(tile.columns, centres[c], squares)
         for i in range(len(squares)):
             least[i] = squares[i] if squares[i] < least[i] else least[i]
             failed |= not squares[i] < np.inf
@@ -122,13 +130,15 @@ def _add(count: int, centres: np.ndarray, m: float, tile: _Tile, totals: np.ndar
         mean = lifts[i] / k
         lift = min(1 / (mean * mean if m == 2 else power(mean, m)), MOST_LIFT)
         lifts[i] = lift if i < count else 0.0
-    for c in range(k):
-        a, b = _weights(tile, c, 0), _weights(tile, c, 1)
-        d, e = _weights(tile, c, 2), _weights(tile, c, 3)
-        for j in range(width):
-            totals[c, j] += _weighted((a, b, d, e), tile.columns[j], centres[c, j])
-        totals[c, width] += _weighted((a, b, d, e), tile.squares[c], 0.0)
-        totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
+    for left in range(0, width, _DEPTH):
+        for c in range(k):
+            a, b = _weights(tile, c, 0), _weights(tile, c, 1)
+            d, e = _weights(tile, c, 2), _weights(tile, c, 3)
+            for j in range(left, min(left + _DEPTH, width)):
+                totals[c, j] += _weighted((a, b, d, e), tile.columns[j], centres[c, j])
+            if not left:
+                totals[c, width] += _weighted((a, b, d, e), tile.squares[c], 0.0)
+                totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
 
 
 @cpu_helper

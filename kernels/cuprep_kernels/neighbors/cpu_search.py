@@ -4,8 +4,8 @@ The filter sums squared differences, not products. Its error is then relative to
 itself, so offsets, fill values and tight clusters cannot blunt it.
 
 Where boxes rule out most of the tree, each packet walks it. Where they do not, `cpu_products`
-takes over; or among very many rows, blocks are swept against each other, and each distance serves
-both of its rows.
+takes over if rows are long or few; or else blocks of rows are swept against each other, and each
+distance serves both of its rows.
 """
 
 import operator
@@ -41,7 +41,8 @@ _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
 _LEAST_TO_PROBE = 512  # queries
 _PRUNED_SHARE = 0.4  # of the leaves, visited by a sample of walks
-_SWEEP_ROWS = 1000  # to a place in a list. With fewer, measuring costs more than filtering
+_PRODUCT_ROWS = 400  # to a needed place, in a narrow table: see `_products_pay`
+_WIDE = 128
 _BLOCK_CELLS = 2**17
 
 
@@ -237,11 +238,14 @@ def _sweep_all(search: Search) -> None:
             progress.reach(r + 1)
 
 
-def _sweep_pays(search: Search) -> bool:
-    tree = search.tree
-    if search.queries.rows is not tree.rows or len(search.tally.radii) or tree.is_flat:
+def _products_pay(search: Search) -> bool:
+    """They filter float32 rows more slowly, and leave several times fewer pairs to measure."""
+    rows = search.tree.rows
+    if search.metric == MANHATTAN:
         return False
-    return search.metric == MANHATTAN or len(tree.ids) >= _SWEEP_ROWS * search.needed
+    if rows.dtype == np.float64 and 2 * rows.shape[1] >= _WIDE:
+        return True
+    return len(rows) < _PRODUCT_ROWS * search.needed * (1 + rows.shape[1] / _WIDE)
 
 
 def _limits(queries: Queries) -> np.ndarray:
@@ -249,17 +253,18 @@ def _limits(queries: Queries) -> np.ndarray:
 
 
 def _fill(search: Search) -> None:
-    if not _tree_prunes(search):
-        if _sweep_pays(search):
-            _sweep_all(search)
-            return
-        if search.metric != MANHATTAN:
-            tree, queries, _, *wanted = search
-            if not len(blunt := multiply(tree, queries, Wanted(*wanted))):
-                return
+    tree, queries, _, *wanted = search
+    if _tree_prunes(search):
+        _walk_all(search, _tasks(search))
+    elif _products_pay(search):
+        if len(blunt := multiply(tree, queries, Wanted(*wanted))):
             queries = queries.subset(blunt)
             search = search._replace(queries=queries, limits=_limits(queries))
-    _walk_all(search, _tasks(search))
+            _walk_all(search, _tasks(search))
+    elif queries.rows is tree.rows and not tree.is_flat:
+        _sweep_all(search)
+    else:
+        _walk_all(search, _tasks(search))
 
 
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:

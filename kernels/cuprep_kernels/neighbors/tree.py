@@ -13,6 +13,7 @@ from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import shared
 
 LEAF = 32
+_PRIME = 2654435761  # above any number of rows
 
 
 class Tree(NamedTuple):
@@ -26,7 +27,7 @@ class Tree(NamedTuple):
 
     @property
     def is_flat(self) -> bool:
-        """Whether the rows are as they came, in boxes with no bounds, as sorting would not pay."""
+        """Whether the rows are in no order, in boxes with no bounds, as sorting would not pay."""
         return bool(self.boxes[1, 0, 0] == -np.inf)
 
 
@@ -45,11 +46,12 @@ def padded(X: Array, order: Array) -> Array:
 def grow(kernels: Any, X: Array, is_flat: bool) -> Tree:
     xp, (n_rows, width) = namespace(X), X.shape
     n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
-    order, boxes = xp.arange(n_rows, dtype=np.int32), xp.empty((2 * n_leaves, 2, width), X.dtype)
-    if is_flat:
+    boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)
+    if is_flat:  # shuffled, as among sorted rows each could be nearer than the last
+        order = (xp.arange(n_rows, dtype=np.int64) * _PRIME % n_rows).astype(np.int32)
         boxes[:, 0], boxes[:, 1] = -np.inf, np.inf
         return Tree(padded(X, order), order, boxes)
-    order = kernels.arrange(X, order, n_leaves * LEAF)
+    order = kernels.arrange(X, xp.arange(n_rows, dtype=np.int32), n_leaves * LEAF)
     rows = padded(X, order)
     boxes[:, 0], boxes[:, 1] = np.inf, -np.inf
     kernels.bound_leaves(rows, boxes[n_leaves : n_leaves + len(rows) // LEAF])

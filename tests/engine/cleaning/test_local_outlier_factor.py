@@ -191,6 +191,14 @@ def test_new_rows_among_copies_and_ties(backend, rng):
     assert_allclose(model.fit(rng.permutation(X)).score_samples(queries), scores)
 
 
+@pytest.mark.parametrize(("n_features", "n_levels"), [(20, 4), (3, 50), (2, 40)])
+def test_ties_that_outgrow_the_usual_lists(rng, n_features, n_levels):
+    X = np.eye(n_levels)[rng.integers(n_levels, size=(800, n_features))].reshape(800, -1)
+    expected = neighbors.local_outlier_factor(X, 4)
+    for dtype in (np.float32, np.float64):
+        assert_allclose(scores_of(X.astype(dtype), 4), expected, rtol=1e-6)
+
+
 def test_memory_does_not_grow_with_the_ties():
     X = np.vstack([np.eye(40)[i] + np.eye(40)[j] for i in range(40) for j in range(i)] * 8)
     with config_context(backend="cpu", memory_limit=4_000_000):
