@@ -204,7 +204,7 @@ def _add_square(rows: np.ndarray, place: int, centres: Any, sums: Any) -> Any:
 
 @cpu_kernel
 def _measure(
-    runs: Runs, columns: np.ndarray, raw: np.ndarray, squares: np.ndarray, out: np.ndarray
+    runs: Runs, columns: np.ndarray, raw: np.ndarray | None, squares: np.ndarray, out: np.ndarray
 ) -> bool:
     """Lanes are centres, and rows go four at a time."""
     width, step = columns.shape
@@ -212,7 +212,7 @@ def _measure(
     for start in range(0, len(out), _TILE):
         count = min(_TILE, len(out) - start)
         rows = run(runs, 0)[start * width :]
-        if runs.width < width:
+        if raw is not None:
             _gather(runs, start, count, raw)
             rows = raw
         last = (count - 1) * width
@@ -243,6 +243,7 @@ def measure(chunk: Matrix, columns: np.ndarray, out: np.ndarray) -> bool:
 
     def task(rows: slice, piece: Matrix) -> bool:
         squares = simd.aligned_zeros(_TILE * columns.shape[1], _DOUBLE)
-        return _measure(runs_of(piece), columns, _raw_scratch(piece), squares, out[rows])
+        raw = None if piece.order == "C" else _raw_scratch(piece)
+        return _measure(runs_of(piece), columns, raw, squares, out[rows])
 
     return fold_pieces(task, operator.or_, chunk)

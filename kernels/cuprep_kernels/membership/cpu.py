@@ -18,6 +18,8 @@ _LANES = simd.n_lanes(_DOUBLE)
 _TILE = 4 * _LANES
 _DEPTH = 32  # columns, which stay in the first cache while every centre meets them
 
+_Fuzziness = float | None  # None is 2, the usual, whose kernel compiles sooner for having no powers
+
 
 class _Tile(NamedTuple):
     """The last axis of each part runs over the tile's rows."""
@@ -79,7 +81,7 @@ def _measure(columns: np.ndarray, left: int, centre: np.ndarray, squares: np.nda
 
 @cpu_helper
 def _compare(
-    runs: Runs, start: int, count: int, centres: np.ndarray, m: float, tile: _Tile
+    runs: Runs, start: int, count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile
 ) -> bool:
     """Fill the tile as far as t and S. Returns whether a distance is not finite."""
     k, least, sums, failed = len(centres), tile.least, tile.sums, False
@@ -100,7 +102,7 @@ def _compare(
         squares, ratios, terms = tile.squares[c], tile.ratios[c], tile.terms[c]
         for i in range(len(squares)):
             terms[i] = ratios[i] = closeness(least[i], squares[i])
-        if m != 2:
+        if m is not None:
             for i in range(len(terms)):
                 terms[i] = power(terms[i], 1 / (m - 1))
         for i in range(len(terms)):
@@ -124,11 +126,11 @@ def _weighted(weights: tuple, values: np.ndarray, less: float) -> float:
 
 
 @cpu_helper
-def _add(count: int, centres: np.ndarray, m: float, tile: _Tile, totals: np.ndarray) -> None:
+def _add(count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile, totals: np.ndarray) -> None:
     (k, width), lifts = centres.shape, tile.sums
     for i in range(len(lifts)):
         mean = lifts[i] / k
-        lift = min(1 / (mean * mean if m == 2 else power(mean, m)), MOST_LIFT)
+        lift = min(1 / (mean * mean if m is None else power(mean, m)), MOST_LIFT)
         lifts[i] = lift if i < count else 0.0
     for left in range(0, width, _DEPTH):
         for c in range(k):
@@ -151,7 +153,7 @@ def _store(start: int, count: int, tile: _Tile, out: Runs) -> None:
 
 @cpu_kernel
 def _sweep(
-    runs: Runs, n_rows: int, centres: Any, m: float, tile: _Tile, totals: Any, out: Runs
+    runs: Runs, n_rows: int, centres: Any, m: _Fuzziness, tile: _Tile, totals: Any, out: Runs
 ) -> bool:
     """Add to `totals`, or if they are empty, fill `out`. One kernel compiles sooner than two."""
     failed = False
@@ -165,6 +167,10 @@ def _sweep(
     return failed
 
 
+def _unless_two(m: float) -> _Fuzziness:
+    return None if m == 2 else m
+
+
 def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
     return fold_pieces(lambda _, piece: _partial(piece, centres, m), operator.add, chunk)
 
@@ -172,7 +178,7 @@ def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
 def _partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
     (k, width), runs = centres.shape, runs_of(chunk)
     totals, nowhere = np.zeros((k, width + 2)), runs_of_array(np.empty((0, 1), chunk.dtype), "C")
-    failed = _sweep(runs, chunk.n_rows, centres, m, _tile(k, width), totals, nowhere)
+    failed = _sweep(runs, chunk.n_rows, centres, _unless_two(m), _tile(k, width), totals, nowhere)
     return totals + np.nan if failed else totals
 
 
@@ -181,4 +187,6 @@ def share(chunk: Matrix, centres: np.ndarray, m: float, out: np.ndarray) -> bool
         _tile(*centres.shape),
         runs_of_array(out, "C" if out.flags.c_contiguous else "F"),
     )
-    return _sweep(runs_of(chunk), chunk.n_rows, centres, m, tile, np.empty((0, 0)), results)
+    return _sweep(
+        runs_of(chunk), chunk.n_rows, centres, _unless_two(m), tile, np.empty((0, 0)), results
+    )
