@@ -253,11 +253,12 @@ def _limits(queries: Queries) -> np.ndarray:
 
 
 def _fill(search: Search) -> None:
-    tree, queries, _, *wanted = search
+    tree, queries = search.tree, search.queries
     if _tree_prunes(search):
         _walk_all(search, _tasks(search))
     elif _products_pay(search):
-        if len(blunt := multiply(tree, queries, Wanted(*wanted))):
+        wanted = Wanted(search.lists, search.tally, search.needed, search.metric)
+        if len(blunt := multiply(tree, queries, wanted)):
             queries = queries.subset(blunt)
             search = search._replace(queries=queries, limits=_limits(queries))
             _walk_all(search, _tasks(search))

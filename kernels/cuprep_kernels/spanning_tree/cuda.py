@@ -4,6 +4,7 @@ import numpy as np
 
 from cuprep_kernels.neighbors.exact import NO_ROW
 from cuprep_kernels.neighbors.tree import LEAF
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
 from cuprep_kernels.spanning_tree.walk import Asked, Search, add_column, gap_of, next_leaf, offer
