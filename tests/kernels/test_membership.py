@@ -35,8 +35,9 @@ def test_shapes_and_layouts(backend, rng, dtype, order, n_rows, width, k):
 
 def test_a_wide_chunk_in_pieces(rng):
     X = rng.normal(size=(301, 3600))
-    steps = pull(Matrix.of(X), X[:2], 2.0).steps
-    assert_allclose(X[:2] + steps, next_centres(X, X[:2], 2.0), atol=1e-9)
+    centres = X[:2] / 2
+    steps = pull(Matrix.of(X), centres, 2.0).steps
+    assert_allclose(centres + steps, next_centres(X, centres, 2.0), atol=1e-9)
 
 
 @pytest.mark.parametrize("m", [1.001, 1.01, 1.5, 3.0, 10.0, 5000.0])

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist
 
-from cuprep_kernels.spanning_tree import spanning_tree, spanning_tree_of_matrix
-from cuprep_kernels.spanning_tree.walk import LARGEST, SQUARES, SUM
+from cuprep_kernels.spanning_tree import cpu, spanning_tree, spanning_tree_of_matrix
+from cuprep_kernels.spanning_tree.walk import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
 
 KINDS = {"sqeuclidean": SQUARES, "cityblock": SUM, "chebyshev": LARGEST}
 
@@ -18,6 +18,15 @@ def test_gaps_are_those_of_single_linkage(backend, rng, metric, shape):
     d = cdist(X, X, metric)
     assert_allclose(gaps, d[left, right] / d.max())
     assert_allclose(np.sort(gaps), linkage(pdist(X, metric))[:, 2] / d.max())
+
+
+@pytest.mark.parametrize("kind", [*KINDS.values(), SUM_RATIO, PRODUCT_RATIO])
+def test_a_wide_table_gets_the_tree_that_a_walk_finds(rng, monkeypatch, kind):
+    X = rng.integers(3, size=(90, 40)) / 10
+    X[7], X[60:] = 0, X[:30]
+    of_matrix = spanning_tree(X, kind)
+    monkeypatch.setattr(cpu, "all_gaps", lambda *_: None)
+    assert_array_equal(of_matrix, spanning_tree(X, kind))
 
 
 def test_ties_give_one_tree_from_rows_and_from_their_matrix(backend, rng):
