@@ -22,7 +22,6 @@ from cuprep_kernels.neighbors.exact import (
     Queries,
     Tally,
     add_row,
-    clear,
     distance_of,
     insert,
 )
@@ -228,7 +227,7 @@ def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
 
 
 def multiply(tree: Tree, queries: Queries, out: Wanted) -> np.ndarray:
-    """Fill the lists or the tally. Returns the places of the queries that must search again."""
+    """Add to clear lists or a clear tally. Returns the places of the queries that must search again."""
     n_queries, sample = len(queries.ids), tree.rows[:: ceil_div(len(tree.rows), _MEDIAN_ROWS)]
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     known = _side(tree.rows, tree.ids, middle)
@@ -243,7 +242,6 @@ def multiply(tree: Tree, queries: Queries, out: Wanted) -> np.ndarray:
     def task(some: slice) -> None:
         minima, found = np.empty(n_groups, _SINGLE), np.empty(room, np.int64)
         scratch = _Scratch(minima, found, np.empty(room), is_blunt[some])
-        clear(out.lists, out.tally, queries.ids[some])
         for block in blocks:
             products = asking.centred[some] @ known.centred[block].T
             _offer(asking, some.start, known, block.start, products, out, scratch)

@@ -257,6 +257,7 @@ def _fill(search: Search) -> None:
     if _tree_prunes(search):
         _walk_all(search, _tasks(search))
     elif _products_pay(search):
+        clear(search.lists, search.tally, queries.ids)
         wanted = Wanted(search.lists, search.tally, search.needed, search.metric)
         if len(blunt := multiply(tree, queries, wanted)):
             queries = queries.subset(blunt)
