@@ -227,7 +227,7 @@ def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
 
 
 def multiply(tree: Tree, queries: Queries, out: Wanted) -> np.ndarray:
-    """Add to clear lists or a clear tally. Returns the places of the queries that must search again."""
+    """Add to results that are clear. Returns the places of the queries that must search again."""
     n_queries, sample = len(queries.ids), tree.rows[:: ceil_div(len(tree.rows), _MEDIAN_ROWS)]
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     known = _side(tree.rows, tree.ids, middle)
