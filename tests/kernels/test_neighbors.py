@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep_kernels.neighbors import METRICS, cpu_search, embed, nearest
+from cuprep_kernels.neighbors import METRICS, cpu, cpu_products, cpu_search, embed, nearest
 from tests.reference import hard_tables
 from tests.reference import neighbors as naive
 
@@ -35,11 +35,17 @@ def check(backend, X, k, metric="euclidean", queries=None, n_checked=400):
 def sweeping(backend, monkeypatch):
     """Makes small tables take the path of large ones."""
     if backend.name == "cpu":
-        monkeypatch.setattr(cpu_search, "_LEAST_TO_SWEEP", 256)
-        monkeypatch.setattr(cpu_search, "_SWEEP_SHARE", 0)
+        without_pruning(monkeypatch)
+        monkeypatch.setattr(cpu_search, "_products_pay", lambda _: False)
     else:
         monkeypatch.setattr("cuprep_kernels.neighbors.cuda_sweep.LEAST_ROWS", 256)
     return backend
+
+
+def without_pruning(monkeypatch):
+    monkeypatch.setattr(cpu, "few_queries", lambda _: 0)
+    monkeypatch.setattr(cpu_search, "_LEAST_TO_PROBE", 256)
+    monkeypatch.setattr(cpu_search, "_PRUNED_SHARE", 0)
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -89,6 +95,27 @@ def test_large_tables(backend, rng, table):
     n_rows = 700 if backend.emulated else 6000 if backend.name == "cpu" else 100_000
     X = table(rng, n_rows) if table else rng.standard_normal((n_rows, 64), np.float32)
     check(backend, X, 20, n_checked=60)
+
+
+def close_tenths(rng, n_rows):
+    """They nearly tie, and the cluster far away is too tight for a product to tell apart."""
+    return rng.integers(0, 3, (n_rows, 301)) / 10 + 1e4 * (rng.random((n_rows, 1)) < 0.4)
+
+
+@pytest.mark.parametrize("table", [*hard_tables.FOR_NEIGHBORS, close_tenths])
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_products_give_the_bits_of_the_walk(rng, monkeypatch, table, is_flat):
+    X = table(rng, 700)
+    X = X.astype(np.result_type(X.dtype, np.float32))
+    searches = [(None, 1, 0), (None, 30, 0), (X[::2] + 1, 7, 0), (X[:3], 699, METRICS["cosine"])]
+    monkeypatch.setattr(cpu_search, "_products_pay", lambda _: False)
+    expected = [nearest(X, *search) for search in searches]
+    without_pruning(monkeypatch)
+    monkeypatch.setattr(cpu, "few_queries", lambda _: 700 * is_flat)
+    monkeypatch.setattr(cpu_search, "_products_pay", lambda _: True)
+    monkeypatch.setattr(cpu_products, "_BLOCK_ROWS", 288)
+    for search, lists in zip(searches, expected, strict=True):
+        assert_array_equal(nearest(X, *search), lists)
 
 
 def test_without_tensor_cores(virtual_gpu, rng, monkeypatch):

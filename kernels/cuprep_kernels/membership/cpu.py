@@ -1,5 +1,6 @@
 """A tile of rows, one to a lane, is measured, weighed and summed while it is in the cache."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,15 @@ from cuprep_kernels.membership.powers import power
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
 
 _DOUBLE = np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
 _TILE = 4 * _LANES
+_DEPTH = 32  # columns, which stay in the first cache while every centre meets them
+
+_Fuzziness = float | None  # None is 2, the usual, whose kernel compiles sooner for having no powers
 
 
 class _Tile(NamedTuple):
@@ -56,9 +61,13 @@ def _add_square(columns: np.ndarray, place: int, centre: Any, total: Any) -> Any
 
 
 @cpu_helper
-def _measure(columns: np.ndarray, centre: np.ndarray, squares: np.ndarray) -> None:
+def _measure(columns: np.ndarray, left: int, centre: np.ndarray, squares: np.ndarray) -> None:
+    """Add the squares of `_DEPTH` more columns."""
     a = b = c = d = simd.zeros(columns)
-    for j in range(len(centre)):
+    if left:
+        a, b = simd.load(squares, 0), simd.load(squares, _LANES)
+        c, d = simd.load(squares, 2 * _LANES), simd.load(squares, 3 * _LANES)
+    for j in range(left, min(left + _DEPTH, len(centre))):
         point = simd.broadcast(centre, j)
         a = _add_square(columns, j * _TILE, point, a)
         b = _add_square(columns, j * _TILE + _LANES, point, b)
@@ -72,17 +81,20 @@ def _measure(columns: np.ndarray, centre: np.ndarray, squares: np.ndarray) -> No
 
 @cpu_helper
 def _compare(
-    runs: Runs, start: int, count: int, centres: np.ndarray, m: float, tile: _Tile
+    runs: Runs, start: int, count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile
 ) -> bool:
     """Fill the tile as far as t and S. Returns whether a distance is not finite."""
     k, least, sums, failed = len(centres), tile.least, tile.sums, False
     _load(runs, start, count, tile.columns)
     for i in range(_TILE):
         least[i], sums[i] = np.inf, 0
+    for left in range(0, len(tile.columns), _DEPTH):
+        for c in range(k):
+            if len(tile.columns) <= _DEPTH:
+                prefetch_rows(runs, start + _TILE, _TILE, c, k)
+            _measure(tile.columns, left, centres[c], tile.squares[c])
     for c in range(k):
         squares = tile.squares[c]
-        prefetch_rows(runs, start + _TILE, _TILE, c, k)
-        _measure(tile.columns, centres[c], squares)
         for i in range(len(squares)):
             least[i] = squares[i] if squares[i] < least[i] else least[i]
             failed |= not squares[i] < np.inf
@@ -90,7 +102,7 @@ def _compare(
         squares, ratios, terms = tile.squares[c], tile.ratios[c], tile.terms[c]
         for i in range(len(squares)):
             terms[i] = ratios[i] = closeness(least[i], squares[i])
-        if m != 2:
+        if m is not None:
             for i in range(len(terms)):
                 terms[i] = power(terms[i], 1 / (m - 1))
         for i in range(len(terms)):
@@ -114,19 +126,21 @@ def _weighted(weights: tuple, values: np.ndarray, less: float) -> float:
 
 
 @cpu_helper
-def _add(count: int, centres: np.ndarray, m: float, tile: _Tile, totals: np.ndarray) -> None:
+def _add(count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile, totals: np.ndarray) -> None:
     (k, width), lifts = centres.shape, tile.sums
     for i in range(len(lifts)):
         mean = lifts[i] / k
-        lift = min(1 / (mean * mean if m == 2 else power(mean, m)), MOST_LIFT)
+        lift = min(1 / (mean * mean if m is None else power(mean, m)), MOST_LIFT)
         lifts[i] = lift if i < count else 0.0
-    for c in range(k):
-        a, b = _weights(tile, c, 0), _weights(tile, c, 1)
-        d, e = _weights(tile, c, 2), _weights(tile, c, 3)
-        for j in range(width):
-            totals[c, j] += _weighted((a, b, d, e), tile.columns[j], centres[c, j])
-        totals[c, width] += _weighted((a, b, d, e), tile.squares[c], 0.0)
-        totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
+    for left in range(0, width, _DEPTH):
+        for c in range(k):
+            a, b = _weights(tile, c, 0), _weights(tile, c, 1)
+            d, e = _weights(tile, c, 2), _weights(tile, c, 3)
+            for j in range(left, min(left + _DEPTH, width)):
+                totals[c, j] += _weighted((a, b, d, e), tile.columns[j], centres[c, j])
+            if not left:
+                totals[c, width] += _weighted((a, b, d, e), tile.squares[c], 0.0)
+                totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
 
 
 @cpu_helper
@@ -139,7 +153,7 @@ def _store(start: int, count: int, tile: _Tile, out: Runs) -> None:
 
 @cpu_kernel
 def _sweep(
-    runs: Runs, n_rows: int, centres: Any, m: float, tile: _Tile, totals: Any, out: Runs
+    runs: Runs, n_rows: int, centres: Any, m: _Fuzziness, tile: _Tile, totals: Any, out: Runs
 ) -> bool:
     """Add to `totals`, or if they are empty, fill `out`. One kernel compiles sooner than two."""
     failed = False
@@ -153,10 +167,18 @@ def _sweep(
     return failed
 
 
+def _unless_two(m: float) -> _Fuzziness:
+    return None if m == 2 else m
+
+
 def partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
+    return fold_pieces(lambda _, piece: _partial(piece, centres, m), operator.add, chunk)
+
+
+def _partial(chunk: Matrix, centres: np.ndarray, m: float) -> np.ndarray:
     (k, width), runs = centres.shape, runs_of(chunk)
     totals, nowhere = np.zeros((k, width + 2)), runs_of_array(np.empty((0, 1), chunk.dtype), "C")
-    failed = _sweep(runs, chunk.n_rows, centres, m, _tile(k, width), totals, nowhere)
+    failed = _sweep(runs, chunk.n_rows, centres, _unless_two(m), _tile(k, width), totals, nowhere)
     return totals + np.nan if failed else totals
 
 
@@ -165,4 +187,6 @@ def share(chunk: Matrix, centres: np.ndarray, m: float, out: np.ndarray) -> bool
         _tile(*centres.shape),
         runs_of_array(out, "C" if out.flags.c_contiguous else "F"),
     )
-    return _sweep(runs_of(chunk), chunk.n_rows, centres, m, tile, np.empty((0, 0)), results)
+    return _sweep(
+        runs_of(chunk), chunk.n_rows, centres, _unless_two(m), tile, np.empty((0, 0)), results
+    )
