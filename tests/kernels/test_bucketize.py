@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from cuprep_kernels.bucketize import bucketize
+from cuprep_kernels.bucketize import bin_codes, bucketize
 from cuprep_kernels.runtime.matrix import NotFiniteError
 from cuprep_kernels.runtime.transfer import to_host
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
@@ -26,6 +26,8 @@ def test_against_a_search(backend, rng, shape, layout, dtype):
         found = bins(backend, X, cuts, layout)
         assert found.dtype == dtype
         assert_array_equal(found, np.where(np.isnan(X), np.nan, np.transpose(expected)))
+        with matrix(backend, X, layout) as numbers:
+            assert_array_equal(to_host(bin_codes(numbers, cuts)).T, np.nan_to_num(found + 1))
 
 
 def test_float32_cells_meet_cuts_that_float32_cannot_hold(backend):

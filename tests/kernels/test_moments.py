@@ -1,4 +1,5 @@
 import functools
+import itertools
 
 import numpy as np
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep_kernels.moments import Moments, mean_absolute_deviation, moments
+from cuprep_kernels.runtime.matrix import Matrix
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
 
 
@@ -56,3 +58,19 @@ def test_any_split_merges_to_the_whole_however_far_from_zero(backend, cuts):
 def test_integers_are_constant_only_when_exactly_so(backend):
     X = np.array([[2**62, 2**62, 10**15], [2**62, 2**62 + 1, 10**15 + 1]])
     assert summary_of(backend, X).is_constant.tolist() == [True, False, False]
+
+
+def test_a_merge_with_large_integers_keeps_small_ones_exact(backend):
+    large, small = (summary_of(backend, np.array([[x]])) for x in (2**60 + 1, 4))
+    for whole in (large.merge(small), small.merge(large)):
+        assert (whole.origin + whole.low).tolist() == [4]
+
+
+@each_float
+def test_every_remainder_of_rows_and_columns(rng, dtype):
+    for shape in itertools.product([1, 2, 15, 17, 300], [1, 3, 16, 63, 65, 600]):
+        X = rng.normal(size=shape).astype(dtype)
+        for layout in ("C", "F"):
+            found = moments(Matrix.of(np.asarray(X, order=layout)))
+            assert_array_equal([found.low, found.high], [X.min(axis=0), X.max(axis=0)])
+            assert_allclose(found.squares / found.n_values, X.var(axis=0, dtype=float), rtol=1e-12)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from cuprep.arguments import integer, one_of
-from cuprep.tables import Table
+from cuprep.tables import Table, cells
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.transformation.discretizer import Sample, halfway
+from cuprep.transformation.discretizer import Sample, halfway, shifted
 from cuprep.transformation.equal_frequency import equal_depth_cuts
 from cuprep.transformation.kbins import equal_width_cuts
-from cuprep_kernels.bucketize import Bins, describe_bins, step_values
+from cuprep_kernels.bucketize import Bins, describe_bins, sides_of, step_values
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
@@ -109,59 +110,50 @@ class BinSmoother(ColumnwiseTransformer, public=True):
 
     def _learn(self, sample: Sample, positions: list[int] | None) -> None:
         edges, origin = self._edges(sample), sample.X.origin
-        bins = describe_bins(sample.X, edges)
-        steps = [each[1:-1] for each in edges]
-        if self.method == "boundary":
-            values = [_boundaries(*pair) for pair in zip(bins, edges, strict=True)]
-            steps = [_with_turns(*pair, sample.X.dtype) for pair in zip(steps, values, strict=True)]
+        bins, sides = describe_bins(sample.X, edges), sides_of(edges)
+        n_bins = np.array([len(each) - 1 for each in edges])
+        if self.method == "boundary":  # an empty bin has only its edges
+            values = np.where(bins.counts > 0, (bins.lows, bins.highs), sides).T
+            steps = _by_column(_with_turns(sides[1], values, sample.X.dtype), 2 * n_bins)
         else:
-            centres = [b.means for b in bins] if self.method == "mean" else _medians(sample, bins)
-            values = [
-                np.where(b.counts > 0, centre, halfway(each))
-                for b, centre, each in zip(bins, centres, edges, strict=True)
-            ]
+            centres = bins.means if self.method == "mean" else _medians(sample, bins, n_bins)
+            values = np.where(bins.counts > 0, centres, halfway(sides)[0])
+            steps = _by_column(sides[1], n_bins)
+        bin_edges = cells.objects(list(map(np.add, edges, origin)))
         self._keep(
             sample.table,
             _positions=positions,
-            _steps=steps,
+            _steps=[each[:-1] for each in steps],
             _origin=origin,
-            bin_edges_=_absolute(edges, origin),
-            cut_points_=_absolute([each[1:-1] for each in edges], origin),
-            bin_values_=_absolute(values, origin),
-            n_bins_=np.array([len(each) - 1 for each in edges]),
+            bin_edges_=bin_edges,
+            cut_points_=cells.objects([each[1:-1] for each in bin_edges]),
+            bin_values_=cells.objects(_by_column((values.T + origin.repeat(n_bins)).T, n_bins)),
+            n_bins_=n_bins,
         )
 
     def _smoothed(self, table: Table, X: Matrix) -> Any:
-        steps = [each + by for each, by in zip(self._steps, self._origin - X.origin, strict=True)]
+        steps = shifted(self._steps, self._origin - X.origin)
         return self._result(table, step_values(X, steps, [v.ravel() for v in self.bin_values_]))
 
 
-def _absolute(columns: list[np.ndarray], origin: np.ndarray) -> np.ndarray:
-    return np.fromiter(map(np.add, columns, origin), object, len(columns))
+def _by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    return [entries[a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
 
 
-def _medians(sample: Sample, bins: list[Bins]) -> list[np.ndarray]:
-    counts = np.zeros((max(len(b.counts) for b in bins), len(bins)), np.int64)
-    for j, b in enumerate(bins):
-        counts[: len(b.counts), j] = b.counts
-    starts = counts.cumsum(axis=0) - counts
-    ranks = np.concatenate([starts + (counts - 1) // 2, starts + counts // 2])
-    lower, upper = np.split(order_statistics(sample.X, sample.summary, ranks), 2)
-    medians = lower + (upper - lower) / 2
-    return [medians[: len(b.counts), j] for j, b in enumerate(bins)]
+def _medians(sample: Sample, bins: Bins, n_bins: np.ndarray) -> np.ndarray:
+    is_bin = np.arange(n_bins.max()) < n_bins[:, None]
+    counts = np.zeros(is_bin.shape, np.int64)
+    counts[is_bin] = bins.counts
+    starts = counts.cumsum(axis=1) - counts
+    ranks = np.hstack([starts + (counts - 1) // 2, starts + counts // 2])
+    lower, upper = np.split(order_statistics(sample.X, sample.summary, ranks.T), 2)
+    return (lower + (upper - lower) / 2).T[is_bin]
 
 
-def _boundaries(bins: Bins, edges: np.ndarray) -> np.ndarray:
-    """An empty bin has only its edges."""
-    return np.where(bins.counts > 0, (bins.lows, bins.highs), (edges[:-1], edges[1:])).T
-
-
-def _with_turns(cuts: np.ndarray, boundaries: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The cuts, and between them the least value that is nearer to its bin's upper boundary."""
+def _with_turns(uppers: np.ndarray, boundaries: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """For each bin, the least value that is nearer to its upper boundary, and its upper edge."""
     turns = np.nextafter(_middles(boundaries.T, dtype), np.inf)
-    steps = np.empty(2 * len(cuts) + 1)
-    steps[::2], steps[1::2] = np.minimum(turns, boundaries[:, 1]), cuts
-    return steps
+    return np.column_stack([np.minimum(turns, boundaries[:, 1]), uppers]).ravel()
 
 
 def _middles(ends: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -12,6 +12,7 @@ from cuprep.cleaning.parted import declared, over_rows, require_declared, requir
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute
 from cuprep.tables.tallies import added
+from cuprep.transformation.columnwise import unless_all
 from cuprep.transformation.found import found_in
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
@@ -82,15 +83,13 @@ def is_quantity(table: Table, j: int) -> bool:
     return table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
 
 
-def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
-    return None if len(columns) == table.n_columns else list(columns)
-
-
-def number_fills(summary: Moments, centres: np.ndarray, n_rows: int, methods: Any) -> list[Fill]:
-    values = np.where(summary.n_values > 0, centres, np.nan).tolist()
-    for c in np.flatnonzero(summary.origin):
-        (values[c],) = absolute(np.array(values[c : c + 1]), summary.origin[c]).tolist()
-    n_missing = (n_rows - summary.n_values).astype(np.int64).tolist()
+def number_fills(
+    centres: np.ndarray, origin: np.ndarray, n_values: np.ndarray, n_rows: int, methods: Any
+) -> list[Fill]:
+    values = np.where(n_values > 0, centres, np.nan).tolist()
+    for c in np.flatnonzero(origin):
+        (values[c],) = absolute(np.array(values[c : c + 1]), origin[c]).tolist()
+    n_missing = (n_rows - n_values).astype(np.int64).tolist()
     return list(map(Fill, values, n_missing, np.broadcast_to(methods, len(values)).tolist()))
 
 
@@ -115,7 +114,8 @@ def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
     centres = summary.mean
     if takes_median.any():
         centres = np.where(takes_median, quantiles(X, summary, 0.5)[0], centres)
-    return number_fills(summary, centres, X.n_rows, np.where(takes_median, "median", "mean"))
+    methods = np.where(takes_median, "median", "mean")
+    return number_fills(centres, summary.origin, summary.n_values, X.n_rows, methods)
 
 
 def label_method(table: Table, j: int, strategy: str) -> str:

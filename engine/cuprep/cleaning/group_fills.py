@@ -16,7 +16,7 @@ from cuprep.tables.tallies import united
 from cuprep.transformation.categories import positions_among
 from cuprep.transformation.found import found_in
 from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
-from cuprep_kernels.moments import Moments
+from cuprep_kernels.moments import Moments, common_origin
 from cuprep_kernels.runtime.arrays import Array, backend_of
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -24,15 +24,18 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 Fills = tuple[Fill, np.ndarray]  # a column's overall fill, and each group's
 
 
-def from_centres(overall: Fill, centres: np.ndarray, origin: float) -> Fills:
-    """`centres` are relative to `origin`, and NaN for a group that has no value."""
+def from_centres(overall: list[Fill], centres: np.ndarray, origin: np.ndarray) -> list[Fills]:
+    """`centres` has a row for each column, relative to `origin`, and NaN for an empty group."""
     unknown = np.isnan(centres)
-    unknown[0] = True
-    values = absolute(np.where(unknown, 0.0, centres), origin)
-    if values.dtype.kind == "f" and isinstance(overall.value, int):
-        values = values.astype(object)  # float64 would round it
-    values[unknown] = overall.value
-    return overall, values
+    unknown[:, 0] = True
+    stand_ins = np.array([each.value for each in overall], np.float64)
+    rows = list(np.where(unknown, stand_ins[:, None], centres))
+    for c in np.flatnonzero(origin):
+        rows[c] = absolute(np.where(unknown[c], 0.0, centres[c]), origin[c])
+        if rows[c].dtype.kind == "f" and isinstance(overall[c].value, int):
+            rows[c] = rows[c].astype(object)  # float64 would round it
+        rows[c][unknown[c]] = overall[c].value
+    return list(zip(overall, rows, strict=True))
 
 
 class Sums(NamedTuple):
@@ -49,18 +52,24 @@ class Sums(NamedTuple):
         return self._replace(counts=counts, totals=totals)
 
     def merge(self, other: Self) -> "Sums":
-        step = other.origin - self.origin
-        totals = self.totals + (other.totals + other.counts * step)
-        low, high = min(self.low, other.low + step), max(self.high, other.high + step)
-        return Sums(self.counts + other.counts, totals, self.origin, low, high)
+        origin = common_origin(self.origin, other.origin)
+        a, b = self._about(origin), other._about(origin)
+        low, high = min(a.low, b.low), max(a.high, b.high)
+        return Sums(a.counts + b.counts, a.totals + b.totals, origin, low, high)
 
-    def fills(self, n_rows: int, n_groups: int) -> Fills:
-        n_values = self.counts.sum()
-        with np.errstate(invalid="ignore"):
-            mean, means = self.totals.sum(keepdims=True) / n_values, self.totals / self.counts
-        mean, means = (x.clip(self.low, self.high) for x in (mean, means))
-        overall = Fill(absolute(mean, self.origin).item(), n_rows - int(n_values), "mean")
-        return from_centres(overall, means, self.origin)
+    def _about(self, origin: float) -> "Sums":
+        step = self.origin - origin
+        totals = self.totals + self.counts * step
+        return Sums(self.counts, totals, origin, self.low + step, self.high + step)
+
+
+def _means(sums: list[Sums], n_rows: int) -> list[Fills]:
+    counts, totals, origin, low, high = map(np.array, zip(*sums, strict=True))
+    n_values = counts.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        mean = (totals.sum(axis=1) / n_values).clip(low, high)
+        means = np.divide(totals, counts, out=totals).clip(low[:, None], high[:, None], out=totals)
+    return from_centres(fills.number_fills(mean, origin, n_values, n_rows, "mean"), means, origin)
 
 
 class Pairs(NamedTuple):
@@ -124,6 +133,15 @@ class Seen(NamedTuple):
             for j, part in other.held.items()
         }
         return Seen(self.n_rows + other.n_rows, groups, held, {})
+
+    def fills(self) -> dict[int, Fills]:
+        sums = {j: part for j, part in self.held.items() if isinstance(part, Sums)}
+        means = _means(list(sums.values()), self.n_rows) if sums else []
+        found = self.centres | dict(zip(sums, means, strict=True))
+        for j, part in self.held.items():
+            if isinstance(part, Pairs):
+                found[j] = part.fills(self.n_rows, len(self.groups) + 1)
+        return found
 
 
 def places_of(labels: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from cuprep.cleaning.imputer import MOST_TALLIED, Imputer
 from cuprep.cleaning.parted import GappedTable, require_declared, require_few
 from cuprep.tables import Table, cells
 from cuprep.tables.selection import find_columns
-from cuprep.transformation.columnwise import COLUMNS
+from cuprep.transformation.columnwise import COLUMNS, unless_all
 from cuprep.transformation.found import found_in
 from cuprep_kernels.fill import fill_by_group
 from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
@@ -213,7 +213,7 @@ class GroupImputer(Imputer, public=True):
     ) -> tuple[dict[int, Held], dict[int, Fills]]:
         whole = _worth_reading(table, columns)
         places = {j: c for c, j in enumerate(whole)}
-        with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
+        with table.numbers(columns=unless_all(table, whole), allow_missing=True) as X:
             summary = fills.summary_of(table, X, whole)
             if X.backend != "dask":
                 grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
@@ -221,21 +221,17 @@ class GroupImputer(Imputer, public=True):
                 sums = group_fills.sums_of(X, summary, grouping)
                 return {j: sums[places[j]] for j in columns}, {}
             overall = fills.centres_of(X, summary, self.strategy)
-            methods, centres = {overall[places[j]].method for j in columns}, {}
-            if "mean" in methods:
-                centres["mean"] = group_means(X, grouping).clip(summary.low, summary.high)
-            if "median" in methods:
-                centres["median"] = group_quantiles(X, grouping, 0.5)[0]
-        found = {}
-        for j in columns:
-            c = places[j]
-            values = centres[overall[c].method][:, c]
-            found[j] = group_fills.from_centres(overall[c], values, X.origin[c])
-        return {}, found
+            takes_median = np.array([each.method == "median" for each in overall])
+            wanted, centres = takes_median[[places[j] for j in columns]], np.nan
+            if not wanted.all():
+                centres = group_means(X, grouping).clip(summary.low, summary.high)
+            if wanted.any():
+                centres = np.where(takes_median, group_quantiles(X, grouping, 0.5)[0], centres)
+        found = group_fills.from_centres(overall, np.transpose(centres), X.origin)
+        return {}, {j: found[places[j]] for j in columns}
 
     def _store(self, table: Table, by: int, seen: Seen, keeps_state: bool) -> None:
-        n_rows, n_groups = seen.n_rows, len(seen.groups) + 1
-        found = seen.centres | {j: part.fills(n_rows, n_groups) for j, part in seen.held.items()}
+        n_rows, found = seen.n_rows, seen.fills()
         columns, state = sorted(found), None
         overall = [found[j][0] for j in columns]
         if keeps_state:
@@ -268,7 +264,7 @@ class GroupImputer(Imputer, public=True):
         whole = _worth_reading(table, floats) if cells.is_missing(self.missing_values) else floats
         unchanged = np.full(len(self.groups_) + 1, np.nan)
         values = np.array([choices.get(j, unchanged) for j in whole], np.float64).T
-        with table.numbers(columns=fills.unless_all(table, whole), allow_missing=True) as X:
+        with table.numbers(columns=unless_all(table, whole), allow_missing=True) as X:
             result = fill_by_group(X, values, to_backend(groups, X.backend))
             return self._completed(table, result, whole, fills=others)
 

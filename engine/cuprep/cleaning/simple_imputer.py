@@ -13,7 +13,7 @@ from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.gaps import filled
 from cuprep.tables.table import Labelled, Part
-from cuprep.transformation.columnwise import COLUMNS
+from cuprep.transformation.columnwise import COLUMNS, unless_all
 from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments
 
@@ -42,7 +42,8 @@ class _Seen(NamedTuple):
 
     def fills(self) -> list[Fill]:
         if self.strategy == "mean":
-            return fills.number_fills(self.parts, self.parts.mean, self.n_rows, "mean")
+            mean, origin, n_values = self.parts.mean, self.parts.origin, self.parts.n_values
+            return fills.number_fills(mean, origin, n_values, self.n_rows, "mean")
         if self.strategy == "most_frequent":
             return [tally.fill(self.n_rows) for tally in self.parts]
         return self.parts
@@ -194,7 +195,7 @@ class SimpleImputer(Imputer, public=True):
                     f"Cannot use {self.strategy} strategy with non-numeric data: {table.label(j)} "
                     'holds text or dates. Pass strategy="auto", or columns="numeric".'
                 )
-        return table.numbers(columns=fills.unless_all(table, columns), allow_missing=True)
+        return table.numbers(columns=unless_all(table, columns), allow_missing=True)
 
     def _centres(self, table: Table, columns: Sequence[int]) -> list[Fill]:
         numeric = [j for j in columns if self.strategy != "auto" or fills.is_quantity(table, j)]
@@ -253,7 +254,7 @@ class SimpleImputer(Imputer, public=True):
         if not (floats := fills.float_columns(table, numbers)):
             return self._filled(table, values)
         line = np.array([values.pop(j) for j in floats], np.float64)
-        with table.numbers(columns=fills.unless_all(table, floats), allow_missing=True) as X:
+        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
             return self._completed(table, fill(X, line), floats, fills=values)
 
     def inverse_transform(self, X: Any) -> Any:

@@ -109,6 +109,11 @@ def _check_new_names(names: Sequence[Hashable], passing: list[Hashable], table: 
         raise ValueError(f"the result has no columns, and in {table.library} would lose its rows")
 
 
+def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
+    """Ascending columns as a table takes them. Given None for all, it can be read in place."""
+    return None if len(columns) == table.n_columns else list(columns)
+
+
 def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:
     """The parts of a result in which some columns are new, and the others pass through."""
     return [new.get(j, j) for j in range(n_columns)]

@@ -13,7 +13,7 @@ from cuprep.tables.table import Labelled
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.found import Found
-from cuprep_kernels.bucketize import as_codes, bucketize
+from cuprep_kernels.bucketize import bin_codes, bucketize
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.by_column import map_columns
@@ -52,6 +52,10 @@ class Sample(NamedTuple):
 
 def halfway(values: np.ndarray) -> np.ndarray:
     return values[:-1] / 2 + values[1:] / 2
+
+
+def shifted(cuts: list[np.ndarray], shifts: np.ndarray) -> list[np.ndarray]:
+    return list(map(np.add, cuts, shifts)) if shifts.any() else cuts
 
 
 def midpoints(values: Array, places: Array) -> np.ndarray:
@@ -157,12 +161,11 @@ class Discretizer(ColumnwiseTransformer, ABC):
         self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
 
     def _encoded(self, table: Table, X: Matrix) -> Any:
-        shifts, dtype = self._origin - X.origin, self._result_type(X)
-        bins = bucketize(X, [e[1:-1] + by for e, by in zip(self._edges, shifts, strict=True)])
+        cuts = shifted([each[1:-1] for each in self._edges], self._origin - X.origin)
+        dtype = self._result_type(X)
         if self.encode == "ordinal":
-            return self._result(table, bins.astype(dtype, copy=False))
-        codes = as_codes(bins, self.n_bins_.max())
-        del bins  # its memory can hold the result
+            return self._result(table, bucketize(X, cuts).astype(dtype, copy=False))
+        codes = bin_codes(X, cuts)
         found = Found(table, self._chosen, codes, [], [])
         if self.encode == "onehot":
             return indicator_tables.sparse(found, codes, self._widths, dtype)

@@ -92,10 +92,10 @@ def _mended_by_counting(sample: Sample, ties: dict[int, _Ties]) -> dict[int, np.
     X = sample.X
     probes = {j: each.probes(X.dtype) for j, each in ties.items()}
     edges = [np.r_[-np.inf, np.unique(probes.get(j, [])), np.inf] for j in range(X.n_columns)]
-    bins = describe_bins(X, edges)
+    bins, starts = describe_bins(X, edges), np.cumsum([0, *(len(each) - 1 for each in edges)])
 
     def mend(j: int) -> np.ndarray:
-        counts, _, lows, highs = bins[j]
+        counts, _, lows, highs = (field[starts[j] : starts[j + 1]] for field in bins)
         ends, has_values = counts.cumsum(), counts > 0
         values = np.column_stack([lows, highs])[has_values].ravel()
         return ties[j].mended(

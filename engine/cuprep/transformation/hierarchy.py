@@ -1,13 +1,10 @@
 """Values as the broader concepts that they fall under."""
 
-import math
-from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
-from itertools import pairwise
-from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,20 +13,15 @@ from cuprep.tables import Table, cells
 from cuprep.tables.selection import find_column
 from cuprep.tables.table import Labelled
 from cuprep.transformation.categories import UNKNOWN, positions_among, shown
-from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place
+from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place, unless_all
 from cuprep.transformation.found import Found, found_in
-from cuprep_kernels.bucketize import bucketize
-from cuprep_kernels.factorize import code_columns
+from cuprep.transformation.routes import Route, distinct, identity, route_of
+from cuprep_kernels.bucketize import bin_codes
+from cuprep_kernels.lookup import lookup
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
 
 _MOST_FLOAT32 = float(np.finfo(np.float32).max)
-
-
-class _Route(NamedTuple):
-    """A column's steps, composed into one."""
-
-    cuts: list[Any] | None  # None if the first step is for categories
-    keys: np.ndarray  # those categories, or the numbers of the bins
-    concepts: np.ndarray  # for each key
 
 
 class ConceptHierarchy(ColumnwiseTransformer, public=True):
@@ -68,7 +60,7 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
     }
 
     categories_: list[np.ndarray]
-    _routes: dict[int, tuple[Any, ...]]  # each a `_Route`, as a pickle may hold it
+    _routes: dict[int, tuple[Any, ...]]  # each a `Route`, as a pickle may hold it
 
     def __init__(self, levels: Any, level: int = -1, *, handle_unknown: str = "error") -> None:
         self.levels = levels
@@ -77,64 +69,107 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the steps, and find their columns. Nothing is learned from the cells."""
-        table, routes = self._table_to_fit(X), {}
+        table, routes, composed = self._table_to_fit(X), {}, {}
         for name, steps in self.levels.items():
             for j in find_column(table, name, "levels"):
-                routes[j] = _route(steps, self.level, table.label(j))
-        if numeric := [j for j, route in routes.items() if route.cuts is not None]:
-            table.matrix(numeric)  # which refuses text
+                if (key := identity(steps)) not in composed:
+                    route = route_of(steps, self.level, table.label(j))
+                    composed[key] = tuple(route), distinct(route.concepts), steps
+                routes[j] = composed[key]
+        columns = sorted(routes)
+        if numeric := [j for j in columns if Route._make(routes[j][0]).cuts is not None]:
+            table.matrix(unless_all(table, numeric))  # which refuses text
         self._keep(
             table,
-            categories_=[_distinct(routes[j].concepts) for j in sorted(routes)],
-            _routes={j: tuple(routes[j]) for j in sorted(routes)},
+            categories_=[routes[j][1] for j in columns],
+            _routes={j: routes[j][0] for j in columns},
         )
         return self
 
     def transform(self, X: Any) -> Any:
         """Give each cell its concept."""
         table = self._table_like_fitted(X)
-        routes = {j: _Route._make(route) for j, route in self._routes.items()}
-        cuts = {j: route.cuts for j, route in routes.items() if route.cuts is not None}
+        shared = {id(route): route for route in self._routes.values()}
+        ladders = {key: _Ladder(Route._make(route), table) for key, route in shared.items()}
+        own = {j: ladders[id(route)] for j, route in self._routes.items()}
+        numeric = {j: ladder for j, ladder in own.items() if ladder.route.cuts is not None}
         new: dict[int, Labelled] = {}
         with ExitStack() as stack:  # the table's GPU stays current until the result is built
-            if cuts:
-                new |= self._climbed(stack.enter_context(_binned(table, cuts)), routes)
-            if others := [j for j in routes if j not in cuts]:
-                new |= self._climbed(stack.enter_context(found_in(table, others)), routes)
+            if numeric:
+                codes = stack.enter_context(_binned(table, numeric))
+                has_missing = (to_host(codes.min(axis=1)) == 0).tolist()
+                labels = list(map(_Ladder.of_bins, numeric.values(), has_missing))
+                if len(numeric) == table.n_columns and _make_one_block(labels, table):
+                    return self._assembled(table, [lookup(codes, labels).T])
+                orders = (ladder.order for ladder in numeric.values())
+                new.update(zip(numeric, map(Labelled, codes, labels, orders), strict=True))
+            if others := [j for j in own if j not in numeric]:
+                found = stack.enter_context(found_in(table, others))
+                new |= {j: self._concepts(found, c, own[j]) for c, j in enumerate(others)}
             return self._assembled(table, in_place(table.n_columns, new))
 
-    def _climbed(self, found: Found, routes: dict[int, _Route]) -> dict[int, Labelled]:
-        return {j: self._concepts(found, c, routes[j]) for c, j in enumerate(found.columns)}
-
-    def _concepts(self, found: Found, c: int, route: _Route) -> Labelled:
-        is_narrow = found.labels[c].dtype == np.float32
-        keys = cells.objects(_in_float32(route.keys)) if is_narrow else route.keys
-        positions = positions_among(found.labels[c], keys)
+    def _concepts(self, found: Found, c: int, ladder: "_Ladder") -> Labelled:
+        is_narrow, keys = found.labels[c].dtype == np.float32, ladder.route.keys
+        positions = positions_among(
+            found.labels[c], cells.objects(_in_float32(keys)) if is_narrow else keys
+        )
         if self.handle_unknown == "error" and (positions == UNKNOWN).any():
             raise ValueError(
                 f"{found.label(c)} holds {shown(found.labels[c][positions == UNKNOWN])}, which its "
                 'first step does not list: add them, or set handle_unknown="missing"'
             )
-        positions = np.append(UNKNOWN if found.has_missing[c] else positions[0], positions)
-        labels = cells.objects([*route.concepts, None])[positions]
-        concepts = _distinct(route.concepts)
-        if all(isinstance(concept, str) for concept in concepts):
-            order = None if route.cuts is None else concepts.tolist()
-            return Labelled(found.codes[c], labels, order)
-        return Labelled(found.codes[c], _as_numbers(labels, found.table))
+        return Labelled(found.codes[c], ladder.labels(positions, found.has_missing[c]))
+
+
+class _Ladder:
+    """A route as one table meets it. The columns that share it share what is worked out here."""
+
+    def __init__(self, route: Route, table: Table) -> None:
+        concepts = distinct(route.concepts).tolist()
+        self.route, self._table = route, table
+        self.order = concepts if all(isinstance(x, str) for x in concepts) else None
+        self.nearest_cut = float(min(route.cuts or (), key=abs, default=0))
+        self._known: dict[Any, np.ndarray] = {}
+
+    def cuts(self, is_narrow: bool, origin: float) -> np.ndarray:
+        """Less the origin, which is subtracted exactly, for cuts among large integers."""
+        if (key := (is_narrow, origin)) not in self._known:
+            cuts = _in_float32(self.route.cuts or ()) if is_narrow else self.route.cuts or ()
+            relative = [Fraction(cut) - Fraction(origin) for cut in cuts] if origin else cuts
+            self._known[key] = np.array(relative, np.float64)
+        return self._known[key]
+
+    def labels(self, positions: np.ndarray, has_missing: bool) -> np.ndarray:
+        """For each code of a column, given the key that each code above 0 stands for."""
+        positions = np.append(UNKNOWN if has_missing else positions[0], positions)
+        labels = cells.objects([*self.route.concepts, None])[positions]
+        return _as_numbers(labels, self._table) if self.order is None else labels
+
+    def of_bins(self, has_missing: bool) -> np.ndarray:
+        if has_missing not in self._known:
+            self._known[has_missing] = self.labels(np.arange(len(self.route.keys)), has_missing)
+        return self._known[has_missing]
 
 
 @contextmanager
-def _binned(table: Table, cuts: dict[int, list[Any]]) -> Iterator[Found]:
-    """Numeric columns, as the numbers of their bins."""
-    columns = list(cuts)
-    narrow = [j for j in columns if table.is_float(j) and table.values(j).dtype == np.float32]
-    cuts = cuts | {j: _in_float32(cuts[j]) for j in narrow}
-    near = np.array([float(min(each, key=abs, default=0)) for each in cuts.values()])
-    with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
-        pairs = zip(cuts.values(), numbers.origin, strict=True)
-        bins = bucketize(numbers, [_relative(each, origin) for each, origin in pairs])
-        yield Found.of(table, columns, code_columns(bins))
+def _binned(table: Table, ladders: dict[int, _Ladder]) -> Iterator[Array]:
+    """Numeric columns, as the codes of their bins."""
+    columns = unless_all(table, list(ladders))
+    near = np.array([ladder.nearest_cut for ladder in ladders.values()])
+    with table.numbers(columns=columns, allow_missing=True, near=near) as X:
+        if (block := table.block()) is not None:
+            are_narrow = [block.dtype == np.float32] * len(ladders)
+        else:
+            are_narrow = [table.is_float(j) and table.values(j).dtype == "f4" for j in ladders]
+        yield bin_codes(X, list(map(_Ladder.cuts, ladders.values(), are_narrow, X.origin.tolist())))
+
+
+def _make_one_block(labels: list[np.ndarray], table: Table) -> bool:
+    """Whether they are numbers of one type. A frame has its own way to hold a missing one."""
+    dtype, *others = {each.dtype for each in labels}
+    if others or dtype.kind not in "fiub":
+        return False
+    return table.names is None or not np.isnan(np.concatenate(labels)).any()
 
 
 def _in_float32(values: Iterable[Any]) -> list[Any]:
@@ -145,11 +180,6 @@ def _in_float32(values: Iterable[Any]) -> list[Any]:
     ]
 
 
-def _relative(cuts: list[Any], origin: float) -> np.ndarray:
-    """Subtracted exactly, for cuts among large integers."""
-    return np.array([float(Fraction(cut) - Fraction(origin)) for cut in cuts])
-
-
 def _as_numbers(labels: np.ndarray, table: Table) -> np.ndarray:
     """Concepts that are numbers, as such. A float32 array stays one, if that rounds none."""
     labels = cells.tightened(labels)
@@ -157,50 +187,3 @@ def _as_numbers(labels: np.ndarray, table: Table) -> np.ndarray:
         narrow = labels.astype(np.float32)
         return narrow if np.array_equal(narrow, labels, equal_nan=True) else labels
     return labels
-
-
-def _distinct(concepts: np.ndarray) -> np.ndarray:
-    return cells.objects([x for x in dict.fromkeys(concepts) if not cells.is_missing(x)])
-
-
-def _route(steps: Any, level: int, label: str) -> _Route:
-    if not isinstance(steps, list) or not steps:
-        raise ValueError(f"levels must give a list of one or more steps for {label}, not {steps!r}")
-    routes = [_step(steps[0], f"step 0 of {label}")]
-    for i, step in enumerate(steps[1:], 1):
-        routes.append(_followed(routes[-1], _step(step, name := f"step {i} of {label}"), name))
-    return routes[min(max(level, -len(routes)), len(routes) - 1)]
-
-
-def _step(step: Any, name: str) -> _Route:
-    if isinstance(step, Mapping) and step:
-        if any(map(cells.is_missing, step)):
-            raise ValueError(f"{name} lists a missing value, and missing cells stay missing")
-        return _Route(None, cells.objects(list(step)), cells.objects(list(step.values())))
-    is_pair = isinstance(step, tuple | list) and len(step) == 2
-    if not is_pair or any(isinstance(x, str | Mapping) or not hasattr(x, "__len__") for x in step):
-        raise ValueError(f"{name} must be (cuts, labels) or a dict, not {step!r}")
-    cuts = [cut.item() if isinstance(cut, np.number) else cut for cut in step[0]]
-    are_finite = all(isinstance(cut, Real) and math.isfinite(cut) for cut in cuts)
-    if not are_finite or any(low >= high for low, high in pairwise(cuts)):
-        raise ValueError(f"the cuts in {name} must be finite numbers that increase, not {cuts}")
-    if len(step[1]) != len(cuts) + 1:
-        raise ValueError(
-            f"{name} needs {len(cuts) + 1} labels for its cuts, and has {len(step[1])}"
-        )
-    return _Route(cuts, np.arange(len(cuts) + 1.0), cells.objects(list(step[1])))
-
-
-def _followed(route: _Route, step: _Route, name: str) -> _Route:
-    """The route, one step higher."""
-    below = _distinct(route.concepts)
-    if step.cuts is None:
-        positions = positions_among(below, step.keys)
-    else:
-        positions = np.array(
-            [bisect(step.cuts, x) if isinstance(x, Real) else UNKNOWN for x in below]
-        )
-    if (positions == UNKNOWN).any():
-        raise ValueError(f"{name} has no place for {shown(below[positions == UNKNOWN])}")
-    above = dict(zip(below, step.concepts[positions], strict=True))
-    return route._replace(concepts=cells.objects([above.get(x) for x in route.concepts]))

@@ -1,27 +1,23 @@
 """The bin of each cell: how many of its column's cuts are at or below it. NaN passes through."""
 
 import operator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace, spans
-from cuprep_kernels.runtime.chunks import map_cells, map_rows, reduce_rows
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.chunks import fold_rows, map_cells, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.partitions import PartedMatrix
-from cuprep_kernels.runtime.pool import for_each
-from cuprep_kernels.runtime.transfer import to_host
-
-_TILE_CELLS = 2**16
+from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 COUNT, SUM, LOW, HIGH = range(4)  # a bin's totals. The sum is of distances from its anchor.
 
 
 class Bins(NamedTuple):
-    """The values in each bin of one column. Only the count of an empty bin has a meaning."""
+    """The values in each bin, column after column. Only the count of an empty bin has a meaning."""
 
     counts: np.ndarray
     means: np.ndarray
@@ -94,6 +90,23 @@ def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 
 @op
+def bin_codes(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
+    """`as_codes` of `bucketize`, with only a chunk's bins held as floats at a time."""
+    (flat, ranges), most = _laid_out(X, cuts), max(map(len, cuts)) + 1
+    codes = (X.xp if X.is_on_gpu else np).empty((X.n_columns, X.n_rows), _code_type(most))
+
+    def task(rows: slice, chunk: Matrix) -> Any:
+        bins = X.xp.empty(chunk.shape, X.dtype, chunk.order)
+        infinite = kernels.fill(chunk, flat, ranges, bins)
+        codes[:, rows] = to_backend(as_codes(bins, most), backend_of(codes))
+        return infinite
+
+    if fold_rows(task, operator.or_, X, tiled=True):
+        raise NotFiniteError("the table has infinite values")
+    return codes
+
+
+@op
 def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]) -> Array:
     """`bucketize`, with each bin replaced by its value. A value of NaN changes no cell."""
     flat, ranges = _laid_out(X, cuts)
@@ -126,15 +139,20 @@ def _(X: PartedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarra
     return X.partitions.reduce(lambda part: _bin_totals(part, cuts, anchors), _merge)
 
 
-def describe_bins(X: Matrix, edges: list[np.ndarray]) -> list[Bins]:
+def sides_of(edges: list[np.ndarray]) -> np.ndarray:
+    """The lower and the upper edge of each bin, column after column."""
+    flat, lasts = np.concatenate(edges), np.cumsum(list(map(len, edges))) - 1
+    places = np.delete(np.arange(len(flat)), lasts)
+    return np.array([flat[places], flat[places + 1]])
+
+
+def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
     """The bins between each column's edges, which span its finite values. NaN is skipped."""
     # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
-    anchors = np.concatenate([np.clip(0.0, each[:-1], each[1:]) for each in edges])
+    anchors = np.clip(0.0, *sides_of(edges))
     counts, sums, lows, highs = _bin_totals(X, [each[1:-1] for each in edges], anchors).T
     means = (anchors + sums / np.maximum(counts, 1)).clip(lows, highs)  # exact for equal values
-    fields = counts.astype(np.int64), means, lows + 0.0, highs + 0.0
-    ends = np.cumsum([0, *(len(each) - 1 for each in edges)]).tolist()
-    return [Bins._make(field[a:b] for field in fields) for a, b in pairwise(ends)]
+    return Bins(counts.astype(np.int64), means, lows + 0.0, highs + 0.0)
 
 
 @op
@@ -160,13 +178,13 @@ def outside(kernels: Any, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array
     return map_rows(fill, X, 1, np.dtype(bool))[:, 0]
 
 
-def as_codes(bins: Array, most: int) -> Array:
+def _code_type(most: int) -> np.dtype:
+    return np.dtype(np.uint8 if most < 256 else np.int32)
+
+
+@op
+def as_codes(kernels: Any, bins: Array, most: int) -> Array:
     """Bins, of which no column has over `most`, as the codes of `Coded`."""
-    xp, (n_rows, width) = namespace(bins), bins.shape
-    codes = xp.empty((width, n_rows), np.uint8 if most < 256 else np.int32)
-
-    def fill(rows: slice) -> None:
-        codes[:, rows] = xp.fmax(bins[rows] + 1, 0).astype(codes.dtype).T
-
-    for_each(fill, spans(n_rows, n_rows if is_on_gpu(bins) else max(64, _TILE_CELLS // width)))
+    codes = namespace(bins).empty(bins.shape[::-1], _code_type(most))
+    kernels.number(bins, codes)
     return codes

@@ -20,6 +20,7 @@ _FEW = 64  # up to here, vectors compare a value with every cut sooner than a se
 _SEARCHES = 128
 _FEW_EDGES = 24  # up to here, a pass over a tile for each edge beats finding each value's bin
 _TILE = 2048
+_STRETCH = 128  # rows that stay in the cache while each column visits them
 
 
 @cpu_helper
@@ -94,6 +95,31 @@ def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -
         return _search(runs, cuts, ranges, np.empty(_SEARCHES, np.int64), bins)
     ladder = aligned_rows(4 * ceil_div(most, 4), runs.period, chunk.dtype)
     return _compare(runs, cuts, ranges, ladder, bins)
+
+
+@cpu_helper
+def _code(place: float) -> int:
+    return np.int32(place + np.float32(1) if place == place else np.float32(0))
+
+
+@cpu_kernel
+def _number(bins: Runs, codes: Array) -> None:
+    width = bins.width
+    for r in range(len(bins.offsets)):
+        places, column = run(bins, r), codes[r]
+        if width == 1:
+            for i in range(len(column)):
+                column[i] = _code(places[i])
+            continue
+        for first in range(0, len(column), _STRETCH):
+            for j in range(width):
+                cells, out = places[first * width + j :], codes[j, first : first + _STRETCH]
+                for i in range(len(out)):
+                    out[i] = _code(cells[np.uint64(i * width)])
+
+
+def number(bins: np.ndarray, codes: np.ndarray) -> None:
+    _number(runs_of(Matrix.of(bins)), codes)
 
 
 @cpu_kernel

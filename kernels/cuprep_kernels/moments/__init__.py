@@ -32,7 +32,8 @@ class Moments(NamedTuple):
     origin: np.ndarray  # what `shift`, `low`, `high` and `mean` are relative to
 
     def merge(self, other: "Moments") -> "Moments":
-        origin = np.where(self.n_values > 0, self.origin, other.origin)
+        ours = np.where(self.n_values > 0, self.origin, other.origin)
+        origin = common_origin(ours, np.where(other.n_values > 0, other.origin, ours))
         partials = [np.array(part[:N_FIELDS]) for part in (self, other)]
         for partial, part in zip(partials, (self, other), strict=True):
             partial[[SHIFT, LOW, HIGH]] += (part.origin - origin) * (part.n_values > 0)
@@ -50,6 +51,11 @@ class Moments(NamedTuple):
     def is_constant(self) -> np.ndarray:
         """Whether the range is within rounding of the largest value; true if there is none."""
         return self.high - self.low <= 10 * _EPSILON * np.maximum(self.high, -self.low).clip(0)
+
+
+def common_origin(a: Any, b: Any) -> Any:
+    """What `Matrix.of` would choose for two parts together, so that small values stay exact."""
+    return np.clip(0.0, np.minimum(a, b), np.maximum(a, b))
 
 
 @shared

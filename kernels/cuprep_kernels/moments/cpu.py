@@ -2,12 +2,26 @@ import math
 
 import numpy as np
 
-from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, distance, summarise
-from cuprep_kernels.runtime.intrinsics import fused_multiply_add
+from cuprep_kernels.moments import (
+    COUNT,
+    HIGH,
+    LOW,
+    N_FIELDS,
+    OFFSET,
+    SHIFT,
+    SQUARES,
+    distance,
+    summarise,
+)
+from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
-from cuprep_kernels.runtime.simd import aligned_rows
+
+_STRIP = 16  # lanes of the widest vector. Each lane keeps to one column.
+_TILE = 4096  # cells, which stay in the cache while each strip of lanes goes down them
+_LEAST_DEPTH = 8
+_TOTAL = OFFSET  # a lane has the sum of its deviations in this field's place
 
 
 @cpu_helper
@@ -19,53 +33,73 @@ def _first_value(values: np.ndarray, column: int, width: int) -> float:
 
 
 @cpu_helper
-def _accumulate(values: np.ndarray, wide: np.ndarray, narrow: np.ndarray) -> None:
-    shift, total, squares = wide[0], wide[1], wide[2]
-    count, low, high = narrow[0], narrow[1], narrow[2]
-    for start in range(0, len(values), len(shift)):
-        part = values[start : start + len(shift)]
-        for lane in range(len(part)):
-            x = part[lane]
-            deviation = x - shift[lane]
-            deviation = deviation if x == x else 0.0
-            total[lane] += deviation
-            squares[lane] = fused_multiply_add(deviation, deviation, squares[lane])
-            count[lane] += np.float32(x == x)  # exact: a chunk has under 2**24 rows
-            low[lane] = x if x < low[lane] else low[lane]
-            high[lane] = x if x > high[lane] else high[lane]
+def _add_strip(values: np.ndarray, places: range, ahead: int, sums: np.ndarray, lane: int) -> None:
+    """Add the vectors at these places to some lanes, whose sums stay in registers meanwhile."""
+    zero, one, shift = simd.zeros(sums), simd.splat(1.0), simd.load(sums[SHIFT], lane)
+    low, high = simd.load(sums[LOW], lane), simd.load(sums[HIGH], lane)
+    count = total = squares = zero
+    for place in places:
+        simd.prefetch(values, place + ahead)
+        x = simd.load_wide(values, place, simd.lanes(sums))
+        deviation = simd.where_number(x, simd.subtract(x, shift), zero)
+        count = simd.where_number(x, simd.add(count, one), count)
+        total = simd.add(total, deviation)
+        squares = simd.multiply_add(deviation, deviation, squares)
+        low, high = simd.minimum(x, low), simd.maximum(x, high)
+    simd.store(sums[COUNT], lane, simd.add(simd.load(sums[COUNT], lane), count))
+    simd.store(sums[_TOTAL], lane, simd.add(simd.load(sums[_TOTAL], lane), total))
+    simd.store(sums[SQUARES], lane, simd.add(simd.load(sums[SQUARES], lane), squares))
+    simd.store(sums[LOW], lane, low)
+    simd.store(sums[HIGH], lane, high)
+
+
+@cpu_helper
+def _accumulate(values: np.ndarray, size: int, period: int, sums: np.ndarray) -> None:
+    """`size` is whole periods. The last strip may overrun each, into lanes that nobody reads."""
+    tile = max(_TILE // period, _LEAST_DEPTH) * period
+    for start in range(0, size, tile):
+        for lane in range(0, period, simd.lanes(sums)):
+            places = range(start + lane, min(start + tile, size), period)
+            _add_strip(values, places, tile, sums, lane)
 
 
 @cpu_kernel
-def _scan(runs: Runs, wide: np.ndarray, narrow: np.ndarray, out: np.ndarray) -> None:
+def _scan(runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, out: np.ndarray) -> None:
     """Each column has several lanes of sums, which are added up at the end."""
-    period = wide.shape[1]
+    whole = max(len(runs.first) - -period % _STRIP, 0) // period * period
+    rest = len(runs.first) - whole
     for r in range(len(runs.offsets)):
         values = run(runs, r)
         for j in range(runs.width):
             shift = _first_value(values, j, runs.width)
             for lane in range(j, period, runs.width):
-                wide[0, lane], wide[1, lane], wide[2, lane] = shift, 0.0, 0.0
-                narrow[0, lane], narrow[1, lane], narrow[2, lane] = 0.0, np.inf, -np.inf
-        _accumulate(values, wide, narrow)
+                sums[COUNT, lane] = sums[_TOTAL, lane] = sums[SQUARES, lane] = 0.0
+                sums[SHIFT, lane], sums[LOW, lane], sums[HIGH, lane] = shift, np.inf, -np.inf
+        for i in range(rest):
+            tail[i] = values[whole + i]
+        _accumulate(values, whole, period, sums)
+        _accumulate(tail, -(-rest // period) * period, period, sums)
         for j in range(runs.width):
             count, total, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
             for lane in range(j, period, runs.width):
-                count += narrow[0, lane]
-                total += wide[1, lane]
-                squares += wide[2, lane]
-                low = narrow[1, lane] if narrow[1, lane] < low else low
-                high = narrow[2, lane] if narrow[2, lane] > high else high
+                count += sums[COUNT, lane]
+                total += sums[_TOTAL, lane]
+                squares += sums[SQUARES, lane]
+                low = sums[LOW, lane] if sums[LOW, lane] < low else low
+                high = sums[HIGH, lane] if sums[HIGH, lane] > high else high
             fields = out[:, r * runs.width + j]
             fields[0], fields[1], fields[2], fields[3] = summarise(
-                count, wide[0, j], total, squares
+                count, sums[SHIFT, j], total, squares
             )
             fields[LOW], fields[HIGH] = low, high
 
 
 def partial(chunk: Matrix) -> np.ndarray:
     runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
-    wide, narrow = (aligned_rows(3, runs.period, dtype) for dtype in (out.dtype, chunk.dtype))
-    _scan(runs, wide, narrow, out)
+    period = math.lcm(runs.width, _STRIP) if runs.width < 4 * _STRIP else runs.width
+    n_lanes = period + -period % _STRIP
+    tail = np.full(2 * n_lanes, np.nan, chunk.dtype)  # for the rows that a vector would overrun
+    _scan(runs, period, simd.aligned_rows(N_FIELDS, n_lanes, out.dtype), tail, out)
     return out
 
 
@@ -89,5 +123,5 @@ def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndar
 
 def total_distance(chunk: Matrix, mean: np.ndarray) -> np.ndarray:
     runs, out = runs_of(chunk), np.zeros(chunk.n_columns)
-    _add_distances(runs, mean, aligned_rows(4, runs.period, out.dtype), out)
+    _add_distances(runs, mean, simd.aligned_rows(4, runs.period, out.dtype), out)
     return out

@@ -159,7 +159,8 @@ class DropIn:
 
     def _compare(self, name, a, b):
         if isinstance(a, Exception) or isinstance(b, Exception):
-            if not (isinstance(a, ValueError | TypeError) and isinstance(b, Exception)):
+            refuses = isinstance(a, ValueError | TypeError) and isinstance(b, Exception)
+            if not (refuses or type(a) is type(b) is NotImplementedError):
                 yield f"{name}: refusal", f"{a!r:.150} != {b!r:.150}"
         elif _kind(a) != _kind(b):
             yield f"{name}: type", f"{_kind(a)} != {_kind(b)}"

@@ -127,8 +127,6 @@ LDA = DropIn(
     ],
     known=[
         Known("scalings_: value", "signs differ; `transform` checks the columns that it uses"),
-        Known("(fit_)?transform: refusal", "both refuse", given(solver=["lsqr"])),
-        Known("fit: refusal", "both refuse", given(solver=["svd"], shrinkage=[0, 0.3, "auto"])),
         Known(".*: dtype", "float32 stays float32", given(data=["float32"])),
         Known(
             f"{DECISIONS}: value|fit: refusal",

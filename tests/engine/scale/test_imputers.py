@@ -1,5 +1,6 @@
 from decimal import Decimal
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -150,3 +151,12 @@ def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
     monkeypatch.setattr(parted_fits, "_MOST_COUNTS", 9)
     with pytest.raises(ValueError, match="'even' has over 9 distinct"):
         SimpleImputer(strategy="most_frequent").fit(parted(mixed))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_partition_of_large_integers_rounds_no_other_group(step):
+    X = np.array([[2, 2**60 + 1], [2, 2**60 + 1], [3, 4], [3, -1]])[::step]
+    on_dask = GroupImputer(0, missing_values=-1).fit(da.from_array(X, chunks=(2, 2)))
+    in_batches = GroupImputer(0, missing_values=-1).partial_fit(X[:2]).partial_fit(X[2:])
+    for fitted in (on_dask, in_batches):
+        assert fitted.transform(X)[::step][3].tolist() == [3, 4]

@@ -122,3 +122,17 @@ def test_keys_and_cuts_meet_their_float32(backend, step):
     mixed = pd.DataFrame({"a": X[:, 0], "b": [0.1, 0.7]})
     result = ConceptHierarchy({"a": [step], "b": [step]}).fit_transform(mixed)
     assert result.to_numpy().tolist() == [["low", "low"], ["high", "high"]]
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("last", [0.9, None])
+def test_columns_that_share_their_steps(backend, library, last):
+    steps, columns = [([0.5, 0.7], [10, 20, 30])], {"a": [0.1, 0.7, 0.6], "b": [0.5, 0.2, last]}
+    out = ConceptHierarchy(dict.fromkeys(columns, steps)).fit_transform(frame(library, columns))
+    for name, values in columns.items():
+        assert listed(out[name]) == [concept(x, steps) for x in values]
+
+
+def test_the_type_does_not_depend_on_which_bins_occur(backend):
+    fitted = ConceptHierarchy({0: [([1], [1, 2.5])]}).fit([[0.0]])
+    assert {fitted.transform([[x]]).dtype for x in (0.0, 2.0)} == {np.dtype(float)}
