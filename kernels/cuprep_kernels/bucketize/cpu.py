@@ -1,5 +1,6 @@
 import numpy as np
 
+from cuprep_kernels import moments
 from cuprep_kernels.bucketize import (
     COUNT,
     HIGH,
@@ -10,6 +11,7 @@ from cuprep_kernels.bucketize import (
     no_totals,
     step_value,
 )
+from cuprep_kernels.moments.cpu import partial
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -19,6 +21,9 @@ from cuprep_kernels.runtime.simd import aligned_rows
 _FEW = 64  # up to here, vectors compare a value with every cut sooner than a search ends
 _SEARCHES = 128
 _FEW_EDGES = 24  # up to here, a pass over a tile for each edge beats finding each value's bin
+_FEW_BINS = 12  # up to here, a pass for each bin's totals beats adding each value to its own
+_SHORT = 512  # rows, too few to repay setting up those passes
+_FIELDS = [moments.COUNT, moments.OFFSET, moments.LOW, moments.HIGH]  # as a bin's totals
 _TILE = 2048
 _STRETCH = 128  # rows that stay in the cache while each column visits them
 
@@ -29,9 +34,13 @@ def _lay_out(cuts: Array, ranges: Array, ladder: Array) -> None:
     for step in range(len(ladder)):
         rung = ladder[step]
         for j in range(len(ranges)):
-            rung[j] = cuts[ranges[j, 0] + step] if step < ranges[j, 1] else np.nan
-        for lane in range(len(ranges), len(rung)):
-            rung[lane] = rung[lane - len(ranges)]
+            cut = cuts[ranges[j, 0] + step] if step < ranges[j, 1] else cuts.dtype.type(np.nan)
+            if len(ranges) == 1:  # which vectorises
+                for lane in range(len(rung)):
+                    rung[lane] = cut
+            else:
+                for lane in range(j, len(rung), len(ranges)):
+                    rung[lane] = cut
 
 
 @cpu_helper
@@ -141,7 +150,19 @@ def _tally(runs: Runs, bins: Runs, ranges: Array, anchors: Array, totals: Array)
             j = j + 1 if j + 1 < width else 0
 
 
+def _tally_bin_by_bin(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> np.ndarray:
+    """The moments of each bin in turn, which vectorise."""
+    steps, (starts, counts) = np.arange(ranges[:, 1].max() + 1)[:, None], ranges.T
+    stops = np.where(steps < counts, cuts.take(starts + steps, mode="clip"), np.inf)
+    shifts = anchors.take(starts + np.arange(len(starts)) + steps, mode="clip")
+    lows = np.vstack([np.full(len(starts), -np.inf), stops[:-1]])
+    fields = np.array([partial(chunk, np.array(x)) for x in zip(lows, stops, shifts, strict=True)])
+    return fields[:, _FIELDS].transpose(2, 0, 1)[(steps <= counts).T]
+
+
 def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> np.ndarray:
+    if ranges[:, 1].max() < _FEW_BINS and chunk.n_rows > _SHORT:
+        return _tally_bin_by_bin(chunk, cuts, ranges, anchors)
     bins, totals = np.empty(chunk.shape, chunk.dtype, chunk.order), no_totals(np, len(anchors))
     fill(chunk, cuts, ranges, bins)
     _tally(runs_of(chunk), runs_of_array(bins, chunk.order), ranges, anchors, totals)
@@ -149,17 +170,23 @@ def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> np.ndarr
 
 
 @cpu_kernel
-def _substitute(runs: Runs, starts: Array, entries: Array, out: Runs) -> None:
-    width = runs.width
+def _substitute(runs: Runs, starts: Array, entries: Array, lanes: Array, out: Runs) -> None:
+    width, period = runs.width, len(lanes)
     for r in range(len(runs.offsets)):
-        values, bins, j = run(runs, r), run(out, r), 0
-        for i in range(len(values)):
-            bins[i] = step_value(values[i], bins[i], entries, starts[r * width + j])
-            j = j + 1 if j + 1 < width else 0
+        values, bins = run(runs, r), run(out, r)
+        for j in range(width):
+            for lane in range(j, period, width):
+                lanes[lane] = starts[r + j]
+        for first in range(0, len(values), period):
+            part, places = values[first : first + period], bins[first:]
+            for i in range(len(part)):
+                places[i] = step_value(part[i], places[i], entries, lanes[i])
 
 
 def substitute(chunk: Matrix, starts: Array, entries: Array, out: Array) -> None:
-    _substitute(runs_of(chunk), starts, entries, runs_of_array(out, chunk.order))
+    runs = runs_of(chunk)
+    lanes = np.empty(runs.period, np.int64)
+    _substitute(runs, starts, entries, lanes, runs_of_array(out, chunk.order))
 
 
 @cpu_kernel

@@ -1,4 +1,5 @@
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,6 +23,10 @@ _STRIP = 16  # lanes of the widest vector. Each lane keeps to one column.
 _TILE = 4096  # cells, which stay in the cache while each strip of lanes goes down them
 _LEAST_DEPTH = 8
 _TOTAL = OFFSET  # a lane has the sum of its deviations in this field's place
+_START, _STOP = N_FIELDS, N_FIELDS + 1
+
+Window: TypeAlias = np.ndarray | None
+"""Three rows. Only a column's values from the first to below the second count, less the third."""
 
 
 @cpu_helper
@@ -33,7 +38,9 @@ def _first_value(values: np.ndarray, column: int, width: int) -> float:
 
 
 @cpu_helper
-def _add_strip(values: np.ndarray, places: range, ahead: int, sums: np.ndarray, lane: int) -> None:
+def _add_strip(
+    values: np.ndarray, places: range, ahead: int, sums: np.ndarray, lane: int, window: Window
+) -> None:
     """Add the vectors at these places to some lanes, whose sums stay in registers meanwhile."""
     zero, one, shift = simd.zeros(sums), simd.splat(1.0), simd.load(sums[SHIFT], lane)
     low, high = simd.load(sums[LOW], lane), simd.load(sums[HIGH], lane)
@@ -41,6 +48,9 @@ def _add_strip(values: np.ndarray, places: range, ahead: int, sums: np.ndarray, 
     for place in places:
         simd.prefetch(values, place + ahead)
         x = simd.load_wide(values, place, simd.lanes(sums))
+        if window is not None:  # settled as the kernel is compiled
+            x = simd.where_less(x, simd.load(sums[_START], lane), simd.splat(np.nan), x)
+            x = simd.where_less(x, simd.load(sums[_STOP], lane), x, simd.splat(np.nan))
         deviation = simd.where_number(x, simd.subtract(x, shift), zero)
         count = simd.where_number(x, simd.add(count, one), count)
         total = simd.add(total, deviation)
@@ -54,31 +64,33 @@ def _add_strip(values: np.ndarray, places: range, ahead: int, sums: np.ndarray, 
 
 
 @cpu_helper
-def _accumulate(values: np.ndarray, size: int, period: int, sums: np.ndarray) -> None:
+def _accumulate(values: np.ndarray, size: int, period: int, sums: np.ndarray, window: Window) -> None:
     """`size` is whole periods. The last strip may overrun each, into lanes that nobody reads."""
     tile = max(_TILE // period, _LEAST_DEPTH) * period
     for start in range(0, size, tile):
         for lane in range(0, period, simd.lanes(sums)):
             places = range(start + lane, min(start + tile, size), period)
-            _add_strip(values, places, tile, sums, lane)
+            _add_strip(values, places, tile, sums, lane, window)
 
 
 @cpu_kernel
-def _scan(runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, out: np.ndarray) -> None:
+def _scan(runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, window: Window, out: np.ndarray) -> None:
     """Each column has several lanes of sums, which are added up at the end."""
     whole = max(len(runs.first) - -period % _STRIP, 0) // period * period
     rest = len(runs.first) - whole
     for r in range(len(runs.offsets)):
         values = run(runs, r)
         for j in range(runs.width):
-            shift = _first_value(values, j, runs.width)
+            shift = _first_value(values, j, runs.width) if window is None else window[2, r + j]
             for lane in range(j, period, runs.width):
                 sums[COUNT, lane] = sums[_TOTAL, lane] = sums[SQUARES, lane] = 0.0
                 sums[SHIFT, lane], sums[LOW, lane], sums[HIGH, lane] = shift, np.inf, -np.inf
+                if window is not None:
+                    sums[_START, lane], sums[_STOP, lane] = window[0, r + j], window[1, r + j]
         for i in range(rest):
             tail[i] = values[whole + i]
-        _accumulate(values, whole, period, sums)
-        _accumulate(tail, -(-rest // period) * period, period, sums)
+        _accumulate(values, whole, period, sums, window)
+        _accumulate(tail, -(-rest // period) * period, period, sums, window)
         for j in range(runs.width):
             count, total, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
             for lane in range(j, period, runs.width):
@@ -92,14 +104,17 @@ def _scan(runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, out: np.n
                 count, sums[SHIFT, j], total, squares
             )
             fields[LOW], fields[HIGH] = low, high
+            if window is not None:
+                fields[_TOTAL] = total
 
 
-def partial(chunk: Matrix) -> np.ndarray:
+def partial(chunk: Matrix, window: Window = None) -> np.ndarray:
+    """With a window, the offset is left as a sum, which adds up exactly for whole numbers."""
     runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
     period = math.lcm(runs.width, _STRIP) if runs.width < 4 * _STRIP else runs.width
     n_lanes = period + -period % _STRIP
     tail = np.full(2 * n_lanes, np.nan, chunk.dtype)  # for the rows that a vector would overrun
-    _scan(runs, period, simd.aligned_rows(N_FIELDS, n_lanes, out.dtype), tail, out)
+    _scan(runs, period, simd.aligned_rows(_STOP + 1, n_lanes, out.dtype), tail, window, out)
     return out
 
 
