@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from cuprep.arguments import integer, one_of
 from cuprep.tables import Table, cells
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.transformation.discretizer import Sample, halfway, shifted
+from cuprep.transformation.discretizer import Sample, by_column, halfway, shifted
 from cuprep.transformation.equal_frequency import equal_depth_cuts
 from cuprep.transformation.kbins import equal_width_cuts
 from cuprep_kernels.bucketize import Bins, describe_bins, sides_of, step_values
@@ -114,11 +113,11 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         n_bins = np.array([len(each) - 1 for each in edges])
         if self.method == "boundary":  # an empty bin has only its edges
             values = np.where(bins.counts > 0, (bins.lows, bins.highs), sides).T
-            steps = _by_column(_with_turns(sides[1], values, sample.X.dtype), 2 * n_bins)
+            steps = by_column(_with_turns(sides[1], values, sample.X.dtype), 2 * n_bins)
         else:
             centres = bins.means if self.method == "mean" else _medians(sample, bins, n_bins)
             values = np.where(bins.counts > 0, centres, halfway(sides)[0])
-            steps = _by_column(sides[1], n_bins)
+            steps = by_column(sides[1], n_bins)
         bin_edges = cells.objects(list(map(np.add, edges, origin)))
         self._keep(
             sample.table,
@@ -127,17 +126,13 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             _origin=origin,
             bin_edges_=bin_edges,
             cut_points_=cells.objects([each[1:-1] for each in bin_edges]),
-            bin_values_=cells.objects(_by_column((values.T + origin.repeat(n_bins)).T, n_bins)),
+            bin_values_=cells.objects(by_column((values.T + origin.repeat(n_bins)).T, n_bins)),
             n_bins_=n_bins,
         )
 
     def _smoothed(self, table: Table, X: Matrix) -> Any:
         steps = shifted(self._steps, self._origin - X.origin)
         return self._result(table, step_values(X, steps, [v.ravel() for v in self.bin_values_]))
-
-
-def _by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    return [entries[a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
 
 
 def _medians(sample: Sample, bins: Bins, n_bins: np.ndarray) -> np.ndarray:

@@ -16,7 +16,9 @@ from cuprep.transformation.columnwise import unless_all
 from cuprep.transformation.found import found_in
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MOST_SKEW = 0.5  # up to which "auto" takes the mean
@@ -68,11 +70,32 @@ def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> l
 
 
 def _tallies(table: Table, columns: Sequence[int]) -> list[Frequencies]:
-    with found_in(table, columns) as found:
-        return [
-            Frequencies(cells.plain(labels), found.counts(c)[1:])
-            for c, labels in enumerate(found.labels)
-        ]
+    """Floats are sorted: they are often mostly distinct, and then coding them is far slower."""
+    tallies, floats = {}, float_columns(table, columns)
+    if floats:
+        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
+            counted = map_columns(lambda _, column: _counted(column), X, range(len(floats)))
+        for j, (labels, counts) in zip(floats, counted, strict=True):
+            tallies[j] = Frequencies(labels.astype(_label_type(table, j), copy=False), counts)
+    if others := [j for j in columns if j not in tallies]:
+        with found_in(table, others) as found:
+            for c, j in enumerate(others):
+                tallies[j] = Frequencies(cells.plain(found.labels[c]), found.counts(c)[1:])
+    return [tallies[j] for j in columns]
+
+
+def _counted(column: Array) -> Frequencies:
+    labels, counts = map(
+        to_host, namespace(column).unique(column[column == column], return_counts=True)
+    )
+    if len(labels) and max(-labels[0], labels[-1]) == np.inf:
+        raise NotFiniteError("the table has infinite values")
+    return Frequencies(labels + 0.0, counts)  # the two zeros tie
+
+
+def _label_type(table: Table, j: int) -> np.dtype:
+    block = table.block()
+    return np.promote_types((table.values(j) if block is None else block).dtype, np.float32)
 
 
 def is_quantity(table: Table, j: int) -> bool:
@@ -125,7 +148,8 @@ def label_method(table: Table, j: int, strategy: str) -> str:
 
 
 def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fill]:
-    exact = [j for j in columns if table.is_exact(j)]
+    is_block = table.block() is not None and table.is_exact(0)
+    exact = list(columns if is_block else filter(table.is_exact, columns))
     n_missing = {}
     if exact:
         with table.numbers(columns=unless_all(table, exact), allow_missing=True) as X:
@@ -143,37 +167,41 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
                     f"fill_value={value!r} cannot be cast to the numbers of {table.label(j)}: "
                     "pass a number, or choose other columns with columns="
                 )
-    return [
-        Fill(
-            PLACEHOLDERS.get(table.kind(j), np.nan) if value is None else value,
-            n_missing[j],
-            "constant",
-        )
-        for j in columns
-    ]
+    values = [value] * len(columns)
+    if value is None:
+        kinds = ["numeric"] * len(columns) if is_block else map(table.kind, columns)
+        values = [PLACEHOLDERS.get(kind, np.nan) for kind in kinds]
+    return [Fill(x, n_missing[j], "constant") for j, x in zip(columns, values, strict=True)]
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, (float, Real, np.bool_)) and not isinstance(value, np.timedelta64)
+    if type(value) is float or type(value) is int:  # an abstract class takes far longer to ask
+        return True
+    return isinstance(value, (Real, np.bool_)) and not isinstance(value, np.timedelta64)
 
 
 def statistics_of(
     table: Table, columns: Sequence[int], fills: list[Fill], keep: bool
 ) -> np.ndarray:
     """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
-    values: list[Any] = [
-        PLACEHOLDERS.get(table.kind(j), np.nan) if keep and cells.is_missing(value) else value
-        for j, (value, _, _) in zip(columns, fills, strict=True)
-    ]
-    are_floats = all(
-        type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
-        for x in values
-    )
+    values = [each.value for each in fills]
+    if keep:
+        values = [
+            PLACEHOLDERS.get(table.kind(j), np.nan) if cells.is_missing(value) else value
+            for j, value in zip(columns, values, strict=True)
+        ]
     holds_objects = table.names is None and table.native.dtype == object
     are_labels = fills[0].method == "constant" or (
         holds_objects and fills[0].method == "most_frequent"
     )
-    return np.array(values, np.float64) if are_floats and not are_labels else cells.objects(values)
+    are_floats = not are_labels and (
+        set(map(type, values)) == {float} or all(map(_is_float, values))
+    )
+    return np.array(values, np.float64) if are_floats else cells.objects(values)
+
+
+def _is_float(x: Any) -> bool:
+    return type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
 
 
 def quantities(columns: Sequence[int], fills: list[Fill]) -> list[int]:

@@ -14,7 +14,7 @@ from cuprep.tables.array_table import ArrayTable
 from cuprep.tables.gaps import absolute, filled
 from cuprep.tables.marked import marked
 from cuprep.tables.table import Part
-from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep.transformation.columnwise import ColumnwiseTransformer, unless_all
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
@@ -210,11 +210,13 @@ class Imputer(ColumnwiseTransformer):
 
     @staticmethod
     def _indicators(table: Table, columns: list[int]) -> Array:
-        gaps = [table.gaps(j) for j in columns]
-        flags = namespace(gaps[0]).stack(gaps).T
+        if (block := table.block()) is not None and table.n_columns <= 4 * len(columns):
+            flags = cells.gaps_in(block)[:, unless_all(table, columns) or slice(None)]
+        else:
+            gaps = [table.gaps(j) for j in columns]
+            flags = namespace(gaps[0]).stack(gaps).T
         if table.names is None:
             return flags  # which take the type of the array that they join
-        block = table.block()
         return flags.astype(block.dtype if block is not None and block.dtype.kind == "f" else float)
 
     @property

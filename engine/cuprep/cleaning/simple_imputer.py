@@ -247,6 +247,10 @@ class SimpleImputer(Imputer, public=True):
 
     def _imputed(self, table: Table) -> Any:
         fills.require_numbers(table, self._quantities)
+        columns, line = self._chosen, self.statistics_
+        are_numbers = line.dtype == np.float64 and not np.isnan(line).any()
+        if are_numbers and len(fills.float_columns(table, columns)) == len(columns):
+            return self._with_line(table, columns, line, {})
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
         for j in self._dropped:
             del values[j]
@@ -254,8 +258,13 @@ class SimpleImputer(Imputer, public=True):
         if not (floats := fills.float_columns(table, numbers)):
             return self._filled(table, values)
         line = np.array([values.pop(j) for j in floats], np.float64)
+        return self._with_line(table, floats, line, values)
+
+    def _with_line(
+        self, table: Table, floats: Sequence[int], line: np.ndarray, others: dict[int, Any]
+    ) -> Any:
         with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
-            return self._completed(table, fill(X, line), floats, fills=values)
+            return self._completed(table, fill(X, line), floats, fills=others)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put back the gaps that the indicators record, and any dropped column as all missing."""

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from cuprep.arguments import one_of
-from cuprep.tables import Table, as_table
+from cuprep.tables import Table, as_table, cells
 from cuprep.tables.table import Labelled
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
@@ -36,9 +37,15 @@ class Sample(NamedTuple):
 
     def edges(self, cuts: list[np.ndarray]) -> list[np.ndarray]:
         """For every column, the cuts of the varying ones between its ends. NaN if it is empty."""
-        summary, inner = self.summary, dict(zip(self.varying, cuts, strict=True))
-        ends = np.where(summary.n_values, (summary.low, summary.high), np.nan)
-        return [np.concatenate([[a], inner.get(j, []), [b]]) for j, (a, b) in enumerate(ends.T)]
+        summary, sizes = self.summary, np.full(self.X.n_columns, 2)
+        sizes[~summary.is_constant] += np.fromiter(map(len, cuts), np.int64)
+        stops = sizes.cumsum()
+        flat, is_cut = np.empty(stops[-1]), np.ones(stops[-1], bool)
+        ends = np.array([stops - sizes, stops - 1])
+        flat[ends] = np.where(summary.n_values, (summary.low, summary.high), np.nan)
+        is_cut[ends] = False
+        flat[is_cut] = np.concatenate([flat[:0], *cuts])
+        return by_column(flat, sizes)
 
     def map_values(self, task: Callable[[int, Array], Any], which: Sequence[int]) -> list[Any]:
         """`task(j, the values that are not missing)` for some columns."""
@@ -48,6 +55,11 @@ class Sample(NamedTuple):
             return task(j, column if is_whole else column[column == column])
 
         return map_columns(run, self.X, which)
+
+
+def by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    """`np.split` by lengths, in a tenth of its time."""
+    return [entries[a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
 
 
 def halfway(values: np.ndarray) -> np.ndarray:
@@ -134,7 +146,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         """The part of the table to learn from."""
         return sample
 
-    def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
+    def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
         """A chance to warn about a fit before it is kept."""
         return
 
@@ -150,13 +162,14 @@ class Discretizer(ColumnwiseTransformer, ABC):
     def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
         summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
         sample = self._narrow(Sample(table, X, summary))
-        edges, varying = sample.edges(self._find_cuts(sample, y)), set(sample.varying)
-        cut_points, bin_edges = np.empty(len(edges), object), np.empty(len(edges), object)
-        for j, origin in enumerate(X.origin):
-            bin_edges[j] = edges[j] + origin if j in varying else np.array([-np.inf, np.inf])
-            cut_points[j] = bin_edges[j][1:-1]
+        edges = sample.edges(self._find_cuts(sample, y))
         n_bins = np.array([len(each) - 1 for each in edges])
-        self._review(sample, [table.label(j) for j in positions or range(len(edges))], n_bins)
+        flat = np.concatenate(edges) + X.origin.repeat(n_bins + 1)
+        bin_edges = cells.objects(by_column(flat, n_bins + 1))
+        for j in np.flatnonzero(sample.summary.is_constant):
+            bin_edges[j] = np.array([-np.inf, np.inf])
+        cut_points = cells.objects([each[1:-1] for each in bin_edges])
+        self._review(sample, positions or range(len(edges)), n_bins)
         public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
         self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
 

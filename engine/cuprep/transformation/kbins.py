@@ -1,6 +1,6 @@
 """Bins of equal width or equal frequency, or around the centres of clusters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ from cuprep.arguments import NONE, SEED, Rule, integer, number, one_of, stream_k
 from cuprep.clustering.line import kmeans_centres, kohonen_weights
 from cuprep.estimator import warn
 from cuprep.tables import Table, is_dask
-from cuprep.transformation.discretizer import Discretizer, Sample, halfway
+from cuprep.transformation.discretizer import Discretizer, Sample, by_column, halfway
 from cuprep.transformation.equal_frequency import equal_frequency_cuts
 from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels import random
@@ -165,13 +165,14 @@ class KBinsDiscretizer(Discretizer, public=True):
             sample, lambda j, x: kohonen_weights(x, min(int(n_bins[j]), len(x)), key)
         )
 
-    def _review(self, sample: Sample, labels: list[str], n_bins: np.ndarray) -> None:
+    def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
         wanted, is_constant = self._wanted(sample), sample.summary.is_constant
         for j in np.flatnonzero(n_bins < wanted):
+            label = sample.table.label(columns[j])
             if is_constant[j]:
-                warn(f"{labels[j]} is constant and will be replaced with 0")
+                warn(f"{label} is constant and will be replaced with 0")
             else:
-                warn(f"{labels[j]} has too few values for {wanted[j]} bins, and gets {n_bins[j]}")
+                warn(f"{label} has too few values for {wanted[j]} bins, and gets {n_bins[j]}")
 
     def _result_type(self, X: Matrix) -> np.dtype:
         return X.dtype if self.dtype is None else np.dtype(self.dtype)
@@ -189,7 +190,13 @@ def _even(sample: Sample, j: int, n_bins: np.ndarray) -> np.ndarray:
 
 
 def equal_width_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
-    return [np.unique(_even(sample, j, n_bins))[1:-1] for j in sample.varying]
+    """The inner points of each varying column's `np.linspace`, less any that round together."""
+    varies = ~sample.summary.is_constant
+    low, high, counts = (x[varies, None] for x in (sample.summary.low, sample.summary.high, n_bins))
+    steps = np.arange(n_bins.max())
+    points = np.minimum(steps, counts - 1) * ((high - low) / counts) + low
+    is_cut = (points[:, 1:] > points[:, :-1]) & (points[:, 1:] < high)
+    return by_column(points[:, 1:][is_cut], is_cut.sum(axis=1))
 
 
 def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:

@@ -24,6 +24,12 @@ class Ends(NamedTuple):
     high_start: float
     high_stop: float
 
+    def matter_in(self, dtype: np.dtype) -> bool:
+        """They do not if each stretch rounds to a single number of this type."""
+        with np.errstate(over="ignore"):
+            stretches = np.array(self).astype(dtype).tolist()
+        return len(set(stretches[:3])) > 1 or len(set(stretches[3:])) > 1
+
 
 @shared
 def snapped(y: float, ends: Ends | None) -> float:
@@ -70,6 +76,7 @@ def affine(
 ) -> Array:
     """Raises `NotFiniteError` if any result is infinite."""
     line = coefficients(X, centre, scale, offset)
+    ends = ends if ends and ends.matter_in(X.dtype) else None
     return map_cells(
         lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out, ends), X
     )

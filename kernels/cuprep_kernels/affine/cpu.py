@@ -6,10 +6,12 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
 from cuprep_kernels.runtime.simd import aligned_rows
 
+_BLOCK, _DEPTH = 1024, 16  # so many columns' coefficients stay in the cache, for so many rows
+
 
 def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
     """The coefficients for `map_run`: a row-major table's are repeated to fill a period."""
-    if runs.width == 1:
+    if runs.width == 1 or runs.width == runs.period > _BLOCK:
         return np.ascontiguousarray(line)
     out = aligned_rows(3, runs.period, line.dtype)
     out.reshape(3, -1, runs.width)[...] = line[:, None]
@@ -35,11 +37,16 @@ def map_run(
             out[i] = snapped(mapped(values[i], a, b, c, divides), ends)
             infinite |= abs(out[i]) == np.inf
         return infinite
-    for start in range(0, len(values), len(centre)):
-        part, results = values[start : start + len(centre)], out[start:]
-        for i in range(len(part)):
-            results[i] = snapped(mapped(part[i], centre[i], scale[i], offset[i], divides), ends)
-            infinite |= abs(results[i]) == np.inf
+    period = len(centre)
+    for top in range(0, len(values), _DEPTH * period):
+        for lane in range(0, period, _BLOCK):
+            centres, scales, offsets = centre[lane : lane + _BLOCK], scale[lane:], offset[lane:]
+            for start in range(top + lane, min(top + _DEPTH * period, len(values)), period):
+                part, results = values[start : start + len(centres)], out[start:]
+                for i in range(len(part)):
+                    result = mapped(part[i], centres[i], scales[i], offsets[i], divides)
+                    results[i] = snapped(result, ends)
+                    infinite |= abs(results[i]) == np.inf
     return infinite
 
 

@@ -20,8 +20,8 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
 _STRIP = 16  # lanes of the widest vector. Each lane keeps to one column.
-_TILE = 4096  # cells, which stay in the cache while each strip of lanes goes down them
-_LEAST_DEPTH = 8
+_TILE = 8192  # cells, which stay in the cache while each strip of lanes goes down them
+_LEAST_DEPTH = 16
 _TOTAL = OFFSET  # a lane has the sum of its deviations in this field's place
 _START, _STOP = N_FIELDS, N_FIELDS + 1
 
@@ -64,17 +64,22 @@ def _add_strip(
 
 
 @cpu_helper
-def _accumulate(values: np.ndarray, size: int, period: int, sums: np.ndarray, window: Window) -> None:
+def _accumulate(
+    values: np.ndarray, size: int, period: int, sums: np.ndarray, window: Window
+) -> None:
     """`size` is whole periods. The last strip may overrun each, into lanes that nobody reads."""
     tile = max(_TILE // period, _LEAST_DEPTH) * period
+    ahead = tile if tile <= _TILE else 8 * _STRIP  # long rows are fetched along their length
     for start in range(0, size, tile):
         for lane in range(0, period, simd.lanes(sums)):
             places = range(start + lane, min(start + tile, size), period)
-            _add_strip(values, places, tile, sums, lane, window)
+            _add_strip(values, places, ahead, sums, lane, window)
 
 
 @cpu_kernel
-def _scan(runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, window: Window, out: np.ndarray) -> None:
+def _scan(
+    runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, window: Window, out: np.ndarray
+) -> None:
     """Each column has several lanes of sums, which are added up at the end."""
     whole = max(len(runs.first) - -period % _STRIP, 0) // period * period
     rest = len(runs.first) - whole

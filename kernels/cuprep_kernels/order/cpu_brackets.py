@@ -19,7 +19,6 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
-from cuprep_kernels.runtime.transfer import dense
 
 _MOST_RANKS = 8
 _MOST_SAMPLED = 8192
@@ -40,7 +39,8 @@ def by_brackets(X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray | 
     room = min(X.n_rows, working_bytes("cpu") * X.n_rows // X.nbytes) // (_THRIFT * len(leaders))
     if (_SIGMAS + 1) * np.sqrt(X.n_rows * step) > room:  # about what a median needs
         return None
-    sample = np.array(dense(X.rows(slice(None, None, step))).T, order="C")
+    sampled = X.rows(slice(None, None, step))
+    sample = sampled.write_to(np.empty(sampled.shape, X.dtype, "F")).T
     sample.sort()
     varies = summary.low < summary.high
     bounds = _bounds(sample, ranks[leaders] / np.maximum(summary.n_values, 1))
