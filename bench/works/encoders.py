@@ -86,7 +86,7 @@ HIERARCHY = Work(
     band_reference,
     peers={
         "NumPy": lambda X: np.float32(BANDS)[np.digitize(X, CUTS)],
-        "polars": Contender(polars_bands, only=("polars",)),
+        "polars (numbers of bins, no labels)": Contender(polars_bands, only=("polars",)),
     },
     limit=limits.copy,
 )

@@ -1,8 +1,10 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep_kernels.bucketize import bin_codes, bucketize
+from cuprep_kernels.bucketize import bin_codes, bucketize, describe_bins
 from cuprep_kernels.runtime.matrix import NotFiniteError
 from cuprep_kernels.runtime.transfer import to_host
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
@@ -43,3 +45,22 @@ def test_infinity_is_refused(backend, n_cuts, row):
     X[row, 1] = -np.inf
     with pytest.raises(NotFiniteError):
         bins(backend, X, [np.arange(float(n_cuts))] * 2)
+
+
+@each_layout
+@each_float
+@pytest.mark.parametrize(("n_rows", "most"), [(99, 5), (1100, 5), (1100, 30)])
+def test_what_each_bin_holds(backend, rng, layout, dtype, n_rows, most):
+    X = rng.normal(size=(n_rows, 3)).round(1).astype(dtype)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    edges = [np.r_[-9, np.linspace(-1, 1, size), 9] for size in (most, 0, 3)]
+    with matrix(backend, X, layout) as numbers:
+        found = describe_bins(numbers, edges)
+    held = [
+        x[(a <= x) & (x < b)]
+        for x, each in zip(X.T.astype(float), edges, strict=True)
+        for a, b in pairwise(each)
+    ]
+    assert found.counts.tolist() == list(map(len, held))
+    expected = [(x.mean(), x.min(), x.max()) for x in held if len(x)]
+    assert_allclose(np.transpose(found[1:])[found.counts > 0], expected, atol=1e-13)

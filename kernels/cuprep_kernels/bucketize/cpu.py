@@ -14,6 +14,7 @@ from cuprep_kernels.bucketize import (
 from cuprep_kernels.moments.cpu import partial
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array
 from cuprep_kernels.runtime.simd import aligned_rows
@@ -35,12 +36,7 @@ def _lay_out(cuts: Array, ranges: Array, ladder: Array) -> None:
         rung = ladder[step]
         for j in range(len(ranges)):
             cut = cuts[ranges[j, 0] + step] if step < ranges[j, 1] else cuts.dtype.type(np.nan)
-            if len(ranges) == 1:  # which vectorises
-                for lane in range(len(rung)):
-                    rung[lane] = cut
-            else:
-                for lane in range(j, len(rung), len(ranges)):
-                    rung[lane] = cut
+            set_lanes(rung, j, len(ranges), cut)
 
 
 @cpu_helper
@@ -175,8 +171,7 @@ def _substitute(runs: Runs, starts: Array, entries: Array, lanes: Array, out: Ru
     for r in range(len(runs.offsets)):
         values, bins = run(runs, r), run(out, r)
         for j in range(width):
-            for lane in range(j, period, width):
-                lanes[lane] = starts[r + j]
+            set_lanes(lanes, j, width, starts[r + j])
         for first in range(0, len(values), period):
             part, places = values[first : first + period], bins[first:]
             for i in range(len(part)):

@@ -16,6 +16,7 @@ from cuprep_kernels.moments import (
 )
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
@@ -129,16 +130,18 @@ def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndar
     for r in range(len(runs.offsets)):
         values, first = run(runs, r), r * runs.width
         for j in range(runs.width):
-            for lane in range(j, len(total), runs.width):
-                shift[lane], offset[lane], total[lane] = mean[0, first + j], mean[1, first + j], 0.0
-                unit[lane] = mean[2, first + j]
+            for field in range(len(mean)):
+                set_lanes(lanes[field], j, runs.width, mean[field, first + j])
+        set_lanes(total, 0, 1, 0.0)
         for start in range(0, len(values), len(total)):
             part = values[start : start + len(total)]
             for lane in range(len(part)):
                 total[lane] += distance(part[lane], shift[lane], offset[lane], unit[lane])
         for j in range(runs.width):
+            of_column = 0.0
             for lane in range(j, len(total), runs.width):
-                out[first + j] += total[lane]
+                of_column += total[lane]
+            out[first + j] = of_column
 
 
 def total_distance(chunk: Matrix, mean: np.ndarray) -> np.ndarray:

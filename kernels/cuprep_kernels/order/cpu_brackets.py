@@ -15,6 +15,7 @@ from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import over_rows
@@ -138,8 +139,9 @@ def _collect(
         for b in range(n_brackets):
             for j in range(runs.width):
                 low, high = bounds[0, b, r + j], bounds[1, b, r + j]
-                for i in range(j, period, runs.width):
-                    lanes[3 * b, i], lanes[3 * b + 1, i], lanes[3 * b + 2, i] = low, high, 0
+                set_lanes(lanes[3 * b, :period], j, runs.width, low)
+                set_lanes(lanes[3 * b + 1, :period], j, runs.width, high)
+            set_lanes(lanes[3 * b + 2], 0, 1, 0)
         for start in range(0, len(values), period):
             part = values[start:]
             if len(part) < len(padded):

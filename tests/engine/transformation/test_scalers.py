@@ -314,3 +314,9 @@ def test_the_power_of_ten_does_not_depend_on_the_order_of_batches(backend, dtype
     assert DecimalScaler().fit(np.vstack(batches)).exponent_ == exponent
     for first, second in (batches, batches[::-1]):
         assert DecimalScaler().partial_fit(first).partial_fit(second).exponent_ == exponent
+
+
+@pytest.mark.parametrize("width", [1023, 2100])
+def test_rows_wider_than_a_block_of_coefficients(rng, width):
+    X = rng.normal(size=(37, width)) * rng.uniform(1, 9, width)
+    assert_allclose(MinMaxScaler().fit_transform(X), (X - X.min(0)) / np.ptp(X, 0), atol=1e-14)
