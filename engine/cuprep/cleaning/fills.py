@@ -98,12 +98,16 @@ def _label_type(table: Table, j: int) -> np.dtype:
     return np.promote_types((table.values(j) if block is None else block).dtype, np.float32)
 
 
-def is_quantity(table: Table, j: int) -> bool:
-    """Whether a column holds numbers other than booleans."""
+def quantity_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    """Those that hold numbers other than booleans."""
     table = declared(table)
     if (block := table.block()) is not None:
-        return block.dtype.kind != "b"
-    return table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
+        return list(columns) if block.dtype.kind != "b" else []
+    return [
+        j
+        for j in columns
+        if table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
+    ]
 
 
 def number_fills(

@@ -159,7 +159,7 @@ class GroupImputer(Imputer, public=True):
     def _see(self, table: Table, by: int, columns: list[int]) -> tuple[Seen, Array]:
         """What a batch holds, and the group of each of its rows."""
         takes_mode = self.strategy == "most_frequent"
-        numeric = [j for j in columns if not takes_mode and fills.is_quantity(table, j)]
+        numeric = [] if takes_mode else fills.quantity_columns(table, columns)
         others = sorted(set(columns) - set(numeric))
         if isinstance(table, GappedTable):
             return self._see_parts(table, by, numeric, others), None
@@ -222,7 +222,7 @@ class GroupImputer(Imputer, public=True):
                 return {j: sums[places[j]] for j in columns}, {}
             overall = fills.centres_of(X, summary, self.strategy)
             takes_median = np.array([each.method == "median" for each in overall])
-            wanted, centres = takes_median[[places[j] for j in columns]], np.nan
+            wanted, centres = takes_median[[places[j] for j in columns]], np.array(np.nan)
             if not wanted.all():
                 centres = group_means(X, grouping).clip(summary.low, summary.high)
             if wanted.any():

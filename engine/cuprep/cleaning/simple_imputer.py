@@ -198,7 +198,7 @@ class SimpleImputer(Imputer, public=True):
         return table.numbers(columns=unless_all(table, columns), allow_missing=True)
 
     def _centres(self, table: Table, columns: Sequence[int]) -> list[Fill]:
-        numeric = [j for j in columns if self.strategy != "auto" or fills.is_quantity(table, j)]
+        numeric = fills.quantity_columns(table, columns) if self.strategy == "auto" else columns
         found = {}
         if numeric:
             with self._numbers(table, numeric) as X:

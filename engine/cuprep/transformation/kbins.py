@@ -167,7 +167,7 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
         wanted, is_constant = self._wanted(sample), sample.summary.is_constant
-        for j in np.flatnonzero(n_bins < wanted):
+        for j in np.flatnonzero(n_bins < wanted).tolist():
             label = sample.table.label(columns[j])
             if is_constant[j]:
                 warn(f"{label} is constant and will be replaced with 0")

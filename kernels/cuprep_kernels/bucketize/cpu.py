@@ -103,7 +103,7 @@ def fill(chunk: Matrix, cuts: np.ndarray, ranges: np.ndarray, out: np.ndarray) -
 
 
 @cpu_helper
-def _code(place: float) -> int:
+def _code(place: float) -> np.int32:
     return np.int32(place + np.float32(1) if place == place else np.float32(0))
 
 

@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host, upload
 
-_TASK_CELLS = {"cpu": 2**21, "cuda": 2**28}
+_TASK_CELLS = {"cpu": 2**19, "cuda": 2**28}
 
 
 def _in_type(X: Matrix, values: np.ndarray) -> Array:

@@ -14,7 +14,8 @@ from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
 _LINE = 16  # columns of a row-major table that are read together
 _FEW_CELLS = 2**16
-_TASK_CELLS = 2**20
+_TASK_CELLS = 2**19
+_CACHED_SUMS = 2**11  # pairs of a count and a total
 
 
 def _blocks(X: Matrix, most: int) -> list[slice]:
@@ -53,6 +54,11 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
     """Few groups are summed over stretches of rows, and many over a few columns at a time."""
     codes, n_groups = read_only(grouping.codes.astype(np.int32, copy=False)), grouping.n_groups
     step = max(_TASK_CELLS // X.n_columns, 64 * n_groups, 2**14)
+    if step < X.n_rows and (X.is_ready or X.order == "C"):
+        blocks = [slice(0, X.n_columns)]
+    else:
+        cached = min(_CACHED_SUMS // n_groups, _TASK_CELLS // X.n_rows)
+        blocks = _blocks(X, max(_LINE, cached))
 
     def add_up(rows: slice) -> np.ndarray:
         stretch, out = X.rows(rows), np.empty((2, X.n_columns, n_groups))
@@ -63,7 +69,7 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
             _add_up(runs_of(part), first, codes[rows], sums)
             out[:, columns] = sums.transpose(1, 2, 0)
 
-        for_each(block, _blocks(X, X.n_columns if step < X.n_rows else _LINE))
+        for_each(block, blocks)
         return out
 
     return fold(add_up, operator.iadd, spans(X.n_rows, step)).transpose(0, 2, 1)

@@ -218,3 +218,12 @@ def test_long_columns_with_both_null_and_nan(library):
     assert cells(result["a"]) == [1, 2, 2, 3] * 2000
     assert cells(result["b"]) == [4] * 8000
     assert cells(result["missingindicator_a"]) == [0, 1, 1, 0] * 2000
+
+
+def test_the_mode_of_floats_keeps_their_type_and_joins_the_zeros(backend):
+    X = pd.DataFrame({"a": np.float32([0.1, 0.1, 2, 3, np.nan]), "b": [-0.0, 0.0, -1, 5, np.nan]})
+    result = SimpleImputer(strategy="most_frequent").fit_transform(X)
+    assert result.dtypes.equals(X.dtypes)
+    assert result.iloc[-1].tolist() == [np.float32(0.1), 0.0]
+    with pytest.raises(ValueError, match="column 'b' has infinite values"):
+        SimpleImputer(strategy="most_frequent").fit(X.replace(5, np.inf))
