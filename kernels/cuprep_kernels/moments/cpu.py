@@ -26,8 +26,10 @@ _LEAST_DEPTH = 16
 _TOTAL = OFFSET  # a lane has the sum of its deviations in this field's place
 _START, _STOP = N_FIELDS, N_FIELDS + 1
 
-Window: TypeAlias = np.ndarray | None
+Window: TypeAlias = np.ndarray
 """Three rows. Only a column's values from the first to below the second count, less the third."""
+
+_NO_WINDOW = np.empty((0, 0))  # None would have the kernel compiled twice
 
 
 @cpu_helper
@@ -49,7 +51,7 @@ def _add_strip(
     for place in places:
         simd.prefetch(values, place + ahead)
         x = simd.load_wide(values, place, simd.lanes(sums))
-        if window is not None:  # settled as the kernel is compiled
+        if len(window):
             x = simd.where_less(x, simd.load(sums[_START], lane), simd.splat(np.nan), x)
             x = simd.where_less(x, simd.load(sums[_STOP], lane), x, simd.splat(np.nan))
         deviation = simd.where_number(x, simd.subtract(x, shift), zero)
@@ -87,16 +89,16 @@ def _scan(
     for r in range(len(runs.offsets)):
         values = run(runs, r)
         for j in range(runs.width):
-            shift = _first_value(values, j, runs.width) if window is None else window[2, r + j]
+            shift = window[2, r + j] if len(window) else _first_value(values, j, runs.width)
             for lane in range(j, period, runs.width):
                 sums[COUNT, lane] = sums[_TOTAL, lane] = sums[SQUARES, lane] = 0.0
                 sums[SHIFT, lane], sums[LOW, lane], sums[HIGH, lane] = shift, np.inf, -np.inf
-                if window is not None:
+                if len(window):
                     sums[_START, lane], sums[_STOP, lane] = window[0, r + j], window[1, r + j]
         for i in range(rest):
             tail[i] = values[whole + i]
-        _accumulate(values, whole, period, sums, window)
-        _accumulate(tail, -(-rest // period) * period, period, sums, window)
+        for part, size in ((values, whole), (tail, rest + -rest % period)):
+            _accumulate(part, size, period, sums, window)
         for j in range(runs.width):
             count, total, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
             for lane in range(j, period, runs.width):
@@ -110,11 +112,11 @@ def _scan(
                 count, sums[SHIFT, j], total, squares
             )
             fields[LOW], fields[HIGH] = low, high
-            if window is not None:
+            if len(window):
                 fields[_TOTAL] = total
 
 
-def partial(chunk: Matrix, window: Window = None) -> np.ndarray:
+def partial(chunk: Matrix, window: Window = _NO_WINDOW) -> np.ndarray:
     """With a window, the offset is left as a sum, which adds up exactly for whole numbers."""
     runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
     period = math.lcm(runs.width, _STRIP) if runs.width < 4 * _STRIP else runs.width
