@@ -12,10 +12,13 @@ from cuprep.cleaning.parted import declared, over_rows, require_declared, requir
 from cuprep.tables import Table, cells
 from cuprep.tables.gaps import absolute
 from cuprep.tables.tallies import added
+from cuprep.transformation.columnwise import unless_all
 from cuprep.transformation.found import found_in
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MOST_SKEW = 0.5  # up to which "auto" takes the mean
@@ -67,30 +70,53 @@ def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> l
 
 
 def _tallies(table: Table, columns: Sequence[int]) -> list[Frequencies]:
-    with found_in(table, columns) as found:
-        return [
-            Frequencies(cells.plain(labels), found.counts(c)[1:])
-            for c, labels in enumerate(found.labels)
-        ]
+    """Floats are sorted: they are often mostly distinct, and then coding them is far slower."""
+    tallies, floats = {}, float_columns(table, columns)
+    if floats:
+        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
+            counted = map_columns(lambda _, column: _counted(column), X, range(len(floats)))
+        for j, (labels, counts) in zip(floats, counted, strict=True):
+            tallies[j] = Frequencies(labels.astype(_label_type(table, j), copy=False), counts)
+    if others := [j for j in columns if j not in tallies]:
+        with found_in(table, others) as found:
+            for c, j in enumerate(others):
+                tallies[j] = Frequencies(cells.plain(found.labels[c]), found.counts(c)[1:])
+    return [tallies[j] for j in columns]
 
 
-def is_quantity(table: Table, j: int) -> bool:
-    """Whether a column holds numbers other than booleans."""
+def _counted(column: Array) -> Frequencies:
+    labels, counts = map(
+        to_host, namespace(column).unique(column[column == column], return_counts=True)
+    )
+    if len(labels) and max(-labels[0], labels[-1]) == np.inf:
+        raise NotFiniteError("the table has infinite values")
+    return Frequencies(labels + 0.0, counts)  # the two zeros tie
+
+
+def _label_type(table: Table, j: int) -> np.dtype:
+    block = table.block()
+    return np.promote_types((table.values(j) if block is None else block).dtype, np.float32)
+
+
+def quantity_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    """Those that hold numbers other than booleans."""
     table = declared(table)
     if (block := table.block()) is not None:
-        return block.dtype.kind != "b"
-    return table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
+        return list(columns) if block.dtype.kind != "b" else []
+    return [
+        j
+        for j in columns
+        if table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
+    ]
 
 
-def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
-    return None if len(columns) == table.n_columns else list(columns)
-
-
-def number_fills(summary: Moments, centres: np.ndarray, n_rows: int, methods: Any) -> list[Fill]:
-    values = np.where(summary.n_values > 0, centres, np.nan).tolist()
-    for c in np.flatnonzero(summary.origin):
-        (values[c],) = absolute(np.array(values[c : c + 1]), summary.origin[c]).tolist()
-    n_missing = (n_rows - summary.n_values).astype(np.int64).tolist()
+def number_fills(
+    centres: np.ndarray, origin: np.ndarray, n_values: np.ndarray, n_rows: int, methods: Any
+) -> list[Fill]:
+    values = np.where(n_values > 0, centres, np.nan).tolist()
+    for c in np.flatnonzero(origin):
+        (values[c],) = absolute(np.array(values[c : c + 1]), origin[c]).tolist()
+    n_missing = (n_rows - n_values).astype(np.int64).tolist()
     return list(map(Fill, values, n_missing, np.broadcast_to(methods, len(values)).tolist()))
 
 
@@ -115,7 +141,8 @@ def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
     centres = summary.mean
     if takes_median.any():
         centres = np.where(takes_median, quantiles(X, summary, 0.5)[0], centres)
-    return number_fills(summary, centres, X.n_rows, np.where(takes_median, "median", "mean"))
+    methods = np.where(takes_median, "median", "mean")
+    return number_fills(centres, summary.origin, summary.n_values, X.n_rows, methods)
 
 
 def label_method(table: Table, j: int, strategy: str) -> str:
@@ -125,7 +152,8 @@ def label_method(table: Table, j: int, strategy: str) -> str:
 
 
 def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fill]:
-    exact = [j for j in columns if table.is_exact(j)]
+    is_block = table.block() is not None and table.is_exact(0)
+    exact = list(columns if is_block else filter(table.is_exact, columns))
     n_missing = {}
     if exact:
         with table.numbers(columns=unless_all(table, exact), allow_missing=True) as X:
@@ -143,37 +171,41 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
                     f"fill_value={value!r} cannot be cast to the numbers of {table.label(j)}: "
                     "pass a number, or choose other columns with columns="
                 )
-    return [
-        Fill(
-            PLACEHOLDERS.get(table.kind(j), np.nan) if value is None else value,
-            n_missing[j],
-            "constant",
-        )
-        for j in columns
-    ]
+    values = [value] * len(columns)
+    if value is None:
+        kinds = ["numeric"] * len(columns) if is_block else map(table.kind, columns)
+        values = [PLACEHOLDERS.get(kind, np.nan) for kind in kinds]
+    return [Fill(x, n_missing[j], "constant") for j, x in zip(columns, values, strict=True)]
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, (float, Real, np.bool_)) and not isinstance(value, np.timedelta64)
+    if type(value) is float or type(value) is int:  # an abstract class takes far longer to ask
+        return True
+    return isinstance(value, (Real, np.bool_)) and not isinstance(value, np.timedelta64)
 
 
 def statistics_of(
     table: Table, columns: Sequence[int], fills: list[Fill], keep: bool
 ) -> np.ndarray:
     """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
-    values: list[Any] = [
-        PLACEHOLDERS.get(table.kind(j), np.nan) if keep and cells.is_missing(value) else value
-        for j, (value, _, _) in zip(columns, fills, strict=True)
-    ]
-    are_floats = all(
-        type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
-        for x in values
-    )
+    values = [each.value for each in fills]
+    if keep:
+        values = [
+            PLACEHOLDERS.get(table.kind(j), np.nan) if cells.is_missing(value) else value
+            for j, value in zip(columns, values, strict=True)
+        ]
     holds_objects = table.names is None and table.native.dtype == object
     are_labels = fills[0].method == "constant" or (
         holds_objects and fills[0].method == "most_frequent"
     )
-    return np.array(values, np.float64) if are_floats and not are_labels else cells.objects(values)
+    are_floats = not are_labels and (
+        set(map(type, values)) == {float} or all(map(_is_float, values))
+    )
+    return np.array(values, np.float64) if are_floats else cells.objects(values)
+
+
+def _is_float(x: Any) -> bool:
+    return type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
 
 
 def quantities(columns: Sequence[int], fills: list[Fill]) -> list[int]:

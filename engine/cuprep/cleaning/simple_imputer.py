@@ -13,7 +13,7 @@ from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.gaps import filled
 from cuprep.tables.table import Labelled, Part
-from cuprep.transformation.columnwise import COLUMNS
+from cuprep.transformation.columnwise import COLUMNS, unless_all
 from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments
 
@@ -42,7 +42,8 @@ class _Seen(NamedTuple):
 
     def fills(self) -> list[Fill]:
         if self.strategy == "mean":
-            return fills.number_fills(self.parts, self.parts.mean, self.n_rows, "mean")
+            mean, origin, n_values = self.parts.mean, self.parts.origin, self.parts.n_values
+            return fills.number_fills(mean, origin, n_values, self.n_rows, "mean")
         if self.strategy == "most_frequent":
             return [tally.fill(self.n_rows) for tally in self.parts]
         return self.parts
@@ -194,10 +195,10 @@ class SimpleImputer(Imputer, public=True):
                     f"Cannot use {self.strategy} strategy with non-numeric data: {table.label(j)} "
                     'holds text or dates. Pass strategy="auto", or columns="numeric".'
                 )
-        return table.numbers(columns=fills.unless_all(table, columns), allow_missing=True)
+        return table.numbers(columns=unless_all(table, columns), allow_missing=True)
 
     def _centres(self, table: Table, columns: Sequence[int]) -> list[Fill]:
-        numeric = [j for j in columns if self.strategy != "auto" or fills.is_quantity(table, j)]
+        numeric = fills.quantity_columns(table, columns) if self.strategy == "auto" else columns
         found = {}
         if numeric:
             with self._numbers(table, numeric) as X:
@@ -246,6 +247,10 @@ class SimpleImputer(Imputer, public=True):
 
     def _imputed(self, table: Table) -> Any:
         fills.require_numbers(table, self._quantities)
+        columns, line = self._chosen, self.statistics_
+        are_numbers = line.dtype == np.float64 and not np.isnan(line).any()
+        if are_numbers and len(fills.float_columns(table, columns)) == len(columns):
+            return self._with_line(table, columns, line, {})
         values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
         for j in self._dropped:
             del values[j]
@@ -253,8 +258,13 @@ class SimpleImputer(Imputer, public=True):
         if not (floats := fills.float_columns(table, numbers)):
             return self._filled(table, values)
         line = np.array([values.pop(j) for j in floats], np.float64)
-        with table.numbers(columns=fills.unless_all(table, floats), allow_missing=True) as X:
-            return self._completed(table, fill(X, line), floats, fills=values)
+        return self._with_line(table, floats, line, values)
+
+    def _with_line(
+        self, table: Table, floats: Sequence[int], line: np.ndarray, others: dict[int, Any]
+    ) -> Any:
+        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
+            return self._completed(table, fill(X, line), floats, fills=others)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put back the gaps that the indicators record, and any dropped column as all missing."""

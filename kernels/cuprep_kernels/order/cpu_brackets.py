@@ -15,11 +15,11 @@ from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.runs import Runs, run, runs_of
-from cuprep_kernels.runtime.transfer import dense
 
 _MOST_RANKS = 8
 _MOST_SAMPLED = 8192
@@ -40,7 +40,8 @@ def by_brackets(X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray | 
     room = min(X.n_rows, working_bytes("cpu") * X.n_rows // X.nbytes) // (_THRIFT * len(leaders))
     if (_SIGMAS + 1) * np.sqrt(X.n_rows * step) > room:  # about what a median needs
         return None
-    sample = np.array(dense(X.rows(slice(None, None, step))).T, order="C")
+    sampled = X.rows(slice(None, None, step))
+    sample = sampled.write_to(np.empty(sampled.shape, X.dtype, "F")).T
     sample.sort()
     varies = summary.low < summary.high
     bounds = _bounds(sample, ranks[leaders] / np.maximum(summary.n_values, 1))
@@ -138,8 +139,9 @@ def _collect(
         for b in range(n_brackets):
             for j in range(runs.width):
                 low, high = bounds[0, b, r + j], bounds[1, b, r + j]
-                for i in range(j, period, runs.width):
-                    lanes[3 * b, i], lanes[3 * b + 1, i], lanes[3 * b + 2, i] = low, high, 0
+                set_lanes(lanes[3 * b, :period], j, runs.width, low)
+                set_lanes(lanes[3 * b + 1, :period], j, runs.width, high)
+            set_lanes(lanes[3 * b + 2], 0, 1, 0)
         for start in range(0, len(values), period):
             part = values[start:]
             if len(part) < len(padded):
