@@ -95,7 +95,7 @@ NEAR_DUPLICATES = Work(
     "near_duplicates",
     lambda X: cuprep.near_duplicates(X),
     near_copies_reference,
-    peers={"NumPy": in_numpy(numpy_sorted_neighbourhood)},
+    peers={"NumPy, a fixed tolerance and no scores": in_numpy(numpy_sorted_neighbourhood)},
     tolerance=0.05,
 )
 

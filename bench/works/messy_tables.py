@@ -1,7 +1,7 @@
 """The names that take a table as it comes from a file, with untidy text."""
 
 import numpy as np
-from sklearn import compose, impute, pipeline, preprocessing
+from sklearn import compose, impute, linear_model, pipeline, preprocessing
 
 import cuprep
 from bench.harness.arguments import codes, with_gaps
@@ -75,7 +75,10 @@ VALUE_CLEANER = Work(
     "ValueCleaner",
     lambda X: cuprep.ValueCleaner().fit_transform(X),
     cleaned_reference,
-    peers={"pandas": on_first_columns(pandas_cleaned, 100), "polars": in_polars(polars_cleaned)},
+    peers={
+        "pandas, told the types and formats": on_first_columns(pandas_cleaned, 100),
+        "polars, told the types and formats": in_polars(polars_cleaned),
+    },
     tolerance=0,
 )
 
@@ -130,11 +133,22 @@ def scikit_learn_prepared(X):
     return steps.fit_transform(tidied(X))
 
 
+def skrub_prepared(X):
+    """It too finds each column's kind, and then fills, encodes and scales."""
+    import skrub
+
+    steps = skrub.tabular_pipeline(linear_model.LogisticRegression())[:-1]
+    return steps.fit_transform(as_pandas(X).infer_objects())
+
+
 AUTO_PREPROCESSOR = Work(
     "AutoPreprocessor",
     prepared,
     prepared_reference,
-    peers={"scikit-learn": on_first_columns(scikit_learn_prepared, 100)},
+    peers={
+        "skrub": on_first_columns(skrub_prepared, 16),
+        "scikit-learn, told the kinds": on_first_columns(scikit_learn_prepared, 100),
+    },
 )
 
 
@@ -168,7 +182,7 @@ REPORT = Work(
     "report",
     lambda X: cuprep.report(X),
     gaps_reference,
-    peers={"pandas": pandas_report},
+    peers={"pandas, plain tables and no charts": pandas_report},
     tolerance=0,
 )
 

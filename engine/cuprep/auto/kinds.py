@@ -52,14 +52,9 @@ def levels_of(table: Table, j: int) -> Levels:
         return Levels(codes, to_host(found.labels[0]), code_counts(codes))
 
 
-def kinds_of(table: Table) -> list[Verdict]:
-    """A verdict for each column of a table that `ValueCleaner` has cleaned."""
-    return [examined(table, j)[0] for j in range(table.n_columns)]
-
-
-def examined(table: Table, j: int) -> tuple[Verdict, Levels | None]:
-    """A column's verdict, and its levels if it took them to reach it."""
-    held, name = table.kind(j), "" if table.names is None else table.names[j]
+def examined(table: Table, j: int, name: Hashable) -> tuple[Verdict, Levels | None]:
+    """A cleaned column's verdict, and its levels if it took them to reach it."""
+    held = table.kind(j)
     try:
         if held == "numeric" and _shows_fractions(table.values(j)[:_GLANCE]):
             return Verdict("number", "it holds numbers"), None
@@ -95,9 +90,12 @@ def says_yes_or_no(labels: Iterable[object]) -> bool:
 
 
 def _shows_fractions(values: Array) -> bool:
-    seen = np.unique(to_host(unmasked(values)).astype(np.float64))
+    """And more than two values."""
+    if values.dtype.kind != "f":
+        return False
+    seen = to_host(unmasked(values))
     seen = seen[np.isfinite(seen)]
-    return len(seen) > 2 and not _are_whole(seen)
+    return not _are_whole(seen) and bool(((seen > seen.min()) & (seen < seen.max())).any())
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -9,8 +9,6 @@ import numpy as np
 
 from cuprep.auto.kinds import TRUTHS, Levels, says_yes_or_no
 from cuprep.auto.numbers import Features
-from cuprep.auto.steps import frozen, thawed
-from cuprep.transformation.one_hot import OneHotEncoder
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -42,10 +40,10 @@ def _fitted_codes(known: list[str], labels: np.ndarray) -> np.ndarray:
     return np.append(0, codes)
 
 
-def _for_rows(by_code: np.ndarray, levels: Levels, dtype: Any) -> Array:
+def _for_rows(by_code: np.ndarray, levels: Levels) -> Array:
     """From a row for each code, with each column in one piece as frames hold them."""
     xp = namespace(levels.codes)
-    return xp.asarray(np.ascontiguousarray(by_code.T, dtype)).take(levels.codes, axis=1).T
+    return xp.asarray(np.ascontiguousarray(by_code.T)).take(levels.codes, axis=1).T
 
 
 def _as_truths(texts: list[str]) -> np.ndarray:
@@ -69,37 +67,35 @@ def fit_booleans(levels: Levels) -> Features:
     )
 
 
-def boolean_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+def boolean_features(state: dict[str, Any], levels: Levels) -> list[Array]:
     known, labels = state["known"], levels.labels
     if known is None:  # any spelling of yes and no will do
         known, labels = ["0", "1"], _as_truths(_texts(labels))
     codes = _fitted_codes(known, labels)
     values = np.where(codes > 0, codes == len(known), state["share"])
-    return [_for_rows(np.column_stack([values, codes <= 0][: 1 + state["marks"]]), levels, dtype)]
+    return [_for_rows(np.column_stack([values, codes <= 0][: 1 + state["marks"]]), levels)]
 
 
 def fit_categories(levels: Levels, width: int) -> Features:
-    known = _texts(levels.labels)
-    encoder = OneHotEncoder(
-        sparse_output=False, dtype=bool, handle_unknown="infrequent_if_exist", max_categories=width
-    ).fit(levels.codes[:, None])
-    rare = encoder.infrequent_categories_[0]
-    common = np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
+    """With as many labels as `width` or more, the rarest share the last indicator."""
+    known, common = _texts(levels.labels), np.flatnonzero(levels.counts)
+    if is_pooled := len(common) >= width:
+        common = np.sort(common[np.argsort(levels.counts[common], kind="stable")[1 - width :]])
     suffixes = [f"_{known[code - 1] if code else 'missing'}" for code in common.tolist()]
-    state: dict[str, Any] = {"known": known, "encoder": frozen(encoder), "frequencies": None}
-    if rare is None:
+    state: dict[str, Any] = {"known": known, "common": common, "frequencies": None}
+    if not is_pooled:
         return Features(state, suffixes, "one-hot encoded")
     state["frequencies"] = np.append(np.log1p(levels.counts) / np.log1p(levels.counts.max()), 0)
     treatment = f"the {len(common)} commonest one-hot encoded, the rest pooled, and its frequency"
     return Features(state, [*suffixes, "_infrequent", "_frequency"], treatment)
 
 
-def category_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+def category_features(state: dict[str, Any], levels: Levels) -> list[Array]:
     codes = _fitted_codes(state["known"], levels.labels)
-    blocks = [thawed(state["encoder"]).transform(codes[:, None])]
+    blocks = [(codes == state["common"][:, None]).T]
     if state["frequencies"] is not None:
-        blocks.append(state["frequencies"][codes][:, None])
-    return [_for_rows(block, levels, dtype) for block in blocks]
+        blocks += [~blocks[0].any(axis=1, keepdims=True), state["frequencies"][codes][:, None]]
+    return [_for_rows(block, levels) for block in blocks]
 
 
 def _tokens(text: str) -> set[str]:
@@ -129,7 +125,7 @@ def fit_text(levels: Levels, width: int) -> Features:
     )
 
 
-def text_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Array]:
+def text_features(state: dict[str, Any], levels: Levels) -> list[Array]:
     texts, places = _texts(levels.labels), {x: i for i, x in enumerate(state["tokens"])}
     found = list(map(frozenset(places).intersection, map(_tokens, texts)))
     present = np.zeros((1 + len(texts), len(places)), bool)
@@ -137,4 +133,4 @@ def text_features(state: dict[str, Any], levels: Levels, dtype: Any) -> list[Arr
     present[owners, np.fromiter(map(places.__getitem__, chain(*found)), np.intp)] = True
     lengths = np.log1p([0, *map(len, texts)]) / np.log1p(state["longest"])
     rest = [lengths, np.arange(len(present)) == 0][: 1 + state["marks"]]
-    return [_for_rows(block, levels, dtype) for block in (present, np.column_stack(rest))]
+    return [_for_rows(block, levels) for block in (present, np.column_stack(rest))]

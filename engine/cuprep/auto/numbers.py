@@ -1,13 +1,15 @@
 """Numbers and dates as features: filled, scaled, and marked where they were missing."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.auto.steps import frozen, thawed
+from cuprep.centres import split_mean
 from cuprep.cleaning.simple_imputer import SimpleImputer
-from cuprep.transformation.scalers import StandardScaler
+from cuprep.tables import as_table
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import to_host
 
 _LONG_TAIL = 2  # skewness
 _DAY = 86_400  # seconds
@@ -23,45 +25,68 @@ class Features(NamedTuple):
     treatment: str
 
 
-def fit_numbers(values: Array, may_log: bool = False) -> Features:
-    column, has_gaps = values[:, None], bool((values != values).any())
+def fit_numbers(columns: Sequence[Array], may_log: Sequence[bool]) -> list[Features]:
+    """Several at once, since a step costs as much to start as a short column does to read."""
+    xp = namespace(columns[0])
+    X = xp.stack(columns).T
     imputer = SimpleImputer(strategy="auto", keep_empty_features=True)
-    filled = imputer.fit_transform(column)
-    scaler = StandardScaler()
-    scores = scaler.fit_transform(filled)
-    state: dict[str, Any] = {"imputer": frozen(imputer), "scaler": frozen(scaler), "log": None}
-    suffixes = ["", "_missing"][: 1 + has_gaps]
-    steps = [f"gaps filled with the {imputer.strategies_[0]} and marked"] * has_gaps
-    steps.append("standardised")
-    if may_log and abs(float((scores * scores * scores).mean())) > _LONG_TAIL:
-        median = float(imputer.statistics_[0])
-        unit = float(abs(filled - median).mean()) / 2
-        state["log"] = median, unit, frozen(StandardScaler().fit(_logged(filled, median, unit)))
-        suffixes.append("_log")
-        steps.append("also on a log scale for its long tail")
-    return Features(state | {"marks": has_gaps}, suffixes, ", ".join(steps))
+    filled = imputer.fit_transform(X)
+    lines = _standard_lines(filled)
+    scores = _scores(filled, xp.asarray(lines.T))
+    is_long = (np.abs(to_host((scores * scores * scores).mean(axis=0))) > _LONG_TAIL) & may_log
+    logs = {}
+    if places := np.flatnonzero(is_long).tolist():
+        medians = imputer.statistics_[places]
+        distances = xp.stack([filled[:, j] for j in places]).T - xp.asarray(medians)
+        units = xp.abs(distances).mean(axis=0) / 2
+        found = _standard_lines(xp.arcsinh(distances / units)).tolist()
+        logs = dict(zip(places, zip(units.tolist(), found, strict=True), strict=True))
+    fills, has_gaps = imputer.statistics_.tolist(), xp.isnan(X).any(axis=0).tolist()
+    return [
+        _described({"fill": fills[j], "marks": has_gaps[j], "line": line, "log": logs.get(j)}, how)
+        for j, (line, how) in enumerate(zip(lines.tolist(), imputer.strategies_, strict=True))
+    ]
 
 
-def _logged(values: Array, median: float, unit: float) -> Array:
-    """Linear near the median, and logarithmic far from it on either side."""
-    return namespace(values).arcsinh((values - median) / unit)
+def _described(state: dict[str, Any], strategy: str) -> Features:
+    marks, logs = state["marks"], state["log"] is not None
+    steps = [f"gaps filled with the {strategy} and marked"] * marks + ["standardised"]
+    steps += ["also on a log scale for its long tail"] * logs
+    return Features(state, ["", *["_missing"] * marks, *["_log"] * logs], ", ".join(steps))
+
+
+def _standard_lines(X: Array) -> np.ndarray:
+    """A row for each column: its mean, what that loses to rounding, and its deviation."""
+    with (table := as_table(X)).numbers() as numbers:
+        summary = table.summary(numbers)
+    scale = np.where(summary.is_constant, 1.0, np.sqrt(summary.squares / len(X)))
+    return np.column_stack([*split_mean(summary, X.dtype), scale])
+
+
+def _scores(values: Array, line: Any) -> Array:
+    mean, residue, scale = line
+    scores = values - mean
+    scores -= residue
+    scores /= scale
+    return scores
 
 
 def number_features(state: dict[str, Any], values: Array) -> list[Array]:
-    column = values[:, None]
-    filled = thawed(state["imputer"]).transform(column)
-    blocks = [thawed(state["scaler"]).transform(filled)]
-    if state["marks"]:
-        blocks.append(column != column)
-    if state["log"] is not None:
-        median, unit, scaler = state["log"]
-        blocks.append(thawed(scaler).transform(_logged(filled, median, unit)))
+    xp, column = namespace(values), values[:, None]
+    if xp.isinf(column).any():
+        raise ValueError("column 0 has infinite values")
+    gaps = xp.isnan(column)
+    filled = xp.where(gaps, state["fill"], column) if gaps.any() else column
+    blocks = [_scores(filled, state["line"]), *[gaps] * state["marks"]]
+    if state["log"] is not None:  # linear near the median, and logarithmic far to either side
+        unit, line = state["log"]
+        blocks.append(_scores(xp.arcsinh((filled - state["fill"]) / unit), line))
     return blocks
 
 
 def fit_dates(seconds: Array, origin: int) -> Features:
     """A cycle is used only if the dates go round it, since a model could learn no more of it."""
-    trend, known = fit_numbers(seconds), seconds[seconds == seconds]
+    [trend], known = fit_numbers([seconds], [False]), seconds[seconds == seconds]
     days = float(known.max() - known.min()) / _DAY if len(known) else 0
     cycles = {
         "season": days >= 0.9 * _YEAR,

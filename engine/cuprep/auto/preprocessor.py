@@ -1,7 +1,7 @@
 """The transformer that takes a messy table to a model's input."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar, Self
 
@@ -10,8 +10,8 @@ import sklearn
 from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.arguments import NONE, Rule, integer
-from cuprep.auto.reading import alone, amounts, origin_of
-from cuprep.auto.treatments import Column, Plan, fit_custom, new_features
+from cuprep.auto.reading import alone
+from cuprep.auto.treatments import Column, Plan, fit_custom, new_features, number_plans, own_name
 from cuprep.cleaning.values.cleaner import ValueCleaner
 from cuprep.cleaning.values.errors import ColumnError, Terms
 from cuprep.estimator import Transformer, plain_labels
@@ -19,12 +19,13 @@ from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import objects
 from cuprep.tables.selection import find_column
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
 
 _KINDS = {kind: kind for kind in ("number", "category", "boolean", "date", "text", "identifier")}
 _KINDS |= {"numeric": "number", "categorical": "category", "datetime": "date", "drop": "drop"}
 _COPY = 0.999  # a correlation beyond which a number is another, rounded or in other units
+_CELLS_AT_ONCE = 2**18  # of the columns of numbers that are fitted together
 
 
 def _is_override(value: Any) -> bool:
@@ -109,25 +110,25 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         table = self._table_to_fit(X)
         with _inside(table):
             columns, custom = self._fit(table, y)
-            dtype, blocks = _precision(table, range(table.n_columns)), []
-            for j, plan in enumerate(map(Plan._make, self._plans)):
-                if plan.suffixes:
-                    blocks += custom[j] if j in custom else columns.pop(j).features(plan, dtype)
-            blocks = [block.astype(dtype, copy=False) for block in blocks]
-        return self._result(table, blocks)
+
+            def features(j: int, plan: Plan) -> list[Array]:
+                return custom[j] if j in custom else columns.pop(j).features(plan)
+
+            values = self._side_by_side(table, features, _precision(table, range(table.n_columns)))
+        return self._new_columns(table, values)
 
     def transform(self, X: Any) -> Any:
         """Treat each row as `fit` decided. A frame's columns are found by name."""
         table, places = self._located(X)
-        dtype, blocks = _precision(table, list(places.values())), []
         labels = self._input_labels()
+
+        def features(j: int, plan: Plan) -> list[Array]:
+            with _naming(table, places[j]):
+                return new_features(plan, table, places[j], str(labels[j]))
+
         with _inside(table):
-            for j, plan in enumerate(map(Plan._make, self._plans)):
-                if plan.suffixes:
-                    with _naming(table, places[j]):
-                        found = new_features(plan, alone(table, places[j], str(labels[j])), dtype)
-                    blocks += [block.astype(dtype, copy=False) for block in found]
-        return self._result(table, blocks)
+            values = self._side_by_side(table, features, _precision(table, list(places.values())))
+        return self._new_columns(table, values)
 
     def explain(self) -> Any:
         """A row for each `column`, with its `kind`, `treatment`, `reason` and `n_features`.
@@ -170,16 +171,20 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
             _by_column(table, getattr(self, name), name)
             for name in ("overrides", "decimal", "dayfirst")
         )
-        columns, custom, plans = {}, {}, {}
+        columns, custom, plans, numbers = {}, {}, {}, []
         for j, given in enumerate(overrides):
             with _naming(table, j):
-                raw = alone(table, j, None if table.names is None else str(table.names[j]))
-                if given is None or isinstance(given, str):
-                    conventions = {"decimal": decimal[j], "dayfirst": dayfirst[j]}
-                    columns[j] = Column(raw, _KINDS.get(given or ""), conventions)
-                    plans[j] = columns[j].plan(self.max_categories)
+                if not (given is None or isinstance(given, str)):
+                    plans[j], custom[j] = fit_custom(given, alone(table, j, own_name(table, j)), y)
+                    continue
+                conventions = {"decimal": decimal[j], "dayfirst": dayfirst[j]}
+                columns[j] = Column(table, j, _KINDS.get(given or ""), conventions)
+                if columns[j].verdict.kind == "number":
+                    numbers.append(j)
                 else:
-                    plans[j], custom[j] = fit_custom(given, raw, y)
+                    plans[j] = columns[j].plan(self.max_categories)
+        for batch in spans(len(numbers), max(_CELLS_AT_ONCE // table.n_rows, 1)):
+            plans |= self._number_plans(table, {j: columns[j] for j in numbers[batch]})
         for j, reason in _redundant(table, columns).items():
             if overrides[j] is None:
                 plans[j] = Plan("constant" if reason == "constant" else plans[j].kind, reason)
@@ -191,13 +196,23 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
             )
         self._keep(
             table,
-            _plans=list(map(tuple, plans.values())),
+            _plans=[tuple(plans[j]) for j in range(table.n_columns)],
             _needed=[j for j, given in enumerate(overrides) if given != "drop"],
             _library=table.library,
         )
         labels = range(table.n_columns) if table.names is None else self._input_labels()
         self.kinds_ = {label: plans[j].kind for j, label in enumerate(labels)}
         return columns, custom
+
+    def _number_plans(self, table: Table, columns: Mapping[int, Column]) -> dict[int, Plan]:
+        try:
+            plans = number_plans(list(columns.values()), self.max_categories)
+        except (ValueError, TypeError):
+            for j, column in columns.items():  # one at a time, to name the one at fault
+                with _naming(table, j):
+                    number_plans([column], self.max_categories)
+            raise
+        return dict(zip(columns, plans, strict=True))
 
     def _located(self, X: Any) -> tuple[Table, dict[int, int]]:
         """The table, and where it has each fitted column. Repeated labels go in their order."""
@@ -214,11 +229,20 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
             raise ValueError(f"X is missing columns that fit saw: {', '.join(absent)}")
         return table, {j: places[j] for j in self._needed}
 
-    def _result(self, table: Table, blocks: list[Array]) -> Any:
-        if table.names is not None and self._output_library(table) == table.library:
-            return table.assembled(blocks, self.get_feature_names_out().tolist())
-        with _inside(table):
-            return table.array(namespace(blocks[0]).concatenate(blocks, axis=1))
+    def _side_by_side(
+        self, table: Table, features: Callable[[int, Plan], list[Array]], dtype: Any
+    ) -> Array:
+        """Each column's features go into the result as they are made, so few are held at once."""
+        plans, start = list(map(Plan._make, self._plans)), 0
+        xp = np if table.gpu_data is None else namespace(table.gpu_data)
+        out = xp.empty((table.n_rows, sum(len(plan.suffixes) for plan in plans)), dtype, "F")
+        for j, plan in enumerate(plans):
+            for block in features(j, plan) if plan.suffixes else ():
+                out[:, start : start + block.shape[1]] = xp.asarray(block)
+                start += block.shape[1]
+        if start != out.shape[1]:
+            raise ValueError("a transformer in overrides gives other columns than it did in fit")
+        return out
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -280,7 +304,7 @@ def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
     for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
         kind = column.verdict.kind
         if kind == "number":
-            values[j] = amounts(column.table, origin_of(column.table), column.unit)
+            values[j] = column.amounts
         elif kind in ("category", "boolean") and len(column.levels.labels) > 1:
             nominal.append(len(values))
             codes = column.levels.codes

@@ -2,11 +2,13 @@
 
 import datetime
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from cuprep.auto.kinds import FEW, Levels, levels_of, names_codes
+from cuprep.auto.steps import Frozen, frozen
 from cuprep.auto.units import in_unit
 from cuprep.cleaning.values.cleaner import ValueCleaner
 from cuprep.selector import columns_at
@@ -20,14 +22,34 @@ _SECOND = np.timedelta64(1, "s")
 _TYPES = {"number": "number", "date": "date", "category": "text", "boolean": "text", "text": "text"}
 
 
-def alone(table: Table, j: int, name: str | None) -> Table:
+def alone(table: Table, j: int, name: str) -> Table:
     """One column as a table. A frame's takes this name, and pandas' periods become dates."""
     if table.names is None:
         return as_table(columns_at(table, np.array([j])))
-    column = table.assembled([j], [name or ""])
+    column = table.assembled([j], [name])
     if table.library == "pandas" and str(column.dtypes.iloc[0]).startswith("period["):
         column = column.iloc[:, 0].dt.to_timestamp().to_frame()
     return as_table(column)
+
+
+def as_numbers(table: Table, j: int) -> Table | None:
+    """A column that an array of numbers holds with no loss, which is the cheapest to read."""
+    if table.kind(j) != "numeric":
+        return None
+    try:
+        values = table.values(j)
+    except (TypeError, ValueError):  # objects, which may be lists
+        return None
+    may_be_rounded = not table.is_exact(j) and values.dtype.kind == "f"
+    if may_be_rounded and (np.abs(cells.unmasked(values)) >= 10**15).any():
+        return None
+    return as_table((cells.unmasked(values) if values.dtype.kind == "f" else values)[:, None])
+
+
+@cache
+def cleaner_of_numbers(decimal: str | None) -> Frozen:
+    """It changes no number, and reads any text that later comes in their place."""
+    return frozen(ValueCleaner(decimal=decimal, errors="missing").fit([[0.5]]))
 
 
 def cleaned(
@@ -94,7 +116,8 @@ def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
         high, low = divmod(origin, 2**32)  # each half is exact in float64
         upper = (values >> 32).astype(np.float64) - high
         return cells.unmasked(upper * 2**32 + ((values & (2**32 - 1)).astype(np.float64) - low))
-    return cells.unmasked(values).astype(np.float64) - float(origin)
+    values = cells.unmasked(values).astype(np.float64, copy=False)
+    return values - float(origin) if origin else values
 
 
 def _seconds(column: Table, origin: int) -> np.ndarray:

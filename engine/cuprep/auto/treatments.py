@@ -1,5 +1,7 @@
 """What becomes of one column: the plan that `fit` makes, and the features by that plan."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.utils import get_tags
 from cuprep.auto import labels, numbers
 from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, names_codes
 from cuprep.auto.numbers import Features
-from cuprep.auto.reading import amounts, are_varied, cleaned, first_second, n_changed, origin_of
+from cuprep.auto.reading import alone, amounts, are_varied, as_numbers, cleaner_of_numbers, cleaned, first_second, n_changed, origin_of
 from cuprep.auto.steps import Frozen, frozen, thawed
 from cuprep.auto.units import CLOCK, shared_unit
 from cuprep.cleaning.simple_imputer import SimpleImputer
@@ -19,6 +21,11 @@ from cuprep_kernels.runtime.arrays import Array
 
 _UNUSED = ("identifier", "constant", "other", "drop")
 _ASKED = "overrides says so"
+_ENCODERS = {
+    "boolean": labels.boolean_features,
+    "category": labels.category_features,
+    "text": labels.text_features,
+}
 
 
 class Plan(NamedTuple):
@@ -33,30 +40,37 @@ class Plan(NamedTuple):
 class Column:
     """A column during `fit`: cleaned and judged, and ready to give its plan."""
 
-    def __init__(self, raw: Table, kind: str | None, conventions: dict[str, Any]) -> None:
-        self.table, self.unit, self._notes = raw, "", ""
+    def __init__(self, table: Table, j: int, kind: str | None, conventions: dict[str, Any]) -> None:
+        self.unit, self._notes, self._name = "", "", own_name(table, j)
         self._levels: Levels | None = None
         self.verdict = Verdict(cast(Kind, kind), _ASKED)
-        if kind is None and raw.names and raw.kind(0) == "numeric" and not raw.is_exact(0):
-            self.verdict = examined(raw, 0)[0]  # objects, which may be lists
-        if self.verdict.kind in _UNUSED:
+        if kind is None and (typed := as_numbers(table, j)):
+            self.table, self._cleaner = typed, cleaner_of_numbers(conventions["decimal"])
+            self.verdict, self._levels = examined(typed, 0, self._name)
             return
+        self.table = raw = alone(table, j, self._name)
+        if kind is None and raw.names and raw.kind(0) == "numeric":
+            self.verdict = examined(raw, 0, self._name)[0]  # objects, which may be lists
+        if self.verdict.kind not in _UNUSED:
+            self._clean(raw, kind, conventions)
+
+    def _clean(self, raw: Table, kind: str | None, conventions: dict[str, Any]) -> None:
         has_units = kind == "number" and raw.kind(0) == "text" and shared_unit(raw.factorize(0)[1])
-        self._cleaner, self.table = cleaned(raw, "text" if has_units else kind, conventions)
+        cleaner, self.table = cleaned(raw, "text" if has_units else kind, conventions)
+        self._cleaner = frozen(cleaner)
         if kind is None:
-            self.verdict, self._levels = examined(self.table, 0)
+            self.verdict, self._levels = examined(self.table, 0, self._name)
         if kind in (None, "number") and self.table.kind(0) != "numeric":
             self._read_units(is_asked=kind is not None)
-        if changes := [f"{x['change']} {x['count']:,}" for x in self._cleaner.changes_]:
+        if changes := [f"{x['change']} {x['count']:,}" for x in cleaner.changes_]:
             self._notes = f"cells cleaned ({', '.join(changes)}); "
-        if kind and n_changed(self._cleaner, "unreadable") and self.table.gaps(0).all():
+        if kind and n_changed(cleaner, "unreadable") and self.table.gaps(0).all():
             raise ValueError(f"overrides makes column 0 a {kind}, and no cell reads as one")
 
     def _read_units(self, is_asked: bool) -> None:
         if self.verdict.kind in ("date", "other"):
             return
-        is_code = self.table.names is not None and names_codes(self.table.names[0])
-        if is_asked or (are_varied(self.levels) and not is_code):
+        if is_asked or (are_varied(self.levels) and not names_codes(self._name)):
             self.unit = shared_unit(self.levels.labels)
         if self.unit and not is_asked:
             held = "times of day" if self.unit == CLOCK else f"amounts in {self.unit!r}"
@@ -67,43 +81,58 @@ class Column:
         self._levels = self._levels or levels_of(self.table, 0)
         return self._levels
 
-    def plan(self, width: int) -> Plan:
-        kind, reason, _ = self.verdict
-        if kind in _UNUSED:
-            return Plan(kind, reason)
-        state, suffixes, treatment = self._fit(width)
-        cleaner = frozen(self._cleaner)
-        return Plan(kind, reason, self._notes + treatment, tuple(suffixes), state, cleaner)
+    @cached_property
+    def origin(self) -> int:
+        return (first_second if self.verdict.kind == "date" else origin_of)(self.table)
 
-    def _fit(self, width: int) -> Features:
+    @cached_property
+    def amounts(self) -> Array:
+        return amounts(self.table, self.origin, self.unit)
+
+    def plan(self, width: int) -> Plan:
+        """For any kind but numbers."""
         match self.verdict.kind:
             case "boolean":
-                return labels.fit_booleans(self.levels)
+                return self._plan(labels.fit_booleans(self.levels))
             case "category":
-                return labels.fit_categories(self.levels, width)
+                return self._plan(labels.fit_categories(self.levels, width))
             case "text":
-                return labels.fit_text(self.levels, width)
+                return self._plan(labels.fit_text(self.levels, width))
             case "date":
-                origin = first_second(self.table)
-                return numbers.fit_dates(amounts(self.table, origin), origin)
-        origin = origin_of(self.table)
-        state, suffixes, treatment = numbers.fit_numbers(
-            amounts(self.table, origin, self.unit), may_log=not self.verdict.has_levels
-        )
-        state.update(origin=origin, unit=self.unit, levels=None)
+                return self._plan(numbers.fit_dates(self.amounts, self.origin))
+        return Plan(self.verdict.kind, self.verdict.reason)
+
+    def number_plan(self, fitted: Features, width: int) -> Plan:
+        state, suffixes, treatment = fitted
+        state.update(origin=self.origin, unit=self.unit, levels=[])
         if self.verdict.has_levels:
             whole = self.levels.labels.tolist()[:width]
-            state["levels"] = np.array([float(int(x) - origin) for x in whole])
+            state["levels"] = [float(int(x) - self.origin) for x in whole]
             suffixes += [f"_{int(x)}" for x in whole]
             treatment += ", and an indicator for each value"
-        return Features(state, suffixes, treatment)
+        return self._plan(Features(state, suffixes, treatment))
 
-    def features(self, plan: Plan, dtype: Any) -> list[Array]:
-        return _features(plan, self.table, self._levels, dtype)
+    def _plan(self, fitted: Features) -> Plan:
+        (kind, reason, _), (state, suffixes, treatment) = self.verdict, fitted
+        return Plan(kind, reason, self._notes + treatment, tuple(suffixes), state, self._cleaner)
+
+    def features(self, plan: Plan) -> list[Array]:
+        return _features(plan, self.levels if plan.kind in _ENCODERS else self.amounts)
 
 
-def new_features(plan: Plan, raw: Table, dtype: Any) -> list[Array]:
+def own_name(table: Table, j: int) -> str:
+    return "" if table.names is None else str(table.names[j])
+
+
+def number_plans(columns: Sequence[Column], width: int) -> list[Plan]:
+    may_log = [not column.verdict.has_levels for column in columns]
+    found = numbers.fit_numbers([column.amounts for column in columns], may_log)
+    return [column.number_plan(each, width) for column, each in zip(columns, found, strict=True)]
+
+
+def new_features(plan: Plan, table: Table, j: int, name: str) -> list[Array]:
     """Of a column that `fit` did not see."""
+    raw = (plan.kind == "number" and as_numbers(table, j)) or alone(table, j, name)
     if plan.kind == "custom":
         transformer, imputer = plan.state
         return [thawed(imputer).transform(_dense(transformer.transform(_input(transformer, raw))))]
@@ -118,23 +147,19 @@ def new_features(plan: Plan, raw: Table, dtype: Any) -> list[Array]:
     if must_clean:
         cleaner._labels = raw.names  # an array may stand in for a frame, or the reverse
         raw = as_table(cleaner.transform(raw.native))
-    return _features(plan, raw, None, dtype)
+    if plan.kind in _ENCODERS:
+        return _features(plan, levels_of(raw, 0))
+    return _features(plan, amounts(raw, plan.state["origin"], plan.state.get("unit", "")))
 
 
-def _features(plan: Plan, column: Table, levels: Levels | None, dtype: Any) -> list[Array]:
+def _features(plan: Plan, column: Any) -> list[Array]:
+    """From the column's levels or its amounts, as the kind needs."""
+    if plan.kind in _ENCODERS:
+        return _ENCODERS[plan.kind](plan.state, column)
     if plan.kind == "date":
-        return numbers.date_features(plan.state, amounts(column, plan.state["origin"]))
-    if plan.kind == "number":
-        values = amounts(column, plan.state["origin"], plan.state["unit"])
-        blocks = numbers.number_features(plan.state, values)
-        whole = plan.state["levels"]
-        return blocks + [values[:, None] == x for x in (() if whole is None else whole.tolist())]
-    encode = {
-        "boolean": labels.boolean_features,
-        "category": labels.category_features,
-        "text": labels.text_features,
-    }
-    return encode[plan.kind](plan.state, levels or levels_of(column, 0), dtype)
+        return numbers.date_features(plan.state, column)
+    indicators = [column[:, None] == x for x in plan.state["levels"]]
+    return numbers.number_features(plan.state, column) + indicators
 
 
 def fit_custom(given: Any, raw: Table, y: Any) -> tuple[Plan, list[Array]]:

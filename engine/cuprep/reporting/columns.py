@@ -36,11 +36,11 @@ class Column:
     fault: str | None = None  # why its numbers could not be measured
 
 
-def summarised(table: Table, j: int, label: Any, is_nested: bool, is_target: bool) -> Column:
-    missing = count_missing(table, j)
+def summarised(table: Table, j: int, name: Any, label: Any, is_nested: bool, is_target: bool) -> Column:
+    missing = int(table.gaps(j).sum())
     if is_nested or missing == table.n_rows:
         return Column(label, "nested" if is_nested else "empty", missing)
-    verdict, levels = examined(table, j)
+    verdict, levels = examined(table, j, name)
     kind, holds_numbers = verdict.kind, table.kind(j) == "numeric"
     if is_target and holds_numbers and kind == "identifier":
         kind = "number"
@@ -55,10 +55,6 @@ def summarised(table: Table, j: int, label: Any, is_nested: bool, is_target: boo
     if not column.bins:
         _count(column, levels or levels_of(table, j))
     return column
-
-
-def count_missing(table: Table, j: int) -> int:
-    return int(table.gaps(j).sum())
 
 
 def floats(table: Table, j: int) -> Array:

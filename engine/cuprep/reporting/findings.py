@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from cuprep.cleaning.duplicates import duplicated
 from cuprep.reporting.associations import Associations, associations, can_associate
-from cuprep.reporting.columns import Column, count_missing, summarised
+from cuprep.reporting.columns import Column, summarised
 from cuprep.reporting.reading import Reading, read
 from cuprep.tables import Table, as_table
+from cuprep.tables.cells import unmasked
 from cuprep.tables.selection import beside, find_column
 from cuprep.targets import is_continuous
+from cuprep_kernels.runtime.arrays import Array
 
 MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
 _UNBALANCED = 3  # the largest class over the smallest
@@ -54,18 +58,18 @@ def examine(X: Any, target: Any) -> Findings:
     given = as_table(X)
     position, values = _find_target(given, target)
     reading = read(given)
-    table, everything = reading.table, range(given.n_columns)
-    shown = [j for j in everything if j < MOST_COLUMNS or j == position]
+    missing, n_incomplete = _count_gaps(reading)
+    shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j == position]
     columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
-    candidates = [(columns[j], (table, j)) for j in shown if j != position]
+    candidates = [(columns[j], reading.source(j)) for j in shown if j != position]
     outcome, classes, is_untidy = None, [], False
     if target is not None:
-        source = (table, position or 0)
+        source = reading.source(position or 0)
         if values is None:
-            outcome = columns[source[1]]
+            outcome = columns[position or 0]
         else:
             apart = read(as_table(values.assembled([0], ["target"])))
-            outcome, source = _column(apart, 0, "target", True), (apart.table, 0)
+            outcome, source = _column(apart, 0, "target", True), apart.source(0)
             is_untidy = bool(apart.changes or outcome.missing)
         candidates.insert(0, (outcome, source))
         classes = outcome.top if _holds_classes(outcome, *source) else []
@@ -73,7 +77,7 @@ def examine(X: Any, target: Any) -> Findings:
     chosen = candidates[:MOST_ASSOCIATED]
     return Findings(
         library=given.library if hasattr(X, "shape") else "list",
-        n_rows=table.n_rows,
+        n_rows=given.n_rows,
         labels=reading.labels,
         is_renamed=reading.is_renamed,
         arguments=reading.arguments,
@@ -82,8 +86,8 @@ def examine(X: Any, target: Any) -> Findings:
         refusals=reading.refusals,
         nested=reading.nested,
         columns=columns,
-        missing=[count_missing(table, j) for j in everything],
-        incomplete_rows=_count_incomplete(table),
+        missing=missing,
+        incomplete_rows=n_incomplete,
         duplicates=_count_duplicates(reading),
         associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
         n_unassociated=len(candidates) - len(chosen),
@@ -109,7 +113,8 @@ def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
 
 
 def _column(reading: Reading, j: int, label: Any, is_target: bool) -> Column:
-    return summarised(reading.table, j, label, j in reading.nested, is_target)
+    name = "" if reading.table.names is None else reading.table.names[j]
+    return summarised(*reading.source(j), name, label, j in reading.nested, is_target)
 
 
 def _holds_classes(target: Column, table: Table, j: int) -> bool:
@@ -118,15 +123,26 @@ def _holds_classes(target: Column, table: Table, j: int) -> bool:
     return not is_continuous(as_table(table.assembled([j], ["x"])))
 
 
-def _count_incomplete(table: Table) -> int:
-    has_gap = table.gaps(0)
-    for j in range(1, table.n_columns):
-        has_gap = has_gap | table.gaps(j)
-    return int(has_gap.sum())
+def _count_gaps(reading: Reading) -> tuple[list[int], int]:
+    """The missing cells of each column, and the rows that have any."""
+    counts: list[int] = []
+    has_gap: Array = False
+    for table, j in map(reading.source, range(reading.table.n_columns)):
+        gaps = table.gaps(j)
+        counts.append(int(gaps.sum()))
+        has_gap = gaps | has_gap
+    return counts, int(has_gap.sum())
 
 
 def _count_duplicates(reading: Reading) -> int:
+    table = reading.table
     compared = [label for j, label in enumerate(reading.labels) if j not in reading.nested]
     if not compared:
         return 0
-    return int(duplicated(reading.table.native, subset=compared if reading.nested else None).sum())
+    if reading.numbers and table.names is None and table.native.dtype == object:
+        # Objects are slow to compare, and most rows differ in their numbers already.
+        numbers = np.stack([unmasked(each.values(0)) for each in reading.numbers.values()]).T
+        if not len(rows := np.flatnonzero(duplicated(numbers, keep=False))):
+            return 0
+        table = table.take(rows)
+    return int(duplicated(table.native, subset=compared if reading.nested else None).sum())

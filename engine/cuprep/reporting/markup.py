@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,16 @@ class Html(str):
 
 def tag(name: str, *children: Any, **attributes: Any) -> Html:
     """An element, from a name such as "div.card.wide". Children may be lists, or None."""
+    start, end = _ends(name)
+    for key, value in attributes.items():
+        start += f' {key.replace("_", "-")}="{_escaped(value)}"'
+    return Html(f"{start}>{_joined(children)}{end}")
+
+
+@cache
+def _ends(name: str) -> tuple[str, str]:
     name, *classes = name.split(".")
-    attributes = ({"class": " ".join(classes)} if classes else {}) | attributes
-    written = "".join(f' {k.replace("_", "-")}="{_escaped(v)}"' for k, v in attributes.items())
-    return Html(f"<{name}{written}>{_joined(children)}</{name}>")
+    return f"<{name}" + f' class="{" ".join(classes)}"' * bool(classes), f"</{name}>"
 
 
 def _joined(child: Any) -> str:
@@ -31,6 +38,8 @@ def _joined(child: Any) -> str:
 
 
 def _escaped(value: Any) -> str:
+    if type(value) in (int, float):
+        return str(value)
     return html.escape(_UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], str(value)))
 
 

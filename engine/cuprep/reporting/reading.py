@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.auto.reading import as_numbers
 from cuprep.cleaning.values.cleaner import ValueCleaner
 from cuprep.tables import Table, as_table
 from cuprep_kernels.runtime.arrays import namespace
@@ -25,6 +26,11 @@ class Reading:
     infinite: dict[int, int]  # cells
     refusals: dict[int, str]  # why a column stays text
     nested: list[int]
+    numbers: dict[int, Table]  # the columns that cleaning leaves alone, each as an array
+
+    def source(self, j: int) -> tuple[Table, int]:
+        """Where a column's cells are cheapest to read."""
+        return (self.numbers[j], 0) if j in self.numbers else (self.table, j)
 
 
 def read(table: Table) -> Reading:
@@ -33,10 +39,12 @@ def read(table: Table) -> Reading:
     columns = range(table.n_columns)
     if is_renamed:
         table = as_table(table.assembled(columns, labels))
-    nested = [j for j in columns if not table.is_exact(j) and _is_nested(table, j)]
-    infinite = {
-        j: count for j in columns if j not in nested and (count := _count_infinite(table, j))
-    }
+    plain = [j for j in columns if table.names is None or table.is_exact(j)]
+    numbers = {j: typed for j in plain if (typed := as_numbers(table, j))}
+    nested = [j for j in columns if j not in numbers and _is_nested(table, j)]
+    sources = {j: (numbers[j], 0) if j in numbers else (table, j) for j in columns}
+    infinite = {j: n for j in columns if j not in nested and (n := _count_infinite(*sources[j]))}
+    numbers = {j: typed for j, typed in numbers.items() if j not in infinite}
     arguments: dict[str, Any] = {}
     if infinite:
         arguments["replace"] = {labels[j]: _NO_INFINITY for j in infinite}
@@ -51,7 +59,7 @@ def read(table: Table) -> Reading:
         cleaner, cleaned = _cleaned(table.released(), arguments)
     positions = {label: j for j, label in enumerate(labels)}
     changes = [each | {"column": positions[each["column"]]} for each in cleaner.changes_]
-    return Reading(cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested)
+    return Reading(cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested, numbers)
 
 
 def _plain_labels(table: Table) -> list[Any]:

@@ -4,7 +4,7 @@ import datetime
 
 import pytest
 
-from cuprep.auto.kinds import kinds_of
+from cuprep.auto.kinds import examined
 from cuprep.tables import as_table
 from tests.engine.containers import LIBRARIES, frame
 
@@ -38,5 +38,5 @@ CASES = {
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_each_kind(library):
     table = as_table(frame(library, {name: cells for name, (cells, _) in CASES.items()}))
-    found = {name: verdict.kind for name, verdict in zip(CASES, kinds_of(table), strict=True)}
+    found = {name: examined(table, j, name)[0].kind for j, name in enumerate(CASES)}
     assert found == {name: kind for name, (_, kind) in CASES.items()}

@@ -1,10 +1,12 @@
 """How often unrelated rows agree, measured on a table that holds duplicates too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Field
+from cuprep.cleaning.linkage.records import sorted_by
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -20,26 +22,43 @@ _TELLING = 0.25  # a column that agrees by chance more often cannot vouch for a 
 _LEAST_AGREEMENT = 0.6  # of duplicates, in a column that can
 
 
-def _tally(field: Field, a: Array, b: Array) -> np.ndarray:
-    """The pairs at each level, but for MISSING."""
-    levels = field.levels(field.cells(a), field.cells(b))
-    return np.bincount(to_host(levels), minlength=MISSING)[:MISSING]
+class _Agreeing(NamedTuple):
+    """A sample of the pairs of rows that are at one level in one field."""
+
+    anchor: int
+    level: int
+    left: Array
+    right: Array
+    duplicates: float  # the largest share of them that can be
+
+
+def _levels(field: Field, left: Array, right: Array) -> np.ndarray:
+    return to_host(field.levels(field.at(left), field.at(right)))
+
+
+def _sampled_pairs(field: Field) -> np.ndarray:
+    """The pairs at each level but MISSING, of all in a short column and else of enough."""
+    rows = field.xp.flatnonzero(field.codes)
+
+    def tally_of(*places: np.ndarray) -> np.ndarray:
+        sides = (rows[field.xp.asarray(side)] for side in places)
+        return np.bincount(_levels(field, *sides), minlength=MISSING)
+
+    n, tally, rng = len(rows), np.zeros(MISSING), np.random.default_rng(0)
+    if n * (n - 1) // 2 <= _SAMPLE:
+        return tally_of(*np.triu_indices(n, 1)) if n > 1 else tally
+    for _ in spans(2 * n, _SAMPLE):
+        a = rng.integers(n, size=_SAMPLE)
+        tally += tally_of(a, (a + rng.integers(1, n, size=_SAMPLE)) % n)
+        if tally[CLOSE:DIFFERENT].min() >= _ENOUGH or tally[EQUAL] > 100 * _ENOUGH:
+            break
+    return tally
 
 
 def chance_rates(field: Field) -> np.ndarray:
     """The share of unrelated pairs at each level."""
-    rows = field.xp.flatnonzero(field.codes)
-    n, tally = max(len(rows), 2), np.zeros(MISSING)
-    if len(rows) > 1 and n * (n - 1) // 2 <= _SAMPLE:
-        tally += _tally(field, *(rows[field.xp.asarray(side)] for side in np.triu_indices(n, 1)))
-    elif len(rows) > 1:
-        rng = np.random.default_rng(0)
-        for _ in spans(2 * n, _SAMPLE):
-            a = rng.integers(n, size=_SAMPLE)
-            b = (a + rng.integers(1, n, size=_SAMPLE)) % n
-            tally += _tally(field, rows[field.xp.asarray(a)], rows[field.xp.asarray(b)])
-            if tally[CLOSE:DIFFERENT].min() >= _ENOUGH or tally[EQUAL] > 100 * _ENOUGH:
-                break
+    n, tally = max(field.n_present, 2), field.all_pairs()
+    tally = _sampled_pairs(field) if tally is None else tally
     # Each row may have one duplicate, which is no matter of chance. Few are merely similar.
     duplicates = np.array([1, 1, AMONG_DUPLICATES[SIMILAR], 0]) / (n - 1)
     rates = np.maximum(tally / max(tally.sum(), 1) - duplicates, _LEAST_PAIRS / n)
@@ -47,53 +66,71 @@ def chance_rates(field: Field) -> np.ndarray:
     return rates
 
 
-def rates_given(
-    anchor: Field, level: int, fields: Sequence[Field], rates: np.ndarray
-) -> np.ndarray:
-    """For each field and level, the rate among unrelated rows at `level` in `anchor`.
+def rates_given(fields: Sequence[Field], n_anchors: int, rates: np.ndarray) -> np.ndarray:
+    """How often unrelated rows are at a level in a field, given their level in one of the first.
 
-    It is 0 where that is no more than the field's usual rate. Some rows that agree in `anchor`
-    are duplicates, but no more of them than also agree in the other telling columns.
+    By that anchor, the field, the anchor's level and the field's. It is 0 where that is no more
+    than the field's usual rate.
     """
-    a, b, duplicates = _agreeing(anchor, level)
-    given = np.zeros((len(fields), MISSING + 1))
-    if len(a) < _ENOUGH:
+    anchors = fields[:n_anchors]
+    given = np.zeros((len(anchors), len(fields), MISSING + 1, MISSING + 1))
+    samples = [each for i, field in enumerate(anchors) for each in _agreeing(field, i)]
+    if not samples:
         return given
-    tallies = np.array([_tally(field, a, b) for field in fields])
+    left = fields[0].xp.concatenate([sample.left for sample in samples])
+    right = fields[0].xp.concatenate([sample.right for sample in samples])
+    shape = len(samples), MISSING + 1
+    starts = np.repeat(np.arange(len(samples)) * shape[1], [len(x.left) for x in samples])
+    tallies = np.array(
+        [
+            np.bincount(starts + _levels(field, left, right), minlength=shape[0] * shape[1])
+            for field in fields
+        ]
+    ).reshape(-1, *shape)
+    for k, sample in enumerate(samples):
+        found = _among_unrelated(sample, tallies[:, k, :MISSING], rates)
+        given[sample.anchor, :, sample.level, :DIFFERENT] = found[:, :DIFFERENT]
+    return given
+
+
+def _among_unrelated(sample: _Agreeing, tallies: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """Some of the pairs are duplicates, but no more than also agree in the telling columns."""
     n_pairs = tallies.sum(axis=1, keepdims=True)
     seen = tallies / np.maximum(n_pairs, 1)
     by_chance, agreed = (part[:, :SIMILAR].sum(axis=1) for part in (rates, seen))
     can_vouch = (by_chance < _TELLING) & (n_pairs[:, 0] >= _ENOUGH)
-    can_vouch &= [field is not anchor for field in fields]
+    can_vouch[sample.anchor], duplicates = False, sample.duplicates
     bounds = np.sort((agreed - by_chance)[can_vouch] / (_LEAST_AGREEMENT - by_chance[can_vouch]))
     # Not the lowest: a few columns may differ in all duplicates, as a time of entry does.
     if len(bounds) > 1:
         duplicates = min(duplicates, max(bounds[max((len(bounds) - 1) // 3, 1)], 0))
-    if duplicates < 0.5:
-        unrelated = (seen - duplicates) / (1 - duplicates)  # at whichever level the duplicates are
-        noise = 3 * np.sqrt(np.maximum(seen, rates) * (1 - rates) / np.maximum(n_pairs, 1))
-        given[:, :DIFFERENT] = np.where(unrelated > 1.25 * rates + noise, unrelated, 0)[
-            :, :DIFFERENT
-        ]
-    return given
+    if duplicates >= 0.5:
+        return np.zeros_like(seen)
+    unrelated = (seen - duplicates) / (1 - duplicates)  # at whichever level the duplicates are
+    noise = 3 * np.sqrt(np.maximum(seen, rates) * (1 - rates) / np.maximum(n_pairs, 1))
+    return np.where(unrelated > 1.25 * rates + noise, unrelated, 0)
 
 
-def _agreeing(field: Field, level: int) -> tuple[Array, Array, float]:
-    """A sample of the pairs at this level, and the largest share of them that can be duplicates."""
+def _agreeing(field: Field, anchor: int) -> Iterator[_Agreeing]:
+    """The equal pairs and the close ones, where there are enough."""
     xp, rng = field.xp, np.random.default_rng(0)
-    ends = field.counts.cumsum().astype(np.int64)
-    starts = ends - field.counts.astype(np.int64)
+    counts = field.counts.astype(np.int64)
+    ends = counts.cumsum()
+    starts = ends - counts
+    rows = sorted_by([field.codes])[len(field.codes) - int(ends[-1]) :]
     # Positions count along the sorted cells. Each one's partner is drawn from a range around it.
     a = rng.permutation(ends[-1])[: 16 * _NEIGHBOURS]
-    codes = ends.searchsorted(a, "right")
-    lowest, highest = (codes, codes) if level == EQUAL else field.around(codes)
-    skipped = (a, a + 1) if level == EQUAL else (starts[codes], ends[codes])
-    n_others = ends[highest] - starts[lowest] - (skipped[1] - skipped[0])
-    b = starts[lowest] + rng.integers(np.maximum(n_others, 1))
-    b = np.where(n_others > 0, b + (b >= skipped[0]) * (skipped[1] - skipped[0]), a)
-    rows = xp.argsort(field.codes, kind="stable")[len(field.codes) - int(ends[-1]) :]
-    left, right = rows[xp.asarray(a)], rows[xp.asarray(b)]
-    levels = to_host(field.levels(field.cells(left), field.cells(right)))
-    kept = np.flatnonzero((levels == level) & (n_others > 0))[:_NEIGHBOURS]
-    share = np.minimum(_MOST_DUPLICATES / n_others[kept], 1).mean() if len(kept) else 1
-    return left[xp.asarray(kept)], right[xp.asarray(kept)], float(share)
+    codes, left = np.arange(len(counts)).repeat(counts)[a], rows[xp.asarray(a)]
+    for level in (EQUAL, CLOSE):
+        lowest, highest = (codes, codes) if level == EQUAL else field.around(codes)
+        skipped = (a, a + 1) if level == EQUAL else (starts[codes], ends[codes])
+        n_others = ends[highest] - starts[lowest] - (skipped[1] - skipped[0])
+        if np.count_nonzero(n_others) < _ENOUGH:
+            continue
+        b = starts[lowest] + rng.integers(np.maximum(n_others, 1))
+        b = np.where(n_others > 0, b + (b >= skipped[0]) * (skipped[1] - skipped[0]), a)
+        right = rows[xp.asarray(b)]
+        kept = np.flatnonzero((_levels(field, left, right) == level) & (n_others > 0))[:_NEIGHBOURS]
+        if len(kept) >= _ENOUGH:
+            share = float(np.minimum(_MOST_DUPLICATES / n_others[kept], 1).mean())
+            yield _Agreeing(anchor, level, left[xp.asarray(kept)], right[xp.asarray(kept)], share)

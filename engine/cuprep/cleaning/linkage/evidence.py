@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from cuprep.cleaning.linkage.chance import AMONG_DUPLICATES, chance_rates, rates_given
-from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Cells, Field
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Field
+from cuprep.cleaning.linkage.quantities import Quantities
+from cuprep.cleaning.linkage.screen import Outline, Screen
 from cuprep.cleaning.linkage.texts import Texts
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
 
 _DUPLICATES = 0.1  # expected of a row, before any column is read
 _NAMESAKES = 0.1  # a row has fewer, beyond one duplicate, in a column of text that names it
@@ -33,15 +38,29 @@ class Weights:
         else:
             by_level[CLOSE] = np.inf
         self._at_most = field.xp.asarray(np.maximum(by_level, self._against).astype(np.float32))
+        if_equal = field.xp.log(np.float32(AMONG_DUPLICATES[EQUAL]) / field.shares)
+        self._if_equal = field.xp.maximum(if_equal, 0)
 
-    def of(self, levels: Array, a: Cells, b: Cells) -> Array:
-        xp = self.field.xp
-        if_equal = xp.maximum(xp.log(np.float32(AMONG_DUPLICATES[EQUAL]) / a[1]), 0)
+    def of(self, levels: Array, a: Array, b: Array) -> Array:
+        xp, if_equal = self.field.xp, self._if_equal.take(a)
         if_near = xp.log(np.float32(AMONG_DUPLICATES[CLOSE]) / self.field.chance_of_close(a, b))
         by_value = xp.where(levels == EQUAL, if_equal, xp.maximum(if_near, self._against))
         by_level = self._at_most.take(levels)
         is_by_value = levels <= (SIMILAR if isinstance(self.field, Texts) else CLOSE)
         return xp.where(is_by_value, xp.minimum(by_value, by_level), by_level)
+
+    def outline(self) -> Outline | None:
+        """For a field whose values agree only by lying close together."""
+        field, against = self.field, float(self._against)
+        if not isinstance(field, Quantities) or field.has_slips:
+            return None
+        is_close = np.concatenate([[False], np.diff(field.places) <= 1, [False]])
+        if_close = max(math.log(AMONG_DUPLICATES[CLOSE] / field.chance_across(0)), against)
+        most = np.maximum(
+            np.where(is_close[1:] | is_close[:-1], if_close, against),
+            np.where(field.counts > 1, to_host(self._if_equal), against)[1:],
+        )
+        return Outline.of(field.codes, field.places, most, against)
 
 
 class Evidence:
@@ -54,44 +73,53 @@ class Evidence:
         unequal = 1 - AMONG_DUPLICATES[EQUAL] ** len(fields)
         self._prior = math.log(_DUPLICATES / unequal / len(fields[0].codes))
         rates = np.array([weights.rates for weights in self._weights])
-        self._limits: list[list[tuple[int, Array]]] = [[] for _ in fields]
-        """For each field: another, and the most it can add to that one, by their two levels."""
-        for i, anchor in enumerate(fields[:_MAX_ANCHORS]):
-            given = np.zeros((len(fields), MISSING + 1, MISSING + 1))
-            for level in (EQUAL, CLOSE):
-                given[:, level] = rates_given(anchor, level, fields, rates)
-            given[:, EQUAL] = given[:, :SIMILAR].max(axis=1)  # equal values are close ones too
-            with np.errstate(divide="ignore"):
-                limits = np.log(np.append(AMONG_DUPLICATES, 1) / given).astype(np.float32)
-            limits[..., EQUAL] = np.maximum(limits[..., EQUAL], 0)
-            for j in np.flatnonzero(given.any(axis=(1, 2))):
-                if j != i:
-                    self._limits[j].append((i, self._xp.asarray(limits[j])))
+        given = rates_given(fields, _MAX_ANCHORS, rates)
+        given[:, :, EQUAL] = given[:, :, :SIMILAR].max(axis=2)  # equal values are close ones too
+        with np.errstate(divide="ignore"):
+            limits = np.log(np.append(AMONG_DUPLICATES, 1) / given).astype(np.float32)
+        limits[..., EQUAL] = np.maximum(limits[..., EQUAL], 0)
+        depends = given.any(axis=(2, 3)) & ~np.eye(*given.shape[:2], dtype=bool)
+        self._limits = [
+            (j, i, self._xp.asarray(np.append(np.float32("inf"), limits[i, j])))
+            for j, i in np.argwhere(depends.T).tolist()
+        ]
+        """A field, another, and the most it can add to that one: no limit, then by both levels."""
+        outlines = {weights: weights.outline() for weights in self._weights}
+        self._unscreened = [weights for weights, outline in outlines.items() if not outline]
+        self._screen = Screen(found) if (found := list(filter(None, outlines.values()))) else None
 
     def at_best(self, rows: Array, ahead: Array) -> Array:
         """An upper bound, with no text read, for each row and the rows at `ahead[:, row]`."""
         total = self._xp.full(ahead.shape, self._prior, np.float32)
-        for weights in self._weights:
-            cells = weights.field.cells(rows)
-            a = tuple(part[: ahead.shape[1]] for part in cells)
-            b = tuple(part.take(ahead) for part in cells)
+        if self._screen:
+            total += self._screen.at_best(rows, ahead)
+        for weights in self._unscreened:
+            codes = weights.field.at(rows)
+            a, b = codes[: ahead.shape[1]], codes.take(ahead)
             total += weights.of(weights.field.levels(a, b, at_best=True), a, b)
         return total
 
-    def log_odds(self, left: Array, right: Array) -> Array:
-        xp = self._xp
-        levels, worth = [], []
-        for weights in self._weights:
-            a, b = weights.field.cells(left), weights.field.cells(right)
-            levels.append(weights.field.levels(a, b))
-            worth.append(weights.of(levels[-1], a, b))
-        total = xp.full(len(left), self._prior)
-        for j, limits in enumerate(self._limits):
-            weight = worth[j]
-            # Of two agreements that go together, the weaker counts only for what it adds.
-            for i, limit in limits:
+    def matches(self, left: Array, right: Array, least: float) -> tuple[Array, Array]:
+        """The positions of the pairs whose log odds are at least `least`, and those odds."""
+        xp, shape = self._xp, (len(self.fields), len(left))
+        levels, worth = xp.empty(shape, np.uint8), xp.empty(shape, np.float32)
+        total, kept = xp.full(len(left), self._prior), xp.arange(len(left))
+        for j, weights in enumerate(self._weights):
+            a, b = weights.field.at(left), weights.field.at(right)
+            levels[j] = weights.field.levels(a, b)
+            worth[j] = weights.of(levels[j], a, b)
+            total += worth[j]
+        # Of two agreements that go together, the weaker counts only for what it adds.
+        for j, limits in groupby(self._limits, itemgetter(0)):
+            if 2 * len(live := xp.flatnonzero(total >= least)) <= len(total):
+                total, kept = total[live], kept[live]
+                levels, worth = levels.take(live, axis=1), worth.take(live, axis=1)
+            if not len(kept):
+                break
+            weight, column = worth[j], levels[j] + np.uint8(1)
+            for _, i, limit in limits:
                 leads = worth[i] >= worth[j] if i < j else worth[i] > worth[j]
-                leads = (levels[i] < levels[j]) | ((levels[i] == levels[j]) & leads)
-                weight = xp.where(leads, xp.minimum(weight, limit[levels[i], levels[j]]), weight)
-            total += weight
-        return total
+                leads = levels[i] < levels[j] + leads
+                weight = xp.minimum(weight, limit.take((levels[i] * (MISSING + 1) + column) * leads))
+            total -= worth[j].astype(np.float64) - weight
+        return kept[total >= least], total[total >= least]

@@ -51,7 +51,7 @@ def duplicate_groups(pairs: Any, n_rows: int) -> Any:
     )
     if len(left) != len(right):
         raise ValueError(f"pairs has {len(left):,} rows in left, and {len(right):,} in right")
-    graph = coo_array((np.ones(len(left), bool), (left, right)), shape=(n_rows, n_rows))
+    graph = coo_array((np.ones(len(left)), (left, right)), shape=(n_rows, n_rows))
     labels = connected_components(graph, directed=False)[1]
     return sides[0][0].array(labels.astype(np.int64))
 
@@ -76,11 +76,13 @@ def _sides(pairs: Any) -> list[tuple[Table, int]]:
 
 def _positions(table: Table, j: int, name: str, n_rows: int) -> np.ndarray:
     values = to_host(unmasked(table.values(j))) if table.kind(j) == "numeric" else None
-    if values is None or values.dtype == bool or (values != np.floor(values)).any():
+    is_fraction = values is not None and values.dtype.kind == "f" and values != np.floor(values)
+    if values is None or values.dtype == bool or np.any(is_fraction):
         raise ValueError(f"{name} must hold row positions: whole numbers, with none missing")
-    if (outside := (values < 0) | (values >= n_rows)).any():
-        raise ValueError(f"{name} holds row {values[outside][0]}, and n_rows is {n_rows:,}")
-    return values.astype(np.int64)
+    if values.min() < 0 or values.max() >= n_rows:
+        outside = values[(values < 0) | (values >= n_rows)]
+        raise ValueError(f"{name} holds row {outside[0]}, and n_rows is {n_rows:,}")
+    return values.astype(np.int32 if n_rows < 2**31 else np.int64)  # SciPy's own, if it fits
 
 
 def _unpaired(pairs: Any, n_rows: int) -> Any:

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, Cells, Field
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, Field
 from cuprep_kernels.runtime.arrays import Array
 
 _CLOSE_WITHIN = 0.02  # of the spread of the values
@@ -23,36 +23,47 @@ _EACH_DIGIT = np.uint64(0x1111_1111_1111_1111)
 class Quantities(Field):
     def __init__(self, codes: Array, labels: np.ndarray) -> None:
         super().__init__(codes, len(labels))
-        rows_through = self.counts.cumsum()
-        digits = _digits(labels)
-        self._places = np.append(0, _in_tolerances(labels))
-        traits = [
-            self._places,
-            (rows_through - self.counts).astype(np.int32),
-            rows_through.astype(np.int32),
-            *([] if digits is None else [np.append(np.uint64(0), digits)]),
-        ]
-        self.traits = tuple(map(self.xp.asarray, traits))
+        xp, through, digits = self.xp, self.counts.cumsum(), _digits(labels)
+        self.places = _in_tolerances(labels)
+        self._places = xp.asarray(np.append(0, self.places))
+        self._rows_before = xp.asarray((through - self.counts).astype(np.int32))
+        self._rows_through = xp.asarray(through.astype(np.int32))
+        self._digits = None if digits is None else xp.asarray(np.append(np.uint64(0), digits))
+
+    @property
+    def has_slips(self) -> bool:
+        return self._digits is not None
 
     def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places, around = self._places[1:], self._places[codes]
-        return places.searchsorted(around - 1) + 1, places.searchsorted(around + 1, "right")
+        own = self.places[codes - 1]
+        return self.places.searchsorted(own - 1) + 1, self.places.searchsorted(own + 1, "right")
 
-    def _unequal_levels(self, a: Cells, b: Cells, wanted: Array, at_best: bool) -> Array:
-        is_close = self.xp.abs(a[2] - b[2]) <= 1
-        if len(a) == 5:
+    def all_pairs(self) -> np.ndarray | None:
+        if self.has_slips:
+            return None
+        counts, through = self.counts[1:], self.counts.cumsum()
+        highest = self.places.searchsorted(self.places + 1, "right")
+        equal, close = counts @ (counts - 1) / 2, counts @ (through[highest] - through[1:])
+        return np.array([equal, close, 0, through[-1] * (through[-1] - 1) / 2 - equal - close])
+
+    def _unequal_levels(self, a: Array, b: Array, wanted: Array, at_best: bool) -> Array:
+        is_close = self.xp.abs(self._places.take(a) - self._places.take(b)) <= 1
+        if self._digits is None:
             return np.uint8(DIFFERENT) - is_close * np.uint8(DIFFERENT - CLOSE)
-        is_slip = _is_slip(a[5], b[5])
+        is_slip = _is_slip(self._digits.take(a), self._digits.take(b))
         return np.uint8(DIFFERENT) - is_slip - (is_close & ~is_slip) * np.uint8(DIFFERENT - CLOSE)
 
-    def chance_of_close(self, a: Cells, b: Cells) -> Array:
+    def chance_of_close(self, a: Array, b: Array) -> Array:
         """From the rows that lie between the two, and as many on the other side."""
-        between = self.xp.maximum(a[4] - b[3], b[4] - a[3])
-        others = self.xp.maximum(between - 2, 0).astype(np.float32)
+        xp = self.xp
+        between = self._rows_through.take(xp.maximum(a, b)) - self._rows_before.take(xp.minimum(a, b))
+        return self.chance_across(xp.maximum(between - 2, 0).astype(np.float32))
+
+    def chance_across(self, n_others: Array) -> Array:
         own = min(0.5 / self.n_present, _CLOSE_WITHIN / 4)
         # Duplicates are taken to be spread evenly over the orders of magnitude of that number.
         magnitudes = max(math.log(_CLOSE_WITHIN * self.n_present), 1)
-        return (others / self.n_present + own) * (2 * magnitudes)
+        return (n_others / self.n_present + own) * (2 * magnitudes)
 
 
 def as_quantities(labels: np.ndarray) -> np.ndarray | None:
@@ -117,7 +128,7 @@ def _in_tolerances(labels: np.ndarray) -> np.ndarray:
         whole = labels.astype(np.int64).view(np.uint64)
         values = (whole - whole[:1]).astype(np.float64)
         size = 0
-    low, high = np.quantile(values, [0.1, 0.9])
+    low, high = np.interp(np.array([0.1, 0.9]) * (len(values) - 1), np.arange(len(values)), values)
     spread = max(high - low, size / 10 * (len(labels) < _FEW_VALUES), 1e-300)
     return values / (_CLOSE_WITHIN * spread)
 

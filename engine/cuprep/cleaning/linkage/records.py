@@ -93,7 +93,7 @@ def without_identifiers(table: Table, columns: dict[int, Column], coded: Coded) 
 def _whole_span(labels: np.ndarray) -> range | None:
     """From the least to the greatest of sorted whole numbers."""
     values = as_quantities(labels)
-    if values is None or values.dtype.kind in "mM" or (values % 1).any():
+    if values is None or values.dtype.kind in "mM" or (values[:1] % 1).any() or (values % 1).any():
         return None
     return range(int(values[0]), int(values[-1]) + 1)
 
@@ -120,15 +120,15 @@ def _looks_like_identifier(labels: np.ndarray, n_rows: int) -> bool:
     )
 
 
-def _words(columns: Sequence[Array]) -> list[Array]:
-    """Columns of codes, packed into as few integers as sort in the same order."""
+def _words(columns: Sequence[Array], size: int) -> list[Array]:
+    """Columns of codes, packed into as few integers of so many bits as sort in the same order."""
     words: list[Array] = []
     free = 0
     for codes in columns:
         bits = max(int(codes.max()).bit_length(), 1)
         if bits > free:
             words.append(codes.astype(np.int64))
-            free = 63
+            free = size
         else:
             words[-1] = (words[-1] << bits) | codes
         free -= bits
@@ -138,9 +138,10 @@ def _words(columns: Sequence[Array]) -> list[Array]:
 def sorted_by(columns: Sequence[Array]) -> Array:
     """The order by the first column, then by the second, and so on."""
     xp = namespace(columns[0])
-    order = xp.arange(len(columns[0]))
-    for word in reversed(_words(columns)):
-        order = order[xp.argsort(word[order], kind="stable")]
+    order = places = xp.arange(len(columns[0]))
+    bits = len(places).bit_length()
+    for word in reversed(_words(columns, 63 - bits)):  # a plain sort is the fastest stable one
+        order = order[xp.sort((word[order] << bits) | places) & (2**bits - 1)]
     return order
 
 
@@ -150,6 +151,8 @@ def distinct_records(columns: Sequence[Array]) -> Records:
     is_border[0] = is_border[-1] = True
     for codes in columns:
         is_border[1:-1] |= xp.diff(codes[rows]) != 0
+        if is_border.all():
+            break
     return Records(rows, xp.flatnonzero(is_border))
 
 

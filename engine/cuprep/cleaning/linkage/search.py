@@ -49,8 +49,8 @@ def search(
         new = new[pairs[xp.searchsorted(pairs, new)] != new]
         step = max(at_once * _BATCH // max(len(evidence.fields), _BATCH), 1)
         parts = (new[at] for at in spans(len(new), step))
-        judged = ((part, evidence.log_odds(part // n, part % n)) for part in parts)
-        return [(part[found >= least], found[found >= least]) for part, found in judged]
+        judged = ((part, *evidence.matches(part // n, part % n, least)) for part in parts)
+        return [(part[kept], found) for part, kept, found in judged]
 
     for key in islice(keys, 1 if window == n - 1 else None):  # one order may hold all pairs
         batches = spans(n, max(_BATCH * at_once // window, 1))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Cells, Field
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Field
 from cuprep.tables.cells import objects
 from cuprep_kernels.runtime.arrays import spans
 
@@ -46,10 +46,10 @@ class Texts(Field):
         self._texts = np.append(objects([""]), labels)
         self._lengths = np.fromiter(map(len, self._texts), np.int64, len(self._texts))
         pieces = spans(len(self._texts), _AT_ONCE)
-        marks = np.concatenate([_marks(self._texts[at], self._lengths[at]) for at in pieces])
-        n_marks = np.bitwise_count(marks)
+        self._marks = np.concatenate([_marks(self._texts[at], self._lengths[at]) for at in pieces])
+        n_marks = np.bitwise_count(self._marks)
         after_a_typo = np.maximum(n_marks, 4) - 2
-        self.traits = marks, np.minimum(np.ceil(_SHARED_FROM * n_marks), after_a_typo).astype("u1")
+        self._needed = np.minimum(np.ceil(_SHARED_FROM * n_marks), after_a_typo).astype("u1")
         whole = "".join(self._texts)
         self._shortest_typo = _SHORTEST_TYPO - bool(_SYLLABLES.search(whole))
         self._has_digits = not _NOT_DIGITS.fullmatch(whole)
@@ -61,11 +61,12 @@ class Texts(Field):
     def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.maximum(codes - 1, 1), np.minimum(codes + 1, len(self._texts) - 1)
 
-    def _unequal_levels(self, a: Cells, b: Cells, wanted: np.ndarray, at_best: bool) -> np.ndarray:
-        resembles = wanted & (np.bitwise_count(a[2] & b[2]) >= np.minimum(a[3], b[3]))
+    def _unequal_levels(self, a: np.ndarray, b: np.ndarray, wanted: np.ndarray, at_best: bool) -> np.ndarray:
+        n_shared = np.bitwise_count(self._marks.take(a) & self._marks.take(b))
+        resembles = wanted & (n_shared >= np.minimum(self._needed.take(a), self._needed.take(b)))
         levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)
         if not at_best and resembles.any():
-            x, y, base = a[0][resembles], b[0][resembles], np.int64(len(self._texts))
+            x, y, base = a[resembles], b[resembles], np.int64(len(self._texts))
             distinct, at = np.unique(
                 np.minimum(x, y) * base + np.maximum(x, y), return_inverse=True
             )
@@ -96,9 +97,10 @@ class Texts(Field):
             levels[at[_other_numbers(x[at], y[at])]] = DIFFERENT
         return levels
 
-    def chance_of_close(self, a: Cells, b: Cells) -> np.ndarray:
+    def chance_of_close(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """A slip from a common value is as likely as that value. Two rare ones say nothing."""
-        return np.maximum(a[1], b[1]) - np.float32(0.499 / self.n_present)
+        commoner = np.maximum(self.shares.take(a), self.shares.take(b))
+        return commoner - np.float32(0.499 / self.n_present)
 
 
 def _other_numbers(x: np.ndarray, y: np.ndarray) -> np.ndarray:

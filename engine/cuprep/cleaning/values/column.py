@@ -1,5 +1,6 @@
 """One column's distinct cells: the plan that `fit` makes for them, and their cleaning by it."""
 
+import re
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from cuprep.tables.cells import objects
 from cuprep.tables.packed import Packed
 
 _GLANCE = 64  # distinct cells, which show most columns to be text
+_DIGIT = re.compile(r"\d")
 
 
 class Plan(NamedTuple):
@@ -124,6 +126,8 @@ class Column:
     def _holds(self, kind: str) -> bool:
         rows = np.arange(min(len(self.typed), _GLANCE))
         cells = self.typed.at(rows) if self._mended is None else self._mended[rows]
+        if len(rows) == len(self.typed) and self.is_text.all() and not _DIGIT.search("".join(cells)):
+            return False
         glance = Reading(kind, cells, self.is_text[rows], False)
         if len(rows) == len(self.typed):
             self._readings[kind] = glance
