@@ -26,10 +26,12 @@ class Slot:
 
     def is_guess(self, source: Source) -> bool:
         """Whether neither the caller nor a label put this member with the earlier ones."""
+        if source in self.forced or source.labels[self.members[source]] == self.name:
+            return False
         labels = [x.labels[j] for x, j in self.members.items()]
         i = list(self.members).index(source)
         known = map(_letters, [self.name, *labels[:i]])
-        return source not in self.forced and _letters(labels[i]) not in known
+        return _letters(labels[i]) not in known
 
     def note_guesses(self) -> None:
         for source, j in self.members.items():
@@ -87,14 +89,14 @@ def aligned(sources: Sequence[Source], wishes: Wishes) -> list[Slot]:
     slots: list[Slot] = []
     for i, source in enumerate(sources):
         _place_wishes(slots, source, wishes[source])
-        free = [j for j in range(len(source.labels)) if j not in wishes[source]]
+        free = dict.fromkeys(j for j in range(len(source.labels)) if j not in wishes[source])
         vacant = [slot for slot in slots if source not in slot.members and not slot.is_apart]
         known = {old.labels[j]: slot for slot in vacant for old, j in slot.members.items()}
         for by_label in ({slot.name: slot for slot in vacant}, known):
             for j in list(free):
                 if (slot := by_label.get(source.labels[j])) and source not in slot.members:
                     slot.members[source] = j
-                    free.remove(j)
+                    del free[j]
         for old in sources[:i]:
             _place_matches(vacant, old, source, free)
         names = {slot.name for slot in slots if not slot.is_apart}
@@ -118,14 +120,14 @@ def _place_wishes(slots: list[Slot], source: Source, wishes: dict[int, Hashable]
         slot.forced.add(source)
 
 
-def _place_matches(slots: Sequence[Slot], old: Source, new: Source, free: list[int]) -> None:
+def _place_matches(slots: Sequence[Slot], old: Source, new: Source, free: dict[int, None]) -> None:
     vacant = {x.members[old]: x for x in slots if old in x.members and new not in x.members}
     if not vacant or not free:
         return
     for left, right, _ in matched_columns(old.table, new.table):
         if left in vacant and right in free:
             vacant[left].members[new] = right
-            free.remove(right)
+            del free[right]
 
 
 def in_order(slots: Sequence[Slot], sources: Sequence[Source]) -> list[Slot]:

@@ -31,6 +31,10 @@ class Library(ABC):
     def dtype(self, column: Any) -> Any:
         return column.dtype
 
+    def float_types(self, table: Table) -> dict[int, Any]:
+        """By position, for the columns of floats that `built` gives back from `Table.values`."""
+        return {}
+
     def zone(self, column: Any) -> Any:
         return None
 
@@ -78,6 +82,10 @@ class NumPy(Library):
     def schema(self, table: Table) -> Any:
         is_plain = table.block() is not None and not np.ma.isMaskedArray(table.native)
         return (table.native.dtype, type(table.native), table.n_columns) if is_plain else None
+
+    def float_types(self, table: Table) -> dict[int, Any]:
+        is_plain = type(table.native) is np.ndarray and table.native.dtype.kind == "f"
+        return dict.fromkeys(range(table.n_columns), table.native.dtype) if is_plain else {}
 
     def plain(self, column: Any) -> np.ndarray:
         if column.dtype.kind in "mM":
@@ -136,6 +144,10 @@ class Pandas(Library):
         dtypes = table.native.dtypes.tolist()
         return None if any(str(dtype) == "object" for dtype in dtypes) else (table.names, dtypes)
 
+    def float_types(self, table: Table) -> dict[int, Any]:
+        dtypes = enumerate(table.native.dtypes.tolist())
+        return {j: dtype for j, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind == "f"}
+
     def zone(self, column: Any) -> Any:
         return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
 
@@ -187,6 +199,10 @@ class Polars(Library):
 
     def column(self, table: Table, j: int) -> Any:
         return table.native.to_series(j)
+
+    def float_types(self, table: Table) -> dict[int, Any]:
+        columns, types = enumerate(table.native), (self._polars.Float32, self._polars.Float64)
+        return {j: x.dtype for j, x in columns if x.dtype in types and not x.is_nan().any()}
 
     def zone(self, column: Any) -> Any:
         return getattr(column.dtype, "time_zone", None)

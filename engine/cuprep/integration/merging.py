@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -179,6 +180,11 @@ def conflict_table(found: Sequence[tuple[Hashable, Conflict]], library: Library)
     return library.frame(list(columns.values()), list(columns))
 
 
+def _plain_type(column: Column) -> str:
+    is_plain = type(column.native) is np.ndarray and column.native.dtype.kind == "f"
+    return column.native.dtype.str if is_plain else ""
+
+
 def _labels(labels: Sequence[Hashable], library: Library) -> Any:
     values = cells.objects(labels or [""])
     if all(type(label) is int for label in values):
@@ -187,6 +193,11 @@ def _labels(labels: Sequence[Hashable], library: Library) -> Any:
 
 
 def _in_one_column(values: Sequence[Column], library: Library) -> Any:
+    runs, values = groupby(values, _plain_type), []
+    for plain_type, run in runs:  # joined first, or a wide table would convert thousands
+        parts = list(run)
+        own = parts[0].library
+        values += [Column(own.joined([x.native for x in parts]), own)] if plain_type else parts
     try:
         parts = (loosened if becomes_text(values) else reconciled)(values, library)
     except ClashError:

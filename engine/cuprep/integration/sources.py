@@ -10,6 +10,7 @@ import numpy as np
 from cuprep.arguments import one_of
 from cuprep.estimator import warn
 from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
+from cuprep.integration.float_blocks import float_blocks, merged_block
 from cuprep.integration.inputs import Source, as_sources
 from cuprep.integration.keys import key_names, key_parts, laid_out
 from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
@@ -150,15 +151,17 @@ def _merge(
             columns[x.slot] = values, x.conflicts
         return columns
 
-    return _each(finished, slots, sources), layout.unmatched
+    blocks = float_blocks([x for x in slots if x not in keys], sources, len(layout.rows[first]))
+    done = _each(lambda block: merged_block(block, layout), blocks, sources) if blocks else {}
+    return done | _each(finished, [x for x in slots if x not in done], sources), layout.unmatched
 
 
 def _each(
-    task: Callable[[Slot], _Columns], slots: Sequence[Slot], sources: Sequence[Source]
+    task: Callable[[Any], _Columns], items: Sequence[Any], sources: Sequence[Source]
 ) -> _Columns:
     """The libraries mostly let go of the GIL, so a long column gets a thread."""
     is_long = sum(source.table.n_rows for source in sources) > _LONG
-    return fold(task, operator.ior, slots, len(slots) if is_long else 1)
+    return fold(task, operator.ior, items, len(items) if is_long else 1)
 
 
 def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], used: Mapping) -> Any:

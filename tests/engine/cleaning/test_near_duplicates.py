@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from cuprep import config_context, duplicate_groups, near_duplicates
 from cuprep.cleaning.linkage import search
+from cuprep.cleaning.linkage.screen import Screen
 from cuprep_kernels.runtime.arrays import is_on_gpu
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 from tests.engine.containers import LIBRARIES, frame, library_of
@@ -376,3 +377,17 @@ def test_groups_are_the_chains_in_order_of_appearance(pairs):
 def test_bad_pairs_are_refused(pairs, n_rows, message):
     with pytest.raises(ValueError, match=message):
         duplicate_groups(pairs, n_rows)
+
+
+@pytest.mark.parametrize("width", [3, 12, 300])
+def test_the_screen_rules_out_no_pair_that_would_match(backend, monkeypatch, width):
+    rng = np.random.default_rng(width)
+    X = rng.standard_normal((60, width))
+    X[:, ::3], X[:, 1::3] = np.rint(3 * X[:, ::3]), np.exp(4 * X[:, 1::3])
+    X[1::4] = X[::4] * (1 + 0.01 * rng.standard_normal((15, width)) * (rng.random(width) < 0.6))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    options = {"threshold": 1e-4, "window": 4}
+    screened = scored(near_duplicates(X, **options))
+    monkeypatch.setattr(Screen, "at_best", lambda *_: np.inf)
+    assert len(screened) >= 10
+    assert screened == scored(near_duplicates(X, **options))

@@ -1,0 +1,60 @@
+"""The usual columns of a merge, floats of one type that mostly agree, many at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cuprep.integration.alignment import Slot
+from cuprep.integration.inputs import Source
+from cuprep.integration.keys import Layout
+from cuprep.integration.libraries import NumPy
+from cuprep.integration.merging import Conflict
+from cuprep.integration.reconciling import Column
+from cuprep_kernels.runtime.arrays import spans
+
+_CELLS = 2**16  # in a block, which then stays in the cache
+_PLAIN = NumPy()
+
+
+def float_blocks(slots: Sequence[Slot], sources: Sequence[Source], n_rows: int) -> list[list[Slot]]:
+    """Sets of slots with the same sources and type, in which no member is a guess."""
+    library, alike = sources[0].library, defaultdict(list)
+    types = {x: library.float_types(x.table) if x.library is library else {} for x in sources}
+    for slot in slots:
+        held = {types[source].get(j) for source, j in slot.members.items()}
+        is_plain = len(slot.members) > 1 and len(held) == 1 and None not in held
+        if is_plain and not any(map(slot.is_guess, slot.members)):
+            alike[*held, *slot.members].append(slot)
+    width = max(_CELLS // n_rows, 1)
+    return [group[part] for group in alike.values() for part in spans(len(group), width)]
+
+
+def merged_block(slots: Sequence[Slot], layout: Layout) -> dict[Slot, tuple[Any, list[Conflict]]]:
+    """As `merging.merged` would, but without those in which a source mostly disagrees."""
+    first, *later = slots[0].members
+    held, is_one_thing = _laid_out(slots, first, layout), np.ones(len(slots), bool)
+    conflicts: list[list[Conflict]] = [[] for _ in slots]
+    for source in later:
+        offered, gaps = _laid_out(slots, source, layout), np.isnan(held)
+        cells = np.flatnonzero((held < offered) | (held > offered))
+        borders = cells.searchsorted(np.arange(len(slots) + 1) * held.shape[1])
+        is_one_thing &= np.diff(borders) <= list(map(np.count_nonzero, held == offered))
+        rows, kept, other = cells % held.shape[1], held.take(cells), offered.take(cells)
+        for k in np.flatnonzero(np.diff(borders)).tolist():
+            own = slice(borders[k], borders[k + 1])
+            sides = Column(kept[own], _PLAIN), Column(other[own], _PLAIN)
+            conflicts[k].append(Conflict(source, rows[own], *sides))
+        held = np.where(gaps, offered, held)
+    built = first.library.built
+    return {slots[k]: (built(held[k]), conflicts[k]) for k in np.flatnonzero(is_one_thing).tolist()}
+
+
+def _laid_out(slots: Sequence[Slot], source: Source, layout: Layout) -> np.ndarray:
+    """A row for each slot, with the source's cells in the order of the result."""
+    columns = [source.table.values(slot.members[source]) for slot in slots]
+    block = np.empty((len(slots), source.table.n_rows + 1), columns[0].dtype)
+    np.stack(columns, out=block[:, :-1])
+    block[:, -1] = np.nan  # for row -1
+    return block.take(layout.rows[source], axis=1, mode="wrap")
