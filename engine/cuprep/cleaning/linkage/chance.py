@@ -119,18 +119,25 @@ def _agreeing(field: Field, anchor: int) -> Iterator[_Agreeing]:
     starts = ends - counts
     rows = sorted_by([field.codes])[len(field.codes) - int(ends[-1]) :]
     # Positions count along the sorted cells. Each one's partner is drawn from a range around it.
-    a = rng.permutation(ends[-1])[: 16 * _NEIGHBOURS]
-    codes, left = np.arange(len(counts)).repeat(counts)[a], rows[xp.asarray(a)]
-    for level in (EQUAL, CLOSE):
+    drawn = rng.choice(ends[-1], min(ends[-1], 16 * _NEIGHBOURS), replace=False)
+    code_at = np.arange(len(counts)).repeat(counts)
+
+    def sample(level: int, a: np.ndarray) -> _Agreeing:
+        codes = code_at[a]
         lowest, highest = (codes, codes) if level == EQUAL else field.around(codes)
         skipped = (a, a + 1) if level == EQUAL else (starts[codes], ends[codes])
         n_others = ends[highest] - starts[lowest] - (skipped[1] - skipped[0])
-        if np.count_nonzero(n_others) < _ENOUGH:
-            continue
         b = starts[lowest] + rng.integers(np.maximum(n_others, 1))
         b = np.where(n_others > 0, b + (b >= skipped[0]) * (skipped[1] - skipped[0]), a)
-        right = rows[xp.asarray(b)]
+        left, right = rows[xp.asarray(a)], rows[xp.asarray(b)]
         kept = np.flatnonzero((_levels(field, left, right) == level) & (n_others > 0))[:_NEIGHBOURS]
-        if len(kept) >= _ENOUGH:
-            share = float(np.minimum(_MOST_DUPLICATES / n_others[kept], 1).mean())
-            yield _Agreeing(anchor, level, left[xp.asarray(kept)], right[xp.asarray(kept)], share)
+        share = np.minimum(_MOST_DUPLICATES / n_others[kept], 1).sum() / max(len(kept), 1)
+        return _Agreeing(anchor, level, left[xp.asarray(kept)], right[xp.asarray(kept)], share)
+
+    for level in (EQUAL, CLOSE) if counts.max() > 1 else (CLOSE,):
+        usable = drawn[counts[code_at[drawn]] > 1] if level == EQUAL else drawn
+        found = sample(level, first := usable[: _NEIGHBOURS * 9 // 8])  # which mostly gives enough
+        if len(found.left) < _NEIGHBOURS and len(first) < len(usable):
+            found = sample(level, usable)
+        if len(found.left) >= _ENOUGH:
+            yield found
