@@ -92,10 +92,15 @@ def fit_categories(levels: Levels, width: int) -> Features:
 
 def category_features(state: dict[str, Any], levels: Levels) -> list[Array]:
     codes = _fitted_codes(state["known"], levels.labels)
-    blocks = [(codes == state["common"][:, None]).T]
-    if state["frequencies"] is not None:
-        blocks += [~blocks[0].any(axis=1, keepdims=True), state["frequencies"][codes][:, None]]
-    return [_for_rows(block, levels) for block in blocks]
+    common, xp = state["common"], namespace(levels.codes)
+    places = np.full(len(state["known"]) + 2, len(common), np.min_scalar_type(len(common)))
+    places[common] = np.arange(len(common))  # the rest are rare, and the last is for `_UNSEEN`
+    is_pooled = state["frequencies"] is not None
+    each = xp.arange(len(common) + is_pooled, dtype=places.dtype)
+    blocks = [(xp.asarray(places[codes]).take(levels.codes) == each[:, None]).T]
+    if is_pooled:
+        blocks.append(_for_rows(state["frequencies"][codes][:, None], levels))
+    return blocks
 
 
 def _tokens(text: str) -> set[str]:

@@ -11,7 +11,17 @@ from sklearn.utils import get_tags
 from cuprep.auto import labels, numbers
 from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, names_codes
 from cuprep.auto.numbers import Features
-from cuprep.auto.reading import alone, amounts, are_varied, as_numbers, cleaner_of_numbers, cleaned, first_second, n_changed, origin_of
+from cuprep.auto.reading import (
+    alone,
+    amounts,
+    are_varied,
+    as_numbers,
+    cleaned,
+    cleaner_of_numbers,
+    first_second,
+    n_changed,
+    origin_of,
+)
 from cuprep.auto.steps import Frozen, frozen, thawed
 from cuprep.auto.units import CLOCK, shared_unit
 from cuprep.cleaning.simple_imputer import SimpleImputer

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import cache
 from itertools import groupby
 from numbers import Integral
 
@@ -85,6 +86,8 @@ Words = tuple[str, ...]
 def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.ndarray:
     """Points for each pair of names. They are zero only where one is a placeholder."""
     ours, theirs = list(map(_words, left)), list(map(_words, right))
+    if not any(ours) or not any(theirs):
+        return np.zeros((len(ours), len(theirs)))
     points = _word_points(ours, theirs)
     codes = ([bool(_CODE_NAME.fullmatch(str(name))) for name in side] for side in (left, right))
     points[np.logical_or.outer(*codes) & (points == UNRELATED)] = _VAGUE
@@ -101,6 +104,7 @@ def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.nda
     return points
 
 
+@cache
 def _character_class(character: str) -> str:
     """A digit, a letter, a separator, or an ideograph, which is a word by itself."""
     category = unicodedata.category(character)
@@ -198,8 +202,6 @@ def _incidence(names: list[Words]) -> tuple[list[str], sparse.csr_array]:
 
 def _word_points(ours: list[Words], theirs: list[Words]) -> np.ndarray:
     """By how many words of each name have a counterpart in the other."""
-    if not any(ours) or not any(theirs):
-        return np.zeros((len(ours), len(theirs)))
     (our_words, A), (their_words, B) = _incidence(ours), _incidence(theirs)
     our_sizes, their_sizes = A.sum(axis=1)[:, None], B.sum(axis=1)
 

@@ -12,6 +12,9 @@ from cuprep.tables import Table, cells
 
 Family = Literal["number", "time", "text", "unknown"]
 
+N_HASHES = 2**18
+
+_GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
 _STEPS = 128  # of a distribution function
 _OUTLINE = 16  # slices of a distribution
 _CHARACTERS = 48  # of a text
@@ -25,7 +28,7 @@ class Distribution:
     """Sorted values, of numbers or text, with their distribution function at a few steps."""
 
     def __init__(self, values: np.ndarray) -> None:
-        self.values = np.sort(values)
+        self.values = values
         self._steps = self.values[:: len(values) // _STEPS + 1].copy()
         self._heights = self._at(self._steps)
 
@@ -34,9 +37,11 @@ class Distribution:
 
     def distance(self, other: "Distribution") -> float:
         """Kolmogorov and Smirnov's."""
-        return max(
-            np.abs(a._heights - b._at(a._steps)).max() for a, b in [(self, other), (other, self)]
+        ours, theirs = (
+            self._heights - other._at(self._steps),
+            other._heights - self._at(other._steps),
         )
+        return float(np.abs(np.concatenate([ours, theirs])).max())
 
 
 @dataclass
@@ -50,7 +55,12 @@ class Sample:
 
     @cached_property
     def distinct(self) -> np.ndarray:
-        return self.values[np.append(True, self.values[1:] != self.values[:-1])]
+        return self.values[self._borders[:-1]]
+
+    @cached_property
+    def _borders(self) -> np.ndarray:
+        """Where each distinct value starts, and the last one ends."""
+        return np.concatenate([[True], self.values[1:] != self.values[:-1], [True]]).nonzero()[0]
 
     @cached_property
     def distributions(self) -> list[Distribution]:
@@ -58,8 +68,9 @@ class Sample:
         if self.family != "text":
             return [Distribution(self.values)]
         forms = [re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", t)) for t in self.distinct.tolist()]
-        each = np.array(forms)[self.distinct.searchsorted(self.values)]
-        return list(map(Distribution, (self.values, np.strings.str_len(self.values), each)))
+        each = np.array(forms).repeat(self.counts)
+        lengths = np.strings.str_len(self.values)
+        return list(map(Distribution, (self.values, np.sort(lengths), np.sort(each))))
 
     @cached_property
     def outline(self) -> np.ndarray:
@@ -71,9 +82,16 @@ class Sample:
             slots = (letters * np.arange(1, 9))[letters > 0] % 251 % _OUTLINE
             return np.bincount(slots, minlength=_OUTLINE) / len(letters)
         sums = np.append(0, np.arcsinh(self.values.astype(np.float64)).cumsum()) / len(self.values)
-        return np.diff(
-            np.interp(np.linspace(0, len(sums) - 1, _OUTLINE + 1), range(len(sums)), sums)
-        )
+        borders = np.arange(_OUTLINE + 1) * (len(self.values) / _OUTLINE)
+        return np.diff(np.interp(borders, np.arange(len(sums)), sums))
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """Of the distinct values, below `N_HASHES`."""
+        if self.family == "text":
+            return np.array([hash(text) % N_HASHES for text in self.distinct.tolist()], np.int32)
+        bits = np.add(self.distinct, 0.0, dtype=np.float64).view(np.uint64)  # no -0.0
+        return (bits * _GOLDEN // np.uint64(2**64 // N_HASHES)).astype(np.int32)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -86,8 +104,8 @@ class Sample:
         return gaps / gaps.min() if len(gaps) else np.ones(1)
 
     @cached_property
-    def _counts(self) -> np.ndarray:
-        return np.diff(self.values.searchsorted(self.distinct), append=len(self.values))
+    def counts(self) -> np.ndarray:
+        return np.diff(self._borders)
 
     @cached_property
     def _is_even(self) -> bool:
@@ -104,7 +122,7 @@ class Sample:
         if self.n_unseen:
             n_rows = self.n_unseen + len(self.values)
             return bool(self.is_whole and self._is_even and self._gaps.sum() < 1.1 * n_rows)
-        return bool(np.ptp(self._counts) <= 1 and self._gaps.max() < 1.2)
+        return bool(np.ptp(self.counts) <= 1 and self._gaps.max() < 1.2)
 
     @cached_property
     def is_scattered(self) -> bool:
@@ -112,12 +130,12 @@ class Sample:
         if self.family == "text":
             return True
         is_off_grid = np.abs(self._gaps - self._gaps.round()).max() > 0.05
-        return bool(np.median(self._gaps) >= 3 or is_off_grid) and not self._is_regular
+        return bool(is_off_grid or np.median(self._gaps) >= 3) and not self._is_regular
 
     @cached_property
     def is_varied(self) -> bool:
         """Whether other rows from the same source would give visibly other values."""
-        is_spread = len(self.distinct) >= 30 and self._counts.max() <= len(self.values) / 4
+        is_spread = len(self.distinct) >= 30 and self.counts.max() <= len(self.values) / 4
         return bool(is_spread) and not self._is_regular
 
     @cached_property
@@ -151,7 +169,8 @@ def samples_of(table: Table) -> list[Sample]:
 def _sample(table: Table, j: int) -> Sample:
     try:
         if table.kind(j) == "numeric":
-            return _of_numbers("number", np.ma.compressed(table.values(j)))
+            values = table.values(j)
+            return _of_numbers("number", values.compressed() if hasattr(values, "mask") else values)
         codes, labels = table.factorize(j)
     except (TypeError, ValueError):  # lists and the like, which leave the name to go by
         return Sample("unknown", np.empty(0))

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from cuprep.integration.column_names import PARTLY, UNRELATED
-from cuprep.integration.column_samples import Sample
+from cuprep.integration.column_samples import N_HASHES, Sample
 
 _SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
 _VOCABULARY = 8  # fewer shared values may be a scale that many columns use: low, medium, high
 _SHORTLIST = 6  # partners of a column, by its values and again by its name
+_LEAST_SHARE = 0.1  # of a column's values, for another that holds them to be like it
 _FEW_PAIRS = 2**11  # up to here, all are compared
 
 
@@ -25,8 +26,13 @@ def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -
         apart = cdist(*([s.outline for s in side] for side in (left, right)), "cityblock")
         apart[~is_comparable] = np.inf
         is_comparable &= _shortlisted(apart) | (_shortlisted(-names) & (names > 0))
-    for i, j in np.argwhere(is_comparable).tolist():
-        points[i, j] = _points(left[i], right[j], names[i, j])
+    is_held = np.zeros(N_HASHES, bool)
+    for i in np.flatnonzero(is_comparable.any(axis=1)).tolist():
+        is_held[left[i].hashes] = True
+        for j in np.flatnonzero(is_comparable[i]).tolist():
+            most_shared = np.count_nonzero(is_held.take(right[j].hashes))
+            points[i, j] = _points(left[i], right[j], names[i, j], most_shared)
+        is_held[left[i].hashes] = False
     return points
 
 
@@ -43,7 +49,7 @@ def _ramp(x: float, zero: float, one: float) -> float:
     return min(max((x - zero) / (one - zero), 0), 1)
 
 
-def _points(a: Sample, b: Sample, names: float) -> float:
+def _points(a: Sample, b: Sample, names: float, most_shared: int) -> float:
     """Likeness of distribution or overlap, whichever says more. Only overlap outweighs names."""
     size = 1 / (1 / len(a.values) + 1 / len(b.values))
     distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
@@ -53,11 +59,13 @@ def _points(a: Sample, b: Sample, names: float) -> float:
         return _SAME_ROWS
     fit = min(_ramp((distance - 0.01) * math.sqrt(size), 2.4, 1.6), _ramp(distance, 0.4, 0.2))
     fit *= 1 if a.is_whole == b.is_whole else 0.5
+    if not fit and most_shared < _LEAST_SHARE * min(len(a.distinct), len(b.distinct)):
+        return _UNLIKE
     power = _ramp(size, 10, 100) if a.family == "text" else _ramp(size, 4, 30)
     is_commonplace = a.is_commonplace or b.is_commonplace
     names_differ = names <= UNRELATED
     least = _VOCABULARY if names_differ else 2 if a.family == "text" else 3
-    overlap = _overlap(a, b, 30 if is_commonplace else least)
+    overlap = _overlap(a, b, 30 if is_commonplace else least, most_shared)
     # Any `id` looks like `order_id`, and any `date` like a `ship_date` of about the same period.
     is_shifted = a.family == "time" and (a.values[0], a.values[-1]) != (b.values[0], b.values[-1])
     is_moot = names_differ or ((is_commonplace or is_shifted) and names == PARTLY)
@@ -65,16 +73,17 @@ def _points(a: Sample, b: Sample, names: float) -> float:
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 
-def _n_shared(a: Sample, b: Sample) -> int:
-    found = b.distinct.take(b.distinct.searchsorted(a.distinct), mode="clip")
-    return int(np.count_nonzero(found == a.distinct))
+def _shared(a: Sample, b: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Where the values that both hold are, among the distinct ones of each."""
+    places = b.distinct.searchsorted(a.distinct)
+    found = np.flatnonzero(b.distinct.take(places, mode="clip") == a.distinct)
+    return found, places[found]
 
 
 def _n_paired(a: Sample, b: Sample) -> int:
     """Cells of the one column that have an equal cell of their own in the other."""
-    repeat = np.arange(len(a.values)) - a.values.searchsorted(a.values)
-    places = b.values.searchsorted(a.values) + repeat
-    return int(np.count_nonzero(places < b.values.searchsorted(a.values, "right")))
+    ours, theirs = _shared(a, b)
+    return int(np.minimum(a.counts[ours], b.counts[theirs]).sum())
 
 
 def _n_by_chance(a: Sample, b: Sample) -> int:
@@ -94,14 +103,14 @@ def _n_by_chance(a: Sample, b: Sample) -> int:
     return (n_moved(a.distinct, b.distinct) + n_moved(b.distinct, a.distinct)) // 2
 
 
-def _overlap(a: Sample, b: Sample, least: int) -> float:
+def _overlap(a: Sample, b: Sample, least: int, most_shared: int) -> float:
     """From 0 to 1, by how many values of the one column the other holds, beyond chance."""
     few, many = sorted((len(a.distinct), len(b.distinct)))
-    if few < least or not (a.is_scattered and b.is_scattered):
+    if most_shared < max(least, _LEAST_SHARE * few) or not (a.is_scattered and b.is_scattered):
         return 0
-    shared = _n_shared(a, b)
+    shared = len(_shared(a, b)[0])
     if shared < least:
         return 0
     # A few shared values must be most of both columns. Dozens need only be a fair part of one.
     share = (shared - _n_by_chance(a, b)) / (few if shared >= 10 else math.sqrt(few * many))
-    return _ramp(share, 0.1, 0.4) if shared >= 30 else _ramp(share, 0.3, 0.7)
+    return _ramp(share, _LEAST_SHARE, 0.4) if shared >= 30 else _ramp(share, 0.3, 0.7)

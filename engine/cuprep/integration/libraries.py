@@ -146,7 +146,9 @@ class Pandas(Library):
 
     def float_types(self, table: Table) -> dict[int, Any]:
         dtypes = enumerate(table.native.dtypes.tolist())
-        return {j: dtype for j, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind == "f"}
+        return {
+            j: dtype for j, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind == "f"
+        }
 
     def zone(self, column: Any) -> Any:
         return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)

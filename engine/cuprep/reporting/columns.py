@@ -36,7 +36,9 @@ class Column:
     fault: str | None = None  # why its numbers could not be measured
 
 
-def summarised(table: Table, j: int, name: Any, label: Any, is_nested: bool, is_target: bool) -> Column:
+def summarised(
+    table: Table, j: int, name: Any, label: Any, is_nested: bool, is_target: bool
+) -> Column:
     missing = int(table.gaps(j).sum())
     if is_nested or missing == table.n_rows:
         return Column(label, "nested" if is_nested else "empty", missing)

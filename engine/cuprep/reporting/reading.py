@@ -59,7 +59,9 @@ def read(table: Table) -> Reading:
         cleaner, cleaned = _cleaned(table.released(), arguments)
     positions = {label: j for j, label in enumerate(labels)}
     changes = [each | {"column": positions[each["column"]]} for each in cleaner.changes_]
-    return Reading(cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested, numbers)
+    return Reading(
+        cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested, numbers
+    )
 
 
 def _plain_labels(table: Table) -> list[Any]:

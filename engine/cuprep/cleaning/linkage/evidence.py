@@ -120,6 +120,8 @@ class Evidence:
             for _, i, limit in limits:
                 leads = worth[i] >= worth[j] if i < j else worth[i] > worth[j]
                 leads = levels[i] < levels[j] + leads
-                weight = xp.minimum(weight, limit.take((levels[i] * (MISSING + 1) + column) * leads))
+                weight = xp.minimum(
+                    weight, limit.take((levels[i] * (MISSING + 1) + column) * leads)
+                )
             total -= worth[j].astype(np.float64) - weight
         return kept[total >= least], total[total >= least]

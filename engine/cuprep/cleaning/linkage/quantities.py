@@ -56,7 +56,9 @@ class Quantities(Field):
     def chance_of_close(self, a: Array, b: Array) -> Array:
         """From the rows that lie between the two, and as many on the other side."""
         xp = self.xp
-        between = self._rows_through.take(xp.maximum(a, b)) - self._rows_before.take(xp.minimum(a, b))
+        between = self._rows_through.take(xp.maximum(a, b)) - self._rows_before.take(
+            xp.minimum(a, b)
+        )
         return self.chance_across(xp.maximum(between - 2, 0).astype(np.float32))
 
     def chance_across(self, n_others: Array) -> Array:

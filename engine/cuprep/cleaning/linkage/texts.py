@@ -61,7 +61,9 @@ class Texts(Field):
     def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.maximum(codes - 1, 1), np.minimum(codes + 1, len(self._texts) - 1)
 
-    def _unequal_levels(self, a: np.ndarray, b: np.ndarray, wanted: np.ndarray, at_best: bool) -> np.ndarray:
+    def _unequal_levels(
+        self, a: np.ndarray, b: np.ndarray, wanted: np.ndarray, at_best: bool
+    ) -> np.ndarray:
         n_shared = np.bitwise_count(self._marks.take(a) & self._marks.take(b))
         resembles = wanted & (n_shared >= np.minimum(self._needed.take(a), self._needed.take(b)))
         levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)

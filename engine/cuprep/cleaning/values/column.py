@@ -126,7 +126,11 @@ class Column:
     def _holds(self, kind: str) -> bool:
         rows = np.arange(min(len(self.typed), _GLANCE))
         cells = self.typed.at(rows) if self._mended is None else self._mended[rows]
-        if len(rows) == len(self.typed) and self.is_text.all() and not _DIGIT.search("".join(cells)):
+        if (
+            len(rows) == len(self.typed)
+            and self.is_text.all()
+            and not _DIGIT.search("".join(cells))
+        ):
             return False
         glance = Reading(kind, cells, self.is_text[rows], False)
         if len(rows) == len(self.typed):

@@ -86,9 +86,10 @@ def _days(year: np.ndarray, month: np.ndarray | int, day: np.ndarray) -> np.ndar
     months = (year - 1970) * 12 + (month - 1)
     low = months.min()
     firsts = np.arange(low, months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
-    days = firsts[months - low] + (day - 1)
+    months = months - low
+    days = firsts.take(months) + (day - 1)
     exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1)
-    exists &= days < firsts[months - low + 1]
+    exists &= days < firsts[1:].take(months)
     return np.where(exists, days * 86_400_000_000, np.iinfo(np.int64).min).view("M8[us]")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from cuprep.cleaning.values.spelling import tidy
 from cuprep.tables.cells import factorize_cells
 from cuprep.tables.packed import Packed
+from cuprep_kernels.runtime.arrays import spans
 
-_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_AT_ONCE = 2**15  # texts of a shape, whose digits then stay in the cache
 _ZERO = ord("0")
 _NARROWED = {0xFEE0 + ord(char): char for char in "0123456789.,+-/:%()"}  # full-width forms
 _WIDE_LEAD = b"\xef\xbc"  # which starts each of those in UTF-8
@@ -38,11 +40,11 @@ class Parsed(NamedTuple):
 
 def whole_numbers(digits: np.ndarray) -> np.ndarray:
     """Of up to 18 digits."""
-    total = np.zeros(digits.shape[1], np.int64)
+    total = np.zeros(digits.shape[1], np.min_scalar_type(10 ** len(digits) - 1))  # narrow is fast
     for place in digits:
         total *= 10
         total += place
-    return total
+    return total.astype(np.int64)
 
 
 def shapes_of(texts: Packed) -> Iterator[Shape]:
@@ -50,23 +52,24 @@ def shapes_of(texts: Packed) -> Iterator[Shape]:
         return
     if not texts.data.isascii() and _WIDE_LEAD in texts.data:
         texts = Packed(texts.data.decode().translate(_NARROWED).encode())
-    typed = np.frombuffer(texts.data, np.uint8)
-    zeroed = np.frombuffer(texts.data.translate(_ZEROED), np.uint8)
-    starts = texts.starts
+    typed, starts = np.frombuffer(texts.data, np.uint8), texts.starts
     lengths = texts.ends + 1 - starts  # with the end, so that none is empty
-    for rows in _groups(lengths):
-        length = int(lengths[rows[0]])
-        outlines = _windows(zeroed, length)[starts[rows]]
-        cells = _windows(typed, length)
-        if outlines.tobytes() == outlines[:1].tobytes() * len(rows):
-            groups = [np.arange(len(rows))]
-        else:
-            groups = _groups(factorize_cells(outlines)[0])
-        for group in groups:
-            outline, members = outlines[group[0]], rows[group]
-            places = np.flatnonzero(np.frombuffer(outline, np.uint8) == _ZERO)
-            digits = cells[starts[members]].view(np.uint8).reshape(-1, length).T[places] - _ZERO
-            yield Shape(tidy(outline.decode()), members, digits)
+    for group in _groups(lengths):
+        windows = _windows(typed, int(lengths[group[0]]))
+        for piece in spans(len(group), _AT_ONCE):
+            yield from _of_one_length(windows[starts[group[piece]]], group[piece])
+
+
+def _of_one_length(cells: np.ndarray, rows: np.ndarray) -> Iterator[Shape]:
+    letters = cells.view(np.uint8).reshape(len(cells), -1)
+    digits = letters - _ZERO
+    outlines = (letters - digits * (digits < 10)).view(cells.dtype)[:, 0]
+    is_one = outlines.tobytes() == outlines[:1].tobytes() * len(rows)
+    for group in [slice(None)] if is_one else _groups(factorize_cells(outlines)[0]):
+        outline = outlines[group][0]
+        places = np.flatnonzero(np.frombuffer(outline, np.uint8) == _ZERO)
+        own = digits if is_one else digits.take(group, axis=0)
+        yield Shape(tidy(outline.decode()), rows[group], own.T[places])
 
 
 def _windows(data: np.ndarray, length: int) -> np.ndarray:
@@ -76,5 +79,8 @@ def _windows(data: np.ndarray, length: int) -> np.ndarray:
 
 def _groups(codes: np.ndarray) -> list[np.ndarray]:
     """The positions of each code. NumPy sorts narrow integers in linear time."""
+    if codes.min() == codes.max():
+        return [np.arange(len(codes))]
     order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    ends = np.bincount(codes).cumsum().tolist()
+    return [order[start:stop] for start, stop in pairwise([0, *ends]) if start < stop]
