@@ -56,9 +56,7 @@ REDUNDANCY_FILTER = Work(
     lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
     support_reference,
     peers={
-        "pandas, correlations only": Contender(
-            lambda X: upper_triangle(X.corr()), only=("pandas",)
-        ),
+        "pandas, correlations only": Contender(lambda X: upper_triangle(X.corr()), only=("pandas",)),
         "NumPy": numpy_filter,
     },
     limit=limits.column_products,
