@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cuprep
-from bench.harness.contenders import Work
+from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pd
 from bench.harness.targets import Under
 
@@ -25,7 +25,14 @@ def gaps_reference(frame):
     return lambda page: float(expected not in page.html)
 
 
+def skrub_report(frame):
+    import skrub
+
+    return skrub.TableReport(frame, verbose=0).html()
+
+
 def test_report(compare, tables):
     pytest.importorskip("pandas")
-    work = Work("report", lambda X: cuprep.report(X, "group 8"), gaps_reference, tolerance=0)
+    peers = {"skrub": Contender(skrub_report, remark=lambda _: "not compared")}
+    work = Work("report", lambda X: cuprep.report(X, "group 8"), gaps_reference, peers, tolerance=0)
     compare(work, census(tables), Under(ROWS * SECONDS_A_ROW), note="census")

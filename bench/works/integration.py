@@ -45,7 +45,7 @@ MATCH_SCHEMAS = Work(
     "match_schemas",
     lambda left, right: cuprep.match_schemas(left, right),
     copies_reference,
-    peers={"SciPy": scipy_matches},
+    peers={"SciPy, pairing every column unchecked": scipy_matches},
 )
 
 

@@ -12,13 +12,12 @@ from sklearn.base import OneToOneFeatureMixin
 from cuprep.arguments import NONE, Rule, integer
 from cuprep.auto.reading import alone
 from cuprep.auto.treatments import Column, Plan, fit_custom, new_features, number_plans, own_name
-from cuprep.cleaning.values.cleaner import ValueCleaner
+from cuprep.cleaning.values.cleaner import ValueCleaner, for_each_column
 from cuprep.cleaning.values.errors import ColumnError, Terms
 from cuprep.estimator import Transformer, plain_labels
 from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import objects
-from cuprep.tables.selection import find_column
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
 
@@ -168,7 +167,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
 
     def _fit(self, table: Table, y: Any) -> tuple[dict[int, Column], dict[int, list[Array]]]:
         overrides, decimal, dayfirst = (
-            _by_column(table, getattr(self, name), name)
+            for_each_column(table, getattr(self, name), name)
             for name in ("overrides", "decimal", "dayfirst")
         )
         columns, custom, plans, numbers = {}, {}, {}, []
@@ -280,13 +279,6 @@ def _naming(table: Table, j: int) -> Iterator[None]:
         text = str(error).replace("column 0", table.label(j), 1)
         text = text if table.label(j) in text else f"{table.label(j)}: {text}"
         raise type(error)(text) from error
-
-
-def _by_column(table: Table, value: Any, argument: str) -> list[Any]:
-    if not isinstance(value, Mapping):
-        return [value] * table.n_columns
-    found = {j: each for key, each in value.items() for j in find_column(table, key, argument)}
-    return [found.get(j) for j in range(table.n_columns)]
 
 
 def _precision(table: Table, columns: Sequence[int]) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from cuprep.integration.column_names import name_evidence
-from cuprep.integration.column_samples import Sample, samples_of
-from cuprep.integration.column_values import value_evidence
+from cuprep.integration.schemas.names import name_evidence
+from cuprep.integration.schemas.samples import Sample, samples_of
+from cuprep.integration.schemas.values import value_evidence
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.cudf_frames import giving_cudf
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from cuprep.arguments import one_of
 from cuprep.estimator import warn
-from cuprep.integration.alignment import Slot, aligned, final_names, in_order, read_mapping
-from cuprep.integration.float_blocks import float_blocks, merged_block
-from cuprep.integration.inputs import Source, as_sources
-from cuprep.integration.keys import key_names, key_parts, laid_out
-from cuprep.integration.merging import Conflict, conflict_table, merged, merged_key
-from cuprep.integration.stacking import are_alike, stacked
+from cuprep.integration.joining.alignment import Slot, aligned, final_names, in_order, read_mapping
+from cuprep.integration.joining.float_blocks import float_blocks, merged_block
+from cuprep.integration.joining.inputs import Source, as_sources
+from cuprep.integration.joining.keys import key_names, key_parts, laid_out
+from cuprep.integration.joining.merging import Conflict, conflict_table, merged, merged_key
+from cuprep.integration.joining.stacking import are_alike, stacked
 from cuprep.tables import cudf_frames
 from cuprep_kernels.runtime.pool import fold
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuprep import integrate
+from cuprep.integration import sources
 from tests.engine.containers import LIBRARIES, cells, frame, library_of, names_of
 from tests.reference import merging
 
@@ -433,3 +434,27 @@ def test_like_sources_stack_as_they_are(make, backend):
     X = np.arange(6, dtype=np.float32).reshape(3, 2)
     stack = backend.get(integrate([backend.put(X), backend.put(X + 1)]).table)
     np.testing.assert_array_equal(stack, np.vstack([X, X + 1]), strict=True)
+
+
+@pytest.mark.parametrize("how", ["outer", "left"])
+@pytest.mark.parametrize("library", ["numpy", "pandas", "polars"])
+def test_floats_merge_in_blocks_as_they_do_one_by_one(monkeypatch, library, how):
+    rng = np.random.default_rng(0)
+    truth, tables = rng.standard_normal((60, 7)), []
+    for rows in (rng.permutation(60)[:40] for _ in range(3)):
+        X = truth[rows] + (rng.random((40, 7)) < 0.1)
+        X[rng.random(X.shape) < 0.2] = np.nan
+        X[:, 0], X[:, 3] = rows, rng.standard_normal(40)  # the key, and no one thing
+        columns = {f"x{j}": [None if x != x else x for x in X[:, j].tolist()] for j in range(7)}
+        tables.append(X if library == "numpy" else frame(library, columns))
+
+    def merged():
+        result = integrate(tables, on=0 if library == "numpy" else "x0", how=how)
+        conflicts = {name: list(result.conflicts[name]) for name in ("row", "column", "other")}
+        return np.asarray(result.table), result.mapping, conflicts
+
+    in_blocks = merged()
+    monkeypatch.setattr(sources, "float_blocks", lambda *_: [])
+    assert in_blocks[0].shape[1] == 9
+    assert len(in_blocks[2]["row"]) > 10
+    np.testing.assert_equal(in_blocks, merged())

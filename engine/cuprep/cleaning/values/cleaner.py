@@ -120,7 +120,7 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
 
     def _fit(self, table: Table, stack: ExitStack) -> dict[int, Part | None]:
         names = ("replace", "types", "decimal", "dayfirst")
-        arguments = {name: self._for_each_column(table, name) for name in names}
+        arguments = {name: for_each_column(table, getattr(self, name), name) for name in names}
         plans: list[Plan] = []
         new: dict[int, Part | None] = {}
         changes: dict[int, list[dict[str, Any]]] = {}
@@ -163,13 +163,6 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         self.changes_ = [{"column": labels[j], **each} for j in changes for each in changes[j]]
         return new
 
-    def _for_each_column(self, table: Table, argument: str) -> list[Any]:
-        value = getattr(self, argument)
-        if not isinstance(value, Mapping):
-            return [value] * table.n_columns
-        found = {j: each for key, each in value.items() for j in find_column(table, key, argument)}
-        return [found.get(j) for j in range(table.n_columns)]
-
     def _read(self, column: Column, plan: Plan, table: Table, j: int) -> Labelled | None:
         if (labels := column.cleaned(plan, self.errors)) is None:
             return None
@@ -205,6 +198,14 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
+
+
+def for_each_column(table: Table, value: Any, argument: str) -> list[Any]:
+    """An argument that is one value for all columns, or a dict of some."""
+    if not isinstance(value, Mapping):
+        return [value] * table.n_columns
+    found = {j: each for key, each in value.items() for j in find_column(table, key, argument)}
+    return [found.get(j) for j in range(table.n_columns)]
 
 
 def _plain(value: Any) -> Any:

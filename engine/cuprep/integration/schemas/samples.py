@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cuprep.integration.sample_rows import sampled
+from cuprep.integration.schemas.rows import sampled
 from cuprep.tables import Table, cells
 
 Family = Literal["number", "time", "text", "unknown"]

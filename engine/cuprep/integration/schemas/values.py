@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cuprep.integration.column_names import PARTLY, UNRELATED
-from cuprep.integration.column_samples import N_HASHES, Sample
+from cuprep.integration.schemas.names import PARTLY, UNRELATED
+from cuprep.integration.schemas.samples import N_HASHES, Sample
 
 _SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
 _VOCABULARY = 8  # fewer shared values may be a scale that many columns use: low, medium, high

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.integration.alignment import Slot
-from cuprep.integration.inputs import Source
-from cuprep.integration.keys import Layout
-from cuprep.integration.libraries import Library, NumPy
-from cuprep.integration.reconciling import (
+from cuprep.integration.joining.alignment import Slot
+from cuprep.integration.joining.inputs import Source
+from cuprep.integration.joining.keys import Layout
+from cuprep.integration.joining.libraries import Library, NumPy
+from cuprep.integration.joining.reconciling import (
     ClashError,
     Column,
     becomes_text,

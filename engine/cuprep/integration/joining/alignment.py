@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuprep.integration.inputs import Source
+from cuprep.integration.joining.inputs import Source
 from cuprep.integration.matching import matched_columns
 
 Wishes = dict[Source, dict[int, Hashable]]

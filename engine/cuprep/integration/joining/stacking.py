@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.integration.alignment import Slot
-from cuprep.integration.inputs import Source
-from cuprep.integration.reconciling import ClashError, becomes_text, loosened, meeting, reconciled
+from cuprep.integration.joining.alignment import Slot
+from cuprep.integration.joining.inputs import Source
+from cuprep.integration.joining.reconciling import (
+    ClashError,
+    becomes_text,
+    loosened,
+    meeting,
+    reconciled,
+)
 
 
 def are_alike(slots: Sequence[Slot], sources: Sequence[Source]) -> bool:

@@ -1,0 +1,1 @@
+"""The evidence that `match_schemas` weighs."""
