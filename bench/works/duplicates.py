@@ -66,23 +66,12 @@ def with_near_copies(X):
 
 
 def near_copies_reference(X):
-    """The share of copies not linked to their row, or of pairs that differ in most columns.
-
-    Among few values, a row may be so ordinary that nothing shows its copy to be one.
-    """
-    rows = X[:-1:ONE_IN, :-1]
-    ordered = np.sort(X[:, :-1], axis=0)
-    counts = [
-        column.searchsorted(own, "right") - column.searchsorted(own)
-        for column, own in zip(ordered.T, rows.T, strict=True)
-    ]
-    log_look_alikes = np.log(len(X)) + np.log(np.divide(counts, len(X))).sum(axis=0)
-    is_ordinary = (np.min(counts, axis=0) > ONE_IN) & (log_look_alikes > np.log(1e-5))
+    """The share of copies not linked to their row, or of pairs that differ in most columns."""
 
     def error(found):
         pairs = np.column_stack([found["left"], found["right"]])
         groups, (left, right) = scipy_groups(pairs, len(X)), pairs[:: len(pairs) // 1000 + 1].T
-        missed = (groups[1::ONE_IN] != groups[:-1:ONE_IN]) & ~is_ordinary
+        missed = groups[1::ONE_IN] != groups[:-1:ONE_IN]
         return max(missed.mean(), ((X[left] != X[right]).mean(axis=1) > 0.5).mean())
 
     return error

@@ -391,3 +391,11 @@ def test_the_screen_rules_out_no_pair_that_would_match(backend, monkeypatch, wid
     monkeypatch.setattr(Screen, "at_best", lambda *_: np.inf)
     assert len(screened) >= 10
     assert screened == scored(near_duplicates(X, **options))
+
+
+def test_a_slip_in_the_most_distinctive_column_does_not_part_rows_that_tie():
+    X = np.random.default_rng(0).integers(4, size=(3000, 24)).astype(float)
+    X[:, 0] = np.arange(3000) // 2 % 5
+    X[1::50] = X[::50]
+    X[1::50, 0] += 0.5
+    assert found(X) >= {(row, row + 1) for row in range(0, 3000, 50)}

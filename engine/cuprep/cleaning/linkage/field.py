@@ -19,6 +19,7 @@ class Field(ABC):
     def __init__(self, codes: Array, n_values: int) -> None:
         self.codes, self.xp = codes, namespace(codes)
         self.counts = to_host(self.xp.bincount(codes, minlength=n_values + 1)).astype(np.float64)
+        self.chance_of_tie = float(self.counts @ self.counts) / len(codes) ** 2  # gaps tie too
         self.counts[0] = 0
         self.n_present = max(float(self.counts.sum()), 1)
         # The chance of meeting each value. The pair being judged counts as half a row.

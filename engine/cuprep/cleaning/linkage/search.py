@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.pool import fold
 
 _MAX_KEYS = 8
 _FEW_KEYS = 3  # up to here, text is sorted from its end as well
-_TIE_BREAKERS = 2  # columns
+_TIE_BREAKERS = 2  # columns, at least
 _PAIRS_ON_CPU = 2**16
 _PAIRS_ON_GPU = 2**22
 _BATCH = 16  # times as many pairs are bounded before the few that pass are judged
@@ -25,9 +25,13 @@ _ROUNDING = 1e-2  # in a float32 sum of weights
 
 def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
     """Each of the most distinctive columns, with the next ones to break its ties."""
-    fields = fields[:_MAX_KEYS]
-    for at, field in enumerate(fields):
-        others = [other.codes for other in (*fields[at + 1 :], *fields[:at])][:_TIE_BREAKERS]
+    for at, field in enumerate(fields[:_MAX_KEYS]):
+        others, n_tied = [], len(field.codes) * field.chance_of_tie
+        for other in (*fields[at + 1 :], *fields[:at]):
+            if len(others) >= _TIE_BREAKERS and n_tied < 1:
+                break
+            others.append(other.codes)
+            n_tied *= other.chance_of_tie
         yield [field.codes, *others]
         if isinstance(field, Texts) and len(fields) <= _FEW_KEYS:
             yield [field.backwards(), *others]

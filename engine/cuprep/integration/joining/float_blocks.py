@@ -9,9 +9,9 @@ import numpy as np
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import Source
 from cuprep.integration.joining.keys import Layout
-from cuprep.integration.joining.libraries import NumPy
 from cuprep.integration.joining.merging import Conflict
-from cuprep.integration.joining.reconciling import Column
+from cuprep.integration.libraries import NumPy
+from cuprep.integration.reconciling import Column
 from cuprep_kernels.runtime.arrays import spans
 
 _CELLS = 2**16  # in a block, which then stays in the cache

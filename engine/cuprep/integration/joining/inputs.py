@@ -4,8 +4,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuprep.integration.joining.libraries import LIBRARIES, Library
-from cuprep.integration.joining.reconciling import Column
+from cuprep.integration.libraries import LIBRARIES, Library
+from cuprep.integration.reconciling import Column
 from cuprep.tables import Table, as_table
 
 

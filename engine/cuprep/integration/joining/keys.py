@@ -7,8 +7,8 @@ import numpy as np
 
 from cuprep.integration.joining.alignment import Slot, Wishes, per_source
 from cuprep.integration.joining.inputs import Source
-from cuprep.integration.joining.libraries import Library, word_codes
-from cuprep.integration.joining.reconciling import ClashError, Column, becomes_text, reconciled
+from cuprep.integration.libraries import Library, word_codes
+from cuprep.integration.reconciling import ClashError, Column, becomes_text, reconciled
 from cuprep.tables.selection import find_columns
 
 _DENSE = 4  # whole keys are their own codes, if they span at most this many values a row

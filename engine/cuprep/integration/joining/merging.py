@@ -10,8 +10,8 @@ import numpy as np
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import Source
 from cuprep.integration.joining.keys import Layout
-from cuprep.integration.joining.libraries import Library, NumPy
-from cuprep.integration.joining.reconciling import (
+from cuprep.integration.libraries import Library, NumPy
+from cuprep.integration.reconciling import (
     ClashError,
     Column,
     becomes_text,

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import Source
-from cuprep.integration.joining.reconciling import (
+from cuprep.integration.reconciling import (
     ClashError,
     becomes_text,
     loosened,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.integration.joining.libraries import Library, as_objects
+from cuprep.integration.libraries import Library, as_objects
 from cuprep.tables import Table, as_column, cells
 
 _PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
