@@ -1,5 +1,6 @@
 """Counts of values: in bins, by label, and between a discretizer's cuts."""
 
+import math
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -196,7 +197,8 @@ def _binned(table: Table, j: int, n_bins: int, groups: Groups | None = None) -> 
         if groups:
             of_rows = to_backend(groups.of_rows, X.backend)
             parts = [X.holding(values[of_rows == g]) for g in range(len(groups.names))]
-        bounds = np.append(edges[:-1], np.inf)
+        # Not infinity: the op finds a bin at once only where the edges are even.
+        bounds = np.append(edges[:-1], math.nextafter(max(edges[-1], summary.high[0]), math.inf))
         counts = np.array([to_host(count_between(part, bounds)) for part in parts])
     scale = Scale.of(summary)
     return Bins(counts, edges + scale.shift, scale.remark, kind), X.origin[0] - scale.shift

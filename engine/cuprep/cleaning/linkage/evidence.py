@@ -78,7 +78,7 @@ class Evidence:
         with np.errstate(divide="ignore"):
             limits = np.log(np.append(AMONG_DUPLICATES, 1) / given).astype(np.float32)
         limits[..., EQUAL] = np.maximum(limits[..., EQUAL], 0)
-        depends = given.any(axis=(2, 3)) & ~np.eye(*given.shape[:2], dtype=bool)
+        depends = given.any(axis=(2, 3)) & (np.eye(len(given), len(fields)) == 0)
         self._limits = [
             (j, i, self._xp.asarray(np.append(np.float32("inf"), limits[i, j])))
             for j, i in np.argwhere(depends.T).tolist()

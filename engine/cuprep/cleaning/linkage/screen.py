@@ -38,7 +38,7 @@ class Screen:
         self._xp = xp = namespace(outlines[0].marks)
         self._marks = xp.stack([outline.marks for outline in outlines])
         self._gains = xp.stack([outline.gains for outline in outlines])
-        self._halves = sum((x.marks != _NO_MARK) * x.against - x.against / 2 for x in outlines)
+        self._halves: Array = sum(((x.marks != _NO_MARK) - 0.5) * x.against for x in outlines)
         """Two rows' add up to the weight of all their columns, were those different."""
 
     def at_best(self, rows: Array, ahead: Array) -> Array:

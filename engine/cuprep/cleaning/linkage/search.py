@@ -26,7 +26,8 @@ _ROUNDING = 1e-2  # in a float32 sum of weights
 def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
     """Each of the most distinctive columns, with the next ones to break its ties."""
     for at, field in enumerate(fields[:_MAX_KEYS]):
-        others, n_tied = [], len(field.codes) * field.chance_of_tie
+        others: list[Array] = []
+        n_tied = len(field.codes) * field.chance_of_tie
         for other in (*fields[at + 1 :], *fields[:at]):
             if len(others) >= _TIE_BREAKERS and n_tied < 1:
                 break

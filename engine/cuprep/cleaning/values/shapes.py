@@ -60,16 +60,19 @@ def shapes_of(texts: Packed) -> Iterator[Shape]:
             yield from _of_one_length(windows[starts[group[piece]]], group[piece])
 
 
-def _of_one_length(cells: np.ndarray, rows: np.ndarray) -> Iterator[Shape]:
+def _of_one_length(cells: np.ndarray, rows: np.ndarray) -> list[Shape]:
     letters = cells.view(np.uint8).reshape(len(cells), -1)
     digits = letters - _ZERO
     outlines = (letters - digits * (digits < 10)).view(cells.dtype)[:, 0]
-    is_one = outlines.tobytes() == outlines[:1].tobytes() * len(rows)
-    for group in [slice(None)] if is_one else _groups(factorize_cells(outlines)[0]):
-        outline = outlines[group][0]
+
+    def shape(outline: bytes, rows: np.ndarray, digits: np.ndarray) -> Shape:
         places = np.flatnonzero(np.frombuffer(outline, np.uint8) == _ZERO)
-        own = digits if is_one else digits.take(group, axis=0)
-        yield Shape(tidy(outline.decode()), rows[group], own.T[places])
+        return Shape(tidy(outline.decode()), rows, digits.T[places])
+
+    if outlines.tobytes() == outlines[:1].tobytes() * len(rows):
+        return [shape(outlines[0], rows, digits)]
+    groups = _groups(factorize_cells(outlines)[0])
+    return [shape(outlines[group[0]], rows[group], digits.take(group, axis=0)) for group in groups]
 
 
 def _windows(data: np.ndarray, length: int) -> np.ndarray:

@@ -30,7 +30,7 @@ def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -
     for i in np.flatnonzero(is_comparable.any(axis=1)).tolist():
         is_held[left[i].hashes] = True
         for j in np.flatnonzero(is_comparable[i]).tolist():
-            most_shared = np.count_nonzero(is_held.take(right[j].hashes))
+            most_shared = int(np.count_nonzero(is_held.take(right[j].hashes)))
             points[i, j] = _points(left[i], right[j], names[i, j], most_shared)
         is_held[left[i].hashes] = False
     return points
