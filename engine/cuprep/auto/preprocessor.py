@@ -236,11 +236,15 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         xp = np if table.gpu_data is None else namespace(table.gpu_data)
         out = xp.empty((table.n_rows, sum(len(plan.suffixes) for plan in plans)), dtype, "F")
         for j, plan in enumerate(plans):
-            for block in features(j, plan) if plan.suffixes else ():
+            blocks = features(j, plan) if plan.suffixes else []
+            if (width := sum(block.shape[1] for block in blocks)) != len(plan.suffixes):
+                raise ValueError(
+                    f"the transformer that overrides gives {self._input_labels()[j]!r} made "
+                    f"{len(plan.suffixes)} columns in fit, and makes {width} here"
+                )
+            for block in blocks:
                 out[:, start : start + block.shape[1]] = xp.asarray(block)
                 start += block.shape[1]
-        if start != out.shape[1]:
-            raise ValueError("a transformer in overrides gives other columns than it did in fit")
         return out
 
     def __sklearn_tags__(self) -> Any:

@@ -142,7 +142,8 @@ def number_plans(columns: Sequence[Column], width: int) -> list[Plan]:
 
 def new_features(plan: Plan, table: Table, j: int, name: str) -> list[Array]:
     """Of a column that `fit` did not see."""
-    raw = (plan.kind == "number" and as_numbers(table, j)) or alone(table, j, name)
+    typed = as_numbers(table, j) if plan.kind == "number" else None
+    raw = typed or alone(table, j, name)
     if plan.kind == "custom":
         transformer, imputer = plan.state
         return [thawed(imputer).transform(_dense(transformer.transform(_input(transformer, raw))))]
