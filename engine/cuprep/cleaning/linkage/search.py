@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.pool import fold
 
 _MAX_KEYS = 8
 _FEW_KEYS = 3  # up to here, text is sorted from its end as well
-_TIE_BREAKERS = 2  # columns
+_TIE_BREAKERS = 2  # columns, at least
 _PAIRS_ON_CPU = 2**16
 _PAIRS_ON_GPU = 2**22
 _BATCH = 16  # times as many pairs are bounded before the few that pass are judged
@@ -25,9 +25,14 @@ _ROUNDING = 1e-2  # in a float32 sum of weights
 
 def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
     """Each of the most distinctive columns, with the next ones to break its ties."""
-    fields = fields[:_MAX_KEYS]
-    for at, field in enumerate(fields):
-        others = [other.codes for other in (*fields[at + 1 :], *fields[:at])][:_TIE_BREAKERS]
+    for at, field in enumerate(fields[:_MAX_KEYS]):
+        others: list[Array] = []
+        n_tied = len(field.codes) * field.chance_of_tie
+        for other in (*fields[at + 1 :], *fields[:at]):
+            if len(others) >= _TIE_BREAKERS and n_tied < 1:
+                break
+            others.append(other.codes)
+            n_tied *= other.chance_of_tie
         yield [field.codes, *others]
         if isinstance(field, Texts) and len(fields) <= _FEW_KEYS:
             yield [field.backwards(), *others]
@@ -49,8 +54,8 @@ def search(
         new = new[pairs[xp.searchsorted(pairs, new)] != new]
         step = max(at_once * _BATCH // max(len(evidence.fields), _BATCH), 1)
         parts = (new[at] for at in spans(len(new), step))
-        judged = ((part, evidence.log_odds(part // n, part % n)) for part in parts)
-        return [(part[found >= least], found[found >= least]) for part, found in judged]
+        judged = ((part, *evidence.matches(part // n, part % n, least)) for part in parts)
+        return [(part[kept], found) for part, kept, found in judged]
 
     for key in islice(keys, 1 if window == n - 1 else None):  # one order may hold all pairs
         batches = spans(n, max(_BATCH * at_once // window, 1))
