@@ -27,6 +27,7 @@ def results(X):
     table, y = as_table(X), np.arange(40) % 4 == 0
     whole = cuprep.SimpleImputer().fit_transform(X)
     yield from (whole, cuprep.drop_missing(X), cuprep.missing_cells(X))
+    yield cuprep.SimpleImputer(add_indicator=True).fit_transform(X)
     yield cuprep.SimpleImputer(missing_values=3).fit_transform(whole)
     yield cuprep.MinMaxScaler().fit_transform(X)
     yield cuprep.MinMaxScaler(columns=["x4", "x2"]).fit_transform(X)

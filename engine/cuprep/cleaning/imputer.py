@@ -217,7 +217,8 @@ class Imputer(ColumnwiseTransformer):
             flags = namespace(gaps[0]).stack(gaps).T
         if table.names is None:
             return flags  # which take the type of the array that they join
-        return flags.astype(block.dtype if block is not None and block.dtype.kind == "f" else float)
+        dtype = table.number_type
+        return flags.astype(dtype if dtype is not None and dtype.kind == "f" else float)
 
     @property
     def indicator_(self) -> Any:

@@ -8,7 +8,7 @@ from cuprep.arguments import Rule, integer
 from cuprep.cleaning.least_squares import least_squares
 from cuprep.tables import Table
 from cuprep.tables.selection import find_columns
-from cuprep.transformation.columnwise import ColumnwiseTransformer
+from cuprep.transformation.columnwise import ColumnwiseTransformer, unless_all
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project.polynomial import polynomial
 from cuprep_kernels.runtime.memory import require_room
@@ -97,7 +97,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
         """X, with the fitted values in the target's place."""
         table, summary = self._table_like_fitted(X), Moments(*self._sums[0])
         used = sorted([self._target, *self.predictors_.tolist()])
-        columns, near = _unless_all(used, table), summary.origin
+        columns, near = unless_all(table, used), summary.origin
         with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
             centre = summary.mean + (summary.origin - numbers.origin)
             place = used.index(self._target)
@@ -123,15 +123,11 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
         return target, predictors
 
     def _sums_of(self, table: Table, used: list[int]) -> PowerSums:
-        n_terms, columns = len(used) * int(self.degree), _unless_all(used, table)
+        n_terms, columns = len(used) * int(self.degree), unless_all(table, used)
         require_room(f"a regression on {n_terms:,} terms", 8 * n_terms**2, copies=6)
         with table.numbers(n_terms * self.degree, columns=columns, allow_missing=True) as numbers:
             summary = table.summary(numbers, columns=columns, allow_missing=True)
             return power_scatter(numbers, summary, int(self.degree))
-
-
-def _unless_all(columns: list[int], table: Table) -> list[int] | None:
-    return None if len(columns) == table.n_columns else columns
 
 
 def _has_values(table: Table, j: int) -> bool:

@@ -279,10 +279,9 @@ class SimpleImputer(Imputer, public=True):
             raise ValueError(f"X has {table.n_columns} columns, and transform gives {expected}")
         self._check_result_order(table)
         flags = {j: table.values(k) != 0 for k, j in enumerate(self._indicated, len(kept))}
-        block = table.block()
         blank = cells.tightened(cells.objects([self.missing_values]))
-        if block is not None and block.dtype.kind == blank.dtype.kind:
-            blank = blank.astype(block.dtype)
+        if (dtype := table.number_type) is not None and dtype.kind == blank.dtype.kind:
+            blank = blank.astype(dtype)
         parts: list[Part] = [Labelled(np.zeros(table.n_rows, int), blank)] * self.n_features_in_
         for k, j in enumerate(kept):
             parts[j] = filled(table, k, self.missing_values, flags[j]) if j in flags else k

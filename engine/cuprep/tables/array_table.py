@@ -72,11 +72,14 @@ class ArrayTable(Table):
         self.shape = self._cells.shape
         self.gpu_data = array if is_on_gpu(array) else None
         self._source = source
+        self._kinds: dict[int, Kind] = {}  # of columns of objects, which takes a pass
 
     def kind(self, j: int) -> Kind:
         letter = self.native.dtype.kind
         if letter == "O":
-            return cells.kind_of_cells(self._cells[:, j])
+            if j not in self._kinds:
+                self._kinds[j] = cells.kind_of_cells(self._cells[:, j])
+            return self._kinds[j]
         return "numeric" if letter in "fiub" else "text" if letter in "UST" else "other"
 
     def values(self, j: int) -> Array:

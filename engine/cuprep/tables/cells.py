@@ -15,6 +15,8 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}  # by name, since pandas may not be installed
 _FEW_CELLS = 2**12  # up to here a dict is as fast as a kernel, and needs no compiling
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_PLAIN_FLOATS = {float, np.float32, np.float64, type(None)}
+_PLAIN = _PLAIN_FLOATS | {str, int, bool}
 _NOT_NUMBERS = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -32,6 +34,8 @@ def is_missing(cell: Any) -> bool:
 def gaps_in(column: Array) -> Array:
     if isinstance(column, np.ma.MaskedArray):
         return np.ma.getmaskarray(column) | gaps_in(column.data)
+    if column.dtype == object and set(map(type, column)) <= _PLAIN:
+        return (column != column) | np.equal(column, np.array(None))
     if column.dtype.kind in "OT":
         return np.fromiter(map(is_missing, column), bool, len(column))
     return column != column
@@ -84,7 +88,10 @@ def is_period(kind: type) -> bool:
 
 def numbers_from_cells(cells: np.ndarray, label: str) -> np.ndarray:
     """Integers stay integers, since float64 would round large ones."""
-    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
+    if set(map(type, cells)) <= _PLAIN_FLOATS:
+        values = cells.astype(np.float64)
+        return masked(values, np.isnan(values))
+    missing = gaps_in(cells)
     present = cells[~missing]
     types = _present_types(present)
     dtype: Any = np.float64
@@ -164,7 +171,7 @@ def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return groups.codes, cells[groups.firsts]
     listed = cells.tolist() if cells.dtype.kind in "OUST" else list(cells)
     codes = dict.fromkeys(listed, -1)
-    labels = [cell for cell in codes if not is_missing(cell)]
+    labels = [cell for cell in codes if type(cell) is str or not is_missing(cell)]
     codes.update(zip(labels, range(len(labels)), strict=True))
     coded = np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed))
     return coded, np.fromiter(labels, object, len(labels)).astype(cells.dtype)

@@ -189,13 +189,7 @@ class _Seen(NamedTuple):
         return _Seen(moments(X), {place: X.n_rows})
 
     def merge(self, other: "_Seen") -> "_Seen":
-        """The origin of least size is kept, as in memory, so that small values stay exact."""
-        a, b = self.summary, other.summary
-        ours, theirs = (np.where(x.n_values > 0, x.origin, y.origin) for x, y in [(a, b), (b, a)])
-        origin = np.median([ours, theirs, np.zeros_like(ours)], axis=0)
-        step = (a.origin - origin) * (a.n_values > 0)
-        moved = a._replace(shift=a.shift + step, low=a.low + step, high=a.high + step)
-        return _Seen(moved._replace(origin=origin).merge(b), self.sizes | other.sizes)
+        return _Seen(self.summary.merge(other.summary), self.sizes | other.sizes)
 
 
 def _as_table(part: Any) -> Any:

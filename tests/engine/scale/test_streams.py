@@ -5,6 +5,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
 
 import cuprep
 from tests.engine.containers import frame, values_of
@@ -60,11 +61,11 @@ def test_any_split_gives_the_result_of_one_fit(backend, rng, name, split):
     assert_allclose(backend.get(result_of(fitted, X)), expected, rtol=1e-8, atol=1e-8)
 
 
-def test_pca_refuses_to_start_from_one_row(rng):
+def test_pca_waits_for_a_second_row(rng):
     X, pca = rng.normal(size=(N_ROWS, 4)), cuprep.PCA()
-    with pytest.raises(ValueError, match="PCA"):
-        pca.partial_fit(X[:1])
-    assert_allclose(fed(pca, X, X, [2, 3, 4]).components_, cuprep.PCA().fit(X).components_)
+    with pytest.raises(NotFittedError, match="PCA"):
+        pca.partial_fit(X[:1]).transform(X)
+    assert_allclose(fed(pca, X[1:], X[1:], [2, 3, 4]).components_, cuprep.PCA().fit(X).components_)
 
 
 def test_a_predictor_that_turns_up_late_is_not_ignored(rng):
