@@ -3,8 +3,9 @@ from scipy import stats
 
 import cuprep
 from bench.harness import limits
-from bench.harness.contenders import Contender, Work
+from bench.harness.contenders import Work
 from bench.harness.libraries import pl
+from bench.harness.peers import in_pandas, in_polars
 from bench.harness.subjects import Subject
 
 QUARTILES = [0.25, 0.5, 0.75]
@@ -68,8 +69,8 @@ DESCRIBE = Work(
     lambda X: cuprep.describe(X),
     reference,
     peers={
-        "pandas": Contender(with_pandas, only=("pandas",)),
-        "polars": Contender(with_polars, only=("polars",)),
+        "pandas": in_pandas(with_pandas),
+        "polars": in_polars(with_polars),
         "NumPy": with_numpy,
     },
     limit=limits.read,

@@ -5,10 +5,11 @@ from scipy.sparse.csgraph import connected_components
 import cuprep
 from bench.harness.arguments import codes
 from bench.harness.arrays import library
+from bench.harness.checks import equal_to
 from bench.harness.contenders import Work
 from bench.harness.libraries import pl
+from bench.harness.peers import in_numpy, in_pandas
 from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import equal_to, in_numpy, in_pandas
 
 ONE_IN = 20
 

@@ -5,8 +5,9 @@ import cuprep
 from bench.harness import limits
 from bench.harness.arguments import codes
 from bench.harness.arrays import as_array
-from bench.harness.contenders import Contender, Work
+from bench.harness.contenders import Work
 from bench.harness.libraries import pd, pl
+from bench.harness.peers import in_pandas, in_polars
 from bench.harness.subjects import Subject
 
 SAMPLE = 1000
@@ -64,10 +65,8 @@ ONE_HOT = Work(
     one_hot_reference,
     peers={
         "scikit-learn": lambda X: preprocessing.OneHotEncoder().fit_transform(X),
-        "pandas (dense)": Contender(
-            lambda X: pd.get_dummies(X, columns=X.columns), only=("pandas",)
-        ),
-        "polars (dense)": Contender(lambda X: X.to_dummies(), only=("polars",)),
+        "pandas (dense)": in_pandas(lambda X: pd.get_dummies(X, columns=X.columns)),
+        "polars (dense)": in_polars(lambda X: X.to_dummies()),
     },
 )
 ORDINAL = Work(
@@ -76,8 +75,8 @@ ORDINAL = Work(
     ordinal_reference,
     peers={
         "scikit-learn": lambda X: preprocessing.OrdinalEncoder().fit_transform(X),
-        "pandas": Contender(pandas_ranks, only=("pandas",)),
-        "polars": Contender(lambda X: X.select(pl.all().rank("dense") - 1), only=("polars",)),
+        "pandas": in_pandas(pandas_ranks),
+        "polars": in_polars(lambda X: X.select(pl.all().rank("dense") - 1)),
     },
 )
 HIERARCHY = Work(
@@ -86,7 +85,7 @@ HIERARCHY = Work(
     band_reference,
     peers={
         "NumPy": lambda X: np.float32(BANDS)[np.digitize(X, CUTS)],
-        "polars (numbers of bins, no labels)": Contender(polars_bands, only=("polars",)),
+        "polars (numbers of bins, no labels)": in_polars(polars_bands),
     },
     limit=limits.copy,
 )

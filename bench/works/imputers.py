@@ -9,20 +9,18 @@ import cuprep
 from bench.harness import limits
 from bench.harness.arguments import codes, with_gaps
 from bench.harness.arrays import as_array, to_host
+from bench.harness.checks import close_to, some_columns, some_rows
 from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pl
-from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import (
+from bench.harness.peers import (
     as_pandas,
-    close_to,
     first_label,
     in_numpy,
     in_pandas,
     in_polars,
     on_first_columns,
-    some_columns,
-    some_rows,
 )
+from bench.harness.subjects import Subject
 from tests.reference import donors
 
 

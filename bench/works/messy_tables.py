@@ -5,17 +5,11 @@ from sklearn import compose, impute, linear_model, pipeline, preprocessing
 
 import cuprep
 from bench.harness.arguments import codes, with_gaps
+from bench.harness.checks import cell_error, some_columns, some_rows
 from bench.harness.contenders import Work
 from bench.harness.libraries import pd, pl
+from bench.harness.peers import as_pandas, in_polars, on_first_columns
 from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import (
-    as_pandas,
-    cell_error,
-    in_polars,
-    on_first_columns,
-    some_columns,
-    some_rows,
-)
 
 CITIES = np.array([" Paris", "Paris", "Rome ", "Oslo", "New  York", "Lima", "Cairo", "?"], object)
 AMOUNTS = np.array([f"{1000 + 12.34 * k:,.2f}" for k in range(1000)], object)

@@ -6,10 +6,11 @@ import cuprep
 from bench.harness import limits
 from bench.harness.arguments import with_gaps
 from bench.harness.arrays import library
-from bench.harness.contenders import Contender, Work
+from bench.harness.checks import equal_to
+from bench.harness.contenders import Work
 from bench.harness.libraries import pd, pl
+from bench.harness.peers import in_pandas, in_polars, on_arrays
 from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import equal_to, in_pandas, in_polars
 
 
 def with_some_whole_rows(X):
@@ -28,7 +29,7 @@ DROP_MISSING = Work(
     peers={
         "pandas": in_pandas(lambda frame: frame.dropna()),
         "polars, nulls only": in_polars(lambda frame: frame.drop_nulls()),
-        "NumPy": Contender(whole_rows, only=("numpy",)),
+        "NumPy": on_arrays(whole_rows),
     },
     tolerance=0,
 )
@@ -102,7 +103,7 @@ FILL_CELLS = Work(
     peers={
         "pandas, unchecked": in_pandas(pandas_filled),
         "polars, unchecked": in_polars(polars_filled),
-        "NumPy, unchecked": Contender(numpy_filled, only=("numpy",)),
+        "NumPy, unchecked": on_arrays(numpy_filled),
     },
     limit=limits.copy,
     tolerance=0,

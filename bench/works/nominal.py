@@ -10,6 +10,7 @@ from bench.harness.arguments import codes
 from bench.harness.arrays import as_array, namespace, to_host
 from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pd
+from bench.harness.peers import in_pandas, in_polars
 from bench.harness.subjects import Subject
 
 MOST_COLUMNS = 64
@@ -92,7 +93,7 @@ CONTINGENCY_TABLE = Work(
     lambda a, b: cuprep.contingency_table(a, b).counts,
     counts_reference,
     peers={
-        "pandas": Contender(lambda a, b: pd.crosstab(a, b), only=("pandas",)),
+        "pandas": in_pandas(lambda a, b: pd.crosstab(a, b)),
         "bincount": bincount_table,
     },
     tolerance=0,
@@ -122,8 +123,8 @@ ENTROPY = Work(
     peers={
         "SciPy": unique_entropy,
         "bincount": lambda y: bits(np.bincount(np.asarray(y))),
-        "pandas": Contender(lambda y: bits(y.value_counts(sort=False)), only=("pandas",)),
-        "polars": Contender(lambda y: y.unique_counts().entropy(2), only=("polars",)),
+        "pandas": in_pandas(lambda y: bits(y.value_counts(sort=False))),
+        "polars": in_polars(lambda y: y.unique_counts().entropy(2)),
     },
     limit=limits.read,
     tolerance=1e-9,

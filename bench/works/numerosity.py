@@ -6,8 +6,9 @@ import scipy.linalg
 import cuprep
 from bench.harness import limits
 from bench.harness.arrays import as_array
-from bench.harness.contenders import Contender, Work
+from bench.harness.contenders import Work
 from bench.harness.libraries import pd, pl
+from bench.harness.peers import in_pandas, in_polars, on_arrays
 from bench.harness.subjects import Subject
 
 N_BINS = 10
@@ -26,7 +27,7 @@ HISTOGRAM = Work(
     histogram_reference,
     peers={
         "NumPy": lambda x: np.histogram(np.asarray(x), N_BINS),
-        "polars": Contender(lambda x: x.hist(bin_count=N_BINS), only=("polars",)),
+        "polars": in_polars(lambda x: x.hist(bin_count=N_BINS)),
     },
     limit=limits.read,
 )
@@ -68,11 +69,9 @@ SAMPLE = Work(
     lambda X: cuprep.sample(X, tenth(X), random_state=0),
     rows_reference(tenth),
     peers={
-        "NumPy": Contender(numpy_sample, only=("numpy",)),
-        "pandas": Contender(
-            lambda X: X.sample(tenth(X), random_state=np.random.default_rng(0)), only=("pandas",)
-        ),
-        "polars": Contender(lambda X: X.sample(tenth(X), shuffle=True, seed=0), only=("polars",)),
+        "NumPy": on_arrays(numpy_sample),
+        "pandas": in_pandas(lambda X: X.sample(tenth(X), random_state=np.random.default_rng(0))),
+        "polars": in_polars(lambda X: X.sample(tenth(X), shuffle=True, seed=0)),
     },
 )
 
@@ -186,9 +185,9 @@ SHRINK = Work(
     lambda X: cuprep.shrink(X),
     shrink_reference,
     peers={
-        "NumPy": Contender(numpy_downcast, only=("numpy",)),
-        "pandas": Contender(pandas_downcast, only=("pandas",)),
-        "polars": Contender(polars_downcast, only=("polars",)),
+        "NumPy": on_arrays(numpy_downcast),
+        "pandas": in_pandas(pandas_downcast),
+        "polars": in_polars(polars_downcast),
     },
     limit=limits.read,
 )

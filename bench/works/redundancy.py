@@ -3,7 +3,8 @@ from scipy.linalg import lapack
 
 import cuprep
 from bench.harness import limits, references
-from bench.harness.contenders import Contender, Work
+from bench.harness.contenders import Work
+from bench.harness.peers import in_pandas
 from bench.harness.subjects import Subject
 
 THRESHOLD = 0.95
@@ -56,9 +57,7 @@ REDUNDANCY_FILTER = Work(
     lambda X: cuprep.RedundancyFilter().fit(X).get_support(),
     support_reference,
     peers={
-        "pandas, correlations only": Contender(
-            lambda X: upper_triangle(X.corr()), only=("pandas",)
-        ),
+        "pandas, correlations only": in_pandas(lambda X: upper_triangle(X.corr())),
         "NumPy": numpy_filter,
     },
     limit=limits.column_products,

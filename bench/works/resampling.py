@@ -10,6 +10,7 @@ from bench.harness.arguments import classes
 from bench.harness.arrays import as_array, library
 from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pd
+from bench.harness.peers import in_polars
 from bench.harness.subjects import Subject
 from bench.works.balancing import imbalanced, resample
 
@@ -113,7 +114,7 @@ CLASS_BALANCE = metric_work(
         "pandas": Contender(
             lambda y: pd.Series(y, copy=False).value_counts().sort_index(), only=("numpy", "pandas")
         ),
-        "polars": Contender(lambda y: y.value_counts().sort(y.name), only=("polars",)),
+        "polars": in_polars(lambda y: y.value_counts().sort(y.name)),
     },
 )
 ONE_COLUMN = dict.fromkeys(["Fortran", "3 columns", "2,000 columns"], "labels are one column")

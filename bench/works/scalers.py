@@ -4,17 +4,11 @@ from sklearn import preprocessing
 import cuprep
 from bench.harness import limits, references
 from bench.harness.arrays import to_host
+from bench.harness.checks import close_to, some_columns, some_rows
 from bench.harness.contenders import Work
 from bench.harness.libraries import pl
+from bench.harness.peers import in_numpy, in_pandas, in_polars
 from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import (
-    close_to,
-    in_numpy,
-    in_pandas,
-    in_polars,
-    some_columns,
-    some_rows,
-)
 
 
 def scaler_work(name, reference, by_numpy, by_pandas, by_polars):

@@ -4,18 +4,11 @@ from sklearn import linear_model
 import cuprep
 from bench.harness import limits
 from bench.harness.arrays import as_array
+from bench.harness.checks import cell_error, close_to, some_rows
 from bench.harness.contenders import Work
 from bench.harness.libraries import pl
+from bench.harness.peers import first_label, in_numpy, in_polars, on_first_columns
 from bench.harness.subjects import Subject
-from bench.works.cleaning_parts import (
-    cell_error,
-    close_to,
-    first_label,
-    in_numpy,
-    in_polars,
-    on_first_columns,
-    some_rows,
-)
 
 N_BINS = 5
 

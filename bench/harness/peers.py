@@ -1,31 +1,10 @@
-"""What the scalers' and the cleaners' checks and peers have in common."""
+"""Fitting a peer to the tables that it can take."""
 
 import numpy as np
 
-from bench.harness.arrays import as_array, library, to_host
+from bench.harness.arrays import library
 from bench.harness.contenders import Contender
 from bench.harness.libraries import pd
-
-
-def cell_error(found, expected):
-    """The largest difference, which is relative in cells beyond 1."""
-    return (np.abs(found - expected) / np.maximum(np.abs(expected), 1)).max()
-
-
-def some_rows(X):
-    return slice(None, None, len(X) // 1000 + 1)
-
-
-def some_columns(X):
-    return sorted({0, X.shape[1] // 2, X.shape[1] - 1})
-
-
-def close_to(expected, rows, columns=slice(None)):
-    return lambda found: cell_error(to_host(as_array(found)[rows])[:, columns], expected)
-
-
-def equal_to(expected):
-    return lambda found: float(not np.array_equal(as_array(found), expected))
 
 
 def first_label(X):
@@ -40,6 +19,10 @@ def as_pandas(X):
 
 def in_numpy(call):
     return lambda X, *others: call(np.asarray(X), *others)
+
+
+def on_arrays(call):
+    return Contender(call, only=("numpy",))
 
 
 def in_pandas(call):
