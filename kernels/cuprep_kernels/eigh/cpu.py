@@ -9,6 +9,7 @@ _SMALL = 16  # up to here, the checks around LAPACK take as long as it does
 
 
 def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Only the lower half of the matrix is read."""
     size = len(matrix)
     if size <= _SMALL:
         values, vectors, failed = scipy.linalg.lapack.dsyevd(matrix, lower=True)
@@ -17,12 +18,20 @@ def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     else:
         # Once woken, BLAS's threads spin for a while, on cores that the next op needs.
         with single_threaded_blas() if size <= 256 else nullcontext():
-            if count <= size // 8:
-                wanted = size - count, size - 1
-                values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted)
-            else:
-                values, vectors = np.linalg.eigh(matrix)
+            values, vectors = _last_few(matrix, count) or np.linalg.eigh(matrix)
     return values[::-1][:count], vectors.T[::-1][:count]
+
+
+def _last_few(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """By bisection, if that pays. Among equal values it can fail, or silently find too few."""
+    size = len(matrix)
+    if count > size // 8:
+        return None
+    try:
+        values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
+    except np.linalg.LinAlgError:
+        return None
+    return (values, vectors) if len(values) == count else None
 
 
 def right_singular(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

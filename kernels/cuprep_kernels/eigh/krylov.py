@@ -7,14 +7,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuprep_kernels.eigh import eigh, fix_signs
+from cuprep_kernels.eigh import fix_signs
+from cuprep_kernels.eigh.cpu import largest
 from cuprep_kernels.runtime.blas import single_threaded_blas
 
 BLOCK = 4  # vectors a step
 
 # The most that `|A v - value v|` may be, as a share of the value. It bounds the value's error.
 _RESIDUAL = {"float32": 5e-6, "float64": 1e-10}
-_SAME_VALUE = 1e-4
+_SAME_VALUE = {"float32": 1e-3, "float64": 1e-4}
+
+# A table made from the start's own random numbers could have axes at right angles to all of it.
+_UNCOMMON_SEED = 0x5C1F_93A7_E24B_68D1
 
 RESOLVED = {"float32": 0.02, "float64": 1e-7}
 """The least share of the largest value that products of each precision give to 1e-5."""
@@ -28,8 +32,8 @@ def leading(
     It stops early, with rough answers, if they reach below what is `RESOLVED`.
     """
     basis = np.empty(((n_steps + 1) * BLOCK, size), dtype)
-    reduced = np.zeros((len(basis),) * 2)  # the matrix in that basis
-    start = np.random.default_rng(0).standard_normal((BLOCK, size), dtype)
+    reduced = np.zeros((len(basis),) * 2)  # the lower half of the matrix in that basis
+    start = np.random.default_rng(_UNCOMMON_SEED).standard_normal((BLOCK, size), dtype)
     checks = _Checks(count // BLOCK + 4, _RESIDUAL[dtype.name])
     with single_threaded_blas():
         basis[:BLOCK] = _orthonormal(start, basis[:0])
@@ -44,13 +48,14 @@ def leading(
             reduced[last, last], reduced[end : end + BLOCK, last] = along[:, -BLOCK:], link
             if step not in (checks.step, n_steps):
                 continue
-            values, weights = eigh(reduced[:end, :end], count)
+            found, weights = largest(reduced[:end, :end], count + BLOCK - 1)
+            values, weights = found[:count], weights[:count]
             residuals = np.linalg.norm(weights[:, last] @ link.T, axis=1)
             if values[-1] <= RESOLVED[dtype.name] * values[0]:
                 return values, weights @ basis[:end]
             if checks.passes((residuals / values).max()):
                 vectors = fix_signs(weights @ basis[:end])
-                return None if _may_hide_more(values) else (values, vectors)
+                return None if _may_hide_more(found, dtype) else (values, vectors)
     return None
 
 
@@ -82,6 +87,11 @@ def _orthonormal(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _may_hide_more(values: np.ndarray) -> bool:
-    """A block finds no more copies of a repeated value than it has vectors."""
-    return bool((values[BLOCK - 1 :] >= (1 - _SAME_VALUE) * values[: 1 - BLOCK]).any())
+def _may_hide_more(values: np.ndarray, dtype: np.dtype) -> bool:
+    """Whether a wanted value begins a cluster that fills a block.
+
+    A block finds no more copies of a value than it has vectors. And any mixture of a large
+    cluster has a small residual, even if one of its values stands a little above the rest.
+    """
+    lowest = (1 - _SAME_VALUE[dtype.name]) * values[: 1 - BLOCK]
+    return bool((values[BLOCK - 1 :] >= lowest).any())

@@ -45,7 +45,7 @@ def gram_times(rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     def task(some: slice) -> np.ndarray:
         out, scores = simd.aligned_rows(ROWS, width, dtype), np.empty(_TILE_ROWS * ROWS, dtype)
         _add_images(rows[some].ravel(), padded.ravel(), scores, out.ravel())
-        return out
+        return out.astype(np.float64, copy=False)
 
     tasks = spans(n_rows, ceil_div(_TASK_CELLS, width * _TILE_ROWS) * _TILE_ROWS)
-    return fold(task, operator.iadd, tasks)[:, : vectors.shape[1]]
+    return fold(task, operator.iadd, tasks)[:, : vectors.shape[1]].astype(dtype)

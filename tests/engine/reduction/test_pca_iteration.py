@@ -62,3 +62,44 @@ def test_equal_variances_are_all_found():
     X = np.eye(600)[np.arange(1200) % 600] * np.r_[[3] * 6, np.linspace(2, 1, 594)]
     expected = np.linalg.eigvalsh(np.cov(X, rowvar=False))[::-1]
     assert_allclose(PCA(7).fit(X).explained_variance_, expected[:7])
+
+
+def with_variances(rng, variances, directions):
+    """A table whose axes are the first `directions`, each less its parts along those before."""
+    scores = rng.normal(size=(640, len(variances)))
+    scores = np.linalg.qr(scores - scores.mean(axis=0))[0] * np.sqrt(639 * variances)
+    return scores @ np.linalg.qr(directions.T)[0].T
+
+
+SPECTRA = {
+    "one just above many equals": np.r_[1.00004, np.ones(500), np.linspace(0.5, 0.1, 99)],
+    "the largest comes fifth": np.r_[1, 0.99, 0.98, 0.97, 1.01, np.linspace(0.95, 0.1, 595)],
+    "little is left": np.r_[1, np.full(599, 0.021 / 599)],
+}
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+def test_no_spectrum_misleads_it(rng, name):
+    variances = np.sort(SPECTRA[name])[::-1]
+    X = with_variances(rng, SPECTRA[name], np.random.default_rng(0).standard_normal((600, 600)))
+    for dtype in np.float32, np.float64:
+        pca = PCA(1).fit(X.astype(dtype))
+        assert_allclose(pca.explained_variance_, variances[0], rtol=2e-6)
+        assert_allclose(pca.noise_variance_, variances[1:].mean(), rtol=2e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_few_varying_columns_among_constant_ones(rng, dtype):
+    X = np.zeros((640, 600), dtype)
+    X[:, :3] = rng.normal(size=(640, 3))
+    expected = np.linalg.eigvalsh(np.cov(X[:, :3], rowvar=False))[::-1]
+    assert_allclose(PCA(2).fit(X).explained_variance_, expected[:2], rtol=1e-5)
+
+
+def test_balanced_indicators_give_every_component_asked_for():
+    for width in [*range(17, 80), 100]:
+        count, X = width // 8, np.tile(np.eye(width), (2, 1))
+        for wanted in 1, count:
+            pca = PCA(wanted).fit(X)
+            assert_allclose(pca.explained_variance_, np.full(wanted, 2 / (len(X) - 1)))
+            assert_allclose(pca.components_ @ pca.components_.T, np.eye(wanted), atol=1e-12)

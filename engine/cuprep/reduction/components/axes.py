@@ -116,7 +116,9 @@ def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
         if found is None:
             break
         axes = _kept(*found, count, total)
-        if min(axes.squares[-1], axes.rest) > RESOLVED[dtype.name] * axes.squares[0]:
+        # The rest is what they leave of the total, so it bears the errors of them all.
+        shares = axes.squares[-1] / axes.squares[0], axes.rest / total / 5
+        if min(shares) > RESOLVED[dtype.name]:
             return axes
     return None
 
