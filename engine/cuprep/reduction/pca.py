@@ -148,9 +148,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
             )
         self._check_result_order(table)
         with table.numbers(work=self.n_features_in_) as numbers:
-            weights = self.components_ * self._spreads()[:, None]
+            weights = self.components_
+            weights = weights * self._spreads()[:, None] if self.whiten else weights
             rows = project(numbers, -numbers.origin, weights, self.mean_ + self._mean_residue)
-            return table.like(rows, self._input_labels())
+            return table.like(rows, () if table.library == "numpy" else self._input_labels())
 
     def get_covariance(self) -> np.ndarray:
         """The covariance of the probabilistic model (Tipping and Bishop, 1999)."""
@@ -249,8 +250,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def _spreads(self) -> np.ndarray:
         """What whitening divides by. Along an axis with only rounding to show, that is 1."""
-        if not self.whiten:
-            return np.ones(self.n_components_)
         spreads = np.sqrt(self.explained_variance_, dtype=np.float64)
         return np.where(spreads > 1e-13 * spreads.max(initial=0), spreads, 1.0)
 

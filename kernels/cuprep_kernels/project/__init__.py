@@ -31,8 +31,7 @@ def project(
 
     def fill(chunk: Matrix, out: Array) -> Any:
         with np.errstate(invalid="ignore", over="ignore"):
-            kernels.multiply(tile(chunk, line, X.dtype), weights, offset, out)
-        return ~xp.isfinite(out).all()
+            return kernels.multiply(tile(chunk, line, X.dtype), weights, offset, out)
 
     return map_rows(fill, X, width, X.dtype, tiled=True)
 

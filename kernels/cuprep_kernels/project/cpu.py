@@ -112,25 +112,30 @@ def fused(chunk: Matrix, line: np.ndarray, weights: np.ndarray, out: np.ndarray)
 
 
 @cpu_kernel
-def _shift(out: Runs, offset: np.ndarray) -> None:
+def _shift(out: Runs, offset: np.ndarray) -> bool:
+    failed = False
     for r in range(len(out.offsets)):
         cells = run(out, r)
         if out.width == 1:
             for i in range(len(cells)):
                 cells[i] += offset[r]
+                failed |= not abs(cells[i]) < np.inf
         else:
             for start in range(0, len(cells), out.width):
                 row = cells[start:]
                 for j in range(out.width):
                     row[j] += offset[j]
+                    failed |= not abs(row[j]) < np.inf
+    return failed
 
 
-def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> None:
+def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> bool:
     """The offset is added in float64, so each result is rounded once."""
     np.matmul(tile, weights, out=out)
-    if offset is not None:
-        order = "C" if out.flags.c_contiguous else "F"
-        _shift(runs_of_array(out, order), np.array(offset, np.float64))
+    if offset is None:
+        return not np.isfinite(out).all()
+    order = "C" if out.flags.c_contiguous else "F"
+    return _shift(runs_of_array(out, order), np.array(offset, np.float64))
 
 
 @cpu_kernel

@@ -86,6 +86,7 @@ def first_largest(scores: Array, out: Array) -> None:
     out[...] = scores.argmax(axis=0)
 
 
-def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> None:
-    product = tile @ weights
-    out[...] = product if offset is None else product + namespace(out).asarray(offset)
+def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> Array:
+    xp, product = namespace(out), tile @ weights
+    out[...] = product if offset is None else product + xp.asarray(offset)
+    return ~xp.isfinite(out).all()

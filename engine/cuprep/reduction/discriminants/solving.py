@@ -1,7 +1,8 @@
 """Discriminant axes. Each step works on standardised columns, so their scales do not matter."""
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy.linalg
+from scipy.linalg import blas, lapack
 
 from cuprep.reduction.discriminants.gathered import column_squares
 from cuprep_kernels.eigh import eigh, eigh_of_rows, eigh_of_square, fix_signs
@@ -135,5 +136,12 @@ def axes_of_means(
 
 def axes_of_covariance(white: np.ndarray, between: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same from a between-class covariance, which shrinkage can leave indefinite."""
-    values, turn = np.linalg.eigh(white.T @ between @ white)
-    return values[::-1], fix_signs(turn.T[::-1] @ white.T).T
+    if white.shape != between.shape or scipy.linalg.bandwidth(white)[0]:
+        values, turn = np.linalg.eigh(white.T @ between @ white)
+        return values[::-1], fix_signs(turn.T[::-1] @ white.T).T
+    # Cholesky's whitening is a triangle, whose products take half the work.
+    white = np.asfortranarray(white)
+    reduced = blas.dtrmm(1.0, white, between.T, side=True)
+    reduced = blas.dtrmm(1.0, white, reduced, trans_a=True, overwrite_b=True)
+    values, turn = scipy.linalg.eigh(reduced, driver="evd", overwrite_a=True, check_finite=False)
+    return values[::-1], fix_signs(blas.dtrmm(1.0, white, turn, overwrite_b=True).T[::-1]).T
