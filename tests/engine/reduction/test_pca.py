@@ -181,6 +181,16 @@ def test_inverse_transform_of_a_frame_restores_the_names(rng, library):
     assert_allclose(values_of(restored), X)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_inverse_transform_refuses_what_is_not_finite(backend, rng, order):
+    pca = PCA(2, whiten=True).fit((1e3 * three_factors(rng, 30, 40)).astype(np.float32))
+    for value, message in (3e38, "too large"), (np.inf, "column 1"), (np.nan, "column 1"):
+        scores = np.ones((9, 2), np.float32, order)
+        scores[8, 1] = value
+        with pytest.raises(ValueError, match=message):
+            pca.inverse_transform(backend.put(scores))
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
