@@ -11,8 +11,9 @@ from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_counts
 from cuprep.estimator import warn
 from cuprep.tables import as_column
 from cuprep.tables.cudf_frames import giving_cudf
+from cuprep.tables.identifiers import code_counts
 from cuprep.tables.nominal import coded
-from cuprep.targets import code_counts, require_comparable
+from cuprep.targets import require_comparable
 
 _BETA = number(lambda v: v >= 0, "of at least 0")
 _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE

@@ -12,8 +12,9 @@ from cuprep.cleaning.outliers import OutlierRemover
 from cuprep.plot.canvas import ALERT, LITERAL, SMALL, canvas, legend, percent, short
 from cuprep.plot.reading import Scale, name_of, numbers, numeric_columns
 from cuprep.tables import Table, as_table
+from cuprep.tables.identifiers import code_counts
 from cuprep.tables.selection import beside
-from cuprep.targets import code_counts, is_continuous
+from cuprep.targets import is_continuous
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from cuprep.plot.canvas import COLOURS, GREY, short
 from cuprep.tables import Table
+from cuprep.tables.identifiers import code_counts
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
-from cuprep.targets import code_counts
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix

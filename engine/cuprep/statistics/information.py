@@ -12,10 +12,10 @@ import numpy as np
 from cuprep.arguments import one_of
 from cuprep.statistics import chance
 from cuprep.tables import Table, as_column, as_table, cells
-from cuprep.tables.identifiers import is_identifier
+from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
-from cuprep.targets import classes_of, code_counts
+from cuprep.targets import classes_of
 from cuprep.transformation.splitting import best_first, mdl_split
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.ranks import as_numbers

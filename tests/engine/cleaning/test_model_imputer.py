@@ -254,3 +254,12 @@ def test_rows_with_many_gaps_get_the_same_fills_from_lapack(rng, monkeypatch):
         expected = ModelImputer().fit_transform(X)
         monkeypatch.setattr("cuprep_kernels.conditional.cpu._MANY_GAPS", 0)
         pd.testing.assert_frame_equal(ModelImputer().fit_transform(X), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("large", [30.0, 1e9])
+def test_a_tree_fills_a_small_value_exactly_beside_large_ones(large):
+    kinds = np.arange(300) % 3 // 2
+    truth = np.column_stack([kinds, np.where(kinds, large, 10.0)])
+    X = truth.copy()
+    X[:7, 1] = np.nan
+    assert_allclose(ModelImputer("tree").fit_transform(X), truth, rtol=0, atol=1e-13 * large)

@@ -1,5 +1,6 @@
 import datetime as dt
 import pickle
+import tracemalloc
 from decimal import Decimal
 from itertools import permutations
 
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuprep import integrate
+from cuprep import config_context, integrate
 from cuprep.integration import sources
 from tests.engine.containers import LIBRARIES, cells, frame, library_of, names_of
 from tests.reference import merging
@@ -458,3 +459,19 @@ def test_floats_merge_in_blocks_as_they_do_one_by_one(monkeypatch, library, how)
     assert in_blocks[0].shape[1] == 9
     assert len(in_blocks[2]["row"]) > 10
     np.testing.assert_equal(in_blocks, merged())
+
+
+def test_a_few_rows_are_looked_up_with_no_copy_of_a_long_source():
+    long = np.random.default_rng(0).standard_normal((40_000, 50))
+    long[:, 0] = np.arange(len(long))
+    few = np.where(np.eye(5, 50, 1), np.nan, long[:5])
+    with config_context(n_threads=1):
+        integrate([few, long], on=0, how="left")
+        tracemalloc.start()
+        try:
+            table = integrate([few, long], on=0, how="left").table
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    np.testing.assert_array_equal(table, long[:5])
+    assert peak < long.nbytes / 3

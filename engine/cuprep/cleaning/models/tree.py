@@ -69,8 +69,8 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
     kind = DecisionTreeClassifier if n_outputs > 1 else DecisionTreeRegressor
     leaf_rows = max(1, round(len(y) ** 0.5 / 3))
     grower = kind(max_depth=MAX_DEPTH, min_samples_leaf=leaf_rows, random_state=0)
-    scores = np.rint((y - centre) / spread * _GRID) / _GRID
-    tree = grower.fit(features, y if n_outputs > 1 else scores).tree_
+    scores = (y - centre) / spread
+    tree = grower.fit(features, y if n_outputs > 1 else np.rint(scores * _GRID) / _GRID).tree_
 
     is_leaf, feature = tree.children_left < 0, tree.feature.clip(0)
     low, high = level[feature] - 0.5, np.where(is_level[feature], level[feature] + 0.5, np.inf)
@@ -84,7 +84,8 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
     if n_outputs > 1:
         outputs[:, grower.classes_.astype(int)] = tree.value[is_leaf, 0]
     else:
-        outputs[:] = (centre + spread * _shrunk(tree)[is_leaf, None]).clip(y.min(), y.max())
+        means = _shrunk(tree, _means(tree, features, scores))
+        outputs[:] = (centre + spread * means[is_leaf, None]).clip(y.min(), y.max())
     return Trees(
         root=np.zeros(1, np.int64),
         n_outputs=n_levels[[target]],
@@ -103,9 +104,18 @@ def _by_content(ranks: tuple[np.ndarray, ...], target: int) -> np.ndarray:
     return np.argsort([scramble(each).sum() for each in pairs], kind="stable")
 
 
-def _shrunk(tree: Any) -> np.ndarray:
+def _means(tree: Any, features: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of each node's rows. The tree's own are those of scores rounded to the grid."""
+    sums = np.bincount(tree.apply(features), scores, tree.node_count)
+    left, right = tree.children_left, tree.children_right
+    for node in np.flatnonzero(left >= 0)[::-1].tolist():
+        sums[node] = sums[left[node]] + sums[right[node]]
+    return sums / tree.n_node_samples
+
+
+def _shrunk(tree: Any, plain: np.ndarray) -> np.ndarray:
     """Each node's mean, with each split's step cut by the share of it that chance explains."""
-    plain, n_rows = tree.value[:, 0, 0], tree.n_node_samples
+    n_rows = tree.n_node_samples
     means, squares = plain.copy(), tree.impurity.clip(0) * n_rows
     children = np.column_stack([tree.children_left, tree.children_right])
     for node in np.flatnonzero(children[:, 0] >= 0):

@@ -27,7 +27,7 @@ def float_blocks(slots: Sequence[Slot], sources: Sequence[Source], n_rows: int) 
         is_plain = len(slot.members) > 1 and len(held) == 1 and None not in held
         if is_plain and not any(map(slot.is_guess, slot.members)):
             alike[*held, *slot.members].append(slot)
-    width = max(_CELLS // n_rows, 1)
+    width = max(_CELLS // max(n_rows, *(source.table.n_rows for source in sources)), 1)
     return [group[part] for group in alike.values() for part in spans(len(group), width)]
 
 
