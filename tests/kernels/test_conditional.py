@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cuprep import config_context
 from cuprep_kernels.conditional.bayes import Evidence, fill_by_bayes
 from cuprep_kernels.conditional.gaussian import Gaussian, expected_scatter, fill_by_gaussian
 from cuprep_kernels.conditional.trees import Trees, fill_by_trees
@@ -66,3 +69,21 @@ def test_rows_with_many_gaps(backend, rng):
     assert_allclose(backend.get(fill_by_gaussian(matrix, model)), rows, atol=1e-9)
     expected = np.transpose(rows) @ rows + sum(spreads)
     assert_allclose(expected_scatter(matrix, model)[1], expected, atol=1e-9)
+
+
+def test_the_terms_of_a_category_with_many_levels_are_held_for_few_rows(monkeypatch):
+    monkeypatch.setattr("cuprep_kernels.conditional.gaussian._TERM_CELLS", {"cpu": 2**12})
+    zeros, levels = np.zeros(64), np.arange(1, 65)
+    bonus = np.where(levels == 7, 9.0, 0.0)
+    model = Gaussian(levels * 0, levels, zeros, zeros + 1, np.eye(64), bonus, zeros, zeros)
+    X = np.where(np.arange(2000)[:, None] % 20, NAN, 3.0)
+    with config_context(backend="cpu"):
+        fill_by_gaussian(Matrix.of(X[:20]), model)
+        tracemalloc.start()
+        try:
+            filled = fill_by_gaussian(Matrix.of(X), model)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert_array_equal(filled, np.nan_to_num(X, nan=7))
+    assert peak < 8 * 64 * len(X) / 2

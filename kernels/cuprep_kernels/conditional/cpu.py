@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cuprep_kernels.conditional.bayes import Evidence, weigh
-from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide
+from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide, term_spans
 from cuprep_kernels.conditional.trees import Trees, descend
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.blas import single_threaded_blas
@@ -109,9 +109,10 @@ def by_gaussian(X: Array, model: Gaussian) -> None:
     if not _has_many_gaps(X, model):
         _by_gaussian(X, model, *_scratch(model), np.empty(len(model.column)))
         return
-    terms = np.empty((len(X), len(model.column)))
-    for i, gaps, covariance in _conditioned(X, model, terms):
-        _decide(model, terms[i], gaps, covariance.ravel(), X[i])
+    for rows in term_spans(len(X), len(model.column), "cpu"):
+        cells, terms = X[rows], np.empty((rows.stop - rows.start, len(model.column)))
+        for i, gaps, covariance in _conditioned(cells, model, terms):
+            _decide(model, terms[i], gaps, covariance.ravel(), cells[i])
 
 
 def by_trees(X: Array, model: Trees, room: int, out: Array) -> None:

@@ -102,6 +102,11 @@ def decide(m: int, model: Gaussian, terms: Array, gaps: Array, work: Array, out:
             out[model.column[j]] = level
 
 
+def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
+    """Rows whose terms are held at once. A row may have many times more of those than cells."""
+    return spans(n_rows, max(width, _TERM_CELLS[backend] // width))
+
+
 @op
 def expected_scatter(kernels: Any, X: Matrix, model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
     """The expected sums of the terms, and of their products, given the observed cells."""
@@ -109,7 +114,7 @@ def expected_scatter(kernels: Any, X: Matrix, model: Gaussian) -> tuple[np.ndarr
 
     def partial(chunk: Matrix) -> Array:
         cells, sums = dense(chunk), xp.zeros((width + 1, width))
-        for rows in spans(len(cells), max(width, _TERM_CELLS[X.backend] // width)):
+        for rows in term_spans(len(cells), width, X.backend):
             terms = xp.empty((rows.stop - rows.start, width))
             kernels.expect(cells[rows], held, terms, sums)
             sums[:-1] += terms.T @ terms
