@@ -1,6 +1,6 @@
 """Least squares from a scatter matrix, by the sweep operator (Goodnight, 1979)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -52,13 +52,6 @@ class Regression:
         if is_new := bool(self.unexplained[j] > self._tolerance):
             self._sweep(j)
         return is_new
-
-    def add_all(self, columns: Iterable[int]) -> None:
-        """The least explained goes first, which keeps rounding small among collinear columns."""
-        left = list(columns)
-        # Rounded, so that the first of equals wins whatever the order of the sums.
-        while left and self.add(left.pop(int(self.unexplained[left].astype("f4").argmax()))):
-            pass
 
     def remove(self, j: int) -> None:
         if self.is_predictor[j]:

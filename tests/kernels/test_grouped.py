@@ -5,10 +5,11 @@ from scipy import stats
 
 from cuprep_kernels.grouped import (
     Grouping,
-    group_codes,
+    central_codes,
     group_means,
-    group_moments,
+    group_pairs,
     group_quantiles,
+    group_totals,
 )
 from cuprep_kernels.moments import moments, skewness
 from cuprep_kernels.runtime.matrix import Matrix
@@ -25,32 +26,27 @@ def test_statistics_match_a_loop_over_groups(backend, rng, order, n_rows, n_grou
     codes = rng.integers(0, n_groups, n_rows)
     X, grouping = Matrix.of(backend.put(data)), Grouping(backend.put(codes), n_groups)
     means, quantiles = group_means(X, grouping), group_quantiles(X, grouping, SHARES)
-    summary, skew = group_moments(X, grouping)
+    counts, _ = group_totals(X, grouping)
     for at in np.ndindex(n_groups, 3):
         x = data[codes == at[0], at[1]]
         x = x[x == x]
-        assert summary.n_values[at] == len(x)
+        assert counts[at] == len(x)
         if not len(x):
-            assert np.isnan([means[at], skew[at], *quantiles[:, *at]]).all()
+            assert np.isnan([means[at], *quantiles[:, *at]]).all()
             continue
-        assert_allclose([means[at], summary.mean[at]], x.mean(), rtol=1e-13)
+        assert_allclose(means[at], x.mean(), rtol=1e-13)
         assert_allclose(quantiles[:, *at], np.quantile(x, SHARES), rtol=1e-15)
-        assert (summary.low[at], summary.high[at]) == (x.min(), x.max())
-        d = (x - 1e6) - (x - 1e6).mean()
-        assert_allclose(summary.squares[at], (d**2).sum(), rtol=1e-10)
-        expected = (d**3).mean() / (d**2).mean() ** 1.5 if np.ptp(x) else np.nan
-        assert_allclose(skew[at], expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("n_groups", [3, 200])
 def test_modes_and_middles(backend, rng, n_groups):
     codes, groups = rng.integers(0, 5, 300).astype(np.uint8), rng.integers(0, n_groups, 300)
-    arguments = backend.put(codes), Grouping(backend.put(groups), n_groups), 5
+    pairs = group_pairs(backend.put(codes), Grouping(backend.put(groups), n_groups), 5)
     members = [np.sort(codes[(groups == g) & (codes > 0)]) for g in range(n_groups)]
     modes = [np.bincount(x, minlength=1).argmax() for x in members]
     middles = [x[(len(x) - 1) // 2] if len(x) else 0 for x in members]
-    assert_array_equal(group_codes(*arguments), modes)
-    assert_array_equal(group_codes(*arguments, middle=True), middles)
+    assert_array_equal(central_codes(pairs, n_groups, middle=False), modes)
+    assert_array_equal(central_codes(pairs, n_groups, middle=True), middles)
 
 
 @pytest.mark.parametrize("scale", [1e-120, 1, 1e120])

@@ -175,7 +175,9 @@ def _distribution(table: Table, j: int, n_bins: int) -> Bins | Bars:
     tally = Tally.of(table, j)
     labels = tally.labels
     if len(labels) > 1 and (labels.dtype.kind == "M" or all(isinstance(x, date) for x in labels)):
-        counts, edges = np.histogram(dates.date2num(labels), n_bins, weights=tally.counts[1:])
+        days = dates.date2num(labels)  # which cannot tell microseconds apart
+        ends = days.min(), max(days.max(), days.min() + 1e-3 / _DAY)
+        counts, edges = np.histogram(days, n_bins, ends, weights=tally.counts[1:])
         return Bins(counts[None], edges, kind="time")
     if len(labels) > 1 and (
         labels.dtype.kind == "m" or all(isinstance(x, timedelta) for x in labels)

@@ -1,4 +1,4 @@
-"""Means, moments, quantiles and modes of each column within groups of rows. NaN is skipped.
+"""Means, quantiles and modes of each column within groups of rows. NaN is skipped.
 
 Results are host arrays with a row for each group and a column for each of the table's, relative
 to its origin. No step loops over groups in Python, so two cost about as much as a million.
@@ -9,36 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.grouped.parted import quantiles_by_group
-from cuprep_kernels.moments import Moments, skew_of
 from cuprep_kernels.order.definitions import interpolate
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import across, op
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartedMatrix
 from cuprep_kernels.runtime.transfer import to_host
-
-# The sums of a group are of `x - shift`, its square and its cube.
-COUNT, TOTAL, SQUARES, CUBES, LOW, HIGH, SHIFT = range(7)
-N_FIELDS = 7
 
 
 class Grouping(NamedTuple):
     codes: Array  # each row's group, from 0, on the back end of the data; on Dask, delayed
     n_groups: int
-
-
-@shared
-def no_sums() -> tuple[float, ...]:
-    return 0.0, 0.0, 0.0, 0.0, np.inf, -np.inf
-
-
-@shared
-def added(sums: tuple[float, ...], x: float, shift: float) -> tuple[float, ...]:
-    count, total, squares, cubes, low, high = sums
-    d = x - shift if x == x else 0.0
-    low, high = x if x < low else low, x if x > high else high
-    return count + (x == x), total + d, squares + d * d, cubes + d * d * d, low, high
 
 
 def counts_of(codes: Array, size: int) -> Array:
@@ -69,18 +50,6 @@ def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
     counts, totals = group_totals(X, grouping)
     with np.errstate(invalid="ignore"):
         return np.divide(totals, counts, out=totals)
-
-
-@op
-def group_moments(kernels: Any, X: Matrix, grouping: Grouping) -> tuple[Moments, np.ndarray]:
-    """The moments, whose fields have a row for each group, and the skewness."""
-    count, total, squares, cubes, low, high, shift = kernels.sums(X, grouping)
-    with np.errstate(invalid="ignore", over="ignore"):
-        offset = total / np.maximum(count, 1)
-        cubes = cubes - offset * (3 * squares - 2 * offset * total)
-        squares = np.maximum(squares - offset * total, 0)
-    summary = Moments(count, shift, offset, squares, low, high, X.origin)
-    return summary, skew_of(summary, cubes)
 
 
 @op
@@ -121,16 +90,11 @@ def group_pairs(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, 
     return keys[present] // n_codes, keys[present] % n_codes, counts[present]
 
 
-def group_codes(codes: Array, grouping: Grouping, n_codes: int, middle: bool = False) -> np.ndarray:
-    """Of one coded column: each group's commonest code (the least of a tie), or its lower median.
+def central_codes(pairs: tuple[Array, Array, Array], n_groups: int, middle: bool) -> np.ndarray:
+    """From `group_pairs`: each group's commonest code (the least of a tie), or its lower median.
 
     Code 0 is a missing cell, and is the result for a group that has no other.
     """
-    return central_codes(group_pairs(codes, grouping, n_codes), grouping.n_groups, middle)
-
-
-def central_codes(pairs: tuple[Array, Array, Array], n_groups: int, middle: bool) -> np.ndarray:
-    """`group_codes`, from `group_pairs`."""
     groups, codes, counts = pairs
     xp, out = namespace(codes), np.zeros(n_groups, np.int64)
     if not len(groups):

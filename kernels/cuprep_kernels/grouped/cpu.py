@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuprep_kernels.grouped import N_FIELDS, SHIFT, Grouping, added, counts_of, no_sums
+from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.grouped.cpu_select import select_groups
 from cuprep_kernels.runtime.arrays import ceil_div, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
@@ -113,27 +113,6 @@ def _each_column(
     room = working_bytes("cpu") // (2 * X.n_rows * X.dtype.itemsize)  # in columns
     blocks = _blocks(X, min(_LINE // 2, ceil_div(X.n_columns, 2), room))
     fold(block, lambda *_: None, blocks, max(1, room // blocks[0].stop))
-
-
-@cpu_kernel
-def _sum_groups(cells: np.ndarray, borders: np.ndarray, out: np.ndarray) -> None:
-    """The first round finds the mean, and the second sums about it."""
-    for group in range(len(borders) - 1):
-        values, shift, sums = cells[borders[group] : borders[group + 1]], 0.0, no_sums()
-        for _ in range(2):
-            shift = min(max(sums[1] / sums[0], sums[4]), sums[5]) if sums[0] else 0.0
-            sums = no_sums()
-            for i in range(len(values)):
-                sums = added(sums, np.float64(values[i]), shift)
-        for field in range(SHIFT):
-            out[field, group] = sums[field]
-        out[SHIFT, group] = shift
-
-
-def sums(X: Matrix, grouping: Grouping) -> np.ndarray:
-    out = np.empty((X.n_columns, N_FIELDS, grouping.n_groups))
-    _each_column(X, grouping, lambda j, cells, borders: _sum_groups(cells, borders, out[j]))
-    return out.transpose(1, 2, 0)
 
 
 def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:

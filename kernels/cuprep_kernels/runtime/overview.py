@@ -21,7 +21,7 @@ def show_config() -> None:
     lines = {
         "back end": _choice(settings["backend"], found),
         "GPU": found.reason if isinstance(found, gpu.NoGpu) else _cards(found),
-        "CPU": f"{platform.machine()}, {thread_count()} threads on {os.cpu_count()} cores",
+        "CPU": f"{platform.machine()}, {thread_count()} of {os.cpu_count()} cores in use",
         "working memory": f"{format_bytes(working_bytes('cpu'))} on the host",
         "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
         "versions": ", ".join([f"Python {platform.python_version()}", *_versions()]),

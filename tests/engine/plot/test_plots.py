@@ -241,3 +241,10 @@ def test_the_rest_works_without_matplotlib():
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, env=environment)
     assert run.stderr.decode().strip().endswith("pip install 'cuprep[plot]'")
+
+
+def test_times_that_are_microseconds_apart():
+    times = np.datetime64("2024-05-01", "us") + np.arange(3)
+    (ax,) = plot.histograms(frame("pandas", {"at": times})).axes
+    assert ax.get_title() == "at"
+    assert 0 < np.ptp(ax.get_xlim()) < 1 / 86_400
