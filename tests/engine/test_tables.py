@@ -1,5 +1,7 @@
 """Short frames are read and built in other ways than long ones, and must give the same."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -27,6 +29,7 @@ def results(X):
     table, y = as_table(X), np.arange(40) % 4 == 0
     whole = cuprep.SimpleImputer().fit_transform(X)
     yield from (whole, cuprep.drop_missing(X), cuprep.missing_cells(X))
+    yield cuprep.drop_missing(X, subset=["x4", "x0"])
     yield cuprep.SimpleImputer(add_indicator=True).fit_transform(X)
     yield cuprep.SimpleImputer(missing_values=3).fit_transform(whole)
     yield cuprep.MinMaxScaler().fit_transform(X)
@@ -46,6 +49,26 @@ def test_a_frame_gives_the_same_whether_it_counts_as_short_or_long(library, type
         assert list(found.dtypes) == list(expected.dtypes)
         for name in names_of(found):
             assert cells(found[name]) == cells(expected[name])
+
+
+@pytest.mark.parametrize("library", ["numpy", "pandas", "polars"])
+def test_a_short_table_is_not_copied_beyond_the_memory_limit(library):
+    columns = dict(enumerate(np.random.default_rng(0).random((200, 4000))))
+    X = np.array(list(columns.values())).T
+    if library != "numpy":
+        X = frame(library, {str(j): column.copy() for j, column in columns.items()})
+    if library == "pandas":
+        X["0"] = columns[1]  # so that it is not one block
+    scaler = cuprep.StandardScaler(columns=range(150) if library == "numpy" else None)
+    with cuprep.config_context(backend="cpu", memory_limit=2**20):
+        assert not as_table(X).is_short
+        scaler.fit(X)
+        tracemalloc.start()
+        try:
+            scaler.fit(X)
+            assert tracemalloc.get_traced_memory()[1] < 2**20
+        finally:
+            tracemalloc.stop()
 
 
 @pytest.mark.parametrize("count", [0, 5, 700])

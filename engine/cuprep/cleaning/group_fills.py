@@ -52,7 +52,8 @@ class Sums(NamedTuple):
         return self._replace(counts=counts, totals=totals)
 
     def merge(self, other: Self) -> "Sums":
-        origin = common_origin(self.origin, other.origin)
+        origins = [part.origin for part in (self, other) if part.counts.any()] or [0.0]
+        origin = common_origin(origins[0], origins[-1])
         a, b = self._about(origin), other._about(origin)
         low, high = min(a.low, b.low), max(a.high, b.high)
         return Sums(a.counts + b.counts, a.totals + b.totals, origin, low, high)

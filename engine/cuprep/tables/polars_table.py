@@ -129,7 +129,7 @@ class PolarsTable(FrameTable):
         return super().gaps(j)
 
     def without_gaps(self, columns: Sequence[int]) -> Any:
-        if self._block is not None:
+        if len(columns) == self.n_columns and self._block is not None:
             return None
         selectors = self._polars.selectors
         chosen = selectors.by_index(list(columns))

@@ -12,6 +12,7 @@ import numpy as np
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import is_within_limit
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
@@ -60,10 +61,10 @@ class Table(ABC):
     def n_columns(self) -> int:
         return self.shape[1]
 
-    @property
+    @cached_property
     def is_short(self) -> bool:
-        """Whether copying a column costs less than a call to its library does."""
-        return self.n_rows < _SHORT
+        """Whether copying a column costs less than a call to its library, and all would fit."""
+        return self.n_rows < _SHORT and is_within_limit(8 * self.n_rows * self.n_columns, "cpu")
 
     @cached_property
     def positions(self) -> dict[Hashable, list[int]]:
@@ -130,7 +131,7 @@ class Table(ABC):
 
     def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
         if (block := self.block()) is not None:
-            return Matrix.of(block if columns is None else _columns_of(block, columns), near)
+            return Matrix.of(block if columns is None else self._part_of(block, columns), near)
         columns = range(self.n_columns) if columns is None else columns
         for j in columns:
             if (kind := self.kind(j)) != "numeric":
@@ -143,6 +144,13 @@ class Table(ABC):
             return Matrix.of(tuple(map(self.values, columns)), near)
         arrays = fold(lambda j: [self.values(j)], operator.iadd, columns)  # nulls mean a copy
         return Matrix.of(tuple(arrays or ()), near)
+
+    def _part_of(self, block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
+        if not isinstance(block, np.ndarray):
+            return block[:, list(columns)]
+        if self.is_short and len(columns) and type(block) is np.ndarray:
+            return block.T[list(columns)].T  # columnar, as the views of a long table are
+        return tuple(block[:, j] for j in columns)
 
     @contextmanager
     def numbers(
@@ -261,11 +269,3 @@ class Table(ABC):
                 f"{step} needs at least {least} rows, and the table has {self.n_rows} "
                 f"({self.n_rows} sample{'s' * (self.n_rows > 1)})"
             )
-
-
-def _columns_of(block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
-    if not isinstance(block, np.ndarray):
-        return block[:, list(columns)]
-    if len(block) < _SHORT and len(columns) and type(block) is np.ndarray:
-        return block.T[list(columns)].T  # columnar, as the views of a long table are
-    return tuple(block[:, j] for j in columns)

@@ -121,3 +121,12 @@ def test_a_short_and_wide_frame(rng, library, strategy):
     result = GroupImputer("c0", strategy).fit_transform(frame(library, X.to_dict("list")))
     expected = X.fillna(X.groupby("c0").transform(strategy))
     assert_allclose([cells(result[name]) for name in X], expected.T)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_batch_with_no_values_rounds_no_large_integer(backend, step):
+    X = pd.DataFrame({"g": [*"aab"], "x": pd.array([2**60 + 1, 2**60 + 3, 2**60 + 7], "Int64")})
+    blank, imputer = X.assign(x=pd.array([None] * 3, "Int64")), GroupImputer("g")
+    for batch in [X, blank][::step]:
+        imputer.partial_fit(batch)
+    assert imputer.transform(blank)["x"].tolist() == [2**60 + 2, 2**60 + 2, 2**60 + 7]
