@@ -52,8 +52,7 @@ class Sums(NamedTuple):
         return self._replace(counts=counts, totals=totals)
 
     def merge(self, other: Self) -> "Sums":
-        origins = [part.origin for part in (self, other) if part.counts.any()] or [0.0]
-        origin = common_origin(origins[0], origins[-1])
+        origin = common_origin(self.origin, other.origin)
         a, b = self._about(origin), other._about(origin)
         low, high = min(a.low, b.low), max(a.high, b.high)
         return Sums(a.counts + b.counts, a.totals + b.totals, origin, low, high)
