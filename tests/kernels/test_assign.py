@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
 from cuprep_kernels.assign import assign, distances
+from cuprep_kernels.assign import nearest as label
+from cuprep_kernels.assign import squared_distances as measure
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from tests.reference.clustering import nearest, squared_distances
 
@@ -25,6 +27,8 @@ def check(backend, X, centres):
     for c, anchor in enumerate(found.anchors):
         terms = X[labels == c] - anchor
         assert (abs(found.sums[c] - terms.sum(axis=0)) <= 1e-12 * abs(terms).sum(axis=0)).all()
+    assert_array_equal(backend.get(label(matrix, centres)), labels)
+    assert_allclose(backend.get(measure(matrix, centres)), expected.T, rtol=1e-12)
     rtol = 4 * np.finfo(X.dtype).eps
     assert_allclose(backend.get(distances(matrix, centres)), np.sqrt(expected), rtol=rtol)
 
@@ -33,7 +37,7 @@ def check(backend, X, centres):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize(
     ("n_rows", "width", "k"),
-    [(1, 1, 1), (33, 1, 5), (129, 3, 2), (200, 17, 17), (131, 32, 64), (70, 70, 35)],
+    [(1, 1, 1), (33, 1, 5), (129, 3, 2), (200, 17, 17), (131, 32, 64), (70, 70, 35), (49, 531, 3)],
 )
 def test_shapes_and_layouts(backend, rng, dtype, order, n_rows, width, k):
     X = np.asarray(rng.normal(size=(n_rows, width)), dtype, order)
@@ -89,12 +93,27 @@ def test_ties_go_to_the_lower_centre(backend, X, centres):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
-@pytest.mark.parametrize("call", [assign, distances])
+@pytest.mark.parametrize("call", [assign, label, distances, measure])
 def test_a_bad_cell_is_an_error(backend, rng, call, value):
     X = rng.normal(size=(50, 3))
     X[37, 1] = value
     with pytest.raises(NotFiniteError):
         call(Matrix.of(backend.put(X)), X[:5])
+
+
+@each_type
+@pytest.mark.parametrize("order", "CF")
+def test_cells_beside_the_table_are_not_part_of_it(rng, dtype, order):
+    for n_rows, width in [(15, 2), (32, 15), (47, 64), (64, 65), (33, 129), (17, 1030)]:
+        cells = np.full(n_rows * width + 64, np.nan, dtype)
+        X = cells[32:-32].reshape((n_rows, width), order=order)
+        X[...] = rng.normal(size=X.shape)
+        centres = rng.normal(size=(5, width))
+        assert_array_equal(label(Matrix.of(X), centres), nearest(X, centres))
+        assert_allclose(measure(Matrix.of(X), centres).T, squared_distances(X, centres), rtol=1e-12)
+        X[-1, -1] = np.inf
+        with pytest.raises(NotFiniteError):
+            label(Matrix.of(X), centres)
 
 
 def test_threads_change_no_bit(rng):

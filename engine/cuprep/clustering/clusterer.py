@@ -12,7 +12,7 @@ from cuprep.centres import centre_for
 from cuprep.clustering.groups import Groups
 from cuprep.estimator import Estimator, warn
 from cuprep.tables import Table
-from cuprep_kernels.assign import assign
+from cuprep_kernels.assign import nearest
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
@@ -45,7 +45,7 @@ class Clusterer(ClusterMixin, Estimator, ABC):
         """Each row's nearest centre. A tie goes to the lower one."""
         table = self._table_like_fitted(X)
         with table.numbers(work=len(self._residues), near=self._origin) as numbers:
-            return table.array(assign(numbers, self._centres(numbers)).labels)
+            return table.array(nearest(numbers, self._centres(numbers)))
 
     def _fit(self, X: Any, result: Callable[[Table, Matrix, Groups], Any]) -> Any:
         """Fit, and make the result while the numbers still lie on their back end."""

@@ -1,7 +1,7 @@
 """A table's rows, grouped by their nearest centres."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 _BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the other back end
 
 
-def rows_at(X: Matrix, places: Array) -> Array:
-    """Some rows as float64, relative to X's origin, on the device that X's data lies on."""
+def rows_at(X: Matrix, places: Array, dtype: Any = np.float64) -> Array:
+    """A copy of some rows, relative to X's origin, on the device that X's data lies on."""
     xp = X.xp if X.is_on_gpu else np
-    places = to_backend(places, "cuda" if X.is_on_gpu else "cpu")
-    return X.rows(places).write_to(xp.empty((len(places), X.n_columns)))
+    taken = X.rows(to_backend(places, "cuda" if X.is_on_gpu else "cpu"))
+    if taken.order == "C" and taken.is_ready and X.dtype == dtype:
+        return xp.asarray(taken.data)
+    return taken.write_to(xp.empty(taken.shape, dtype))
 
 
 class Groups:

@@ -11,7 +11,7 @@ from cuprep.clustering.groups import rows_at
 from cuprep.clustering.parted import parted_rows_at
 from cuprep.tables import as_table
 from cuprep_kernels import random
-from cuprep_kernels.assign import assign, distances
+from cuprep_kernels.assign import assign, squared_distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -67,12 +67,12 @@ def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray
         chances = weights if nearest is None else weights * nearest
         trials = uniform[c * n_trials : (c + 1) * n_trials if c else 1]
         candidates = to_host(rows[_pick(chances, trials)])
-        squares = xp.square(distances(sample, candidates))
+        squares = squared_distances(sample, candidates)
         if nearest is not None:
-            xp.minimum(squares, nearest[:, None], out=squares)
-        costs = to_host(weights @ squares)
+            xp.minimum(squares, nearest, out=squares)
+        costs = to_host((squares * weights).sum(axis=1))  # `@` would wake BLAS's threads
         best = int((costs <= costs.min() * _TIE).argmax())
-        centres[c], nearest = candidates[best], squares[:, best].copy()
+        centres[c], nearest = candidates[best], squares[best]
     return centres
 
 
@@ -92,14 +92,12 @@ def _sample(X: Matrix, summary: Moments, n_centres: int, key: int) -> tuple[Arra
     if isinstance(X, PartedMatrix):
         return _parted_sample(X, summary, size, key)
     if X.n_rows <= size:
-        places, weights = xp.arange(X.n_rows), xp.ones(X.n_rows)
-    else:
-        about_mean = assign(X, summary.mean[None])
-        chances = _chances(about_mean.squares, 1, about_mean.inertia, X.n_rows)
-        places = _pick(chances, _strata(X, key, size))
-        weights = 1 / chances[places]
-        weights /= weights.sum()
-    return to_backend(rows_at(X, places), X.backend), weights
+        return to_backend(dense(X), X.backend), xp.ones(X.n_rows)
+    about_mean = assign(X, summary.mean[None])
+    chances = _chances(about_mean.squares, 1, about_mean.inertia, X.n_rows)
+    places = _pick(chances, _strata(X, key, size))
+    weights = 1 / chances[places]
+    return to_backend(rows_at(X, places, X.dtype), X.backend), weights / weights.sum()
 
 
 def _chances(squares: Array, sizes: Any, inertia: float, n_rows: int) -> Array:

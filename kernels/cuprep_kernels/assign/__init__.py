@@ -7,6 +7,8 @@ g (|x|² + 2 |b|²) of b's. Where one is, `squared_distance` decides, with the s
 back ends, and a tie goes to the lower centre.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
-from cuprep_kernels.runtime.chunks import map_rows, reduce_rows
+from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
 from cuprep_kernels.runtime.jit import shared
@@ -26,6 +28,7 @@ _WIDEST = 2**18  # columns; the error bound is of the first order
 _MOST_CENTRES = 2**24  # that float32 can number
 _UNDERFLOW = 2.0**-100
 _ANCHOR_BITS = 24
+_TOO_LARGE = "the distances to the centres are too large to square in float64"
 
 
 class Filter(NamedTuple):
@@ -119,18 +122,32 @@ def _whole(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else namespace(parts[0]).concatenate(parts)
 
 
-@op
-def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
-    """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
+def _one_pass(
+    kernels: Any, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
+) -> tuple[Partial, np.ndarray]:
     centres = np.ascontiguousarray(centres, np.float64)
     anchors = _anchors(centres)
     with np.errstate(over="ignore", invalid="ignore"):
         prepared = kernels.prepare(_filter(centres, X.dtype, kernels.GROUP), centres, anchors)
-        parts = reduce_rows(lambda chunk: kernels.partial(chunk, *prepared), merged, X)
-    totals, inertia = to_host(parts.totals), float(parts.inertia)
+        parts = reduce_rows(lambda chunk: task(chunk, *prepared), merged, X)
+    inertia = float(parts.inertia)
     if not inertia < np.inf:
-        raise NotFiniteError("the distances to the centres are too large to square in float64")
-    return Assignment(totals[:, -1], anchors, totals[:, :-1], inertia, parts)
+        raise NotFiniteError(_TOO_LARGE)
+    return parts._replace(inertia=inertia), anchors
+
+
+@op
+def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
+    """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
+    parts, anchors = _one_pass(kernels, kernels.partial, X, centres)
+    totals = to_host(parts.totals)
+    return Assignment(totals[:, -1], anchors, totals[:, :-1], parts.inertia, parts)
+
+
+@op
+def nearest(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+    """The labels alone, for which a back end may leave out the sums. Raises `NotFiniteError`."""
+    return _whole(_one_pass(kernels, kernels.labelled, X, centres)[0].labels)
 
 
 @op
@@ -140,4 +157,18 @@ def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"{X.n_rows:,} by {k:,} distances", X.n_rows * k * X.dtype.itemsize, where)
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
-    return map_rows(lambda chunk, out: kernels.measure(chunk, columns, out), X, k, X.dtype)
+    return map_rows(lambda chunk, out: kernels.measure(chunk, columns, True, out), X, k, X.dtype)
+
+
+@op
+def squared_distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+    """In float64 on the back end, with a row for each centre. Raises `NotFiniteError`."""
+    columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
+    out = X.xp.empty((len(centres), X.n_rows))
+
+    def task(rows: slice, chunk: Matrix) -> Any:
+        return kernels.measure(chunk, columns, False, out.T[rows])
+
+    if fold_rows(task, operator.or_, X, tiled=False):
+        raise NotFiniteError(_TOO_LARGE)
+    return out

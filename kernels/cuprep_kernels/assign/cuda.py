@@ -127,8 +127,11 @@ def partial(chunk: Matrix, sieve: Filter, points: Array) -> Partial:
     return Partial([labels], [squares], out[2].sum(axis=0), squares.sum())
 
 
+labelled = partial
+
+
 @gpu_kernel
-def _measure(X: Array, columns: Array, out: Array, bad: Array) -> None:
+def _measure(X: Array, columns: Array, rooted: bool, out: Array, bad: Array) -> None:
     i, group = divmod(cuda.grid(1), columns.shape[1] // WIDE_GROUP)
     if i >= len(X):
         return
@@ -142,12 +145,12 @@ def _measure(X: Array, columns: Array, out: Array, bad: Array) -> None:
             sums[c] = fused_multiply_add(x - centres[c], x - centres[c], sums[c])
     for c in range(WIDE_GROUP):
         if first + c < out.shape[1]:
-            out[i, first + c] = distance = out.dtype.type(math.sqrt(sums[c]))
+            out[i, first + c] = distance = out.dtype.type(math.sqrt(sums[c]) if rooted else sums[c])
             if not math.isfinite(distance):
                 cuda.atomic.max(bad, 0, 1)
 
 
-def measure(chunk: Matrix, columns: Array, out: Array) -> Array:
+def measure(chunk: Matrix, columns: Array, rooted: bool, out: Array) -> Array:
     bad, n_groups = chunk.xp.zeros(1, "i4"), columns.shape[1] // WIDE_GROUP
-    gpu.launch_each(_measure, chunk.n_rows * n_groups, chunk.data, columns, out, bad)
+    gpu.launch_each(_measure, chunk.n_rows * n_groups, chunk.data, columns, rooted, out, bad)
     return bad[0]

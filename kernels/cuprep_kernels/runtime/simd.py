@@ -134,6 +134,18 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_narrow(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store a vector of either type in a float32 array."""
+    kind = ir.VectorType(ir.FloatType(), vector.lanes)
+
+    def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
+        start = builder.bitcast(_pointer(context, builder, array, values, at), kind.as_pointer())
+        builder.store(value if value.type == kind else builder.fptrunc(value, kind), start, align=1)
+
+    return _emitting(types.void(array, types.int64, vector), emit)
+
+
+@intrinsic
 def broadcast(typing: Any, array: Any, index: Any) -> Any:
     """The element at a flat index of a contiguous array, in every lane."""
     vector = Vector(array.dtype)
