@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist
 
+import cuprep
 from cuprep_kernels.spanning_tree import cpu, spanning_tree, spanning_tree_of_matrix
 from cuprep_kernels.spanning_tree.walk import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
 
@@ -27,6 +28,13 @@ def test_a_wide_table_gets_the_tree_that_a_walk_finds(rng, monkeypatch, kind):
     of_matrix = spanning_tree(X, kind)
     monkeypatch.setattr(cpu, "all_gaps", lambda *_: None)
     assert_array_equal(of_matrix, spanning_tree(X, kind))
+
+
+def test_the_matrix_of_gaps_keeps_to_the_memory_limit(rng):
+    X = rng.normal(size=(400, 50))
+    assert cpu.all_gaps(X, SQUARES).nbytes > 2**20
+    with cuprep.config_context(memory_limit=2**20):
+        assert cpu.all_gaps(X, SQUARES) is None
 
 
 def test_ties_give_one_tree_from_rows_and_from_their_matrix(backend, rng):

@@ -9,7 +9,7 @@ from cuprep_kernels.assign.cpu_distances import WIDE_GROUP, measure
 from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, load_block
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, cpu_step
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
@@ -22,7 +22,7 @@ _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
 _AHEAD = 2 * TILE
 _SPAN = 512  # columns of the sums, which stay in the cache while a tile's rows are added
-_LABEL, _BEST, _SECOND, _LENGTH = range(0, 4 * TILE, TILE)
+_LABEL, _BEST, _SECOND, _LENGTH, _MARGIN = range(0, 5 * TILE, TILE)
 
 
 class _Scratch(NamedTuple):
@@ -30,10 +30,10 @@ class _Scratch(NamedTuple):
     rows: np.ndarray  # the whole tile, padded, if the table is columnar
     columns: np.ndarray  # the block, as the filter sees it
     scores: np.ndarray
-    found: np.ndarray  # a vector each, from `_LABEL` to `_LENGTH`
+    found: np.ndarray  # a vector each, from `_LABEL` to `_MARGIN`
 
 
-@cpu_helper
+@cpu_step
 def _keep_rows(block: np.ndarray, depth: int, rows: np.ndarray, step: int) -> None:
     side = simd.lanes(block) // 2
     for j in range(0, depth, side):
@@ -41,7 +41,7 @@ def _keep_rows(block: np.ndarray, depth: int, rows: np.ndarray, step: int) -> No
             simd.transpose(block, j * TILE + i, TILE, rows, i * step + j, step)
 
 
-@cpu_helper
+@cpu_step
 def _enter(left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
     """Give the block to the filter, and add to the rows' squared lengths."""
     block, columns, scale = scratch.block, scratch.columns, simd.splat(sieve.scale)
@@ -58,7 +58,7 @@ def _enter(left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
     simd.store(scratch.found, _LENGTH, lengths)
 
 
-@cpu_helper
+@cpu_step
 def _score(runs: Runs, ahead: int, left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
     """Add the block to the scores, and find each row's best centre and two least scores."""
     (width, step), columns = sieve.weights.shape, scratch.columns
@@ -86,6 +86,16 @@ def _score(runs: Runs, ahead: int, left: int, depth: int, sieve: Filter, scratch
     simd.store(scratch.found, _SECOND, second)
 
 
+@cpu_step
+def _is_clear(found: np.ndarray, slack: float) -> bool:
+    """Whether every row's best score leads by twice what `score_limit` could ask."""
+    lead = simd.subtract(simd.load(found, _SECOND), simd.load(found, _BEST))
+    lengths, margin = simd.load(found, _LENGTH), simd.load(found, _MARGIN)
+    need = simd.multiply_add(simd.splat(np.float32(slack)), lengths, margin)
+    lack = simd.subtract(simd.add(need, need), lead)
+    return simd.at_most(lack, simd.zeros(found)) == (1 << TILE) - 1
+
+
 @cpu_helper
 def _quick_squares(row: np.ndarray, centre: np.ndarray) -> float:
     squares = simd.zeros(centre)
@@ -95,7 +105,7 @@ def _quick_squares(row: np.ndarray, centre: np.ndarray) -> float:
     return simd.total(squares)
 
 
-@cpu_helper
+@cpu_step
 def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: float) -> tuple:
     """`squared_distance` is slow, and matters only where another order of summing could."""
     label, least, rounding = 0, np.inf, 1 + (len(row) + 8) * 2.0**-51
@@ -109,7 +119,7 @@ def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: flo
     return label, least
 
 
-@cpu_helper
+@cpu_step
 def _add(rows: np.ndarray, at: int, depth: int, points: tuple, place: int, sums: Any) -> float:
     """Add part of a row to its centre's sums. Returns that part of its squared distance."""
     centres, anchors = points
@@ -141,8 +151,9 @@ def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _Scratch, out: tu
             _enter(left, depth, sieve, scratch)
             _score(runs, start + _AHEAD, left, depth, sieve, scratch)
         for i in range(len(labels)):
-            labels[i] = label = np.uint32(found[_LABEL + i])
-            limit = score_limit(sieve, label, found[_BEST + i], found[_LENGTH + i])
+            labels[i] = np.int32(found[_LABEL + i])
+        for i in range(0 if _is_clear(found, sieve.slack) else len(labels)):
+            limit = score_limit(sieve, labels[i], found[_BEST + i], found[_LENGTH + i])
             if not found[_SECOND + i] > limit:
                 row = rows[i * step : i * step + width]
                 labels[i], squares[i] = _settle(row, points[0], scratch.scores[i:], limit)
@@ -179,8 +190,9 @@ def _partial(chunk: Matrix, sieve: Filter, points: tuple, is_summed: bool) -> Pa
     (width, step), (k, padded_width) = sieve.weights.shape, points[0].shape
     size, k = TILE * DEPTH, k if is_summed else 0
     cells = simd.aligned_zeros(size + TILE * padded_width * (chunk.order == "F"), chunk.dtype)
-    floats = simd.aligned_zeros(size + TILE * (step + 4), _SINGLE)
+    floats = simd.aligned_zeros(size + TILE * (step + 5), _SINGLE)
     scratch = _Scratch(cells, cells[size:], floats, floats[size:], floats[size + TILE * step :])
+    scratch.found[_MARGIN:] = sieve.margins.max()
     labels, squares = np.empty(chunk.n_rows, np.int32), np.zeros(chunk.n_rows)
     sums, counts = simd.aligned_rows(k, padded_width, _DOUBLE), np.zeros(k)
     _assign(runs_of(chunk), sieve, points, scratch, (labels, squares, sums, counts))

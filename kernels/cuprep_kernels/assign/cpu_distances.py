@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, load_block
+from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, copy_spaced, load_block
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -59,18 +59,17 @@ def _measure(
         if rooted:
             for i in range(k * TILE):
                 squares[i] = math.sqrt(squares[i])
-        for c in range(k):
-            found = squares[c * TILE :]
+        for r in range(len(out.offsets)):
+            results = run(out, r)[start * out.width :][: count * out.width]
             if out.width == 1:
-                results = run(out, c)[start:]
+                found = squares[r * TILE :]
                 for i in range(count):
                     results[i] = found[i]
-                    failed |= not results[i] < np.inf
             else:
-                results = run(out, 0)[start * k + c :]
                 for i in range(count):
-                    results[np.uint64(i * k)] = found[i]
-                    failed |= not results[np.uint64(i * k)] < np.inf
+                    copy_spaced(squares[i:], TILE, k, results[i * k :])
+            for i in range(len(results)):
+                failed |= not results[i] < np.inf
     return failed
 
 

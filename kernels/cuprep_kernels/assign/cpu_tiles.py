@@ -23,7 +23,7 @@ def load_block(
                 for i in range(0, TILE, simd.lanes(block)):
                     simd.store(block, j * TILE + i, simd.load(values, start + i))
             else:
-                _copy(values[start:], 1, count, block[j * TILE :])
+                copy_spaced(values[start:], 1, count, block[j * TILE :])
         return
     ahead = DEPTH if left + depth < width else TILE * width - left
     for i in range(0, count, side):
@@ -33,7 +33,7 @@ def load_block(
                 simd.transpose(rows, place, width, block, j * TILE + i, TILE)
             else:
                 for c in range(min(side, depth - j)):
-                    _copy(
+                    copy_spaced(
                         rows[place + c :], width, min(side, count - i), block[(j + c) * TILE + i :]
                     )
             if width > DEPTH:
@@ -42,8 +42,6 @@ def load_block(
 
 
 @cpu_helper
-def _copy(values: np.ndarray, step: int, count: int, out: np.ndarray) -> None:
-    i = 0
-    while i < count:
+def copy_spaced(values: np.ndarray, step: int, count: int, out: np.ndarray) -> None:
+    for i in range(count):
         out[np.uint64(i)] = values[np.uint64(i * step)]
-        i += 1

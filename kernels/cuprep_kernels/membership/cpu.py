@@ -8,7 +8,7 @@ import numpy as np
 from cuprep_kernels.membership import MOST_LIFT, closeness
 from cuprep_kernels.membership.powers import power
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, cpu_step
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array
@@ -38,7 +38,7 @@ def _tile(k: int, width: int) -> _Tile:
     return _Tile(rows[:width], squares, ratios, terms, rows[-2], rows[-1])
 
 
-@cpu_helper
+@cpu_step
 def _load(runs: Runs, start: int, count: int, columns: np.ndarray) -> None:
     for j in range(len(columns)):
         column = columns[j]
@@ -60,7 +60,7 @@ def _add_square(columns: np.ndarray, place: int, centre: Any, total: Any) -> Any
     return simd.multiply_add(gaps, gaps, total)
 
 
-@cpu_helper
+@cpu_step
 def _measure(columns: np.ndarray, left: int, centre: np.ndarray, squares: np.ndarray) -> None:
     """Add the squares of `_DEPTH` more columns."""
     a = b = c = d = simd.zeros(columns)
@@ -79,7 +79,7 @@ def _measure(columns: np.ndarray, left: int, centre: np.ndarray, squares: np.nda
     simd.store(squares, 3 * _LANES, d)
 
 
-@cpu_helper
+@cpu_step
 def _compare(
     runs: Runs, start: int, count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile
 ) -> bool:
@@ -125,7 +125,7 @@ def _weighted(weights: tuple, values: np.ndarray, less: float) -> float:
     return simd.total(total)
 
 
-@cpu_helper
+@cpu_step
 def _add(count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile, totals: np.ndarray) -> None:
     (k, width), lifts = centres.shape, tile.sums
     for i in range(len(lifts)):
@@ -143,7 +143,7 @@ def _add(count: int, centres: np.ndarray, m: _Fuzziness, tile: _Tile, totals: np
                 totals[c, width + 1] += simd.total(simd.add(simd.add(a, b), simd.add(d, e)))
 
 
-@cpu_helper
+@cpu_step
 def _store(start: int, count: int, tile: _Tile, out: Runs) -> None:
     for c in range(len(tile.terms)):
         column = run(out, c // out.width)[start * out.width + c % out.width :]

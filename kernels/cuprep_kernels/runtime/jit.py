@@ -16,6 +16,10 @@ cpu_helper: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=T
 """Part of a CPU kernel. A real call would copy every field of every array that it passes."""
 
 
+cpu_step: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always")
+"""A large part that one kernel calls once. Unlike a helper, it is not compiled by itself first."""
+
+
 def _cached(jit: Any, function: Callable[..., Any], **options: Any) -> Any:
     try:
         return jit(cache=True, **options)(function)

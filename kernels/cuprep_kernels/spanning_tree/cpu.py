@@ -10,6 +10,7 @@ from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.intrinsics import lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.memory import is_within_limit
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.spanning_tree.walk import (
     LARGEST,
@@ -93,7 +94,8 @@ def _fill_gaps(leaf: int, rows: Array, columns: Array, kind: int, sums: Array, o
 def all_gaps(rows: np.ndarray, kind: int) -> np.ndarray | None:
     """The matrix, for a table so wide that it is small beside it and a tree rules nothing out."""
     n_rows, width = rows.shape
-    if width < _WIDE or n_rows > _ROWS_A_COLUMN * width:
+    is_wide = width >= _WIDE and n_rows <= _ROWS_A_COLUMN * width
+    if not is_wide or not is_within_limit(n_rows**2 * rows.itemsize, "cpu"):
         return None
     out = np.empty((n_rows, n_rows))
 
