@@ -191,7 +191,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         self._require_fitted()
         if not hasattr(self, "components_"):
             raise NotFittedError(
-                f"partial_fit needs more rows first: {self.n_samples_} are too few for "
+                f"partial_fit needs more rows first: PCA has seen {self.n_samples_}, too few for "
                 f"n_components={self.n_components!r}"
             )
 
