@@ -41,7 +41,7 @@ class Name:
 
     def data(self, rng, n_rows=60, dtype=np.float64):
         """Four columns that suit this name, and labels that the first column tells of."""
-        X = rng.normal(size=(n_rows, 4)) @ np.triu(np.ones((4, 4))) * [8, 4, 2, 1] + 50
+        X = rng.normal(size=(n_rows, 4)).cumsum(axis=1) * [8, 4, 2, 1] + 50
         X[:, 0] += 16 * labels_for(X)
         if self.nominal:
             X = X.round() % 4
