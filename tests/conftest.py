@@ -8,6 +8,7 @@ Environment variables:
     CI                          fail, rather than skip, if the virtual GPU cannot run
 """
 
+import gc
 import hashlib
 import os
 import zlib
@@ -105,6 +106,7 @@ def virtual_gpu(request):
         virtual.set_thread_order(reverse=odd != _is_on("CUPREP_FLIP_THREAD_ORDER"))
         with _selected("cuda"):
             yield virtual
+    gc.unfreeze()
 
 
 @pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in MARKERS])

@@ -1,5 +1,6 @@
 """The virtual GPU's memory. Under a limit, it counts the live arrays and refuses one too many."""
 
+import gc
 import weakref
 
 import numpy as np
@@ -24,6 +25,8 @@ class Heap:
             values = values.base
         if not values.flags.owndata or id(values) in self._sizes:
             return
+        if self.used + values.nbytes > self.limit:
+            gc.collect()  # as CuPy's pool does before it gives up
         if self.used + values.nbytes > self.limit:
             self.refusals += 1
             raise OutOfMemoryError(values.nbytes, self.used, self.limit)
