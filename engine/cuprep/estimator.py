@@ -15,11 +15,9 @@ from cuprep.arguments import Rule
 from cuprep.atomic import make_atomic, replace_method
 from cuprep.catalogue import CATALOGUE
 from cuprep.lazy import make_lazy
+from cuprep.migrations import FORMAT, migrated
 from cuprep.tables import Table, as_table
 from cuprep.tables.cudf_frames import giving_cudf
-
-# Raise this when fitted state changes its form, and migrate older state in `__setstate__`.
-FORMAT = 1
 
 _GIVE_TABLES = "transform", "fit_transform", "inverse_transform", "fit_resample"
 _AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
@@ -62,13 +60,7 @@ class Estimator(BaseEstimator):
         return {**super().__getstate__(), "_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (found := state.pop("_format")) > FORMAT:
-            raise ValueError(
-                f"this {type(self).__name__} was saved in format {found} by a newer cuprep, and "
-                f"this one reads formats up to {FORMAT}: upgrade cuprep"
-            )
-        self.__dict__.update(state)
+        self.__dict__.update(migrated(type(self).__name__, state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")

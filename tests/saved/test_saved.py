@@ -5,7 +5,7 @@ import pytest
 
 import cuprep
 from cuprep.catalogue import CATALOGUE
-from cuprep.estimator import FORMAT
+from cuprep.migrations import FORMAT
 from tests.saved import folder
 from tests.saved.answers import answers
 from tests.saved.estimators import as_given, table, unfitted
