@@ -60,7 +60,7 @@ class Estimator(BaseEstimator):
         return {**super().__getstate__(), "_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(migrated(type(self).__name__, state))
+        self.__dict__.update(migrated((cls.__name__ for cls in type(self).__mro__), state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")

@@ -14,7 +14,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _SAMPLE = 20_000  # distinct texts, from which the tokens are chosen
 _BOOLEANS = {"true": "1", "false": "0"}
-_UNSEEN = -1
+UNSEEN = -1
 
 
 def _texts(labels: np.ndarray) -> list[str]:
@@ -31,12 +31,11 @@ def _loosely(text: str) -> str:
 
 
 def _fitted_codes(known: list[str], labels: np.ndarray) -> np.ndarray:
-    """For each code of these labels, the code that `fit` had for it."""
     texts, exact = _texts(labels), {text: code for code, text in enumerate(known, 1)}
-    codes = np.fromiter(map(exact.get, texts, repeat(_UNSEEN)), np.int64, len(texts))
-    if len(unseen := np.flatnonzero(codes == _UNSEEN)):
+    codes = np.fromiter(map(exact.get, texts, repeat(UNSEEN)), np.int64, len(texts))
+    if len(unseen := np.flatnonzero(codes == UNSEEN)):
         loose = {_loosely(text): code for text, code in exact.items()}
-        codes[unseen] = [loose.get(_loosely(texts[i]), _UNSEEN) for i in unseen]
+        codes[unseen] = [loose.get(_loosely(texts[i]), UNSEEN) for i in unseen]
     return np.append(0, codes)
 
 
@@ -50,29 +49,38 @@ def _as_truths(texts: list[str]) -> np.ndarray:
     return np.array([TRUTHS.get(text.strip().lower(), text) for text in texts], object)
 
 
-def fit_booleans(levels: Levels) -> Features:
+def fit_booleans(levels: Levels, label: str) -> Features:
     known = _texts(levels.labels)
     is_answer = says_yes_or_no(known) or known == ["0", "1"]
     if not is_answer and len(known) not in (1, 2):
-        raise ValueError(f"column 0 has {len(known):,} values, and a boolean has two")
+        raise ValueError(f"{label} has {len(known):,} values, and a boolean has two")
     ones = _as_truths(known) == "1" if is_answer else np.arange(len(known)) == len(known) - 1
     counts, has_both = levels.counts[1:], len(known) > 1
     share = float(counts[ones].sum() / counts.sum()) if has_both else 0.0
     marks, named = bool(levels.counts[0]) and has_both, list(compress(known, ones))
     return Features(
-        {"known": None if is_answer else known, "share": share, "marks": marks},
+        {"known": None if is_answer else known, "share": share, "marks": marks} | _novelty(levels),
         ["" if named[-1] in ("1", "True") else f"_{named[-1]}", "_missing"][: 1 + marks],
         f"1 for {' or '.join(map(repr, named))}, else 0"
         + ", gaps filled with the mean and marked" * marks,
     )
 
 
-def boolean_features(state: dict[str, Any], levels: Levels) -> list[Array]:
-    known, labels = state["known"], levels.labels
-    if known is None:  # any spelling of yes and no will do
-        known, labels = ["0", "1"], _as_truths(_texts(labels))
-    codes = _fitted_codes(known, labels)
-    values = np.where(codes > 0, codes == len(known), state["share"])
+def _novelty(levels: Levels) -> dict[str, float]:
+    """The share of new rows that should have a new label, by Good and Turing's estimate."""
+    counts = levels.counts[1:]
+    return {"novelty": float((np.count_nonzero(counts == 1) + 1) / (counts.sum() + 1))}
+
+
+def fitted_codes(state: dict[str, Any], levels: Levels) -> np.ndarray:
+    """For each code of a boolean or a category, the code that `fit` had for it, or `UNSEEN`."""
+    if state["known"] is None:  # any spelling of yes and no will do
+        return _fitted_codes(["0", "1"], _as_truths(_texts(levels.labels)))
+    return _fitted_codes(state["known"], levels.labels)
+
+
+def boolean_features(state: dict[str, Any], levels: Levels, codes: np.ndarray) -> list[Array]:
+    values = np.where(codes > 0, codes == len(state["known"] or "01"), state["share"])
     return [_for_rows(np.column_stack([values, codes <= 0][: 1 + state["marks"]]), levels)]
 
 
@@ -83,6 +91,7 @@ def fit_categories(levels: Levels, width: int) -> Features:
         common = np.sort(common[np.argsort(levels.counts[common], kind="stable")[1 - width :]])
     suffixes = [f"_{known[code - 1] if code else 'missing'}" for code in common.tolist()]
     state: dict[str, Any] = {"known": known, "common": common, "frequencies": None}
+    state |= _novelty(levels)
     if not is_pooled:
         return Features(state, suffixes, "one-hot encoded")
     state["frequencies"] = np.append(np.log1p(levels.counts) / np.log1p(levels.counts.max()), 0)
@@ -90,11 +99,10 @@ def fit_categories(levels: Levels, width: int) -> Features:
     return Features(state, [*suffixes, "_infrequent", "_frequency"], treatment)
 
 
-def category_features(state: dict[str, Any], levels: Levels) -> list[Array]:
-    codes = _fitted_codes(state["known"], levels.labels)
+def category_features(state: dict[str, Any], levels: Levels, codes: np.ndarray) -> list[Array]:
     common, xp = state["common"], namespace(levels.codes)
     places = np.full(len(state["known"]) + 2, len(common), np.min_scalar_type(len(common)))
-    places[common] = np.arange(len(common))  # the rest are rare, and the last is for `_UNSEEN`
+    places[common] = np.arange(len(common))  # the rest are rare, and the last is for `UNSEEN`
     is_pooled = state["frequencies"] is not None
     each = xp.arange(len(common) + is_pooled, dtype=places.dtype)
     blocks = [(xp.asarray(places[codes]).take(levels.codes) == each[:, None]).T]

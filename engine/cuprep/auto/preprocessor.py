@@ -9,11 +9,18 @@ import numpy as np
 import sklearn
 from sklearn.base import OneToOneFeatureMixin
 
-from cuprep.arguments import NONE, Rule, integer
-from cuprep.auto.reading import alone
-from cuprep.auto.treatments import Column, Plan, fit_custom, new_features, number_plans, own_name
-from cuprep.cleaning.values.cleaner import ValueCleaner, for_each_column
-from cuprep.cleaning.values.errors import ColumnError, Terms
+from cuprep.arguments import NONE, Rule, integer, one_of
+from cuprep.auto.custom import fit_custom
+from cuprep.auto.names import usable_names
+from cuprep.auto.profile import ASKED, Profile
+from cuprep.auto.treatments import (
+    Treatment,
+    fitted_features,
+    new_features,
+    number_treatments,
+    treatment_for,
+)
+from cuprep.cleaning.values.cleaner import ValueCleaner, conventions_given, for_each_column
 from cuprep.estimator import Transformer, plain_labels
 from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
@@ -23,7 +30,6 @@ from cuprep_kernels.runtime.placement import chosen_backend
 
 _KINDS = {kind: kind for kind in ("number", "category", "boolean", "date", "text", "identifier")}
 _KINDS |= {"numeric": "number", "categorical": "category", "datetime": "date", "drop": "drop"}
-_COPY = 0.999  # a correlation beyond which a number is another, rounded or in other units
 _CELLS_AT_ONCE = 2**18  # of the columns of numbers that are fitted together
 
 
@@ -37,7 +43,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
     """Turn a messy table into numbers with no missing cells, keeping every row.
 
     Each column is cleaned, and judged to hold numbers, categories, booleans, dates, identifiers
-    or free text. Identifiers and constant or redundant columns are dropped. The others are
+    or free text. Identifiers, constants and exact repeats are dropped. The others are
     filled, encoded and scaled. `explain` says what was done to each, and why.
 
     Parameters
@@ -51,11 +57,18 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         The decimal mark, for all columns or by column. Needed only where no cell settles it.
     dayfirst : bool or dict, optional
         Whether 03/04/2020 is in April, likewise.
+    yearfirst : bool or dict, optional
+        Whether 23/08/27 is in 2023, likewise.
+    errors : {"auto", "raise", "missing"}, default="auto"
+        What becomes of a cell that cannot be read. "auto" makes it missing, with a warning unless
+        `fit` saw it too, and raises if that is most of a column. "missing" says nothing.
 
     Attributes
     ----------
     kinds_ : dict
         Each column's kind, by label; an array's by position.
+    categories_ : dict
+        The labels of each column that is encoded by them, pooled ones included.
 
     Examples
     --------
@@ -77,10 +90,13 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         "max_categories": integer(2),
         "decimal": ValueCleaner._rules["decimal"],
         "dayfirst": ValueCleaner._rules["dayfirst"],
+        "yearfirst": ValueCleaner._rules["yearfirst"],
+        "errors": one_of("auto", "raise", "missing"),
     }
 
     kinds_: dict[Any, str]
-    _plans: list[tuple[Any, ...]]  # each a `Plan`, as a pickle may hold it
+    _treatments: list[tuple[Any, ...]]  # each a `Treatment`, as a pickle may hold it
+    _names_out: list[str]
     _needed: list[int]
     _library: str
 
@@ -91,11 +107,27 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         max_categories: int = 50,
         decimal: Any = None,
         dayfirst: Any = None,
+        yearfirst: bool | Mapping[Any, bool] | None = None,
+        errors: str = "auto",
     ) -> None:
         self.overrides = overrides
         self.max_categories = max_categories
         self.decimal = decimal
         self.dayfirst = dayfirst
+        self.yearfirst = yearfirst
+        self.errors = errors
+
+    @property
+    def categories_(self) -> dict[Any, list[str]]:
+        self._require_fitted()
+        states = zip(self._keys(), (each.state for each in self._each_treatment()), strict=True)
+        return {key: list(x["known"]) for key, x in states if x and x.get("known")}
+
+    def _keys(self) -> Sequence[Any]:
+        return range(self.n_features_in_) if self._labels is None else self._input_labels()
+
+    def _each_treatment(self) -> list[Treatment]:
+        return list(map(Treatment._make, self._treatments))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose and fit each column's treatment. Only transformers in `overrides` see `y`."""
@@ -110,8 +142,8 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         with _inside(table):
             columns, custom = self._fit(table, y)
 
-            def features(j: int, plan: Plan) -> list[Array]:
-                return custom[j] if j in custom else columns.pop(j).features(plan)
+            def features(j: int, treatment: Treatment) -> list[Array]:
+                return [custom[j]] if j in custom else fitted_features(treatment, columns.pop(j))
 
             values = self._side_by_side(table, features, _precision(table, range(table.n_columns)))
         return self._new_columns(table, values)
@@ -119,11 +151,11 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
     def transform(self, X: Any) -> Any:
         """Treat each row as `fit` decided. A frame's columns are found by name."""
         table, places = self._located(X)
+        self._rules["errors"].check("errors", self.errors)
         labels = self._input_labels()
 
-        def features(j: int, plan: Plan) -> list[Array]:
-            with _naming(table, places[j]):
-                return new_features(plan, table, places[j], str(labels[j]))
+        def features(j: int, treatment: Treatment) -> list[Array]:
+            return new_features(treatment, table, places[j], str(labels[j]), self.errors)
 
         with _inside(table):
             values = self._side_by_side(table, features, _precision(table, list(places.values())))
@@ -135,14 +167,13 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         This is a frame of the library that `fit` saw, or for an array a dict of columns.
         """
         self._require_fitted()
-        plans = list(map(Plan._make, self._plans))
-        labels = range(len(plans)) if self._labels is None else self._input_labels()
+        treatments = self._each_treatment()
         columns = {
-            "column": list(labels),
-            "kind": [plan.kind for plan in plans],
-            "treatment": [plan.treatment for plan in plans],
-            "reason": [plan.reason for plan in plans],
-            "n_features": [len(plan.suffixes) for plan in plans],
+            "column": list(self._keys()),
+            "kind": [each.kind for each in treatments],
+            "treatment": [each.description for each in treatments],
+            "reason": [each.reason for each in treatments],
+            "n_features": [len(each.suffixes) for each in treatments],
         }
         if self._library == "numpy":
             return {name: np.array(values) for name, values in columns.items()}
@@ -152,66 +183,50 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The result's columns, such as `age`, `age_missing` and `city_Paris`. None repeats."""
         self._require_fitted()
-        stems = list(super().get_feature_names_out(input_features))
-        if input_features is None:
-            stems = self._input_labels()
-        names: dict[str, None] = {}
-        for stem, plan in zip(stems, map(Plan._make, self._plans), strict=True):
-            for suffix in plan.suffixes:
-                name, copies = f"{stem}{suffix}", 1
-                while name in names:
-                    copies += 1
-                    name = f"{stem}{suffix}_{copies}"
-                names[name] = None
-        return objects(list(names))
+        stems = super().get_feature_names_out(input_features)
+        if input_features is None or list(stems) == self._input_labels():
+            return objects(self._names_out)
+        return objects(self._names_for(list(stems)))
 
-    def _fit(self, table: Table, y: Any) -> tuple[dict[int, Column], dict[int, list[Array]]]:
-        overrides, decimal, dayfirst = (
-            for_each_column(table, getattr(self, name), name)
-            for name in ("overrides", "decimal", "dayfirst")
-        )
-        columns, custom, plans, numbers = {}, {}, {}, []
-        for j, given in enumerate(overrides):
-            with _naming(table, j):
-                if not (given is None or isinstance(given, str)):
-                    plans[j], custom[j] = fit_custom(given, alone(table, j, own_name(table, j)), y)
-                    continue
-                conventions = {"decimal": decimal[j], "dayfirst": dayfirst[j]}
-                columns[j] = Column(table, j, _KINDS.get(given or ""), conventions)
-                if columns[j].verdict.kind == "number":
-                    numbers.append(j)
-                else:
-                    plans[j] = columns[j].plan(self.max_categories)
+    def _names_for(self, stems: Sequence[object]) -> list[str]:
+        pairs = zip(stems, self._each_treatment(), strict=True)
+        return usable_names(f"{stem}{suffix}" for stem, each in pairs for suffix in each.suffixes)
+
+    def _fit(self, table: Table, y: Any) -> tuple[dict[int, Profile], dict[int, Array]]:
+        overrides = for_each_column(table, self.overrides, "overrides")
+        columns, custom, found, numbers = {}, {}, {}, []
+        for j, given in enumerate(conventions_given(self, table)):
+            if not (overrides[j] is None or isinstance(overrides[j], str)):
+                name = "" if table.names is None else str(table.names[j])
+                (state, suffixes, how), custom[j] = fit_custom(overrides[j], table, j, name, y)
+                found[j] = Treatment("custom", ASKED, how, tuple(suffixes), state)
+                continue
+            columns[j] = Profile(table, j, _KINDS.get(overrides[j] or ""), given, self.errors)
+            if columns[j].verdict.kind == "number":
+                numbers.append(j)
+            else:
+                found[j] = treatment_for(columns[j], self.max_categories)
         for batch in spans(len(numbers), max(_CELLS_AT_ONCE // table.n_rows, 1)):
-            plans |= self._number_plans(table, {j: columns[j] for j in numbers[batch]})
+            fitted = number_treatments([columns[j] for j in numbers[batch]], self.max_categories)
+            found.update(zip(numbers[batch], fitted, strict=True))
         for j, reason in _redundant(table, columns).items():
             if overrides[j] is None:
-                plans[j] = Plan("constant" if reason == "constant" else plans[j].kind, reason)
-        if not any(plan.suffixes for plan in plans.values()):
+                found[j] = Treatment("constant" if reason == "constant" else found[j].kind, reason)
+        if not any(each.suffixes for each in found.values()):
             table.require_rows(2, type(self).__name__)
             raise ValueError(
-                f"every column would be dropped ({table.label(0)}: {plans[0].reason}): "
+                f"every column would be dropped ({table.label(0)}: {found[0].reason}): "
                 "give one a kind in overrides"
             )
         self._keep(
             table,
-            _plans=[tuple(plans[j]) for j in range(table.n_columns)],
+            _treatments=[tuple(found[j]) for j in range(table.n_columns)],
             _needed=[j for j, given in enumerate(overrides) if given != "drop"],
             _library=table.library,
         )
-        labels = range(table.n_columns) if table.names is None else self._input_labels()
-        self.kinds_ = {label: plans[j].kind for j, label in enumerate(labels)}
+        self._names_out = self._names_for(self._input_labels())
+        self.kinds_ = {key: found[j].kind for j, key in enumerate(self._keys())}
         return columns, custom
-
-    def _number_plans(self, table: Table, columns: Mapping[int, Column]) -> dict[int, Plan]:
-        try:
-            plans = number_plans(list(columns.values()), self.max_categories)
-        except (ValueError, TypeError):
-            for j, column in columns.items():  # one at a time, to name the one at fault
-                with _naming(table, j):
-                    number_plans([column], self.max_categories)
-            raise
-        return dict(zip(columns, plans, strict=True))
 
     def _located(self, X: Any) -> tuple[Table, dict[int, int]]:
         """The table, and where it has each fitted column. Repeated labels go in their order."""
@@ -229,20 +244,13 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         return table, {j: places[j] for j in self._needed}
 
     def _side_by_side(
-        self, table: Table, features: Callable[[int, Plan], list[Array]], dtype: Any
+        self, table: Table, features: Callable[[int, Treatment], list[Array]], dtype: Any
     ) -> Array:
         """Each column's features go into the result as they are made, so few are held at once."""
-        plans, start = list(map(Plan._make, self._plans)), 0
-        xp = np if table.gpu_data is None else namespace(table.gpu_data)
-        out = xp.empty((table.n_rows, sum(len(plan.suffixes) for plan in plans)), dtype, "F")
-        for j, plan in enumerate(plans):
-            blocks = features(j, plan) if plan.suffixes else []
-            if (width := sum(block.shape[1] for block in blocks)) != len(plan.suffixes):
-                raise ValueError(
-                    f"the transformer that overrides gives {self._input_labels()[j]!r} made "
-                    f"{len(plan.suffixes)} columns in fit, and makes {width} here"
-                )
-            for block in blocks:
+        xp, start = np if table.gpu_data is None else namespace(table.gpu_data), 0
+        out = xp.empty((table.n_rows, len(self._names_out)), dtype, "F")
+        for j, treatment in enumerate(self._each_treatment()):
+            for block in features(j, treatment) if treatment.suffixes else ():
                 out[:, start : start + block.shape[1]] = xp.asarray(block)
                 start += block.shape[1]
         return out
@@ -262,35 +270,17 @@ def _inside(table: Table) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _naming(table: Table, j: int) -> Iterator[None]:
-    """Steps see one column, and advise on their own arguments. Put that in the caller's terms."""
-    try:
-        yield
-    except ColumnError as error:
-        kinds = {j if table.names is None else table.names[j]: "category"}
-        terms = Terms(
-            table.label(j),
-            keep_as_text=f"overrides={kinds}",
-            give="give AutoPreprocessor",
-            types="overrides",
-            with_replace="",
-        )
-        raise ValueError(error.worded(terms)) from None
-    except (ValueError, TypeError) as error:
-        if type(error) not in (ValueError, TypeError):
-            raise
-        text = str(error).replace("column 0", table.label(j), 1)
-        text = text if table.label(j) in text else f"{table.label(j)}: {text}"
-        raise type(error)(text) from error
-
-
 def _precision(table: Table, columns: Sequence[int]) -> Any:
     is_narrow = all(table.is_exact(j) and table.values(j).dtype == np.float32 for j in columns)
     return np.float32 if is_narrow else np.float64
 
 
-def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
+def _is_sequence(values: Array) -> bool:
+    """Whether these fill a range, as row numbers and years do. Any two such can agree by design."""
+    return float(values.max()) - float(values.min()) + 1 == len(values)
+
+
+def _redundant(table: Table, columns: Mapping[int, Profile]) -> dict[int, str]:
     """The reason for each column that says nothing new. Categories are compared as codes.
 
     They go first, since their indicators hold all that a number for each of them could.
@@ -299,7 +289,7 @@ def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
     nominal = []
     for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
         kind = column.verdict.kind
-        if kind == "number":
+        if kind == "number" and not _is_sequence(column.amounts):
             values[j] = column.amounts
         elif kind in ("category", "boolean") and len(column.levels.labels) > 1:
             nominal.append(len(values))
@@ -308,7 +298,7 @@ def _redundant(table: Table, columns: Mapping[int, Column]) -> dict[int, str]:
     if not values:
         return {}
     places, arrays = list(values), list(values.values())
-    search = RedundancyFilter(_COPY, categorical=nominal or None)
+    search = RedundancyFilter(1, categorical=nominal or None)
     found = search.fit(namespace(arrays[0]).stack(arrays).T).dropped_
     return {
         places[int(str(i))]: re.sub(r"column (\d+)", lambda m: table.label(places[int(m[1])]), why)

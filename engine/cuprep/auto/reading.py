@@ -1,35 +1,16 @@
-"""One column on its way through `ValueCleaner`, and out of it as numbers."""
+"""A column that has a type, as float64 numbers."""
 
 import datetime
-import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from cuprep.auto.kinds import FEW, Levels, levels_of, names_codes
-from cuprep.auto.steps import Frozen, frozen
-from cuprep.auto.units import in_unit
-from cuprep.cleaning.values.cleaner import ValueCleaner
-from cuprep.selector import columns_at
 from cuprep.tables import Table, as_table, cells
-from cuprep.tables.identifiers import is_identifier
 from cuprep_kernels.runtime.arrays import Array
 
-_STRAYS = 0.1  # the share of a column's cells that may be unreadable
-_STRAY_WORDS = 3  # distinct unreadable cells, which may fill more than that share
 _SECOND = np.timedelta64(1, "s")
-_TYPES = {"number": "number", "date": "date", "category": "text", "boolean": "text", "text": "text"}
-
-
-def alone(table: Table, j: int, name: str) -> Table:
-    """One column as a table. A frame's takes this name, and pandas' periods become dates."""
-    if table.names is None:
-        return as_table(columns_at(table, np.array([j])))
-    column = table.assembled([j], [name])
-    if table.library == "pandas" and str(column.dtypes.iloc[0]).startswith("period["):
-        column = column.iloc[:, 0].dt.to_timestamp().to_frame()
-    return as_table(column)
+POINTS = datetime.date, np.datetime64
+DURATIONS = datetime.timedelta, np.timedelta64
 
 
 def as_numbers(table: Table, j: int) -> Table | None:
@@ -46,72 +27,13 @@ def as_numbers(table: Table, j: int) -> Table | None:
     return as_table((cells.unmasked(values) if values.dtype.kind == "f" else values)[:, None])
 
 
-@cache
-def cleaner_of_numbers(decimal: str | None) -> Frozen:
-    """It changes no number, and reads any text that later comes in their place."""
-    return frozen(ValueCleaner(decimal=decimal, errors="missing").fit([[0.5]]))
-
-
-def cleaned(
-    column: Table, kind: str | None, conventions: dict[str, Any]
-) -> tuple[ValueCleaner, Table]:
-    """A cleaner fitted to the column, and its result. `kind` is the caller's, if any."""
-    key = 0 if column.names is None else column.names[0]
-
-    def read(declared: str | None) -> tuple[ValueCleaner, Table]:
-        cleaner = ValueCleaner(types=declared and {key: declared}, errors="missing", **conventions)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* stays text, because")
-            return cleaner, as_table(cleaner.fit_transform(column.native))
-
-    if column.kind(0) != "text":
-        return read("date" if kind == "date" else None)
-    if kind is not None:
-        return read(_TYPES[kind])
-    cleaner, result = read(None)
-    n_strays = n_changed(cleaner, "kept as text")
-    if n_strays and not names_codes(key) and are_varied(levels := levels_of(result, 0)):
-        if any(x[:1] == "0" and x[1:].isdigit() for x in map(str, levels.labels)):
-            return cleaner, result  # leading zeros show codes
-        for declared in ("number", "date"):
-            other, values = read(declared)
-            if n_changed(other, "unreadable") <= n_strays:
-                n_words = np.count_nonzero(np.unique(levels.codes[values.gaps(0)]))
-                if n_strays <= _STRAYS * column.n_rows or n_words <= _STRAY_WORDS:
-                    return other, values
-    return cleaner, result
-
-
-def n_changed(cleaner: ValueCleaner, change: str) -> int:
-    return sum(each["count"] for each in cleaner.changes_ if each["change"] == change)
-
-
-def are_varied(levels: Levels) -> bool:
-    """A few values that repeat (1, 2, 3+) are better off as categories than as amounts."""
-    n_labels = len(levels.labels)
-    return n_labels > FEW or (n_labels > 2 * _STRAY_WORDS and is_identifier(levels.counts))
-
-
-def origin_of(column: Table) -> int:
+def origin_of(values: Array) -> int:
     """What to take from a column's integers, so that float64 holds their differences."""
-    if column.kind(0) != "numeric" or cells.fits_float(values := column.values(0)):
-        return 0
-    return int(values.min())
+    return 0 if cells.fits_float(values) else int(values.min())
 
 
-def first_second(column: Table) -> int:
-    """The origin of a column of dates, since float64 blurs microseconds that count from 1970."""
-    return int(np.nan_to_num(np.fmin.reduce(_seconds(column, 0))))
-
-
-def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
-    """Numbers, or the seconds of durations and since 1970, less `origin` and with NaN for gaps."""
-    if column.kind(0) != "numeric":
-        if not unit:
-            return _seconds(column, origin)
-        codes, labels = column.factorize(0)
-        return np.append(in_unit(labels, unit), np.nan)[codes]
-    values = column.values(0)
+def floats(values: Array, origin: int) -> Array:
+    """Numbers less `origin`, with NaN for gaps."""
     if origin and values.dtype.kind in "iu" and values.dtype.itemsize == 8:
         high, low = divmod(origin, 2**32)  # each half is exact in float64
         upper = (values >> 32).astype(np.float64) - high
@@ -120,24 +42,39 @@ def amounts(column: Table, origin: int = 0, unit: str = "") -> Array:
     return values - float(origin) if origin else values
 
 
-def _seconds(column: Table, origin: int) -> np.ndarray:
-    if column.library == "pandas" and column.time_type(0) == "zoned":  # else each is an object
-        column = as_table(column.native.iloc[:, 0].dt.tz_convert(None).to_frame())
-    codes, labels = column.factorize(0)
-    if labels.dtype.kind in "mM":
-        spans = labels - np.datetime64(0, "D") if labels.dtype.kind == "M" else labels
+def typed_times(
+    table: Table, j: int, types: tuple[type, type]
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Codes and labels of a column whose cells are all `POINTS`, or all `DURATIONS`."""
+    if table.kind(j) != "other":
+        return None
+    if table.library == "pandas" and table.time_type(j) == "zoned":  # else each is an object
+        table, j = as_table(table.native.iloc[:, j].dt.tz_convert(None).to_frame()), 0
+    codes, labels = table.factorize(j)
+    if labels.dtype != object:
+        return (codes, labels) if issubclass(labels.dtype.type, types) else None
+    labels = cells.objects([x.to_timestamp() if cells.is_period(type(x)) else x for x in labels])
+    return (codes, labels) if all(isinstance(x, types) for x in labels) else None
+
+
+def first_second(times: np.ndarray) -> int:
+    """The origin of a column of dates, since float64 blurs microseconds that count from 1970."""
+    return int(np.nan_to_num(np.fmin.reduce(seconds(times, 0), initial=np.nan)))
+
+
+def seconds(times: np.ndarray, origin: int) -> np.ndarray:
+    """Of durations, or since 1970, less `origin` and with NaN for gaps."""
+    if times.dtype == object:
+        return np.fromiter((_seconds_of(x, origin) for x in times), np.float64, len(times))
+    spans = times - np.datetime64(0, "D") if times.dtype.kind == "M" else times
+    with np.errstate(invalid="ignore"):
         whole, rest = np.divmod(spans, _SECOND)
-        seconds = (whole - origin) + rest / _SECOND
-    else:
-        seconds = np.fromiter((_seconds_of(x, origin) for x in labels), np.float64, len(labels))
-    return np.append(seconds, np.nan)[codes]
+    return (whole - origin) + rest / _SECOND
 
 
 def _seconds_of(cell: Any, origin: int) -> float:
-    if isinstance(cell, datetime.timedelta):
-        return cell.total_seconds() - origin
+    if isinstance(cell, DURATIONS):
+        return float(np.timedelta64(cell, "us") / _SECOND) - origin
     if isinstance(cell, datetime.datetime) and cell.tzinfo:
         return (cell.replace(microsecond=0).timestamp() - origin) + cell.microsecond / 1e6
-    if isinstance(cell, datetime.date | np.datetime64):
-        return float((np.datetime64(cell, "us") - np.datetime64(origin, "s")) / _SECOND)
-    return np.nan
+    return float((np.datetime64(cell, "us") - np.datetime64(origin, "s")) / _SECOND)

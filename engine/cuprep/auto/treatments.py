@@ -1,210 +1,176 @@
-"""What becomes of one column: the plan that `fit` makes, and the features by that plan."""
+"""What becomes of one column: the treatment that `fit` chooses, and the features that it gives."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import get_tags
 
-from cuprep.auto import labels, numbers
-from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, names_codes
+from cuprep.auto import labels, nested, numbers, text
+from cuprep.auto.custom import custom_features
+from cuprep.auto.formats import Format, read
+from cuprep.auto.kinds import Levels, levels_of
 from cuprep.auto.numbers import Features
-from cuprep.auto.reading import (
-    alone,
-    amounts,
-    are_varied,
-    as_numbers,
-    cleaned,
-    cleaner_of_numbers,
-    first_second,
-    n_changed,
-    origin_of,
-)
-from cuprep.auto.steps import Frozen, frozen, thawed
-from cuprep.auto.units import CLOCK, shared_unit
-from cuprep.cleaning.simple_imputer import SimpleImputer
-from cuprep.tables import Table, as_table
-from cuprep.tables.retyping import holds_dates
+from cuprep.auto.profile import Profile
+from cuprep.auto.reading import DURATIONS, POINTS, floats, seconds, typed_times
+from cuprep.auto.surprises import Surprises, report_unreadable, report_unseen
+from cuprep.auto.units import FULL_CLOCK
+from cuprep.cleaning.values.column import Cleaning, Rules
+from cuprep.tables import Table
+from cuprep.tables.cells import objects
 from cuprep_kernels.runtime.arrays import Array
 
-_UNUSED = ("identifier", "constant", "other", "drop")
-_ASKED = "overrides says so"
-_ENCODERS = {
-    "boolean": labels.boolean_features,
-    "category": labels.category_features,
-    "text": labels.text_features,
-}
+_OF_LABELS = ("boolean", "category", "text")
 
 
-class Plan(NamedTuple):
+class Treatment(NamedTuple):
     kind: str
     reason: str
-    treatment: str = "dropped"
+    description: str = "dropped"
     suffixes: tuple[str, ...] = ()
     state: Any = None
-    cleaner: Frozen | None = None
+    format: tuple[Any, ...] | None = None  # a `Format`, as a pickle may hold it
+    spelling: tuple[Any, ...] | None = None  # the markers and usual spellings of text
 
 
-class Column:
-    """A column during `fit`: cleaned and judged, and ready to give its plan."""
-
-    def __init__(self, table: Table, j: int, kind: str | None, conventions: dict[str, Any]) -> None:
-        self.unit, self._notes, self._name = "", "", own_name(table, j)
-        self._levels: Levels | None = None
-        self.verdict = Verdict(cast(Kind, kind), _ASKED)
-        if kind is None and (typed := as_numbers(table, j)):
-            self.table, self._cleaner = typed, cleaner_of_numbers(conventions["decimal"])
-            self.verdict, self._levels = examined(typed, 0, self._name)
-            return
-        self.table = raw = alone(table, j, self._name)
-        if kind is None and raw.names and raw.kind(0) == "numeric":
-            self.verdict = examined(raw, 0, self._name)[0]  # objects, which may be lists
-        if self.verdict.kind not in _UNUSED:
-            self._clean(raw, kind, conventions)
-
-    def _clean(self, raw: Table, kind: str | None, conventions: dict[str, Any]) -> None:
-        has_units = kind == "number" and raw.kind(0) == "text" and shared_unit(raw.factorize(0)[1])
-        cleaner, self.table = cleaned(raw, "text" if has_units else kind, conventions)
-        self._cleaner = frozen(cleaner)
-        if kind is None:
-            self.verdict, self._levels = examined(self.table, 0, self._name)
-        if kind in (None, "number") and self.table.kind(0) != "numeric":
-            self._read_units(is_asked=kind is not None)
-        if changes := [f"{x['change']} {x['count']:,}" for x in cleaner.changes_]:
-            self._notes = f"cells cleaned ({', '.join(changes)}); "
-        if kind and n_changed(cleaner, "unreadable") and self.table.gaps(0).all():
-            raise ValueError(f"overrides makes column 0 a {kind}, and no cell reads as one")
-
-    def _read_units(self, is_asked: bool) -> None:
-        if self.verdict.kind in ("date", "other"):
-            return
-        if is_asked or (are_varied(self.levels) and not names_codes(self._name)):
-            self.unit = shared_unit(self.levels.labels)
-        if self.unit and not is_asked:
-            held = "times of day" if self.unit == CLOCK else f"amounts in {self.unit!r}"
-            self.verdict = Verdict("number", f"it holds {held}")
-
-    @property
-    def levels(self) -> Levels:
-        self._levels = self._levels or levels_of(self.table, 0)
-        return self._levels
-
-    @cached_property
-    def origin(self) -> int:
-        return (first_second if self.verdict.kind == "date" else origin_of)(self.table)
-
-    @cached_property
-    def amounts(self) -> Array:
-        return amounts(self.table, self.origin, self.unit)
-
-    def plan(self, width: int) -> Plan:
-        """For any kind but numbers."""
-        match self.verdict.kind:
-            case "boolean":
-                return self._plan(labels.fit_booleans(self.levels))
-            case "category":
-                return self._plan(labels.fit_categories(self.levels, width))
-            case "text":
-                return self._plan(labels.fit_text(self.levels, width))
-            case "date":
-                return self._plan(numbers.fit_dates(self.amounts, self.origin))
-        return Plan(self.verdict.kind, self.verdict.reason)
-
-    def number_plan(self, fitted: Features, width: int) -> Plan:
-        state, suffixes, treatment = fitted
-        state.update(origin=self.origin, unit=self.unit, levels=[])
-        if self.verdict.has_levels:
-            whole = self.levels.labels.tolist()[:width]
-            state["levels"] = [float(int(x) - self.origin) for x in whole]
-            suffixes += [f"_{int(x)}" for x in whole]
-            treatment += ", and an indicator for each value"
-        return self._plan(Features(state, suffixes, treatment))
-
-    def _plan(self, fitted: Features) -> Plan:
-        (kind, reason, _), (state, suffixes, treatment) = self.verdict, fitted
-        return Plan(kind, reason, self._notes + treatment, tuple(suffixes), state, self._cleaner)
-
-    def features(self, plan: Plan) -> list[Array]:
-        return _features(plan, self.levels if plan.kind in _ENCODERS else self.amounts)
+def treatment_for(column: Profile, width: int) -> Treatment:
+    """For any kind but numbers. `width` is the most indicators."""
+    match column.verdict.kind:
+        case "boolean":
+            return _treatment(column, labels.fit_booleans(column.levels, column.label))
+        case "category":
+            return _treatment(column, labels.fit_categories(column.levels, width))
+        case "text":
+            return _treatment(column, labels.fit_text(column.levels, width))
+        case "date":
+            fitted = numbers.fit_dates(column.amounts, column.origin, column.label)
+            return _treatment(column, fitted)
+        case "other":
+            return _nested_treatment(column, width)
+    return Treatment(column.verdict.kind, column.verdict.reason)
 
 
-def own_name(table: Table, j: int) -> str:
-    return "" if table.names is None else str(table.names[j])
+def number_treatments(columns: Sequence[Profile], width: int) -> list[Treatment]:
+    found = numbers.fit_numbers(
+        [column.amounts for column in columns],
+        [column.label for column in columns],
+        [not column.verdict.has_levels for column in columns],
+    )
+    return [_with_levels(column, each, width) for column, each in zip(columns, found, strict=True)]
 
 
-def number_plans(columns: Sequence[Column], width: int) -> list[Plan]:
-    may_log = [not column.verdict.has_levels for column in columns]
-    found = numbers.fit_numbers([column.amounts for column in columns], may_log)
-    return [column.number_plan(each, width) for column, each in zip(columns, found, strict=True)]
+def _with_levels(column: Profile, fitted: Features, width: int) -> Treatment:
+    state, suffixes, description = fitted
+    state.update(origin=column.origin, levels=[])
+    if column.verdict.has_levels:
+        whole = column.levels.labels.tolist()[:width]
+        state["levels"] = [float(int(x) - column.origin) for x in whole]
+        suffixes += [f"_{int(x)}" for x in whole]
+        description += ", and an indicator for each value"
+    return _treatment(column, Features(state, suffixes, description))
 
 
-def new_features(plan: Plan, table: Table, j: int, name: str) -> list[Array]:
-    """Of a column that `fit` did not see."""
-    typed = as_numbers(table, j) if plan.kind == "number" else None
-    raw = typed or alone(table, j, name)
-    if plan.kind == "custom":
-        transformer, imputer = plan.state
-        return [thawed(imputer).transform(_dense(transformer.transform(_input(transformer, raw))))]
-    assert plan.cleaner is not None
-    cleaner, held = thawed(plan.cleaner), raw.kind(0)
-    if plan.kind == "number":
-        must_clean = held != "numeric" and not plan.state["unit"]
-    elif plan.kind == "date":
-        must_clean = not (held == "other" and holds_dates(raw, 0))
-    else:  # labels that came as another type are matched as they are
-        must_clean = held == "text" and "text" in cleaner.types_.values()
-    if must_clean:
-        cleaner._labels = raw.names  # an array may stand in for a frame, or the reverse
-        raw = as_table(cleaner.transform(raw.native))
-    if plan.kind in _ENCODERS:
-        return _features(plan, levels_of(raw, 0))
-    return _features(plan, amounts(raw, plan.state["origin"], plan.state.get("unit", "")))
+def _nested_treatment(column: Profile, width: int) -> Treatment:
+    cells = nested.nested_cells(column.table, column.j)
+    present = [cell for cell in cells if cell is not None]
+    if len(present) == len(cells) and all(cell == present[0] for cell in present):
+        return Treatment("other", "every row has the same value")
+    lengths = set(map(nested.vector_length, present))
+    if len(lengths) > 1 or lengths == {0}:
+        return _treatment(column, labels.fit_text(nested.as_levels(cells), width))
+    vectors, _ = nested.as_vectors(cells, *lengths)
+    n = vectors.shape[1]
+    found = numbers.fit_numbers(list(vectors.T), [column.label] * n, [False] * n)
+    suffixes = [f"_{i}{suffix}" for i, each in enumerate(found) for suffix in each.suffixes]
+    state = {"places": [each.state for each in found]}
+    return _treatment(column, Features(state, suffixes, f"its {n} numbers, each standardised"))
 
 
-def _features(plan: Plan, column: Any) -> list[Array]:
-    """From the column's levels or its amounts, as the kind needs."""
-    if plan.kind in _ENCODERS:
-        return _ENCODERS[plan.kind](plan.state, column)
-    if plan.kind == "date":
-        return numbers.date_features(plan.state, column)
-    indicators = [column[:, None] == x for x in plan.state["levels"]]
-    return numbers.number_features(plan.state, column) + indicators
+def _treatment(column: Profile, fitted: Features) -> Treatment:
+    (kind, reason, _), (state, suffixes, description) = column.verdict, fitted
+    if changes := [f"{change} {count:,}" for change, count in column.changes.items()]:
+        description = f"cells cleaned ({', '.join(changes)}); {description}"
+    form = column.format and tuple(column.format)
+    return Treatment(kind, reason, description, tuple(suffixes), state, form, column.spelling)
 
 
-def fit_custom(given: Any, raw: Table, y: Any) -> tuple[Plan, list[Array]]:
-    """The caller's transformer. Its `fit_transform` is used, as that may guard against leaks."""
-    transformer = clone(given, safe=False)
-    cells = _input(transformer, raw)
-    if hasattr(transformer, "fit_transform"):
-        result = transformer.fit_transform(cells, y)
-    else:
-        result = transformer.fit(cells, y).transform(cells)
-    imputer = SimpleImputer(keep_empty_features=True)
-    values = imputer.fit_transform(_dense(result))
-    try:
-        names = list(map(str, transformer.get_feature_names_out()))
-    except AttributeError:
-        names = [""] if values.shape[1] == 1 else list(map(str, range(values.shape[1])))
-    own = "x0" if raw.names is None else str(raw.names[0])
-    rests = ["" if name == own else name.removeprefix(f"{own}_") for name in names]
-    suffixes = tuple(rest and f"_{rest}" for rest in rests)
-    state = transformer, frozen(imputer)
-    return Plan("custom", _ASKED, type(given).__name__, suffixes, state), [values]
+def fitted_features(treatment: Treatment, column: Profile) -> list[Array]:
+    """Of the column that `fit` has read."""
+    if treatment.kind == "other":
+        return _nested_features(treatment, column.table, column.j, "missing")
+    if treatment.kind in _OF_LABELS:
+        return _label_features(treatment, column.levels, column.label, "missing")
+    return _amount_features(treatment, column.amounts, column.label)
 
 
-def _input(transformer: Any, raw: Table) -> Any:
-    """A table of one column or, for a text vectoriser, a list of texts."""
-    if not hasattr(transformer, "__sklearn_tags__") or get_tags(transformer).input_tags.two_d_array:
-        return raw.native
-    levels = levels_of(raw, 0)
-    return np.array(["", *map(str, levels.labels)], object)[levels.codes].tolist()
+def new_features(treatment: Treatment, table: Table, j: int, name: str, errors: str) -> list[Array]:
+    """Of a column that `fit` did not see, and knew by this name."""
+    if treatment.kind == "custom":
+        return [custom_features(treatment.state, table, j, name)]
+    if treatment.kind == "other":
+        return _nested_features(treatment, table, j, errors)
+    if treatment.kind in _OF_LABELS:
+        return _label_features(treatment, _levels(treatment, table, j), table.label(j), errors)
+    return _amount_features(treatment, _amounts(treatment, table, j, errors), table.label(j))
 
 
-def _dense(result: Any) -> Array:
-    result = result.toarray() if hasattr(result, "toarray") else result
-    table = as_table(result.reshape(-1, 1) if getattr(result, "ndim", 2) == 1 else result)
-    if any(table.kind(j) != "numeric" for j in range(table.n_columns)):
-        raise ValueError("the transformer that overrides gives column 0 must return numbers")
-    return table.native if table.gpu_data is not None else np.asarray(table.native, np.float64)
+def _levels(treatment: Treatment, table: Table, j: int) -> Levels:
+    if table.kind(j) == "text" and treatment.spelling:
+        markers, spellings = treatment.spelling
+        rules = Rules("text", {}, markers=markers, spellings=spellings)
+        return text.cleaned_levels(Cleaning(text.cells_of(table, j), is_fit=False), rules)
+    if table.kind(j) == "text" and treatment.format:
+        cells = text.cells_of(table, j)
+        return text.numbered_levels(cells, read(cells, Format._make(treatment.format)))
+    return levels_of(table, j)  # labels that came as another type are matched as they are
+
+
+def _amounts(treatment: Treatment, table: Table, j: int, errors: str) -> Array:
+    form, origin = Format._make(treatment.format or ()), treatment.state["origin"]
+    if table.kind(j) == "numeric" and form.takes_bare_numbers_as_they_are:
+        return floats(table.values(j), origin)
+    if form.kind == "date" or FULL_CLOCK in form.factors:
+        found = typed_times(table, j, POINTS if form.kind == "date" else DURATIONS)
+        if found is not None:
+            return text.for_rows(found[0], seconds(found[1], origin))
+    cells = text.cells_of(table, j)
+    each = read(cells, form)
+    report_unreadable(
+        text.unreadable(cells, each), table.label(j), errors, form.strays, form.stray_share
+    )
+    values = seconds(each.values, origin) if form.kind == "date" else floats(each.values, origin)
+    return text.for_rows(cells.typed.codes, values)
+
+
+def _amount_features(treatment: Treatment, amounts: Array, label: str) -> list[Array]:
+    if treatment.kind == "date":
+        return numbers.date_features(treatment.state, amounts, label)
+    indicators = [amounts[:, None] == x for x in treatment.state["levels"]]
+    return numbers.number_features(treatment.state, amounts, label) + indicators
+
+
+def _label_features(treatment: Treatment, levels: Levels, label: str, errors: str) -> list[Array]:
+    state = treatment.state
+    if treatment.kind == "text":
+        return labels.text_features(state, levels)
+    codes, counts = labels.fitted_codes(state, levels), levels.counts[1:]
+    if (is_unseen := codes[1:] == labels.UNSEEN).any():
+        found = Surprises(levels.labels[is_unseen], counts[is_unseen], int(counts.sum()))
+        if state["known"] is None:  # neither yes nor no
+            report_unreadable(found, label, errors)
+        else:
+            report_unseen(found, label, errors, state["novelty"])
+    if treatment.kind == "boolean":
+        return labels.boolean_features(state, levels, codes)
+    return labels.category_features(state, levels, codes)
+
+
+def _nested_features(treatment: Treatment, table: Table, j: int, errors: str) -> list[Array]:
+    cells, label = nested.nested_cells(table, j), table.label(j)
+    if (places := treatment.state.get("places")) is None:
+        return labels.text_features(treatment.state, nested.as_levels(cells))
+    vectors, is_unread = nested.as_vectors(cells, len(places))
+    strays = objects([cells[i] for i in np.flatnonzero(is_unread)])
+    n_values = sum(cell is not None for cell in cells)
+    report_unreadable(Surprises(strays, np.ones(len(strays)), n_values), label, errors, (), 0.0)
+    pairs = zip(places, vectors.T, strict=True)
+    return [block for pair in pairs for block in numbers.number_features(*pair, label)]

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import integer, one_of
+from cuprep.attributes import checked, one_for_each_column
 from cuprep.tables import Table, cells
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.discretizer import Sample, by_column, halfway, shifted
+from cuprep.transformation.edges import edited_edges
 from cuprep.transformation.equal_frequency import equal_depth_cuts
 from cuprep.transformation.kbins import equal_width_cuts
 from cuprep_kernels.bucketize import Bins, describe_bins, sides_of, step_values
@@ -55,6 +57,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         "columns": COLUMNS,
     }
     _steps: list[np.ndarray]  # where each column's result changes, less `_origin`
+    _edges: list[np.ndarray]  # likewise
     _origin: np.ndarray
     bin_values_: np.ndarray
 
@@ -100,7 +103,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             self._learn(Sample(table, numbers, summary), positions)
             yield table, numbers
 
-    def _edges(self, sample: Sample) -> list[np.ndarray]:
+    def _find_edges(self, sample: Sample) -> list[np.ndarray]:
         X, is_even = sample.X, self.strategy == "uniform"
         count = self.n_bins if is_even else min(self.n_bins, X.n_rows)
         require_room(f"{count:,} bins for each column", 32 * int(count) * X.n_columns, copies=4)
@@ -108,7 +111,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         return sample.edges(find(sample, np.full(X.n_columns, count, np.int64)))
 
     def _learn(self, sample: Sample, positions: list[int] | None) -> None:
-        edges, origin = self._edges(sample), sample.X.origin
+        edges, origin = self._find_edges(sample), sample.X.origin
         bins, sides = describe_bins(sample.X, edges), sides_of(edges)
         n_bins = np.array([len(each) - 1 for each in edges])
         if self.method == "boundary":  # an empty bin has only its edges
@@ -123,6 +126,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             sample.table,
             _positions=positions,
             _steps=[each[:-1] for each in steps],
+            _edges=edges,
             _origin=origin,
             bin_edges_=bin_edges,
             cut_points_=cells.objects([each[1:-1] for each in bin_edges]),
@@ -131,8 +135,28 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         )
 
     def _smoothed(self, table: Table, X: Matrix) -> Any:
-        steps = shifted(self._steps, self._origin - X.origin)
-        return self._result(table, step_values(X, steps, [v.ravel() for v in self.bin_values_]))
+        steps, edited = list(self._steps), edited_edges(self, self._edges, self._origin)
+        results = list(one_for_each_column(self, "bin_values_", len(steps)))
+        for c, fitted in enumerate(self._edges):
+            n_bins, label = len(edited.get(c, fitted)) - 1, f"BinSmoother.bin_values_[{c}]"
+            if len(self._steps[c]) < len(fitted) - 1:  # one value a bin
+                results[c] = checked(results[c], label, n_bins)
+                steps[c] = edited[c][1:-1] if c in edited else steps[c]
+                continue
+            ends = checked(results[c], label, n_bins, 2)
+            results[c] = ends.ravel()
+            if c in edited or not _lie_midway(steps[c][::2] + self._origin[c], ends):
+                uppers = edited.get(c, fitted)[1:]
+                turns = _with_turns(uppers, ends - self._origin[c], X.dtype)[:-1]
+                steps[c] = np.maximum.accumulate(turns.clip(max=uppers.repeat(2)[:-1]))
+        steps = shifted(steps, self._origin - X.origin)
+        return self._result(table, step_values(X, steps, results))
+
+
+def _lie_midway(turns: np.ndarray, ends: np.ndarray) -> bool:
+    """As they do unless the user has changed a bin's boundaries."""
+    slack = 1e-6 * np.abs(ends).max(axis=1)
+    return not (np.abs(turns - halfway(ends.T)[0]) > slack).any()
 
 
 def _medians(sample: Sample, bins: Bins, n_bins: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cuprep.centres import widened
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.tables import Table, cells
@@ -182,6 +183,10 @@ def on_host(held: Held) -> Held:
 
 def plain(held: Held) -> tuple[str, Sequence[Any]]:
     """In types that a pickle holds without naming a class of ours."""
+    if isinstance(held, Sums) and held.low < held.high:
+        mean = held.totals.sum() / held.counts.sum()
+        low, high = widened(np.array(held.low), np.array(held.high), mean, np.array(True))
+        held = held._replace(low=float(low), high=float(high))
     return type(held).__name__, tuple(on_host(held))
 
 

@@ -1,16 +1,17 @@
 """Fills each gap with the centre of its row's group."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import Rule, one_of
+from cuprep.attributes import checked, one_for_each_column
 from cuprep.cleaning import fills, group_fills
 from cuprep.cleaning.group_fills import Fills, Held, Pairs, Seen, places_of
-from cuprep.cleaning.imputer import MOST_TALLIED, Imputer
+from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.parted import GappedTable, require_declared, require_few
 from cuprep.tables import Table, cells
 from cuprep.tables.selection import find_columns
@@ -73,10 +74,10 @@ class GroupImputer(Imputer, public=True):
         "columns": COLUMNS,
     }
     groups_: np.ndarray
+    group_statistics_: list[np.ndarray]
     statistics_: np.ndarray
     _by: int
     _quantities: list[int]
-    _choices: dict[int, np.ndarray]
 
     def __init__(
         self,
@@ -107,7 +108,10 @@ class GroupImputer(Imputer, public=True):
 
     @available_if(_merges)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit, for "mean" and "most_frequent"."""
+        """Add rows to the fit, for "mean" and "most_frequent".
+
+        A mode needs the count of every value, which `fit` does not keep: start with `partial_fit`.
+        """
         if not self.__sklearn_is_fitted__():
             self._fit(self._table_to_fit(X), will_merge=True)
             return self
@@ -133,9 +137,16 @@ class GroupImputer(Imputer, public=True):
             return self.transform(rows)
         return self._transform(table.take(np.minimum(groups + 1, 1)), groups.clip(0))
 
-    @property
-    def group_statistics_(self) -> list[np.ndarray]:
-        return [self._choices[j][1:] for j in self._chosen]
+    def _choices(self) -> dict[int, np.ndarray]:
+        """For each column that has values, its overall fill and then that of each group."""
+        overall, n_groups = self._statistics(), len(self.groups_)
+        each = one_for_each_column(self, "group_statistics_", len(overall))
+        label = "GroupImputer.group_statistics_[{}]".format
+        return {
+            j: _after(overall[c], checked(each[c], label(c), n_groups, kinds=""))
+            for c, j in enumerate(self._chosen)
+            if j not in self._empty
+        }
 
     def _fit(self, table: Table, will_merge: bool = False) -> Array:
         by, *repeats = find_columns(table, self.by, "by")
@@ -148,12 +159,8 @@ class GroupImputer(Imputer, public=True):
                 f"(n_features = {table.n_columns})"
             )
         seen, codes = self._see(table, by, columns)
-        is_small = _merges(self) and all(
-            len(part.counts) <= MOST_TALLIED
-            for part in seen.held.values()
-            if isinstance(part, Pairs)
-        )
-        self._store(table, by, seen, will_merge or is_small)
+        has_counts = any(isinstance(part, Pairs) for part in seen.held.values())
+        self._store(table, by, seen, will_merge or (_merges(self) and not has_counts))
         return codes
 
     def _see(self, table: Table, by: int, columns: list[int]) -> tuple[Seen, Array]:
@@ -246,7 +253,7 @@ class GroupImputer(Imputer, public=True):
             _by=by,
             _seen=state,
             _quantities=fills.quantities(columns, overall),
-            _choices={j: found[j][1] for j in columns},
+            group_statistics_=[found[j][1][1:] for j in columns],
         )
 
     def _transform(self, table: Table, groups: Array) -> Any:
@@ -256,7 +263,7 @@ class GroupImputer(Imputer, public=True):
 
     def _imputed(self, table: Table, groups: Array) -> Any:
         fills.require_numbers(table, self._quantities)
-        choices = {j: values for j, values in self._choices.items() if j not in self._empty}
+        choices = self._choices()
         floats = fills.float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])
         others = {j: _at_gaps(table, j, choices[j], groups) for j in choices.keys() - set(floats)}
         if not floats:
@@ -275,6 +282,15 @@ def _places(table: Table, by: int, groups: np.ndarray) -> Iterator[Array]:
     with found_in(table, [by]) as found:
         known = places_of(found.labels[0], groups)
         yield namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
+
+
+def _after(first: Any, others: np.ndarray) -> np.ndarray:
+    """One value and then the others, in their type if that holds it."""
+    with suppress(ValueError, TypeError, OverflowError), np.errstate(invalid="ignore"):
+        if others.dtype != object and (head := np.array([first], others.dtype))[0] == first:
+            return np.concatenate([head, others])
+    joined = cells.objects([first, *cells.objects(others)])
+    return joined if others.dtype == object else cells.tightened(joined)
 
 
 def _require_room(n_groups: int, n_columns: int) -> None:

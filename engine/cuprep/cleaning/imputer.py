@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, Rule
+from cuprep.attributes import checked
 from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.estimator import warn
 from cuprep.tables import Table, cells
@@ -18,7 +19,6 @@ from cuprep.transformation.columnwise import ColumnwiseTransformer, unless_all
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
-MOST_TALLIED = 2**16  # counts for a column that `fit` keeps for a later `partial_fit`
 PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}
 
 _MOST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -106,8 +106,8 @@ class Imputer(ColumnwiseTransformer):
         self._check_arguments()
         if self._seen is None or self._seen[0] != self.get_params()["strategy"]:
             raise ValueError(
-                "partial_fit cannot add to this fit, which had another strategy or too many "
-                "distinct values to keep: use partial_fit from the first batch on"
+                "partial_fit cannot add to this fit, which had another strategy, or kept no counts "
+                "of values: start with partial_fit, which keeps them"
             )
         return self._seen
 
@@ -119,6 +119,14 @@ class Imputer(ColumnwiseTransformer):
         yield
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(labels, _whole=sorted({*whole, *self._whole}))
+
+    def _statistics(self) -> np.ndarray:
+        """`statistics_`, which the user may have edited."""
+        given = vars(self)["statistics_"]
+        if isinstance(given, list | tuple):
+            given = cells.tightened(cells.objects(given))
+        label = f"{type(self).__name__}.statistics_"
+        return checked(given, label, len(self._chosen), kinds="")
 
     @property
     def _kept(self) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import Rule, one_of
+from cuprep.attributes import fitted_array
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.models import bayes, linear, tree
 from cuprep.cleaning.models.readings import learn, restored
@@ -111,7 +112,7 @@ class ModelImputer(Imputer, public=True):
         return self._in_floats(table, self._imputed)
 
     def _imputed(self, table: Table) -> Any:
-        used = self.predictors_.tolist()
+        used = fitted_array(self, "predictors_", len(self._origin), kinds="iu").tolist()
         readings = {j: restored(plain) for j, plain in self._readings.items()}
         fills: dict[int, Any] = dict(self._modes)
         if not used:

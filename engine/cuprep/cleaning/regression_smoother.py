@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import Rule, integer
+from cuprep.attributes import are_edited, checksums, fitted_array
+from cuprep.centres import without_cells
 from cuprep.cleaning.least_squares import least_squares
 from cuprep.tables import Table
 from cuprep.tables.selection import find_columns
@@ -96,12 +98,18 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
     def transform(self, X: Any) -> Any:
         """X, with the fitted values in the target's place."""
         table, summary = self._table_like_fitted(X), Moments(*self._sums[0])
-        used = sorted([self._target, *self.predictors_.tolist()])
+        predictors = fitted_array(self, "predictors_", len(summary.origin) - 1, kinds="iu")
+        used = sorted([self._target, *predictors.tolist()])
         columns, near = unless_all(table, used), summary.origin
         with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
             centre = summary.mean + (summary.origin - numbers.origin)
-            place = used.index(self._target)
-            values = polynomial(numbers, centre, units(summary), *self._curve, place)
+            unit, (weights, offset) = units(summary), self._curve
+            if are_edited(self, "coef_", "intercept_", "predictors_"):
+                coef = fitted_array(self, "coef_", len(predictors), len(weights))
+                centre, unit, weights = -numbers.origin, np.ones(len(used)), np.zeros(weights.shape)
+                weights[:, np.searchsorted(used, predictors)] = coef.T
+                offset = float(fitted_array(self, "intercept_"))
+            values = polynomial(numbers, centre, unit, weights, offset, used.index(self._target))
             return self._result(table, values)
 
     def _roles(self, table: Table) -> tuple[int, list[int]]:
@@ -136,6 +144,7 @@ def _has_values(table: Table, j: int) -> bool:
 
 
 def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, Any]:
+    sums = sums.about(without_cells(sums.summary))
     summary, (degree, width) = sums.summary, sums.means.shape
     place, *places = np.sort([target, *predictors]).searchsorted([target, *predictors]).tolist()
     powers = np.arange(degree)[:, None] * width + places  # a higher one never ousts a lower one
@@ -145,10 +154,13 @@ def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, An
     offset = float(mean[place] + sums.means[0, place] * unit[place] - (weights * sums.means).sum())
     with np.errstate(over="ignore", invalid="ignore"):  # `transform` does not use these
         plain = np.einsum("kj,kmj->jm", weights, binomials(1 / unit, -mean / unit, degree))[places]
-    return {
+    line = {
         "predictors_": np.array(predictors),
         "coef_": plain[:, 1:],
         "intercept_": offset + float(plain[:, 0].sum()),
+    }
+    return line | {
+        "_checksums": checksums(line, *line),
         "r2_": r2,
         "n_samples_seen_": sums.n_rows,
         "_target": target,

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from cuprep.arguments import BOOLEAN, Rule, one_of
+from cuprep.centres import without_cells
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
-from cuprep.cleaning.imputer import MOST_TALLIED, ONE_VALUE, Imputer
+from cuprep.cleaning.imputer import ONE_VALUE, Imputer
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.gaps import filled
 from cuprep.tables.table import Labelled, Part
@@ -50,8 +51,9 @@ class _Seen(NamedTuple):
 
     def plain(self) -> tuple[Any, ...]:
         """In types that a pickle holds without naming a class of ours."""
-        parts = tuple(self.parts) if self.strategy == "mean" else list(map(tuple, self.parts))
-        return self.strategy, self.n_rows, parts
+        if self.strategy == "mean":
+            return self.strategy, self.n_rows, tuple(without_cells(self.parts))
+        return self.strategy, self.n_rows, list(map(tuple, self.parts))
 
     @classmethod
     def from_plain(cls, strategy: str, n_rows: int, parts: Any) -> "_Seen":
@@ -150,7 +152,10 @@ class SimpleImputer(Imputer, public=True):
 
     @available_if(_merges)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit, for "mean", "most_frequent" and "constant"."""
+        """Add rows to the fit, for "mean", "most_frequent" and "constant".
+
+        A mode needs the count of every value, which `fit` does not keep: start with `partial_fit`.
+        """
         if not self.__sklearn_is_fitted__():
             return self._fit(self._table_to_fit(X), will_merge=True)
         state = self._fit_so_far()
@@ -171,10 +176,7 @@ class SimpleImputer(Imputer, public=True):
         if not _merges(self):
             return self._store(table, positions, self._centres(table, columns), table.n_rows, None)
         seen = self._see(table, columns)
-        is_small = self.strategy != "most_frequent" or all(
-            len(tally.labels) <= MOST_TALLIED for tally in seen.parts
-        )
-        state = seen.plain() if will_merge or is_small else None
+        state = seen.plain() if will_merge or self.strategy != "most_frequent" else None
         return self._store(table, positions, seen.fills(), seen.n_rows, state)
 
     def _see(self, table: Table, columns: Sequence[int]) -> _Seen:
@@ -247,13 +249,17 @@ class SimpleImputer(Imputer, public=True):
 
     def _imputed(self, table: Table) -> Any:
         fills.require_numbers(table, self._quantities)
-        columns, line = self._chosen, self.statistics_
+        columns, line = self._chosen, self._statistics()
         are_numbers = line.dtype == np.float64 and not np.isnan(line).any()
         if are_numbers and len(fills.float_columns(table, columns)) == len(columns):
             return self._with_line(table, columns, line, {})
-        values = dict(zip(self._chosen, self.statistics_.tolist(), strict=True))
+        values = dict(zip(self._chosen, line.tolist(), strict=True))
         for j in self._dropped:
-            del values[j]
+            if not cells.is_missing(values.pop(j)):
+                raise ValueError(
+                    f"statistics_ has a fill for {table.label(j)}, which had no values in fit and "
+                    "is dropped: fit with keep_empty_features=True first"
+                )
         numbers = [j for j, x in values.items() if fills.is_number(x) and x == x]
         if not (floats := fills.float_columns(table, numbers)):
             return self._filled(table, values)

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from cuprep.centres import centre_for
+from cuprep.attributes import fitted_array
+from cuprep.centres import centre_for, own_residue
 from cuprep.clustering.groups import Groups
 from cuprep.estimator import Estimator, warn
 from cuprep.tables import Table
@@ -61,11 +62,15 @@ class Clusterer(ClusterMixin, Estimator, ABC):
     def _learn(self, table: Table, X: Matrix) -> Groups:
         """Fit, ending in `_keep_centres`."""
 
+    @property
+    def _public_centres(self) -> np.ndarray:
+        return fitted_array(self, self._centres_name, None, self.n_features_in_)
+
     def _centres(self, X: Matrix) -> np.ndarray:
-        centres = getattr(self, self._centres_name)  # which callers sometimes replace
-        return centre_for(
-            X, centres, self._residues if len(centres) == len(self._residues) else np.zeros(1)
-        )
+        centres = self._public_centres
+        if not (len(centres) and np.isfinite(centres).all()):
+            raise ValueError(f"{self._centres_name} must have finite centres, and at least one")
+        return centre_for(X, centres, own_residue(centres, self._residues))
 
     def _keep_centres(
         self, table: Table, X: Matrix, centres: np.ndarray, groups: Groups, **state: Any

@@ -144,7 +144,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._residues)
+        return len(self._public_centres)
 
     def _work_to_fit(self) -> float:
         return int(self.n_clusters) * min(int(self.max_iter), _USUAL_ROUNDS)

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
+from cuprep.attributes import are_edited, fitted_array
 from cuprep.centres import centre_for
 from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer, warn
@@ -149,11 +150,14 @@ class LinearDiscriminantAnalysis(
                 "transform not implemented for 'lsqr' solver (use 'svd' or 'eigen')."
             )
         table = self._table_for_model(X)
-        with table.numbers(work=self._axes.shape[1], near=self._centre[0]) as numbers:
-            centre = centre_for(numbers, *self._centre) if self._centres else -numbers.origin
-            if not self._axes.size:  # no product would show a bad cell
+        axes, mean = self._current_axes(), self._centre
+        if are_edited(self, "xbar_"):
+            mean = fitted_array(self, "xbar_", self.n_features_in_), np.zeros(1)
+        with table.numbers(work=axes.shape[1], near=mean[0]) as numbers:
+            centre = centre_for(numbers, *mean) if self._centres else -numbers.origin
+            if not axes.size:  # no product would show a bad cell
                 table.summary(numbers)
-            return self._new_columns(table, project(numbers, centre, self._axes))
+            return self._new_columns(table, project(numbers, centre, axes))
 
     def decision_function(self, X: Any) -> Array:
         """Each class's log posterior up to a constant; for two, the second's less the first's."""
@@ -205,7 +209,25 @@ class LinearDiscriminantAnalysis(
     @property
     def _n_features_out(self) -> int:
         self._require_model()
-        return self._axes.shape[1]
+        return self._current_axes().shape[1]
+
+    def _current_axes(self) -> np.ndarray:
+        if not are_edited(self, "scalings_"):
+            return self._axes
+        return fitted_array(self, "scalings_", self.n_features_in_, None)[:, : self._axes.shape[1]]
+
+    def _lines(self, form: Form) -> Lines:
+        """For centred rows."""
+        n_classes = len(self._posterior[1])
+        fitted_array(self, "classes_", n_classes, kinds="")
+        if not are_edited(self, "coef_", "intercept_"):
+            return Lines(*(self._decision if form == "scores" else self._posterior))
+        n_lines = len(self._decision[1])
+        weights = fitted_array(self, "coef_", n_lines, self.n_features_in_).T.astype(np.float64)
+        offsets = fitted_array(self, "intercept_", n_lines) + np.add(*self._centre) @ weights
+        if form != "scores" and n_lines == 1:  # the first class scores zero
+            return Lines(np.hstack([np.zeros_like(weights), weights]), np.append(0.0, offsets))
+        return Lines(weights, offsets)
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -289,7 +311,7 @@ class LinearDiscriminantAnalysis(
         return self._table_like_fitted(X)
 
     def _scores(self, table: Table, form: Form) -> Array:
-        lines = Lines(*(self._decision if form == "scores" else self._posterior))
+        lines = self._lines(form)
         with table.numbers(work=len(lines.offsets), near=self._centre[0]) as numbers:
             centre = centre_for(numbers, *self._centre)
             return table.array(class_scores(numbers, centre, lines, form))

@@ -7,7 +7,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import NotFittedError
 
 from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
-from cuprep.centres import centre_for
+from cuprep.attributes import fitted_array
+from cuprep.centres import centre_for, own_residue
 from cuprep.complete_rows import CompleteRows, total
 from cuprep.estimator import Transformer
 from cuprep.reduction.components import dimension
@@ -135,22 +136,21 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
     def transform(self, X: Any) -> Any:
         """Project rows on the components."""
         table = self._table_for_model(X)
-        with table.numbers(work=self.n_components_, near=self.mean_) as numbers:
+        with table.numbers(work=self._n_features_out, near=self._mean()[0]) as numbers:
             return self._projected(table, numbers)
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows that these projections stand for."""
         self._require_model()
         table = as_table(X)
-        if table.n_columns != self.n_components_:
+        if table.n_columns != len(weights := self._components()):
             raise ValueError(
-                f"X has {table.n_columns} features, but PCA has {self.n_components_} components"
+                f"X has {table.n_columns} features, but PCA has {len(weights)} components"
             )
         self._check_result_order(table)
         with table.numbers(work=self.n_features_in_) as numbers:
-            weights = self.components_
             weights = weights * self._spreads()[:, None] if self.whiten else weights
-            rows = project(numbers, -numbers.origin, weights, self.mean_ + self._mean_residue)
+            rows = project(numbers, -numbers.origin, weights, np.add(*self._mean()))
             return table.like(rows, () if table.library == "numpy" else self._input_labels())
 
     def get_covariance(self) -> np.ndarray:
@@ -185,7 +185,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
     @property
     def _n_features_out(self) -> int:
         self._require_model()
-        return len(self.components_)
+        return len(self._components())
+
+    def _components(self) -> np.ndarray:
+        return fitted_array(self, "components_", None, self.n_features_in_)
+
+    def _variances(self) -> np.ndarray:
+        return fitted_array(self, "explained_variance_", self._n_features_out).astype(np.float64)
+
+    def _mean(self) -> tuple[np.ndarray, np.ndarray]:
+        """`mean_`, and what it loses to rounding."""
+        mean = fitted_array(self, "mean_", self.n_features_in_)
+        return mean, own_residue(mean, self._mean_residue)
 
     def _require_model(self) -> None:
         self._require_fitted()
@@ -250,21 +261,22 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def _spreads(self) -> np.ndarray:
         """What whitening divides by. Along an axis with only rounding to show, that is 1."""
-        spreads = np.sqrt(self.explained_variance_, dtype=np.float64)
+        spreads = np.sqrt(self._variances())
         return np.where(spreads > 1e-13 * spreads.max(initial=0), spreads, 1.0)
 
     def _centre(self, X: Matrix) -> np.ndarray:
-        return centre_for(X, self.mean_, self._mean_residue)
+        return centre_for(X, *self._mean())
 
     def _projected(self, table: Table, X: Matrix) -> Any:
-        weights = self.components_.T / self._spreads() if self.whiten else self.components_.T
+        weights = self._components().T
+        weights = weights / self._spreads() if self.whiten else weights
         return self._new_columns(table, project(X, self._centre(X), weights))
 
     def _model_variances(self) -> tuple[np.ndarray, float]:
         """The model's variance along each component, and across them all."""
         self._require_model()
-        along = np.maximum(self.explained_variance_.astype(np.float64), self.noise_variance_)
-        across = self.noise_variance_ if self.n_components_ < self.n_features_in_ else np.inf
+        along = np.maximum(self._variances(), self.noise_variance_)
+        across = self.noise_variance_ if len(along) < self.n_features_in_ else np.inf
         if not (along.all() and across):
             raise np.linalg.LinAlgError(
                 "the fitted covariance is singular, so it has no inverse and no likelihood: "
@@ -273,12 +285,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         return along, across
 
     def _score_rows(self, table: Table) -> Array:
-        with table.numbers(work=self.n_features_in_, near=self.mean_) as numbers:
+        with table.numbers(work=self.n_features_in_, near=self._mean()[0]) as numbers:
             return table.array(self._log_likelihoods(numbers))
 
     def _log_likelihoods(self, X: Matrix) -> Array:
         along, across = self._model_variances()
-        lengths = squared_lengths(X, self._centre(X), self.components_.T, along, across)
+        lengths = squared_lengths(X, self._centre(X), self._components().T, along, across)
         n_across = X.n_columns - len(along)
         log_volume = np.log(along).sum() + (n_across * np.log(across) if n_across else 0)
         return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import number
+from cuprep.attributes import are_edited, checksums, fitted_array
+from cuprep.centres import without_cells
 from cuprep.reduction.predictable import Sums, fewest_predictors
 from cuprep.selector import Selector
 from cuprep.tables import Table, as_table
@@ -86,23 +88,27 @@ class RegressionReducer(Selector, public=True):
             )
         self._check_result_order(table)
         parts: dict[int, Part] = {j: place for place, j in enumerate(kept.tolist())}
-        if len(self.dropped_):
-            rebuilt = self._rebuilt(table, np.flatnonzero(np.isin(kept, self.predictors_)).tolist())
-            parts.update(zip(self.dropped_.tolist(), rebuilt, strict=True))
+        if dropped := np.flatnonzero(~self._support).tolist():
+            rebuilt = self._rebuilt(table, np.flatnonzero(np.isin(kept, self._numeric)).tolist())
+            parts.update(zip(dropped, rebuilt, strict=True))
         return table.assembled([parts[j] for j in sorted(parts)], self._input_labels())
 
     def _rebuilt(self, table: Table, places: list[int]) -> list[Array]:
         summary, is_kept = Moments(*self._moments), self._support[self._numeric]
         columns = None if len(places) == table.n_columns else places
         near = (summary.origin + summary.mean)[is_kept]
-        with table.numbers(len(self.dropped_), columns=columns, near=near) as X:
+        coef = fitted_array(self, "coef_", len(self._rebuilt_types), len(places))
+        with table.numbers(len(coef), columns=columns, near=near) as X:
             if X.dtype != np.float64:  # large coefficients may cancel
                 X = replace(X, dtype=np.dtype(np.float64), offsets=None)
             shift = (summary.origin[is_kept] - X.origin) + summary.shift[is_kept]
             centre = shift + summary.offset[is_kept]
             missed = (shift - centre) + summary.offset[is_kept]
-            means = summary.shift[~is_kept] + (summary.offset[~is_kept] - self.coef_ @ missed)
-            fits = project(X, centre, self.coef_.T, means)
+            means = summary.shift[~is_kept] + (summary.offset[~is_kept] - coef @ missed)
+            if are_edited(self, "coef_", "intercept_"):
+                intercept = fitted_array(self, "intercept_", len(coef))
+                means = intercept + coef @ (X.origin + centre) - summary.origin[~is_kept]
+            fits = project(X, centre, coef.T, means)
             return list(map(_stored, fits.T, summary.origin[~is_kept], self._rebuilt_types))
 
     def _state(self, table: Table, numeric: list[int], sums: Sums, types: list[str]) -> dict:
@@ -119,18 +125,18 @@ class RegressionReducer(Selector, public=True):
         coef = fit.coefficients(dropped.tolist())[~is_dropped].T
         support = np.ones(table.n_columns, bool)
         support[positions[dropped]] = False
-        return {
+        line = {"coef_": coef, "intercept_": mean[dropped] - coef @ mean[~is_dropped]}
+        return line | {
             "predictors_": positions[~is_dropped],
             "dropped_": positions[dropped],
-            "coef_": coef,
-            "intercept_": mean[dropped] - coef @ mean[~is_dropped],
             "errors_": np.sqrt(fit.unexplained[dropped]),
             "n_samples_seen_": sums.n_rows,
             "_support": support,
             "_numeric": numeric,
             "_types": types,
             "_rebuilt_types": [stored[j].name for j in dropped],
-            "_moments": tuple(summary),
+            "_checksums": checksums(line, *line),
+            "_moments": tuple(without_cells(summary)),
             "_products": sums.products,
         }
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cuprep.auto.kinds import Levels, examined, levels_of
-from cuprep.auto.units import shared_unit
 from cuprep.cleaning.outliers import OutlierRemover
 from cuprep.reduction.histograms import histogram
 from cuprep.statistics.description import describe
@@ -46,8 +45,6 @@ def summarised(
     kind, holds_numbers = verdict.kind, table.kind(j) == "numeric"
     if is_target and holds_numbers and kind == "identifier":
         kind = "number"
-    elif kind == "identifier" and levels and shared_unit(levels.labels):
-        kind = "text"  # amounts with a unit, or times of day
     column = Column(label, kind, missing, holds_numbers and kind in ("number", "boolean"))
     if holds_numbers and kind == "number":
         try:

@@ -61,6 +61,31 @@ class Categories(NamedTuple):
         missing = len(self.known) if self.has_missing else UNKNOWN
         return np.concatenate([[missing], positions_among(found, self.known)])
 
+    def as_shown(self, labels: np.ndarray, pooled: np.ndarray | None, c: int) -> "Categories":
+        """These, unless `categories_[c]` or `infrequent_categories_[c]` now say otherwise."""
+        name, shown = f"column {c} of categories_", self
+        if not self._are_listed(labels, self.known, self.has_missing):
+            shown = given_categories(labels, np.asarray(labels).dtype, name)
+        elif not self.has_infrequent if pooled is None else self._pools(pooled):
+            return self
+        infrequent = np.zeros(len(shown.infrequent) + 1, bool)  # the last is for UNKNOWN
+        if pooled is not None and len(pooled):
+            rare = given_categories(pooled, shown.known.dtype, f"infrequent_{name}")
+            infrequent[shown.positions(rare.known)[not rare.has_missing :]] = True
+        return shown._replace(infrequent=infrequent[:-1])
+
+    def _pools(self, labels: np.ndarray) -> bool:
+        has_missing = self.has_missing and bool(self.infrequent[-1])
+        return self._are_listed(labels, self.known[self.infrequent[: len(self.known)]], has_missing)
+
+    @staticmethod
+    def _are_listed(labels: object, known: np.ndarray, has_missing: bool) -> bool:
+        if not isinstance(labels, np.ndarray) or labels.shape != (len(known) + has_missing,):
+            return False
+        if has_missing and not cells.is_missing(labels[-1]):
+            return False
+        return np.array_equal(labels[: len(known)], known)
+
     def without_missing(self) -> "Categories":
         return Categories(self.known, False, self.infrequent[: len(self.known)])
 

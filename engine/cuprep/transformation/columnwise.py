@@ -78,7 +78,7 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         if is_one_array and self._output_library(table) != table.library:
             return table.array(parts[0])
         if names is not None and table.names is not None:
-            _check_new_names(names, [table.names[j] for j in parts if isinstance(j, int)], table)
+            _check_new_names(names, table)
         return self._converted(table, table.assembled(parts, names))
 
     def _converted(self, table: Table, whole: Any) -> Any:
@@ -102,9 +102,16 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         return tags
 
 
-def _check_new_names(names: Sequence[Hashable], passing: list[Hashable], table: Table) -> None:
-    if clashes := (Counter(names) - Counter(passing)).keys() & set(passing):
-        raise ValueError(f"a new column would be named {clashes.pop()!r}, as another is: rename it")
+def _check_new_names(names: Sequence[Hashable], table: Table) -> None:
+    """Only labels that repeat in the table itself may repeat in the result."""
+    if len(set(names)) < len(names):
+        stems = tuple(str(name) for name, places in table.positions.items() if len(places) > 1)
+        for name, count in Counter(names).items():
+            if count > 1 and not str(name).removeprefix("missingindicator_").startswith(stems):
+                raise ValueError(
+                    f"the result would have {count} columns named {name!r}: rename a column that "
+                    "one of them comes from"
+                )
     if not names and table.library != "pandas":
         raise ValueError(f"the result has no columns, and in {table.library} would lose its rows")
 

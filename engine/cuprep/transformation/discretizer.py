@@ -13,6 +13,7 @@ from cuprep.tables import Table, as_table, cells
 from cuprep.tables.table import Labelled
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.transformation.edges import edited_edges
 from cuprep.transformation.found import Found
 from cuprep_kernels.bucketize import bin_codes, bucketize
 from cuprep_kernels.moments import Moments
@@ -115,11 +116,11 @@ class Discretizer(ColumnwiseTransformer, ABC):
         with table.numbers(columns=self._positions, allow_missing=True) as bins:
             summary = table.summary(bins, columns=self._positions, allow_missing=True)
             low, high = summary.origin + summary.low, summary.origin + summary.high
-            if (is_wrong := (low < 0) | (high >= self.n_bins_)).any():
+            if (is_wrong := (low < 0) | (high >= self._n_bins)).any():
                 j = int(is_wrong.argmax())
                 raise ValueError(
                     f"{table.label(self._chosen[j])} must hold bins from 0 to "
-                    f"{self.n_bins_[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
+                    f"{self._n_bins[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
                 )
             return table.replaced(self._positions, self._from_bins(bins))
 
@@ -127,17 +128,27 @@ class Discretizer(ColumnwiseTransformer, ABC):
         """The result's columns. One-hot ones are named as by scikit-learn, such as `age_0.0`."""
         names = [[name] for name in super().get_feature_names_out(input_features)]
         if self.encode != "ordinal":
-            for j, size in zip(self._chosen, self.n_bins_, strict=True):
+            for j, size in zip(self._chosen, self._n_bins, strict=True):
                 names[j] = [f"{names[j][0]}_{code}.0" for code in range(size)]
         return np.array([name for block in names for name in block], object)
 
     @property
+    def _current_edges(self) -> list[np.ndarray]:
+        edited = edited_edges(self, self._edges, self._origin)
+        return [edited.get(c, each) for c, each in enumerate(self._edges)]
+
+    @property
+    def _n_bins(self) -> np.ndarray:
+        return np.array([len(each) - 1 for each in self._current_edges])
+
+    @property
     def _widths(self) -> np.ndarray:
-        return self._spread(self.n_bins_)
+        return self._spread(self._n_bins)
 
     @property
     def _middles(self) -> list[np.ndarray]:
-        return [halfway(e) + origin for e, origin in zip(self._edges, self._origin, strict=True)]
+        pairs = zip(self._current_edges, self._origin, strict=True)
+        return [halfway(edges) + origin for edges, origin in pairs]
 
     def _result_type(self, X: Matrix) -> np.dtype:
         return X.dtype
@@ -174,22 +185,22 @@ class Discretizer(ColumnwiseTransformer, ABC):
         self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
 
     def _encoded(self, table: Table, X: Matrix) -> Any:
-        cuts = shifted([each[1:-1] for each in self._edges], self._origin - X.origin)
+        cuts = shifted([each[1:-1] for each in self._current_edges], self._origin - X.origin)
         dtype = self._result_type(X)
         if self.encode == "ordinal":
             return self._result(table, bucketize(X, cuts).astype(dtype, copy=False))
-        codes = bin_codes(X, cuts)
+        codes, widths = bin_codes(X, cuts), self._spread([len(each) + 1 for each in cuts])
         found = Found(table, self._chosen, codes, [], [])
         if self.encode == "onehot":
-            return indicator_tables.sparse(found, codes, self._widths, dtype)
-        parts = indicator_tables.dense_parts(found, codes, self._widths, dtype)
+            return indicator_tables.sparse(found, codes, widths, dtype)
+        parts = indicator_tables.dense_parts(found, codes, widths, dtype)
         names = None if table.names is None else self.get_feature_names_out().tolist()
         return self._assembled(table, parts, names)
 
     def _from_bins(self, bins: Matrix) -> Array:
         xp = bins.xp
         middles = xp.asarray(np.concatenate(self._middles))
-        starts = xp.asarray(self.n_bins_.cumsum() - self.n_bins_)
+        starts = xp.asarray((n_bins := self._n_bins).cumsum() - n_bins)
 
         def fill(chunk: Matrix, out: Array) -> bool:
             codes = dense(chunk)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import NONE, Rule, instance, integer, number, one_of
+from cuprep.attributes import one_for_each_column
 from cuprep.tables import Table, is_dask
 from cuprep.transformation.categories import (
     Categories,
@@ -93,7 +94,13 @@ class Encoder(ColumnwiseTransformer, ABC):
 
     @property
     def _categories(self) -> list[Categories]:
-        return list(map(Categories._make, self._fitted))
+        """Those that the public attributes show, which the user may have edited."""
+        fitted = list(map(Categories._make, self._fitted))
+        labels = one_for_each_column(self, "categories_", len(fitted))
+        pooled: Sequence[np.ndarray | None] = [None] * len(fitted)
+        if hasattr(self, "infrequent_categories_"):
+            pooled = one_for_each_column(self, "infrequent_categories_", len(fitted))
+        return [each.as_shown(labels[c], pooled[c], c) for c, each in enumerate(fitted)]
 
     @property
     def _groups_infrequent(self) -> bool:
@@ -130,12 +137,14 @@ class Encoder(ColumnwiseTransformer, ABC):
     def _learn(self, table: Table, seen: Seen) -> dict[str, Any]:
         given = self._given(table, seen)
         categories = [self._learn_column(seen, c, each) for c, each in enumerate(given)]
-        state: dict[str, Any] = {"categories_": [each.labels for each in categories]}
+        state: dict[str, Any] = {"categories_": [each.labels.copy() for each in categories]}
         if self._groups_infrequent:
             categories = [self._grouped(seen, c, each) for c, each in enumerate(categories)]
             state["infrequent_categories_"] = [
                 each.labels[each.infrequent] if each.has_infrequent else None for each in categories
             ]
+        if not isinstance(self.categories, str):
+            seen = seen.among([each.known for each in categories])
         state.update(_fitted=list(map(tuple, categories)), _seen=seen.as_state())
         return state | self._own_state(table, seen, categories)
 

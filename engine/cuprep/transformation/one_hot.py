@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
+from cuprep.attributes import one_for_each_column
 from cuprep.estimator import warn
 from cuprep.tables import Table, as_table, cells
 from cuprep.tables.table import Labelled, Part
@@ -71,7 +72,7 @@ class OneHotEncoder(Encoder, public=True):
     }
     _missing_can_be_infrequent = True
 
-    _dropped: list[int | None]  # a group of each encoded column
+    drop_idx_: np.ndarray | None
 
     def __init__(
         self,
@@ -159,7 +160,7 @@ class OneHotEncoder(Encoder, public=True):
     def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
         dropped: list[int | None]
         if self.drop is None:
-            return {"drop_idx_": None, "_dropped": [None] * len(categories)}
+            return {"drop_idx_": None}
         if isinstance(self.drop, str):
             dropped = [0 if self.drop == "first" or x.n_groups == 2 else None for x in categories]
         elif len(self.drop) != len(categories):
@@ -174,7 +175,18 @@ class OneHotEncoder(Encoder, public=True):
             None if group is None else int((each.groups == group).argmax())
             for each, group in zip(categories, dropped, strict=True)
         ]
-        return {"drop_idx_": cells.objects(positions), "_dropped": dropped}
+        return {"drop_idx_": cells.objects(positions)}
+
+    @property
+    def _dropped(self) -> list[int | None]:
+        """The group of each encoded column that gets no result column."""
+        if self.drop_idx_ is None:
+            return [None] * len(self._fitted)
+        places = one_for_each_column(self, "drop_idx_", len(self._fitted))
+        pairs = list(zip(places, self._categories, strict=True))
+        if any(at is not None and at not in range(len(each.infrequent)) for at, each in pairs):
+            raise ValueError("OneHotEncoder.drop_idx_ must hold positions in categories_, or None")
+        return [None if at is None else int(each.groups[at]) for at, each in pairs]
 
     @property
     def _widths(self) -> np.ndarray:
@@ -187,9 +199,9 @@ class OneHotEncoder(Encoder, public=True):
     def _result_codes(self, found: Found) -> Array:
         """For `indicators`: 0 where a cell sets no column."""
         warns = self.handle_unknown == "warn" or self.drop is not None
-        tables, is_same = [], True
+        tables, is_same, groups_dropped = [], True, self._dropped
         for c, (each, positions) in enumerate(self._matched(found)):
-            pools, dropped = self._pools_unknown(each), self._dropped[c]
+            pools, dropped = self._pools_unknown(each), groups_dropped[c]
             if warns and found.unknown(c, positions):
                 warn(
                     f"Found unknown categories in {found.label(c)} during transform. They will be "

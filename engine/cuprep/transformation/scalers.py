@@ -31,6 +31,16 @@ def _max_abs(summary: Moments) -> np.ndarray:
     return np.abs(summary.origin + _extremes(summary)).max(axis=0)
 
 
+def _only_range(summary: Moments, low: np.ndarray, high: np.ndarray) -> Moments:
+    zeros = np.zeros(len(low))
+    return summary._replace(shift=zeros, offset=zeros, squares=zeros, low=low, high=high)
+
+
+def _only_max_abs(summary: Moments) -> Moments:
+    largest = np.nan_to_num(_max_abs(summary), nan=-np.inf)
+    return _only_range(summary._replace(origin=np.zeros(len(largest))), -largest, largest)
+
+
 class StandardScaler(IncrementalScaler, public=True):
     """Subtract each column's mean and divide by its standard deviation.
 
@@ -95,8 +105,8 @@ class StandardScaler(IncrementalScaler, public=True):
         }
 
     def _line(self) -> Line:
-        scale = self.scale_ if self.with_std else 1.0
-        return Line(scale, self.mean_, self._mean_residue) if self.with_mean else Line(scale)
+        scale = self._fitted("scale_") if self.with_std else 1.0
+        return self._centred(scale, "mean_", self._mean_residue) if self.with_mean else Line(scale)
 
 
 class MinMaxScaler(IncrementalScaler, public=True):
@@ -163,14 +173,17 @@ class MinMaxScaler(IncrementalScaler, public=True):
         }
 
     def _line(self) -> Line:
-        start, stop = self._range
-        return Line(
-            1 / self.scale_,
-            self.data_min_,
-            self._min_residue,
-            start,
-            ends(start, stop, start, self.clip),
-        )
+        (start, stop), scale, offset = self._range, self._fitted("scale_"), self._fitted("min_")
+        line = self._centred(1 / scale, "data_min_", self._min_residue)
+        bounds = ends(start, stop, start, self.clip)
+        is_edited = (offset != start - line.centre * scale) & (offset == offset)
+        if not is_edited.any():
+            return line._replace(offset=start, ends=bounds)
+        centre, residue = (np.where(is_edited, 0.0, part) for part in (line.centre, line.residue))
+        return Line(line.scale, centre, residue, np.where(is_edited, offset, start), bounds)
+
+    def _to_save(self, summary: Moments) -> Moments:
+        return _only_range(summary, summary.low, summary.high)
 
 
 class MaxAbsScaler(IncrementalScaler, public=True):
@@ -211,7 +224,10 @@ class MaxAbsScaler(IncrementalScaler, public=True):
         return {"max_abs_": largest, "scale_": np.where(largest > 0, largest, 1.0)}
 
     def _line(self) -> Line:
-        return Line(self.scale_, ends=ends(-1.0, 1.0, 0.0, self.clip))
+        return Line(self._fitted("scale_"), ends=ends(-1.0, 1.0, 0.0, self.clip))
+
+    def _to_save(self, summary: Moments) -> Moments:
+        return _only_max_abs(summary)
 
 
 class DecimalScaler(IncrementalScaler, public=True):
@@ -253,11 +269,14 @@ class DecimalScaler(IncrementalScaler, public=True):
         return {"max_abs_": _max_abs(summary)}
 
     def _line(self) -> Line:
-        return Line(self.scale_)
+        return Line(self._fitted("scale_"))
+
+    def _to_save(self, summary: Moments) -> Moments:
+        return _only_max_abs(summary)
 
     def _scaled(self, X: Matrix) -> Array:
         """A power of ten has no exact reciprocal, and the digits should stay as they are."""
-        return divide(X, -X.origin, self.scale_)
+        return divide(X, -X.origin, self._fitted("scale_"))
 
 
 class MeanAbsDevScaler(Scaler, public=True):
@@ -290,7 +309,7 @@ class MeanAbsDevScaler(Scaler, public=True):
         return {"mean_": mean, "scale_": scale, "_mean_residue": residue}
 
     def _line(self) -> Line:
-        return Line(self.scale_, self.mean_, self._mean_residue)
+        return self._centred(self._fitted("scale_"), "mean_", self._mean_residue)
 
 
 class RobustScaler(Scaler, public=True):
@@ -379,7 +398,7 @@ class RobustScaler(Scaler, public=True):
         }
 
     def _line(self) -> Line:
-        scale = self.scale_ if self.with_scaling else 1.0
-        return (
-            Line(scale, self.center_, self._center_residue) if self.with_centering else Line(scale)
-        )
+        scale = self._fitted("scale_") if self.with_scaling else 1.0
+        if not self.with_centering:
+            return Line(scale)
+        return self._centred(scale, "center_", self._center_residue)

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from cuprep.arguments import Rule
-from cuprep.centres import centre_for
+from cuprep.attributes import fitted_array
+from cuprep.centres import centre_for, own_residue, without_cells
 from cuprep.tables import Table
 from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep_kernels.affine import Ends, affine
@@ -26,7 +27,7 @@ class Line(NamedTuple):
     scale: np.ndarray | float
     centre: np.ndarray | float = 0.0
     residue: np.ndarray | float = 0.0  # what the centre loses to rounding
-    offset: float = 0.0
+    offset: np.ndarray | float = 0.0
     ends: Ends | None = None
 
 
@@ -63,6 +64,13 @@ class Scaler(ColumnwiseTransformer):
 
     def _line(self) -> Line:
         raise NotImplementedError
+
+    def _fitted(self, name: str) -> np.ndarray:
+        return fitted_array(self, name, len(self._chosen))
+
+    def _centred(self, scale: np.ndarray | float, name: str, residue: np.ndarray) -> Line:
+        centre = self._fitted(name)
+        return Line(scale, centre, own_residue(centre, residue))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's centre and scale."""
@@ -117,6 +125,10 @@ class IncrementalScaler(Scaler):
     def _from_moments(self, summary: Moments) -> State:
         raise NotImplementedError
 
+    def _to_save(self, summary: Moments) -> Moments:
+        """As much as `partial_fit` needs, with no cell that the attributes do not show."""
+        return without_cells(summary)
+
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         if not self.__sklearn_is_fitted__():
@@ -130,5 +142,5 @@ class IncrementalScaler(Scaler):
 
     def _state(self, X: Matrix, summary: Moments, is_first: bool = True) -> State:
         n_rows = X.n_rows + (0 if is_first else self.n_samples_seen_)
-        seen = {"n_samples_seen_": n_rows, "_moments": np.array(summary)}
+        seen = {"n_samples_seen_": n_rows, "_moments": np.array(self._to_save(summary))}
         return seen | self._from_moments(summary)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cuprep.tables import Table, cells
 from cuprep.tables.tallies import Tally
+from cuprep.transformation.categories import UNKNOWN, positions_among
 from cuprep.transformation.found import Found, unknown_labels
 
 
@@ -33,6 +34,15 @@ class Seen(NamedTuple):
     def merge(self, other: "Seen") -> "Seen":
         tallies = list(map(Tally.merge, self.tallies, other.tallies, self.names))
         return Seen(self.n_rows + other.n_rows, self.names, tallies)
+
+    def among(self, known: Sequence[np.ndarray]) -> "Seen":
+        """Without the labels that are no categories, which a pickle must not hold."""
+        tallies = []
+        for tally, categories in zip(self.tallies, known, strict=True):
+            is_kept = positions_among(tally.labels, categories) != UNKNOWN
+            counts = None if tally.counts is None else tally.counts[np.append(True, is_kept)]
+            tallies.append(tally._replace(labels=tally.labels[is_kept], counts=counts, order=None))
+        return self._replace(tallies=tallies)
 
     def label(self, c: int) -> str:
         return self.names[c]

@@ -31,12 +31,12 @@ class PowerSums(NamedTuple):
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
         summary = self.summary.merge(other.summary)
-        a, b = self._about(summary), other._about(summary)
+        a, b = self.about(summary), other.about(summary)
         gap, share = b.means - a.means, other.n_rows / a.n_rows
         between = np.outer(gap, gap) * (self.n_rows * share)
         return PowerSums(summary, a.means + gap * share, a.products + b.products + between)
 
-    def _about(self, summary: Moments) -> "PowerSums":
+    def about(self, summary: Moments) -> "PowerSums":
         """The same sums, for the terms of a wider summary."""
         (degree, width), own, unit = self.means.shape, self.summary, units(summary)
         gap = (own.origin - summary.origin) + (own.mean - summary.mean)

@@ -36,7 +36,7 @@ def messy(rng):
     columns = {
         "id": rows + 1,
         "height": height,
-        "inches": (height / 2.54).round(2),
+        "inches": height / 2.54,
         "price": [f"{x:,.2f}" if i % 9 else "n/a" for i, x in enumerate(rng.random(N) * 9000)],
         "city": rng.choice([" Paris", "PARIS", "Paris", "Paris", "Rome", "Oslo", "?"], N),
         "zip": rng.choice(["01234", "02345", "90210"], N),
@@ -99,7 +99,7 @@ def test_neither_other_rows_nor_the_target_change_a_row(messy, rng):
 @pytest.mark.parametrize("cell", [None, np.nan, "never seen", ""])
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
 def test_a_row_of_gaps_or_unreadable_cells(messy, cell, library):
-    auto = AutoPreprocessor().fit(messy)
+    auto = AutoPreprocessor(errors="missing").fit(messy)
     result = auto.transform(library({name: [cell] for name in messy}))
     assert np.isfinite(values_of(result)).all()
     assert [result[name][0] for name in ("price_missing", "city_Rome", "grade_1")] == [1, 0, 0]
@@ -190,8 +190,9 @@ def test_amounts_in_other_forms_are_numbers(library, n_rows, write):
         assert auto.kinds_ == {"x": "number"}
         assert_allclose(np.corrcoef(result[kept, 0], kept)[0, 1], 1)
         assert_allclose(values_of(auto.transform(X[3:4])), result[3:4])
-        for cell in ("900lb", None):
-            assert values_of(auto.transform(library({"x": [cell]})))[0, 0] == pytest.approx(0)
+        with pytest.warns(UserWarning, match="'x' has unreadable cells.*'900lb'"):
+            assert values_of(auto.transform(library({"x": ["900lb"]})))[0, 0] == pytest.approx(0)
+        assert values_of(auto.transform(library({"x": [None]})))[0, 0] == pytest.approx(0)
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,7 @@ def test_bad_groups(by, message):
 
 
 @pytest.mark.parametrize("strategy", ["mean", "most_frequent"])
-@pytest.mark.parametrize("start", ["fit", "partial_fit"])
-def test_batches_give_the_result_of_one_fit(backend, rng, strategy, start):
+def test_batches_give_the_result_of_one_fit(backend, rng, strategy):
     numbers = rng.integers(0, 9, 60)
     X = pd.DataFrame({"g": rng.choice([*"zyxwv"], 60), "x": rng.normal(size=60)})
     X["id"] = pd.array(2**60 + 1000 * numbers, "Int64")
@@ -84,7 +83,7 @@ def test_batches_give_the_result_of_one_fit(backend, rng, strategy, start):
     X = X.mask(rng.random(X.shape) < 0.2).astype({"t": object})
     X.loc[:2, "t"] = None  # so the first batch cannot tell that it is text
     whole, imputer = GroupImputer("g", strategy).fit(X), GroupImputer("g", strategy)
-    getattr(imputer, start)(X[:3])
+    imputer.partial_fit(X[:3])
     for rows in (slice(3, 4), slice(4, 30), slice(30, None)):
         imputer = pickle.loads(pickle.dumps(imputer)).partial_fit(X[rows])
     assert_array_equal(imputer.groups_, whole.groups_)

@@ -154,10 +154,21 @@ def test_a_dense_result_that_cannot_fit_is_refused(backend, monkeypatch):
     assert OneHotEncoder().fit_transform(X).shape == (5000, 5002)
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ({"pay": ["card_debit"], "pay_card": ["debit"]}, "pay_card_debit"),
+        ({"pay": ["nan", None]}, "pay_nan"),
+    ],
+)
+def test_no_two_columns_get_one_name(library, columns, name):
+    with pytest.raises(ValueError, match=f"2 columns named '{name}'"):
+        OneHotEncoder(sparse_output=False).fit_transform(frame(library, columns))
+
+
 def test_names():
     X = frame("polars", {"a": ["b_c"], "a_b": ["c"]})
-    with pytest.raises(ValueError, match="2 columns named 'a_b_c'"):
-        OneHotEncoder(sparse_output=False).fit_transform(X)
     encoder = OneHotEncoder(sparse_output=False, feature_name_combiner="{}={}".format)
     assert encoder.fit_transform(X).columns == ["a=b_c", "a_b=c"]
     with pytest.raises(TypeError, match="should return a Python string"):

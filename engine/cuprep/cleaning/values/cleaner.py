@@ -7,12 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
-from cuprep.cleaning.values.column import Column, Plan
+from cuprep.cleaning.values.cells import Cells
+from cuprep.cleaning.values.column import Cleaning, Rules
+from cuprep.cleaning.values.conventions import Given
 from cuprep.cleaning.values.dates import LOCAL, ZONED
 from cuprep.cleaning.values.distinct import is_empty
-from cuprep.cleaning.values.errors import ColumnError, cleaner_terms
+from cuprep.cleaning.values.errors import cleaner_terms
+from cuprep.cleaning.values.percentages import PERCENT, scale_of_numbers
 from cuprep.cleaning.values.reading import GRAMMARS
 from cuprep.cleaning.values.typed import with_replacements
+from cuprep.cleaning.values.years import latest_beside
 from cuprep.tables import Table
 from cuprep.tables.cells import is_missing
 from cuprep.tables.retyping import has_zone, holds_dates, rebuilt
@@ -51,6 +55,8 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         Whether 03/04/2020 is in April, likewise.
     errors : {"raise", "missing"}, default="raise"
         What becomes of a cell that breaks its column's fitted or declared type.
+    yearfirst : bool or dict, optional
+        Whether 23/08/27 is in 2023, for all columns or by column.
 
     Attributes
     ----------
@@ -59,13 +65,15 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
     changes_ : list of dict
         What cleaning does to the fitted table: an entry for each `column` and kind of `change`,
         with the `count` of cells and up to three `examples` as (old, new).
+    spellings_ : dict
+        The usual spellings of each column in which case is evened out.
 
     Examples
     --------
     >>> from cuprep import ValueCleaner
-    >>> X = [[" Paris", "1.234,5"], ["PARIS", "12 %"], ["Paris", "n/a"]]
+    >>> X = [[" Paris", "1.234,5"], ["PARIS", "12"], ["Paris", "n/a"]]
     >>> ValueCleaner().fit_transform(X).tolist()
-    [['Paris', 1234.5], ['Paris', 0.12], ['Paris', nan]]
+    [['Paris', 1234.5], ['Paris', 12.0], ['Paris', nan]]
     """
 
     _rules: ClassVar = {
@@ -73,12 +81,13 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         "types": NONE | _by_column(one_of(*_KINDS)),
         "decimal": NONE | one_of(".", ",") | _by_column(one_of(".", ",")),
         "dayfirst": NONE | BOOLEAN | _by_column(BOOLEAN),
+        "yearfirst": NONE | BOOLEAN | _by_column(BOOLEAN),
         "errors": one_of("raise", "missing"),
     }
 
     types_: dict[Any, str]
     changes_: list[dict[str, Any]]
-    _plans: list[tuple[Any, ...]]  # each a `Plan`, as a pickle may hold it
+    _column_rules: list[tuple[Any, ...]]  # each a `Rules`, as a pickle may hold it
 
     def __init__(
         self,
@@ -87,12 +96,21 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         decimal: Any = None,
         dayfirst: Any = None,
         errors: str = "raise",
+        yearfirst: bool | Mapping[Any, bool] | None = None,
     ) -> None:
         self.replace = replace
         self.types = types
         self.decimal = decimal
         self.dayfirst = dayfirst
         self.errors = errors
+        self.yearfirst = yearfirst
+
+    @property
+    def spellings_(self) -> dict[Any, list[str]]:
+        self._require_fitted()
+        labels = range(self.n_features_in_) if self._labels is None else self._input_labels()
+        pairs = zip(labels, map(Rules._make, self._column_rules), strict=True)
+        return {label: sorted(x.spellings.values()) for label, x in pairs if x.spellings}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find each column's type, conventions and usual spellings."""
@@ -111,68 +129,64 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         table = self._table_like_fitted(X)
         new: dict[int, Part | None] = {}
         with ExitStack() as stack:  # the table's GPU stays current until the result is built
-            for j, plan in enumerate(map(Plan._make, self._plans)):
-                if _must_read(table, j, plan):
-                    new[j] = self._read(Column(table, j, plan.replace, plan), plan, table, j)
-                elif plan.replace:
-                    new[j] = with_replacements(table, j, plan.replace, stack)
+            for j, rules in enumerate(map(Rules._make, self._column_rules)):
+                if _must_read(table, j, rules):
+                    as_text = rules.holds_text and table.kind(j) == "numeric"
+                    cells = Cells(table, j, cleaner_terms(table, j), rules.replace, as_text)
+                    new[j] = self._read(Cleaning(cells, is_fit=False), rules, table, j)
+                elif rules.replace:
+                    new[j] = with_replacements(table, j, rules.replace, stack)
             return self._cleaned(table, new)
 
     def _fit(self, table: Table, stack: ExitStack) -> dict[int, Part | None]:
-        names = ("replace", "types", "decimal", "dayfirst")
-        arguments = {name: for_each_column(table, getattr(self, name), name) for name in names}
-        plans: list[Plan] = []
+        replacements = for_each_column(table, self.replace, "replace")
+        types = for_each_column(table, self.types, "types")
+        found: list[Rules] = []
         new: dict[int, Part | None] = {}
         changes: dict[int, list[dict[str, Any]]] = {}
-        for j in range(table.n_columns):
-            given = {name: values[j] for name, values in arguments.items()}
+        for j, given in enumerate(conventions_given(self, table)):
             replace = {
                 _plain(old): None if is_missing(value) else _plain(value)
-                for old, value in (given["replace"] or {}).items()
+                for old, value in (replacements[j] or {}).items()
             }
             if any(map(is_missing, replace)):
                 raise ValueError(f"replace fills gaps in {table.label(j)}: use an imputer for that")
-            declared, kind = _KINDS.get(given["types"]), _own_kind(table, j)
+            declared, kind = _KINDS.get(types[j]), _own_kind(table, j)
             if declared not in ("number", "other") and kind == "number" and is_empty(table, j):
                 kind = "text"  # a file reader gives floats for a column with no values
             if kind == "text" and declared != "other":
-                column = Column(table, j, replace)
+                column = Cleaning(Cells(table, j, cleaner_terms(table, j), replace), is_fit=True)
                 if column.typed.is_text.any() or declared or replace or not len(column.typed):
-                    plans.append(column.plan(declared, given))
-                    new[j], changes[j] = self._read(column, plans[j], table, j), column.changes
+                    found.append(column.rules(declared, given))
+                    new[j], changes[j] = self._read(column, found[j], table, j), column.changes
                     continue
                 kind = "other"  # categories that are not text
             if declared not in (None, kind, "other"):
-                raise ColumnError(
-                    "{types} makes {column} {declared!r}, and it holds no text to read: load it "
-                    "as text, or convert it yourself",
-                    cleaner_terms(table, j),
-                    {"declared": declared},
+                raise ValueError(
+                    f"types makes {table.label(j)} {declared!r}, and it holds no text to read: "
+                    "load it as text, or convert it yourself"
                 )
-            way = None
-            if (grammar := GRAMMARS.get(kind)) and given[grammar.argument] is not None:
-                way = grammar.conventions.index(given[grammar.argument])
-            unit = _zoning(table, j) if (declared or kind) == "date" else ""
-            plans.append(Plan(declared or kind, replace, bool(declared), way, unit))
+            rules = Rules(declared or kind, replace, bool(declared))
+            found.append(_for_later_text(rules, table, j, given))
             if replace:
                 changes[j] = []
                 new[j] = with_replacements(table, j, replace, stack, changes[j])
-        self._keep(table, _plans=list(map(tuple, plans)))
+        self._keep(table, _column_rules=list(map(tuple, found)))
         labels = range(table.n_columns) if table.names is None else self._input_labels()
-        self.types_ = {label: plan.kind for label, plan in zip(labels, plans, strict=True)}
+        self.types_ = {label: rules.kind for label, rules in zip(labels, found, strict=True)}
         self.changes_ = [{"column": labels[j], **each} for j in changes for each in changes[j]]
         return new
 
-    def _read(self, column: Column, plan: Plan, table: Table, j: int) -> Labelled | None:
-        if (labels := column.cleaned(plan, self.errors)) is None:
+    def _read(self, column: Cleaning, rules: Rules, table: Table, j: int) -> Labelled | None:
+        if (labels := column.cleaned(rules, self.errors)) is None:
             return None
         codes, order = column.typed.codes, None
-        if plan.kind == "text" and (declared := table.declared_order(j)) is not None:
+        if rules.kind == "text" and (declared := table.declared_order(j)) is not None:
             order = _cleaned_order(declared, column.typed.cells, labels)
         if codes.min() < 0:
-            gap = None if plan.kind == "text" else GRAMMARS[plan.kind].missing
+            gap = None if rules.kind == "text" else GRAMMARS[rules.kind].missing
             codes, labels = np.where(codes < 0, len(labels), codes), np.append(labels, [gap])
-        if plan.is_whole and ((labels == np.rint(labels)) & (np.abs(labels) <= 2**53)).all():
+        if rules.is_whole and ((labels == np.rint(labels)) & (np.abs(labels) <= 2**53)).all():
             labels = labels.astype(np.int64)
         return Labelled(codes, labels, order)
 
@@ -184,10 +198,10 @@ class ValueCleaner(ColumnwiseTransformer, public=True):
         for j, part in new.items():
             if not isinstance(part, Labelled):
                 continue
-            plan, kind = Plan._make(self._plans[j]), table.kind(j)
-            if plan.unit == ZONED and _must_read(table, j, plan):
+            rules, kind = Rules._make(self._column_rules[j]), table.kind(j)
+            if rules.unit == ZONED and _must_read(table, j, rules):
                 in_utc.append(j)
-            elif plan.kind == kind == "text":
+            elif rules.kind == kind == "text":
                 is_text = set(map(type, part.labels)) <= {str, np.str_, type(None)}
                 as_before += [j] * (is_text and part.order is None)
             elif kind == "other" and part.labels.dtype.kind in "mM":
@@ -208,6 +222,27 @@ def for_each_column(table: Table, value: Any, argument: str) -> list[Any]:
     return [found.get(j) for j in range(table.n_columns)]
 
 
+def conventions_given(estimator: object, table: Table) -> list[Given]:
+    """An estimator's `decimal`, `dayfirst` and `yearfirst`, for each column."""
+    each = (for_each_column(table, getattr(estimator, name), name) for name in Given._fields)
+    return list(map(Given._make, zip(*each, strict=True)))
+
+
+def _for_later_text(rules: Rules, table: Table, j: int, given: Given) -> Rules:
+    """The rules of a column that has a type, with how to read text that comes in its place."""
+    if rules.kind not in GRAMMARS:
+        return rules
+    rules = rules._replace(way=given.way(GRAMMARS[rules.kind]))
+    if rules.kind == "date":
+        latest = latest_beside(np.zeros(0, "M8[us]"), table.names[j] if table.names else "")
+        return rules._replace(
+            unit=_zoning(table, j), year_first=bool(given.yearfirst), latest_year=latest
+        )
+    if not table.is_exact(j):
+        return rules
+    return rules._replace(scale=scale_of_numbers(table.values(j)))
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.number | np.str_ | np.bool_):
         return value.item()
@@ -226,20 +261,19 @@ def _zoning(table: Table, j: int) -> str:
     return ZONED if has_zone(table, j) else LOCAL
 
 
-def _must_read(table: Table, j: int, plan: Plan) -> bool:
+def _must_read(table: Table, j: int, rules: Rules) -> bool:
     """Whether the cells are text, or of a type that the plan must refuse."""
-    if plan.kind == "other":
+    if rules.kind == "other":
         return False
     kind = _own_kind(table, j)
-    if kind == plan.kind == "date" and _zoning(table, j) != plan.unit:
-        raise ColumnError(
-            "{column} is fitted for dates with {fitted}, and holds dates with {found}",
-            cleaner_terms(table, j),
-            {"fitted": plan.unit, "found": _zoning(table, j)},
+    if kind == rules.kind == "date" and _zoning(table, j) != rules.unit:
+        raise ValueError(
+            f"{table.label(j)} is fitted for dates with {rules.unit}, and holds dates with "
+            f"{_zoning(table, j)}"
         )
-    if plan.kind == "text" and kind == "number":
-        return plan.holds_text
-    return kind == "text" or plan.kind not in ("text", kind)
+    if rules.kind == "text" and kind == "number":
+        return rules.holds_text
+    return kind == "text" or rules.unit == PERCENT or rules.kind not in ("text", kind)
 
 
 def _cleaned_order(declared: list[Any], old: np.ndarray, new: np.ndarray) -> list[str] | None:

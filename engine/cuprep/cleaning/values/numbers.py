@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from cuprep.cleaning.values.shapes import Parsed, Shape, whole_numbers
+from cuprep.cleaning.values.percentages import PERCENT
+from cuprep.cleaning.values.shapes import Parsed, Shape, Style, whole_numbers
 from cuprep.cleaning.values.spelling import last_word
 
 _SIGN = "[-+\N{MINUS SIGN}\N{EN DASH}]"
@@ -24,6 +25,7 @@ _BODIES = [
     for point, group in (".,", ",.")
 ]
 _INFINITY = re.compile(f"({_SIGN})?inf(inity)?", re.I)
+_YEAR = re.compile(r"-?0000-?|\(0000\)")
 _TENS = np.array([float(10**power) for power in range(23)])  # all that float64 holds exactly
 _EXACT_DIGITS, _PRINTED_DIGITS = 15, 17
 _CODE_NAMES = {
@@ -32,8 +34,9 @@ _CODE_NAMES = {
 }
 
 
-def parse(shape: Shape, is_declared: bool) -> Parsed | None:
+def parse(shape: Shape, style: Style) -> Parsed | None:
     """Leading zeros are dropped only in a column that is declared to hold numbers."""
+    is_declared = style.is_declared
     if infinity := _INFINITY.fullmatch(shape.text):
         values = np.full(len(shape.rows), np.inf if infinity[1] in (None, "+") else -np.inf)
         return Parsed((values, values), is_sure=False)
@@ -56,7 +59,8 @@ def parse(shape: Shape, is_declared: bool) -> Parsed | None:
     is_sure = not re.fullmatch(r"0+E0+|\(0+\)|0+-", shape.text)
     is_scaled = bool(match["e"] or match["percent"])
     is_whole = any(body and not body["fraction"] for body in (point, comma)) and not is_scaled
-    return Parsed((first, second), "".join(units), is_sure, is_whole)
+    unit = PERCENT if match["percent"] else "".join(units)
+    return Parsed((first, second), unit, is_sure, is_whole)
 
 
 def _values(
@@ -101,11 +105,21 @@ def are_codes(shapes: Sequence[Shape], name: Hashable) -> bool:
         return True
     if all(re.fullmatch(r"0{1,2}-?", text) for text in texts):  # grades: 2, 2-
         return any(text.endswith("-") for text in texts)
+    if any(map(_are_marked_years, shapes)) and all(map(_YEAR.fullmatch, texts)):
+        return True
     if all(re.fullmatch("0+(E0+)?", text) for text in texts):
         return len(set(map(len, texts))) == 1 and any("E" in text for text in texts)
     if all(re.fullmatch(r"0{1,3}(\.000){3}", text) for text in texts):
         return all(map(_are_addresses, shapes))
     return all(re.fullmatch(r"00?\.00?", text) for text in texts) and _are_versions(shapes)
+
+
+def _are_marked_years(shape: Shape) -> bool:
+    """As `1990-` for "since 1990", or `(1990)`. Neither is negative."""
+    if shape.text not in ("0000-", "(0000)"):
+        return False
+    years = whole_numbers(shape.digits)
+    return bool(years.min() >= 1500 and years.max() <= 2200)
 
 
 def _are_addresses(shape: Shape) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep.cleaning.values.spelling import tidy
+from cuprep.cleaning.values.years import LATEST
 from cuprep.tables.cells import factorize_cells
 from cuprep.tables.packed import Packed
 from cuprep_kernels.runtime.arrays import spans
@@ -28,6 +29,17 @@ class Shape(NamedTuple):
         start, stop = (self.text.count("0", 0, max(end, 0)) for end in match.span(group))
         return self.digits[start:stop]
 
+    def part(self, match: re.Match[str], group: str) -> "Shape":
+        return Shape(match[group], self.rows, self.field(match, group))
+
+
+class Style(NamedTuple):
+    """What is known of how a whole column is written."""
+
+    is_declared: bool = False  # to hold the type that it is read as
+    year_first: bool = False
+    latest_year: int = LATEST
+
 
 class Parsed(NamedTuple):
     """A shape's values by each of two conventions: NaN or NaT where one does not apply."""
@@ -36,6 +48,7 @@ class Parsed(NamedTuple):
     unit: str = ""  # what all cells of a column must agree on
     is_sure: bool = True  # whether one of the cells could be nothing else, such as a code
     is_whole: bool = False
+    short_years: np.ndarray | None = None  # of dates whose years have two digits
 
 
 def whole_numbers(digits: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.centres import split_mean
+from cuprep.centres import split_mean, without_cells
 from cuprep.reduction.components.axes import Axes
 from cuprep.tables.cells import in_precision
 from cuprep_kernels.moments import Moments
@@ -17,7 +17,7 @@ def state_of_rows(summary: Moments, dtype: np.dtype) -> dict[str, Any]:
         "mean_": mean,
         "n_samples_": int(summary.n_values[0]),
         "_mean_residue": residue,
-        "_moments": np.array(summary),
+        "_moments": np.array(without_cells(summary)),
     }
 
 

@@ -31,8 +31,11 @@ class Gathered(NamedTuple):
         return Gathered(labels, self._among(labels).merge(other._among(labels)), False)
 
     def plain(self) -> tuple[Any, ...]:
-        """For a pickle."""
-        return self.labels, tuple(self.classes), self.is_root
+        """For a pickle, which must hold no row: a triangular factor has the same products."""
+        classes = about_means(self.classes)
+        if self.is_root:
+            classes = classes._replace(within=np.linalg.qr(classes.within, "r"))
+        return self.labels, tuple(classes), self.is_root
 
     @classmethod
     def from_plain(cls, state: tuple[Any, ...]) -> "Gathered":
@@ -45,6 +48,12 @@ class Gathered(NamedTuple):
             np.concatenate([field, np.zeros_like(field[:1])])[rows] for field in self.classes[:3]
         )
         return ClassScatter(counts, anchors, offsets, self.within, self.classes.origin)
+
+
+def about_means(classes: ClassScatter) -> ClassScatter:
+    """With each class's rounded mean as its anchor, in place of one of its rows."""
+    means = classes.means
+    return classes._replace(anchors=means, offsets=(classes.anchors - means) + classes.offsets)
 
 
 def column_squares(held: np.ndarray, is_root: bool) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.attributes import checksums
 from cuprep.centres import split
 from cuprep.reduction.discriminants.covariances import Spread, estimated, shrunk
-from cuprep.reduction.discriminants.gathered import Gathered, label_array
+from cuprep.reduction.discriminants.gathered import Gathered, about_means, label_array
 from cuprep.reduction.discriminants.rows import (
     ALL_ROWS,
     Frames,
@@ -21,9 +22,12 @@ from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_m
 from cuprep.reduction.keeping import is_worth_keeping
 from cuprep.tables.cells import in_precision
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.scatter.classes import ClassScatter
 
 _FAR = 1e3  # standard deviations; beside a class further off, linear scores blur the others
 _ROUNDING = 10 * float(np.finfo(np.float64).eps)  # of a column that counts as constant
+
+TWINNED = "coef_", "intercept_", "scalings_", "xbar_"  # with exact private ones
 
 State = dict[str, Any]
 Covariances = tuple[np.ndarray, np.ndarray | None]  # within classes, and of all rows if needed
@@ -60,7 +64,10 @@ class Model:
             if not is_whole or is_worth_keeping(n_cells, n_fitted_cells):
                 require_room("a scatter matrix for each class", 8 * n_cells, copies=2)
                 spreads = self._spreads(rows, batch, self._earlier_spreads(earlier))
-        plain = {label: tuple(spread) for label, spread in spreads.items()}
+        plain = {
+            label: (*spread[:2], tuple(about_means(ClassScatter(*spread.sums))))
+            for label, spread in spreads.items()
+        }
         is_kept = not is_whole or is_worth_keeping(seen.classes.within.size, n_fitted_cells)
         state = {"_partial": (seen.plain(), plain, dtype.name) if is_kept else None, "_lack": lack}
         if lack:
@@ -191,7 +198,9 @@ class Model:
         posterior, decision = self._lines(white, gaps, priors, centre[0])
         public["coef_"] = decision[0].T
         public["intercept_"] = decision[1] - centre[0] @ decision[0]
-        return {name: in_precision(value.copy(), dtype) for name, value in public.items()} | {
+        public = {name: in_precision(value.copy(), dtype) for name, value in public.items()}
+        return public | {
+            "_checksums": checksums(public, *TWINNED),
             "classes_": label_array(seen.labels),
             "_axes": axes[:, :count].copy(),
             "_centre": centre,
