@@ -151,9 +151,12 @@ def _format(kind: str, fitted: State | None, rules: Any, cleaner: State) -> tupl
 
 
 def _novelty(frequencies: np.ndarray | None) -> float:
-    """Counts were kept only as logarithms, and only for pooled labels. The rarest is taken as 1."""
+    """Counts were kept only as logarithms, and only for pooled labels. The rarest is taken as 1.
+
+    Without them, the share is so high that only a batch of mostly new labels warns.
+    """
     if frequencies is None:
-        return 0.05
+        return 0.25
     logs = frequencies[1:-1]
     counts = np.rint(np.expm1(logs * math.log(2) / logs.min()))
     return float((np.count_nonzero(counts == 1) + 1) / (counts.sum() + 1))

@@ -47,6 +47,10 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
 AMOUNTS = NUMBERS._replace(parse=parse)
 
 
+def is_bound(shape: Shape) -> bool:
+    return bool(re.search(rf"^(?:{_BOUND})|(?:{_OPEN_END})|0\+", shape.text, re.I))
+
+
 def _time(shape: Shape) -> Parsed | None:
     """In seconds. Hours may pass 24, as in a duration."""
     if not (match := _CLOCK.fullmatch(shape.text)) or not (match["minutes"] or match["half"]):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.auto import units
-from cuprep.auto.amounts import AMOUNTS
+from cuprep.auto.amounts import AMOUNTS, is_bound
 from cuprep.auto.headings import names_codes
 from cuprep.auto.kinds import FEW
 from cuprep.auto.periods import DAY_NUMBER, PERIODS
@@ -176,6 +176,8 @@ def _is_convincing(cells: Cells, reading: Reading, is_stray: np.ndarray) -> bool
         return bool(is_few or n_words <= _STRAY_WORDS)
     if reading.grammar.kind == "date":
         return not n_words
+    if any(map(is_bound, reading.shapes)):  # as "< 20 yrs" and "> 20 yrs" are two classes
+        return False
     is_measure = any(map(units.is_plainly_a_measure, reading.units))
     return bool(is_measure and n_words <= 1 < n_distinct) and not any(map(_has_digits, strays))
 

@@ -4,8 +4,9 @@ from collections.abc import Hashable
 
 from cuprep.cleaning.values.spelling import NUMBERING, last_word, words_of
 
-_KEYS = {"id", "uid", "uuid", "guid", "rowid", "rownames", "rowname", "unnamed"}
-_POSITIONS = {"key", "index", "idx", "row", "serial"}  # but a heat index is a measurement
+_KEYS = {"id", "uid", "uuid", "guid", "rowid"}
+# A heat index is a measurement, and the names of a saved frame's rows may be years.
+_POSITIONS = {"key", "serial", "index", "idx", "row", "rownames", "unnamed"}
 _CODES = {"id", "key", "zip", "zipcode", "postcode", "postal", "sku", "type", "category"}
 _THINGS = {
     *("account", "animal", "case", "child", "client", "customer", "employee", "entry", "family"),
@@ -25,7 +26,7 @@ def names_key(name: Hashable, has_many_values: bool = False) -> bool:
         return False
     if last in _KEYS or (last.endswith("id") and last[:-2] in _THINGS):
         return True
-    if last in _POSITIONS - {"index"} and set(words) <= {last, *_THINGS, *NUMBERING}:
+    if last in ("key", "serial") and set(words) <= {last, *_THINGS, *NUMBERING}:
         return True
     is_code = words[-1:] == ["code"] and last not in ("zip", "postal", "post")
     return has_many_values and (is_code or last in ("key", "sku"))

@@ -250,6 +250,12 @@ def test_measurements_in_a_form_that_is_not_read_are_kept_as_text():
 def test_few_values_and_codes_stay_labels():
     for cells in (["1", "2", "3+"] * 8, ["7a", "6m", "8a"] * 8, ["1990-", "2001", "1985-"] * 8):
         assert fitted(cells).kinds_ == {"x": "category"}
+    assert fitted(["< 20 yrs", "> 20 yrs"] * 8).kinds_ == {"x": "boolean"}
+
+
+@pytest.mark.parametrize("name", ["rownames", "Unnamed: 0", "index"])
+def test_a_saved_index_of_years_is_kept(name):
+    assert fitted((1990 + ROWS).tolist(), name=name).kinds_ == {name: "number"}
 
 
 @pytest.mark.parametrize("n_sentinels", [1, 100, 600])
