@@ -33,7 +33,11 @@ def outlier_factor(X):
         near = near[xp.argsort(distances[near])]
         near, distances = to_host(near), to_host(distances[near])
         weights = copies[near] - (near == place)
-        radius = distances[last if copies[place] > K else np.searchsorted(weights.cumsum(), K)]
+        if copies[place] > K:
+            weights[near == place] = 0
+        radius = distances[min(np.searchsorted(weights.cumsum(), K), len(near) - 1)]
+        if copies[place] > max(K, len(places) / 100):
+            return [place], np.array([radius]), np.ones(1)
         inside = distances <= radius * (1 + 1e-12)
         return near[inside].tolist(), distances[inside], weights[inside]
 

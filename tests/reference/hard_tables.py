@@ -88,6 +88,12 @@ def integer_grid(rng, n_rows):
     return rng.integers(int(n_rows**0.5) // 2, size=(n_rows, 2))
 
 
+def copies_of_every_count(rng, n_rows):
+    """Locations that hold from one row to a dozen, in shuffled order."""
+    rows = np.repeat(rng.normal(size=(n_rows, 3)), rng.integers(1, 13, n_rows), axis=0)
+    return rng.permutation(rows[:n_rows])
+
+
 def all_rows_equal(rng, n_rows):
     return np.tile(rng.normal(size=5), (n_rows, 1))
 

@@ -36,28 +36,40 @@ def kneighbors(X, k, metric="euclidean"):
     return np.take_along_axis(found, nearest, axis=1), nearest
 
 
-def local_outlier_factor(X, k, metric="euclidean"):
+def local_outlier_factor(X, k, metric="euclidean", queries=None):
     """Breunig, Kriegel, Ng and Sander (2000), where every tied row is a neighbour.
 
-    A row with k or more copies takes its k-distance from the distinct other locations.
+    With `queries`, the factors of those new rows.
     """
     X = np.asarray(X, np.float64)
-    locations = np.unique(_unit(X) if metric == "cosine" else X, axis=0, return_index=True)[1]
-    if len(locations) == 1:
-        return np.ones(len(X))
+    fitted = [_neighbourhood(_to_others(X, i, metric), k, 1) for i in range(len(X))]
+    k_distance = np.array([radius for radius, _, _ in fitted])
 
-    k_distance, neighbourhoods = np.empty(len(X)), []
-    for i in range(len(X)):
-        found = _to_others(X, i, metric)
-        k_distance[i] = np.sort(found)[k - 1]
-        if k_distance[i] == 0:
-            apart = found[locations]
-            k_distance[i] = np.sort(apart[(apart > 0) & (apart < np.inf)])[:k][-1]
-        members = np.flatnonzero(found <= k_distance[i] * TIE)
-        neighbourhoods.append((members, found[members]))
+    def density(members, found):
+        return 1 / np.maximum(k_distance[members], found).mean()
 
-    density = np.array([1 / np.maximum(k_distance[m], d).mean() for m, d in neighbourhoods])
-    return np.array([density[members].mean() for members, _ in neighbourhoods]) / density
+    densities = np.array([density(members, found) for _, members, found in fitted])
+    if queries is not None:
+        fitted = [_neighbourhood(distances(X, row, metric), k, 0) for row in queries]
+    return np.array([densities[m].mean() / density(m, d) if d.any() else 1.0 for _, m, d in fitted])
+
+
+def _neighbourhood(found, k, itself):
+    """A row's k-distance, its neighbours and their distances, from its distance to each row.
+
+    With k or more copies, the k-distance is that of the k-th row that is not a copy, or the
+    farthest. The neighbours are then the copies, or if those are at most 1% of the rows, the rest.
+    """
+    is_copy = found == 0
+    if is_copy.sum() < k:
+        radius = np.sort(found)[k - 1]
+        members = found <= radius * TIE
+    else:
+        apart = np.sort(found[~is_copy & (found < np.inf)])[:k]
+        radius = apart[-1] if len(apart) else 1.0
+        is_rare = 100 * (is_copy.sum() + itself) <= len(found)
+        members = ~is_copy & (found <= radius * TIE) if is_rare else is_copy
+    return radius, np.flatnonzero(members), found[members]
 
 
 def nearest_segment(points, X, k):

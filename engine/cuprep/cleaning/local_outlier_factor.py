@@ -46,9 +46,10 @@ def _only_with(novelty: bool) -> Any:
 class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     """Score each row by how much sparser its surroundings are than its neighbours'.
 
-    Neighbours are exact. Every row that ties with the k-th is a neighbour, and a row with k or
-    more copies uses the k-th other location, so scores stay finite and ignore row order. Rows
-    that differ only by float64 rounding are copies.
+    Neighbours are exact. Every row that ties with the k-th is a neighbour, so scores ignore row
+    order. A row with k or more copies scores 1, unless they are at most 1% of the rows: then it is
+    compared with the k nearest rows that are not copies. Rows that differ only by float64
+    rounding are copies.
 
     A Dask X gets the same scores. Each partition is sent to every other, and one score a row
     comes to the client. `fit_predict` then gives a Dask array. The model keeps no rows, so

@@ -160,6 +160,11 @@ def radii_of(kernels: Any, counts: Array, lists: Lists, k: int, are_own: bool) -
     return namespace(counts).maximum(distances, _LEAST_DISTANCE)
 
 
+def at_queries(lists: Lists, values: Array) -> Array:
+    """The value of the row that each query equals, or 0 if it equals none."""
+    return namespace(values).where(lists.distances[:, 0] == 0, values[lists.rows[:, 0]], 0.0)
+
+
 @op
 def listed_sums(kernels: Any, radii: Array, lists: Lists, weights: Array, floors: Array) -> Array:
     """`sums_within`, over the listed rows alone."""

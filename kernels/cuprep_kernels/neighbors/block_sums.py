@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.neighbors import SPARE, listed_sums, radii_of, sums_around
+from cuprep_kernels.neighbors import SPARE, at_queries, listed_sums, radii_of, sums_around
 from cuprep_kernels.neighbors.blocks import (
     Block,
     Run,
@@ -130,6 +130,10 @@ class Around:
         listed = self._distances, self._listed(weights), self._listed(floors)
         return run(_sums, self.radii, *listed, self._crowded, *tallies)
 
+    def at_queries(self, values: Sequence[Any]) -> Any:
+        """As `at_queries`, with the values of each block."""
+        return self._run(_at_queries, self._distances, self._listed(values))
+
     def _listed(self, values: Sequence[Any]) -> Any:
         return looked_up(self._run, self._rows, self._ids, values)
 
@@ -147,6 +151,10 @@ def _in_place(distances: np.ndarray) -> Lists:
 
 def _radii(distances: np.ndarray, counts: np.ndarray, k: int, are_own: bool) -> np.ndarray:
     return radii_of(counts.flatten(), _in_place(distances), k, are_own)
+
+
+def _at_queries(distances: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return at_queries(_in_place(distances), values.ravel())
 
 
 def _crowded(queries: Block, distances: np.ndarray, radii: np.ndarray, k: int) -> Reach:

@@ -136,11 +136,14 @@ def add_list(tally: Tally, query: int, lists: Lists) -> None:
 def k_distance(lists: Lists, query: int, counts: Array, needed: int, k: int) -> float:
     """The distance that takes in `needed` rows, where each listed one stands for `counts`.
 
-    If the query's own copies are enough, it is the distance to the k-th other location.
+    If the query's own copies are enough, it is the distance that takes in `k` rows besides them,
+    or the farthest.
     """
-    distances, last = lists.distances[query], lists.rows.shape[1] - 1
+    distances, last = lists.distances[query], min(k, lists.rows.shape[1] - 1)
     place, total = 0, counts[lists.rows[query, 0]]
+    if distances[0] == 0 and total >= needed:
+        total, needed = 0.0, k
     while total < needed and place < last:
         place += 1
         total += counts[lists.rows[query, place]]
-    return distances[place] if distances[place] > 0 else distances[min(k, last)]
+    return distances[place]

@@ -125,23 +125,42 @@ def test_hard_tables_in_many_chunks(backend, rng, table):
     ("values", "k", "expected"),
     [
         ([0, 1, 3, 7, 20], 2, [0.916667, 1.2, 0.916667, 1.833333, 4.5]),
-        (
-            [4, 4, 4, 4, 4.5, 5.5, 7, 50],
-            3,
-            [0.921296] * 4 + [1.285714, 1.07672, 1.07672, 16.009259],
-        ),
+        ([4, 4, 4, 4, 4.5, 5.5, 7, 50], 3, [1] * 5 + [0.907407, 0.907407, 16.009259]),
+        ([2, 4, 5, 7] * 50 + [900], 20, [1] * 200 + [446.5]),
         (range(1, 8), 3, [1.067901] * 2 + [1.013393, 0.873016, 1.013393] + [1.067901] * 2),
         ([5] * 6, 3, [1] * 6),
         ([0, 0, 0, 0, 0, 2], 3, [1] * 6),
         ([1, 2], 1, [1, 1]),
     ],
-    ids=["plain", "copies", "ties", "all-equal", "fewer-locations-than-k", "two-rows"],
+    ids=["plain", "copies", "ratings", "ties", "all-equal", "fewer-locations-than-k", "two-rows"],
 )
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1.7e9), (0.1, 0), (1e-20, 0)])
 def test_worked_examples_in_any_order_and_unit(backend, rng, values, k, expected, scale, offset):
     X = col(values) * scale + offset
     for order in (np.arange(len(X)), rng.permutation(len(X))):
         assert_allclose(scores_of(X[order], k), np.array(expected)[order], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("n_copies", "is_flagged"), [(25, True), (30, True), (31, False)])
+def test_a_repeated_error_is_an_outlier_up_to_a_hundredth_of_the_rows(
+    backend, rng, n_copies, is_flagged
+):
+    X = col([*rng.normal(170, 10, 3000 - n_copies).round(), *[9999] * n_copies])
+    model = LocalOutlierFactor(novelty=True).fit(backend.put(X))
+    scores = -model.negative_outlier_factor_[-n_copies:]
+    assert (scores > 1000).all() if is_flagged else (scores == 1).all()
+    assert_allclose(-model.score_samples([[9999.0]]), scores[0])
+
+
+@each_metric
+@pytest.mark.parametrize("k", [1, 3])
+def test_common_and_rare_copies_follow_the_definition(backend, rng, metric, k):
+    X = hard_tables.copies_of_every_count(rng, 600)
+    queries = np.vstack([np.unique(X, axis=0), rng.normal(size=(20, 3))])
+    model = LocalOutlierFactor(k, metric=metric, novelty=True).fit(backend.put(X))
+    assert_allclose(-model.negative_outlier_factor_, neighbors.local_outlier_factor(X, k, metric))
+    expected = neighbors.local_outlier_factor(X, k, metric, queries)
+    assert_allclose(-model.score_samples(queries), expected)
 
 
 @pytest.mark.parametrize("width", [3, 70])

@@ -14,6 +14,7 @@ from cuprep.balancing import smote_across
 from cuprep_kernels.neighbors import blocks
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.reference import hard_tables, neighbors
 
 
 def tied(rng, n_rows=150):
@@ -50,6 +51,11 @@ def test_lof_has_the_very_scores_and_lazy_labels(rng, collection):
 def test_lof_counts_ties_and_copies_across_partitions(rng, metric):
     X = tied(rng)
     assert_allclose(scores(parted(X), metric=metric), scores(X, metric=metric), rtol=1e-13)
+
+
+def test_lof_tells_rare_copies_from_common_ones_across_partitions(rng):
+    X = hard_tables.copies_of_every_count(rng, 600)
+    assert_allclose(-scores(parted(X), 3), neighbors.local_outlier_factor(X, 3))
 
 
 def test_small_partitions_are_searched_together(rng, monkeypatch):
@@ -167,6 +173,14 @@ def test_lof_streams(rng, small_gpu):
 
     for ours, theirs in zip(results(), on_cpu(results), strict=True):
         assert_allclose(ours, theirs, rtol=1e-13)
+
+
+def test_lof_streams_rare_and_common_copies(rng, small_gpu):
+    X = rng.permutation(np.repeat(rng.normal(size=(12, 2)), [1, 2, 3, 60] * 3, axis=0))
+    X = np.vstack([X, [[9, 9]] * 2])
+    model, new = LocalOutlierFactor(1, novelty=True).fit(X), np.unique(X, axis=0)
+    assert_allclose(-model.negative_outlier_factor_, neighbors.local_outlier_factor(X, 1))
+    assert_allclose(-model.score_samples(new), neighbors.local_outlier_factor(X, 1, queries=new))
 
 
 @pytest.mark.parametrize(
