@@ -91,7 +91,7 @@ def removal_by(lof):
 
 
 def without_outliers(X):
-    remover = cuprep.OutlierRemover()
+    remover = cuprep.OutlierRemover(threshold=GREATEST_FACTOR)
     return remover.fit_resample(X)[0], remover.sample_indices_
 
 

@@ -88,10 +88,88 @@ def test_columns_with_no_spread_flag_nothing(backend, method):
     assert dropped([[1.0, 2.0]], None, method) == []
 
 
-@pytest.mark.parametrize("method", ["lof", "iqr"])
-def test_a_column_of_mostly_zeros_flags_nothing(backend, method):
+@each_method
+def test_the_ordinary_values_of_a_column_of_mostly_zeros_stay(backend, method):
     gains = np.where(np.arange(40) % 8, 0, np.arange(40) * 1e3)
     assert dropped(np.column_stack([with_an_outlier(), gains]), None, method) == [39]
+    assert dropped(col([0] * 198 + [100, 150]), None, method) == []
+
+
+@each_method
+@pytest.mark.parametrize(("dtype", "peak", "sign"), [("f4", 0, 1), ("f8", 0.7, -1), ("i8", 40, 1)])
+def test_a_wild_value_in_a_peaked_column_goes(backend, rng, method, dtype, peak, sign):
+    gains = np.append(np.where(np.arange(199) % 8, 0, rng.integers(-20, 100, 199)), 10**6)
+    X = np.column_stack([np.arange(200) % 7, peak + sign * gains]).astype(dtype)
+    assert dropped(X, None, method) == dropped(X, np.arange(200) // 100, method) == [199]
+
+
+@pytest.mark.parametrize("library", ["numpy", "pandas"])
+def test_zscore_finds_the_peak_of_a_long_column(rng, library):
+    gains = np.where(np.arange(8000) % 10, 0, rng.uniform(1, 100, 8000))
+    X = np.column_stack([rng.random(8000), gains])
+    X[7, 0] = 50
+    assert dropped(X if library == "numpy" else pd.DataFrame(X), None, "zscore") == [7]
+
+
+@each_method
+@pytest.mark.parametrize(
+    "counts", [(50, 50, 50, 50), (5, 10, 15, 170), (3, 0, 0, 40), (4, 5, 6, 4)]
+)
+def test_a_444_among_ratings_goes_alone(backend, method, counts):
+    ratings = col([*np.repeat([1, 2, 3, 4], counts), 444])
+    assert dropped(ratings, None, method) == [sum(counts)]
+
+
+def test_the_commonest_value_stays(backend):
+    assert dropped(col([0] * 70 + [*range(100, 130)])) == []
+
+
+def test_a_wild_value_in_a_mostly_missing_column_goes(backend):
+    sparse = np.where(np.arange(40) % 3, np.nan, with_an_outlier())
+    assert dropped(np.column_stack([np.arange(40) % 7, sparse])) == [39]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_at_most_a_tenth_of_the_rows_go_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    n_rows, width = rng.integers(10, 300), rng.integers(1, 5)
+    X = rng.lognormal(0, 4, (n_rows, width)).round(rng.integers(-1, 2))
+    X[rng.random(X.shape) < rng.choice([0, 0.6], width)] = rng.choice([0, np.nan])
+    y, order = rng.integers(0, n_rows // 6 + 1, n_rows).astype(str), rng.permutation(n_rows)
+    for found, shuffled in (
+        (dropped(X), dropped(X[order])),
+        (dropped(X, y), dropped(X[order], y[order])),
+    ):
+        assert 10 * len(found) <= n_rows
+        assert sorted(order[shuffled]) == found
+
+
+def test_a_long_tail_raises_the_default_threshold_only(backend):
+    weights = col([*np.geomspace(0.01, 5000, 60), 1e8])
+    assert dropped(weights)[-1] == 60
+    assert len(dropped(weights)) <= 4 < 12 <= len(dropped(weights, threshold=2))
+
+
+def test_under_ten_rows_only_a_gross_outlier_goes(backend):
+    assert dropped(col([1, 2, 3, 4, 5, 20])) == []
+    assert dropped(col([1, 2, 3, 4, 5, 444])) == [5]
+
+
+@each_method
+@pytest.mark.parametrize("name", ["id", "customerID", "Unnamed: 0", "zip code", "index"])
+def test_a_column_named_as_an_identifier_is_not_judged(method, name):
+    X = pd.DataFrame({"x": with_an_outlier(), name: [10**6, *range(0, 78, 2)]})
+    assert dropped(X, None, method) == dropped(X, ["a", "b"] * 20, method) == [39]
+    assert dropped(X, None, method, columns=["x", name]) == [0, 39]
+    assert dropped(X.rename(columns={name: "price_index"}), None, method) == [0, 39]
+
+
+@pytest.mark.parametrize(("dtype", "start"), [("f4", 0), ("f8", 1001)])
+def test_row_numbers_change_nothing(backend, rng, dtype, start):
+    x, y = col(rng.standard_t(2, 300), dtype), np.arange(300) % 2
+    numbered = np.column_stack([rng.permutation(300) + start, x]).astype(dtype)
+    assert dropped(numbered) == dropped(x) != []
+    assert dropped(numbered, y) == dropped(x, y) != []
 
 
 @each_method
@@ -168,7 +246,18 @@ def test_many_normal_columns_cost_few_rows(backend, rng, method):
     assert len(dropped(rng.normal(size=(500, 100)), None, method)) <= 2
 
 
+def test_few_normal_rows_in_many_columns_mostly_stay(backend, rng):
+    assert len(dropped(rng.normal(size=(12, 30)), None, "iqr")) <= 1
+
+
 @each_method
 def test_check_estimator(method):
     results = check_estimator(cuprep.OutlierRemover(method), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_defaults_drop_about_a_hundredth_of_real_tables():
+    tables = pytest.importorskip("bench.real_tables").tuning(40)
+    shares = [len(dropped(X[:2000])) / len(X[:2000]) for _, X in tables]
+    assert np.mean(shares) < 0.015
+    assert max(shares) <= 0.1

@@ -1,0 +1,37 @@
+"""Which numeric columns measure something, and so can have outliers."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from cuprep.cleaning.values.spelling import last_word
+from cuprep_kernels.moments import Moments
+
+_LAST_WORDS = {"id", "key", "uuid", "guid", "rowid", "rownames", "unnamed", "sku", "phone"}
+_LAST_WORDS |= {"zip", "zipcode", "postcode", "postal", "serial"}
+_WHOLE_NAMES = {"index", "idx", "row"}  # as last words they also end `price_index`
+
+
+def is_indicator(summary: Moments) -> np.ndarray:
+    """Only zeros and ones have the greatest variance that values from 0 to 1 can have."""
+    is_unit = (summary.low == 0) & (summary.high == 1) & (summary.origin == 0)
+    share = np.where(is_unit, summary.mean, 0)
+    return is_unit & (summary.squares >= summary.n_values * share * (1 - share) * (1 - 1e-7))
+
+
+def identifies(summary: Moments, names: Sequence[Hashable] | None) -> np.ndarray:
+    """Whether each column's counting or its name shows that its numbers are labels.
+
+    Numbers that count the rows, in any order, are told by their range, mean and variance.
+    """
+    n, low, high = summary.n_values, summary.low, summary.high
+    with np.errstate(over="ignore", invalid="ignore"):
+        found = (high - low + 1 == n) & (np.abs(summary.mean - (low + high) / 2) * n < 0.5)
+        found &= np.abs(summary.squares - n * (n * n - 1) / 12) <= 1e-9 * summary.squares
+    if names is not None:
+        found |= np.array([_names_labels(name) for name in names])
+    return found & (low == np.floor(low)) & (high == np.floor(high))
+
+
+def _names_labels(name: Hashable) -> bool:
+    return last_word(name) in _LAST_WORDS or str(name).lower() in _WHOLE_NAMES
