@@ -1,16 +1,22 @@
-"""Cuts at quantiles, mended where ties would leave bins empty or merge them."""
+"""Cuts at quantiles, mended where ties would leave bins empty or merge them.
+
+A column with no more values than bins gets a bin for each.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cuprep.transformation.discretizer import Sample, midpoints
-from cuprep_kernels.bucketize import describe_bins
+from cuprep_kernels.bucketize import Bins, describe_bins
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
+
+_SPLITS = 8
 
 
 def equal_frequency_cuts(sample: Sample, n_bins: np.ndarray, method: str) -> list[np.ndarray]:
@@ -62,11 +68,13 @@ class _Ties(NamedTuple):
     def tied(self) -> np.ndarray:
         return self.edges[1:][self.edges[1:] == self.edges[:-1]]
 
-    def probes(self, dtype: np.dtype) -> np.ndarray:
-        """For each cut that may be kept, the least number that it sends up."""
-        with np.errstate(over="ignore"):
-            above = np.nextafter(self.tied.astype(dtype), dtype.type(np.inf))
-        return np.concatenate([self.firsts[1:-1].astype(dtype), above])
+    @property
+    def n_bins(self) -> int:
+        return len(self.edges) - 1
+
+    def probes(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """The values that a cut may lie just under, and those that one may lie just over."""
+        return self.firsts[1:-1].astype(dtype), self.tied.astype(dtype)
 
     def mended(self, ranks: np.ndarray, n_values: int, below: Callable[..., Array]) -> np.ndarray:
         """Add a cut above each value that fills a bin, and keep one of all that part rows alike.
@@ -81,27 +89,63 @@ class _Ties(NamedTuple):
 
 
 def _mended_by_sorting(column: Array, ties: _Ties) -> np.ndarray:
+    """It searches for the values themselves: CuPy takes the float32 next to 0 for 0."""
     xp = namespace(column)
     values = xp.sort(column)
-    ranks = to_host(xp.searchsorted(values, xp.asarray(ties.probes(values.dtype))))
-    return ties.mended(ranks, len(values), lambda places: midpoints(values, xp.asarray(places)))
+    under, over = map(xp.asarray, ties.probes(values.dtype))
+    ranks = xp.concatenate([xp.searchsorted(values, under), xp.searchsorted(values, over, "right")])
+    cuts = ties.mended(to_host(ranks), len(values), lambda at: midpoints(values, xp.asarray(at)))
+    return _or_a_bin_each(cuts, values, ties.n_bins)
+
+
+def _or_a_bin_each(cuts: np.ndarray, values: Array, n_bins: int) -> np.ndarray:
+    """The cuts, unless they merge sorted values that are no more than the bins."""
+    each = a_bin_each(values, n_bins) if len(cuts) + 1 < n_bins else None
+    return each if each is not None and len(each) > len(cuts) else cuts
+
+
+def a_bin_each(values: Array, n_bins: int) -> np.ndarray | None:
+    """The cuts between all different sorted values, if those are no more than the bins."""
+    xp, is_new = namespace(values), values[1:] != values[:-1]
+    if int(xp.count_nonzero(is_new)) >= n_bins:
+        return None
+    return midpoints(values, xp.flatnonzero(is_new) + 1)
 
 
 def _mended_by_counting(sample: Sample, ties: dict[int, _Ties]) -> dict[int, np.ndarray]:
-    """One pass counts the values between the probes, and finds their ends."""
-    X = sample.X
-    probes = {j: each.probes(X.dtype) for j, each in ties.items()}
-    edges = [np.r_[-np.inf, np.unique(probes.get(j, [])), np.inf] for j in range(X.n_columns)]
-    bins, starts = describe_bins(X, edges), np.cumsum([0, *(len(each) - 1 for each in edges)])
+    """A pass counts the values between the probes, and finds their ends.
 
-    def mend(j: int) -> np.ndarray:
-        counts, _, lows, highs = (field[starts[j] : starts[j + 1]] for field in bins)
-        ends, has_values = counts.cumsum(), counts > 0
-        values = np.column_stack([lows, highs])[has_values].ravel()
-        return ties[j].mended(
-            ends[edges[j][1:-1].searchsorted(probes[j])],
-            ends[-1],
-            lambda ranks: midpoints(values, 2 * ends[has_values].searchsorted(ranks, "right")),
-        )
+    If that leaves open whether a column has more values than bins, another splits the stretches.
+    """
+    X, low, high = sample.X, sample.summary.low, sample.summary.high
+    probes, marks, cuts = {}, {}, {}
+    for j, each in ties.items():
+        under, over = each.probes(X.dtype)
+        with np.errstate(over="ignore"):
+            probes[j] = np.append(under, np.nextafter(over, X.dtype.type(np.inf)))
+        marks[j] = np.union1d(probes[j], np.linspace(low[j], high[j], _SPLITS * each.n_bins))
+    while marks:
+        for j, (counts, _, lows, highs) in _between_marks(sample, marks).items():
+            ends, has_values = counts.cumsum(), counts > 0
+            values = np.column_stack([lows, highs])[has_values].ravel()
+            ranks = ends[marks[j].searchsorted(probes[j])]
+            below = partial(_below_ranks, values, ends[has_values])
+            cuts[j] = ties[j].mended(ranks, ends[-1], below)
+            is_open = (counts > 2) & (lows < highs)  # it may hold a value besides its ends
+            if is_open.any() and len(np.unique(values)) <= ties[j].n_bins:
+                marks[j] = np.union1d(marks[j], np.linspace(lows[is_open], highs[is_open], _SPLITS))
+            else:
+                cuts[j] = _or_a_bin_each(cuts[j], values, ties[j].n_bins)
+                del marks[j]
+    return cuts
 
-    return {j: mend(j) for j in ties}
+
+def _between_marks(sample: Sample, marks: dict[int, np.ndarray]) -> dict[int, Bins]:
+    edges = [np.r_[-np.inf, marks.get(j, []), np.inf] for j in range(sample.X.n_columns)]
+    bins, starts = describe_bins(sample.X, edges), np.cumsum([0, *(len(x) - 1 for x in edges)])
+    return {j: Bins._make(field[starts[j] : starts[j + 1]] for field in bins) for j in marks}
+
+
+def _below_ranks(values: np.ndarray, ends: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """`values` has the least and the greatest of each stretch, and `ends` its running count."""
+    return midpoints(values, 2 * ends.searchsorted(ranks, "right"))

@@ -11,16 +11,17 @@ from cuprep.clustering.line import kmeans_centres, kohonen_weights
 from cuprep.estimator import warn
 from cuprep.tables import Table, is_dask
 from cuprep.transformation.discretizer import Discretizer, Sample, by_column, halfway
-from cuprep.transformation.equal_frequency import equal_frequency_cuts
+from cuprep.transformation.equal_frequency import a_bin_each, equal_frequency_cuts
 from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels import random
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
 from cuprep_kernels.order.parted import rows_at
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartedMatrix
 
+_GLANCE = 16  # rows for each bin, which mostly show that there are more values than bins
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
 _COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list of such integers")
 _FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
@@ -39,7 +40,7 @@ class KBinsDiscretizer(Discretizer, public=True):
     strategy : "quantile", "uniform", "kmeans" or "kohonen", default="quantile"
         Equal frequency, equal width, or cuts midway between the centres that k-means or a Kohonen
         layer finds. With "quantile", a tied value that fills a whole bin gets a bin of its own,
-        and empty bins are dropped.
+        and empty bins are dropped. Except with "uniform", no more values than bins get a bin each.
     quantile_method : str, default="averaged_inverted_cdf"
         Any `method` of `numpy.quantile`.
     dtype : np.float32, np.float64 or None, default=None
@@ -158,11 +159,11 @@ class KBinsDiscretizer(Discretizer, public=True):
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
         if self.strategy == "kmeans":
             return _between_centres(
-                sample, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins)))
+                sample, n_bins, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins)))
             )
         key = stream_keys(self.random_state, 1)[0]
         return _between_centres(
-            sample, lambda j, x: kohonen_weights(x, min(int(n_bins[j]), len(x)), key)
+            sample, n_bins, lambda j, x: kohonen_weights(x, int(n_bins[j]), key)
         )
 
     def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
@@ -199,10 +200,16 @@ def equal_width_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
     return by_column(points[:, 1:][is_cut], is_cut.sum(axis=1))
 
 
-def _between_centres(sample: Sample, find: Callable[[int, Array], np.ndarray]) -> list[np.ndarray]:
+def _between_centres(
+    sample: Sample, n_bins: np.ndarray, find: Callable[[int, Array], np.ndarray]
+) -> list[np.ndarray]:
     summary = sample.summary
 
     def cuts(j: int, values: Array) -> np.ndarray:
+        xp, count = namespace(values), int(n_bins[j])
+        may_be_few = a_bin_each(xp.sort(values[: _GLANCE * count]), count) is not None
+        if may_be_few and (each := a_bin_each(xp.sort(values), count)) is not None:
+            return each
         found = np.unique(halfway(np.unique(find(j, values))))
         return found[(summary.low[j] < found) & (found < summary.high[j])]
 

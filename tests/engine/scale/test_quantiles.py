@@ -72,6 +72,15 @@ def test_bins_are_those_in_memory(rng, options, most_passes, dtype):
     assert_array_equal(back.compute(), expected.inverse_transform(expected.transform(X)))
 
 
+@pytest.mark.filterwarnings("ignore:column")
+@pytest.mark.parametrize("subsample", [None, 900])
+def test_no_more_values_than_bins_get_a_bin_each(rng, subsample):
+    codes = rng.permutation(np.arange(5).repeat([260, 10, 10, 10, 10]))
+    X = np.column_stack([codes, np.array([0, 1, 1 + 1e-9, 1 + 2e-9, 1e6])[codes], -codes])
+    model = cuprep.KBinsDiscretizer(encode="ordinal", subsample=subsample)
+    assert_array_equal(model.fit_transform(parted(X)).compute().T, [codes, codes, 4 - codes])
+
+
 @each_collection
 @pytest.mark.parametrize("encode", ["onehot", "onehot-dense"])
 def test_one_hot_bins_are_those_in_memory(rng, collection, encode):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing
 
-from cuprep import KBinsDiscretizer, config_context
+from cuprep import BinSmoother, KBinsDiscretizer, config_context, histogram
 from tests.engine.containers import LIBRARIES, col, frame, values_of
 
 STRATEGIES = ["uniform", "quantile", "kmeans", "kohonen"]
@@ -53,7 +53,7 @@ def test_as_scikit_learn_by_every_quantile_method(backend, rng, method, n_rows):
 @pytest.mark.parametrize("container", ["array", *LIBRARIES])
 @pytest.mark.parametrize(("sign", "edges"), [(1, [3, 5.5, 20]), (-1, [-20, -5.5, -3])])
 def test_a_tied_value_gets_a_bin_of_its_own(backend, container, sign, edges):
-    X = sign * col([3] * 11 + [8, 20])
+    X = sign * col([3] * 17 + [8, 9, 10, 20])
     model = KBinsDiscretizer(4, encode="ordinal")
     with pytest.warns(UserWarning, match="too few values for 4 bins, and gets 2"):
         model.fit(backend.put(X) if container == "array" else frame(container, X))
@@ -79,6 +79,46 @@ def test_no_bin_is_empty_and_no_tied_value_shares_one(backend, values, n_bins, m
     for tied in edges[1:][np.diff(edges) == 0]:
         present = x[x == x]
         assert_array_equal(bins == bins[present == tied][0], present == tied)
+
+
+def test_three_values_get_three_bins(backend):
+    x = np.repeat([1.0, 2, 3], [35, 33, 32])
+    model = KBinsDiscretizer(3, encode="ordinal")
+    assert_array_equal(model.fit_transform(col(x)), col(x - 1))
+    assert model.cut_points_[0].tolist() == [1.5, 2.5]
+    assert_array_equal(BinSmoother(3).fit_transform(col(x)), col(x))
+    assert histogram(x, 3, "quantile").counts.tolist() == [35, 33, 32]
+
+
+@quietly
+@pytest.mark.parametrize("seed", range(12))
+def test_no_more_values_than_bins_get_a_bin_each(backend, seed):
+    rng = np.random.default_rng(seed)
+    n_values, dtype = rng.integers(2, 9), ["f4", "f8"][seed % 2]
+    values = np.sort(rng.lognormal(0, 3, n_values)).astype(dtype)
+    codes = rng.permutation(np.arange(n_values).repeat(rng.geometric(0.1, n_values) ** 2))
+    X, n_bins = col(values[codes], dtype), int(n_values + seed % 3)
+    for options in (
+        {"quantile_method": rng.choice(METHODS.split())},
+        {"strategy": "kmeans"},
+        {"strategy": "kohonen"},
+    ):
+        model = KBinsDiscretizer(n_bins, encode="ordinal", random_state=0, **options)
+        assert_array_equal(model.fit_transform(X), col(codes), str(options))
+    assert_array_equal(BinSmoother(n_bins).fit_transform(X), X)
+    assert_array_equal(histogram(X, n_bins, "quantile").counts, np.bincount(codes))
+
+
+@quietly
+@pytest.mark.parametrize("sign", [1, -1])
+def test_float32_that_is_mostly_zero_keeps_its_bins(backend, rng, sign):
+    x = sign * rng.permutation(np.append(np.zeros(170), rng.uniform(1, 9, 30))).astype("f4")
+    X = backend.put(col(x, "f4"))
+    bins = backend.get(KBinsDiscretizer(encode="ordinal").fit_transform(X))
+    assert_array_equal(bins, col((x != 0) == (sign > 0)))
+    smoothed = backend.get(BinSmoother().fit_transform(X))
+    assert_allclose(smoothed, col(np.where(x == 0, 0, x.sum() / 30)), rtol=1e-5)
+    assert backend.get(histogram(X, 5, "quantile").counts).tolist() == [170, 30][::sign]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
