@@ -16,7 +16,7 @@ from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
 from cuprep.targets import classes_of
-from cuprep.transformation.splitting import best_first, mdl_split
+from cuprep.transformation.splitting import mdl_places
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.ranks import as_numbers
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
@@ -195,7 +195,7 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
     def gain(values: Array, table: ClassCounts) -> Finding:
         if not len(values):
             return _NO_VALUES
-        places = best_first(partial(mdl_split, table, criterion=criterion), len(values), None)
+        places = to_host(mdl_places(table, criterion, None)).tolist()
         bins = pairwise([0, *places, len(values)])
         counts = np.array([class_totals(table, *each, classes.size) for each in bins])
         found = _gain(*_occupied(counts), X.n_rows)

@@ -11,7 +11,7 @@ from cuprep.arguments import NONE, integer, one_of
 from cuprep.tables import Table
 from cuprep.targets import as_target, classes_of, is_continuous, numbers_of
 from cuprep.transformation.discretizer import Discretizer, Sample, midpoints
-from cuprep.transformation.splitting import best_first, mdl_split
+from cuprep.transformation.splitting import best_first, mdl_places
 from cuprep_kernels import tally
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -37,13 +37,7 @@ def _by_splitting(split: Callable[..., tally.Split], max_bins: int | None, **rul
 def _by_entropy(
     values: Array, table: tally.ClassCounts, max_bins: int | None, criterion: scores.Criterion
 ) -> np.ndarray:
-    """The best cut is always at a border (Fayyad and Irani, 1992), so a run counts as one value."""
-    borders = tally.borders(table, False)
-    if 4 * len(borders) > len(values):  # merging would cost more than it saves
-        return _by_splitting(mdl_split, max_bins, criterion=criterion)(values, table)
-    split = partial(mdl_split, tally.merged(table, borders), criterion=criterion)
-    runs = namespace(values).asarray(best_first(split, len(borders) + 1, max_bins), np.int64)
-    return midpoints(values, borders.take(runs - 1))
+    return midpoints(values, mdl_places(table, criterion, max_bins))
 
 
 class SupervisedDiscretizer(Discretizer):

@@ -150,3 +150,12 @@ def merged(table: ClassCounts, places: Array) -> ClassCounts:
         table.classes.take(firsts[:-1]),
         (running[1:] - running[:-1]).astype(np.int32),
     )
+
+
+def part_of(table: ClassCounts, start: int, stop: int) -> tuple[ClassCounts, int]:
+    """A host table between two places, with its classes numbered anew, and how many they are."""
+    starts = table.starts[start : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    present, classes = np.unique(table.classes[entries], return_inverse=True)
+    part = ClassCounts(starts - starts[0], classes.astype(np.int32), table.counts[entries])
+    return part, len(present)

@@ -76,7 +76,7 @@ def totals(table: ClassCounts, start: int, stop: int, n_classes: int) -> np.ndar
 @cpu_kernel
 def _scan(table: ClassCounts, start: int, stop: int, criterion: Criterion, counts: Array) -> tuple:
     add_up(table, start, stop, counts[1])
-    return scan(table, start, stop, criterion, counts[0], counts[1])
+    return scan(table, start, stop, criterion, counts[0], counts[1], 0.0)
 
 
 def best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) -> tuple:

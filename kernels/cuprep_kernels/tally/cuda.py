@@ -64,7 +64,7 @@ def _scan(
     if me < below.shape[1]:
         first = start + me * stretch
         last = min(first + stretch, stop)
-        out[0, me], out[1, me] = scan(table, first, last, criterion, below[:, me], totals)
+        out[0, me], out[1, me] = scan(table, first, last, criterion, below[:, me], totals, 0.0)
 
 
 def best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) -> tuple:

@@ -53,9 +53,16 @@ def add_up(table: Any, start: int, stop: int, totals: Array) -> None:
 
 @shared
 def scan(
-    table: Any, start: int, stop: int, criterion: Criterion, below: Array, totals: Array
+    table: Any,
+    start: int,
+    stop: int,
+    criterion: Criterion,
+    below: Array,
+    totals: Array,
+    earlier: float,
 ) -> tuple[float, int]:
-    """The best gain at the places from `start` up to `stop`, and its place.
+    """The best gain at the places from `start` up to `stop`, and its place. It is 0 unless it
+    beats the gain of an `earlier` place.
 
     `totals` counts the classes of the whole interval, and `below` (which is used up) those of its
     part below `start`.
@@ -67,7 +74,7 @@ def scan(
         n_below, lower = n_below + below[c], lower + _at(terms, below[c])
         upper += _at(terms, totals[c] - below[c])
     uncut_entropy, uncut_gini = _at(terms, size) - whole, whole / size
-    best, to_beat, best_place = 0.0, size * _ROUNDING, start
+    best, to_beat, best_place = 0.0, max(size * _ROUNDING, earlier * TIE), start
     for place in range(start, stop):
         n_above = size - n_below
         if criterion.is_entropy:

@@ -8,6 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import cuprep
+from cuprep.transformation import splitting
+from cuprep_kernels import tally
+from cuprep_kernels.runtime import progress
+from cuprep_kernels.tally import indexed
 from tests.engine.containers import LIBRARIES, col, frame, series
 from tests.reference import cuts as reference
 
@@ -168,3 +172,63 @@ def test_alternating_classes_are_cut_at_every_border(backend):
     x = np.arange(1500)
     cuts = cuts_of("EntropyDiscretizer", col(x), x // 50 % 2)[0]
     assert_array_equal(cuts, np.arange(50, 1500, 50) - 0.5)
+
+
+def in_runs(rng, n_runs, n_classes):
+    """Classes that take turns, in runs of like lengths, with a few strays and mixed values."""
+    lengths = rng.integers(40, 41 + rng.choice([0, 2, 30]), n_runs)
+    y = (np.arange(n_runs) % n_classes).repeat(lengths)
+    y[rng.integers(len(y), size=rng.choice([0, 5]))] = n_classes
+    return col(np.arange(len(y)) // rng.choice([1, 3])), y
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_index_changes_no_cut(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    X, y = in_runs(rng, 700, [2, 3, 40, 700][seed % 4]) if seed else noisy(rng, 3000)
+    found = []
+    for scans in (0, 10**9):
+        monkeypatch.setattr(splitting, "_SCANS", scans)
+        found.append([cuts_of("EntropyDiscretizer", X, y, max_bins=n) for n in (None, 9)])
+    assert found[0] == found[1]
+
+
+def test_the_index_takes_over_from_either_back_end(backend, monkeypatch):
+    monkeypatch.setattr(splitting, "_SCANS", 3)
+    x = np.arange(6000)
+    cuts = cuts_of("EntropyDiscretizer", backend.put(col(x)), x // 40 % 2)[0]
+    assert_array_equal(cuts, np.arange(40, 6000, 40) - 0.5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 10**6])
+@pytest.mark.parametrize("call", [cuprep.EntropyDiscretizer().fit, cuprep.information_gain])
+def test_classes_that_keep_changing_take_near_linear_work(monkeypatch, call, n_classes):
+    steps = []
+
+    def scanned(table, start, stop, criterion):
+        steps.append(stop - start + criterion.n_classes)
+        return tally.class_split(table, start, stop, criterion)
+
+    def searched(*arguments, search=indexed._search):
+        found = search(*arguments)
+        steps.append(found[2])
+        return found
+
+    monkeypatch.setattr(splitting, "class_split", scanned)
+    monkeypatch.setattr(indexed, "_search", searched)
+
+    for n_runs in (1000, 8000):  # a scan of each interval would take n_runs / 2 for each run
+        steps.clear()
+        x = np.arange(60 * n_runs)
+        with cuprep.config_context(backend="cpu"):
+            call(col(x), x // 60 % n_classes)
+        assert len(steps) >= n_runs - 1
+        assert sum(steps) < 200 * n_runs
+
+
+def test_a_long_search_for_cuts_shows_progress(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    x = np.arange(400)
+    with cuprep.config_context(backend="cpu", progress=True):
+        cuprep.EntropyDiscretizer().fit(col(x), x // 40 % 2)
+    assert "cuprep tally" in capsys.readouterr().err
