@@ -9,7 +9,6 @@ Environment variables:
 """
 
 import gc
-import hashlib
 import os
 import zlib
 from pathlib import Path
@@ -27,17 +26,6 @@ MARKERS = {
     "gpu": "needs a real GPU, and is deselected if there is none",
 }
 
-
-def _numba_cache():
-    """A folder for this state of the kernels: Numba misses changes to helpers in other files."""
-    digest = hashlib.sha256()
-    for path in sorted((ROOT / "kernels").rglob("*.py")):
-        digest.update(path.read_bytes())
-    return ROOT / "build" / "numba-cache" / digest.hexdigest()[:16]
-
-
-# Numba reads this as it loads, so this file imports cuprep only inside functions.
-os.environ.setdefault("NUMBA_CACHE_DIR", str(_numba_cache()))
 
 settings.register_profile(
     "cuprep",

@@ -6,6 +6,7 @@ from typing import Any
 import numba
 from numba.extending import register_jitable
 
+from cuprep_kernels.runtime.cache import cached
 from cuprep_kernels.runtime.gpu import import_cuda
 
 shared: Callable[[Callable[..., Any]], Any] = register_jitable
@@ -20,24 +21,17 @@ cpu_step: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always")
 """A large part that one kernel calls once. Unlike a helper, it is not compiled by itself first."""
 
 
-def _cached(jit: Any, function: Callable[..., Any], **options: Any) -> Any:
-    try:
-        return jit(cache=True, **options)(function)
-    except RuntimeError:  # no folder that the cache could be written to
-        return jit(**options)(function)
-
-
 def cpu_kernel(function: Callable[..., Any]) -> Any:
     """A serial loop that the pool runs without the GIL.
 
     It cannot allocate, so its array views cost no reference counting.
     """
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    return _cached(numba.njit, function, **options)
+    return cached(numba.njit(**options)(function))
 
 
 def gpu_kernel(function: Callable[..., Any]) -> Any:
-    return _cached(import_cuda().jit, function)
+    return cached(import_cuda().jit(function))
 
 
 def gpu_helper(function: Callable[..., Any]) -> Any:
