@@ -4,9 +4,8 @@ import functools
 import math
 import os
 from collections.abc import Callable
-from pathlib import Path
 
-from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime import cgroups, gpu
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.settings import setting
 
@@ -22,7 +21,9 @@ def working_bytes(backend: str) -> int:
     """The `memory_limit` setting, or its default on this back end."""
     if limit := setting("memory_limit"):
         return int(min(limit, 2**62))
-    return gpu.current().free_bytes // 3 if backend == "cuda" else _DEFAULT_HOST_LIMIT
+    if backend == "cuda":
+        return gpu.current().free_bytes // 3
+    return int(min(_DEFAULT_HOST_LIMIT, _host_bytes() / 3))
 
 
 def is_within_limit(n_bytes: int, backend: str) -> bool:
@@ -97,8 +98,4 @@ def _host_bytes() -> float:
     """Physical memory, or a container's share of it."""
     if not hasattr(os, "sysconf"):  # Windows refuses a large allocation by itself
         return math.inf
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    try:
-        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
-        return physical
+    return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), cgroups.memory_bytes())

@@ -9,6 +9,8 @@ from numbers import Integral, Real
 from types import MappingProxyType
 from typing import Any, Literal, TypedDict, Unpack
 
+from cuprep_kernels.runtime import cgroups
+
 
 class Settings(TypedDict, total=False):
     backend: Literal["auto", "cpu", "cuda"]
@@ -71,11 +73,11 @@ def set_config(**changes: Unpack[Settings]) -> None:
     device : int or None
         The GPU that host data goes to. None is CuPy's current device.
     n_threads : int or None
-        CPU threads. None is `OMP_NUM_THREADS`, or else every core that the process may use.
-        A process that `multiprocessing` started takes one.
+        CPU threads. None is `OMP_NUM_THREADS`, or else every core that the process may use,
+        within a container's CPU quota. A process that `multiprocessing` started takes one.
     memory_limit : int or None
         Bytes of working memory, beyond the input and the result. None is 1 GB on the host
-        and a third of the free memory on a GPU.
+        (or a third of its memory, if that is less) and a third of the free memory on a GPU.
     progress : {"auto", True, False}
         Whether long work shows a bar. "auto" shows it on a terminal or in a notebook.
     """
@@ -111,4 +113,5 @@ def thread_count() -> int:
         return chosen
     if is_unmanaged_worker():  # it cannot know how many others there are
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, cgroups.cpu_quota() or sys.maxsize)
