@@ -3,6 +3,9 @@
 Names load on first use, so importing cuprep touches neither CUDA, Numba nor scikit-learn.
 """
 
+# SciPy, scikit-learn and the pool need these two, which cannot load once the main thread has ended.
+import concurrent.futures.process
+import concurrent.futures.thread  # noqa: F401
 import importlib.util
 from typing import TYPE_CHECKING, Any
 

@@ -7,9 +7,10 @@ work queue two calling threads abort the process.
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from cuprep_kernels.runtime.arrays import spans
@@ -111,6 +112,22 @@ class _Job(Generic[Item, Result]):
                 self._merged += 1
 
 
+def _start_helper(job: _Job, n_cores: int) -> Future:
+    """A refused call may stay in the executor's queue. Nobody waits for it, so it must not work."""
+    accepted: SimpleQueue[bool] = SimpleQueue()
+
+    def help_if_accepted() -> None:
+        if accepted.get():
+            job.help(n_cores)
+
+    helper = None
+    try:
+        helper = _executor.submit(copy_context().run, help_if_accepted)
+        return helper
+    finally:
+        accepted.put(helper is not None)
+
+
 def fold(
     task: Callable[[Item], Result],
     merge: Callable[[Result, Result], Result],
@@ -131,8 +148,11 @@ def fold(
     try:
         with _cores.taken(), Progress(len(items)) as progress:
             try:
-                for _ in range(min(n_cores, len(items), max_threads) - 1):
-                    helpers.append(_executor.submit(copy_context().run, job.help, n_cores))
+                # The executor refuses once the main thread has ended, or when the system has no
+                # thread to give. The caller then does that share of the work too.
+                with suppress(RuntimeError):
+                    for _ in range(min(n_cores, len(items), max_threads) - 1):
+                        helpers.append(_start_helper(job, n_cores))
                 copy_context().run(job.work, progress)
             finally:  # before the core is given back, which wakes the helpers
                 job.is_over = True

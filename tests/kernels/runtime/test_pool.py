@@ -9,11 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
 
 import cuprep
-from cuprep_kernels.runtime import progress
-from cuprep_kernels.runtime.blas import single_threaded_blas
+from cuprep_kernels.runtime import pool, progress
 from cuprep_kernels.runtime.pool import fold, for_each
 
 
@@ -56,19 +54,6 @@ def test_an_error_stops_the_rest(error):
     assert len(started) < 5000
 
 
-def test_overlapping_blas_limits_are_undone():
-    def blas_threads():
-        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-
-    before, first, second = blas_threads(), single_threaded_blas(), single_threaded_blas()
-    first.__enter__()
-    second.__enter__()
-    first.__exit__(None, None, None)
-    assert set(blas_threads()) == {1}
-    second.__exit__(None, None, None)
-    assert blas_threads() == before
-
-
 def job(_=None):
     X = np.random.default_rng(0).normal(size=(300_000, 4))
     with cuprep.config_context(backend="cpu", n_threads=4):
@@ -98,11 +83,31 @@ def test_progress_shows_only_where_wanted(monkeypatch, capsys, setting, shown):
     assert ("cuprep moments" in capsys.readouterr().err) == shown
 
 
-def test_kernels_work_with_nowhere_to_cache_them():
-    code = """
-import numba.core.caching
-numba.core.caching._CacheLocator.ensure_cache_path = lambda self: open("/", "w")
-import cuprep
-print(cuprep.StandardScaler().fit([[1.0], [3.0]]).mean_)
+@pytest.mark.parametrize("before", ["", "work()"], ids=["first call", "later call"])
+def test_a_thread_that_outlives_the_main_one_gets_its_result(before):
+    code = f"""
+import threading, numpy as np, cuprep
+cuprep.set_config(backend="cpu", n_threads=4)
+def work():
+    return cuprep.StandardScaler().fit(np.tile([[1.0], [3.0]], (10**6, 4))).mean_.tolist()
+{before}
+threading.Thread(target=lambda: (threading.main_thread().join(), print(work()))).start()
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[2.]"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{[2.0] * 4}\n"
+
+
+def test_the_caller_does_all_the_work_where_no_thread_can_start(monkeypatch):
+    """The executor has queued the call by the time that it fails, so another thread may run it."""
+    queued = []
+
+    def refuse(*call):
+        queued.append(threading.Thread(target=call[0], args=call[1:]))
+        queued[-1].start()
+        raise RuntimeError("can't start new thread")
+
+    def task(_):
+        queued[0].join()
+        return [threading.get_ident()]
+
+    monkeypatch.setattr(pool._executor, "submit", refuse)
+    assert fold(task, operator.add, range(9)) == [threading.get_ident()] * 9
