@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.products import ROWS
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, runs_of
 from cuprep_kernels.scatter.cpu_classes import class_members as class_members
 from cuprep_kernels.scatter.cpu_classes import class_sums as class_sums
-from cuprep_kernels.scatter.cpu_dots import add_dots
+from cuprep_kernels.scatter.cpu_dots import Lines, add_dots
 from cuprep_kernels.scatter.cpu_implicit import gram_times as gram_times
 from cuprep_kernels.scatter.cpu_implicit import padded_zeros as padded_zeros
 from cuprep_kernels.scatter.cpu_tiles import MAX_FUSED_COLUMNS, add_products, mirrored
@@ -42,9 +42,9 @@ def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) ->
 
 
 @cpu_kernel
-def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
+def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: Lines) -> None:
     """Lanes are rows."""
-    n_rows, width, step = len(runs.first), len(runs.offsets), out.shape[1]
+    n_rows, width, (sums, step) = len(runs.first), len(runs.offsets), out
     for start in range(0, n_rows, _COLUMN_TILE):
         depth = min(_COLUMN_TILE, n_rows - start)
         load_tile(runs, start, start + depth, line, tile, _COLUMN_STEP)
@@ -55,7 +55,8 @@ def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: np.ndarray)
             for i in range(0, n_dots, 2):
                 prefetch_rows(runs, ahead, 4 * depth // width, i // 2, (n_dots + 1) // 2)
                 left, right = tile[i * _COLUMN_STEP :], tile[j * _COLUMN_STEP :]
-                add_dots((left, _COLUMN_STEP), (right, _COLUMN_STEP), depth, (out[i, j:], step))
+                corner = sums[i * step + j :], step
+                add_dots((left, _COLUMN_STEP), (right, _COLUMN_STEP), depth, corner)
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
@@ -71,7 +72,8 @@ def fused(chunk: Matrix, line: np.ndarray) -> np.ndarray:
         tile = simd.aligned_zeros(_ROW_TILE * width, dtype)
         _by_rows(runs, repeated(line, runs), tile, simd.aligned_zeros(out.size, dtype), out)
     else:
-        _by_columns(runs, line, simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype), out)
+        tile = simd.aligned_zeros(_COLUMN_STEP * (width + 3), dtype)
+        _by_columns(runs, line, tile, (out.reshape(-1), out.shape[1]))
     return mirrored(out, width)
 
 
