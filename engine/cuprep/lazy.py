@@ -9,6 +9,7 @@ import sklearn
 
 from cuprep.atomic import replace_method
 from cuprep.tables import as_column, cells, is_dask
+from cuprep.tables.row_order import shuffles_in, unmatched_rows_error
 from cuprep_kernels.runtime.partitions import as_task
 
 ROW_BY_ROW = (
@@ -67,7 +68,10 @@ def mapped(table: Any, function: Callable[[Any], Any], example: Any) -> Any:
     empty = example.iloc[:0] if is_frame else example[:0]
     task, X = as_task(functools.partial(_conformed, function, empty)), table.native
     if table.is_frame:
-        return X.map_partitions(task, meta=empty, enforce_metadata=False)
+        result = X.map_partitions(task, meta=empty, enforce_metadata=False)
+        if not is_frame and shuffles_in(result.dask):
+            raise unmatched_rows_error("the result, an array with no index,")
+        return result
     if is_frame:
         raise TypeError("a Dask array gives a Dask array: leave set_output unset")
     if example.ndim == 1:

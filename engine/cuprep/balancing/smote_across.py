@@ -49,6 +49,7 @@ class Census:
     """The classes of a Dask table. One pass checks the cells, and one counts."""
 
     def __init__(self, table: DaskTable, y: Any) -> None:
+        table.require_fixed_order("y")  # the lazy results may be computed apart
         with table.numbers() as numbers:
             table.summary(numbers)
         self._table, self._y, self._targets = table, y, target_beside(table, y)

@@ -73,6 +73,7 @@ class _Search(NamedTuple):
 
 
 def parted_marks(table: DaskTable, columns: list[int], keep: Any, window: int | None) -> Any:
+    table.require_fixed_order("the result")
     marks = _marks(table, columns, keep, window)
     return collection(marks, np.zeros(0, bool), None if table.is_frame else table.native.chunks[0])
 

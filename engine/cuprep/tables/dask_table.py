@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from cuprep.tables import as_column, as_rows, is_dask
+from cuprep.tables.row_order import Shuffles, shuffles_in, unmatched_rows_error
 from cuprep.tables.table import Kind, Table, TimeType
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -43,6 +44,16 @@ class DaskTable(Table):
         """Dask may join small files here, so these need not be as many as `npartitions`."""
         parts = self.native.to_delayed()
         return Partitions(parts if self.is_frame else list(parts.flat), _as_table)
+
+    @cached_property
+    def shuffles(self) -> Shuffles:
+        """The shuffles that may put the rows in another order each time that they are read."""
+        return shuffles_in(self.partitions.parts[0].dask)
+
+    def require_fixed_order(self, what: str) -> None:
+        """Refuse such a shuffle, if `what` must match the rows by position in a later reading."""
+        if self.shuffles:
+            raise unmatched_rows_error(what)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -131,6 +142,8 @@ def target_beside(table: DaskTable, y: Any, name: str = "y") -> list[Any]:
         as_column(target.example.native, name)  # type: ignore[attr-defined]
     else:
         target = as_column(y, name)
+    if table.shuffles != (target.shuffles if isinstance(target, DaskTable) else frozenset()):
+        raise unmatched_rows_error(name)
     _count_rows(*(each for each in (table, target) if isinstance(each, DaskTable)))
     if target.n_rows != table.n_rows:
         raise ValueError(f"X has {table.n_rows:,} rows, and {name} has {target.n_rows:,}")

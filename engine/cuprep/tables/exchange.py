@@ -10,6 +10,7 @@ import numpy as np
 
 from cuprep.tables import as_column, is_dask
 from cuprep.tables.dask_table import DaskTable, target_beside
+from cuprep.tables.row_order import declare_harmless, shuffles_in
 from cuprep_kernels.runtime.partitions import as_task
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -43,7 +44,9 @@ def exchanged(sent: Sequence[Any], n_receivers: int) -> list[Any]:
     packed = [delayed(_packed)(sender, parcels) for sender, parcels in enumerate(sent)]
     post = collection(packed, _packed(0, {}))
     sorted_post = post.set_index("receiver", divisions=list(range(n_receivers + 1)))
-    return [delayed(_unpacked)(part) for part in sorted_post.to_delayed()]
+    parts = sorted_post.to_delayed()
+    declare_harmless(shuffles_in(parts[0].dask) - shuffles_in(post.__dask_graph__()))
+    return [delayed(_unpacked)(part) for part in parts]
 
 
 def _handed(receiver: int, *sent: Parcels) -> Parcels:
@@ -69,6 +72,7 @@ def collection(
     from dask.array import Array
     from dask.dataframe import from_graph
     from dask.highlevelgraph import HighLevelGraph
+    from dask.optimization import cull
 
     name, is_frame = f"cuprep-{uuid4().hex}", hasattr(example, "iloc")
     widths = () if is_frame else example.shape[1:]
@@ -76,7 +80,9 @@ def collection(
     graph = HighLevelGraph.from_collections(name, blocks, dependencies=parts)
     if is_frame:  # `from_delayed` would turn objects into text, or insist on the example's types
         divisions = divisions or (None,) * (len(parts) + 1)
-        return from_graph(graph, example.iloc[:0], divisions, list(blocks), name)
+        # Dask does not cull a frame's graph, and takes any task that no other needs for a result.
+        needed, _ = cull(dict(graph), list(blocks))
+        return from_graph(needed, example.iloc[:0], divisions, list(blocks), name)
     lengths = (np.nan,) * len(parts) if sizes is None else tuple(sizes)
     return Array(graph, name, (lengths, *zip(widths)), meta=example[:0])
 
@@ -88,6 +94,7 @@ def example_of(X: Any) -> Any:
 
 def parts_beside(table: DaskTable, values: Any, name: str) -> tuple[list[Any], Any]:
     """A column cut like the table, in a container that Dask can hold, and its example."""
+    table.require_fixed_order(name)  # the lazy results may be computed apart
     if is_dask(values):
         return target_beside(table, values, name), example_of(values)
     column = as_column(values, name)

@@ -23,11 +23,14 @@ def in_step(X: Any, *others: Any) -> tuple[Any, ...]:
 
     from cuprep.tables.exchange import collection
 
-    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
-        places = [i for i in places if given[i].npartitions == X.npartitions]
-        places = [i for i in places if are_co_aligned(X.expr, given[i].expr)]
-        if len(places) < 2:
-            return tuple(given)
+    places = [i for i in places if given[i].npartitions == X.npartitions]
+    places = [i for i in places if are_co_aligned(X.expr, given[i].expr)]
+    if len(places) < 2:
+        return tuple(given)
+    # Values from elsewhere follow the order of the caller's own shuffle, which must stay in sight.
+    rest = [each for i, each in enumerate(given) if i not in places]
+    is_all = not any(hasattr(each, "__len__") and not isinstance(each, str) for each in rest)
+    with dask.config.set({"dataframe.shuffle.method": "tasks"} if is_all else {}):
         as_given = {"enforce_metadata": False, "align_dataframes": False}
         frames = [given[i] for i in places]
         joint = dd.map_partitions(_together, *frames, meta=X._meta, **as_given).to_delayed()

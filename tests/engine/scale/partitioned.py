@@ -12,9 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cuprep
 from tests.engine.containers import frame
 
 each_collection = pytest.mark.parametrize("collection", ["array", "frame"])
+
+LAZY_PAIRS = {
+    "SMOTE": lambda X, y: cuprep.SMOTE(random_state=0).fit_resample(X, y),
+    "sample": lambda X, y: cuprep.sample(X, 40, stratify=y, y=y, random_state=0),
+    "drop_duplicates": lambda X, y: cuprep.drop_duplicates(X, y=y),
+}
 
 
 def borders(n_rows):

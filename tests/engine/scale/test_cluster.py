@@ -15,7 +15,7 @@ import cuprep
 from cuprep.catalogue import CATALOGUE
 from cuprep_kernels.neighbors import blocks
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
-from tests.engine.scale.partitioned import each_collection, in_memory, mixed, parted
+from tests.engine.scale.partitioned import LAZY_PAIRS, each_collection, in_memory, mixed, parted
 
 ENTRIES = {name: Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()}
 ENTRIES |= {entry.name: entry for entry in PUBLIC}
@@ -103,3 +103,12 @@ def test_a_workers_error_reaches_the_caller_and_leaves_the_fit(rng):
     with pytest.raises(ValueError, match="column 2 has infinite"):
         pca.fit(parted(bad))
     assert_same(pca.transform(parted(X)), expected)
+
+
+@pytest.mark.parametrize("name", LAZY_PAIRS)
+def test_a_frame_is_computed_straight_after_the_array_that_goes_with_it(rng, name):
+    X, y = ENTRIES["SMOTE"].data(rng)
+    y = in_memory("frame", y)
+    results = LAZY_PAIRS[name](parted(X), parted(y))
+    for result, expected in zip(results, LAZY_PAIRS[name](X, y), strict=True):
+        assert_same(result, expected)
