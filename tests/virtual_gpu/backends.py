@@ -5,7 +5,7 @@ import gc
 import numpy as np
 
 from cuprep_kernels.runtime import gpu
-from tests.virtual_gpu import heap
+from tests.virtual_gpu import cards, heap
 
 
 class CpuBackend:
@@ -59,9 +59,10 @@ class VirtualBackend(CudaBackend):
     def set_thread_order(self, *, reverse):
         self._patch(self._emulator, "reverse", reverse)
 
-    def set_compute_capability(self, capability):
-        """For example "75", a chip without the tensor cores that the kernels use."""
-        self._patch(self.xp.cuda.Device, "compute_capability", str(capability))
+    def set_compute_capability(self, capability, second=None):
+        """Of both cards, unless the `second` has its own. "75" has no tensor cores for the kernels,
+        and "70" is too old for them all."""
+        self._patch(cards, "capabilities", (str(capability), str(second or capability)))
 
     def limit_memory(self, n_bytes):
         """As the limit of CuPy's pool: new arrays beyond it fail. Gives the heap, which counts."""

@@ -1,11 +1,11 @@
 """The stand-in for `cupy.ndarray`, and the rules that all operations on it follow."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import EllipsisType, SimpleNamespace
 
 import numpy as np
 
-from tests.virtual_gpu import heap
+from tests.virtual_gpu import cards, heap, subnormals
 
 # Forwarded to the NumPy array inside.
 ATTRIBUTES = "T dtype itemsize mT nbytes ndim shape size strides"
@@ -15,6 +15,8 @@ METHODS = """
 """
 # NumPy's keywords that CuPy's functions of the same names do not take.
 NUMPY_ONLY_KEYWORDS = {"correction", "device", "initial", "like", "mean", "mode", "stable", "where"}
+_MAKE_VIEWS = int | np.integer | slice | EllipsisType | None
+_SORTS = "argsort", "median", "sort", "unique"
 
 
 @dataclass
@@ -36,17 +38,18 @@ counts = Counts()
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
-    def __init__(self, values):
+    def __init__(self, values, card=None):
         if values.dtype.kind not in "biufc":
             raise ValueError(f"Unsupported dtype {values.dtype}")
         heap.current.charge(values)
         self._values = values
+        self._card = cards.current() if card is None else card
 
     @property
     def device(self):
         from tests.virtual_gpu.strict_cuda import Device
 
-        return Device()
+        return Device(self._card)
 
     @property
     def data(self):
@@ -62,7 +65,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return self._values.__array_interface__ | {"stream": None}
 
     def __dlpack_device__(self):
-        return (2, 0)
+        return (2, self._card)
 
     def __dlpack__(self, **options):
         return Capsule(self)
@@ -81,12 +84,18 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         key = _index(key)
         picked = self._values[key]
         # One element is a 0-d view, where NumPy would give a scalar.
-        return ndarray(picked if isinstance(picked, np.ndarray) else self._values[*key, ...])
+        picked = picked if isinstance(picked, np.ndarray) else self._values[*key, ...]
+        if not all(isinstance(part, _MAKE_VIEWS) for part in key):
+            cards.require_current(self._card)
+        return ndarray(picked, self._card)
 
     def __setitem__(self, key, value):
         _check_operand(value)
+        target, value = storage((self, value))
         with np.errstate(all="ignore"):
-            self._values[_index(key)] = storage(value)
+            if isinstance(value, np.ndarray) and value.dtype != target.dtype:
+                value = subnormals.call(np.ndarray.astype, (value, target.dtype), {})
+            target[_index(key)] = value
 
     def __len__(self):
         return len(self._values)
@@ -151,8 +160,12 @@ class Capsule:
 
 
 def storage(value):
-    """`value` with each device array replaced by the NumPy array inside. Refuses host arrays."""
+    """`value` with each device array replaced by the NumPy array inside.
+
+    It refuses host arrays, and those of a card that is not the current one.
+    """
     if isinstance(value, ndarray):
+        cards.require_current(value._card)
         return value._values
     if isinstance(value, np.ndarray):
         raise TypeError("a NumPy array cannot take part in a device operation: use asarray()")
@@ -173,13 +186,24 @@ def on_device(function, n_operands=0, syncs=False):
             raise TypeError(f"CuPy's {function.__name__} takes no {unknown.pop()}=")
         if options.get("kind") not in (None, "stable"):
             raise ValueError("kind can only be None or 'stable'")
+        if function.__name__ in _SORTS:
+            _require_room_to_sort(args[0])
         with np.errstate(all="ignore"):
-            result = function(*storage(args), **{k: storage(v) for k, v in options.items()})
+            stored = {name: storage(value) for name, value in options.items()}
+            result = subnormals.call(function, storage(args), stored)
         counts.syncs += syncs
         out = options.get("out")
         return _adopt(result, (*args, *(out if isinstance(out, tuple) else [out])))
 
     return call
+
+
+def _require_room_to_sort(array):
+    """Thrust allocates its own scratch, and its failure reaches Python as the plain error."""
+    try:
+        heap.current.charge(np.empty(array.nbytes, np.uint8))
+    except heap.OutOfMemoryError:
+        raise MemoryError("std::bad_alloc") from None
 
 
 def _adopt(result, inputs=()):
@@ -208,7 +232,7 @@ def _index(key):
 
 def _attribute(name):
     if name in ("T", "mT"):
-        return property(lambda self: ndarray(getattr(self._values, name)))
+        return property(lambda self: ndarray(getattr(self._values, name), self._card))
     return property(lambda self: getattr(self._values, name))
 
 

@@ -12,7 +12,7 @@ import math
 import operator
 import struct
 
-from tests.virtual_gpu import compiler, loader, strict_cuda
+from tests.virtual_gpu import cards, compiler, loader
 from tests.virtual_gpu.arguments import Arguments
 from tests.virtual_gpu.device_array import counts
 
@@ -50,7 +50,9 @@ def launch(kernel, grid, block, *args):
         raise ValueError(f"invalid launch: a block of {block} has over 1024 threads")
     arguments = Arguments(args)
     program = loader.load(kernel, arguments.types)
-    chip = int(strict_cuda.Device.compute_capability)
+    chip = int(cards.capabilities[cards.current()])
+    if chip < min(compiler.CHIPS):
+        raise KernelError(f"the compiler does not support sm_{chip}")
     if program.needs_tensor_cores and chip < compiler.FIRST_WITH_TENSOR_CORES:
         raise KernelError(f"{kernel.__name__} needs tensor cores, which sm_{chip} lacks")
     launched.add((kernel, arguments.types))

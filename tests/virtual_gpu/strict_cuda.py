@@ -1,9 +1,10 @@
-"""The stand-in for `cupy.cuda`: one device, on which all work is done as soon as it is queued."""
+"""The stand-in for `cupy.cuda`: two devices, on which all work is done as soon as it is queued."""
 
 import itertools
 import threading
 from types import MappingProxyType, SimpleNamespace
 
+from tests.virtual_gpu import cards
 from tests.virtual_gpu.device_array import counts
 from tests.virtual_gpu.heap import OutOfMemoryError
 
@@ -15,12 +16,15 @@ class _Waitable:
 
 class Device(_Waitable):
     # Tests may patch these.
-    compute_capability = "90"
     attributes = MappingProxyType({"MultiProcessorCount": 2})
     mem_info = (4 << 30, 8 << 30)
 
     def __init__(self, device=None):
-        self.id = int(device or 0)
+        self.id = cards.current() if device is None else int(device)
+
+    @property
+    def compute_capability(self):
+        return cards.capabilities[self.id]
 
     def __int__(self):
         return self.id
@@ -29,12 +33,13 @@ class Device(_Waitable):
         return isinstance(other, Device) and self.id == other.id
 
     def __enter__(self):
-        if self.id != 0:
+        if self.id >= len(cards.capabilities):
             raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        cards.entered.numbers.append(self.id)
         return self
 
     def __exit__(self, *error):
-        pass
+        cards.entered.numbers.pop()
 
 
 class Event(_Waitable):
@@ -83,8 +88,8 @@ cuda = SimpleNamespace(
     is_available=lambda: True,
     memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
     runtime=SimpleNamespace(
-        getDevice=lambda: 0,
-        getDeviceCount=lambda: 1,
+        getDevice=cards.current,
+        getDeviceCount=lambda: len(cards.capabilities),
         getDeviceProperties=lambda device: {"name": b"Virtual GPU"},
     ),
 )

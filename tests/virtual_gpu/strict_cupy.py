@@ -1,7 +1,8 @@
 """A stand-in for CuPy, built on NumPy, that is strict about where data lives.
 
 Host arrays and device arrays never mix, `empty` returns NaN or -1, and `counts` records the
-traffic. To offer another of CuPy's functions, add its name to the list that fits it.
+traffic. It has two cards (`cards.py`) and flushes float32 subnormals (`subnormals.py`).
+To offer another of CuPy's functions, add its name to the list that fits it.
 """
 
 from types import SimpleNamespace as _Namespace
@@ -13,7 +14,7 @@ from tests.virtual_gpu import heap as _heap
 from tests.virtual_gpu.device_array import counts, ndarray
 from tests.virtual_gpu.strict_cuda import cuda as cuda
 
-__version__ = "14.0.0+virtual"
+__version__ = "14.2.0+virtual"
 
 # The same objects as NumPy's.
 SHARED = """
@@ -45,6 +46,7 @@ LINALG = "cholesky eigh eigvalsh inv norm qr solve svd"
 
 def asarray(a, dtype=None, order=None, *, blocking=False):
     if isinstance(a, ndarray):
+        a = a if a.device == cuda.Device() else ndarray(a._values.copy("K"))
         return _device.on_device(_np.asarray)(a, dtype, order)
     if hasattr(a, "__cuda_array_interface__"):
         foreign = _Namespace(__array_interface__=a.__cuda_array_interface__, owner=a)

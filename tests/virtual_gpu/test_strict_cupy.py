@@ -70,6 +70,35 @@ def test_only_numbers_go_on_the_device():
         xp.asarray(["a"])
 
 
+def test_an_array_takes_part_only_while_its_card_is_current():
+    with xp.cuda.Device(1):
+        other = xp.arange(3) + 1
+    assert (other[1:].T.device.id, other.tolist()) == (1, [1, 2, 3])
+    for operation in (xp.sum, lambda x: x + 1, lambda x: x[xp.arange(1)], lambda x: x.fill(0)):
+        with pytest.raises(ValueError, match="different from the current device"):
+            operation(other)
+    assert (xp.asarray(other) + 1).device.id == 0
+
+
+def test_arithmetic_flushes_float32_subnormals_and_copies_keep_them():
+    tiny = np.float32(1e-40)
+    x, zero = xp.asarray(np.array([tiny])), xp.zeros(1, "f4")
+    for kept in (x.copy(), xp.sort(x), x.astype("f4"), xp.concatenate([x]), x[xp.arange(1)]):
+        assert kept.get() == tiny
+    small = xp.full(1, 1e-20, "f4")
+    narrowed = xp.full(1, 1e-40).astype("f4")
+    for flushed in (x * 1, x.max(), x.astype("f8"), small * small, narrowed, zero + 1e-40, x > 0):
+        assert flushed.get() == 0
+    assert xp.searchsorted(zero, x).item() == 0
+
+
+def test_a_sort_that_runs_out_of_memory_raises_the_plain_error(virtual_gpu):
+    virtual_gpu.limit_memory(1000)
+    with pytest.raises(MemoryError) as caught:
+        xp.zeros(100).sort()
+    assert caught.type is MemoryError
+
+
 def test_empty_is_poisoned():
     assert xp.isnan(xp.empty((2, 3), order="F")).all()
     assert xp.empty_like(xp.arange(2)).tolist() == [-1, -1]
