@@ -45,7 +45,7 @@ def _is_on(variable):
 def _why_no_gpu():
     from cuprep_kernels.runtime import gpu
 
-    found = gpu.probe()
+    found = gpu.usable()
     return found.reason if isinstance(found, gpu.NoGpu) else None
 
 

@@ -96,8 +96,12 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("cuprep.plot")
     if name not in CATALOGUE:
         raise AttributeError(f"module 'cuprep' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(CATALOGUE[name].module), name)
-    return globals()[name]
+    value = getattr(importlib.import_module(CATALOGUE[name].module), name)
+    if CATALOGUE[name].containers:
+        from cuprep.on_device import published
+
+        value = published(value)
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

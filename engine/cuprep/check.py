@@ -74,7 +74,7 @@ def _first_as_class(sample: Sample) -> Array:
 
 def run_check() -> int:
     """Print a line for each op, and give the exit status."""
-    found = gpu.probe()
+    found = gpu.usable()
     if isinstance(found, gpu.NoGpu):
         print(f"There is no GPU to check, because {found.reason}.")
         print("Nothing was compared. cuprep runs on the CPU here.")

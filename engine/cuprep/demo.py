@@ -27,7 +27,7 @@ def run_demo(n_rows: int | None = None, report: Path | None = None) -> None:
     X, digits = load_digits(return_X_y=True)
     _run_job("Handwritten digits: is it a 9?", X.astype(np.float32), (digits == 9).astype(np.int64))
 
-    use_gpu = cuprep.get_config()["backend"] != "cpu" and isinstance(gpu.probe(), gpu.Gpu)
+    use_gpu = cuprep.get_config()["backend"] != "cpu" and isinstance(gpu.usable(), gpu.Gpu)
     n_rows = n_rows or (_GPU_ROWS if use_gpu else round(70 * thread_count() ** 0.5) * 1000)
     X, y = (to_backend(part, "cuda" if use_gpu else "cpu") for part in _generate(n_rows))
     _run_job(f"Generated from {_FACTORS} factors, with 1 row in 500 scrambled", X, y)

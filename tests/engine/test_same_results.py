@@ -10,6 +10,15 @@ import cuprep
 from tests.engine.containers import frame, values_of
 from tests.engine.public_names import each_name
 
+# A GPU's threads add to float64 totals in whatever order they arrive. docs/gpu.md states this.
+ATOMICS_TOLERANCE = 1e-12
+
+
+def assert_within(share, result, expected):
+    """The share is of the largest expected value."""
+    largest = np.nanmax(np.abs(np.asarray(expected, float)), initial=0)
+    assert_allclose(result, expected, rtol=0, atol=share * largest)
+
 
 def run_with(entry, X, y, **settings):
     with cuprep.config_context(**settings):
@@ -67,4 +76,16 @@ def test_a_second_fit_forgets_the_first(backend, rng, entry):
     X, y = entry.data(rng)
     refitted = entry.fit(frame("pandas", X[:30, :3] * 7)).fit(X, y)
     assert not hasattr(refitted, "feature_names_in_")
-    assert_array_equal(entry.use(refitted, X), entry.use(entry.fit(X), X))
+    is_real_gpu = backend.name == "cuda" and not backend.emulated
+    tolerance = ATOMICS_TOLERANCE if is_real_gpu else 0
+    assert_within(tolerance, entry.use(refitted, X), entry.use(entry.fit(X), X))
+
+
+@each_name()
+def test_the_order_of_a_gpus_threads_changes_only_the_last_digits(virtual_gpu, rng, entry):
+    X, y = entry.data(rng, 301)
+    results = []
+    for reverse in (False, True):
+        virtual_gpu.set_thread_order(reverse=reverse)
+        results.append(entry.run(X, y))
+    assert_within(ATOMICS_TOLERANCE, *results)

@@ -12,15 +12,14 @@ from cuprep.tables.gather import gathered
 from cuprep.tables.table import Kind, Labelled, Part, Table
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.devices import device_of
 from cuprep_kernels.runtime.transfer import joined, to_host
-
-_DLPACK_CUDA = (2, 13)  # device memory and managed memory
 
 
 def as_array(X: Any, name: str) -> Array:
     if isinstance(X, np.ndarray):
         array = X if np.ma.is_masked(X) else np.asarray(X)
-    elif hasattr(X, "__dlpack_device__") and X.__dlpack_device__()[0] in _DLPACK_CUDA:
+    elif device_of(X) is not None:
         xp = gpu.current().xp
         array = X if isinstance(X, xp.ndarray) else xp.from_dlpack(X)
     elif hasattr(X, "__cuda_array_interface__"):

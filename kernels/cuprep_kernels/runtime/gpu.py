@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 INSTALL_HINT = 'in a clone of cuprep, run `pip install ".[cuda13]"` (or cuda12, by your driver)'
+_OLDEST_CHIP = 75
+_OLDEST_CUPY = (14, 2)  # before this, a sort that ran short of memory gave a wrong result
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Gpu:
     @property
     def sparse(self) -> Any:
         """The array module's sparse matrices. CuPy keeps them in its companion, `cupyx`."""
+        try:
+            importlib.import_module(f"{self.xp.__name__}x.cusparse")  # or a matrix would, later
+        except ImportError as error:
+            raise ImportError(
+                f"sparse results on the GPU need cuSPARSE, which does not load ({error}); "
+                f"{INSTALL_HINT}"
+            ) from error
         return importlib.import_module(f"{self.xp.__name__}x.scipy.sparse")
 
     @property
@@ -45,10 +54,13 @@ class Gpu:
 
 @dataclass(frozen=True)
 class NoGpu:
-    """Why there is none. `fixable` means that only a package is missing."""
+    """Why there is none. `fixable` means that only a package or a variable is at fault."""
 
     reason: str
     fixable: bool = False
+
+    def error(self) -> RuntimeError:
+        return RuntimeError(f"the cuda back end needs a GPU, but {self.reason}")
 
 
 _found: Gpu | NoGpu | None = None
@@ -70,7 +82,23 @@ def current() -> Gpu:
     """The GPU, or an error that says why there is none."""
     found = probe()
     if isinstance(found, NoGpu):
-        raise RuntimeError(f"the cuda back end needs a GPU, but {found.reason}")
+        raise found.error()
+    return found
+
+
+def usable(number: int | None = None) -> Gpu | NoGpu:
+    """Return the GPU if cuprep can compute on this card (None is the current one), or why not."""
+    found = probe()
+    if isinstance(found, NoGpu):
+        return found
+    if number is not None and number >= found.xp.cuda.runtime.getDeviceCount():
+        return NoGpu(f"there is no GPU {number}")
+    card = found.xp.cuda.Device(number)
+    if int(chip := card.compute_capability) < _OLDEST_CHIP:
+        return NoGpu(f"GPU {card.id} is sm_{chip}, and the kernels need sm_{_OLDEST_CHIP} or later")
+    if os.environ.get("CUPY_TF32", "").strip().lstrip("0"):
+        reason = "CUPY_TF32 is set, which cuts CuPy's float32 products to three digits; unset it"
+        return NoGpu(reason, fixable=True)
     return found
 
 
@@ -84,6 +112,9 @@ def _connect() -> Gpu | NoGpu:
         import numba_cuda  # noqa: F401
     except ImportError as error:
         return NoGpu(f"CuPy or numba-cuda does not load ({error}); {INSTALL_HINT}", fixable=True)
+    if tuple(map(int, cupy.__version__.split(".")[:2])) < _OLDEST_CUPY:
+        reason = "CuPy {} is older than {}.{}".format(cupy.__version__, *_OLDEST_CUPY)
+        return NoGpu(f"{reason}; {INSTALL_HINT}", fixable=True)
     try:
         cupy.cuda.runtime.getDeviceCount()
     except RuntimeError as error:
@@ -123,7 +154,18 @@ def synchronize() -> None:
 
 
 def launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
-    current().launch(kernel, grid, block, *args)
+    found = current()
+    _require_on_device(args, found.xp.cuda.runtime.getDevice(), found.xp.ndarray)
+    found.launch(kernel, grid, block, *args)
+
+
+def _require_on_device(values: tuple, number: int, array_type: Any) -> None:
+    """A kernel would take another card's addresses for its own."""
+    for value in values:
+        if isinstance(value, tuple):
+            _require_on_device(value, number, array_type)
+        elif isinstance(value, array_type) and value.device.id != number:
+            raise ValueError(f"a kernel on GPU {number} was given data on GPU {value.device.id}")
 
 
 def launch_each(kernel: Any, n_threads: int, *args: Any, block: int = 256) -> None:

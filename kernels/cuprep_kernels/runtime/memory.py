@@ -13,10 +13,6 @@ _DEFAULT_HOST_LIMIT = 10**9
 _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
 
 
-class GpuFullError(MemoryError):
-    """Not even one row fits. Work further out may still make room, by taking less itself."""
-
-
 def working_bytes(backend: str) -> int:
     """The `memory_limit` setting, or its default on this back end."""
     if limit := setting("memory_limit"):
@@ -46,17 +42,12 @@ def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1)
         )
 
 
-def gpu_is_full() -> tuple[type[MemoryError], ...]:
-    """The errors that say so, for an `except` clause."""
-    return gpu.current().xp.cuda.memory.OutOfMemoryError, GpuFullError
-
-
 def _gpu_has_room(n_bytes: int) -> bool:
     if n_bytes > _ALWAYS_FITS:
         return n_bytes <= gpu.current().free_bytes
     try:
         gpu.current().xp.empty(n_bytes, "u1")  # quicker than asking, as it comes from the pool
-    except gpu_is_full():
+    except MemoryError:
         return False
     return True
 
@@ -69,15 +60,18 @@ def fits_on_gpu(n_bytes: int) -> bool:
 def in_pieces_that_fit(
     work: Callable[[list[slice]], object], pieces: list[slice], rows_done: Callable[[], int]
 ) -> None:
-    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long."""
+    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long.
+
+    Any `MemoryError` counts, because CuPy's sorts raise the plain one.
+    """
     step, n_rows = pieces[0].stop, pieces[-1].stop
     while True:
         try:
             work(pieces)
             return
-        except gpu_is_full() as error:  # leaving this block frees what the failed piece held
+        except MemoryError as error:  # leaving this block frees what the failed piece held
             if step == 1:
-                raise GpuFullError(
+                raise MemoryError(
                     "the GPU has too little free memory for this step, even one row at a time: "
                     'free some, or use config_context(backend="cpu")'
                 ) from error

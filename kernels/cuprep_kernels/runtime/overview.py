@@ -17,10 +17,13 @@ def show_config() -> None:
     Unless the back end is set to "cpu", this looks for a GPU, which starts CUDA.
     """
     settings = get_config()
-    found = gpu.NoGpu("not looked for") if settings["backend"] == "cpu" else gpu.probe()
+    is_wanted = settings["backend"] != "cpu"
+    found = gpu.probe() if is_wanted else gpu.NoGpu("not looked for")
+    usable = gpu.usable(settings["device"]) if is_wanted else found
     lines = {
-        "back end": _choice(settings["backend"], found),
+        "back end": _choice(settings["backend"], usable),
         "GPU": found.reason if isinstance(found, gpu.NoGpu) else _cards(found),
+        **({} if isinstance(found, gpu.NoGpu) else {"GPU, sparse": _sparse(found)}),
         "CPU": f"{platform.machine()}, {thread_count()} of {os.cpu_count()} cores in use",
         "working memory": f"{format_bytes(working_bytes('cpu'))} on the host",
         "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
@@ -44,6 +47,14 @@ def _cards(found: gpu.Gpu) -> str:
     runtime = found.xp.cuda.runtime
     cards = [runtime.getDeviceProperties(i) for i in range(runtime.getDeviceCount())]
     return ", ".join(f"{i}: {card['name'].decode()}" for i, card in enumerate(cards))
+
+
+def _sparse(found: gpu.Gpu) -> str:
+    try:
+        _ = found.sparse
+    except ImportError as error:
+        return str(error)
+    return "cuSPARSE loads"
 
 
 def _versions() -> list[str]:

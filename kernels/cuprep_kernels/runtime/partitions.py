@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from cuprep_kernels.runtime.devices import device_for
 from cuprep_kernels.runtime.matrix import Extent, Matrix
 from cuprep_kernels.runtime.settings import config_context, setting
 
@@ -32,7 +33,7 @@ def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
 
 
 def _run_task(function: Callable[..., Result], settings: Any, *arguments: Any) -> Result:
-    with config_context(n_threads=1, progress=False, **settings):
+    with config_context(n_threads=1, progress=False, **settings), device_for(arguments):
         return function(*arguments)
 
 

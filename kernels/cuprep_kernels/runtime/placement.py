@@ -10,7 +10,7 @@ from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.memory import fits_on_gpu, gpu_is_full
+from cuprep_kernels.runtime.memory import fits_on_gpu
 from cuprep_kernels.runtime.settings import is_unmanaged_worker, setting, thread_count
 from cuprep_kernels.runtime.transfer import to_host, upload
 
@@ -34,15 +34,14 @@ def _warn_once(reason: str) -> None:
 
 
 def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
-    if (chosen := setting("backend")) != "auto":
-        return chosen
-    if is_on_gpu:
-        return "cuda"
-    if not _pays_to_move(n_bytes, work):
+    chosen = setting("backend")
+    if chosen == "cpu" or (chosen == "auto" and not (is_on_gpu or _pays_to_move(n_bytes, work))):
         return "cpu"
-    found = gpu.probe()
+    found = gpu.usable()
     if isinstance(found, gpu.Gpu):
         return "cuda"
+    if chosen == "cuda":
+        raise found.error()
     if found.fixable:
         _warn_once(found.reason)
     return "cpu"
@@ -50,21 +49,12 @@ def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
 
 @contextmanager
 def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterator[str]:
-    """The back end for a call that spends `work` multiply-adds on each cell of its data.
-
-    Inside the block the right GPU is current: that of the data, or the one in the settings.
-    """
+    """The back end for a call that spends `work` multiply-adds on each cell of its data."""
     backend = _choose(n_bytes, work, gpu_data is not None)
-    if backend == "cpu" and gpu_data is None:
-        if is_unmanaged_worker():
-            with single_threaded_blas():
-                yield backend
-        else:
+    if backend == "cpu" and is_unmanaged_worker():
+        with single_threaded_blas():
             yield backend
-        return
-    with gpu.current().xp.cuda.Device(
-        setting("device") if gpu_data is None else gpu_data.device.id
-    ):
+    else:
         yield backend
 
 
@@ -82,6 +72,6 @@ def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
 
 def _uploaded_if_it_fits(X: Matrix) -> Array:
     if fits_on_gpu(X.nbytes):
-        with suppress(*gpu_is_full()):
+        with suppress(MemoryError):
             return upload(X)
     return X.data
