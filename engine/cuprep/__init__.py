@@ -3,6 +3,9 @@
 Names load on first use, so importing cuprep touches neither CUDA, Numba nor scikit-learn.
 """
 
+# SciPy, scikit-learn and the pool need these two, which cannot load once the main thread has ended.
+import concurrent.futures.process
+import concurrent.futures.thread  # noqa: F401
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
@@ -93,8 +96,12 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("cuprep.plot")
     if name not in CATALOGUE:
         raise AttributeError(f"module 'cuprep' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(CATALOGUE[name].module), name)
-    return globals()[name]
+    value = getattr(importlib.import_module(CATALOGUE[name].module), name)
+    if CATALOGUE[name].containers:
+        from cuprep.on_device import published
+
+        value = published(value)
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

@@ -4,9 +4,8 @@ import functools
 import math
 import os
 from collections.abc import Callable
-from pathlib import Path
 
-from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime import cgroups, gpu
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.settings import setting
 
@@ -14,15 +13,13 @@ _DEFAULT_HOST_LIMIT = 10**9
 _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
 
 
-class GpuFullError(MemoryError):
-    """Not even one row fits. Work further out may still make room, by taking less itself."""
-
-
 def working_bytes(backend: str) -> int:
     """The `memory_limit` setting, or its default on this back end."""
     if limit := setting("memory_limit"):
         return int(min(limit, 2**62))
-    return gpu.current().free_bytes // 3 if backend == "cuda" else _DEFAULT_HOST_LIMIT
+    if backend == "cuda":
+        return gpu.current().free_bytes // 3
+    return int(min(_DEFAULT_HOST_LIMIT, _host_bytes() / 3))
 
 
 def is_within_limit(n_bytes: int, backend: str) -> bool:
@@ -45,17 +42,12 @@ def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1)
         )
 
 
-def gpu_is_full() -> tuple[type[MemoryError], ...]:
-    """The errors that say so, for an `except` clause."""
-    return gpu.current().xp.cuda.memory.OutOfMemoryError, GpuFullError
-
-
 def _gpu_has_room(n_bytes: int) -> bool:
     if n_bytes > _ALWAYS_FITS:
         return n_bytes <= gpu.current().free_bytes
     try:
         gpu.current().xp.empty(n_bytes, "u1")  # quicker than asking, as it comes from the pool
-    except gpu_is_full():
+    except MemoryError:
         return False
     return True
 
@@ -68,15 +60,18 @@ def fits_on_gpu(n_bytes: int) -> bool:
 def in_pieces_that_fit(
     work: Callable[[list[slice]], object], pieces: list[slice], rows_done: Callable[[], int]
 ) -> None:
-    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long."""
+    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long.
+
+    Any `MemoryError` counts, because CuPy's sorts raise the plain one.
+    """
     step, n_rows = pieces[0].stop, pieces[-1].stop
     while True:
         try:
             work(pieces)
             return
-        except gpu_is_full() as error:  # leaving this block frees what the failed piece held
+        except MemoryError as error:  # leaving this block frees what the failed piece held
             if step == 1:
-                raise GpuFullError(
+                raise MemoryError(
                     "the GPU has too little free memory for this step, even one row at a time: "
                     'free some, or use config_context(backend="cpu")'
                 ) from error
@@ -97,8 +92,4 @@ def _host_bytes() -> float:
     """Physical memory, or a container's share of it."""
     if not hasattr(os, "sysconf"):  # Windows refuses a large allocation by itself
         return math.inf
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    try:
-        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
-        return physical
+    return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), cgroups.memory_bytes())
