@@ -8,7 +8,8 @@ import numpy as np
 from cuprep.reduction.narrow_types import code_type, converted, narrowest
 from cuprep.tables import arrow, cells
 
-_EXACT_OBJECTS = {"integer", "floating", "boolean"}
+# The last is what pandas 2 calls floats with None among them.
+_EXACT_OBJECTS = {"integer", "floating", "boolean", "mixed-integer-float"}
 _HEAD = 2**13  # rows, which mostly hold every label
 
 
@@ -25,7 +26,7 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     if dtype.kind not in "fiu":
         return column
     if isinstance(dtype, np.dtype):
-        narrow = _for_pandas(values := column.to_numpy(), tolerance)
+        narrow = narrowest(values := column.to_numpy(), tolerance)
         return column if narrow == dtype else pandas.Series(converted(values, narrow), copy=False)
     if not hasattr(dtype, "numpy_dtype"):  # such as sparse
         return column
@@ -34,11 +35,6 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     if narrow == values.dtype:
         return column
     return _nullable(converted(values, narrow), column.isna().to_numpy(copy=True))
-
-
-def _for_pandas(values: np.ndarray, tolerance: float) -> np.dtype:
-    """pandas cannot group by float16, so that is left to callers who accept a loss."""
-    return narrowest(values, tolerance, has_half=tolerance > 0)
 
 
 def _nullable(values: np.ndarray, gaps: np.ndarray) -> Any:
@@ -57,7 +53,7 @@ def _of_objects(column: Any, tolerance: float) -> Any:
     if kind not in _EXACT_OBJECTS or (values := exact_numbers(objects)) is None:
         return column
     data = np.ma.filled(values, np.nan if values.dtype.kind == "f" else 0)
-    data = converted(data, _for_pandas(data, tolerance))
+    data = converted(data, narrowest(data, tolerance))
     if np.ma.is_masked(values) and values.dtype.kind != "f":
         return _nullable(data, np.ma.getmaskarray(values))
     return pandas.Series(data, copy=False)
@@ -112,7 +108,14 @@ def of_arrow(column: Any, tolerance: float) -> Any:
         smaller = column.cast(narrow, safe=False)
     else:
         return column
-    return smaller if smaller.nbytes < column.nbytes else column
+    return smaller if _arrow_bytes(smaller) < _arrow_bytes(column) else column
+
+
+def _arrow_bytes(column: Any) -> int:
+    try:
+        return column.nbytes
+    except TypeError:  # pyarrow 18 cannot tell which bytes a view uses
+        return column.get_total_buffer_size()
 
 
 def _dictionary(column: Any) -> Any:

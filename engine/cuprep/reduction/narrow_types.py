@@ -13,28 +13,23 @@ _GROWTH = 128
 _TASK_CELLS = 2**19  # fewer pass before another thread has woken
 _INTEGERS = [np.dtype(f"{sign}{width}") for width in (1, 2, 4) for sign in "iu"]
 _RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in _INTEGERS]
-_NO_INTEGER = bits.FRACTION | bits.SPECIAL
-# Narrowest first, and floats before integers of their width, with the traits that rule each out.
-_FOR_FLOATS: dict[np.dtype, int] = {
-    np.dtype("i1"): _NO_INTEGER | bits.OVER_7,
-    np.dtype("u1"): _NO_INTEGER | bits.OVER_8 | bits.NEGATIVE,
-    np.dtype("f2"): bits.FAR_16,
-    np.dtype("i2"): _NO_INTEGER | bits.OVER_15,
-    np.dtype("u2"): _NO_INTEGER | bits.OVER_16 | bits.NEGATIVE,
-    np.dtype("f4"): bits.FAR_32,
-    np.dtype("i4"): _NO_INTEGER | bits.OVER_31,
-    np.dtype("u4"): _NO_INTEGER | bits.OVER_32 | bits.NEGATIVE,
-}
+_HALF, _SINGLE = np.dtype("f2"), np.dtype("f4")
+_FOR_FLOATS: dict[np.dtype, int] = {_HALF: bits.FAR_16, _SINGLE: bits.FAR_32}  # what rules each out
+_HALF_ROUNDING = 2**-11  # the relative error of one step of arithmetic in float16
 
 
 def narrowest(values: Array, tolerance: float, *, has_half: bool = True) -> np.dtype:
-    """One type for a column or a 2-D array: its own, unless a narrower one will do."""
+    """One type for a column or a 2-D array: its own, unless a narrower one will do.
+
+    Floats stay floats, since integers would wrap in arithmetic. float16, whose sums soon stall or
+    overflow, needs a tolerance that admits its rounding, even where it holds every cell exactly.
+    """
     own = values.dtype
     if own.kind not in "fiu" or own.itemsize == 1:
         return own
     if own.kind == "f":
         cells = values[:, None] if values.ndim == 1 else values
-        fitting = _for_floats(cells, tolerance, has_half)
+        fitting = _for_floats(cells, tolerance, has_half and tolerance >= _HALF_ROUNDING)
     else:
         low, high = _ends(values)
         fitting = [dtype for dtype, least, most in _RANGES if least <= low and high <= most]
@@ -79,12 +74,12 @@ def _for_floats(cells: Array, tolerance: float, has_half: bool) -> list[np.dtype
     width = cells.dtype.itemsize
     left = {x: faults for x, faults in _FOR_FLOATS.items() if x.itemsize < width}
     if not has_half:
-        left.pop(np.dtype("f2"), None)
+        left.pop(_HALF, None)
     found, start = np.zeros(cells.shape[1], np.int64), 0
     while left and start < len(cells):  # in growing stretches, as most types fail early
         stop = max(_GROWTH * start, _HEAD)
         stop = len(cells) if len(cells) <= 16 * stop else stop
-        wanted = bits.SINGLE if list(left) == [np.dtype("f4")] else bits.ALL
+        wanted = bits.SINGLE if list(left) == [_SINGLE] else bits.ALL
         with placed(Matrix.of(cells[start:stop])) as X:
             found |= bits.column_traits(X, tolerance, wanted)
         left, start = _without(left, int(np.bitwise_or.reduce(found))), stop

@@ -34,14 +34,16 @@ def shrink(X: Any, tolerance: float = 0) -> Any:
     """The same table in the narrowest types, with categories for repeated text.
 
     A column changes its type only if that makes it smaller. Names, index, missing cells and
-    existing categories stay as they are. An array gets one type for all its columns.
+    existing categories stay as they are. Floats stay floats, and integers stay integers. An array
+    gets one type for all its columns.
 
     Parameters
     ----------
     X : array, frame or series
     tolerance : float, default=0
         The relative error allowed in each cell. At 0 every cell compares equal afterwards.
-        A column of whole numbers is never rounded, even if its type is a float.
+        A column of whole numbers is never rounded, even if its type is a float. float16 is
+        used only from 2**-11, which is its own rounding error.
 
     Returns
     -------

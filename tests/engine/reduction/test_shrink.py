@@ -31,14 +31,15 @@ def listed(column):
         ([-1, 128], "i4", "i2"),
         ([0, 2**32 - 1], "u8", "u4"),
         ([2**53 + 1], "i8", "i8"),
-        ([-128, 127], "f8", "i1"),
-        ([-129, 1], "f8", "f2"),
-        ([-32768, 32767], "f4", "i2"),
-        ([65535], "f8", "u2"),
-        ([2**31 - 1, -(2**31)], "f8", "i4"),
+        ([-128, 127], "f8", "f4"),
+        ([-129, 1], "f8", "f4"),
+        ([-32768, 32767], "f4", "f4"),
+        ([65535], "f8", "f4"),
+        ([2**31 - 1, -(2**31)], "f8", "f8"),
         ([2**32 + 1], "f8", "f8"),
-        ([-0.0, 1], "f8", "f2"),
-        ([np.nan, np.inf, -np.inf, 2.0**-24], "f8", "f2"),
+        ([-0.0, 1], "f8", "f4"),
+        ([np.nan, np.inf, -np.inf, 2.0**-24], "f8", "f4"),
+        ([50, 20], "f2", "f2"),
         ([2.0**-25], "f8", "f4"),
         ([0.1], "f8", "f8"),
         ([True], "?", "?"),
@@ -71,6 +72,41 @@ def test_the_last_cell_counts(backend, rng, last, expected):
 def test_whole_numbers_are_never_rounded(backend):
     X = np.array([[0.1, 2**24 + 1], [0.2, np.nan]])
     assert_array_equal(backend.get(cuprep.shrink(backend.put(X), 0.01)), X)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_whole_prices_stay_floats(backend, library):
+    result = cuprep.shrink(frame(library, {"qty": [100, 3], "price": [50.0, 20.0]}))
+    qty, price = (np.asarray(result[name]) for name in ("qty", "price"))
+    assert (qty.dtype, price.dtype, (qty * price).tolist()) == ("i1", "f4", [5000, 60])
+
+
+@pytest.mark.parametrize("dtype", ["Float64", "double[pyarrow]", object])
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+def test_floats_of_every_pandas_type_stay_floats(dtype, tolerance):
+    assert cuprep.shrink(pd.Series([50.0, 20.0] * 9, dtype=dtype), tolerance).dtype.kind == "f"
+
+
+@pytest.mark.parametrize("tolerance", [0, 1e-6])
+def test_float16_needs_a_tolerance_as_coarse_as_itself(backend, tolerance):
+    result = backend.get(cuprep.shrink(backend.put(np.full((400, 1), 300.5)), tolerance))
+    assert (result.sum(), (result * result).max()) == (120_200, 90_300.25)
+
+
+@given(st.lists(st.integers(-(2**33), 2**33), min_size=1), st.sampled_from([0, 1e-7, 1e-3, 0.5]))
+def test_whole_floats_keep_their_kind_and_their_values(values, tolerance):
+    result = cuprep.shrink(col(values, "f8"), tolerance)
+    assert (result.dtype.kind, result.ravel().tolist()) == ("f", values)
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_coded"), [(["west", None, "east"] * 50, True), ("abc", False)]
+)
+def test_string_views(texts, is_coded):
+    views = pa.array(list(texts), pa.string_view())
+    result = cuprep.shrink(pa.table({"plain": views, "coded": views.dictionary_encode()}))
+    assert result.to_pydict() == {"plain": list(texts), "coded": list(texts)}
+    assert pa.types.is_dictionary(result["plain"].type) == is_coded
 
 
 def test_other_arrays():
@@ -151,15 +187,17 @@ def test_a_series_is_like_a_column(values):
 
 def test_a_vector(backend):
     result = backend.get(cuprep.shrink(backend.put(np.array([1.0, 200]))))
-    assert (result.dtype, result.tolist()) == ("u1", [1, 200])
+    assert (result.dtype, result.tolist()) == ("f4", [1, 200])
 
 
 @pytest.mark.parametrize("row", [0, 255, 256, 2**15 - 1, 2**15, -1])
-@pytest.mark.parametrize(("odd", "expected"), [(0.5, "f2"), (2**24 + 1, "i4"), (0.1, "f8")])
+@pytest.mark.parametrize(("odd", "expected"), [(0.5, "f2"), (2049, "f4"), (2**24 + 1, "f8")])
 def test_no_stretch_of_rows_is_skipped(row, odd, expected):
     X = np.ones(600_000)
     X[row] = odd
-    assert cuprep.shrink(X).dtype == expected
+    assert cuprep.shrink(X, 1e-3).dtype == expected
+    X[row] = 0.1
+    assert cuprep.shrink(X).dtype == "f8"
 
 
 @pytest.mark.parametrize("first", ["west", None])
