@@ -1,3 +1,4 @@
+import warnings
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -65,7 +66,8 @@ def two_sources(X):
 
 def merge(first, later, how="outer"):
     key = first.columns[0] if hasattr(first, "columns") else 0
-    return cuprep.integrate([first, later], on=key, how=how).table
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the planted conflicts
+        return cuprep.integrate([first, later], on=key, how=how).table
 
 
 def pandas_merge(first, later, how="outer"):

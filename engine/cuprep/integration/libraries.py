@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.tables import Table, arrow, cells
+from cuprep.tables import Table, arrow, as_column, cells
 from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.transfer import to_host
 
+_DENSE = 4  # whole numbers are their own codes, if they span at most this many values a row
 _SHORT = 2**14  # rows: up to here a sort is as fast as a kernel, and needs no compiling
 
 
@@ -186,7 +187,9 @@ class Pandas(Library):
         return self._pandas.concat(columns, ignore_index=True)
 
     def codes(self, column: Any) -> np.ndarray:
-        return np.asarray(self._pandas.factorize(column.array)[0])
+        if column.dtype == object or getattr(column.dtype, "storage", None) == "python":
+            return as_column(column, "a column").factorize(0)[0]
+        return np.asarray(column.factorize()[0])
 
     def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
         frame = self._pandas.concat(columns, axis=1, ignore_index=True)
@@ -328,6 +331,19 @@ def word_codes(words: np.ndarray) -> np.ndarray:
     if len(words) <= _SHORT:
         return np.unique(words.view(np.int64), return_inverse=True)[1]
     return group_rows(np.ascontiguousarray(words).view(np.uint32).reshape(-1, 2)).codes
+
+
+def number_codes(values: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
+    """Codes below a few times the length, which are equal if the numbers are."""
+    if gaps is not None and gaps.any():
+        values = np.where(gaps, 0 if gaps.all() else values[gaps.argmin()], values)
+    low, high, is_float = values.min().item(), values.max().item(), values.dtype.kind == "f"
+    is_narrow = high - low <= _DENSE * len(values) and max(-low, high) < 2**63
+    if is_narrow and not (is_float and (np.rint(values) != values).any()):
+        return np.subtract(values, int(low), dtype=np.int64, casting="unsafe")
+    # Adding zero turns -0.0 into 0.0.
+    words = np.add(values, 0.0, dtype=np.float64) if is_float else values.astype(np.int64)
+    return word_codes(words).astype(np.int64)
 
 
 def rows_where(is_present: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.integration.libraries import Library, as_objects
+from cuprep.integration.libraries import Library, as_objects, number_codes
 from cuprep.tables import Table, as_column, cells
 
 _PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
@@ -52,6 +52,15 @@ class Column:
         if types == {Decimal}:
             return "numbers"
         return "text" if any(issubclass(kind, str) for kind in types) else "other values"
+
+    def taken(self, rows: np.ndarray) -> "Column":
+        return Column(self.library.taken(self.native, rows), self.library)
+
+    def codes(self) -> np.ndarray:
+        """A small number for each value. Missing cells may get any."""
+        if self.table.is_exact(0):
+            return number_codes(np.ma.getdata(self.plain), self.gaps)
+        return np.maximum(self.library.codes(self.native), 0, dtype=np.int64)
 
     def has_type_of(self, other: "Column") -> bool:
         dtype = self.library.dtype(self.native)

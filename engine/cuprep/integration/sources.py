@@ -13,7 +13,13 @@ from cuprep.integration.joining.alignment import Slot, aligned, final_names, in_
 from cuprep.integration.joining.float_blocks import float_blocks, merged_block
 from cuprep.integration.joining.inputs import Source, as_sources
 from cuprep.integration.joining.keys import key_names, key_parts, laid_out
-from cuprep.integration.joining.merging import Conflict, conflict_table, merged, merged_key
+from cuprep.integration.joining.merging import (
+    Conflict,
+    conflict_table,
+    merged,
+    merged_key,
+    overruled_warnings,
+)
 from cuprep.integration.joining.stacking import are_alike, stacked
 from cuprep.tables import cudf_frames
 from cuprep_kernels.runtime.pool import fold
@@ -56,9 +62,10 @@ def integrate(
 ) -> Integration:
     """Align the columns of several tables, then stack their rows or merge them on a key.
 
-    In a merge the earliest source that has a value gives it. Columns that disagree on most of the
-    rows they share are different things, and both are kept. A match of unlike labels gets a
-    warning, unless shared rows confirm it.
+    In a merge the earliest source that has a value gives it, and a warning counts the cells that
+    are overruled. Columns that disagree on more rows than they agree on, their commonest value
+    aside, are different things, and both are kept. A match of unlike labels gets a warning, unless
+    shared rows confirm it.
 
     Parameters
     ----------
@@ -82,11 +89,11 @@ def integrate(
     Examples
     --------
     >>> from cuprep import integrate
-    >>> result = integrate([[[1, 10], [2, 20]], [[1, 10], [2, 21], [3, 30]]], on=0)
+    >>> result = integrate([[[1, 10], [2, 20]], [[2, 20], [3, 30]]], on=0)
     >>> result.table.tolist()
     [[1, 10], [2, 20], [3, 30]]
-    >>> result.conflicts["row"].tolist(), result.conflicts["other"].tolist()
-    ([1], [21])
+    >>> result.unmatched[1].tolist()
+    [1]
     """
     _HOW.check("how", how)
     if on is None and how == "left":
@@ -120,6 +127,8 @@ def integrate(
         table = first.table.array(table)
     conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
     for message in (text for source in sources for text in source.all_warnings()):
+        warn(message)
+    for message in overruled_warnings(conflicts):
         warn(message)
     result = Integration(
         table,

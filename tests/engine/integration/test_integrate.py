@@ -53,7 +53,8 @@ def test_identical_labels_align_whatever_their_values(make):
 def test_an_outer_merge_fills_gaps_and_reports_conflicts(make):
     crm = make(id=[3, 1, 2, 5], age=[30, None, 20, 50], town=["c", "a", "b", "e"])
     shop = make(id=[4, 1, 2, 3, 5], age=[40, 10, 21, 30, 50], town=["d", "a", "b", "C", None])
-    result = integrate({"crm": crm, "shop": shop}, on="id")
+    with pytest.warns(UserWarning, match=r"2 cells of source 'shop' \(1 in 'age', 1 in 'town'\)"):
+        result = integrate({"crm": crm, "shop": shop}, on="id")
     assert read(result.table) == {
         "id": [3, 1, 2, 5, 4],
         "age": [30, 10, 20, 50, 40],
@@ -82,7 +83,8 @@ def test_a_lookup_keeps_both_years(make):
         list(read(result.table).items()),
         result.mapping,
     )
-    forced = integrate(sources, on="tail", how="left", mapping={"year": "year"})
+    with pytest.warns(UserWarning, match="overruled 3 cells of source 'planes'"):
+        forced = integrate(sources, on="tail", how="left", mapping={"year": "year"})
     assert read(forced.table) == read(flights)
     assert read(forced.conflicts)["other"] == [2004, 1999, 2004]
 
@@ -101,13 +103,71 @@ def test_a_third_source_joins_the_column_it_agrees_with(make):
 
 
 def test_one_wrong_cell_is_a_conflict(make):
-    later = make(id=[2, 3], town=["Roma", "Bern"])
-    result = integrate([make(id=[1, 2], town=["Oslo", "Rome"]), later], on="id")
+    later = make(id=[2, 3, 1], town=["Roma", "Bern", "Oslo"])
+    with pytest.warns(UserWarning, match="overruled 1 cell of source 1") as caught:
+        result = integrate([make(id=[1, 2], town=["Oslo", "Rome"]), later], on="id")
+    assert [warning.filename for warning in caught] == [__file__]
     assert read(result.table) == {"id": [1, 2, 3], "town": ["Oslo", "Rome", "Bern"]}
     assert read(result.conflicts)["other"] == ["Roma"]
     orders = make(id=[2, 2, 3], town=["Rome", "Rome", "Bern"])
-    lookup = integrate([orders, later], on="id", how="left")
+    with pytest.warns(UserWarning, match="overruled 2 cells"):
+        lookup = integrate([orders, later], on="id", how="left")
     assert (read(lookup.table), read(lookup.conflicts)["row"]) == (read(orders), [0, 1])
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+@pytest.mark.parametrize("tails", [["N1"], ["N1", "N1"], ["N1", "N3"], ["N3", "N3", "N3", "N1"]])
+def test_a_few_flights_keep_both_years(make, tails, kind):
+    built = {"N2": kind(1999), "N1": kind(2004), "N3": kind(2013)}
+    flights = make(tail=tails, year=[kind(2013)] * len(tails))
+    planes = make(tail=list(built), year=list(built.values()))
+    result = integrate({"flights": flights, "planes": planes}, on="tail", how="left")
+    assert read(result.table) == read(flights) | {"year_planes": [built[x] for x in tails]}
+
+
+@pytest.mark.parametrize("kind", [int, float, str, bool])
+@pytest.mark.parametrize(
+    "pair",
+    [([0, 0, 0, 0, 2, 0], [0, 0, 0, 0, 0, 3]), ([0] * 500, [0] * 499 + [1]), ([0, 7], [0, 0])],
+)
+def test_agreeing_on_the_commonest_value_is_no_evidence(make, pair, kind):
+    ids, (a, b) = list(range(len(pair[0]))), (list(map(kind, side)) for side in pair)
+    result = integrate([make(id=ids, returns=a), make(id=ids, returns=b)], on="id")
+    assert read(result.table) == {"id": ids, "returns": a, "returns_1": b}
+
+
+def test_arrays_keep_both_sparse_counts(backend):
+    a, b = (np.column_stack([np.arange(6.0), np.eye(6)[k] * 3]) for k in (4, 5))
+    table = integrate([backend.put(a), backend.put(b)], on=0).table
+    np.testing.assert_array_equal(backend.get(table), np.column_stack([a, b[:, 1]]))
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_agreeing_on_rare_values_is_evidence(make, kind):
+    ids, counts = list(range(503)), [*map(kind, [0] * 500 + [4, 5, 6])]
+    with pytest.warns(UserWarning, match="overruled 1 cell"):
+        result = integrate([make(id=ids, n=counts), make(id=ids, n=[kind(9), *counts[1:]])], "id")
+    assert read(result.table) == {"id": ids, "n": counts}
+
+
+def test_lists_are_compared_too(make):
+    with pytest.warns(UserWarning, match="overruled 1 cell"):
+        result = integrate([make(id=[1, 2, 3], x=[[1], [2], [k]]) for k in (3, 4)], on="id")
+    assert names_of(result.table) == ["id", "x"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_unrelated_columns_of_one_name_are_both_kept(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.poisson(rng.choice([0.05, 0.3, 2]), (2, 300)).astype([int, float][seed % 2])
+    table = integrate([np.column_stack([np.arange(300), x]) for x in (a, b)], on=0).table
+    np.testing.assert_array_equal(table[:, 1:].T, [a, b])
+
+
+def test_the_commonest_value_confirms_no_guess(make):
+    ids = list(range(8))
+    with pytest.warns(UserWarning, match="guess.*{'cust_number': 'customer_id'}"):
+        integrate([make(k=ids, customer_id=[7] * 8), make(k=ids, cust_number=[7] * 8)], on="k")
 
 
 @pytest.mark.parametrize("on", [None, "id"])
@@ -220,6 +280,54 @@ def test_keys_that_miss_get_the_cause(make, keys, message):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+@pytest.mark.parametrize(
+    ("keys", "others", "cure"),
+    [
+        (["001", "002", "100"], ["1", "2", "100"], "dropping leading zeros, as with '1' and '001'"),
+        (["A7", "B1"], ["A007", "B1"], "dropping leading zeros"),
+        (["2020-01-05", "x"], ["2020-1-5", "x"], "dropping leading zeros"),
+        (["1", "2"], ["1.0", "2"], "writing numbers alike, as with '1.0' and '1'"),
+        (["1.5", "2"], ["1.50", "2"], "writing numbers alike"),
+        (["100000", "2"], ["1e+05", "2"], "writing numbers alike"),
+        (
+            ["007", "2"],
+            ["7.0 ", "2"],
+            "trimming spaces and writing numbers alike and dropping lead",
+        ),
+        (["1000", "2"], ["1,000", "2"], "dropping punctuation"),
+        (["20200105", "x"], ["2020-01-05", "x"], "dropping punctuation"),
+        (["AB-12", "x"], ["ab 12", "x"], "folding case and dropping punctuation"),
+        (["Zürich", "x"], ["Zurich", "x"], "dropping accents"),
+        ([0.3, 0.7], [0.1 + 0.2, 0.7], "rounding"),
+        ([0.1, 0.5], np.array([0.1, 0.5], np.float32), "rounding"),
+    ],
+)
+def test_keys_that_are_written_otherwise_get_the_cause(make, keys, others, cure):
+    with pytest.warns(UserWarning, match=f"misses some rows of source 0, .* after {cure}"):
+        integrate([make(id=keys), make(id=others)], on="id")
+    days = [dt.date(2020, 1, 1)] * len(keys)
+    with pytest.warns(UserWarning, match="would match after"):
+        integrate([make(on=days, id=others), make(on=days, id=keys)], ["on", "id"], "left")
+
+
+def test_keys_that_mean_other_things_are_no_near_miss(make):
+    first = ["x", "10", "1.5", "1.05", "-5", "A+", "1-23", "2.10", "a\0b"]
+    later = ["x", "100", "15", "1.005", "5", "A-", "12-3", "2.01", "a"]
+    assert len(integrate([make(id=first), make(id=later)], on="id").table) == 17
+
+
+def test_a_near_miss_between_later_sources(make):
+    with pytest.warns(UserWarning, match="of source 2 misses some rows of source 1, but"):
+        integrate([make(id=["a"]), make(id=["a", "07"]), make(id=["a", "7"])], on="id")
+
+
+def test_one_near_miss_in_a_long_lookup(make, rng):
+    keys = [f"K{k}" for k in range(10_000)]
+    orders = make(id=[*rng.choice(keys, 30_000).tolist(), keys[-1], "K09999"])
+    with pytest.warns(UserWarning, match="as with 'K9999' and 'K09999'"):
+        integrate([orders, make(id=keys)], on="id", how="left")
+
+
 def test_large_integers_are_never_rounded(make):
     merge = integrate([make(id=[BIG, 1], n=[BIG, 2]), make(id=[2.0**53, 1.0])], on="id")
     assert read(merge.table) == {"id": [BIG, 1, BIG - 1], "n": [BIG, 2, None]}
@@ -254,7 +362,8 @@ def test_a_blank_column_takes_the_type_of_the_others(make):
 def test_float32_agrees_with_the_float64_it_rounds(make, types):
     first = make(id=[1, 2, 3], x=np.array([0.1, 1e6 + 0.7, 3], types[0]))
     later = make(id=[1, 2, 3], x=np.array([0.1, 1e6 + 0.7, 3.00001], types[1]))
-    assert read(integrate([first, later], on="id").conflicts)["row"] == [2]
+    with pytest.warns(UserWarning, match="overruled 1 cell"):
+        assert read(integrate([first, later], on="id").conflicts)["row"] == [2]
     narrow = first if types[0] == np.float32 else later
     assert np.asarray(integrate([narrow, narrow]).table["x"]).dtype == np.float32
 
@@ -381,7 +490,7 @@ def records(spread):
     return st.builds(list.__add__, keyed, blank).flatmap(st.permutations)
 
 
-@pytest.mark.filterwarnings("ignore:the key")
+@pytest.mark.filterwarnings("ignore:the key", "ignore:earlier sources overruled")
 @pytest.mark.parametrize("how", ["outer", "left"])
 @given(st.sampled_from([1, 10**9]).flatmap(lambda x: st.lists(records(x), min_size=2, max_size=3)))
 def test_any_merge_equals_the_naive_one(make, how, sources):
@@ -437,6 +546,7 @@ def test_like_sources_stack_as_they_are(make, backend):
     np.testing.assert_array_equal(stack, np.vstack([X, X + 1]), strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:earlier sources overruled")
 @pytest.mark.parametrize("how", ["outer", "left"])
 @pytest.mark.parametrize("library", ["numpy", "pandas", "polars"])
 def test_floats_merge_in_blocks_as_they_do_one_by_one(monkeypatch, library, how):

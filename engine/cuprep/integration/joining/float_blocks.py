@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.integration.joining.agreement import least_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import Source
 from cuprep.integration.joining.keys import Layout
@@ -32,7 +33,7 @@ def float_blocks(slots: Sequence[Slot], sources: Sequence[Source], n_rows: int) 
 
 
 def merged_block(slots: Sequence[Slot], layout: Layout) -> dict[Slot, tuple[Any, list[Conflict]]]:
-    """As `merging.merged` would, but without those in which a source mostly disagrees."""
+    """As `merging.merged` would, but without those whose conflicts leave a doubt."""
     first, *later = slots[0].members
     held, is_one_thing = _laid_out(slots, first, layout), np.ones(len(slots), bool)
     conflicts: list[list[Conflict]] = [[] for _ in slots]
@@ -40,7 +41,8 @@ def merged_block(slots: Sequence[Slot], layout: Layout) -> dict[Slot, tuple[Any,
         offered, gaps = _laid_out(slots, source, layout), np.isnan(held)
         cells = np.flatnonzero((held < offered) | (held > offered))
         borders = cells.searchsorted(np.arange(len(slots) + 1) * held.shape[1])
-        is_one_thing &= np.diff(borders) <= list(map(np.count_nonzero, held == offered))
+        if len(cells):
+            is_one_thing &= np.diff(borders) <= least_support(held, held == offered)
         rows, kept, other = cells % held.shape[1], held.take(cells), offered.take(cells)
         for k in np.flatnonzero(np.diff(borders)).tolist():
             own = slice(borders[k], borders[k + 1])

@@ -7,12 +7,10 @@ import numpy as np
 
 from cuprep.integration.joining.alignment import Slot, Wishes, per_source
 from cuprep.integration.joining.inputs import Source
-from cuprep.integration.libraries import Library, word_codes
+from cuprep.integration.joining.near_misses import Side, can_nearly_match, key_at, near_miss
+from cuprep.integration.libraries import number_codes
 from cuprep.integration.reconciling import ClashError, Column, becomes_text, reconciled
 from cuprep.tables.selection import find_columns
-
-_DENSE = 4  # whole keys are their own codes, if they span at most this many values a row
-_INSPECTED = 2**11  # rows of a source that are searched for near misses
 
 
 class Layout(NamedTuple):
@@ -71,17 +69,35 @@ def laid_out(
     keys: Mapping[Slot, Sequence[Column]], sources: Sequence[Source], is_lookup: bool
 ) -> Layout:
     """The first source's rows, and unless it is a lookup, then each other's new ones."""
-    whole = _codes_of_key(list(keys.values()), sources[0].library)
-    codes = np.split(whole, np.cumsum([source.table.n_rows for source in sources])[:-1])
+    library, ends = sources[0].library, np.cumsum([source.table.n_rows for source in sources])
+    parts = [Column(library.joined([x.native for x in own]), library) for own in keys.values()]
+    whole = _codes_of_key(parts)
+    codes = np.split(whole, ends[:-1])
     n_codes = int(whole.max()) + 2  # the last is for code -1
     lookups = [_lookup(own, n_codes) for own in codes]
     for i in range(is_lookup, len(sources)):
         if np.count_nonzero(lookups[i] >= 0) < np.count_nonzero(codes[i] >= 0):
             raise _repeat_error(keys, sources[i], i, codes[i], lookups[i])
     is_known, unmatched = lookups[0] >= 0, {}
+    is_spelled = any(map(can_nearly_match, parts))
     for i, source in enumerate(sources[1:], 1):
         unmatched[source] = np.flatnonzero(~is_known[codes[i]])
-        _explain_misses(keys, sources, i, codes, lookups, len(unmatched[source]))
+        is_apart, found = len(unmatched[source]) == len(codes[i]), None
+        if is_spelled:
+            before = whole[: ends[0 if is_lookup else i - 1]]
+            earlier = _side(_lookup(before, n_codes) if i > 1 else lookups[0], lookups[i] >= 0)
+            later = _side(lookups[i], is_known, ends[i - 1])
+            found = near_miss(parts, earlier, later)
+        subject = f"the {_named(keys, source)}"
+        if found:
+            extent = "matches no row" if is_apart else "misses some rows"
+            other = sources[int(ends.searchsorted(found.row, "right"))]
+            source.warnings.append(
+                f"{subject} {extent} of {other}, but would match after {found.cure}"
+            )
+        elif is_apart:
+            cause = f"it shares no value with the {_named(keys, sources[0])}"
+            source.warnings.append(f"{subject} matches no row: {cause}")
         if not is_lookup:
             is_known |= lookups[i] >= 0
     added = {} if is_lookup else unmatched
@@ -103,47 +119,26 @@ def _lookup(codes: np.ndarray, n_codes: int) -> np.ndarray:
     return rows
 
 
-def _codes_of_key(keys: Sequence[Sequence[Column]], library: Library) -> np.ndarray:
+def _side(lookup: np.ndarray, is_matched: np.ndarray, start: int = 0) -> Side:
+    """A row for each of the distinct keys in `lookup`, counted from `start`."""
+    is_present = lookup >= 0
+    return Side(lookup[is_present & ~is_matched] + start, lookup[is_present & is_matched] + start)
+
+
+def _codes_of_key(columns: Sequence[Column]) -> np.ndarray:
     """For all sources' rows end to end. A row with any part of its key missing gets -1."""
-    columns = [Column(library.joined([x.native for x in parts]), library) for parts in keys]
-    codes = _codes(columns[0])
+    codes = columns[0].codes()
     for column in columns[1:]:
-        more = _codes(column)
-        codes = _number_codes(codes * (more.max() + 1) + more)
+        more = column.codes()
+        codes = number_codes(codes * (more.max() + 1) + more)
     for column in columns:
         codes[column.gaps] = -1
     return codes
 
 
-def _codes(column: Column) -> np.ndarray:
-    if column.table.is_exact(0):
-        return _number_codes(np.ma.getdata(column.plain), column.gaps)
-    return np.maximum(column.library.codes(column.native), 0, dtype=np.int64)
-
-
-def _number_codes(values: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
-    if gaps is not None and gaps.any():
-        values = np.where(gaps, 0 if gaps.all() else values[gaps.argmin()], values)
-    low, high, is_float = values.min().item(), values.max().item(), values.dtype.kind == "f"
-    is_narrow = high - low <= _DENSE * len(values) and max(-low, high) < 2**63
-    if is_narrow and not (is_float and (np.rint(values) != values).any()):
-        return np.subtract(values, int(low), dtype=np.int64, casting="unsafe")
-    # Adding zero turns -0.0 into 0.0.
-    words = np.add(values, 0.0, dtype=np.float64) if is_float else values.astype(np.int64)
-    return word_codes(words).astype(np.int64)
-
-
 def _named(keys: Mapping[Slot, Any], source: Source) -> str:
     labels = ", ".join(repr(source.labels[slot.members[source]]) for slot in keys)
     return f"key {labels} of {source}"
-
-
-def _values(keys: Mapping[Slot, Sequence[Column]], i: int, rows: np.ndarray) -> list[Any]:
-    """Source `i`'s keys in these rows, as tuples if they have several columns."""
-    parts = [Column(x[i].library.taken(x[i].native, rows), x[i].library) for x in keys.values()]
-    lists = [(x.plain.astype(str) if x.plain.dtype.kind in "mM" else x.plain) for x in parts]
-    cells = [values.tolist() for values in lists]
-    return cells[0] if len(cells) == 1 else list(zip(*cells, strict=True))
 
 
 def _repeat_error(
@@ -154,56 +149,9 @@ def _repeat_error(
     lookup: np.ndarray,
 ) -> ValueError:
     rows = np.flatnonzero((lookup[codes] != np.arange(len(codes))) & (codes >= 0))[:1]
+    key = key_at([parts[i] for parts in keys.values()], rows[0])
     advice = "drop or aggregate the repeats" if i else 'to look values up for it, use how="left"'
     return ValueError(
         f"the {_named(keys, source)} repeats, which would multiply rows: "
-        f"{_values(keys, i, rows)[0]!r} is in rows {rows[0]} and {lookup[codes[rows[0]]]}; {advice}"
+        f"{key!r} is in rows {rows[0]} and {lookup[codes[rows[0]]]}; {advice}"
     )
-
-
-def _explain_misses(
-    keys: Mapping[Slot, Sequence[Column]],
-    sources: Sequence[Source],
-    i: int,
-    codes: Sequence[np.ndarray],
-    lookups: Sequence[np.ndarray],
-    n_unmatched: int,
-) -> None:
-    """Warn if source `i` matches nothing, or misses the first source by spelling alone."""
-    is_apart, near_miss = n_unmatched == len(codes[i]), None
-    if any(parts[0].table.kind(0) == "text" for parts in keys.values()):
-        shown = []
-        for own, other in ((0, i), (i, 0)):
-            is_lonely, is_present = lookups[other][codes[own]] < 0, codes[own] >= 0
-            rows = np.flatnonzero(is_lonely & is_present)
-            if not is_apart:
-                rows = np.append(rows[:_INSPECTED], np.flatnonzero(~is_lonely[:_INSPECTED]))
-            shown.append(_values(keys, own, rows) if len(rows) else [])
-        near_miss = _near_miss(*shown)
-    subject, warn = f"the {_named(keys, sources[i])}", sources[i].warnings.append
-    if near_miss:
-        extent = "matches no row" if is_apart else "misses some rows"
-        warn(f"{subject} {extent} of {sources[0]}, but would match after {near_miss}")
-    elif is_apart:
-        warn(f"{subject} matches no row: it shares no value with the {_named(keys, sources[0])}")
-
-
-def _near_miss(earlier: Sequence[Any], later: Sequence[Any]) -> str | None:
-    known, new = set(earlier), set(later)
-    cures = {
-        "trimming spaces": str.strip,
-        "folding case": str.casefold,
-        "trimming spaces and folding case": lambda text: text.strip().casefold(),
-    }
-    for wording, cure in cures.items():
-
-        def cured(key: Any, cure: Any = cure) -> Any:
-            if isinstance(key, tuple):
-                return tuple(map(cured, key))
-            return cure(key) if isinstance(key, str) else key
-
-        for lonely, others in ((new - known, known), (known - new, new)):
-            spellings = {cured(key): key for key in others} if lonely else {}
-            if pairs := [(x, spellings[cured(x)]) for x in lonely if cured(x) in spellings]:
-                return "{}, as with {!r} and {!r}".format(wording, *min(pairs, key=repr))
-    return None

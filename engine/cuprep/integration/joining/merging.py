@@ -1,12 +1,14 @@
 """The values of a merge: the earliest source that has one gives it, and the rest are compared."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.integration.joining.agreement import has_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import Source
 from cuprep.integration.joining.keys import Layout
@@ -21,7 +23,8 @@ from cuprep.integration.reconciling import (
 )
 from cuprep.tables import cells
 
-_CONFIRMING = 5  # shared rows that bear a guessed match out, if none disagrees
+_CONFIRMING = 5  # agreeing rows that bear a guessed match out, if none disagrees
+_NAMED = 5  # columns in a warning
 
 
 class Conflict(NamedTuple):
@@ -42,6 +45,7 @@ class Comparison(NamedTuple):
     has_float32: bool
     text_cause: str | None  # why the column becomes text, if it does
     n_agreeing: int
+    is_doubtful: bool  # the match is a guess, which the rows do not confirm
     differing: np.ndarray  # rows of the result
     filled: np.ndarray  # those where only the later source has a value
 
@@ -73,25 +77,37 @@ class Merged:
         has_float32 = self.has_float32 or any(map(_is_float32, pair))
         is_held, is_offered = _has_value(pool, self.rows), _has_value(new, rows)
         shared = np.flatnonzero(is_held & is_offered)
-        differing = shared[_differ(pool, self.rows[shared], new, rows[shared], has_float32)]
-        n_agreeing = len(shared) - len(differing)
+        differs = _differ(pool, self.rows[shared], new, rows[shared], has_float32)
+        differing, n_agreeing = shared[differs], len(shared) - int(np.count_nonzero(differs))
+
+        def is_supported(needed: int) -> bool:
+            return has_support(
+                pool,
+                self.rows[shared[~differs]],
+                needed,
+                lambda: [pool.taken(self.rows[differing]), new.taken(rows[differing])],
+            )
+
+        if len(differing) and not is_forced and not is_supported(_slips(rows[differing])):
+            return None
+        is_doubtful = slot.is_guess(source) and bool(
+            len(differing) or not is_supported(_CONFIRMING)
+        )
         text_cause = meeting(pair) if becomes_text(pair) else None
-        if len(differing) > n_agreeing and not is_forced:
-            is_slip = _is_one_slip(rows[differing], n_agreeing)
-            if not is_slip or slot.is_guess(source) or text_cause:
-                return None
         filled = np.flatnonzero(is_offered & ~is_held)
-        return Comparison(slot, pool, new, has_float32, text_cause, n_agreeing, differing, filled)
+        return Comparison(
+            slot, pool, new, has_float32, text_cause, n_agreeing, is_doubtful, differing, filled
+        )
 
     def absorb(self, source: Source, rows: np.ndarray, comparison: Comparison) -> None:
-        slot, pool, new, has_float32, text_cause, n_agreeing, differing, filled = comparison
+        slot, pool, new, has_float32, text_cause, _, is_doubtful, differing, filled = comparison
         library, j = pool.library, slot.members[source]
         if text_cause:
             slot.warn_of_type("text", text_cause)
-        if slot.is_guess(source) and (len(differing) or n_agreeing < _CONFIRMING):
+        if is_doubtful:
             source.guesses[j] = slot.name
         if len(differing):
-            kept, other = _taken(pool, self.rows[differing]), _taken(new, rows[differing])
+            kept, other = pool.taken(self.rows[differing]), new.taken(rows[differing])
             self.conflicts.append(Conflict(source, differing, kept, other))
         self.slot, self.pool, self.has_float32 = slot, pool, has_float32
         if len(filled):
@@ -117,9 +133,9 @@ def merged(slot: Slot, layout: Layout, library: Library) -> list[Merged]:
     return results
 
 
-def _is_one_slip(rows: np.ndarray, n_agreeing: int) -> bool:
-    """Whether one wrong cell explains the conflicts with these rows, which a lookup may repeat."""
-    return len(rows) == 1 or (n_agreeing > 0 and bool((rows == rows[0]).all()))
+def _slips(rows: np.ndarray) -> int:
+    """The conflicts with these rows of a source, or 1 if a lookup repeats one wrong cell."""
+    return 1 if (rows == rows[0]).all() else len(rows)
 
 
 def _merit(fit: Comparison, source: Source) -> tuple[int, bool]:
@@ -132,10 +148,6 @@ def merged_key(parts: Sequence[Column], layout: Layout) -> Any:
     later = zip(parts[1:], layout.unmatched.values(), strict=True)
     new = [library.taken(part.native, rows) for part, rows in later if len(rows)]
     return library.joined([parts[0].native, *new])
-
-
-def _taken(column: Column, rows: np.ndarray) -> Column:
-    return Column(column.library.taken(column.native, rows), column.library)
 
 
 def _is_float32(column: Column) -> bool:
@@ -152,12 +164,27 @@ def _differ(
     if not len(rows_a):
         return np.zeros(0, bool)
     if not (a.table.is_exact(0) and b.table.is_exact(0)):
-        return ~a.library.equal(_taken(a, rows_a).native, _taken(b, rows_b).native)
+        return ~a.library.equal(a.taken(rows_a).native, b.taken(rows_b).native)
     x, y = np.ma.getdata(a.plain).take(rows_a), np.ma.getdata(b.plain).take(rows_b)
     if has_float32 and x.dtype == np.float64:
         with np.errstate(over="ignore"):
             return (x != y) & (x.astype(np.float32) != y) & (y.astype(np.float32) != x)
     return x != y
+
+
+def overruled_warnings(found: Sequence[tuple[Hashable, Conflict]]) -> Iterator[str]:
+    """For each source that lost cells, how many, and in which columns."""
+    counts: dict[Source, Counter[Hashable]] = defaultdict(Counter)
+    for name, conflict in found:
+        counts[conflict.source][name] += len(conflict.rows)
+    for source, own in counts.items():
+        named = ", ".join(f"{n:,} in {name!r}" for name, n in own.most_common(_NAMED))
+        named += ", and others" * (len(own) > _NAMED)
+        total = "1 cell" if own.total() == 1 else f"{own.total():,} cells"
+        yield (
+            f"earlier sources overruled {total} of {source} ({named}). The values are in the "
+            "result's conflicts. To keep both columns, pass mapping={column: None}"
+        )
 
 
 def conflict_table(found: Sequence[tuple[Hashable, Conflict]], library: Library) -> Any:
