@@ -109,6 +109,13 @@ def test_a_count_is_a_number_unless_named_as_an_identifier(rng):
     assert dropped_names(row_id=rows, trend=trend) == dropped_names(trend=trend, UserId=rows) == []
 
 
+@pytest.mark.parametrize("name", ["id", "rownames", "Unnamed: 0"])
+def test_a_row_number_stands_only_for_another(backend, name):
+    rows = np.arange(24)
+    columns = {name: rows, "year": 2000 + rows, "row_no": rows + 1, "age": 30 + rows}
+    assert dropped_names(**columns) == ["row_no", "age"]
+
+
 def test_more_columns_than_rows(backend, rng):
     X = rng.normal(size=(300, 130))
     assert dropped(backend, *X, X[0] + X[110], -X[250]) == [300, 301]

@@ -22,7 +22,7 @@ from cuprep_kernels.scatter import require_room_for_pairs
 _NAMED_TERMS = 8
 _CIRCLE = 64  # columns that are correlated again at once, unless more hang together
 _ROW_NUMBER = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|key|no|number|row|unnamed)($|[\W_]))|[a-z](Id|ID|No|Number)$"
+    r"(?i:(^|[\W_])(id|idx|index|key|no|number|row|rownames|unnamed)($|[\W_]))|[a-z](Id|ID|No|Number)$"
 )
 
 
@@ -40,8 +40,12 @@ def redundant_numbers(
         summary = table.summary(X, columns=chosen, allow_missing=True)
         columns = Columns(X, summary, _epsilons(X))
         names = [str(table.names[j]) if table.names else "" for j in positions]
-        partners, combinations = _partners(columns, names, threshold), Combinations(columns)
         is_flat, is_kept = summary.is_constant, np.zeros(X.n_columns, bool)
+        numbers_rows = np.array([_numbers_rows(columns, j, name) for j, name in enumerate(names)])
+        partners = _partners(columns, numbers_rows, threshold)
+        # A row number stands only for another: a year that goes up with it is still a year.
+        of_data = Combinations(columns)
+        of_rows = Combinations(columns) if numbers_rows.any() else of_data
         for j, position in enumerate(positions):
             if is_flat[j]:
                 if summary.n_values[j] in (0, X.n_rows):
@@ -51,13 +55,22 @@ def redundant_numbers(
             elif (i := _first_partner(columns, j, partners[j] & is_kept)) is not None:
                 r = columns.pairs.correlations[i, j]
                 reasons[position] = f"correlated with {table.label(positions[i])} (r = {r:.3f})"
-            elif terms := combinations.terms_of(j, is_kept):
+            elif terms := (
+                of_rows.terms_of(j, is_kept)
+                if numbers_rows[j]
+                else of_data.terms_of(j, is_kept & ~numbers_rows)
+            ):
                 named = ", ".join(table.label(positions[i]) for i in terms[:_NAMED_TERMS])
                 rest = f" and {len(terms) - _NAMED_TERMS} more" * (len(terms) > _NAMED_TERMS)
                 reasons[position] = f"a linear combination of {named}{rest}"
             else:
                 is_kept[j] = True
     return reasons
+
+
+def _numbers_rows(columns: Columns, j: int, name: str) -> bool:
+    is_named = bool(_ROW_NUMBER.search(name))
+    return is_named and not columns.summary.is_constant[j] and columns.bulk(j).is_serial
 
 
 def _epsilons(X: Matrix) -> np.ndarray:
@@ -67,16 +80,17 @@ def _epsilons(X: Matrix) -> np.ndarray:
     return np.broadcast_to(np.maximum(each, np.finfo(np.float64).eps), X.n_columns)
 
 
-def _partners(columns: Columns, names: list[str], threshold: float) -> np.ndarray:
+def _partners(columns: Columns, numbers_rows: np.ndarray, threshold: float) -> np.ndarray:
     """Entry (j, i) says that the earlier column i can stand for column j."""
     correlations = columns.pairs.correlations
     partners = np.tril((correlations > threshold) | (correlations < -threshold), -1)
+    partners[numbers_rows] = partners[:, numbers_rows] = False
     later, earlier = partners.nonzero()
     partners[later, earlier] = columns.covers[earlier, later] & (
         columns.summary.n_values[later] >= needed_rows(1)
     )
     for involved in _circles(partners):
-        partners[np.ix_(involved, involved)] &= _hold_up(columns, involved, names, threshold)
+        partners[np.ix_(involved, involved)] &= _hold_up(columns, involved, threshold)
     return partners
 
 
@@ -90,18 +104,12 @@ def _circles(partners: np.ndarray) -> list[np.ndarray]:
     return [involved[circles == each] for each in np.unique(circles)]
 
 
-def _hold_up(columns: Columns, which: np.ndarray, names: list[str], threshold: float) -> np.ndarray:
+def _hold_up(columns: Columns, which: np.ndarray, threshold: float) -> np.ndarray:
     """For each pair of these columns, whether their correlation is more than an accident."""
     trimmed, bulks = _without_outliers(columns, which)
     counts, inner = pairs_of(trimmed, moments(trimmed))
     n_varying = int((~columns.summary.is_constant).sum())
-    is_sound = np.array(
-        [
-            bulk.evidence(1) >= needed_evidence(n_varying)
-            and not (bulk.is_serial and _ROW_NUMBER.search(names[j]))
-            for j, bulk in zip(which, bulks, strict=True)
-        ]
-    )
+    is_sound = np.array([bulk.evidence(1) >= needed_evidence(n_varying) for bulk in bulks])
     # Trimming the ends of a sound relation weakens it a little, so less is asked of what is left.
     least = np.maximum(least_correlation(counts, n_varying), threshold**3)
     signs = np.sign(columns.pairs.correlations[np.ix_(which, which)])
