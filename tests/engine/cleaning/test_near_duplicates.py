@@ -283,7 +283,7 @@ def test_one_row_has_no_pairs():
     ("name", "values"),
     [
         ("n", range(500, 530)),
-        ("n", [f"A-{7 * k}" for k in range(30)]),
+        ("record_no", [f"A-{7 * k}" for k in range(30)]),
         ("userId", 7.0 ** np.arange(30)),
     ],
 )
@@ -291,6 +291,77 @@ def test_identifiers_are_left_out_unless_asked_for(name, values):
     table = frame("pandas", {name: values, "x": np.arange(30) % 29 + 0.5})
     assert found(table, threshold=1) == {(0, 29)}
     assert not found(table, subset=[name, "x"], threshold=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", [f"A-{k}" for k in range(30)]),
+        ("n", range(80, 140, 2)),
+        ("n", range(1987, 2017)),
+        ("day", range(30)),
+        ("price_index", np.arange(30) ** 2),
+        ("index", np.arange(30) / 7),
+    ],
+)
+def test_other_columns_that_never_repeat_are_compared(name, values):
+    assert not found(frame("pandas", {name: values, "x": np.arange(30) % 29 + 0.5}), threshold=1)
+
+
+PLATES = {
+    "in turn": lambda rng, n: [f"K{101 + k}X" for k in range(n)],
+    "a slip apart": lambda rng, n: [f"SKU-{10_000 + 3 * k}" for k in range(n)],
+    "lettered": lambda rng, n: [f"AB12 C{chr(65 + k // 26)}{chr(65 + k % 26)}" for k in range(n)],
+    "numbers": lambda rng, n: (5000 + 2 * np.arange(n)).tolist(),
+    "names": words,
+}
+
+
+def cars(rng, plates):
+    """Two of each model, year and size."""
+    n = len(plates) // 2
+    kinds = {"model": words(rng, n), "year": 1990 + rng.permutation(n), "size": rng.random(n)}
+    return {"plate": plates} | {name: np.repeat(x, 2).tolist() for name, x in kinds.items()}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("n_rows", [24, 200])
+@pytest.mark.parametrize("plates", PLATES)
+def test_cars_with_their_own_plates_are_not_paired(backend, rng, library, n_rows, plates):
+    assert not found(frame(library, cars(rng, PLATES[plates](rng, n_rows))))
+
+
+def test_a_car_typed_twice_is_found_among_its_like(rng):
+    columns = {x: [*y, y[4]] for x, y in cars(rng, PLATES["in turn"](rng, 60)).items()}
+    columns["model"][-1] += "s"
+    assert found(frame("pandas", columns)) == {(4, 60)}
+
+
+def test_a_typo_in_a_code_is_found(rng):
+    X = [[f"{code}7", town] for code, town in zip(words(rng, 300), words(rng, 300), strict=True)]
+    assert found([*X, ["z" + X[9][0][1:], X[9][1]]]) == {(9, 300)}
+
+
+def test_many_columns_outvote_a_code_that_only_labels_the_records(shared_data):
+    table = read("pandas", shared_data / "duplicates/febrl_dataset1.csv")
+    people = [label.split("-")[1] for label in table["rec_id"]]
+    assert f1(found(table.rename(columns={"rec_id": "ref"})), people) >= 0.99
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("n_rows", [6, 24, 100])
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_shops_with_like_sales_are_not_paired(backend, rng, library, n_rows, decimals):
+    sales = np.exp(rng.normal(9, 1.5, (n_rows, 1)) + rng.normal(0, 0.3, (n_rows, 4)))
+    sales[1] = sales[0] * [1.01, 0.98, 1.03, 1.02]
+    figures = {f"q{j}": x.tolist() for j, x in enumerate(sales.round(decimals).T)}
+    assert not found(frame(library, {"shop": words(rng, n_rows)} | figures))
+
+
+def test_like_figures_count_once_and_rounded_ones_each(backend, rng):
+    X = rng.uniform(10, 900, (40, 6))
+    X[1], X[3] = X[0] * 1.012, X[2].round(1)
+    assert found(X) == {(2, 3)}
 
 
 def test_a_few_rows_that_count_up_are_left_out():

@@ -20,6 +20,9 @@ _NEIGHBOURS = 2**10  # pairs that agree in a column
 _MOST_DUPLICATES = 10  # of a row, on average
 _TELLING = 0.25  # a column that agrees by chance more often cannot vouch for a pair
 _LEAST_AGREEMENT = 0.6  # of duplicates, in a column that can
+_MOST_SLIPS = 0.1  # a row, in a column of codes
+_OUTVOTING = 6  # columns must vouch for pairs that a key tells apart
+_RARE = 0.02  # and each must be equal by chance less often than this
 
 
 class _Agreeing(NamedTuple):
@@ -55,6 +58,13 @@ def _sampled_pairs(field: Field) -> np.ndarray:
     return tally
 
 
+def has_many_slips(field: Field) -> bool:
+    """Whether more of its values lie a slip apart than typing explains, as issued codes do."""
+    n, tally = field.n_present, _sampled_pairs(field)
+    n_pairs = tally[CLOSE:DIFFERENT].sum() / max(tally.sum(), 1) * n * (n - 1) / 2
+    return bool(n_pairs > max(_MOST_SLIPS * n, 2))
+
+
 def chance_rates(field: Field) -> np.ndarray:
     """The share of unrelated pairs at each level."""
     n, tally = max(field.n_present, 2), field.all_pairs()
@@ -87,23 +97,41 @@ def rates_given(fields: Sequence[Field], n_anchors: int, rates: np.ndarray) -> n
             for field in fields
         ]
     ).reshape(-1, *shape)
+    is_key = np.array([field.is_key for field in fields])
+    is_crowded = rates[:, CLOSE:DIFFERENT].sum(axis=1) * len(fields[0].codes) >= 1
     for k, sample in enumerate(samples):
-        found = _among_unrelated(sample, tallies[:, k, :MISSING], rates)
+        found = _among_unrelated(sample, tallies[:, k, :MISSING], rates, is_key, is_crowded)
         given[sample.anchor, :, sample.level, :DIFFERENT] = found[:, :DIFFERENT]
     return given
 
 
-def _among_unrelated(sample: _Agreeing, tallies: np.ndarray, rates: np.ndarray) -> np.ndarray:
+def _among_unrelated(
+    sample: _Agreeing,
+    tallies: np.ndarray,
+    rates: np.ndarray,
+    is_key: np.ndarray,
+    is_crowded: np.ndarray,
+) -> np.ndarray:
     """Some of the pairs are duplicates, but no more than also agree in the telling columns."""
     n_pairs = tallies.sum(axis=1, keepdims=True)
     seen = tallies / np.maximum(n_pairs, 1)
     by_chance, agreed = (part[:, :SIMILAR].sum(axis=1) for part in (rates, seen))
     can_vouch = (by_chance < _TELLING) & (n_pairs[:, 0] >= _ENOUGH)
     can_vouch[sample.anchor], duplicates = False, sample.duplicates
-    bounds = np.sort((agreed - by_chance)[can_vouch] / (_LEAST_AGREEMENT - by_chance[can_vouch]))
+    bounds = (agreed - by_chance)[can_vouch] / (_LEAST_AGREEMENT - by_chance[can_vouch])
     # Not the lowest: a few columns may differ in all duplicates, as a time of entry does.
     if len(bounds) > 1:
-        duplicates = min(duplicates, max(bounds[max((len(bounds) - 1) // 3, 1)], 0))
+        duplicates = min(duplicates, max(np.sort(bounds)[max((len(bounds) - 1) // 3, 1)], 0))
+    # But cars of one model agree in all but their plates, so it takes many to outvote a key.
+    if (
+        np.count_nonzero((bounds >= duplicates / 2) & (rates[can_vouch, EQUAL] < _RARE))
+        < _OUTVOTING
+    ):
+        for key in np.flatnonzero(is_key & can_vouch):
+            # Where keys lie a slip apart by chance, only equal ones vouch.
+            n_levels = CLOSE if is_crowded[key] else DIFFERENT
+            excess = (seen[key] - rates[key])[:n_levels].sum()
+            duplicates = min(duplicates, max(excess / _LEAST_AGREEMENT, 0))
     if duplicates >= 0.5:
         return np.zeros_like(seen)
     unrelated = (seen - duplicates) / (1 - duplicates)  # at whichever level the duplicates are

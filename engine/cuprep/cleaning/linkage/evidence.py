@@ -7,7 +7,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from cuprep.cleaning.linkage.chance import AMONG_DUPLICATES, chance_rates, rates_given
+from cuprep.cleaning.linkage.chance import (
+    AMONG_DUPLICATES,
+    chance_rates,
+    has_many_slips,
+    rates_given,
+)
 from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Field
 from cuprep.cleaning.linkage.quantities import Quantities
 from cuprep.cleaning.linkage.screen import Outline, Screen
@@ -25,10 +30,15 @@ class Weights:
     """What each level of one field says: the log of its rate in duplicates over that by chance."""
 
     def __init__(self, field: Field) -> None:
+        holds_codes = False
+        if isinstance(field, Texts) and (holds_codes := field.holds_codes):
+            field.allows_typos = not has_many_slips(field)
         self.field, self.rates = field, chance_rates(field)
         by_level = np.append(np.log(AMONG_DUPLICATES / self.rates), 0)
         if isinstance(field, Texts) and self.rates[EQUAL] * field.n_present < _NAMESAKES:
             by_level[DIFFERENT] = math.log(_RENAMED / self.rates[DIFFERENT])
+        if holds_codes:  # it takes one more telling column to outweigh a code than a name
+            by_level[DIFFERENT] -= math.log(field.n_present)
         self._against = np.float32(by_level[DIFFERENT])
         by_level[EQUAL] = np.inf  # that depends on the value alone
         if isinstance(field, Texts):
@@ -103,12 +113,15 @@ class Evidence:
         """The positions of the pairs whose log odds are at least `least`, and those odds."""
         xp, shape = self._xp, (len(self.fields), len(left))
         levels, worth = xp.empty(shape, np.uint8), xp.empty(shape, np.float32)
-        total, kept = xp.full(len(left), self._prior), xp.arange(len(left))
+        total = xp.full(len(left), self._prior)
         for j, weights in enumerate(self._weights):
             a, b = weights.field.at(left), weights.field.at(right)
             levels[j] = weights.field.levels(a, b)
             worth[j] = weights.of(levels[j], a, b)
             total += worth[j]
+        kept = xp.flatnonzero(total >= least)
+        total, levels, worth = total[kept], levels.take(kept, axis=1), worth.take(kept, axis=1)
+        total -= self._pool_rough(left[kept], right[kept], levels, worth)
         # Of two agreements that go together, the weaker counts only for what it adds.
         for j, limits in groupby(self._limits, itemgetter(0)):
             if 2 * len(live := xp.flatnonzero(total >= least)) <= len(total):
@@ -125,3 +138,20 @@ class Evidence:
                 )
             total -= worth[j].astype(np.float64) - weight
         return kept[total >= least], total[total >= least]
+
+    def _pool_rough(self, left: Array, right: Array, levels: Array, worth: Array) -> Array:
+        """Things of one size are roughly alike in all their figures, so only the best counts.
+
+        The others' part is taken out of `worth`, and its total is returned.
+        """
+        xp = self._xp
+        best, taken = xp.zeros(len(left), np.float32), xp.zeros(len(left))
+        is_near = (levels == CLOSE) | (levels == SIMILAR)
+        for j in np.flatnonzero(to_host(is_near.any(axis=1))).tolist():
+            if isinstance(field := self.fields[j], Quantities):
+                is_rough = field.are_rough(levels[j], field.at(left), field.at(right))
+                gain = xp.maximum(worth[j], 0) * is_rough
+                lesser, best = xp.minimum(gain, best), xp.maximum(gain, best)
+                worth[j] -= lesser
+                taken += lesser
+        return taken

@@ -8,6 +8,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 EQUAL, CLOSE, SIMILAR, DIFFERENT, MISSING = range(5)
+_NEARLY_ALL = 0.9
 
 
 class Field(ABC):
@@ -26,6 +27,12 @@ class Field(ABC):
         shares = np.maximum(self.counts - 1.5, 0.5) / self.n_present
         self.shares = self.xp.asarray(shares.astype(np.float32))
 
+    @property
+    def is_key(self) -> bool:
+        """Whether it holds names or codes, of which nearly every row has its own."""
+        n_values = int(np.count_nonzero(self.counts))
+        return n_values >= _NEARLY_ALL * self.n_present and self._can_name()
+
     def at(self, rows: Array) -> Array:
         """Their codes, in the type that indexes fastest."""
         return self.codes.take(rows).astype(np.intp)
@@ -40,6 +47,10 @@ class Field(ABC):
     def all_pairs(self) -> np.ndarray | None:
         """How many are at each level but MISSING, if that is known with no pair compared."""
         return None
+
+    @abstractmethod
+    def _can_name(self) -> bool:
+        """Whether the values have the form of names or codes, and not of notes or amounts."""
 
     @abstractmethod
     def around(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,13 +3,18 @@
 import datetime
 import math
 import re
+from functools import cached_property
 
 import numpy as np
 
-from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, Field
+from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Field
 from cuprep_kernels.runtime.arrays import Array
 
+UNIX_TIMES = range(10**9, 2**32)  # seconds from 2001 on
+
 _CLOSE_WITHIN = 0.02  # of the spread of the values
+_ROUNDED_WITHIN = 0.1  # of that distance
+_ROUNDING, _ROUGHLY = 0.005, 0.05  # of the size of a value
 _FEW_VALUES = 20  # have too uncertain a spread, so their size counts too
 _LEAST_WRITTEN = 1000  # any two shorter numbers are too nearly a slip apart
 _MAX_DIGITS = 16
@@ -29,6 +34,31 @@ class Quantities(Field):
         self._rows_before = xp.asarray((through - self.counts).astype(np.int32))
         self._rows_through = xp.asarray(through.astype(np.int32))
         self._digits = None if digits is None else xp.asarray(np.append(np.uint64(0), digits))
+        self._labels = labels
+
+    @cached_property
+    def _halves(self) -> Array:
+        """Half of each value, so that no difference overflows."""
+        return self.xp.asarray(np.append(0, self._labels.astype(np.float64) / 2))
+
+    def _can_name(self) -> bool:
+        if not self.has_slips or self._labels.dtype.kind == "M":
+            return False
+        low, high = int(self._labels[0]), int(self._labels[-1])
+        return len(str(low)) == len(str(high)) and low not in UNIX_TIMES
+
+    def are_rough(self, levels: Array, a: Array, b: Array) -> Array:
+        """Whether values are alike as two measurements are, and not as a copy is to its source."""
+        xp = self.xp
+        distance = xp.abs(self._places.take(a) - self._places.take(b))
+        is_far = distance > _ROUNDED_WITHIN
+        if self._labels.dtype.kind in "mM":
+            return (levels == CLOSE) & is_far
+        x, y = self._halves.take(a), self._halves.take(b)
+        gap, size = xp.abs(x - y), xp.maximum(xp.abs(x), xp.abs(y))
+        # 5,100 is one digit from 5,000, and that needs no slip to explain it.
+        is_step = (levels == SIMILAR) & ((distance <= 1) | (gap <= _ROUGHLY * size))
+        return is_step | ((levels == CLOSE) & (is_far | (gap > _ROUNDING * size)))
 
     @property
     def has_slips(self) -> bool:

@@ -8,17 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.cleaning.linkage.field import Field
-from cuprep.cleaning.linkage.quantities import Quantities, as_quantities, written_quantities
+from cuprep.cleaning.linkage.quantities import (
+    UNIX_TIMES,
+    Quantities,
+    as_quantities,
+    written_quantities,
+)
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
 from cuprep.tables import Table
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|row|key)$|^unnamed: 0$)|[a-z]I[dD]$")
-_ID_TEXT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:#/-]+")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^unnamed: 0$"
+    r"|^(row|record|entry|index)[\W_]?(index|no|nr|num|number)?$)|[a-z]I[dD]$"
+)
+_TIME_NAME = re.compile(r"(?i)(^|[\W_])(time|year|quarter|month|week|day|hour|minute|age)s?$")
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
-_UNIX_TIMES = range(10**9, 2**32)  # seconds from 2001 on, which a log counts up as a serial does
+_YEARS = range(1500, 2100)
 _LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
 
 
@@ -77,47 +85,39 @@ def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[i
 
 
 def without_identifiers(table: Table, columns: dict[int, Column], coded: Coded) -> list[int]:
-    """All columns but those that only number the rows.
+    """All columns but those that their name or their counting shows to number the rows.
 
-    One that merely looks the part, as a product code does, stays if the others cannot do without.
+    One that counts from anywhere but 0 or 1 stays if the others cannot do without it.
     """
     n, names = table.n_rows, table.names or [None] * table.n_columns
     kept = [j for j in columns if not _is_row_label(names[j], coded.labels[j], n)]
-    rest = [j for j in kept if not _looks_like_identifier(coded.labels[j], n)]
+    rest = [j for j in kept if not _is_serial(names[j], coded.labels[j], n)]
     if rest != kept:
         chance = math.prod(columns[j].equal_pairs() / (n * (n - 1)) for j in rest)
         kept = rest if chance * (n - 1) < _LOOK_ALIKES else kept
     return kept or list(columns)
 
 
-def _whole_span(labels: np.ndarray) -> range | None:
-    """From the least to the greatest of sorted whole numbers."""
-    values = as_quantities(labels)
-    if values is None or values.dtype.kind in "mM" or (values[:1] % 1).any() or (values % 1).any():
+def _first_of_count(name: Any, labels: np.ndarray, n_rows: int) -> int | None:
+    """Where the values start, if they are a whole number for each row, with none skipped."""
+    values = as_quantities(labels) if len(labels) == n_rows else None
+    if values is None or values.dtype.kind in "mM" or _TIME_NAME.search(str(name)):
         return None
-    return range(int(values[0]), int(values[-1]) + 1)
+    if int(values[-1]) - int(values[0]) != n_rows - 1 or (values % 1).any():
+        return None
+    return int(values[0])
 
 
 def _is_row_label(name: Any, labels: np.ndarray, n_rows: int) -> bool:
     """Whether all values differ, and are named as an identifier or count up from 0 or 1."""
-    if len(labels) < n_rows:
-        return False
-    if isinstance(name, str) and _ID_NAME.search(name.strip()):
-        return True
-    return n_rows > 2 and _whole_span(labels) in (range(n_rows), range(1, n_rows + 1))
+    if len(labels) == n_rows and isinstance(name, str) and _ID_NAME.search(name.strip()):
+        return labels.dtype.kind != "f" or not (labels % 1).any()
+    return n_rows > 2 and _first_of_count(name, labels, n_rows) in (0, 1)
 
 
-def _looks_like_identifier(labels: np.ndarray, n_rows: int) -> bool:
-    if n_rows < _ENOUGH_ROWS or len(labels) < 0.9 * n_rows:
-        return False
-    if span := _whole_span(labels):
-        return span.stop - span.start <= 3 * len(labels) and span.start not in _UNIX_TIMES
-    is_text = as_quantities(labels) is None and written_quantities(labels) is None
-    return (
-        is_text
-        and len(labels) == n_rows
-        and all(_ID_TEXT.fullmatch(str(text).strip()) for text in labels)
-    )
+def _is_serial(name: Any, labels: np.ndarray, n_rows: int) -> bool:
+    first = _first_of_count(name, labels, n_rows) if n_rows >= _ENOUGH_ROWS else None
+    return first is not None and first not in _YEARS and first not in UNIX_TIMES
 
 
 def _words(columns: Sequence[Array], size: int) -> list[Array]:

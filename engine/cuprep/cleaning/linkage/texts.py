@@ -20,6 +20,9 @@ _SHORTEST_TYPO = 4  # letters or digits, from which one edit is a slip and not a
 _SIMILAR_FROM = 0.8  # the share of letters that need no edit, or RapidFuzz's token set ratio
 _SHARED_FROM = 0.55  # of the shorter text's pairs of letters
 _AT_ONCE = 2**14  # texts
+_GLANCE = 2**8  # texts, which show the form of a column
+_WORDS_OF_NOTES = 5
+_CODE = re.compile(r"(?=.*\d)[^\s@]+( [^\s@]{1,4})*|[^\s@]{1,4}( (?=.*\d)[^\s@]+)+")
 
 
 def plain_texts(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,9 +53,23 @@ class Texts(Field):
         n_marks = np.bitwise_count(self._marks)
         after_a_typo = np.maximum(n_marks, 4) - 2
         self._needed = np.minimum(np.ceil(_SHARED_FROM * n_marks), after_a_typo).astype("u1")
+        self.allows_typos = True
         whole = "".join(self._texts)
         self._shortest_typo = _SHORTEST_TYPO - bool(_SYLLABLES.search(whole))
         self._has_digits = not _NOT_DIGITS.fullmatch(whole)
+
+    @property
+    def holds_codes(self) -> bool:
+        """Whether it is a key of the form of `K101X` or `AB12 CDE`."""
+        return self.is_key and all(map(_CODE.fullmatch, self._glance()))
+
+    def _glance(self) -> list[str]:
+        return self._texts[1 :: len(self._texts) // _GLANCE + 1].tolist()
+
+    def _can_name(self) -> bool:
+        texts = self._glance()
+        are_days = all(re.fullmatch(r"\d\d? \w+ \d\d(\d\d)?( .*)?", text) for text in texts)
+        return not are_days and sum(len(x.split()) for x in texts) < _WORDS_OF_NOTES * len(texts)
 
     def backwards(self) -> np.ndarray:
         """Codes that sort the texts from their ends, which a typo at the start does not upset."""
@@ -64,6 +81,8 @@ class Texts(Field):
     def _unequal_levels(
         self, a: np.ndarray, b: np.ndarray, wanted: np.ndarray, at_best: bool
     ) -> np.ndarray:
+        if not self.allows_typos:
+            return np.full(wanted.shape, DIFFERENT, np.uint8)
         n_shared = np.bitwise_count(self._marks.take(a) & self._marks.take(b))
         resembles = wanted & (n_shared >= np.minimum(self._needed.take(a), self._needed.take(b)))
         levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)
