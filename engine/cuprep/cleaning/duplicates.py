@@ -16,6 +16,7 @@ from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.transfer import to_host
 
 Keep = Literal["first", "last", False]
 
@@ -114,6 +115,13 @@ def drop_duplicates(
         beside(table, y, "y")  # refuses a wrong length before the work
     with _marks(table, subset, keep, window) as marks:
         return kept_rows(table, namespace(marks).flatnonzero(~marks), y)
+
+
+def equal_rows(table: Table, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """On the host, the rows that repeat another, and for each the last one that it repeats."""
+    with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
+        later, earlier = equal_pairs(table, columns, backend)
+        return to_host(later), to_host(earlier)
 
 
 def _as_rows(X: Any) -> Table:

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.cleaning.duplicates import duplicated
 from cuprep.reporting.associations import Associations, associations, can_associate
 from cuprep.reporting.columns import Column, summarised
 from cuprep.reporting.reading import Reading, read
+from cuprep.reporting.repeats import find_repeats
 from cuprep.tables import Table, as_table
-from cuprep.tables.cells import unmasked
 from cuprep.tables.selection import beside, find_column
 from cuprep.targets import is_continuous
 from cuprep_kernels.runtime.arrays import Array
@@ -36,7 +35,8 @@ class Findings:
     columns: dict[int, Column]  # those that the page has room for
     missing: list[int]  # cells, in every column
     incomplete_rows: int
-    duplicates: int
+    duplicates: int  # rows that equal an earlier one
+    copies: list[range]  # those of them that chance does not explain
     associations: Associations  # the target comes first, if `is_target_associated`
     n_unassociated: int  # columns for which there was no room
     is_target_associated: bool
@@ -48,6 +48,10 @@ class Findings:
     @property
     def is_target_apart(self) -> bool:
         return self.target is not None and self.target_position is None
+
+    @property
+    def n_copies(self) -> int:
+        return sum(map(len, self.copies))
 
     @property
     def is_unbalanced(self) -> bool:
@@ -62,7 +66,7 @@ def examine(X: Any, target: Any) -> Findings:
     shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j == position]
     columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
     candidates = [(columns[j], reading.source(j)) for j in shown if j != position]
-    outcome, classes, is_untidy = None, [], False
+    outcome, classes, is_untidy, apart_source = None, [], False, None
     if target is not None:
         source = reading.source(position or 0)
         if values is None:
@@ -70,11 +74,13 @@ def examine(X: Any, target: Any) -> Findings:
         else:
             apart = read(as_table(values.assembled([0], ["target"])))
             outcome, source = _column(apart, 0, "target", True), apart.source(0)
+            apart_source = None if apart.nested else source[0]
             is_untidy = bool(apart.changes or outcome.missing)
         candidates.insert(0, (outcome, source))
         classes = outcome.top if _holds_classes(outcome, *source) else []
     candidates = [each for each in candidates if can_associate(each[0])]
     chosen = candidates[:MOST_ASSOCIATED]
+    repeats = find_repeats(reading, apart_source)
     return Findings(
         library=given.library if hasattr(X, "shape") else "list",
         n_rows=given.n_rows,
@@ -88,7 +94,8 @@ def examine(X: Any, target: Any) -> Findings:
         columns=columns,
         missing=missing,
         incomplete_rows=n_incomplete,
-        duplicates=_count_duplicates(reading),
+        duplicates=repeats.count,
+        copies=_runs(repeats.copies),
         associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
         n_unassociated=len(candidates) - len(chosen),
         is_target_associated=outcome is not None and can_associate(outcome),
@@ -134,15 +141,7 @@ def _count_gaps(reading: Reading) -> tuple[list[int], int]:
     return counts, int(has_gap.sum())
 
 
-def _count_duplicates(reading: Reading) -> int:
-    table = reading.table
-    compared = [label for j, label in enumerate(reading.labels) if j not in reading.nested]
-    if not compared:
-        return 0
-    if reading.numbers and table.names is None and table.native.dtype == object:
-        # Objects are slow to compare, and most rows differ in their numbers already.
-        numbers = np.stack([unmasked(each.values(0)) for each in reading.numbers.values()]).T
-        if not len(rows := np.flatnonzero(duplicated(numbers, keep=False))):
-            return 0
-        table = table.take(rows)
-    return int(duplicated(table.native, subset=compared if reading.nested else None).sum())
+def _runs(rows: np.ndarray) -> list[range]:
+    """Sorted positions as stretches of consecutive ones."""
+    starts, lasts = rows[np.diff(rows, prepend=-2) > 1], rows[np.diff(rows, append=-1) != 1]
+    return list(map(range, starts.tolist(), (lasts + 1).tolist()))

@@ -134,6 +134,10 @@ def _duplicates(found: Findings) -> Html:
     text = "No row repeats another."
     if count := found.duplicates:
         text = f"Repeats of an earlier row: {count:,} ({percent(count, found.n_rows)})."
+        if found.copies:
+            text += f" Chance does not explain {found.n_copies:,} of them."
+        else:
+            text += " Each may be an observation of its own, so the steps below keep them."
     note = tag("p.note", "Columns of nested values are not compared.") if found.nested else None
     return _section("Duplicates", tag("div.card", tag("p", text), note))
 

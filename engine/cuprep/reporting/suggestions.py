@@ -1,11 +1,13 @@
 """Next steps, as code that runs in order on the table `X`, and on `y` if that was given apart."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cuprep.reporting.columns import DESCRIPTIVE
 from cuprep.reporting.findings import Findings
+from cuprep.reporting.markup import counted
 
 _WIDTH = 88
 _ADVICE_ONLY = ("kept as text", "case kept")
@@ -37,19 +39,32 @@ def _cleaning(found: Findings) -> Iterator[Step]:
 
 
 def _rows(found: Findings) -> Iterator[Step]:
+    if found.copies:  # first, since it may go by position
+        yield _without_copies(found)
     if found.target and not found.is_target_apart and 0 < found.target.missing < found.n_rows:
         yield Step(
             "Drop the rows that have no target.",
             _call("X = cuprep.drop_missing", _Code("X"), subset=[found.target.label]),
         )
-    if found.duplicates and not found.nested:  # rows may differ in cells that were not compared
-        yield Step(
-            "Drop repeated rows, unless each is an observation of its own."
-            + " Their targets may differ." * found.is_target_apart,
-            "X, y = cuprep.drop_duplicates(X, y=y)"
-            if found.is_target_apart
-            else "X = cuprep.drop_duplicates(X)",
+
+
+def _without_copies(found: Findings) -> Step:
+    reason = f"Drop {counted(found.n_copies, 'repeated row')} that chance does not explain."
+    if found.n_copies == found.duplicates:
+        is_apart = found.is_target_apart
+        call = (
+            "X, y = cuprep.drop_duplicates(X, y=y)" if is_apart else "X = cuprep.drop_duplicates(X)"
         )
+        return Step(reason, call)
+    runs = ", ".join(f"{x.start}:{x.stop}" if len(x) > 1 else str(x.start) for x in found.copies)
+    lines = [
+        "import numpy as np\n",
+        f"kept = np.ones({found.n_rows}, bool)",
+        textwrap.fill(f"kept[np.r_[{runs}]] = False", _WIDTH, subsequent_indent="    "),
+        "X = X[kept]" if found.library in (*_ARRAYS, "pandas") else "X = X.filter(kept)",
+        *["y = np.asarray(y)[kept]"] * found.is_target_apart,
+    ]
+    return Step(f"{reason} The other repeats may be observations of their own.", "\n".join(lines))
 
 
 def _columns(found: Findings) -> Iterator[Step]:

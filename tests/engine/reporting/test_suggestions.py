@@ -77,8 +77,8 @@ def test_a_stray_word_among_numbers_is_quoted():
 
 def test_target_values_stay_beside_their_rows():
     X = messy()
-    names = run(X, np.arange(63) / 2)
-    assert names["y"].tolist() == (np.arange(60) / 2).tolist()
+    assert run(X, np.arange(63) % 60 / 2)["y"].tolist() == (np.arange(60) / 2).tolist()
+    assert run(X, np.arange(63) / 2)["y"].tolist() == (np.arange(63) / 2).tolist()
 
 
 def test_untidy_target_values_are_not_balanced():
