@@ -6,11 +6,12 @@ import numpy as np
 
 from cuprep.reduction.forest import Sample
 from cuprep.statistics.information import (
-    holds_times,
+    are_telling,
     is_quantity,
     listed_columns,
     rows_with_target,
 )
+from cuprep.statistics.ordering import quantity_codes
 from cuprep.tables import Table
 from cuprep.tables.identifiers import is_identifier
 from cuprep.tables.nominal import coded
@@ -38,11 +39,13 @@ def draw_sample(
     for j, column in enumerate(codes):
         if not is_nominal[j]:
             cells[j] = _ranks(column[rows])
-        elif is_identifier(np.bincount(column)):
-            identifiers[j] = True
-        else:
+        elif not is_identifier(np.bincount(column)):
             levels, cells[j] = np.unique(column[rows], return_inverse=True)
             n_levels[j] = len(levels)
+        elif n_classes and not column.all() and are_telling(column == 0, y, n_classes):
+            cells[j] = column[rows] > 0
+        else:
+            identifiers[j] = True
     if n_classes:
         return Sample(cells.T, n_levels, y[rows] - 1, n_classes), identifiers
     return Sample(cells.T, n_levels, _ranks(y[rows]), 0), identifiers
@@ -70,11 +73,11 @@ def _coded_columns(table: Table, listed: set[int]) -> tuple[list[np.ndarray], li
     for span in spans(table.n_columns, max(1, _CODED_CELLS // table.n_rows)):
         columns = range(span.start, span.stop)
         with coded(table, columns=columns) as (block, labels):
-            codes.extend(to_host(block))
-        is_nominal += [
-            j in listed or not (is_quantity(table, j) or holds_times(table, j, own))
-            for j, own in zip(columns, labels, strict=True)
-        ]
+            block = to_host(block)
+        for j, column, own in zip(columns, block, labels, strict=True):
+            order = None if j in listed else quantity_codes(table, j, column, own)
+            codes.append(column if order is None else order)
+            is_nominal.append(j in listed or (order is None and not is_quantity(table, j)))
     if numeric := [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]:
         chosen = None if len(numeric) == table.n_columns else numeric
         with table.numbers(columns=chosen, allow_missing=True) as X:

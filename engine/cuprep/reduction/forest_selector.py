@@ -20,7 +20,8 @@ class ForestSelector(RankedSelector, public=True):
     """Rank columns by a forest of extremely randomised trees, and prune the weakest in rounds.
 
     The forest sees interactions. Its importances come from held-out rows, so they do not favour
-    columns with many values. Columns may be of any type and have gaps. An identifier is never kept.
+    columns with many values. Columns may be of any type and have gaps. An identifier is kept only
+    if its gaps tell much of the classes.
 
     Parameters
     ----------

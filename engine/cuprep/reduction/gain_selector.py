@@ -16,7 +16,8 @@ class InformationGainSelector(RankedSelector, public=True):
     """Keep the columns with the highest `information_gain`, allowing for what chance gives.
 
     Columns may be of any type and have gaps. With neither `k` nor `threshold`, those are kept
-    whose gain is beyond chance. An identifier is never kept.
+    whose gain is beyond chance. Being missing is information too. An identifier is kept only
+    if its gaps tell much.
 
     Parameters
     ----------
@@ -30,7 +31,7 @@ class InformationGainSelector(RankedSelector, public=True):
     Attributes
     ----------
     scores_ : ndarray
-        Each column's `information_gain`, in bits.
+        Each column's `information_gain`, in bits, and what being missing tells beyond chance.
     pvalues_ : ndarray
         The chance that an unrelated column would seem to tell as much.
     ranking_ : ndarray
@@ -60,9 +61,9 @@ class InformationGainSelector(RankedSelector, public=True):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Rank the columns. `y` holds classes, and rows with none are skipped."""
         table, target = self._table_and_target(X, y)
-        gains, evidence = zip(*findings(table, target, self.categorical, tested=True), strict=True)
-        scores = np.array([gain.discounted for gain in gains])
-        pvalues, surplus = np.array(evidence).T.copy()
+        found = findings(table, target, self.categorical, tested=True)
+        scores = np.array([each.bits for each in found])
+        pvalues, surplus = np.array([each.evidence for each in found]).T.copy()
         strict = _LEVEL / table.n_columns
         if self.threshold is not None:
             passed = scores.round(_DECIMALS) >= round(self.threshold, _DECIMALS)
@@ -70,6 +71,6 @@ class InformationGainSelector(RankedSelector, public=True):
             passed = (pvalues <= strict) | (self.k is not None)
         doubt = pvalues.clip(strict, _LEVEL).round(_DECIMALS)
         order = np.lexsort((-(surplus / table.n_rows).round(_DECIMALS), doubt))
-        is_identifier = np.array([gain.is_identifier for gain in gains])
+        is_identifier = np.array([each.gain.is_identifier for each in found])
         self._keep_best(table, order, passed, is_identifier, scores_=scores, pvalues_=pvalues)
         return self

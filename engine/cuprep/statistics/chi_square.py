@@ -1,5 +1,6 @@
 """Contingency tables, and Pearson's test of independence."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cuprep.arguments import BOOLEAN
-from cuprep.statistics.crosstabs import crosstab, tabulate_pairs
+from cuprep.statistics.crosstabs import SparseCounts, crosstab, tabulate_pairs
 from cuprep.tables import Table, as_table
 from cuprep.tables.cudf_frames import giving_cudf
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -127,7 +128,11 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
         for matrix, values in zip(results, _judge(*sums), strict=True):
             matrix[i, j] = matrix[j, i] = values
 
-    sizes, counts = tabulate_pairs(table, lambda pairs, tables: note(pairs.T, _pearson(tables)[0]))
+    sizes, counts = tabulate_pairs(
+        table,
+        lambda pairs, tables: note(pairs.T, _pearson(tables)[0]),
+        lambda pair, parts: note(pair, _sparse_pearson(parts)),
+    )
     # A column determines itself, and needs no table to show it.
     note(np.diag_indices(width), (counts * np.maximum(sizes - 1, 0), counts, sizes, sizes))
     return ChiSquareMatrix(*map(table.square, results))
@@ -149,6 +154,21 @@ def _pearson(tables: Array, allowance: float = 0.0) -> tuple[np.ndarray, Array]:
     gaps /= xp.maximum(expected, _TINY)
     sums = gaps.sum(axis=(0, 1)), totals, (down > 0).sum(axis=0), (across > 0).sum(axis=0)
     return to_host(xp.stack([part.astype(np.float64) for part in sums])), expected
+
+
+def _sparse_pearson(parts: Iterable[SparseCounts]) -> np.ndarray:
+    """The sums of `_pearson` for one table: n (Σ count² / (row total · column total) - 1)."""
+    sums, n_rows = np.zeros((2, 0)), 0
+    for cells, counts in parts:
+        rows, columns = cells >> 32, cells & 0xFFFFFFFF
+        down = np.bincount(rows, counts)
+        terms = counts, counts / down.take(rows) * counts
+        more = np.array([np.bincount(columns, each, sums.shape[1]) for each in terms], float)
+        more[:, : sums.shape[1]] += sums
+        sums, n_rows = more, n_rows + int(np.count_nonzero(down))
+    across, squares = sums[:, sums[0] > 0]
+    total = across.sum()
+    return np.array([max(total * ((squares / across).sum() - 1), 0), total, n_rows, len(across)])
 
 
 def _judge(statistic: Any, total: Any, n_rows: Any, n_columns: Any) -> tuple[Any, Any, Any, Any]:

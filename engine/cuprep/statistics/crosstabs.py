@@ -1,6 +1,6 @@
 """Joint counts of labels, in memory or over the partitions of a Dask collection."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations_with_replacement
@@ -15,14 +15,18 @@ from cuprep.tables.tallies import united
 from cuprep.transformation.found import Found
 from cuprep.transformation.seen import Seen, seen_in_partitions
 from cuprep_kernels.contingency import contingency
+from cuprep_kernels.factorize import Coded
 from cuprep_kernels.lookup import lookup
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.memory import require_room, working_bytes
 from cuprep_kernels.runtime.pool import for_each
+from cuprep_kernels.runtime.settings import thread_count
 from cuprep_kernels.runtime.transfer import to_host
 
 _BATCH_CELLS = 2**20
 _CACHED_CELLS = 2**17
+_CELL_BYTES = 64  # for a cell of a table, while it is counted and tested
+_ROW_BYTES = 128  # for a row, where only the occupied cells are counted
 _SHORT = 2**14  # rows, up to which threads share out the pairs and not the rows
 _COUNT_WORK = 16  # one count costs about as much as this many multiply-adds
 _MERGED_COPIES = 10  # of its tables, that a task which merges partitions holds
@@ -44,6 +48,21 @@ class Crosstab(NamedTuple):
         for part, i, j in zip((self, other), down, across, strict=True):
             counts[np.ix_(i, j)] += part.counts
         return Crosstab(counts, rows, columns)
+
+
+class SparseCounts(NamedTuple):
+    """The occupied cells of a table, in order. A cell's two codes are its high and low 32 bits."""
+
+    cells: np.ndarray
+    counts: np.ndarray
+
+    def merge(self, other: "SparseCounts") -> "SparseCounts":
+        cells, places = np.unique(np.append(self.cells, other.cells), return_inverse=True)
+        return SparseCounts(cells, np.bincount(places, np.append(self.counts, other.counts)))
+
+
+# Takes a pair of columns, and their table in parts that each hold whole rows of it.
+_UseSparse = Callable[[tuple[int, int], Iterable[SparseCounts]], None]
 
 
 class Margins(NamedTuple):
@@ -78,10 +97,8 @@ def _two_columns(a: Any, b: Any) -> tuple[Table, Table]:
     return left, right
 
 
-def _require_room(
-    height: int, width: int, backend: str, copies: int, names: str = "a and b"
-) -> None:
-    what = f"the contingency table of {names}, with {height:,} and {width:,} distinct values,"
+def _require_room(height: int, width: int, backend: str, copies: int) -> None:
+    what = f"the contingency table of a and b, with {height:,} and {width:,} distinct values,"
     require_room(what, 8 * int(height) * int(width), backend, copies)
 
 
@@ -103,38 +120,58 @@ def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crossta
     return example, table.partitions.reduce(count, partial(Crosstab.merge, copies=copies), others)
 
 
-def tabulate_pairs(table: Table, use: _Use) -> Margins:
-    """Call `use` on batches of all pairs of different columns, from any number of threads."""
+def tabulate_pairs(table: Table, use: _Use, use_sparse: _UseSparse) -> Margins:
+    """Call `use` on batches of all pairs of different columns, from any number of threads.
+
+    A pair whose table would be large and mostly empty goes to `use_sparse` instead.
+    """
     if table.library == "dask":
-        return _pairs_of_partitions(table, use)
+        return _pairs_of_partitions(table, use, use_sparse)
     with coded(table, work=_COUNT_WORK * table.n_columns / 2) as (codes, labels):
-        sizes = _checked_sizes(table, labels, backend_of(codes))
+        sizes, room = np.array(list(map(len, labels))), working_bytes(backend_of(codes))
+        is_sparse = _are_sparse(sizes, table.n_rows, room)
 
         def count(batch: _Batch) -> None:
             use(batch[0], contingency(codes, *batch))
 
-        if is_on_gpu(codes) or table.n_rows > _SHORT or sizes.max() ** 2 > _CACHED_CELLS:
-            for batch in _batches(sizes, _BATCH_CELLS):
-                count(batch)
+        most_cells = room // _CELL_BYTES
+        is_short = table.n_rows <= _SHORT and sizes.max() ** 2 <= _CACHED_CELLS
+        if is_short and not is_on_gpu(codes) and _CACHED_CELLS * thread_count() <= most_cells:
+            for_each(count, list(_batches(sizes, is_sparse, _CACHED_CELLS)))
         else:
-            for_each(count, list(_batches(sizes, _CACHED_CELLS)))
+            for batch in _batches(sizes, is_sparse, min(_BATCH_CELLS, most_cells)):
+                count(batch)
+        for i, j in np.argwhere(np.triu(is_sparse, 1)).tolist():
+            stripes = _stripes(sizes[i], table.n_rows, room)
+            use_sparse((i, j), (_occupied(codes[i], codes[j], each) for each in stripes))
         return Margins(sizes, np.array([int(namespace(codes).count_nonzero(x)) for x in codes]))
 
 
-def _checked_sizes(table: Table, labels: Sequence[np.ndarray], backend: str) -> np.ndarray:
-    sizes = np.array([len(each) for each in labels])
-    if len(sizes) > 1:
-        i, j = sorted(np.argsort(sizes)[-2:].tolist())
-        _require_room(sizes[i], sizes[j], backend, 5, f"{table.label(i)} and {table.label(j)}")
-    return sizes
+def _are_sparse(sizes: np.ndarray, n_rows: int, room: int) -> np.ndarray:
+    """For each pair of columns. Batches pad a table to at most four times its cells."""
+    most_cells = min(room // _CELL_BYTES // 4, max(_BATCH_CELLS, 4 * n_rows))
+    return sizes[:, None] > most_cells // np.maximum(sizes, 1)
 
 
-def _batches(sizes: np.ndarray, n_cells: int) -> Iterator[_Batch]:
-    """All pairs of different columns, in batches whose tables are of like shape."""
+def _stripes(n_labels: int, n_rows: int, room: int) -> list[slice]:
+    """Stretches of a column's labels, whose rows can be sorted within the memory limit."""
+    return list(spans(n_labels, max(n_labels * room // (_ROW_BYTES * max(n_rows, 1)), 1)))
+
+
+def _occupied(a: Array, b: Array, stripe: slice) -> SparseCounts:
+    xp = namespace(a)
+    rows = xp.flatnonzero((a > stripe.start) & (a <= stripe.stop) & (b > 0))
+    cells = (a.take(rows).astype(np.int64) << 32) | b.take(rows)
+    return SparseCounts(*map(to_host, xp.unique(cells, return_counts=True)))
+
+
+def _batches(sizes: np.ndarray, is_left_out: np.ndarray, n_cells: int) -> Iterator[_Batch]:
+    """Pairs of different columns, in batches whose tables are of like shape."""
     classes = np.ceil(np.log2(np.maximum(sizes, 4))).astype(int)
     groups = [np.flatnonzero(classes == size_class) for size_class in np.unique(classes)]
     for first, second in combinations_with_replacement(groups, 2):
-        i, j = np.nonzero(first[:, None] < second if first is second else first[:, None] != second)
+        is_pair = first[:, None] < second if first is second else first[:, None] != second
+        i, j = np.nonzero(is_pair & ~is_left_out[np.ix_(first, second)])
         pairs, shape = (
             np.c_[first[i], second[j]],
             (int(sizes[first].max()), int(sizes[second].max())),
@@ -143,18 +180,23 @@ def _batches(sizes: np.ndarray, n_cells: int) -> Iterator[_Batch]:
             yield pairs[batch], shape
 
 
-def _pairs_of_partitions(table: Any, use: _Use) -> Margins:
+def _pairs_of_partitions(table: Any, use: _Use, use_sparse: _UseSparse) -> Margins:
     tallies = seen_in_partitions(table, _seen_in).tallies
     labels = [each.labels for each in tallies]
-    sizes = _checked_sizes(table, labels, "cpu")
-    for batches in _passes(sizes):
+    sizes, room = np.array(list(map(len, labels))), working_bytes("cpu")
+    counts = np.array([each.counts[1:].sum() for each in tallies if each.counts is not None])
+    is_sparse = _are_sparse(sizes, int(counts.max()), room)
+    for batches in _passes(_batches(sizes, is_sparse, min(_BATCH_CELLS, room // _CELL_BYTES))):
         found = table.partitions.reduce(
             partial(_tables_in, labels, batches), lambda a, b: list(map(np.add, a, b))
         )
         for (pairs, _), tables in zip(batches, found, strict=True):
             use(pairs, tables)
-    counts = [each.counts[1:].sum() for each in tallies if each.counts is not None]
-    return Margins(sizes, np.array(counts))
+    for i, j in np.argwhere(np.triu(is_sparse, 1)).tolist():
+        stripes = _stripes(sizes[i], int(counts[i]), room)
+        tasks = (partial(_occupied_in, {i: labels[i], j: labels[j]}, each) for each in stripes)
+        use_sparse((i, j), (table.partitions.reduce(task, SparseCounts.merge) for task in tasks))
+    return Margins(sizes, counts)
 
 
 def _seen_in(part: Table) -> Seen:
@@ -163,11 +205,11 @@ def _seen_in(part: Table) -> Seen:
     return seen._replace(tallies=[each._replace(order=None) for each in seen.tallies])
 
 
-def _passes(sizes: np.ndarray) -> Iterator[list[_Batch]]:
+def _passes(waiting: Iterable[_Batch]) -> Iterator[list[_Batch]]:
     """As many batches at a time as the memory limit allows."""
     batches: list[_Batch] = []
     n_bytes, room = 0, working_bytes("cpu") // _MERGED_COPIES
-    for pairs, (height, width) in _batches(sizes, _BATCH_CELLS):
+    for pairs, (height, width) in waiting:
         added = 8 * len(pairs) * (height + 1) * (width + 1)
         if batches and n_bytes + added > room:
             yield batches
@@ -179,9 +221,19 @@ def _passes(sizes: np.ndarray) -> Iterator[list[_Batch]]:
 
 
 def _tables_in(labels: list[np.ndarray], batches: list[_Batch], part: Table) -> list[np.ndarray]:
-    """Over the labels of the whole table."""
-    with coded(part, work=_COUNT_WORK * part.n_columns / 2) as (codes, own):
-        dtype = np.uint8 if max(map(len, labels)) < 256 else np.int32
-        places = [united(*both)[1][1] for both in zip(labels, own, strict=True)]
-        codes = lookup(codes, [np.append(0, each + 1).astype(dtype) for each in places])
+    with coded(part, work=_COUNT_WORK * part.n_columns / 2) as found:
+        codes = _recoded(found, labels)
         return [to_host(contingency(codes, *batch)) for batch in batches]
+
+
+def _occupied_in(labels: dict[int, np.ndarray], stripe: slice, part: Table) -> SparseCounts:
+    with coded(part, columns=list(labels)) as found:
+        a, b = _recoded(found, list(labels.values()))
+        return _occupied(a, b, stripe)
+
+
+def _recoded(found: Coded, labels: list[np.ndarray]) -> Array:
+    """A partition's codes, over the labels of the whole table."""
+    dtype = np.uint8 if max(map(len, labels)) < 256 else np.int32
+    places = [united(*both)[1][1] for both in zip(labels, found.labels, strict=True)]
+    return lookup(found.codes, [np.append(0, each + 1).astype(dtype) for each in places])

@@ -1,6 +1,5 @@
 """Entropy, and how much of it each column explains."""
 
-import datetime
 import operator
 from collections.abc import Sized
 from functools import partial
@@ -11,7 +10,8 @@ import numpy as np
 
 from cuprep.arguments import one_of
 from cuprep.statistics import chance
-from cuprep.tables import Table, as_column, as_table, cells
+from cuprep.statistics.ordering import quantity_codes
+from cuprep.tables import Table, as_column, as_table
 from cuprep.tables.identifiers import code_counts, is_identifier
 from cuprep.tables.nominal import coded
 from cuprep.tables.selection import beside, find_columns
@@ -25,10 +25,11 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 from cuprep_kernels.tally import ClassCounts, class_split, class_totals, scores, tally_classes
 
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _SMALL_TABLE = 2**16  # cells
 _LONG = 2**16  # rows from which counting a column is worth a thread
 _COLUMNS_AT_ONCE = 8
+_GAP_LEVEL = 0.01  # the p-value at which being missing counts
+_TELLING_GAPS = 0.2  # of the classes' entropy
 
 
 class Gain(NamedTuple):
@@ -47,6 +48,12 @@ class Gain(NamedTuple):
 class Finding(NamedTuple):
     gain: Gain
     evidence: chance.Evidence = chance.Evidence()
+    gap_bits: float = 0.0  # what being missing tells, if that is beyond chance
+
+    @property
+    def bits(self) -> float:
+        """The gain for a row of the whole table, with missing as one more level."""
+        return self.gain.discounted + self.gap_bits
 
 
 _NO_VALUES = Finding(Gain(0.0, 0.0, False))
@@ -75,7 +82,10 @@ def entropy(y: Any) -> float:
     with coded(as_column(y, "y")) as (codes, (labels,)):
         if not len(labels):
             raise ValueError("y has only missing values")
-        counts = code_counts(codes[0], len(labels))[1:]
+        return _entropy(code_counts(codes[0], len(labels))[1:])
+
+
+def _entropy(counts: np.ndarray) -> float:
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 
@@ -83,7 +93,8 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     """By how many bits each column lowers the entropy of the classes.
 
     Numbers and dates are first cut as by `EntropyDiscretizer`, so one that says nothing gains 0.
-    Text, categories and booleans are taken as they are, so a text identifier gains all there is.
+    So are those written as text, if they have many values. Other text, categories and booleans
+    are taken as they are, so a text identifier gains all there is.
 
     Parameters
     ----------
@@ -139,7 +150,33 @@ def findings(table: Table, target: Table, categorical: Any, *, tested: bool) -> 
             gains[numeric[i]] = Finding(gains[numeric[i]].gain._replace(bits=0.0))
     if others := [j for j in range(table.n_columns) if j not in gains]:
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
+    for j in [j for j, found in gains.items() if tested and 0 < found.gain.share < 1]:
+        gains[j] = _with_gaps(gains[j], table.gaps(j), classes)
     return [gains[j] for j in range(table.n_columns)]
+
+
+def _with_gaps(found: Finding, gaps: Array, classes: _Classes) -> Finding:
+    """Add what being missing tells. An identifier is judged by that alone, if it tells much."""
+    of_gaps = _of_gaps(gaps, classes.codes, classes.size)
+    if of_gaps.evidence.pvalue > _GAP_LEVEL:
+        return found
+    if found.gain.is_identifier:
+        return of_gaps if are_telling(gaps, classes.codes, classes.size) else found
+    pvalue = min(found.evidence.pvalue, 2 * of_gaps.evidence.pvalue)
+    surplus = max(found.evidence.surplus, 0) + of_gaps.evidence.surplus
+    return Finding(found.gain, chance.Evidence(pvalue, surplus), of_gaps.bits)
+
+
+def _of_gaps(gaps: Array, classes: Array, n_classes: int) -> Finding:
+    levels = to_backend(gaps, backend_of(classes)).astype(classes.dtype) + 1
+    return _gain(*_joint_counts(levels, 2, classes, n_classes), len(classes), tested=True)
+
+
+def are_telling(gaps: Array, classes: Array, n_classes: int) -> bool:
+    """Whether being missing tells enough of the classes to keep an identifier for that alone."""
+    found = _of_gaps(gaps, classes, n_classes)
+    whole = _entropy(code_counts(classes, n_classes)[1:])
+    return found.evidence.pvalue <= _GAP_LEVEL and found.bits >= _TELLING_GAPS * whole
 
 
 def rows_with_target(table: Table, target: Table) -> tuple[Table, Table]:
@@ -165,12 +202,6 @@ def is_quantity(table: Table, j: int) -> bool:
     return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 
-def holds_times(table: Table, j: int, labels: np.ndarray) -> bool:
-    if not len(labels) or table.kind(j) != "other":
-        return False
-    return isinstance(labels[0], _TIMES) or cells.is_period(type(labels[0]))
-
-
 def _of_coded(
     table: Table, columns: list[int], listed: set[int], classes: _Classes
 ) -> list[Finding]:
@@ -179,8 +210,9 @@ def _of_coded(
 
         def task(i: int) -> list[Finding]:
             j, size = columns[i], len(labels[i])
-            if j not in listed and holds_times(table, j, labels[i]):  # cuts need only their order
-                return _after_cutting(as_numbers(codes[i : i + 1]), classes)
+            order = None if j in listed else quantity_codes(table, j, codes[i], labels[i])
+            if order is not None:  # cuts need only that
+                return _after_cutting(as_numbers(order[None]), classes)
             pairs = _joint_counts(codes[i], size, y, classes.size)
             return [_gain(*pairs, table.n_rows, is_nominal=True, tested=classes.are_tested)]
 

@@ -230,3 +230,54 @@ def test_many_small_classes_do_not_let_noise_in(rng):
         kept = InformationGainSelector().fit(X, y).get_support()
         assert kept[0]
         assert kept[1:].sum() <= 1
+
+
+@each_selector
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize(
+    "write",
+    [
+        str,
+        "${:,.2f}".format,
+        "{:.3f} kg".format,
+        lambda x: f"{x:.3f}".replace(".", ",") if x % 1 > 0.05 else "n/a",
+        lambda x: f"{pd.Timestamp(int(x * 1e14)):%d %B %Y}",
+    ],
+    ids=["plain", "money", "unit", "comma", "date"],
+)
+def test_quantities_written_as_text_are_no_identifiers(make, library, write, rng):
+    x = rng.uniform(0, 3000, 200)
+    columns = {"dose": list(map(write, x)), "noise": rng.normal(size=200)}
+    X = frame(library, columns | {"name": [f"p{i}" for i in range(200)]})
+    assert kept(make(), X, x > 1500) == ["dose"]
+
+
+@each_selector
+def test_dates_that_read_two_ways_are_refused(make):
+    X = pd.DataFrame({"day": [f"{d:02}/{m:02}/2020" for d in range(1, 9) for m in range(1, 9)]})
+    with pytest.raises(ValueError, match=r"(?s)'day'.*dayfirst"):
+        make().fit(X, np.arange(64) % 2)
+
+
+@each_selector
+@pytest.mark.parametrize("share", [1, 0.6])
+@pytest.mark.parametrize("kind", ["numbers", "constant", "labels", "dates", "identifiers"])
+def test_being_missing_is_information(backend, make, kind, share, rng):
+    y, noise = np.arange(300) % 2, rng.normal(size=300)
+    values = {
+        "numbers": rng.normal(size=300),
+        "constant": np.ones(300),
+        "labels": rng.choice(["a", "b", "c"], 300),
+        "dates": pd.to_datetime(rng.integers(10**9, size=300), unit="s"),
+        "identifiers": [f"p{i}" for i in range(300)],
+    }[kind]
+    X = pd.DataFrame({"noise": noise, "gappy": values, "random gaps": noise[::-1]})
+    X["gappy"] = X["gappy"].mask((y == 1) & (rng.random(300) < share))
+    X["random gaps"] = X["random gaps"].mask(rng.random(300) < 0.5)
+    assert kept(make(), X, y) == ["gappy"]
+
+
+def test_the_score_adds_what_being_missing_tells(backend):
+    X, y = np.where(np.arange(100) % 2, np.nan, 1.0)[:, None], np.arange(100) % 2
+    selector = InformationGainSelector(threshold=0.9).fit(backend.put(X), backend.put(y))
+    assert (selector.scores_.tolist(), selector.get_support().tolist()) == ([1], [True])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -230,3 +232,31 @@ def test_bad_columns(function, a, b, cause):
 def test_bad_tables_of_counts(counts, cause):
     with pytest.raises(ValueError, match=cause):
         chi2_test(counts)
+
+
+@pytest.mark.parametrize("limit", [1, 3000, 50_000])
+def test_a_matrix_is_the_same_within_any_memory_limit(backend, rng, limit):
+    X = np.column_stack([rng.integers(n, size=600) for n in (2, 9, 60, 1, 40)]).astype(float)
+    X[:, 4] = (X[:, 4] + X[:, 2]) // 30
+    X[rng.random(X.shape) < 0.1] = nan
+    X[:300, 0] = X[300:, 1] = nan
+    expected = fields_of(chi2_matrix(X))
+    with config_context(memory_limit=limit):
+        for name, found in fields_of(chi2_matrix(backend.put(X))).items():
+            assert_allclose(backend.get(found), expected[name], rtol=1e-9, atol=1e-9)
+
+
+def test_a_matrix_of_many_labels_keeps_to_the_memory_limit(rng):
+    X = rng.integers(5000, size=(200_000, 2))
+    with config_context(backend="cpu", memory_limit=10**7):
+        chi2_matrix(X[:20_000])
+        tracemalloc.start()
+        found = chi2_matrix(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 10**7
+    assert found.dof[0, 1] == 4999**2
+    pairs = pd.DataFrame(X).value_counts().reset_index()
+    totals = [pairs.groupby(j)["count"].transform("sum") for j in (0, 1)]
+    squares = (pairs["count"] ** 2 / totals[0] / totals[1]).sum()
+    assert_allclose(found.statistic[0, 1], len(X) * (squares - 1))
