@@ -4,7 +4,7 @@ RESULTS ?= build/bench
 BENCH_ARGS ?=
 TEST_ARGS ?=
 
-.PHONY: demo test test-peers lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
+.PHONY: demo test test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
 .PHONY: gpu-check gpu-test gpu-sanitize gpu-memcheck gpu-racecheck gpu-bench
 
 demo: .venv-demo/ready
@@ -17,6 +17,23 @@ test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
 		tests/engine/balancing/test_imblearn.py tests/engine/drop_ins/test_samplers.py \
 		tests/engine/auto/test_skrub.py
+
+# The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
+# out the comparisons with scikit-learn, which follow its latest release.
+LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto integration plot reporting \
+	cleaning/test_duplicates.py reduction/test_shrink.py scale/test_codes.py statistics/test_covariance.py \
+	test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py test_unusual_columns.py)
+
+test-lowest: .venv-lowest/ready
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels .venv-lowest/bin/pytest -n auto \
+		-m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
+
+# The README's example, with nothing installed but what its own install command brings.
+test-readme:
+	$(PYTHON) -m venv --clear .venv-readme
+	PATH="$(CURDIR)/.venv-readme/bin:$$PATH" PIP_QUIET=1 sh -ec "$$(grep -m 1 '^pip install' README.md)"
+	sed 's/^```.*//' README.md > .venv-readme/example.txt
+	.venv-readme/bin/python -I -m doctest .venv-readme/example.txt
 
 lint: .venv/ready
 	.venv/bin/ruff check
@@ -84,8 +101,10 @@ CUDA_EXTRA = $(if $(CUDA),[cuda$(if $(filter 12,$(CUDA)),12,13)])
 # The test group brings the CUDA 13 packages, which cannot live beside those for CUDA 12.
 .venv/ready: PACKAGES = --editable ".$(filter [cuda13],$(CUDA_EXTRA))" --group test --group lint
 .venv-bench/ready: PACKAGES = --editable . --group bench
+.venv-lowest/ready: PACKAGES = --resolution lowest-direct --group lowest \
+	--editable ".[pandas,polars,pyarrow,plot,dask]"
 
-.venv/ready .venv-demo/ready .venv-bench/ready: pyproject.toml | $(UV)
+.venv/ready .venv-demo/ready .venv-bench/ready .venv-lowest/ready: pyproject.toml | $(UV)
 	$(PYTHON) -m venv --clear --without-pip $(@D)
 	$(UV) pip install --quiet --python $(@D)/bin/python $(PACKAGES)
 	touch $@

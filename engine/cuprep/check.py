@@ -59,7 +59,7 @@ CASES: dict[str, Case] = {
     "summary": lambda s: cuprep.describe(s.gappy)["median"],
     "membership": lambda s: cuprep.FuzzyCMeans(2, init=s.centres).fit(s.X).cluster_centers_,
     "spanning_tree": lambda s: cuprep.FuzzyClustering().fit_predict(s.X),
-    "narrowing": lambda s: np.array([cuprep.shrink(X).itemsize for X in (s.levels, s.X)]),
+    "narrowing": lambda s: np.array([cuprep.shrink(s.X, x).itemsize for x in (1e-3, 1e-7)]),
     "mixed": lambda s: cuprep.SMOTENC([1], random_state=0).fit_resample(s.levels, s.y)[0],
     "interpolate": lambda s: cuprep.SMOTE(random_state=0).fit_resample(s.X, s.y)[0],
     "random": lambda s: cuprep.sample(s.X, 50, random_state=0),

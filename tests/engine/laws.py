@@ -32,7 +32,7 @@ def unchanged(result, change):
 
 
 def as_cells(result, change):
-    return change.of(result)
+    return change.of(result.astype(np.float64) if result.dtype == np.float32 else result)
 
 
 def as_lengths(result, change):

@@ -74,7 +74,8 @@ def test_integers_past_float64_and_at_the_ends_of_their_type(backend, rng, entry
         for container, result in results(entry, backend, whole, y, [library]):
             if not is_cells:
                 assert_close(result, plain, (container, dtype))
-            elif entry.computes and result.dtype == np.float64:
+            elif entry.computes and any(isinstance(x, float) for x in result[0].tolist()):
+                result = result.astype(float)
                 assert_close(result, plain + float(low), (container, dtype), rounding=2**-51)
             else:  # new cells may be rounded to the nearest whole number
                 error = (result.astype(object) - low).astype(float) - plain

@@ -13,6 +13,7 @@ from sklearn.compose import ColumnTransformer
 
 import cuprep
 from tests.engine.containers import LIBRARIES, cells, col, frame, library_of
+from tests.engine.public_names import each_name
 
 TOP = 2**63 - 1
 
@@ -137,3 +138,62 @@ def test_an_arrow_table_from_pandas_goes_back_to_pandas():
     table = pa.table(pd.DataFrame({"n": pd.array([1, 2, 4], "Int64"), "kind": list("abc")}))
     scaled = cuprep.MaxAbsScaler(columns="numeric").fit_transform(table)
     assert scaled.to_pandas()["n"].tolist() == [0.25, 0.5, 1]
+
+
+@each_name()
+@pytest.mark.parametrize("dtypes", [[">f8"] * 4, [">f4", ">i4", "<f8", ">f8"]])
+def test_a_big_endian_frame_gives_the_same(rng, entry, dtypes):
+    X, y = entry.data(rng)
+    swapped = {name: x.astype(dtype) for name, x, dtype in zip("abcd", X.T, dtypes, strict=True)}
+    native = {name: x.astype(x.dtype.newbyteorder("=")) for name, x in swapped.items()}
+    given = pd.DataFrame(swapped, index=np.arange(60, dtype=">i8"))
+    before = given.dtypes.tolist()
+    found = entry.run(given, y.astype(">i8"))
+    assert_array_equal(np.asarray(found), np.asarray(entry.run(pd.DataFrame(native), y)))
+    assert given.dtypes.tolist() == before
+
+
+@each_name(lambda entry: entry.takes_text)
+@pytest.mark.parametrize("odd", ["\udce9", "\0"])
+def test_any_character_is_a_character(rng, entry, odd):
+    X, y = entry.data(rng)
+
+    def result(letter):
+        texts = pd.Series([f"word{letter}{'xyz'[i % 3]}" for i in range(60)], dtype=object)
+        found = np.asarray(entry.run(pd.DataFrame(X[:, :3], columns=[*"abc"]).assign(d=texts), y))
+        return [x.replace(letter, "~") if isinstance(x, str) else x for x in found.ravel().tolist()]
+
+    np.testing.assert_equal(result(odd), result("~"))
+
+
+def test_a_lone_surrogate_reaches_results_and_pages(tmp_path):
+    X = pd.DataFrame({"word": pd.Series(["caf\udce9", "tea"] * 5, dtype=object), "n": range(10)})
+    encoder = cuprep.OrdinalEncoder()
+    assert encoder.inverse_transform(encoder.fit_transform(X))["word"][0] == "caf\udce9"
+    assert cuprep.class_balance(X["word"])["label"][0] == "caf\udce9"
+    assert cuprep.integrate([X, X.assign(word="milk")]).table["word"][0] == "caf\udce9"
+    cuprep.report(X).save(tmp_path / "page.html")
+    assert "caf\\udce9" in (tmp_path / "page.html").read_text()
+    with pytest.raises(ValueError, match="column 'word'"):
+        cuprep.integrate([frame("polars", {"word": ["milk"]}), X])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        cuprep.StandardScaler(columns=[0]),
+        cuprep.OrdinalEncoder(columns=[0]),
+        cuprep.OneHotEncoder(columns=[0], sparse_output=False),
+        cuprep.KBinsDiscretizer(2, columns=[0], encode="onehot-dense"),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_large_integers_pass_through_an_array_whole(backend, step):
+    X = np.array([[0, 2**53 + 1], [1, 7]])
+    assert step.fit_transform(backend.put(X))[:, -1].tolist() == [2**53 + 1, 7]
+
+
+def test_a_sparse_result_refuses_to_round_what_passes_through(backend):
+    X = backend.put(np.array([[0, 2**53 + 1], [1, 7]]))
+    with pytest.raises(ValueError, match=r"column 1 passes through.*round"):
+        cuprep.OneHotEncoder(columns=[0]).fit_transform(X)

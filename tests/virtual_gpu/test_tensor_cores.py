@@ -5,7 +5,7 @@ import pytest
 from numba import float32, uint32
 
 from cuprep_kernels.runtime.gpu import import_cuda
-from tests.virtual_gpu import availability, compiler, ptx
+from tests.virtual_gpu import availability, cards, compiler, ptx
 from tests.virtual_gpu import strict_cupy as xp
 from tests.virtual_gpu.emulator import KernelError, launch
 
@@ -58,7 +58,7 @@ def test_products_need_a_whole_warp_and_a_recent_chip(monkeypatch):
     operands = [np.ones((rows, 8), "f4") for rows in (16, 8, 16)]
     with pytest.raises(KernelError, match="deadlock"):
         multiply(make_product(*TF32), *operands, lanes=31)
-    monkeypatch.setattr(xp.cuda.Device, "compute_capability", "75")
+    monkeypatch.setattr(cards, "capabilities", ("75", "75"))
     with pytest.raises(KernelError, match="needs tensor cores"):
         multiply(make_product(*TF32), *operands)
 

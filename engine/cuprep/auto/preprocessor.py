@@ -11,6 +11,7 @@ from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.auto.custom import fit_custom
+from cuprep.auto.headings import names_what_is_counted
 from cuprep.auto.names import usable_names
 from cuprep.auto.profile import ASKED, Profile
 from cuprep.auto.treatments import (
@@ -283,12 +284,17 @@ def _is_sequence(values: Array) -> bool:
 def _redundant(table: Table, columns: Mapping[int, Profile]) -> dict[int, str]:
     """The reason for each column that says nothing new. Categories are compared as codes.
 
-    They go first, since their indicators hold all that a number for each of them could.
+    They go first, since their indicators hold all that a number for each of them could. The
+    names of the rows go last, so that they take no measurement's place.
     """
+
+    def turn(j: int) -> tuple[bool, bool]:
+        return columns[j].verdict.kind == "number", names_what_is_counted(columns[j].name, False)
+
     values: dict[int, Array] = {}
     nominal = []
-    for j, column in sorted(columns.items(), key=lambda pair: pair[1].verdict.kind == "number"):
-        kind = column.verdict.kind
+    for j in sorted(columns, key=turn):
+        column, kind = columns[j], columns[j].verdict.kind
         if kind == "number" and not _is_sequence(column.amounts):
             values[j] = column.amounts
         elif kind in ("category", "boolean") and len(column.levels.labels) > 1:

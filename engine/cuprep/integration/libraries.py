@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.tables import Table, arrow, as_column, cells
+from cuprep.tables.pandas_table import inferred
 from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -166,7 +167,7 @@ class Pandas(Library):
 
     def built(self, values: np.ndarray, zone: Any = None) -> Any:
         if values.dtype == object:
-            return self._pandas.Series(values)
+            return inferred(self._pandas.Series, values)
         if isinstance(values, np.ma.MaskedArray):
             return self.taken(self._series(values.data), rows_where(~np.ma.getmaskarray(values)))
         column = self._series(values)

@@ -145,13 +145,16 @@ def _built_alike(parts: Sequence[np.ndarray], library: Library) -> list[Any]:
     return [library.taken(whole, rows) for rows in np.split(np.arange(len(whole)), borders)]
 
 
-def loosened(columns: Sequence[Column], library: Library) -> list[Column]:
+def loosened(columns: Sequence[Column], library: Library, label: str) -> list[Column]:
     """Columns of unlike types as objects, or as text if the library has no objects."""
     if library.holds_objects:
         parts = [as_objects(x.native if x.library is library else x.plain, x.gaps) for x in columns]
     else:
         parts = [_as_text(x) for x in columns]
-    return [Column(part, library) for part in _built_alike(parts, library)]
+    try:
+        return [Column(part, library) for part in _built_alike(parts, library)]
+    except ClashError as error:
+        raise ValueError(f"in {label}, {error}") from error
 
 
 def _shared_order(columns: Sequence[Column]) -> list[Any] | None:

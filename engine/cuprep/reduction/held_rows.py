@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -81,7 +82,7 @@ def _stacked_column(tables: Sequence[Table], j: int, library: Library) -> Any:
             raise ClashError(meeting(columns))
         alike = reconciled(columns, library)
     except ClashError as error:
-        alike = loosened(columns, library)
+        alike = loosened(columns, library, tables[0].label(j))
         if not library.holds_objects:
             warn(f"{tables[0].label(j)} is kept as text, as its chunks differ: {error}")
     return library.joined([column.native for column in alike])
@@ -95,7 +96,7 @@ def saved(table: Table) -> tuple[str, Any]:
     if table.library == "pandas":
         columns = [_saved_values(series) for _, series in native.items()]
         return "pandas", (columns, _saved_index(native.index), _saved_index(native.columns))
-    if table.library == "polars" and not any(dtype.is_object() for dtype in native.dtypes):
+    if table.library == "polars" and sys.modules["polars"].Object not in native.dtypes:
         native.write_ipc_stream(stream)
     elif table.library == "pyarrow":
         with importlib.import_module("pyarrow.ipc").new_stream(stream, native.schema) as writer:

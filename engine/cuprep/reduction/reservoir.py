@@ -10,6 +10,7 @@ from cuprep.reduction import held_rows
 from cuprep.reduction.sampling import place_of_draws
 from cuprep.tables import Table
 from cuprep_kernels import random
+from cuprep_kernels.runtime.devices import device_for
 from cuprep_kernels.runtime.transfer import to_host
 
 _MOST_PIECES = 64
@@ -89,7 +90,8 @@ class ReservoirSampler(Estimator, public=True):
     @property
     def sample_(self) -> Any:
         self._require_fitted()
-        return _merged(self._pieces, self._holders).rows.released()
+        with device_for([self._pieces[0].rows.gpu_data]):
+            return _merged(self._pieces, self._holders).rows.released()
 
     @property
     def sample_indices_(self) -> np.ndarray:
@@ -136,13 +138,14 @@ class ReservoirSampler(Estimator, public=True):
 
 def _merged(pieces: list[_Piece], holders: np.ndarray) -> _Piece:
     """A copy of the rows that still hold their slots."""
-    if held_rows.are_alike([piece.rows for piece in pieces]):  # replaced rows sway no type
-        pieces = [_joined(pieces)]
-    kept = []
-    for rows, positions, slots in pieces:
-        if len(stays := np.flatnonzero(holders[slots] == positions)):
-            kept.append(_Piece(held_rows.copied(rows, stays), positions[stays], slots[stays]))
-    return _joined(kept)
+    with device_for([pieces[0].rows.gpu_data]):  # no argument shows the card, as in `sample_`
+        if held_rows.are_alike([piece.rows for piece in pieces]):  # replaced rows sway no type
+            pieces = [_joined(pieces)]
+        kept = []
+        for rows, positions, slots in pieces:
+            if len(stays := np.flatnonzero(holders[slots] == positions)):
+                kept.append(_Piece(held_rows.copied(rows, stays), positions[stays], slots[stays]))
+        return _joined(kept)
 
 
 def _joined(pieces: list[_Piece]) -> _Piece:

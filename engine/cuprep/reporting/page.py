@@ -27,7 +27,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page in UTF-8, in place of any file at `path`."""
-        Path(path).expanduser().write_bytes(self.html.encode())
+        Path(path).expanduser().write_bytes(self.html.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
         n_rows, n_columns = self._shape

@@ -49,14 +49,14 @@ def _from_cells(X: Any) -> np.ndarray:
     return array if is_faithful else objects
 
 
-def _common_type(blocks: list[Array], labels: list[np.ndarray]) -> np.dtype:
-    """One that writes no number as text, and rounds no label."""
+def _common_type(blocks: list[Array], exact: list[Array]) -> np.dtype:
+    """One that writes no number as text, and rounds none of the `exact` values."""
     dtypes = {block.dtype for block in blocks}
     kinds = {dtype.kind for dtype in dtypes}
     if len(kinds) > 1 and not kinds <= set("fiubc"):
         return np.dtype(object)
     common = np.result_type(*dtypes)
-    rounds = common.kind == "f" and not all(map(cells.fits_float, labels))
+    rounds = common.kind == "f" and not all(cells.fits_float(each, common) for each in exact)
     return np.dtype(object) if rounds else common
 
 
@@ -141,14 +141,24 @@ class ArrayTable(Table):
     def replaced(self, columns: Sequence[int] | None, values: Array) -> Any:
         if columns is None:
             return self.array(values)
-        out = self.native.astype(values.dtype if self.block() is not None else object)
+        dtype: Any = values.dtype if self.block() is not None else object
+        if self.native.dtype.kind in "iu" and not cells.fits_float(self.native, dtype):
+            passing = np.setdiff1d(np.arange(self.n_columns), columns)
+            if not cells.fits_float(self.native[:, self._beside(passing)], dtype):
+                out = to_host(self.native).astype(object)
+                out[:, list(columns)] = to_host(values)
+                return out
+        out = self.native.astype(dtype)
         out[:, list(columns)] = self._beside(values)
         return self.array(out)
 
     def assembled(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
         """A GPU holds only numbers, so a result with anything else comes as NumPy's."""
         blocks = [self._block_of(part) for part in parts]
-        dtype = _common_type(blocks, [part.labels for part in parts if isinstance(part, Labelled)])
+        exact = [
+            x.labels if isinstance(x, Labelled) else b for x, b in zip(parts, blocks, strict=True)
+        ]
+        dtype = _common_type(blocks, exact)
         is_numeric = dtype.kind in "fiubc"
         if len(blocks) == 1:
             return self.array(blocks[0]) if is_numeric else blocks[0]

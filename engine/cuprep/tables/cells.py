@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cuprep.tables.table import Kind
 from cuprep_kernels.factorize import group_rows
@@ -130,12 +131,15 @@ def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
     return np.fromiter(cells, object, len(cells))
 
 
-def fits_float(values: np.ndarray) -> bool:
-    """Whether float64 holds these numbers exactly."""
+def fits_float(values: np.ndarray, dtype: DTypeLike = np.float64) -> bool:
+    """Whether a float type holds these numbers exactly."""
     if values.dtype.kind not in "iu" or not values.size:
         return True
+    digits = np.finfo(np.dtype(dtype)).nmant + 1
+    if 8 * values.dtype.itemsize <= digits:
+        return True
     values = np.ma.filled(values, 0) if np.ma.isMaskedArray(values) else values
-    return max(-int(values.min()), int(values.max())) <= 2**53
+    return max(-int(values.min()), int(values.max())) <= 2**digits
 
 
 def plain(labels: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
@@ -23,6 +23,32 @@ def _is_number(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
+def _is_swapped(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and not dtype.isnative
+
+
+def _in_native_order(data: Any) -> Any:
+    """Return a copy that pandas can work on. FITS and netCDF files give big-endian numbers."""
+
+    def native(values: Any) -> Any:
+        return values.astype(values.dtype.newbyteorder()) if _is_swapped(values.dtype) else values
+
+    data = data.set_axis(native(data.index))
+    if data.ndim == 1:
+        return native(data)
+    for j in np.flatnonzero(data.dtypes.map(_is_swapped).tolist()):
+        data.isetitem(j, native(data.iloc[:, j]).array)
+    return data
+
+
+def inferred(container: Callable[..., Any], values: Sequence[object] | np.ndarray) -> Any:
+    """Return a series or index. Arrow's text cannot hold a lone surrogate, which objects can."""
+    try:
+        return container(values)
+    except UnicodeEncodeError:
+        return container(values, dtype=object)
+
+
 class PandasTable(Table):
     library = "pandas"
 
@@ -31,6 +57,9 @@ class PandasTable(Table):
         self.native, self.is_column = data, data.ndim == 1
         self.shape = (len(data), 1) if self.is_column else data.shape
         self.names = [data.name] if self.is_column else data.columns.tolist()
+        if any(map(_is_swapped, {*self._dtypes, data.index.dtype})):
+            self.native = _in_native_order(data)
+            del self._dtypes
 
     @cached_property
     def _series(self) -> list[Any]:
@@ -47,6 +76,9 @@ class PandasTable(Table):
 
     def _frame(self, values: np.ndarray, index: Any, names: Any) -> Any:
         return self._pandas.DataFrame(values, index=index, columns=names, copy=False)
+
+    def _labels(self, names: Sequence[Hashable]) -> Any:
+        return inferred(self._pandas.Index, list(names))
 
     def kind(self, j: int) -> Kind:
         dtype = self._dtypes[j]
@@ -96,7 +128,12 @@ class PandasTable(Table):
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         if arrow.is_dictionary(self._dtypes[j]):  # pandas would list unused labels too
             return arrow.factorize(arrow.decoded(self._series[j].array.__arrow_array__()))
-        codes, labels = self._series[j].factorize()
+        series, dtype = self._series[j], self._dtypes[j]
+        if dtype == object or getattr(dtype, "storage", None) == "python":
+            # With nothing but text, pandas hashes C strings, which end at a NUL.
+            codes, labels = self._pandas.factorize(np.append(series.to_numpy(object), None))
+            return codes[:-1], labels
+        codes, labels = series.factorize()
         return codes, np.asarray(labels)
 
     def gaps(self, j: int) -> Array:
@@ -141,10 +178,13 @@ class PandasTable(Table):
         return type(self)(taken.__finalize__(frame))
 
     def listing(self, columns: Mapping[str, Array]) -> Any:
-        return self._pandas.DataFrame({name: to_host(values) for name, values in columns.items()})
+        host = {name: to_host(values) for name, values in columns.items()}
+        texts = {name: x for name, x in host.items() if x.dtype.kind in "OU"}
+        host |= {name: inferred(self._pandas.Series, x) for name, x in texts.items()}
+        return self._pandas.DataFrame(host)
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
-        return self._frame(to_host(values), self.native.index, self._pandas.Index(list(names)))
+        return self._frame(to_host(values), self.native.index, self._labels(names))
 
     def square(self, values: Array) -> Any:
         return self._frame(to_host(values), self.native.columns, self.native.columns)
@@ -168,7 +208,7 @@ class PandasTable(Table):
             else:
                 pieces += [self._pandas.DataFrame(to_host(part), copy=False) for part in run]
         whole = pieces[0] if len(pieces) == 1 else self._pandas.concat(pieces, axis=1)
-        labels = self.native.columns if names is None else self._pandas.Index(list(names))
+        labels = self.native.columns if names is None else self._labels(names)
         whole.index, whole.columns = self.native.index, labels
         return whole
 
@@ -192,7 +232,7 @@ class PandasTable(Table):
         if part.order is None and part.labels.dtype.kind in "fiub":
             return part.labels.take(to_host(part.codes))
         if part.order is None:
-            labels = pandas.Series(cells.tightened(part.labels))
+            labels = inferred(pandas.Series, cells.tightened(part.labels))
         else:
             labels = pandas.Series(pandas.Categorical(part.labels, part.order, ordered=True))
         taken = labels.array.take(to_host(part.codes))
@@ -223,7 +263,7 @@ class PandasTable(Table):
         if hasattr(old.dtype, "pyarrow_dtype"):
             column = arrow.with_labels(old.array.__arrow_array__(), where, labels)
             return Native(pandas.Series(pandas.arrays.ArrowExtensionArray(column)))
-        column, new = old.array.copy(), pandas.Series(labels)
+        column, new = old.array.copy(), inferred(pandas.Series, labels)
         if isinstance(column, pandas.Categorical):
             unseen = new[~new.isin(column.categories)].dropna().unique()
             column = column.add_categories(unseen) if len(unseen) else column

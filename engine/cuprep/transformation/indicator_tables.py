@@ -54,6 +54,13 @@ def sparse(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> An
         rows |= {j: (values != 0).astype(codes.dtype) for j, values in numbers.items()}
         codes = namespace(codes).stack([rows[j] for j in range(table.n_columns)])
         dtype = np.result_type(dtype, *(values.dtype for values in numbers.values()))
+    if dtype.kind == "f" and (
+        lost := [j for j in passing if not cells.fits_float(table.values(j))]
+    ):
+        raise ValueError(
+            f"{table.label(lost[0])} passes through, and a sparse result of floats would round "
+            "its integers past 2**53: leave it out, or ask for a dense result or an integer dtype"
+        )
     if dtype == np.float16:
         raise ValueError("a sparse result cannot have dtype float16: use float32")
     is_for_host = table.gpu_data is None

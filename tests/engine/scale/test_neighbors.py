@@ -177,7 +177,7 @@ def test_lof_streams(rng, small_gpu):
 
 def test_lof_streams_rare_and_common_copies(rng, small_gpu):
     X = rng.permutation(np.repeat(rng.normal(size=(12, 2)), [1, 2, 3, 60] * 3, axis=0))
-    X = np.vstack([X, [[9, 9]] * 2])
+    X = np.vstack([X, [[9, 9]] * 2, rng.normal(size=(37, 2))])
     model, new = LocalOutlierFactor(1, novelty=True).fit(X), np.unique(X, axis=0)
     assert_allclose(-model.negative_outlier_factor_, neighbors.local_outlier_factor(X, 1))
     assert_allclose(-model.score_samples(new), neighbors.local_outlier_factor(X, 1, queries=new))

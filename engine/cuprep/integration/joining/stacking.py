@@ -37,7 +37,7 @@ def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
         if becomes_text(columns):
             slot.warn_of_type("text", meeting(columns))
     except ClashError as error:
-        alike = loosened(columns, library)
+        alike = loosened(columns, library, f"column {slot.name!r}")
         slot.warn_of_type("objects" if library.holds_objects else "text", str(error))
     slot.note_guesses()
     parts = dict(zip(slot.members, alike, strict=True))
