@@ -8,7 +8,6 @@ import numpy as np
 
 from cuprep.auto import units
 from cuprep.auto.amounts import AMOUNTS, is_bound
-from cuprep.auto.headings import names_codes
 from cuprep.auto.kinds import FEW
 from cuprep.auto.periods import DAY_NUMBER, PERIODS
 from cuprep.auto.units import BARE, CLOCK, FULL_CLOCK
@@ -18,6 +17,7 @@ from cuprep.cleaning.values.dates import LOCAL
 from cuprep.cleaning.values.percentages import PERCENT, PercentScale, Sizes
 from cuprep.cleaning.values.reading import DATES, NUMBERS, Reading
 from cuprep.cleaning.values.shapes import Style
+from cuprep.headings import names_codes
 
 _STRAYS = 0.1  # the share of a column's cells that may be unreadable
 _STRAY_WORDS = 3  # distinct unreadable cells, which may fill more than that share

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cuprep.auto.headings import names_codes, names_key, names_what_is_counted
+from cuprep.headings import names_codes, names_key, names_what_is_counted
 from cuprep.tables import Table
 from cuprep.tables.cells import factorize_cells, is_period, label_order, tightened, unmasked
 from cuprep.tables.identifiers import code_counts, is_identifier

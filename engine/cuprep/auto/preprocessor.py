@@ -11,7 +11,6 @@ from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.auto.custom import fit_custom
-from cuprep.auto.headings import names_what_is_counted
 from cuprep.auto.names import usable_names
 from cuprep.auto.profile import ASKED, Profile
 from cuprep.auto.treatments import (
@@ -23,6 +22,7 @@ from cuprep.auto.treatments import (
 )
 from cuprep.cleaning.values.cleaner import ValueCleaner, conventions_given, for_each_column
 from cuprep.estimator import Transformer, plain_labels
+from cuprep.headings import names_what_is_counted
 from cuprep.integration.redundancy import RedundancyFilter
 from cuprep.tables import Table, as_table
 from cuprep.tables.cells import objects

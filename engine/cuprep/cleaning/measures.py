@@ -4,12 +4,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from cuprep.cleaning.values.spelling import last_word
+from cuprep.headings import names_codes, names_rows
 from cuprep_kernels.moments import Moments
-
-_LAST_WORDS = {"id", "key", "uuid", "guid", "rowid", "rownames", "unnamed", "sku", "phone"}
-_LAST_WORDS |= {"zip", "zipcode", "postcode", "postal", "serial"}
-_WHOLE_NAMES = {"index", "idx", "row"}  # as last words they also end `price_index`
 
 
 def is_indicator(summary: Moments) -> np.ndarray:
@@ -29,9 +25,5 @@ def identifies(summary: Moments, names: Sequence[Hashable] | None) -> np.ndarray
         found = (high - low + 1 == n) & (np.abs(summary.mean - (low + high) / 2) * n < 0.5)
         found &= np.abs(summary.squares - n * (n * n - 1) / 12) <= 1e-9 * summary.squares
     if names is not None:
-        found |= np.array([_names_labels(name) for name in names])
+        found |= np.array([names_rows(name) or names_codes(name) for name in names])
     return found & (low == np.floor(low)) & (high == np.floor(high))
-
-
-def _names_labels(name: Hashable) -> bool:
-    return last_word(name) in _LAST_WORDS or str(name).lower() in _WHOLE_NAMES

@@ -188,9 +188,7 @@ class Pandas(Library):
         return self._pandas.concat(columns, ignore_index=True)
 
     def codes(self, column: Any) -> np.ndarray:
-        if column.dtype == object or getattr(column.dtype, "storage", None) == "python":
-            return as_column(column, "a column").factorize(0)[0]
-        return np.asarray(column.factorize()[0])
+        return as_column(column, "a column").factorize(0)[0]
 
     def frame(self, columns: Sequence[Any], names: Sequence[Hashable]) -> Any:
         frame = self._pandas.concat(columns, axis=1, ignore_index=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.reduction.narrow_types import code_type, converted, narrowest
-from cuprep.tables import arrow, cells
+from cuprep.tables import arrow, as_column, cells
 
 # The last is what pandas 2 calls floats with None among them.
 _EXACT_OBJECTS = {"integer", "floating", "boolean", "mixed-integer-float"}
@@ -19,6 +19,8 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     if isinstance(dtype, pandas.ArrowDtype):
         smaller = of_arrow(column.array.__arrow_array__(), tolerance)
         return pandas.Series(pandas.arrays.ArrowExtensionArray(smaller))
+    if isinstance(dtype, pandas.StringDtype) and dtype.storage == "python":
+        return _of_texts(column)
     if isinstance(dtype, pandas.StringDtype):
         return _categorical(column, *column.array.factorize())
     if dtype == np.dtype(object):
@@ -47,9 +49,8 @@ def _of_objects(column: Any, tolerance: float) -> Any:
     """Only cells of one kind are converted: a category would take 1, 1.0 and True for the same."""
     pandas, objects = sys.modules["pandas"], column.to_numpy()
     kind = pandas.api.types.infer_dtype(objects, skipna=True)
-    if kind == "string":  # pandas' own hashing would end a text at a zero character
-        codes, labels = cells.factorize_cells(objects)
-        return _categorical(column, codes, pandas.Index(labels, dtype=object))
+    if kind == "string":
+        return _of_texts(column)
     if kind not in _EXACT_OBJECTS or (values := exact_numbers(objects)) is None:
         return column
     data = np.ma.filled(values, np.nan if values.dtype.kind == "f" else 0)
@@ -78,6 +79,15 @@ def _ranks(order: np.ndarray, dtype: np.dtype) -> np.ndarray:
     ranks = np.full(len(order) + 1, -1, dtype)
     ranks[order] = np.arange(len(order))
     return ranks
+
+
+def _of_texts(column: Any) -> Any:
+    codes, labels = as_column(column, "a column").factorize(0)
+    try:
+        "".join(labels).encode()
+    except UnicodeEncodeError:  # pandas cannot hash categories with a lone surrogate
+        return column
+    return _categorical(column, codes, sys.modules["pandas"].Index(labels, dtype=object))
 
 
 def _categorical(column: Any, codes: np.ndarray, labels: Any) -> Any:

@@ -94,7 +94,7 @@ def examine(X: Any, target: Any) -> Findings:
         columns=columns,
         missing=missing,
         incomplete_rows=n_incomplete,
-        duplicates=repeats.count,
+        duplicates=repeats.total,
         copies=_runs(repeats.copies),
         associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
         n_unassociated=len(candidates) - len(chosen),

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuprep.auto.kinds import Levels, levels_of
 from cuprep.cleaning.duplicates import duplicated, equal_rows
-from cuprep.cleaning.values.spelling import last_word
+from cuprep.headings import names_key
 from cuprep.reporting.coincidence import are_beyond_chance, by_distinctiveness
 from cuprep.reporting.reading import Reading
 from cuprep.tables import Table
@@ -26,12 +26,11 @@ _MOST_MULTIPLIED = 0.25  # of the distinct rows may occur more than twice
 _DRIFT = 0.1  # of a column's values lie between those of consecutive rows; in no order, 0.29 do
 _NEARLY_ALL = 0.9
 _FAR_MORE = 10  # times
-_KEYS = {"id", "key", "uuid", "guid"}
 _CODE = re.compile(r"^\S*(\d\S*\d|@|[A-Za-z][-_#]?\d)\S*$")
 
 
 class Repeats(NamedTuple):
-    count: int  # rows that equal an earlier one
+    total: int  # rows that equal an earlier one
     copies: np.ndarray  # the positions of those that chance does not explain
 
 
@@ -147,8 +146,8 @@ def _is_key(column: Levels, name: Hashable, sizes: np.ndarray) -> bool:
     n_distinct = np.count_nonzero(sizes[column.codes[: len(sizes)] > 0])
     if n_values < n_distinct or n_values < column.counts[0]:
         return False
-    if last_word(name) in _KEYS or n_values < _ENOUGH_ROWS:
-        return last_word(name) in _KEYS
+    if names_key(name) or n_values < _ENOUGH_ROWS:
+        return names_key(name)
     n_repeated, is_reloaded = np.count_nonzero(sizes > 1), not (sizes == 1).any()
     if labels.dtype.kind in "fiuM":
         steps = np.diff(labels).astype(np.float64)

@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from cuprep.tables.table import Kind
 from cuprep_kernels.factorize import group_rows
@@ -19,6 +18,7 @@ _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _PLAIN_FLOATS = {float, np.float32, np.float64, type(None)}
 _PLAIN = _PLAIN_FLOATS | {str, int, bool}
 _NOT_NUMBERS = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_FLOAT64 = np.dtype(np.float64)
 
 
 def _present_types(cells: np.ndarray) -> set[type]:
@@ -131,11 +131,11 @@ def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
     return np.fromiter(cells, object, len(cells))
 
 
-def fits_float(values: np.ndarray, dtype: DTypeLike = np.float64) -> bool:
+def fits_float(values: np.ndarray, dtype: np.dtype = _FLOAT64) -> bool:
     """Whether a float type holds these numbers exactly."""
     if values.dtype.kind not in "iu" or not values.size:
         return True
-    digits = np.finfo(np.dtype(dtype)).nmant + 1
+    digits = np.finfo(dtype).nmant + 1
     if 8 * values.dtype.itemsize <= digits:
         return True
     values = np.ma.filled(values, 0) if np.ma.isMaskedArray(values) else values

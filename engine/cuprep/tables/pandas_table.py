@@ -129,9 +129,10 @@ class PandasTable(Table):
         if arrow.is_dictionary(self._dtypes[j]):  # pandas would list unused labels too
             return arrow.factorize(arrow.decoded(self._series[j].array.__arrow_array__()))
         series, dtype = self._series[j], self._dtypes[j]
-        if dtype == object or getattr(dtype, "storage", None) == "python":
+        if dtype == np.dtype(object) or getattr(dtype, "storage", None) == "python":
             # With nothing but text, pandas hashes C strings, which end at a NUL.
-            codes, labels = self._pandas.factorize(np.append(series.to_numpy(object), None))
+            padded = np.append(series.to_numpy(object), np.full(1, None))
+            codes, labels = self._pandas.factorize(padded)
             return codes[:-1], labels
         codes, labels = series.factorize()
         return codes, np.asarray(labels)

@@ -15,15 +15,12 @@ from cuprep.cleaning.linkage.quantities import (
     written_quantities,
 )
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
+from cuprep.headings import names_rows
 from cuprep.tables import Table
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^unnamed: 0$"
-    r"|^(row|record|entry|index)[\W_]?(index|no|nr|num|number)?$)|[a-z]I[dD]$"
-)
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(time|year|quarter|month|week|day|hour|minute|age)s?$")
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
 _YEARS = range(1500, 2100)
@@ -110,7 +107,7 @@ def _first_of_count(name: Any, labels: np.ndarray, n_rows: int) -> int | None:
 
 def _is_row_label(name: Any, labels: np.ndarray, n_rows: int) -> bool:
     """Whether all values differ, and are named as an identifier or count up from 0 or 1."""
-    if len(labels) == n_rows and isinstance(name, str) and _ID_NAME.search(name.strip()):
+    if len(labels) == n_rows and isinstance(name, str) and names_rows(name):
         return labels.dtype.kind != "f" or not (labels % 1).any()
     return n_rows > 2 and _first_of_count(name, labels, n_rows) in (0, 1)
 

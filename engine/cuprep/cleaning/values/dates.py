@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from cuprep.cleaning.values.shapes import Parsed, Shape, Style, whole_numbers
-from cuprep.cleaning.values.spelling import NUMBERING, words_of
 from cuprep.cleaning.values.years import in_full
+from cuprep.headings import NUMBERING, words_of
 
 ZONED, LOCAL = "a time zone", "no time zone"
 

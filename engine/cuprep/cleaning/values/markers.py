@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from cuprep.cleaning.values.spelling import last_word
+from cuprep.headings import last_word
 
 _CERTAIN = frozenset(
     ["", "?", "n/a", "N/A", "N/a", "n/A", "#N/A", "#n/a", "<NA>", "nan", "NaN", "null"]

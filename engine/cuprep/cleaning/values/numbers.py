@@ -7,7 +7,7 @@ import numpy as np
 
 from cuprep.cleaning.values.percentages import PERCENT
 from cuprep.cleaning.values.shapes import Parsed, Shape, Style, whole_numbers
-from cuprep.cleaning.values.spelling import last_word
+from cuprep.headings import last_word
 
 _SIGN = "[-+\N{MINUS SIGN}\N{EN DASH}]"
 _CURRENCY = "(?:US|[ACR])?[$]|[€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|INR|CNY|CAD|AUD"

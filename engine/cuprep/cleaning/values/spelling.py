@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-NUMBERING = ("code", "number", "no", "nr", "num")  # words that follow the name of what is numbered
+from cuprep.headings import last_word
 
 _END = "\0"
 _SPACES = "\t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
@@ -66,17 +66,6 @@ def are_tidy(packed: bytes) -> bool:
 def lowered(texts: list[str]) -> list[str]:
     """Not case-folded, which would take German "Maße" for "Masse"."""
     return _at_once(texts, str.lower, str.lower)
-
-
-def words_of(name: Hashable) -> list[str]:
-    """The words of a column's name, in lower case."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
-
-
-def last_word(name: Hashable) -> str:
-    """What a column's name says that it holds: "id" for `customerID`, "zip" for `Zip code 2`."""
-    telling = [word for word in words_of(name) if word not in NUMBERING]
-    return telling[-1] if telling else ""
 
 
 def usual_spellings(texts: list[str], counts: np.ndarray, name: Hashable) -> dict[str, str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from cuprep.cleaning.values.spelling import words_of
+from cuprep.headings import words_of
 
 LATEST = 2068  # as in POSIX
 THIS_YEAR = 0  # stands for the year in which the cell is read

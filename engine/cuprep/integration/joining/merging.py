@@ -226,8 +226,8 @@ def _in_one_column(values: Sequence[Column], library: Library) -> Any:
         own = parts[0].library
         values += [Column(own.joined([x.native for x in parts]), own)] if plain_type else parts
     try:
-        parts = None if becomes_text(values) else reconciled(values, library)
+        parts = [] if becomes_text(values) else reconciled(values, library)
     except ClashError:
-        parts = None
+        parts = []
     parts = parts or loosened(values, library, "the conflicts")
     return library.joined([part.native for part in parts])

@@ -1,10 +1,9 @@
 """Numeric columns that are constant, strongly correlated, or combinations of others."""
 
-import re
-
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from cuprep.headings import is_numbering, names_codes, names_rows
 from cuprep.integration.redundant.chance import (
     least_correlation,
     needed_evidence,
@@ -21,9 +20,6 @@ from cuprep_kernels.scatter import require_room_for_pairs
 
 _NAMED_TERMS = 8
 _CIRCLE = 64  # columns that are correlated again at once, unless more hang together
-_ROW_NUMBER = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|key|no|number|row|rownames|unnamed)($|[\W_]))|[a-z](Id|ID|No|Number)$"
-)
 
 
 def redundant_numbers(
@@ -69,7 +65,7 @@ def redundant_numbers(
 
 
 def _numbers_rows(columns: Columns, j: int, name: str) -> bool:
-    is_named = bool(_ROW_NUMBER.search(name))
+    is_named = names_rows(name) or names_codes(name) or is_numbering(name)
     return is_named and not columns.summary.is_constant[j] and columns.bulk(j).is_serial
 
 

@@ -1,13 +1,13 @@
 """What a column's English name says of its cells."""
 
+import re
 from collections.abc import Hashable
 
-from cuprep.cleaning.values.spelling import NUMBERING, last_word, words_of
-
+NUMBERING = ("code", "number", "no", "nr", "num")  # words that follow the name of what is numbered
 _KEYS = {"id", "uid", "uuid", "guid", "rowid"}
 # A heat index is a measurement, and the names of a saved frame's rows may be years.
-_POSITIONS = {"key", "serial", "index", "idx", "row", "rownames", "unnamed"}
-_CODES = {"id", "key", "zip", "zipcode", "postcode", "postal", "sku", "type", "category"}
+_POSITIONS = {"key", "serial", "index", "idx", "row", "rownames", "unnamed", "record", "entry"}
+_CODES = {"id", "key", "zip", "zipcode", "postcode", "postal", "sku", "type", "category", "phone"}
 _THINGS = {
     *("account", "animal", "case", "child", "client", "customer", "employee", "entry", "family"),
     *("firm", "household", "individual", "invoice", "item", "member", "obs", "observation"),
@@ -17,6 +17,17 @@ _THINGS = {
 }
 _OF_AMOUNTS = {"of", "per", "by", "to", "in", "n", "num", "count", "total", "sum", "mean", "avg"}
 _OF_AMOUNTS |= {"max", "min", "pct", "percent"}
+
+
+def words_of(name: Hashable) -> list[str]:
+    """The words of a column's name, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+
+
+def last_word(name: Hashable) -> str:
+    """What a column's name says that it holds: "id" for `customerID`, "zip" for `Zip code 2`."""
+    telling = [word for word in words_of(name) if word not in NUMBERING]
+    return telling[-1] if telling else ""
 
 
 def names_key(name: Hashable, has_many_values: bool = False) -> bool:
@@ -40,6 +51,16 @@ def names_what_is_counted(name: Hashable, has_many_values: bool) -> bool:
     if not words <= {*_THINGS, *_POSITIONS, *NUMBERING}:
         return False
     return has_many_values or bool(words & _POSITIONS)
+
+
+def names_rows(name: Hashable) -> bool:
+    """Whether values that all differ under this name are labels of the rows."""
+    return names_key(name) or names_what_is_counted(name, False)
+
+
+def is_numbering(name: Hashable) -> bool:
+    """Whether the name ends as `ticket_no` does."""
+    return any(word in NUMBERING for word in words_of(name)[-1:])
 
 
 def names_codes(name: Hashable) -> bool:
