@@ -29,8 +29,8 @@ class Outcomes(NamedTuple):
 
 def paired(y_true: Any, y_pred: Any, multilabel: bool = False) -> tuple[Table, Table]:
     def read(y: Any, name: str) -> Table:
-        first = y[:1] if isinstance(y, list | tuple) else y
-        return as_table(y) if multilabel and len(np.shape(first)) == 2 else as_column(y, name)
+        shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+        return as_table(y) if multilabel and len(shape) == 2 else as_column(y, name)
 
     true, predicted = read(y_true, "y_true"), read(y_pred, "y_pred")
     if true.n_rows != predicted.n_rows:

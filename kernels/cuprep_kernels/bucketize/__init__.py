@@ -46,8 +46,8 @@ def bin_between(x: float, edges: Array, scale: float) -> int:
 
 @shared
 def step_value(x: float, place: float, entries: Array, start: int) -> float:
-    """The entry for a cell's bin. The cell itself, if either is NaN."""
-    entry = entries[np.uint64(start + np.int64(place))] if x == x else x
+    """The entry for a cell's bin. The cell itself, if it is not finite or the entry is NaN."""
+    entry = entries[np.uint64(start + np.int64(place))] if abs(x) < np.inf else x
     return entry if entry == entry else x
 
 
