@@ -286,6 +286,8 @@ def _places(table: Table, by: int, groups: np.ndarray) -> Iterator[Array]:
 
 def _after(first: Any, others: np.ndarray) -> np.ndarray:
     """One value and then the others, in their type if that holds it."""
+    if isinstance(first, float) and others.dtype == np.float64:
+        return np.concatenate([[first], others])
     with suppress(ValueError, TypeError, OverflowError), np.errstate(invalid="ignore"):
         if others.dtype != object and (head := np.array([first], others.dtype))[0] == first:
             return np.concatenate([head, others])

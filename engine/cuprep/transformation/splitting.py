@@ -51,9 +51,11 @@ def best_first(split: Splitter, n_values: int, max_bins: int | None) -> list[int
 
 def mdl_places(table: ClassCounts, criterion: Criterion, max_bins: int | None) -> Array:
     """The best cut is always at a border (Fayyad and Irani, 1992), so a run counts as one value."""
-    xp, n_values, changes = namespace(table.starts), len(table.starts) - 1, borders(table, False)
-    if 4 * len(changes) > n_values:  # merging would cost more than it saves
+    xp, n_values = namespace(table.starts), len(table.starts) - 1
+    n_runs = int(xp.count_nonzero(table.classes[1:] != table.classes[:-1]))
+    if 4 * n_runs > n_values:  # merging would cost more than it saves
         return xp.asarray(best_first(MdlSplitter(table, criterion), n_values, max_bins), np.int64)
+    changes = borders(table, False)
     split = MdlSplitter(merged(table, changes), criterion)
     return changes.take(xp.asarray(best_first(split, len(changes) + 1, max_bins), np.int64) - 1)
 
