@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from cuprep import check
 from cuprep.__main__ import main
+from cuprep.cli import check
 from cuprep_kernels.runtime import gpu
 from tests.kernels.test_completeness import OPS
 

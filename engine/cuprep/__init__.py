@@ -43,7 +43,7 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
     from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
     from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
-    from cuprep.cleaning.values.cleaner import ValueCleaner as ValueCleaner
+    from cuprep.cleaning.value_cleaner import ValueCleaner as ValueCleaner
     from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
     from cuprep.clustering.fuzzy import FuzzyClustering as FuzzyClustering
     from cuprep.clustering.kmeans import KMeans as KMeans

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from cuprep.check import run_check
-from cuprep.demo import run_demo
+from cuprep.cli.check import run_check
+from cuprep.cli.demo import run_demo
 
 
 def main() -> int:

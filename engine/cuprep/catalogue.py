@@ -95,7 +95,7 @@ CATALOGUE = {
         "cuprep.cleaning.linkage.groups", host_steps=("finding connected components",)
     ),
     "ValueCleaner": Entry(
-        "cuprep.cleaning.values.cleaner", host_steps=("reading and cleaning text",)
+        "cuprep.cleaning.value_cleaner", host_steps=("reading and cleaning text",)
     ),
     "describe": Entry(
         "cuprep.statistics.description",

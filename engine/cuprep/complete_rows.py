@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.tables import Table
+from cuprep.data import Table
 
 
 class CompleteRows:

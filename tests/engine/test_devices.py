@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
-from cuprep.check import NO_GPU, run_check
+from cuprep.cli.check import NO_GPU, run_check
 from cuprep_kernels.runtime import gpu, placement
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.matrix import Matrix

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cuprep
-from cuprep.tables import as_table
-from cuprep.tables.gather import gathered
+from cuprep.data import as_table
+from cuprep.data.gather import gathered
 from tests.engine.containers import cells, frame, names_of
 
 TYPES = {"floats": ["f4"] * 20, "integers": ["i8"] * 20, "mixed": ["f4", "i2", "f8"] * 10}
@@ -35,7 +35,7 @@ def results(X):
     yield cuprep.MinMaxScaler().fit_transform(X)
     yield cuprep.MinMaxScaler(columns=["x4", "x2"]).fit_transform(X)
     yield cuprep.SMOTE(random_state=0).fit_resample(whole, y)[0]
-    yield table.assembled([3, 0, 9], ["a", "", "c"])
+    yield table.assemble([3, 0, 9], ["a", "", "c"])
 
 
 @pytest.mark.parametrize("types", TYPES)
@@ -43,7 +43,7 @@ def results(X):
 def test_a_frame_gives_the_same_whether_it_counts_as_short_or_long(library, types, monkeypatch):
     X = numbers(library, TYPES[types])
     short = list(results(X))
-    monkeypatch.setattr("cuprep.tables.table._SHORT", 0)
+    monkeypatch.setattr("cuprep.data.table._SHORT", 0)
     for found, expected in zip(short, results(X), strict=True):
         assert names_of(found) == names_of(expected)
         assert list(found.dtypes) == list(expected.dtypes)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep import config_context
-from cuprep_kernels.conditional.bayes import Evidence, fill_by_bayes
+from cuprep_kernels.conditional.bayes import LikelihoodRatios, fill_by_bayes
 from cuprep_kernels.conditional.gaussian import Gaussian, expected_scatter, fill_by_gaussian
 from cuprep_kernels.conditional.trees import Trees, fill_by_trees
 from cuprep_kernels.runtime.matrix import Matrix
@@ -52,7 +52,7 @@ def test_bayes_gives_a_number_its_mean_and_a_category_its_mode(backend):
     support = np.zeros((4, 4), np.float32)
     support[2, :2], support[1, 2:] = np.log([3, 1]), np.log([1, 4])
     prior, mean = np.log([1, 1, 2, 1]), np.array([0, 8, NAN, NAN])
-    model, cuts = Evidence(np.array([0, 2, 4]), prior, support, mean), [np.array([0.5])] * 2
+    model, cuts = LikelihoodRatios(np.array([0, 2, 4]), prior, support, mean), [np.array([0.5])] * 2
     X = np.array([[NAN, 0], [7, NAN], [NAN, NAN]])
     found = backend.get(fill_by_bayes(Matrix.of(backend.put(X)), cuts, model))
     assert_allclose(found, [[2, 0], [7, 1], [4, 0]], rtol=1e-6)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cuprep import config_context
-from cuprep_kernels.fill import fill, fill_by_group, gaps_in_rows
+from cuprep_kernels.fill import fill, fill_by_group, missing_per_row
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.placement import placed
 
@@ -20,7 +20,7 @@ def test_fills_and_counts(backend, rng, order, shape, limit):
         assert_array_equal(backend.get(fill(X, values[0])), np.where(gaps, values[0], data))
         by_group = fill_by_group(X, values, backend.put(groups))
         assert_array_equal(backend.get(by_group), np.where(gaps, values[groups], data))
-        assert_array_equal(backend.get(gaps_in_rows(X)), gaps.sum(axis=1))
+        assert_array_equal(backend.get(missing_per_row(X)), gaps.sum(axis=1))
 
 
 def test_infinity_is_reported(backend):

@@ -3,7 +3,7 @@ import importlib
 import numpy as np
 import pytest
 
-from cuprep_kernels.repeats import Keys, Pairs, as_words, cpu, repeated_rows
+from cuprep_kernels.repeats import EqualPairs, Keys, as_words, cpu, repeated_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
@@ -40,7 +40,7 @@ def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
 @pytest.mark.parametrize("width", [1, 2])
 def test_one_different_cell_is_found(backend, later, width):
     kernels = importlib.import_module(f"cuprep_kernels.repeats.{backend.name}")
-    pairs = Pairs(*(to_backend(np.int32(x), backend.name) for x in (later, [0] * len(later))))
+    pairs = EqualPairs(*(to_backend(np.int32(x), backend.name) for x in (later, [0] * len(later))))
     for last, differs in ((-0.0, False), (1e-40, True)):
         X = np.zeros((5, width), "f4")
         X[-1, -1] = last

@@ -2,7 +2,7 @@
 
 import pickle
 
-from cuprep.migrations import FORMAT
+from cuprep.base.migrations import FORMAT
 from tests.saved import folder
 from tests.saved.answers import answers
 from tests.saved.estimators import as_given, table, unfitted

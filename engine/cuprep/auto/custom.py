@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from cuprep.auto.kinds import levels_of
 from cuprep.auto.numbers import Features
+from cuprep.base.selector import columns_at
 from cuprep.cleaning.simple_imputer import SimpleImputer
-from cuprep.selector import columns_at
-from cuprep.tables import Table, as_table
+from cuprep.data import Table, as_table
+from cuprep.parsing.kinds import levels_of
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 
@@ -71,7 +71,7 @@ def _input(transformer: Any, table: Table, j: int, name: str) -> Any:
         return np.array(["", *map(str, levels.labels)], object)[levels.codes].tolist()
     if table.names is None:
         return columns_at(table, np.array([j]))
-    column = table.assembled([j], [name])
+    column = table.assemble([j], [name])
     if table.library == "pandas" and str(column.dtypes.iloc[0]).startswith("period["):
         return column.iloc[:, 0].dt.to_timestamp().to_frame()
     return column

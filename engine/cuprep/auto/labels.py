@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.auto.kinds import TRUTHS, Levels, says_yes_or_no
 from cuprep.auto.numbers import Features
+from cuprep.parsing.kinds import TRUTHS, Levels, says_yes_or_no
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")

@@ -6,9 +6,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.auto.kinds import Levels, levels_from
-from cuprep.tables import Table
-from cuprep.tables.cells import is_missing, objects
+from cuprep.data import Table
+from cuprep.data.cells import is_missing, objects
+from cuprep.parsing.kinds import Levels, levels_from
 
 
 def nested_cells(table: Table, j: int) -> list[Any]:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.centres import split_mean
+from cuprep.accumulators.centres import split_mean
 from cuprep.cleaning.simple_imputer import SimpleImputer
-from cuprep.tables import as_table
-from cuprep.tables.array_table import ArrayTable
+from cuprep.data import as_table
+from cuprep.data.adapters.numpy import ArrayTable
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
@@ -48,7 +48,7 @@ def fit_numbers(
     """Several at once, since a step costs as much to start as a short column does to read."""
     xp = namespace(columns[0])
     X = xp.stack(columns).T
-    has_gaps = xp.isnan(X).any(axis=0).tolist()
+    has_missing_cells = xp.isnan(X).any(axis=0).tolist()
     with (table := _Stacked(X, labels)).numbers(allow_missing=True) as numbers:
         summary = table.summary(numbers, allow_missing=True)
     is_flattened = [_hide_wild_values(X[:, j], summary, j) for j in range(len(columns))]
@@ -66,7 +66,7 @@ def fit_numbers(
         found = _standard_lines(xp.arcsinh(distances / units)).tolist()
         logs = dict(zip(places, zip(units.tolist(), found, strict=True), strict=True))
     states = (
-        {"fill": fill, "marks": has_gaps[j], "line": lines[j].tolist(), "log": logs.get(j)}
+        {"fill": fill, "marks": has_missing_cells[j], "line": lines[j].tolist(), "log": logs.get(j)}
         for j, fill in enumerate(imputer.statistics_.tolist())
     )
     return [
@@ -138,9 +138,9 @@ def number_features(state: dict[str, Any], values: Array, label: str) -> list[Ar
     xp, column, knee = namespace(values), values[:, None], state["knee"]
     if xp.isinf(column).any():
         raise ValueError(f"{label} has infinite values")
-    gaps = xp.isnan(column)
-    filled = xp.where(gaps, state["fill"], column) if gaps.any() else column
-    blocks = [_bounded(_scores(filled, state["line"]), knee), *[gaps] * state["marks"]]
+    missing = xp.isnan(column)
+    filled = xp.where(missing, state["fill"], column) if missing.any() else column
+    blocks = [_bounded(_scores(filled, state["line"]), knee), *[missing] * state["marks"]]
     if state["log"] is not None:  # linear near the median, and logarithmic far to either side
         unit, line = state["log"]
         blocks.append(_bounded(_scores(xp.arcsinh((filled - state["fill"]) / unit), line), knee))

@@ -9,7 +9,6 @@ import numpy as np
 import sklearn
 from sklearn.base import OneToOneFeatureMixin
 
-from cuprep.arguments import NONE, Rule, integer, one_of
 from cuprep.auto.custom import fit_custom
 from cuprep.auto.names import usable_names
 from cuprep.auto.profile import ASKED, Profile
@@ -20,12 +19,13 @@ from cuprep.auto.treatments import (
     number_treatments,
     treatment_for,
 )
-from cuprep.cleaning.values.cleaner import ValueCleaner, conventions_given, for_each_column
-from cuprep.estimator import Transformer, plain_labels
-from cuprep.headings import names_what_is_counted
+from cuprep.base.arguments import NONE, Rule, integer, one_of
+from cuprep.base.estimator import Transformer, plain_labels
+from cuprep.cleaning.value_cleaner import ValueCleaner, conventions_given, for_each_column
+from cuprep.data import Table, as_table
+from cuprep.data.cells import objects
+from cuprep.data.headings import names_what_is_counted
 from cuprep.integration.redundancy import RedundancyFilter
-from cuprep.tables import Table, as_table
-from cuprep.tables.cells import objects
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
 
@@ -219,7 +219,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
                 f"every column would be dropped ({table.label(0)}: {found[0].reason}): "
                 "give one a kind in overrides"
             )
-        self._keep(
+        self._set_fitted(
             table,
             _treatments=[tuple(found[j]) for j in range(table.n_columns)],
             _needed=[j for j, given in enumerate(overrides) if given != "drop"],
@@ -234,7 +234,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer, public=True):
         self._require_fitted()
         table = as_table(X)
         if self._labels is None or (given := plain_labels(table)) is None:
-            return self._table_like_fitted(X), {j: j for j in self._needed}
+            return self._check_columns(X), {j: j for j in self._needed}
         free: dict[Any, list[int]] = {}
         for place, label in enumerate(given):
             free.setdefault(label, []).append(place)

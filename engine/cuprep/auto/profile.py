@@ -6,11 +6,20 @@ from typing import Any, cast
 
 import numpy as np
 
-from cuprep.auto import units
-from cuprep.auto.formats import Format, Read, find_format
-from cuprep.auto.kinds import Kind, Levels, Verdict, examined, levels_of, verdict_on_labels
-from cuprep.auto.periods import DAY_NUMBER
-from cuprep.auto.reading import (
+from cuprep.auto.surprises import report_unreadable
+from cuprep.auto.text import cells_of, cleaned_levels, for_rows, unreadable
+from cuprep.data import Table, as_table
+from cuprep.data.retyping import has_zone
+from cuprep.parsing import units
+from cuprep.parsing.cells import Cells
+from cuprep.parsing.column import Cleaning
+from cuprep.parsing.conventions import Given
+from cuprep.parsing.dates import LOCAL, ZONED
+from cuprep.parsing.formats import Format, Read, find_format
+from cuprep.parsing.kinds import Kind, Levels, Verdict, examined, levels_of, verdict_on_labels
+from cuprep.parsing.percentages import scale_of_numbers
+from cuprep.parsing.periods import DAY_NUMBER
+from cuprep.parsing.quantities import (
     DURATIONS,
     POINTS,
     first_second,
@@ -19,17 +28,8 @@ from cuprep.auto.reading import (
     seconds,
     typed_times,
 )
-from cuprep.auto.surprises import report_unreadable
-from cuprep.auto.text import cells_of, cleaned_levels, for_rows, unreadable
-from cuprep.cleaning.values.cells import Cells
-from cuprep.cleaning.values.column import Cleaning
-from cuprep.cleaning.values.conventions import Given
-from cuprep.cleaning.values.dates import LOCAL, ZONED
-from cuprep.cleaning.values.percentages import scale_of_numbers
-from cuprep.cleaning.values.reading import DATES, NUMBERS
-from cuprep.cleaning.values.years import latest_beside
-from cuprep.tables import Table, as_table
-from cuprep.tables.retyping import has_zone
+from cuprep.parsing.reading import DATES, NUMBERS
+from cuprep.parsing.years import latest_beside
 from cuprep_kernels.runtime.arrays import Array
 
 ASKED = "overrides says so"

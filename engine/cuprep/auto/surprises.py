@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from cuprep.auto.formats import digest
-from cuprep.cleaning.values.changes import shown
-from cuprep.estimator import warn
+from cuprep.messages import warn
+from cuprep.parsing.changes import shown
+from cuprep.parsing.formats import digest
 
 _ENOUGH_CELLS = 10  # to say that most of a column is unreadable
 _ENOUGH_ROWS = 5  # with new labels, to say that they are many

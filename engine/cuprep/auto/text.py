@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cuprep.auto.formats import Read
-from cuprep.auto.kinds import Levels, levels_from
 from cuprep.auto.surprises import Surprises
-from cuprep.cleaning.values.cells import Cells
-from cuprep.cleaning.values.column import Cleaning, Rules
-from cuprep.cleaning.values.errors import Terms
-from cuprep.tables import Table
+from cuprep.data import Table
+from cuprep.parsing.cells import Cells
+from cuprep.parsing.column import Cleaning, Rules
+from cuprep.parsing.errors import Terms
+from cuprep.parsing.formats import Read
+from cuprep.parsing.kinds import Levels, levels_from
 
 
 def cells_of(table: Table, j: int) -> Cells:

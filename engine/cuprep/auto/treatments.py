@@ -7,16 +7,16 @@ import numpy as np
 
 from cuprep.auto import labels, nested, numbers, text
 from cuprep.auto.custom import custom_features
-from cuprep.auto.formats import Format, read
-from cuprep.auto.kinds import Levels, levels_of
 from cuprep.auto.numbers import Features
 from cuprep.auto.profile import Profile
-from cuprep.auto.reading import DURATIONS, POINTS, floats, seconds, typed_times
 from cuprep.auto.surprises import Surprises, report_unreadable, report_unseen
-from cuprep.auto.units import FULL_CLOCK
-from cuprep.cleaning.values.column import Cleaning, Rules
-from cuprep.tables import Table
-from cuprep.tables.cells import objects
+from cuprep.data import Table
+from cuprep.data.cells import objects
+from cuprep.parsing.column import Cleaning, Rules
+from cuprep.parsing.formats import Format, read
+from cuprep.parsing.kinds import Levels, levels_of
+from cuprep.parsing.quantities import DURATIONS, POINTS, floats, seconds, typed_times
+from cuprep.parsing.units import FULL_CLOCK
 from cuprep_kernels.runtime.arrays import Array
 
 _OF_LABELS = ("boolean", "category", "text")

@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import integer
 from cuprep.balancing.oversampler import Growth, OverSampler
 from cuprep.balancing.smote import towards_neighbors
 from cuprep.balancing.surroundings import count_strangers
-from cuprep.estimator import warn
-from cuprep.tables import Table
+from cuprep.base.arguments import integer
+from cuprep.data import Table
+from cuprep.messages import warn
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 

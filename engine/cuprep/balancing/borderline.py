@@ -2,12 +2,12 @@
 
 from typing import Any, ClassVar
 
-from cuprep.arguments import integer, one_of
 from cuprep.balancing.oversampler import Growth, OverSampler, Plan
 from cuprep.balancing.smote import steps, towards_neighbors
 from cuprep.balancing.surroundings import count_strangers, surroundings
-from cuprep.estimator import warn
-from cuprep.tables import Table
+from cuprep.base.arguments import integer, one_of
+from cuprep.data import Table
+from cuprep.messages import warn
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace

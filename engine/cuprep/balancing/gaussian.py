@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import integer, number
+from cuprep.algorithms.neighbors import searched
 from cuprep.balancing.oversampler import Growth, OverSampler
-from cuprep.searching import searched
-from cuprep.tables import Table
+from cuprep.base.arguments import integer, number
+from cuprep.data import Table
 from cuprep_kernels.interpolate import jitter, spacing
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from cuprep.arguments import NONE, number, one_of
 from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_counts, paired
-from cuprep.estimator import warn
-from cuprep.tables import as_column
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.identifiers import code_counts
-from cuprep.tables.nominal import coded
-from cuprep.targets import require_comparable
+from cuprep.base.arguments import NONE, number, one_of
+from cuprep.data import as_column
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.identifiers import code_counts
+from cuprep.data.nominal import coded
+from cuprep.data.targets import require_comparable
+from cuprep.messages import warn
 
 _BETA = number(lambda v: v >= 0, "of at least 0")
 _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
@@ -49,7 +49,7 @@ def class_balance(y: Any) -> Any:
         labels = np.append(labels, np.array([None], labels.dtype))
     else:
         labels = np.append(labels.astype(object), np.array([None]))
-    return target.listing({"label": labels, "count": counts, "share": counts / target.n_rows})
+    return target.to_frame({"label": labels, "count": counts, "share": counts / target.n_rows})
 
 
 def g_mean(y_true: Any, y_pred: Any) -> float:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.identifiers import code_counts
-from cuprep.tables.nominal import coded
-from cuprep.targets import class_labels, require_comparable
+from cuprep.data import Table, as_column, as_table
+from cuprep.data.identifiers import code_counts
+from cuprep.data.nominal import coded
+from cuprep.data.targets import class_labels, require_comparable
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from typing import Any, ClassVar, NamedTuple, Self
 
-from cuprep.arguments import SEED, stream_keys
 from cuprep.balancing.strategy import STRATEGY, rows_to_add
-from cuprep.sampler import Sampler, members_of
-from cuprep.tables import Table
-from cuprep.targets import as_target, classes_of
+from cuprep.base.arguments import SEED, stream_keys
+from cuprep.base.sampler import Sampler, members_of
+from cuprep.data import Table
+from cuprep.data.targets import as_target, classes_of
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -79,7 +79,7 @@ class OverSampler(Sampler):
     def fit(self, X: Any, y: Any) -> Self:
         """Check the data, and work out `sampling_strategy_`."""
         plan = self._plan(X, y)
-        self._keep(plan.table, sampling_strategy_=plan.gains, **self._state(plan, None))
+        self._set_fitted(plan.table, sampling_strategy_=plan.gains, **self._state(plan, None))
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -95,8 +95,8 @@ class OverSampler(Sampler):
             new_rows.append(self._new_rows(growth, seeds[-1], row_key))
             firsts = namespace(growth.rows).repeat(growth.rows[:1], growth.count)
             new_labels.append(target.take(firsts))
-        result = table.followed_by(new_rows), target.followed_by(new_labels)
-        self._keep(table, sampling_strategy_=gains, **self._state(plan, seeds))
+        result = table.concat(new_rows), target.concat(new_labels)
+        self._set_fitted(table, sampling_strategy_=gains, **self._state(plan, seeds))
         return result
 
     def _plan(self, X: Any, y: Any) -> Plan:

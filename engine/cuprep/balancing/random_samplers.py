@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
 from cuprep.balancing.gaussian import around
 from cuprep.balancing.oversampler import Growth, OverSampler, Plan
 from cuprep.balancing.strategy import UNDER_STRATEGY, rows_to_keep
-from cuprep.sampler import Sampler, by_class
-from cuprep.tables import Table
-from cuprep.targets import Classes, as_target, classes_of
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
+from cuprep.base.sampler import Sampler, by_class
+from cuprep.data import Table
+from cuprep.data.targets import Classes, as_target, classes_of
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -73,7 +73,7 @@ class RandomUnderSampler(Sampler, public=True):
         """Check the data, and work out `sampling_strategy_`."""
         table = self._table_to_fit(X)
         with classes_of(as_target(y, table, self)) as classes:
-            self._keep(table, sampling_strategy_=self._quotas(classes, y))
+            self._set_fitted(table, sampling_strategy_=self._quotas(classes, y))
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -162,7 +162,9 @@ class RandomOverSampler(OverSampler, public=True):
         keys = stream_keys(self.random_state, len(growths))
         rows = _sources(plan, list(map(self._seeds, growths, keys)))
         result = _renumbered(table.take(rows)), _renumbered(target.take(rows))
-        self._keep(table, sampling_strategy_=gains, shrinkage_=None, sample_indices_=to_host(rows))
+        self._set_fitted(
+            table, sampling_strategy_=gains, shrinkage_=None, sample_indices_=to_host(rows)
+        )
         return result
 
     def _check_cells(self, table: Table) -> None:
@@ -208,4 +210,4 @@ def _sources(plan: Plan, seeds: list[Array]) -> Array:
 
 def _renumbered(table: Table) -> Any:
     """As a result, in which no two rows share an index label."""
-    return table.released() if table.names is None else table.followed_by([])
+    return table.to_native() if table.names is None else table.concat([])

@@ -3,13 +3,13 @@
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
-from cuprep.arguments import integer, stream_keys
+from cuprep.algorithms.neighbors import searched
 from cuprep.balancing.oversampler import Growth, OverSampler, require_neighbors
 from cuprep.balancing.strategy import rows_to_add
-from cuprep.searching import searched
-from cuprep.tables import Table, is_dask
-from cuprep.tables.in_step import in_step
-from cuprep.targets import Classes
+from cuprep.base.arguments import integer, stream_keys
+from cuprep.data import Table, is_dask
+from cuprep.data.sources.pairing import read_together
+from cuprep.data.targets import Classes
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.neighbors import search_work
@@ -65,7 +65,7 @@ class SMOTE(OverSampler, public=True):
         if not is_dask(X):
             return super().fit(X, y)
         table, _, gains = self._census(X, y)
-        self._keep(table, sampling_strategy_=gains)
+        self._set_fitted(table, sampling_strategy_=gains)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -77,13 +77,13 @@ class SMOTE(OverSampler, public=True):
         for label in growing:
             require_neighbors(label, census.counts[label], "k_neighbors", self.k_neighbors)
         result = census.resampled(growing, self.k_neighbors, self.random_state)
-        self._keep(table, sampling_strategy_=gains)
+        self._set_fitted(table, sampling_strategy_=gains)
         return result
 
     def _census(self, X: Any, y: Any) -> tuple[Table, Any, dict[Hashable, int]]:
-        from cuprep.balancing.smote_across import Census
+        from cuprep.distributed.smote import Census
 
-        X, y = in_step(X, y)
+        X, y = read_together(X, y)
         table: Any = self._table_to_fit(X)
         if y is None:
             raise ValueError("SMOTE requires y to be passed, but the target y is None")

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import Rule, one_of, stream_keys
 from cuprep.balancing.oversampler import Growth, Plan
 from cuprep.balancing.smote import SMOTE, steps
-from cuprep.tables import Table
-from cuprep.tables.nominal import coded
-from cuprep.tables.recombining import recombined
-from cuprep.tables.selection import find_columns
+from cuprep.base.arguments import Rule, one_of, stream_keys
+from cuprep.data import Table
+from cuprep.data.nominal import coded
+from cuprep.data.recombining import recombined
+from cuprep.data.selection import find_columns
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.mixed import nearest_mixed, vote
 from cuprep_kernels.moments import moments

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
 
-from cuprep.arguments import Rule, number, one_of
+from cuprep.base.arguments import Rule, number, one_of
 
 _SIZES = number(lambda ratio: 0 < ratio <= 1, "above 0, up to 1") | Rule(
     lambda v: isinstance(v, Mapping) or callable(v), "a dict or a function that gives one"

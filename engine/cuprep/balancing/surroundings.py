@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from cuprep.algorithms.neighbors import Searched, searched
 from cuprep.balancing.oversampler import Growth
-from cuprep.searching import Searched, searched
 from cuprep_kernels.neighbors import search_work, without_selves
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend

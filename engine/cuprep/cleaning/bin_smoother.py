@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import integer, one_of
-from cuprep.attributes import checked, one_for_each_column
-from cuprep.tables import Table, cells
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.transformation.discretizer import Sample, by_column, halfway, shifted
+from cuprep.algorithms.equal_frequency import equal_depth_cuts
+from cuprep.base.arguments import integer, one_of
+from cuprep.base.attributes import checked, one_for_each_column
+from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.data import Table, cells
+from cuprep.transformation.discretizer import BinningData, by_column, halfway, shifted
 from cuprep.transformation.edges import edited_edges
-from cuprep.transformation.equal_frequency import equal_depth_cuts
 from cuprep.transformation.kbins import equal_width_cuts
 from cuprep_kernels.bucketize import Bins, describe_bins, sides_of, step_values
 from cuprep_kernels.order import order_statistics
@@ -86,7 +86,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
 
     def transform(self, X: Any) -> Any:
         """Smooth by the fitted bins. A value on a cut goes up, and the outer bins have no end."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with table.numbers(
             columns=self._positions, allow_missing=True, near=self._origin
         ) as numbers:
@@ -100,17 +100,17 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             summary = table.summary(
                 numbers, columns=positions, allow_missing=True, for_squares=self.method == "mean"
             )
-            self._learn(Sample(table, numbers, summary), positions)
+            self._learn(BinningData(table, numbers, summary), positions)
             yield table, numbers
 
-    def _find_edges(self, sample: Sample) -> list[np.ndarray]:
+    def _find_edges(self, sample: BinningData) -> list[np.ndarray]:
         X, is_even = sample.X, self.strategy == "uniform"
         count = self.n_bins if is_even else min(self.n_bins, X.n_rows)
         require_room(f"{count:,} bins for each column", 32 * int(count) * X.n_columns, copies=4)
         find = equal_width_cuts if is_even else equal_depth_cuts
         return sample.edges(find(sample, np.full(X.n_columns, count, np.int64)))
 
-    def _learn(self, sample: Sample, positions: list[int] | None) -> None:
+    def _learn(self, sample: BinningData, positions: list[int] | None) -> None:
         edges, origin = self._find_edges(sample), sample.X.origin
         bins, sides = describe_bins(sample.X, edges), sides_of(edges)
         n_bins = np.array([len(each) - 1 for each in edges])
@@ -122,7 +122,7 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             values = np.where(bins.counts > 0, centres, halfway(sides)[0])
             steps = by_column(sides[1], n_bins)
         bin_edges = cells.objects(list(map(np.add, edges, origin)))
-        self._keep(
+        self._set_fitted(
             sample.table,
             _positions=positions,
             _steps=[each[:-1] for each in steps],
@@ -159,7 +159,7 @@ def _lie_midway(turns: np.ndarray, ends: np.ndarray) -> bool:
     return not (np.abs(turns - halfway(ends.T)[0]) > slack).any()
 
 
-def _medians(sample: Sample, bins: Bins, n_bins: np.ndarray) -> np.ndarray:
+def _medians(sample: BinningData, bins: Bins, n_bins: np.ndarray) -> np.ndarray:
     is_bin = np.arange(n_bins.max()) < n_bins[:, None]
     counts = np.zeros(is_bin.shape, np.int64)
     counts[is_bin] = bins.counts

@@ -26,7 +26,7 @@ from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.graph import Graph
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _RARE = 100  # a rare location holds at most one row in so many
@@ -143,7 +143,7 @@ def as_scores(factors: Array, dtype: np.dtype) -> Array:
     return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
 
 
-def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartedMatrix]:
+def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartitionedMatrix]:
     """A Dask table's delayed blocks, after one pass that checks and counts its rows."""
     with table.numbers() as X:
         summary = table.summary(X, for_squares=False)
@@ -153,7 +153,7 @@ def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartedMatrix]:
     return list(compress(blocks, X.sizes)), X
 
 
-def scores_across(blocks: list[Any], X: PartedMatrix, k: int, metric: int) -> np.ndarray:
+def scores_across(blocks: list[Any], X: PartitionedMatrix, k: int, metric: int) -> np.ndarray:
     """The scores of the rows in delayed blocks, in one pass."""
     later = Graph()
     blocks = joined_if_small(later, blocks, filter(None, X.sizes))

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, integer, one_of
-from cuprep.tables import Table, as_column, as_table, is_dask
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.equality import equal_pairs, mark_repeats
-from cuprep.tables.in_step import in_step
-from cuprep.tables.selection import beside, dask_rows, find_columns, kept_rows
+from cuprep.base.arguments import NONE, Rule, integer, one_of
+from cuprep.data import Table, as_column, as_table, is_dask
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.equality import equal_pairs, mark_repeats
+from cuprep.data.selection import aligned_column, dask_rows, find_columns, kept_rows
+from cuprep.data.sources.pairing import read_together
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
@@ -65,7 +65,7 @@ def duplicated(
     [False, True, False, False]
     """
     if is_dask(X):
-        from cuprep.cleaning.parted_duplicates import parted_marks
+        from cuprep.distributed.duplicates import parted_marks
 
         parted = dask_rows(X)
         return parted_marks(parted, _compared(parted, subset, keep, window), keep, window)
@@ -105,14 +105,14 @@ def drop_duplicates(
     ([[1], [2]], ['b', 'c'])
     """
     if is_dask(X):
-        from cuprep.cleaning.parted_duplicates import parted_unique
+        from cuprep.distributed.duplicates import partitioned_unique
 
-        X, y = in_step(X, y)
+        X, y = read_together(X, y)
         parted = dask_rows(X)
-        return parted_unique(parted, _compared(parted, subset, keep, window), keep, window, y)
+        return partitioned_unique(parted, _compared(parted, subset, keep, window), keep, window, y)
     table = _as_rows(X)
     if y is not None:
-        beside(table, y, "y")  # refuses a wrong length before the work
+        aligned_column(table, y, "y")  # refuses a wrong length before the work
     with _marks(table, subset, keep, window) as marks:
         return kept_rows(table, namespace(marks).flatnonzero(~marks), y)
 

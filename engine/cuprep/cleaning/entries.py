@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, as_column
-from cuprep.tables.cells import gaps_in
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import find_column
+from cuprep.data import Table, as_column
+from cuprep.data.cells import missing_mask
+from cuprep.data.nominal import coded
+from cuprep.data.selection import find_column
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -40,9 +40,9 @@ def entries_in(cells: Any, table: Table) -> Entries:
     rows = _rows(as_column(rows, "row"), table)
     columns = _columns(as_column(columns, "column"), table)
     given = as_column(values, "value")
-    values, gaps = _values(given)
+    values, missing = _values(given)
     entries = Entries(rows, columns, values, given.time_type(0) == "zoned")
-    return entries.at(np.flatnonzero(~gaps)) if gaps.any() else entries
+    return entries.at(np.flatnonzero(~missing)) if missing.any() else entries
 
 
 def _field(cells: Any, name: str) -> Any:
@@ -93,6 +93,6 @@ def _values(field: Table) -> tuple[np.ndarray, np.ndarray]:
     """The values, and which of them are missing."""
     if field.is_exact(0):
         values = to_host(field.values(0))
-        return np.ma.getdata(values), gaps_in(values)
+        return np.ma.getdata(values), missing_mask(values)
     codes, labels = field.factorize(0)
     return labels[codes] if len(labels) else codes, codes < 0

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.base.columnwise import unless_all
 from cuprep.cleaning.imputer import PLACEHOLDERS
 from cuprep.cleaning.parted import declared, over_rows, require_declared, require_few
-from cuprep.tables import Table, cells
-from cuprep.tables.gaps import absolute
-from cuprep.tables.tallies import added
-from cuprep.transformation.columnwise import unless_all
-from cuprep.transformation.found import found_in
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import code_table
+from cuprep.data.filling import absolute
+from cuprep.data.labels import added
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -78,7 +78,7 @@ def _tallies(table: Table, columns: Sequence[int]) -> list[Frequencies]:
         for j, (labels, counts) in zip(floats, counted, strict=True):
             tallies[j] = Frequencies(labels.astype(_label_type(table, j), copy=False), counts)
     if others := [j for j in columns if j not in tallies]:
-        with found_in(table, others) as found:
+        with code_table(table, others) as found:
             for c, j in enumerate(others):
                 tallies[j] = Frequencies(cells.plain(found.labels[c]), found.counts(c)[1:])
     return [tallies[j] for j in columns]
@@ -160,10 +160,12 @@ def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fil
             counts = table.n_rows - summary_of(table, X, exact).n_values
         n_missing = dict(zip(exact, counts.astype(np.int64).tolist(), strict=True))
     if others := [j for j in columns if j not in n_missing]:
-        gaps = over_rows(
-            table, lambda part: np.array([int(part.gaps(j).sum()) for j in others]), operator.add
+        missing = over_rows(
+            table,
+            lambda part: np.array([int(part.missing_mask(j).sum()) for j in others]),
+            operator.add,
         )
-        n_missing.update(zip(others, gaps.tolist(), strict=True))
+        n_missing.update(zip(others, missing.tolist(), strict=True))
     if value is not None and not is_number(value):
         for j in exact:
             if len(exact) == len(columns) or 0 < n_missing[j] < table.n_rows:
@@ -220,7 +222,7 @@ def quantities(columns: Sequence[int], fills: list[Fill]) -> list[int]:
 def require_numbers(table: Table, columns: Sequence[int]) -> None:
     """A column with no values may have any type."""
     for j in columns if table.block() is None else ():
-        if table.kind(j) != "numeric" and not table.gaps(j).all():
+        if table.kind(j) != "numeric" and not table.missing_mask(j).all():
             raise ValueError(f"{table.label(j)} held numbers in fit, and now holds text or dates")
 
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cuprep.centres import widened
+from cuprep.accumulators.centres import widened
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
-from cuprep.tables import Table, cells
-from cuprep.tables.gaps import absolute
-from cuprep.tables.tallies import united
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import code_table
+from cuprep.data.filling import absolute
+from cuprep.data.labels import union_labels
 from cuprep.transformation.categories import positions_among
-from cuprep.transformation.found import found_in
 from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
 from cuprep_kernels.moments import Moments, common_origin
 from cuprep_kernels.runtime.arrays import Array, backend_of
@@ -123,7 +123,7 @@ class Seen(NamedTuple):
 
     def merge(self, other: "Seen", table: Table) -> "Seen":
         """The table names the columns in errors."""
-        groups, places = united(self.groups, other.groups)
+        groups, places = union_labels(self.groups, other.groups)
         old_places, new_places = (np.append(0, own + 1) for own in places)
         held = {
             j: merged(
@@ -156,7 +156,7 @@ def sums_of(X: Matrix, summary: Moments, grouping: Grouping) -> list[Sums]:
 
 
 def pairs_of(table: Table, j: int, grouping: Grouping, strategy: str) -> Pairs:
-    with found_in(table, [j]) as column:
+    with code_table(table, [j]) as column:
         labels = cells.plain(column.labels[0])
         grouping = grouping._replace(codes=to_backend(grouping.codes, backend_of(column.codes)))
         groups, codes, counts = group_pairs(column.codes[0], grouping, len(labels) + 1)

@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.arguments import Rule, one_of
-from cuprep.attributes import checked, one_for_each_column
+from cuprep.base.arguments import Rule, one_of
+from cuprep.base.attributes import checked, one_for_each_column
+from cuprep.base.columnwise import COLUMNS, unless_all
 from cuprep.cleaning import fills, group_fills
 from cuprep.cleaning.group_fills import Fills, Held, Pairs, Seen, places_of
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.parted import GappedTable, require_declared, require_few
-from cuprep.tables import Table, cells
-from cuprep.tables.selection import find_columns
-from cuprep.transformation.columnwise import COLUMNS, unless_all
-from cuprep.transformation.found import found_in
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import code_table
+from cuprep.data.selection import find_columns
 from cuprep_kernels.fill import fill_by_group
 from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
@@ -116,7 +116,7 @@ class GroupImputer(Imputer, public=True):
             self._fit(self._table_to_fit(X), will_merge=True)
             return self
         _, n_rows, state = self._fit_so_far()
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         new, _ = self._see(table, self._by, list(self._chosen))
         held = {j: group_fills.from_plain(*each) for j, each in state.items()}
         seen = Seen(n_rows, self.groups_, held, {}).merge(new, table)
@@ -126,13 +126,13 @@ class GroupImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled, less any column that was empty in `fit`."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with _places(table, self._by, self.groups_) as groups:
             return self._transform(table, groups)
 
     def _example_filled(self, rows: Any) -> Any:
         """The row with gaps comes once for each group, as any of their fills may widen a type."""
-        table, groups = self._table_like_fitted(rows), np.arange(-1, len(self.groups_) + 1)
+        table, groups = self._check_columns(rows), np.arange(-1, len(self.groups_) + 1)
         if self._output_library(table) not in (table.library, "numpy"):
             return self.transform(rows)
         return self._transform(table.take(np.minimum(groups + 1, 1)), groups.clip(0))
@@ -175,7 +175,7 @@ class GroupImputer(Imputer, public=True):
     def _see_rows(
         self, table: Table, by: int, numeric: list[int], others: list[int]
     ) -> tuple[Seen, Array]:
-        with found_in(table, [by]) as groups:
+        with code_table(table, [by]) as groups:
             grouping = Grouping(groups.codes[0], len(groups.labels[0]) + 1)
             _require_room(grouping.n_groups, len(numeric) + len(others))
             held, centres = self._of_numbers(table, numeric, grouping) if numeric else ({}, {})
@@ -279,7 +279,7 @@ class GroupImputer(Imputer, public=True):
 @contextmanager
 def _places(table: Table, by: int, groups: np.ndarray) -> Iterator[Array]:
     """Each row's code among these groups. Inside the block, the codes' device is current."""
-    with found_in(table, [by]) as found:
+    with code_table(table, [by]) as found:
         known = places_of(found.labels[0], groups)
         yield namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
 
@@ -307,4 +307,4 @@ def _worth_reading(table: Table, columns: list[int]) -> list[int]:
 
 
 def _at_gaps(table: Table, j: int, choices: np.ndarray, groups: Array) -> np.ndarray:
-    return choices[to_host(groups[to_backend(table.gaps(j), backend_of(groups))])]
+    return choices[to_host(groups[to_backend(table.missing_mask(j), backend_of(groups))])]

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import BOOLEAN, Rule
-from cuprep.attributes import checked
+from cuprep.base.arguments import BOOLEAN, Rule
+from cuprep.base.attributes import checked
+from cuprep.base.columnwise import ColumnwiseTransformer, unless_all
 from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
-from cuprep.estimator import warn
-from cuprep.tables import Table, cells
-from cuprep.tables.array_table import ArrayTable
-from cuprep.tables.gaps import absolute, filled
-from cuprep.tables.marked import marked
-from cuprep.tables.table import Part
-from cuprep.transformation.columnwise import ColumnwiseTransformer, unless_all
+from cuprep.data import Table, cells
+from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.filling import absolute, filled
+from cuprep.data.marked import marked
+from cuprep.data.table import Part
+from cuprep.messages import warn
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
@@ -61,8 +61,8 @@ class Imputer(ColumnwiseTransformer):
     def _table_to_fit(self, X: Any) -> Table:
         return self._marked(super()._table_to_fit(X))
 
-    def _table_like_fitted(self, X: Any, expects_names: bool = True) -> Table:
-        return self._marked(super()._table_like_fitted(X, expects_names))
+    def _check_columns(self, X: Any, expects_names: bool = True) -> Table:
+        return self._marked(super()._check_columns(X, expects_names))
 
     def _marked(self, table: Table) -> Table:
         if table.library == "dask":
@@ -92,7 +92,7 @@ class Imputer(ColumnwiseTransformer):
         columns, n_missing = np.array(positions or range(table.n_columns)), np.asarray(n_missing)
         empty = columns[n_missing == (n_rows or table.n_rows)].tolist()
         whole = sorted(table.long) if isinstance(table, GappedTable) else []
-        self._keep(
+        self._set_fitted(
             table,
             _whole=list(range(table.n_columns)) if whole and table.names is None else whole,
             _positions=positions,
@@ -219,10 +219,10 @@ class Imputer(ColumnwiseTransformer):
     @staticmethod
     def _indicators(table: Table, columns: list[int]) -> Array:
         if (block := table.block()) is not None and table.n_columns <= 4 * len(columns):
-            flags = cells.gaps_in(block)[:, unless_all(table, columns) or slice(None)]
+            flags = cells.missing_mask(block)[:, unless_all(table, columns) or slice(None)]
         else:
-            gaps = [table.gaps(j) for j in columns]
-            flags = namespace(gaps[0]).stack(gaps).T
+            missing = [table.missing_mask(j) for j in columns]
+            flags = namespace(missing[0]).stack(missing).T
         if table.names is None:
             return flags  # which take the type of the array that they join
         dtype = table.number_type

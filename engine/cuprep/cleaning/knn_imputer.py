@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import BOOLEAN, NONE, Rule, integer, one_of
+from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, one_of
+from cuprep.base.columnwise import COLUMNS
 from cuprep.cleaning.imputer import Imputer
-from cuprep.tables import Table
-from cuprep.transformation.columnwise import COLUMNS
+from cuprep.data import Table
 from cuprep_kernels.donors import LARGEST, Donors, Weigh, fill_from_donors
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
@@ -106,7 +106,7 @@ class KNNImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its missing cells filled."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         self._check_arguments()
         return self._in_floats(table, self._imputed)
 
@@ -140,12 +140,12 @@ class KNNImputer(Imputer, public=True):
         if dtype == values.dtype and not shift.any():
             fill_from_donors(values, donors, self.n_neighbors, self._weigh)
             return
-        wide, gaps = values + xp.asarray(shift), xp.isnan(values)
+        wide, missing = values + xp.asarray(shift), xp.isnan(values)
         fill_from_donors(wide, donors, self.n_neighbors, self._weigh)
         wide -= xp.asarray(shift)
         if (xp.abs(wide) > float(np.finfo(values.dtype).max)).any():
             raise NotFiniteError(f"the result is too large for {values.dtype}")
-        values[gaps] = wide[gaps]
+        values[missing] = wide[missing]
 
     @property
     def _weigh(self) -> Weigh:

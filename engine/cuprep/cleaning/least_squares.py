@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from cuprep.regression import COLLINEAR
+from cuprep.algorithms.least_squares import COLLINEAR
 
 _HEAD_START = 1e-8  # of each column on the next, so that rounding picks no pivot among equals
 

@@ -10,7 +10,9 @@ import scipy.sparse
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
+from cuprep.algorithms.neighbors import Searched, searched
+from cuprep.base.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
+from cuprep.base.estimator import Estimator
 from cuprep.cleaning.density import (
     Locations,
     as_scores,
@@ -21,9 +23,8 @@ from cuprep.cleaning.density import (
     streamed_factors,
     streamed_new_factors,
 )
-from cuprep.estimator import Estimator, warn
-from cuprep.searching import Searched, searched
-from cuprep.tables import Table, as_table, is_dask
+from cuprep.data import Table, as_table, is_dask
+from cuprep.messages import warn
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
@@ -139,13 +140,13 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     @_only_with(novelty=True)
     def score_samples(self, X: Any) -> Array:
         """The negative outlier factor of new rows."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         return table.array(self._score(table))
 
     @_only_with(novelty=True)
     def decision_function(self, X: Any) -> Array:
         """`score_samples(X) - offset_`, which is negative for outliers."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         return table.array(self._score(table) - self.offset_)
 
     @_only_with(novelty=True)
@@ -154,7 +155,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         if X is None:
             self._require_fitted()
             return _labels(self.negative_outlier_factor_, self.offset_)
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         return table.array(_labels(self._score(table), self.offset_))
 
     def kneighbors(
@@ -191,7 +192,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 "kneighbors needs the fitted rows and X in memory, and one of them is a Dask "
                 "collection: pass X.compute(), or a sample of it"
             )
-        return as_table(self._rows) if X is None else self._table_like_fitted(X)
+        return as_table(self._rows) if X is None else self._check_columns(X)
 
     def _metric_name(self) -> str:
         if self.metric != "minkowski":
@@ -230,7 +231,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 if self.novelty:
                     state["_locations"] = [to_host(part) for part in (firsts, *known)]
         kept, share = to_host(scores), self.contamination
-        self._keep(
+        self._set_fitted(
             table,
             negative_outlier_factor_=kept,
             offset_=-1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share)),

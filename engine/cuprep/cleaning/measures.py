@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from cuprep.headings import names_codes, names_rows
+from cuprep.data.headings import names_codes, names_rows
 from cuprep_kernels.moments import Moments
 
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import integer, number
+from cuprep.base.arguments import integer, number
+from cuprep.base.columnwise import in_place
 from cuprep.cleaning.entries import Entries, entries_in
-from cuprep.tables import Table, as_table
-from cuprep.tables.cells import gaps_in, kind_of_cells, masked, objects
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.gaps import filled
-from cuprep.tables.selection import find_columns, kept_rows
-from cuprep.tables.table import Kind, Labelled, Part
-from cuprep.transformation.columnwise import in_place
-from cuprep_kernels.fill import gaps_in_rows
+from cuprep.data import Table, as_table
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.cells import kind_of_cells, masked, missing_mask, objects
+from cuprep.data.filling import filled
+from cuprep.data.selection import find_columns, kept_rows
+from cuprep.data.table import Categorical, Kind, Part
+from cuprep_kernels.fill import missing_per_row
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -53,23 +53,23 @@ def drop_missing(X: Any, max_missing: float = 0, subset: Any = None, *, y: Any =
     table = as_table(X)
     columns = find_columns(table, subset, "subset")
     most = max_missing if isinstance(max_missing, Integral) else max_missing * len(columns) + 1e-9
-    if most < 1 and y is None and (whole := table.without_gaps(columns)) is not None:
+    if most < 1 and y is None and (whole := table.drop_missing_rows(columns)) is not None:
         return whole
-    counts = _gaps_in_rows(table, columns)
+    counts = _missing_per_row(table, columns)
     kept = namespace(counts).flatnonzero(counts <= min(int(most), len(columns)))
     return kept_rows(table, kept, y)
 
 
-def _gaps_in_rows(table: Table, columns: Sequence[int]) -> Array:
+def _missing_per_row(table: Table, columns: Sequence[int]) -> Array:
     block = table.block()
     if block is not None and block.dtype.kind == "f" and len(columns) == table.n_columns:
         with placed(table.matrix()) as X:
-            return gaps_in_rows(X)
+            return missing_per_row(X)
     if block is not None and table.is_short:
-        return gaps_in(block[:, list(columns)]).sum(axis=1)
-    counts = table.gaps(columns[0]).astype(np.min_scalar_type(len(columns)))
+        return missing_mask(block[:, list(columns)]).sum(axis=1)
+    counts = table.missing_mask(columns[0]).astype(np.min_scalar_type(len(columns)))
     for j in columns[1:]:
-        counts += table.gaps(j).view(np.uint8)
+        counts += table.missing_mask(j).view(np.uint8)
     return counts
 
 
@@ -94,17 +94,17 @@ def missing_cells(X: Any) -> Any:
     """
     table = as_table(X)
     if (block := table.block()) is not None:
-        gaps = gaps_in(block)
+        missing = missing_mask(block)
     else:
-        gaps = np.array([table.gaps(j) for j in range(table.n_columns)]).T
-    places = namespace(gaps).flatnonzero(gaps)
+        missing = np.array([table.missing_mask(j) for j in range(table.n_columns)]).T
+    places = namespace(missing).flatnonzero(missing)
     rows = places // table.n_columns
     columns = places - rows * table.n_columns
     if table.names is None:
-        return table.listing({"row": rows, "column": columns})
-    named = Labelled(columns, objects(table.names))
-    listed = as_table(table.listing({"row": rows})) if len(rows) else table.take(rows)
-    return listed.assembled([0 if len(rows) else rows[:, None], named], ["row", "column"])
+        return table.to_frame({"row": rows, "column": columns})
+    named = Categorical(columns, objects(table.names))
+    listed = as_table(table.to_frame({"row": rows})) if len(rows) else table.take(rows)
+    return listed.assemble([0 if len(rows) else rows[:, None], named], ["row", "column"])
 
 
 @giving_cudf
@@ -134,12 +134,12 @@ def fill_cells(X: Any, cells: Any) -> Any:
     whole = _among_floats(table.block(), *entries[:3])
     # The gaps that are left in a polars column may be both null and NaN, which floats would mix up.
     if whole is not None and not (table.library == "polars" and np.isnan(whole).any()):
-        return table.replaced(None, whole)
+        return table.replace_columns(None, whole)
     new = {j: _filled_at(table, j, own) for j, own in entries.by_column()}
     parts = in_place(table.n_columns, new)
     if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
         return table.array(table.native.copy())
-    return table.assembled(parts)
+    return table.assemble(parts)
 
 
 def _among_floats(
@@ -154,9 +154,9 @@ def _among_floats(
     new = old.copy("K")
     n_rows, width = new.shape
     places = rows * width + columns if new.flags.c_contiguous else columns * n_rows + rows
-    n_gaps = np.count_nonzero(np.isnan(new))
+    n_missing_cells = np.count_nonzero(np.isnan(new))
     new.ravel("K")[places] = values
-    return new if n_gaps - np.count_nonzero(np.isnan(new)) == len(values) else None
+    return new if n_missing_cells - np.count_nonzero(np.isnan(new)) == len(values) else None
 
 
 def _kind_of_labels(table: Table, j: int) -> Kind:
@@ -176,10 +176,12 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
     if values.dtype.kind == "M" and time_type and is_zoned != (time_type == "zoned"):
         raise ValueError(f"{table.label(j)} takes times with {'no' if is_zoned else 'a'} time zone")
     rows, _, values, _ = entries.at(rows.argsort(kind="stable"))
-    gaps, where = table.gaps(j), np.zeros(table.n_rows, bool)
+    missing, where = table.missing_mask(j), np.zeros(table.n_rows, bool)
     faults = {
         "more than once": rows[1:][rows[1:] == rows[:-1]],
-        "which is not missing (rows count from 0, whatever the index)": rows[~to_host(gaps)[rows]],
+        "which is not missing (rows count from 0, whatever the index)": rows[
+            ~to_host(missing)[rows]
+        ],
     }
     for fault, found in faults.items():
         if len(found):
@@ -191,7 +193,7 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
         except ValueError as error:
             raise ValueError(f"{table.label(j)} takes times as ISO 8601 text: {error}") from None
     where[rows] = True
-    return filled(table, j, values, to_backend(where, backend_of(gaps)))
+    return filled(table, j, values, to_backend(where, backend_of(missing)))
 
 
 def _as_number(value: str) -> Any:

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import Rule, one_of
-from cuprep.attributes import fitted_array
+from cuprep.base.arguments import Rule, one_of
+from cuprep.base.attributes import fitted_array
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.models import bayes, linear, tree
 from cuprep.cleaning.models.readings import learn, restored
-from cuprep.tables import Table
-from cuprep.tables.gaps import absolute
+from cuprep.data import Table
+from cuprep.data.filling import absolute
 from cuprep_kernels.affine import affine
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
@@ -106,7 +106,7 @@ class ModelImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled. No other cell changes."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         if self._readings or self._modes or table.block() is None:
             return self._imputed(table)
         return self._in_floats(table, self._imputed)
@@ -129,7 +129,9 @@ class ModelImputer(Imputer, public=True):
                 return self._completed(table, values)
             for k in np.flatnonzero(summary.n_values < table.n_rows).tolist():
                 if (j := used[k]) in readings:
-                    fills[j] = readings[j].written(to_host(values[:, k])[to_host(table.gaps(j))])
+                    fills[j] = readings[j].written(
+                        to_host(values[:, k])[to_host(table.missing_mask(j))]
+                    )
                 else:
                     fills[j] = absolute(values[:, k], self._origin[k])
             return self._filled(table, fills)
@@ -139,7 +141,7 @@ def _count_gaps(table: Table) -> np.ndarray:
     block = table.block()
     if block is not None and not isinstance(block, np.ma.MaskedArray):
         return to_host((block != block).sum(axis=0))
-    return np.array([int(table.gaps(j).sum()) for j in range(table.n_columns)])
+    return np.array([int(table.missing_mask(j).sum()) for j in range(table.n_columns)])
 
 
 def _holds_numbers(table: Table, j: int) -> bool:
@@ -167,7 +169,7 @@ def _cells(
             return readings[j].read(table, j)
         if table.kind(j) == "numeric":
             return to_host(table.values(j))
-        if table.gaps(j).all():  # a column of nulls has no true type
+        if table.missing_mask(j).all():  # a column of nulls has no true type
             return np.full(table.n_rows, np.nan)
         raise ValueError(f"{table.label(j)} held numbers in fit, and now holds other values")
 

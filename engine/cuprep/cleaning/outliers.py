@@ -5,15 +5,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import NONE, integer, number, one_of
+from cuprep.base.arguments import NONE, integer, number, one_of
+from cuprep.base.columnwise import COLUMNS
+from cuprep.base.sampler import Sampler, members_of
 from cuprep.cleaning import fences
 from cuprep.cleaning.measures import identifies, is_indicator
 from cuprep.cleaning.sparse_rows import excesses, the_farthest
-from cuprep.sampler import Sampler, members_of
-from cuprep.tables import Table
-from cuprep.tables.selection import beside, find_columns
-from cuprep.targets import classes_of, is_continuous
-from cuprep.transformation.columnwise import COLUMNS
+from cuprep.data import Table
+from cuprep.data.selection import aligned_column, find_columns
+from cuprep.data.targets import classes_of, is_continuous
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.neighbors import search_work
@@ -88,7 +88,7 @@ class OutlierRemover(Sampler, public=True):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Work out `sample_indices_`."""
         table, _, rows = self._judge(X, y)
-        self._keep(table, sample_indices_=to_backend(rows, "cpu"))
+        self._set_fitted(table, sample_indices_=to_backend(rows, "cpu"))
         return self
 
     def fit_resample(self, X: Any, y: Any = None) -> tuple[Any, Any]:
@@ -101,7 +101,7 @@ class OutlierRemover(Sampler, public=True):
             raise ValueError(
                 f"threshold must be above 1, the factor of an ordinary row, not {self.threshold}"
             )
-        target = None if y is None else beside(table, y, "y")
+        target = None if y is None else aligned_column(table, y, "y")
         columns = self._choose_columns(table)
         if target is None or is_continuous(target):
             found = self._excesses(table, columns)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cuprep.tables import Table, as_rows, cells
-from cuprep.tables.dask_table import DaskTable
-from cuprep.tables.marked import marked
+from cuprep.data import Table, as_rows, cells
+from cuprep.data.marked import marked
+from cuprep.data.sources.dask import DaskTable
 from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.partitions import Partitions
 
@@ -72,14 +72,16 @@ def _blanked(part: Any, marker: Any) -> Any:
     if not len(part):
         return part
     table = marked(as_rows(part), marker)
-    gaps = np.column_stack([table.gaps(j) for j in range(table.n_columns)])
+    missing = np.column_stack([table.missing_mask(j) for j in range(table.n_columns)])
     if table.names is None:
-        return np.ma.array(part, mask=gaps) if table.is_exact(0) else np.where(gaps, None, part)
+        return (
+            np.ma.array(part, mask=missing) if table.is_exact(0) else np.where(missing, None, part)
+        )
     part = part.copy(deep=False)
-    for j in np.flatnonzero(gaps.any(axis=0)).tolist():
+    for j in np.flatnonzero(missing.any(axis=0)).tolist():
         column = part.iloc[:, j]
         column = column if _holds_gaps(column.dtype) else column.convert_dtypes()
-        part.isetitem(j, column.mask(gaps[:, j]))
+        part.isetitem(j, column.mask(missing[:, j]))
     return part
 
 
@@ -110,7 +112,7 @@ def require_few(n_counts: int, label: str) -> None:
 def require_declared(part: Table, example: Table, columns: Sequence[int]) -> None:
     """Dask cannot say what objects are, and the choice of a mean or a mode depends on it."""
     for j in columns if part is not example else ():
-        if part.kind(j) != example.kind(j) and not part.gaps(j).all():
+        if part.kind(j) != example.kind(j) and not part.missing_mask(j).all():
             raise TypeError(
                 f"{part.label(j)} holds numbers or times as objects: give it a type with astype"
             )

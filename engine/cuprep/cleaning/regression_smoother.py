@@ -4,13 +4,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import Rule, integer
-from cuprep.attributes import are_edited, checksums, fitted_array
-from cuprep.centres import without_cells
+from cuprep.accumulators.centres import without_cells
+from cuprep.base.arguments import Rule, integer
+from cuprep.base.attributes import are_edited, checksums, fitted_array
+from cuprep.base.columnwise import ColumnwiseTransformer, unless_all
 from cuprep.cleaning.least_squares import least_squares
-from cuprep.tables import Table
-from cuprep.tables.selection import find_columns
-from cuprep.transformation.columnwise import ColumnwiseTransformer, unless_all
+from cuprep.data import Table
+from cuprep.data.selection import find_columns
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project.polynomial import polynomial
 from cuprep_kernels.runtime.memory import require_room
@@ -72,7 +72,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
                 f"no row has a value in {table.label(target)} and in every predictor: "
                 "name fewer predictors, or fill their gaps with an imputer"
             )
-        self._keep(table, **_fitted(sums, target, predictors))
+        self._set_fitted(table, **_fitted(sums, target, predictors))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -97,7 +97,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X, with the fitted values in the target's place."""
-        table, summary = self._table_like_fitted(X), Moments(*self._sums[0])
+        table, summary = self._check_columns(X), Moments(*self._sums[0])
         predictors = fitted_array(self, "predictors_", len(summary.origin) - 1, kinds="iu")
         used = sorted([self._target, *predictors.tolist()])
         columns, near = unless_all(table, used), summary.origin

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.arguments import BOOLEAN, Rule, one_of
-from cuprep.centres import without_cells
+from cuprep.accumulators.centres import without_cells
+from cuprep.base.arguments import BOOLEAN, Rule, one_of
+from cuprep.base.columnwise import COLUMNS, unless_all
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.cleaning.imputer import ONE_VALUE, Imputer
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.gaps import filled
-from cuprep.tables.table import Labelled, Part
-from cuprep.transformation.columnwise import COLUMNS, unless_all
+from cuprep.data import Table, as_table, cells
+from cuprep.data.filling import filled
+from cuprep.data.table import Categorical, Part
 from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments
 
@@ -159,7 +159,7 @@ class SimpleImputer(Imputer, public=True):
         if not self.__sklearn_is_fitted__():
             return self._fit(self._table_to_fit(X), will_merge=True)
         state = self._fit_so_far()
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         seen = _Seen.from_plain(*state).merge(self._see(table, self._chosen))
         with self._same_columns():
             self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
@@ -240,7 +240,7 @@ class SimpleImputer(Imputer, public=True):
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled, less any column that was empty in `fit`."""
-        return self._transform(self._table_like_fitted(X))
+        return self._transform(self._check_columns(X))
 
     def _transform(self, table: Table) -> Any:
         if self.strategy in ("most_frequent", "constant", "auto"):
@@ -288,7 +288,7 @@ class SimpleImputer(Imputer, public=True):
         blank = cells.tightened(cells.objects([self.missing_values]))
         if (dtype := table.number_type) is not None and dtype.kind == blank.dtype.kind:
             blank = blank.astype(dtype)
-        parts: list[Part] = [Labelled(np.zeros(table.n_rows, int), blank)] * self.n_features_in_
+        parts: list[Part] = [Categorical(np.zeros(table.n_rows, int), blank)] * self.n_features_in_
         for k, j in enumerate(kept):
             parts[j] = filled(table, k, self.missing_values, flags[j]) if j in flags else k
-        return table.assembled(parts, self._input_labels())
+        return table.assemble(parts, self._input_labels())

@@ -8,18 +8,19 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from cuprep.attributes import fitted_array
-from cuprep.centres import centre_for, own_residue
-from cuprep.clustering.groups import Groups
-from cuprep.estimator import Estimator, warn
-from cuprep.tables import Table
+from cuprep.accumulators.centres import centre_for, own_residue
+from cuprep.base.attributes import fitted_array
+from cuprep.base.estimator import Estimator
+from cuprep.clustering.groups import Clusters
+from cuprep.data import Table
+from cuprep.messages import warn
 from cuprep_kernels.assign import nearest
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 
-def warn_if_unused(groups: Groups) -> None:
+def warn_if_unused(groups: Clusters) -> None:
     if (n_used := np.count_nonzero(groups.counts)) < len(groups.counts):
         warn(
             f"Number of distinct clusters ({n_used}) found smaller than the {len(groups.counts)} "
@@ -44,11 +45,11 @@ class Clusterer(ClusterMixin, Estimator, ABC):
 
     def predict(self, X: Any) -> Array:
         """Each row's nearest centre. A tie goes to the lower one."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with table.numbers(work=len(self._residues), near=self._origin) as numbers:
             return table.array(nearest(numbers, self._centres(numbers)))
 
-    def _fit(self, X: Any, result: Callable[[Table, Matrix, Groups], Any]) -> Any:
+    def _fit(self, X: Any, result: Callable[[Table, Matrix, Clusters], Any]) -> Any:
         """Fit, and make the result while the numbers still lie on their back end."""
         table = self._table_to_fit(X)
         with table.numbers(work=self._work_to_fit()) as numbers:
@@ -59,7 +60,7 @@ class Clusterer(ClusterMixin, Estimator, ABC):
         """About how many multiply-adds a fit spends on a cell."""
 
     @abstractmethod
-    def _learn(self, table: Table, X: Matrix) -> Groups:
+    def _learn(self, table: Table, X: Matrix) -> Clusters:
         """Fit, ending in `_keep_centres`."""
 
     @property
@@ -73,12 +74,12 @@ class Clusterer(ClusterMixin, Estimator, ABC):
         return centre_for(X, centres, own_residue(centres, self._residues))
 
     def _keep_centres(
-        self, table: Table, X: Matrix, centres: np.ndarray, groups: Groups, **state: Any
+        self, table: Table, X: Matrix, centres: np.ndarray, groups: Clusters, **state: Any
     ) -> None:
         state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
         residues = centres - (rounded - X.origin)
-        if isinstance(groups, Groups):
+        if isinstance(groups, Clusters):
             state["labels_"] = to_host(groups.found.labels)
         else:  # they stay in their partitions
             self.__dict__.pop("labels_", None)
-        self._keep(table, _residues=residues, _origin=X.origin, **state)
+        self._set_fitted(table, _residues=residues, _origin=X.origin, **state)

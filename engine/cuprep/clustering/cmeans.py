@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cuprep.arguments import SEED, integer, number, one_of, stream_keys
+from cuprep.base.arguments import SEED, integer, number, one_of, stream_keys
 from cuprep.clustering.clusterer import Clusterer
-from cuprep.clustering.groups import Groups, tightest
+from cuprep.clustering.groups import Clusters, tightest
 from cuprep.clustering.lloyd import lloyd
 from cuprep.clustering.seeding import CENTRES, given_centres, spread_rows
-from cuprep.estimator import warn
-from cuprep.tables import Table
+from cuprep.data import Table
+from cuprep.messages import warn
 from cuprep_kernels.membership import Pull, memberships, pull, require_room_for_memberships
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
@@ -91,14 +91,14 @@ class FuzzyCMeans(Clusterer, public=True):
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's membership in each cluster."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with table.numbers(work=4 * len(self._residues), near=self._origin) as numbers:
             return table.array(memberships(numbers, self._centres(numbers), self._fitted_m))
 
     def _work_to_fit(self) -> float:
         return 4 * int(self.n_clusters) * min(int(self.max_iter), _USUAL_ROUNDS)
 
-    def _learn(self, table: Table, X: Matrix) -> Groups:
+    def _learn(self, table: Table, X: Matrix) -> Clusters:
         k, m = int(self.n_clusters), float(self.m)
         table.require_rows(k, f"FuzzyCMeans with n_clusters={k}")
         require_room_for_memberships(X, k, "cpu")
@@ -119,7 +119,7 @@ class FuzzyCMeans(Clusterer, public=True):
             )
         if is_drawn:
             centres = centres[np.lexsort(centres.T[::-1])]
-        groups = Groups(X, centres)
+        groups = Clusters(X, centres)
         self._keep_centres(
             table,
             X,
@@ -136,7 +136,7 @@ class FuzzyCMeans(Clusterer, public=True):
         """Means of rows, since at a large m a centre that starts on a row never leaves it."""
         keys = stream_keys(self.random_state, _SEEDINGS)
         seedings = (spread_rows(X, summary, int(self.n_clusters), key) for key in keys)
-        return tightest(lloyd(partial(Groups, X), rows, 1, 0) for rows in seedings)[0]
+        return tightest(lloyd(partial(Clusters, X), rows, 1, 0) for rows in seedings)[0]
 
     def _run(self, X: Matrix, centres: np.ndarray, m: float) -> tuple[np.ndarray, Pull, int, bool]:
         found, done, is_settled = pull(X, centres, m), 0, False

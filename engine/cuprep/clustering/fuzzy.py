@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from cuprep.arguments import NONE, integer, number, one_of
+from cuprep.base.arguments import NONE, integer, number, one_of
+from cuprep.base.estimator import Estimator
 from cuprep.clustering.equivalence.best_cut import best_cut
 from cuprep.clustering.equivalence.calibration import (
     SIMILARITIES,
@@ -17,8 +18,8 @@ from cuprep.clustering.equivalence.calibration import (
 from cuprep.clustering.equivalence.closure import Closure
 from cuprep.clustering.equivalence.indicators import read_indicators, read_similarities
 from cuprep.clustering.equivalence.standardisation import METHODS, standardise
-from cuprep.estimator import Estimator, warn
-from cuprep.tables import Table
+from cuprep.data import Table
+from cuprep.messages import warn
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -119,7 +120,7 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
             closure = Closure.of(links)
             level, scores = self._level(closure, rows)
         labels = closure.cut(level)
-        self._keep(
+        self._set_fitted(
             table,
             labels_=labels,
             level_=level,

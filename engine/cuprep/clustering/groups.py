@@ -22,7 +22,7 @@ def rows_at(X: Matrix, places: Array, dtype: Any = np.float64) -> Array:
     return taken.write_to(xp.empty(taken.shape, dtype))
 
 
-class Groups:
+class Clusters:
     """The `Grouping` of one pass of the assignment op."""
 
     def __init__(self, X: Matrix, centres: np.ndarray) -> None:
@@ -50,7 +50,7 @@ class Groups:
         return bool((self.found.labels == other.found.labels).all())
 
 
-def tightest(runs: Iterator[tuple[np.ndarray, Groups, int]]) -> tuple[np.ndarray, Groups, int]:
+def tightest(runs: Iterator[tuple[np.ndarray, Clusters, int]]) -> tuple[np.ndarray, Clusters, int]:
     """The run of Lloyd's algorithm that has the least inertia."""
     best = next(runs)
     for run in runs:

@@ -7,15 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from cuprep.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, stream_keys
+from cuprep.base.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, stream_keys
+from cuprep.base.estimator import Transformer
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
-from cuprep.clustering.groups import Groups, tightest
+from cuprep.clustering.groups import Clusters, tightest
 from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
-from cuprep.clustering.parted import PartedGroups
 from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
 from cuprep.complete_rows import CompleteRows, total
-from cuprep.estimator import Transformer, warn
-from cuprep.tables import Table, is_dask
+from cuprep.data import Table, is_dask
+from cuprep.distributed.kmeans import PartitionedClusters
+from cuprep.messages import warn
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
@@ -112,13 +113,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
 
     def transform(self, X: Any) -> Any:
         """Each row's distance to each centre."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with table.numbers(work=4 * self._n_features_out, near=self._origin) as numbers:
             return self._distances(table, numbers)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The inertia of these rows, negated."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         return -float(total(table, self._inertia)) if is_dask(X) else -self._inertia(table)
 
     @cached_property
@@ -149,7 +150,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
     def _work_to_fit(self) -> float:
         return int(self.n_clusters) * min(int(self.max_iter), _USUAL_ROUNDS)
 
-    def _learn(self, table: Table, X: Matrix) -> Groups:
+    def _learn(self, table: Table, X: Matrix) -> Clusters:
         table.require_rows(self.n_clusters, f"KMeans with n_clusters={self.n_clusters}")
         summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
         tolerance = self.tol * summary.squares.mean() / X.n_rows
@@ -181,11 +182,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
             given = given(rows, k, random_state=np.random.RandomState(key % 2**32))
         return given_centres(given, X, k)
 
-    def _run(self, X: Matrix, starts: np.ndarray, tolerance: float) -> tuple[Any, Groups, int]:
+    def _run(self, X: Matrix, starts: np.ndarray, tolerance: float) -> tuple[Any, Clusters, int]:
         rounds = count()
-        grouped: Any = PartedGroups if X.backend == "dask" else Groups
+        grouped: Any = PartitionedClusters if X.backend == "dask" else Clusters
 
-        def group(centres: np.ndarray) -> Groups:
+        def group(centres: np.ndarray) -> Clusters:
             groups, done = grouped(X, centres), next(rounds)
             progress.reach(done)
             if self.verbose:

@@ -2,11 +2,11 @@
 
 from typing import Any, ClassVar
 
-from cuprep.arguments import NONE, SEED, integer, number, stream_keys
+from cuprep.base.arguments import NONE, SEED, integer, number, stream_keys
 from cuprep.clustering import layer
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
-from cuprep.clustering.groups import Groups
-from cuprep.tables import Table
+from cuprep.clustering.groups import Clusters
+from cuprep.data import Table
 from cuprep_kernels.runtime.matrix import Matrix
 
 
@@ -63,7 +63,7 @@ class KohonenNetwork(Clusterer, public=True):
     def _work_to_fit(self) -> float:
         return int(self.n_units)
 
-    def _learn(self, table: Table, X: Matrix) -> Groups:
+    def _learn(self, table: Table, X: Matrix) -> Clusters:
         table.require_rows(self.n_units, f"KohonenNetwork with n_units={self.n_units}")
         summary, (key,) = table.summary(X), stream_keys(self.random_state, 1)
         weights, groups = layer.trained(

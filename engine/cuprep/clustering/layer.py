@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuprep.clustering.groups import Groups, rows_at
+from cuprep.clustering.groups import Clusters, rows_at
 from cuprep.clustering.seeding import draws, spread_rows
 from cuprep_kernels.competition import compete
 from cuprep_kernels.moments import Moments
@@ -24,7 +24,7 @@ def trained(
     key: int,
     rate: float = LEARNING_RATE,
     n_steps: int | None = None,
-) -> tuple[np.ndarray, Groups]:
+) -> tuple[np.ndarray, Clusters]:
     """The weights, relative to X's origin, and the rows grouped by them."""
     n_steps = n_steps or min(max(_STEPS_A_UNIT * n_units, _LEAST_STEPS), _MOST_STEPS)
     weights, wins = spread_rows(X, summary, n_units, key), np.ones(n_units)
@@ -36,10 +36,10 @@ def trained(
     return weights, _revive(X, weights)
 
 
-def _revive(X: Matrix, weights: np.ndarray) -> Groups:
+def _revive(X: Matrix, weights: np.ndarray) -> Clusters:
     """Move any unit that wins no row onto the farthest row, which it then wins for good."""
-    groups = Groups(X, weights)
+    groups = Clusters(X, weights)
     while not groups.counts.all() and groups.found.inertia:
         weights[groups.counts.argmin()] = groups.farthest(1)[0][0]
-        groups = Groups(X, weights)
+        groups = Clusters(X, weights)
     return groups

@@ -10,7 +10,7 @@ TOLERANCE = 1e-4  # of the centres' squared movement, as a share of a column's m
 _ROUNDING = 1e-20  # a movement this far within the tolerance is not worth a pass
 
 
-class Grouping(Protocol):
+class Clustering(Protocol):
     """Rows, each with its nearest centre."""
 
     @property
@@ -33,7 +33,7 @@ class Grouping(Protocol):
     def has_same_groups(self, other: Self) -> bool: ...
 
 
-Grouped = TypeVar("Grouped", bound=Grouping)
+Grouped = TypeVar("Grouped", bound=Clustering)
 
 
 def lloyd(
@@ -53,7 +53,7 @@ def lloyd(
         is_settled = grouping.has_same_groups(earlier)
 
 
-def _means(grouping: Grouping) -> np.ndarray:
+def _means(grouping: Clustering) -> np.ndarray:
     """An empty group takes over a far row, or else joins the largest group."""
     counts, anchors, sums = grouping.counts, grouping.anchors, grouping.sums
     if counts.all():

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import Rule
+from cuprep.base.arguments import Rule
 from cuprep.clustering.groups import rows_at
-from cuprep.clustering.parted import parted_rows_at
-from cuprep.tables import as_table
+from cuprep.data import as_table
+from cuprep.distributed.kmeans import partitioned_rows_at
 from cuprep_kernels import random
 from cuprep_kernels.assign import assign, squared_distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 CENTRES = Rule(lambda v: hasattr(v, "__len__") and not isinstance(v, str), "an array of centres")
@@ -53,7 +53,11 @@ def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:
         place = int(draw * (last + 1))
         chosen[last if place in chosen else place] = None
     places = np.array(list(chosen))
-    return parted_rows_at(X, places) if isinstance(X, PartedMatrix) else to_host(rows_at(X, places))
+    return (
+        partitioned_rows_at(X, places)
+        if isinstance(X, PartitionedMatrix)
+        else to_host(rows_at(X, places))
+    )
 
 
 def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray:
@@ -89,7 +93,7 @@ def _sample(X: Matrix, summary: Moments, n_centres: int, key: int) -> tuple[Arra
     are not missed: the lightweight coreset of Bachem, Lucic and Krause (2018).
     """
     xp, size = X.xp, max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * n_centres)
-    if isinstance(X, PartedMatrix):
+    if isinstance(X, PartitionedMatrix):
         return _parted_sample(X, summary, size, key)
     if X.n_rows <= size:
         return to_backend(dense(X), X.backend), xp.ones(X.n_rows)
@@ -110,11 +114,13 @@ def _strata(X: Any, key: int, size: int) -> Array:
     return (X.xp.arange(size) + draws(X, key, size)) / size
 
 
-def _parted_sample(X: PartedMatrix, summary: Moments, size: int, key: int) -> tuple[Array, Array]:
+def _parted_sample(
+    X: PartitionedMatrix, summary: Moments, size: int, key: int
+) -> tuple[Array, Array]:
     """The same sample in two passes: one weighs the partitions, and one picks rows in each."""
     n_rows, mean, sizes = X.n_rows, summary.mean[None], np.array(X.sizes)
     if n_rows <= size:
-        return parted_rows_at(X, np.arange(n_rows)), np.ones(n_rows)
+        return partitioned_rows_at(X, np.arange(n_rows)), np.ones(n_rows)
     squares = np.zeros(len(sizes))
     squares[sizes > 0] = X.partitions.reduce(
         lambda part: [assign(part, mean).inertia], operator.add

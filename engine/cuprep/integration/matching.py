@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
+from cuprep.data import Table, as_table, cells
+from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.integration.schemas.names import name_evidence
-from cuprep.integration.schemas.samples import Sample, samples_of
+from cuprep.integration.schemas.samples import ColumnSample, samples_of
 from cuprep.integration.schemas.values import value_evidence
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.cudf_frames import giving_cudf
 
 _ENOUGH = 2.5  # points of evidence for a match
 _LEAD = 1.0  # points by which a match must beat its rivals
@@ -47,7 +47,7 @@ def match_schemas(left: Any, right: Any) -> Any:
     """
     ours, theirs = _checked(left, "left"), _checked(right, "right")
     matches = matched_columns(ours, theirs)
-    return ours.listing(
+    return ours.to_frame(
         {
             "left": _labels(ours, [i for i, _, _ in matches]),
             "right": _labels(theirs, [j for _, j, _ in matches]),
@@ -83,7 +83,7 @@ def _labels(table: Table, columns: list[int]) -> np.ndarray:
     return cells.objects(labels) if labels else np.array([], str)
 
 
-def _in_fixed_order(table: Table) -> tuple[list[int], list[Hashable], list[Sample]]:
+def _in_fixed_order(table: Table) -> tuple[list[int], list[Hashable], list[ColumnSample]]:
     """Positions, names and samples, sorted by content so that no tie hangs on column order."""
     names: list[Hashable] = table.names or [None] * table.n_columns
     samples = samples_of(table)

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import Rule, number
+from cuprep.base.arguments import Rule, number
+from cuprep.base.selector import Selector
+from cuprep.data.selection import find_columns
 from cuprep.integration.redundant.categories import redundant_categories
 from cuprep.integration.redundant.numbers import redundant_numbers
-from cuprep.selector import Selector
-from cuprep.tables.selection import find_columns
 
 
 class RedundancyFilter(Selector, public=True):
@@ -69,7 +69,7 @@ class RedundancyFilter(Selector, public=True):
             reasons = {}
         support = np.ones(table.n_columns, bool)
         support[list(reasons)] = False
-        self._keep(table, _support=support, _reasons=dict(sorted(reasons.items())))
+        self._set_fitted(table, _support=support, _reasons=dict(sorted(reasons.items())))
         return self
 
     @property

@@ -7,11 +7,11 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from cuprep.arguments import one_of
-from cuprep.estimator import warn
+from cuprep.base.arguments import one_of
+from cuprep.data.adapters import cudf
 from cuprep.integration.joining.alignment import Slot, aligned, final_names, in_order, read_mapping
 from cuprep.integration.joining.float_blocks import float_blocks, merged_block
-from cuprep.integration.joining.inputs import Source, as_sources
+from cuprep.integration.joining.inputs import InputTable, as_sources
 from cuprep.integration.joining.keys import key_names, key_parts, laid_out
 from cuprep.integration.joining.merging import (
     Conflict,
@@ -21,7 +21,7 @@ from cuprep.integration.joining.merging import (
     overruled_warnings,
 )
 from cuprep.integration.joining.stacking import are_alike, stacked
-from cuprep.tables import cudf_frames
+from cuprep.messages import warn
 from cuprep_kernels.runtime.pool import fold
 
 _HOW = one_of("outer", "left")
@@ -102,8 +102,8 @@ def integrate(
     first, wishes = sources[0], read_mapping(mapping, sources)
     key = [] if on is None else key_names(on, sources, wishes)
     slots = aligned(sources, wishes)
-    unmatched: dict[Source, np.ndarray] = {}
-    added: Mapping[Source, Any] = dict.fromkeys(sources[1:], slice(None))
+    unmatched: dict[InputTable, np.ndarray] = {}
+    added: Mapping[InputTable, Any] = dict.fromkeys(sources[1:], slice(None))
     if is_whole := on is None and are_alike(slots, sources):
         columns: _Columns = {slot: (None, []) for slot in slots}
     elif on is None:
@@ -118,7 +118,7 @@ def integrate(
         for source, j in slot.members.items():
             used[source][source.labels[j]] = name
     if is_whole:
-        table = first.table.followed_by([source.table for source in sources[1:]])
+        table = first.table.concat([source.table for source in sources[1:]])
     else:
         table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
     if first.table.library == "pandas":
@@ -136,12 +136,12 @@ def integrate(
         conflict_table(conflicts, first.library),
         {source.name: rows for source, rows in unmatched.items()},
     )
-    return cudf_frames.like(cast(Any, tables)[first.name], result)
+    return cudf.like(cast(Any, tables)[first.name], result)
 
 
 def _merge(
-    slots: Sequence[Slot], key: Sequence[Hashable], sources: Sequence[Source], is_lookup: bool
-) -> tuple[_Columns, dict[Source, np.ndarray]]:
+    slots: Sequence[Slot], key: Sequence[Hashable], sources: Sequence[InputTable], is_lookup: bool
+) -> tuple[_Columns, dict[InputTable, np.ndarray]]:
     first, library = sources[0], sources[0].library
     by_name = {slot.name: slot for slot in slots if not slot.is_apart}
     keys = {by_name[name]: key_parts(by_name[name], sources) for name in key}
@@ -166,14 +166,14 @@ def _merge(
 
 
 def _each(
-    task: Callable[[Any], _Columns], items: Sequence[Any], sources: Sequence[Source]
+    task: Callable[[Any], _Columns], items: Sequence[Any], sources: Sequence[InputTable]
 ) -> _Columns:
     """The libraries mostly let go of the GIL, so a long column gets a thread."""
     is_long = sum(source.table.n_rows for source in sources) > _LONG
     return fold(task, operator.ior, items, len(items) if is_long else 1)
 
 
-def _indexed(frame: Any, first: Source, added: Mapping[Source, Any], used: Mapping) -> Any:
+def _indexed(frame: Any, first: InputTable, added: Mapping[InputTable, Any], used: Mapping) -> Any:
     """Rows keep their pandas labels, except for mere row numbers that other rows would repeat."""
     if levels := first.index_labels:
         names = [name if used[x] == x else used[x] for x, name in levels.items()]

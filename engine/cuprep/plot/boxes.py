@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cuprep.cleaning.fences import widened
+from cuprep.data import Table, as_rows
 from cuprep.plot.canvas import MOST_PANELS, SMALL, canvas, cut_note, list_down, title
-from cuprep.plot.reading import Scale, Tally, companion, name_of, numbers, numeric_columns
-from cuprep.tables import Table, as_rows
+from cuprep.plot.reading import LabelCounts, Scale, companion, name_of, numbers, numeric_columns
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order import order_statistics, quantiles
@@ -48,7 +48,7 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
     names, heading, note, taken = [""], "", "", None
     if by is not None:
         source, place, taken = companion(table, by, "by")
-        tally = Tally.of(source, place)
+        tally = LabelCounts.of(source, place)
         shown = tally.commonest(_MOST_GROUPS).tolist()
         note = cut_note(len(shown), len(tally.labels), "largest", "groups")
         shown += [0] * bool(tally.counts[0])

@@ -10,10 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from sklearn.utils.validation import check_is_fitted
 
+from cuprep.data import Table, as_rows, as_table
 from cuprep.plot.canvas import GREY, SMALL, canvas, cut_note, legend, percent, short
-from cuprep.plot.reading import Groups, Tally, companion, name_of, numbers, numeric_columns
+from cuprep.plot.reading import LabelCounts, RowGroups, companion, name_of, numbers, numeric_columns
 from cuprep.reduction.pca import PCA
-from cuprep.tables import Table, as_rows, as_table
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -46,8 +46,8 @@ class Standardised(NamedTuple):
             spread = np.sqrt(summary.squares / np.maximum(summary.n_values, 1))
             weight = np.divide(1, spread, np.zeros(len(columns)), where=varies & (spread > 0))
             note = f"PCA of {varies.sum():,} standardised column{'s' * int(varies.sum() > 1)}."
-            if n_gaps := int((X.n_rows - summary.n_values[varies]).sum()):
-                note += f" Missing cells ({n_gaps:,}) count as the mean."
+            if n_missing_cells := int((X.n_rows - summary.n_values[varies]).sum()):
+                note += f" Missing cells ({n_missing_cells:,}) count as the mean."
             found = cls(PCA(), columns, X.origin, summary.mean, weight, note)
             pieces = spans(X.n_rows, max(_CELLS // X.n_columns, 2 * X.n_columns))
             learn = found.pca.partial_fit if len(pieces) > 1 else found.pca.fit
@@ -132,7 +132,7 @@ def projection(
         model, points, note = found.pca, found.projected(sample), found.note
     else:
         _check_model(model, columns, "transform")
-        result = as_rows(model.transform(sample.released()))
+        result = as_rows(model.transform(sample.to_native()))
         outputs = result.matrix(range(min(result.n_columns, 2)))
         points = to_host(dense(outputs)) + outputs.origin
     picture = canvas(ax, (6.4, 4.4))
@@ -159,27 +159,29 @@ def _check_model(model: Any, columns: Any, attribute: str) -> None:
         raise TypeError(f"this picture needs {attribute}, and {type(model).__name__} has none")
 
 
-def _colouring(source: Table, j: int, rows: np.ndarray) -> tuple[np.ndarray, Groups | np.ndarray]:
+def _colouring(
+    source: Table, j: int, rows: np.ndarray
+) -> tuple[np.ndarray, RowGroups | np.ndarray]:
     """The rows to draw, with a few of each class that the sample missed, and their y."""
     if source.kind(j) == "numeric":
         X = source.take(rows).matrix([j])
         values = to_host(dense(X))[:, 0]
         if len(np.unique(values)) > _MOST_CLASSES:
             return rows, values + X.origin
-    groups = Tally.of(source, j).groups()
+    groups = LabelCounts.of(source, j).groups()
     of_rows = to_host(groups.of_rows)
     for absent in np.setdiff1d(range(len(groups.names)), of_rows[rows]):
         rows = np.append(rows, np.flatnonzero(of_rows == absent)[:_FEW])
     return rows, groups._replace(of_rows=of_rows[rows])
 
 
-def _draw_dots(ax: Axes, points: np.ndarray, by: Groups | np.ndarray | None, name: str) -> None:
+def _draw_dots(ax: Axes, points: np.ndarray, by: RowGroups | np.ndarray | None, name: str) -> None:
     is_crowded = len(points) > 2000
     style: dict[str, Any] = {"s": 6 if is_crowded else 16, "lw": 0, "alpha": 0.7}
     x, y = points.T
     if by is None:
         ax.scatter(x, y, color="C0", **style)
-    elif isinstance(by, Groups):
+    elif isinstance(by, RowGroups):
         colours = to_rgba_array(by.colours)[by.of_rows]
         on_top = np.argsort(np.array(by.colours)[by.of_rows] != GREY, kind="stable")
         ax.scatter(x[on_top], y[on_top], c=colours[on_top], **style)

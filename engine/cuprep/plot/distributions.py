@@ -9,7 +9,9 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cuprep.arguments import integer
+from cuprep.base.arguments import integer
+from cuprep.data import Table, as_column, as_rows
+from cuprep.data.selection import find_columns
 from cuprep.plot.canvas import (
     GREY,
     LITERAL,
@@ -24,17 +26,15 @@ from cuprep.plot.canvas import (
     title,
 )
 from cuprep.plot.reading import (
-    Groups,
+    LabelCounts,
+    RowGroups,
     Scale,
-    Tally,
     companion,
     means_numeric,
     name_of,
     numbers,
     numeric_columns,
 )
-from cuprep.tables import Table, as_column, as_rows
-from cuprep.tables.selection import find_columns
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.bucketize import count_between
 from cuprep_kernels.moments import Moments
@@ -49,7 +49,7 @@ _PIECE = 2**17  # rows, so that the search for a fraction can stop early
 _DAY = 86_400  # seconds
 
 
-class Bins(NamedTuple):
+class StackedBins(NamedTuple):
     counts: np.ndarray  # a row for each group
     edges: np.ndarray
     remark: str = ""
@@ -107,7 +107,7 @@ def class_balance(y: Any, *, ax: Any = None) -> Figure:
     ax : Axes or None
     """
     target = as_column(y, "y")
-    tally = Tally.of(target, 0)
+    tally = LabelCounts.of(target, 0)
     bars = _bars(tally, _MOST_CLASSES, 36)
     picture = canvas(ax, (6, 0.9 + 0.28 * len(bars.names)))
     (panel,) = picture.panels
@@ -136,13 +136,13 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     if not isinstance(discretizer, Discretizer):
         got = type(discretizer).__name__
         raise TypeError(f"discretizer must be one of cuprep's discretizers, and is a {got}")
-    table = discretizer._table_like_fitted(X)
+    table = discretizer._check_columns(X)
     as_rows(X)  # which refuses Dask
     places = {j: i for i, j in enumerate(discretizer._chosen)}
     chosen = list(places) if columns is None else _any_columns(table, columns)
     if uncut := [j for j in chosen if j not in places]:
         raise ValueError(f"the discretizer does not cut {table.label(uncut[0])}")
-    groups = None if y is None else Tally.of(*companion(table, y, "y")[:2]).groups()
+    groups = None if y is None else LabelCounts.of(*companion(table, y, "y")[:2]).groups()
     found = {j: _binned(table, j, 40, groups) for j in chosen[:MOST_PANELS]}
     picture = canvas(ax, _PANEL, len(found))
     for panel, (j, (counted, zero)) in zip(picture.panels, found.items(), strict=True):
@@ -164,21 +164,21 @@ def _any_columns(table: Table, columns: Any) -> list[int]:
     return find_columns(table, columns, "columns")
 
 
-def _gaps(table: Table, counted: Bins) -> str:
-    n_gaps = table.n_rows - int(counted.counts.sum())
-    return f"({percent(n_gaps / table.n_rows)} missing)" if n_gaps else ""
+def _gaps(table: Table, counted: StackedBins) -> str:
+    n_missing_cells = table.n_rows - int(counted.counts.sum())
+    return f"({percent(n_missing_cells / table.n_rows)} missing)" if n_missing_cells else ""
 
 
-def _distribution(table: Table, j: int, n_bins: int) -> Bins | Bars:
+def _distribution(table: Table, j: int, n_bins: int) -> StackedBins | Bars:
     if table.kind(j) == "numeric" and table.values(j).dtype != bool:
         return _binned(table, j, n_bins)[0]
-    tally = Tally.of(table, j)
+    tally = LabelCounts.of(table, j)
     labels = tally.labels
     if len(labels) > 1 and (labels.dtype.kind == "M" or all(isinstance(x, date) for x in labels)):
         days = dates.date2num(labels)  # which cannot tell microseconds apart
         ends = days.min(), max(days.max(), days.min() + 1e-3 / _DAY)
         counts, edges = np.histogram(days, n_bins, ends, weights=tally.counts[1:])
-        return Bins(counts[None], edges, kind="time")
+        return StackedBins(counts[None], edges, kind="time")
     if len(labels) > 1 and (
         labels.dtype.kind == "m" or all(isinstance(x, timedelta) for x in labels)
     ):
@@ -186,11 +186,13 @@ def _distribution(table: Table, j: int, n_bins: int) -> Bins | Bars:
         is_long = np.abs(seconds).max() >= 3 * _DAY
         lengths = seconds / _DAY if is_long else seconds
         counts, edges = np.histogram(lengths, n_bins, weights=tally.counts[1:])
-        return Bins(counts[None], edges, "days" if is_long else "seconds")
+        return StackedBins(counts[None], edges, "days" if is_long else "seconds")
     return _bars(tally, _MOST_LABELS, 18)
 
 
-def _binned(table: Table, j: int, n_bins: int, groups: Groups | None = None) -> tuple[Bins, float]:
+def _binned(
+    table: Table, j: int, n_bins: int, groups: RowGroups | None = None
+) -> tuple[StackedBins, float]:
     """The bins, and the value at their axis's zero."""
     with numbers(table, [j]) as (X, summary):
         values = dense(X)
@@ -203,7 +205,7 @@ def _binned(table: Table, j: int, n_bins: int, groups: Groups | None = None) -> 
         bounds = np.append(edges[:-1], math.nextafter(max(edges[-1], summary.high[0]), math.inf))
         counts = np.array([to_host(count_between(part, bounds)) for part in parts])
     scale = Scale.of(summary)
-    return Bins(counts, edges + scale.shift, scale.remark, kind), X.origin[0] - scale.shift
+    return StackedBins(counts, edges + scale.shift, scale.remark, kind), X.origin[0] - scale.shift
 
 
 def _edges(values: Array, summary: Moments, n_bins: int) -> tuple[np.ndarray, str]:
@@ -218,7 +220,7 @@ def _edges(values: Array, summary: Moments, n_bins: int) -> tuple[np.ndarray, st
     return np.linspace(low, high, n_bins + 1), "real"
 
 
-def _bars(tally: Tally, most: int, width: int) -> Bars:
+def _bars(tally: LabelCounts, most: int, width: int) -> Bars:
     shown = tally.commonest(most)
     names, counts = [tally.name(code, width) for code in shown], tally.counts[shown].tolist()
     if rest := len(tally.labels) - len(shown):
@@ -243,7 +245,7 @@ def _draw_bars(ax: Axes, bars: Bars) -> None:
     ax.spines["bottom"].set_visible(False)
 
 
-def _draw_bins(ax: Axes, bins: Bins, colours: list[str]) -> list[Any]:
+def _draw_bins(ax: Axes, bins: StackedBins, colours: list[str]) -> list[Any]:
     tops = bins.counts.cumsum(axis=0)
     layers = [
         ax.stairs(top, bins.edges, baseline=top - counts, fill=True, color=colour, alpha=0.85)

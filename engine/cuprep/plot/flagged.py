@@ -9,12 +9,12 @@ from matplotlib.lines import Line2D
 from sklearn.base import clone
 
 from cuprep.cleaning.outliers import OutlierRemover
+from cuprep.data import Table, as_table
+from cuprep.data.identifiers import code_counts
+from cuprep.data.selection import aligned_column
+from cuprep.data.targets import is_continuous
 from cuprep.plot.canvas import ALERT, LITERAL, SMALL, canvas, legend, percent, short
 from cuprep.plot.reading import Scale, name_of, numbers, numeric_columns
-from cuprep.tables import Table, as_table
-from cuprep.tables.identifiers import code_counts
-from cuprep.tables.selection import beside
-from cuprep.targets import is_continuous
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -93,13 +93,15 @@ def outliers(
     marks = [Line2D([], [], ls="", marker="o", c=colour) for colour in ("C0", ALERT)]
     legend(panel, marks, ["kept", "outlier"])
     judged = f"Two of {len(chosen):,} columns are shown; a row may stand out in another."
-    n_gaps, n_hidden = table.n_rows - len(kept) - len(marked), len(flagged) - len(marked)
-    hidden = f"Not drawn for a missing value: {n_gaps:,} rows, with {n_hidden:,} of the outliers."
+    n_missing, n_hidden = table.n_rows - len(kept) - len(marked), len(flagged) - len(marked)
+    hidden = (
+        f"Not drawn for a missing value: {n_missing:,} rows, with {n_hidden:,} of the outliers."
+    )
     within = "Rows are judged within their class of y." * (
-        y is not None and not is_continuous(beside(table, y, "y"))
+        y is not None and not is_continuous(aligned_column(table, y, "y"))
     )
     return picture.finished(
-        within, judged * (len(chosen) > 2 and len(flagged) > 0), hidden * bool(n_gaps)
+        within, judged * (len(chosen) > 2 and len(flagged) > 0), hidden * bool(n_missing)
     )
 
 

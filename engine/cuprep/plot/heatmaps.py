@@ -8,11 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from cuprep.data import Table, as_rows, as_table
+from cuprep.data.selection import find_columns
 from cuprep.plot.canvas import LITERAL, SMALL, canvas, count_along, list_down, percent, short
 from cuprep.plot.reading import name_of, numeric_columns
 from cuprep.statistics import association
-from cuprep.tables import Table, as_rows, as_table
-from cuprep.tables.selection import find_columns
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -112,9 +112,9 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None, ax: Any
 
 
 def _gaps_between(table: Table, j: int, borders: np.ndarray) -> np.ndarray:
-    gaps = table.gaps(j)
-    xp = namespace(gaps)
-    return np.diff(to_host(xp.searchsorted(xp.flatnonzero(gaps), xp.asarray(borders))))
+    missing = table.missing_mask(j)
+    xp = namespace(missing)
+    return np.diff(to_host(xp.searchsorted(xp.flatnonzero(missing), xp.asarray(borders))))
 
 
 def _greatest(scores: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.data import Table
+from cuprep.data.identifiers import code_counts
+from cuprep.data.nominal import coded
+from cuprep.data.selection import aligned_column, find_columns
 from cuprep.plot.canvas import COLOURS, GREY, short
-from cuprep.tables import Table
-from cuprep.tables.identifiers import code_counts
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import beside, find_columns
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -46,7 +46,7 @@ def companion(table: Table, y: Any, argument: str) -> tuple[Table, int, int | No
     """Values for each row, or a column's name: their table, their place, and their place in X."""
     is_label = isinstance(y, str | Number) or (isinstance(y, tuple) and y in (table.names or ()))
     if not is_label:
-        return beside(table, y, argument), 0, None
+        return aligned_column(table, y, argument), 0, None
     j = find_columns(table, y, argument)[0]
     return table, j, j
 
@@ -72,7 +72,7 @@ class Scale(NamedTuple):
         return cls(0.0, f"offset from {int(origin):,}")
 
 
-class Tally(NamedTuple):
+class LabelCounts(NamedTuple):
     """A column's labels. Code 0 is missing, and code i is `labels[i - 1]`."""
 
     codes: Array
@@ -81,7 +81,7 @@ class Tally(NamedTuple):
     heading: str  # the column's name, if it has one
 
     @classmethod
-    def of(cls, table: Table, j: int) -> "Tally":
+    def of(cls, table: Table, j: int) -> "LabelCounts":
         with coded(table, columns=[j]) as ((codes,), (labels,)):
             counts = code_counts(codes, len(labels))
         is_unnamed = table.is_column and name_of(table, j) == _UNNAMED
@@ -102,7 +102,7 @@ class Tally(NamedTuple):
         )
         return short(int(label) if is_whole else label, width)
 
-    def groups(self) -> "Groups":
+    def groups(self) -> "RowGroups":
         """A colour each for the commonest labels, and greys for the rest and the missing."""
         shown = self.commonest(len(COLOURS))
         names, colours = [self.name(code) for code in shown], list(COLOURS[: len(shown)])
@@ -113,12 +113,12 @@ class Tally(NamedTuple):
         if self.counts[0]:
             group_of[0] = len(names)
             names, colours = [*names, self.name(0)], [*colours, "0.25"]
-        return Groups(
+        return RowGroups(
             namespace(self.codes).asarray(group_of)[self.codes], names, colours, self.heading
         )
 
 
-class Groups(NamedTuple):
+class RowGroups(NamedTuple):
     of_rows: Array
     names: list[str]
     colours: list[str]

@@ -8,12 +8,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from cuprep.arguments import integer
+from cuprep.base.arguments import integer
 from cuprep.clustering.equivalence.closure import TOLERANCE
 from cuprep.clustering.fuzzy import FuzzyClustering
+from cuprep.data import as_column
 from cuprep.plot.canvas import COLOURS, GREY, SMALL, canvas, list_down
-from cuprep.plot.reading import Tally
-from cuprep.tables import as_column
+from cuprep.plot.reading import LabelCounts
 
 
 def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any = None) -> Figure:
@@ -31,7 +31,7 @@ def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any
     integer(2).check("max_leaves", max_leaves)
     linkage, level = _merges(source)
     n_rows = len(linkage) + 1
-    names = None if labels is None else Tally.of(as_column(labels, "labels"), 0)
+    names = None if labels is None else LabelCounts.of(as_column(labels, "labels"), 0)
     if names and len(names.codes) != n_rows:
         raise ValueError(f"the tree has {n_rows:,} rows, and labels has {len(names.codes):,}")
     first = max(n_rows - max_leaves, 0)  # of the merges that are drawn

@@ -23,17 +23,17 @@ _ORDER_LEVEL = 0.01
 _THREAD_CELLS = 2**15  # a smaller tree mostly holds the GIL
 
 
-class Sample(NamedTuple):
+class ForestData(NamedTuple):
     cells: np.ndarray  # float32 ranks, or codes from 0
     n_levels: np.ndarray  # of each nominal column, and 0 for the others
     target: np.ndarray  # ranks, or classes from 0
     n_classes: int  # 0 for ranks
 
-    def narrowed(self, columns: np.ndarray) -> "Sample":
+    def narrowed(self, columns: np.ndarray) -> "ForestData":
         return self._replace(cells=self.cells.take(columns, 1), n_levels=self.n_levels[columns])
 
 
-def importances(sample: Sample, n_trees: int, rng: np.random.Generator) -> np.ndarray:
+def importances(sample: ForestData, n_trees: int, rng: np.random.Generator) -> np.ndarray:
     """A row for each tree: the share of the target's variance that each column explains."""
     at_once = n_trees if sample.cells.size > _THREAD_CELLS else 1
     return np.array(
@@ -41,7 +41,7 @@ def importances(sample: Sample, n_trees: int, rng: np.random.Generator) -> np.nd
     )
 
 
-def _tree(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+def _tree(sample: ForestData, rng: np.random.Generator) -> np.ndarray:
     n_rows, width = sample.cells.shape
     rows = rng.choice(n_rows, min(n_rows, 2 * _TREE_ROWS), replace=False)
     X, y, half = sample.cells.take(rows, 0), sample.target[rows], len(rows) // 2

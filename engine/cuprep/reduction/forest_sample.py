@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.reduction.forest import Sample
+from cuprep.data import Table
+from cuprep.data.identifiers import is_identifier
+from cuprep.data.nominal import coded
+from cuprep.data.targets import classes_of, is_continuous, numbers_of
+from cuprep.parsing.ordering import quantity_codes
+from cuprep.reduction.forest import ForestData
 from cuprep.statistics.information import (
     are_telling,
     is_quantity,
     listed_columns,
     rows_with_target,
 )
-from cuprep.statistics.ordering import quantity_codes
-from cuprep.tables import Table
-from cuprep.tables.identifiers import is_identifier
-from cuprep.tables.nominal import coded
-from cuprep.targets import classes_of, is_continuous, numbers_of
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -27,7 +27,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def draw_sample(
     table: Table, target: Table, task: str, categorical: Any, rng: np.random.Generator
-) -> tuple[Sample, np.ndarray]:
+) -> tuple[ForestData, np.ndarray]:
     """The sample, which does not depend on the order of the rows, and a mask of identifiers."""
     listed = listed_columns(table, categorical)
     table, target = rows_with_target(table, target)
@@ -47,8 +47,8 @@ def draw_sample(
         else:
             identifiers[j] = True
     if n_classes:
-        return Sample(cells.T, n_levels, y[rows] - 1, n_classes), identifiers
-    return Sample(cells.T, n_levels, _ranks(y[rows]), 0), identifiers
+        return ForestData(cells.T, n_levels, y[rows] - 1, n_classes), identifiers
+    return ForestData(cells.T, n_levels, _ranks(y[rows]), 0), identifiers
 
 
 def _coded_target(target: Table, task: str) -> tuple[np.ndarray, int]:

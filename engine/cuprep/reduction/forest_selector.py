@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import SEED, Rule, integer, one_of, stream_keys
-from cuprep.reduction.forest import Sample, importances
+from cuprep.base.arguments import SEED, Rule, integer, one_of, stream_keys
+from cuprep.reduction.forest import ForestData, importances
 from cuprep.reduction.forest_sample import draw_sample
 from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
 from cuprep_kernels.runtime.memory import require_room
@@ -90,7 +90,7 @@ class ForestSelector(RankedSelector, public=True):
         self._keep_best(table, order, passed | (self.k is not None), is_identifier, scores_=scores)
         return self
 
-    def _contest(self, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def _contest(self, sample: ForestData, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Each column's importance, the rounds that it reached, and whether it beat the copies.
 
         A round drops the weaker half of the copies, and the columns below those that stay. So
@@ -127,7 +127,7 @@ def _bars(by_tree: np.ndarray, best_copies: np.ndarray, n_rows: int, width: int)
     return np.maximum(_ERRORS * errors, max(best_copies.clip(0).sum(), floor))
 
 
-def _with_copies(sample: Sample, rng: np.random.Generator) -> Sample:
+def _with_copies(sample: ForestData, rng: np.random.Generator) -> ForestData:
     """The columns, and after them at least one shuffled copy of each."""
     n_rows, width = sample.cells.shape
     sources = np.arange(width + max(width, _FIRST_COPIES)) % width

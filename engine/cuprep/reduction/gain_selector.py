@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, number
+from cuprep.base.arguments import NONE, Rule, number
 from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
 from cuprep.statistics.information import findings
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, integer, one_of
-from cuprep.tables import as_column, cells
-from cuprep.transformation.discretizer import Sample
-from cuprep.transformation.equal_frequency import equal_frequency_cuts
+from cuprep.algorithms.equal_frequency import equal_frequency_cuts
+from cuprep.base.arguments import NONE, Rule, integer, one_of
+from cuprep.data import as_column, cells
+from cuprep.transformation.discretizer import BinningData
 from cuprep_kernels.bucketize import count_between
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -67,7 +67,7 @@ def histogram(x: Any, bins: Any = 10, strategy: str = "uniform", *, range: Any =
     _check(bins, strategy, range)
     table = as_column(x, "x")
     with table.numbers(allow_missing=True) as X:
-        column = Sample(table, X, table.summary(X, allow_missing=True, for_squares=False))
+        column = BinningData(table, X, table.summary(X, allow_missing=True, for_squares=False))
         if not isinstance(bins, Integral):
             edges = np.array(bins)
         elif strategy == "quantile" and column.varying:
@@ -79,7 +79,7 @@ def histogram(x: Any, bins: Any = 10, strategy: str = "uniform", *, range: Any =
         return Histogram(table.array(counts), table.array(edges))
 
 
-def _counts(column: Sample, edges: np.ndarray, spans_all: bool) -> Array:
+def _counts(column: BinningData, edges: np.ndarray, spans_all: bool) -> Array:
     low, high = column.summary.low[0], column.summary.high[0]
     is_far = edges.dtype.kind != "f" and max(high, -low) >= _EXACT
     if is_far and (values := column.table.values(0)).dtype.kind in "iu":
@@ -115,7 +115,7 @@ def _check(bins: Any, strategy: str, ends: Any) -> None:
         raise ValueError("range is for strategy='uniform': quantile bins span all the values")
 
 
-def _even_edges(column: Sample, n_bins: int, ends: Any) -> np.ndarray:
+def _even_edges(column: BinningData, n_bins: int, ends: Any) -> np.ndarray:
     """NumPy's, unless the column's own precision cannot space them evenly."""
     summary, X = column.summary, column.X
     if ends is None and not summary.n_values[0]:
@@ -149,13 +149,13 @@ def _are_large_integers(ends: Any) -> bool:
     return np.asarray(ends).dtype.kind in "iu" and max(abs(int(end)) for end in ends) >= _EXACT
 
 
-def _needs_integers(column: Sample) -> bool:
+def _needs_integers(column: BinningData) -> bool:
     """Whether these are integers that float64 would round, while it holds their differences."""
     origin, low, high = column.X.origin[0], column.summary.low[0], column.summary.high[0]
     return origin != 0 and abs(origin) + (far := max(high, -low)) >= _EXACT and far <= _EXACT
 
 
-def _absolute(edges: np.ndarray, column: Sample) -> np.ndarray:
+def _absolute(edges: np.ndarray, column: BinningData) -> np.ndarray:
     """Edges from those relative to the origin. Rounded up, they part integers as they did."""
     origin = column.X.origin
     if not _needs_integers(column):

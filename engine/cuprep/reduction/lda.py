@@ -8,19 +8,20 @@ import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from cuprep.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
-from cuprep.attributes import are_edited, fitted_array
-from cuprep.centres import centre_for
+from cuprep.accumulators.centres import centre_for
+from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
+from cuprep.base.attributes import are_edited, fitted_array
+from cuprep.base.estimator import Transformer
 from cuprep.complete_rows import CompleteRows, total
-from cuprep.estimator import Transformer, warn
+from cuprep.data import Table, as_column, as_table, is_dask
+from cuprep.data.nominal import coded
+from cuprep.data.selection import aligned_column
+from cuprep.data.sources.pairing import read_together
+from cuprep.data.targets import as_target, classes_of, listed
+from cuprep.messages import warn
 from cuprep.reduction.discriminants.labels import places_among, typed_like, weight_of
 from cuprep.reduction.discriminants.model import Model
 from cuprep.reduction.discriminants.rows import HeldRows, PartedRows, from_zero
-from cuprep.tables import Table, as_column, as_table, is_dask
-from cuprep.tables.in_step import in_step
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import beside
-from cuprep.targets import as_target, classes_of, listed
 from cuprep_kernels.project import project
 from cuprep_kernels.project.scores import Form, Lines, class_scores
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
@@ -108,7 +109,7 @@ class LinearDiscriminantAnalysis(
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the class means, their covariance and the axes."""
-        X, y = in_step(X, y)
+        X, y = read_together(X, y)
         table = self._table_to_fit(X)
         if not is_dask(X):  # whose rows are not counted yet
             table.require_rows(2, type(self).__name__)
@@ -129,8 +130,8 @@ class LinearDiscriminantAnalysis(
                 "partial_fit cannot add to a fit that dropped the scatter of a wide table: "
                 "start with partial_fit, which keeps it"
             )
-        X, y = in_step(X, y)
-        table = as_table(X, takes_dask=True) if is_first else self._table_like_fitted(X)
+        X, y = read_together(X, y)
+        table = as_table(X, takes_dask=True) if is_first else self._check_columns(X)
         allowed = None if is_first else self._allowed
         if classes is not None:
             with coded(as_column(classes, "classes")) as (_, (labels,)):
@@ -183,13 +184,13 @@ class LinearDiscriminantAnalysis(
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows, or of their weight, whose class is predicted."""
         if is_dask(X):
-            from cuprep.tables.dask_table import target_beside
+            from cuprep.data.sources.dask import aligned_partitions
 
-            X, y, sample_weight = in_step(X, y, sample_weight)
+            X, y, sample_weight = read_together(X, y, sample_weight)
             table: Any = self._table_for_model(X)
-            columns = [target_beside(table, y)]
+            columns = [aligned_partitions(table, y)]
             if sample_weight is not None:
-                columns.append(target_beside(table, sample_weight, "sample_weight"))
+                columns.append(aligned_partitions(table, sample_weight, "sample_weight"))
             hits, weight = total(table, self._hits, *columns)
         elif is_dask(y) or is_dask(sample_weight):
             raise TypeError("y or sample_weight is a Dask collection and X is not: compute it")
@@ -203,7 +204,7 @@ class LinearDiscriminantAnalysis(
         truth = places_among(self.classes_, as_target(y, table, self))
         is_hit = truth == to_host(self._scores(table, "best")[:, 0])
         return weight_of(
-            is_hit, None if weights is None else beside(table, weights, "sample_weight")
+            is_hit, None if weights is None else aligned_column(table, weights, "sample_weight")
         )
 
     @property
@@ -299,7 +300,7 @@ class LinearDiscriminantAnalysis(
 
     def _replace_fit(self, table: Table, state: dict[str, Any]) -> None:
         self._drop_fit()
-        self._keep(table, **state)
+        self._set_fitted(table, **state)
 
     def _require_model(self) -> None:
         self._require_fitted()
@@ -308,7 +309,7 @@ class LinearDiscriminantAnalysis(
 
     def _table_for_model(self, X: Any) -> Table:
         self._require_model()
-        return self._table_like_fitted(X)
+        return self._check_columns(X)
 
     def _scores(self, table: Table, form: Form) -> Array:
         lines = self._lines(form)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data import as_column, cells
+from cuprep.data.adapters import arrow
 from cuprep.reduction.narrow_types import code_type, converted, narrowest
-from cuprep.tables import arrow, as_column, cells
 
 # The last is what pandas 2 calls floats with None among them.
 _EXACT_OBJECTS = {"integer", "floating", "boolean", "mixed-integer-float"}
@@ -39,10 +40,10 @@ def of_pandas(column: Any, tolerance: float) -> Any:
     return _nullable(converted(values, narrow), column.isna().to_numpy(copy=True))
 
 
-def _nullable(values: np.ndarray, gaps: np.ndarray) -> Any:
+def _nullable(values: np.ndarray, missing: np.ndarray) -> Any:
     pandas = sys.modules["pandas"]
     kind = {"f": "Floating", "b": "Boolean"}.get(values.dtype.kind, "Integer")
-    return pandas.Series(getattr(pandas.arrays, f"{kind}Array")(values, gaps), copy=False)
+    return pandas.Series(getattr(pandas.arrays, f"{kind}Array")(values, missing), copy=False)
 
 
 def _of_objects(column: Any, tolerance: float) -> Any:
@@ -62,7 +63,7 @@ def _of_objects(column: Any, tolerance: float) -> Any:
 
 def exact_numbers(objects: np.ndarray) -> np.ndarray | None:
     """Objects as numbers, masked where missing, if that changes none of them."""
-    types = set(map(type, objects[~cells.gaps_in(objects)]))
+    types = set(map(type, objects[~cells.missing_mask(objects)]))
     is_integer = all(kind is int or issubclass(kind, np.integer) for kind in types)
     is_plain = is_integer or types <= {float, np.float32, np.float64} or types <= {bool, np.bool_}
     if not types or not is_plain or np.timedelta64 in types:

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import NotFittedError
 
-from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
-from cuprep.attributes import fitted_array
-from cuprep.centres import centre_for, own_residue
+from cuprep.accumulators.centres import centre_for, own_residue
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
+from cuprep.base.attributes import fitted_array
+from cuprep.base.estimator import Transformer
 from cuprep.complete_rows import CompleteRows, total
-from cuprep.estimator import Transformer
+from cuprep.data import Table, as_table, is_dask
 from cuprep.reduction.components import dimension
 from cuprep.reduction.components.axes import (
     Axes,
@@ -21,7 +22,6 @@ from cuprep.reduction.components.axes import (
 )
 from cuprep.reduction.components.batches import Batch, batch_of_partitions
 from cuprep.reduction.components.state import state_of_axes, state_of_rows
-from cuprep.tables import Table, as_table, is_dask
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project, squared_lengths
 from cuprep_kernels.runtime.arrays import Array
@@ -107,7 +107,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         if is_dask(X):
             batch = batch_of_partitions(table)
             axes = lightened(self._axes_of(batch, np))
-            self._keep(table, **state_of_axes(axes, batch.summary, table.example.matrix().dtype))
+            self._set_fitted(
+                table, **state_of_axes(axes, batch.summary, table.example.matrix().dtype)
+            )
             return self
         with table.numbers(work=min(table.shape)) as numbers:
             self._learn(table, numbers)
@@ -208,12 +210,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
 
     def _table_for_model(self, X: Any) -> Table:
         self._require_model()
-        return self._table_like_fitted(X)
+        return self._check_columns(X)
 
     def _learn(self, table: Table, X: Matrix) -> None:
         table.require_rows(2, "PCA")
         count, summary = dimension.count(self.n_components, *table.shape), table.summary(X)
-        self._keep(table, **state_of_axes(principal_axes(X, summary, count), summary, X.dtype))
+        self._set_fitted(
+            table, **state_of_axes(principal_axes(X, summary, count), summary, X.dtype)
+        )
 
     def _axes_of(self, batch: Batch, xp: Any) -> Axes:
         count = dimension.count(self.n_components, batch.n_rows, batch.root.shape[1])
@@ -234,7 +238,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
                 self._require_resolved(axes)
                 state["_rounding"] = self._rounding
         if is_first:
-            self._keep(table, **state)
+            self._set_fitted(table, **state)
         else:
             self.__dict__.update(state)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from cuprep.regression import COLLINEAR, Regression
+from cuprep.algorithms.least_squares import COLLINEAR, Regression
 from cuprep_kernels.moments import Moments
 
 _CHANCE = 1e-4  # of taking noise for a fit, shared among all pairs of columns

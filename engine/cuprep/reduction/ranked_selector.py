@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import NONE, integer, one_of
-from cuprep.estimator import warn
-from cuprep.selector import Selector
-from cuprep.tables import Table
-from cuprep.targets import as_target
+from cuprep.base.arguments import NONE, integer, one_of
+from cuprep.base.selector import Selector
+from cuprep.data import Table
+from cuprep.data.targets import as_target
+from cuprep.messages import warn
 
 HOW_MANY = NONE | integer(1) | one_of("all")
 
@@ -45,7 +45,7 @@ class RankedSelector(Selector):
             warn(f"k={self.k}, but only {n_usable} of the columns are not identifiers")
         support = np.zeros(table.n_columns, bool)
         support[order[(passed & ~is_identifier)[order]][: self._most]] = True
-        self._keep(table, _support=support, ranking_=np.argsort(order) + 1, **state)
+        self._set_fitted(table, _support=support, ranking_=np.argsort(order) + 1, **state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,14 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import number
-from cuprep.attributes import are_edited, checksums, fitted_array
-from cuprep.centres import without_cells
+from cuprep.accumulators.centres import without_cells
+from cuprep.base.arguments import number
+from cuprep.base.attributes import are_edited, checksums, fitted_array
+from cuprep.base.selector import Selector
+from cuprep.data import Table, as_table
+from cuprep.data.cells import in_type
+from cuprep.data.table import Part
 from cuprep.reduction.predictable import Sums, fewest_predictors
-from cuprep.selector import Selector
-from cuprep.tables import Table, as_table
-from cuprep.tables.cells import in_type
-from cuprep.tables.table import Part
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project
 from cuprep_kernels.runtime.arrays import Array
@@ -65,7 +65,7 @@ class RegressionReducer(Selector, public=True):
         if not numeric:
             raise ValueError("RegressionReducer needs a column of numbers, and the table has none")
         sums, types = _read(table, numeric)
-        self._keep(table, **self._state(table, numeric, sums, types))
+        self._set_fitted(table, **self._state(table, numeric, sums, types))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -91,7 +91,7 @@ class RegressionReducer(Selector, public=True):
         if dropped := np.flatnonzero(~self._support).tolist():
             rebuilt = self._rebuilt(table, np.flatnonzero(np.isin(kept, self._numeric)).tolist())
             parts.update(zip(dropped, rebuilt, strict=True))
-        return table.assembled([parts[j] for j in sorted(parts)], self._input_labels())
+        return table.assemble([parts[j] for j in sorted(parts)], self._input_labels())
 
     def _rebuilt(self, table: Table, places: list[int]) -> list[Array]:
         summary, is_kept = Moments(*self._moments), self._support[self._numeric]

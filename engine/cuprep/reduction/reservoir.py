@@ -4,11 +4,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from cuprep.arguments import SEED, integer, stream_keys
-from cuprep.estimator import Estimator
-from cuprep.reduction import held_rows
+from cuprep.base.arguments import SEED, integer, stream_keys
+from cuprep.base.estimator import Estimator
+from cuprep.data import Table, held_rows
 from cuprep.reduction.sampling import place_of_draws
-from cuprep.tables import Table
 from cuprep_kernels import random
 from cuprep_kernels.runtime.devices import device_for
 from cuprep_kernels.runtime.transfer import to_host
@@ -70,7 +69,7 @@ class ReservoirSampler(Estimator, public=True):
         table = self._table_to_fit(X)
         (key,) = stream_keys(self.random_state, 1)
         state = self._fed(table, key, 0, np.empty(0, np.int64), [])
-        self._keep(table, _key=key, _size=self.n, **state)
+        self._set_fitted(table, _key=key, _size=self.n, **state)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -80,7 +79,7 @@ class ReservoirSampler(Estimator, public=True):
         self._check_arguments()
         if self.n != self._size:
             raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
-        table = self._table_like_fitted(X, expects_names=False)
+        table = self._check_columns(X, expects_names=False)
         if table.library != (library := self._pieces[0].rows.library):
             raise TypeError(f"the stream began with {library} data, and X is of {table.library}")
         state = self._fed(table, self._key, self.n_samples_seen_, self._holders, self._pieces)
@@ -91,7 +90,7 @@ class ReservoirSampler(Estimator, public=True):
     def sample_(self) -> Any:
         self._require_fitted()
         with device_for([self._pieces[0].rows.gpu_data]):
-            return _merged(self._pieces, self._holders).rows.released()
+            return _merged(self._pieces, self._holders).rows.to_native()
 
     @property
     def sample_indices_(self) -> np.ndarray:

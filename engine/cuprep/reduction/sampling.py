@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
-from cuprep.tables import Table, as_rows, is_dask
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.in_step import in_step
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import beside, dask_rows, find_column, kept_rows
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
+from cuprep.data import Table, as_rows, is_dask
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.nominal import coded
+from cuprep.data.selection import aligned_column, dask_rows, find_column, kept_rows
+from cuprep.data.sources.pairing import read_together
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -116,17 +116,17 @@ def _count(table: Table, n: int | None, fraction: float | None, replace: bool) -
 def _from_partitions(
     X: Any, n: int | None, fraction: float | None, replace: bool, stratify: Any, seed: Any, y: Any
 ) -> Any:
-    from cuprep.reduction.parted_sampling import Draws, Runs, census, drawn, strata_of
-    from cuprep.tables.exchange import parts_beside
+    from cuprep.data.sources.shuffle import parts_beside
+    from cuprep.distributed.sampling import Draws, StratumRuns, census, drawn, strata_of
 
-    X, stratify, y = in_step(X, stratify, y)
+    X, stratify, y = read_together(X, stratify, y)
     table, strata, sizes = dask_rows(X), None, None
     if stratify is not None:
         strata = strata_of(table, stratify, _column_of_strata(table, stratify))
         runs, sizes = census(table, strata)
     targets = None if y is None else parts_beside(table, y, "y")
     if stratify is None:
-        runs = Runs.of_partitions(table.sizes)
+        runs = StratumRuns.of_partitions(table.sizes)
     count, keys = _count(table, n, fraction, replace), stream_keys(seed, 3)
     quotas = None if sizes is None else _quotas(sizes, count, keys[1])
     return drawn(table, Draws(count, replace, keys, runs, sizes, quotas), strata, targets)
@@ -147,7 +147,7 @@ def _column_of_strata(table: Table, stratify: Any) -> int | None:
 def _strata(table: Table, stratify: Any) -> Iterator[Array]:
     """A code for each row's stratum."""
     column = _column_of_strata(table, stratify)
-    source = beside(table, stratify, "stratify") if column is None else table
+    source = aligned_column(table, stratify, "stratify") if column is None else table
     with coded(source, columns=[column or 0]) as ((codes,), _):
         yield codes
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import number
+from cuprep.base.arguments import number
+from cuprep.data import as_rows
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.table import NativeColumn
 from cuprep.reduction import narrow_columns
 from cuprep.reduction.narrow_types import converted, narrowest
-from cuprep.tables import as_rows
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.table import Native
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
@@ -73,7 +73,7 @@ def shrink(X: Any, tolerance: float = 0) -> Any:
             result.name = data.name
         else:
             smaller = _each(step, [column for _, column in plain.items()], tolerance)
-            result = table.assembled([Native(column) for column in smaller])
+            result = table.assemble([NativeColumn(column) for column in smaller])
         result.attrs = data.attrs
         return result
     if table.is_column:

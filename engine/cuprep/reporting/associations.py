@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.reporting.columns import DESCRIPTIVE, Column, floats, grouped
+from cuprep.data import Table
+from cuprep.reporting.columns import DESCRIPTIVE, ColumnSummary, floats, grouped
 from cuprep.statistics.association import correlation
 from cuprep.statistics.chi_square import chi2_matrix
-from cuprep.tables import Table
 from cuprep_kernels.runtime.transfer import to_host
 
 LEAST_ROWS = 10  # that both columns must have values in
@@ -27,12 +27,12 @@ class Associations(NamedTuple):
     pairs: list[Pair]  # the strongest first
 
 
-def can_associate(column: Column) -> bool:
+def can_associate(column: ColumnSummary) -> bool:
     varies = (column.distinct or 0) > 1
     return varies and column.kind in DESCRIPTIVE and not column.fault
 
 
-def associations(columns: list[Column], sources: list[tuple[Table, int]]) -> Associations:
+def associations(columns: list[ColumnSummary], sources: list[tuple[Table, int]]) -> Associations:
     """Pearson's r between numbers, and otherwise Cramér's V less what chance would give.
 
     `sources` says where the cells of each column are.
@@ -47,7 +47,7 @@ def associations(columns: list[Column], sources: list[tuple[Table, int]]) -> Ass
     if len(numbers) > 1:
         cells = np.stack([to_host(floats(*sources[i])) for i in numbers]).T
         values[np.ix_(numbers, numbers)] = correlation(cells)
-    present = [np.packbits(~to_host(table.gaps(j))) for table, j in sources]
+    present = [np.packbits(~to_host(table.missing_mask(j))) for table, j in sources]
     pairs = [
         Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]), n_rows)
         for a, b in combinations(range(len(columns)), 2)

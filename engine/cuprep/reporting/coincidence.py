@@ -7,7 +7,7 @@ towards chance: a copy that stays costs less than an observation that goes.
 import numpy as np
 from scipy.special import gammainc
 
-from cuprep.auto.kinds import Levels
+from cuprep.parsing.kinds import Levels
 
 _MOST_COLUMNS = 24  # the most distinctive are weighed
 _ENOUGH_PAIRS = 10

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.auto.kinds import Levels, examined, levels_of
 from cuprep.cleaning.outliers import OutlierRemover
+from cuprep.data import Table, as_table
+from cuprep.parsing.kinds import Levels, examined, levels_of
 from cuprep.reduction.histograms import histogram
 from cuprep.statistics.description import describe
-from cuprep.tables import Table, as_table
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -21,7 +21,7 @@ DESCRIPTIVE = ("number", "boolean", "category", "date")
 
 
 @dataclass
-class Column:
+class ColumnSummary:
     label: Any
     kind: str  # as `auto.kinds` has them, or "empty" or "nested"
     missing: int
@@ -37,15 +37,15 @@ class Column:
 
 def summarised(
     table: Table, j: int, name: Any, label: Any, is_nested: bool, is_target: bool
-) -> Column:
-    missing = int(table.gaps(j).sum())
+) -> ColumnSummary:
+    missing = int(table.missing_mask(j).sum())
     if is_nested or missing == table.n_rows:
-        return Column(label, "nested" if is_nested else "empty", missing)
+        return ColumnSummary(label, "nested" if is_nested else "empty", missing)
     verdict, levels = examined(table, j, name)
     kind, holds_numbers = verdict.kind, table.kind(j) == "numeric"
     if is_target and holds_numbers and kind == "identifier":
         kind = "number"
-    column = Column(label, kind, missing, holds_numbers and kind in ("number", "boolean"))
+    column = ColumnSummary(label, kind, missing, holds_numbers and kind in ("number", "boolean"))
     if holds_numbers and kind == "number":
         try:
             _measure(column, table, j)
@@ -62,7 +62,7 @@ def floats(table: Table, j: int) -> Array:
         return dense(numbers)[:, 0].astype(np.float64, copy=False)
 
 
-def grouped(table: Table, j: int, column: Column) -> np.ndarray:
+def grouped(table: Table, j: int, column: ColumnSummary) -> np.ndarray:
     """A few groups of rows, with NaN for gaps: tenths of numbers, or the commonest values."""
     levels = levels_of(table, j)
     counts = levels.counts[1:]
@@ -73,8 +73,8 @@ def grouped(table: Table, j: int, column: Column) -> np.ndarray:
     return np.append(np.nan, groups).astype(np.float32)[to_host(levels.codes)]
 
 
-def _measure(column: Column, table: Table, j: int) -> None:
-    alone = table.assembled([j], ["x"])
+def _measure(column: ColumnSummary, table: Table, j: int) -> None:
+    alone = table.assemble([j], ["x"])
     with (checked := as_table(alone)).numbers(allow_missing=True) as numbers:
         checked.summary(numbers, allow_missing=True)  # refuses what float64 cannot square
     found = describe(alone)
@@ -119,7 +119,7 @@ def _first(values: Any) -> Any:
     return (values.to_list() if hasattr(values, "to_list") else values.tolist())[0]
 
 
-def _count(column: Column, levels: Levels) -> None:
+def _count(column: ColumnSummary, levels: Levels) -> None:
     labels, counts = levels.labels, levels.counts[1:]
     column.distinct = len(labels)
     order = np.argsort(-counts, kind="stable")[:LEVELS]

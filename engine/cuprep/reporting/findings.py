@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data import Table, as_table
+from cuprep.data.selection import aligned_column, find_column
+from cuprep.data.targets import is_continuous
 from cuprep.reporting.associations import Associations, associations, can_associate
-from cuprep.reporting.columns import Column, summarised
-from cuprep.reporting.reading import Reading, read
+from cuprep.reporting.columns import ColumnSummary, summarised
+from cuprep.reporting.reading import CleanedTable, read
 from cuprep.reporting.repeats import find_repeats
-from cuprep.tables import Table, as_table
-from cuprep.tables.selection import beside, find_column
-from cuprep.targets import is_continuous
 from cuprep_kernels.runtime.arrays import Array
 
 MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
@@ -21,7 +21,7 @@ _CLASS_KINDS = ("number", "boolean", "category", "constant")
 
 @dataclass(frozen=True)
 class Findings:
-    """Columns go by position, as in `Reading`."""
+    """Columns go by position, as in `CleanedTable`."""
 
     library: str
     n_rows: int
@@ -32,7 +32,7 @@ class Findings:
     infinite: dict[int, int]
     refusals: dict[int, str]
     nested: list[int]
-    columns: dict[int, Column]  # those that the page has room for
+    columns: dict[int, ColumnSummary]  # those that the page has room for
     missing: list[int]  # cells, in every column
     incomplete_rows: int
     duplicates: int  # rows that equal an earlier one
@@ -40,7 +40,7 @@ class Findings:
     associations: Associations  # the target comes first, if `is_target_associated`
     n_unassociated: int  # columns for which there was no room
     is_target_associated: bool
-    target: Column | None
+    target: ColumnSummary | None
     target_position: int | None  # None if it was given as values
     classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
     is_target_untidy: bool  # it is values with gaps or slips, which no step would mend
@@ -72,7 +72,7 @@ def examine(X: Any, target: Any) -> Findings:
         if values is None:
             outcome = columns[position or 0]
         else:
-            apart = read(as_table(values.assembled([0], ["target"])))
+            apart = read(as_table(values.assemble([0], ["target"])))
             outcome, source = _column(apart, 0, "target", True), apart.source(0)
             apart_source = None if apart.nested else source[0]
             is_untidy = bool(apart.changes or outcome.missing)
@@ -112,32 +112,32 @@ def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
         return None, None
     is_label = isinstance(target, tuple) and target in (table.names or ())
     if not (is_label or isinstance(target, str | bytes) or not hasattr(target, "__len__")):
-        return None, beside(table, target, "target")
+        return None, aligned_column(table, target, "target")
     found = find_column(table, target, "target")
     if len(found) > 1:
         raise ValueError(f"target names {target!r}, and {len(found)} columns have that name")
     return found[0], None
 
 
-def _column(reading: Reading, j: int, label: Any, is_target: bool) -> Column:
+def _column(reading: CleanedTable, j: int, label: Any, is_target: bool) -> ColumnSummary:
     name = "" if reading.table.names is None else reading.table.names[j]
     return summarised(*reading.source(j), name, label, j in reading.nested, is_target)
 
 
-def _holds_classes(target: Column, table: Table, j: int) -> bool:
+def _holds_classes(target: ColumnSummary, table: Table, j: int) -> bool:
     if not target.top or len(target.top) != target.distinct or target.kind not in _CLASS_KINDS:
         return False
-    return not is_continuous(as_table(table.assembled([j], ["x"])))
+    return not is_continuous(as_table(table.assemble([j], ["x"])))
 
 
-def _count_gaps(reading: Reading) -> tuple[list[int], int]:
+def _count_gaps(reading: CleanedTable) -> tuple[list[int], int]:
     """The missing cells of each column, and the rows that have any."""
     counts: list[int] = []
     has_gap: Array = False
     for table, j in map(reading.source, range(reading.table.n_columns)):
-        gaps = table.gaps(j)
-        counts.append(int(gaps.sum()))
-        has_gap = gaps | has_gap
+        is_absent = table.missing_mask(j)
+        counts.append(int(is_absent.sum()))
+        has_gap = is_absent | has_gap
     return counts, int(has_gap.sum())
 
 

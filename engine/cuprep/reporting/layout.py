@@ -4,7 +4,7 @@ from typing import Any
 
 from cuprep.reporting import charts
 from cuprep.reporting.associations import LEAST_ROWS, Pair
-from cuprep.reporting.columns import TOP, Column
+from cuprep.reporting.columns import TOP, ColumnSummary
 from cuprep.reporting.findings import MOST_COLUMNS, Findings
 from cuprep.reporting.markup import Html, counted, figure, percent, shown, tag
 from cuprep.reporting.remarks import listed, remarks
@@ -61,8 +61,8 @@ def _target(found: Findings) -> Html | None:
     if (target := found.target) is None:
         return None
     if found.classes:
-        gaps = [("(missing)", target.missing)] * bool(target.missing)
-        bars = charts.count_bars([*found.classes, *gaps], found.n_rows)
+        missing = [("(missing)", target.missing)] * bool(target.missing)
+        bars = charts.count_bars([*found.classes, *missing], found.n_rows)
         own = tag("div.card", tag("h3", f"Class balance of {shown(target.label)}"), bars)
     else:
         own = _card(target, found.n_rows)
@@ -84,13 +84,13 @@ def _columns(found: Findings) -> Html:
     return _section("Columns", note, tag("div.cards", cards))
 
 
-def _card(column: Column, n_rows: int) -> Html:
+def _card(column: ColumnSummary, n_rows: int) -> Html:
     facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
     kind, note = _KINDS.get(column.kind, column.kind), None
     if column.kind == "boolean" and column.distinct == 1:
         kind = "one value or none"
-    gaps = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
-    facts.append(tag("span.warn", gaps) if column.missing else "none missing")
+    missing = f"{column.missing:,} missing ({percent(column.missing, n_rows)})"
+    facts.append(tag("span.warn", missing) if column.missing else "none missing")
     figures = {name: figure(x, column.figures.get("std")) for name, x in column.figures.items()}
     if column.bins:
         chart = charts.histogram(column.bins, [figures.pop(x) for x in _ENDS if x in figures])

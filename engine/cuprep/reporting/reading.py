@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.auto.reading import as_numbers
-from cuprep.cleaning.values.cleaner import ValueCleaner
-from cuprep.tables import Table, as_table
+from cuprep.cleaning.value_cleaner import ValueCleaner
+from cuprep.data import Table, as_table
+from cuprep.parsing.quantities import as_numbers
 from cuprep_kernels.runtime.arrays import namespace
 
 _NO_INFINITY = {np.inf: None, -np.inf: None}
 
 
 @dataclass(frozen=True)
-class Reading:
+class CleanedTable:
     """Columns go by position."""
 
     table: Table  # cleaned
@@ -33,12 +33,12 @@ class Reading:
         return (self.numbers[j], 0) if j in self.numbers else (self.table, j)
 
 
-def read(table: Table) -> Reading:
+def read(table: Table) -> CleanedTable:
     labels = _plain_labels(table)
     is_renamed = table.names is not None and labels is not table.names
     columns = range(table.n_columns)
     if is_renamed:
-        table = as_table(table.assembled(columns, labels))
+        table = as_table(table.assemble(columns, labels))
     plain = [j for j in columns if table.names is None or table.is_exact(j)]
     numbers = {j: typed for j in plain if (typed := as_numbers(table, j))}
     nested = [j for j in columns if j not in numbers and _is_nested(table, j)]
@@ -50,16 +50,16 @@ def read(table: Table) -> Reading:
         arguments["replace"] = {labels[j]: _NO_INFINITY for j in infinite}
     refusals: dict[int, str] = {}
     try:
-        cleaner, cleaned = _cleaned(table.released(), arguments)
+        cleaner, cleaned = _cleaned(table.to_native(), arguments)
     except (TypeError, ValueError, NotImplementedError):
         texts = [j for j in columns if table.kind(j) == "text"]
         refusals = {j: why for j in texts if j not in nested and (why := _refusal(table, j))}
         arguments["types"] = {labels[j]: "text" for j in refusals}
         arguments["types"] |= {labels[j]: "other" for j in nested}
-        cleaner, cleaned = _cleaned(table.released(), arguments)
+        cleaner, cleaned = _cleaned(table.to_native(), arguments)
     positions = {label: j for j, label in enumerate(labels)}
     changes = [each | {"column": positions[each["column"]]} for each in cleaner.changes_]
-    return Reading(
+    return CleanedTable(
         cleaned, labels, is_renamed, arguments, changes, infinite, refusals, nested, numbers
     )
 
@@ -105,9 +105,9 @@ def _cleaned(X: Any, arguments: dict[str, Any]) -> tuple[ValueCleaner, Table]:
 
 
 def _refusal(table: Table, j: int) -> str | None:
-    alone = as_table(table.assembled([j], ["x"]))
+    alone = as_table(table.assemble([j], ["x"]))
     try:
-        _cleaned(alone.released(), {})
+        _cleaned(alone.to_native(), {})
     except ValueError as error:
         name = repr(j if table.names is None else table.names[j])
         message = str(error).replace(alone.label(0), "it", 1)

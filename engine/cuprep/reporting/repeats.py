@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.auto.kinds import Levels, levels_of
 from cuprep.cleaning.duplicates import duplicated, equal_rows
-from cuprep.headings import names_key
+from cuprep.data import Table
+from cuprep.data.cells import unmasked
+from cuprep.data.headings import names_key
+from cuprep.parsing.kinds import Levels, levels_of
 from cuprep.reporting.coincidence import are_beyond_chance, by_distinctiveness
-from cuprep.reporting.reading import Reading
-from cuprep.tables import Table
-from cuprep.tables.cells import unmasked
+from cuprep.reporting.reading import CleanedTable
 from cuprep_kernels.runtime.transfer import to_host
 
 _SAMPLE = 2**13  # rows that occur once
@@ -34,7 +34,7 @@ class Repeats(NamedTuple):
     copies: np.ndarray  # the positions of those that chance does not explain
 
 
-def find_repeats(reading: Reading, target: Table | None) -> Repeats:
+def find_repeats(reading: CleanedTable, target: Table | None) -> Repeats:
     """Rows with different values in `target` are no copies of each other."""
     firsts = _first_equal_rows(reading)
     rows = np.arange(len(firsts))
@@ -53,7 +53,7 @@ def find_repeats(reading: Reading, target: Table | None) -> Repeats:
     return Repeats(count, np.flatnonzero(is_copy))
 
 
-def _first_equal_rows(reading: Reading) -> np.ndarray:
+def _first_equal_rows(reading: CleanedTable) -> np.ndarray:
     table = reading.table
     firsts = rows = np.arange(table.n_rows)
     compared = [j for j in range(table.n_columns) if j not in reading.nested]
@@ -99,7 +99,7 @@ def _is_irregular(codes: np.ndarray) -> bool:
     return len(np.unique(stretches, axis=0)) > max(len(stretches) / 2, 2 * _STRETCH)
 
 
-def _are_copies(firsts: np.ndarray, reading: Reading) -> np.ndarray:
+def _are_copies(firsts: np.ndarray, reading: CleanedTable) -> np.ndarray:
     places = np.arange(len(firsts))
     sizes = np.bincount(firsts, minlength=len(firsts))
     repeated, single = np.flatnonzero(sizes > 1), np.flatnonzero(sizes == 1)

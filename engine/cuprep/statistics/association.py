@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import Rule, integer, one_of
-from cuprep.tables import Table, as_table
-from cuprep.tables.cells import in_precision
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import find_columns
+from cuprep.base.arguments import Rule, integer, one_of
+from cuprep.data import Table, as_table
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.cells import in_precision
+from cuprep.data.nominal import coded
+from cuprep.data.selection import find_columns
 from cuprep_kernels.ranks import as_numbers, doubled_ranks, rank_scatter
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix

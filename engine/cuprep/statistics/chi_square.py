@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from cuprep.arguments import BOOLEAN
+from cuprep.base.arguments import BOOLEAN
+from cuprep.data import Table, as_table
+from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.statistics.crosstabs import SparseCounts, crosstab, tabulate_pairs
-from cuprep.tables import Table, as_table
-from cuprep.tables.cudf_frames import giving_cudf
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, as_column, is_dask
-from cuprep.tables.in_step import in_step
-from cuprep.tables.nominal import coded
-from cuprep.tables.tallies import united
-from cuprep.transformation.found import Found
+from cuprep.data import Table, as_column, is_dask
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.labels import union_labels
+from cuprep.data.nominal import coded
+from cuprep.data.sources.pairing import read_together
 from cuprep.transformation.seen import Seen, seen_in_partitions
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.factorize import Coded
@@ -41,8 +41,8 @@ class Crosstab(NamedTuple):
     columns: np.ndarray
 
     def merge(self, other: "Crosstab", copies: int) -> "Crosstab":
-        rows, down = united(self.rows, other.rows)
-        columns, across = united(self.columns, other.columns)
+        rows, down = union_labels(self.rows, other.rows)
+        columns, across = union_labels(self.columns, other.columns)
         _require_room(len(rows), len(columns), "cpu", copies)
         counts = np.zeros((len(rows), len(columns)), np.int64)
         for part, i, j in zip((self, other), down, across, strict=True):
@@ -103,9 +103,9 @@ def _require_room(height: int, width: int, backend: str, copies: int) -> None:
 
 
 def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crosstab]:
-    from cuprep.tables.dask_table import DaskTable, target_beside
+    from cuprep.data.sources.dask import DaskTable, aligned_partitions
 
-    a, b = in_step(a, b)
+    a, b = read_together(a, b)
     step = 1 if is_dask(a) else -1  # the first that is a Dask collection sets the partitions
     (first, second), names = (a, b)[::step], "ab"[::step]
     table = DaskTable(first)
@@ -116,7 +116,7 @@ def _crosstab_of_partitions(a: Any, b: Any, copies: int) -> tuple[Table, Crossta
         with crosstab(left, right, copies) as (_, found):
             return found._replace(counts=to_host(found.counts))
 
-    others = target_beside(table, second, names[1])
+    others = aligned_partitions(table, second, names[1])
     return example, table.partitions.reduce(count, partial(Crosstab.merge, copies=copies), others)
 
 
@@ -201,7 +201,7 @@ def _pairs_of_partitions(table: Any, use: _Use, use_sparse: _UseSparse) -> Margi
 
 def _seen_in(part: Table) -> Seen:
     with coded(part) as result:
-        seen = Seen.of(Found.of(part, range(part.n_columns), result), is_counted=True)
+        seen = Seen.of(CodedColumns.of(part, range(part.n_columns), result), is_counted=True)
     return seen._replace(tallies=[each._replace(order=None) for each in seen.tallies])
 
 
@@ -235,5 +235,5 @@ def _occupied_in(labels: dict[int, np.ndarray], stripe: slice, part: Table) -> S
 def _recoded(found: Coded, labels: list[np.ndarray]) -> Array:
     """A partition's codes, over the labels of the whole table."""
     dtype = np.uint8 if max(map(len, labels)) < 256 else np.int32
-    places = [united(*both)[1][1] for both in zip(labels, found.labels, strict=True)]
+    places = [union_labels(*both)[1][1] for both in zip(labels, found.labels, strict=True)]
     return lookup(found.codes, [np.append(0, each + 1).astype(dtype) for each in places])

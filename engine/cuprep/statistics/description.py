@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data import Table, as_column, as_table, cells, is_dask
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.selection import find_columns
+from cuprep.distributed.describe import describe_partitions
 from cuprep.statistics.describing.groups import groups_of, ranked
-from cuprep.statistics.describing.parts import describe_partitions
 from cuprep.statistics.describing.table import Described, report
 from cuprep.statistics.describing.text import describe_if_varied
-from cuprep.tables import Table, as_column, as_table, cells, is_dask
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.selection import find_columns
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.settings import thread_count
 from cuprep_kernels.runtime.transfer import to_backend
-from cuprep_kernels.summary import Layout, Summary, lay_out, summarise, summarise_each
+from cuprep_kernels.summary import GroupLayout, Summary, lay_out, summarise, summarise_each
 
 _WORK = 300  # multiply-adds that take as long as sorting a cell
 _LONG = 2**13  # rows, from which a column is worth a thread
@@ -90,7 +90,7 @@ def _table_or_column(X: Any) -> Table:
             raise error from None
 
 
-def _describe_all(table: Table, columns: list[int], layout: Layout) -> list[Described]:
+def _describe_all(table: Table, columns: list[int], layout: GroupLayout) -> list[Described]:
     block = table.block()
     if block is not None and (np.ma.isMaskedArray(block) or backend_of(block) != layout.backend):
         block = None
@@ -128,21 +128,21 @@ def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
     return out
 
 
-def _summary(table: Table, layout: Layout, values: Array, gaps: Array | None) -> Summary:
+def _summary(table: Table, layout: GroupLayout, values: Array, missing: Array | None) -> Summary:
     """On the table's own device."""
-    gaps = to_backend(gaps, layout.backend) if gaps is not None and gaps.any() else None
-    found = summarise(layout, to_backend(values, layout.backend), gaps)
+    missing = to_backend(missing, layout.backend) if missing is not None and missing.any() else None
+    found = summarise(layout, to_backend(values, layout.backend), missing)
     home = "cpu" if table.gpu_data is None else "cuda"
     return Summary._make(to_backend(part, home) for part in found)
 
 
-def _describe(table: Table, j: int, values: Array | None, layout: Layout) -> Described:
+def _describe(table: Table, j: int, values: Array | None, layout: GroupLayout) -> Described:
     if values is None:
         return describe_if_varied(table, j, layout) or _describe_labels(table, j, layout)
-    gaps = None
+    missing = None
     if isinstance(values, np.ma.MaskedArray):
-        values, gaps = values.data, np.ma.getmaskarray(values)
-    counts, measures, picks = _summary(table, layout, values, gaps)
+        values, missing = values.data, np.ma.getmaskarray(values)
+    counts, measures, picks = _summary(table, layout, values, missing)
     if values.dtype.kind == "f":
         _require_finite(table, [j], picks)
         if not table.is_exact(j) and counts.any():  # decimals and the like, which floats round
@@ -164,7 +164,7 @@ def _require_finite(table: Table, columns: list[int], picks: Array) -> None:
         raise ValueError(f"{table.label(columns[first])} has infinite values")
 
 
-def _describe_labels(table: Table, j: int, layout: Layout) -> Described:
+def _describe_labels(table: Table, j: int, layout: GroupLayout) -> Described:
     codes, labels = ranked(table, j, layout.backend)
     counts, measures, picks = _summary(table, layout, codes, codes == 0)
     measures[...] = np.nan

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.arguments import one_of
-from cuprep.statistics import chance
-from cuprep.statistics.ordering import quantity_codes
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.identifiers import code_counts, is_identifier
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import beside, find_columns
-from cuprep.targets import classes_of
-from cuprep.transformation.splitting import mdl_places
+from cuprep.algorithms import significance
+from cuprep.algorithms.splitting import mdl_places
+from cuprep.base.arguments import one_of
+from cuprep.data import Table, as_column, as_table
+from cuprep.data.identifiers import code_counts, is_identifier
+from cuprep.data.nominal import coded
+from cuprep.data.selection import aligned_column, find_columns
+from cuprep.data.targets import classes_of
+from cuprep.parsing.ordering import quantity_codes
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.ranks import as_numbers
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
@@ -47,7 +47,7 @@ class Gain(NamedTuple):
 
 class Finding(NamedTuple):
     gain: Gain
-    evidence: chance.Evidence = chance.Evidence()
+    evidence: significance.Significance = significance.Significance()
     gap_bits: float = 0.0  # what being missing tells, if that is beyond chance
 
     @property
@@ -122,7 +122,7 @@ def information_gain(X: Any, y: Any, categorical: Any = None, *, missing: str = 
     table = as_table(X)
     if y is None:
         raise ValueError("information_gain requires y to be passed, but the target y is None")
-    gains = column_gains(table, beside(table, y, "y"), categorical)
+    gains = column_gains(table, aligned_column(table, y, "y"), categorical)
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))
 
 
@@ -151,40 +151,40 @@ def findings(table: Table, target: Table, categorical: Any, *, tested: bool) -> 
     if others := [j for j in range(table.n_columns) if j not in gains]:
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
     for j in [j for j, found in gains.items() if tested and 0 < found.gain.share < 1]:
-        gains[j] = _with_gaps(gains[j], table.gaps(j), classes)
+        gains[j] = _with_gaps(gains[j], table.missing_mask(j), classes)
     return [gains[j] for j in range(table.n_columns)]
 
 
-def _with_gaps(found: Finding, gaps: Array, classes: _Classes) -> Finding:
+def _with_gaps(found: Finding, is_absent: Array, classes: _Classes) -> Finding:
     """Add what being missing tells. An identifier is judged by that alone, if it tells much."""
-    of_gaps = _of_gaps(gaps, classes.codes, classes.size)
+    of_gaps = _of_gaps(is_absent, classes.codes, classes.size)
     if of_gaps.evidence.pvalue > _GAP_LEVEL:
         return found
     if found.gain.is_identifier:
-        return of_gaps if are_telling(gaps, classes.codes, classes.size) else found
+        return of_gaps if are_telling(is_absent, classes.codes, classes.size) else found
     pvalue = min(found.evidence.pvalue, 2 * of_gaps.evidence.pvalue)
     surplus = max(found.evidence.surplus, 0) + of_gaps.evidence.surplus
-    return Finding(found.gain, chance.Evidence(pvalue, surplus), of_gaps.bits)
+    return Finding(found.gain, significance.Significance(pvalue, surplus), of_gaps.bits)
 
 
-def _of_gaps(gaps: Array, classes: Array, n_classes: int) -> Finding:
-    levels = to_backend(gaps, backend_of(classes)).astype(classes.dtype) + 1
+def _of_gaps(is_absent: Array, classes: Array, n_classes: int) -> Finding:
+    levels = to_backend(is_absent, backend_of(classes)).astype(classes.dtype) + 1
     return _gain(*_joint_counts(levels, 2, classes, n_classes), len(classes), tested=True)
 
 
-def are_telling(gaps: Array, classes: Array, n_classes: int) -> bool:
+def are_telling(is_absent: Array, classes: Array, n_classes: int) -> bool:
     """Whether being missing tells enough of the classes to keep an identifier for that alone."""
-    found = _of_gaps(gaps, classes, n_classes)
+    found = _of_gaps(is_absent, classes, n_classes)
     whole = _entropy(code_counts(classes, n_classes)[1:])
     return found.evidence.pvalue <= _GAP_LEVEL and found.bits >= _TELLING_GAPS * whole
 
 
 def rows_with_target(table: Table, target: Table) -> tuple[Table, Table]:
-    if not (gaps := target.gaps(0)).any():
+    if not (is_absent := target.missing_mask(0)).any():
         return table, target
-    if gaps.all():
+    if is_absent.all():
         raise ValueError("y has only missing values")
-    rows = namespace(gaps).flatnonzero(~gaps)
+    rows = namespace(is_absent).flatnonzero(~is_absent)
     return table.take(rows), target.take(rows)
 
 
@@ -233,13 +233,13 @@ def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
         found = _gain(*_occupied(counts), X.n_rows)
         if not classes.are_tested or len(values) == 1:
             return found
-        test = partial(chance.of_cuts, n_values=len(values), by_class=counts.sum(axis=0))
+        test = partial(significance.of_cuts, n_values=len(values), by_class=counts.sum(axis=0))
         evidence = test(found.gain.bits * counts.sum(), len(places))
         # The best single cut may be beyond chance though it is too weak for the discretizer, or
         # though many cuts leave too few rows in each cell to test.
-        if len(places) != 1 and evidence.pvalue > chance.CERTAIN:
+        if len(places) != 1 and evidence.pvalue > significance.CERTAIN:
             single = test(class_split(table, 0, len(values), criterion).gain, 1)
-            evidence = chance.Evidence(
+            evidence = significance.Significance(
                 min(evidence.pvalue, single.pvalue), max(evidence.surplus, single.surplus)
             )
         return found._replace(evidence=evidence)
@@ -285,4 +285,4 @@ def _gain(
     if not tested:
         return Finding(found)
     pearson = max(float((counts * ratios).sum()) - total, 0.0)
-    return Finding(found, chance.of_categories(bits * total, pearson, by_level, by_class))
+    return Finding(found, significance.of_categories(bits * total, pearson, by_level, by_class))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import cells
-from cuprep.tables.tallies import as_times
+from cuprep.data import cells
+from cuprep.data.labels import as_times
 
 INFREQUENT = "infrequent_sklearn"  # scikit-learn's name, which reaches the names of columns
 UNKNOWN = -1

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from cuprep.arguments import one_of
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.table import Labelled
+from cuprep.base.arguments import one_of
+from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.data import Table, as_table, cells
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.table import Categorical
 from cuprep.transformation import indicator_tables
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.transformation.edges import edited_edges
-from cuprep.transformation.found import Found
 from cuprep_kernels.bucketize import bin_codes, bucketize
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
@@ -24,7 +24,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 
-class Sample(NamedTuple):
+class BinningData(NamedTuple):
     """The numbers that cuts are learnt from."""
 
     table: Table
@@ -86,7 +86,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
     _origin: np.ndarray
 
     @abstractmethod
-    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
         """The increasing inner cuts of each varying column, relative to the sample's origin."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -101,7 +101,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
     def transform(self, X: Any) -> Any:
         """Each cell's bin. A value on a cut goes up, and the outer bins have no end."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         with table.numbers(
             columns=self._positions, allow_missing=True, near=self._origin
         ) as numbers:
@@ -112,7 +112,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         self._require_fitted()
         if self.encode != "ordinal":
             return self._from_indicators(X if indicator_tables.is_sparse(X) else as_table(X))
-        table = self._table_like_fitted(X, expects_names=False)
+        table = self._check_columns(X, expects_names=False)
         with table.numbers(columns=self._positions, allow_missing=True) as bins:
             summary = table.summary(bins, columns=self._positions, allow_missing=True)
             low, high = summary.origin + summary.low, summary.origin + summary.high
@@ -122,7 +122,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
                     f"{table.label(self._chosen[j])} must hold bins from 0 to "
                     f"{self._n_bins[j] - 1}, and has values from {low[j]:g} to {high[j]:g}"
                 )
-            return table.replaced(self._positions, self._from_bins(bins))
+            return table.replace_columns(self._positions, self._from_bins(bins))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The result's columns. One-hot ones are named as by scikit-learn, such as `age_0.0`."""
@@ -153,11 +153,11 @@ class Discretizer(ColumnwiseTransformer, ABC):
     def _result_type(self, X: Matrix) -> np.dtype:
         return X.dtype
 
-    def _narrow(self, sample: Sample) -> Sample:
+    def _narrow(self, sample: BinningData) -> BinningData:
         """The part of the table to learn from."""
         return sample
 
-    def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
+    def _review(self, sample: BinningData, columns: Sequence[int], n_bins: np.ndarray) -> None:
         """A chance to warn about a fit before it is kept."""
         return
 
@@ -172,7 +172,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
     def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
         summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
-        sample = self._narrow(Sample(table, X, summary))
+        sample = self._narrow(BinningData(table, X, summary))
         edges = sample.edges(self._find_cuts(sample, y))
         n_bins = np.array([len(each) - 1 for each in edges])
         flat = np.concatenate(edges) + X.origin.repeat(n_bins + 1)
@@ -182,7 +182,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         cut_points = cells.objects([each[1:-1] for each in bin_edges])
         self._review(sample, positions or range(len(edges)), n_bins)
         public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
-        self._keep(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
+        self._set_fitted(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
 
     def _encoded(self, table: Table, X: Matrix) -> Any:
         cuts = shifted([each[1:-1] for each in self._current_edges], self._origin - X.origin)
@@ -190,7 +190,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         if self.encode == "ordinal":
             return self._result(table, bucketize(X, cuts).astype(dtype, copy=False))
         codes, widths = bin_codes(X, cuts), self._spread([len(each) + 1 for each in cuts])
-        found = Found(table, self._chosen, codes, [], [])
+        found = CodedColumns(table, self._chosen, codes, [], [])
         if self.encode == "onehot":
             return indicator_tables.sparse(found, codes, widths, dtype)
         parts = indicator_tables.dense_parts(found, codes, widths, dtype)
@@ -220,5 +220,5 @@ class Discretizer(ColumnwiseTransformer, ABC):
         with indicator_tables.read(source, widths, self._chosen) as (table, parts):
             dtype = table.matrix([self._chosen[0]]).dtype  # that of the first one-hot column
             for j, middles in zip(self._chosen, self._middles, strict=True):
-                parts[j] = Labelled(parts[j], np.append(np.nan, middles).astype(dtype))
-            return table.assembled(parts, self._input_labels())
+                parts[j] = Categorical(parts[j], np.append(np.nan, middles).astype(dtype))
+            return table.assemble(parts, self._input_labels())

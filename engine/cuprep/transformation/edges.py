@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cuprep.attributes import checked, one_for_each_column
+from cuprep.base.attributes import checked, one_for_each_column
 
 
 def edited_edges(

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, instance, integer, number, one_of
-from cuprep.attributes import one_for_each_column
-from cuprep.tables import Table, is_dask
+from cuprep.base.arguments import NONE, Rule, instance, integer, number, one_of
+from cuprep.base.attributes import one_for_each_column
+from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.data import Table, is_dask
+from cuprep.data.coded_columns import CodedColumns, code_table
 from cuprep.transformation.categories import (
     Categories,
     all_frequent,
@@ -18,8 +20,6 @@ from cuprep.transformation.categories import (
     positions_among,
     shown,
 )
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.transformation.found import Found, found_in
 from cuprep.transformation.seen import Seen, seen_in_partitions
 
 
@@ -53,7 +53,7 @@ class Encoder(ColumnwiseTransformer, ABC):
         """What else a fit stores. This raises if the arguments do not suit the categories."""
 
     @abstractmethod
-    def _encoded(self, found: Found) -> Any: ...
+    def _encoded(self, found: CodedColumns) -> Any: ...
 
     @abstractmethod
     def _example_inverse(self, example: Any) -> Any:
@@ -82,14 +82,14 @@ class Encoder(ColumnwiseTransformer, ABC):
         """Fit and encode, in one reading of the table."""
         table = self._table_to_fit(X)
         positions = self._choose_columns(table)
-        with found_in(table, positions) as found:
+        with code_table(table, positions) as found:
             self._store(table, positions, self._seen_of(X, found))
             return self._encoded(found)
 
     def transform(self, X: Any) -> Any:
         """Encode a table with the fitted columns."""
-        table = self._table_like_fitted(X)
-        with found_in(table, self._positions) as found:
+        table = self._check_columns(X)
+        with code_table(table, self._positions) as found:
             return self._encoded(found)
 
     @property
@@ -109,17 +109,17 @@ class Encoder(ColumnwiseTransformer, ABC):
     def _example_result(self, method: str, example: Any) -> Any:
         if method == "inverse_transform":
             return self._example_inverse(example)
-        return self._encoded(Found.made_up(self._table_like_fitted(example), self._chosen))
+        return self._encoded(CodedColumns.made_up(self._check_columns(example), self._chosen))
 
     def _read(self, X: Any, table: Table, positions: list[int] | None) -> Seen:
         if is_dask(X):
             kind = self.columns if isinstance(self.columns, str) else None
             task = partial(_seen_in_partition, positions, kind, self._groups_infrequent)
             return seen_in_partitions(table, task)
-        with found_in(table, positions) as found:
+        with code_table(table, positions) as found:
             return self._seen_of(X, found)
 
-    def _seen_of(self, X: Any, found: Found) -> Seen:
+    def _seen_of(self, X: Any, found: CodedColumns) -> Seen:
         if not isinstance(X, np.ndarray):  # a list's text has no fixed width
             labels = [x.astype(object) if x.dtype.kind == "U" else x for x in found.labels]
             found = found._replace(labels=labels)
@@ -131,7 +131,7 @@ class Encoder(ColumnwiseTransformer, ABC):
         state = self._learn(table, seen)
         self.__dict__.pop("infrequent_categories_", None)
         if is_first:
-            self._keep(table, _positions=positions)
+            self._set_fitted(table, _positions=positions)
         self.__dict__.update(state)
 
     def _learn(self, table: Table, seen: Seen) -> dict[str, Any]:
@@ -193,14 +193,16 @@ class Encoder(ColumnwiseTransformer, ABC):
         )
         return categories._replace(infrequent=infrequent)
 
-    def _check_known(self, found: Found | Seen, c: int, positions: np.ndarray, step: str) -> None:
+    def _check_known(
+        self, found: CodedColumns | Seen, c: int, positions: np.ndarray, step: str
+    ) -> None:
         if self.handle_unknown == "error" and (unknown := found.unknown(c, positions)):
             raise ValueError(
                 f"Found unknown categories {shown(unknown)} in {found.label(c)} during {step}. "
                 "Set handle_unknown to encode them."
             )
 
-    def _matched(self, found: Found) -> Iterator[tuple[Categories, np.ndarray]]:
+    def _matched(self, found: CodedColumns) -> Iterator[tuple[Categories, np.ndarray]]:
         """Each column's categories, and the one (or UNKNOWN) that each of its codes stands for."""
         for c, categories in enumerate(self._categories):
             positions = categories.positions(found.labels[c])
@@ -220,10 +222,10 @@ def _seen_in_partition(
     """`kind` is what chose the positions, from types that say nothing of a column of objects."""
     for j in range(part.n_columns if kind else 0):
         is_chosen = positions is None or j in positions
-        if (part.kind(j) == kind) != is_chosen and not part.gaps(j).all():
+        if (part.kind(j) == kind) != is_chosen and not part.missing_mask(j).all():
             raise TypeError(
                 f"Dask's type for {part.label(j)} does not show whether it is {kind}: "
                 "name the columns to encode"
             )
-    with found_in(part, positions) as found:
+    with code_table(part, positions) as found:
         return Seen.of(found, is_counted)

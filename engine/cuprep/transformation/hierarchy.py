@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cuprep.arguments import Rule, one_of
-from cuprep.tables import Table, cells
-from cuprep.tables.selection import find_column
-from cuprep.tables.table import Labelled
+from cuprep.base.arguments import Rule, one_of
+from cuprep.base.columnwise import ColumnwiseTransformer, in_place, unless_all
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import CodedColumns, code_table
+from cuprep.data.selection import find_column
+from cuprep.data.table import Categorical
 from cuprep.transformation.categories import UNKNOWN, positions_among, shown
-from cuprep.transformation.columnwise import ColumnwiseTransformer, in_place, unless_all
-from cuprep.transformation.found import Found, found_in
 from cuprep.transformation.routes import Route, distinct, identity, route_of
 from cuprep_kernels.bucketize import bin_codes
 from cuprep_kernels.lookup import lookup
@@ -79,7 +79,7 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
         columns = sorted(routes)
         if numeric := [j for j in columns if Route._make(routes[j][0]).cuts is not None]:
             table.matrix(unless_all(table, numeric))  # which refuses text
-        self._keep(
+        self._set_fitted(
             table,
             categories_=[routes[j][1] for j in columns],
             _routes={j: routes[j][0] for j in columns},
@@ -88,12 +88,12 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
 
     def transform(self, X: Any) -> Any:
         """Give each cell its concept."""
-        table = self._table_like_fitted(X)
+        table = self._check_columns(X)
         shared = {id(route): route for route in self._routes.values()}
         ladders = {key: _Ladder(Route._make(route), table) for key, route in shared.items()}
         own = {j: ladders[id(route)] for j, route in self._routes.items()}
         numeric = {j: ladder for j, ladder in own.items() if ladder.route.cuts is not None}
-        new: dict[int, Labelled] = {}
+        new: dict[int, Categorical] = {}
         with ExitStack() as stack:  # the table's GPU stays current until the result is built
             if numeric:
                 codes = stack.enter_context(_binned(table, numeric))
@@ -102,13 +102,13 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
                 if len(numeric) == table.n_columns and _make_one_block(labels, table):
                     return self._assembled(table, [lookup(codes, labels).T])
                 orders = (ladder.order for ladder in numeric.values())
-                new.update(zip(numeric, map(Labelled, codes, labels, orders), strict=True))
+                new.update(zip(numeric, map(Categorical, codes, labels, orders), strict=True))
             if others := [j for j in own if j not in numeric]:
-                found = stack.enter_context(found_in(table, others))
+                found = stack.enter_context(code_table(table, others))
                 new |= {j: self._concepts(found, c, own[j]) for c, j in enumerate(others)}
             return self._assembled(table, in_place(table.n_columns, new))
 
-    def _concepts(self, found: Found, c: int, ladder: "_Ladder") -> Labelled:
+    def _concepts(self, found: CodedColumns, c: int, ladder: "_Ladder") -> Categorical:
         is_narrow, keys = found.labels[c].dtype == np.float32, ladder.route.keys
         positions = positions_among(
             found.labels[c], cells.objects(_in_float32(keys)) if is_narrow else keys
@@ -118,7 +118,7 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
                 f"{found.label(c)} holds {shown(found.labels[c][positions == UNKNOWN])}, which its "
                 'first step does not list: add them, or set handle_unknown="missing"'
             )
-        return Labelled(found.codes[c], ladder.labels(positions, found.has_missing[c]))
+        return Categorical(found.codes[c], ladder.labels(positions, found.has_missing[c]))
 
 
 class _Ladder:

@@ -12,11 +12,11 @@ import numpy as np
 import scipy.sparse
 import sklearn
 
-from cuprep.tables import Table, cells
-from cuprep.tables.array_table import ArrayTable
-from cuprep.tables.table import Part
-from cuprep.transformation.columnwise import in_place
-from cuprep.transformation.found import Found
+from cuprep.base.columnwise import in_place
+from cuprep.data import Table, cells
+from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.table import Part
 from cuprep_kernels.indicators import indicators, require_dense_room, sparse_to_backend
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
@@ -30,7 +30,9 @@ def is_sparse(X: Any) -> bool:
     return hasattr(type(X), "tocsr")
 
 
-def dense_parts(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> list[Part]:
+def dense_parts(
+    found: CodedColumns, codes: Array, sizes: np.ndarray, dtype: np.dtype
+) -> list[Part]:
     """The parts of the dense result for the codes of some columns."""
     table, is_all = found.table, len(found.columns) == found.table.n_columns
     if table.gpu_data is None and backend_of(codes) == "cuda":
@@ -44,7 +46,7 @@ def dense_parts(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) 
     return in_place(table.n_columns, dict(zip(found.columns, blocks, strict=True)))
 
 
-def sparse(found: Found, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> Any:
+def sparse(found: CodedColumns, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> Any:
     """The CSR result for the codes of some columns, on the device that the table came from."""
     table, backend = found.table, backend_of(codes)
     passing = sorted(set(range(table.n_columns)) - set(found.columns))

@@ -6,20 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import NONE, SEED, Rule, integer, number, one_of, stream_keys
-from cuprep.clustering.line import kmeans_centres, kohonen_weights
-from cuprep.estimator import warn
-from cuprep.tables import Table, is_dask
-from cuprep.transformation.discretizer import Discretizer, Sample, by_column, halfway
-from cuprep.transformation.equal_frequency import a_bin_each, equal_frequency_cuts
+from cuprep.algorithms.equal_frequency import a_bin_each, equal_frequency_cuts
+from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
+from cuprep.base.arguments import NONE, SEED, Rule, integer, number, one_of, stream_keys
+from cuprep.data import Table, is_dask
+from cuprep.messages import warn
+from cuprep.transformation.discretizer import BinningData, Discretizer, by_column, halfway
 from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels import random
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
-from cuprep_kernels.order.parted import rows_at
+from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 
 _GLANCE = 16  # rows for each bin, which mostly show that there are more values than bins
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
@@ -128,7 +128,7 @@ class KBinsDiscretizer(Discretizer, public=True):
         sources = np.repeat(np.arange(self.n_features_in_), self._widths)
         return np.flatnonzero(np.isin(sources, self._chosen))
 
-    def _wanted(self, sample: Sample) -> np.ndarray:
+    def _wanted(self, sample: BinningData) -> np.ndarray:
         n_columns = sample.X.n_columns
         if not np.ndim(self.n_bins):
             return np.full(n_columns, self.n_bins, np.int64)
@@ -139,7 +139,7 @@ class KBinsDiscretizer(Discretizer, public=True):
             )
         return np.array(self._by_column(list(self.n_bins), sample.table), np.int64)
 
-    def _narrow(self, sample: Sample) -> Sample:
+    def _narrow(self, sample: BinningData) -> BinningData:
         X, size = sample.X, self.subsample
         if size is None or (X.n_rows <= size and X.backend != "dask"):
             return sample
@@ -149,9 +149,9 @@ class KBinsDiscretizer(Discretizer, public=True):
             key = stream_keys(self.random_state, 2)[1]
             rows = random.integers(X.data if X.is_on_gpu else X.origin, key, size, X.n_rows)
         drawn = _taken(X, rows)
-        return Sample(sample.table, drawn, moments(drawn))
+        return BinningData(sample.table, drawn, moments(drawn))
 
-    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
         n_bins = self._wanted(sample)
         if self.strategy == "uniform":
             return equal_width_cuts(sample, n_bins)
@@ -166,7 +166,7 @@ class KBinsDiscretizer(Discretizer, public=True):
             sample, n_bins, lambda j, x: kohonen_weights(x, int(n_bins[j]), key)
         )
 
-    def _review(self, sample: Sample, columns: Sequence[int], n_bins: np.ndarray) -> None:
+    def _review(self, sample: BinningData, columns: Sequence[int], n_bins: np.ndarray) -> None:
         wanted, is_constant = self._wanted(sample), sample.summary.is_constant
         for j in np.flatnonzero(n_bins < wanted).tolist():
             label = sample.table.label(columns[j])
@@ -179,18 +179,18 @@ class KBinsDiscretizer(Discretizer, public=True):
         return X.dtype if self.dtype is None else np.dtype(self.dtype)
 
 
-def _taken(X: Matrix | PartedMatrix, rows: Array) -> Matrix:
-    if isinstance(X, PartedMatrix):
+def _taken(X: Matrix | PartitionedMatrix, rows: Array) -> Matrix:
+    if isinstance(X, PartitionedMatrix):
         return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
     data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
     return replace(X, data=data, offsets=None)
 
 
-def _even(sample: Sample, j: int, n_bins: np.ndarray) -> np.ndarray:
+def _even(sample: BinningData, j: int, n_bins: np.ndarray) -> np.ndarray:
     return np.linspace(sample.summary.low[j], sample.summary.high[j], n_bins[j] + 1)
 
 
-def equal_width_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
+def equal_width_cuts(sample: BinningData, n_bins: np.ndarray) -> list[np.ndarray]:
     """The inner points of each varying column's `np.linspace`, less any that round together."""
     varies = ~sample.summary.is_constant
     low, high, counts = (x[varies, None] for x in (sample.summary.low, sample.summary.high, n_bins))
@@ -201,7 +201,7 @@ def equal_width_cuts(sample: Sample, n_bins: np.ndarray) -> list[np.ndarray]:
 
 
 def _between_centres(
-    sample: Sample, n_bins: np.ndarray, find: Callable[[int, Array], np.ndarray]
+    sample: BinningData, n_bins: np.ndarray, find: Callable[[int, Array], np.ndarray]
 ) -> list[np.ndarray]:
     summary = sample.summary
 

@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import BOOLEAN, NONE, Rule, one_of
-from cuprep.attributes import one_for_each_column
-from cuprep.estimator import warn
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.table import Labelled, Part
+from cuprep.base.arguments import BOOLEAN, NONE, Rule, one_of
+from cuprep.base.attributes import one_for_each_column
+from cuprep.data import Table, as_table, cells
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.table import Categorical, Part
+from cuprep.messages import warn
 from cuprep.transformation import indicator_tables
 from cuprep.transformation.categories import UNKNOWN, Categories, given_categories
 from cuprep.transformation.encoder import Encoder
-from cuprep.transformation.found import Found
 from cuprep.transformation.seen import Seen
 from cuprep.transformation.sparse_blocks import with_sparse_blocks
 from cuprep_kernels.lookup import lookup
@@ -128,7 +128,7 @@ class OneHotEncoder(Encoder, public=True):
     def _decoded(self, table: Table, parts: list[Part]) -> Any:
         for j, each, dropped in zip(self._chosen, self._categories, self._dropped, strict=True):
             parts[j] = self._labelled(parts[j], each, dropped, j)
-        return table.assembled(parts, self._input_labels())
+        return table.assemble(parts, self._input_labels())
 
     def _example_result(self, method: str, example: Any) -> Any:
         result = super()._example_result(method, example)
@@ -196,7 +196,7 @@ class OneHotEncoder(Encoder, public=True):
     def _pools_unknown(self, categories: Categories) -> bool:
         return self.handle_unknown in ("infrequent_if_exist", "warn") and categories.has_infrequent
 
-    def _result_codes(self, found: Found) -> Array:
+    def _result_codes(self, found: CodedColumns) -> Array:
         """For `indicators`: 0 where a cell sets no column."""
         warns = self.handle_unknown == "warn" or self.drop is not None
         tables, is_same, groups_dropped = [], True, self._dropped
@@ -215,7 +215,7 @@ class OneHotEncoder(Encoder, public=True):
             tables.append(codes.astype(np.uint8 if each.n_groups < 256 else np.int32))
         return found.codes if is_same else lookup(found.codes, tables)
 
-    def _encoded(self, found: Found) -> Any:
+    def _encoded(self, found: CodedColumns) -> Any:
         table, sizes, dtype = found.table, self._widths, np.dtype(self.dtype)
         if self.sparse_output:
             if (library := self._chosen_library()) not in (None, "numpy"):
@@ -228,19 +228,19 @@ class OneHotEncoder(Encoder, public=True):
         names = None if table.names is None else self.get_feature_names_out().tolist()
         return self._assembled(table, parts, names)
 
-    def _labelled(self, codes: Array, each: Categories, dropped: int | None, j: int) -> Labelled:
+    def _labelled(self, codes: Array, each: Categories, dropped: int | None, j: int) -> Categorical:
         """From the codes that `_result_codes` gives."""
         labels = each.group_labels
         if dropped is not None:
-            return Labelled(codes, np.append(labels[[dropped]], _without(labels, dropped)))
+            return Categorical(codes, np.append(labels[[dropped]], _without(labels, dropped)))
         if bool(codes.all()):
-            return Labelled(codes - 1, labels)
+            return Categorical(codes - 1, labels)
         if self._refuses_zeros(each):
             raise ValueError(
                 f"row {int(codes.argmin())} can not be inverted when drop=None and handle_unknown="
                 f"{self.handle_unknown!r}: it has all zeros for column {self._input_labels()[j]!r}"
             )
-        return Labelled(codes, cells.objects([None, *cells.objects(labels)]))
+        return Categorical(codes, cells.objects([None, *cells.objects(labels)]))
 
 
 def _without(labels: np.ndarray, dropped: int | None) -> np.ndarray:

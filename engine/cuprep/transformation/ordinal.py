@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import NONE, Rule, one_of
-from cuprep.tables import Table, cells
-from cuprep.tables.table import Labelled
+from cuprep.base.arguments import NONE, Rule, one_of
+from cuprep.base.columnwise import in_place
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import CodedColumns, code_table
+from cuprep.data.table import Categorical
 from cuprep.transformation.categories import Categories, shown
-from cuprep.transformation.columnwise import in_place
 from cuprep.transformation.encoder import Encoder
-from cuprep.transformation.found import Found, found_in
 from cuprep.transformation.seen import Seen
 from cuprep_kernels.lookup import lookup
 
@@ -90,19 +90,21 @@ class OrdinalEncoder(Encoder, public=True):
 
     def inverse_transform(self, X: Any) -> Any:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
-        table = self._table_like_fitted(X, expects_names=False)
-        with found_in(table, self._positions) as found:
+        table = self._check_columns(X, expects_names=False)
+        with code_table(table, self._positions) as found:
             return self._decoded(found)
 
-    def _decoded(self, found: Found) -> Any:
+    def _decoded(self, found: CodedColumns) -> Any:
         new = {
-            j: Labelled(found.codes[c], self._meanings(found, c, categories))
+            j: Categorical(found.codes[c], self._meanings(found, c, categories))
             for c, (j, categories) in enumerate(zip(found.columns, self._categories, strict=True))
         }
-        return found.table.assembled(in_place(found.table.n_columns, new))
+        return found.table.assemble(in_place(found.table.n_columns, new))
 
     def _example_inverse(self, example: Any) -> Any:
-        found = Found.made_up(self._table_like_fitted(example, expects_names=False), self._chosen)
+        found = CodedColumns.made_up(
+            self._check_columns(example, expects_names=False), self._chosen
+        )
         for c, each in enumerate(self._categories):
             codes = self._codes(each)[: -1 if self.unknown_value is None else None]
             found.labels[c], found.has_missing[c] = codes[codes == codes], (codes != codes).any()
@@ -150,7 +152,7 @@ class OrdinalEncoder(Encoder, public=True):
             codes[-1] = self.unknown_value
         return codes
 
-    def _encoded(self, found: Found) -> Any:
+    def _encoded(self, found: CodedColumns) -> Any:
         tables = [self._codes(each)[positions] for each, positions in self._matched(found)]
         values, table = lookup(found.codes, tables).T, found.table
         if self._positions is None:
@@ -158,7 +160,7 @@ class OrdinalEncoder(Encoder, public=True):
         new = {j: values[:, c : c + 1] for c, j in enumerate(found.columns)}
         return self._assembled(table, in_place(table.n_columns, new))
 
-    def _meanings(self, found: Found, c: int, categories: Categories) -> np.ndarray:
+    def _meanings(self, found: CodedColumns, c: int, categories: Categories) -> np.ndarray:
         """The category for each code of an encoded column."""
         numbers = cells.tightened(found.labels[c])
         if numbers.dtype.kind not in "fiub":

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import cells
+from cuprep.data import cells
 from cuprep.transformation.categories import UNKNOWN, positions_among, shown
 
 

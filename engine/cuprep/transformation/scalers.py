@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtri
 
-from cuprep.arguments import BOOLEAN
-from cuprep.centres import split, split_mean
-from cuprep.transformation.scaling import IncrementalScaler, Line, Scaler, State, ends, pair
+from cuprep.accumulators.centres import split, split_mean
+from cuprep.base.arguments import BOOLEAN
+from cuprep.transformation.scaling import AffineParams, IncrementalScaler, Scaler, State, ends, pair
 from cuprep_kernels.affine import divide
 from cuprep_kernels.moments import Moments, mean_absolute_deviation
 from cuprep_kernels.order import quantiles
@@ -104,9 +104,13 @@ class StandardScaler(IncrementalScaler, public=True):
             "_mean_residue": residue,
         }
 
-    def _line(self) -> Line:
+    def _line(self) -> AffineParams:
         scale = self._fitted("scale_") if self.with_std else 1.0
-        return self._centred(scale, "mean_", self._mean_residue) if self.with_mean else Line(scale)
+        return (
+            self._centred(scale, "mean_", self._mean_residue)
+            if self.with_mean
+            else AffineParams(scale)
+        )
 
 
 class MinMaxScaler(IncrementalScaler, public=True):
@@ -172,7 +176,7 @@ class MinMaxScaler(IncrementalScaler, public=True):
             "_range": (start, stop),
         }
 
-    def _line(self) -> Line:
+    def _line(self) -> AffineParams:
         (start, stop), scale, offset = self._range, self._fitted("scale_"), self._fitted("min_")
         line = self._centred(1 / scale, "data_min_", self._min_residue)
         bounds = ends(start, stop, start, self.clip)
@@ -180,7 +184,7 @@ class MinMaxScaler(IncrementalScaler, public=True):
         if not is_edited.any():
             return line._replace(offset=start, ends=bounds)
         centre, residue = (np.where(is_edited, 0.0, part) for part in (line.centre, line.residue))
-        return Line(line.scale, centre, residue, np.where(is_edited, offset, start), bounds)
+        return AffineParams(line.scale, centre, residue, np.where(is_edited, offset, start), bounds)
 
     def _to_save(self, summary: Moments) -> Moments:
         return _only_range(summary, summary.low, summary.high)
@@ -223,8 +227,8 @@ class MaxAbsScaler(IncrementalScaler, public=True):
         largest = _max_abs(summary)
         return {"max_abs_": largest, "scale_": np.where(largest > 0, largest, 1.0)}
 
-    def _line(self) -> Line:
-        return Line(self._fitted("scale_"), ends=ends(-1.0, 1.0, 0.0, self.clip))
+    def _line(self) -> AffineParams:
+        return AffineParams(self._fitted("scale_"), ends=ends(-1.0, 1.0, 0.0, self.clip))
 
     def _to_save(self, summary: Moments) -> Moments:
         return _only_max_abs(summary)
@@ -268,8 +272,8 @@ class DecimalScaler(IncrementalScaler, public=True):
     def _from_moments(self, summary: Moments) -> State:
         return {"max_abs_": _max_abs(summary)}
 
-    def _line(self) -> Line:
-        return Line(self._fitted("scale_"))
+    def _line(self) -> AffineParams:
+        return AffineParams(self._fitted("scale_"))
 
     def _to_save(self, summary: Moments) -> Moments:
         return _only_max_abs(summary)
@@ -308,7 +312,7 @@ class MeanAbsDevScaler(Scaler, public=True):
         scale = np.where(summary.is_constant, 1.0, mean_absolute_deviation(X, summary))
         return {"mean_": mean, "scale_": scale, "_mean_residue": residue}
 
-    def _line(self) -> Line:
+    def _line(self) -> AffineParams:
         return self._centred(self._fitted("scale_"), "mean_", self._mean_residue)
 
 
@@ -397,8 +401,8 @@ class RobustScaler(Scaler, public=True):
             "_center_residue": residue,
         }
 
-    def _line(self) -> Line:
+    def _line(self) -> AffineParams:
         scale = self._fitted("scale_") if self.with_scaling else 1.0
         if not self.with_centering:
-            return Line(scale)
+            return AffineParams(scale)
         return self._centred(scale, "center_", self._center_residue)

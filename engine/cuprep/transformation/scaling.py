@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from cuprep.arguments import Rule
-from cuprep.attributes import fitted_array
-from cuprep.centres import centre_for, own_residue, without_cells
-from cuprep.tables import Table
-from cuprep.transformation.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.accumulators.centres import centre_for, own_residue, without_cells
+from cuprep.base.arguments import Rule
+from cuprep.base.attributes import fitted_array
+from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.data import Table
 from cuprep_kernels.affine import Ends, affine
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
@@ -21,7 +21,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 State: TypeAlias = dict[str, Any]
 
 
-class Line(NamedTuple):
+class AffineParams(NamedTuple):
     """A fitted map: `(x - centre) / scale + offset`."""
 
     scale: np.ndarray | float
@@ -62,15 +62,15 @@ class Scaler(ColumnwiseTransformer):
     def _state(self, X: Matrix, summary: Moments) -> State:
         raise NotImplementedError
 
-    def _line(self) -> Line:
+    def _line(self) -> AffineParams:
         raise NotImplementedError
 
     def _fitted(self, name: str) -> np.ndarray:
         return fitted_array(self, name, len(self._chosen))
 
-    def _centred(self, scale: np.ndarray | float, name: str, residue: np.ndarray) -> Line:
+    def _centred(self, scale: np.ndarray | float, name: str, residue: np.ndarray) -> AffineParams:
         centre = self._fitted(name)
-        return Line(scale, centre, own_residue(centre, residue))
+        return AffineParams(scale, centre, own_residue(centre, residue))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's centre and scale."""
@@ -84,16 +84,16 @@ class Scaler(ColumnwiseTransformer):
 
     def transform(self, X: Any) -> Any:
         """Scale a table with the fitted columns."""
-        table, centre = self._table_like_fitted(X), self._line().centre
+        table, centre = self._check_columns(X), self._line().centre
         with table.numbers(columns=self._positions, allow_missing=True, near=centre) as numbers:
             return self._result(table, self._scaled(numbers))
 
     def inverse_transform(self, X: Any) -> Any:
         """Undo `transform`."""
-        table, line = self._table_like_fitted(X, expects_names=False), self._line()
+        table, line = self._check_columns(X, expects_names=False), self._line()
         with table.numbers(columns=self._positions, allow_missing=True) as numbers:
             values = affine(numbers, line.offset - numbers.origin, line.scale, line.centre)
-            return table.replaced(self._positions, values)
+            return table.replace_columns(self._positions, values)
 
     @contextmanager
     def _fitting(self, X: Any) -> Iterator[tuple[Table, Matrix]]:
@@ -102,7 +102,7 @@ class Scaler(ColumnwiseTransformer):
         positions = self._choose_columns(table)
         with table.numbers(self._work, columns=positions, allow_missing=True) as numbers:
             summary = self._summary(table, numbers, positions)
-            self._keep(table, _positions=positions, **self._state(numbers, summary))
+            self._set_fitted(table, _positions=positions, **self._state(numbers, summary))
             yield table, numbers
 
     def _summary(self, table: Table, X: Matrix, positions: list[int] | None) -> Moments:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, cells
-from cuprep.tables.tallies import Tally
+from cuprep.data import Table, cells
+from cuprep.data.coded_columns import CodedColumns, unknown_labels
+from cuprep.data.labels import Tally
 from cuprep.transformation.categories import UNKNOWN, positions_among
-from cuprep.transformation.found import Found, unknown_labels
 
 
 class Seen(NamedTuple):
@@ -19,7 +19,7 @@ class Seen(NamedTuple):
     tallies: list[Tally]
 
     @classmethod
-    def of(cls, found: Found, is_counted: bool) -> "Seen":
+    def of(cls, found: CodedColumns, is_counted: bool) -> "Seen":
         tallies = [
             Tally(
                 cells.plain(found.labels[c]),

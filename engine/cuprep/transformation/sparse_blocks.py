@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse
 
-from cuprep.tables import is_dask
+from cuprep.data import is_dask
 from cuprep.transformation.indicator_tables import is_sparse
 from cuprep_kernels.runtime.partitions import as_task
 

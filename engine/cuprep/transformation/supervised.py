@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuprep.arguments import NONE, integer, one_of
-from cuprep.tables import Table
-from cuprep.targets import as_target, classes_of, is_continuous, numbers_of
-from cuprep.transformation.discretizer import Discretizer, Sample, midpoints
-from cuprep.transformation.splitting import best_first, mdl_places
+from cuprep.algorithms.splitting import best_first, mdl_places
+from cuprep.base.arguments import NONE, integer, one_of
+from cuprep.data import Table
+from cuprep.data.targets import as_target, classes_of, is_continuous, numbers_of
+from cuprep.transformation.discretizer import BinningData, Discretizer, midpoints
 from cuprep_kernels import tally
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -44,10 +44,10 @@ class SupervisedDiscretizer(Discretizer):
     @abstractmethod
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
 
-    def _find_cuts(self, sample: Sample, y: Any) -> list[np.ndarray]:
+    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
         return self._cuts_for(sample, as_target(y, sample.table, self))
 
-    def _cuts_for(self, sample: Sample, target: Table) -> list[np.ndarray]:
+    def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         with classes_of(target) as (codes, counts):
             classes = codes - 1
         classes, cutter = to_backend(classes, sample.X.backend), self._cutter(sample.X, len(counts))
@@ -153,7 +153,7 @@ class TreeDiscretizer(SupervisedDiscretizer, public=True):
         criterion = scores.gini(X.xp, X.n_rows, n_classes)
         return _by_splitting(tally.class_split, self.max_bins, criterion=criterion)
 
-    def _cuts_for(self, sample: Sample, target: Table) -> list[np.ndarray]:
+    def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         if self.criterion == "gini" or (self.criterion == "auto" and not is_continuous(target)):
             return super()._cuts_for(sample, target)
         numbers = to_backend(numbers_of(target), sample.X.backend)

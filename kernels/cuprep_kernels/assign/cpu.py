@@ -25,7 +25,7 @@ _SPAN = 512  # columns of the sums, which stay in the cache while a tile's rows 
 _LABEL, _BEST, _SECOND, _LENGTH, _MARGIN = range(0, 5 * TILE, TILE)
 
 
-class _Scratch(NamedTuple):
+class _TileScratch(NamedTuple):
     block: np.ndarray  # some columns of a tile, in the table's type
     rows: np.ndarray  # the whole tile, padded, if the table is columnar
     columns: np.ndarray  # the block, as the filter sees it
@@ -42,7 +42,7 @@ def _keep_rows(block: np.ndarray, depth: int, rows: np.ndarray, step: int) -> No
 
 
 @cpu_step
-def _enter(left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
+def _enter(left: int, depth: int, sieve: Filter, scratch: _TileScratch) -> None:
     """Give the block to the filter, and add to the rows' squared lengths."""
     block, columns, scale = scratch.block, scratch.columns, simd.splat(sieve.scale)
     for j in range(depth):
@@ -59,7 +59,9 @@ def _enter(left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
 
 
 @cpu_step
-def _score(runs: Runs, ahead: int, left: int, depth: int, sieve: Filter, scratch: _Scratch) -> None:
+def _score(
+    runs: Runs, ahead: int, left: int, depth: int, sieve: Filter, scratch: _TileScratch
+) -> None:
     """Add the block to the scores, and find each row's best centre and two least scores."""
     (width, step), columns = sieve.weights.shape, scratch.columns
     labels = simd.zeros(columns)
@@ -134,7 +136,7 @@ def _add(rows: np.ndarray, at: int, depth: int, points: tuple, place: int, sums:
 
 
 @cpu_kernel
-def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _Scratch, out: tuple) -> None:
+def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out: tuple) -> None:
     """If `sums` is empty, only the rows that the filter leaves in doubt are measured."""
     all_labels, all_squares, sums, counts = out
     width, padded_width, found = len(sieve.weights), points[0].shape[1], scratch.found
@@ -191,7 +193,7 @@ def _partial(chunk: Matrix, sieve: Filter, points: tuple, is_summed: bool) -> Pa
     size, k = TILE * DEPTH, k if is_summed else 0
     cells = simd.aligned_zeros(size + TILE * padded_width * (chunk.order == "F"), chunk.dtype)
     floats = simd.aligned_zeros(size + TILE * (step + 5), _SINGLE)
-    scratch = _Scratch(cells, cells[size:], floats, floats[size:], floats[size + TILE * step :])
+    scratch = _TileScratch(cells, cells[size:], floats, floats[size:], floats[size + TILE * step :])
     scratch.found[_MARGIN:] = sieve.margins.max()
     labels, squares = np.empty(chunk.n_rows, np.int32), np.zeros(chunk.n_rows)
     sums, counts = simd.aligned_rows(k, padded_width, _DOUBLE), np.zeros(k)

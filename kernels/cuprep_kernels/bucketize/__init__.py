@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.chunks import fold_rows, map_cells, map_rows, reduce
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 COUNT, SUM, LOW, HIGH = range(4)  # a bin's totals. The sum is of distances from its anchor.
@@ -134,7 +134,7 @@ def _bin_totals(kernels: Any, X: Matrix, cuts: list[np.ndarray], anchors: np.nda
 
 
 @across(_bin_totals)
-def _(X: PartedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+def _(X: PartitionedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
     """One pass, in which each partition sends 32 bytes a bin."""
     return X.partitions.reduce(lambda part: _bin_totals(part, cuts, anchors), _merge)
 

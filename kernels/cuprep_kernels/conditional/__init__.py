@@ -19,12 +19,12 @@ def beside(X: Matrix, model: Any) -> Any:
     return model._make(map(X.xp.asarray, model))
 
 
-def completed(X: Matrix, fill_gaps: Callable[[Matrix, Array], None]) -> Array:
+def completed(X: Matrix, fill_missing: Callable[[Matrix, Array], None]) -> Array:
     """A copy of X. `fill_gaps(chunk, out)` gets a C-ordered copy of each chunk to write in."""
 
     def fill(chunk: Matrix, out: Array) -> bool:
         cells = dense(chunk).copy()
-        fill_gaps(chunk, cells)
+        fill_missing(chunk, cells)
         out[...] = cells
         return False
 

@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 
 
-class Evidence(NamedTuple):
+class LikelihoodRatios(NamedTuple):
     """The bins of all columns, one after another."""
 
     start: Array  # of each column's bins, and then their number
@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
 
 
 @shared
-def weigh(bins: Array, model: Evidence, scores: Array, out: Array) -> None:
+def weigh(bins: Array, model: LikelihoodRatios, scores: Array, out: Array) -> None:
     """A category gets the mode of its posterior, and a number the mean."""
     for j in range(len(bins)):
         if bins[j] == bins[j]:
@@ -48,10 +48,12 @@ def weigh(bins: Array, model: Evidence, scores: Array, out: Array) -> None:
 
 
 @op
-def fill_by_bayes(kernels: Any, X: Matrix, cuts: list[np.ndarray], model: Evidence) -> Array:
+def fill_by_bayes(
+    kernels: Any, X: Matrix, cuts: list[np.ndarray], model: LikelihoodRatios
+) -> Array:
     held, room = beside(X, model), int(np.diff(model.start).max())
 
-    def fill_gaps(chunk: Matrix, out: Array) -> None:
+    def fill_missing(chunk: Matrix, out: Array) -> None:
         kernels.by_bayes(X.xp.ascontiguousarray(bucketize(chunk, cuts)), held, room, out)
 
-    return completed(X, fill_gaps)
+    return completed(X, fill_missing)

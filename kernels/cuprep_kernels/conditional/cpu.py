@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import lapack
 
-from cuprep_kernels.conditional.bayes import Evidence, weigh
+from cuprep_kernels.conditional.bayes import LikelihoodRatios, weigh
 from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide, term_spans
 from cuprep_kernels.conditional.trees import Trees, descend
 from cuprep_kernels.runtime.arrays import Array, read_only
@@ -61,7 +61,7 @@ def _by_trees(X: Array, model: Trees, scratch: Array, out: Array) -> None:
 
 
 @cpu_kernel
-def _by_bayes(bins: Array, model: Evidence, scratch: Array, out: Array) -> None:
+def _by_bayes(bins: Array, model: LikelihoodRatios, scratch: Array, out: Array) -> None:
     for i in range(len(bins)):
         weigh(bins[i], model, scratch, out[i])
 
@@ -119,5 +119,5 @@ def by_trees(X: Array, model: Trees, room: int, out: Array) -> None:
     _by_trees(read_only(X), model, np.empty(room), out)
 
 
-def by_bayes(bins: Array, model: Evidence, room: int, out: Array) -> None:
+def by_bayes(bins: Array, model: LikelihoodRatios, room: int, out: Array) -> None:
     _by_bayes(bins, model, np.empty(room), out)

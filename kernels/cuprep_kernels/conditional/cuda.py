@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuprep_kernels.conditional.bayes import Evidence, weigh
+from cuprep_kernels.conditional.bayes import LikelihoodRatios, weigh
 from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide
 from cuprep_kernels.conditional.trees import Trees, descend
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -46,7 +46,7 @@ def _by_trees(X: Array, model: Trees, scratch: Array, out: Array) -> None:
 
 
 @gpu_kernel
-def _by_bayes(bins: Array, model: Evidence, scratch: Array, out: Array) -> None:
+def _by_bayes(bins: Array, model: LikelihoodRatios, scratch: Array, out: Array) -> None:
     me = cuda.grid(1)
     if me < scratch.shape[1]:
         for i in range(me, len(bins), scratch.shape[1]):
@@ -82,6 +82,6 @@ def by_trees(X: Array, model: Trees, room: int, out: Array) -> None:
     launch_each(_by_trees, scratch.shape[1], X, model, scratch, out, block=_BLOCK)
 
 
-def by_bayes(bins: Array, model: Evidence, room: int, out: Array) -> None:
+def by_bayes(bins: Array, model: LikelihoodRatios, room: int, out: Array) -> None:
     scratch = _scratch(bins, room)
     launch_each(_by_bayes, scratch.shape[1], bins, model, scratch, out, block=_BLOCK)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import Search, limit_for
+from cuprep_kernels.donors.exact import DonorSearch, limit_for
 from cuprep_kernels.neighbors import without_surplus_copies
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
@@ -89,7 +89,7 @@ def _sample(pool: Array) -> Array:
     return pool[namespace(pool).asarray(places)]
 
 
-def _keep_only_limits(search: Search) -> None:
+def _keep_only_limits(search: DonorSearch) -> None:
     """Empty the lists. Earlier rows may yet tie with the sample's, even at distance 0."""
     search.lists.distances[...], search.lists.rows[...] = np.inf, NO_ROW
     least = limit_for(0.0, search.queries)
@@ -117,7 +117,7 @@ def _batches(costs: np.ndarray, room: int, longest: int) -> list[slice]:
     return batches
 
 
-def _start(queries: Array, fillable: Array, k: int) -> tuple[Search, Array]:
+def _start(queries: Array, fillable: Array, k: int) -> tuple[DonorSearch, Array]:
     """A search that has met no donor, and the query that each of its cells is in."""
     xp, (n_queries, width) = namespace(queries), queries.shape
     cells = xp.flatnonzero(xp.isnan(queries) & fillable)
@@ -125,7 +125,7 @@ def _start(queries: Array, fillable: Array, k: int) -> tuple[Search, Array]:
     starts = xp.searchsorted(owners, xp.arange(n_queries + 1))
     lists = Lists(xp.full(shape, np.inf), xp.full(shape, NO_ROW, np.int32))
     limits, widest = (xp.full(n, np.inf, queries.dtype) for n in (len(cells), n_queries))
-    return Search(queries, starts, cells % width, lists, limits, widest), owners
+    return DonorSearch(queries, starts, cells % width, lists, limits, widest), owners
 
 
 def _tiles(kernels: Any, rows: Array) -> Array:
@@ -141,7 +141,7 @@ def _tiles(kernels: Any, rows: Array) -> Array:
     return tiles
 
 
-def _means(search: Search, donors: Donors, pool: Array, weigh: Weigh) -> Array:
+def _means(search: DonorSearch, donors: Donors, pool: Array, weigh: Weigh) -> Array:
     xp, (distances, rows) = namespace(search.queries), search.lists
     found = rows != NO_ROW
     cells = xp.where(found, rows, 0), search.columns[:, None]

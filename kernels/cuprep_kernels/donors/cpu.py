@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import Search, offer
+from cuprep_kernels.donors.exact import DonorSearch, offer
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.intrinsics import lowest_bit
@@ -45,7 +45,7 @@ def _within(total: Any, count: Any, limits: Array, place: int) -> int:
 
 
 @cpu_helper
-def _wanted(search: Search, query: int, tile: Array, total: Any, count: Any) -> int:
+def _wanted(search: DonorSearch, query: int, tile: Array, total: Any, count: Any) -> int:
     """The donors that have the column of one of the query's cells, and are within its limit."""
     bits = 0
     for cell in range(search.starts[query], search.starts[query + 1]):
@@ -55,7 +55,7 @@ def _wanted(search: Search, query: int, tile: Array, total: Any, count: Any) -> 
 
 
 @cpu_kernel
-def _compare(search: Search, start: int, stop: int, tiles: Array, first_row: int) -> None:
+def _compare(search: DonorSearch, start: int, stop: int, tiles: Array, first_row: int) -> None:
     one = simd.splat(tiles.dtype.type(1))
     for t in range(len(tiles)):
         tile, top = tiles[t], first_row + t * simd.lanes(tiles)
@@ -71,6 +71,6 @@ def _compare(search: Search, start: int, stop: int, tiles: Array, first_row: int
                     bits &= bits - 1
 
 
-def compare(search: Search, tiles: np.ndarray, first_row: int) -> None:
+def compare(search: DonorSearch, tiles: np.ndarray, first_row: int) -> None:
     tasks = spans(len(search.queries), max(_TASK_QUERIES, 2**22 // tiles.size))
     for_each(lambda task: _compare(search, task.start, task.stop, tiles, first_row), tasks)

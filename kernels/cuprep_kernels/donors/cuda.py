@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import Search, offer
+from cuprep_kernels.donors.exact import DonorSearch, offer
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit
@@ -28,7 +28,7 @@ def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> Array:
 
 
 @gpu_helper
-def _survivors(search: Search, query: int, values: Array, tile: Array) -> int:
+def _survivors(search: DonorSearch, query: int, values: Array, tile: Array) -> int:
     """A bit for each donor that has the column of one of the query's cells, within its limit."""
     totals, counts = cuda.local.array(_TILE, tile.dtype), cuda.local.array(_TILE, tile.dtype)
     zero, one = tile.dtype.type(0), tile.dtype.type(1)
@@ -56,7 +56,7 @@ def _survivors(search: Search, query: int, values: Array, tile: Array) -> int:
 
 
 @gpu_kernel
-def _compare(search: Search, by_column: Array, tiles: Array, first_row: int) -> None:
+def _compare(search: DonorSearch, by_column: Array, tiles: Array, first_row: int) -> None:
     query = cuda.grid(1)
     if query >= len(search.queries):
         return
@@ -70,7 +70,7 @@ def _compare(search: Search, by_column: Array, tiles: Array, first_row: int) -> 
             offer(search, query, tiles[t], lane, first_row + t * _TILE + lane)
 
 
-def compare(search: Search, tiles: Array, first_row: int) -> None:
+def compare(search: DonorSearch, tiles: Array, first_row: int) -> None:
     by_column = namespace(tiles).ascontiguousarray(search.queries.T)
     gpu.launch_each(_compare, len(search.queries), search, by_column, tiles, first_row, block=64)
     gpu.synchronize()

@@ -11,7 +11,7 @@ from cuprep_kernels.runtime.intrinsics import fused_multiply_add
 from cuprep_kernels.runtime.jit import shared
 
 
-class Search(NamedTuple):
+class DonorSearch(NamedTuple):
     """Rows with missing cells, and the best donors so far for each of those cells.
 
     A limit is the largest mean squared difference that the filter lets by, or negative if no
@@ -44,7 +44,7 @@ def limit_for(distance: float, queries: Array) -> float:
 
 
 @shared
-def offer(search: Search, query: int, tile: Array, lane: int, row: int) -> None:
+def offer(search: DonorSearch, query: int, tile: Array, lane: int, row: int) -> None:
     """Offer a donor to each of the query's cells that it can fill. Donors come in row order."""
     distance, widest = measure(search.queries, query, tile, lane), -1.0
     for cell in range(search.starts[query], search.starts[query + 1]):

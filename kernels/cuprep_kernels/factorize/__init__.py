@@ -26,7 +26,7 @@ _LONG = 2**14  # rows from which hashing a column is worth a thread
 _COLUMNS_AT_ONCE = 8  # each may need a hash table as large as itself
 
 
-class Groups(NamedTuple):
+class RowSets(NamedTuple):
     """Sets of equal rows, in the order in which they first appear."""
 
     firsts: Array  # each group's first row
@@ -88,7 +88,7 @@ def require_few_enough(n_rows: int) -> None:
 
 
 @op
-def group_rows(kernels: Any, rows: Array) -> Groups:
+def group_rows(kernels: Any, rows: Array) -> RowSets:
     xp = namespace(rows)
     require_few_enough(len(rows))
     slots = xp.full(2 << len(rows).bit_length(), -1, np.int32)
@@ -96,7 +96,7 @@ def group_rows(kernels: Any, rows: Array) -> Groups:
     firsts = xp.flatnonzero(leaders == xp.arange(len(rows), dtype=np.int32))
     numbers = xp.empty(len(rows), np.int32)
     numbers[firsts] = xp.arange(len(firsts), dtype=np.int32)
-    return Groups(firsts, numbers[leaders])
+    return RowSets(firsts, numbers[leaders])
 
 
 @op
@@ -126,7 +126,7 @@ def code_columns(kernels: Any, X: Array) -> Coded:
     return Coded(codes, labels)
 
 
-def _in_order(column: Array, groups: Groups) -> tuple[Array, np.ndarray]:
+def _in_order(column: Array, groups: RowSets) -> tuple[Array, np.ndarray]:
     """A column's codes and sorted labels."""
     xp, values = namespace(column), column[groups.firsts]
     order = xp.argsort(values)  # NaN sorts last

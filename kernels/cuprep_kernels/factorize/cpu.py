@@ -2,7 +2,7 @@ import numpy as np
 
 from cuprep_kernels.factorize import (
     OUTSIDE,
-    Groups,
+    RowSets,
     are_equal,
     bits_of,
     group_rows,
@@ -64,14 +64,14 @@ def _group_few(column: Array, keys: Array, groups: Array, firsts: Array, codes: 
     return count
 
 
-def group_values(column: np.ndarray) -> Groups:
+def group_values(column: np.ndarray) -> RowSets:
     """Nominal columns have few values, and a table of just those stays in the cache."""
     codes = np.empty(len(column), np.int32)
     for size in _SMALL_TABLES:
         keys, groups = np.empty(size, np.uint64), np.full(size, -1, np.int32)
         firsts = np.empty(size // 4, np.int64)
         if (count := _group_few(read_only(column), keys, groups, firsts, codes)) >= 0:
-            return Groups(firsts[:count], codes)
+            return RowSets(firsts[:count], codes)
     return group_rows(column[:, None])
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.factorize import Groups, are_equal, group_rows, home_slot, window_code
+from cuprep_kernels.factorize import RowSets, are_equal, group_rows, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -33,7 +33,7 @@ def first_equal(rows: Array, slots: Array) -> Array:
     return slots[places]
 
 
-def group_values(column: Array) -> Groups:
+def group_values(column: Array) -> RowSets:
     return group_rows(column[:, None])
 
 

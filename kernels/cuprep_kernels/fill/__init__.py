@@ -51,7 +51,7 @@ def fill_by_group(kernels: Any, X: Matrix, values: np.ndarray, groups: Array) ->
 
 
 @op
-def gaps_in_rows(kernels: Any, X: Matrix) -> Array:
+def missing_per_row(kernels: Any, X: Matrix) -> Array:
     """The number of NaNs in each row, beside X's data."""
     counts = map_rows(
         lambda chunk, out: kernels.count(chunk, out[:, 0]) or False, X, 1, np.dtype(np.int32)

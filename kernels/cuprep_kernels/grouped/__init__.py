@@ -13,7 +13,7 @@ from cuprep_kernels.order.definitions import interpolate
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -35,7 +35,7 @@ def group_totals(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
 
 
 @across(group_totals)
-def _(X: PartedMatrix, grouping: Grouping) -> np.ndarray:
+def _(X: PartitionedMatrix, grouping: Grouping) -> np.ndarray:
     """One pass, in which each partition sends 16 bytes for each group and column."""
     codes, n_groups = grouping
 
@@ -66,7 +66,7 @@ def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) ->
 
 
 @across(group_quantiles)
-def _(X: PartedMatrix, grouping: Grouping, shares: Any) -> np.ndarray:
+def _(X: PartitionedMatrix, grouping: Grouping, shares: Any) -> np.ndarray:
     """One pass sizes the groups, and one moves each cell to the worker that has its group.
 
     A group of over 2**23 rows does not move, and takes about four passes of its own.

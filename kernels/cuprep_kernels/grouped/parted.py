@@ -12,7 +12,7 @@ from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.order import quantiles
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix, Partitions, as_task
+from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions, as_task
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -24,7 +24,11 @@ _Piece = tuple[np.ndarray, np.ndarray]  # cells, and each row's place among a sh
 
 
 def quantiles_by_group(
-    X: PartedMatrix, codes: list[Any], n_groups: int, shares: np.ndarray, local: Callable[..., Any]
+    X: PartitionedMatrix,
+    codes: list[Any],
+    n_groups: int,
+    shares: np.ndarray,
+    local: Callable[..., Any],
 ) -> np.ndarray:
     """`local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory."""
     import dask
@@ -47,7 +51,7 @@ def quantiles_by_group(
     return out
 
 
-def _present(X: PartedMatrix, results: list[Any]) -> list[Any]:
+def _present(X: PartitionedMatrix, results: list[Any]) -> list[Any]:
     return [result for result, size in zip(results, X.sizes, strict=True) if size]
 
 
@@ -55,7 +59,7 @@ def _placed(values: np.ndarray) -> Any:
     return placed(Matrix.of(values), _WORK)
 
 
-def _alone(X: PartedMatrix, codes: list[Any], group: int) -> tuple[Any, Moments]:
+def _alone(X: PartitionedMatrix, codes: list[Any], group: int) -> tuple[Any, Moments]:
     """X with NaN in the rows of all other groups, and its moments."""
 
     def blank(part: Matrix, own: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 # A partial result is a float64 array with these rows, and a column for each of the table's.
@@ -87,7 +87,7 @@ def moments(kernels: Any, X: Matrix) -> Moments:
 
 
 @across(moments)
-def _(X: PartedMatrix) -> Moments:
+def _(X: PartitionedMatrix) -> Moments:
     return Moments._make(X.moments)
 
 
@@ -105,7 +105,7 @@ def _total_distance(kernels: Any, X: Matrix, summary: Moments, unit: np.ndarray)
 
 
 @across(_total_distance)
-def _(X: PartedMatrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
+def _(X: PartitionedMatrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
     return X.partitions.reduce(lambda part: _total_distance(part, summary, unit), operator.add)
 
 

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.neighbors.copies import without_surplus_copies
-from cuprep_kernels.neighbors.exact import COSINE, EUCLIDEAN, MANHATTAN, TIE, Lists, Queries, Tally
+from cuprep_kernels.neighbors.exact import (
+    COSINE,
+    EUCLIDEAN,
+    MANHATTAN,
+    TIE,
+    Lists,
+    Queries,
+    RadiusSums,
+)
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.dispatch import op
@@ -168,7 +176,7 @@ def at_queries(lists: Lists, values: Array) -> Array:
 @op
 def listed_sums(kernels: Any, radii: Array, lists: Lists, weights: Array, floors: Array) -> Array:
     """`sums_within`, over the listed rows alone."""
-    tally = Tally(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.add_lists(tally, lists)
     return tally.sums
 
@@ -179,7 +187,7 @@ def sums_around(
 ) -> Array:
     """`sums_within`, over the rows of X within given radii."""
     tree = build_tree(X, len(queries))
-    tally = Tally(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
     return tally.sums
 
@@ -189,7 +197,9 @@ def sums_within(
     kernels: Any, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:
     """Two sums over each neighbourhood: of `weights`, and of `weights * max(distance, floors)`."""
-    tally = Tally(near.radii, weights, floors, listed_sums(near.radii, near.lists, weights, floors))
+    tally = RadiusSums(
+        near.radii, weights, floors, listed_sums(near.radii, near.lists, weights, floors)
+    )
     if near.overflow is not None:
         tally.sums[:, near.overflow.ids] = 0.0
         kernels.fill_tally(tree, near.overflow, tally, near.metric)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cuprep_kernels.factorize import Groups, group_rows
+from cuprep_kernels.factorize import RowSets, group_rows
 from cuprep_kernels.neighbors.exact import COSINE
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
@@ -57,14 +57,14 @@ def without_rounding(X: Array) -> Array:
     return X if X.dtype != np.float64 or _are_plainly_distinct(X) else swapped(X, swaps_in(X))
 
 
-def _equal_rows(X: Array) -> Groups:
+def _equal_rows(X: Array) -> RowSets:
     if _are_plainly_distinct(X):
         places = namespace(X).arange(len(X))
-        return Groups(places, places.astype(np.int32))
+        return RowSets(places, places.astype(np.int32))
     return group_rows(X)
 
 
-def locations(points: Array, metric: int, dtype: np.dtype) -> Groups:
+def locations(points: Array, metric: int, dtype: np.dtype) -> RowSets:
     """Groups of embedded rows at distance 0. Parallel rows differ by the rounding of `dtype`."""
     if metric == COSINE:
         points = namespace(points).rint(points * (2.0**21 if dtype == np.float32 else 2.0**40))

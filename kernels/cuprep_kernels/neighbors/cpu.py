@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuprep_kernels.neighbors.cpu_search import fill_lists, fill_tally
-from cuprep_kernels.neighbors.exact import Lists, Tally, add_list, k_distance
+from cuprep_kernels.neighbors.exact import Lists, RadiusSums, add_list, k_distance
 from cuprep_kernels.neighbors.tree import LEAF, home_leaf, sample_spread
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
@@ -97,10 +97,10 @@ def k_distances(lists: Lists, counts: np.ndarray, needed: int, k: int) -> np.nda
 
 
 @cpu_kernel
-def _add_lists(start: int, stop: int, tally: Tally, lists: Lists) -> None:
+def _add_lists(start: int, stop: int, tally: RadiusSums, lists: Lists) -> None:
     for query in range(start, stop):
         add_list(tally, query, lists)
 
 
-def add_lists(tally: Tally, lists: Lists) -> None:
+def add_lists(tally: RadiusSums, lists: Lists) -> None:
     over_rows(_add_lists, *lists.rows.shape, tally, lists)

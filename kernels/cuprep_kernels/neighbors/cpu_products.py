@@ -20,7 +20,7 @@ from cuprep_kernels.neighbors.exact import (
     TIE,
     Lists,
     Queries,
-    Tally,
+    RadiusSums,
     add_row,
     distance_of,
     insert,
@@ -58,7 +58,7 @@ class Wanted(NamedTuple):
     """Either the lists or the tally is empty."""
 
     lists: Lists
-    tally: Tally
+    tally: RadiusSums
     needed: int
     metric: int
 

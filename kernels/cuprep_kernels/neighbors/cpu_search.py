@@ -19,7 +19,7 @@ from cuprep_kernels.neighbors.exact import (
     TIE,
     Lists,
     Queries,
-    Tally,
+    RadiusSums,
     add_row,
     clear,
     filter_limit,
@@ -46,12 +46,12 @@ _WIDE = 128
 _BLOCK_CELLS = 2**17
 
 
-class Search(NamedTuple):
+class NeighborSearch(NamedTuple):
     tree: Tree
     queries: Queries
     limits: Array  # of the filter, for each query in its sorted place
     lists: Lists
-    tally: Tally
+    tally: RadiusSums
     needed: int
     metric: int
 
@@ -64,7 +64,7 @@ def _step(gap: Any, total: Any, metric: int) -> Any:
 
 
 @cpu_helper
-def _load_packet(search: Search, first: int, packet: Array) -> None:
+def _load_packet(search: NeighborSearch, first: int, packet: Array) -> None:
     lanes = simd.lanes(packet)
     for lane in range(lanes):
         row = search.queries.rows[first + lane]
@@ -73,7 +73,7 @@ def _load_packet(search: Search, first: int, packet: Array) -> None:
 
 
 @cpu_helper
-def _offer(search: Search, query: int, distance: float, row: int) -> None:
+def _offer(search: NeighborSearch, query: int, distance: float, row: int) -> None:
     """Both are sorted places."""
     owner = search.queries.ids[query]
     if len(search.tally.radii):
@@ -95,7 +95,13 @@ def _survivors(score: Any, limits: Array, first: int, row: int, mutual: bool) ->
 
 @cpu_helper
 def _compare(
-    search: Search, first: int, packet: Array, scores: Array, start: int, stop: int, mutual: bool
+    search: NeighborSearch,
+    first: int,
+    packet: Array,
+    scores: Array,
+    start: int,
+    stop: int,
+    mutual: bool,
 ) -> None:
     """Compare a packet with some rows. If `mutual`, those rows are queries too."""
     rows, limits, metric = search.tree.rows, search.limits, search.metric
@@ -135,7 +141,7 @@ def _compare(
 
 
 @cpu_helper
-def _reaches(search: Search, first: int, packet: Array, box: Array) -> bool:
+def _reaches(search: NeighborSearch, first: int, packet: Array, box: Array) -> bool:
     """Whether the box is within the limit of any query of the packet."""
     total = zero = simd.zeros(packet)
     width = box.shape[1]
@@ -148,7 +154,7 @@ def _reaches(search: Search, first: int, packet: Array, box: Array) -> bool:
 
 
 @cpu_kernel
-def _set_limits(search: Search, start: int, stop: int) -> None:
+def _set_limits(search: NeighborSearch, start: int, stop: int) -> None:
     for query in range(start, stop):
         radii = search.tally.radii
         radius = radii[search.queries.ids[query]] * TIE if len(radii) else np.inf
@@ -156,7 +162,7 @@ def _set_limits(search: Search, start: int, stop: int) -> None:
 
 
 @cpu_kernel
-def _walk(search: Search, start: int, stop: int, packet: Array, scores: Array) -> int:
+def _walk(search: NeighborSearch, start: int, stop: int, packet: Array, scores: Array) -> int:
     """Returns the number of leaves visited."""
     boxes, n_rows, lanes = search.tree.boxes, len(search.tree.ids), simd.lanes(packet)
     n_leaves, visited = len(boxes) // 2, 0
@@ -178,7 +184,7 @@ def _walk(search: Search, start: int, stop: int, packet: Array, scores: Array) -
 
 @cpu_kernel
 def _sweep(
-    search: Search, start: int, stop: int, packet: Array, scores: Array, low: int, high: int
+    search: NeighborSearch, start: int, stop: int, packet: Array, scores: Array, low: int, high: int
 ) -> None:
     """Compare a block of rows with itself or a later one, so that no padding is offered."""
     for first in range(start, stop, simd.lanes(packet)):
@@ -188,19 +194,19 @@ def _sweep(
             _compare(search, first, packet, scores, begin, end, low != start)
 
 
-def _start(search: Search, start: int, stop: int) -> None:
+def _start(search: NeighborSearch, start: int, stop: int) -> None:
     clear(search.lists, search.tally, search.queries.ids[start:stop])
     _set_limits(search, start, stop)
 
 
-def _run(kernel: Any, search: Search, queries: slice, *args: int) -> Any:
+def _run(kernel: Any, search: NeighborSearch, queries: slice, *args: int) -> Any:
     rows = search.tree.rows
     lanes = simd.n_lanes(rows.dtype)
     scratch = simd.aligned_zeros((rows.shape[1] + 4) * lanes, rows.dtype)
     return kernel(search, queries.start, queries.stop, scratch[4 * lanes :], scratch, *args)
 
 
-def _walk_all(search: Search, pieces: list[slice]) -> int:
+def _walk_all(search: NeighborSearch, pieces: list[slice]) -> int:
     def task(queries: slice) -> int:
         _start(search, queries.start, queries.stop)
         return _run(_walk, search, queries)
@@ -208,13 +214,13 @@ def _walk_all(search: Search, pieces: list[slice]) -> int:
     return fold(task, operator.add, pieces)
 
 
-def _tasks(search: Search) -> list[slice]:
+def _tasks(search: NeighborSearch) -> list[slice]:
     n_queries = len(search.queries.ids)
     rows = min(_TASK_ROWS, _TASK_CELLS // search.tree.rows.size, max(n_queries // 16, 8 * LEAF))
     return spans(n_queries, max(1, rows // LEAF) * LEAF)
 
 
-def _tree_prunes(search: Search) -> bool:
+def _tree_prunes(search: NeighborSearch) -> bool:
     n_queries, lanes = len(search.queries.ids), simd.n_lanes(search.tree.rows.dtype)
     if search.tree.is_flat or n_queries < _LEAST_TO_PROBE:
         return not search.tree.is_flat
@@ -224,7 +230,7 @@ def _tree_prunes(search: Search) -> bool:
     return visited * LEAF < _PRUNED_SHARE * len(search.tree.ids) * n_probes
 
 
-def _sweep_all(search: Search) -> None:
+def _sweep_all(search: NeighborSearch) -> None:
     """In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks."""
     n_rows = len(search.tree.ids)
     wanted = max(16, 4 * thread_count(), search.tree.rows.size // _BLOCK_CELLS)
@@ -238,7 +244,7 @@ def _sweep_all(search: Search) -> None:
             progress.reach(r + 1)
 
 
-def _products_pay(search: Search) -> bool:
+def _products_pay(search: NeighborSearch) -> bool:
     """They filter float32 rows more slowly, and leave several times fewer pairs to measure."""
     rows = search.tree.rows
     if search.metric == MANHATTAN:
@@ -252,7 +258,7 @@ def _limits(queries: Queries) -> np.ndarray:
     return np.full(len(queries.rows), -1, queries.rows.dtype)  # padding finds nothing
 
 
-def _fill(search: Search) -> None:
+def _fill(search: NeighborSearch) -> None:
     tree, queries = search.tree, search.queries
     if _tree_prunes(search):
         _walk_all(search, _tasks(search))
@@ -270,8 +276,8 @@ def _fill(search: Search) -> None:
 
 
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
-    _fill(Search(tree, queries, _limits(queries), lists, no_tally(np), needed, metric))
+    _fill(NeighborSearch(tree, queries, _limits(queries), lists, no_tally(np), needed, metric))
 
 
-def fill_tally(tree: Tree, queries: Queries, tally: Tally, metric: int) -> None:
-    _fill(Search(tree, queries, _limits(queries), no_lists(np), tally, 1, metric))
+def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> None:
+    _fill(NeighborSearch(tree, queries, _limits(queries), no_lists(np), tally, 1, metric))

@@ -7,7 +7,7 @@ from cuprep_kernels.neighbors.cuda_walk import walk
 from cuprep_kernels.neighbors.exact import (
     Lists,
     Queries,
-    Tally,
+    RadiusSums,
     add_list,
     k_distance,
     no_lists,
@@ -118,7 +118,7 @@ def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: 
     walk(tree, queries, lists, tally, metric)
 
 
-def fill_tally(tree: Tree, queries: Queries, tally: Tally, metric: int) -> None:
+def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> None:
     walk(tree, queries, no_lists(namespace(tree.ids)), tally, metric)
 
 
@@ -136,11 +136,11 @@ def k_distances(lists: Lists, counts: Array, needed: int, k: int) -> Array:
 
 
 @gpu_kernel
-def _add_lists(tally: Tally, lists: Lists) -> None:
+def _add_lists(tally: RadiusSums, lists: Lists) -> None:
     query = cuda.grid(1)
     if query < len(lists.rows):
         add_list(tally, query, lists)
 
 
-def add_lists(tally: Tally, lists: Lists) -> None:
+def add_lists(tally: RadiusSums, lists: Lists) -> None:
     launch_each(_add_lists, len(lists.rows), tally, lists)

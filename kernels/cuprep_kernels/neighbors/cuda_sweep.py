@@ -41,7 +41,7 @@ _TYPICAL = 16.0
 _LAUNCH_CELLS = 2**47
 
 
-class Packed(NamedTuple):
+class PackedRows(NamedTuple):
     words: Array  # (slab, row, 16), each holding two float16
     starts: Array  # minus half of each row's squared length; -inf for padding
 
@@ -63,7 +63,7 @@ def leaves_worth_walking(tree: Tree, lists: Lists, metric: int) -> int | None:
     return max(2 * ceil_div(length, LEAF), int(share * n_rows / LEAF))
 
 
-def _pack(rows: Array, centre: Array, scale: float) -> Packed:
+def _pack(rows: Array, centre: Array, scale: float) -> PackedRows:
     """Clipping moves no two rows apart, so distances between packed rows remain lower bounds."""
     xp, (n_rows, width) = namespace(rows), rows.shape
     shape = ceil_div(n_rows, _QUERIES) * _QUERIES, ceil_div(width, _SLAB) * _SLAB
@@ -73,7 +73,7 @@ def _pack(rows: Array, centre: Array, scale: float) -> Packed:
         wide = halves[part].astype(np.float32)
         starts[part] = -0.5 * (wide * wide).sum(axis=1, dtype=np.float64)
     words = halves.view(np.uint32).reshape(shape[0], -1, _SLAB // 2).transpose(1, 0, 2)
-    return Packed(xp.ascontiguousarray(words), starts)
+    return PackedRows(xp.ascontiguousarray(words), starts)
 
 
 @gpu_helper
@@ -93,7 +93,12 @@ def _filter_kernel(resident: int, n_tiles: int) -> Any:
     n_held = max(resident, 1)
 
     def _filter(
-        queries: Packed, points: Packed, start: int, stop: int, share: int, found: Candidates
+        queries: PackedRows,
+        points: PackedRows,
+        start: int,
+        stop: int,
+        share: int,
+        found: Candidates,
     ) -> None:
         first = cuda.grid(1) // 32 * _QUERIES
         if first >= len(queries.starts):

@@ -14,7 +14,7 @@ from cuprep_kernels.neighbors.exact import (
     TIE,
     Lists,
     Queries,
-    Tally,
+    RadiusSums,
     add_row,
     filter_limit,
     insert,
@@ -81,7 +81,7 @@ def _walk(
     queries: Queries,
     columns: Array,
     lists: Lists,
-    tally: Tally,
+    tally: RadiusSums,
     metric: int,
     budget: int,
     start: int,
@@ -137,7 +137,7 @@ def _walk(
 
 
 def walk(
-    tree: Tree, queries: Queries, lists: Lists, tally: Tally, metric: int, budget: int = NO_ROW
+    tree: Tree, queries: Queries, lists: Lists, tally: RadiusSums, metric: int, budget: int = NO_ROW
 ) -> Array:
     """Fill the lists or the tally. Returns which queries had more than `budget` leaves to visit."""
     xp, width, n_queries = namespace(tree.ids), tree.boxes.shape[2], len(queries.ids)

@@ -41,7 +41,7 @@ class Lists(NamedTuple):
     rows: Array
 
 
-class Tally(NamedTuple):
+class RadiusSums(NamedTuple):
     """For each query, sums over the rows within its radius: see `add_row`."""
 
     radii: Array
@@ -55,11 +55,11 @@ def no_lists(xp: Any) -> Lists:
     return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
 
 
-def no_tally(xp: Any) -> Tally:
-    return Tally(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
+def no_tally(xp: Any) -> RadiusSums:
+    return RadiusSums(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
 
 
-def clear(lists: Lists, tally: Tally, owners: Array) -> None:
+def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
     """Make ready the results of some queries."""
     if len(tally.radii):
         tally.sums[:, owners] = 0.0
@@ -120,14 +120,14 @@ def insert(distances: Array, rows: Array, distance: float, row: int) -> None:
 
 
 @shared
-def add_row(tally: Tally, query: int, distance: float, row: int) -> None:
+def add_row(tally: RadiusSums, query: int, distance: float, row: int) -> None:
     if distance <= tally.radii[query] * TIE:
         tally.sums[0, query] += tally.weights[row]
         tally.sums[1, query] += tally.weights[row] * max(distance, tally.floors[row])
 
 
 @shared
-def add_list(tally: Tally, query: int, lists: Lists) -> None:
+def add_list(tally: RadiusSums, query: int, lists: Lists) -> None:
     for i in range(lists.rows.shape[1]):
         add_row(tally, query, lists.distances[query, i], lists.rows[query, i])
 

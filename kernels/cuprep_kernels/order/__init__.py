@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.order import parted
+from cuprep_kernels.order import partitioned
 from cuprep_kernels.order.cpu_brackets import by_brackets
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.order.search import select
@@ -21,7 +21,7 @@ from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -93,17 +93,17 @@ def order_statistics(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarra
 
 
 @across(order_statistics)
-def _(X: PartedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+def _(X: PartitionedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
     """Three passes: a sample, the counts and the candidates. A crowded bucket adds a pass or two.
 
     Each partition sends about 10 kB of counts a column. The client gets a few hundred rows as the
     sample, and at most 2**23 candidates a pass, however long the table is.
     """
     ranks, step = _in_range(ranks, summary), _sample_step(X.n_rows, ranks)
-    sample = np.sort(parted.rows_at(X, np.arange(0, X.n_rows, step)).T, axis=1)
+    sample = np.sort(partitioned.rows_at(X, np.arange(0, X.n_rows, step)).T, axis=1)
     if step == 1:
         return sample[np.arange(X.n_columns), ranks].astype(np.float64) + 0.0
-    return select(parted, X, summary, sample, ranks, parted.room(X)) + 0.0
+    return select(partitioned, X, summary, sample, ranks, partitioned.room(X)) + 0.0
 
 
 def quantiles(X: Matrix, summary: Moments, shares: Any, method: str = "linear") -> np.ndarray:

@@ -38,7 +38,7 @@ class Grid(NamedTuple):
         return len(self.centre) * (2 * self.half + 1) * self.parts
 
 
-class Tree(NamedTuple):
+class BucketTree(NamedTuple):
     """What a pass does with each bucket. Nodes from `first_open` on are counted in this pass."""
 
     links: Array
@@ -46,7 +46,7 @@ class Tree(NamedTuple):
     first_open: int
 
 
-class Tally(NamedTuple):
+class BucketCounts(NamedTuple):
     """The counts of the open nodes' buckets, and the extreme keys of those nodes."""
 
     counts: Array
@@ -54,10 +54,10 @@ class Tally(NamedTuple):
     most: Array
 
 
-def empty_tally(tree: Tree, n_slots: int, xp: Array) -> Tally:
+def empty_tally(tree: BucketTree, n_slots: int, xp: Array) -> BucketCounts:
     n_open = len(tree.nodes) - tree.first_open
     ends = (xp.full(max(n_open, 1), end, np.int64) for end in (_MAGNITUDE, -_MAGNITUDE))
-    return Tally(xp.zeros(max(n_slots, 1), np.int64), *ends)
+    return BucketCounts(xp.zeros(max(n_slots, 1), np.int64), *ends)
 
 
 def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:

@@ -10,9 +10,9 @@ from numba.extending import intrinsic
 from cuprep_kernels.order.buckets import (
     COLLECT,
     SKIP,
+    BucketCounts,
+    BucketTree,
     Grid,
-    Tally,
-    Tree,
     empty_tally,
     first_bucket,
     key_of,
@@ -106,8 +106,8 @@ def _sift(
     runs: Runs,
     grid: Grid,
     work: np.ndarray,
-    tree: Tree,
-    tally: Tally,
+    tree: BucketTree,
+    tally: BucketCounts,
     stage: Stage,
     cursors: np.ndarray,
     out: np.ndarray,
@@ -162,11 +162,11 @@ def count(X: Matrix, grid: Grid) -> np.ndarray:
 
 
 def sift(
-    X: Matrix, grid: Grid, tree: Tree, n_slots: int, capacity: int
-) -> tuple[np.ndarray, Tally]:
+    X: Matrix, grid: Grid, tree: BucketTree, n_slots: int, capacity: int
+) -> tuple[np.ndarray, BucketCounts]:
     out, cursors = np.empty((X.n_columns, capacity), X.dtype), np.zeros(X.n_columns, np.int64)
 
-    def visit(runs: Runs, grid: Grid, work: np.ndarray, tally: Tally) -> None:
+    def visit(runs: Runs, grid: Grid, work: np.ndarray, tally: BucketCounts) -> None:
         _sift(runs, grid, work, tree, tally, new_stage(out), cursors, out)
 
     def sort(start: int, stop: int) -> None:
@@ -178,4 +178,4 @@ def sift(
         *_scan(X, grid, lambda: empty_tally(tree, n_slots, np), visit), strict=True
     )
     over_rows(sort, X.n_columns, 4 * capacity)
-    return out, Tally(np.sum(counts, axis=0), np.min(least, axis=0), np.max(most, axis=0))
+    return out, BucketCounts(np.sum(counts, axis=0), np.min(least, axis=0), np.max(most, axis=0))

@@ -4,9 +4,9 @@ from numba import int32
 from cuprep_kernels.order.buckets import (
     COLLECT,
     SKIP,
+    BucketCounts,
+    BucketTree,
     Grid,
-    Tally,
-    Tree,
     empty_tally,
     first_bucket,
     key_of,
@@ -87,7 +87,13 @@ def _count(X: Array, grid: Grid, band: int, run: int, counts: Array) -> None:
 
 @gpu_helper
 def _visit(
-    x: float, link: int, column: int, tree: Tree, tally: Tally, cursors: Array, out: Array
+    x: float,
+    link: int,
+    column: int,
+    tree: BucketTree,
+    tally: BucketCounts,
+    cursors: Array,
+    out: Array,
 ) -> None:
     key = key_of(x)
     link = last_link(key, link, tree.links, tree.nodes, tree.first_open)
@@ -106,7 +112,13 @@ def _visit(
 
 @gpu_kernel
 def _sift(
-    X: Array, share: Share, grid: Grid, tree: Tree, tally: Tally, cursors: Array, out: Array
+    X: Array,
+    share: Share,
+    grid: Grid,
+    tree: BucketTree,
+    tally: BucketCounts,
+    cursors: Array,
+    out: Array,
 ) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
@@ -148,9 +160,11 @@ def count(X: Matrix, grid: Grid) -> Array:
     return counts
 
 
-def sift(X: Matrix, grid: Grid, tree: Tree, n_slots: int, capacity: int) -> tuple[Array, Tally]:
+def sift(
+    X: Matrix, grid: Grid, tree: BucketTree, n_slots: int, capacity: int
+) -> tuple[Array, BucketCounts]:
     xp = X.xp
-    tree = Tree(xp.asarray(tree.links), xp.asarray(tree.nodes), tree.first_open)
+    tree = BucketTree(xp.asarray(tree.links), xp.asarray(tree.nodes), tree.first_open)
     grid, tally = _uploaded(grid, xp), empty_tally(tree, n_slots, xp)
     out = xp.full((X.n_columns, capacity), np.inf, X.dtype)
     cursors = xp.zeros(X.n_columns, np.int64)

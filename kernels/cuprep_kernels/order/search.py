@@ -8,9 +8,9 @@ from cuprep_kernels.moments import Moments
 from cuprep_kernels.order.buckets import (
     COLLECT,
     SKIP,
+    BucketCounts,
+    BucketTree,
     Grid,
-    Tally,
-    Tree,
     fitted_grid,
     keys_of,
     rough_edges,
@@ -60,7 +60,7 @@ def select(
         bucket, part = np.divmod(targets.slot, 3)
         values.flat[targets.place[part == 1]] = grid.pivots[bucket[part == 1]]
         targets = targets.where(part != 1)
-    tree = Tree(np.zeros(grid.n_slots, np.int32), np.zeros((1, 4), np.int64), 1)
+    tree = BucketTree(np.zeros(grid.n_slots, np.int32), np.zeros((1, 4), np.int64), 1)
     while len(targets.place):
         fits = _fit(targets, max(room, _LEAST_ROOM))
         small, large = targets.where(fits), targets.where(~fits)
@@ -70,7 +70,7 @@ def select(
         places = X.xp.asarray(small.column), X.xp.asarray(positions)
         values.flat[small.place] = to_host(candidates[places])
         del candidates
-        targets = _narrowed(large, tree, n_slots, Tally._make(map(to_host, tally)))
+        targets = _narrowed(large, tree, n_slots, BucketCounts._make(map(to_host, tally)))
         is_single = targets.low == targets.high
         values.flat[targets.place[is_single]] = values_of(targets.low[is_single])
         targets = targets.where(~is_single)
@@ -119,7 +119,7 @@ def _positions(targets: _Targets) -> tuple[np.ndarray, int]:
     return before[bucket] + targets.rank, int((before + buckets.size).max(initial=1))
 
 
-def _grown(tree: Tree, small: _Targets, large: _Targets) -> tuple[Tree, int]:
+def _grown(tree: BucketTree, small: _Targets, large: _Targets) -> tuple[BucketTree, int]:
     """A tree that collects the small buckets and splits the large, and its number of new slots."""
     buckets, _ = large.buckets()
     n_open, first_open = len(buckets.slot), len(tree.nodes)
@@ -130,10 +130,10 @@ def _grown(tree: Tree, small: _Targets, large: _Targets) -> tuple[Tree, int]:
     links = np.concatenate([tree.links.clip(SKIP), np.zeros(n_open << n_bits, np.int32)])
     links[small.slot], links[buckets.slot] = COLLECT, first_open + np.arange(n_open)
     nodes = np.column_stack([start, buckets.low, buckets.high, shift])
-    return Tree(links, np.concatenate([tree.nodes, nodes]), first_open), n_open << n_bits
+    return BucketTree(links, np.concatenate([tree.nodes, nodes]), first_open), n_open << n_bits
 
 
-def _narrowed(targets: _Targets, tree: Tree, n_slots: int, tally: Tally) -> _Targets:
+def _narrowed(targets: _Targets, tree: BucketTree, n_slots: int, tally: BucketCounts) -> _Targets:
     """The targets in their buckets of the nodes just counted, now with true bounds."""
     node, first_slot = tree.links[targets.slot], len(tree.links) - n_slots
     start, low, high, shift = tree.nodes[node].T

@@ -51,11 +51,11 @@ def rank_scatter(kernels: Any, ranks: Array, n_values: np.ndarray) -> Pairwise:
         Matrix.of(ranks.T),
         tiled=True,
     )
-    squares, has_gaps = products.diagonal()[:, None].copy(), n_values < n_rows
-    if not has_gaps.any():
+    squares, has_missing_cells = products.diagonal()[:, None].copy(), n_values < n_rows
+    if not has_missing_cells.any():
         return Pairwise(xp.full(1, float(n_rows)), products, squares)
     result = Pairwise(xp.full((width, width), float(n_rows)), products, xp.tile(squares, width))
-    pairs = xp.asarray(np.argwhere(np.triu(has_gaps | has_gaps[:, None])).copy())
+    pairs = xp.asarray(np.argwhere(np.triu(has_missing_cells | has_missing_cells[:, None])).copy())
     counts, halves = kernels.shared_sums(ranks, xp.asarray(n_values.astype(np.int64)), pairs)
     sums, i, j = halves[:, ::2] * 2.0**32 + halves[:, 1::2], pairs[:, 0], pairs[:, 1]
     result.counts[i, j] = result.counts[j, i] = counts

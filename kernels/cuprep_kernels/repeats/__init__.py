@@ -28,7 +28,7 @@ class Words(NamedTuple):
     infinity: Any  # a greater magnitude is NaN
 
 
-class Pairs(NamedTuple):
+class EqualPairs(NamedTuple):
     """The rows that repeat another, in order, and for each the last one that it repeats (int32)."""
 
     later: Array
@@ -82,7 +82,7 @@ def salts_for(parts: list[Words], attempt: int) -> list[Array]:
 
 
 @op
-def repeated_rows(kernels: Any, keys: Keys) -> Pairs:
+def repeated_rows(kernels: Any, keys: Keys) -> EqualPairs:
     require_few_enough(len(keys.blocks[0]))
     parts, attempts = [part for block in keys.blocks for part in as_words(block)], count()
     while True:

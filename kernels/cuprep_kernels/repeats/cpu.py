@@ -2,7 +2,7 @@ import operator
 
 import numpy as np
 
-from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
+from cuprep_kernels.repeats import EqualPairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
@@ -82,7 +82,7 @@ def _gather_pairs(previous: Array, later: Array) -> np.uint64:
     return count
 
 
-def link(hashes: np.ndarray) -> Pairs:
+def link(hashes: np.ndarray) -> EqualPairs:
     """Equal hashes share a bucket, so each thread has buckets of its own. Reorders `hashes`."""
     n_rows, tasks = len(hashes), spans(len(hashes), _TASK_ROWS)
     n_buckets = min(1 << (n_rows // _BUCKET_ROWS).bit_length(), _MOST_BUCKETS)
@@ -101,7 +101,7 @@ def link(hashes: np.ndarray) -> Pairs:
     for_each(deal, range(len(tasks)))
     for_each(link_bucket, range(n_buckets))
     count = _gather_pairs(previous, rows)
-    return Pairs(rows[:count], previous[:count])
+    return EqualPairs(rows[:count], previous[:count])
 
 
 @cpu_helper
@@ -138,7 +138,7 @@ def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Ar
     return False
 
 
-def any_differ(parts: list[Words], pairs: Pairs) -> bool:
+def any_differ(parts: list[Words], pairs: EqualPairs) -> bool:
     """A column at a time, so that the cache holds the earlier rows' cells."""
     rows, others = (each.view(np.uint32) for each in pairs)
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.repeats import Pairs, Words, canonical, cell_hash
+from cuprep_kernels.repeats import EqualPairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.intrinsics import peek
@@ -35,17 +35,17 @@ def _link(hashes: Array, order: Array, previous: Array) -> None:
         previous[row] = before if place and hashes[before] == hashes[row] else -1
 
 
-def link(hashes: Array) -> Pairs:
+def link(hashes: Array) -> EqualPairs:
     """A stable sort puts each row just after the last one with its hash."""
     xp = namespace(hashes)
     previous = xp.empty(len(hashes), np.int32)
     launch_each(_link, len(hashes), hashes, xp.argsort(hashes, kind="stable"), previous)
     later = xp.flatnonzero(previous >= 0)
-    return Pairs(later.astype(np.int32), previous[later])
+    return EqualPairs(later.astype(np.int32), previous[later])
 
 
 @gpu_kernel
-def _differ(cells: Array, magnitude: int, infinity: int, pairs: Pairs, found: Array) -> None:
+def _differ(cells: Array, magnitude: int, infinity: int, pairs: EqualPairs, found: Array) -> None:
     i = cuda.grid(1)
     if i >= len(pairs.later):
         return
@@ -56,7 +56,7 @@ def _differ(cells: Array, magnitude: int, infinity: int, pairs: Pairs, found: Ar
             cuda.atomic.max(found, 0, 1)
 
 
-def any_differ(parts: list[Words], pairs: Pairs) -> bool:
+def any_differ(parts: list[Words], pairs: EqualPairs) -> bool:
     found = namespace(pairs.later).zeros(1, np.int32)
     for part in parts:
         launch_each(_differ, len(pairs.later), *part, pairs, found)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.repeats import Pairs, Words, as_words, salts_for
+from cuprep_kernels.repeats import EqualPairs, Words, as_words, salts_for
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.dispatch import op
@@ -38,7 +38,7 @@ class HostKeys(NamedTuple):
             in_pieces_that_fit(work, spans(n, step), lambda: done)
 
 
-def _linked(kernels: Any, keys: HostKeys, attempt: int) -> Pairs:
+def _linked(kernels: Any, keys: HostKeys, attempt: int) -> EqualPairs:
     hashes = gpu.current().xp.empty(len(keys.blocks[0]), np.uint64)
 
     def hash_rows(rows: slice) -> None:
@@ -49,21 +49,21 @@ def _linked(kernels: Any, keys: HostKeys, attempt: int) -> Pairs:
     return kernels.link(hashes)
 
 
-def _any_differ(kernels: Any, keys: HostKeys, pairs: Pairs) -> bool:
+def _any_differ(kernels: Any, keys: HostKeys, pairs: EqualPairs) -> bool:
     later, earlier = map(to_host, pairs)
     found = []
 
     def compare(which: slice) -> None:
         rows = np.concatenate([later[which], earlier[which]])
         places = gpu.current().xp.arange(len(rows), dtype=np.int32).reshape(2, -1)
-        found.append(kernels.any_differ(keys.words(rows), Pairs(*places)))
+        found.append(kernels.any_differ(keys.words(rows), EqualPairs(*places)))
 
     keys.in_pieces(compare, len(later))
     return any(found)
 
 
 @op
-def streamed_repeats(kernels: Any, keys: HostKeys) -> Pairs:
+def streamed_repeats(kernels: Any, keys: HostKeys) -> EqualPairs:
     require_few_enough(len(keys.blocks[0]))
     attempts = (_linked(kernels, keys, attempt) for attempt in count())
     return next(pairs for pairs in attempts if not _any_differ(kernels, keys, pairs))

@@ -82,7 +82,7 @@ def _merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class PartedMatrix(Extent):
+class PartitionedMatrix(Extent):
     """What a `Matrix` is to memory. Every partition has the same type and origin.
 
     An op takes one if it has an entry for it: see `dispatch.across`. Results are host arrays.

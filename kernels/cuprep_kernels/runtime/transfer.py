@@ -102,10 +102,10 @@ def _copy(out: np.ndarray, values: np.ndarray) -> None:
 
 def host_copy(array: Array) -> np.ndarray:
     """`array` as NumPy's, in memory that nothing else refers to."""
-    return to_host(array) if is_on_gpu(array) else joined([array])
+    return to_host(array) if is_on_gpu(array) else concat([array])
 
 
-def joined(arrays: list[Array]) -> Array:
+def concat(arrays: list[Array]) -> Array:
     """Arrays of one type and on one device, one below the other."""
     if is_on_gpu(arrays[0]):
         return gpu.current().xp.concatenate(arrays)

@@ -12,7 +12,7 @@ from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _FLOAT64 = np.dtype(np.float64)
@@ -67,7 +67,7 @@ def _in_tiles(kernels: Any, X: Matrix, summary: Moments, precise: bool) -> Array
 
 
 @across(scatter)
-def _(X: PartedMatrix, summary: Moments, *, precise: bool = False) -> np.ndarray:
+def _(X: PartitionedMatrix, summary: Moments, *, precise: bool = False) -> np.ndarray:
     """One pass. Sums about the whole table's means add up, and each partition sends p² floats."""
     sums = X.partitions.reduce(
         lambda part: to_host(scatter(part, summary, precise=precise)), operator.add

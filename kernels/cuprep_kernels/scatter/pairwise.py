@@ -12,7 +12,7 @@ from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartedMatrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 N_SUMS, N_FIELDS = 5, 9  # of `add_pair`
@@ -35,7 +35,7 @@ def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
 
 
 @across(pairwise_scatter)
-def _(X: PartedMatrix, summary: Moments) -> Pairwise:
+def _(X: PartitionedMatrix, summary: Moments) -> Pairwise:
     """One pass, in which each partition sends 4 p² floats; two more if any pair needs `_redo`."""
     return _about_own_means(X, summary)
 
@@ -55,7 +55,7 @@ def _totals(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
 
 
 @across(_totals)
-def _(X: PartedMatrix, centres: np.ndarray) -> np.ndarray:
+def _(X: PartitionedMatrix, centres: np.ndarray) -> np.ndarray:
     return X.partitions.reduce(lambda part: to_host(_totals(part, centres)), operator.add)
 
 
@@ -100,7 +100,7 @@ def _pair_sums(kernels: Any, X: Matrix, pairs: Array, centres: Array) -> Array:
 
 
 @across(_pair_sums)
-def _(X: PartedMatrix, pairs: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _(X: PartitionedMatrix, pairs: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return X.partitions.reduce(lambda part: to_host(_pair_sums(part, pairs, centres)), _merge_pairs)
 
 

@@ -14,7 +14,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.spanning_tree.boruvka import STRIDES, Edges, Finder, least_tree
-from cuprep_kernels.spanning_tree.walk import EMPTY, MIXED, Asked, Search
+from cuprep_kernels.spanning_tree.walk import EMPTY, MIXED, Asked, EdgeSearch
 
 BLOCK_CELLS = 2**20  # of a square matrix, that are copied at once
 
@@ -35,7 +35,7 @@ class _Index:
     def finder(self, owners: np.ndarray, sign: float = 1.0) -> Finder:
         xp, owners = self._xp, owners[self._ids]
         groups = map(xp.asarray, (self._ids, owners, _node_owners(owners, len(self._boxes))))
-        search = Search._make([self._leaves, self._boxes, *groups, self._kind, sign])
+        search = EdgeSearch._make([self._leaves, self._boxes, *groups, self._kind, sign])
 
         def find(rows: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             order = np.argsort(self._places[rows])

@@ -18,7 +18,7 @@ from cuprep_kernels.spanning_tree.walk import (
     SQUARES,
     SUM_RATIO,
     Asked,
-    Search,
+    EdgeSearch,
     gap_of,
     next_leaf,
     offer,
@@ -49,7 +49,7 @@ def _measure(kind: int, point: Array, leaves: Array, start: int) -> tuple[Any, A
 
 
 @cpu_kernel
-def _answer(start: int, stop: int, search: Search, asked: Asked, sums: Array) -> None:
+def _answer(start: int, stop: int, search: EdgeSearch, asked: Asked, sums: Array) -> None:
     kind, sign, leaves = search.kind, search.sign, search.leaves
     for i in range(start, stop):
         point, place = asked.points[i], asked.places[i]
@@ -78,7 +78,9 @@ def _answer(start: int, stop: int, search: Search, asked: Asked, sums: Array) ->
 
 
 @cpu_kernel
-def _fill_gaps(leaf: int, rows: Array, columns: Array, kind: int, sums: Array, out: Array) -> None:
+def _fill_missing(
+    leaf: int, rows: Array, columns: Array, kind: int, sums: Array, out: Array
+) -> None:
     """Between a leaf's rows and all before its end."""
     start, lanes = leaf * LEAF, simd.lanes(columns)
     for first in range(start, min(start + LEAF, len(rows)), lanes):
@@ -102,13 +104,13 @@ def all_gaps(rows: np.ndarray, kind: int) -> np.ndarray | None:
     def task(leaf: int) -> None:
         own, columns = rows[leaf * LEAF :][:LEAF], simd.aligned_rows(width, LEAF, rows.dtype)
         columns[:, : len(own)] = own.T
-        _fill_gaps(leaf, rows, columns, kind, simd.aligned_zeros(2 * LEAF, rows.dtype), out)
+        _fill_missing(leaf, rows, columns, kind, simd.aligned_zeros(2 * LEAF, rows.dtype), out)
 
     for_each(task, range(ceil_div(n_rows, LEAF))[::-1])
     return out
 
 
-def answer(search: Search, asked: Asked) -> None:
+def answer(search: EdgeSearch, asked: Asked) -> None:
     def task(rows: slice) -> None:
         _answer(rows.start, rows.stop, search, asked, simd.aligned_zeros(2 * LEAF, np.dtype("f8")))
 

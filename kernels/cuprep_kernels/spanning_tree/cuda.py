@@ -7,13 +7,20 @@ from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
-from cuprep_kernels.spanning_tree.walk import Asked, Search, add_column, gap_of, next_leaf, offer
+from cuprep_kernels.spanning_tree.walk import (
+    Asked,
+    EdgeSearch,
+    add_column,
+    gap_of,
+    next_leaf,
+    offer,
+)
 
 cuda = import_cuda()
 
 
 @gpu_kernel
-def _answer(search: Search, asked: Asked) -> None:
+def _answer(search: EdgeSearch, asked: Asked) -> None:
     i = cuda.grid(1)
     if i >= len(asked.places):
         return
@@ -39,5 +46,5 @@ def all_gaps(rows: Array, kind: int) -> None:
     """No matrix is made: however wide the rows, the walks keep the whole device at work."""
 
 
-def answer(search: Search, asked: Asked) -> None:
+def answer(search: EdgeSearch, asked: Asked) -> None:
     launch_each(_answer, len(asked.places), search, asked, block=64)

@@ -16,7 +16,7 @@ SQUARES, SUM, LARGEST, SUM_RATIO, PRODUCT_RATIO = range(5)
 MIXED, EMPTY = -1, -2  # the owner of a node with rows of several groups, and with no rows
 
 
-class Search(NamedTuple):
+class EdgeSearch(NamedTuple):
     """Rows are in the tree's order, and the last is repeated to fill its leaf."""
 
     leaves: Array  # (leaf, column, row)
@@ -59,7 +59,9 @@ def gap_of(kind: int, top: float, bottom: float) -> float:
 
 
 @cpu_helper
-def next_leaf(search: Search, point: Array, home: int, owner: int, best: float, step: int) -> int:
+def next_leaf(
+    search: EdgeSearch, point: Array, home: int, owner: int, best: float, step: int
+) -> int:
     """The first step from this whose leaf may hold a row of another group within `best`, or -1."""
     boxes, n_leaves = search.boxes, len(search.boxes) // 2
     near = 0 if search.sign > 0 else 1  # with its ends swapped, a box gives the upper bound
@@ -81,7 +83,7 @@ def next_leaf(search: Search, point: Array, home: int, owner: int, best: float, 
 
 @cpu_helper
 def offer(
-    search: Search, row: int, owner: int, gap: float, best: float, partner: int
+    search: EdgeSearch, row: int, owner: int, gap: float, best: float, partner: int
 ) -> tuple[float, int]:
     """The better of two rows. A tie goes to the lower id, whatever the tree's shape."""
     is_better = gap < best or (gap == best and search.ids[row] < partner)

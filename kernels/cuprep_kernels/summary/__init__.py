@@ -27,7 +27,7 @@ class Summary(NamedTuple):
     picks: Array  # least, greatest and commonest, in the column's type; 0 if there is no value
 
 
-class Layout(NamedTuple):
+class GroupLayout(NamedTuple):
     """The groups, and where each lies in a sorted column. It serves all columns of a table."""
 
     backend: str
@@ -108,16 +108,16 @@ def conclude_moments(
         out[5, group] = n * math.sqrt(n - 1) / (n - 2) * cubes / (squares * math.sqrt(squares))
 
 
-def lay_out(n_rows: int, grouping: Grouping | None, backend: str) -> Layout:
+def lay_out(n_rows: int, grouping: Grouping | None, backend: str) -> GroupLayout:
     require_few_enough(n_rows)
     if grouping is None:
         sizes = to_backend(np.array([n_rows]), backend)
-        return Layout(backend, None, sizes, sizes * 0, None)
+        return GroupLayout(backend, None, sizes, sizes * 0, None)
     return _lay_out(grouping.codes, grouping.n_groups)
 
 
 @op
-def _lay_out(kernels: Any, codes: Array, n_groups: int) -> Layout:
+def _lay_out(kernels: Any, codes: Array, n_groups: int) -> GroupLayout:
     return kernels.lay_out(Grouping(codes.astype(np.int32, copy=False), n_groups))
 
 
@@ -137,7 +137,9 @@ def last_value(dtype: np.dtype) -> Any:
 
 
 @op
-def summarise(kernels: Any, layout: Layout, values: Array, gaps: Array | None = None) -> Summary:
+def summarise(
+    kernels: Any, layout: GroupLayout, values: Array, gaps: Array | None = None
+) -> Summary:
     """Of a column of numbers on the layout's back end. NaN and the rows in `gaps` are skipped.
 
     The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and

@@ -7,7 +7,7 @@ import numpy as np
 from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
-from cuprep_kernels.summary import Layout, Summary, conclude, distance, last_value, unit_for
+from cuprep_kernels.summary import GroupLayout, Summary, conclude, distance, last_value, unit_for
 
 _BLOCK = 64  # cells
 _SHORT = 2**12  # rows, up to which any column is sorted
@@ -27,7 +27,7 @@ def _place(codes: Array, cursors: Array, places: Array) -> None:
         cursors[group] += 1
 
 
-def lay_out(grouping: Grouping) -> Layout:
+def lay_out(grouping: Grouping) -> GroupLayout:
     sizes = counts_of(grouping.codes, grouping.n_groups)
     spare_bits = np.maximum(np.frexp(sizes)[1] - 4, 0)  # padding adds an eighth at most
     lengths = -(-sizes >> spare_bits) << spare_bits
@@ -39,7 +39,7 @@ def lay_out(grouping: Grouping) -> Layout:
     shelves = list(zip(stops - distinct * counts, stops, distinct, strict=True))
     places = np.empty(len(grouping.codes), np.uint32)
     _place(read_only(grouping.codes), starts.astype(np.uint32), places)
-    return Layout("cpu", grouping, sizes, starts, _Plan(places, shelves))
+    return GroupLayout("cpu", grouping, sizes, starts, _Plan(places, shelves))
 
 
 @cpu_kernel
@@ -69,7 +69,7 @@ def _spell_out(counters: Array, low: int, starts: Array, cells: Array) -> None:
             start += len(run)
 
 
-def _sort_by_counting(layout: Layout, values: Array, gaps: Array | None, cells: Array) -> bool:
+def _sort_by_counting(layout: GroupLayout, values: Array, gaps: Array | None, cells: Array) -> bool:
     """Whether the values are integers in so narrow a range that they were sorted this way."""
     if values.dtype.kind != "i" or len(values) <= _SHORT:
         return False
@@ -89,7 +89,7 @@ def _sort_by_counting(layout: Layout, values: Array, gaps: Array | None, cells: 
     return True
 
 
-def sort_groups(layout: Layout, values: Array, gaps: Array | None, counts: Array) -> Array:
+def sort_groups(layout: GroupLayout, values: Array, gaps: Array | None, counts: Array) -> Array:
     """`counts` gets each group's number of values, with NaN still among them."""
     grouping, plan, last = layout.grouping, layout.plan, last_value(values.dtype)
     values, counts[:] = read_only(np.ascontiguousarray(values)), layout.sizes

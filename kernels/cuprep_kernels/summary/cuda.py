@@ -5,7 +5,7 @@ from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
-from cuprep_kernels.summary import Layout, Summary, conclude, distance, last_value, unit_for
+from cuprep_kernels.summary import GroupLayout, Summary, conclude, distance, last_value, unit_for
 
 cuda = import_cuda()
 
@@ -14,9 +14,9 @@ _STRETCH = 64  # cells that a thread sums before it adds to those that others sh
 _PLACES = 2**31 - 1  # a run's score is its length, and then these bits less its position
 
 
-def lay_out(grouping: Grouping) -> Layout:
+def lay_out(grouping: Grouping) -> GroupLayout:
     sizes = counts_of(grouping.codes, grouping.n_groups)
-    return Layout("cuda", grouping, sizes, namespace(sizes).cumsum(sizes) - sizes, None)
+    return GroupLayout("cuda", grouping, sizes, namespace(sizes).cumsum(sizes) - sizes, None)
 
 
 def sort_rows(cells: Array, counts: Array) -> Array:
@@ -26,7 +26,7 @@ def sort_rows(cells: Array, counts: Array) -> Array:
     return xp.sort(xp.where(gaps, cells.dtype.type(np.inf), cells), axis=1)
 
 
-def sort_groups(layout: Layout, values: Array, gaps: Array | None, counts: Array) -> Array:
+def sort_groups(layout: GroupLayout, values: Array, gaps: Array | None, counts: Array) -> Array:
     """By value, and then stably by group. `counts` gets each group's number of values."""
     xp, grouping = namespace(values), layout.grouping
     counts[:] = layout.sizes

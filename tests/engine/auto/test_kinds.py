@@ -4,8 +4,8 @@ import datetime
 
 import pytest
 
-from cuprep.auto.kinds import examined
-from cuprep.tables import as_table
+from cuprep.data import as_table
+from cuprep.parsing.kinds import examined
 from tests.engine.containers import LIBRARIES, frame
 
 ROWS = range(100)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cuprep
-from cuprep.tables import equality
+from cuprep.data import equality
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 from tests.engine.containers import LIBRARIES, cells, col, frame, library_of, series
 from tests.reference import rows as reference

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from cuprep import RegressionSmoother, config_context
-from cuprep.regression import Regression
+from cuprep.algorithms.least_squares import Regression
 from tests.engine.containers import LIBRARIES, cells, frame, library_of
 from tests.reference.conditional import polynomial_fit
 

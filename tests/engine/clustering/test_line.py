@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
 
 import cuprep
-from cuprep.arguments import stream_keys
-from cuprep.clustering.line import kmeans_centres, kohonen_weights
+from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
+from cuprep.base.arguments import stream_keys
 
 COLUMNS = {
     "normal": lambda rng: rng.normal(size=999),

@@ -15,7 +15,7 @@ from scipy import stats
 from sklearn.utils.estimator_checks import check_estimator
 
 from cuprep import ReservoirSampler, config_context, sample
-from cuprep.tables import as_table
+from cuprep.data import as_table
 from tests.engine.containers import LIBRARIES, cells, frame, series
 from tests.engine.test_pickles import globals_in
 

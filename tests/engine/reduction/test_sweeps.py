@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cuprep import regression
+from cuprep.algorithms import least_squares
 
 
-def least_squares(X, predictors):
+def naive_fit(X, predictors):
     weights = np.zeros((X.shape[1],) * 2)
     weights[predictors] = np.linalg.lstsq(X[:, predictors], X, rcond=None)[0]
     return weights, ((X - X @ weights) ** 2).sum(axis=0) / (X**2).sum(axis=0)
@@ -13,9 +13,9 @@ def least_squares(X, predictors):
 
 @pytest.mark.parametrize("panel", [1, 3, 128])
 def test_predictors_come_and_go(rng, monkeypatch, panel):
-    monkeypatch.setattr(regression, "_PANEL", panel)
+    monkeypatch.setattr(least_squares, "_PANEL", panel)
     X = rng.normal(size=(40, 9)) @ rng.normal(size=(9, 9))
-    fit = regression.Regression(X.T @ X, np.zeros(9, bool))
+    fit = least_squares.Regression(X.T @ X, np.zeros(9, bool))
     fit.add(0)
     for j in rng.integers(1, 9, 30).tolist():
         if fit.is_predictor[j]:
@@ -25,6 +25,6 @@ def test_predictors_come_and_go(rng, monkeypatch, panel):
             assert fit.unexplained[j] == pytest.approx(1 / inflation)
         else:
             assert fit.add(j)
-        weights, unexplained = least_squares(X, np.flatnonzero(fit.is_predictor))
+        weights, unexplained = naive_fit(X, np.flatnonzero(fit.is_predictor))
         assert_allclose(fit.unexplained, unexplained, atol=1e-10)
         assert_allclose(fit.coefficients(range(9)), weights, atol=1e-7)

@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 import cuprep
 from cuprep.catalogue import CATALOGUE
-from cuprep.tables import as_table
-from cuprep.tables.dask_table import DaskTable, target_beside
+from cuprep.data import as_table
+from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from tests.engine.public_names import each_name
 from tests.engine.scale.partitioned import borders, each_collection, in_memory, parted, passes
 
@@ -35,12 +35,12 @@ TARGETS = {
 def test_a_target_is_cut_like_the_table(rng, collection, kind):
     table, y = DaskTable(parted(in_memory(collection, rng.normal(size=(50, 2))))), np.arange(50)
     with passes() as computed:
-        pieces = target_beside(table, TARGETS[kind](y))
+        pieces = aligned_partitions(table, TARGETS[kind](y))
     assert len(computed) <= 1
     expected = np.split(y, borders(50)[1:-1])
     assert [list(piece) for piece in dask.compute(*pieces)] == [list(rows) for rows in expected]
     with pytest.raises(ValueError, match="X has 50 rows, and y has 49"):
-        target_beside(table, TARGETS[kind](y[1:]))
+        aligned_partitions(table, TARGETS[kind](y[1:]))
 
 
 @pytest.mark.parametrize("others", [0, -(2**60), 2**60 - 10**6], ids=["small", "negative", "near"])

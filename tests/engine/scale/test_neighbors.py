@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
 from cuprep import SMOTE, LocalOutlierFactor, config_context
-from cuprep.balancing import smote_across
+from cuprep.distributed import smote
 from cuprep_kernels.neighbors import blocks
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
 from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
@@ -99,7 +99,7 @@ def test_lof_scores_new_partitions_lazily(rng, method):
 
 
 def test_smote_gives_the_same_array(rng, monkeypatch):
-    monkeypatch.setattr(smote_across, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(smote, "_LEAST_ROWS", 1)
     X, y = tied(rng), rng.choice(3, 150, p=[0.1, 0.8, 0.1])
     expected = SMOTE(random_state=1).fit_resample(X, y)
     for target in y, parted(y), da.from_array(y, chunks=40):

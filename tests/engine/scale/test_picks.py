@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from cuprep import drop_duplicates, duplicated, sample
-from cuprep.cleaning import parted_duplicates
+from cuprep.distributed import duplicates
 from cuprep.reduction.sampling import _quotas
 from tests.engine.scale.partitioned import mixed, parted, passes
 
@@ -82,12 +82,12 @@ def test_categories_may_differ_between_partitions():
 
 
 def test_rows_that_share_a_hash_are_still_compared(monkeypatch):
-    monkeypatch.setattr(parted_duplicates, "row_hashes", lambda t: np.zeros(t.n_rows, np.uint64))
+    monkeypatch.setattr(duplicates, "row_hashes", lambda t: np.zeros(t.n_rows, np.uint64))
     assert_same(duplicated(parted(mixed())), duplicated(mixed()))
 
 
 def test_a_partition_sends_one_of_its_equal_rows():
-    _, parcels = parted_duplicates._Search([0], "first", None, 8).within(np.ones((N, 1)), 0)
+    _, parcels = duplicates._Search([0], "first", None, 8).within(np.ones((N, 1)), 0)
     assert [len(cells) for *_, cells in parcels.values()] == [1]
 
 

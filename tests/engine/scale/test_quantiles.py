@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cuprep
-from cuprep.tables import as_table
+from cuprep.data import as_table
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order import order_statistics
-from cuprep_kernels.order import parted as parted_search
+from cuprep_kernels.order import partitioned as parted_search
 from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
 
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mutual_info_score
 
 from cuprep import EntropyDiscretizer, entropy, information_gain
+from cuprep.data import as_column, as_table
 from cuprep.statistics.information import column_gains
-from cuprep.tables import as_column, as_table
 from tests.engine.containers import LIBRARIES, frame, series
 from tests.engine.statistics import mixed_sets
 from tests.reference import information

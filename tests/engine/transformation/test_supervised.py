@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import cuprep
-from cuprep.transformation import splitting
+from cuprep.algorithms import splitting
 from cuprep_kernels import tally
 from cuprep_kernels.runtime import progress
 from cuprep_kernels.tally import indexed

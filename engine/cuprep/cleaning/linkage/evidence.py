@@ -15,7 +15,7 @@ from cuprep.cleaning.linkage.chance import (
 )
 from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, EQUAL, MISSING, SIMILAR, Field
 from cuprep.cleaning.linkage.quantities import Quantities
-from cuprep.cleaning.linkage.screen import Outline, Screen
+from cuprep.cleaning.linkage.screen import ColumnSketch, Screen
 from cuprep.cleaning.linkage.texts import Texts
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
@@ -59,7 +59,7 @@ class Weights:
         is_by_value = levels <= (SIMILAR if isinstance(self.field, Texts) else CLOSE)
         return xp.where(is_by_value, xp.minimum(by_value, by_level), by_level)
 
-    def outline(self) -> Outline | None:
+    def outline(self) -> ColumnSketch | None:
         """For a field whose values agree only by lying close together."""
         field, against = self.field, float(self._against)
         if not isinstance(field, Quantities) or field.has_slips:
@@ -70,10 +70,10 @@ class Weights:
             np.where(is_close[1:] | is_close[:-1], if_close, against),
             np.where(field.counts > 1, to_host(self._if_equal), against)[1:],
         )
-        return Outline.of(field.codes, field.places, most, against)
+        return ColumnSketch.of(field.codes, field.places, most, against)
 
 
-class Evidence:
+class MatchScorer:
     """`fields` come with the most distinctive first."""
 
     def __init__(self, fields: Sequence[Field]) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from cuprep.arguments import integer
-from cuprep.tables import Table, as_column, as_table
-from cuprep.tables.array_table import ArrayTable, as_array
-from cuprep.tables.cells import unmasked
-from cuprep.tables.selection import find_column
+from cuprep.base.arguments import integer
+from cuprep.data import Table, as_column, as_table
+from cuprep.data.adapters.numpy import ArrayTable, as_array
+from cuprep.data.cells import unmasked
+from cuprep.data.selection import find_column
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 

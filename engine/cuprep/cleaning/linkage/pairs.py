@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.arguments import integer, number
-from cuprep.cleaning.linkage.evidence import Evidence
+from cuprep.base.arguments import integer, number
+from cuprep.cleaning.linkage.evidence import MatchScorer
 from cuprep.cleaning.linkage.records import (
     distinct_records,
     read_columns,
@@ -14,10 +14,10 @@ from cuprep.cleaning.linkage.records import (
     without_identifiers,
 )
 from cuprep.cleaning.linkage.search import default_keys, search
-from cuprep.tables import Table, as_table
-from cuprep.tables.cudf_frames import giving_cudf
-from cuprep.tables.nominal import coded
-from cuprep.tables.selection import find_columns
+from cuprep.data import Table, as_table
+from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data.nominal import coded
+from cuprep.data.selection import find_columns
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.memory import require_room
 
@@ -88,13 +88,13 @@ def near_duplicates(
             fields = [columns[j].field(firsts) for j in compared if n_equal[j] < n_pairs]
             sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
             least = math.log(threshold / (1 - threshold))
-            a, b, odds = search(Evidence(fields), sorts or default_keys(fields), window, least)
+            a, b, odds = search(MatchScorer(fields), sorts or default_keys(fields), window, least)
         n_copies = len(records.rows) - len(firsts)
         most = min(window, int(xp.diff(records.starts).max()) // 2) if n_copies else 0
         require_room("the pairs of equal rows", _PAIR_BYTES * n_copies * most)
         scores = xp.minimum(1 / (1 + xp.exp(-odds)), _BELOW_ONE)
         left, right, scores = row_pairs(records, a, b, scores, window)
-        return table.listing({"left": left, "right": right, "score": scores})
+        return table.to_frame({"left": left, "right": right, "score": scores})
 
 
 def _find_keys(table: Table, keys: Any) -> list[list[int]]:

@@ -15,8 +15,8 @@ from cuprep.cleaning.linkage.quantities import (
     written_quantities,
 )
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
-from cuprep.headings import names_rows
-from cuprep.tables import Table
+from cuprep.data import Table
+from cuprep.data.headings import names_rows
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
@@ -27,7 +27,7 @@ _YEARS = range(1500, 2100)
 _LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
 
 
-class Column(NamedTuple):
+class RecordColumn(NamedTuple):
     codes: Array
     labels: np.ndarray
     is_text: bool
@@ -64,7 +64,7 @@ class Records(NamedTuple):
         return codes[sorted_by([record, codes])[self.starts[:-1]]]
 
 
-def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[int, Column]:
+def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[int, RecordColumn]:
     """Only the host compares text, so a table with any has all its codes there."""
     quantities = [as_quantities(labels) for labels in coded.labels]
     codes = to_host(coded.codes) if any(found is None for found in quantities) else coded.codes
@@ -73,15 +73,15 @@ def read_columns(table: Table, positions: Sequence[int], coded: Coded) -> dict[i
         if values is None:
             numbers = written_quantities(coded.labels[at])
             recoded, labels = numbers or plain_texts(coded.labels[at])
-            columns[j] = Column(recoded[codes[at]], labels, is_text=numbers is None)
+            columns[j] = RecordColumn(recoded[codes[at]], labels, is_text=numbers is None)
         elif values.dtype.kind == "f" and np.isinf(values).any():
             raise ValueError(f"{table.label(j)} has infinite values")
         else:
-            columns[j] = Column(codes[at].astype(np.int32), values, is_text=False)
+            columns[j] = RecordColumn(codes[at].astype(np.int32), values, is_text=False)
     return columns
 
 
-def without_identifiers(table: Table, columns: dict[int, Column], coded: Coded) -> list[int]:
+def without_identifiers(table: Table, columns: dict[int, RecordColumn], coded: Coded) -> list[int]:
     """All columns but those that their name or their counting shows to number the rows.
 
     One that counts from anywhere but 0 or 1 stays if the others cannot do without it.

@@ -14,7 +14,7 @@ _POINTS = 4  # to a unit of log odds, so that a byte holds any weight
 _CELLS_ON_CPU = 2**17
 
 
-class Outline(NamedTuple):
+class ColumnSketch(NamedTuple):
     """One column, in three bytes a row."""
 
     marks: Array  # those of close values are within reach of each other
@@ -22,7 +22,9 @@ class Outline(NamedTuple):
     against: float  # the weight of different values
 
     @classmethod
-    def of(cls, codes: Array, places: np.ndarray, most: np.ndarray, against: float) -> "Outline":
+    def of(
+        cls, codes: Array, places: np.ndarray, most: np.ndarray, against: float
+    ) -> "ColumnSketch":
         """Each value's place, in which close ones differ by at most 1, and its greatest weight."""
         steps = np.minimum(np.diff(np.floor(places * _GRAIN)), _REACH + 1)
         marks = np.concatenate([[_NO_MARK, 0], np.minimum(steps.cumsum(), _LAST_MARK)])
@@ -34,7 +36,7 @@ class Outline(NamedTuple):
 
 
 class Screen:
-    def __init__(self, outlines: Sequence[Outline]) -> None:
+    def __init__(self, outlines: Sequence[ColumnSketch]) -> None:
         self._xp = xp = namespace(outlines[0].marks)
         self._marks = xp.stack([outline.marks for outline in outlines])
         self._gains = xp.stack([outline.gains for outline in outlines])

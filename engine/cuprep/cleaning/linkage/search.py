@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from cuprep.cleaning.linkage.evidence import Evidence
+from cuprep.cleaning.linkage.evidence import MatchScorer
 from cuprep.cleaning.linkage.field import Field
 from cuprep.cleaning.linkage.records import sorted_by
 from cuprep.cleaning.linkage.texts import Texts
@@ -39,7 +39,7 @@ def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
 
 
 def search(
-    evidence: Evidence, keys: Iterable[Sequence[Array]], window: int, least: float
+    evidence: MatchScorer, keys: Iterable[Sequence[Array]], window: int, least: float
 ) -> tuple[Array, Array, Array]:
     """Pairs of records within a window whose log odds are at least `least`, and those odds."""
     xp, n = evidence.fields[0].xp, len(evidence.fields[0].codes)
@@ -66,7 +66,9 @@ def search(
     return pairs[:-1] // n, pairs[:-1] % n, odds[:-1]
 
 
-def _candidates(evidence: Evidence, rows: Array, span: slice, window: int, least: float) -> Array:
+def _candidates(
+    evidence: MatchScorer, rows: Array, span: slice, window: int, least: float
+) -> Array:
     """The pairs that start in this span of `rows`, and that their bound does not rule out."""
     xp, n = namespace(rows), len(evidence.fields[0].codes)
     rows = rows[span.start : span.stop + window]

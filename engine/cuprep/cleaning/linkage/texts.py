@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Field
-from cuprep.tables.cells import objects
+from cuprep.data.cells import objects
 from cuprep_kernels.runtime.arrays import spans
 
 # The point and the signs of "1.5", "-5" and "A-" have a meaning, and stay.

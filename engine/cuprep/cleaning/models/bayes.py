@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cuprep_kernels.bucketize import as_codes, bucketize
-from cuprep_kernels.conditional.bayes import Evidence, fill_by_bayes
+from cuprep_kernels.conditional.bayes import LikelihoodRatios, fill_by_bayes
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.order import quantiles
@@ -41,7 +41,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
 
 
 def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
-    return fill_by_bayes(X, fitted[0], Evidence(*fitted[1:]))
+    return fill_by_bayes(X, fitted[0], LikelihoodRatios(*fitted[1:]))
 
 
 def _cuts(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> list[np.ndarray]:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table, cells
-from cuprep.tables.nominal import coded
-from cuprep.tables.tallies import as_times
+from cuprep.data import Table, cells
+from cuprep.data.labels import as_times
+from cuprep.data.nominal import coded
 from cuprep.transformation.categories import positions_among
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -17,7 +17,7 @@ _LEAST_COVERED = 0.25
 _DAY = 86_400 * 10**6
 
 
-class Levels(NamedTuple):
+class FrequentLevels(NamedTuple):
     """Categories, the most frequent first. A model reads any other as missing."""
 
     labels: np.ndarray
@@ -71,8 +71,8 @@ def learn(table: Table, columns: list[int]) -> dict[int, Any]:
     return readings
 
 
-def restored(plain: tuple[Any, ...]) -> Levels | Times:
-    return Levels(*plain) if len(plain) == len(Levels._fields) else Times(*plain)
+def restored(plain: tuple[Any, ...]) -> FrequentLevels | Times:
+    return FrequentLevels(*plain) if len(plain) == len(FrequentLevels._fields) else Times(*plain)
 
 
 def _codes(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +91,7 @@ def _ticks(labels: np.ndarray) -> Any:
     return times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
 
 
-def _levels(codes: np.ndarray, labels: np.ndarray, most: int) -> Levels:
+def _levels(codes: np.ndarray, labels: np.ndarray, most: int) -> FrequentLevels:
     """Identifiers and free text, whose frequent values cover few rows, keep only their mode."""
     counts = np.bincount(codes, minlength=len(labels) + 1)[1:]
     total, order = int(counts.sum()), np.argsort(-counts, kind="stable")[:most]
@@ -99,4 +99,4 @@ def _levels(codes: np.ndarray, labels: np.ndarray, most: int) -> Levels:
     kept = order[counts[order] >= (1 if are_few else np.clip(len(codes) // 100, 2, 10))]
     if counts[kept].sum() < _LEAST_COVERED * total:
         kept = order[:1]
-    return Levels(cells.plain(labels[kept]), counts[kept] / counts[kept].sum())
+    return FrequentLevels(cells.plain(labels[kept]), counts[kept] / counts[kept].sum())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep.clustering.equivalence.indicators import Indicators
-from cuprep.tables import Table
+from cuprep.data import Table
 from cuprep_kernels.neighbors import METRICS, embed
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.tables import Table
+from cuprep.data import Table
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.matrix import Matrix

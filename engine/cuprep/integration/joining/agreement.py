@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuprep.integration.reconciling import Column
-from cuprep.tables import cells
+from cuprep.data import cells
+from cuprep.data.reconciling import Column
 
 _GLANCE = 2**6  # rows
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuprep.integration.joining.inputs import Source
+from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.matching import matched_columns
 
-Wishes = dict[Source, dict[int, Hashable]]
+Wishes = dict[InputTable, dict[int, Hashable]]
 """The name that the caller gave to some columns. None keeps a column apart."""
 
 
@@ -17,14 +17,14 @@ class Slot:
     """A column of the result."""
 
     name: Hashable
-    members: dict[Source, int] = field(default_factory=dict)
-    forced: set[Source] = field(default_factory=set)  # members that the caller put here
+    members: dict[InputTable, int] = field(default_factory=dict)
+    forced: set[InputTable] = field(default_factory=set)  # members that the caller put here
     is_apart: bool = False  # it takes no other member, and may need another name
 
     def __str__(self) -> str:
         return " and ".join(source.label(j) for source, j in self.members.items())
 
-    def is_guess(self, source: Source) -> bool:
+    def is_guess(self, source: InputTable) -> bool:
         """Whether neither the caller nor a label put this member with the earlier ones."""
         if source in self.forced or source.labels[self.members[source]] == self.name:
             return False
@@ -48,14 +48,14 @@ def _letters(label: Hashable) -> str:
     return re.sub(r"[\s_.-]", "", str(label)).casefold()
 
 
-def per_source(given: Any, sources: Sequence[Source], argument: str) -> dict[Source, Any]:
+def per_source(given: Any, sources: Sequence[InputTable], argument: str) -> dict[InputTable, Any]:
     by_name = {source.name: source for source in sources}
     if unknown := [name for name in given if name not in by_name]:
         raise ValueError(f"{argument} names source {unknown[0]!r}, and there are {list(by_name)}")
     return {by_name[name]: entry for name, entry in given.items()}
 
 
-def read_mapping(mapping: Any, sources: Sequence[Source]) -> Wishes:
+def read_mapping(mapping: Any, sources: Sequence[InputTable]) -> Wishes:
     wishes: Wishes = {source: {} for source in sources}
     if isinstance(mapping, list | tuple) and len(mapping) == len(sources):
         entries = dict(zip(sources, mapping, strict=True))
@@ -78,13 +78,13 @@ def read_mapping(mapping: Any, sources: Sequence[Source]) -> Wishes:
     return wishes
 
 
-def position(source: Source, label: Any, argument: str) -> int:
+def position(source: InputTable, label: Any, argument: str) -> int:
     if label not in source.labels:
         raise ValueError(f"{argument} names {label!r}, and {source} has no such column")
     return source.labels.index(label)
 
 
-def aligned(sources: Sequence[Source], wishes: Wishes) -> list[Slot]:
+def aligned(sources: Sequence[InputTable], wishes: Wishes) -> list[Slot]:
     """The caller's wishes come first, then identical labels, then matches by name and values."""
     slots: list[Slot] = []
     for i, source in enumerate(sources):
@@ -106,7 +106,7 @@ def aligned(sources: Sequence[Source], wishes: Wishes) -> list[Slot]:
     return slots
 
 
-def _place_wishes(slots: list[Slot], source: Source, wishes: dict[int, Hashable]) -> None:
+def _place_wishes(slots: list[Slot], source: InputTable, wishes: dict[int, Hashable]) -> None:
     by_name = {slot.name: slot for slot in slots if not slot.is_apart}
     for j, name in wishes.items():
         if name is None:
@@ -120,7 +120,9 @@ def _place_wishes(slots: list[Slot], source: Source, wishes: dict[int, Hashable]
         slot.forced.add(source)
 
 
-def _place_matches(slots: Sequence[Slot], old: Source, new: Source, free: dict[int, None]) -> None:
+def _place_matches(
+    slots: Sequence[Slot], old: InputTable, new: InputTable, free: dict[int, None]
+) -> None:
     vacant = {x.members[old]: x for x in slots if old in x.members and new not in x.members}
     if not vacant or not free:
         return
@@ -130,12 +132,12 @@ def _place_matches(slots: Sequence[Slot], old: Source, new: Source, free: dict[i
             del free[right]
 
 
-def in_order(slots: Sequence[Slot], sources: Sequence[Source]) -> list[Slot]:
+def in_order(slots: Sequence[Slot], sources: Sequence[InputTable]) -> list[Slot]:
     """As their columns first appear."""
     return sorted(slots, key=lambda x: min((sources.index(s), j) for s, j in x.members.items()))
 
 
-def final_names(slots: Sequence[Slot], first: Source) -> list[Hashable]:
+def final_names(slots: Sequence[Slot], first: InputTable) -> list[Hashable]:
     """A column whose label is taken gets its source's name as a suffix."""
     if first.table.names is None:
         return list(range(len(slots)))

@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data.libraries import NumPy
+from cuprep.data.reconciling import Column
 from cuprep.integration.joining.agreement import least_support
 from cuprep.integration.joining.alignment import Slot
-from cuprep.integration.joining.inputs import Source
-from cuprep.integration.joining.keys import Layout
+from cuprep.integration.joining.inputs import InputTable
+from cuprep.integration.joining.keys import JoinLayout
 from cuprep.integration.joining.merging import Conflict
-from cuprep.integration.libraries import NumPy
-from cuprep.integration.reconciling import Column
 from cuprep_kernels.runtime.arrays import spans
 
 _CELLS = 2**16  # in a block, which then stays in the cache
 _PLAIN = NumPy()
 
 
-def float_blocks(slots: Sequence[Slot], sources: Sequence[Source], n_rows: int) -> list[list[Slot]]:
+def float_blocks(
+    slots: Sequence[Slot], sources: Sequence[InputTable], n_rows: int
+) -> list[list[Slot]]:
     """Sets of slots with the same sources and type, in which no member is a guess."""
     library, alike = sources[0].library, defaultdict(list)
     types = {x: library.float_types(x.table) if x.library is library else {} for x in sources}
@@ -32,13 +34,15 @@ def float_blocks(slots: Sequence[Slot], sources: Sequence[Source], n_rows: int) 
     return [group[part] for group in alike.values() for part in spans(len(group), width)]
 
 
-def merged_block(slots: Sequence[Slot], layout: Layout) -> dict[Slot, tuple[Any, list[Conflict]]]:
+def merged_block(
+    slots: Sequence[Slot], layout: JoinLayout
+) -> dict[Slot, tuple[Any, list[Conflict]]]:
     """As `merging.merged` would, but without those whose conflicts leave a doubt."""
     first, *later = slots[0].members
     held, is_one_thing = _laid_out(slots, first, layout), np.ones(len(slots), bool)
     conflicts: list[list[Conflict]] = [[] for _ in slots]
     for source in later:
-        offered, gaps = _laid_out(slots, source, layout), np.isnan(held)
+        offered, missing = _laid_out(slots, source, layout), np.isnan(held)
         cells = np.flatnonzero((held < offered) | (held > offered))
         borders = cells.searchsorted(np.arange(len(slots) + 1) * held.shape[1])
         if len(cells):
@@ -48,12 +52,12 @@ def merged_block(slots: Sequence[Slot], layout: Layout) -> dict[Slot, tuple[Any,
             own = slice(borders[k], borders[k + 1])
             sides = Column(kept[own], _PLAIN), Column(other[own], _PLAIN)
             conflicts[k].append(Conflict(source, rows[own], *sides))
-        held = np.where(gaps, offered, held)
+        held = np.where(missing, offered, held)
     built = first.library.built
     return {slots[k]: (built(held[k]), conflicts[k]) for k in np.flatnonzero(is_one_thing).tolist()}
 
 
-def _laid_out(slots: Sequence[Slot], source: Source, layout: Layout) -> np.ndarray:
+def _laid_out(slots: Sequence[Slot], source: InputTable, layout: JoinLayout) -> np.ndarray:
     """A row for each slot, with the source's cells in the order of the result."""
     columns = [source.table.values(slot.members[source]) for slot in slots]
     block = np.empty((len(slots), source.table.n_rows + 1), columns[0].dtype)

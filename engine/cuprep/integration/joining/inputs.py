@@ -4,13 +4,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuprep.integration.libraries import LIBRARIES, Library
-from cuprep.integration.reconciling import Column
-from cuprep.tables import Table, as_table
+from cuprep.data import Table, as_table
+from cuprep.data.libraries import LIBRARIES, Library
+from cuprep.data.reconciling import Column
 
 
 @dataclass(eq=False)
-class Source:
+class InputTable:
     name: Hashable
     table: Table
     library: Library
@@ -39,7 +39,7 @@ class Source:
         return [guessed, *sorted(self.warnings)]
 
 
-def as_sources(tables: Any) -> list[Source]:
+def as_sources(tables: Any) -> list[InputTable]:
     if not isinstance(tables, Mapping | list | tuple):
         raise TypeError(f"tables must be a list or a dict of tables, not a {type(tables).__name__}")
     if not tables:
@@ -58,7 +58,7 @@ def as_sources(tables: Any) -> list[Source]:
             label = next(label for label in labels if labels.count(label) > 1)
             raise ValueError(f"source {name!r} has several columns named {label!r}: rename them")
         library = libraries.setdefault(table.library, LIBRARIES[table.library]())
-        sources.append(Source(name, table, library, labels, index_labels))
+        sources.append(InputTable(name, table, library, labels, index_labels))
     return sources
 
 

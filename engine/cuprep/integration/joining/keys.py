@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.data.libraries import number_codes
+from cuprep.data.reconciling import ClashError, Column, becomes_text, reconciled
+from cuprep.data.selection import find_columns
 from cuprep.integration.joining.alignment import Slot, Wishes, per_source
-from cuprep.integration.joining.inputs import Source
+from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.joining.near_misses import Side, can_nearly_match, key_at, near_miss
-from cuprep.integration.libraries import number_codes
-from cuprep.integration.reconciling import ClashError, Column, becomes_text, reconciled
-from cuprep.tables.selection import find_columns
 
 
-class Layout(NamedTuple):
-    rows: dict[Source, np.ndarray]  # for each row of the result, or -1
-    unmatched: dict[Source, np.ndarray]  # of later sources: rows whose key no earlier one has
+class JoinLayout(NamedTuple):
+    rows: dict[InputTable, np.ndarray]  # for each row of the result, or -1
+    unmatched: dict[InputTable, np.ndarray]  # of later sources: rows whose key no earlier one has
 
 
-def key_names(on: Any, sources: Sequence[Source], wishes: Wishes) -> list[Any]:
+def key_names(on: Any, sources: Sequence[InputTable], wishes: Wishes) -> list[Any]:
     """The key's columns in the result. Those named for each source are added to `wishes`."""
     first = sources[0]
     given = per_source(on, sources, "on") if isinstance(on, Mapping) else {first: on}
@@ -37,14 +37,14 @@ def key_names(on: Any, sources: Sequence[Source], wishes: Wishes) -> list[Any]:
     return names
 
 
-def _key_columns(source: Source, labels: Any) -> list[int]:
+def _key_columns(source: InputTable, labels: Any) -> list[int]:
     try:
         return find_columns(source.table, labels, "on")
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
-def key_parts(slot: Slot, sources: Sequence[Source]) -> list[Column]:
+def key_parts(slot: Slot, sources: Sequence[InputTable]) -> list[Column]:
     """One column of the key, from each source, in one type."""
     for source in sources:
         if source not in slot.members:
@@ -66,8 +66,8 @@ def key_parts(slot: Slot, sources: Sequence[Source]) -> list[Column]:
 
 
 def laid_out(
-    keys: Mapping[Slot, Sequence[Column]], sources: Sequence[Source], is_lookup: bool
-) -> Layout:
+    keys: Mapping[Slot, Sequence[Column]], sources: Sequence[InputTable], is_lookup: bool
+) -> JoinLayout:
     """The first source's rows, and unless it is a lookup, then each other's new ones."""
     library, ends = sources[0].library, np.cumsum([source.table.n_rows for source in sources])
     parts = [Column(library.joined([x.native for x in own]), library) for own in keys.values()]
@@ -108,7 +108,7 @@ def laid_out(
         rows[source] = np.full(len(order), -1) if source is sources[0] else lookup[order]
         rows[source][start : start + len(own)] = own  # even if their key is missing
         start += len(own)
-    return Layout(rows, unmatched)
+    return JoinLayout(rows, unmatched)
 
 
 def _lookup(codes: np.ndarray, n_codes: int) -> np.ndarray:
@@ -132,18 +132,18 @@ def _codes_of_key(columns: Sequence[Column]) -> np.ndarray:
         more = column.codes()
         codes = number_codes(codes * (more.max() + 1) + more)
     for column in columns:
-        codes[column.gaps] = -1
+        codes[column.missing_mask] = -1
     return codes
 
 
-def _named(keys: Mapping[Slot, Any], source: Source) -> str:
+def _named(keys: Mapping[Slot, Any], source: InputTable) -> str:
     labels = ", ".join(repr(source.labels[slot.members[source]]) for slot in keys)
     return f"key {labels} of {source}"
 
 
 def _repeat_error(
     keys: Mapping[Slot, Sequence[Column]],
-    source: Source,
+    source: InputTable,
     i: int,
     codes: np.ndarray,
     lookup: np.ndarray,

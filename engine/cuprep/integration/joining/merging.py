@@ -8,20 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.data import cells
+from cuprep.data.libraries import Library, NumPy
+from cuprep.data.reconciling import ClashError, Column, becomes_text, loosened, meeting, reconciled
 from cuprep.integration.joining.agreement import has_support
 from cuprep.integration.joining.alignment import Slot
-from cuprep.integration.joining.inputs import Source
-from cuprep.integration.joining.keys import Layout
-from cuprep.integration.libraries import Library, NumPy
-from cuprep.integration.reconciling import (
-    ClashError,
-    Column,
-    becomes_text,
-    loosened,
-    meeting,
-    reconciled,
-)
-from cuprep.tables import cells
+from cuprep.integration.joining.inputs import InputTable
+from cuprep.integration.joining.keys import JoinLayout
 
 _CONFIRMING = 5  # agreeing rows that bear a guessed match out, if none disagrees
 _NAMED = 5  # columns in a warning
@@ -30,7 +23,7 @@ _NAMED = 5  # columns in a warning
 class Conflict(NamedTuple):
     """The rows of one column in which one source was overruled."""
 
-    source: Source
+    source: InputTable
     rows: np.ndarray
     kept: Column
     other: Column
@@ -61,7 +54,7 @@ class Merged:
     has_float32: bool = False
 
     def compared(
-        self, source: Source, j: int, rows: np.ndarray, is_forced: bool
+        self, source: InputTable, j: int, rows: np.ndarray, is_forced: bool
     ) -> Comparison | None:
         """None if the later source's column is a different thing."""
         pair = [self.pool, source.column(j)]
@@ -99,7 +92,7 @@ class Merged:
             slot, pool, new, has_float32, text_cause, n_agreeing, is_doubtful, differing, filled
         )
 
-    def absorb(self, source: Source, rows: np.ndarray, comparison: Comparison) -> None:
+    def absorb(self, source: InputTable, rows: np.ndarray, comparison: Comparison) -> None:
         slot, pool, new, has_float32, text_cause, _, is_doubtful, differing, filled = comparison
         library, j = pool.library, slot.members[source]
         if text_cause:
@@ -116,7 +109,7 @@ class Merged:
             self.rows[filled] = rows[filled] + len(pool.native)
 
 
-def merged(slot: Slot, layout: Layout, library: Library) -> list[Merged]:
+def merged(slot: Slot, layout: JoinLayout, library: Library) -> list[Merged]:
     """One column, and another for each member that disagrees with all before it."""
     results: list[Merged] = []
     for source, j in slot.members.items():
@@ -138,11 +131,11 @@ def _slips(rows: np.ndarray) -> int:
     return 1 if (rows == rows[0]).all() else len(rows)
 
 
-def _merit(fit: Comparison, source: Source) -> tuple[int, bool]:
+def _merit(fit: Comparison, source: InputTable) -> tuple[int, bool]:
     return fit.n_agreeing - len(fit.differing), not fit.slot.is_guess(source)
 
 
-def merged_key(parts: Sequence[Column], layout: Layout) -> Any:
+def merged_key(parts: Sequence[Column], layout: JoinLayout) -> Any:
     """The first source's keys, and then the new ones."""
     library = parts[0].library
     later = zip(parts[1:], layout.unmatched.values(), strict=True)
@@ -155,7 +148,11 @@ def _is_float32(column: Column) -> bool:
 
 
 def _has_value(column: Column, rows: np.ndarray) -> np.ndarray:
-    return np.append(~column.gaps, False).take(rows) if column.gaps.any() else rows >= 0
+    return (
+        np.append(~column.missing_mask, False).take(rows)
+        if column.missing_mask.any()
+        else rows >= 0
+    )
 
 
 def _differ(
@@ -174,7 +171,7 @@ def _differ(
 
 def overruled_warnings(found: Sequence[tuple[Hashable, Conflict]]) -> Iterator[str]:
     """For each source that lost cells, how many, and in which columns."""
-    counts: dict[Source, Counter[Hashable]] = defaultdict(Counter)
+    counts: dict[InputTable, Counter[Hashable]] = defaultdict(Counter)
     for name, conflict in found:
         counts[conflict.source][name] += len(conflict.rows)
     for source, own in counts.items():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.integration.reconciling import Column
+from cuprep.data.reconciling import Column
 
 _INSPECTED = 2**11  # keys of each side that match, and as many that do not
 _MOST_MATCHED = 2**15  # that are read where few keys miss, which is when a slip is most likely

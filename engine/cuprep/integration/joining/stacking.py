@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data.reconciling import ClashError, becomes_text, loosened, meeting, reconciled
 from cuprep.integration.joining.alignment import Slot
-from cuprep.integration.joining.inputs import Source
-from cuprep.integration.reconciling import (
-    ClashError,
-    becomes_text,
-    loosened,
-    meeting,
-    reconciled,
-)
+from cuprep.integration.joining.inputs import InputTable
 
 
-def are_alike(slots: Sequence[Slot], sources: Sequence[Source]) -> bool:
+def are_alike(slots: Sequence[Slot], sources: Sequence[InputTable]) -> bool:
     """Whether the library can concatenate the sources as they are."""
     first = sources[0]
     if any(x.library is not first.library for x in sources):
@@ -28,7 +22,7 @@ def are_alike(slots: Sequence[Slot], sources: Sequence[Source]) -> bool:
     return schema is not None and all(x.library.schema(x.table) == schema for x in sources[1:])
 
 
-def stacked(slot: Slot, sources: Sequence[Source]) -> Any:
+def stacked(slot: Slot, sources: Sequence[InputTable]) -> Any:
     """One column of the result."""
     library = sources[0].library
     columns = [source.column(j) for source, j in slot.members.items()]

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
+from cuprep.data import Table
+from cuprep.data.identifiers import code_counts, is_identifier
+from cuprep.data.nominal import coded
 from cuprep.integration.redundant.chance import needed_evidence, orderings, reason_if_constant
-from cuprep.tables import Table
-from cuprep.tables.identifiers import code_counts, is_identifier
-from cuprep.tables.nominal import coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 

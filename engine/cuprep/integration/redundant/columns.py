@@ -36,14 +36,14 @@ class Bulk(NamedTuple):
         return max(self.shuffles, (self.n_distinct - 1 - n_terms) * self.detail)
 
 
-class Pairs(NamedTuple):
+class PairwiseCorrelations(NamedTuple):
     """Host matrices, each entry over the rows in which both columns have a value."""
 
     counts: np.ndarray
     correlations: np.ndarray  # 0 where either is constant
 
 
-def pairs_of(X: Matrix, summary: Moments) -> Pairs:
+def pairs_of(X: Matrix, summary: Moments) -> PairwiseCorrelations:
     if (summary.n_values < X.n_rows).any():
         counts, products, squares = map(to_host, pairwise_scatter(X, summary))
     else:
@@ -52,7 +52,7 @@ def pairs_of(X: Matrix, summary: Moments) -> Pairs:
     scales = np.where((squares > 0) & ~summary.is_constant[:, None], squares, np.inf) ** -0.5
     products *= scales
     products *= scales.T
-    return Pairs(counts, products.clip(-1, 1, out=products))
+    return PairwiseCorrelations(counts, products.clip(-1, 1, out=products))
 
 
 class Columns:

@@ -6,9 +6,9 @@ import operator
 import numpy as np
 from scipy.linalg import blas, lu_factor, lu_solve
 
+from cuprep.algorithms.least_squares import COLLINEAR
 from cuprep.integration.redundant.chance import needed_evidence, needed_rows
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
-from cuprep.regression import COLLINEAR
 from cuprep_kernels.affine import coefficients, tile
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from cuprep.headings import is_numbering, names_codes, names_rows
+from cuprep.data import Table
+from cuprep.data.headings import is_numbering, names_codes, names_rows
 from cuprep.integration.redundant.chance import (
     least_correlation,
     needed_evidence,
@@ -12,7 +13,6 @@ from cuprep.integration.redundant.chance import (
 )
 from cuprep.integration.redundant.columns import Bulk, Columns, pairs_of
 from cuprep.integration.redundant.combinations import Combinations
-from cuprep.tables import Table
 from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.tables import Table, arrow, as_table
+from cuprep.data import Table, as_table
+from cuprep.data.adapters import arrow
 from cuprep_kernels.runtime.transfer import to_host
 
 _ROWS = 2**12

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cuprep.data import Table, cells
 from cuprep.integration.schemas.rows import sampled
-from cuprep.tables import Table, cells
 
 Family = Literal["number", "time", "text", "unknown"]
 
@@ -45,7 +45,7 @@ class Distribution:
 
 
 @dataclass
-class Sample:
+class ColumnSample:
     """A column's values that are not missing. Times are seconds, and text is in lower case."""
 
     family: Family
@@ -100,8 +100,8 @@ class Sample:
     @cached_property
     def _gaps(self) -> np.ndarray:
         """Between neighbouring values, in units of the least."""
-        gaps = np.diff(self.distinct)
-        return gaps / gaps.min() if len(gaps) else np.ones(1)
+        missing = np.diff(self.distinct)
+        return missing / missing.min() if len(missing) else np.ones(1)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -160,20 +160,20 @@ class Sample:
         return bool(max(abs(values.mean()), abs(values.std() - 1)) < 2 * noise)
 
 
-def samples_of(table: Table) -> list[Sample]:
+def samples_of(table: Table) -> list[ColumnSample]:
     seen = sampled(table)
     n_unseen = table.n_rows - seen.n_rows
     return [replace(_sample(seen, j), n_unseen=n_unseen) for j in range(table.n_columns)]
 
 
-def _sample(table: Table, j: int) -> Sample:
+def _sample(table: Table, j: int) -> ColumnSample:
     try:
         if table.kind(j) == "numeric":
             values = table.values(j)
             return _of_numbers("number", values.compressed() if hasattr(values, "mask") else values)
         codes, labels = table.factorize(j)
     except (TypeError, ValueError):  # lists and the like, which leave the name to go by
-        return Sample("unknown", np.empty(0))
+        return ColumnSample("unknown", np.empty(0))
     counts = np.bincount(codes[codes >= 0], minlength=len(labels))
     labels, counts = labels[counts > 0], counts[counts > 0]
     if labels.dtype.kind in "mM":
@@ -182,25 +182,25 @@ def _sample(table: Table, j: int) -> Sample:
     return _of_labels(labels, counts)
 
 
-def _of_numbers(family: Family, values: np.ndarray) -> Sample:
+def _of_numbers(family: Family, values: np.ndarray) -> ColumnSample:
     """Fractions are rounded to float32, so that a column equals its own narrow copy."""
     is_wide = not cells.fits_float(values)
     values = values[np.abs(values) < np.float64(1e38)] if values.dtype.kind == "f" else values
     values = np.sort(values).astype(np.longdouble if is_wide else np.float64)
     if not len(values):
-        return Sample("unknown", values)
+        return ColumnSample("unknown", values)
     is_fine = values[-1] - values[0] < 1e-4 * abs(values[0])
     if not is_fine and (values != np.rint(values)).any():
         values = values.astype(np.float32).astype(np.float64)
-    return Sample(family, values)
+    return ColumnSample(family, values)
 
 
-def _of_labels(labels: np.ndarray, counts: np.ndarray) -> Sample:
+def _of_labels(labels: np.ndarray, counts: np.ndarray) -> ColumnSample:
     """Numbers or times if nearly all read as such, and otherwise text."""
     texts = list(map(_text, labels.tolist()))
     counts = counts * np.array([text not in _BLANKS for text in texts], bool)
     if not counts.any():
-        return Sample("unknown", np.empty(0))
+        return ColumnSample("unknown", np.empty(0))
     readers: dict[Family, Any] = {"number": _number, "time": _seconds}
     shares = []
     for family, read in readers.items():
@@ -209,7 +209,7 @@ def _of_labels(labels: np.ndarray, counts: np.ndarray) -> Sample:
         if shares[-1] >= 0.9:
             return _of_numbers(family, values)
     clipped = np.array([text[:_CHARACTERS] for text in texts], f"U{_CHARACTERS}")
-    return Sample("text", np.sort(clipped.repeat(counts)), is_mixed=bool(max(shares) >= 0.3))
+    return ColumnSample("text", np.sort(clipped.repeat(counts)), is_mixed=bool(max(shares) >= 0.3))
 
 
 def _text(label: Any) -> str:

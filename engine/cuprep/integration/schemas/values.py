@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from cuprep.integration.schemas.names import PARTLY, UNRELATED
-from cuprep.integration.schemas.samples import N_HASHES, Sample
+from cuprep.integration.schemas.samples import N_HASHES, ColumnSample
 
 _SAME_ROWS, _ALIKE, _COMMONPLACE, _UNLIKE, _CLASHING = 6.5, 4.0, 2.0, -1.0, -7.0
 _VOCABULARY = 8  # fewer shared values may be a scale that many columns use: low, medium, high
@@ -15,7 +15,9 @@ _LEAST_SHARE = 0.1  # of a column's values, for another that holds them to be li
 _FEW_PAIRS = 2**11  # up to here, all are compared
 
 
-def value_evidence(left: list[Sample], right: list[Sample], names: np.ndarray) -> np.ndarray:
+def value_evidence(
+    left: list[ColumnSample], right: list[ColumnSample], names: np.ndarray
+) -> np.ndarray:
     """Points for each pair. In wide tables, only the likeliest pairs are looked at closely."""
     ours, theirs = (np.array([sample.family for sample in side]) for side in (left, right))
     is_known = np.outer(ours != "unknown", theirs != "unknown")
@@ -49,7 +51,7 @@ def _ramp(x: float, zero: float, one: float) -> float:
     return min(max((x - zero) / (one - zero), 0), 1)
 
 
-def _points(a: Sample, b: Sample, names: float, most_shared: int) -> float:
+def _points(a: ColumnSample, b: ColumnSample, names: float, most_shared: int) -> float:
     """Likeness of distribution or overlap, whichever says more. Only overlap outweighs names."""
     size = 1 / (1 / len(a.values) + 1 / len(b.values))
     distance = max(x.distance(y) for x, y in zip(a.distributions, b.distributions, strict=True))
@@ -73,20 +75,20 @@ def _points(a: Sample, b: Sample, names: float, most_shared: int) -> float:
     return _UNLIKE * (1 - max(fit, overlap)) + max(likeness, _ALIKE * overlap)
 
 
-def _shared(a: Sample, b: Sample) -> tuple[np.ndarray, np.ndarray]:
+def _shared(a: ColumnSample, b: ColumnSample) -> tuple[np.ndarray, np.ndarray]:
     """Where the values that both hold are, among the distinct ones of each."""
     places = b.distinct.searchsorted(a.distinct)
     found = np.flatnonzero(b.distinct.take(places, mode="clip") == a.distinct)
     return found, places[found]
 
 
-def _n_paired(a: Sample, b: Sample) -> int:
+def _n_paired(a: ColumnSample, b: ColumnSample) -> int:
     """Cells of the one column that have an equal cell of their own in the other."""
     ours, theirs = _shared(a, b)
     return int(np.minimum(a.counts[ours], b.counts[theirs]).sum())
 
 
-def _n_by_chance(a: Sample, b: Sample) -> int:
+def _n_by_chance(a: ColumnSample, b: ColumnSample) -> int:
     """Numbers that the columns would still share if one moved by a step of their common grid."""
     if a.family == "text":
         return 0
@@ -103,7 +105,7 @@ def _n_by_chance(a: Sample, b: Sample) -> int:
     return (n_moved(a.distinct, b.distinct) + n_moved(b.distinct, a.distinct)) // 2
 
 
-def _overlap(a: Sample, b: Sample, least: int, most_shared: int) -> float:
+def _overlap(a: ColumnSample, b: ColumnSample, least: int, most_shared: int) -> float:
     """From 0 to 1, by how many values of the one column the other holds, beyond chance."""
     few, many = sorted((len(a.distinct), len(b.distinct)))
     if most_shared < max(least, _LEAST_SHARE * few) or not (a.is_scattered and b.is_scattered):

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.data import Table
 from cuprep.reduction.components.axes import root_of
-from cuprep.tables import Table
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.scatter import require_room_for_pairs

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.centres import split_mean, without_cells
+from cuprep.accumulators.centres import split_mean, without_cells
+from cuprep.data.cells import in_precision
 from cuprep.reduction.components.axes import Axes
-from cuprep.tables.cells import in_precision
 from cuprep_kernels.moments import Moments
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.tables.cells import label_order
+from cuprep.data.cells import label_order
 from cuprep_kernels.scatter.classes import ClassScatter
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.tables import Table
-from cuprep.tables.nominal import coded
-from cuprep.targets import class_labels, listed, require_comparable
+from cuprep.data import Table
+from cuprep.data.nominal import coded
+from cuprep.data.targets import class_labels, listed, require_comparable
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.attributes import checksums
-from cuprep.centres import split
+from cuprep.accumulators.centres import split
+from cuprep.base.attributes import checksums
+from cuprep.data.cells import in_precision
 from cuprep.reduction.discriminants.covariances import Spread, estimated, shrunk
 from cuprep.reduction.discriminants.gathered import Gathered, about_means, label_array
 from cuprep.reduction.discriminants.rows import (
@@ -20,7 +21,6 @@ from cuprep.reduction.discriminants.rows import (
 )
 from cuprep.reduction.discriminants.solving import axes_of_covariance, axes_of_means, whitening
 from cuprep.reduction.keeping import is_worth_keeping
-from cuprep.tables.cells import in_precision
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.scatter.classes import ClassScatter
 

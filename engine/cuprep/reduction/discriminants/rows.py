@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cuprep.data import Table, as_column
+from cuprep.data.targets import Classes, classes_of_partition, require_few_classes
 from cuprep.reduction.discriminants.covariances import Spread, each_class
 from cuprep.reduction.discriminants.gathered import Gathered
-from cuprep.tables import Table, as_column
-from cuprep.targets import Classes, classes_of_partition, require_few_classes
 from cuprep_kernels.grouped import Grouping
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -72,11 +72,11 @@ class PartedRows:
     """
 
     def __init__(self, table: Any, y: Any) -> None:
-        from cuprep.tables.dask_table import target_beside
+        from cuprep.data.sources.dask import aligned_partitions
 
         self.X: Matrix = table.example.matrix()  # for its type and width
         require_room_for_pairs(self.X)
-        self._partitions, self._targets = table.partitions, target_beside(table, y)
+        self._partitions, self._targets = table.partitions, aligned_partitions(table, y)
 
     def gather(self) -> Gathered:
         batch = self._partitions.reduce(_gather, Gathered.merge, self._targets)

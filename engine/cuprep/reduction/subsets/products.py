@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.estimator import warn
-from cuprep.tables import Table
-from cuprep.tables.nominal import coded
-from cuprep.targets import classes_of, is_continuous, numbers_of
+from cuprep.data import Table
+from cuprep.data.nominal import coded
+from cuprep.data.targets import classes_of, is_continuous, numbers_of
+from cuprep.messages import warn
 from cuprep_kernels.grouped import Grouping
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array

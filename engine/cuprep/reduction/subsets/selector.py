@@ -5,7 +5,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import get_tags
 
-from cuprep.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.base.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.base.selector import Selector
+from cuprep.data import Table
+from cuprep.data.targets import as_target
 from cuprep.reduction.subsets.annealing import annealing
 from cuprep.reduction.subsets.genetic import genetic
 from cuprep.reduction.subsets.greedy import backward, forward
@@ -13,9 +16,6 @@ from cuprep.reduction.subsets.products import products_of
 from cuprep.reduction.subsets.scoring import Scored, Scorer
 from cuprep.reduction.subsets.trials import explore
 from cuprep.reduction.subsets.wilks import WilksScorer
-from cuprep.selector import Selector
-from cuprep.tables import Table
-from cuprep.targets import as_target
 
 _GREEDY = {"forward": forward, "backward": backward}
 _RANDOM = {"annealing": annealing, "genetic": genetic}
@@ -103,7 +103,7 @@ class SubsetSelector(Selector, public=True):
         subset = self._best(scorer).subset
         support = np.zeros(table.n_columns, bool)
         support[list(subset)] = True
-        self._keep(
+        self._set_fitted(
             table,
             _support=support,
             score_=scorer.score(subset),

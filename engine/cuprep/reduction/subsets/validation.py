@@ -7,9 +7,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
+from cuprep.base.selector import columns_at
+from cuprep.data import Table, as_table
 from cuprep.reduction.subsets.scoring import Scorer, Subset
-from cuprep.selector import columns_at
-from cuprep.tables import Table, as_table
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -28,7 +28,7 @@ class ValidationScorer(Scorer):
         labels = labels.ravel()
         splitter = check_cv(cv, labels, classifier=is_classifier(estimator))
         self._folds = [
-            [(rows, target.take(rows).released()) for rows in map(np.asarray, fold)]
+            [(rows, target.take(rows).to_native()) for rows in map(np.asarray, fold)]
             for fold in splitter.split(table.native, labels)
         ]
         if not self._folds:
@@ -41,8 +41,8 @@ class ValidationScorer(Scorer):
         columns, scores = as_table(columns_at(self._table, np.array(subset))), []
         for (train, y_train), (test, y_test) in self._folds:
             model = clone(self._estimator)
-            model.fit(columns.take(train).released(), y_train)
-            scores.append(float(self._scoring(model, columns.take(test).released(), y_test)))
+            model.fit(columns.take(train).to_native(), y_train)
+            scores.append(float(self._scoring(model, columns.take(test).to_native(), y_test)))
         if not np.isfinite(scores).all():
             named = ", ".join(map(self._table.label, subset))
             raise ValueError(f"a fold's score is not finite for {named}: change cv or scoring")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cuprep.tables import Table
-from cuprep.tables.nominal import coded
+from cuprep.data import Table
+from cuprep.data.nominal import coded
 from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_backend
@@ -27,10 +27,10 @@ def groups_of(table: Table, keys: Sequence[int], backend: str) -> Grouping | Non
     grouping = None
     for j in keys:
         codes, labels = ranked(table, j, backend)
-        xp, gaps = namespace(codes), codes == 0
+        xp, missing = namespace(codes), codes == 0
         codes, size = codes.astype(np.int32) - 1, len(labels)
-        if gaps.any():
-            codes[gaps], size = size, size + 1
+        if missing.any():
+            codes[missing], size = size, size + 1
         if grouping is not None:
             codes, size = grouping.codes.astype(np.int64) * size + codes, grouping.n_groups * size
             if size <= table.n_rows:

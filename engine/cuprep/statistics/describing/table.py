@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.table import Labelled, Native, Part
+from cuprep.data import Table, as_table, cells
+from cuprep.data.table import Categorical, NativeColumn, Part
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
-from cuprep_kernels.summary import Layout
+from cuprep_kernels.summary import GroupLayout
 
 _MEASURES = ("mean", "std", "q25", "median", "q75", "skew")
 _PICKS = ("min", "max", "mode")
@@ -62,7 +62,7 @@ class Described(NamedTuple):
         return namespace(values).where(self.counts[0] > 0, values, np.nan)
 
 
-def report(table: Table, keys: Sequence[int], layout: Layout, found: list[Described]) -> Any:
+def report(table: Table, keys: Sequence[int], layout: GroupLayout, found: list[Described]) -> Any:
     """A row for each group and column."""
     xp, n_groups = namespace(found[0].counts), len(layout.sizes)
     count, distinct = _interleaved([each.counts for each in found])
@@ -79,7 +79,7 @@ def report(table: Table, keys: Sequence[int], layout: Layout, found: list[Descri
         fields |= _picks(found, count, precision) or _picks_as_objects(found, cells.objects)
         result = {f"x{j}": _key_of_array(table, j, rows) for j in keys}
         result |= {name: fields[name] for name in _FIELDS if name in fields}
-        return table.listing(result)
+        return table.to_frame(result)
     if picks := _picks(found, count, precision):
         fields |= picks
     elif table.library == "pandas":
@@ -125,7 +125,7 @@ def _pandas_objects(labels: np.ndarray) -> np.ndarray:
     return cells.objects(labels)
 
 
-def _key_rows(layout: Layout, n_columns: int) -> Array:
+def _key_rows(layout: GroupLayout, n_columns: int) -> Array:
     """For each row of the result, a row of the table that is in its group."""
     if layout.grouping is None:
         return None
@@ -140,10 +140,10 @@ def _key_of_array(table: Table, j: int, rows: Array) -> Array:
     return table.native[:, j][to_backend(rows, backend_of(table.native))]
 
 
-def _key_of_frame(table: Table, j: int, rows: Array) -> Native:
+def _key_of_frame(table: Table, j: int, rows: Array) -> NativeColumn:
     """Taken from the column itself, so that it keeps its type."""
-    series = as_table(table.assembled([j], ["key"])).take(to_host(rows)).native["key"]
-    return Native(series.reset_index(drop=True) if table.library == "pandas" else series)
+    series = as_table(table.assemble([j], ["key"])).take(to_host(rows)).native["key"]
+    return NativeColumn(series.reset_index(drop=True) if table.library == "pandas" else series)
 
 
 def _as_frame(
@@ -155,15 +155,15 @@ def _as_frame(
     fields: dict[str, Array],
 ) -> Any:
     names = table.names or []
-    listed = as_table(table.listing(fields))
+    listed = as_table(table.to_frame(fields))
     parts: dict[str, Part] = {name: i for i, name in enumerate(fields)}
-    parts["column"] = Labelled(places, cells.objects([names[each.j] for each in found]))
+    parts["column"] = Categorical(places, cells.objects([names[each.j] for each in found]))
     if "mode_number" in fields:
         for k, name in enumerate(("min_text", "max_text", "mode")):
             parts[name] = _picks_as_text(table, found, k, name == "mode")
     titles = [name for name in _FIELDS if name in parts]
     key_names = [names[j] for j in keys]
-    return listed.assembled(
+    return listed.assemble(
         [*(_key_of_frame(table, j, rows) for j in keys), *(parts[name] for name in titles)],
         [*(_unique(name, titles, key_names) for name in key_names), *titles],
     )
@@ -178,7 +178,7 @@ def _unique(name: Hashable, titles: list[str], key_names: list[Hashable]) -> Has
     return name
 
 
-def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> Native:
+def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> NativeColumn:
     """The library writes the numbers, in digits that read back exactly."""
     n_groups, texts, places, size = found[0].picks.shape[1], [], [], 1
     backend: Any = nw.Implementation.from_string(table.library)
@@ -203,4 +203,4 @@ def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bo
             continue
         places.append(np.where(each.counts[0] > 0, size + own, 0))
         size += len(texts[-1])
-    return Native(nw.concat(texts)["text"][_interleaved(places)].to_native())
+    return NativeColumn(nw.concat(texts)["text"][_interleaved(places)].to_native())

@@ -5,19 +5,19 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from cuprep.data import Table, as_table, cells
+from cuprep.data.packed import columnar_text
 from cuprep.statistics.describing.table import Described
-from cuprep.tables import Table, as_table, cells
-from cuprep.tables.packed import columnar_text
 from cuprep_kernels.runtime.transfer import to_host
-from cuprep_kernels.summary import Layout
+from cuprep_kernels.summary import GroupLayout
 
 _SAMPLE = 2**11  # cells
 
 
-def describe_if_varied(table: Table, j: int, layout: Layout) -> Described | None:
+def describe_if_varied(table: Table, j: int, layout: GroupLayout) -> Described | None:
     if table.n_rows < 8 * _SAMPLE or table.kind(j) != "text":
         return None
-    frame = as_table(table.assembled([0], ["text"])) if table.is_column else table
+    frame = as_table(table.assemble([0], ["text"])) if table.is_column else table
     if (column := columnar_text(frame, j)) is None:
         return None
     text = column.alias("text")

@@ -1,0 +1,1 @@
+"""Mergeable statistics, and the driver that gathers them from any source."""

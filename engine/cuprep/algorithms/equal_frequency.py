@@ -1,0 +1,151 @@
+"""Cuts at quantiles, mended where ties would leave bins empty or merge them.
+
+A column with no more values than bins gets a bin for each.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cuprep.transformation.discretizer import BinningData, midpoints
+from cuprep_kernels.bucketize import Bins, describe_bins
+from cuprep_kernels.order import order_statistics
+from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import to_host
+
+_SPLITS = 8
+
+
+def equal_frequency_cuts(sample: BinningData, n_bins: np.ndarray, method: str) -> list[np.ndarray]:
+    """The cuts of each varying column, at its quantiles by this method."""
+    steps = np.arange(n_bins.max() + 1)[:, None]
+    # By way of per cent, as scikit-learn rounds them: the last bit can decide between two rows.
+    shares = np.where(steps < n_bins, steps * (100 / n_bins) / 100, 1.0)
+    *ranks, weight = neighbouring_ranks(sample.summary.n_values, shares, method)
+    return _cuts_between(sample, n_bins, ranks, weight)
+
+
+def equal_depth_cuts(sample: BinningData, n_bins: np.ndarray) -> list[np.ndarray]:
+    """Cuts placed by whole numbers, so that without ties no two bins differ by over one row."""
+    steps = np.minimum(np.arange(n_bins.max() + 1)[:, None], n_bins)
+    ranks = steps * sample.summary.n_values.astype(np.int64) // n_bins
+    return _cuts_between(sample, n_bins, [ranks - 1, ranks], np.full(ranks.shape, 0.5))
+
+
+def _cuts_between(
+    sample: BinningData, n_bins: np.ndarray, ranks: list[np.ndarray], weight: np.ndarray
+) -> list[np.ndarray]:
+    """Edges lie between the values at two ranks. Only columns that need mending are sorted."""
+    X, summary, varying = sample.X, sample.summary, sample.varying
+    steps = np.arange(len(weight))[:, None]
+    lower, upper = np.split(order_statistics(X, summary, np.concatenate(ranks)), 2)
+    edges = interpolate(lower, upper, weight)
+    firsts = np.where(edges > lower, upper, lower)  # the least value at or above each edge
+    is_sound = np.where(steps[1:] < n_bins, firsts[:-1], edges[:-1]) < edges[1:]
+    needs_mending: Array = (~is_sound & (steps[1:] <= n_bins)).any(axis=0)
+
+    unsound = [j for j in varying if needs_mending[j]]
+    ties = {j: _Ties(edges[: n_bins[j] + 1, j], firsts[: n_bins[j] + 1, j]) for j in unsound}
+    cuts = {j: edges[1 : n_bins[j], j] for j in varying}
+    if X.backend == "dask" and unsound:
+        cuts.update(_mended_by_counting(sample, ties))
+    elif unsound:
+        mended = sample.map_values(lambda j, column: _mended_by_sorting(column, ties[j]), unsound)
+        cuts.update(zip(unsound, mended, strict=True))
+    return list(cuts.values())
+
+
+class _Ties(NamedTuple):
+    """A column's edges, and the least value at or above each."""
+
+    edges: np.ndarray
+    firsts: np.ndarray
+
+    @property
+    def tied(self) -> np.ndarray:
+        return self.edges[1:][self.edges[1:] == self.edges[:-1]]
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.edges) - 1
+
+    def probes(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """The values that a cut may lie just under, and those that one may lie just over."""
+        return self.firsts[1:-1].astype(dtype), self.tied.astype(dtype)
+
+    def mended(self, ranks: np.ndarray, n_values: int, below: Callable[..., Array]) -> np.ndarray:
+        """Add a cut above each value that fills a bin, and keep one of all that part rows alike.
+
+        `ranks` count the values under each probe, and `below(ranks)` gives cuts just under ranks.
+        """
+        cuts = np.concatenate([self.edges[1:-1], np.full(len(self.tied), np.inf)])
+        ranks, chosen = np.unique(ranks, return_index=True)
+        is_inside = (ranks > 0) & (ranks < n_values)
+        cuts = cuts[chosen[is_inside]]
+        return np.where(cuts < self.edges[-1], cuts, below(ranks[is_inside]))
+
+
+def _mended_by_sorting(column: Array, ties: _Ties) -> np.ndarray:
+    """It searches for the values themselves: CuPy takes the float32 next to 0 for 0."""
+    xp = namespace(column)
+    values = xp.sort(column)
+    under, over = map(xp.asarray, ties.probes(values.dtype))
+    ranks = xp.concatenate([xp.searchsorted(values, under), xp.searchsorted(values, over, "right")])
+    cuts = ties.mended(to_host(ranks), len(values), lambda at: midpoints(values, xp.asarray(at)))
+    return _or_a_bin_each(cuts, values, ties.n_bins)
+
+
+def _or_a_bin_each(cuts: np.ndarray, values: Array, n_bins: int) -> np.ndarray:
+    """The cuts, unless they merge sorted values that are no more than the bins."""
+    each = a_bin_each(values, n_bins) if len(cuts) + 1 < n_bins else None
+    return each if each is not None and len(each) > len(cuts) else cuts
+
+
+def a_bin_each(values: Array, n_bins: int) -> np.ndarray | None:
+    """The cuts between all different sorted values, if those are no more than the bins."""
+    xp, is_new = namespace(values), values[1:] != values[:-1]
+    if int(xp.count_nonzero(is_new)) >= n_bins:
+        return None
+    return midpoints(values, xp.flatnonzero(is_new) + 1)
+
+
+def _mended_by_counting(sample: BinningData, ties: dict[int, _Ties]) -> dict[int, np.ndarray]:
+    """A pass counts the values between the probes, and finds their ends.
+
+    If that leaves open whether a column has more values than bins, another splits the stretches.
+    """
+    X, low, high = sample.X, sample.summary.low, sample.summary.high
+    probes, marks, cuts = {}, {}, {}
+    for j, each in ties.items():
+        under, over = each.probes(X.dtype)
+        with np.errstate(over="ignore"):
+            probes[j] = np.append(under, np.nextafter(over, X.dtype.type(np.inf)))
+        marks[j] = np.union1d(probes[j], np.linspace(low[j], high[j], _SPLITS * each.n_bins))
+    while marks:
+        for j, (counts, _, lows, highs) in _between_marks(sample, marks).items():
+            ends, has_values = counts.cumsum(), counts > 0
+            values = np.column_stack([lows, highs])[has_values].ravel()
+            ranks = ends[marks[j].searchsorted(probes[j])]
+            below = partial(_below_ranks, values, ends[has_values])
+            cuts[j] = ties[j].mended(ranks, ends[-1], below)
+            is_open = (counts > 2) & (lows < highs)  # it may hold a value besides its ends
+            if is_open.any() and len(np.unique(values)) <= ties[j].n_bins:
+                marks[j] = np.union1d(marks[j], np.linspace(lows[is_open], highs[is_open], _SPLITS))
+            else:
+                cuts[j] = _or_a_bin_each(cuts[j], values, ties[j].n_bins)
+                del marks[j]
+    return cuts
+
+
+def _between_marks(sample: BinningData, marks: dict[int, np.ndarray]) -> dict[int, Bins]:
+    edges = [np.r_[-np.inf, marks.get(j, []), np.inf] for j in range(sample.X.n_columns)]
+    bins, starts = describe_bins(sample.X, edges), np.cumsum([0, *(len(x) - 1 for x in edges)])
+    return {j: Bins._make(field[starts[j] : starts[j + 1]] for field in bins) for j in marks}
+
+
+def _below_ranks(values: np.ndarray, ends: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """`values` has the least and the greatest of each stretch, and `ends` its running count."""
+    return midpoints(values, 2 * ends.searchsorted(ranks, "right"))

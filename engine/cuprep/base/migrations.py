@@ -1,0 +1,179 @@
+"""Brings the state that an older format pickled to the current one."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from cuprep.base.attributes import checksums
+
+FORMAT = 2
+
+State = dict[str, Any]
+
+
+def migrated(names: Iterable[str], state: State) -> State:
+    """Pickled state as the current format holds it. `names` are of the class and its bases."""
+    names, state = list(names), dict(state)
+    if (found := state.pop("_format")) > FORMAT:
+        raise ValueError(
+            f"this {names[0]} was saved in format {found} by a newer cuprep, and this one reads "
+            f"formats up to {FORMAT}: upgrade cuprep"
+        )
+    if found == 1:
+        for name in _FROM_FORMAT_1.keys() & names:
+            state = _NEW_ARGUMENTS.get(name, {}) | state
+            if "n_features_in_" in state:
+                _FROM_FORMAT_1[name](state)
+    return state
+
+
+def _with_checksums(*names: str) -> Callable[[State], None]:
+    def migrate(state: State) -> None:
+        if "coef_" in state:
+            state["_checksums"] = checksums(state, *names)
+
+    return migrate
+
+
+def _bin_smoother(state: State) -> None:
+    state["_edges"] = list(map(np.subtract, state["bin_edges_"], state["_origin"]))
+
+
+def _encoder(state: State) -> None:
+    state.pop("_dropped", None)
+    state["categories_"] = [np.array(labels) for labels in state["categories_"]]
+
+
+def _group_imputer(state: State) -> None:
+    choices = state.pop("_choices")
+    state["group_statistics_"] = [choices[j][1:] for j in sorted(choices)]
+
+
+def _value_cleaner(state: State) -> None:
+    from cuprep.parsing.years import latest_beside
+
+    state["_column_rules"] = []
+    labels = state["_labels"] or range(state["n_features_in_"])
+    for label, plan in zip(labels, state.pop("_plans"), strict=True):
+        kind, replace, is_declared, way, unit, *rest = plan
+        least = _examples(state, label, "number")
+        scale = None
+        if least and all("%" in str(typed) for typed, _ in least):
+            unit, scale = "%", _percent_scale(max(abs(value) for _, value in least))
+        latest = latest_beside(np.zeros(0, "M8[us]"), label)
+        rules = kind, replace, is_declared, way, unit, *rest, False, latest, scale
+        state["_column_rules"].append(rules)
+
+
+def _percent_scale(largest: float) -> tuple[Any, ...]:
+    """The true range was not kept. In this one, a bare number up to 1 still reads as written."""
+    high = max(float(largest), 1.0)
+    return True, high / 99.99, high, None
+
+
+def _examples(cleaner: State, label: object, change: str) -> list[tuple[Any, Any]]:
+    entries = (x for x in cleaner["changes_"] if x["column"] == label and x["change"] == change)
+    return [pair for entry in entries for pair in entry["examples"]]
+
+
+def _auto_preprocessor(state: State) -> None:
+    """Its columns keep their names, and its scores stay unbounded: a model was fitted to them."""
+    plans = state.pop("_plans")
+    state["_treatments"] = list(map(_treatment, plans))
+    labels = state["_labels"] or [f"x{j}" for j in range(len(plans))]
+    stems = [x[1] if isinstance(x, tuple) and x[:1] == ("label as text",) else x for x in labels]
+    names: dict[str, None] = {}
+    for stem, plan in zip(stems, plans, strict=True):
+        for suffix in plan[3]:
+            name, copies = f"{stem}{suffix}", 1
+            while name in names:
+                copies += 1
+                name = f"{stem}{suffix}_{copies}"
+            names[name] = None
+    state["_names_out"] = list(names)
+
+
+def _treatment(plan: tuple[Any, ...]) -> tuple[Any, ...]:
+    from cuprep.parsing.column import Rules
+
+    kind, reason, description, suffixes, fitted, frozen = plan
+    form = spelling = None
+    if kind == "custom":
+        fitted = {"transformer": fitted[0], "fills": fitted[1][1]["statistics_"]}
+    elif fitted is not None:
+        cleaner, fitted = dict(frozen[1]), dict(fitted)
+        _value_cleaner(cleaner)
+        rules = Rules._make(cleaner["_column_rules"][0])
+        if kind in ("number", "date"):
+            fitted["knee"] = math.inf
+            form = _format(kind, fitted, rules, cleaner)
+        elif rules.kind == "text":
+            spelling = rules.markers, rules.spellings
+        elif rules.kind == "number":
+            form = _format("number", None, rules, cleaner)
+        if kind in ("boolean", "category"):
+            fitted["novelty"] = _novelty(fitted.get("frequencies"))
+    return kind, reason, description, suffixes, fitted, form, spelling
+
+
+def _format(kind: str, fitted: State | None, rules: Any, cleaner: State) -> tuple[Any, ...]:
+    """The fitted range was not kept, so that of a flat spread with its mean stands for it."""
+    from cuprep.parsing import units
+    from cuprep.parsing.formats import Format, digest
+    from cuprep.parsing.periods import DAY_NUMBER
+
+    counts = {each["change"]: each["count"] for each in cleaner["changes_"]}
+    n_strays, label = counts.get("unreadable", 0), (cleaner["_labels"] or [0])[0]
+    strays = frozenset(digest(cell) for cell, _ in _examples(cleaner, label, "unreadable"))
+    share = n_strays / (n_strays + counts.get(kind, 1))
+    form = Format(kind, units.PLAIN, rules.way, tuple(rules.style), None, None, strays, share)
+    if fitted is None:
+        return tuple(form)
+    mean, _, deviation = fitted["line"]
+    low, high = fitted["origin"] + mean + math.sqrt(3) * deviation * np.array([-1, 1])
+    if kind == "date":
+        form = form._replace(factors={rules.unit: 1.0, DAY_NUMBER: 1.0})
+        return tuple(form.around(np.array([low, high], np.int64).view("M8[s]")))
+    if (unit := fitted.pop("unit")) == units.CLOCK or rules.kind == "other":
+        bare = {} if unit else {units.BARE: 1.0}
+        return tuple(form._replace(factors=units.TIME | bare, way=0))
+    if unit:  # it was saved in lower case, in which mW and MW are alike
+        spellings = unit, unit[0] + unit[1:].capitalize()
+        factors = dict.fromkeys([*map(units.unit_of, spellings), units.BARE], 1.0)
+        return tuple(form._replace(factors=factors, way=0))
+    if rules.unit not in ("", "%"):
+        return tuple(form._replace(factors={rules.unit: 1.0, units.BARE: 1.0}))
+    if rules.scale:
+        return tuple(form._replace(scale=_percent_scale(max(abs(low), abs(high)))))
+    return tuple(form)
+
+
+def _novelty(frequencies: np.ndarray | None) -> float:
+    """Counts were kept only as logarithms, and only for pooled labels. The rarest is taken as 1.
+
+    Without them, the share is so high that only a batch of mostly new labels warns.
+    """
+    if frequencies is None:
+        return 0.25
+    logs = frequencies[1:-1]
+    counts = np.rint(np.expm1(logs * math.log(2) / logs.min()))
+    return float((np.count_nonzero(counts == 1) + 1) / (counts.sum() + 1))
+
+
+_NEW_ARGUMENTS: dict[str, State] = {
+    "AutoPreprocessor": {"yearfirst": None, "errors": "auto"},
+    "ValueCleaner": {"yearfirst": None},
+}
+_FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
+    "AutoPreprocessor": _auto_preprocessor,
+    "BinSmoother": _bin_smoother,
+    "GroupImputer": _group_imputer,
+    "LinearDiscriminantAnalysis": _with_checksums("coef_", "intercept_", "scalings_", "xbar_"),
+    "OneHotEncoder": _encoder,
+    "OrdinalEncoder": _encoder,
+    "RegressionReducer": _with_checksums("coef_", "intercept_"),
+    "RegressionSmoother": _with_checksums("coef_", "intercept_", "predictors_"),
+    "ValueCleaner": _value_cleaner,
+}

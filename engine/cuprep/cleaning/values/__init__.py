@@ -1,1 +1,0 @@
-"""Making text columns consistent: spellings, markers of missing cells, numbers and dates."""

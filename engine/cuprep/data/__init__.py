@@ -1,0 +1,104 @@
+"""The one way in and out: any container to numbers or codes, and results back into its type."""
+
+import sys
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from cuprep.data.adapters.cudf import as_pandas, is_cudf
+from cuprep.data.adapters.narwhals import NarwhalsTable
+from cuprep.data.adapters.numpy import ArrayTable, as_array
+from cuprep.data.adapters.pandas import PandasTable
+from cuprep.data.adapters.polars import PolarsTable
+from cuprep.data.table import Table
+
+__all__ = ["Table", "as_column", "as_rows", "as_table", "is_dask"]
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def as_table(X: Any, takes_dask: bool = False) -> Table:
+    """A table of at least one row and one column."""
+    if takes_dask and is_dask(X):
+        from cuprep.data.sources.dask import DaskTable
+
+        table = DaskTable(X)
+        _two_dimensional(table.example)
+        return table
+    return _two_dimensional(_wrap(X, "X"))
+
+
+def as_rows(X: Any) -> Table:
+    """A table or a lone column, for a step that only picks rows."""
+    table = _wrap(X, "X")
+    return _with_rows(table, "X") if table.is_column else _two_dimensional(table)
+
+
+def _two_dimensional(table: Table) -> Table:
+    if table.is_column:
+        raise ValueError(
+            f"expected a 2-D table, and got one dimension of {table.n_rows:,} values. Reshape your "
+            "data with reshape(-1, 1) or to_frame() for one column, or reshape(1, -1) for one row."
+        )
+    if not table.n_columns:
+        raise ValueError(
+            f"the table is empty: it has no columns, 0 feature(s) (shape={table.shape}) while a "
+            "minimum of 1 is required."
+        )
+    return _with_rows(table, "the table")
+
+
+def as_column(values: Any, name: str) -> Table:
+    """One column, given as a series, a 1-D array or a table of one column."""
+    table = _wrap(values, name)
+    if table.n_columns != 1:
+        raise ValueError(f"{name} must be one column (1-D), and has shape {table.shape}")
+    return _with_rows(table, name)
+
+
+def _with_rows(table: Table, name: str) -> Table:
+    if not table.n_rows:
+        raise ValueError(f"{name} is empty: it has no rows (0 samples)")
+    return table
+
+
+def _is(value: Any, module: str, *classes: str) -> bool:
+    """Whether it is of such a class. A library that is not imported can have made no values."""
+    loaded = sys.modules.get(module)
+    return bool(loaded) and isinstance(value, tuple(getattr(loaded, name) for name in classes))
+
+
+def _wrap(X: Any, name: str) -> Table:
+    if isinstance(X, np.ndarray):
+        return ArrayTable(as_array(X, name))
+    if _is(X, "pandas", "DataFrame", "Series"):
+        return PandasTable(X)
+    if _is(X, "polars", "DataFrame", "Series"):
+        return PolarsTable(X)
+    if _is(X, "pandas", "Index", "Categorical") or _is(
+        X, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return PandasTable(sys.modules["pandas"].Series(X))
+    if is_cudf(X):
+        return PandasTable(as_pandas(X))
+    if _is(X, "scipy.sparse", "sparray", "spmatrix"):
+        raise TypeError(f"{name} is sparse, and cuprep takes dense data: pass {name}.toarray()")
+    if is_dask(X):
+        raise TypeError(
+            f"{name} is a Dask collection, and this step takes only data in memory: pass "
+            f"{name}.compute(), or a sample of it"
+        )
+    if _is(X, "pyarrow", "Array"):
+        X = sys.modules["pyarrow"].chunked_array([X])
+    elif _is(X, "pyarrow", "RecordBatch"):
+        X = sys.modules["pyarrow"].table(X)
+    frame = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
+    if isinstance(frame, nw.DataFrame | nw.Series):
+        native = frame.to_native()  # X itself may be narwhals'
+        return PolarsTable(native) if frame.implementation.is_polars() else NarwhalsTable(native)
+    return ArrayTable(as_array(X, name), source=X)

@@ -1,0 +1,1 @@
+"""One adapter for each container: the only code that knows a frame library."""

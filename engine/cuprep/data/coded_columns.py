@@ -1,0 +1,64 @@
+"""The labels that some columns of a table hold, and each cell's code among them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cuprep.data import Table
+from cuprep.data.nominal import coded
+from cuprep.transformation.categories import UNKNOWN
+from cuprep_kernels.factorize import Coded
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.transfer import to_host
+
+
+class CodedColumns(NamedTuple):
+    """Some columns of a table as codes, which are as in `Coded`."""
+
+    table: Table
+    columns: Sequence[int]
+    codes: Array
+    labels: list[np.ndarray]
+    has_missing: list[bool]
+
+    @classmethod
+    def of(cls, table: Table, columns: Sequence[int], result: Coded) -> Self:
+        return cls(table, columns, *result, (to_host(result.codes.min(axis=1)) == 0).tolist())
+
+    @classmethod
+    def made_up(cls, table: Table, columns: Sequence[int]) -> Self:
+        """Codes that no fit can object to, from which to learn the types of a result."""
+        codes = np.zeros((len(columns), table.n_rows), np.uint8)
+        return cls(table, columns, codes, [np.empty(0)] * len(columns), [False] * len(columns))
+
+    def label(self, c: int) -> str:
+        return self.table.label(self.columns[c])
+
+    def counts(self, c: int) -> np.ndarray:
+        """The number of rows with each code."""
+        codes, size = self.codes[c], len(self.labels[c]) + 1
+        xp = namespace(codes)
+        weights = xp.ones(len(codes)) if is_on_gpu(codes) else None  # CuPy then needs less memory
+        return to_host(xp.bincount(codes, weights, minlength=size)).astype(np.int64)
+
+    def unknown(self, c: int, positions: np.ndarray) -> list[Any]:
+        return unknown_labels(self.labels[c], self.has_missing[c], positions)
+
+
+def unknown_labels(labels: np.ndarray, has_missing: bool, positions: np.ndarray) -> list[Any]:
+    """The labels in a column whose codes have no position."""
+    missing = [np.nan] * bool(has_missing and positions[0] == UNKNOWN)
+    return [*labels[positions[1:] == UNKNOWN], *missing]
+
+
+@contextmanager
+def code_table(table: Table, columns: Sequence[int] | None) -> Iterator[CodedColumns]:
+    """These columns (None is all), on the back end that suits them."""
+    with coded(table, columns=columns) as result:
+        found = CodedColumns.of(table, columns or range(table.n_columns), result)
+        for c, each in enumerate(found.labels):
+            if len(each) and each.dtype.kind in "fO" and {-np.inf, np.inf} & {each[0], each[-1]}:
+                raise ValueError(f"{found.label(c)} has infinite values")
+        yield found

@@ -1,0 +1,73 @@
+"""A table in which some value, such as -1 or "?", stands for a missing cell."""
+
+import functools
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cuprep.data import cells
+from cuprep.data.table import Table
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+
+
+def marked(table: Table, marker: Any) -> Table:
+    """The table, which reads `marker` as missing. Columns that pass through still hold it."""
+    if cells.is_missing(marker):
+        return table
+    view = object.__new__(_marked_type(type(table)))
+    plain = marker.item() if isinstance(marker, np.number | np.bool_) else marker
+    view.__dict__.update(vars(table), marker=plain)
+    return view
+
+
+@functools.cache
+def _marked_type(base: type) -> Any:
+    return type(f"Marked{base.__name__}", (_Marked, base), {})
+
+
+class _Marked:
+    marker: Any
+
+    @property
+    def _plain(self) -> Any:
+        return super()
+
+    def _blanked(self, values: Array) -> Array:
+        if not isinstance(self.marker, Real):
+            return values
+        found = values == self.marker
+        if is_on_gpu(values):
+            return namespace(values).where(found, np.nan, values)
+        if values.dtype.kind == "f":
+            return np.where(found, np.nan, cells.unmasked(values))
+        return cells.masked(np.ma.getdata(values), np.ma.filled(found, True))
+
+    @functools.cached_property
+    def _blanked_block(self) -> Array | None:
+        block = self._plain.block()
+        return None if block is None else self._blanked(block)
+
+    def block(self) -> Array | None:
+        return self._blanked_block
+
+    def values(self, j: int) -> Array:
+        return self._blanked(self._plain.values(j))
+
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        codes, labels = self._plain.factorize(j)
+        kept = np.array([not label == self.marker for label in labels], bool)  # noqa: SIM201
+        return np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes], labels[kept]
+
+    def missing_mask(self, j: int) -> Array:
+        if self._plain.is_exact(j):
+            return cells.missing_mask(self.values(j))
+        return self.factorize(j)[0] < 0
+
+    def drop_missing_rows(self, columns: Any) -> None:
+        return None  # the library knows nothing of the marker
+
+    def take(self, rows: Array) -> Any:
+        taken = self._plain.take(rows)
+        taken.marker = self.marker
+        return taken

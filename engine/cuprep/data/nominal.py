@@ -1,0 +1,86 @@
+"""Columns of any type as integer codes."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from cuprep.data import cells
+from cuprep.data.table import Table
+from cuprep_kernels.factorize import Coded, code_columns
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.transfer import to_backend
+
+_LONG = 2**14  # rows
+
+
+@contextmanager
+def coded(*tables: Table, work: float = 1, columns: Sequence[int] | None = None) -> Iterator[Coded]:
+    """Columns (None is all) of equally long tables, on the back end that suits `work` a cell."""
+    n_bytes = sum(4 * table.n_rows * table.n_columns for table in tables)
+    gpu_data = next((table.gpu_data for table in tables if table.gpu_data is not None), None)
+    with chosen_backend(n_bytes, work, gpu_data) as backend:
+        parts = [part for table in tables for part in _code_table(table, columns, backend)]
+        if len(parts) == 1:
+            yield parts[0]
+        else:
+            codes = namespace(parts[0].codes).concatenate([part.codes for part in parts])
+            yield Coded(codes, [labels for part in parts for labels in part.labels])
+
+
+def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> Iterator[Coded]:
+    block = table.block()
+    if block is not None and table.is_exact(0) and not isinstance(block, np.ma.MaskedArray):
+        is_whole = columns is None or list(columns) == list(range(table.n_columns))
+        yield _code_numbers(block if is_whole else block[:, list(columns or ())], backend)
+        return
+    columns = columns or range(table.n_columns)
+    others = _factorized(table, [j for j in columns if not table.is_exact(j)])
+    for j in columns:
+        if j in others:
+            yield others[j]._replace(codes=to_backend(others[j].codes, backend))
+        elif isinstance(values := table.values(j), np.ma.MaskedArray):
+            yield _code_with_gaps(values, backend)
+        else:
+            yield _code_numbers(values[:, None], backend)
+
+
+def _factorized(table: Table, columns: list[int]) -> dict[int, Coded]:
+    """By the table's own library, which mostly lets go of the GIL: a long column to a thread."""
+
+    def task(j: int) -> dict[int, Coded]:
+        try:
+            return {j: _in_label_order(*table.factorize(j))}
+        except TypeError as error:
+            raise TypeError(
+                f"{table.label(j)} holds a value that cannot be a category ({error}): "
+                "the argument must be a table of strings, numbers, dates or the like"
+            ) from error
+
+    if not columns:
+        return {}
+    return fold(task, operator.ior, columns, len(columns) if table.n_rows > _LONG else 1)
+
+
+def _code_numbers(values: Array, backend: str) -> Coded:
+    dtype = values.dtype.newbyteorder("=")
+    dtype = np.dtype(np.float32) if dtype == np.float16 else dtype
+    return code_columns(to_backend(values.astype(dtype, copy=False), backend))
+
+
+def _code_with_gaps(values: np.ma.MaskedArray, backend: str) -> Coded:
+    present = ~np.ma.getmaskarray(values)
+    if not present.any():
+        return _code_numbers(np.full((len(values), 1), np.nan), backend)
+    result = _code_numbers(values.filled(values.data[present.argmax()])[:, None], backend)
+    return result._replace(codes=result.codes * to_backend(present, backend))
+
+
+def _in_label_order(codes: np.ndarray, labels: np.ndarray) -> Coded:
+    order = cells.label_order(labels)
+    ranks = np.zeros(len(labels) + 1, np.uint8 if len(labels) < 256 else np.int32)
+    ranks[order] = np.arange(1, len(labels) + 1)  # the last, 0, is for code -1
+    return Coded(ranks.take(codes)[None], [labels[order]])

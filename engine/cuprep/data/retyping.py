@@ -1,0 +1,69 @@
+"""Column types that an array of labels cannot carry: zones, categories and kinds of text."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from cuprep.data.table import Categorical, Part, Table
+
+
+def holds_dates(table: Table, j: int) -> bool:
+    """Of a column that is neither numbers nor text."""
+    if table.names is not None and table.library != "pandas":
+        return nw.from_native(table.native).schema.dtypes()[j] in (nw.Date, nw.Datetime)
+    cells = table.native[:, j] if table.names is None else table.native.iloc[:, j]
+    if cells.dtype != object:
+        return cells.dtype.kind == "M"
+    return any(isinstance(cell, datetime.date | np.datetime64) for cell in cells)
+
+
+def has_zone(table: Table, j: int) -> bool:
+    """Of a column that holds dates."""
+    if table.names is not None and table.library != "pandas":
+        return bool(getattr(nw.from_native(table.native).schema.dtypes()[j], "time_zone", None))
+    cells = table.native[:, j] if table.names is None else table.native.iloc[:, j]
+    if cells.dtype != object:
+        return bool(getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None))
+    return any(getattr(cell, "tzinfo", None) for cell in cells)
+
+
+def rebuilt(
+    table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
+) -> Any:
+    """The table with some new columns, of which some keep their old type and some are in UTC."""
+    if table.names is not None and table.library != "pandas":
+        return _rebuilt_frame(table, new, as_before, in_utc)
+    result = table.assemble([new.get(j, j) for j in range(table.n_columns)])
+    if table.names is None:
+        return result
+    for j in in_utc:
+        result.isetitem(j, result.iloc[:, j].dt.tz_localize("UTC").array)
+    for j in as_before:
+        old, column = table.native.dtypes.iloc[j], result.iloc[:, j]
+        if hasattr(old, "categories") or str(old).startswith("dictionary"):
+            result.isetitem(j, column.astype("category").array)
+        elif column.dtype != old:
+            result.isetitem(j, column.astype(old))
+    return result
+
+
+def _rebuilt_frame(
+    table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
+) -> Any:
+    texts = {j for j in as_before if table.kind(j) == "text"}
+    parts = [j if j in texts else new.get(j, j) for j in range(table.n_columns)]
+    frame = nw.from_native(table.assemble(parts))
+    names, types = frame.columns, nw.from_native(table.native).schema.dtypes()
+    columns = [frame[names[j]].dt.replace_time_zone("UTC") for j in in_utc]
+    for j in as_before:
+        if j in texts and isinstance(part := new[j], Categorical):
+            labels = part.labels.tolist()
+            column = nw.new_series(names[j], labels, nw.String, backend=frame.implementation)
+            column = column.cast(nw.Categorical) if types[j] == nw.Categorical else column
+            columns.append(column[part.codes.astype(np.int64)])
+        else:
+            columns.append(frame[names[j]].cast(types[j]))
+    return (frame.with_columns(columns) if columns else frame).to_native()

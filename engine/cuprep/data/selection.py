@@ -1,0 +1,60 @@
+"""Columns by the caller's names for them, and the rows that a step keeps."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cuprep.data import Table, as_column
+from cuprep_kernels.runtime.arrays import Array
+
+if TYPE_CHECKING:
+    from cuprep.data.sources.dask import DaskTable
+
+
+def dask_rows(X: Any) -> "DaskTable":
+    """A Dask table or lone column, for a step that only picks rows."""
+    from cuprep.data.sources.dask import DaskTable
+
+    return DaskTable(X)
+
+
+def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
+    """The columns with this label. An array's go by position."""
+    if table.names is not None:
+        found = table.positions.get(name, []) if isinstance(name, Hashable) else []
+    elif isinstance(name, Integral) and not isinstance(name, bool):
+        found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
+    else:
+        found = []
+    if not found:
+        raise ValueError(f"{argument} names {name!r}, and the table has no such column")
+    return found
+
+
+def find_columns(table: Table, names: Any, argument: str) -> list[int]:
+    """The columns for one label or a list of them, in that order. None is all."""
+    if names is None:
+        return list(range(table.n_columns))
+    is_label = isinstance(names, tuple) and names in (table.names or ())
+    if is_label or isinstance(names, str | bytes) or not np.iterable(names):
+        names = [names]
+    found = dict.fromkeys(j for name in names for j in find_column(table, name, argument))
+    if not found:
+        raise ValueError(f"{argument} is empty: name at least one column")
+    return list(found)
+
+
+def aligned_column(table: Table, values: Any, name: str) -> Table:
+    """A column that must have a value for each row of the table."""
+    column = as_column(values, name)
+    if column.n_rows != table.n_rows:
+        raise ValueError(f"X has {table.n_rows:,} rows, and {name} has {column.n_rows:,}")
+    return column
+
+
+def kept_rows(table: Table, rows: Array, y: Any = None) -> Any:
+    """These rows in the caller's container, with their index. Given `y`, a pair."""
+    X = table.take(rows).to_native()
+    return X if y is None else (X, aligned_column(table, y, "y").take(rows).to_native())

@@ -1,0 +1,1 @@
+"""Tables whose rows come in batches, and the lazy results made from them."""

@@ -1,0 +1,271 @@
+"""What every container offers to the estimators."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.memory import is_within_limit
+from cuprep_kernels.runtime.placement import placed
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.transfer import to_host
+
+Kind = Literal["numeric", "text", "other"]
+TimeType = Literal["date", "naive", "zoned"]
+
+_SHORT, _LONG = 2**13, 2**17  # rows
+_LEAST_SQUARES = 1e-290
+_HALF_MAX = float(np.finfo(np.float64).max) / 2
+
+
+class Categorical(NamedTuple):
+    """The column `labels[codes]`. Frames hold ordered text as a category type of their own."""
+
+    codes: Array
+    labels: np.ndarray  # which may repeat, and be missing
+    order: Sequence[str] | None = None
+
+
+class NativeColumn(NamedTuple):
+    """A column in the frame's own library, or for pandas an array of numbers."""
+
+    series: Any
+
+
+Part: TypeAlias = int | Categorical | NativeColumn | Array
+"""Of a result: one of the table's columns as it is, a new column, or a 2-D array."""
+
+
+class Table(ABC):
+    """The caller's data, which is never changed. A lone column is a table too."""
+
+    native: Any
+    shape: tuple[int, int]
+    library: str = "numpy"
+    names: list[Hashable] | None  # None for arrays
+    is_column: bool
+    gpu_data: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.shape[1]
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether copying a column costs less than a call to its library, and all would fit."""
+        return self.n_rows < _SHORT and is_within_limit(8 * self.n_rows * self.n_columns, "cpu")
+
+    @cached_property
+    def positions(self) -> dict[Hashable, list[int]]:
+        """The columns that have each name."""
+        found: dict[Hashable, list[int]] = {}
+        for j, name in enumerate(self.names or ()):
+            found.setdefault(name, []).append(j)
+        return found
+
+    def label(self, j: int) -> str:
+        """A column, as messages name it."""
+        if self.names is None or (self.is_column and self.names[0] in (None, "")):
+            return f"column {j}"
+        return f"column {self.names[j]!r}"
+
+    # In
+
+    @abstractmethod
+    def kind(self, j: int) -> Kind: ...
+
+    @abstractmethod
+    def values(self, j: int) -> Array:
+        """A numeric column. Missing cells are NaN, or masked among integers."""
+
+    @abstractmethod
+    def is_exact(self, j: int) -> bool:
+        """Whether `values` gives this column with no rounding, so it can be coded from them."""
+
+    @abstractmethod
+    def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        """Any other column as codes (-1 where missing) and their labels, in any order."""
+
+    @abstractmethod
+    def missing_mask(self, j: int) -> Array:
+        """Which cells of a column are missing, on the table's own device."""
+
+    def is_float(self, j: int) -> bool:
+        """Whether `values` gives this column exactly, as floats."""
+        return self.is_exact(j) and self.values(j).dtype.kind == "f"
+
+    def time_type(self, j: int) -> TimeType | None:
+        """What a column's type says of its points in time. Objects say nothing."""
+        return None
+
+    def drop_missing_rows(self, columns: Sequence[int]) -> Any:
+        """The rows that are whole in these columns, if the library has a fast way. Else None."""
+        return None
+
+    def declared_order(self, j: int) -> list[Any] | None:
+        """The categories of a column whose type puts them in order."""
+        return None
+
+    @property
+    def number_type(self) -> np.dtype | None:
+        """NumPy's type of number that all columns have, however they lie in memory."""
+        return None if (block := self.block()) is None else block.dtype
+
+    def block(self) -> Array | None:
+        """The whole table, if it lies in memory as one array of numbers, or is short and could."""
+        return None
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self: ...
+
+    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
+        if (block := self.block()) is not None:
+            return Matrix.of(block if columns is None else self._part_of(block, columns), near)
+        columns = range(self.n_columns) if columns is None else columns
+        for j in columns:
+            if (kind := self.kind(j)) != "numeric":
+                held = "text or categories" if kind == "text" else "dates or other values"
+                raise ValueError(
+                    f"{self.label(j)} holds {held}, and this step needs numbers: "
+                    "convert or encode the column, or leave it out"
+                )
+        if self.n_rows <= _LONG:
+            return Matrix.of(tuple(map(self.values, columns)), near)
+        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns)  # nulls mean a copy
+        return Matrix.of(tuple(arrays or ()), near)
+
+    def _part_of(self, block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
+        if not isinstance(block, np.ndarray):
+            return block[:, list(columns)]
+        if self.is_short and len(columns) and type(block) is np.ndarray:
+            return block.T[list(columns)].T  # columnar, as the views of a long table are
+        return tuple(block[:, j] for j in columns)
+
+    @contextmanager
+    def numbers(
+        self,
+        work: float = 1,
+        *,
+        columns: Sequence[int] | None = None,
+        allow_missing: bool = False,
+        near: Any = None,
+    ) -> Iterator[Matrix]:
+        """The numbers, on the back end that suits `work` multiply-adds a cell.
+
+        Ops check cells as they read them. If one meets a bad cell, this names its column.
+        A fitted estimator says what values it expects each column to be `near`: see `Matrix.of`.
+        """
+        with placed(self.matrix(columns, near), work) as X:
+            try:
+                yield X
+            except NotFiniteError as error:
+                cause = self._bad_column(moments(X), columns, allow_missing)
+                raise ValueError(cause or str(error)) from None
+
+    def summary(
+        self,
+        X: Matrix,
+        *,
+        columns: Sequence[int] | None = None,
+        allow_missing: bool = False,
+        for_squares: bool = True,
+    ) -> Moments:
+        """The moments of this table's `numbers`, which are checked on the way."""
+        summary = moments(X)
+        if cause := self._bad_column(summary, columns, allow_missing, for_squares):
+            raise ValueError(cause)
+        return summary
+
+    def _bad_column(
+        self,
+        summary: Moments,
+        columns: Sequence[int] | None,
+        allow_missing: bool,
+        for_squares: bool = True,
+    ) -> str | None:
+        faults = {
+            "has infinite values": (summary.low == -np.inf) | (summary.high == np.inf),
+            "has missing values (NaN), which this step cannot skip: fill them with an imputer, "
+            "or drop those rows": (summary.n_values < self.n_rows) & (not allow_missing),
+        }
+        if for_squares:
+            faults["has values too large to square in float64: rescale it"] = ~(
+                summary.squares < np.inf
+            )
+        else:
+            with np.errstate(invalid="ignore"):  # infinity is reported above
+                half_range = summary.high / 2 - summary.low / 2
+            faults["spans more than float64 holds: rescale it"] = half_range > _HALF_MAX
+        if for_squares and (summary.squares < _LEAST_SQUARES).any():
+            with np.errstate(invalid="ignore", over="ignore"):
+                tiny = (summary.squares < _LEAST_SQUARES) & ~summary.is_constant
+            faults["has values too small to square in float64: rescale it"] = tiny
+        for fault, found in faults.items():
+            if found.any():
+                j = int(found.argmax())
+                return f"{self.label(j if columns is None else columns[j])} {fault}"
+        return None
+
+    # Out
+
+    def array(self, values: Array) -> Array:
+        """A result as an array, on the device that the table came from."""
+        return to_host(values)
+
+    def to_native(self) -> Any:
+        """This table as a result."""
+        return self.native
+
+    @abstractmethod
+    def to_frame(self, columns: Mapping[str, Array]) -> Any:
+        """A result with rows of its own: a frame of this library, or for arrays a dict."""
+
+    @abstractmethod
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        """New columns for the same rows."""
+
+    def square(self, values: Array) -> Any:
+        """A result with a row and a column for each of this table's columns."""
+        return self.like(values, self.names or ())
+
+    @abstractmethod
+    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:
+        """The table with new values in some columns (None is all), and the others as they are."""
+
+    @abstractmethod
+    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+        """These parts side by side, for the same rows. The names default to the table's own."""
+
+    @abstractmethod
+    def with_numbers(self, j: int, values: Array) -> Part:
+        """A numeric column, from what `values` would give. See `gaps.filled`."""
+
+    @abstractmethod
+    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+        """Any other column, with one label for all these rows or one each. See `gaps.filled`."""
+
+    @abstractmethod
+    def typed(self, values: Array, origin: np.ndarray) -> Self:
+        """New rows in this table's column types, from numbers relative to `origin`."""
+
+    @abstractmethod
+    def concat(self, others: Sequence[Self]) -> Any:
+        """These rows and then the others', as a new container."""
+
+    def require_rows(self, least: int, step: str) -> None:
+        if self.n_rows < least:
+            raise ValueError(
+                f"{step} needs at least {least} rows, and the table has {self.n_rows} "
+                f"({self.n_rows} sample{'s' * (self.n_rows > 1)})"
+            )

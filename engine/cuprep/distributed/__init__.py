@@ -1,0 +1,1 @@
+"""The algorithms that move rows between the partitions of a Dask collection."""

@@ -1,0 +1,166 @@
+"""Random rows of a Dask collection.
+
+Each draw depends on its place in the sample alone. So each partition of the result works out its
+own rows, and asks for them from the partitions that hold them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask import compute, delayed
+
+from cuprep.data import as_rows
+from cuprep.data.nominal import coded
+from cuprep.data.sources.dask import DaskTable
+from cuprep.data.sources.shuffle import (
+    Parcels,
+    collection,
+    concat_partitions,
+    example_of,
+    parts_beside,
+    rows_of,
+    shuffle,
+    split_by,
+    task,
+)
+from cuprep_kernels import random
+from cuprep_kernels.runtime.arrays import spans
+from cuprep_kernels.runtime.transfer import to_host
+
+_HOST = np.zeros(1)
+_FEW_ROWS = 2**16  # for a partition of a sample that is longer than the table
+_MOST_PARTITIONS = 2**20
+
+
+class StratumRuns(NamedTuple):
+    """The table's rows in order of stratum, as runs that each lie in one partition."""
+
+    lengths: np.ndarray
+    owners: np.ndarray
+    starts: np.ndarray  # among the owner's rows, in order of stratum
+
+    @classmethod
+    def of_partitions(cls, sizes: Sequence[int]) -> "StratumRuns":
+        return cls(np.array(sizes), np.arange(len(sizes)), np.zeros(len(sizes), np.int64))
+
+    def find(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The partition of each, and its place there."""
+        ends = self.lengths.cumsum()
+        run = np.searchsorted(ends, positions, "right")
+        return self.owners[run], positions - (ends - self.lengths - self.starts)[run]
+
+
+class Draws(NamedTuple):
+    """A whole sample, of which any stretch can be drawn."""
+
+    count: int  # type: ignore[assignment]
+    replace: bool
+    keys: list[int]
+    runs: StratumRuns
+    sizes: np.ndarray | None = None  # of the strata
+    quotas: np.ndarray | None = None
+
+    def positions(self, first: int, length: int) -> np.ndarray:
+        key, n_rows = self.keys[0], int(self.runs.lengths.sum())
+        if self.sizes is not None and self.quotas is not None:
+            places = random.distinct(_HOST, self.keys[2], length, self.count, first)
+            return random.within_groups(_HOST, key, self.quotas, self.sizes, self.replace, places)
+        if self.replace:
+            return random.integers_at(np.arange(first, first + length), key, n_rows)
+        return random.distinct(_HOST, key, length, n_rows, first)
+
+
+def strata_of(table: DaskTable, stratify: Any, column: int | None) -> list[Any]:
+    """Each partition's strata: those of one of its columns, or else the values beside it."""
+    if column is None:
+        return parts_beside(table, stratify, "stratify")[0]
+    return [delayed(_column)(part, column) for part in table.partitions.parts]
+
+
+def census(table: DaskTable, strata: list[Any]) -> tuple[StratumRuns, np.ndarray]:
+    """The runs and each stratum's size, in one pass, which also finds the partitions' sizes."""
+    found = compute(*map(task(_counted), strata))
+    table._know([0 if each is None else each[1].sum() for each in found])
+    owners = [i for i, each in enumerate(found) if each is not None]
+    labels, counts = zip(*(found[i] for i in owners), strict=True)
+    codes, lengths = _codes(concat_partitions(labels)), np.concatenate(counts)
+    starts = np.concatenate([each.cumsum() - each for each in counts])
+    order = np.argsort(codes, kind="stable")
+    runs = StratumRuns(
+        lengths[order], np.repeat(owners, list(map(len, counts)))[order], starts[order]
+    )
+    return runs, np.bincount(codes, lengths).astype(np.int64)
+
+
+def drawn(table: DaskTable, draws: Draws, strata: list[Any] | None, targets: Any) -> Any:
+    """The sample, in partitions that are about as long as the table's."""
+    parts = table.partitions.parts
+    longest = max(*table.sizes, min(_FEW_ROWS, -(-draws.count // len(parts))))
+    if draws.count > longest * _MOST_PARTITIONS:
+        raise ValueError(f"a sample of {draws.count:,} rows needs too many partitions: draw fewer")
+    stretches = spans(draws.count, longest) or [slice(0, 0)]
+    lengths = [each.stop - each.start for each in stretches]
+    sources = [(parts, example_of(table.native)), *([targets] if targets else [])]
+    columns, examples = zip(*sources, strict=True)
+
+    plan, ask = delayed(_Opaque(draws), traverse=False), task(_ask)
+    asked = [ask(plan, each.start, each.stop - each.start) for each in stretches]
+    requests = shuffle(asked, len(parts))
+    answers = list(map(task(_answer), requests, strata or [None] * len(parts), *columns))
+    received, arrange = shuffle(answers, len(stretches)), task(_arranged)
+    results = [
+        collection([arrange(each, k, example) for each in received], example, lengths)
+        for k, example in enumerate(examples)
+    ]
+    return tuple(results) if targets else results[0]
+
+
+class _Opaque:
+    """One entry of the graph for all tasks, which Dask does not look into."""
+
+    def __init__(self, draws: Draws) -> None:
+        self.draws = draws
+
+
+def _column(part: Any, j: int) -> Any:
+    return part if part.ndim == 1 else getattr(part, "iloc", part)[:, j]
+
+
+def _codes(values: Any) -> np.ndarray:
+    with coded(as_rows(values)) as ((codes,), _):
+        return to_host(codes)
+
+
+def _counted(values: Any) -> tuple[Any, np.ndarray] | None:
+    """A value for each of a partition's strata, and their sizes."""
+    if not len(values):
+        return None
+    _, firsts, counts = np.unique(_codes(values), return_index=True, return_counts=True)
+    return rows_of(values, firsts), counts
+
+
+def _ask(plan: _Opaque, first: int, length: int) -> Parcels:
+    if not length:
+        return {}
+    owners, rows = plan.draws.runs.find(plan.draws.positions(first, length))
+    return {owner: (places, rows[places]) for owner, places in split_by(owners)}
+
+
+def _answer(requests: Parcels, strata: Any, *parts: Any) -> Parcels:
+    if not requests:
+        return {}
+    members = None if strata is None else np.argsort(_codes(strata), kind="stable")
+    return {
+        asker: (places, [rows_of(x, rows if members is None else members[rows]) for x in parts])
+        for asker, (places, rows) in requests.items()
+    }
+
+
+def _arranged(answers: Parcels, k: int, empty: Any) -> Any:
+    if not answers:
+        return empty
+    places, pieces = zip(*answers.values(), strict=True)
+    return rows_of(
+        concat_partitions([each[k] for each in pieces]), np.argsort(np.concatenate(places))
+    )
