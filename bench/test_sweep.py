@@ -7,11 +7,11 @@ from bench.harness.records import Case, Result
 from bench.harness.subjects import COLD, VARIATIONS
 from bench.harness.targets import Under
 from bench.works import subjects
-from cuprep.catalogue import CATALOGUE
+from cuprep.base.registry import MODULES as PUBLIC
 
 SUBJECTS = {subject.name: subject for _, subject in subjects()}
 MODULES = {subject.name: module for module, subject in subjects()}
-NAMES = [name for name, entry in CATALOGUE.items() if entry.containers]
+NAMES = [name for name, module in PUBLIC.items() if module.startswith("cuprep.")]
 
 
 def test_no_name_is_left_out():

@@ -9,9 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import cuprep
-from cuprep.catalogue import CATALOGUE
+from cuprep.base.registry import MODULES
 
 PAGE = Path(__file__).with_name("reference.md")
+ON_DASK = (
+    PAGE.with_name("scale.md")
+    .read_text()
+    .partition("## What each name costs")[2]
+    .partition("\n## ")[0]
+)
 INTRODUCTION = """# Reference
 
 Every public name, from its docstring. [Choosing a method](choosing.md) leads from a task to a name.
@@ -37,8 +43,8 @@ LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns", "Se
 def public_names() -> dict[str, dict[str, Any]]:
     """The names of each area, with what they stand for."""
     areas: dict[str, dict[str, Any]] = {title: {} for title in AREAS.values()}
-    for name, entry in CATALOGUE.items():
-        areas[AREAS[entry.module.split(".")[1]]][name] = getattr(cuprep, name)
+    for name, module in MODULES.items():
+        areas[AREAS[module.split(".")[1]]][name] = getattr(cuprep, name)
     plot = importlib.import_module("cuprep.plot")
     areas["Plots"] = {f"plot.{name}": getattr(plot, name) for name in plot.__all__}
     return areas
@@ -80,7 +86,7 @@ def entry(name: str, value: Any) -> Iterator[str]:
     yield prose(summary.strip())
     if prompt:
         rest += ["Examples", f">>> {example}"]
-    if name in CATALOGUE and "Dask" in CATALOGUE[name].containers:
+    if f"`{name}`" in ON_DASK:
         yield "It also takes [Dask collections](scale.md#what-each-name-costs)."
     if inspect.isclass(value):
         yield "**Methods:** " + ", ".join(f"`{method}`" for method in methods(value))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cuprep
-from cuprep.catalogue import CATALOGUE
+from tests.engine.catalogue import CATALOGUE
 from tests.engine.containers import values_of
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, labels_for
 
@@ -48,5 +48,5 @@ def test_the_docs_list_each_names_host_steps():
 
 
 def test_editors_see_every_name():
-    source = Path(cuprep.__file__).read_text()
-    assert set(re.findall(r"import (\w+) as \1\b", source)) == {*CATALOGUE, "plot"}
+    source = Path(cuprep.__file__).with_suffix(".pyi").read_text()
+    assert set(re.findall(r"(\w+) as \1\b", source)) == {*CATALOGUE, "plot"}

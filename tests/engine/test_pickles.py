@@ -37,7 +37,7 @@ def test_only_the_public_class_numpy_and_plain_python(backend, rng, entry, conta
         entry.use(fitted, X)  # whatever this caches must stay out of the pickle
     plain = {"numpy", "builtins", "collections", "copyreg"}
     found = globals_in(pickle.dumps(fitted))
-    assert {g for g in found if g[0].partition(".")[0] not in plain} == {("cuprep", entry.name)}
+    assert {g for g in found if g[0].partition(".")[0] not in plain} == {("cuprep", "_new")}
 
 
 @each_name(lambda entry: entry.use)

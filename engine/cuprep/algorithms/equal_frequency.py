@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.transformation.discretizer import BinningData, midpoints
+from cuprep.algorithms.bins import BinningData, midpoints
 from cuprep_kernels.bucketize import Bins, describe_bins
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _SPLITS = 8
@@ -50,7 +51,7 @@ def _cuts_between(
     unsound = [j for j in varying if needs_mending[j]]
     ties = {j: _Ties(edges[: n_bins[j] + 1, j], firsts[: n_bins[j] + 1, j]) for j in unsound}
     cuts = {j: edges[1 : n_bins[j], j] for j in varying}
-    if X.backend == "dask" and unsound:
+    if isinstance(X, PartitionedMatrix) and unsound:
         cuts.update(_mended_by_counting(sample, ties))
     elif unsound:
         mended = sample.map_values(lambda j, column: _mended_by_sorting(column, ties[j]), unsound)

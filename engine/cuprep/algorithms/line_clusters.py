@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from cuprep.clustering import layer
-from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
+from cuprep.algorithms import kohonen_layer
+from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
 from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -27,7 +27,7 @@ def kohonen_weights(values: Array, n_units: int, key: int) -> np.ndarray:
     """The sorted weights of a Kohonen layer trained on the values, of which none may be NaN."""
     unit = _unit(float(values.min()), float(values.max()))
     X = Matrix.of((values if unit == 1 else values / unit)[:, None])
-    return np.sort(layer.trained(X, moments(X), n_units, key)[0][:, 0]) * unit
+    return np.sort(kohonen_layer.trained(X, moments(X), n_units, key)[0][:, 0]) * unit
 
 
 def _unit(low: float, high: float) -> float:

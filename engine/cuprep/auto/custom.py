@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from cuprep.auto.numbers import Features
-from cuprep.base.selector import columns_at
 from cuprep.cleaning.simple_imputer import SimpleImputer
 from cuprep.data import Table, as_table
+from cuprep.legacy.selector import columns_at
 from cuprep.parsing.kinds import levels_of
 from cuprep_kernels.runtime.arrays import Array, namespace
 

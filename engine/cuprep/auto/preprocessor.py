@@ -20,12 +20,13 @@ from cuprep.auto.treatments import (
     treatment_for,
 )
 from cuprep.base.arguments import NONE, Rule, integer, one_of
-from cuprep.base.estimator import Transformer, plain_labels
+from cuprep.base.labels import plain_labels
 from cuprep.cleaning.value_cleaner import ValueCleaner, conventions_given, for_each_column
 from cuprep.data import Table, as_table
 from cuprep.data.cells import objects
 from cuprep.data.headings import names_what_is_counted
 from cuprep.integration.redundancy import RedundancyFilter
+from cuprep.legacy.estimator import Transformer
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from cuprep.balancing.strategy import STRATEGY, rows_to_add
 from cuprep.base.arguments import SEED, stream_keys
-from cuprep.base.sampler import Sampler, members_of
 from cuprep.data import Table
-from cuprep.data.targets import as_target, classes_of
+from cuprep.data.targets import as_target, classes_of, members_of
+from cuprep.legacy.sampler import Sampler
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room

@@ -9,9 +9,9 @@ from cuprep.balancing.gaussian import around
 from cuprep.balancing.oversampler import Growth, OverSampler, Plan
 from cuprep.balancing.strategy import UNDER_STRATEGY, rows_to_keep
 from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
-from cuprep.base.sampler import Sampler, by_class
 from cuprep.data import Table
-from cuprep.data.targets import Classes, as_target, classes_of
+from cuprep.data.targets import Classes, as_target, by_class, classes_of
+from cuprep.legacy.sampler import Sampler
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room

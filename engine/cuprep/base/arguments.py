@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -37,18 +37,28 @@ def number(is_valid: Callable[[float], bool], wording: str) -> Rule:
     return Rule(lambda v: _is(v, Real) and is_valid(v), f"a number {wording}")
 
 
+def pair(is_valid: Callable[[float, float], bool], wording: str) -> Rule:
+    def holds(value: object) -> bool:
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            return False
+        return all(isinstance(x, Real) for x in value) and is_valid(*map(float, value))
+
+    return Rule(holds, f"two numbers (min, max) {wording}")
+
+
 def instance(*kinds: type) -> Rule:
     return Rule(lambda v: isinstance(v, kinds), " or ".join(f"a {k.__name__}" for k in kinds))
 
 
 NONE = Rule(lambda v: v is None, "None")
 BOOLEAN = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 SEED = NONE | integer(0) | instance(np.random.RandomState, np.random.Generator)
 
 
-def stream_keys(random_state: Any, count: int) -> list[int]:
+def stream_keys(random_state: Seed, count: int) -> list[int]:
     """Keys for the `random` op. As in scikit-learn, None follows `np.random.seed`."""
-    if not isinstance(random_state, Integral):
+    if not isinstance(random_state, int | np.integer):
         random_state = int.from_bytes((random_state or np.random).bytes(16))
     words = np.random.SeedSequence(int(random_state)).generate_state(count, np.uint64)
     return (words >> np.uint64(1)).tolist()

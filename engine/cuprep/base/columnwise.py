@@ -1,23 +1,23 @@
 """Transformers that work on each column by itself, and pass the others through."""
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence, Set
-from typing import Any
+from collections.abc import Sequence, Set, Sized
+from typing import TypeVar
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import Tags
 
 from cuprep.base.arguments import NONE, Rule, one_of
-from cuprep.base.estimator import Transformer
+from cuprep.base.transformer import Transformer
 from cuprep.data import Table
-from cuprep.data.selection import find_column
-from cuprep.data.table import Categorical, NativeColumn, Part
-from cuprep_kernels.runtime.arrays import Array
+from cuprep.data.selection import find_column, unless_all
+from cuprep.data.types import Columns, Positions
+
+Entry = TypeVar("Entry")
 
 
-def _is_list_of_names(value: Any) -> bool:
-    if isinstance(value, str | Set) or not hasattr(value, "__len__"):
+def _is_list_of_names(value: object) -> bool:
+    if isinstance(value, str | Set) or not isinstance(value, Sized) or not np.iterable(value):
         return False
     return not any(isinstance(name, bool | np.bool_) for name in value)
 
@@ -28,21 +28,28 @@ COLUMNS = (
 
 
 class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
-    columns: Any
-    _positions: list[int] | None  # of the columns that it works on; None is all
+    """Before `_fit` runs, the `columns` argument is resolved to `_positions`."""
+
+    columns: Columns = None
+    _positions: Positions
+
+    def _start(self, table: Table) -> None:
+        super()._start(table)
+        self._positions = self._choose_columns(table)
 
     @property
     def _chosen(self) -> Sequence[int]:
+        """The positions of the columns that it works on, even if that is all of them."""
         return self._positions or range(self.n_features_in_)
 
     def _spread(self, widths: Sequence[int] | np.ndarray) -> np.ndarray:
-        """How many result columns each of the table's has, given those of the chosen ones."""
+        """Return how many result columns each of the table's has, given those of the chosen ones."""
         result = np.ones(self.n_features_in_, np.int64)
         result[list(self._chosen)] = widths
         return result
 
-    def _by_column(self, entries: Sequence[Any], table: Table) -> Sequence[Any]:
-        """An argument that has an entry for each name in `columns`, in the table's order."""
+    def _by_column(self, entries: Sequence[Entry], table: Table) -> Sequence[Entry]:
+        """Return entries that follow the names in `columns`, in the table's order."""
         if self.columns is None or isinstance(self.columns, str):
             return entries
         places = {j: i for i, name in enumerate(self.columns) for j in find_column(table, name)}
@@ -50,7 +57,7 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
             return entries  # names repeat, so they give no order
         return [entries[places[j]] for j in sorted(places)]
 
-    def _choose_columns(self, table: Table) -> list[int] | None:
+    def _choose_columns(self, table: Table) -> Positions:
         if self.columns is None:
             return None
         if isinstance(self.columns, str):
@@ -59,70 +66,9 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
             chosen = sorted({j for name in self.columns for j in find_column(table, name)})
         if not chosen:
             raise ValueError(f"columns={self.columns!r} selects none of the table's columns")
-        return None if len(chosen) == table.n_columns else chosen
+        return unless_all(table, chosen)
 
-    def _result(self, table: Table, values: Array) -> Any:
-        """scikit-learn makes a chosen output from an array, which has only one type for all."""
-        library = self._output_library(table)
-        if library == table.library:
-            return table.replace_columns(self._positions, values)
-        if self._positions is None:
-            return table.array(values)
-        return self._converted(table, table.replace_columns(self._positions, values))
-
-    def _assembled(
-        self, table: Table, parts: Sequence[Part], names: Sequence[Hashable] | None = None
-    ) -> Any:
-        """`_result` for columns that change their type or their number."""
-        is_one_array = len(parts) == 1 and not isinstance(
-            parts[0], int | Categorical | NativeColumn
-        )
-        if is_one_array and self._output_library(table) != table.library:
-            return table.array(parts[0])
-        if names is not None and table.names is not None:
-            _check_new_names(names, table)
-        return self._converted(table, table.assemble(parts, names))
-
-    def _converted(self, table: Table, whole: Any) -> Any:
-        """A result in the table's own container, in the one that the caller chose."""
-        library = self._output_library(table)
-        if table.names is None or library == table.library:
-            return whole
-        if library == "numpy":
-            return np.asarray(whole)
-        frame = nw.from_native(whole, eager_only=True)
-        if library == "pandas":
-            return frame.to_pandas()
-        ordered = [
-            nw.col(n).cast(nw.String).cast(t) for n, t in frame.schema.items() if t == nw.Enum
-        ]
-        return nw.from_native(frame.to_polars()).with_columns(ordered).to_native()
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _check_new_names(names: Sequence[Hashable], table: Table) -> None:
-    """Only labels that repeat in the table itself may repeat in the result."""
-    if len(set(names)) < len(names):
-        stems = tuple(str(name) for name, places in table.positions.items() if len(places) > 1)
-        for name, count in Counter(names).items():
-            if count > 1 and not str(name).removeprefix("missingindicator_").startswith(stems):
-                raise ValueError(
-                    f"the result would have {count} columns named {name!r}: rename a column that "
-                    "one of them comes from"
-                )
-    if not names and table.library != "pandas":
-        raise ValueError(f"the result has no columns, and in {table.library} would lose its rows")
-
-
-def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
-    """Ascending columns as a table takes them. Given None for all, it can be read in place."""
-    return None if len(columns) == table.n_columns else list(columns)
-
-
-def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:
-    """The parts of a result in which some columns are new, and the others pass through."""
-    return [new.get(j, j) for j in range(n_columns)]

@@ -1,180 +1,213 @@
-"""What all estimators share: checked arguments, checked columns and versioned pickles."""
+"""What all estimators share: checked arguments and columns, atomic fits and versioned pickles."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, ClassVar
+import copy
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import ClassVar, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
 
 import numpy as np
 import sklearn
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from cuprep.atomic import make_atomic, replace_method
+import cuprep
+from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
-from cuprep.base.migrations import FORMAT, migrated
-from cuprep.catalogue import CATALOGUE
-from cuprep.data import Table, as_table
-from cuprep.data.adapters.cudf import giving_cudf
-from cuprep.data.sources.lazy import make_lazy
+from cuprep.base.labels import are_names, describe_change, plain_labels, shown
+from cuprep.base.migrations import FORMAT, State, migrated
+from cuprep.base.registry import MODULES
+from cuprep.data import Table, in_container_of
+from cuprep.data.sources import Source, is_partitioned, open_source
+from cuprep.data.sources.lazy import map_partitions
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
+from cuprep_kernels.runtime.devices import device_for
 
-_GIVE_TABLES = "transform", "fit_transform", "inverse_transform", "fit_resample"
-_AS_TEXT = "label as text"  # marks one, such as a timestamp, that a pickle could not hold
+Fitted = TypeVar("Fitted", bound="Estimator")
+Arguments = ParamSpec("Arguments")
 
 
 class Estimator(BaseEstimator):
-    _rules: ClassVar[dict[str, Rule]] = {}
-    _takes_dask: ClassVar[bool] = False
+    """A subclass gives `_rules` and `_fit`, which assigns the fitted attributes."""
+
+    _rules: ClassVar[dict[str, Rule]] = {}  # for the constructor's arguments
+    _takes_any_source: ClassVar[bool] = False  # otherwise it needs all its rows in memory
+    _uses_target: ClassVar[bool] = False
+
     n_features_in_: int
     _labels: list[Hashable] | None
 
-    def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if public:  # so that pickles outlive any move of the source
-            cls.__module__ = "cuprep"
-            cls._takes_dask = "Dask" in CATALOGUE[cls.__name__].containers
-        if not issubclass(cls, TransformerMixin):
-            cls._wrap_methods(public)
+    def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
+        """Learn from X, in place of any earlier fit. `y` is used only where the class says so."""
+        with self._fitting(X, y) as source:
+            self._learn(source)
+        return self
 
-    @classmethod
-    def _wrap_methods(cls, public: bool) -> None:
-        """Atomic last, so that a fit is also undone where its result cannot be handed over."""
-        for name in _GIVE_TABLES if public else ():
-            if hasattr(cls, name):
-                replace_method(cls, name, giving_cudf(getattr(cls, name)))
-        if public and cls._takes_dask:
-            make_lazy(cls)
-        make_atomic(cls)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format": FORMAT}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(migrated((cls.__name__ for cls in type(self).__mro__), state))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "n_features_in_")
+    def _fit(self, source: Source) -> Fit | None:
+        """Assign the fitted attributes. As a generator, it yields each statistic that it needs."""
+        raise NotImplementedError
 
     def _check_arguments(self) -> None:
         for name, rule in self._rules.items():
             rule.check(name, getattr(self, name))
 
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+    @contextmanager
+    def _atomic(self) -> Iterator[None]:
+        """Undo the block after an error or Ctrl-C. A fit never writes into an old attribute."""
+        before = self.__dict__.copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
-    def _table_to_fit(self, X: Any) -> Table:
+    @contextmanager
+    def _open(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
+        with open_source(X, y, in_memory=not self._takes_any_source) as source:
+            yield source
+
+    @contextmanager
+    def _fitting(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
+        """Yield the source for a fit that is all or nothing."""
         self._check_arguments()
-        return as_table(X, self._takes_dask)
+        with self._atomic(), self._open(X, y if self._uses_target else None) as source:
+            yield source
 
-    def _example_result(self, method: str, example: Any) -> Any:
-        """A method's result for made-up rows. Its types must hold the result for any real ones."""
-        return getattr(self, method)(example)
-
-    def _set_fitted(self, table: Table, **state: Any) -> None:
-        """Store a fit all at once, so that one that fails leaves the estimator as it was."""
-        labels = plain_labels(table)
-        state.update(n_features_in_=table.n_columns, _labels=labels)
-        self.__dict__.pop("feature_names_in_", None)
-        if _are_names(labels):
-            state["feature_names_in_"] = np.array(labels, object)
-        self.__dict__.update(state)
-
-    def _input_labels(self) -> list[Hashable]:
-        """The fitted columns' labels, for a result in those columns."""
-        labels = self._labels or [f"x{j}" for j in range(self.n_features_in_)]
-        return [x[1] if isinstance(x, tuple) and x[:1] == (_AS_TEXT,) else x for x in labels]
-
-    def _next_batch(self, X: Any) -> Table:
-        """X, for `partial_fit` to add to a fit, since which the arguments may have been set."""
-        self._check_arguments()
-        return self._check_columns(X)
-
-    def _check_columns(self, X: Any, expects_names: bool = True) -> Table:
-        """X, which must have the columns that `fit` saw."""
+    @contextmanager
+    def _reading(self, X: TableLike, expects_names: bool = True) -> Iterator[Source]:
+        """Yield the source for X, which must have the fitted columns."""
         self._require_fitted()
-        table, me = as_table(X, self._takes_dask), type(self).__name__
-        fitted, given = self._labels, plain_labels(table)
+        with self._open(X) as source:
+            self._check_columns(source.table, expects_names)
+            yield source
+
+    def _learn(self, source: Source) -> None:
+        """Fit anew, inside `_fitting`."""
+        self._start(source.table)
+        run_fit(self._fit(source), source)
+
+    def _start(self, table: Table) -> None:
+        """Forget any earlier fit, and note the table's columns."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            del self.__dict__[name]
+        self.n_features_in_, self._labels = table.n_columns, plain_labels(table)
+        if are_names(self._labels):
+            self.feature_names_in_ = np.array(self._labels, object)
+
+    def _check_columns(self, table: Table, expects_names: bool = True) -> None:
+        me, fitted, given = type(self).__name__, self._labels, plain_labels(table)
         if fitted is not None and given is not None:
-            if fitted != given and (_are_names(fitted) or len(fitted) == len(given)):
-                raise ValueError(_describe_change(fitted, given))
-        elif expects_names and _are_names(fitted):
+            if fitted != given and (are_names(fitted) or len(fitted) == len(given)):
+                raise ValueError(describe_change(fitted, given))
+        elif expects_names and are_names(fitted):
             warn(f"X does not have valid feature names, but {me} was fitted with feature names")
-        elif expects_names and _are_names(given):
+        elif expects_names and are_names(given):
             warn(f"X has feature names, but {me} was fitted without feature names")
         if table.n_columns != self.n_features_in_:
             raise ValueError(
                 f"X has {table.n_columns} features, but {me} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return table
 
-
-class Transformer(TransformerMixin, Estimator):
-    def __init_subclass__(cls, public: bool = False, **options: Any) -> None:
-        super().__init_subclass__(public=public, **options)
-        cls._wrap_methods(public)  # outside the wrappers that scikit-learn has just put on
-
-    def _new_columns(self, table: Table, values: Any) -> Any:
-        """A result that keeps none of the table's columns."""
-        if table.names is None or self._output_library(table) != table.library:
-            return table.array(values)
-        return table.like(values, self.get_feature_names_out())
-
-    def _check_result_order(self, result: Any) -> None:
-        """Refuse, for `inverse_transform`, a frame with the result's columns in another order."""
-        if (given := getattr(result, "names", None)) is not None:
-            names = self.get_feature_names_out().tolist()
-            if given != names and set(given) == set(names):
-                raise ValueError("the columns of X must be in the order that transform gave them")
+    def _input_labels(self) -> list[Hashable]:
+        """Return the fitted columns' labels, for a result in those columns."""
+        return list(map(shown, self._labels or [f"x{j}" for j in range(self.n_features_in_)]))
 
     def _chosen_library(self) -> str | None:
-        """The one that the caller chose for results, by `set_output` or its global form."""
-        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if chosen == "default":
-            return "numpy"
-        chosen = chosen or sklearn.get_config()["transform_output"]
-        return None if chosen == "default" else chosen
-
-    def _output_library(self, table: Table) -> str:
-        return self._chosen_library() or table.library
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-
-def _plain(label: Any) -> Hashable:
-    """A label in a form that pickles without its library, and that equals itself."""
-    if isinstance(label, tuple):
-        return tuple(map(_plain, label))
-    label = label.item() if isinstance(label, np.number | np.str_ | np.bool_) else label
-    is_plain = label is None or (type(label) in (str, int, float, bool) and label == label)
-    return label if is_plain else (_AS_TEXT, str(label))
-
-
-def plain_labels(table: Table) -> list[Hashable] | None:
-    if table.names is None:
+        """Return the library that the caller chose for results, if any."""
         return None
-    return list(table.names if _are_names(table.names) else map(_plain, table.names))
+
+    def _example_result(self, method: str, example: Container) -> Container:
+        """Return a method's result for made-up rows, in types that hold that for any real ones."""
+        return getattr(self, method)(example)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        """A pickle names a public class by its public name, and so outlives a move of its file."""
+        name = type(self).__name__
+        if MODULES.get(name) != type(self).__module__:
+            return super().__reduce_ex__(protocol)
+        return vars(cuprep)["_new"], (name,), self.__getstate__()
+
+    def __getstate__(self) -> State:
+        return {**super().__getstate__(), "_format": FORMAT}
+
+    def __setstate__(self, state: State) -> None:
+        self.__dict__.update(migrated((cls.__name__ for cls in type(self).__mro__), state))
 
 
-def _are_names(labels: Sequence[Hashable] | None) -> bool:
-    return labels is not None and set(map(type, labels)) <= {str}
+class Incremental(Estimator):
+    """Gives `partial_fit` to an estimator whose `_fit` yields one accumulator, and nothing more."""
+
+    _accumulated: object  # that accumulator's state as a pickle may hold it, or None
+
+    def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
+        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        n_rows = len(X) if isinstance(X, list | tuple) else [*getattr(X, "shape", ()), None][0]
+        if isinstance(n_rows, int) and not n_rows:
+            self._check_arguments()
+            return self
+        with self._fitting(X, y) as source:
+            if self.__sklearn_is_fitted__():
+                self._check_columns(source.table)
+                earlier = self._earlier_state()
+            else:
+                self._start(source.table)
+                earlier = None
+            (gathered,) = run_fit(self._fit(source), source, earlier)
+            self._accumulated = self._state_to_keep(gathered, is_partial=True)
+        return self
+
+    def _learn(self, source: Source) -> None:
+        self._start(source.table)
+        first, *_ = run_fit(self._fit(source), source)
+        self._accumulated = self._state_to_keep(first, is_partial=False)
+
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        """Return what a later `partial_fit` needs, or None to refuse one."""
+        return gathered.saved()
+
+    def _earlier_state(self) -> object:
+        """Return what `_state_to_keep` gave. An estimator that may keep None raises here."""
+        return self._accumulated
 
 
-def _describe_change(fitted: list[Hashable], given: list[Hashable]) -> str:
-    """In scikit-learn's words, which its checks look for."""
-    changes = {
-        "Feature names unseen at fit time": set(given) - set(fitted),
-        "Feature names seen at fit time, yet now missing": set(fitted) - set(given),
-    }
-    lines = ["The feature names should match those that were passed during fit."]
-    for heading, labels in changes.items():
-        if labels:
-            shown = sorted(map(str, labels))
-            lines += [f"{heading}:", *(f"- {label}" for label in shown[:5])]
-            lines += ["- ..."] * (len(shown) > 5)
-    if len(lines) == 1:
-        lines.append("Feature names must be in the same order as they were in fit.")
-    return "\n".join(lines) + "\n"
+def row_wise(
+    method: Callable[Concatenate[Fitted, Container, Arguments], Container],
+) -> Callable[Concatenate[Fitted, TableLike, Arguments], Container]:
+    """Mark a fitted estimator's method that gives one row for each row of X.
+
+    It runs on the GPU that holds X, and lazily on each partition of a partitioned X.
+    """
+
+    @functools.wraps(method)
+    def call(
+        self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
+    ) -> Container:
+        if self._takes_any_source and is_partitioned(X):
+            return by_partition(self, method.__name__, X, *args, **kw)
+        with device_for((X,)):
+            result = method(self, X, *args, **kw)
+        return result if self._chosen_library() else in_container_of(X, result)
+
+    return call
+
+
+def by_partition(
+    fitted: Estimator, name: str, X: TableLike, *arguments: object, **options: object
+) -> Container:
+    """Return a method's lazy result, which fitting the estimator again does not change."""
+    method, output = getattr(copy.copy(fitted), name), sklearn.get_config()["transform_output"]
+
+    def on_rows(part: TableLike) -> Container:
+        with sklearn.config_context(transform_output=output):  # a worker has its own setting
+            return method(part, *arguments, **options)
+
+    return map_partitions(X, on_rows, functools.partial(fitted._example_result, name))

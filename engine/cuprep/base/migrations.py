@@ -41,7 +41,14 @@ def _bin_smoother(state: State) -> None:
     state["_edges"] = list(map(np.subtract, state["bin_edges_"], state["_origin"]))
 
 
+def _scaler(state: State) -> None:
+    if "_moments" in state:
+        n_rows = int(np.max(state["n_samples_seen_"]))
+        state["_accumulated"] = state.pop("_moments"), n_rows, state.pop("_dtype", "float32")
+
+
 def _encoder(state: State) -> None:
+    state["_accumulated"] = state.pop("_seen")
     state.pop("_dropped", None)
     state["categories_"] = [np.array(labels) for labels in state["categories_"]]
 
@@ -175,5 +182,6 @@ _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "OrdinalEncoder": _encoder,
     "RegressionReducer": _with_checksums("coef_", "intercept_"),
     "RegressionSmoother": _with_checksums("coef_", "intercept_", "predictors_"),
+    "Scaler": _scaler,
     "ValueCleaner": _value_cleaner,
 }

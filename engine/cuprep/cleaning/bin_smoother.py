@@ -1,26 +1,28 @@
 """Smoothing noise away by binning."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
+from cuprep.accumulators import Fit
+from cuprep.accumulators.moments import ColumnMoments
+from cuprep.algorithms.bins import BinningData, by_column, equal_width_cuts, halfway
 from cuprep.algorithms.equal_frequency import equal_depth_cuts
 from cuprep.base.arguments import integer, one_of
 from cuprep.base.attributes import checked, one_for_each_column
+from cuprep.base.bin_edges import edited_edges
 from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.data import Table, cells
-from cuprep.transformation.discretizer import BinningData, by_column, halfway, shifted
-from cuprep.transformation.edges import edited_edges
-from cuprep.transformation.kbins import equal_width_cuts
-from cuprep_kernels.bucketize import Bins, describe_bins, sides_of, step_values
+from cuprep.data import cells
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns
+from cuprep.plan import Plan, ReadNumbers, WriteInPlace
+from cuprep.plan.numbers import StepFunction
+from cuprep_kernels.bucketize import Bins, describe_bins, sides_of
 from cuprep_kernels.order import order_statistics
-from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 
 
-class BinSmoother(ColumnwiseTransformer, public=True):
+class BinSmoother(ColumnwiseTransformer):
     """Replace each cell by its bin's mean, median or nearer boundary. Missing cells stay missing.
 
     Parameters
@@ -67,41 +69,12 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         method: str = "mean",
         strategy: str = "quantile",
         *,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.n_bins = n_bins
         self.method = method
         self.strategy = strategy
         self.columns = columns
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each column's bins, and what stands for each."""
-        with self._fitting(X):
-            return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and smooth."""
-        with self._fitting(X) as (table, numbers):
-            return self._smoothed(table, numbers)
-
-    def transform(self, X: Any) -> Any:
-        """Smooth by the fitted bins. A value on a cut goes up, and the outer bins have no end."""
-        table = self._check_columns(X)
-        with table.numbers(
-            columns=self._positions, allow_missing=True, near=self._origin
-        ) as numbers:
-            return self._smoothed(table, numbers)
-
-    @contextmanager
-    def _fitting(self, X: Any) -> Iterator[tuple[Table, Matrix]]:
-        table = self._table_to_fit(X)
-        positions = self._choose_columns(table)
-        with table.numbers(columns=positions, allow_missing=True) as numbers:
-            summary = table.summary(
-                numbers, columns=positions, allow_missing=True, for_squares=self.method == "mean"
-            )
-            self._learn(BinningData(table, numbers, summary), positions)
-            yield table, numbers
 
     def _find_edges(self, sample: BinningData) -> list[np.ndarray]:
         X, is_even = sample.X, self.strategy == "uniform"
@@ -110,7 +83,11 @@ class BinSmoother(ColumnwiseTransformer, public=True):
         find = equal_width_cuts if is_even else equal_depth_cuts
         return sample.edges(find(sample, np.full(X.n_columns, count, np.int64)))
 
-    def _learn(self, sample: BinningData, positions: list[int] | None) -> None:
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(
+            self._positions, "variance" if self.method == "mean" else "range"
+        )
+        sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
         edges, origin = self._find_edges(sample), sample.X.origin
         bins, sides = describe_bins(sample.X, edges), sides_of(edges)
         n_bins = np.array([len(each) - 1 for each in edges])
@@ -121,20 +98,12 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             centres = bins.means if self.method == "mean" else _medians(sample, bins, n_bins)
             values = np.where(bins.counts > 0, centres, halfway(sides)[0])
             steps = by_column(sides[1], n_bins)
-        bin_edges = cells.objects(list(map(np.add, edges, origin)))
-        self._set_fitted(
-            sample.table,
-            _positions=positions,
-            _steps=[each[:-1] for each in steps],
-            _edges=edges,
-            _origin=origin,
-            bin_edges_=bin_edges,
-            cut_points_=cells.objects([each[1:-1] for each in bin_edges]),
-            bin_values_=cells.objects(by_column((values.T + origin.repeat(n_bins)).T, n_bins)),
-            n_bins_=n_bins,
-        )
+        self._steps, self._edges, self._origin = [each[:-1] for each in steps], edges, origin
+        self.bin_edges_, self.n_bins_ = cells.objects(list(map(np.add, edges, origin))), n_bins
+        self.cut_points_ = cells.objects([each[1:-1] for each in self.bin_edges_])
+        self.bin_values_ = cells.objects(by_column((values.T + origin.repeat(n_bins)).T, n_bins))
 
-    def _smoothed(self, table: Table, X: Matrix) -> Any:
+    def _plan(self) -> Plan:
         steps, edited = list(self._steps), edited_edges(self, self._edges, self._origin)
         results = list(one_for_each_column(self, "bin_values_", len(steps)))
         for c, fitted in enumerate(self._edges):
@@ -147,10 +116,10 @@ class BinSmoother(ColumnwiseTransformer, public=True):
             results[c] = ends.ravel()
             if c in edited or not _lie_midway(steps[c][::2] + self._origin[c], ends):
                 uppers = edited.get(c, fitted)[1:]
-                turns = _with_turns(uppers, ends - self._origin[c], X.dtype)[:-1]
+                turns = _with_turns(uppers, ends - self._origin[c], np.dtype(np.float64))[:-1]
                 steps[c] = np.maximum.accumulate(turns.clip(max=uppers.repeat(2)[:-1]))
-        steps = shifted(steps, self._origin - X.origin)
-        return self._result(table, step_values(X, steps, results))
+        read = ReadNumbers(self._positions, near=self._origin)
+        return Plan(read, StepFunction(steps, self._origin, results), WriteInPlace(self._positions))
 
 
 def _lie_midway(turns: np.ndarray, ends: np.ndarray) -> bool:

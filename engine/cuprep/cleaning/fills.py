@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.base.columnwise import unless_all
 from cuprep.cleaning.imputer import PLACEHOLDERS
 from cuprep.cleaning.parted import declared, over_rows, require_declared, require_few
 from cuprep.data import Table, cells
 from cuprep.data.coded_columns import code_table
 from cuprep.data.filling import absolute
 from cuprep.data.labels import added
+from cuprep.data.selection import unless_all
 from cuprep_kernels.moments import Moments, skewness
 from cuprep_kernels.order import quantiles
 from cuprep_kernels.runtime.arrays import Array, namespace

@@ -12,10 +12,10 @@ from cuprep.accumulators.centres import widened
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.data import Table, cells
+from cuprep.data.categories import positions_among
 from cuprep.data.coded_columns import code_table
 from cuprep.data.filling import absolute
 from cuprep.data.labels import union_labels
-from cuprep.transformation.categories import positions_among
 from cuprep_kernels.grouped import Grouping, central_codes, group_pairs, group_totals
 from cuprep_kernels.moments import Moments, common_origin
 from cuprep_kernels.runtime.arrays import Array, backend_of

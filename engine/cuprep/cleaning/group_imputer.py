@@ -9,14 +9,14 @@ from sklearn.utils.metaestimators import available_if
 
 from cuprep.base.arguments import Rule, one_of
 from cuprep.base.attributes import checked, one_for_each_column
-from cuprep.base.columnwise import COLUMNS, unless_all
+from cuprep.base.columnwise import COLUMNS
 from cuprep.cleaning import fills, group_fills
 from cuprep.cleaning.group_fills import Fills, Held, Pairs, Seen, places_of
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.parted import GappedTable, require_declared, require_few
 from cuprep.data import Table, cells
 from cuprep.data.coded_columns import code_table
-from cuprep.data.selection import find_columns
+from cuprep.data.selection import find_columns, unless_all
 from cuprep_kernels.fill import fill_by_group
 from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace

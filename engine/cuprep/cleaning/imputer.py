@@ -8,13 +8,14 @@ import numpy as np
 
 from cuprep.base.arguments import BOOLEAN, Rule
 from cuprep.base.attributes import checked
-from cuprep.base.columnwise import ColumnwiseTransformer, unless_all
 from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
 from cuprep.data import Table, cells
 from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.data.filling import absolute, filled
 from cuprep.data.marked import marked
+from cuprep.data.selection import unless_all
 from cuprep.data.table import Part
+from cuprep.legacy.columnwise import ColumnwiseTransformer
 from cuprep.messages import warn
 from cuprep_kernels.runtime.arrays import Array, namespace
 

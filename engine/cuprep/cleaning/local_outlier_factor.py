@@ -12,7 +12,6 @@ from sklearn.utils.metaestimators import available_if
 
 from cuprep.algorithms.neighbors import Searched, searched
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
-from cuprep.base.estimator import Estimator
 from cuprep.cleaning.density import (
     Locations,
     as_scores,
@@ -24,6 +23,7 @@ from cuprep.cleaning.density import (
     streamed_new_factors,
 )
 from cuprep.data import Table, as_table, is_dask
+from cuprep.legacy.estimator import Estimator
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from cuprep.base.arguments import integer, number
-from cuprep.base.columnwise import in_place
 from cuprep.cleaning.entries import Entries, entries_in
 from cuprep.data import Table, as_table
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.data.cells import kind_of_cells, masked, missing_mask, objects
 from cuprep.data.filling import filled
-from cuprep.data.selection import find_columns, kept_rows
+from cuprep.data.selection import find_columns, in_place, kept_rows
 from cuprep.data.table import Categorical, Kind, Part
 from cuprep_kernels.fill import missing_per_row
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace

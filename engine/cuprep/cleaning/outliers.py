@@ -7,13 +7,13 @@ import numpy as np
 
 from cuprep.base.arguments import NONE, integer, number, one_of
 from cuprep.base.columnwise import COLUMNS
-from cuprep.base.sampler import Sampler, members_of
 from cuprep.cleaning import fences
 from cuprep.cleaning.measures import identifies, is_indicator
 from cuprep.cleaning.sparse_rows import excesses, the_farthest
 from cuprep.data import Table
 from cuprep.data.selection import aligned_column, find_columns
-from cuprep.data.targets import classes_of, is_continuous
+from cuprep.data.targets import classes_of, is_continuous, members_of
+from cuprep.legacy.sampler import Sampler
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.neighbors import search_work

@@ -7,10 +7,10 @@ import numpy as np
 from cuprep.accumulators.centres import without_cells
 from cuprep.base.arguments import Rule, integer
 from cuprep.base.attributes import are_edited, checksums, fitted_array
-from cuprep.base.columnwise import ColumnwiseTransformer, unless_all
 from cuprep.cleaning.least_squares import least_squares
 from cuprep.data import Table
-from cuprep.data.selection import find_columns
+from cuprep.data.selection import find_columns, unless_all
+from cuprep.legacy.columnwise import ColumnwiseTransformer
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project.polynomial import polynomial
 from cuprep_kernels.runtime.memory import require_room

@@ -8,12 +8,13 @@ from sklearn.utils.metaestimators import available_if
 
 from cuprep.accumulators.centres import without_cells
 from cuprep.base.arguments import BOOLEAN, Rule, one_of
-from cuprep.base.columnwise import COLUMNS, unless_all
+from cuprep.base.columnwise import COLUMNS
 from cuprep.cleaning import fills
 from cuprep.cleaning.fills import Fill, Frequencies
 from cuprep.cleaning.imputer import ONE_VALUE, Imputer
 from cuprep.data import Table, as_table, cells
 from cuprep.data.filling import filled
+from cuprep.data.selection import unless_all
 from cuprep.data.table import Categorical, Part
 from cuprep_kernels.fill import fill
 from cuprep_kernels.moments import Moments

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, one_of
-from cuprep.base.columnwise import ColumnwiseTransformer
 from cuprep.data import Table
 from cuprep.data.cells import is_missing
 from cuprep.data.retyping import has_zone, holds_dates, rebuilt
 from cuprep.data.selection import find_column
 from cuprep.data.table import Categorical, Part
+from cuprep.legacy.columnwise import ColumnwiseTransformer
 from cuprep.parsing.cells import Cells
 from cuprep.parsing.column import Cleaning, Rules
 from cuprep.parsing.conventions import Given

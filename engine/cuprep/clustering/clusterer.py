@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from cuprep.accumulators.centres import centre_for, own_residue
 from cuprep.base.attributes import fitted_array
-from cuprep.base.estimator import Estimator
 from cuprep.clustering.groups import Clusters
 from cuprep.data import Table
+from cuprep.legacy.estimator import Estimator
 from cuprep.messages import warn
 from cuprep_kernels.assign import nearest
 from cuprep_kernels.runtime.arrays import Array

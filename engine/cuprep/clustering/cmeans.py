@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cuprep.algorithms.lloyd import lloyd
 from cuprep.base.arguments import SEED, integer, number, one_of, stream_keys
 from cuprep.clustering.clusterer import Clusterer
 from cuprep.clustering.groups import Clusters, tightest
-from cuprep.clustering.lloyd import lloyd
 from cuprep.clustering.seeding import CENTRES, given_centres, spread_rows
 from cuprep.data import Table
 from cuprep.messages import warn

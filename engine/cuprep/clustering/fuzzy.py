@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from cuprep.base.arguments import NONE, integer, number, one_of
-from cuprep.base.estimator import Estimator
 from cuprep.clustering.equivalence.best_cut import best_cut
 from cuprep.clustering.equivalence.calibration import (
     SIMILARITIES,
@@ -19,6 +18,7 @@ from cuprep.clustering.equivalence.closure import Closure
 from cuprep.clustering.equivalence.indicators import read_indicators, read_similarities
 from cuprep.clustering.equivalence.standardisation import METHODS, standardise
 from cuprep.data import Table
+from cuprep.legacy.estimator import Estimator
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
+from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
 from cuprep.base.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, stream_keys
-from cuprep.base.estimator import Transformer
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
 from cuprep.clustering.groups import Clusters, tightest
-from cuprep.clustering.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
 from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
-from cuprep.complete_rows import CompleteRows, total
 from cuprep.data import Table, is_dask
 from cuprep.distributed.kmeans import PartitionedClusters
+from cuprep.legacy.complete_rows import CompleteRows, total
+from cuprep.legacy.estimator import Transformer
 from cuprep.messages import warn
 from cuprep_kernels.assign import assign, distances
 from cuprep_kernels.moments import Moments

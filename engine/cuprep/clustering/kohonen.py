@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
+from cuprep.algorithms import kohonen_layer
 from cuprep.base.arguments import NONE, SEED, integer, number, stream_keys
-from cuprep.clustering import layer
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
 from cuprep.clustering.groups import Clusters
 from cuprep.data import Table
@@ -50,7 +50,7 @@ class KohonenNetwork(Clusterer, public=True):
     def __init__(
         self,
         n_units: int = 8,
-        learning_rate: float = layer.LEARNING_RATE,
+        learning_rate: float = kohonen_layer.LEARNING_RATE,
         *,
         n_steps: int | None = None,
         random_state: Any = None,
@@ -66,7 +66,7 @@ class KohonenNetwork(Clusterer, public=True):
     def _learn(self, table: Table, X: Matrix) -> Clusters:
         table.require_rows(self.n_units, f"KohonenNetwork with n_units={self.n_units}")
         summary, (key,) = table.summary(X), stream_keys(self.random_state, 1)
-        weights, groups = layer.trained(
+        weights, groups = kohonen_layer.trained(
             X, summary, int(self.n_units), key, float(self.learning_rate), self.n_steps
         )
         warn_if_unused(groups)

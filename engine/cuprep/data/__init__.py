@@ -6,14 +6,14 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from cuprep.data.adapters.cudf import as_pandas, is_cudf
+from cuprep.data.adapters.cudf import as_pandas, giving_cudf, in_container_of, is_cudf
 from cuprep.data.adapters.narwhals import NarwhalsTable
 from cuprep.data.adapters.numpy import ArrayTable, as_array
 from cuprep.data.adapters.pandas import PandasTable
 from cuprep.data.adapters.polars import PolarsTable
 from cuprep.data.table import Table
 
-__all__ = ["Table", "as_column", "as_rows", "as_table", "is_dask"]
+__all__ = ["Table", "as_column", "as_rows", "as_table", "giving_cudf", "in_container_of", "is_dask"]
 
 
 def is_dask(X: Any) -> bool:

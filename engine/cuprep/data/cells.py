@@ -207,3 +207,8 @@ def in_precision(values: Array, dtype: np.dtype) -> Array:
     xp = namespace(values)
     largest = float(xp.where(xp.isfinite(values), xp.abs(values), 0.0).max()) if values.size else 0
     return narrow if largest == 0 or 1e-30 < largest < 1e38 else values
+
+
+def is_sparse(X: object) -> bool:
+    """Whether it is a sparse matrix of SciPy's or of CuPy's."""
+    return hasattr(type(X), "tocsr")

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cuprep.data import Table
+from cuprep.data.categories import UNKNOWN
+from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
-from cuprep.transformation.categories import UNKNOWN
 from cuprep_kernels.factorize import Coded
-from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -36,12 +37,12 @@ class CodedColumns(NamedTuple):
     def label(self, c: int) -> str:
         return self.table.label(self.columns[c])
 
-    def counts(self, c: int) -> np.ndarray:
-        """The number of rows with each code."""
-        codes, size = self.codes[c], len(self.labels[c]) + 1
-        xp = namespace(codes)
-        weights = xp.ones(len(codes)) if is_on_gpu(codes) else None  # CuPy then needs less memory
-        return to_host(xp.bincount(codes, weights, minlength=size)).astype(np.int64)
+    def counts(self, c: int, weights: Array | None = None) -> np.ndarray:
+        """Return the number of rows with each code, or the sum of their weights."""
+        codes, n_labels = self.codes[c], len(self.labels[c])
+        if weights is None:
+            return code_counts(codes, n_labels)
+        return to_host(namespace(codes).bincount(codes, weights, n_labels + 1))
 
     def unknown(self, c: int, positions: np.ndarray) -> list[Any]:
         return unknown_labels(self.labels[c], self.has_missing[c], positions)
@@ -59,6 +60,8 @@ def code_table(table: Table, columns: Sequence[int] | None) -> Iterator[CodedCol
     with coded(table, columns=columns) as result:
         found = CodedColumns.of(table, columns or range(table.n_columns), result)
         for c, each in enumerate(found.labels):
+            if each.dtype.kind == "U" and not table.has_fixed_width:
+                found.labels[c] = each.astype(object)
             if len(each) and each.dtype.kind in "fO" and {-np.inf, np.inf} & {each[0], each[-1]}:
                 raise ValueError(f"{found.label(c)} has infinite values")
         yield found

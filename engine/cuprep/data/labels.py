@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -54,33 +54,3 @@ def added(
     totals = np.zeros(len(distinct), np.int64)
     np.add.at(totals, np.concatenate(places), np.concatenate(counts))
     return distinct, totals
-
-
-class Tally(NamedTuple):
-    labels: np.ndarray  # sorted
-    has_missing: bool
-    counts: np.ndarray | None  # of missing cells and then of each label, if they were wanted
-    order: np.ndarray | None  # that the column's type declares
-
-    def merge(self, other: "Tally", name: str) -> "Tally":
-        sides = self.labels, other.labels
-        if self.counts is None or other.counts is None:
-            labels, counts = union_labels(*sides)[0], None
-        else:
-            labels, totals = added(sides, (self.counts[1:], other.counts[1:]))
-            counts = np.append(self.counts[0] + other.counts[0], totals)
-        has_missing = self.has_missing or other.has_missing
-        return Tally(labels, has_missing, counts, self._order_with(other, name))
-
-    def _order_with(self, other: "Tally", name: str) -> np.ndarray | None:
-        if not (len(self.labels) and len(other.labels)):
-            return self.order if len(self.labels) else other.order
-        if self.order is None or other.order is None:
-            return None
-        shorter, longer = sorted((self.order, other.order), key=len)
-        remaining = iter(longer)
-        if not all(label in remaining for label in shorter):
-            raise ValueError(
-                f"the parts of {name} declare different orders of categories: give them one type"
-            )
-        return longer

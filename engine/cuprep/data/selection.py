@@ -1,12 +1,13 @@
 """Columns by the caller's names for them, and the rows that a step keeps."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cuprep.data import Table, as_column
+from cuprep.data.table import Part
 from cuprep_kernels.runtime.arrays import Array
 
 if TYPE_CHECKING:
@@ -58,3 +59,13 @@ def kept_rows(table: Table, rows: Array, y: Any = None) -> Any:
     """These rows in the caller's container, with their index. Given `y`, a pair."""
     X = table.take(rows).to_native()
     return X if y is None else (X, aligned_column(table, y, "y").take(rows).to_native())
+
+
+def unless_all(table: Table, columns: Sequence[int]) -> list[int] | None:
+    """Return ascending columns as a table takes them: None for all, which it can read in place."""
+    return None if len(columns) == table.n_columns else list(columns)
+
+
+def in_place(n_columns: int, new: Mapping[int, Part]) -> list[Part]:
+    """Return the parts of a result in which some columns are new, and the others pass through."""
+    return [new.get(j, j) for j in range(n_columns)]

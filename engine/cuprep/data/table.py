@@ -52,6 +52,7 @@ class Table(ABC):
     names: list[Hashable] | None  # None for arrays
     is_column: bool
     gpu_data: Array | None = None
+    has_fixed_width = False  # whether its text came as NumPy's, which a list's does not
 
     @property
     def n_rows(self) -> int:

@@ -1,8 +1,9 @@
 """Reading `y`, as classes or as numbers."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Container, Hashable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import accumulate
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense
 
 _MANY_CLASSES = 100
+_FEW_CLASSES = 8  # for which a pass each is quicker than one sort
 _TELLING = 2**16  # a partition this long shows by itself that y is continuous
 _CONTINUOUS = "Unknown label type: {} is continuous, and must hold classes: cut it into bins first"
 
@@ -138,3 +140,24 @@ def _floats(labels: np.ndarray) -> np.ndarray:
 
 def _has_fractions(values: Array) -> bool:
     return bool((namespace(values).floor(values) < values).any())
+
+
+def by_class(classes: Classes) -> Array:
+    """All rows, class after class, and in their own order within a class."""
+    if len(classes.counts) <= _FEW_CLASSES:
+        members = [rows for _, rows in members_of(classes, classes.counts)]
+        return namespace(classes.codes).concatenate(members)
+    narrow = classes.codes.astype(np.min_scalar_type(len(classes.counts)), copy=False)
+    return namespace(narrow).argsort(narrow, kind="stable")  # a radix sort, up to 16 bits
+
+
+def members_of(classes: Classes, wanted: Container[Hashable]) -> Iterator[tuple[Hashable, Array]]:
+    """The rows of each class whose label is among those `wanted`."""
+    chosen = {label: code for code, label in enumerate(classes.counts, 1) if label in wanted}
+    if len(chosen) <= _FEW_CLASSES:
+        for label, code in chosen.items():
+            yield label, namespace(classes.codes).flatnonzero(classes.codes == code)
+    else:
+        rows, ends = by_class(classes), [0, *accumulate(classes.counts.values())]
+        for label, code in chosen.items():
+            yield label, rows[ends[code - 1] : ends[code]]

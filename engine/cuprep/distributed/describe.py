@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.data import Table, as_table, cells
+from cuprep.data.categories import positions_among
 from cuprep.data.labels import concat_labels, union_labels
 from cuprep.data.sources.shuffle import Parcels, shuffle, task
 from cuprep.distributed.value_runs import ColumnTotals, ValueRuns, as_numbers
 from cuprep.statistics.describing.groups import groups_of, ranked
 from cuprep.statistics.describing.table import Described, report
-from cuprep.transformation.categories import positions_among
 from cuprep_kernels.grouped import Grouping
 from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.transfer import to_host

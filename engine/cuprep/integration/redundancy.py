@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cuprep.base.arguments import Rule, number
-from cuprep.base.selector import Selector
 from cuprep.data.selection import find_columns
 from cuprep.integration.redundant.categories import redundant_categories
 from cuprep.integration.redundant.numbers import redundant_numbers
+from cuprep.legacy.selector import Selector
 
 
 class RedundancyFilter(Selector, public=True):

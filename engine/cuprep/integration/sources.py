@@ -136,7 +136,7 @@ def integrate(
         conflict_table(conflicts, first.library),
         {source.name: rows for source, rows in unmatched.items()},
     )
-    return cudf.like(cast(Any, tables)[first.name], result)
+    return cudf.in_container_of(cast(Any, tables)[first.name], result)
 
 
 def _merge(

@@ -136,7 +136,11 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     if not isinstance(discretizer, Discretizer):
         got = type(discretizer).__name__
         raise TypeError(f"discretizer must be one of cuprep's discretizers, and is a {got}")
-    table = discretizer._check_columns(X)
+    with discretizer._reading(X) as source:
+        source.require_in_memory(
+            "plots need their rows in memory", "pass X.compute(), or a sample of it"
+        )
+        table = source.table
     as_rows(X)  # which refuses Dask
     places = {j: i for i, j in enumerate(discretizer._chosen)}
     chosen = list(places) if columns is None else _any_columns(table, columns)

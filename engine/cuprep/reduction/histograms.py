@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.algorithms.bins import BinningData
 from cuprep.algorithms.equal_frequency import equal_frequency_cuts
 from cuprep.base.arguments import NONE, Rule, integer, one_of
 from cuprep.data import as_column, cells
-from cuprep.transformation.discretizer import BinningData
 from cuprep_kernels.bucketize import count_between
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room

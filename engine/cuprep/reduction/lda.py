@@ -11,13 +11,13 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from cuprep.accumulators.centres import centre_for
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.base.attributes import are_edited, fitted_array
-from cuprep.base.estimator import Transformer
-from cuprep.complete_rows import CompleteRows, total
 from cuprep.data import Table, as_column, as_table, is_dask
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.targets import as_target, classes_of, listed
+from cuprep.legacy.complete_rows import CompleteRows, total
+from cuprep.legacy.estimator import Transformer
 from cuprep.messages import warn
 from cuprep.reduction.discriminants.labels import places_among, typed_like, weight_of
 from cuprep.reduction.discriminants.model import Model

@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from cuprep.accumulators.centres import centre_for, own_residue
 from cuprep.base.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
 from cuprep.base.attributes import fitted_array
-from cuprep.base.estimator import Transformer
-from cuprep.complete_rows import CompleteRows, total
 from cuprep.data import Table, as_table, is_dask
+from cuprep.legacy.complete_rows import CompleteRows, total
+from cuprep.legacy.estimator import Transformer
 from cuprep.reduction.components import dimension
 from cuprep.reduction.components.axes import (
     Axes,

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from cuprep.base.arguments import NONE, integer, one_of
-from cuprep.base.selector import Selector
 from cuprep.data import Table
 from cuprep.data.targets import as_target
+from cuprep.legacy.selector import Selector
 from cuprep.messages import warn
 
 HOW_MANY = NONE | integer(1) | one_of("all")

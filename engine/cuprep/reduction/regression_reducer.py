@@ -8,10 +8,10 @@ import numpy as np
 from cuprep.accumulators.centres import without_cells
 from cuprep.base.arguments import number
 from cuprep.base.attributes import are_edited, checksums, fitted_array
-from cuprep.base.selector import Selector
 from cuprep.data import Table, as_table
 from cuprep.data.cells import in_type
 from cuprep.data.table import Part
+from cuprep.legacy.selector import Selector
 from cuprep.reduction.predictable import Sums, fewest_predictors
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project

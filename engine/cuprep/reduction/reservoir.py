@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from cuprep.base.arguments import SEED, integer, stream_keys
-from cuprep.base.estimator import Estimator
 from cuprep.data import Table, held_rows
+from cuprep.legacy.estimator import Estimator
 from cuprep.reduction.sampling import place_of_draws
 from cuprep_kernels import random
 from cuprep_kernels.runtime.devices import device_for

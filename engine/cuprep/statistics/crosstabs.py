@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuprep.accumulators.value_counts import CategoryCounts, TableCounts, ValueCounts
 from cuprep.data import Table, as_column, is_dask
 from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.labels import union_labels
 from cuprep.data.nominal import coded
 from cuprep.data.sources.pairing import read_together
-from cuprep.transformation.seen import Seen, seen_in_partitions
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.lookup import lookup
@@ -181,7 +181,7 @@ def _batches(sizes: np.ndarray, is_left_out: np.ndarray, n_cells: int) -> Iterat
 
 
 def _pairs_of_partitions(table: Any, use: _Use, use_sparse: _UseSparse) -> Margins:
-    tallies = seen_in_partitions(table, _seen_in).tallies
+    tallies = table.partitions.reduce(_counts_in, ValueCounts().merge).columns
     labels = [each.labels for each in tallies]
     sizes, room = np.array(list(map(len, labels))), working_bytes("cpu")
     counts = np.array([each.counts[1:].sum() for each in tallies if each.counts is not None])
@@ -199,10 +199,11 @@ def _pairs_of_partitions(table: Any, use: _Use, use_sparse: _UseSparse) -> Margi
     return Margins(sizes, counts)
 
 
-def _seen_in(part: Table) -> Seen:
+def _counts_in(part: Table) -> TableCounts:
     with coded(part) as result:
-        seen = Seen.of(CodedColumns.of(part, range(part.n_columns), result), is_counted=True)
-    return seen._replace(tallies=[each._replace(order=None) for each in seen.tallies])
+        found = CodedColumns.of(part, range(part.n_columns), result)
+        columns = [CategoryCounts(x, False, found.counts(c)) for c, x in enumerate(found.labels)]
+    return TableCounts(part.n_rows, list(map(part.label, found.columns)), columns)
 
 
 def _passes(waiting: Iterable[_Batch]) -> Iterator[list[_Batch]]:

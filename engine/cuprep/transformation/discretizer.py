@@ -1,81 +1,29 @@
 """What all discretizers share. They differ only in how they find cuts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from cuprep.accumulators import Fit
+from cuprep.accumulators.moments import ColumnMoments
+from cuprep.algorithms.bins import BinningData, by_column, halfway
 from cuprep.base.arguments import one_of
+from cuprep.base.bin_edges import edited_edges
 from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
-from cuprep.data import Table, as_table, cells
-from cuprep.data.coded_columns import CodedColumns
+from cuprep.base.estimator import row_wise
+from cuprep.data import as_table, cells
+from cuprep.data.sources import Source
 from cuprep.data.table import Categorical
-from cuprep.transformation import indicator_tables
-from cuprep.transformation.edges import edited_edges
-from cuprep_kernels.bucketize import bin_codes, bucketize
-from cuprep_kernels.moments import Moments
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.plan import Plan, ReadNumbers, WriteInPlace, indicator_tables
+from cuprep.plan.categories import BinCodes, WriteOneHot
+from cuprep.plan.numbers import Bucketize
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import dense, to_host
-
-
-class BinningData(NamedTuple):
-    """The numbers that cuts are learnt from."""
-
-    table: Table
-    X: Matrix
-    summary: Moments
-
-    @property
-    def varying(self) -> list[int]:
-        """The columns that can be cut."""
-        return np.flatnonzero(~self.summary.is_constant).tolist()
-
-    def edges(self, cuts: list[np.ndarray]) -> list[np.ndarray]:
-        """For every column, the cuts of the varying ones between its ends. NaN if it is empty."""
-        summary, sizes = self.summary, np.full(self.X.n_columns, 2)
-        sizes[~summary.is_constant] += np.fromiter(map(len, cuts), np.int64)
-        stops = sizes.cumsum()
-        flat, is_cut = np.empty(stops[-1]), np.ones(stops[-1], bool)
-        ends = np.array([stops - sizes, stops - 1])
-        flat[ends] = np.where(summary.n_values, (summary.low, summary.high), np.nan)
-        is_cut[ends] = False
-        flat[is_cut] = np.concatenate([flat[:0], *cuts])
-        return by_column(flat, sizes)
-
-    def map_values(self, task: Callable[[int, Array], Any], which: Sequence[int]) -> list[Any]:
-        """`task(j, the values that are not missing)` for some columns."""
-
-        def run(j: int, column: Array) -> Any:
-            is_whole = self.summary.n_values[j] == len(column)
-            return task(j, column if is_whole else column[column == column])
-
-        return map_columns(run, self.X, which)
-
-
-def by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    """`np.split` by lengths, in a tenth of its time."""
-    return [entries[a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
-
-
-def halfway(values: np.ndarray) -> np.ndarray:
-    return values[:-1] / 2 + values[1:] / 2
-
-
-def shifted(cuts: list[np.ndarray], shifts: np.ndarray) -> list[np.ndarray]:
-    return list(map(np.add, cuts, shifts)) if shifts.any() else cuts
-
-
-def midpoints(values: Array, places: Array) -> np.ndarray:
-    """Cuts just below these places in sorted values. None rounds onto the value below it."""
-    below, above = (to_host(values.take(at)).astype(np.float64) for at in (places - 1, places))
-    middle = below / 2 + above / 2
-    return np.where(middle > below, middle, above)
+from cuprep_kernels.runtime.transfer import dense
 
 
 class Discretizer(ColumnwiseTransformer, ABC):
@@ -85,35 +33,43 @@ class Discretizer(ColumnwiseTransformer, ABC):
     _edges: list[np.ndarray]  # less `_origin`, so that those of large integers stay exact
     _origin: np.ndarray
 
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "range")
+        self._cut(
+            BinningData(source.table, source.numbers(self._positions), stats.moments), source.y
+        )
+
+    def _cut(self, sample: BinningData, y: ColumnLike | None) -> None:
+        self._edges, self._origin = sample.edges(self._find_cuts(sample, y)), sample.X.origin
+        self.n_bins_ = np.array([len(each) - 1 for each in self._edges])
+        flat = np.concatenate(self._edges) + self._origin.repeat(self.n_bins_ + 1)
+        self.bin_edges_ = cells.objects(by_column(flat, self.n_bins_ + 1))
+        for j in np.flatnonzero(sample.summary.is_constant):
+            self.bin_edges_[j] = np.array([-np.inf, np.inf])
+        self.cut_points_ = cells.objects([each[1:-1] for each in self.bin_edges_])
+
     @abstractmethod
-    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
-        """The increasing inner cuts of each varying column, relative to the sample's origin."""
+    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
+        """Return the rising inner cuts of each varying column, relative to the sample's origin."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each column's cuts."""
-        with self._fitting(X, y):
-            return self
+    def _plan(self) -> Plan:
+        cuts, dtype = [each[1:-1] for each in self._current_edges], self._result_type()
+        read = ReadNumbers(self._positions, near=self._origin)
+        if self.encode == "ordinal":
+            return Plan(read, Bucketize(cuts, self._origin, dtype), WriteInPlace(self._positions))
+        write = WriteOneHot(
+            self._spread([len(x) + 1 for x in cuts]), dtype, self.encode == "onehot"
+        )
+        return Plan(read, BinCodes(self._chosen, cuts, self._origin), write)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and give each cell's bin."""
-        with self._fitting(X, y) as (table, numbers):
-            return self._encoded(table, numbers)
-
-    def transform(self, X: Any) -> Any:
-        """Each cell's bin. A value on a cut goes up, and the outer bins have no end."""
-        table = self._check_columns(X)
-        with table.numbers(
-            columns=self._positions, allow_missing=True, near=self._origin
-        ) as numbers:
-            return self._encoded(table, numbers)
-
-    def inverse_transform(self, X: Any) -> Any:
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
         """Put the middle of each bin in its place."""
         self._require_fitted()
         if self.encode != "ordinal":
-            return self._from_indicators(X if indicator_tables.is_sparse(X) else as_table(X))
-        table = self._check_columns(X, expects_names=False)
-        with table.numbers(columns=self._positions, allow_missing=True) as bins:
+            return self._from_indicators(X if cells.is_sparse(X) else as_table(X))
+        with self._reading(X, expects_names=False) as source:
+            table, bins = source.table, source.numbers(self._positions)
             summary = table.summary(bins, columns=self._positions, allow_missing=True)
             low, high = summary.origin + summary.low, summary.origin + summary.high
             if (is_wrong := (low < 0) | (high >= self._n_bins)).any():
@@ -124,7 +80,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
                 )
             return table.replace_columns(self._positions, self._from_bins(bins))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The result's columns. One-hot ones are named as by scikit-learn, such as `age_0.0`."""
         names = [[name] for name in super().get_feature_names_out(input_features)]
         if self.encode != "ordinal":
@@ -150,52 +106,9 @@ class Discretizer(ColumnwiseTransformer, ABC):
         pairs = zip(self._current_edges, self._origin, strict=True)
         return [halfway(edges) + origin for edges, origin in pairs]
 
-    def _result_type(self, X: Matrix) -> np.dtype:
-        return X.dtype
-
-    def _narrow(self, sample: BinningData) -> BinningData:
-        """The part of the table to learn from."""
-        return sample
-
-    def _review(self, sample: BinningData, columns: Sequence[int], n_bins: np.ndarray) -> None:
-        """A chance to warn about a fit before it is kept."""
-        return
-
-    @contextmanager
-    def _fitting(self, X: Any, y: Any) -> Iterator[tuple[Table, Matrix]]:
-        """Fit, and keep the numbers on their back end for the block."""
-        table = self._table_to_fit(X)
-        positions = self._choose_columns(table)
-        with table.numbers(columns=positions, allow_missing=True) as numbers:
-            self._learn(table, positions, numbers, y)
-            yield table, numbers
-
-    def _learn(self, table: Table, positions: list[int] | None, X: Matrix, y: Any) -> None:
-        summary = table.summary(X, columns=positions, allow_missing=True, for_squares=False)
-        sample = self._narrow(BinningData(table, X, summary))
-        edges = sample.edges(self._find_cuts(sample, y))
-        n_bins = np.array([len(each) - 1 for each in edges])
-        flat = np.concatenate(edges) + X.origin.repeat(n_bins + 1)
-        bin_edges = cells.objects(by_column(flat, n_bins + 1))
-        for j in np.flatnonzero(sample.summary.is_constant):
-            bin_edges[j] = np.array([-np.inf, np.inf])
-        cut_points = cells.objects([each[1:-1] for each in bin_edges])
-        self._review(sample, positions or range(len(edges)), n_bins)
-        public = {"cut_points_": cut_points, "bin_edges_": bin_edges, "n_bins_": n_bins}
-        self._set_fitted(table, _positions=positions, _edges=edges, _origin=X.origin, **public)
-
-    def _encoded(self, table: Table, X: Matrix) -> Any:
-        cuts = shifted([each[1:-1] for each in self._current_edges], self._origin - X.origin)
-        dtype = self._result_type(X)
-        if self.encode == "ordinal":
-            return self._result(table, bucketize(X, cuts).astype(dtype, copy=False))
-        codes, widths = bin_codes(X, cuts), self._spread([len(each) + 1 for each in cuts])
-        found = CodedColumns(table, self._chosen, codes, [], [])
-        if self.encode == "onehot":
-            return indicator_tables.sparse(found, codes, widths, dtype)
-        parts = indicator_tables.dense_parts(found, codes, widths, dtype)
-        names = None if table.names is None else self.get_feature_names_out().tolist()
-        return self._assembled(table, parts, names)
+    def _result_type(self) -> np.dtype | None:
+        """None is the type of the numbers that are cut."""
+        return None
 
     def _from_bins(self, bins: Matrix) -> Array:
         xp = bins.xp
@@ -212,7 +125,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
 
         return map_rows(fill, bins, bins.n_columns, bins.dtype, tiled=True)
 
-    def _from_indicators(self, source: Any) -> Any:
+    def _from_indicators(self, source: Container) -> Container:
         widths = self._widths
         if source.shape[1] != widths.sum():
             raise ValueError(f"X must have {widths.sum()} columns, and has {source.shape[1]}")

@@ -1,20 +1,22 @@
 """Values as the broader concepts that they fall under."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from cuprep.base.arguments import Rule, one_of
-from cuprep.base.columnwise import ColumnwiseTransformer, in_place, unless_all
+from cuprep.base.columnwise import ColumnwiseTransformer
 from cuprep.data import Table, cells
-from cuprep.data.coded_columns import CodedColumns, code_table
-from cuprep.data.selection import find_column
+from cuprep.data.categories import UNKNOWN, positions_among, shown
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.selection import find_column, in_place, unless_all
+from cuprep.data.sources import Source
 from cuprep.data.table import Categorical
-from cuprep.transformation.categories import UNKNOWN, positions_among, shown
+from cuprep.data.types import Container
+from cuprep.plan import Job, Opaque, Plan
 from cuprep.transformation.routes import Route, distinct, identity, route_of
 from cuprep_kernels.bucketize import bin_codes
 from cuprep_kernels.lookup import lookup
@@ -24,7 +26,7 @@ from cuprep_kernels.runtime.transfer import to_host
 _MOST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-class ConceptHierarchy(ColumnwiseTransformer, public=True):
+class ConceptHierarchy(ColumnwiseTransformer):
     """Replace values by broader concepts: ages by age groups, cities by countries.
 
     Missing cells stay missing, and the columns that `levels` does not name pass through.
@@ -62,14 +64,20 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
     categories_: list[np.ndarray]
     _routes: dict[int, tuple[Any, ...]]  # each a `Route`, as a pickle may hold it
 
-    def __init__(self, levels: Any, level: int = -1, *, handle_unknown: str = "error") -> None:
+    def __init__(
+        self,
+        levels: Mapping[Hashable, list[object]],
+        level: int = -1,
+        *,
+        handle_unknown: str = "error",
+    ) -> None:
         self.levels = levels
         self.level = level
         self.handle_unknown = handle_unknown
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def _fit(self, source: Source) -> None:
         """Check the steps, and find their columns. Nothing is learned from the cells."""
-        table, routes, composed = self._table_to_fit(X), {}, {}
+        table, routes, composed = source.table, {}, {}
         for name, steps in self.levels.items():
             for j in find_column(table, name, "levels"):
                 if (key := identity(steps)) not in composed:
@@ -79,34 +87,31 @@ class ConceptHierarchy(ColumnwiseTransformer, public=True):
         columns = sorted(routes)
         if numeric := [j for j in columns if Route._make(routes[j][0]).cuts is not None]:
             table.matrix(unless_all(table, numeric))  # which refuses text
-        self._set_fitted(
-            table,
-            categories_=[routes[j][1] for j in columns],
-            _routes={j: routes[j][0] for j in columns},
-        )
-        return self
+        self.categories_ = [routes[j][1] for j in columns]
+        self._routes = {j: routes[j][0] for j in columns}
 
-    def transform(self, X: Any) -> Any:
-        """Give each cell its concept."""
-        table = self._check_columns(X)
+    def _plan(self) -> Plan:
+        return Plan(Opaque(self._to_concepts))
+
+    def _to_concepts(self, job: Job) -> Container:
+        table = job.batch.table
         shared = {id(route): route for route in self._routes.values()}
         ladders = {key: _Ladder(Route._make(route), table) for key, route in shared.items()}
         own = {j: ladders[id(route)] for j, route in self._routes.items()}
         numeric = {j: ladder for j, ladder in own.items() if ladder.route.cuts is not None}
         new: dict[int, Categorical] = {}
-        with ExitStack() as stack:  # the table's GPU stays current until the result is built
-            if numeric:
-                codes = stack.enter_context(_binned(table, numeric))
-                has_missing = (to_host(codes.min(axis=1)) == 0).tolist()
-                labels = list(map(_Ladder.of_bins, numeric.values(), has_missing))
-                if len(numeric) == table.n_columns and _make_one_block(labels, table):
-                    return self._assembled(table, [lookup(codes, labels).T])
-                orders = (ladder.order for ladder in numeric.values())
-                new.update(zip(numeric, map(Categorical, codes, labels, orders), strict=True))
-            if others := [j for j in own if j not in numeric]:
-                found = stack.enter_context(code_table(table, others))
-                new |= {j: self._concepts(found, c, own[j]) for c, j in enumerate(others)}
-            return self._assembled(table, in_place(table.n_columns, new))
+        if numeric:
+            codes = _binned(job.batch, numeric)
+            has_missing = (to_host(codes.min(axis=1)) == 0).tolist()
+            labels = list(map(_Ladder.of_bins, numeric.values(), has_missing))
+            if len(numeric) == table.n_columns and _make_one_block(labels, table):
+                return job.output.assemble([lookup(codes, labels).T])
+            orders = (ladder.order for ladder in numeric.values())
+            new.update(zip(numeric, map(Categorical, codes, labels, orders), strict=True))
+        if others := [j for j in own if j not in numeric]:
+            found = job.batch.codes(others)
+            new |= {j: self._concepts(found, c, own[j]) for c, j in enumerate(others)}
+        return job.output.assemble(in_place(table.n_columns, new))
 
     def _concepts(self, found: CodedColumns, c: int, ladder: "_Ladder") -> Categorical:
         is_narrow, keys = found.labels[c].dtype == np.float32, ladder.route.keys
@@ -151,17 +156,15 @@ class _Ladder:
         return self._known[has_missing]
 
 
-@contextmanager
-def _binned(table: Table, ladders: dict[int, _Ladder]) -> Iterator[Array]:
-    """Numeric columns, as the codes of their bins."""
-    columns = unless_all(table, list(ladders))
-    near = np.array([ladder.nearest_cut for ladder in ladders.values()])
-    with table.numbers(columns=columns, allow_missing=True, near=near) as X:
-        if (block := table.block()) is not None:
-            are_narrow = [block.dtype == np.float32] * len(ladders)
-        else:
-            are_narrow = [table.is_float(j) and table.values(j).dtype == "f4" for j in ladders]
-        yield bin_codes(X, list(map(_Ladder.cuts, ladders.values(), are_narrow, X.origin.tolist())))
+def _binned(batch: Source, ladders: dict[int, _Ladder]) -> Array:
+    """Return numeric columns as the codes of their bins."""
+    table, near = batch.table, np.array([ladder.nearest_cut for ladder in ladders.values()])
+    X = batch.numbers(unless_all(table, list(ladders)), near=near)
+    if (block := table.block()) is not None:
+        are_narrow = [block.dtype == np.float32] * len(ladders)
+    else:
+        are_narrow = [table.is_float(j) and table.values(j).dtype == "f4" for j in ladders]
+    return bin_codes(X, list(map(_Ladder.cuts, ladders.values(), are_narrow, X.origin.tolist())))
 
 
 def _make_one_block(labels: list[np.ndarray], table: Table) -> bool:

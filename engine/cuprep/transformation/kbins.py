@@ -1,25 +1,26 @@
 """Bins of equal width or equal frequency, or around the centres of clusters."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from cuprep.accumulators import Fit
+from cuprep.accumulators.moments import ColumnMoments
+from cuprep.accumulators.sample import RowSample
+from cuprep.algorithms.bins import BinningData, equal_width_cuts, halfway
 from cuprep.algorithms.equal_frequency import a_bin_each, equal_frequency_cuts
 from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
-from cuprep.base.arguments import NONE, SEED, Rule, integer, number, one_of, stream_keys
-from cuprep.data import Table, is_dask
+from cuprep.base.arguments import NONE, SEED, Rule, Seed, integer, number, one_of, stream_keys
+from cuprep.data.sources import Source
+from cuprep.data.sources.lazy import with_zeros
+from cuprep.data.types import ColumnLike, Columns, Container
 from cuprep.messages import warn
-from cuprep.transformation.discretizer import BinningData, Discretizer, by_column, halfway
-from cuprep.transformation.sparse_blocks import with_sparse_blocks
-from cuprep_kernels import random
+from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
-from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartitionedMatrix
 
 _GLANCE = 16  # rows for each bin, which mostly show that there are more values than bins
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
@@ -27,8 +28,7 @@ _COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list 
 _FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
 
 
-@with_sparse_blocks
-class KBinsDiscretizer(Discretizer, public=True):
+class KBinsDiscretizer(Discretizer):
     """Cut each column into bins, with no target. Missing cells are skipped, and stay missing.
 
     Parameters
@@ -72,6 +72,7 @@ class KBinsDiscretizer(Discretizer, public=True):
     ([1.0, 3.0, 90.0], [[0.0], [1.0]])
     """
 
+    _takes_any_source = True
     _rules: ClassVar = {
         **Discretizer._rules,
         "n_bins": integer(2) | _COUNTS,
@@ -84,15 +85,15 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     def __init__(
         self,
-        n_bins: Any = 5,
+        n_bins: int | Sequence[int] | np.ndarray = 5,
         *,
         encode: str = "onehot",
         strategy: str = "quantile",
         quantile_method: str = "averaged_inverted_cdf",
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         subsample: int | None = None,
-        random_state: Any = None,
-        columns: Any = None,
+        random_state: Seed = None,
+        columns: Columns = None,
     ) -> None:
         self.n_bins = n_bins
         self.encode = encode
@@ -108,19 +109,31 @@ class KBinsDiscretizer(Discretizer, public=True):
         """Whether `transform` gives a sparse matrix."""
         return self.encode == "onehot"
 
-    def _table_to_fit(self, X: Any) -> Table:
-        if is_dask(X) and self.strategy in ("kmeans", "kohonen") and self.subsample is None:
-            raise ValueError(
-                f"strategy={self.strategy!r} needs its rows in memory, and X is a Dask collection: "
-                "pass subsample, such as 200_000"
+    def _fit(self, source: Source) -> Fit:
+        if self.strategy in ("kmeans", "kohonen") and self.subsample is None:
+            what = f"strategy={self.strategy!r} needs its rows in memory"
+            source.require_in_memory(what, "pass subsample, such as 200_000", ValueError)
+        stats = yield ColumnMoments(self._positions, "range")
+        sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
+        if self.subsample is not None:
+            key = stream_keys(self.random_state, 2)[1] if stats.n_rows > self.subsample else 0
+            drawn = yield RowSample(self._positions, self.subsample, key)
+            sample = (
+                sample if drawn is sample.X else BinningData(source.table, drawn, moments(drawn))
             )
-        return super()._table_to_fit(X)
+        self._cut(sample, None)
+        wanted = self._wanted(sample)
+        for j in np.flatnonzero(self.n_bins_ < wanted).tolist():
+            label = source.table.label(self._chosen[j])
+            if sample.summary.is_constant[j]:
+                warn(f"{label} is constant and will be replaced with 0")
+            else:
+                warn(f"{label} has too few values for {wanted[j]} bins, and gets {self.n_bins_[j]}")
 
-    def _example_result(self, method: str, example: Any) -> Any:
+    def _example_result(self, method: str, example: Container) -> Container:
         if method == "inverse_transform":  # bin 0 is the only one that every column has
-            example = example.copy()
-            columns = list(self._chosen) if self.encode == "ordinal" else self._indicator_columns
-            getattr(example, "iloc", example)[:, columns] = 0
+            columns = self._chosen if self.encode == "ordinal" else self._indicator_columns.tolist()
+            example = with_zeros(example, list(columns))
         return super()._example_result(method, example)
 
     @property
@@ -130,7 +143,7 @@ class KBinsDiscretizer(Discretizer, public=True):
 
     def _wanted(self, sample: BinningData) -> np.ndarray:
         n_columns = sample.X.n_columns
-        if not np.ndim(self.n_bins):
+        if isinstance(self.n_bins, int | np.integer):
             return np.full(n_columns, self.n_bins, np.int64)
         if len(self.n_bins) != n_columns:
             raise ValueError(
@@ -139,19 +152,7 @@ class KBinsDiscretizer(Discretizer, public=True):
             )
         return np.array(self._by_column(list(self.n_bins), sample.table), np.int64)
 
-    def _narrow(self, sample: BinningData) -> BinningData:
-        X, size = sample.X, self.subsample
-        if size is None or (X.n_rows <= size and X.backend != "dask"):
-            return sample
-        if X.n_rows <= size:
-            rows = np.arange(X.n_rows)
-        else:
-            key = stream_keys(self.random_state, 2)[1]
-            rows = random.integers(X.data if X.is_on_gpu else X.origin, key, size, X.n_rows)
-        drawn = _taken(X, rows)
-        return BinningData(sample.table, drawn, moments(drawn))
-
-    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
+    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
         n_bins = self._wanted(sample)
         if self.strategy == "uniform":
             return equal_width_cuts(sample, n_bins)
@@ -166,38 +167,12 @@ class KBinsDiscretizer(Discretizer, public=True):
             sample, n_bins, lambda j, x: kohonen_weights(x, int(n_bins[j]), key)
         )
 
-    def _review(self, sample: BinningData, columns: Sequence[int], n_bins: np.ndarray) -> None:
-        wanted, is_constant = self._wanted(sample), sample.summary.is_constant
-        for j in np.flatnonzero(n_bins < wanted).tolist():
-            label = sample.table.label(columns[j])
-            if is_constant[j]:
-                warn(f"{label} is constant and will be replaced with 0")
-            else:
-                warn(f"{label} has too few values for {wanted[j]} bins, and gets {n_bins[j]}")
-
-    def _result_type(self, X: Matrix) -> np.dtype:
-        return X.dtype if self.dtype is None else np.dtype(self.dtype)
-
-
-def _taken(X: Matrix | PartitionedMatrix, rows: Array) -> Matrix:
-    if isinstance(X, PartitionedMatrix):
-        return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
-    data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
-    return replace(X, data=data, offsets=None)
+    def _result_type(self) -> np.dtype | None:
+        return None if self.dtype is None else np.dtype(self.dtype)
 
 
 def _even(sample: BinningData, j: int, n_bins: np.ndarray) -> np.ndarray:
     return np.linspace(sample.summary.low[j], sample.summary.high[j], n_bins[j] + 1)
-
-
-def equal_width_cuts(sample: BinningData, n_bins: np.ndarray) -> list[np.ndarray]:
-    """The inner points of each varying column's `np.linspace`, less any that round together."""
-    varies = ~sample.summary.is_constant
-    low, high, counts = (x[varies, None] for x in (sample.summary.low, sample.summary.high, n_bins))
-    steps = np.arange(n_bins.max())
-    points = np.minimum(steps, counts - 1) * ((high - low) / counts) + low
-    is_cut = (points[:, 1:] > points[:, :-1]) & (points[:, 1:] < high)
-    return by_column(points[:, 1:][is_cut], is_cut.sum(axis=1))
 
 
 def _between_centres(

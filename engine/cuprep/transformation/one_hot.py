@@ -1,27 +1,26 @@
 """Categories as columns of zeros and ones."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, one_of
 from cuprep.base.attributes import one_for_each_column
+from cuprep.base.estimator import row_wise
 from cuprep.data import Table, as_table, cells
-from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.categories import UNKNOWN, Categories, given_categories
+from cuprep.data.sources.lazy import may_hold_floats
 from cuprep.data.table import Categorical, Part
-from cuprep.messages import warn
-from cuprep.transformation import indicator_tables
-from cuprep.transformation.categories import UNKNOWN, Categories, given_categories
-from cuprep.transformation.encoder import Encoder
-from cuprep.transformation.seen import Seen
-from cuprep.transformation.sparse_blocks import with_sparse_blocks
-from cuprep_kernels.lookup import lookup
+from cuprep.data.types import Columns, Container, TableLike
+from cuprep.plan import Plan, ReadCodes, indicator_tables
+from cuprep.plan.categories import Lookup, WriteOneHot
+from cuprep.transformation.encoder import Encoder, GivenCategories
 from cuprep_kernels.runtime.arrays import Array
 
 
-@with_sparse_blocks
-class OneHotEncoder(Encoder, public=True):
+class OneHotEncoder(Encoder):
     """Replace each column by a column of zeros and ones for each of its categories.
 
     Categories are sorted, unless an order is given or the column's type has one. None, NaN, null
@@ -77,15 +76,15 @@ class OneHotEncoder(Encoder, public=True):
     def __init__(
         self,
         *,
-        categories: Any = "auto",
-        drop: Any = None,
+        categories: GivenCategories = "auto",
+        drop: str | Sequence[object] | None = None,
         sparse_output: bool = True,
-        dtype: Any = np.float64,
+        dtype: DTypeLike | None = np.float64,
         handle_unknown: str = "error",
         min_frequency: float | None = None,
         max_categories: int | None = None,
-        feature_name_combiner: str | Callable[[str, Any], str] = "concat",
-        columns: Any = None,
+        feature_name_combiner: str | Callable[[str, object], str] = "concat",
+        columns: Columns = None,
     ) -> None:
         self.categories = categories
         self.drop = drop
@@ -97,27 +96,31 @@ class OneHotEncoder(Encoder, public=True):
         self.feature_name_combiner = feature_name_combiner
         self.columns = columns
 
-    def inverse_transform(self, X: Any) -> Any:
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
         source = self._checked_result(X)
-        with indicator_tables.read(source, self._widths, self._chosen) as (table, parts):
+        with indicator_tables.read(source, self._widths(self._categories), self._chosen) as (
+            table,
+            parts,
+        ):
             return self._decoded(table, parts)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The result's columns, such as `colour_red`."""
         names = [[name] for name in super().get_feature_names_out(input_features)]
         combine = self.feature_name_combiner
         combine = "{}_{!s}".format if isinstance(combine, str) else combine
-        for j, each, dropped in zip(self._chosen, self._categories, self._dropped, strict=True):
+        for j, each, dropped in self._each_column():
             names[j] = [combine(names[j][0], x) for x in _without(each.group_labels, dropped)]
             if not all(isinstance(name, str) for name in names[j]):
                 raise TypeError("feature_name_combiner should return a Python string")
         return cells.objects([name for block in names for name in block])
 
-    def _checked_result(self, X: Any) -> Any:
+    def _checked_result(self, X: Container) -> Container:
         self._require_fitted()
-        source = X if indicator_tables.is_sparse(X) else as_table(X)
-        if source.shape[1] != (width := self._widths.sum()):
+        source = X if cells.is_sparse(X) else as_table(X)
+        if source.shape[1] != (width := self._widths(self._categories).sum()):
             raise ValueError(
                 "Shape of the passed X data is not correct. "
                 f"Expected {width} columns, got {source.shape[1]}."
@@ -125,22 +128,21 @@ class OneHotEncoder(Encoder, public=True):
         self._check_result_order(source)
         return source
 
-    def _decoded(self, table: Table, parts: list[Part]) -> Any:
-        for j, each, dropped in zip(self._chosen, self._categories, self._dropped, strict=True):
+    def _decoded(self, table: Table, parts: list[Part]) -> Container:
+        for j, each, dropped in self._each_column():
             parts[j] = self._labelled(parts[j], each, dropped, j)
         return table.assemble(parts, self._input_labels())
 
-    def _example_result(self, method: str, example: Any) -> Any:
+    def _example_result(self, method: str, example: Container) -> Container:
         result = super()._example_result(method, example)
-        if indicator_tables.is_sparse(result) and self._positions is not None:
-            types = example.dtypes if hasattr(example, "iloc") else [example.dtype]
-            passing = [t for j, t in enumerate(types) if j not in self._chosen] or types
-            if not all(isinstance(t, np.dtype) and t.kind != "O" for t in passing):
-                return result.astype(np.float64)  # some partition may have a gap, or a fraction
+        if cells.is_sparse(result) and self._positions is not None:
+            passing = sorted(set(range(self.n_features_in_)) - set(self._chosen))
+            if may_hold_floats(example, passing):
+                return result.astype(np.float64)
         return result
 
-    def _example_inverse(self, example: Any) -> Any:
-        table, sizes = self._checked_result(example), self._widths
+    def _example_inverse(self, example: Container) -> Container:
+        table, sizes = self._checked_result(example), self._widths(self._categories)
         parts: list[Part] = (sizes.cumsum() - sizes).tolist()
         plain = list(parts)
         for j, each in zip(self._chosen, self._categories, strict=True):
@@ -157,10 +159,11 @@ class OneHotEncoder(Encoder, public=True):
     def _refuses_zeros(self, categories: Categories) -> bool:
         return self.handle_unknown == "error" or self._pools_unknown(categories)
 
-    def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
+    def _finish_fit(self, table: Table, names: list[str], categories: list[Categories]) -> None:
         dropped: list[int | None]
         if self.drop is None:
-            return {"drop_idx_": None}
+            self.drop_idx_ = None
+            return
         if isinstance(self.drop, str):
             dropped = [0 if self.drop == "first" or x.n_groups == 2 else None for x in categories]
         elif len(self.drop) != len(categories):
@@ -170,66 +173,63 @@ class OneHotEncoder(Encoder, public=True):
             )
         else:
             values = self._by_column(list(self.drop), table)
-            dropped = [_group_of(values[c], x, seen.label(c)) for c, x in enumerate(categories)]
+            dropped = [_group_of(values[c], x, names[c]) for c, x in enumerate(categories)]
         positions = [
             None if group is None else int((each.groups == group).argmax())
             for each, group in zip(categories, dropped, strict=True)
         ]
-        return {"drop_idx_": cells.objects(positions)}
+        self.drop_idx_ = cells.objects(positions)
 
-    @property
-    def _dropped(self) -> list[int | None]:
-        """The group of each encoded column that gets no result column."""
+    def _dropped(self, categories: list[Categories]) -> list[int | None]:
+        """Return the group of each encoded column that gets no result column."""
         if self.drop_idx_ is None:
             return [None] * len(self._fitted)
         places = one_for_each_column(self, "drop_idx_", len(self._fitted))
-        pairs = list(zip(places, self._categories, strict=True))
+        pairs = list(zip(places, categories, strict=True))
         if any(at is not None and at not in range(len(each.infrequent)) for at, each in pairs):
             raise ValueError("OneHotEncoder.drop_idx_ must hold positions in categories_, or None")
         return [None if at is None else int(each.groups[at]) for at, each in pairs]
 
-    @property
-    def _widths(self) -> np.ndarray:
-        pairs = zip(self._categories, self._dropped, strict=True)
+    def _each_column(self) -> Iterator[tuple[int, Categories, int | None]]:
+        categories = self._categories
+        return zip(self._chosen, categories, self._dropped(categories), strict=True)
+
+    def _widths(self, categories: list[Categories]) -> np.ndarray:
+        pairs = zip(categories, self._dropped(categories), strict=True)
         return self._spread([each.n_groups - (dropped is not None) for each, dropped in pairs])
 
     def _pools_unknown(self, categories: Categories) -> bool:
         return self.handle_unknown in ("infrequent_if_exist", "warn") and categories.has_infrequent
 
-    def _result_codes(self, found: CodedColumns) -> Array:
-        """For `indicators`: 0 where a cell sets no column."""
-        warns = self.handle_unknown == "warn" or self.drop is not None
-        tables, is_same, groups_dropped = [], True, self._dropped
-        for c, (each, positions) in enumerate(self._matched(found)):
-            pools, dropped = self._pools_unknown(each), groups_dropped[c]
-            if warns and found.unknown(c, positions):
-                warn(
-                    f"Found unknown categories in {found.label(c)} during transform. They will be "
-                    f"encoded as {'the infrequent category' if pools else 'all zeros'}."
-                )
-            codes = np.append(each.groups + 1, each.n_groups * pools)[positions]
-            if dropped is not None:
-                codes = np.where(codes == dropped + 1, 0, codes - (codes > dropped))
-            codes[0] *= found.has_missing[c]
-            is_same = is_same and bool((codes == np.arange(len(codes))).all())
-            tables.append(codes.astype(np.uint8 if each.n_groups < 256 else np.int32))
-        return found.codes if is_same else lookup(found.codes, tables)
+    def _plan(self) -> Plan:
+        if self.sparse_output and (library := self._chosen_library()) not in (None, "numpy"):
+            raise ValueError(
+                f"{str(library).capitalize()} output does not support sparse data. Set "
+                'sparse_output=False, or call set_output(transform="default").'
+            )
+        categories, become = self._categories, None
+        dropped = self._dropped(categories)
+        if self.handle_unknown == "warn" or self.drop is not None:
+            pooled = map(self._pools_unknown, categories)
+            become = ["the infrequent category" if each else "all zeros" for each in pooled]
+        tables = list(map(self._codes, categories, dropped))
+        return Plan(
+            ReadCodes(self._positions),
+            Lookup(categories, tables, self.handle_unknown == "error", become),
+            WriteOneHot(self._widths(categories), np.dtype(self.dtype), self.sparse_output),
+        )
 
-    def _encoded(self, found: CodedColumns) -> Any:
-        table, sizes, dtype = found.table, self._widths, np.dtype(self.dtype)
-        if self.sparse_output:
-            if (library := self._chosen_library()) not in (None, "numpy"):
-                raise ValueError(
-                    f"{str(library).capitalize()} output does not support sparse data. Set "
-                    'sparse_output=False, or call set_output(transform="default").'
-                )
-            return indicator_tables.sparse(found, self._result_codes(found), sizes, dtype)
-        parts = indicator_tables.dense_parts(found, self._result_codes(found), sizes, dtype)
-        names = None if table.names is None else self.get_feature_names_out().tolist()
-        return self._assembled(table, parts, names)
+    def _codes(self, categories: Categories, dropped: int | None) -> np.ndarray:
+        """Return the indicator of each category from 1, and last that of an unknown one."""
+        n_groups = categories.n_groups
+        codes = np.full(len(categories.infrequent) + 1, n_groups * self._pools_unknown(categories))
+        codes[:-1] = categories.groups + 1
+        if dropped is not None:
+            codes = np.where(codes == dropped + 1, 0, codes - (codes > dropped))
+        return codes.astype(np.uint8 if n_groups < 256 else np.int32)
 
     def _labelled(self, codes: Array, each: Categories, dropped: int | None, j: int) -> Categorical:
-        """From the codes that `_result_codes` gives."""
+        """From the codes that `_codes` gives."""
         labels = each.group_labels
         if dropped is not None:
             return Categorical(codes, np.append(labels[[dropped]], _without(labels, dropped)))
@@ -247,7 +247,7 @@ def _without(labels: np.ndarray, dropped: int | None) -> np.ndarray:
     return labels if dropped is None else np.delete(labels, dropped)
 
 
-def _group_of(value: Any, categories: Categories, label: str) -> int:
+def _group_of(value: object, categories: Categories, label: str) -> int:
     """The group of a category that the caller asks to drop."""
     wanted = given_categories([value], categories.known.dtype, label)
     position = categories.positions(wanted.known)[-1]  # with no label, that of a missing cell

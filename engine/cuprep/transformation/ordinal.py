@@ -1,19 +1,22 @@
 """Categories as whole numbers."""
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cuprep.base.arguments import NONE, Rule, one_of
-from cuprep.base.columnwise import in_place
+from cuprep.base.estimator import row_wise
 from cuprep.data import Table, cells
-from cuprep.data.coded_columns import CodedColumns, code_table
+from cuprep.data.categories import Categories, shown
+from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.selection import in_place
 from cuprep.data.table import Categorical
-from cuprep.transformation.categories import Categories, shown
-from cuprep.transformation.encoder import Encoder
-from cuprep.transformation.seen import Seen
-from cuprep_kernels.lookup import lookup
+from cuprep.data.types import Columns, Container, TableLike
+from cuprep.plan import Plan, ReadCodes
+from cuprep.plan.categories import Lookup, WriteCodes
+from cuprep.transformation.encoder import Encoder, GivenCategories
 
 _CODE = Rule(
     lambda v: (
@@ -24,7 +27,7 @@ _CODE = Rule(
 )
 
 
-class OrdinalEncoder(Encoder, public=True):
+class OrdinalEncoder(Encoder):
     """Replace each category by its position, from 0.
 
     Categories are sorted, unless an order is given or the column's type has one. None, NaN, null
@@ -70,14 +73,14 @@ class OrdinalEncoder(Encoder, public=True):
     def __init__(
         self,
         *,
-        categories: Any = "auto",
-        dtype: Any = np.float64,
+        categories: GivenCategories = "auto",
+        dtype: DTypeLike | None = np.float64,
         handle_unknown: str = "error",
-        unknown_value: Any = None,
-        encoded_missing_value: Any = np.nan,
+        unknown_value: float | None = None,
+        encoded_missing_value: float = np.nan,
         min_frequency: float | None = None,
         max_categories: int | None = None,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.categories = categories
         self.dtype = dtype
@@ -88,23 +91,22 @@ class OrdinalEncoder(Encoder, public=True):
         self.max_categories = max_categories
         self.columns = columns
 
-    def inverse_transform(self, X: Any) -> Any:
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
-        table = self._check_columns(X, expects_names=False)
-        with code_table(table, self._positions) as found:
-            return self._decoded(found)
+        with self._reading(X, expects_names=False) as source:
+            return self._decoded(source.codes(self._positions))
 
-    def _decoded(self, found: CodedColumns) -> Any:
+    def _decoded(self, found: CodedColumns) -> Container:
         new = {
             j: Categorical(found.codes[c], self._meanings(found, c, categories))
             for c, (j, categories) in enumerate(zip(found.columns, self._categories, strict=True))
         }
         return found.table.assemble(in_place(found.table.n_columns, new))
 
-    def _example_inverse(self, example: Any) -> Any:
-        found = CodedColumns.made_up(
-            self._check_columns(example, expects_names=False), self._chosen
-        )
+    def _example_inverse(self, example: Container) -> Container:
+        with self._reading(example, expects_names=False) as source:
+            found = CodedColumns.made_up(source.table, self._chosen)
         for c, each in enumerate(self._categories):
             codes = self._codes(each)[: -1 if self.unknown_value is None else None]
             found.labels[c], found.has_missing[c] = codes[codes == codes], (codes != codes).any()
@@ -118,8 +120,8 @@ class OrdinalEncoder(Encoder, public=True):
                 f"'use_encoded_value', and should only be set then; got {self.unknown_value}"
             )
 
-    def _own_state(self, table: Table, seen: Seen, categories: list[Categories]) -> dict[str, Any]:
-        for label, each in zip(seen.names, categories, strict=True):
+    def _finish_fit(self, table: Table, names: list[str], categories: list[Categories]) -> None:
+        for label, each in zip(names, categories, strict=True):
             n_codes = each.without_missing().n_groups
             if not _holds(np.dtype(self.dtype), max(n_codes - 1, 0)):
                 raise ValueError(
@@ -130,7 +132,6 @@ class OrdinalEncoder(Encoder, public=True):
                 self._check_spare("unknown_value", n_codes, label)
             if each.has_missing:
                 self._check_spare("encoded_missing_value", n_codes, label)
-        return {}
 
     def _check_spare(self, name: str, n_codes: int, label: str) -> None:
         value = getattr(self, name)
@@ -152,13 +153,10 @@ class OrdinalEncoder(Encoder, public=True):
             codes[-1] = self.unknown_value
         return codes
 
-    def _encoded(self, found: CodedColumns) -> Any:
-        tables = [self._codes(each)[positions] for each, positions in self._matched(found)]
-        values, table = lookup(found.codes, tables).T, found.table
-        if self._positions is None:
-            return self._assembled(table, [values])
-        new = {j: values[:, c : c + 1] for c, j in enumerate(found.columns)}
-        return self._assembled(table, in_place(table.n_columns, new))
+    def _plan(self) -> Plan:
+        categories = self._categories
+        lookup = Lookup(categories, list(map(self._codes, categories)), self.unknown_value is None)
+        return Plan(ReadCodes(self._positions), lookup, WriteCodes())
 
     def _meanings(self, found: CodedColumns, c: int, categories: Categories) -> np.ndarray:
         """The category for each code of an encoded column."""

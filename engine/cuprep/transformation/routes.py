@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.data import cells
-from cuprep.transformation.categories import UNKNOWN, positions_among, shown
+from cuprep.data.categories import UNKNOWN, positions_among, shown
 
 
 class Route(NamedTuple):

@@ -1,47 +1,43 @@
 """Scalers. They differ only in how they find each column's centre and scale."""
 
 import math
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtri
 
-from cuprep.accumulators.centres import split, split_mean
-from cuprep.base.arguments import BOOLEAN
-from cuprep.transformation.scaling import AffineParams, IncrementalScaler, Scaler, State, ends, pair
-from cuprep_kernels.affine import divide
-from cuprep_kernels.moments import Moments, mean_absolute_deviation
-from cuprep_kernels.order import quantiles
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep.accumulators import Fit
+from cuprep.accumulators.centres import split
+from cuprep.accumulators.moments import ColumnMoments, ColumnStats
+from cuprep.accumulators.quantiles import QUANTILE_WORK, MeanAbsoluteDeviation, Quantiles
+from cuprep.base.arguments import BOOLEAN, pair
+from cuprep.base.estimator import Incremental
+from cuprep.base.scaler import Scaler
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns, Container, TableLike
+from cuprep.plan.numbers import Affine, range_ends
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
 
 
-def _mean(summary: Moments) -> tuple[np.ndarray, np.ndarray]:
-    mean, residue = split_mean(summary, np.dtype(np.float64))
-    return np.where(summary.n_values > 0, mean, np.nan), residue
+def _max_abs(stats: ColumnStats) -> np.ndarray:
+    return np.maximum(abs(stats.minimum), abs(stats.maximum))
 
 
-def _extremes(summary: Moments) -> np.ndarray:
-    return np.where(summary.n_values > 0, [summary.low, summary.high], np.nan)
+class _CopyArgument(Scaler, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """scikit-learn's `StandardScaler` takes `copy` in these methods too. It changes nothing."""
+
+    def transform(self, X: TableLike, copy: bool | None = None) -> Container:
+        """Scale a table that has the fitted columns."""
+        return super().transform(X)
+
+    def inverse_transform(self, X: TableLike, copy: bool | None = None) -> Container:
+        """Undo `transform`."""
+        return super().inverse_transform(X)
 
 
-def _max_abs(summary: Moments) -> np.ndarray:
-    return np.abs(summary.origin + _extremes(summary)).max(axis=0)
-
-
-def _only_range(summary: Moments, low: np.ndarray, high: np.ndarray) -> Moments:
-    zeros = np.zeros(len(low))
-    return summary._replace(shift=zeros, offset=zeros, squares=zeros, low=low, high=high)
-
-
-def _only_max_abs(summary: Moments) -> Moments:
-    largest = np.nan_to_num(_max_abs(summary), nan=-np.inf)
-    return _only_range(summary._replace(origin=np.zeros(len(largest))), -largest, largest)
-
-
-class StandardScaler(IncrementalScaler, public=True):
+class StandardScaler(Incremental, _CopyArgument):
     """Subtract each column's mean and divide by its standard deviation.
 
     Missing cells are skipped, and stay missing. A constant column gets a scale of 1.
@@ -67,7 +63,6 @@ class StandardScaler(IncrementalScaler, public=True):
     [[-1.0, -1.0], [1.0, 1.0]]
     """
 
-    _sums_cells = True
     _rules: ClassVar = Scaler._rules | dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
 
     def __init__(
@@ -76,44 +71,31 @@ class StandardScaler(IncrementalScaler, public=True):
         copy: bool = True,
         with_mean: bool = True,
         with_std: bool = True,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.copy = copy
         self.with_mean = with_mean
         self.with_std = with_std
         self.columns = columns
 
-    def transform(self, X: Any, copy: bool | None = None) -> Any:
-        """Scale a table with the fitted columns."""
-        return super().transform(X)
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions)
+        counts, (mean, self._mean_residue) = stats.n_values.astype(np.int64), stats.exact_mean()
+        self.n_samples_seen_ = counts[0] if counts.min() == counts.max() else counts
+        self.mean_ = mean if self.with_mean or self.with_std else None
+        self.var_ = self.scale_ = None
+        if self.with_std:
+            self.var_ = stats.variance
+            self.scale_ = np.where(stats.is_constant, 1.0, np.sqrt(stats.variance))
 
-    def inverse_transform(self, X: Any, copy: bool | None = None) -> Any:
-        """Undo `transform`."""
-        return super().inverse_transform(X)
-
-    def _from_moments(self, summary: Moments) -> State:
-        counts = summary.n_values.astype(np.int64)
-        mean, residue = _mean(summary)
-        variance = summary.squares / np.where(counts, counts, np.nan)
-        scale = np.where(summary.is_constant, 1.0, np.sqrt(variance))
-        return {
-            "n_samples_seen_": counts[0] if counts.min() == counts.max() else counts,
-            "mean_": mean if self.with_mean or self.with_std else None,
-            "var_": variance if self.with_std else None,
-            "scale_": scale if self.with_std else None,
-            "_mean_residue": residue,
-        }
-
-    def _line(self) -> AffineParams:
-        scale = self._fitted("scale_") if self.with_std else 1.0
+    def _affine(self) -> Affine:
+        scale = self._attribute("scale_") if self.with_std else 1.0
         return (
-            self._centred(scale, "mean_", self._mean_residue)
-            if self.with_mean
-            else AffineParams(scale)
+            self._centred(scale, "mean_", self._mean_residue) if self.with_mean else Affine(scale)
         )
 
 
-class MinMaxScaler(IncrementalScaler, public=True):
+class MinMaxScaler(Incremental, Scaler):
     """Map each column's minimum and maximum exactly to the ends of a range.
 
     Missing cells are skipped, and stay missing. A constant column maps to the lower end.
@@ -155,42 +137,34 @@ class MinMaxScaler(IncrementalScaler, public=True):
         *,
         copy: bool = True,
         clip: bool = False,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.feature_range = feature_range
         self.copy = copy
         self.clip = clip
         self.columns = columns
 
-    def _from_moments(self, summary: Moments) -> State:
-        (low, high), (start, stop) = _extremes(summary), map(float, self.feature_range)
-        least, residue = split(low, summary.origin)
-        scale = (stop - start) / np.where(summary.is_constant, 1.0, high - low)
-        return {
-            "data_min_": least,
-            "data_max_": summary.origin + high,
-            "data_range_": high - low,
-            "scale_": scale,
-            "min_": start - least * scale,
-            "_min_residue": residue,
-            "_range": (start, stop),
-        }
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "range")
+        start, stop = self._range = tuple(map(float, self.feature_range))
+        self.data_min_, self._min_residue = stats.exact_minimum()
+        self.data_max_, self.data_range_ = stats.maximum, stats.range
+        self.scale_ = (stop - start) / np.where(stats.is_constant, 1.0, stats.range)
+        self.min_ = start - self.data_min_ * self.scale_
+        self.n_samples_seen_ = stats.n_rows
 
-    def _line(self) -> AffineParams:
-        (start, stop), scale, offset = self._range, self._fitted("scale_"), self._fitted("min_")
+    def _affine(self) -> Affine:
+        (start, stop), scale, offset = self._range, *map(self._attribute, ("scale_", "min_"))
         line = self._centred(1 / scale, "data_min_", self._min_residue)
-        bounds = ends(start, stop, start, self.clip)
+        ends = range_ends(start, stop, start, self.clip)
         is_edited = (offset != start - line.centre * scale) & (offset == offset)
         if not is_edited.any():
-            return line._replace(offset=start, ends=bounds)
+            return replace(line, offset=start, ends=ends)
         centre, residue = (np.where(is_edited, 0.0, part) for part in (line.centre, line.residue))
-        return AffineParams(line.scale, centre, residue, np.where(is_edited, offset, start), bounds)
-
-    def _to_save(self, summary: Moments) -> Moments:
-        return _only_range(summary, summary.low, summary.high)
+        return Affine(line.scale, centre, residue, np.where(is_edited, offset, start), ends)
 
 
-class MaxAbsScaler(IncrementalScaler, public=True):
+class MaxAbsScaler(Incremental, Scaler):
     """Divide each column by its largest absolute value, which keeps zeros and signs.
 
     Missing cells are skipped, and stay missing. A column of zeros gets a scale of 1.
@@ -218,23 +192,21 @@ class MaxAbsScaler(IncrementalScaler, public=True):
 
     _rules: ClassVar = Scaler._rules | {"copy": BOOLEAN, "clip": BOOLEAN}
 
-    def __init__(self, *, copy: bool = True, clip: bool = False, columns: Any = None) -> None:
+    def __init__(self, *, copy: bool = True, clip: bool = False, columns: Columns = None) -> None:
         self.copy = copy
         self.clip = clip
         self.columns = columns
 
-    def _from_moments(self, summary: Moments) -> State:
-        largest = _max_abs(summary)
-        return {"max_abs_": largest, "scale_": np.where(largest > 0, largest, 1.0)}
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "max_abs")
+        self.max_abs_, self.n_samples_seen_ = _max_abs(stats), stats.n_rows
+        self.scale_ = np.where(self.max_abs_ > 0, self.max_abs_, 1.0)
 
-    def _line(self) -> AffineParams:
-        return AffineParams(self._fitted("scale_"), ends=ends(-1.0, 1.0, 0.0, self.clip))
-
-    def _to_save(self, summary: Moments) -> Moments:
-        return _only_max_abs(summary)
+    def _affine(self) -> Affine:
+        return Affine(self._attribute("scale_"), ends=range_ends(-1.0, 1.0, 0.0, self.clip))
 
 
-class DecimalScaler(IncrementalScaler, public=True):
+class DecimalScaler(Incremental, Scaler):
     """Divide each column by the least power of ten (1 or more) that brings every |x| below 1.
 
     Missing cells are skipped, and stay missing.
@@ -257,33 +229,21 @@ class DecimalScaler(IncrementalScaler, public=True):
     [[0.986, 0.1]]
     """
 
-    _dtype: str  # of the result for all rows so far, taken together
-
-    def _state(self, X: Matrix, summary: Moments, is_first: bool = True) -> State:
-        state = super()._state(X, summary, is_first)
-        dtype = X.dtype if is_first else np.promote_types(X.dtype, self._dtype)
-        largest = np.nan_to_num(state["max_abs_"])
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "max_abs")
+        self.max_abs_, self.n_samples_seen_ = _max_abs(stats), stats.n_rows
+        largest = np.nan_to_num(self.max_abs_)
         exponent = np.searchsorted(_POWERS_OF_TEN[:-1], largest, side="right")
-        rounds_to_one = (largest / _POWERS_OF_TEN[exponent]).astype(dtype) >= 1
-        exponent = np.minimum(exponent + rounds_to_one, len(_POWERS_OF_TEN) - 1)
-        scale = _POWERS_OF_TEN[exponent]
-        return state | {"exponent_": exponent, "scale_": scale, "_dtype": dtype.name}
+        rounds_to_one = (largest / _POWERS_OF_TEN[exponent]).astype(stats.dtype) >= 1
+        self.exponent_ = np.minimum(exponent + rounds_to_one, len(_POWERS_OF_TEN) - 1)
+        self.scale_ = _POWERS_OF_TEN[self.exponent_]
 
-    def _from_moments(self, summary: Moments) -> State:
-        return {"max_abs_": _max_abs(summary)}
-
-    def _line(self) -> AffineParams:
-        return AffineParams(self._fitted("scale_"))
-
-    def _to_save(self, summary: Moments) -> Moments:
-        return _only_max_abs(summary)
-
-    def _scaled(self, X: Matrix) -> Array:
+    def _affine(self) -> Affine:
         """A power of ten has no exact reciprocal, and the digits should stay as they are."""
-        return divide(X, -X.origin, self._fitted("scale_"))
+        return Affine(self._attribute("scale_"), divides=True)
 
 
-class MeanAbsDevScaler(Scaler, public=True):
+class MeanAbsDevScaler(Scaler):
     """Subtract each column's mean and divide by its mean absolute deviation.
 
     Deviations are not squared, so outliers sway the scale less than they do `StandardScaler`'s.
@@ -305,18 +265,17 @@ class MeanAbsDevScaler(Scaler, public=True):
     [[-1.2], [-0.4], [-0.4], [2.0]]
     """
 
-    _sums_cells = True
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions)
+        deviation = yield MeanAbsoluteDeviation(self._positions, stats)
+        self.mean_, self._mean_residue = stats.exact_mean()
+        self.scale_ = np.where(stats.is_constant, 1.0, deviation)
 
-    def _state(self, X: Matrix, summary: Moments) -> State:
-        mean, residue = _mean(summary)
-        scale = np.where(summary.is_constant, 1.0, mean_absolute_deviation(X, summary))
-        return {"mean_": mean, "scale_": scale, "_mean_residue": residue}
-
-    def _line(self) -> AffineParams:
-        return self._centred(self._fitted("scale_"), "mean_", self._mean_residue)
+    def _affine(self) -> Affine:
+        return self._centred(self._attribute("scale_"), "mean_", self._mean_residue)
 
 
-class RobustScaler(Scaler, public=True):
+class RobustScaler(Scaler):
     """Subtract each column's median and divide by its interquartile range. Both are exact.
 
     Missing cells are skipped, and stay missing. Where the two quantiles are equal, their range
@@ -350,7 +309,6 @@ class RobustScaler(Scaler, public=True):
     [-1.0, -0.5, 0.0, 0.5, 498.0]
     """
 
-    _work = 64
     _rules: ClassVar = Scaler._rules | {
         "with_centering": BOOLEAN,
         "with_scaling": BOOLEAN,
@@ -369,7 +327,7 @@ class RobustScaler(Scaler, public=True):
         quantile_range: tuple[float, float] = (25.0, 75.0),
         copy: bool = True,
         unit_variance: bool = False,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.with_centering = with_centering
         self.with_scaling = with_scaling
@@ -387,22 +345,20 @@ class RobustScaler(Scaler, public=True):
                 f"not {self.quantile_range!r}"
             )
 
-    def _state(self, X: Matrix, summary: Moments) -> State:
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "range", QUANTILE_WORK)
         shares = np.array([50, *self.quantile_range], np.float64) / 100
-        median, lower, upper = quantiles(X, summary, shares)
-        centre, residue = split(median, summary.origin)
-        is_flat = summary.is_constant | summary._replace(low=lower, high=upper).is_constant
+        median, lower, upper = yield Quantiles(self._positions, stats, shares)
+        centre, self._center_residue = split(median, stats.moments.origin)
+        is_flat = stats.is_constant | stats.moments._replace(low=lower, high=upper).is_constant
         scale = np.where(is_flat, 1.0, upper - lower)
         if self.with_scaling and self.unit_variance:
             scale /= ndtri(shares[2]) - ndtri(shares[1])
-        return {
-            "center_": centre if self.with_centering else None,
-            "scale_": scale if self.with_scaling else None,
-            "_center_residue": residue,
-        }
+        self.center_ = centre if self.with_centering else None
+        self.scale_ = scale if self.with_scaling else None
 
-    def _line(self) -> AffineParams:
-        scale = self._fitted("scale_") if self.with_scaling else 1.0
+    def _affine(self) -> Affine:
+        scale = self._attribute("scale_") if self.with_scaling else 1.0
         if not self.with_centering:
-            return AffineParams(scale)
+            return Affine(scale)
         return self._centred(scale, "center_", self._center_residue)

@@ -6,12 +6,15 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
+from cuprep.algorithms.bins import BinningData, midpoints
 from cuprep.algorithms.splitting import best_first, mdl_places
 from cuprep.base.arguments import NONE, integer, one_of
 from cuprep.data import Table
 from cuprep.data.targets import as_target, classes_of, is_continuous, numbers_of
-from cuprep.transformation.discretizer import BinningData, Discretizer, midpoints
+from cuprep.data.types import ColumnLike, Columns
+from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels import tally
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
@@ -41,10 +44,12 @@ def _by_entropy(
 
 
 class SupervisedDiscretizer(Discretizer):
+    _uses_target = True
+
     @abstractmethod
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
 
-    def _find_cuts(self, sample: BinningData, y: Any) -> list[np.ndarray]:
+    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
         return self._cuts_for(sample, as_target(y, sample.table, self))
 
     def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
@@ -53,13 +58,13 @@ class SupervisedDiscretizer(Discretizer):
         classes, cutter = to_backend(classes, sample.X.backend), self._cutter(sample.X, len(counts))
         return tally.tally_classes(sample.X, sample.varying, classes, cutter)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
 
-class EntropyDiscretizer(SupervisedDiscretizer, public=True):
+class EntropyDiscretizer(SupervisedDiscretizer):
     """Cut where the entropy of the classes falls most, for as long as a cut pays for itself.
 
     This is Fayyad and Irani's method, with their minimum description length (MDL) rule. A column
@@ -91,7 +96,7 @@ class EntropyDiscretizer(SupervisedDiscretizer, public=True):
     _rules: ClassVar = {**Discretizer._rules, "max_bins": NONE | integer(2)}
 
     def __init__(
-        self, max_bins: int | None = None, *, encode: str = "ordinal", columns: Any = None
+        self, max_bins: int | None = None, *, encode: str = "ordinal", columns: Columns = None
     ) -> None:
         self.max_bins = max_bins
         self.encode = encode
@@ -102,7 +107,7 @@ class EntropyDiscretizer(SupervisedDiscretizer, public=True):
         return partial(_by_entropy, max_bins=self.max_bins, criterion=criterion)
 
 
-class TreeDiscretizer(SupervisedDiscretizer, public=True):
+class TreeDiscretizer(SupervisedDiscretizer):
     """Use the leaves of a decision tree on each column alone as its bins.
 
     The tree grows best first. Missing cells are skipped, and stay missing.
@@ -142,7 +147,7 @@ class TreeDiscretizer(SupervisedDiscretizer, public=True):
         *,
         criterion: str = "auto",
         encode: str = "ordinal",
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.max_bins = max_bins
         self.criterion = criterion
@@ -164,7 +169,7 @@ class TreeDiscretizer(SupervisedDiscretizer, public=True):
 class RoughSetDiscretizer(SupervisedDiscretizer):
     _by_majority: ClassVar[bool]
 
-    def __init__(self, *, encode: str = "ordinal", columns: Any = None) -> None:
+    def __init__(self, *, encode: str = "ordinal", columns: Columns = None) -> None:
         self.encode = encode
         self.columns = columns
 
@@ -172,7 +177,7 @@ class RoughSetDiscretizer(SupervisedDiscretizer):
         return partial(_at_borders, by_majority=self._by_majority)
 
 
-class NaiveDiscretizer(RoughSetDiscretizer, public=True):
+class NaiveDiscretizer(RoughSetDiscretizer):
     """Cut midway between all adjacent values, unless both hold only one and the same class.
 
     This is the Naive Scaler of rough-set theory. It keeps all that a column can tell about the
@@ -199,7 +204,7 @@ class NaiveDiscretizer(RoughSetDiscretizer, public=True):
     _by_majority = False
 
 
-class SemiNaiveDiscretizer(RoughSetDiscretizer, public=True):
+class SemiNaiveDiscretizer(RoughSetDiscretizer):
     """Cut midway between adjacent values whose most frequent classes differ.
 
     This is the Semi-Naive Scaler of rough-set theory: `NaiveDiscretizer`, less each cut at which

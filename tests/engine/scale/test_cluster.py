@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import cuprep
-from cuprep.catalogue import CATALOGUE
 from cuprep_kernels.neighbors import blocks
+from tests.engine.catalogue import CATALOGUE
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
 from tests.engine.scale.partitioned import LAZY_PAIRS, each_collection, in_memory, mixed, parted
 

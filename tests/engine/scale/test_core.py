@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 import cuprep
-from cuprep.catalogue import CATALOGUE
 from cuprep.data import as_table
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
+from tests.engine.catalogue import CATALOGUE
 from tests.engine.public_names import each_name
 from tests.engine.scale.partitioned import borders, each_collection, in_memory, parted, passes
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import cuprep
-from cuprep.atomic import FITTING
 from cuprep_kernels.runtime import dispatch
+from tests.engine.catalogue import FITTING
 from tests.engine.containers import frame
 from tests.engine.public_names import PUBLIC
 from tests.engine.scale.partitioned import parted

@@ -2,8 +2,7 @@
 
 import pytest
 
-from cuprep.catalogue import CATALOGUE, TABLES
-from cuprep.data.sources.lazy import ROW_BY_ROW
+from tests.engine.catalogue import CATALOGUE, ROW_BY_ROW, TABLES
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
 from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
 

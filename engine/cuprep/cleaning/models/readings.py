@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuprep.data import Table, cells
+from cuprep.data.categories import positions_among
 from cuprep.data.labels import as_times
 from cuprep.data.nominal import coded
-from cuprep.transformation.categories import positions_among
 from cuprep_kernels.runtime.transfer import to_host
 
 _MAX_LEVELS = 64

@@ -30,12 +30,14 @@ def _has_null_integers(column: Any) -> bool:
     return getattr(column.dtype, "kind", "O") in "iub" and bool(column.null_count)
 
 
-def like(given: Any, result: Any) -> Any:
+def in_container_of(given: Any, result: Any) -> Any:
     """The result, with its pandas frames as cuDF's if that is what was given."""
     if not is_cudf(given):
         return result
     if dataclasses.is_dataclass(result) and not isinstance(result, type):
-        return dataclasses.replace(result, **{k: like(given, v) for k, v in vars(result).items()})
+        return dataclasses.replace(
+            result, **{k: in_container_of(given, v) for k, v in vars(result).items()}
+        )
     pandas = sys.modules["pandas"]
     if not isinstance(result, (pandas.DataFrame, pandas.Series)):
         return result
@@ -57,8 +59,10 @@ def giving_cudf(function: Function) -> Function:
             return result
         given = signature.bind(*arguments, **options).arguments
         if type(result) is tuple:
-            return like(given[first], result[0]), like(given.get("y"), result[1])
+            return in_container_of(given[first], result[0]), in_container_of(
+                given.get("y"), result[1]
+            )
         is_chosen = getattr(given.get("self"), "_chosen_library", lambda: None)()
-        return result if is_chosen else like(given[first], result)
+        return result if is_chosen else in_container_of(given[first], result)
 
     return cast(Function, call)

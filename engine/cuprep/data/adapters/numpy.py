@@ -70,7 +70,7 @@ class ArrayTable(Table):
         self._cells = array[:, None] if self.is_column else array
         self.shape = self._cells.shape
         self.gpu_data = array if is_on_gpu(array) else None
-        self._source = source
+        self._source, self.has_fixed_width = source, source is None
         self._kinds: dict[int, Kind] = {}  # of columns of objects, which takes a pass
 
     def kind(self, j: int) -> Kind:

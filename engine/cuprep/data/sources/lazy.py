@@ -1,63 +1,62 @@
-"""A fitted estimator's methods on a Dask collection: partition by partition, and lazily."""
+"""A row-by-row function of a Dask collection: partition by partition, and lazily.
 
-import copy
+Dask must be told a result's types before it reads a cell. They come from two made-up rows.
+"""
+
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import sklearn
+import numpy as np
+import scipy.sparse
 
-from cuprep.atomic import replace_method
-from cuprep.data import as_column, cells, is_dask
+from cuprep.data import as_column, cells
 from cuprep.data.sources.row_order import shuffles_in, unmatched_rows_error
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.partitions import as_task
 
-ROW_BY_ROW = (
-    "transform",
-    "inverse_transform",
-    "predict",
-    "predict_proba",
-    "predict_log_proba",
-    "decision_function",
-    "score_samples",
-)
-AFTER_FIT = {"fit_transform": "transform", "fit_predict": "predict"}
+RowFunction = Callable[[Container], Container]
 
 
-def make_lazy(cls: type) -> None:
-    """Wrap the methods from outside, where scikit-learn's `set_output` cannot collect a result."""
-    for name in (*ROW_BY_ROW, *AFTER_FIT):
-        if hasattr(cls, name) and hasattr(cls, AFTER_FIT.get(name, name)):
-            replace_method(cls, name, _lazy(getattr(cls, name), name))
-
-
-def _lazy(method: Callable[..., Any], name: str) -> Callable[..., Any]:
-    @functools.wraps(method)
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        X = arguments[0] if arguments else options.get("X")
-        # With no row-by-row method to follow the fit, `fit_predict` must take Dask by itself.
-        if not (is_dask(X) and hasattr(self, AFTER_FIT.get(name, name))):
-            return method(self, *arguments, **options)
-        if name not in AFTER_FIT:
-            return by_partition(self, name, *arguments, **options)
-        return by_partition(self.fit(*arguments, **options), AFTER_FIT[name], X)
-
-    return call
-
-
-def by_partition(fitted: Any, name: str, X: Any, *arguments: Any, **options: Any) -> Any:
-    """Nothing is computed, and fitting the estimator again does not change the result."""
+def map_partitions(X: Container, function: RowFunction, on_example: RowFunction) -> Container:
+    """Return `function` of each partition, in the types of `on_example` of made-up rows."""
     from cuprep.data.sources.dask import DaskTable
 
+    if cells.is_sparse(getattr(X, "_meta", None)):  # as a lazy one-hot result is
+        empty = on_example(np.ones((1, X.shape[1]), X.dtype))[:0]
+        X = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
+        task = as_task(functools.partial(_conformed, function, empty))
+        return X.map_blocks(task, chunks=(X.chunks[0], empty.shape[1:]), meta=empty)
     table = DaskTable(X)
-    example = fitted._example_result(name, table.example.native)
-    method, output = getattr(copy.copy(fitted), name), sklearn.get_config()["transform_output"]
+    result = mapped(table, function, example := on_example(table.example.native))
+    if not cells.is_sparse(example) or cells.is_sparse(result._meta):
+        return result
+    meta = scipy.sparse.csr_matrix((0, 0), dtype=result.dtype)  # Dask took it for a dense array
+    return type(result)(result.dask, result.name, result.chunks, meta=meta)
 
-    def on_rows(part: Any) -> Any:
-        with sklearn.config_context(transform_output=output):  # a worker has its own setting
-            return method(part, *arguments, **options)
 
-    return mapped(table, on_rows, example)
+def _by_position(rows: Container) -> Container:
+    return rows.iloc if hasattr(rows, "iloc") else rows
+
+
+def first_row(example: Container) -> Container:
+    """Return the one made-up row that has no missing cell."""
+    return _by_position(example)[:1]
+
+
+def with_zeros(example: Container, columns: Sequence[int]) -> Container:
+    """Return a copy of made-up rows, with 0 in these columns."""
+    example = example.copy()
+    _by_position(example)[:, columns] = 0
+    return example
+
+
+def may_hold_floats(example: Container, columns: Sequence[int]) -> bool:
+    """Whether a partition may have a missing cell or a fraction, unlike the made-up rows."""
+    types = (
+        [example.dtypes.iloc[j] for j in columns] if hasattr(example, "iloc") else [example.dtype]
+    )
+    return not all(isinstance(each, np.dtype) and each.kind != "O" for each in types)
 
 
 def mapped(table: Any, function: Callable[[Any], Any], example: Any) -> Any:

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from cuprep.base.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
-from cuprep.base.selector import Selector
 from cuprep.data import Table
 from cuprep.data.targets import as_target
+from cuprep.legacy.selector import Selector
 from cuprep.reduction.subsets.annealing import annealing
 from cuprep.reduction.subsets.genetic import genetic
 from cuprep.reduction.subsets.greedy import backward, forward

@@ -7,8 +7,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
-from cuprep.base.selector import columns_at
 from cuprep.data import Table, as_table
+from cuprep.legacy.selector import columns_at
 from cuprep.reduction.subsets.scoring import Scorer, Subset
 from cuprep_kernels.runtime.transfer import to_host
 

@@ -6,17 +6,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import scipy.sparse
 import sklearn
 
-from cuprep.base.columnwise import in_place
 from cuprep.data import Table, cells
 from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.selection import in_place
 from cuprep.data.table import Part
+from cuprep.data.types import Container
 from cuprep_kernels.indicators import indicators, require_dense_room, sparse_to_backend
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.placement import chosen_backend
@@ -25,20 +26,14 @@ from cuprep_kernels.runtime.transfer import dense, to_backend
 _CHUNK_CELLS = 2**24
 
 
-def is_sparse(X: Any) -> bool:
-    """Whether it is a sparse matrix of SciPy's or of CuPy's."""
-    return hasattr(type(X), "tocsr")
-
-
-def dense_parts(
-    found: CodedColumns, codes: Array, sizes: np.ndarray, dtype: np.dtype
-) -> list[Part]:
+def dense_parts(found: CodedColumns, sizes: np.ndarray, dtype: np.dtype) -> list[Part]:
     """The parts of the dense result for the codes of some columns."""
-    table, is_all = found.table, len(found.columns) == found.table.n_columns
+    table, codes = found.table, found.codes
+    is_all = len(found.columns) == found.table.n_columns
     if table.gpu_data is None and backend_of(codes) == "cuda":
         require_dense_room(table.n_rows, sizes, dtype, "cpu", table.label)
     sizes = sizes[list(found.columns)]
-    order: Any = "C" if table.names is None and is_all else "F"
+    order: Literal["C", "F"] = "C" if table.names is None and is_all else "F"
     values = indicators(codes, sizes, dtype, False, found.label, order)
     if is_all:
         return [values]
@@ -46,9 +41,9 @@ def dense_parts(
     return in_place(table.n_columns, dict(zip(found.columns, blocks, strict=True)))
 
 
-def sparse(found: CodedColumns, codes: Array, sizes: np.ndarray, dtype: np.dtype) -> Any:
+def sparse(found: CodedColumns, sizes: np.ndarray, dtype: np.dtype) -> Container:
     """The CSR result for the codes of some columns, on the device that the table came from."""
-    table, backend = found.table, backend_of(codes)
+    table, codes, backend = found.table, found.codes, backend_of(found.codes)
     passing = sorted(set(range(table.n_columns)) - set(found.columns))
     numbers = {j: to_backend(_numbers(table, j), backend) for j in passing}
     if numbers:  # each is an indicator of being nonzero, whose ones are then overwritten
@@ -87,7 +82,7 @@ def _numbers(table: Table, j: int) -> Array:
     return cells.unmasked(table.values(j))
 
 
-def _overwrite(matrix: Any, codes: Array, numbers: dict[int, Array]) -> None:
+def _overwrite(matrix: Container, codes: Array, numbers: dict[int, Array]) -> None:
     places = matrix.indptr[:-1].copy()  # of each row's next entry
     for j in range(max(numbers) + 1):
         is_set = codes[j] != 0
@@ -98,7 +93,7 @@ def _overwrite(matrix: Any, codes: Array, numbers: dict[int, Array]) -> None:
 
 @contextmanager
 def read(
-    source: Any, sizes: np.ndarray, encoded: Sequence[int]
+    source: Container, sizes: np.ndarray, encoded: Sequence[int]
 ) -> Iterator[tuple[Table, list[Part]]]:
     """A table for the rows of a one-hot result, and a part for each original column.
 
@@ -137,7 +132,7 @@ def _largest_in_block(table: Table, columns: range) -> Array:
     return codes
 
 
-def _largest_entries(matrix: Any, sizes: np.ndarray) -> tuple[Array, Array]:
+def _largest_entries(matrix: Container, sizes: np.ndarray) -> tuple[Array, Array]:
     """The codes and the values, with a row for each original column."""
     xp, n_rows, width = namespace(matrix.data), matrix.shape[0], len(sizes)
     entries = xp.flatnonzero(matrix.data)

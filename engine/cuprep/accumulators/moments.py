@@ -1,0 +1,126 @@
+"""The count, mean, variance and range of each column."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cuprep.accumulators.centres import split, split_mean, without_cells
+from cuprep.accumulators.driver import Accumulator
+from cuprep.data.sources import Source
+from cuprep.data.types import Positions
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+
+class ColumnStats(NamedTuple):
+    """Float64 host arrays with an entry for each column, which is NaN if it has no values.
+
+    `moments` has them relative to an origin, which keeps integers past 2**53 exact.
+    """
+
+    moments: Moments
+    n_rows: int
+    dtype: np.dtype  # that the ops compute in
+
+    @property
+    def n_values(self) -> np.ndarray:
+        return self.moments.n_values
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.exact_mean()[0]
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.moments.squares / self._or_nan(self.n_values)
+
+    @property
+    def minimum(self) -> np.ndarray:
+        return self.exact_minimum()[0]
+
+    @property
+    def maximum(self) -> np.ndarray:
+        return self.moments.origin + self._or_nan(self.moments.high)
+
+    @property
+    def range(self) -> np.ndarray:
+        return self._or_nan(self.moments.high) - self._or_nan(self.moments.low)
+
+    @property
+    def is_constant(self) -> np.ndarray:
+        """Whether the range is within rounding of the values, or there are none."""
+        return self.moments.is_constant
+
+    def exact_mean(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean, and the residue that it loses to rounding."""
+        mean, residue = split_mean(self.moments, np.dtype(np.float64))
+        return self._or_nan(mean), residue
+
+    def exact_minimum(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the minimum, and the residue that it loses to rounding."""
+        return split(self._or_nan(self.moments.low), self.moments.origin)
+
+    def _or_nan(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.n_values > 0, values, np.nan)
+
+
+@dataclass(frozen=True)
+class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
+    """Missing cells are skipped. Text, infinity and values too large for the sums are refused."""
+
+    columns: Positions = None
+    needs: Literal["variance", "mean", "range", "max_abs"] = "variance"  # and so saves no more
+    work: float = 1  # of the whole fit, in multiply-adds a cell, which decides its back end
+
+    def update(self, batch: Source) -> ColumnStats:
+        X = batch.numbers(self.columns, self.work)
+        found = batch.table.summary(
+            X, columns=self.columns, allow_missing=True, for_squares=self.needs == "variance"
+        )
+        if (weights := batch.weights(X.backend)) is not None:
+            found = _weighted(X, weights, found)
+        return ColumnStats(found, X.n_rows, X.dtype)
+
+    def collect(self, source: Source) -> ColumnStats:
+        """The pass that opens a source's numbers also finds their unweighted moments."""
+        return self.update(source) if source.weight is None else super().collect(source)
+
+    def merge(self, earlier: ColumnStats, later: ColumnStats) -> ColumnStats:
+        dtype = np.promote_types(earlier.dtype, later.dtype)
+        return ColumnStats(
+            earlier.moments.merge(later.moments), earlier.n_rows + later.n_rows, dtype
+        )
+
+    def result(self, state: ColumnStats) -> ColumnStats:
+        return state
+
+    def save(self, state: ColumnStats) -> tuple[np.ndarray, int, str]:
+        kept, zeros = state.moments, np.zeros(len(state.n_values))
+        if self.needs in ("variance", "mean"):
+            kept = without_cells(kept)
+        else:
+            kept = kept._replace(shift=zeros, offset=zeros, squares=zeros)
+        if self.needs == "max_abs":
+            largest = np.nan_to_num(np.maximum(state.maximum, -state.minimum), nan=-np.inf)
+            kept = kept._replace(low=-largest, high=largest, origin=zeros)
+        return np.array(kept), state.n_rows, state.dtype.name
+
+    def load(self, saved: tuple[np.ndarray, int, str]) -> ColumnStats:
+        return ColumnStats(Moments._make(saved[0]), saved[1], np.dtype(saved[2]))
+
+
+def _weighted(X: Matrix, weights: Array, plain: Moments) -> Moments:
+    """Return the moments in which a row counts as often as its weight says."""
+    xp, cells = X.xp, dense(X).astype(np.float64)
+    counts = xp.where(cells == cells, weights[:, None], 0.0)
+    deviations = xp.where(counts > 0, cells - xp.asarray(plain.shift), 0.0)
+    n_values = counts.sum(axis=0)
+    offset = (counts * deviations).sum(axis=0) / xp.where(n_values > 0, n_values, 1.0)
+    squares = (counts * (deviations - offset) ** 2).sum(axis=0)
+    low = xp.where(counts > 0, cells, np.inf).min(axis=0)
+    high = xp.where(counts > 0, cells, -np.inf).max(axis=0)
+    n_values, *rest = map(to_host, (n_values, offset, squares, low, high))
+    return Moments._make([n_values, plain.shift * (n_values > 0), *rest, plain.origin])

@@ -1,0 +1,43 @@
+"""Rows that are drawn from any source into memory, for a method that fits on a sample."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cuprep.accumulators.driver import Statistic
+from cuprep.data.sources import Source
+from cuprep.data.types import Positions
+from cuprep_kernels import random
+from cuprep_kernels.order.partitioned import rows_at
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
+
+
+@dataclass(frozen=True)
+class RowSample(Statistic[Matrix, Matrix]):
+    """Gives the numbers of `size` rows, drawn with replacement, or of all if there are no more.
+
+    The draws depend on the key and the number of rows alone, so every source gives the same.
+    """
+
+    columns: Positions
+    size: int
+    key: int
+
+    def collect(self, source: Source) -> Matrix:
+        X = source.numbers(self.columns)
+        if X.n_rows > self.size:
+            rows = random.integers(
+                X.data if X.is_on_gpu else X.origin, self.key, self.size, X.n_rows
+            )
+        elif isinstance(X, PartitionedMatrix):
+            rows = np.arange(X.n_rows)
+        else:
+            return X
+        if isinstance(X, PartitionedMatrix):
+            return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
+        data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
+        return replace(X, data=data, offsets=None)
+
+    def result(self, state: Matrix) -> Matrix:
+        return state

@@ -1,0 +1,1 @@
+"""To be deleted: the base classes that rewrite methods."""

@@ -1,0 +1,17 @@
+"""Plans: what a fitted transformer is, as a short list of typed instructions."""
+
+from cuprep.plan.plan import Instruction, Job, Plan
+from cuprep.plan.reading import ReadCodes, ReadNumbers
+from cuprep.plan.writing import Opaque, Select, WriteInPlace, WriteNew
+
+__all__ = [
+    "Instruction",
+    "Job",
+    "Opaque",
+    "Plan",
+    "ReadCodes",
+    "ReadNumbers",
+    "Select",
+    "WriteInPlace",
+    "WriteNew",
+]
