@@ -43,7 +43,7 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         return self._positions or range(self.n_features_in_)
 
     def _spread(self, widths: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Return how many result columns each of the table's has, given those of the chosen ones."""
+        """Return each column's width in the result, given those of the chosen ones."""
         result = np.ones(self.n_features_in_, np.int64)
         result[list(self._chosen)] = widths
         return result

@@ -9,9 +9,11 @@ import sklearn
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+import cuprep
+from cuprep.base import estimator
 from cuprep.base.arguments import Rule
 from cuprep.base.devices import on_device
-from cuprep.base.migrations import FORMAT, migrated
+from cuprep.base.migrations import migrated
 from cuprep.data import Table, as_table
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.legacy.atomic import make_atomic, replace_method
@@ -50,8 +52,13 @@ class Estimator(BaseEstimator):
             if not name.startswith(("_", "get_", "set_")):
                 replace_method(cls, name, on_device(method))
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if type(self).__module__ != "cuprep":
+            return super().__reduce_ex__(protocol)
+        return vars(cuprep)["_new"], (type(self).__name__,), self.__getstate__()
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format": FORMAT}
+        return {**super().__getstate__(), "_format": vars(estimator)["FORMAT"]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(migrated((cls.__name__ for cls in type(self).__mro__), state))

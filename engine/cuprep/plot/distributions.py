@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cuprep.base.arguments import integer
-from cuprep.data import Table, as_column, as_rows
+from cuprep.data import Table, as_column, as_rows, as_table
 from cuprep.data.selection import find_columns
 from cuprep.plot.canvas import (
     GREY,
@@ -136,12 +136,8 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     if not isinstance(discretizer, Discretizer):
         got = type(discretizer).__name__
         raise TypeError(f"discretizer must be one of cuprep's discretizers, and is a {got}")
-    with discretizer._reading(X) as source:
-        source.require_in_memory(
-            "plots need their rows in memory", "pass X.compute(), or a sample of it"
-        )
-        table = source.table
-    as_rows(X)  # which refuses Dask
+    discretizer._require_fitted()
+    discretizer._check_columns(table := as_table(X))
     places = {j: i for i, j in enumerate(discretizer._chosen)}
     chosen = list(places) if columns is None else _any_columns(table, columns)
     if uncut := [j for j in chosen if j not in places]:

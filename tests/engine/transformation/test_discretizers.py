@@ -141,6 +141,6 @@ def test_bad_cells_name_their_column_and_leave_the_fit(backend, name):
 @each_name
 def test_pickles_are_plain(backend, name):
     saved = pickle.dumps(make(name).fit(backend.put(col(STEPS)), backend.put(CLASSES)))
-    assert {g for g in globals_in(saved) if not g[0].startswith("numpy")} == {("cuprep", name)}
+    assert {g for g in globals_in(saved) if not g[0].startswith("numpy")} == {("cuprep", "_new")}
     with cuprep.config_context(backend="cpu"):
         assert_array_equal(pickle.loads(saved).transform(col(STEPS)), col(CLASSES))

@@ -253,7 +253,7 @@ def test_pickles_are_plain(backend, make, library):
     X = frame(library, {"c": COLOURS, "n": [1, 2, 2]})
     saved = pickle.dumps(make(min_frequency=2).fit(X))
     foreign = {found for found in globals_in(saved) if not found[0].startswith("numpy")}
-    assert foreign == {("cuprep", make.__name__)}
+    assert foreign == {("cuprep", "_new")}
     assert pickle.loads(saved).transform(X).shape[0] == 3
 
 

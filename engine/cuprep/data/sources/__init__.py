@@ -1,5 +1,6 @@
 """Sources: tables whose rows come in batches, and the lazy results made from them."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,7 @@ def open_source(
         if is_dask(X) and not in_memory:
             from cuprep.data.sources.dask_source import DaskSource
 
+            importlib.import_module("cuprep.distributed")  # which registers its algorithms
             source: Source = DaskSource(X, y, weight)
         else:
             source = Source(as_table(X), y, weight)
