@@ -13,7 +13,7 @@ from cuprep.cleaning.values.shapes import Parsed, Shape, Style, whole_numbers
 # These patterns match shapes, in which every digit is 0.
 _BOUND = r"[<>≤≥~≈]=?|about|approx\.?|ca\.|circa|over|under|above|below|(?:more|less) than|up to"
 _OPEN_END = r"\+|\*+| (?:or|and) (?:more|less|over|under|above|below|older|up)"
-_LEADING_UNIT = "day|week|month|year|age|fy"
+_LEADING_UNIT = r"day|week|month|year|age|fy|rs\.|rs(?= )|rp\.?|kr\.?(?= )"
 _MARKS = (
     "\"'\N{RIGHT SINGLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\N{PRIME}\N{DOUBLE PRIME}"
 )
@@ -30,6 +30,10 @@ _CLOCK = re.compile(
     r"(?:\.(?P<fraction>0{1,9}))?)?(?: ?(?P<half>[ap])\.?m\.?)?",
     re.I,
 )
+_DURATION = re.compile(
+    r"P(?:(?P<d>0{1,5})D)?T(?=0)(?:(?P<h>0{1,6})H)?(?:(?P<min>0{1,6})M)?"
+    r"(?:(?P<s>0{1,9})(?:\.(?P<fraction>0{1,9}))?S)?"
+)
 _PADDED_FRACTION = re.compile(r"0+\.00?")
 
 
@@ -41,7 +45,7 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
         return plain
     if not len(shape.digits):
         return None
-    return _time(shape) or _sum_of_terms(shape) or _with_unit(shape, style)
+    return _time(shape) or _duration(shape) or _sum_of_terms(shape) or _with_unit(shape, style)
 
 
 AMOUNTS = NUMBERS._replace(parse=parse)
@@ -67,6 +71,16 @@ def _time(shape: Shape) -> Parsed | None:
     total = np.where(exists, 3600 * hours + 60 * minutes + seconds + rest, np.nan)
     total = -total if match["sign"] else total
     return Parsed((total, total), FULL_CLOCK if match["seconds"] or match["half"] else CLOCK)
+
+
+def _duration(shape: Shape) -> Parsed | None:
+    """One of ISO 8601, such as `PT2M1S`, in seconds."""
+    if not (match := _DURATION.fullmatch(shape.text)):
+        return None
+    parts = {name: whole_numbers(shape.field(match, name)) for name in match.groupdict()}
+    total = parts.pop("fraction") / 10 ** len(match["fraction"] or "")
+    total = total + sum(DIMENSIONS["[time]"][unit] * part for unit, part in parts.items())
+    return Parsed((total, total), "[time]")
 
 
 def _sum_of_terms(shape: Shape) -> Parsed | None:

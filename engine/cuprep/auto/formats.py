@@ -145,6 +145,8 @@ def _factors(reading: Reading, counts: np.ndarray) -> dict[str, float]:
         short, full = (values[reading.has_unit(x) & is_read] for x in (CLOCK, FULL_CLOCK))
         if _DAY <= short.max(initial=0) < 2.5 * _DAY and ((full >= 3600) & (full < _DAY)).all():
             factors[CLOCK] = 1 / 60  # 59:30 beside 1:02:15
+    elif factors.keys() & seen.keys() == {CLOCK} and values[is_read].max() >= _DAY:
+        return {CLOCK: 1.0}  # 41:15 may be minutes or hours, so no other form converts to it
     if len(factors) != 2 or PERCENT in factors or reading.grammar is NUMBERS:
         return factors
     [unit] = factors.keys() - {BARE}

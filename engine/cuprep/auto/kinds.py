@@ -24,7 +24,7 @@ _ROWS_A_LEVEL = 10
 _GLANCE = 1000  # cells
 _NEARLY_ALL = 0.95
 _WORDS_OF_PROSE = 4
-_AMOUNT = re.compile(r"[^\w\s]{0,2}(?!0\d+$)\d{1,6}(?:\D{1,3}\d{1,6})*\D{0,8}")
+_AMOUNT = re.compile(r"[^\w\s]{0,2}(?!0\d+$)\d{1,6}(?:\D{1,3}\d{1,6})*\D{0,8}|\D{1,3}\d+\.\d+")
 _DIGITS_OF_A_CODE = 9  # as in a phone number
 TRUTHS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 

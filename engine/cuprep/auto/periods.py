@@ -30,6 +30,8 @@ _PERIODS = [
         rf"{_NAME}(?:[-/ ]|, )?(?P<year>0000)",
         rf"{_NAME}(?:-| ?')(?P<year>00)",
         r"(?P<year>0000)(?P<month>00)(?P<day>00)(?:\.(?P<zero>0))?",
+        r"(?P<year>0000)(?P<by>-?)(?P<month>00)(?P=by)(?P<day>00)[t_ -](?P<hour>00)"
+        r"(?:[-.:_]?(?P<minute>00)(?:[-.:_]?(?P<second>00))?)?(?P<utc>z)?",
     )
 ]
 _DAY_NUMBER = re.compile(r"(?P<days>00000)(?:\.(?P<fraction>0{1,12}))?")
@@ -54,6 +56,11 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
         short_years, year = year, in_full(year, style.latest_year)
     times = _first_days(match, fields, year)
     times[(year < _YEARS[0]) | (year > _YEARS[1]) | (fields.get("zero", 0) > 0)] = "NaT"
+    if "hour" in fields:  # as in the name of a file
+        hour, minute, second = fields["hour"], fields["minute"], fields["second"]
+        times = times + ((hour * 60 + minute) * 60 + second).astype("m8[s]")
+        times[(hour > 23) | (minute > 59) | (second > 59)] = "NaT"
+        return Parsed((times, times), dates.ZONED if match["utc"] else dates.LOCAL)
     return Parsed((times, times), is_sure="day" not in fields, short_years=short_years)
 
 

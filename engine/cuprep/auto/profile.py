@@ -94,14 +94,14 @@ class Profile:
             self.origin = first_second(times)
             self.format = self._format_of_dates(seconds(times, 0))
         else:
-            self.format = Format("number", units.TIME | {units.BARE: 1}, self._given.way(NUMBERS))
+            self.format = Format("number", units.TIME, self._given.way(NUMBERS))
         self.amounts = for_rows(codes, seconds(times, self.origin))
 
     def _format_of_dates(self, since_1970: np.ndarray) -> Format:
         """For text that comes later in the place of dates that have a type."""
         zone = ZONED if has_zone(self.table, self.j) else LOCAL
         times = since_1970.astype(np.int64).view("M8[s]")
-        style = False, bool(self._given.yearfirst), latest_beside(times, self.name)
+        style = False, self._given.later_year_first(), latest_beside(times, self.name)
         form = Format("date", {zone: 1.0, DAY_NUMBER: 1.0}, self._given.way(DATES), style)
         return form.around(times)
 

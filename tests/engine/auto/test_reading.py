@@ -315,3 +315,38 @@ def test_boosting_libraries_take_the_names(library):
         len(model.set_params(n_estimators=1, n_jobs=1).fit(result, np.arange(42)).predict(result))
         == 42
     )
+
+
+@pytest.mark.parametrize(
+    ("cells", "later"),
+    [
+        (pd.to_timedelta(ROWS + 1, "D"), [5]),
+        ([f"{i}:15" for i in range(18, 42)], ["0:30:15"]),
+        (DAYS, ["20-01-25"]),
+        (MONTHS, ["22-03-25"]),
+    ],
+    ids=["duration", "minutes or hours", "short year", "short year after typed dates"],
+)
+def test_a_cell_whose_unit_or_order_is_in_doubt_is_unreadable(cells, later):
+    with pytest.warns(UserWarning, match="column 'x'"):
+        fitted(cells).transform(pd.DataFrame({"x": later}))
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y%m%dT%H%M%SZ", "%Y%m%d_%H%M%S", "%F-%H.%M.%S", "%F_%H-%M-%S", "%Y%m%d-%H%M"]
+)
+def test_timestamps_as_in_the_names_of_files(form):
+    found, expected = (pd.DataFrame({"x": x}) for x in (MOMENTS.strftime(form), MOMENTS))
+    assert_allclose(*(AutoPreprocessor().fit_transform(X) for X in (found, expected)), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "write", [lambda x: f"PT{x // 60}M{x % 60}S", "Rs.{}".format, "Rp{}".format]
+)
+def test_more_amounts_that_look_like_codes(write):
+    found, expected = (pd.DataFrame({"x": list(map(f, 100 + 7 * ROWS))}) for f in (write, int))
+    assert_allclose(*(AutoPreprocessor().fit_transform(X) for X in (found, expected)), atol=1e-9)
+
+
+def test_a_word_that_ends_in_a_fraction_is_no_identifier():
+    assert fitted([f"N40.{x}" for x in range(100, 200)]).kinds_ == {"x": "text"}

@@ -470,3 +470,9 @@ def test_a_slip_in_the_most_distinctive_column_does_not_part_rows_that_tie():
     X[1::50] = X[::50]
     X[1::50, 0] += 0.5
     assert found(X) >= {(row, row + 1) for row in range(0, 3000, 50)}
+
+
+@pytest.mark.parametrize("name", ["serial_number", "Serial No", "product_key"])
+def test_a_serial_number_names_a_thing(rng, name):
+    X = frame("pandas", cars(rng, PLATES["in turn"](rng, 24)))
+    assert not found(X.rename(columns={"plate": name}))

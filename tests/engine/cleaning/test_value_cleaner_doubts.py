@@ -121,3 +121,36 @@ def test_a_time_may_come_before_its_date():
         datetime(2018, 3, 13, 7, 5),
         datetime(2018, 3, 13, 19, 5),
     ]
+
+
+@pytest.mark.parametrize("years", [[25, 31, 87], [24, 25, 22, 90, 87, 95, 31]])
+def test_nobody_is_born_far_over_a_century_ago(years):
+    X = pd.DataFrame({"date_of_birth": [f"{x % 9 + 13}/08/{x}" for x in years]})
+    found = ValueCleaner().fit_transform(X)["date_of_birth"].dt.year
+    assert found.tolist() == [1900 + x for x in years]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [[f"{y}/{m:02}/{day}" for y in range(19, 24) for m in range(1, 13)] for day in ("01", "15")]
+    + [[f"{y}/12/31" for y in range(15, 25)]],
+)
+def test_a_run_of_periods_may_have_its_year_first(typed):
+    with pytest.raises(ValueError, match="yearfirst"):
+        ValueCleaner().fit(pd.DataFrame({"day": typed}))
+
+
+@pytest.mark.parametrize("as_text", [True, False])
+def test_a_short_year_after_iso_dates_is_not_guessed(as_text):
+    days = pd.date_range("2020", periods=30)
+    X, new = pd.DataFrame({"x": days.strftime("%F") if as_text else days}), {"x": ["20-01-25"]}
+    with pytest.raises(ValueError, match="20-01-25"):
+        ValueCleaner().fit(X).transform(pd.DataFrame(new))
+    found = ValueCleaner(yearfirst=True).fit(X).transform(pd.DataFrame(new))
+    assert found["x"][0] == datetime(2020, 1, 25)
+
+
+@pytest.mark.parametrize("name", ["bank_sort", "account"])
+def test_more_names_of_sort_codes(name):
+    X = pd.DataFrame({name: ["20-11-45", "30-10-12"]})
+    assert ValueCleaner().fit_transform(X).equals(X)

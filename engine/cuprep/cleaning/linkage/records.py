@@ -15,13 +15,14 @@ from cuprep.cleaning.linkage.quantities import (
     written_quantities,
 )
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
-from cuprep.headings import names_rows
+from cuprep.headings import names_rows, words_of
 from cuprep.tables import Table
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(time|year|quarter|month|week|day|hour|minute|age)s?$")
+_GOODS = {"product", "item"}
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
 _YEARS = range(1500, 2100)
 _LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
@@ -107,9 +108,15 @@ def _first_of_count(name: Any, labels: np.ndarray, n_rows: int) -> int | None:
 
 def _is_row_label(name: Any, labels: np.ndarray, n_rows: int) -> bool:
     """Whether all values differ, and are named as an identifier or count up from 0 or 1."""
-    if len(labels) == n_rows and isinstance(name, str) and names_rows(name):
+    if len(labels) == n_rows and isinstance(name, str) and _names_records(name):
         return labels.dtype.kind != "f" or not (labels % 1).any()
     return n_rows > 2 and _first_of_count(name, labels, n_rows) in (0, 1)
+
+
+def _names_records(name: str) -> bool:
+    """A serial number or a product's key names a thing, so rows that differ in it are others."""
+    words = set(words_of(name))
+    return names_rows(name) and not ("serial" in words or ("key" in words and words & _GOODS))
 
 
 def _is_serial(name: Any, labels: np.ndarray, n_rows: int) -> bool:

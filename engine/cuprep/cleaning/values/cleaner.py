@@ -236,7 +236,7 @@ def _for_later_text(rules: Rules, table: Table, j: int, given: Given) -> Rules:
     if rules.kind == "date":
         latest = latest_beside(np.zeros(0, "M8[us]"), table.names[j] if table.names else "")
         return rules._replace(
-            unit=_zoning(table, j), year_first=bool(given.yearfirst), latest_year=latest
+            unit=_zoning(table, j), year_first=given.later_year_first(), latest_year=latest
         )
     if not table.is_exact(j):
         return rules

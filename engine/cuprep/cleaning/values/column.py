@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     spellings: Mapping[str, str] | None = None
     holds_text: bool = False  # so that numbers in its place are text that a file reader converted
     is_padded: bool = False  # so that the reader may have dropped digits
-    year_first: bool = False
+    year_first: bool | None = False
     latest_year: int = LATEST
     scale: tuple[Any, ...] | None = None  # a `PercentScale`, as a pickle may hold it
 

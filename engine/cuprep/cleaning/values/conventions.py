@@ -18,6 +18,10 @@ class Given(NamedTuple):
     dayfirst: bool | None = None
     yearfirst: bool | None = None
 
+    def later_year_first(self) -> bool | None:
+        """Where a short year stands, should one come after dates that had theirs first."""
+        return False if self.yearfirst is None and self.dayfirst is not None else self.yearfirst
+
     def way(self, grammar: Grammar) -> int | None:
         """Which of the grammar's two conventions was asked for."""
         given = getattr(self, grammar.argument)
@@ -35,6 +39,8 @@ def settled(cells: Cells, reading: Reading, given: Given) -> tuple[Reading, Styl
         reading = cells.reading(reading.grammar, style)
     elif reading.grammar.kind == "date":
         style = style._replace(latest_year=years.latest_beside(reading.ways[0], cells.name))
+        if all(shape.text.startswith("0000") for shape in reading.shapes):
+            style = style._replace(year_first=given.later_year_first())
     return reading, style, _convention(cells, reading, given.way(reading.grammar))
 
 
@@ -67,7 +73,8 @@ def _require_year_last(cells: Cells, reading: Reading) -> None:
     is_like_iso = all(shape.text.startswith("00-00-00") for shape in reading.shapes)
     has_names = any(shape.text[3:4].isalpha() for shape in reading.shapes)
     spans = years.span(first), years.span(last)
-    if is_like_iso or (2 * spans[0] < spans[1] if has_names else spans[0] <= 2 * spans[1]):
+    is_closer = 2 * spans[0] < spans[1] if has_names else spans[0] <= 2 * spans[1]
+    if is_like_iso or is_closer or (not has_names and years.are_periods(first)):
         raise ValueError(
             f"{cells.terms.column} holds {cells.first(is_read)}, whose year may come first or "
             f"last: {cells.terms.give} yearfirst=True or, if it comes last, "

@@ -63,6 +63,8 @@ _SHORT_YEAR_FIRST = _forms(
 _VERSION = re.compile(r"0\.00?\.00|00\.0\.00")
 _BARE = re.compile(r"00?([-/.])00?\1(00)")
 _CODE_NAMES = {*NUMBERING, "id", "key", "ref", "sku", "serial", "version", "sortcode", "score"}
+_CODE_NAMES |= {"sort", "account"}
+_NAT = np.datetime64("NaT", "us")
 
 
 def parse(shape: Shape, style: Style) -> Parsed | None:
@@ -83,6 +85,10 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
     if "one" in fields:
         one, two = field("one"), field("two")
         ways = days(year, two, one) + time, days(year, one, two) + time
+        if short_years is not None and style.year_first is None:
+            other = days(in_full(one, style.latest_year), two, short_years) + time
+            is_clear = np.isnat(other) | (other == ways[0]) | (len(match["one"]) == 1)
+            ways = np.where(is_clear, ways[0], _NAT), np.where(is_clear, ways[1], _NAT)
     else:
         month = MONTHS.get(match["name"].lower(), 0) if "name" in fields else field("month")
         ways = (days(year, month, field("day")) + time,) * 2

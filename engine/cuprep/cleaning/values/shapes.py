@@ -37,7 +37,7 @@ class Style(NamedTuple):
     """What is known of how a whole column is written."""
 
     is_declared: bool = False  # to hold the type that it is read as
-    year_first: bool = False
+    year_first: bool | None = False  # None leaves a date unread if that would matter
     latest_year: int = LATEST
 
 

@@ -36,9 +36,9 @@ def latest_year(years: np.ndarray, name: Hashable) -> int:
             break
         reached = max(reached, year)
     full = np.sort(in_full(years, latest))
-    steps = np.diff(full)
-    if len(steps) and full[0] + 100 - full[-1] <= _STEP and steps.max() > 2 * _STEP:
-        return int(full[steps.argmax() + 1]) - 1  # one run of years, which `latest` cut in two
+    breaks = np.flatnonzero(np.diff(full) > 2 * _STEP)
+    if len(breaks) and full[0] + 100 - full[-1] <= _STEP:
+        return int(full[breaks[-1] + 1]) - 1  # one run of years, which `latest` cut in two
     return latest
 
 
@@ -50,6 +50,16 @@ def latest_beside(times: np.ndarray, name: Hashable) -> int:
         return LATEST
     latest = int(first.astype("M8[Y]").astype(int)) + 1970 + 99
     return latest if datetime.date.today().year <= latest < LATEST else LATEST
+
+
+def are_periods(times: np.ndarray) -> bool:
+    """Whether three or more dates start or end their months, or recur within a year by months."""
+    days = np.unique(times.astype("M8[D]"))
+    months = days.astype("M8[M]")
+    if len(days) < 3 or (days == months).all() or (days + 1 == months + 1).all():
+        return len(days) >= 3
+    steps = np.unique(np.diff(months)).astype(int)
+    return len(steps) == 1 and 0 < steps[0] < 12 <= steps[0] * (len(days) - 1)
 
 
 def span(times: np.ndarray) -> np.timedelta64:
