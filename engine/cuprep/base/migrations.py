@@ -176,6 +176,7 @@ _NEW_ARGUMENTS: dict[str, State] = {
 _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "AutoPreprocessor": _auto_preprocessor,
     "BinSmoother": _bin_smoother,
+    "ConceptHierarchy": lambda state: state.update(_positions=None),
     "GroupImputer": _group_imputer,
     "LinearDiscriminantAnalysis": _with_checksums("coef_", "intercept_", "scalings_", "xbar_"),
     "OneHotEncoder": _encoder,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Cells:
         table: Table,
         j: int,
         terms: Terms,
-        replace: Mapping[Any, Any] | None = None,
+        replace: Mapping[Hashable, Hashable] | None = None,
         as_text: bool = False,
     ) -> None:
         self.terms, self.replace, self.were_numbers = terms, replace or {}, as_text

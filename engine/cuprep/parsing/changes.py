@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.data.cells import is_missing
+from cuprep.data.types import Container
 
 EXAMPLES, _LENGTH = 3, 80
 
@@ -18,7 +19,7 @@ def record(change: str, count: int, old: np.ndarray, new: np.ndarray) -> dict[st
     return {"change": change, "count": count, "examples": examples}
 
 
-def shown(cell: Any) -> Any:
+def shown(cell: Any) -> Container:
     """As plain Python, and of bounded length."""
     if is_missing(cell):
         return None

@@ -1,6 +1,6 @@
 """The rules that `fit` makes for one column's cells, and their cleaning by those rules."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from cuprep.parsing.years import LATEST
 
 class Rules(NamedTuple):
     kind: str
-    replace: Mapping[Any, Any]
+    replace: Mapping[Hashable, Hashable]
     is_declared: bool = False
     way: int | None = None  # which of the kind's conventions, if that is known
     unit: str = ""
@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     spellings: Mapping[str, str] | None = None
     holds_text: bool = False  # so that numbers in its place are text that a file reader converted
     is_padded: bool = False  # so that the reader may have dropped digits
-    year_first: bool = False
+    year_first: bool | None = False
     latest_year: int = LATEST
     scale: tuple[Any, ...] | None = None  # a `PercentScale`, as a pickle may hold it
 

@@ -41,7 +41,7 @@ class Distinct:
         self.held = cells
 
     def spell_out(self) -> None:
-        """Make numbers text. A gap makes floats of a file's integers, so 12.0 is "12"."""
+        """Make numbers text. 12.0 is "12", since a missing cell makes floats of integers."""
         self.held = self.cells = objects([str(cell).removesuffix(".0") for cell in self.cells])
         self.is_text = np.ones(len(self), bool)
 

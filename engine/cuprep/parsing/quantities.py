@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.data import Table, as_table, cells
+from cuprep.data.times import in_utc
 from cuprep_kernels.runtime.arrays import Array
 
 _SECOND = np.timedelta64(1, "s")
@@ -33,7 +34,7 @@ def origin_of(values: Array) -> int:
 
 
 def floats(values: Array, origin: int) -> Array:
-    """Numbers less `origin`, with NaN for gaps."""
+    """Return numbers less `origin`, with NaN where they are missing."""
     if origin and values.dtype.kind in "iu" and values.dtype.itemsize == 8:
         high, low = divmod(origin, 2**32)  # each half is exact in float64
         upper = (values >> 32).astype(np.float64) - high
@@ -48,8 +49,7 @@ def typed_times(
     """Codes and labels of a column whose cells are all `POINTS`, or all `DURATIONS`."""
     if table.kind(j) != "other":
         return None
-    if table.library == "pandas" and table.time_type(j) == "zoned":  # else each is an object
-        table, j = as_table(table.native.iloc[:, j].dt.tz_convert(None).to_frame()), 0
+    table, j = in_utc(table, j)
     codes, labels = table.factorize(j)
     if labels.dtype != object:
         return (codes, labels) if issubclass(labels.dtype.type, types) else None
@@ -63,7 +63,7 @@ def first_second(times: np.ndarray) -> int:
 
 
 def seconds(times: np.ndarray, origin: int) -> np.ndarray:
-    """Of durations, or since 1970, less `origin` and with NaN for gaps."""
+    """Return the seconds of durations or since 1970, less `origin`, and NaN where missing."""
     if times.dtype == object:
         return np.fromiter((_seconds_of(x, origin) for x in times), np.float64, len(times))
     spans = times - np.datetime64(0, "D") if times.dtype.kind == "M" else times

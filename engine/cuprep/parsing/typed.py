@@ -1,7 +1,7 @@
 """`replace` among values that already have a type: numbers, booleans, dates and durations."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,6 +11,7 @@ from cuprep.data import Table
 from cuprep.data.cells import objects, tightened
 from cuprep.data.nominal import coded
 from cuprep.data.table import Categorical, Part
+from cuprep.data.types import Container
 from cuprep.parsing.changes import record
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
@@ -19,7 +20,7 @@ from cuprep_kernels.runtime.transfer import to_host
 def with_replacements(
     table: Table,
     j: int,
-    replace: Mapping[Any, Any],
+    replace: Mapping[Hashable, Hashable],
     stack: ExitStack,
     changes: list[dict[str, Any]] | None = None,
 ) -> Part | None:
@@ -52,14 +53,14 @@ def with_replacements(
     return part if len(old) else None
 
 
-def _as_number(old: Any) -> Any:
+def _as_number(old: Any) -> Container:
     """So that "-999" still matches where a file reader has converted the column."""
     if isinstance(old, str) and (match := re.fullmatch(r"-?(?:0|[1-9]\d*)(\.\d+)?", old)):
         return float(old) if match[1] else int(old)
     return old
 
 
-def _is_among_floats(table: Table, j: int, replace: Mapping[Any, Any]) -> bool:
+def _is_among_floats(table: Table, j: int, replace: Mapping[Hashable, Hashable]) -> bool:
     """Measurements rarely repeat, so they are compared as they lie, and not coded."""
     if not all(type(old) in (int, float) for old in replace):
         return False
@@ -71,7 +72,9 @@ def _is_among_floats(table: Table, j: int, replace: Mapping[Any, Any]) -> bool:
     return values.dtype.kind == "f" and not np.ma.isMaskedArray(values)
 
 
-def _overwritten(values: Array, replace: Mapping[Any, Any]) -> tuple[Array, dict[Any, int]]:
+def _overwritten(
+    values: Array, replace: Mapping[Hashable, Hashable]
+) -> tuple[Array, dict[Any, int]]:
     new, counts = values.copy(), {}
     for old, value in replace.items():
         with np.errstate(over="ignore"):
@@ -82,7 +85,7 @@ def _overwritten(values: Array, replace: Mapping[Any, Any]) -> tuple[Array, dict
 
 
 def _relabelled(
-    values: np.ndarray, replace: Mapping[Any, Any], has_missing: bool, label: str
+    values: np.ndarray, replace: Mapping[Hashable, Hashable], has_missing: bool, label: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which distinct values change, and the new ones, after a first that stands for missing."""
     is_time = values.dtype.kind in "mM"
@@ -104,14 +107,14 @@ def _relabelled(
             found = values == old
         new[found] = value
         is_changed |= found
-    gap = np.array([None], new.dtype) if has_missing else new[:1]
-    labels = tightened(np.concatenate([gap, new]))
+    blank = np.array([None], new.dtype) if has_missing else new[:1]
+    labels = tightened(np.concatenate([blank, new]))
     if values.dtype == np.float32 and labels.dtype.kind in "fi":
         labels = labels.astype(np.float32)
     return is_changed, labels
 
 
-def _as_time(value: Any, dtype: np.dtype, label: str) -> Any:
+def _as_time(value: Any, dtype: np.dtype, label: str) -> Container:
     """In the column's unit, or None if that cannot hold it: nanoseconds end in the year 2262."""
     if value is None:
         return np.array("NaT", dtype)[()]

@@ -1,21 +1,15 @@
 """A table of any columns, as the bounded sample of numbers that a forest reads."""
 
-from typing import Any
-
 import numpy as np
 
+from cuprep.algorithms.information import are_telling, is_quantity, listed_columns, rows_with_target
 from cuprep.data import Table
 from cuprep.data.identifiers import is_identifier
 from cuprep.data.nominal import coded
 from cuprep.data.targets import classes_of, is_continuous, numbers_of
+from cuprep.data.types import Columns
 from cuprep.parsing.ordering import quantity_codes
 from cuprep.reduction.forest import ForestData
-from cuprep.statistics.information import (
-    are_telling,
-    is_quantity,
-    listed_columns,
-    rows_with_target,
-)
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -26,7 +20,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def draw_sample(
-    table: Table, target: Table, task: str, categorical: Any, rng: np.random.Generator
+    table: Table, target: Table, task: str, categorical: Columns, rng: np.random.Generator
 ) -> tuple[ForestData, np.ndarray]:
     """The sample, which does not depend on the order of the rows, and a mask of identifiers."""
     listed = listed_columns(table, categorical)

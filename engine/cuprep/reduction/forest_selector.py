@@ -1,10 +1,12 @@
 """Keeping the columns that a forest finds of use."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from cuprep.base.arguments import SEED, Rule, integer, one_of, stream_keys
+from cuprep.base.arguments import SEED, Rule, Seed, integer, one_of, stream_keys
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns
 from cuprep.reduction.forest import ForestData, importances
 from cuprep.reduction.forest_sample import draw_sample
 from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
@@ -16,12 +18,13 @@ _LEVEL = 0.05
 _ERRORS = 3  # standard errors among the trees
 
 
-class ForestSelector(RankedSelector, public=True):
+class ForestSelector(RankedSelector):
     """Rank columns by a forest of extremely randomised trees, and prune the weakest in rounds.
 
     The forest sees interactions. Its importances come from held-out rows, so they do not favour
-    columns with many values. Columns may be of any type and have gaps. An identifier is kept only
-    if its gaps tell much of the classes.
+    columns with many values. Columns may be of any type and have missing cells. An identifier is
+    kept only if being missing in it tells much. `y` holds classes or numbers, and rows with none
+    are skipped.
 
     Parameters
     ----------
@@ -65,8 +68,8 @@ class ForestSelector(RankedSelector, public=True):
         *,
         n_estimators: int = 100,
         task: str = "auto",
-        categorical: Any = None,
-        random_state: Any = None,
+        categorical: Columns = None,
+        random_state: Seed = None,
     ) -> None:
         self.k = k
         self.n_estimators = n_estimators
@@ -74,9 +77,8 @@ class ForestSelector(RankedSelector, public=True):
         self.categorical = categorical
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Rank the columns. `y` holds classes or numbers, and rows with none are skipped."""
-        table, target = self._table_and_target(X, y)
+    def _fit(self, source: Source) -> None:
+        table, target = source.table, self._target_of(source)
         require_room("coding the table", 4 * table.n_rows * table.n_columns)
         rng = np.random.default_rng(stream_keys(self.random_state, 1))
         sample, is_identifier = draw_sample(table, target, self.task, self.categorical, rng)
@@ -87,8 +89,8 @@ class ForestSelector(RankedSelector, public=True):
             found = self._contest(sample.narrowed(usable), rng)
             scores[usable], rounds[usable], passed[usable] = found
         order = np.lexsort((-scores, -rounds, ~passed))
-        self._keep_best(table, order, passed | (self.k is not None), is_identifier, scores_=scores)
-        return self
+        self._keep_best(table, order, passed | (self.k is not None), is_identifier)
+        self.scores_ = scores
 
     def _contest(self, sample: ForestData, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Each column's importance, the rounds that it reached, and whether it beat the copies.

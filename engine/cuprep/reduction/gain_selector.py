@@ -1,23 +1,25 @@
 """Keeping the columns that each tell most about the classes."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
+from cuprep.algorithms.information import findings
 from cuprep.base.arguments import NONE, Rule, number
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns
 from cuprep.reduction.ranked_selector import HOW_MANY, RankedSelector
-from cuprep.statistics.information import findings
 
 _LEVEL = 0.05  # the chance that any unrelated column passes
 _DECIMALS = 12  # gains that differ only by rounding are tied
 
 
-class InformationGainSelector(RankedSelector, public=True):
+class InformationGainSelector(RankedSelector):
     """Keep the columns with the highest `information_gain`, allowing for what chance gives.
 
-    Columns may be of any type and have gaps. With neither `k` nor `threshold`, those are kept
-    whose gain is beyond chance. Being missing is information too. An identifier is kept only
-    if its gaps tell much.
+    `y` holds classes, and rows with none are skipped. Columns may be of any type, and being
+    missing is information too. With neither `k` nor `threshold`, those are kept whose gain is
+    beyond chance. An identifier is kept only if being missing in it tells much.
 
     Parameters
     ----------
@@ -52,15 +54,18 @@ class InformationGainSelector(RankedSelector, public=True):
     pvalues_: np.ndarray
 
     def __init__(
-        self, k: int | str | None = None, threshold: float | None = None, *, categorical: Any = None
+        self,
+        k: int | str | None = None,
+        threshold: float | None = None,
+        *,
+        categorical: Columns = None,
     ) -> None:
         self.k = k
         self.threshold = threshold
         self.categorical = categorical
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Rank the columns. `y` holds classes, and rows with none are skipped."""
-        table, target = self._table_and_target(X, y)
+    def _fit(self, source: Source) -> None:
+        table, target = source.table, self._target_of(source)
         found = findings(table, target, self.categorical, tested=True)
         scores = np.array([each.bits for each in found])
         pvalues, surplus = np.array([each.evidence for each in found]).T.copy()
@@ -72,5 +77,5 @@ class InformationGainSelector(RankedSelector, public=True):
         doubt = pvalues.clip(strict, _LEVEL).round(_DECIMALS)
         order = np.lexsort((-(surplus / table.n_rows).round(_DECIMALS), doubt))
         is_identifier = np.array([each.gain.is_identifier for each in found])
-        self._keep_best(table, order, passed, is_identifier, scores_=scores, pvalues_=pvalues)
-        return self
+        self._keep_best(table, order, passed, is_identifier)
+        self.scores_, self.pvalues_ = scores, pvalues

@@ -9,6 +9,7 @@ from cuprep.algorithms.bins import BinningData
 from cuprep.algorithms.equal_frequency import equal_frequency_cuts
 from cuprep.base.arguments import NONE, Rule, integer, one_of
 from cuprep.data import as_column, cells
+from cuprep.data.types import ColumnLike
 from cuprep_kernels.bucketize import count_between
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
@@ -36,7 +37,9 @@ class Histogram(NamedTuple):
     edges: Array  # one more than the counts
 
 
-def histogram(x: Any, bins: Any = 10, strategy: str = "uniform", *, range: Any = None) -> Histogram:
+def histogram(
+    x: ColumnLike, bins: Any = 10, strategy: str = "uniform", *, range: Any = None
+) -> Histogram:
     """Count a column's values in bins. Missing cells are skipped.
 
     Parameters

@@ -62,7 +62,7 @@ class ConceptHierarchy(ColumnwiseTransformer):
     }
 
     categories_: list[np.ndarray]
-    _routes: dict[int, tuple[Any, ...]]  # each a `Route`, as a pickle may hold it
+    _routes: dict[int, tuple[object, ...]]  # each a `Route`, as a pickle may hold it
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ class Route(NamedTuple):
     concepts: np.ndarray  # for each key
 
 
-def identity(steps: Any) -> Hashable:
+def identity(steps: object) -> Hashable:
     """The same for lists of steps that are made of the very same objects."""
     if not isinstance(steps, list):
         return id(steps)
@@ -32,7 +32,7 @@ def distinct(concepts: np.ndarray) -> np.ndarray:
     return cells.objects([x for x in dict.fromkeys(concepts) if not cells.is_missing(x)])
 
 
-def route_of(steps: Any, level: int, label: str) -> Route:
+def route_of(steps: object, level: int, label: str) -> Route:
     if not isinstance(steps, list) or not steps:
         raise ValueError(f"levels must give a list of one or more steps for {label}, not {steps!r}")
     routes = [_step(steps[0], f"step 0 of {label}")]

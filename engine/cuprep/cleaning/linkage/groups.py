@@ -12,6 +12,7 @@ from cuprep.data import Table, as_column, as_table
 from cuprep.data.adapters.numpy import ArrayTable, as_array
 from cuprep.data.cells import unmasked
 from cuprep.data.selection import find_column
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -19,7 +20,7 @@ _SIDES = ("left", "right")
 _ROW_BYTES = 40
 
 
-def duplicate_groups(pairs: Any, n_rows: int) -> Any:
+def duplicate_groups(pairs: Any, n_rows: int) -> Container:
     """Give one label to all rows that a chain of pairs connects.
 
     Parameters
@@ -85,7 +86,7 @@ def _positions(table: Table, j: int, name: str, n_rows: int) -> np.ndarray:
     return values.astype(np.int32 if n_rows < 2**31 else np.int64)  # SciPy's own, if it fits
 
 
-def _unpaired(pairs: Any, n_rows: int) -> Any:
+def _unpaired(pairs: Any, n_rows: int) -> Container:
     """A label for each row, on the device that the empty pairs are on."""
     source, labels = pairs["left"] if isinstance(pairs, Mapping) else pairs, np.arange(n_rows)
     if not hasattr(source, "__cuda_array_interface__"):

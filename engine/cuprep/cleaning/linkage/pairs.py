@@ -18,6 +18,7 @@ from cuprep.data import Table, as_table
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.data.nominal import coded
 from cuprep.data.selection import find_columns
+from cuprep.data.types import Columns, Container, TableLike
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.memory import require_room
 
@@ -27,8 +28,8 @@ _PAIR_BYTES = 80  # while the result is put together
 
 @giving_cudf
 def near_duplicates(
-    X: Any, subset: Any = None, keys: Any = None, window: int = 10, threshold: float = 0.5
-) -> Any:
+    X: TableLike, subset: Columns = None, keys: Any = None, window: int = 10, threshold: float = 0.5
+) -> Container:
     """Find the pairs of rows that probably describe the same thing.
 
     The rows are sorted by each key in turn, and each is compared with the next few. Agreement in

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from cuprep.cleaning.linkage.quantities import (
 )
 from cuprep.cleaning.linkage.texts import Texts, plain_texts
 from cuprep.data import Table
-from cuprep.data.headings import names_rows
+from cuprep.data.headings import names_rows, words_of
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(time|year|quarter|month|week|day|hour|minute|age)s?$")
+_GOODS = {"product", "item"}
 _ENOUGH_ROWS = 20  # to know an identifier by its values alone
 _YEARS = range(1500, 2100)
 _LOOK_ALIKES = 0.25  # a row has fewer by chance, in columns that can tell rows apart
@@ -95,7 +96,7 @@ def without_identifiers(table: Table, columns: dict[int, RecordColumn], coded: C
     return kept or list(columns)
 
 
-def _first_of_count(name: Any, labels: np.ndarray, n_rows: int) -> int | None:
+def _first_of_count(name: Hashable, labels: np.ndarray, n_rows: int) -> int | None:
     """Where the values start, if they are a whole number for each row, with none skipped."""
     values = as_quantities(labels) if len(labels) == n_rows else None
     if values is None or values.dtype.kind in "mM" or _TIME_NAME.search(str(name)):
@@ -105,14 +106,20 @@ def _first_of_count(name: Any, labels: np.ndarray, n_rows: int) -> int | None:
     return int(values[0])
 
 
-def _is_row_label(name: Any, labels: np.ndarray, n_rows: int) -> bool:
+def _is_row_label(name: Hashable, labels: np.ndarray, n_rows: int) -> bool:
     """Whether all values differ, and are named as an identifier or count up from 0 or 1."""
-    if len(labels) == n_rows and isinstance(name, str) and names_rows(name):
+    if len(labels) == n_rows and isinstance(name, str) and _names_records(name):
         return labels.dtype.kind != "f" or not (labels % 1).any()
     return n_rows > 2 and _first_of_count(name, labels, n_rows) in (0, 1)
 
 
-def _is_serial(name: Any, labels: np.ndarray, n_rows: int) -> bool:
+def _names_records(name: str) -> bool:
+    """A serial number or a product's key names a thing, so rows that differ in it are others."""
+    words = set(words_of(name))
+    return names_rows(name) and not ("serial" in words or ("key" in words and words & _GOODS))
+
+
+def _is_serial(name: Hashable, labels: np.ndarray, n_rows: int) -> bool:
     first = _first_of_count(name, labels, n_rows) if n_rows >= _ENOUGH_ROWS else None
     return first is not None and first not in _YEARS and first not in UNIX_TIMES
 

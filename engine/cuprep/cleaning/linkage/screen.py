@@ -28,7 +28,8 @@ class ColumnSketch(NamedTuple):
         """Each value's place, in which close ones differ by at most 1, and its greatest weight."""
         steps = np.minimum(np.diff(np.floor(places * _GRAIN)), _REACH + 1)
         marks = np.concatenate([[_NO_MARK, 0], np.minimum(steps.cumsum(), _LAST_MARK)])
-        # A gap takes back its row's `against`. Of two gaps only one should, so they meet and lose.
+        # A missing cell takes back its row's `against`. Of two, only one should, so they
+        # meet and lose.
         gains = np.ceil(np.append(against, most - against) * _POINTS)
         xp = namespace(codes)
         by_code = xp.asarray(marks.astype(np.uint16)), xp.asarray(gains.astype(np.int8))

@@ -1,14 +1,18 @@
 """Keeping the columns that predict a target best together."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
-from cuprep.base.arguments import NONE, SEED, Rule, integer, one_of, stream_keys
+from cuprep.base.arguments import NONE, SEED, Rule, Seed, integer, one_of, stream_keys
+from cuprep.base.selector import Selector
 from cuprep.data import Table
+from cuprep.data.sources import Source
 from cuprep.data.targets import as_target
-from cuprep.legacy.selector import Selector
+from cuprep.data.types import Container
 from cuprep.reduction.subsets.annealing import annealing
 from cuprep.reduction.subsets.genetic import genetic
 from cuprep.reduction.subsets.greedy import backward, forward
@@ -22,7 +26,7 @@ _RANDOM = {"annealing": annealing, "genetic": genetic}
 _CHEAP_TRIALS, _DEAR_TRIALS = 4000, 200
 
 
-class SubsetSelector(Selector, public=True):
+class SubsetSelector(Selector):
     """Search for the subset of columns that predicts `y` best.
 
     Without an estimator, subsets are scored from scatter matrices, so the search never returns
@@ -65,6 +69,7 @@ class SubsetSelector(Selector, public=True):
     ([True, False, True], 1.0)
     """
 
+    _uses_target = True
     _rules: ClassVar[dict[str, Rule]] = {
         "k": NONE | integer(1),
         "search": one_of(*_GREEDY, *_RANDOM),
@@ -79,11 +84,11 @@ class SubsetSelector(Selector, public=True):
         self,
         k: int | None = None,
         search: str = "forward",
-        estimator: Any = None,
-        random_state: Any = None,
+        estimator: BaseEstimator | None = None,
+        random_state: Seed = None,
         *,
-        cv: Any = None,
-        scoring: Any = None,
+        cv: object = None,
+        scoring: str | Callable[..., float] | None = None,
         target: str = "auto",
         n_trials: int | None = None,
     ) -> None:
@@ -96,21 +101,12 @@ class SubsetSelector(Selector, public=True):
         self.target = target
         self.n_trials = n_trials
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the subset."""
-        table = self._table_to_fit(X)
-        scorer, criterion = self._scorer(table, as_target(y, table, self))
+    def _fit(self, source: Source) -> None:
+        table = source.table
+        scorer, self.criterion_ = self._scorer(table, as_target(source.y, table, self))
         subset = self._best(scorer).subset
-        support = np.zeros(table.n_columns, bool)
-        support[list(subset)] = True
-        self._set_fitted(
-            table,
-            _support=support,
-            score_=scorer.score(subset),
-            criterion_=criterion,
-            n_subsets_scored_=scorer.n_scored,
-        )
-        return self
+        self._support = np.isin(np.arange(table.n_columns), subset)
+        self.score_, self.n_subsets_scored_ = scorer.score(subset), scorer.n_scored
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -142,7 +138,7 @@ class SubsetSelector(Selector, public=True):
         count = int(self.n_trials or (_CHEAP_TRIALS if scorer.is_cheap else _DEAR_TRIALS))
         return explore(_RANDOM[self.search], scorer, count, *stream_keys(self.random_state, 1))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Container:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         if self.estimator is not None:

@@ -1,14 +1,14 @@
 """Scores by cross-validating the caller's estimator on the caller's container."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
 from cuprep.data import Table, as_table
-from cuprep.legacy.selector import columns_at
+from cuprep.data.output import columns_at
 from cuprep.reduction.subsets.scoring import Scorer, Subset
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -19,7 +19,13 @@ class ValidationScorer(Scorer):
     is_cheap = False
 
     def __init__(
-        self, table: Table, target: Table, k: int | None, estimator: Any, cv: Any, scoring: Any
+        self,
+        table: Table,
+        target: Table,
+        k: int | None,
+        estimator: BaseEstimator,
+        cv: object,
+        scoring: str | Callable[..., float] | None,
     ) -> None:
         super().__init__(table.n_columns, range(k or 1, (k or table.n_columns) + 1))
         self._table, self._estimator = table, estimator

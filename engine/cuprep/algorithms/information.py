@@ -1,0 +1,231 @@
+"""How much each column tells about the classes, and whether that is beyond chance."""
+
+import operator
+from collections.abc import Sized
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from cuprep.algorithms import significance
+from cuprep.algorithms.splitting import mdl_places
+from cuprep.data import Table
+from cuprep.data.identifiers import code_counts, is_identifier
+from cuprep.data.nominal import coded
+from cuprep.data.selection import find_columns
+from cuprep.data.targets import classes_of
+from cuprep.data.types import Columns
+from cuprep.parsing.ordering import quantity_codes
+from cuprep_kernels.contingency import contingency
+from cuprep_kernels.ranks import as_numbers
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.tally import ClassCounts, class_split, class_totals, scores, tally_classes
+
+_SMALL_TABLE = 2**16  # cells
+_LONG = 2**16  # rows from which counting a column is worth a thread
+_COLUMNS_AT_ONCE = 8
+_MISSING_LEVEL = 0.01  # the p-value at which being missing counts
+_TELLING_SHARE = 0.2  # of the classes' entropy
+
+
+class Gain(NamedTuple):
+    """What one column tells about the classes, in the rows that have both a value and a class."""
+
+    bits: float
+    share: float  # those rows, of all that have a class
+    is_identifier: bool  # then its gain is high, and predicts nothing
+
+    @property
+    def discounted(self) -> float:
+        """The gain for a row of the whole table, as in C4.5: a missing cell tells nothing."""
+        return self.bits * self.share
+
+
+class Finding(NamedTuple):
+    gain: Gain
+    evidence: significance.Significance = significance.Significance()
+    missing_bits: float = 0.0  # what being missing tells, if that is beyond chance
+
+    @property
+    def bits(self) -> float:
+        """The gain for a row of the whole table, with missing as one more level."""
+        return self.gain.discounted + self.missing_bits
+
+
+_NO_VALUES = Finding(Gain(0.0, 0.0, False))
+
+
+class _Classes(NamedTuple):
+    codes: Array  # 1 for the first class
+    size: int
+    are_tested: bool
+
+
+def entropy_of(counts: np.ndarray) -> float:
+    return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
+
+
+def column_gains(table: Table, target: Table, categorical: Columns = None) -> list[Gain]:
+    """`information_gain`, with what it learnt of each column on the way."""
+    return [found.gain for found in findings(table, target, categorical, tested=False)]
+
+
+def findings(table: Table, target: Table, categorical: Columns, *, tested: bool) -> list[Finding]:
+    """Each column's gain. If `tested`, with its evidence, and then there must be two classes."""
+    listed = listed_columns(table, categorical)
+    table, target = rows_with_target(table, target)
+    with classes_of(target) as (codes, counts):
+        classes = _Classes(codes, len(counts), tested)
+    if tested and classes.size == 1:
+        raise ValueError("y has only one class, so no column can tell anything about it")
+    numeric = [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]
+    gains: dict[int, Finding] = {}
+    if numeric:
+        chosen = None if len(numeric) == table.n_columns else numeric
+        with table.numbers(columns=chosen, allow_missing=True) as X:
+            summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
+            gains.update(zip(numeric, _after_cutting(X, classes), strict=True))
+        for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding
+            gains[numeric[i]] = Finding(gains[numeric[i]].gain._replace(bits=0.0))
+    if others := [j for j in range(table.n_columns) if j not in gains]:
+        gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
+    for j in [j for j, found in gains.items() if tested and 0 < found.gain.share < 1]:
+        gains[j] = _with_missing(gains[j], table.missing_mask(j), classes)
+    return [gains[j] for j in range(table.n_columns)]
+
+
+def _with_missing(found: Finding, is_absent: Array, classes: _Classes) -> Finding:
+    """Add what being missing tells. An identifier is judged by that alone, if it tells much."""
+    of_missing = _of_missing(is_absent, classes.codes, classes.size)
+    if of_missing.evidence.pvalue > _MISSING_LEVEL:
+        return found
+    if found.gain.is_identifier:
+        return of_missing if are_telling(is_absent, classes.codes, classes.size) else found
+    pvalue = min(found.evidence.pvalue, 2 * of_missing.evidence.pvalue)
+    surplus = max(found.evidence.surplus, 0) + of_missing.evidence.surplus
+    return Finding(found.gain, significance.Significance(pvalue, surplus), of_missing.bits)
+
+
+def _of_missing(is_absent: Array, classes: Array, n_classes: int) -> Finding:
+    levels = to_backend(is_absent, backend_of(classes)).astype(classes.dtype) + 1
+    return _gain(*_joint_counts(levels, 2, classes, n_classes), len(classes), tested=True)
+
+
+def are_telling(is_absent: Array, classes: Array, n_classes: int) -> bool:
+    """Whether being missing tells enough of the classes to keep an identifier for that alone."""
+    found = _of_missing(is_absent, classes, n_classes)
+    whole = entropy_of(code_counts(classes, n_classes)[1:])
+    return found.evidence.pvalue <= _MISSING_LEVEL and found.bits >= _TELLING_SHARE * whole
+
+
+def rows_with_target(table: Table, target: Table) -> tuple[Table, Table]:
+    if not (is_absent := target.missing_mask(0)).any():
+        return table, target
+    if is_absent.all():
+        raise ValueError("y has only missing values")
+    rows = namespace(is_absent).flatnonzero(~is_absent)
+    return table.take(rows), target.take(rows)
+
+
+def listed_columns(table: Table, categorical: Columns) -> set[int]:
+    if categorical is None or (isinstance(categorical, Sized) and not len(categorical)):
+        return set()
+    if np.iterable(categorical) and any(isinstance(x, bool | np.bool_) for x in categorical):
+        raise ValueError("categorical must list columns by name or position, and is a mask")
+    return set(find_columns(table, categorical, "categorical"))
+
+
+def is_quantity(table: Table, j: int) -> bool:
+    if (block := table.block()) is not None:
+        return block.dtype != bool
+    return table.kind(j) == "numeric" and table.values(j).dtype != bool
+
+
+def _of_coded(
+    table: Table, columns: list[int], listed: set[int], classes: _Classes
+) -> list[Finding]:
+    with coded(table, columns=columns) as (codes, labels):
+        y = to_backend(classes.codes, backend_of(codes))
+
+        def task(i: int) -> list[Finding]:
+            j, size = columns[i], len(labels[i])
+            order = None if j in listed else quantity_codes(table, j, codes[i], labels[i])
+            if order is not None:  # cuts need only that
+                return _after_cutting(as_numbers(order[None]), classes)
+            pairs = _joint_counts(codes[i], size, y, classes.size)
+            return [_gain(*pairs, table.n_rows, is_nominal=True, tested=classes.are_tested)]
+
+        at_once = _COLUMNS_AT_ONCE if table.n_rows > _LONG and not is_on_gpu(codes) else 1
+        return fold(task, operator.iadd, range(len(columns)), at_once)
+
+
+def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
+    """The table that finds a column's cuts also counts its bins, so no cell is read again."""
+    criterion = scores.entropy(X.xp, X.n_rows, classes.size)
+
+    def gain(values: Array, table: ClassCounts) -> Finding:
+        if not len(values):
+            return _NO_VALUES
+        places = to_host(mdl_places(table, criterion, None)).tolist()
+        bins = pairwise([0, *places, len(values)])
+        counts = np.array([class_totals(table, *each, classes.size) for each in bins])
+        found = _gain(*_occupied(counts), X.n_rows)
+        if not classes.are_tested or len(values) == 1:
+            return found
+        test = partial(significance.of_cuts, n_values=len(values), by_class=counts.sum(axis=0))
+        evidence = test(found.gain.bits * counts.sum(), len(places))
+        # The best single cut may be beyond chance though it is too weak for the discretizer, or
+        # though many cuts leave too few rows in each cell to test.
+        if len(places) != 1 and evidence.pvalue > significance.CERTAIN:
+            single = test(class_split(table, 0, len(values), criterion).gain, 1)
+            evidence = significance.Significance(
+                min(evidence.pvalue, single.pvalue), max(evidence.surplus, single.surplus)
+            )
+        return found._replace(evidence=evidence)
+
+    return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
+
+
+def _occupied(counts: Array) -> tuple[Array, Array, Array]:
+    levels, classes = namespace(counts).nonzero(counts)
+    return levels, classes, counts[levels, classes]
+
+
+def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
+    """The level, class and count of each pair that occurs, in memory no larger than the rows."""
+    xp = namespace(x)
+    if n_levels * n_classes <= max(_SMALL_TABLE, len(x)):
+        return _occupied(
+            contingency(xp.stack([x, y]), np.array([[0, 1]]), (n_levels, n_classes))[0]
+        )
+    keys, counts = xp.unique((x.astype(np.int64) * n_classes + y - 1)[x > 0], return_counts=True)
+    return keys // n_classes, keys % n_classes, counts
+
+
+def _gain(
+    levels: Array,
+    classes: Array,
+    counts: Array,
+    n_rows: int,
+    *,
+    is_nominal: bool = False,
+    tested: bool = False,
+) -> Finding:
+    """Each term compares a count with its expected value, so independence gives exactly 0."""
+    if not len(counts):
+        return _NO_VALUES
+    xp, total, counts = namespace(counts), int(counts.sum()), counts.astype(np.float64)
+    by_level, by_class = xp.bincount(levels, counts), xp.bincount(classes, counts)
+    ratios = counts * total / (by_level.take(levels) * by_class.take(classes))
+    bits = max(float((counts * xp.log2(ratios)).sum()) / total, 0.0)
+    found = Gain(
+        bits, total / n_rows, is_nominal and is_identifier(np.append(0, to_host(by_level)))
+    )
+    if not tested:
+        return Finding(found)
+    pearson = max(float((counts * ratios).sum()) - total, 0.0)
+    return Finding(found, significance.of_categories(bits * total, pearson, by_level, by_class))
