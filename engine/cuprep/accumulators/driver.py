@@ -71,10 +71,11 @@ def run_fit(fit: Fit | None, source: Source, earlier: object = None) -> list[Gat
     with suppress(StopIteration):
         while fit is not None:
             statistic = fit.send(rounds[-1].statistic.result(rounds[-1].state) if rounds else None)
-            state = statistic.collect(source)
-            if earlier is not None:
-                if rounds or not isinstance(statistic, Accumulator):
-                    raise TypeError("partial_fit needs a fit that yields just one accumulator")
-                state = statistic.merge(statistic.load(earlier), state)
+            if earlier is None:
+                state = statistic.collect(source)
+            elif isinstance(statistic, Accumulator) and not rounds:
+                state = statistic.merge(statistic.load(earlier), statistic.collect(source))
+            else:
+                raise TypeError("partial_fit needs a fit that yields just one accumulator")
             rounds.append(Gathered(statistic, state))
     return rounds
