@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cuprep_kernels
-from cuprep_kernels.runtime.dispatch import BACKENDS, backend_module
+from cuprep_kernels.runtime.dispatch import backend_module
 from tests.kernels import workload
 
 ROOT = Path(cuprep_kernels.__file__).parent
@@ -26,7 +26,7 @@ def test_every_op_has_all_its_parts_on_each_back_end(backend, name):
     shared = "".join(
         path.read_text()
         for path in (ROOT / name).glob("*.py")
-        if not path.stem.startswith(BACKENDS)
+        if not path.stem.startswith(("cpu", "cuda"))
     )
     needed = set(re.findall(r"\bkernels\.(\w+)", shared))
     module = backend_module(f"cuprep_kernels.{name}", backend.name)

@@ -1,8 +1,10 @@
 """`(x - centre) * scale + offset`, column by column. NaN passes through."""
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_cells
@@ -46,7 +48,9 @@ def mapped(x: float, centre: float, scale: float, offset: float, divides: bool |
     return (x - centre) / scale + offset
 
 
-def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
+def coefficients(
+    X: Matrix, centre: ArrayLike, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0
+) -> Array:
     """The three as the rows of one array on X's back end, which is how kernels take them.
 
     They are float64: a centre rounded to float32 can be off by much of the column's spread.
@@ -67,11 +71,11 @@ def narrowed(line: Array, dtype: np.dtype) -> Array:
 
 @op
 def affine(
-    kernels: Any,
+    kernels: ModuleType,
     X: Matrix,
-    centre: Any,
-    scale: Any = 1.0,
-    offset: Any = 0.0,
+    centre: ArrayLike,
+    scale: ArrayLike = 1.0,
+    offset: ArrayLike = 0.0,
     ends: Ends | None = None,
 ) -> Array:
     """Raises `NotFiniteError` if any result is infinite."""
@@ -83,14 +87,14 @@ def affine(
 
 
 @op
-def divide(kernels: Any, X: Matrix, centre: Any, divisor: Any) -> Array:
+def divide(kernels: ModuleType, X: Matrix, centre: ArrayLike, divisor: ArrayLike) -> Array:
     """`affine` with a true division. It is slower than a reciprocal, and rounds only once."""
     line = coefficients(X, centre, divisor)
     return map_cells(lambda chunk, columns, out: kernels.divide(chunk, line[:, columns], out), X)
 
 
 @op
-def tile(kernels: Any, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
+def tile(kernels: ModuleType, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
     """One chunk, mapped by `coefficients` and unchecked, for another op to multiply."""
     out = chunk.xp.empty(chunk.shape, dtype, chunk.order)
     kernels.fill(chunk, line, out, None)

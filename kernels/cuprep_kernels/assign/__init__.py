@@ -11,11 +11,13 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
@@ -35,7 +37,7 @@ class Filter(NamedTuple):
     """Rows enter as `(x - middle) * scale`. The padding is centres that never win."""
 
     middle: Array  # in the table's type
-    scale: Any
+    scale: np.floating
     weights: Array  # float32, a column for each centre
     biases: Array
     margins: Array  # float64: what each centre adds to `score_limit`
@@ -46,7 +48,7 @@ class Partial(NamedTuple):
     labels: list[Array]
     squares: list[Array]
     totals: Array  # for each centre: the sums of its rows less its anchor, and their count
-    inertia: Any
+    inertia: float | Array
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def squared_distance(row: Array, centre: Array) -> float:
     return total
 
 
-def as_columns(centres: np.ndarray, multiple: int, dtype: Any) -> np.ndarray:
+def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarray:
     """The transpose, with zeros to fill a multiple of columns."""
     out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
     out[:, : len(centres)] = centres.T
@@ -123,7 +125,7 @@ def _whole(parts: list[Array]) -> Array:
 
 
 def _one_pass(
-    kernels: Any, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
+    kernels: ModuleType, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
 ) -> tuple[Partial, np.ndarray]:
     centres = np.ascontiguousarray(centres, np.float64)
     anchors = _anchors(centres)
@@ -137,7 +139,7 @@ def _one_pass(
 
 
 @op
-def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
+def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
     """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
     parts, anchors = _one_pass(kernels, kernels.partial, X, centres)
     totals = to_host(parts.totals)
@@ -145,13 +147,13 @@ def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
 
 
 @op
-def nearest(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+def nearest(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """The labels alone, for which a back end may leave out the sums. Raises `NotFiniteError`."""
     return _whole(_one_pass(kernels, kernels.labelled, X, centres)[0].labels)
 
 
 @op
-def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """From each row to each centre, by float64 differences. Raises `NotFiniteError`."""
     k = len(centres)
     where = "cuda" if X.is_on_gpu else "cpu"
@@ -161,12 +163,12 @@ def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
 
 
 @op
-def squared_distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """In float64 on the back end, with a row for each centre. Raises `NotFiniteError`."""
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
     out = X.xp.empty((len(centres), X.n_rows))
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         return kernels.measure(chunk, columns, False, out.T[rows])
 
     if fold_rows(task, operator.or_, X, tiled=False):

@@ -1,6 +1,6 @@
 """A tile of rows, one to a lane, is scored, labelled and summed while it is in the cache."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -122,7 +122,9 @@ def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: flo
 
 
 @cpu_step
-def _add(rows: np.ndarray, at: int, depth: int, points: tuple, place: int, sums: Any) -> float:
+def _add(
+    rows: np.ndarray, at: int, depth: int, points: tuple, place: int, sums: np.ndarray
+) -> float:
     """Add part of a row to its centre's sums. Returns that part of its squared distance."""
     centres, anchors = points
     squares = simd.zeros(centres)

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -20,13 +19,17 @@ _LANES = simd.n_lanes(_DOUBLE)
 
 
 @cpu_helper
-def _add_square(values: Any, centres: np.ndarray, place: int, sums: Any) -> Any:
+def _add_square(
+    values: simd.Vector, centres: np.ndarray, place: int, sums: simd.Vector
+) -> simd.Vector:
     gaps = simd.subtract(values, simd.broadcast(centres, place))
     return simd.multiply_add(gaps, gaps, sums)
 
 
 @cpu_helper
-def _add_block(block: np.ndarray, left: int, depth: int, centres: Any, step: int, out: Any) -> None:
+def _add_block(
+    block: np.ndarray, left: int, depth: int, centres: np.ndarray, step: int, out: np.ndarray
+) -> None:
     """For a vector of rows and four centres."""
     a = b = c = d = simd.zeros(out)
     if left:

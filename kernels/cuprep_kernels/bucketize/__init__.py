@@ -1,11 +1,12 @@
 """The bin of each cell: how many of its column's cuts are at or below it. NaN passes through."""
 
 import operator
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.arrays import Array, Flag, backend_of, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_cells, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
@@ -51,7 +52,7 @@ def step_value(x: float, place: float, entries: Array, start: int) -> float:
     return entry if entry == entry else x
 
 
-def no_totals(xp: Any, *shape: int) -> Array:
+def no_totals(xp: ModuleType, *shape: int) -> Array:
     totals = xp.zeros((*shape, 4))
     totals[..., LOW], totals[..., HIGH] = np.inf, -np.inf
     return totals
@@ -80,7 +81,7 @@ def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
 
 
 @op
-def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
+def bucketize(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
     """Bins as `X.dtype`, from each column's sorted float64 cuts, relative to X's origin.
 
     Raises `NotFiniteError` if any cell is infinite.
@@ -90,12 +91,12 @@ def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 
 @op
-def bin_codes(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
+def bin_codes(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
     """`as_codes` of `bucketize`, with only a chunk's bins held as floats at a time."""
     (flat, ranges), most = _laid_out(X, cuts), max(map(len, cuts)) + 1
     codes = (X.xp if X.is_on_gpu else np).empty((X.n_columns, X.n_rows), _code_type(most))
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         bins = X.xp.empty(chunk.shape, X.dtype, chunk.order)
         infinite = kernels.fill(chunk, flat, ranges, bins)
         codes[:, rows] = to_backend(as_codes(bins, most), backend_of(codes))
@@ -107,7 +108,9 @@ def bin_codes(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 
 @op
-def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]) -> Array:
+def step_values(
+    kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]
+) -> Array:
     """`bucketize`, with each bin replaced by its value. A value of NaN changes no cell."""
     flat, ranges = _laid_out(X, cuts)
     with np.errstate(over="ignore"):
@@ -116,7 +119,7 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
         raise ValueError(f"the fitted values are too large for {X.dtype}: convert X to float64")
     entries, starts = X.xp.asarray(entries), ranges[:, 0] + X.xp.arange(X.n_columns)
 
-    def fill(chunk: Matrix, columns: slice, out: Array) -> Any:
+    def fill(chunk: Matrix, columns: slice, out: Array) -> Flag:
         infinite = kernels.fill(chunk, flat, ranges[columns], out)
         kernels.substitute(chunk, starts[columns], entries, out)
         return infinite
@@ -125,7 +128,9 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
 
 
 @op
-def _bin_totals(kernels: Any, X: Matrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+def _bin_totals(
+    kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], anchors: np.ndarray
+) -> np.ndarray:
     arguments = *_laid_out(X, cuts), X.xp.asarray(anchors)
     totals = reduce_rows(
         lambda chunk: kernels.tally(chunk, *arguments), _merge, X, tiled=X.backend == "cpu"
@@ -156,7 +161,7 @@ def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
 
 
 @op
-def count_between(kernels: Any, X: Matrix, edges: np.ndarray) -> Array:
+def count_between(kernels: ModuleType, X: Matrix, edges: np.ndarray) -> Array:
     """How many of one column's values lie from each sorted float64 edge to below the next."""
     narrow = _rounded_up(edges, X.dtype)
     with np.errstate(all="ignore"):  # a poor scale costs only time
@@ -166,7 +171,7 @@ def count_between(kernels: Any, X: Matrix, edges: np.ndarray) -> Array:
 
 
 @op
-def outside(kernels: Any, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
+def outside(kernels: ModuleType, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
     """Whether each row has a cell below or above its column's float64 bounds. NaN is neither."""
     bounds = X.xp.asarray(_rounded_up(low, X.dtype)), X.xp.asarray(-_rounded_up(-high, X.dtype))
 
@@ -183,7 +188,7 @@ def _code_type(most: int) -> np.dtype:
 
 
 @op
-def as_codes(kernels: Any, bins: Array, most: int) -> Array:
+def as_codes(kernels: ModuleType, bins: Array, most: int) -> Array:
     """Bins, of which no column has over `most`, as the codes of `Coded`."""
     codes = namespace(bins).empty(bins.shape[::-1], _code_type(most))
     kernels.number(bins, codes)

@@ -5,7 +5,7 @@ one row, which both back ends run with a float64 `scratch` for each thread.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
@@ -13,8 +13,10 @@ from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
 
+Model = TypeVar("Model", bound=NamedTuple)
 
-def beside(X: Matrix, model: Any) -> Any:
+
+def beside(X: Matrix, model: Model) -> Model:
     """A model's arrays, on X's back end."""
     return model._make(map(X.xp.asarray, model))
 

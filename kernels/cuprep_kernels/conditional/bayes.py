@@ -1,7 +1,8 @@
 """Naive Bayes over the bins of each column."""
 
 import math
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def weigh(bins: Array, model: LikelihoodRatios, scores: Array, out: Array) -> No
 
 @op
 def fill_by_bayes(
-    kernels: Any, X: Matrix, cuts: list[np.ndarray], model: LikelihoodRatios
+    kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], model: LikelihoodRatios
 ) -> Array:
     held, room = beside(X, model), int(np.diff(model.start).max())
 

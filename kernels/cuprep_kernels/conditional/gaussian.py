@@ -1,7 +1,8 @@
 """Rows as draws from one Gaussian, in which a category is a block of indicators."""
 
 import operator
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -108,7 +109,9 @@ def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
 
 
 @op
-def expected_scatter(kernels: Any, X: Matrix, model: Gaussian) -> tuple[np.ndarray, np.ndarray]:
+def expected_scatter(
+    kernels: ModuleType, X: Matrix, model: Gaussian
+) -> tuple[np.ndarray, np.ndarray]:
     """The expected sums of the terms, and of their products, given the observed cells."""
     xp, width, held = X.xp, len(model.column), beside(X, model)
 
@@ -126,6 +129,6 @@ def expected_scatter(kernels: Any, X: Matrix, model: Gaussian) -> tuple[np.ndarr
 
 
 @op
-def fill_by_gaussian(kernels: Any, X: Matrix, model: Gaussian) -> Array:
+def fill_by_gaussian(kernels: ModuleType, X: Matrix, model: Gaussian) -> Array:
     held = beside(X, model)
     return completed(X, lambda _, out: kernels.by_gaussian(out, held))

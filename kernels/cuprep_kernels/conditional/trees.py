@@ -1,6 +1,7 @@
 """A decision tree for each column."""
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 from cuprep_kernels.conditional import beside, completed, first_largest
 from cuprep_kernels.runtime.arrays import Array
@@ -61,6 +62,6 @@ def descend(x: Array, model: Trees, scratch: Array, out: Array) -> None:
 
 
 @op
-def fill_by_trees(kernels: Any, X: Matrix, model: Trees) -> Array:
+def fill_by_trees(kernels: ModuleType, X: Matrix, model: Trees) -> Array:
     held, room = beside(X, model), _STACK + int(model.n_outputs.max())
     return completed(X, lambda chunk, out: kernels.by_trees(dense(chunk), held, room, out))

@@ -1,6 +1,6 @@
 """Joint counts of pairs of coded columns."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from cuprep_kernels.runtime.dispatch import op
 
 
 @op
-def contingency(kernels: Any, codes: Array, pairs: np.ndarray, shape: tuple[int, int]) -> Array:
+def contingency(
+    kernels: ModuleType, codes: Array, pairs: np.ndarray, shape: tuple[int, int]
+) -> Array:
     """An int64 table of `shape` for each pair of rows of `codes`, which are as in `Coded`.
 
     Cells with a missing side are left out.
@@ -19,7 +21,7 @@ def contingency(kernels: Any, codes: Array, pairs: np.ndarray, shape: tuple[int,
 
 
 @op
-def level_counts(kernels: Any, codes: Array, n_levels: int) -> Array:
+def level_counts(kernels: ModuleType, codes: Array, n_levels: int) -> Array:
     """The rows at each of a column's few levels. Its halves, as a pair, take half the counting."""
     xp, half, size = namespace(codes), len(codes) // 2, n_levels + 1
     counts = (xp.arange(size) == codes[-1]).astype(np.int64) * (len(codes) % 2)

@@ -5,7 +5,8 @@ pair is scored: batches of incomplete rows meet blocks of donors, and only short
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Donors(NamedTuple):
 
 
 @op
-def fill_from_donors(kernels: Any, X: Array, donors: Donors, k: int, weigh: Weigh) -> None:
+def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weigh: Weigh) -> None:
     """Set X's NaN cells to the weighted mean of their `k` nearest donors. Ties go to earlier rows.
 
     X has the donors' type. A cell gets its column's mean if no donor can be compared with its
@@ -128,7 +129,7 @@ def _start(queries: Array, fillable: Array, k: int) -> tuple[DonorSearch, Array]
     return DonorSearch(queries, starts, cells % width, lists, limits, widest), owners
 
 
-def _tiles(kernels: Any, rows: Array) -> Array:
+def _tiles(kernels: ModuleType, rows: Array) -> Array:
     """A few rows to a tile, by columns. Rows of NaN fill the last."""
     n_rows, width = rows.shape
     lanes = kernels.tile_rows(rows.dtype)

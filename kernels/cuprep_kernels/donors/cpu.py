@@ -3,8 +3,6 @@
 It sums squared differences, not products, so its error is relative to the distance itself.
 """
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.donors.exact import DonorSearch, offer
@@ -28,7 +26,9 @@ def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
 
 
 @cpu_helper
-def _scores(queries: Array, query: int, tile: Array, one: Any) -> tuple[Any, Any]:
+def _scores(
+    queries: Array, query: int, tile: Array, one: simd.Vector
+) -> tuple[simd.Vector, simd.Vector]:
     """The sum of squared differences from each donor, and the number of columns in it."""
     total = count = simd.zeros(tile)
     for j in range(len(tile)):
@@ -40,12 +40,14 @@ def _scores(queries: Array, query: int, tile: Array, one: Any) -> tuple[Any, Any
 
 
 @cpu_helper
-def _within(total: Any, count: Any, limits: Array, place: int) -> int:
+def _within(total: simd.Vector, count: simd.Vector, limits: Array, place: int) -> int:
     return simd.at_most(total, simd.multiply(count, simd.broadcast(limits, place)))
 
 
 @cpu_helper
-def _wanted(search: DonorSearch, query: int, tile: Array, total: Any, count: Any) -> int:
+def _wanted(
+    search: DonorSearch, query: int, tile: Array, total: simd.Vector, count: simd.Vector
+) -> int:
     """The donors that have the column of one of the query's cells, and are within its limit."""
     bits = 0
     for cell in range(search.starts[query], search.starts[query + 1]):

@@ -1,6 +1,6 @@
 """Eigenvalues and eigenvectors of a scatter matrix, the small ones as accurate as the large."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -13,7 +13,7 @@ PLAIN_RANGE = 1e-8
 
 
 @op
-def eigh(kernels: Any, matrix: Array, n_wanted: int) -> tuple[np.ndarray, np.ndarray]:
+def eigh(kernels: ModuleType, matrix: Array, n_wanted: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues, falling and never negative, and their vectors as rows.
 
     Both are host arrays, since they are fitted state.
@@ -29,7 +29,7 @@ def _is_graded(matrix: Array) -> bool:
     return bool(diagonal[diagonal > 0].min() < 1e-4 * diagonal.max())
 
 
-def _by_factor(kernels: Any, matrix: Array) -> tuple[Array, Array]:
+def _by_factor(kernels: ModuleType, matrix: Array) -> tuple[Array, Array]:
     """Take the SVD of a square root, which spans half as many orders of magnitude.
 
     The root comes from the correlations, so each column of it is accurate at its own scale.
@@ -47,14 +47,14 @@ def _by_factor(kernels: Any, matrix: Array) -> tuple[Array, Array]:
 
 
 @op
-def eigh_of_square(kernels: Any, rows: Array) -> tuple[np.ndarray, np.ndarray]:
+def eigh_of_square(kernels: ModuleType, rows: Array) -> tuple[np.ndarray, np.ndarray]:
     """`eigh(rows.T @ rows)`, without forming that product: slower, and twice the digits."""
     singular, axes = map(to_host, kernels.right_singular(rows))
     return singular**2, fix_signs(axes)
 
 
 @op
-def eigh_of_rows(kernels: Any, rows: Array, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def eigh_of_rows(kernels: ModuleType, rows: Array, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """`eigh_of_square` for few long rows, by their own products if those are exact enough.
 
     Values up to `floor` may be left out, and the vectors have either sign.

@@ -1,16 +1,20 @@
 """Codes for equal values and equal rows. Zeros of either sign are equal, and so are all NaNs."""
 
 import threading
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.random import scramble
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands
 from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
@@ -41,10 +45,12 @@ class Coded(NamedTuple):
 
 
 @intrinsic
-def bits_of(typing: Any, x: Any) -> Any:
+def bits_of(typing: Context, x: types.Number) -> Lowering:
     """64 bits that are the same for equal numbers."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         if not isinstance(x, types.Float):
             return context.cast(builder, args[0], x, types.uint64)
         wide = builder.fadd(context.cast(builder, args[0], x, types.float64), ir.DoubleType()(0))
@@ -56,7 +62,7 @@ def bits_of(typing: Any, x: Any) -> Any:
 
 
 @shared
-def home_slot(row: Array, n_slots: int) -> Any:
+def home_slot(row: Array, n_slots: int) -> np.int64:
     """Where the search for this row starts, in a table whose size is a power of two."""
     state = np.uint64(0)
     for j in range(len(row)):
@@ -73,7 +79,7 @@ def are_equal(a: Array, b: Array) -> bool:
 
 
 @shared
-def window_code(x: Any, base: int) -> Any:
+def window_code(x: float, base: int) -> np.uint8:
     """`x - base`, if that is a code in the window. No branch is needed, so loops vectorise."""
     value, low = np.float64(x), np.float64(base)
     gap = value - low
@@ -88,7 +94,7 @@ def require_few_enough(n_rows: int) -> None:
 
 
 @op
-def group_rows(kernels: Any, rows: Array) -> RowSets:
+def group_rows(kernels: ModuleType, rows: Array) -> RowSets:
     xp = namespace(rows)
     require_few_enough(len(rows))
     slots = xp.full(2 << len(rows).bit_length(), -1, np.int32)
@@ -100,7 +106,7 @@ def group_rows(kernels: Any, rows: Array) -> RowSets:
 
 
 @op
-def code_columns(kernels: Any, X: Array) -> Coded:
+def code_columns(kernels: ModuleType, X: Array) -> Coded:
     """Each column of a 2-D array of any numeric type, by itself."""
     xp, (n_rows, width) = namespace(X), X.shape
     first = to_host(X[0]).astype(np.float64)

@@ -1,7 +1,7 @@
 """Replaces NaN by a value for each column, or for each group and column; and counts it."""
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -22,14 +22,14 @@ def _in_type(X: Matrix, values: np.ndarray) -> Array:
 
 
 @op
-def fill(kernels: Any, X: Matrix, values: np.ndarray) -> Array:
+def fill(kernels: ModuleType, X: Matrix, values: np.ndarray) -> Array:
     """Raises `NotFiniteError` if any result is infinite."""
     line = _in_type(X, values)
     return map_cells(lambda chunk, columns, out: kernels.fill(chunk, line[columns], out), X)
 
 
 @op
-def fill_by_group(kernels: Any, X: Matrix, values: np.ndarray, groups: Array) -> Array:
+def fill_by_group(kernels: ModuleType, X: Matrix, values: np.ndarray, groups: Array) -> Array:
     """`fill`, where row `i` takes `values[groups[i]]`. `groups` is on X's back end."""
     values, groups = _in_type(X, values), groups.astype(np.int32, copy=False)
     out = (X.xp if X.is_on_gpu else np).empty(X.shape, X.dtype, X.order)
@@ -51,7 +51,7 @@ def fill_by_group(kernels: Any, X: Matrix, values: np.ndarray, groups: Array) ->
 
 
 @op
-def missing_per_row(kernels: Any, X: Matrix) -> Array:
+def missing_per_row(kernels: ModuleType, X: Matrix) -> Array:
     """The number of NaNs in each row, beside X's data."""
     counts = map_rows(
         lambda chunk, out: kernels.count(chunk, out[:, 0]) or False, X, 1, np.dtype(np.int32)

@@ -4,9 +4,11 @@ Results are host arrays with a row for each group and a column for each of the t
 to its origin. No step loops over groups in Python, so two cost about as much as a million.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.grouped.parted import quantiles_by_group
 from cuprep_kernels.order.definitions import interpolate
@@ -29,7 +31,7 @@ def counts_of(codes: Array, size: int) -> Array:
 
 
 @op
-def group_totals(kernels: Any, X: Matrix, grouping: Grouping) -> np.ndarray:
+def group_totals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> np.ndarray:
     """The numbers of values, and then their sums."""
     return kernels.totals(X, grouping)
 
@@ -53,7 +55,9 @@ def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
 
 
 @op
-def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) -> np.ndarray:
+def group_quantiles(
+    kernels: ModuleType, X: Matrix, grouping: Grouping, shares: ArrayLike
+) -> np.ndarray:
     """A result for each share in [0, 1], as by `np.quantile`. NaN where a group has no value."""
     shares = np.array(shares, np.float64).reshape(-1)
     out = np.empty((len(shares), X.n_columns, grouping.n_groups))
@@ -66,7 +70,7 @@ def group_quantiles(kernels: Any, X: Matrix, grouping: Grouping, shares: Any) ->
 
 
 @across(group_quantiles)
-def _(X: PartitionedMatrix, grouping: Grouping, shares: Any) -> np.ndarray:
+def _(X: PartitionedMatrix, grouping: Grouping, shares: ArrayLike) -> np.ndarray:
     """One pass sizes the groups, and one moves each cell to the worker that has its group.
 
     A group of over 2**23 rows does not move, and takes about four passes of its own.

@@ -1,7 +1,5 @@
 """Selects the values around a quantile in each stretch of an array."""
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, shared
@@ -11,7 +9,7 @@ _MANY = 1500  # values, which a sample narrows down first
 
 
 @cpu_helper
-def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> Any:
+def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> np.int64:
     """Move the lesser values to the front, with no branch to mispredict, and count them."""
     n = np.uint64(0)
     for i in range(len(values)):
@@ -57,7 +55,7 @@ def _sort(values: np.ndarray) -> None:
 
 
 @cpu_helper
-def _narrow(values: np.ndarray, rank: int, scratch: np.ndarray) -> tuple[int, Any]:
+def _narrow(values: np.ndarray, rank: int, scratch: np.ndarray) -> tuple[int, np.int64]:
     """Copy those that a sample puts near `rank`, as Floyd and Rivest (1975) do.
 
     Returns how many values lie below them, and how many they are.

@@ -3,8 +3,9 @@
 import functools
 import operator
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions, as_
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.transfer import dense, to_host
 
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+
 _TASK_CELLS = 2**23  # that meet in one task, roughly; a group with more rows is searched in place
 _WORK = 64
 
@@ -25,10 +29,10 @@ _Piece = tuple[np.ndarray, np.ndarray]  # cells, and each row's place among a sh
 
 def quantiles_by_group(
     X: PartitionedMatrix,
-    codes: list[Any],
+    codes: list["Delayed"],
     n_groups: int,
     shares: np.ndarray,
-    local: Callable[..., Any],
+    local: Callable[..., np.ndarray],
 ) -> np.ndarray:
     """`local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory."""
     import dask
@@ -51,15 +55,15 @@ def quantiles_by_group(
     return out
 
 
-def _present(X: PartitionedMatrix, results: list[Any]) -> list[Any]:
+def _present(X: PartitionedMatrix, results: list["Delayed"]) -> list["Delayed"]:
     return [result for result, size in zip(results, X.sizes, strict=True) if size]
 
 
-def _placed(values: np.ndarray) -> Any:
+def _placed(values: np.ndarray) -> AbstractContextManager[Matrix]:
     return placed(Matrix.of(values), _WORK)
 
 
-def _alone(X: PartitionedMatrix, codes: list[Any], group: int) -> tuple[Any, Moments]:
+def _alone(X: PartitionedMatrix, codes: list["Delayed"], group: int) -> tuple[Any, Moments]:
     """X with NaN in the rows of all other groups, and its moments."""
 
     def blank(part: Matrix, own: np.ndarray) -> np.ndarray:
@@ -93,7 +97,7 @@ def _cut(plan: list[_Share], n_groups: int, part: Matrix, codes: np.ndarray) -> 
     return pieces
 
 
-def _met(local: Callable[..., Any], n_groups: int, *pieces: _Piece) -> np.ndarray:
+def _met(local: Callable[..., np.ndarray], n_groups: int, *pieces: _Piece) -> np.ndarray:
     values, codes = map(np.concatenate, zip(*pieces, strict=True))
     with _placed(values) as X:
         return local(X, X.xp.asarray(codes), n_groups)

@@ -1,6 +1,7 @@
 """Coded columns as zeros and ones: a result column for each category, dense or sparse."""
 
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -15,14 +16,14 @@ from cuprep_kernels.runtime.memory import require_room
 
 @op
 def indicators(
-    kernels: Any,
+    kernels: ModuleType,
     codes: Array,
     sizes: Sequence[int] | np.ndarray,
     dtype: DTypeLike,
     sparse: bool,
     label: Callable[[int], str] = "column {}".format,
     order: Literal["C", "F"] = "C",
-) -> Any:
+) -> Array | csr_matrix:
     """A dense array in `order`, or a CSR matrix, on the device of `codes`.
 
     `codes` is as in `Coded`. Its row `j` gets `sizes[j]` result columns, of which code `c` sets

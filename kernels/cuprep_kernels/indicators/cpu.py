@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_matrix
 
@@ -13,7 +11,14 @@ _TASK_CELLS = 2**20
 
 @cpu_kernel
 def _mark(
-    start: int, stop: int, codes: Array, bases: Array, one: Any, down: int, across: int, out: Array
+    start: int,
+    stop: int,
+    codes: Array,
+    bases: Array,
+    one: np.unsignedinteger,
+    down: int,
+    across: int,
+    out: Array,
 ) -> None:
     stretch = max(_STRETCH_CELLS // down, 16)
     for first in range(start, stop, stretch):
@@ -25,7 +30,9 @@ def _mark(
                     out[np.uint64(corner + i * down + column[i] * across)] = one
 
 
-def mark(codes: Array, bases: Array, one: Any, down: int, across: int, out: Array) -> None:
+def mark(
+    codes: Array, bases: Array, one: np.unsignedinteger, down: int, across: int, out: Array
+) -> None:
     if len(out):
         over_rows(
             _mark, codes.shape[1], len(codes), read_only(codes), bases, one, down, across, out
@@ -61,7 +68,7 @@ def _list(
 
 def compressed(
     codes: Array, bases: Array, dtype: np.dtype, index: type, shape: tuple[int, int]
-) -> Any:
+) -> csr_matrix:
     codes, (width, n_rows) = read_only(codes), codes.shape
     pieces = spans(n_rows, max(1, _TASK_CELLS // width))
     is_full = bool(codes.min(initial=1))

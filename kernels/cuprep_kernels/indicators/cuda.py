@@ -11,7 +11,9 @@ cuda = gpu.import_cuda()
 
 
 @gpu_kernel
-def _mark(codes: Array, bases: Array, one: Any, down: int, across: int, out: Array) -> None:
+def _mark(
+    codes: Array, bases: Array, one: np.unsignedinteger, down: int, across: int, out: Array
+) -> None:
     i = cuda.grid(1)
     if i < codes.shape[1]:
         for j in range(len(codes)):
@@ -20,7 +22,9 @@ def _mark(codes: Array, bases: Array, one: Any, down: int, across: int, out: Arr
                 out[i * down + (bases[j] + code) * across] = one
 
 
-def mark(codes: Array, bases: Array, one: Any, down: int, across: int, out: Array) -> None:
+def mark(
+    codes: Array, bases: Array, one: np.unsignedinteger, down: int, across: int, out: Array
+) -> None:
     if len(out):
         gpu.launch_each(_mark, codes.shape[1], codes, bases, one, down, across, out)
 

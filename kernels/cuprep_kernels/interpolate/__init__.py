@@ -2,7 +2,8 @@
 
 import functools
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,9 @@ def between(start: float, end: float, share: float) -> float:
 
 
 @op
-def interpolate(kernels: Any, rows: Array, starts: Array, ends: Array, shares: Array) -> Array:
+def interpolate(
+    kernels: ModuleType, rows: Array, starts: Array, ends: Array, shares: Array
+) -> Array:
     """Row `i` lies `shares[i]` of the way from `rows[starts[i]]` to `rows[ends[i]]`."""
     out = namespace(rows).empty((len(starts), rows.shape[1]), rows.dtype)
     kernels.fill(rows, starts, ends, shares, out)
@@ -68,7 +71,7 @@ def spacing(rows: Array, neighbors: Array) -> Array:
 
 @op
 def jitter(
-    kernels: Any, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
+    kernels: ModuleType, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
 ) -> Array:
     """Row `i` is normal around `rows[seeds[i]]`, with standard deviations `widths[seeds[i]]`.
 

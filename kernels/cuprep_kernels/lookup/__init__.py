@@ -1,6 +1,6 @@
 """Each code replaced by its entry in its column's table."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from cuprep_kernels.runtime.dispatch import op
 
 
 @op
-def lookup(kernels: Any, codes: Array, tables: list[np.ndarray]) -> Array:
+def lookup(kernels: ModuleType, codes: Array, tables: list[np.ndarray]) -> Array:
     """`out[j, i] = tables[j][codes[j, i]]`, for tables of numbers of up to 64 bits."""
     xp, entries = namespace(codes), np.concatenate(tables)
     starts = np.cumsum([0, *map(len, tables[:-1])])

@@ -7,7 +7,8 @@ second power for each centre. All weights are lifted by k ** m, lest a large m r
 """
 
 import operator
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def closeness(least: float, square: float) -> float:
 
 
 @op
-def pull(kernels: Any, X: Matrix, centres: np.ndarray, m: float) -> Pull:
+def pull(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Pull:
     """One pass, which stores nothing for a row. Raises `NotFiniteError`."""
     points = X.xp.asarray(np.ascontiguousarray(centres, np.float64))
     # For each centre, weighted sums: of the rows less the centre, of their squares, and of 1.
@@ -51,7 +52,7 @@ def pull(kernels: Any, X: Matrix, centres: np.ndarray, m: float) -> Pull:
 
 
 @op
-def memberships(kernels: Any, X: Matrix, centres: np.ndarray, m: float) -> Array:
+def memberships(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Array:
     """Of each row in each centre, in X's type. Raises `NotFiniteError`."""
     require_room_for_memberships(X, len(centres), "cuda" if X.is_on_gpu else "cpu")
     points = X.xp.asarray(np.ascontiguousarray(centres, np.float64))

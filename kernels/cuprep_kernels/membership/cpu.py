@@ -1,7 +1,7 @@
 """A tile of rows, one to a lane, is measured, weighed and summed while it is in the cache."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,9 @@ def _load(runs: Runs, start: int, count: int, columns: np.ndarray) -> None:
 
 
 @cpu_helper
-def _add_square(columns: np.ndarray, place: int, centre: Any, total: Any) -> Any:
+def _add_square(
+    columns: np.ndarray, place: int, centre: simd.Vector, total: simd.Vector
+) -> simd.Vector:
     gaps = simd.subtract(simd.load(columns, place), centre)
     return simd.multiply_add(gaps, gaps, total)
 
@@ -111,7 +113,7 @@ def _compare(
 
 
 @cpu_helper
-def _weights(tile: _Tile, c: int, v: int) -> Any:
+def _weights(tile: _Tile, c: int, v: int) -> simd.Vector:
     lifted = simd.multiply(simd.load(tile.terms[c], v * _LANES), simd.load(tile.sums, v * _LANES))
     return simd.multiply(lifted, simd.load(tile.ratios[c], v * _LANES))
 
@@ -153,7 +155,13 @@ def _store(start: int, count: int, tile: _Tile, out: Runs) -> None:
 
 @cpu_kernel
 def _sweep(
-    runs: Runs, n_rows: int, centres: Any, m: _Fuzziness, tile: _Tile, totals: Any, out: Runs
+    runs: Runs,
+    n_rows: int,
+    centres: np.ndarray,
+    m: _Fuzziness,
+    tile: _Tile,
+    totals: np.ndarray,
+    out: Runs,
 ) -> bool:
     """Add to `totals`, or if they are empty, fill `out`. One kernel compiles sooner than two."""
     failed = False

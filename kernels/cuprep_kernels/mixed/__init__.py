@@ -4,7 +4,7 @@ A squared distance is that of the numbers, plus `weight**2` for each category th
 Categories stay one column each, so the cost does not follow how many there are.
 """
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def _as_points(X: Array, codes: Array, weight: float) -> Array:
 
 
 @op
-def nearest_mixed(kernels: Any, X: Array, codes: Array, weight: float, k: int) -> Lists:
+def nearest_mixed(kernels: ModuleType, X: Array, codes: Array, weight: float, k: int) -> Lists:
     """Each row's `k` nearest others, with ties to the earlier row.
 
     `codes` has a row for each categorical column, and `weight` is above 0.
@@ -49,7 +49,7 @@ def nearest_mixed(kernels: Any, X: Array, codes: Array, weight: float, k: int) -
 
 
 @op
-def vote(kernels: Any, codes: Array, neighbors: Array, seeds: Array, key: int) -> Array:
+def vote(kernels: ModuleType, codes: Array, neighbors: Array, seeds: Array, key: int) -> Array:
     """For each column and seed, a neighbour that holds the commonest code. Ties are drawn."""
     xp = namespace(codes)
     winners = xp.empty((len(codes), len(seeds)), np.int32)

@@ -1,7 +1,5 @@
 """Each row walks the tree alone, and meets all the rows of a leaf at once."""
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.mixed.exact import Space, clear, next_leaf, squared_distance, winner
@@ -15,7 +13,9 @@ from cuprep_kernels.runtime.pool import over_rows
 
 
 @cpu_helper
-def _add_term(gap: Any, total: Any, is_number: bool, penalty: Any, zero: Any) -> Any:
+def _add_term(
+    gap: simd.Vector, total: simd.Vector, is_number: bool, penalty: simd.Vector, zero: simd.Vector
+) -> simd.Vector:
     if is_number:
         return simd.multiply_add(gap, gap, total)
     return simd.add(total, simd.where_less(zero, simd.absolute(gap), penalty, zero))

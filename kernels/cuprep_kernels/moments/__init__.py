@@ -1,9 +1,11 @@
 """The count, mean, spread, range and skew of each column, skipping NaN."""
 
 import operator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.chunks import reduce_rows
@@ -53,13 +55,13 @@ class Moments(NamedTuple):
         return self.high - self.low <= 10 * _EPSILON * np.maximum(self.high, -self.low).clip(0)
 
 
-def common_origin(a: Any, b: Any) -> Any:
+def common_origin(a: ArrayLike, b: ArrayLike) -> Any:
     """What `Matrix.of` would choose for two parts together, so that small values stay exact."""
     return np.clip(0.0, np.minimum(a, b), np.maximum(a, b))
 
 
 @shared
-def summarise(count: float, shift: float, total: float, squares: float) -> tuple[Any, ...]:
+def summarise(count: float, shift: float, total: float, squares: float) -> tuple[float, ...]:
     """The first four fields, from sums of `x - shift` and of its square."""
     offset = total / max(count, 1.0)
     return count, shift, offset, max(squares - offset * total, 0.0)
@@ -81,7 +83,7 @@ def _merge(a: Array, b: Array) -> Array:
 
 
 @op
-def moments(kernels: Any, X: Matrix) -> Moments:
+def moments(kernels: ModuleType, X: Matrix) -> Moments:
     """Sums are float64 and taken about a value of the column, so no offset can cancel them."""
     return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])
 
@@ -99,7 +101,9 @@ def distance(x: float, shift: float, offset: float, unit: float) -> float:
 
 
 @op
-def _total_distance(kernels: Any, X: Matrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
+def _total_distance(
+    kernels: ModuleType, X: Matrix, summary: Moments, unit: np.ndarray
+) -> np.ndarray:
     mean = X.xp.asarray(np.array([summary.shift, summary.offset, unit]))
     return to_host(reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X))
 
@@ -115,7 +119,7 @@ def mean_absolute_deviation(X: Matrix, summary: Moments) -> np.ndarray:
     return totals / np.where(summary.n_values > 0, summary.n_values, np.nan)
 
 
-def skew_of(summary: Moments, cubes: np.ndarray, unit: Any = 1.0) -> np.ndarray:
+def skew_of(summary: Moments, cubes: np.ndarray, unit: float | np.ndarray = 1.0) -> np.ndarray:
     """`m3 / m2**1.5`, from the sum of cubed deviations. NaN for a constant or empty column."""
     with np.errstate(all="ignore"):
         skew = cubes * np.sqrt(summary.n_values) / (summary.squares * unit * unit) ** 1.5

@@ -1,7 +1,7 @@
 """Which narrower floats would lose something of each column, in one pass for all."""
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -53,7 +53,9 @@ def traits(x: float, tolerance: float) -> int:
 
 
 @op
-def column_traits(kernels: Any, X: Matrix, tolerance: float, wanted: int = ALL) -> np.ndarray:
+def column_traits(
+    kernels: ModuleType, X: Matrix, tolerance: float, wanted: int = ALL
+) -> np.ndarray:
     """The union of its cells' wanted `traits` for each column, on the host."""
     found = reduce_rows(lambda chunk: kernels.partial(chunk, tolerance, wanted), operator.or_, X)
     return to_host(found) & wanted

@@ -4,7 +4,8 @@ Memory is O(n k), however many rows tie. All arrays are finite and C-ordered.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,12 +66,12 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
 
 
 @op
-def build_tree(kernels: Any, X: Array, n_queries: int | None = None) -> Tree:
+def build_tree(kernels: ModuleType, X: Array, n_queries: int | None = None) -> Tree:
     """Given the number of queries that it will ever have, the tree may be left flat."""
     return grow(kernels, X, n_queries is not None and n_queries <= kernels.few_queries(X.shape[1]))
 
 
-def _as_queries(kernels: Any, tree: Tree, X: Array | None) -> Queries:
+def _as_queries(kernels: ModuleType, tree: Tree, X: Array | None) -> Queries:
     xp = namespace(tree.ids)
     if X is None:
         return Queries(tree.rows, tree.ids, xp.arange(len(tree.ids), dtype=np.int32) // LEAF)
@@ -86,14 +87,14 @@ def empty_lists(tree: Tree, n_queries: int, length: int) -> Lists:
     return Lists(xp.empty(shape), xp.empty(shape, np.int32))
 
 
-def _search(kernels: Any, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
+def _search(kernels: ModuleType, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
     lists = empty_lists(tree, len(queries.ids), length)
     kernels.fill_lists(tree, queries, lists, length, metric)
     return lists
 
 
 @op
-def nearest(kernels: Any, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
+def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
     """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
 
     def search(points: Array, length: int) -> Lists:
@@ -124,7 +125,7 @@ def without_selves(lists: Lists, own: Array) -> Lists:
     return Lists(distances[:, 1:], xp.where(past_itself, rows[:, 1:], rows[:, :-1]))
 
 
-def _room_for_ties(kernels: Any, tree: Tree, queries: Queries, k: int, metric: int) -> int:
+def _room_for_ties(kernels: ModuleType, tree: Tree, queries: Queries, k: int, metric: int) -> int:
     """Longer lists, where a sample shows that most queries would have to search twice more."""
     n_queries, length, most = len(queries.ids), k + SPARE, _MOST_ROOM * (k + SPARE)
     if tree.backend != "cpu" or n_queries < 16 * LEAF or 2 * most > len(tree.ids):
@@ -141,7 +142,7 @@ def _room_for_ties(kernels: Any, tree: Tree, queries: Queries, k: int, metric: i
 
 @op
 def neighborhoods(
-    kernels: Any, tree: Tree, counts: Array, X: Array | None, k: int, metric: int
+    kernels: ModuleType, tree: Tree, counts: Array, X: Array | None, k: int, metric: int
 ) -> Neighborhoods:
     """The tree's rows are distinct, and each stands for `counts` equal ones.
 
@@ -162,7 +163,7 @@ def neighborhoods(
 
 
 @op
-def radii_of(kernels: Any, counts: Array, lists: Lists, k: int, are_own: bool) -> Array:
+def radii_of(kernels: ModuleType, counts: Array, lists: Lists, k: int, are_own: bool) -> Array:
     """Each query's k-distance."""
     distances = kernels.k_distances(lists, counts, k + are_own, k)
     return namespace(counts).maximum(distances, _LEAST_DISTANCE)
@@ -174,7 +175,9 @@ def at_queries(lists: Lists, values: Array) -> Array:
 
 
 @op
-def listed_sums(kernels: Any, radii: Array, lists: Lists, weights: Array, floors: Array) -> Array:
+def listed_sums(
+    kernels: ModuleType, radii: Array, lists: Lists, weights: Array, floors: Array
+) -> Array:
     """`sums_within`, over the listed rows alone."""
     tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.add_lists(tally, lists)
@@ -183,7 +186,13 @@ def listed_sums(kernels: Any, radii: Array, lists: Lists, weights: Array, floors
 
 @op
 def sums_around(
-    kernels: Any, X: Array, queries: Array, radii: Array, weights: Array, floors: Array, metric: int
+    kernels: ModuleType,
+    X: Array,
+    queries: Array,
+    radii: Array,
+    weights: Array,
+    floors: Array,
+    metric: int,
 ) -> Array:
     """`sums_within`, over the rows of X within given radii."""
     tree = build_tree(X, len(queries))
@@ -194,7 +203,7 @@ def sums_around(
 
 @op
 def sums_within(
-    kernels: Any, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
+    kernels: ModuleType, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:
     """Two sums over each neighbourhood: of `weights`, and of `weights * max(distance, floors)`."""
     tally = RadiusSums(

@@ -19,6 +19,7 @@ from cuprep_kernels.neighbors.blocks import (
 )
 from cuprep_kernels.neighbors.copies import Swap, locations, swapped, swaps_in
 from cuprep_kernels.neighbors.exact import COSINE, NO_ROW, TIE, Lists
+from cuprep_kernels.runtime.graph import Later
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -37,7 +38,7 @@ class Sites(NamedTuple):
         return values[self.is_owned]
 
 
-def sites_across(run: Run, blocks: Sequence[Any], metric: int) -> list[Any]:
+def sites_across(run: Run, blocks: Sequence[Block | Later], metric: int) -> list[Any]:
     """Each block's `Sites`, with the counts of all blocks."""
     if metric != COSINE:
         blocks = _without_rounding(run, blocks)
@@ -48,7 +49,7 @@ def sites_across(run: Run, blocks: Sequence[Any], metric: int) -> list[Any]:
     ]
 
 
-def _without_rounding(run: Run, blocks: Sequence[Any]) -> list[Any]:
+def _without_rounding(run: Run, blocks: Sequence[Block | Later]) -> list[Block | Later]:
     """It takes whole columns, so they are dealt into as many shares as there are blocks."""
     shares = [slice(i, None, len(blocks)) for i in range(len(blocks))]
     swaps = [run(_swaps, share, *(run(_columns, b, share) for b in blocks)) for share in shares]
@@ -109,9 +110,9 @@ class Around:
     def __init__(
         self,
         run: Run,
-        queries: Any,
-        blocks: Sequence[Any],
-        counts: Sequence[Any],
+        queries: Block | Later,
+        blocks: Sequence[Block | Later],
+        counts: Sequence[np.ndarray | Later],
         k: int,
         metric: int,
         home: int | None = None,
@@ -123,18 +124,20 @@ class Around:
         self.radii = run(_radii, self._distances, self._listed(counts), k, home is not None)
         self._crowded = run(_crowded, queries, self._distances, self.radii, k)
 
-    def sums(self, weights: Sequence[Any], floors: Sequence[Any]) -> Any:
+    def sums(
+        self, weights: Sequence[np.ndarray | Later], floors: Sequence[np.ndarray | Later]
+    ) -> Any:
         """As `sums_within`, with the weights and floors of each block."""
         run, each = self._run, zip(self._blocks, weights, floors, strict=True)
         tallies = [run(_tally, self._crowded, *block, self._metric) for block in each]
         listed = self._distances, self._listed(weights), self._listed(floors)
         return run(_sums, self.radii, *listed, self._crowded, *tallies)
 
-    def at_queries(self, values: Sequence[Any]) -> Any:
+    def at_queries(self, values: Sequence[np.ndarray | Later]) -> Any:
         """As `at_queries`, with the values of each block."""
         return self._run(_at_queries, self._distances, self._listed(values))
 
-    def _listed(self, values: Sequence[Any]) -> Any:
+    def _listed(self, values: Sequence[np.ndarray | Later]) -> np.ndarray | Later:
         return looked_up(self._run, self._rows, self._ids, values)
 
 

@@ -6,7 +6,7 @@ a `Run`: `at_once` streams host blocks through a GPU, and a `Graph` hands the st
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.neighbors import nearest, search_work, without_selves
 from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists, insert
 from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.graph import Later
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.memory import is_within_limit, require_room, working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+Result = TypeVar("Result")
 
 Run = Callable[..., Any]
 """`run(function, *arguments)` gives the result, or a stand-in that later runs take for it."""
@@ -26,7 +29,7 @@ Run = Callable[..., Any]
 LEAST_ROWS, _MOST_ROWS = 2**11, 2**24  # in a block that is cut or joined
 
 
-def at_once(function: Callable[..., Any], *arguments: Any) -> Any:
+def at_once(function: Callable[..., Result], *arguments: object) -> Result:
     return function(*arguments)
 
 
@@ -59,9 +62,9 @@ def cut(points: np.ndarray, k: int) -> list[Block]:
     return [as_block(points[rows], np.arange(rows.start, rows.stop)) for rows in pieces]
 
 
-def joined_if_small(run: Run, blocks: Sequence[Any], sizes: Iterable[int]) -> list[Any]:
+def joined_if_small(run: Run, blocks: Sequence[Block | Later], sizes: Iterable[int]) -> list[Any]:
     """Runs of small blocks as one. Each pair of blocks costs a few steps, however small."""
-    groups: list[list[Any]] = []
+    groups: list[list[Block | Later]] = []
     n_rows = LEAST_ROWS
     for block, size in zip(blocks, sizes, strict=True):
         if n_rows >= LEAST_ROWS:
@@ -96,7 +99,12 @@ def within_reach(block: Block, queries: np.ndarray, limits: np.ndarray, metric: 
 
 
 def lists_across(
-    run: Run, queries: Any, blocks: Sequence[Any], k: int, metric: int, home: int = 0
+    run: Run,
+    queries: Block | Later,
+    blocks: Sequence[Block | Later],
+    k: int,
+    metric: int,
+    home: int = 0,
 ) -> Any:
     """The `k` nearest rows, by id, for a block of queries. Places left over hold `NO_ROW`.
 
@@ -108,7 +116,7 @@ def lists_across(
     return lists
 
 
-def others_across(run: Run, blocks: Sequence[Any], k: int, metric: int) -> list[Any]:
+def others_across(run: Run, blocks: Sequence[Block | Later], k: int, metric: int) -> list[Any]:
     """For each block, the lists of the `k` other rows nearest to each of its own."""
     return [
         run(_others, lists_across(run, block, blocks, k + 1, metric, i), block)
@@ -158,7 +166,12 @@ def _merge(start: int, stop: int, lists: Lists, owners: Array, found: Lists) -> 
             insert(distances, rows, found.distances[i, place], found.rows[i, place])
 
 
-def looked_up(run: Run, wanted: Any, ids: Sequence[Any], values: Sequence[Any]) -> Any:
+def looked_up(
+    run: Run,
+    wanted: np.ndarray | Later,
+    ids: Sequence[np.ndarray | Later],
+    values: Sequence[np.ndarray | Later],
+) -> Any:
     """The value of each `wanted` id, where each block has `values` for its `ids`."""
     return run(_placed, wanted, *(run(_picked, wanted, *b) for b in zip(ids, values, strict=True)))
 

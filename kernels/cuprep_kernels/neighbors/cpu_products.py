@@ -13,6 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.neighbors.exact import (
@@ -29,7 +31,7 @@ from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
-from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands, lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import for_each, over_rows
 from cuprep_kernels.runtime.settings import thread_count
@@ -85,25 +87,29 @@ def _side(rows: np.ndarray, ids: np.ndarray, middle: np.ndarray) -> _Side:
 
 
 @intrinsic
-def _four_totals(typing: Any, A: Any, a: Any, B: Any, others: Any) -> Any:
+def _four_totals(
+    typing: Context, A: types.Array, a: types.Integer, B: types.Array, others: types.UniTuple
+) -> Lowering:
     """The sums of squares in `measure`, bit for bit, from row `a` of A to four rows of B.
 
     Each step of one sum waits for the last, so four sums take little longer than one.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         left, right = (context.make_array(A)(context, builder, args[i]) for i in (0, 2))
         width, whole = builder.extract_value(left.shape, 1), ir.IntType(64)
         cells, wide = (ir.VectorType(context.get_data_type(t), 4) for t in (A.dtype, types.float64))
         kind = ir.FunctionType(wide, [wide] * 3)
         fused = cgutils.get_or_insert_function(builder.module, kind, "llvm.fma.v4f64")
 
-        def load(array: Any, row: Any, j: Any) -> Any:
+        def load(array: Any, row: ir.Value, j: ir.Value) -> ir.Value:
             place = builder.gep(array.data, [builder.add(builder.mul(row, width), j)])
             values = builder.load(builder.bitcast(place, cells.as_pointer()), align=1)
             return values if cells == wide else builder.fpext(values, wide)
 
-        def total(sums: Any) -> Any:
+        def total(sums: ir.Value) -> ir.Value:
             s = [builder.extract_element(builder.load(sums), whole(i)) for i in range(4)]
             return builder.fadd(builder.fadd(s[0], s[2]), builder.fadd(s[1], s[3]))
 
@@ -163,7 +169,7 @@ def _survivors(
 
 @cpu_helper
 def _measure(
-    asking: _Side, query: int, known: _Side, count: int, metric: int, scratch: Any
+    asking: _Side, query: int, known: _Side, count: int, metric: int, scratch: _Scratch
 ) -> None:
     found = scratch.found
     found[count : count + 3] = 0
@@ -188,7 +194,13 @@ def _place(distances: Array, rows: Array, listed: Array, listed_rows: Array) -> 
 
 @cpu_kernel
 def _offer(
-    asking: _Side, first: int, known: _Side, top: int, products: Array, out: Wanted, scratch: Any
+    asking: _Side,
+    first: int,
+    known: _Side,
+    top: int,
+    products: Array,
+    out: Wanted,
+    scratch: _Scratch,
 ) -> None:
     """The products are of the queries from `first` with the rows from `top`."""
     lists, tally, length = out.lists, out.tally, out.lists.rows.shape[1]

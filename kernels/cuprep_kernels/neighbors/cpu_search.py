@@ -9,7 +9,8 @@ distance serves both of its rows.
 """
 
 import operator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +38,8 @@ from cuprep_kernels.runtime.pool import fold, for_each
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count
 
+Result = TypeVar("Result")
+
 _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
 _LEAST_TO_PROBE = 512  # queries
@@ -57,7 +60,7 @@ class NeighborSearch(NamedTuple):
 
 
 @cpu_helper
-def _step(gap: Any, total: Any, metric: int) -> Any:
+def _step(gap: simd.Vector, total: simd.Vector, metric: int) -> simd.Vector:
     if metric == MANHATTAN:
         return simd.add(simd.absolute(gap), total)
     return simd.multiply_add(gap, gap, total)
@@ -86,7 +89,7 @@ def _offer(search: NeighborSearch, query: int, distance: float, row: int) -> Non
 
 
 @cpu_helper
-def _survivors(score: Any, limits: Array, first: int, row: int, mutual: bool) -> int:
+def _survivors(score: simd.Vector, limits: Array, first: int, row: int, mutual: bool) -> int:
     limit = simd.load(limits, first)
     return simd.at_most(
         score, simd.maximum(limit, simd.broadcast(limits, row)) if mutual else limit
@@ -199,7 +202,9 @@ def _start(search: NeighborSearch, start: int, stop: int) -> None:
     _set_limits(search, start, stop)
 
 
-def _run(kernel: Any, search: NeighborSearch, queries: slice, *args: int) -> Any:
+def _run(
+    kernel: Callable[..., Result], search: NeighborSearch, queries: slice, *args: int
+) -> Result:
     rows = search.tree.rows
     lanes = simd.n_lanes(rows.dtype)
     scratch = simd.aligned_zeros((rows.shape[1] + 4) * lanes, rows.dtype)

@@ -7,7 +7,7 @@ leaves a query about k candidates. A query with too many is handed back unfinish
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import float32, uint32
@@ -29,6 +29,9 @@ from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.tensor import multiply_float16
+
+if TYPE_CHECKING:
+    from numba.cuda.dispatcher import CUDADispatcher
 
 cuda = gpu.import_cuda()
 
@@ -88,7 +91,7 @@ def _threshold(radius: float, start: float, width: int) -> float:
     return -start - 0.5 * (reach * reach + (width + 8) * 2.0**-22 * lengths * lengths)
 
 
-def _filter_kernel(resident: int, n_tiles: int) -> Any:
+def _filter_kernel(resident: int, n_tiles: int) -> "CUDADispatcher":
     """Queries of `resident` slabs stay in registers. With 0, they are read again for each step."""
     n_held = max(resident, 1)
 

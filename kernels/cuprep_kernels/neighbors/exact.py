@@ -5,7 +5,8 @@ fixed order, so both back ends get the same bits and break ties in the same way.
 """
 
 import math
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,12 +51,12 @@ class RadiusSums(NamedTuple):
     sums: Array
 
 
-def no_lists(xp: Any) -> Lists:
+def no_lists(xp: ModuleType) -> Lists:
     """One walk serves lists and tallies. It is given both, one of them empty."""
     return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
 
 
-def no_tally(xp: Any) -> RadiusSums:
+def no_tally(xp: ModuleType) -> RadiusSums:
     return RadiusSums(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
 
 

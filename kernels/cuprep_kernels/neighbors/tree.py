@@ -4,7 +4,8 @@ Rows are sorted so that every aligned run of `LEAF * 2**level` is a node. Nodes 
 in a heap: the root is 1, and the leaves start at half the number of boxes.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def padded(X: Array, order: Array) -> Array:
     return out
 
 
-def grow(kernels: Any, X: Array, is_flat: bool) -> Tree:
+def grow(kernels: ModuleType, X: Array, is_flat: bool) -> Tree:
     xp, (n_rows, width) = namespace(X), X.shape
     n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
     boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)

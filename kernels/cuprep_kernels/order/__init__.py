@@ -8,9 +8,10 @@ counted again in finer buckets, until it is small or holds a single value.
 On the CPU, a few ranks of long columns first try the single pass of `cpu_brackets`.
 """
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.order import partitioned
@@ -65,7 +66,9 @@ def _in_range(ranks: np.ndarray, summary: Moments) -> np.ndarray:
     return np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
 
 
-def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+def _by_selection(
+    kernels: ModuleType, X: Matrix, summary: Moments, ranks: np.ndarray
+) -> np.ndarray:
     values = np.empty(ranks.shape)
     step = _sample_step(X.n_rows, ranks)
     for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
@@ -80,7 +83,9 @@ def _by_selection(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) 
 
 
 @op
-def order_statistics(kernels: Any, X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
+def order_statistics(
+    kernels: ModuleType, X: Matrix, summary: Moments, ranks: np.ndarray
+) -> np.ndarray:
     """The values at `ranks`, which count from 0 among each column's non-missing values.
 
     `ranks` and the result are host arrays with a column for each of X's, and `summary` is
@@ -106,7 +111,7 @@ def _(X: PartitionedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
     return select(partitioned, X, summary, sample, ranks, partitioned.room(X)) + 0.0
 
 
-def quantiles(X: Matrix, summary: Moments, shares: Any, method: str = "linear") -> np.ndarray:
+def quantiles(X: Matrix, summary: Moments, shares: ArrayLike, method: str = "linear") -> np.ndarray:
     """A row of `order_statistics` for each share in [0, 1], by any method of `np.quantile`."""
     shares = np.asarray(shares, np.float64).reshape(-1, 1)
     lower, upper, weight = neighbouring_ranks(summary.n_values, shares, method)

@@ -6,7 +6,8 @@ three slots: for cells below, equal to and above its commonest value. A *node* s
 further, by the bits of its cells.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class BucketCounts(NamedTuple):
     most: Array
 
 
-def empty_tally(tree: BucketTree, n_slots: int, xp: Array) -> BucketCounts:
+def empty_tally(tree: BucketTree, n_slots: int, xp: ModuleType) -> BucketCounts:
     n_open = len(tree.nodes) - tree.first_open
     ends = (xp.full(max(n_open, 1), end, np.int64) for end in (_MAGNITUDE, -_MAGNITUDE))
     return BucketCounts(xp.zeros(max(n_slots, 1), np.int64), *ends)
@@ -120,7 +121,7 @@ def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarra
 
 
 @shared
-def key_of(x: float) -> Any:
+def key_of(x: float) -> np.int64:
     """An integer that orders as the number does."""
     bits = np.float64(x).view(np.int64)
     return -(bits & _MAGNITUDE) if bits < 0 else bits

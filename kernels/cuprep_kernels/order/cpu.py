@@ -1,10 +1,13 @@
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.order.buckets import (
@@ -21,6 +24,7 @@ from cuprep_kernels.order.buckets import (
     slot_in_node,
 )
 from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import over_rows
@@ -37,10 +41,14 @@ _STAGED = 64  # candidates of a column that a thread gathers before it claims ro
 
 
 @intrinsic
-def _claim(typing: Any, cursors: Any, column: Any, count: Any) -> Any:
+def _claim(
+    typing: Context, cursors: types.Array, column: types.Integer, count: types.Integer
+) -> Lowering:
     """Add to a cursor that threads share, and return its old value."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         data = context.make_array(cursors)(context, builder, args[0]).data
         return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "monotonic")
 

@@ -1,3 +1,5 @@
+from types import ModuleType
+
 import numpy as np
 from numba import int32
 
@@ -141,7 +143,7 @@ def _sift(
         place += BATCH * hop
 
 
-def _uploaded(grid: Grid, xp: Array) -> Grid:
+def _uploaded(grid: Grid, xp: ModuleType) -> Grid:
     return Grid._make(xp.asarray(x) if isinstance(x, np.ndarray) else x for x in grid)
 
 

@@ -1,7 +1,7 @@
 """The two passes of the bucket search over Dask partitions: counts add up, and candidates join."""
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def rows_at(X: PartitionedMatrix, rows: np.ndarray) -> np.ndarray:
 
 
 @op
-def _counted(kernels: Any, X: Matrix, grid: Grid) -> np.ndarray:
+def _counted(kernels: ModuleType, X: Matrix, grid: Grid) -> np.ndarray:
     return to_host(kernels.count(X, grid)).astype(np.int64)
 
 
@@ -46,7 +46,7 @@ def count(X: PartitionedMatrix, grid: Grid) -> np.ndarray:
 
 @op
 def _sifted(
-    kernels: Any, X: Matrix, grid: Grid, tree: BucketTree, n_slots: int, most: int
+    kernels: ModuleType, X: Matrix, grid: Grid, tree: BucketTree, n_slots: int, most: int
 ) -> _Sifted:
     candidates, tally = kernels.sift(X, grid, tree, n_slots, min(most, X.n_rows))
     return [row[row < np.inf] for row in to_host(candidates)], BucketCounts._make(

@@ -1,6 +1,7 @@
 """Narrows each wanted rank to ever smaller buckets. The host plans, and kernels read the cells."""
 
-from typing import Any, NamedTuple, Self
+from types import ModuleType
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from cuprep_kernels.order.buckets import (
     rough_edges,
     values_of,
 )
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _LEAST_BUCKETS = 1000  # at a power of two, all columns would share the same sets of the cache
@@ -45,7 +48,12 @@ class _Targets(NamedTuple):
 
 
 def select(
-    kernels: Any, X: Any, summary: Moments, sample: np.ndarray, ranks: np.ndarray, room: int
+    kernels: ModuleType,
+    X: Matrix | PartitionedMatrix,
+    summary: Moments,
+    sample: np.ndarray,
+    ranks: np.ndarray,
+    room: int,
 ) -> np.ndarray:
     """`order_statistics`, given a sorted sample of each column and `room` for its candidates."""
     values = np.where(ranks == 0, summary.low, summary.high)

@@ -1,11 +1,12 @@
 """`(X - centre) @ weights + offset`. Rows are centred before they are multiplied."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.affine import coefficients, narrowed, tile
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, Flag
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
@@ -14,7 +15,11 @@ from cuprep_kernels.runtime.memory import require_room
 
 @op
 def project(
-    kernels: Any, X: Matrix, centre: Any, weights: np.ndarray, offset: np.ndarray | None = None
+    kernels: ModuleType,
+    X: Matrix,
+    centre: ArrayLike,
+    weights: np.ndarray,
+    offset: np.ndarray | None = None,
 ) -> Array:
     """Raises `NotFiniteError` if any result is NaN or infinite."""
     xp, width = X.xp, weights.shape[1]
@@ -29,7 +34,7 @@ def project(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )
 
-    def fill(chunk: Matrix, out: Array) -> Any:
+    def fill(chunk: Matrix, out: Array) -> Flag:
         with np.errstate(invalid="ignore", over="ignore"):
             return kernels.multiply(tile(chunk, line, X.dtype), weights, offset, out)
 
@@ -38,14 +43,19 @@ def project(
 
 @op
 def squared_lengths(
-    kernels: Any, X: Matrix, centre: Any, axes: np.ndarray, along: np.ndarray, across: float
+    kernels: ModuleType,
+    X: Matrix,
+    centre: ArrayLike,
+    axes: np.ndarray,
+    along: np.ndarray,
+    across: float,
 ) -> Array:
     """Of centred rows, in units of the variances `along` orthonormal axes and `across` them."""
     xp, line = X.xp, coefficients(X, centre)
     axes = xp.asarray(axes, np.float64)
     per_axis, per_column = xp.asarray(1 / along), xp.full(X.n_columns, 1 / across)
 
-    def fill(chunk: Matrix, out: Array) -> Any:
+    def fill(chunk: Matrix, out: Array) -> Flag:
         rows = tile(chunk, line, axes.dtype)
         with np.errstate(invalid="ignore", over="ignore"):
             scores = rows @ axes

@@ -1,11 +1,11 @@
 """One column's values, as a sum of polynomials in the columns."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from cuprep_kernels.affine import coefficients, tile
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, Flag
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 
 @op
 def polynomial(
-    kernels: Any,
+    kernels: ModuleType,
     X: Matrix,
     centre: np.ndarray,
     unit: np.ndarray,
@@ -29,7 +29,7 @@ def polynomial(
     xp, line = X.xp, coefficients(X, centre, 1 / unit)
     factors = xp.asarray(weights)
 
-    def fill(chunk: Matrix, out: Array) -> Any:
+    def fill(chunk: Matrix, out: Array) -> Flag:
         power = first = tile(chunk, line, line.dtype)
         with np.errstate(invalid="ignore", over="ignore"):
             total = first @ factors[0] + offset

@@ -1,11 +1,13 @@
 """Linear scores of classes, and what follows from them. All in float64, whatever the table is."""
 
-from typing import Any, Literal, NamedTuple
+from types import ModuleType
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.affine import coefficients, tile
-from cuprep_kernels.runtime.arrays import Array, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, Flag, namespace, spans
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
@@ -46,7 +48,9 @@ def _in_form(scores: Array, form: Form, dtype: np.dtype) -> Array:
 
 
 @op
-def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form) -> Array:
+def class_scores(
+    kernels: ModuleType, X: Matrix, centre: ArrayLike, lines: Lines, form: Form
+) -> Array:
     """The scores of centred rows, their softmax, or the place of each row's largest."""
     weights, offsets, targets = lines
     xp, line, n_classes = X.xp, coefficients(X, centre), len(offsets)
@@ -56,7 +60,7 @@ def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form)
     by_class, shifts = xp.asarray(np.ascontiguousarray(weights.T)), xp.asarray(offsets[:, None])
     targets = None if targets is None else xp.asarray(targets)
 
-    def fill(chunk: Matrix, out: Array) -> Any:
+    def fill(chunk: Matrix, out: Array) -> Flag:
         centred, failed = tile(chunk, line, by_class.dtype), False
         for rows in spans(chunk.n_rows, max(1, _BLOCK_CELLS[X.backend] // n_classes)):
             with np.errstate(invalid="ignore", over="ignore"):

@@ -4,7 +4,7 @@ So the numbers are the same on either back end, in any order and with any number
 """
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -30,12 +30,12 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @shared
-def word(key: Any, counter: int) -> np.uint64:
+def word(key: int | np.uint64, counter: int) -> np.uint64:
     return scramble(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * _GOLDEN)
 
 
 @shared
-def draw(key: int, counter: Any) -> float:
+def draw(key: int, counter: int | np.ndarray) -> float:
     return np.int64(word(key, counter) >> np.uint64(11)) * 2.0**-53
 
 
@@ -53,7 +53,7 @@ def network(stop: int) -> tuple[int, int, int]:
 
 
 @shared
-def mixed(place: Any, key: np.uint64, bits: int, n_high: int) -> Any:
+def mixed(place: np.int64, key: np.uint64, bits: int, n_high: int) -> np.int64:
     """One round: each coordinate moves by a draw that depends on the other."""
     high, mask = place >> bits, (1 << bits) - 1
     share = word(key, place & mask) >> np.uint64(32)
@@ -80,7 +80,7 @@ def permuted(key: int, place: int, stop: int) -> int:
 
 
 @shared
-def group_key(key: int, group: int) -> Any:
+def group_key(key: int, group: int) -> np.int64:
     return np.int64(word(key, group) >> np.uint64(1))
 
 
@@ -91,7 +91,7 @@ def slot_of(key: int, row: int, size: int) -> int:
 
 
 @op
-def uniform(kernels: Any, beside: Array, key: int, count: int) -> Array:
+def uniform(kernels: ModuleType, beside: Array, key: int, count: int) -> Array:
     """The first `count` draws from [0, 1) of a stream, on the device of `beside`."""
     out = namespace(beside).empty(count)
     kernels.fill(key, out)
@@ -108,7 +108,9 @@ def integers_at(places: np.ndarray, key: int, stop: int) -> np.ndarray:
 
 
 @op
-def distinct(kernels: Any, beside: Array, key: int, count: int, stop: int, first: int = 0) -> Array:
+def distinct(
+    kernels: ModuleType, beside: Array, key: int, count: int, stop: int, first: int = 0
+) -> Array:
     """`count` different integers below `stop`, in random order, at a cost that follows `count`.
 
     They are one permutation's values from place `first` on, so a sample can be drawn in parts.
@@ -122,7 +124,7 @@ def distinct(kernels: Any, beside: Array, key: int, count: int, stop: int, first
 
 @op
 def within_groups(
-    kernels: Any,
+    kernels: ModuleType,
     beside: Array,
     key: int,
     counts: np.ndarray,
@@ -153,7 +155,9 @@ def within_groups(
 
 
 @op
-def entrants(kernels: Any, beside: Array, key: int, first: int, count: int, size: int) -> Array:
+def entrants(
+    kernels: ModuleType, beside: Array, key: int, first: int, count: int, size: int
+) -> Array:
     """Which of a stream's rows from `first` on enter a reservoir, above the slots they take."""
     xp, on_gpu = namespace(beside), is_on_gpu(beside)
 

@@ -4,7 +4,7 @@ A rank is held twice over, so that the average of tied places is an integer. A m
 """
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def as_numbers(codes: Array) -> Matrix:
 
 
 @op
-def doubled_ranks(kernels: Any, X: Matrix) -> Array:
+def doubled_ranks(kernels: ModuleType, X: Matrix) -> Array:
     """A row of uint32 for each column: twice each value's average rank, which counts from 1."""
     require_few_enough(X.n_rows)
     require_room("ranking the table", 4 * X.n_rows * X.n_columns, X.backend)
@@ -39,7 +39,7 @@ def doubled_ranks(kernels: Any, X: Matrix) -> Array:
 
 
 @op
-def rank_scatter(kernels: Any, ranks: Array, n_values: np.ndarray) -> Pairwise:
+def rank_scatter(kernels: ModuleType, ranks: Array, n_values: np.ndarray) -> Pairwise:
     """The sums for `doubled_ranks`, as if each pair were ranked again within its shared rows.
 
     No pair is sorted: a rank falls by the number of rows below it that the other column lacks.
@@ -65,13 +65,13 @@ def rank_scatter(kernels: Any, ranks: Array, n_values: np.ndarray) -> Pairwise:
 
 
 @shared
-def slot(rank: int) -> Any:
+def slot(rank: int) -> np.uint64:
     """A place that only this value's rows hold in their sorted column, counting from 1."""
     return np.uint64(np.int64(rank) >> 1)
 
 
 @shared
-def _lowered(rank: int, gone: Array) -> Any:
+def _lowered(rank: int, gone: Array) -> np.int64:
     """A row that is left out takes 2 from each doubled rank above it, and 1 from its equals."""
     return np.int64(rank) - np.int64(gone[slot(rank - 2)]) - np.int64(gone[slot(rank)])
 

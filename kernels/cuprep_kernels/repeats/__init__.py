@@ -7,7 +7,8 @@ Zeros of either sign are equal, and so are all NaNs.
 
 from collections.abc import Sequence
 from itertools import accumulate, count
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,8 @@ class Words(NamedTuple):
     """Some columns as unsigned integers, so that one kernel serves all types of a width."""
 
     cells: Array  # 2-D
-    magnitude: Any  # the bits besides a float's sign
-    infinity: Any  # a greater magnitude is NaN
+    magnitude: np.uint64  # the bits besides a float's sign
+    infinity: np.uint64  # a greater magnitude is NaN
 
 
 class EqualPairs(NamedTuple):
@@ -46,7 +47,7 @@ class Keys(NamedTuple):
 
 
 @shared
-def canonical(cell: Any, magnitude: Any, infinity: Any) -> Any:
+def canonical(cell: np.unsignedinteger, magnitude: np.uint64, infinity: np.uint64) -> np.uint64:
     """64 bits that are the same for equal cells."""
     word = np.uint64(cell)
     size = word & magnitude
@@ -55,7 +56,7 @@ def canonical(cell: Any, magnitude: Any, infinity: Any) -> Any:
 
 
 @shared
-def cell_hash(word: Any, salt: Any) -> Any:
+def cell_hash(word: np.uint64, salt: np.uint64) -> np.uint64:
     """A row's hash is the sum of these, with a salt for each column."""
     return scramble(word + salt)
 
@@ -82,7 +83,7 @@ def salts_for(parts: list[Words], attempt: int) -> list[Array]:
 
 
 @op
-def repeated_rows(kernels: Any, keys: Keys) -> EqualPairs:
+def repeated_rows(kernels: ModuleType, keys: Keys) -> EqualPairs:
     require_few_enough(len(keys.blocks[0]))
     parts, attempts = [part for block in keys.blocks for part in as_words(block)], count()
     while True:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class HostKeys(NamedTuple):
             in_pieces_that_fit(work, spans(n, step), lambda: done)
 
 
-def _linked(kernels: Any, keys: HostKeys, attempt: int) -> EqualPairs:
+def _linked(kernels: ModuleType, keys: HostKeys, attempt: int) -> EqualPairs:
     hashes = gpu.current().xp.empty(len(keys.blocks[0]), np.uint64)
 
     def hash_rows(rows: slice) -> None:
@@ -49,7 +50,7 @@ def _linked(kernels: Any, keys: HostKeys, attempt: int) -> EqualPairs:
     return kernels.link(hashes)
 
 
-def _any_differ(kernels: Any, keys: HostKeys, pairs: EqualPairs) -> bool:
+def _any_differ(kernels: ModuleType, keys: HostKeys, pairs: EqualPairs) -> bool:
     later, earlier = map(to_host, pairs)
     found = []
 
@@ -63,7 +64,7 @@ def _any_differ(kernels: Any, keys: HostKeys, pairs: EqualPairs) -> bool:
 
 
 @op
-def streamed_repeats(kernels: Any, keys: HostKeys) -> EqualPairs:
+def streamed_repeats(kernels: ModuleType, keys: HostKeys) -> EqualPairs:
     require_few_enough(len(keys.blocks[0]))
     attempts = (_linked(kernels, keys, attempt) for attempt in count())
     return next(pairs for pairs in attempts if not _any_differ(kernels, keys, pairs))

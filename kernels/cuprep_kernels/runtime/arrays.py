@@ -1,5 +1,6 @@
 """Helpers for code that is written once, for NumPy and CuPy arrays alike."""
 
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from cuprep_kernels.runtime import gpu
 
 Array: TypeAlias = Any  # NumPy's or CuPy's
+Flag: TypeAlias = bool | Array  # a GPU gives a 0-d array, so that the host need not wait for it
 
 
 def is_on_gpu(array: Array) -> bool:
     return not isinstance(array, np.ndarray | np.generic)
 
 
-def namespace(array: Array) -> Any:
+def namespace(array: Array) -> ModuleType:
     """The module whose functions take `array`."""
     return gpu.current().xp if is_on_gpu(array) else np
 

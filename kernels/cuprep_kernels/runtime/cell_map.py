@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import (
@@ -18,10 +18,13 @@ from cuprep_kernels.runtime.intrinsics import peek, poke
 from cuprep_kernels.runtime.jit import gpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 
+if TYPE_CHECKING:
+    from numba.cuda.dispatcher import CUDADispatcher
+
 cuda = import_cuda()
 
 
-def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) -> Any:
+def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) -> "CUDADispatcher":
     """A helper that writes `of_cell(x, row, *of_column(column, *arguments))` for each cell."""
 
     @gpu_helper
@@ -54,7 +57,7 @@ def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) 
     return map_cells
 
 
-def launch_map(kernel: Any, chunk: Matrix, out: Array, *arguments: Any) -> Array:
+def launch_map(kernel: "CUDADispatcher", chunk: Matrix, out: Array, *arguments: object) -> Array:
     """Run a kernel that calls such a helper. Returns whether any result is infinite."""
     share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
     n_threads = share.n_slots * chunk.n_columns

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cuprep_kernels.runtime import transfer
-from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.arrays import Array, Flag, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import in_pieces_that_fit, is_within_limit, working_bytes
@@ -116,7 +116,7 @@ def reduce_rows(
 
 
 def map_rows(
-    fill: Callable[[Matrix, Array], Any],
+    fill: Callable[[Matrix, Array], Flag],
     X: Matrix,
     n_columns: int,
     dtype: np.dtype,
@@ -129,7 +129,7 @@ def map_rows(
     """
     out = (X.xp if X.is_on_gpu else np).empty((X.n_rows, n_columns), dtype, X.order)
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         if chunk.is_on_gpu == X.is_on_gpu:
             return fill(chunk, out[rows])
         piece = X.xp.empty((chunk.n_rows, n_columns), dtype, X.order)
@@ -140,7 +140,7 @@ def map_rows(
     return _checked(out, fold_rows(task, operator.or_, X, tiled))
 
 
-def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:
+def map_cells(fill: Callable[[Matrix, slice, Array], Flag], X: Matrix) -> Array:
     """`map_rows` for work on each cell by itself, by `fill(chunk, its columns, out)`.
 
     Columnar data goes a few columns at a time, so that each thread fills pages of its own.
@@ -150,14 +150,14 @@ def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:
     out, cells = np.empty(X.shape, X.dtype, "F"), _task_cells(X)
     pieces = list(product(spans(X.n_columns, max(1, cells // X.n_rows)), spans(X.n_rows, cells)))
 
-    def task(piece: tuple[slice, slice]) -> Any:
+    def task(piece: tuple[slice, slice]) -> Flag:
         columns, rows = piece
         return fill(X.columns(columns).rows(rows), columns, out[rows, columns])
 
     return _checked(out, fold(task, operator.or_, pieces))
 
 
-def _checked(out: Array, failed: Any) -> Array:
+def _checked(out: Array, failed: Flag) -> Array:
     if failed:
         raise NotFiniteError(f"the result is too large for {out.dtype}")
     return out

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cuprep_kernels.runtime import gpu
@@ -16,8 +17,6 @@ from cuprep_kernels.runtime.progress import running_op
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-BACKENDS = ("cpu", "cuda")
-
 
 @dataclass(frozen=True)
 class Call:
@@ -26,7 +25,7 @@ class Call:
     seconds: float
 
 
-_dask_entries: dict[Callable[..., Any], Callable[..., Any]] = {}
+_dask_entries: dict[Callable[..., object], Callable[..., Any]] = {}
 _traces: ContextVar[tuple[list[Call], ...]] = ContextVar("cuprep traces", default=())
 
 
@@ -45,7 +44,7 @@ def trace() -> Iterator[list[Call]]:
 
 
 @functools.cache
-def backend_module(package: str, backend: str) -> Any:
+def backend_module(package: str, backend: str) -> ModuleType:
     """An op's `cpu` or `cuda` module, imported on first use."""
     try:
         return importlib.import_module(f"{package}.{backend}")
@@ -55,7 +54,9 @@ def backend_module(package: str, backend: str) -> Any:
         raise NotImplementedError(f"{package} has no {backend} back end") from None
 
 
-def op(function: Callable[Concatenate[Any, Arguments], Result]) -> Callable[Arguments, Result]:
+def op(
+    function: Callable[Concatenate[ModuleType, Arguments], Result],
+) -> Callable[Arguments, Result]:
     """Make `function(kernels, data, ...)` an op, which is called without `kernels`.
 
     It gets the `cpu` or `cuda` module of its own folder, whichever suits `data`: a matrix,

@@ -7,24 +7,30 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from numba.cuda.dispatcher import CUDADispatcher
 
 INSTALL_HINT = 'in a clone of cuprep, run `pip install ".[cuda13]"` (or cuda12, by your driver)'
 _OLDEST_CHIP = 75
 _OLDEST_CUPY = (14, 2)  # before this, a sort that ran short of memory gave a wrong result
+
+Dimensions = int | tuple[int, ...]  # of a grid of blocks, or of a block of threads
 
 
 @dataclass(frozen=True)
 class Gpu:
     """An array module, and `launch(kernel, grid, block, *args)` for Numba-CUDA kernels."""
 
-    xp: Any
+    xp: ModuleType
     launch: Callable[..., None]
 
     @property
-    def sparse(self) -> Any:
+    def sparse(self) -> ModuleType:
         """The array module's sparse matrices. CuPy keeps them in its companion, `cupyx`."""
         try:
             importlib.import_module(f"{self.xp.__name__}x.cusparse")  # or a matrix would, later
@@ -136,7 +142,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @functools.cache
-def import_cuda() -> Any:
+def import_cuda() -> ModuleType:
     """`numba.cuda`. It refers to `np.row_stack`, which NumPy 2.5 lacks, while it loads."""
     from numba import cuda
 
@@ -153,13 +159,13 @@ def synchronize() -> None:
     current().xp.cuda.get_current_stream().synchronize()
 
 
-def launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
+def launch(kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, *args: object) -> None:
     found = current()
     _require_on_device(args, found.xp.cuda.runtime.getDevice(), found.xp.ndarray)
     found.launch(kernel, grid, block, *args)
 
 
-def _require_on_device(values: tuple, number: int, array_type: Any) -> None:
+def _require_on_device(values: tuple, number: int, array_type: type[Any]) -> None:
     """A kernel would take another card's addresses for its own."""
     for value in values:
         if isinstance(value, tuple):
@@ -168,18 +174,18 @@ def _require_on_device(values: tuple, number: int, array_type: Any) -> None:
             raise ValueError(f"a kernel on GPU {number} was given data on GPU {value.device.id}")
 
 
-def launch_each(kernel: Any, n_threads: int, *args: Any, block: int = 256) -> None:
+def launch_each(kernel: "CUDADispatcher", n_threads: int, *args: object, block: int = 256) -> None:
     """Launch at least `n_threads` threads, in one dimension."""
     if n_threads:
         launch(kernel, -(-n_threads // block), block, *args)
 
 
-def _launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
+def _launch(kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, *args: object) -> None:
     """Launch on CuPy's current stream, which orders the kernel with CuPy's own work."""
     import cupy
     from cuda.core.utils import StridedMemoryView
 
-    def plain(value: Any) -> Any:
+    def plain(value: Any) -> object:
         if isinstance(value, np.ndarray):  # Numba would copy it there and back, in silence
             raise TypeError("a host array was passed to a CUDA kernel")
         if isinstance(value, cupy.ndarray):  # neither form synchronises
@@ -194,7 +200,9 @@ def _launch(kernel: Any, grid: Any, block: Any, *args: Any) -> None:
     _configure(kernel, grid, block, stream)(*map(plain, args))
 
 
-def _configure(kernel: Any, grid: Any, block: Any, stream: Any) -> Any:
+def _configure(
+    kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, stream: object
+) -> Callable[..., None]:
     """`kernel[grid, block, stream]`, less Numba's warning that a small table makes a small grid."""
     config = import_cuda().config
     warns, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, False

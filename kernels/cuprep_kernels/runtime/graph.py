@@ -1,26 +1,31 @@
 """Many small Dask tasks in one layer. Each `dask.delayed` call would copy all that came before."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cuprep_kernels.runtime.partitions import as_task
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+
+Result = TypeVar("Result")
 
 
 class Later(NamedTuple):
     """Stands for a task's result."""
 
-    key: Any
+    key: tuple[str, int]
 
 
 class Graph:
     def __init__(self) -> None:
         self._name = f"cuprep-{uuid.uuid4().hex}"
-        self._tasks: dict[Any, tuple] = {}
-        self._sources: dict[Any, Any] = {}
+        self._tasks: dict[Hashable, tuple] = {}
+        self._sources: dict[Hashable, Delayed] = {}
 
-    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Later:
+    def __call__(self, function: Callable[..., object], *arguments: Any) -> Later:
         """Add a call. Its arguments are values, delayed values, or the results of earlier calls."""
         from dask.delayed import Delayed
 
@@ -31,7 +36,7 @@ class Graph:
         self._tasks[key] = (partial(_call, as_task(function), given), *keys)
         return Later(key)
 
-    def delayed(self, *results: Later) -> list[Any]:
+    def delayed(self, *results: Later) -> list["Delayed"]:
         from dask.delayed import Delayed
         from dask.highlevelgraph import HighLevelGraph
 
@@ -40,7 +45,7 @@ class Graph:
         return [Delayed(each.key, graph, layer=self._name) for each in results]
 
 
-def _call(function: Callable[..., Any], given: dict[int, Any], *computed: Any) -> Any:
+def _call(function: Callable[..., Result], given: dict[int, object], *computed: object) -> Result:
     rest = iter(computed)
     return function(
         *(given[i] if i in given else next(rest) for i in range(len(given) + len(computed)))

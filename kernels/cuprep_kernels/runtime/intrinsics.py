@@ -1,28 +1,41 @@
 """Single instructions that Numba has no name for. They compile for either processor."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
+
+Operands: TypeAlias = Sequence[ir.Value]
+Lowering: TypeAlias = tuple[Signature, Callable[..., ir.Value | None]]
+"""An intrinsic takes its arguments' types. It returns a signature and a generator of its code."""
 
 
 @intrinsic
-def fused_multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fused_multiply_add(
+    typing: Context, a: types.Number, b: types.Number, c: types.Number
+) -> Lowering | None:
     """`a * b + c` with one rounding, so that both processors give the same bits."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         return builder.fma(*args)
 
     return (a(a, a, a), generate) if isinstance(a, types.Float) else None
 
 
 @intrinsic
-def load_four(typing: Any, array: Any, index: Any) -> Any:
+def load_four(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
     """Four elements from a flat index of a contiguous array, at a 16-byte boundary."""
     four = types.UniTuple(array.dtype, 4)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         kind = ir.VectorType(context.get_data_type(array.dtype), 4)
         vector = builder.load(builder.bitcast(start, kind.as_pointer()), align=16)
@@ -33,40 +46,54 @@ def load_four(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
+def lowest_bit(typing: Context, bits: types.Integer) -> Lowering:
     """The position of the lowest bit that is set."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         return builder.cttz(args[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Array,
+    array: ir.Value,
+    offset: ir.Value,
+) -> ir.Value:
     data = context.make_array(kind)(context, builder, array).data
     place = builder.gep(builder.bitcast(data, ir.IntType(8).as_pointer()), [offset])
     return builder.bitcast(place, data.type)
 
 
 @intrinsic
-def peek(typing: Any, array: Any, offset: Any) -> Any:
+def peek(typing: Context, array: types.Array, offset: types.Integer) -> Lowering:
     """The element `offset` bytes into an array.
 
     Plain indexing allows for negative indices and multiplies by strides, which on a GPU costs
     more instructions than a pass at the speed of memory has to spare.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         return builder.load(_address(context, builder, array, *args))
 
     return array.dtype(array, types.int64), generate
 
 
 @intrinsic
-def poke(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+def poke(
+    typing: Context, array: types.Array, offset: types.Integer, value: types.Number
+) -> Lowering:
     """Store where `peek` reads."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> None:
         builder.store(args[2], _address(context, builder, array, *args[:2]))
 
     return types.void(array, types.int64, array.dtype), generate

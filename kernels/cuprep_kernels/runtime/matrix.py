@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
@@ -79,7 +81,7 @@ class Matrix(Extent):
         return not isinstance(self.data, tuple) and is_on_gpu(self.data)
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         """The array module of the back end."""
         return gpu.current().xp if self.backend == "cuda" else np
 
@@ -153,7 +155,7 @@ def _is_long(dtype: np.dtype) -> bool:
     return dtype.kind in "iu" and dtype.itemsize == 8
 
 
-def _origin(data: Array, near: Any) -> np.ndarray:
+def _origin(data: Array, near: ArrayLike | None) -> np.ndarray:
     """Near each column's value of least size, so that no difference is larger than its value."""
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])

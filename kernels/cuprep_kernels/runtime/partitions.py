@@ -8,13 +8,17 @@ import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from cuprep_kernels.runtime.devices import device_for
 from cuprep_kernels.runtime.matrix import Extent, Matrix
 from cuprep_kernels.runtime.settings import config_context, setting
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 Rows = TypeVar("Rows")
 Result = TypeVar("Result")
@@ -32,7 +36,9 @@ def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
     return functools.partial(_run_task, function, chosen)
 
 
-def _run_task(function: Callable[..., Result], settings: Any, *arguments: Any) -> Result:
+def _run_task(
+    function: Callable[..., Result], settings: dict[str, Any], *arguments: object
+) -> Result:
     with config_context(n_threads=1, progress=False, **settings), device_for(arguments):
         return function(*arguments)
 
@@ -44,10 +50,10 @@ class Partitions(Generic[Rows]):
     A partition with no rows runs no task, and its result is None.
     """
 
-    parts: Sequence[Any]  # delayed
+    parts: Sequence["Delayed"]
     opened: Callable[[Any], AbstractContextManager[Rows]]
 
-    def lazily(self, task: Callable[..., Any], *beside: Sequence[Any]) -> list[Any]:
+    def lazily(self, task: Callable[..., object], *beside: Sequence[object]) -> list["Delayed"]:
         """A delayed result for each partition."""
         from dask import delayed
 
@@ -58,7 +64,7 @@ class Partitions(Generic[Rows]):
         self,
         task: Callable[..., Result],
         merge: Callable[[Result, Result], Result],
-        *beside: Sequence[Any],
+        *beside: Sequence[object],
     ) -> Result:
         """One pass over the rows. `merge` must not change its arguments: a retry needs them."""
         from dask import delayed
@@ -69,14 +75,19 @@ class Partitions(Generic[Rows]):
         return level[0].compute()
 
 
-def _on_part(opened: Any, task: Callable[..., Result], part: Any, *beside: Any) -> Result | None:
+def _on_part(
+    opened: Callable[[Any], AbstractContextManager[object]],
+    task: Callable[..., Result],
+    part: Any,
+    *beside: object,
+) -> Result | None:
     if not part.shape[0]:
         return None
     with opened(part) as rows:
         return task(rows, *beside)
 
 
-def _merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
+def _merged(merge: Callable[[Result, Result], Result], *results: Result | None) -> Result | None:
     present = [result for result in results if result is not None]
     return functools.reduce(merge, present) if present else None
 
@@ -96,7 +107,7 @@ class PartitionedMatrix(Extent):
 
     backend: ClassVar[str] = "dask"
     is_on_gpu: ClassVar[bool] = False
-    xp: ClassVar[Any] = np
+    xp: ClassVar[ModuleType] = np
 
     @property
     def n_rows(self) -> int:

@@ -167,7 +167,7 @@ def for_each(task: Callable[[Item], object], items: Sequence[Item]) -> None:
     fold(task, lambda *_: None, items)
 
 
-def over_rows(kernel: Callable[..., object], n_rows: int, row_cost: int, *args: Any) -> None:
+def over_rows(kernel: Callable[..., object], n_rows: int, row_cost: int, *args: object) -> None:
     """Call `kernel(start, stop, *args)` over all rows, each of which touches `row_cost` cells."""
     pieces = spans(n_rows, max(1, _TASK_CELLS // row_cost))
     for_each(lambda rows: kernel(rows.start, rows.stop, *args), pieces)

@@ -3,9 +3,12 @@
 import sys
 import time
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from cuprep_kernels.runtime.settings import setting
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 DELAY_SECONDS = 2.0
 
@@ -16,7 +19,7 @@ class Progress:
     def __init__(self, total: int) -> None:
         self._total = total
         self._due = time.monotonic() + DELAY_SECONDS
-        self._bar: Any = None
+        self._bar: tqdm | None = None
 
     def __enter__(self) -> Self:
         return self

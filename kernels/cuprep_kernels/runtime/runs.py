@@ -4,14 +4,18 @@ A *run* is a contiguous stretch of memory that holds `width` columns, interleave
 array is one run of all its columns. Anything columnar has a run of width 1 for each column.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands
 from cuprep_kernels.runtime.jit import cpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.simd import prefetch
@@ -46,10 +50,12 @@ def runs_of_array(data: np.ndarray, order: str) -> Runs:
 
 
 @intrinsic
-def run(typing: Any, runs: Any, r: Any) -> Any:
+def run(typing: Context, runs: types.BaseNamedTuple, r: types.Integer) -> Lowering:
     """Run number `r`, as an array."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         first, offsets = (
             context.make_array(runs[i])(context, builder, builder.extract_value(args[0], i))
             for i in range(2)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral, Real
@@ -20,7 +20,7 @@ class Settings(TypedDict, total=False):
     progress: bool | Literal["auto"]
 
 
-def _none_or(kind: Any, least: int) -> Any:
+def _none_or(kind: Any, least: int) -> Callable[[object], bool]:
     return lambda v: v is None or (isinstance(v, kind) and not isinstance(v, bool) and v >= least)
 
 
@@ -33,11 +33,13 @@ _RULES = {
 }
 _DEFAULTS = {"device": None, "n_threads": None, "memory_limit": None, "progress": "auto"}
 
-_process: dict[str, Any] = dict(_DEFAULTS)
-_local: ContextVar[Any] = ContextVar("cuprep settings", default=MappingProxyType({}))
+_process: dict[str, object] = dict(_DEFAULTS)
+_local: ContextVar[Mapping[str, object]] = ContextVar(
+    "cuprep settings", default=MappingProxyType({})
+)
 
 
-def _checked(changes: Any, source: str = "") -> Any:
+def _checked(changes: Mapping[str, object], source: str = "") -> Mapping[str, object]:
     for name, value in changes.items():
         if name not in _RULES:
             raise TypeError(f"there is no setting {name!r}; the settings are {', '.join(_RULES)}")

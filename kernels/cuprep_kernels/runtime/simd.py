@@ -6,14 +6,18 @@ registers wide, so four of them hide the latency of a multiply-add. Nothing chec
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, register_model
+
+from cuprep_kernels.runtime.intrinsics import Lowering
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
@@ -38,16 +42,18 @@ def aligned_rows(n_rows: int, length: int, dtype: np.dtype) -> np.ndarray:
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: types.Float) -> None:
         self.dtype, self.lanes = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
         super().__init__(f"Vector({dtype} x {self.lanes})")
 
     @property
-    def llvm(self) -> Any:
+    def llvm(self) -> ir.VectorType:
         element = ir.FloatType() if self.dtype.bitwidth == 32 else ir.DoubleType()
         return ir.VectorType(element, self.lanes)
 
-    def call(self, builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
+    def call(
+        self, builder: ir.IRBuilder, name: str, result: ir.Type, *args: ir.Value, **options: object
+    ) -> ir.Value:
         kind = ir.FunctionType(result, [arg.type for arg in args])
         name = f"llvm.{name}.v{self.lanes}f{self.dtype.bitwidth}"
         return builder.call(
@@ -57,52 +63,58 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: DataModelManager, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
-def _emitting(signature: Any, emit: Callable[..., Any]) -> Any:
+def _emitting(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
     return signature, lambda context, builder, _, args: emit(context, builder, *args)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+def _pointer(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Array, array: ir.Value, index: ir.Value
+) -> ir.Value:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), Vector(kind.dtype).llvm.as_pointer())
 
 
-def _repeat(builder: Any, vector: Vector, value: Any) -> Any:
+def _repeat(builder: ir.IRBuilder, vector: Vector, value: ir.Value) -> ir.Value:
     first = builder.insert_element(vector.llvm(ir.Undefined), value, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.lanes)(None))
 
 
 @intrinsic
-def lanes(typing: Any, array: Any) -> Any:
+def lanes(typing: Context, array: types.Array) -> Lowering:
     """How many of the array's elements fill a vector."""
     return _emitting(types.int64(array), lambda *_: _INT64(Vector(array.dtype).lanes))
 
 
 @intrinsic
-def zeros(typing: Any, array: Any) -> Any:
+def zeros(typing: Context, array: types.Array) -> Lowering:
     vector = Vector(array.dtype)
     return _emitting(vector(array), lambda *_: vector.llvm(None))
 
 
 @intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
+def load(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
     """The vector that starts at a flat index of a contiguous array."""
 
-    def emit(context: Any, builder: Any, *place: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *place: ir.Value) -> ir.Value:
         return builder.load(_pointer(context, builder, array, *place), align=1)
 
     return _emitting(Vector(array.dtype)(array, types.int64), emit)
 
 
 @intrinsic
-def load_wide(typing: Any, array: Any, index: Any, count: Any) -> Any:
+def load_wide(
+    typing: Context, array: types.Array, index: types.Integer, count: types.Integer
+) -> Lowering:
     """Up to `count` elements from a flat index, as float64. Other lanes are zero, and unread."""
     wide = Vector(types.float64)
 
-    def emit(context: Any, builder: Any, values: Any, at: Any, n: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, values: ir.Value, at: ir.Value, n: ir.Value
+    ) -> ir.Value:
         kind = ir.VectorType(context.get_data_type(array.dtype), wide.lanes)
         places = ir.VectorType(_INT32, wide.lanes)
         first = builder.insert_element(places(None), builder.trunc(n, _INT32), _INT32(0))
@@ -119,26 +131,32 @@ def load_wide(typing: Any, array: Any, index: Any, count: Any) -> Any:
 
 
 @intrinsic
-def splat(typing: Any, value: Any) -> Any:
+def splat(typing: Context, value: types.Float) -> Lowering:
     """A float in every lane."""
     vector = Vector(value)
     return _emitting(vector(value), lambda _, builder, x: _repeat(builder, vector, x))
 
 
 @intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
+def store(typing: Context, array: types.Array, index: types.Integer, vector: Vector) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, values: ir.Value, at: ir.Value, value: ir.Value
+    ) -> None:
         builder.store(value, _pointer(context, builder, array, values, at), align=1)
 
     return _emitting(types.void(array, types.int64, Vector(array.dtype)), emit)
 
 
 @intrinsic
-def store_narrow(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+def store_narrow(
+    typing: Context, array: types.Array, index: types.Integer, vector: Vector
+) -> Lowering:
     """Store a vector of either type in a float32 array."""
     kind = ir.VectorType(ir.FloatType(), vector.lanes)
 
-    def emit(context: Any, builder: Any, values: Any, at: Any, value: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, values: ir.Value, at: ir.Value, value: ir.Value
+    ) -> None:
         start = builder.bitcast(_pointer(context, builder, array, values, at), kind.as_pointer())
         builder.store(value if value.type == kind else builder.fptrunc(value, kind), start, align=1)
 
@@ -146,11 +164,13 @@ def store_narrow(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def broadcast(typing: Any, array: Any, index: Any) -> Any:
+def broadcast(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
     """The element at a flat index of a contiguous array, in every lane."""
     vector = Vector(array.dtype)
 
-    def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, values: ir.Value, at: ir.Value
+    ) -> ir.Value:
         data = context.make_array(array)(context, builder, values).data
         return _repeat(builder, vector, builder.load(builder.gep(data, [at])))
 
@@ -158,61 +178,65 @@ def broadcast(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def add(typing: Any, a: Any, b: Any) -> Any:
+def add(typing: Context, a: Vector, b: Vector) -> Lowering:
     return _emitting(a(a, a), lambda _, builder, x, y: builder.fadd(x, y))
 
 
 @intrinsic
-def subtract(typing: Any, a: Any, b: Any) -> Any:
+def subtract(typing: Context, a: Vector, b: Vector) -> Lowering:
     return _emitting(a(a, a), lambda _, builder, x, y: builder.fsub(x, y))
 
 
 @intrinsic
-def multiply(typing: Any, a: Any, b: Any) -> Any:
+def multiply(typing: Context, a: Vector, b: Vector) -> Lowering:
     return _emitting(a(a, a), lambda _, builder, x, y: builder.fmul(x, y))
 
 
 @intrinsic
-def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_add(typing: Context, a: Vector, b: Vector, c: Vector) -> Lowering:
     return _emitting(a(a, a, a), lambda _, builder, *xs: a.call(builder, "fmuladd", a.llvm, *xs))
 
 
 @intrinsic
-def absolute(typing: Any, a: Any) -> Any:
+def absolute(typing: Context, a: Vector) -> Lowering:
     return _emitting(a(a), lambda _, builder, x: a.call(builder, "fabs", a.llvm, x))
 
 
 @intrinsic
-def maximum(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+def maximum(typing: Context, a: Vector, b: Vector) -> Lowering:
+    def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
         return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
     return _emitting(a(a, a), emit)
 
 
 @intrinsic
-def minimum(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+def minimum(typing: Context, a: Vector, b: Vector) -> Lowering:
+    def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
         return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
     return _emitting(a(a, a), emit)
 
 
 @intrinsic
-def where_less(typing: Any, a: Any, b: Any, chosen: Any, other: Any) -> Any:
+def where_less(typing: Context, a: Vector, b: Vector, chosen: Vector, other: Vector) -> Lowering:
     """`chosen` in the lanes where `a < b`, and `other` in the rest."""
 
-    def emit(context: Any, builder: Any, x: Any, y: Any, *choices: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value, *choices: ir.Value
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered("<", x, y), *choices)
 
     return _emitting(a(a, a, a, a), emit)
 
 
 @intrinsic
-def where_number(typing: Any, a: Any, chosen: Any, other: Any) -> Any:
+def where_number(typing: Context, a: Vector, chosen: Vector, other: Vector) -> Lowering:
     """`chosen` in the lanes where `a` is not NaN, and `other` in the rest."""
 
-    def emit(context: Any, builder: Any, x: Any, *choices: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, x: ir.Value, *choices: ir.Value
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered("ord", x, x), *choices)
 
     return _emitting(a(a, a, a), emit)
@@ -220,8 +244,14 @@ def where_number(typing: Any, a: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def transpose(
-    typing: Any, source: Any, index: Any, step: Any, out: Any, out_index: Any, out_step: Any
-) -> Any:
+    typing: Context,
+    source: types.Array,
+    index: types.Integer,
+    step: types.Integer,
+    out: types.Array,
+    out_index: types.Integer,
+    out_step: types.Integer,
+) -> Lowering:
     """Copy a square block, half a vector wide, between flat indices. Its rows are stored in order.
 
     Interleaving the upper rows with the lower, log2(side) times over, transposes it.
@@ -231,10 +261,12 @@ def transpose(
     lower = [lane for i in range(half) for lane in (i, side + i)]
     orders = [ir.VectorType(_INT32, side)([lane + h for lane in lower]) for h in (0, half)]
 
-    def emit(context: Any, builder: Any, *args: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *args: ir.Value) -> None:
         row = ir.VectorType(context.get_data_type(source.dtype), side).as_pointer()
 
-        def places(kind: Any, array: Any, first: Any, hop: Any) -> list[Any]:
+        def places(
+            kind: types.Array, array: ir.Value, first: ir.Value, hop: ir.Value
+        ) -> list[ir.Value]:
             starts = (builder.add(first, builder.mul(hop, _INT64(i))) for i in range(side))
             return [
                 builder.bitcast(_pointer(context, builder, kind, array, i), row) for i in starts
@@ -252,10 +284,10 @@ def transpose(
 
 
 @intrinsic
-def total(typing: Any, a: Any) -> Any:
+def total(typing: Context, a: Vector) -> Lowering:
     """The sum of the lanes."""
 
-    def emit(context: Any, builder: Any, x: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         scalar = a.llvm.element
         return a.call(builder, "vector.reduce.fadd", scalar, scalar(0), x, fastmath=("reassoc",))
 
@@ -263,10 +295,10 @@ def total(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
-def at_most(typing: Any, a: Any, b: Any) -> Any:
+def at_most(typing: Context, a: Vector, b: Vector) -> Lowering:
     """An integer with a bit set for each lane in which `a <= b`."""
 
-    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
         bits = builder.bitcast(builder.fcmp_ordered("<=", x, y), ir.IntType(a.lanes))
         return builder.zext(bits, _INT64)
 
@@ -274,10 +306,10 @@ def at_most(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def prefetch(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
     """Start to bring an element's line into the second-level cache. Any index is safe."""
 
-    def emit(context: Any, builder: Any, *place: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *place: ir.Value) -> None:
         address = builder.bitcast(_pointer(context, builder, array, *place), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

@@ -8,23 +8,27 @@ A whole warp computes `a @ b + c` for a 16-row `a` and an 8-column `b`. With `g 
     c: columns 2t and 2t + 1 of row g, then of row g + 8
 """
 
-from typing import Any
-
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
+
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands
 
 _SUMS = types.UniTuple(types.float32, 4)
 _OPERANDS = types.UniTuple(types.uint32, 4), types.UniTuple(types.uint32, 2), _SUMS
 
 
-def _instruction(shape: str, kind: str) -> Any:
+def _instruction(shape: str, kind: str) -> Lowering:
     text = (
         f"mma.sync.aligned.{shape}.row.col.f32.{kind}.{kind}.f32 "
         "{$0,$1,$2,$3}, {$4,$5,$6,$7}, {$8,$9}, {$10,$11,$12,$13};"
     )
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         words = [builder.extract_value(part, i) for part in args for i in range(part.type.count)]
         result = ir.LiteralStructType([ir.FloatType()] * 4)
         function = ir.FunctionType(result, [word.type for word in words])
@@ -38,21 +42,27 @@ def _instruction(shape: str, kind: str) -> Any:
 
 
 @intrinsic
-def multiply_float16(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_float16(
+    typing: Context, a: types.UniTuple, b: types.UniTuple, c: types.UniTuple
+) -> Lowering:
     return _instruction("m16n8k16", "f16")
 
 
 @intrinsic
-def multiply_tf32(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_tf32(
+    typing: Context, a: types.UniTuple, b: types.UniTuple, c: types.UniTuple
+) -> Lowering:
     return _instruction("m16n8k8", "tf32")
 
 
 @intrinsic
-def split_tf32(typing: Any, x: Any) -> Any:
+def split_tf32(typing: Context, x: types.Float) -> Lowering:
     """A float32 as two tf32 words: its leading 11 bits, rounded, and what they leave."""
     pair = types.UniTuple(types.uint32, 2)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         word = ir.IntType(32)
         high = builder.and_(
             builder.add(builder.bitcast(args[0], word), word(2**12)), word(-(2**13))

@@ -1,7 +1,7 @@
 """Copies between the host and the GPU, through pinned buffers that threads fill and drain."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import in_pieces_that_fit
 from cuprep_kernels.runtime.pool import for_each
 
+if TYPE_CHECKING:
+    from cupy.cuda import Event
+
 STAGE_BYTES = 2**26
 _TASK_BYTES = 2**22
 
@@ -19,7 +22,7 @@ def _row_spans(n_rows: int, n_bytes: int, piece_bytes: int) -> list[slice]:
     return spans(n_rows, max(1, n_rows * piece_bytes // max(1, n_bytes)))
 
 
-def _pinned(shape: tuple[int, ...], dtype: np.dtype, order: Any) -> np.ndarray:
+def _pinned(shape: tuple[int, ...], dtype: np.dtype, order: Literal["C", "F"]) -> np.ndarray:
     size = int(np.prod(shape))
     memory = gpu.current().xp.cuda.alloc_pinned_memory(size * dtype.itemsize)  # pooled by CuPy
     return np.frombuffer(memory, dtype, size).reshape(shape, order=order)
@@ -34,7 +37,7 @@ def _fill(out: np.ndarray, X: Matrix) -> np.ndarray:
 def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
     """Each piece of a host matrix, on the GPU. One is staged while the last is sent and used."""
     xp = gpu.current().xp
-    in_flight: list[tuple[Any, np.ndarray]] = []  # a buffer must outlive its copy
+    in_flight: list[tuple[Event, np.ndarray]] = []  # a buffer must outlive its copy
     try:
         for rows in pieces:
             if len(in_flight) == 2:
@@ -79,7 +82,7 @@ def to_host(array: Array) -> np.ndarray:
     source, out = array.ravel(), np.empty(array.size, array.dtype)
     queue = gpu.current().xp.cuda.get_current_stream()
 
-    def request(piece: slice) -> tuple[Any, np.ndarray]:
+    def request(piece: slice) -> tuple["Event", np.ndarray]:
         staged = _pinned(source[piece].shape, out.dtype, "C")
         source[piece].get(out=staged, blocking=False)
         return queue.record(), staged

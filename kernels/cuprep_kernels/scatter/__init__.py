@@ -1,7 +1,7 @@
 """Centred cross-products of columns. Rows are centred before they are multiplied."""
 
 import operator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def require_room_for_pairs(X: Matrix) -> None:
 
 
 @op
-def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False) -> Array:
+def scatter(kernels: ModuleType, X: Matrix, summary: Moments, *, precise: bool = False) -> Array:
     """The float64 sums of products about the means, for a table with no missing cells.
 
     For float32 data, short sums are float32 unless `precise`. An entry is then within about
@@ -41,7 +41,7 @@ def scatter(kernels: Any, X: Matrix, summary: Moments, *, precise: bool = False)
     return sums
 
 
-def _in_tiles(kernels: Any, X: Matrix, summary: Moments, precise: bool) -> Array:
+def _in_tiles(kernels: ModuleType, X: Matrix, summary: Moments, precise: bool) -> Array:
     xp, ranges = X.xp, summary.high - summary.low
     dtype = _FLOAT64 if precise or ranges.max() > 1e38 else X.dtype
     # A power of two changes no digit, and keeps float32 products clear of overflow and underflow.
@@ -76,7 +76,7 @@ def _(X: PartitionedMatrix, summary: Moments, *, precise: bool = False) -> np.nd
 
 
 @op
-def rotated_scatter(kernels: Any, X: Matrix, summary: Moments, basis: Array) -> Array:
+def rotated_scatter(kernels: ModuleType, X: Matrix, summary: Moments, basis: Array) -> Array:
     """The scatter of `X @ basis`, in float64 throughout.
 
     Where columns nearly cancel, they do so here before they are squared, not after.

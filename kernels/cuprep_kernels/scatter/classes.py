@@ -6,9 +6,11 @@ or from each other lose no digits, and a column that is constant in each class g
 
 import operator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.affine import coefficients, tile
 from cuprep_kernels.grouped import Grouping, group_means
@@ -69,7 +71,7 @@ def rows_at(X: Matrix, rows: Array) -> Matrix:
 
 
 @op
-def class_scatter(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
+def class_scatter(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassScatter:
     """Raises `NotFiniteError` for a missing or infinite cell."""
     require_room_for_pairs(X)
     codes = grouping.codes.astype(np.int32, copy=False)
@@ -88,7 +90,7 @@ def class_scatter(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
 
 
 @op
-def class_residuals(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter:
+def class_residuals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassScatter:
     """For wide tables: `within` holds the rows less their class means, not their products."""
     require_room("a float64 copy of the table", 8 * X.n_rows * X.n_columns, X.backend, copies=4)
     codes = grouping.codes.astype(np.int32, copy=False)
@@ -106,7 +108,7 @@ def class_residuals(kernels: Any, X: Matrix, grouping: Grouping) -> ClassScatter
 
 @op
 def one_class_scatter(
-    kernels: Any, X: Matrix, centre: np.ndarray, unit: np.ndarray, with_squares: bool
+    kernels: ModuleType, X: Matrix, centre: np.ndarray, unit: np.ndarray, with_squares: bool
 ) -> ClassScatter:
     """Of the columns `(X - centre) / unit`, and beside them their squares if those are wanted."""
     xp, line = X.xp, coefficients(X, centre, 1 / unit)
@@ -120,7 +122,9 @@ def one_class_scatter(
 
 
 @op
-def fourth_powers(kernels: Any, X: Matrix, centre: Any, scale: Any, offset: Any) -> float:
+def fourth_powers(
+    kernels: ModuleType, X: Matrix, centre: ArrayLike, scale: ArrayLike, offset: ArrayLike
+) -> float:
     """The sum of those of the rows' lengths, as `(X - centre) * scale + offset`."""
     line = coefficients(X, centre, scale, offset)
 

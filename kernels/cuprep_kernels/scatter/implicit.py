@@ -1,7 +1,7 @@
 """The scatter's products with a few vectors, where the scatter itself would cost too much."""
 
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 
 @op
 def scatter_times(
-    kernels: Any, X: Matrix, summary: Moments, dtype: np.dtype
+    kernels: ModuleType, X: Matrix, summary: Moments, dtype: np.dtype
 ) -> Callable[[np.ndarray], np.ndarray]:
     """The function `vectors @ scatter`, for four host rows. It holds a centred copy of X."""
     xp, centre = X.xp, summary.mean.astype(X.dtype)

@@ -1,6 +1,7 @@
 """Cross-products of each pair of columns, over the rows in which both have a value."""
 
 import operator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Pairwise(NamedTuple):
 
 
 @op
-def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
+def pairwise_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Pairwise:
     return _about_own_means(X, summary)
 
 
@@ -41,7 +42,7 @@ def _(X: PartitionedMatrix, summary: Moments) -> Pairwise:
 
 
 @op
-def _totals(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+def _totals(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     xp, line = X.xp, coefficients(X, centres)
 
     def partial(chunk: Matrix) -> Array:
@@ -87,7 +88,7 @@ def _merge_pairs(a: Array, b: Array) -> Array:
 
 
 @op
-def _pair_sums(kernels: Any, X: Matrix, pairs: Array, centres: Array) -> Array:
+def _pair_sums(kernels: ModuleType, X: Matrix, pairs: Array, centres: Array) -> Array:
     xp, line = X.xp, coefficients(X, 0.0)
     pairs, centres = xp.asarray(pairs), xp.asarray(centres)
 

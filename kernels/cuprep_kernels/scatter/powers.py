@@ -1,7 +1,8 @@
 """The scatter of the columns' powers, over the rows that have no missing cell."""
 
 from math import comb
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def binomials(a: np.ndarray, b: np.ndarray, degree: int) -> np.ndarray:
 
 
 @op
-def power_scatter(kernels: Any, X: Matrix, summary: Moments, degree: int) -> PowerSums:
+def power_scatter(kernels: ModuleType, X: Matrix, summary: Moments, degree: int) -> PowerSums:
     """`summary` is of all X's rows."""
     xp, width = X.xp, X.n_columns
     if degree == 1 and (summary.n_values == X.n_rows).all():

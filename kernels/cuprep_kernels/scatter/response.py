@@ -1,6 +1,6 @@
 """The scatter of a table, and its products with a column that lies elsewhere, from one read."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cuprep_kernels.scatter import require_room_for_pairs
 
 @op
 def response_scatter(
-    kernels: Any, X: Matrix, summary: Moments, y: Array
+    kernels: ModuleType, X: Matrix, summary: Moments, y: Array
 ) -> tuple[np.ndarray, np.ndarray]:
     """Both are float64, about the means and on the host. `y` is centred, and on X's back end."""
     require_room_for_pairs(X)

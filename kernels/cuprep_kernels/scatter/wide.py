@@ -1,7 +1,7 @@
 """Cross-products of rows, for tables with more columns than rows. All in float64."""
 
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def centred_strips(X: Matrix, summary: Moments) -> Iterator[Array]:
 
 
 @op
-def row_scatter(kernels: Any, X: Matrix, summary: Moments) -> Array:
+def row_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Array:
     """The products of centred rows. Its eigenvalues are the scatter's."""
     what = f"a matrix of {X.n_rows:,} by {X.n_rows:,} rows"
     require_room(what, 8 * X.n_rows**2, X.backend, copies=4)
@@ -36,7 +36,7 @@ def row_scatter(kernels: Any, X: Matrix, summary: Moments) -> Array:
 
 
 @op
-def mix_rows(kernels: Any, X: Matrix, summary: Moments, weights: np.ndarray) -> Array:
+def mix_rows(kernels: ModuleType, X: Matrix, summary: Moments, weights: np.ndarray) -> Array:
     """`weights @ centred table`."""
     weights = X.xp.asarray(weights)
     return X.xp.concatenate([weights @ strip for strip in centred_strips(X, summary)], axis=1)

@@ -3,7 +3,7 @@
 Rows are finite, C-ordered float64. `walk` lists the kinds of gap between them.
 """
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -22,7 +22,7 @@ BLOCK_CELLS = 2**20  # of a square matrix, that are copied at once
 class _Index:
     """Distinct rows in a k-d tree."""
 
-    def __init__(self, kernels: Any, rows: Array, kind: int) -> None:
+    def __init__(self, kernels: ModuleType, rows: Array, kind: int) -> None:
         self._answer, self._rows, self._kind = kernels.answer, rows, kind
         self._xp = namespace(rows)
         tree = build_tree(rows)
@@ -74,7 +74,7 @@ def _diameter(index: _Index, n_rows: int) -> float:
 
 
 @op
-def spanning_tree(kernels: Any, rows: Array, kind: int, *, relative: bool = False) -> Edges:
+def spanning_tree(kernels: ModuleType, rows: Array, kind: int, *, relative: bool = False) -> Edges:
     """The n - 1 edges of least gap. `relative` divides them by the largest gap of any two rows."""
     groups = group_rows(rows)
     distinct, (firsts, codes) = rows[groups.firsts], map(to_host, groups)
@@ -94,7 +94,7 @@ def spanning_tree(kernels: Any, rows: Array, kind: int, *, relative: bool = Fals
 
 
 @op
-def spanning_tree_of_matrix(kernels: Any, similarities: Array) -> Edges:
+def spanning_tree_of_matrix(kernels: ModuleType, similarities: Array) -> Edges:
     """The same for a symmetric matrix. Gaps are its entries negated, which loses no bits."""
     xp, n_rows = namespace(similarities), len(similarities)
 

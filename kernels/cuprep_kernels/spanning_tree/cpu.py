@@ -1,7 +1,5 @@
 """A query walks the tree by itself, and measures each leaf's rows a vector at a time."""
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.neighbors.exact import NO_ROW
@@ -30,7 +28,7 @@ _TASK_CELLS = 2**28  # the most that a task can read, if the tree rules nothing 
 
 
 @cpu_helper
-def _measure(kind: int, point: Array, leaves: Array, start: int) -> tuple[Any, Any]:
+def _measure(kind: int, point: Array, leaves: Array, start: int) -> tuple[simd.Vector, simd.Vector]:
     """`add_column` for a vector of rows."""
     top = bottom = simd.zeros(leaves)
     for j in range(len(point)):

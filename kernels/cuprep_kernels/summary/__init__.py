@@ -4,6 +4,7 @@ All come from one sort and one pass. The column keeps its own type, so large int
 """
 
 import math
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class GroupLayout(NamedTuple):
 
 
 @shared
-def unit_for(low: Any, high: Any) -> float:
+def unit_for(low: float, high: float) -> float:
     """A power of two that keeps the cubes of such values in range."""
     size, unit = max(-np.float64(low), np.float64(high)), 1.0
     while size * unit > _STEP:
@@ -49,7 +50,7 @@ def unit_for(low: Any, high: Any) -> float:
 
 
 @shared
-def distance(x: Any, centre: Any, unit: float) -> Any:
+def distance(x: float, centre: float, unit: float) -> float:
     """`(x - centre) * unit`. Large values that lie close are subtracted in their own type."""
     base = np.float64(centre)
     gap = np.float64(x) * unit - base * unit
@@ -60,7 +61,7 @@ def distance(x: Any, centre: Any, unit: float) -> Any:
 
 
 @shared
-def between(lower: Any, upper: Any, weight: float, unit: float) -> Any:
+def between(lower: float, upper: float, weight: float, unit: float) -> float:
     gap = distance(upper, lower, unit)
     if weight < 0.5:
         return np.float64(lower) + gap * weight / unit
@@ -68,7 +69,7 @@ def between(lower: Any, upper: Any, weight: float, unit: float) -> Any:
 
 
 @shared
-def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> Any:
+def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> float:
     position = (count - 1) * share
     rank = int(position)
     weight = position - rank
@@ -77,7 +78,13 @@ def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -
 
 @shared
 def conclude(
-    cells: Array, start: int, count: int, sums: Any, rounding: float, out: Array, group: int
+    cells: Array,
+    start: int,
+    count: int,
+    sums: tuple[float, float, float],
+    rounding: float,
+    out: Array,
+    group: int,
 ) -> None:
     """Write a group's measures, from the sums of the first three powers of `distance`.
 
@@ -93,7 +100,12 @@ def conclude(
 
 @shared
 def conclude_moments(
-    values: Any, count: int, sums: Any, rounding: float, out: Array, group: int
+    values: tuple[float, float, float],
+    count: int,
+    sums: tuple[float, float, float],
+    rounding: float,
+    out: Array,
+    group: int,
 ) -> None:
     """The mean, deviation and skew, given the least, middle and greatest value."""
     (low, middle, high), n = values, np.float64(count)
@@ -117,7 +129,7 @@ def lay_out(n_rows: int, grouping: Grouping | None, backend: str) -> GroupLayout
 
 
 @op
-def _lay_out(kernels: Any, codes: Array, n_groups: int) -> GroupLayout:
+def _lay_out(kernels: ModuleType, codes: Array, n_groups: int) -> GroupLayout:
     return kernels.lay_out(Grouping(codes.astype(np.int32, copy=False), n_groups))
 
 
@@ -131,14 +143,14 @@ def sortable(values: Array) -> Array:
     return values.astype(np.int32 if np.can_cast(values.dtype, np.int32) else np.int64, copy=False)
 
 
-def last_value(dtype: np.dtype) -> Any:
+def last_value(dtype: np.dtype) -> np.number:
     """One that nothing sorts after."""
     return dtype.type(np.nan if dtype.kind == "f" else np.iinfo(dtype).max)
 
 
 @op
 def summarise(
-    kernels: Any, layout: GroupLayout, values: Array, gaps: Array | None = None
+    kernels: ModuleType, layout: GroupLayout, values: Array, gaps: Array | None = None
 ) -> Summary:
     """Of a column of numbers on the layout's back end. NaN and the rows in `gaps` are skipped.
 
@@ -152,7 +164,7 @@ def summarise(
 
 
 @op
-def summarise_each(kernels: Any, columns: Array) -> Summary:
+def summarise_each(kernels: ModuleType, columns: Array) -> Summary:
     """`summarise`, with each row of a C-ordered array of floats as a group. It may sort them."""
     xp, cells, (width, length) = namespace(columns), sortable(columns), columns.shape
     counts = xp.zeros((2, width), np.int64)
@@ -160,7 +172,7 @@ def summarise_each(kernels: Any, columns: Array) -> Summary:
     return _of_sorted(kernels, cells, xp.arange(width) * length, counts)
 
 
-def _of_sorted(kernels: Any, cells: Array, starts: Array, counts: Array) -> Summary:
+def _of_sorted(kernels: ModuleType, cells: Array, starts: Array, counts: Array) -> Summary:
     xp, n_groups, are_floats = namespace(cells), len(starts), cells.dtype.kind == "f"
     out = Summary(counts, xp.full((6, n_groups), np.nan), xp.zeros((3, n_groups), cells.dtype))
     kernels.scan(cells, starts, ROUNDING if are_floats else 0.0, out)

@@ -1,6 +1,6 @@
 """Groups of like size are padded to one length, so that one call of NumPy's sort serves them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -117,7 +117,7 @@ def sort_rows(cells: Array, counts: Array) -> Array:
 
 
 @cpu_helper
-def _power_sums(values: Array, centre: Any, unit: float, lanes: Array) -> tuple[float, ...]:
+def _power_sums(values: Array, centre: float, unit: float, lanes: Array) -> tuple[float, ...]:
     """Each place in a block has sums of its own in `lanes`, so that the loop vectorises."""
     n_lanes, a, b, c = min(len(values), _BLOCK), lanes[0], lanes[1], lanes[2]
     for i in range(n_lanes):
@@ -134,7 +134,7 @@ def _power_sums(values: Array, centre: Any, unit: float, lanes: Array) -> tuple[
 
 
 @cpu_helper
-def _runs(values: Array) -> tuple[int, Any]:
+def _runs(values: Array) -> tuple[int, float]:
     """The number of distinct values among these sorted ones, and the least mode."""
     mode, run, longest, distinct = values[0], 1, 1, 1
     for first in range(1, len(values), _BLOCK):

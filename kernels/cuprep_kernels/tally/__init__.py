@@ -5,7 +5,8 @@ All sums are integers, so neither the order of the rows nor the back end can mov
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from types import ModuleType
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Split(NamedTuple):
 
 @op
 def tally_classes(
-    kernels: Any,
+    kernels: ModuleType,
     X: Matrix,
     which: Sequence[int],
     classes: Array,
@@ -68,7 +69,7 @@ def tally_classes(
 
 @op
 def tally_numbers(
-    kernels: Any,
+    kernels: ModuleType,
     X: Matrix,
     which: Sequence[int],
     target: Array,
@@ -98,14 +99,16 @@ def _in_fixed_point(target: Array) -> Array:
 
 
 @op
-def class_totals(kernels: Any, table: ClassCounts, start: int, stop: int, size: int) -> np.ndarray:
+def class_totals(
+    kernels: ModuleType, table: ClassCounts, start: int, stop: int, size: int
+) -> np.ndarray:
     """The rows between two places, in each of `size` classes."""
     return kernels.totals(table, start, stop, size)
 
 
 @op
 def class_split(
-    kernels: Any, table: ClassCounts, start: int, stop: int, criterion: Criterion
+    kernels: ModuleType, table: ClassCounts, start: int, stop: int, criterion: Criterion
 ) -> Split:
     """The best cut between two places. Of equal ones it is the lowest."""
     return Split(*kernels.best_split(table, start, stop, criterion))
@@ -127,7 +130,7 @@ def variance_split(table: RunningSums, start: int, stop: int) -> Split:
 
 
 @op
-def borders(kernels: Any, table: ClassCounts, by_majority: bool) -> Array:
+def borders(kernels: ModuleType, table: ClassCounts, by_majority: bool) -> Array:
     """The places at which the classes change, by the rule of `scores.is_border`."""
     xp = namespace(table.starts)
     marks = xp.zeros(len(table.starts) - 1, bool)

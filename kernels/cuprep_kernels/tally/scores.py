@@ -1,11 +1,15 @@
 """How a cut is judged from a table of class counts, on either back end."""
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.jit import shared
+
+if TYPE_CHECKING:
+    from cuprep_kernels.tally import ClassCounts
 
 TIE = 1 + 1e-10  # gains within this ratio count as equal
 _ROUNDING = 1e-15  # of a gain, for each row
@@ -23,11 +27,11 @@ class Criterion(NamedTuple):
     n_classes: int
 
 
-def gini(xp: Any, n_rows: int, n_classes: int) -> Criterion:
+def gini(xp: ModuleType, n_rows: int, n_classes: int) -> Criterion:
     return Criterion(xp.arange(n_rows + 1, dtype=np.int64) ** 2, 1.0, False, n_classes)
 
 
-def entropy(xp: Any, n_rows: int, n_classes: int) -> Criterion:
+def entropy(xp: ModuleType, n_rows: int, n_classes: int) -> Criterion:
     """Its terms are `c log2 c`, in fixed point."""
     counts = xp.arange(n_rows + 1, dtype=np.float64)
     unit = 2.0 ** ((n_rows * n_rows.bit_length()).bit_length() - 61)
@@ -46,14 +50,14 @@ def _at(array: Array, index: int) -> int:
 
 
 @shared
-def add_up(table: Any, start: int, stop: int, totals: Array) -> None:
+def add_up(table: "ClassCounts", start: int, stop: int, totals: Array) -> None:
     for entry in range(table.starts[start], table.starts[stop]):
         totals[np.uint64(_at(table.classes, entry))] += _at(table.counts, entry)
 
 
 @shared
 def scan(
-    table: Any,
+    table: "ClassCounts",
     start: int,
     stop: int,
     criterion: Criterion,
@@ -105,7 +109,7 @@ def _most_frequent(counts: Array, start: int, stop: int) -> tuple[int, int]:
 
 
 @shared
-def is_border(table: Any, place: int, by_majority: bool) -> bool:
+def is_border(table: "ClassCounts", place: int, by_majority: bool) -> bool:
     """Whether the values on the two sides of a place differ in their classes.
 
     They do not if both hold one and the same class, nor, `by_majority`, if one's set of most
