@@ -58,7 +58,7 @@ def test_bayes_gives_a_number_its_mean_and_a_category_its_mode(backend):
     assert_allclose(found, [[2, 0], [7, 1], [4, 0]], rtol=1e-6)
 
 
-def test_rows_with_many_gaps(backend, rng):
+def test_rows_with_many_missing_cells(backend, rng):
     mixing, X = rng.normal(size=(130, 130)), rng.normal(size=(6, 130))
     covariance, zeros = mixing @ mixing.T + np.eye(130), np.zeros(130)
     X[rng.random(X.shape) < np.linspace(0, 1, 6)[:, None]] = NAN

@@ -14,13 +14,13 @@ from cuprep_kernels.runtime.placement import placed
 def test_fills_and_counts(backend, rng, order, shape, limit):
     data = np.array(rng.normal(size=shape), np.float32, order=order)
     data[rng.random(shape) < 0.3] = np.nan
-    gaps, groups = np.isnan(data), rng.integers(0, 3, len(data))
+    missing, groups = np.isnan(data), rng.integers(0, 3, len(data))
     values = rng.normal(size=(3, shape[1])).astype(np.float32)
     with config_context(memory_limit=limit), placed(Matrix.of(data)) as X:
-        assert_array_equal(backend.get(fill(X, values[0])), np.where(gaps, values[0], data))
+        assert_array_equal(backend.get(fill(X, values[0])), np.where(missing, values[0], data))
         by_group = fill_by_group(X, values, backend.put(groups))
-        assert_array_equal(backend.get(by_group), np.where(gaps, values[groups], data))
-        assert_array_equal(backend.get(missing_per_row(X)), gaps.sum(axis=1))
+        assert_array_equal(backend.get(by_group), np.where(missing, values[groups], data))
+        assert_array_equal(backend.get(missing_per_row(X)), missing.sum(axis=1))
 
 
 def test_infinity_is_reported(backend):

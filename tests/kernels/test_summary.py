@@ -16,13 +16,13 @@ COLUMNS = {
 }
 
 
-def check(backend, values, gaps, codes):
+def check(backend, values, missing, codes):
     grouping = Grouping(backend.put(codes), int(codes.max()) + 1) if codes.any() else None
     layout = lay_out(len(values), grouping, backend.name)
-    found = summarise(layout, backend.put(values), backend.put(gaps))
+    found = summarise(layout, backend.put(values), backend.put(missing))
     counts, measures, picks = (backend.get(part).T for part in found)
     for group in range(codes.max() + 1):
-        expected = summary(values[(codes == group) & ~gaps].tolist())
+        expected = summary(values[(codes == group) & ~missing].tolist())
         assert (counts[group].tolist(), picks[group].tolist()) == (expected[0], expected[2])
         assert_allclose(measures[group], expected[1], rtol=1e-11, atol=1e-12)
 
@@ -37,8 +37,8 @@ def test_against_exact_arithmetic(backend, rng, kind, n_groups):
 
 @given(st.lists(st.tuples(st.integers(-(2**63), 2**63 - 1), st.booleans(), st.integers(0, 2))))
 def test_any_integers(backend, rows):
-    values, gaps, codes = map(np.array, zip((0, False, 0), *rows, strict=True))
-    check(backend, values, gaps, codes)
+    values, missing, codes = map(np.array, zip((0, False, 0), *rows, strict=True))
+    check(backend, values, missing, codes)
 
 
 @pytest.mark.parametrize("n_values", [1, 5, 60, 400, 10**5])

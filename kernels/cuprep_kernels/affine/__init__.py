@@ -27,7 +27,7 @@ class Ends(NamedTuple):
     high_stop: float
 
     def matter_in(self, dtype: np.dtype) -> bool:
-        """They do not if each stretch rounds to a single number of this type."""
+        """Return whether any stretch holds more than one number of this type."""
         with np.errstate(over="ignore"):
             stretches = np.array(self).astype(dtype).tolist()
         return len(set(stretches[:3])) > 1 or len(set(stretches[3:])) > 1
@@ -51,7 +51,7 @@ def mapped(x: float, centre: float, scale: float, offset: float, divides: bool |
 def coefficients(
     X: Matrix, centre: ArrayLike, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0
 ) -> Array:
-    """The three as the rows of one array on X's back end, which is how kernels take them.
+    """Return the centre, scale and offset as the rows of one array on X's back end.
 
     They are float64: a centre rounded to float32 can be off by much of the column's spread.
     """
@@ -61,7 +61,10 @@ def coefficients(
 
 
 def narrowed(line: Array, dtype: np.dtype) -> Array:
-    """Coefficients in a tile's own type. The offset makes up for the centre's rounding."""
+    """Return the coefficients in a tile's own type.
+
+    The offset makes up for the centre's rounding.
+    """
     if dtype == line.dtype:
         return line
     narrow = line.astype(dtype)
@@ -78,7 +81,7 @@ def affine(
     offset: ArrayLike = 0.0,
     ends: Ends | None = None,
 ) -> Array:
-    """Raises `NotFiniteError` if any result is infinite."""
+    """Return `(X - centre) * scale + offset`. Raises `NotFiniteError` if any result is infinite."""
     line = coefficients(X, centre, scale, offset)
     ends = ends if ends and ends.matter_in(X.dtype) else None
     return map_cells(
@@ -88,14 +91,14 @@ def affine(
 
 @op
 def divide(kernels: ModuleType, X: Matrix, centre: ArrayLike, divisor: ArrayLike) -> Array:
-    """`affine` with a true division. It is slower than a reciprocal, and rounds only once."""
+    """Return `(X - centre) / divisor`, which is slower than `affine` and rounds only once."""
     line = coefficients(X, centre, divisor)
     return map_cells(lambda chunk, columns, out: kernels.divide(chunk, line[:, columns], out), X)
 
 
 @op
 def tile(kernels: ModuleType, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
-    """One chunk, mapped by `coefficients` and unchecked, for another op to multiply."""
+    """Return one chunk mapped by `coefficients`, unchecked, for another op to multiply."""
     out = chunk.xp.empty(chunk.shape, dtype, chunk.order)
     kernels.fill(chunk, line, out, None)
     return out

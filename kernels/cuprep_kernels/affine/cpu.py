@@ -10,7 +10,7 @@ _BLOCK, _DEPTH = 1024, 16  # so many columns' coefficients stay in the cache, fo
 
 
 def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
-    """The coefficients for `map_run`: a row-major table's are repeated to fill a period."""
+    """Return the coefficients for `map_run`. A row-major table's are repeated to fill a period."""
     if runs.width == 1 or runs.width == runs.period > _BLOCK:
         return np.ascontiguousarray(line)
     out = aligned_rows(3, runs.period, line.dtype)

@@ -34,7 +34,10 @@ _TOO_LARGE = "the distances to the centres are too large to square in float64"
 
 
 class Filter(NamedTuple):
-    """Rows enter as `(x - middle) * scale`. The padding is centres that never win."""
+    """The float32 scores that rule out most centres.
+
+    Rows enter as `(x - middle) * scale`, and the padding is centres that never win.
+    """
 
     middle: Array  # in the table's type
     scale: np.floating
@@ -53,10 +56,11 @@ class Partial(NamedTuple):
 
 @dataclass(frozen=True)
 class Assignment:
-    """Labels and squared distances lie on the back end, and the rest on the host.
+    """The rows' nearest centres.
 
-    An anchor is a centre cut to a few bits. About it, no offset blurs a sum, and sums of
-    integers are exact in any order, so that both back ends meet the same ties in the next round.
+    Labels and squared distances lie on the back end, and the rest on the host. An anchor is a
+    centre cut to a few bits. About it, no offset blurs a sum, and sums of integers are exact in any
+    order, so that both back ends meet the same ties in the next round.
     """
 
     counts: np.ndarray
@@ -76,7 +80,10 @@ class Assignment:
 
 @shared
 def score_limit(sieve: Filter, label: int, score: float, squared_length: float) -> float:
-    """The most that a centre as near as the best scorer can score. It may be NaN or infinite."""
+    """Return the most that a centre as near as the best scorer can score.
+
+    It may be NaN or infinite.
+    """
     return score + sieve.margins[label] + sieve.slack * squared_length
 
 
@@ -90,7 +97,7 @@ def squared_distance(row: Array, centre: Array) -> float:
 
 
 def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarray:
-    """The transpose, with zeros to fill a multiple of columns."""
+    """Return the transpose, padded with zeros to a multiple of `multiple` columns."""
     out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
     out[:, : len(centres)] = centres.T
     return out
@@ -140,7 +147,10 @@ def _one_pass(
 
 @op
 def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
-    """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
+    """Assign each row to its nearest centre, and sum each centre's rows, in one pass.
+
+    Raises `NotFiniteError` if a distance is NaN or too large to square.
+    """
     parts, anchors = _one_pass(kernels, kernels.partial, X, centres)
     totals = to_host(parts.totals)
     return Assignment(totals[:, -1], anchors, totals[:, :-1], parts.inertia, parts)
@@ -148,13 +158,13 @@ def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
 
 @op
 def nearest(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
-    """The labels alone, for which a back end may leave out the sums. Raises `NotFiniteError`."""
+    """Return each row's nearest centre, without the sums. Raises `NotFiniteError`."""
     return _whole(_one_pass(kernels, kernels.labelled, X, centres)[0].labels)
 
 
 @op
 def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
-    """From each row to each centre, by float64 differences. Raises `NotFiniteError`."""
+    """Return each row's distance to each centre, computed in float64. Raises `NotFiniteError`."""
     k = len(centres)
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"{X.n_rows:,} by {k:,} distances", X.n_rows * k * X.dtype.itemsize, where)
@@ -164,7 +174,10 @@ def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
 
 @op
 def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
-    """In float64 on the back end, with a row for each centre. Raises `NotFiniteError`."""
+    """Return float64 squared distances on the back end, with a row for each centre.
+
+    Raises `NotFiniteError`.
+    """
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
     out = X.xp.empty((len(centres), X.n_rows))
 

@@ -90,7 +90,7 @@ def _score(
 
 @cpu_step
 def _is_clear(found: np.ndarray, slack: float) -> bool:
-    """Whether every row's best score leads by twice what `score_limit` could ask."""
+    """Return whether every row's best score leads by twice what `score_limit` could ask."""
     lead = simd.subtract(simd.load(found, _SECOND), simd.load(found, _BEST))
     lengths, margin = simd.load(found, _LENGTH), simd.load(found, _MARGIN)
     need = simd.multiply_add(simd.splat(np.float32(slack)), lengths, margin)
@@ -109,7 +109,10 @@ def _quick_squares(row: np.ndarray, centre: np.ndarray) -> float:
 
 @cpu_step
 def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: float) -> tuple:
-    """`squared_distance` is slow, and matters only where another order of summing could."""
+    """Return the nearest centre that scores within `limit`, and its squared distance.
+
+    `squared_distance` is slow, so it is called only where the order of summing could decide.
+    """
     label, least, rounding = 0, np.inf, 1 + (len(row) + 8) * 2.0**-51
     for c in range(len(centres)):
         squares = np.inf if scores[c * TILE] > limit else _quick_squares(row, centres[c])
@@ -139,7 +142,10 @@ def _add(
 
 @cpu_kernel
 def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out: tuple) -> None:
-    """If `sums` is empty, only the rows that the filter leaves in doubt are measured."""
+    """Label the rows and add them to their centres' sums.
+
+    If `sums` is empty, only the rows that the filter leaves in doubt are measured.
+    """
     all_labels, all_squares, sums, counts = out
     width, padded_width, found = len(sieve.weights), points[0].shape[1], scratch.found
     is_columnar = runs.width < width
@@ -175,7 +181,7 @@ def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out
 
 
 def prepare(sieve: Filter, centres: np.ndarray, anchors: np.ndarray) -> tuple:
-    """The points' rows are padded to whole vectors."""
+    """Return the filter, and the centres and anchors with their rows padded to whole vectors."""
     k, width = centres.shape
     points = simd.aligned_rows(2 * k, ceil_div(width, _LANES) * _LANES, _DOUBLE)
     points[:k, :width], points[k:, :width] = centres, anchors

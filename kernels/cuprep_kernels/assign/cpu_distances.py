@@ -30,7 +30,7 @@ def _add_square(
 def _add_block(
     block: np.ndarray, left: int, depth: int, centres: np.ndarray, step: int, out: np.ndarray
 ) -> None:
-    """For a vector of rows and four centres."""
+    """Add a block of columns to the squared distances from a vector of rows to four centres."""
     a = b = c = d = simd.zeros(out)
     if left:
         a, b = simd.load(out, 0), simd.load(out, TILE)

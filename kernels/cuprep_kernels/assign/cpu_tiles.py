@@ -14,7 +14,10 @@ DEPTH = 64  # columns, which stay in the first cache while every centre meets th
 def load_block(
     runs: Runs, start: int, count: int, left: int, depth: int, block: np.ndarray
 ) -> None:
-    """Each column gets `TILE` places of `block`. Those past `count` may hold anything."""
+    """Copy `depth` columns into `block`, `TILE` places each.
+
+    Places past `count` may hold anything.
+    """
     width, side, rows = runs.width, simd.lanes(block) // 2, run(runs, 0)
     if width == 1:
         for j in range(depth):

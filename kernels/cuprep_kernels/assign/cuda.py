@@ -22,14 +22,17 @@ _COPY_CELLS = 2**19  # blocks add into several copies of the totals, to meet les
 
 @gpu_helper
 def _place(by_rows: bool, turn: int) -> tuple[int, int]:
-    """This thread's cell of a tile, in one of `_DEPTH` turns. Neighbours get neighbouring cells."""
+    """Return this thread's cell of a tile, in one of `_DEPTH` turns.
+
+    Neighbours get neighbouring cells.
+    """
     me = cuda.threadIdx.x
     return (turn * (_ROWS // _DEPTH) + (me >> 5), me & 31) if by_rows else (int(me), int(turn))
 
 
 @gpu_helper
 def _load(X: Array, by_rows: bool, top: int, left: int, sieve: Filter, tile: Array) -> None:
-    """Past the table's edge, a tile repeats the last cell."""
+    """Load a centred and scaled tile. Past the table's edge, it repeats the last cell."""
     batch = cuda.local.array(_BATCH, X.dtype)
     for first in range(0, _DEPTH, _BATCH):
         for b in range(_BATCH):
@@ -58,7 +61,7 @@ def _multiply(row: Array, depth: int, weights: Array, first: int, scores: Array)
 
 @gpu_helper
 def _two_best(X: Array, by_rows: bool, top: int, sieve: Filter, tile: Array) -> tuple:
-    """For this thread's row: the best scorer, the two least scores, and its squared length."""
+    """Return the best scorer, the two least scores and the squared length of this thread's row."""
     scores, (width, step) = cuda.local.array(GROUP, float32), sieve.weights.shape
     label, best, second = int32(0), float32(math.inf), float32(math.inf)
     length = float32(0)

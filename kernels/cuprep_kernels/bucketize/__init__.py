@@ -28,13 +28,13 @@ class Bins(NamedTuple):
 
 @shared
 def halved(x: float, cuts: Array, place: int, half: int) -> int:
-    """A step of a binary search that has no branch: past `half` cuts, if x reaches them all."""
+    """Take one branch-free step of a binary search: past `half` cuts, if x reaches them all."""
     return place + half * (cuts[np.uint64(place + half - 1)] <= x)
 
 
 @shared
 def bin_between(x: float, edges: Array, scale: float) -> int:
-    """The bin of a value inside the edges: the one that even edges would give, or a search."""
+    """Return the bin of a value inside the edges, searching only if even spacing misleads."""
     n_bins, guess = len(edges) - 1, (x - edges[0]) * scale
     place = int(guess) if guess < n_bins else n_bins - 1
     if edges[np.uint64(place)] <= x < edges[np.uint64(place + 1)]:
@@ -47,7 +47,7 @@ def bin_between(x: float, edges: Array, scale: float) -> int:
 
 @shared
 def step_value(x: float, place: float, entries: Array, start: int) -> float:
-    """The entry for a cell's bin. The cell itself, if it is not finite or the entry is NaN."""
+    """Return the entry for a cell's bin, or the cell if it is not finite or the entry is NaN."""
     entry = entries[np.uint64(start + np.int64(place))] if abs(x) < np.inf else x
     return entry if entry == entry else x
 
@@ -65,14 +65,14 @@ def _merge(a: Array, b: Array) -> Array:
 
 
 def _rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The least numbers of this type at or above the cuts, which part its values as they do."""
+    """Round the cuts up to this type, so that they split its values as the exact cuts do."""
     with np.errstate(over="ignore"):
         narrow = cuts.astype(dtype)
         return np.where(narrow < cuts, np.nextafter(narrow, dtype.type(np.inf)), narrow)
 
 
 def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
-    """All cuts and then NaN, and for each column where its own start and how many it has."""
+    """Return all cuts in one array that ends in NaN, and each column's start and count in it."""
     counts = np.array([len(each) for each in cuts], np.int64)
     if counts.max() >= 2 ** (np.finfo(X.dtype).nmant + 1):
         raise ValueError(f"{X.dtype} cannot number {counts.max() + 1:,} bins: convert to float64")
@@ -82,9 +82,10 @@ def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
 
 @op
 def bucketize(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
-    """Bins as `X.dtype`, from each column's sorted float64 cuts, relative to X's origin.
+    """Return each cell's bin as `X.dtype`.
 
-    Raises `NotFiniteError` if any cell is infinite.
+    Each column's cuts are sorted, float64 and relative to X's origin. Raises `NotFiniteError` if
+    any cell is infinite.
     """
     flat, ranges = _laid_out(X, cuts)
     return map_cells(lambda chunk, columns, out: kernels.fill(chunk, flat, ranges[columns], out), X)
@@ -92,7 +93,7 @@ def bucketize(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 @op
 def bin_codes(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
-    """`as_codes` of `bucketize`, with only a chunk's bins held as floats at a time."""
+    """Return `as_codes` of `bucketize`, holding only one chunk's bins as floats at a time."""
     (flat, ranges), most = _laid_out(X, cuts), max(map(len, cuts)) + 1
     codes = (X.xp if X.is_on_gpu else np).empty((X.n_columns, X.n_rows), _code_type(most))
 
@@ -111,7 +112,7 @@ def bin_codes(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
 def step_values(
     kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]
 ) -> Array:
-    """`bucketize`, with each bin replaced by its value. A value of NaN changes no cell."""
+    """Replace each cell by the value of its bin. A value of NaN changes no cell."""
     flat, ranges = _laid_out(X, cuts)
     with np.errstate(over="ignore"):
         entries = np.concatenate(values).astype(X.dtype)
@@ -140,19 +141,22 @@ def _bin_totals(
 
 @across(_bin_totals)
 def _(X: PartitionedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
-    """One pass, in which each partition sends 32 bytes a bin."""
+    """Merge the partitions' totals in one pass, in which each sends 32 bytes a bin."""
     return X.partitions.reduce(lambda part: _bin_totals(part, cuts, anchors), _merge)
 
 
 def sides_of(edges: list[np.ndarray]) -> np.ndarray:
-    """The lower and the upper edge of each bin, column after column."""
+    """Return the lower and the upper edge of each bin, column after column."""
     flat, lasts = np.concatenate(edges), np.cumsum(list(map(len, edges))) - 1
     places = np.delete(np.arange(len(flat)), lasts)
     return np.array([flat[places], flat[places + 1]])
 
 
 def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
-    """The bins between each column's edges, which span its finite values. NaN is skipped."""
+    """Summarise the bins between each column's edges, which must span its finite values.
+
+    NaN is skipped.
+    """
     # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
     anchors = np.clip(0.0, *sides_of(edges))
     counts, sums, lows, highs = _bin_totals(X, [each[1:-1] for each in edges], anchors).T
@@ -162,7 +166,7 @@ def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
 
 @op
 def count_between(kernels: ModuleType, X: Matrix, edges: np.ndarray) -> Array:
-    """How many of one column's values lie from each sorted float64 edge to below the next."""
+    """Count one column's values from each sorted float64 edge to below the next."""
     narrow = _rounded_up(edges, X.dtype)
     with np.errstate(all="ignore"):  # a poor scale costs only time
         scale = X.dtype.type(len(edges) - 1) / (narrow[-1] - narrow[0])
@@ -172,7 +176,10 @@ def count_between(kernels: ModuleType, X: Matrix, edges: np.ndarray) -> Array:
 
 @op
 def outside(kernels: ModuleType, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
-    """Whether each row has a cell below or above its column's float64 bounds. NaN is neither."""
+    """Return whether each row has a cell below or above its column's float64 bounds.
+
+    NaN is neither.
+    """
     bounds = X.xp.asarray(_rounded_up(low, X.dtype)), X.xp.asarray(-_rounded_up(-high, X.dtype))
 
     def fill(chunk: Matrix, out: Array) -> bool:
@@ -189,7 +196,7 @@ def _code_type(most: int) -> np.dtype:
 
 @op
 def as_codes(kernels: ModuleType, bins: Array, most: int) -> Array:
-    """Bins, of which no column has over `most`, as the codes of `Coded`."""
+    """Convert bins, of which no column has over `most`, to the codes of `Coded`."""
     codes = namespace(bins).empty(bins.shape[::-1], _code_type(most))
     kernels.number(bins, codes)
     return codes

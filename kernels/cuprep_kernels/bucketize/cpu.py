@@ -31,7 +31,7 @@ _STRETCH = 128  # rows that stay in the cache while each column visits them
 
 @cpu_helper
 def _lay_out(cuts: Array, ranges: Array, ladder: Array) -> None:
-    """Each lane gets its column's cuts, and then NaN, which no value reaches."""
+    """Give each lane its column's cuts, and then NaN, which no value reaches."""
     for step in range(len(ladder)):
         rung = ladder[step]
         for j in range(len(ranges)):
@@ -67,7 +67,7 @@ def _compare(runs: Runs, cuts: Array, ranges: Array, ladder: Array, out: Runs) -
 
 @cpu_helper
 def _descend(values: Array, cuts: Array, start: int, count: int, places: Array, out: Array) -> bool:
-    """Many searches take each step together, so that none waits for its own loads."""
+    """Find many values' bins by binary searches in step, so that none waits for its loads."""
     infinite, n_bins = False, count + 1
     for i in range(len(values)):
         places[i] = start
@@ -147,7 +147,7 @@ def _tally(runs: Runs, bins: Runs, ranges: Array, anchors: Array, totals: Array)
 
 
 def _tally_bin_by_bin(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> np.ndarray:
-    """The moments of each bin in turn, which vectorise."""
+    """Return the totals by taking the moments of each bin in turn, which vectorises."""
     steps, (starts, counts) = np.arange(ranges[:, 1].max() + 1)[:, None], ranges.T
     stops = np.where(steps < counts, cuts.take(starts + steps, mode="clip"), np.inf)
     shifts = anchors.take(starts + np.arange(len(starts)) + steps, mode="clip")

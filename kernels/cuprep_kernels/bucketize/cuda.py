@@ -107,7 +107,10 @@ def _tally(
 
 
 def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> Array:
-    """Threads are spread over copies of the totals, so that few wait for the same cell."""
+    """Return each bin's totals.
+
+    Threads are spread over copies of them, so that few wait for the same cell.
+    """
     xp, share = chunk.xp, cells.share_out(chunk)
     n_copies = max(1, min(share.n_slots, _TOTALS // len(anchors)))
     totals = no_totals(xp, n_copies, len(anchors))

@@ -17,12 +17,12 @@ Model = TypeVar("Model", bound=NamedTuple)
 
 
 def beside(X: Matrix, model: Model) -> Model:
-    """A model's arrays, on X's back end."""
+    """Return the model with its arrays on X's back end."""
     return model._make(map(X.xp.asarray, model))
 
 
 def completed(X: Matrix, fill_missing: Callable[[Matrix, Array], None]) -> Array:
-    """A copy of X. `fill_gaps(chunk, out)` gets a C-ordered copy of each chunk to write in."""
+    """Return a copy of X, filled by `fill_missing(chunk, out)` on each chunk's C-ordered copy."""
 
     def fill(chunk: Matrix, out: Array) -> bool:
         cells = dense(chunk).copy()
@@ -35,7 +35,10 @@ def completed(X: Matrix, fill_missing: Callable[[Matrix, Array], None]) -> Array
 
 @shared
 def first_largest(scores: Array, count: int) -> int:
-    """Scores within rounding of each other tie, so the order of a sum decides nothing."""
+    """Return the position of the first largest score.
+
+    Scores within rounding of each other tie, so the order of a sum decides nothing.
+    """
     best = 0
     for k in range(1, count):
         if scores[k] > scores[best] + 1e-9:

@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 
 
 class LikelihoodRatios(NamedTuple):
-    """The bins of all columns, one after another."""
+    """A naive Bayes model, with the bins of all columns one after another."""
 
     start: Array  # of each column's bins, and then their number
     prior: Array  # the log of each bin's count
@@ -25,7 +25,7 @@ class LikelihoodRatios(NamedTuple):
 
 @shared
 def weigh(bins: Array, model: LikelihoodRatios, scores: Array, out: Array) -> None:
-    """A category gets the mode of its posterior, and a number the mean."""
+    """Fill a row's missing cells: a category with its posterior's mode, a number with the mean."""
     for j in range(len(bins)):
         if bins[j] == bins[j]:
             continue

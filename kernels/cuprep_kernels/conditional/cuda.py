@@ -18,23 +18,25 @@ _BLOCK = 128
 
 
 @gpu_kernel
-def _expect(X: Array, model: Gaussian, gaps: Array, work: Array, terms: Array, sums: Array) -> None:
+def _expect(
+    X: Array, model: Gaussian, missing: Array, work: Array, terms: Array, sums: Array
+) -> None:
     me = cuda.grid(1)
     if me < work.shape[1]:
         for i in range(me, len(X), work.shape[1]):
-            m = condition(X[i], model, terms[i], gaps[:, me], work[:, me])
+            m = condition(X[i], model, terms[i], missing[:, me], work[:, me])
             for a in range(m):
                 for b in range(m):
-                    cuda.atomic.add(sums, (gaps[a, me], gaps[b, me]), work[a * m + b, me])
+                    cuda.atomic.add(sums, (missing[a, me], missing[b, me]), work[a * m + b, me])
 
 
 @gpu_kernel
-def _by_gaussian(X: Array, model: Gaussian, gaps: Array, work: Array, terms: Array) -> None:
+def _by_gaussian(X: Array, model: Gaussian, missing: Array, work: Array, terms: Array) -> None:
     me = cuda.grid(1)
     if me < work.shape[1]:
         for i in range(me, len(X), work.shape[1]):
-            m = condition(X[i], model, terms[:, me], gaps[:, me], work[:, me])
-            decide(m, model, terms[:, me], gaps[:, me], work[:, me], X[i])
+            m = condition(X[i], model, terms[:, me], missing[:, me], work[:, me])
+            decide(m, model, terms[:, me], missing[:, me], work[:, me], X[i])
 
 
 @gpu_kernel
@@ -54,7 +56,7 @@ def _by_bayes(bins: Array, model: LikelihoodRatios, scratch: Array, out: Array) 
 
 
 def _scratch(X: Array, room: int) -> Array:
-    """A column for each of as many threads as memory allows."""
+    """Return scratch with a column for each of as many threads as memory allows."""
     fitting = min(_SCRATCH_BYTES, working_bytes("cuda")) // (8 * room)
     return namespace(X).empty((room, max(1, min(len(X), _MAX_THREADS, fitting))))
 
@@ -67,14 +69,14 @@ def _gaussian_scratch(X: Array, model: Gaussian) -> tuple[Array, Array]:
 
 
 def expect(X: Array, model: Gaussian, terms: Array, sums: Array) -> None:
-    gaps, work = _gaussian_scratch(X, model)
-    launch_each(_expect, work.shape[1], X, model, gaps, work, terms, sums, block=_BLOCK)
+    missing, work = _gaussian_scratch(X, model)
+    launch_each(_expect, work.shape[1], X, model, missing, work, terms, sums, block=_BLOCK)
 
 
 def by_gaussian(X: Array, model: Gaussian) -> None:
-    gaps, work = _gaussian_scratch(X, model)
+    missing, work = _gaussian_scratch(X, model)
     terms = namespace(X).empty((len(model.column), work.shape[1]))
-    launch_each(_by_gaussian, work.shape[1], X, model, gaps, work, terms, block=_BLOCK)
+    launch_each(_by_gaussian, work.shape[1], X, model, missing, work, terms, block=_BLOCK)
 
 
 def by_trees(X: Array, model: Trees, room: int, out: Array) -> None:

@@ -19,7 +19,7 @@ _CERTAIN = 0.01  # the share of a number's variance left, under which its fill m
 
 
 class Gaussian(NamedTuple):
-    """Of *terms*, which are `(value - centre) * scale` and have a mean of zero."""
+    """A Gaussian model of *terms*, which are `(value - centre) * scale` and have a mean of zero."""
 
     column: Array  # that each term is read from
     level: Array  # 0 for a number, or the code, from 1 up, that an indicator stands for
@@ -33,7 +33,7 @@ class Gaussian(NamedTuple):
 
 @shared
 def _invert(work: Array, step: int, start: int, stop: int) -> None:
-    """A positive definite block on the diagonal of a flat matrix, in place."""
+    """Invert in place a positive definite block on the diagonal of a flat matrix."""
     for k in range(start, stop):
         pivot = work[k * step + start : k * step + stop]
         inverse, pivot[k - start] = 1 / pivot[k - start], 1.0
@@ -48,39 +48,39 @@ def _invert(work: Array, step: int, start: int, stop: int) -> None:
 
 
 @shared
-def condition(x: Array, model: Gaussian, terms: Array, gaps: Array, work: Array) -> int:
-    """The row's terms, with conditional means for the missing ones, whose number m it returns.
+def condition(x: Array, model: Gaussian, terms: Array, missing: Array, work: Array) -> int:
+    """Write a row's terms, with conditional means for the m missing ones, and return m.
 
-    `gaps` gets their positions, and `work` starts with their m-by-m conditional covariance.
+    `missing` gets their positions, and `work` starts with their m-by-m conditional covariance.
     """
     m = 0
     for j in range(len(terms)):
         cell = np.float64(x[model.column[j]])
         value = cell if model.level[j] == 0 else np.float64(cell == model.level[j])
         terms[j] = (value - model.centre[j]) * model.scale[j] if cell == cell else 0.0
-        gaps[m] = j
+        missing[m] = j
         m += cell != cell
     for a in range(m):
-        row, pull = model.precision[gaps[a]], 0.0
+        row, pull = model.precision[missing[a]], 0.0
         for j in range(len(terms)):
             pull -= row[j] * terms[j]
         work[m * m + a] = pull
         for b in range(m):
-            work[a * m + b] = row[gaps[b]]
+            work[a * m + b] = row[missing[b]]
     _invert(work, m, 0, m)
     for a in range(m):
         mean = 0.0
         for b in range(m):
             mean += work[a * m + b] * work[m * m + b]
-        terms[gaps[a]] = mean
+        terms[missing[a]] = mean
     return m
 
 
 @shared
-def decide(m: int, model: Gaussian, terms: Array, gaps: Array, work: Array, out: Array) -> None:
+def decide(m: int, model: Gaussian, terms: Array, missing: Array, work: Array, out: Array) -> None:
     """Write what `condition` found. A category gets the level of the highest posterior."""
     for a in range(m):
-        j = gaps[a]
+        j = missing[a]
         if model.level[j] == 0:
             value = model.centre[j] + terms[j] / model.scale[j]
             if work[a * m + a] > _CERTAIN:
@@ -88,23 +88,26 @@ def decide(m: int, model: Gaussian, terms: Array, gaps: Array, work: Array, out:
             out[model.column[j]] = value
         elif model.level[j] == 1:
             stop = a + 1
-            while stop < m and model.level[gaps[stop]] > 1:
+            while stop < m and model.level[missing[stop]] > 1:
                 stop += 1
             _invert(work, m, a, stop)
             level, highest = 0, 0.0
             for b in range(a, stop):
-                pull, step = 0.0, model.scale[gaps[b]]
+                pull, step = 0.0, model.scale[missing[b]]
                 for c in range(a, stop):
-                    i = gaps[c]
+                    i = missing[c]
                     pull += work[b * m + c] * (terms[i] + model.centre[i] * model.scale[i])
-                score = step * (pull - step * work[b * m + b] / 2) + model.bonus[gaps[b]]
+                score = step * (pull - step * work[b * m + b] / 2) + model.bonus[missing[b]]
                 if score > highest + 1e-6:
                     level, highest = b - a + 1, score
             out[model.column[j]] = level
 
 
 def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
-    """Rows whose terms are held at once. A row may have many times more of those than cells."""
+    """Split the rows into spans whose terms are held at once.
+
+    A row may have many times more terms than cells.
+    """
     return spans(n_rows, max(width, _TERM_CELLS[backend] // width))
 
 
@@ -112,7 +115,7 @@ def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
 def expected_scatter(
     kernels: ModuleType, X: Matrix, model: Gaussian
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The expected sums of the terms, and of their products, given the observed cells."""
+    """Return the expected sums of the terms, and of their products, given the observed cells."""
     xp, width, held = X.xp, len(model.column), beside(X, model)
 
     def partial(chunk: Matrix) -> Array:

@@ -12,7 +12,7 @@ from cuprep_kernels.runtime.dispatch import op
 def contingency(
     kernels: ModuleType, codes: Array, pairs: np.ndarray, shape: tuple[int, int]
 ) -> Array:
-    """An int64 table of `shape` for each pair of rows of `codes`, which are as in `Coded`.
+    """Return an int64 table of `shape` for each pair of rows of `codes`, which are as in `Coded`.
 
     Cells with a missing side are left out.
     """
@@ -22,7 +22,10 @@ def contingency(
 
 @op
 def level_counts(kernels: ModuleType, codes: Array, n_levels: int) -> Array:
-    """The rows at each of a column's few levels. Its halves, as a pair, take half the counting."""
+    """Count the rows at each of a column's few levels.
+
+    The column's two halves are counted as a pair, which halves the work.
+    """
     xp, half, size = namespace(codes), len(codes) // 2, n_levels + 1
     counts = (xp.arange(size) == codes[-1]).astype(np.int64) * (len(codes) % 2)
     if half:

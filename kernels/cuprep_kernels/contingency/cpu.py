@@ -13,7 +13,10 @@ _FEW_CELLS = 16
 
 @cpu_helper
 def _count_cell(a: Array, b: Array, row: int, column: int) -> np.uint16:
-    """By vectors. Among few cells, each increment would have to wait for the last."""
+    """Count the rows in one cell of the table, with vector comparisons.
+
+    Among few cells, each increment would have to wait for the last.
+    """
     total, x, y = np.uint16(0), np.uint8(row), np.uint8(column)
     for i in range(len(a)):
         total = np.uint16(total + ((a[i] == x) & (b[i] == y)))

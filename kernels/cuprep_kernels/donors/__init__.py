@@ -72,7 +72,10 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
 
 
 def _pool(rows: Array, k: int, n_queries: int) -> Array:
-    """The rows to search, in order. Of equal rows, only the first `k` can be chosen."""
+    """Return the positions of the rows to search, in order.
+
+    Of equal rows, only the first `k` can be chosen.
+    """
     kept = None
     if n_queries >= _MANY and is_within_limit(len(rows) * _BYTES_TO_GROUP, backend_of(rows)):
         kept, _ = without_surplus_copies(rows, k)
@@ -80,7 +83,7 @@ def _pool(rows: Array, k: int, n_queries: int) -> Array:
 
 
 def _sample(pool: Array) -> Array:
-    """Some rows in random order, which set first limits and never change a result.
+    """Return some rows in random order, which set first limits and never change a result.
 
     Without them, in a table sorted by time, each donor would be nearer than the one before.
     """
@@ -99,7 +102,7 @@ def _keep_only_limits(search: DonorSearch) -> None:
 
 
 def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, np.ndarray]:
-    """The rows with cells to fill, and how many each has."""
+    """Return the rows with cells to fill, and how many each has."""
     xp = namespace(X)
     n_cells = xp.concatenate(
         [(xp.isnan(X[rows]) & fillable).sum(axis=1) for rows in spans(len(X), step)]
@@ -109,7 +112,7 @@ def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, np.nd
 
 
 def _batches(costs: np.ndarray, room: int, longest: int) -> list[slice]:
-    """Runs of rows whose costs fit the room. A row that does not fit goes alone."""
+    """Return runs of rows whose costs fit the room. A row that does not fit goes alone."""
     ends, batches, start = np.cumsum(costs), [], 0
     while start < len(costs):
         fitting = int(np.searchsorted(ends, ends[start] - costs[start] + room, "right"))
@@ -119,7 +122,7 @@ def _batches(costs: np.ndarray, room: int, longest: int) -> list[slice]:
 
 
 def _start(queries: Array, fillable: Array, k: int) -> tuple[DonorSearch, Array]:
-    """A search that has met no donor, and the query that each of its cells is in."""
+    """Return a search that has met no donor, and the query that each of its cells is in."""
     xp, (n_queries, width) = namespace(queries), queries.shape
     cells = xp.flatnonzero(xp.isnan(queries) & fillable)
     owners, shape = cells // width, (len(cells), k)
@@ -130,7 +133,7 @@ def _start(queries: Array, fillable: Array, k: int) -> tuple[DonorSearch, Array]
 
 
 def _tiles(kernels: ModuleType, rows: Array) -> Array:
-    """A few rows to a tile, by columns. Rows of NaN fill the last."""
+    """Return the rows in tiles of a few each, stored by columns. Rows of NaN fill the last."""
     n_rows, width = rows.shape
     lanes = kernels.tile_rows(rows.dtype)
     tiles = kernels.new_tiles((ceil_div(n_rows, lanes), width, lanes), rows.dtype)

@@ -29,7 +29,7 @@ def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
 def _scores(
     queries: Array, query: int, tile: Array, one: simd.Vector
 ) -> tuple[simd.Vector, simd.Vector]:
-    """The sum of squared differences from each donor, and the number of columns in it."""
+    """Return the sum of squared differences from each donor, and the number of columns in it."""
     total = count = simd.zeros(tile)
     for j in range(len(tile)):
         x = simd.broadcast(queries, query * len(tile) + j)
@@ -48,7 +48,7 @@ def _within(total: simd.Vector, count: simd.Vector, limits: Array, place: int) -
 def _wanted(
     search: DonorSearch, query: int, tile: Array, total: simd.Vector, count: simd.Vector
 ) -> int:
-    """The donors that have the column of one of the query's cells, and are within its limit."""
+    """Return a bit for each donor that can fill one of the query's cells within its limit."""
     bits = 0
     for cell in range(search.starts[query], search.starts[query + 1]):
         values = simd.load(tile, search.columns[cell] * simd.lanes(tile))

@@ -29,7 +29,7 @@ def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> Array:
 
 @gpu_helper
 def _survivors(search: DonorSearch, query: int, values: Array, tile: Array) -> int:
-    """A bit for each donor that has the column of one of the query's cells, within its limit."""
+    """Return a bit for each donor that can fill one of the query's cells within its limit."""
     totals, counts = cuda.local.array(_TILE, tile.dtype), cuda.local.array(_TILE, tile.dtype)
     zero, one = tile.dtype.type(0), tile.dtype.type(1)
     for i in range(_TILE):

@@ -28,7 +28,7 @@ class DonorSearch(NamedTuple):
 
 @shared
 def measure(queries: Array, query: int, tile: Array, lane: int) -> float:
-    """The distance over the columns that both rows have, scaled up to all columns."""
+    """Return the distance over the columns that both rows have, scaled up to all columns."""
     total, count = 0.0, 0
     for j in range(len(tile)):
         gap = np.float64(queries[query, j]) - np.float64(tile[j, lane])

@@ -14,7 +14,7 @@ PLAIN_RANGE = 1e-8
 
 @op
 def eigh(kernels: ModuleType, matrix: Array, n_wanted: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues, falling and never negative, and their vectors as rows.
+    """Return the largest eigenvalues, falling and never negative, and their vectors as rows.
 
     Both are host arrays, since they are fitted state.
     """
@@ -48,14 +48,14 @@ def _by_factor(kernels: ModuleType, matrix: Array) -> tuple[Array, Array]:
 
 @op
 def eigh_of_square(kernels: ModuleType, rows: Array) -> tuple[np.ndarray, np.ndarray]:
-    """`eigh(rows.T @ rows)`, without forming that product: slower, and twice the digits."""
+    """Return `eigh(rows.T @ rows)` by an SVD of the rows: slower, with twice the digits."""
     singular, axes = map(to_host, kernels.right_singular(rows))
     return singular**2, fix_signs(axes)
 
 
 @op
 def eigh_of_rows(kernels: ModuleType, rows: Array, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    """`eigh_of_square` for few long rows, by their own products if those are exact enough.
+    """Return `eigh_of_square` of a few long rows, by `rows @ rows.T` if that is exact enough.
 
     Values up to `floor` may be left out, and the vectors have either sign.
     """
@@ -68,7 +68,7 @@ def eigh_of_rows(kernels: ModuleType, rows: Array, floor: float) -> tuple[np.nda
 
 
 def fix_signs(vectors: np.ndarray) -> np.ndarray:
-    """Make each row's largest entry positive: the first such, if rounding alone parts them."""
+    """Make each row's largest entry positive: the first such, if they differ only by rounding."""
     sizes = np.abs(vectors)
     leading = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-6)).argmax(axis=1)
     return vectors * np.copysign(1.0, vectors[np.arange(len(vectors)), leading])[:, None]

@@ -9,7 +9,10 @@ _SMALL = 16  # up to here, the checks around LAPACK take as long as it does
 
 
 def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Only the lower half of the matrix is read."""
+    """Return the `count` largest eigenvalues, and their vectors as rows.
+
+    Only the lower half of the matrix is read.
+    """
     size = len(matrix)
     if size <= _SMALL:
         values, vectors, failed = scipy.linalg.lapack.dsyevd(matrix, lower=True)
@@ -23,7 +26,10 @@ def largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _last_few(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """By bisection, if that pays. Among equal values it can fail, or silently find too few."""
+    """Return the `count` largest eigenpairs by bisection, or None if that does not pay or fails.
+
+    Among equal values it can fail, or silently find too few.
+    """
     size = len(matrix)
     if count > size // 8:
         return None

@@ -4,7 +4,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 
 
 def _checked(values: Array, vectors: Array) -> tuple[Array, Array]:
-    """CuPy drops cuSOLVER's status, so a failure has to be read from the result."""
+    """Return the result if it is finite. CuPy drops cuSOLVER's status, so nothing else tells."""
     xp = namespace(values)
     if not (xp.isfinite(values).all() and xp.isfinite(vectors).all()):
         raise np.linalg.LinAlgError("the eigensolver did not converge")

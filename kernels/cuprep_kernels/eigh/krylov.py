@@ -27,9 +27,10 @@ RESOLVED = {"float32": 0.02, "float64": 1e-7}
 def leading(
     times: Callable[[np.ndarray], np.ndarray], size: int, dtype: np.dtype, count: int, n_steps: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """As `eigh`, where `times(rows)` is `rows @ matrix`. None if `n_steps` do not settle it.
+    """Return what `eigh` would, or None if `n_steps` do not settle it.
 
-    It stops early, with rough answers, if they reach below what is `RESOLVED`.
+    `times(rows)` is `rows @ matrix`. It stops early, with rough answers, if they reach below what
+    is `RESOLVED`.
     """
     basis = np.empty(((n_steps + 1) * BLOCK, size), dtype)
     reduced = np.zeros((len(basis),) * 2)  # the lower half of the matrix in that basis
@@ -60,7 +61,10 @@ def leading(
 
 
 class _Checks:
-    """A check costs several steps, so the next is due when the error is expected to pass."""
+    """The schedule of convergence checks.
+
+    A check costs several steps, so the next is due when the error is expected to pass.
+    """
 
     def __init__(self, step: int, goal: float) -> None:
         self.step, self._goal, self._earlier = step, goal, (0, 1.0)
@@ -76,7 +80,10 @@ class _Checks:
 
 
 def _orthonormal(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """What the rows add to the basis. Where that is only rounding, any new direction serves."""
+    """Return orthonormal rows that span what `rows` add to the basis.
+
+    Where that is only rounding, any new direction serves.
+    """
     for _ in range(3):
         whole = np.vdot(rows, rows)
         rows = rows - (rows @ basis.T) @ basis
@@ -88,7 +95,7 @@ def _orthonormal(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 def _may_hide_more(values: np.ndarray, dtype: np.dtype) -> bool:
-    """Whether a wanted value begins a cluster that fills a block.
+    """Return whether a wanted value begins a cluster that fills a block.
 
     A block finds no more copies of a value than it has vectors. And any mixture of a large
     cluster has a small residual, even if one of its values stands a little above the rest.

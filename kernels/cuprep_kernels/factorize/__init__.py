@@ -46,7 +46,7 @@ class Coded(NamedTuple):
 
 @intrinsic
 def bits_of(typing: Context, x: types.Number) -> Lowering:
-    """64 bits that are the same for equal numbers."""
+    """Return 64 bits that are the same for equal numbers."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
@@ -63,7 +63,7 @@ def bits_of(typing: Context, x: types.Number) -> Lowering:
 
 @shared
 def home_slot(row: Array, n_slots: int) -> np.int64:
-    """Where the search for this row starts, in a table whose size is a power of two."""
+    """Return the first slot to try for this row, in a hash table whose size is a power of two."""
     state = np.uint64(0)
     for j in range(len(row)):
         state = scramble(state + bits_of(row[j]))
@@ -80,7 +80,10 @@ def are_equal(a: Array, b: Array) -> bool:
 
 @shared
 def window_code(x: float, base: int) -> np.uint8:
-    """`x - base`, if that is a code in the window. No branch is needed, so loops vectorise."""
+    """Return `x - base` if that is a code in the window, 0 for NaN, or else `OUTSIDE`.
+
+    No branch is needed, so loops vectorise.
+    """
     value, low = np.float64(x), np.float64(base)
     gap = value - low
     code = np.int32(gap if (gap >= 1) & (gap < OUTSIDE) else np.float64(OUTSIDE))
@@ -107,7 +110,7 @@ def group_rows(kernels: ModuleType, rows: Array) -> RowSets:
 
 @op
 def code_columns(kernels: ModuleType, X: Array) -> Coded:
-    """Each column of a 2-D array of any numeric type, by itself."""
+    """Return the codes and labels of each column of a 2-D array of any numeric type."""
     xp, (n_rows, width) = namespace(X), X.shape
     first = to_host(X[0]).astype(np.float64)
     bases = np.where(np.abs(first) <= 2.0**52, first, 0).astype(np.int64) - _REACH - 1
@@ -133,7 +136,7 @@ def code_columns(kernels: ModuleType, X: Array) -> Coded:
 
 
 def _in_order(column: Array, groups: RowSets) -> tuple[Array, np.ndarray]:
-    """A column's codes and sorted labels."""
+    """Return a column's codes and sorted labels."""
     xp, values = namespace(column), column[groups.firsts]
     order = xp.argsort(values)  # NaN sorts last
     labels = to_host(values[order])

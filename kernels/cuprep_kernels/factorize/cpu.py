@@ -48,7 +48,7 @@ def first_equal(rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
 
 @cpu_kernel
 def _group_few(column: Array, keys: Array, groups: Array, firsts: Array, codes: Array) -> int:
-    """The number of groups, or -1 as soon as there are more than `firsts` holds."""
+    """Return the number of groups, or -1 as soon as there are more than `firsts` holds."""
     count, last = 0, np.uint64(len(keys) - 1)
     for i in range(len(column)):
         key = bits_of(column[i])
@@ -65,7 +65,11 @@ def _group_few(column: Array, keys: Array, groups: Array, firsts: Array, codes: 
 
 
 def group_values(column: np.ndarray) -> RowSets:
-    """Nominal columns have few values, and a table of just those stays in the cache."""
+    """Group a column's equal values.
+
+    Small hash tables, which stay in the cache, are tried first, since nominal columns have few
+    values.
+    """
     codes = np.empty(len(column), np.int32)
     for size in _SMALL_TABLES:
         keys, groups = np.empty(size, np.uint64), np.full(size, -1, np.int32)

@@ -10,7 +10,10 @@ cuda = import_cuda()
 
 @gpu_kernel
 def _insert(rows: Array, slots: Array, places: Array) -> None:
-    """A slot belongs to the first row that claims it, and ends up holding its earliest equal."""
+    """Insert each row into the hash table.
+
+    A slot belongs to the first row that claims it, and ends up holding its earliest equal.
+    """
     i = cuda.grid(1)
     if i >= len(rows):
         return

@@ -17,20 +17,23 @@ _TASK_CELLS = {"cpu": 2**19, "cuda": 2**28}
 
 
 def _in_type(X: Matrix, values: np.ndarray) -> Array:
-    with np.errstate(over="ignore"):  # which is reported if a gap takes such a value
+    with np.errstate(over="ignore"):  # which is reported if a missing cell takes such a value
         return X.xp.asarray(np.array(values, X.dtype, order=X.order))
 
 
 @op
 def fill(kernels: ModuleType, X: Matrix, values: np.ndarray) -> Array:
-    """Raises `NotFiniteError` if any result is infinite."""
+    """Return X with each NaN replaced by its column's value.
+
+    Raises `NotFiniteError` if any result is infinite.
+    """
     line = _in_type(X, values)
     return map_cells(lambda chunk, columns, out: kernels.fill(chunk, line[columns], out), X)
 
 
 @op
 def fill_by_group(kernels: ModuleType, X: Matrix, values: np.ndarray, groups: Array) -> Array:
-    """`fill`, where row `i` takes `values[groups[i]]`. `groups` is on X's back end."""
+    """Replace the NaNs of row `i` from `values[groups[i]]`. `groups` is on X's back end."""
     values, groups = _in_type(X, values), groups.astype(np.int32, copy=False)
     out = (X.xp if X.is_on_gpu else np).empty(X.shape, X.dtype, X.order)
 
@@ -52,7 +55,7 @@ def fill_by_group(kernels: ModuleType, X: Matrix, values: np.ndarray, groups: Ar
 
 @op
 def missing_per_row(kernels: ModuleType, X: Matrix) -> Array:
-    """The number of NaNs in each row, beside X's data."""
+    """Return the number of NaNs in each row, on the device of X's data."""
     counts = map_rows(
         lambda chunk, out: kernels.count(chunk, out[:, 0]) or False, X, 1, np.dtype(np.int32)
     )

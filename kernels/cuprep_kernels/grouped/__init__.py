@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep_kernels.grouped.parted import quantiles_by_group
+from cuprep_kernels.grouped.partitioned import quantiles_by_group
 from cuprep_kernels.order.definitions import interpolate
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import across, op
@@ -32,13 +32,13 @@ def counts_of(codes: Array, size: int) -> Array:
 
 @op
 def group_totals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> np.ndarray:
-    """The numbers of values, and then their sums."""
+    """Return the number of values in each group and column, stacked above their sums."""
     return kernels.totals(X, grouping)
 
 
 @across(group_totals)
 def _(X: PartitionedMatrix, grouping: Grouping) -> np.ndarray:
-    """One pass, in which each partition sends 16 bytes for each group and column."""
+    """Add up the partitions in one pass, in which each sends 16 bytes for each group and column."""
     codes, n_groups = grouping
 
     def totals(part: Matrix, own: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def _(X: PartitionedMatrix, grouping: Grouping) -> np.ndarray:
 
 
 def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
-    """NaN where a group has no value."""
+    """Return the mean of each group and column, or NaN where a group has no value."""
     counts, totals = group_totals(X, grouping)
     with np.errstate(invalid="ignore"):
         return np.divide(totals, counts, out=totals)
@@ -58,7 +58,10 @@ def group_means(X: Matrix, grouping: Grouping) -> np.ndarray:
 def group_quantiles(
     kernels: ModuleType, X: Matrix, grouping: Grouping, shares: ArrayLike
 ) -> np.ndarray:
-    """A result for each share in [0, 1], as by `np.quantile`. NaN where a group has no value."""
+    """Return the groups' quantiles for each share in [0, 1], as `np.quantile` defines them.
+
+    A group with no value gets NaN.
+    """
     shares = np.array(shares, np.float64).reshape(-1)
     out = np.empty((len(shares), X.n_columns, grouping.n_groups))
 
@@ -82,7 +85,7 @@ def _(X: PartitionedMatrix, grouping: Grouping, shares: ArrayLike) -> np.ndarray
 
 
 def group_pairs(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, Array, Array]:
-    """Each pair of a group and a code above 0 that occurs, in order, and how often it does."""
+    """Return each pair of a group and a code above 0 that occurs, in order, with its count."""
     xp, keys = namespace(codes), grouping.codes.astype(np.int64) * n_codes + codes
     if grouping.n_groups * n_codes <= len(codes):
         counts = counts_of(keys, 1)
@@ -95,9 +98,10 @@ def group_pairs(codes: Array, grouping: Grouping, n_codes: int) -> tuple[Array, 
 
 
 def central_codes(pairs: tuple[Array, Array, Array], n_groups: int, middle: bool) -> np.ndarray:
-    """From `group_pairs`: each group's commonest code (the least of a tie), or its lower median.
+    """Return each group's commonest code (the least of a tie), or if `middle`, its lower median.
 
-    Code 0 is a missing cell, and is the result for a group that has no other.
+    `pairs` comes from `group_pairs`. Code 0 is a missing cell, and is the result for a group that
+    has no other.
     """
     groups, codes, counts = pairs
     xp, out = namespace(codes), np.zeros(n_groups, np.int64)

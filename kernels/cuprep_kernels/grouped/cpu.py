@@ -25,7 +25,7 @@ def _blocks(X: Matrix, most: int) -> list[slice]:
 
 
 def _readable(X: Matrix, columns: slice) -> tuple[Matrix, int]:
-    """A matrix that holds these columns and is ready, and where in it they start."""
+    """Return a matrix that holds these columns and is ready, and where in it they start."""
     if X.is_ready and X.order == "C":
         return X, columns.start
     return X.columns(columns).ready(), 0
@@ -51,7 +51,10 @@ def _add_up(runs: Runs, first: int, codes: np.ndarray, out: np.ndarray) -> None:
 
 
 def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
-    """Few groups are summed over stretches of rows, and many over a few columns at a time."""
+    """Return the counts and sums.
+
+    Few groups are summed over stretches of rows, and many over a few columns at a time.
+    """
     codes, n_groups = read_only(grouping.codes.astype(np.int32, copy=False)), grouping.n_groups
     step = max(_TASK_CELLS // X.n_columns, 64 * n_groups, 2**14)
     if step < X.n_rows and (X.is_ready or X.order == "C"):
@@ -84,7 +87,7 @@ def _arrange(codes: np.ndarray, cursors: np.ndarray, order: np.ndarray) -> None:
 
 @cpu_kernel
 def _gather(runs: Runs, first: int, order: np.ndarray, out: np.ndarray) -> None:
-    """In tiles, so that a row-major table's rows are fetched from memory once."""
+    """Copy columns with their rows in `order`, in tiles, so that each row is fetched once."""
     for start in range(0, len(order), 256):
         rows = order[start : start + 256]
         for j in range(len(out)):

@@ -22,7 +22,7 @@ def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> np.int64:
 
 @shared
 def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
-    """The value at `rank` and the next one, by quickselect with pivots from scattered places."""
+    """Return the value at `rank` and the next one, by quickselect with scattered pivots."""
     low, high, state = 0, len(values), np.uint64(len(values))
     lower = upper = np.inf
     while True:
@@ -45,7 +45,7 @@ def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
 
 @cpu_helper
 def _sort(values: np.ndarray) -> None:
-    """By insertion, with no branch that depends on the values."""
+    """Sort by insertion, with no branch that depends on the values."""
     for i in range(1, len(values)):
         x = values[i]
         for k in range(i):
@@ -56,7 +56,7 @@ def _sort(values: np.ndarray) -> None:
 
 @cpu_helper
 def _narrow(values: np.ndarray, rank: int, scratch: np.ndarray) -> tuple[int, np.int64]:
-    """Copy those that a sample puts near `rank`, as Floyd and Rivest (1975) do.
+    """Copy the values that a sample puts near `rank` to `scratch`, after Floyd and Rivest (1975).
 
     Returns how many values lie below them, and how many they are.
     """

@@ -31,7 +31,7 @@ def _sum_stretches(X: Array, order: Array, groups: Array, out: Array) -> None:
 
 
 def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
-    """A few columns at a time, with the rows in the order of their groups."""
+    """Return the counts and sums, a few columns at a time, reading the rows group by group."""
     xp, parts = X.xp, []
     order = xp.argsort(grouping.codes)
     groups = grouping.codes[order].astype(np.int32)
@@ -46,7 +46,10 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
 
 
 def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:
-    """Each column is sorted by value, and then stably by group."""
+    """Give `keep` the values on either side of each quantile.
+
+    Each column is sorted by value, and then stably by group.
+    """
     xp, n_groups = X.xp, grouping.n_groups
     for j in range(X.n_columns):
         column = dense(X.columns(slice(j, j + 1)))[:, 0]

@@ -24,7 +24,7 @@ def indicators(
     label: Callable[[int], str] = "column {}".format,
     order: Literal["C", "F"] = "C",
 ) -> Array | csr_matrix:
-    """A dense array in `order`, or a CSR matrix, on the device of `codes`.
+    """Return a dense array in `order`, or a CSR matrix, on the device of `codes`.
 
     `codes` is as in `Coded`. Its row `j` gets `sizes[j]` result columns, of which code `c` sets
     number `c - 1`, and code 0 none. `label(j)` names that row in an error.
@@ -61,7 +61,7 @@ def require_dense_room(
 
 
 def sparse_to_backend(matrix: Any, backend: str) -> Any:
-    """A CSR matrix as SciPy's for the CPU, or as CuPy's for the GPU."""
+    """Return a CSR matrix as SciPy's for the CPU, or as CuPy's for the GPU."""
     if issparse(matrix):
         return matrix if backend == "cpu" else gpu.current().sparse.csr_matrix(matrix)
     return csr_matrix(matrix.get()) if backend == "cpu" else matrix

@@ -41,7 +41,7 @@ def mark(
 
 @cpu_kernel
 def _list_full(start: int, stop: int, codes: Array, bases: Array, indices: Array) -> None:
-    """Where no code is 0, each entry's place is known beforehand."""
+    """Write the CSR indices of rows with no code 0, in which each entry's place is known."""
     width = len(codes)
     stretch = max(_STRETCH_CELLS // width, 16)
     for first in range(start, stop, stretch):
@@ -56,7 +56,10 @@ def _list_full(start: int, stop: int, codes: Array, bases: Array, indices: Array
 def _list(
     start: int, stop: int, codes: Array, bases: Array, low: int, indices: Array, ends: Array
 ) -> None:
-    """`indices` holds just these rows' entries, and `low` entries come before them."""
+    """Write some rows' CSR indices and ends.
+
+    `indices` holds just these rows' entries, and `low` entries come before them.
+    """
     k = 0
     for i in range(start, stop):
         for j in range(len(codes)):

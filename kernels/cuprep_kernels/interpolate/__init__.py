@@ -35,7 +35,7 @@ def between(start: float, end: float, share: float) -> float:
 def interpolate(
     kernels: ModuleType, rows: Array, starts: Array, ends: Array, shares: Array
 ) -> Array:
-    """Row `i` lies `shares[i]` of the way from `rows[starts[i]]` to `rows[ends[i]]`."""
+    """Return rows, of which `i` lies `shares[i]` of the way from row `starts[i]` to `ends[i]`."""
     out = namespace(rows).empty((len(starts), rows.shape[1]), rows.dtype)
     kernels.fill(rows, starts, ends, shares, out)
     return out
@@ -43,14 +43,17 @@ def interpolate(
 
 @functools.cache
 def _normal_quantiles() -> np.ndarray:
-    """Evenly spaced in probability, out to four standard deviations."""
+    """Return normal quantiles, evenly spaced in probability, out to four standard deviations."""
     levels = (np.arange(_N_STEPS + 1) + 0.5) / (_N_STEPS + 1)
     return np.array(list(map(NormalDist().inv_cdf, levels.tolist())))
 
 
 @shared
 def jittered(cloud: Cloud, seed: int, j: int, counter: int) -> float:
-    """Reading a normal draw off a table is several times faster than a logarithm."""
+    """Return one cell of a new row.
+
+    Reading a normal draw off a table is several times faster than a logarithm.
+    """
     place = draw(cloud.key, counter) * _N_STEPS
     step = np.int64(place)
     normal = between(cloud.quantiles[step], cloud.quantiles[step + 1], place - step)
@@ -59,7 +62,7 @@ def jittered(cloud: Cloud, seed: int, j: int, counter: int) -> float:
 
 
 def spacing(rows: Array, neighbors: Array) -> Array:
-    """For each cell, the root mean square difference from that column of the row's neighbours."""
+    """Return each cell's root mean square difference from its row's neighbours in that column."""
     xp, k = namespace(rows), neighbors.shape[1]
     squares = xp.zeros(rows.shape)
     for rank in range(k):
@@ -73,9 +76,10 @@ def spacing(rows: Array, neighbors: Array) -> Array:
 def jitter(
     kernels: ModuleType, rows: Array, seeds: Array, widths: Array, bounds: Array, key: int
 ) -> Array:
-    """Row `i` is normal around `rows[seeds[i]]`, with standard deviations `widths[seeds[i]]`.
+    """Return new rows, each drawn from a normal distribution around a seed row.
 
-    Column `j` is then held between the two `bounds[j]`.
+    Row `i` has the means `rows[seeds[i]]` and the standard deviations `widths[seeds[i]]`. Column
+    `j` is then held between the two `bounds[j]`.
     """
     out = namespace(rows).empty((len(seeds), rows.shape[1]), rows.dtype)
     quantiles = namespace(rows).asarray(_normal_quantiles())

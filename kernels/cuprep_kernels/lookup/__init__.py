@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.dispatch import op
 
 @op
 def lookup(kernels: ModuleType, codes: Array, tables: list[np.ndarray]) -> Array:
-    """`out[j, i] = tables[j][codes[j, i]]`, for tables of numbers of up to 64 bits."""
+    """Return `out[j, i] = tables[j][codes[j, i]]`, for tables of numbers of up to 64 bits."""
     xp, entries = namespace(codes), np.concatenate(tables)
     starts = np.cumsum([0, *map(len, tables[:-1])])
     out = xp.empty(codes.shape, entries.dtype)

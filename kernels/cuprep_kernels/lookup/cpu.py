@@ -7,7 +7,7 @@ from cuprep_kernels.runtime.pool import over_rows
 
 @cpu_kernel
 def _fill(start: int, stop: int, codes: Array, entries: Array, starts: Array, out: Array) -> None:
-    """The range is of cells, one column after another, so that a thread has its own pages."""
+    """Look up a range of cells, counted column by column so that a thread has its own pages."""
     n_rows = codes.shape[1]
     for j in range(start // n_rows, (stop - 1) // n_rows + 1):
         first, last = max(start - j * n_rows, 0), min(stop - j * n_rows, n_rows)

@@ -24,7 +24,7 @@ MOST_LIFT = 2.0**200  # only a row that is on a centre, to within rounding, woul
 
 
 class Pull(NamedTuple):
-    """What the rows do to each centre. A centre with no weight has no step and no radius."""
+    """The weighted sums of one round. A centre with no weight has no step and no radius."""
 
     steps: np.ndarray  # from the centre to the weighted mean of the rows
     radii: np.ndarray  # the root of their weighted mean squared distance
@@ -33,13 +33,16 @@ class Pull(NamedTuple):
 
 @shared
 def closeness(least: float, square: float) -> float:
-    """The ratio r. It is 1 for each centre that a row sits on."""
+    """Return the ratio r of the module's docstring. It is 1 for each centre that a row sits on."""
     return 1.0 if square == least else least / square
 
 
 @op
 def pull(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Pull:
-    """One pass, which stores nothing for a row. Raises `NotFiniteError`."""
+    """Return how the rows move each centre, from one pass that stores nothing for a row.
+
+    Raises `NotFiniteError`.
+    """
     points = X.xp.asarray(np.ascontiguousarray(centres, np.float64))
     # For each centre, weighted sums: of the rows less the centre, of their squares, and of 1.
     totals = to_host(reduce_rows(lambda chunk: kernels.partial(chunk, points, m), operator.add, X))
@@ -53,7 +56,7 @@ def pull(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Pull:
 
 @op
 def memberships(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Array:
-    """Of each row in each centre, in X's type. Raises `NotFiniteError`."""
+    """Return each row's membership of each centre, in X's type. Raises `NotFiniteError`."""
     require_room_for_memberships(X, len(centres), "cuda" if X.is_on_gpu else "cpu")
     points = X.xp.asarray(np.ascontiguousarray(centres, np.float64))
     return map_rows(

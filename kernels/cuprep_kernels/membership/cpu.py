@@ -22,7 +22,7 @@ _Fuzziness = float | None  # None is 2, the usual, whose kernel compiles sooner 
 
 
 class _Tile(NamedTuple):
-    """The last axis of each part runs over the tile's rows."""
+    """Scratch for one tile of rows, which lie along the last axis of each array."""
 
     columns: np.ndarray
     squares: np.ndarray  # to each centre

@@ -35,7 +35,10 @@ def _square(X: Array, i: int, centres: Array, c: int) -> float:
 
 @gpu_helper
 def _least_and_sum(X: Array, i: int, centres: Array, exponent: float) -> tuple[float, float]:
-    """S is rescaled whenever a nearer centre turns up. It is NaN if a distance is not finite."""
+    """Return a row's least squared distance, and its sum S.
+
+    S is rescaled whenever a nearer centre turns up. It is NaN if a distance is not finite.
+    """
     least, total = math.inf, 0.0
     for c in range(len(centres)):
         square = _square(X, i, centres, c)

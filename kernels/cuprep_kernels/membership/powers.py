@@ -24,7 +24,10 @@ def _polynomial(terms: tuple, x: float) -> float:
 
 @cpu_helper
 def power(base: float, exponent: float) -> float:
-    """For a base from 0 to 1 and a positive exponent. What is subnormal counts as zero."""
+    """Return `base ** exponent`, for a base from 0 to 1 and a positive exponent.
+
+    A subnormal number counts as zero.
+    """
     bits = np.float64(base).view(np.int64)
     whole = (bits - _ROOT_HALF) >> _FRACTION_BITS
     fraction = np.int64(bits - (whole << _FRACTION_BITS)).view(np.float64)

@@ -19,7 +19,10 @@ _FEW = 32  # categories: with more, a row's neighbours seldom share its own
 
 
 def _as_points(X: Array, codes: Array, weight: float) -> Array:
-    """Codes are only tested for equality. Their scale tells the tree how soon to split on them."""
+    """Return the numbers and the codes side by side.
+
+    Codes are only tested for equality. Their scale tells the tree how soon to split on them.
+    """
     xp = namespace(X)
     largest = codes.max(axis=1).astype(np.float64)
     points = xp.empty((len(X), X.shape[1] + len(codes)))
@@ -30,7 +33,7 @@ def _as_points(X: Array, codes: Array, weight: float) -> Array:
 
 @op
 def nearest_mixed(kernels: ModuleType, X: Array, codes: Array, weight: float, k: int) -> Lists:
-    """Each row's `k` nearest others, with ties to the earlier row.
+    """Return each row's `k` nearest others, with ties to the earlier row.
 
     `codes` has a row for each categorical column, and `weight` is above 0.
     """
@@ -50,7 +53,7 @@ def nearest_mixed(kernels: ModuleType, X: Array, codes: Array, weight: float, k:
 
 @op
 def vote(kernels: ModuleType, codes: Array, neighbors: Array, seeds: Array, key: int) -> Array:
-    """For each column and seed, a neighbour that holds the commonest code. Ties are drawn."""
+    """Return, for each column and seed, a neighbour with the commonest code. Ties are drawn."""
     xp = namespace(codes)
     winners = xp.empty((len(codes), len(seeds)), np.int32)
     codes, neighbors = (xp.ascontiguousarray(a.astype(np.int32)) for a in (codes, neighbors))

@@ -23,7 +23,7 @@ def _add_term(
 
 @cpu_helper
 def _survivors(space: Space, place: int, leaf: int, limit: float) -> int:
-    """A bit for each row of the leaf that may be within `limit`, however the sums were rounded."""
+    """Return a bit for each row of the leaf that may be within `limit`, whatever the rounding."""
     leaves, rows, lanes = space.leaves, space.tree.rows, simd.lanes(space.leaves)
     zero, penalty, width = simd.zeros(leaves), simd.splat(space.penalty), leaves.shape[1]
     most, bits = simd.splat(limit * (1 + width * 2.0**-50) + 2.0**-1000), 0

@@ -20,7 +20,7 @@ class Space(NamedTuple):
 
 @shared
 def squared_distance(space: Space, a: int, b: int) -> float:
-    """Between the rows at two sorted places."""
+    """Return the squared distance between the rows at two sorted places."""
     rows, total = space.tree.rows, 0.0
     for j in range(space.n_numbers):
         gap = rows[a, j] - rows[b, j]
@@ -61,7 +61,7 @@ def next_leaf(space: Space, place: int, step: int, limit: float) -> tuple[int, i
 
 @shared
 def winner(codes: Array, voters: Array, key: int, counter: int) -> int:
-    """A voter with the commonest code. Each of the tied codes has the same chance."""
+    """Return a voter with the commonest code. Each of the tied codes has the same chance."""
     most = n_tied = 0
     for i in range(len(voters)):
         votes = _votes(codes, voters, i)
@@ -76,7 +76,7 @@ def winner(codes: Array, voters: Array, key: int, counter: int) -> int:
 
 @shared
 def _votes(codes: Array, voters: Array, i: int) -> int:
-    """The votes for a voter's code from its own on: all of them, if it is the first to hold it."""
+    """Count voter `i` and the later voters that hold the same code."""
     votes = 1
     for later in range(i + 1, len(voters)):
         votes += codes[voters[later]] == codes[voters[i]]

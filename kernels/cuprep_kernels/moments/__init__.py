@@ -23,7 +23,10 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 
 class Moments(NamedTuple):
-    """Host arrays. Each mean is kept as `shift + offset`, since rounding it would blur a merge."""
+    """Each column's moments, as host arrays.
+
+    Each mean is kept as `shift + offset`, since rounding it would blur a merge.
+    """
 
     n_values: np.ndarray
     shift: np.ndarray  # one of the column's values, or 0 if it has none
@@ -46,7 +49,7 @@ class Moments(NamedTuple):
         return self.shift + self.offset
 
     def mean_less(self, centre: np.ndarray) -> np.ndarray:
-        """What a rounded centre misses."""
+        """Return `mean - centre`, without first rounding the mean."""
         return (self.shift - centre) + self.offset
 
     @property
@@ -56,13 +59,16 @@ class Moments(NamedTuple):
 
 
 def common_origin(a: ArrayLike, b: ArrayLike) -> Any:
-    """What `Matrix.of` would choose for two parts together, so that small values stay exact."""
+    """Return the origin that `Matrix.of` would choose for two parts together.
+
+    It keeps small values exact.
+    """
     return np.clip(0.0, np.minimum(a, b), np.maximum(a, b))
 
 
 @shared
 def summarise(count: float, shift: float, total: float, squares: float) -> tuple[float, ...]:
-    """The first four fields, from sums of `x - shift` and of its square."""
+    """Return the first four fields, from sums of `x - shift` and of its square."""
     offset = total / max(count, 1.0)
     return count, shift, offset, max(squares - offset * total, 0.0)
 
@@ -84,7 +90,10 @@ def _merge(a: Array, b: Array) -> Array:
 
 @op
 def moments(kernels: ModuleType, X: Matrix) -> Moments:
-    """Sums are float64 and taken about a value of the column, so no offset can cancel them."""
+    """Return the moments of each column.
+
+    Sums are float64 and taken about a value of the column, so no offset can cancel them.
+    """
     return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])
 
 
@@ -95,7 +104,10 @@ def _(X: PartitionedMatrix) -> Moments:
 
 @shared
 def distance(x: float, shift: float, offset: float, unit: float) -> float:
-    """From a mean that is kept as a pair, or 0 for NaN. Given a `unit`, its signed cube in it."""
+    """Return `|x - mean|`, or 0 for NaN, where the mean is `shift + offset`.
+
+    If `unit` is not 0, return `((x - mean) * unit) ** 3` instead.
+    """
     gap = (x - shift) - offset if x == x else 0.0
     return (gap * unit) * (gap * unit) * (gap * unit) if unit else abs(gap)
 
@@ -114,19 +126,22 @@ def _(X: PartitionedMatrix, summary: Moments, unit: np.ndarray) -> np.ndarray:
 
 
 def mean_absolute_deviation(X: Matrix, summary: Moments) -> np.ndarray:
-    """The mean of `|x - mean|` in each column, given X's `moments`. NaN for an empty column."""
+    """Return each column's mean of `|x - mean|`, given X's `moments`. An empty column gets NaN."""
     totals = _total_distance(X, summary, np.zeros(X.n_columns))
     return totals / np.where(summary.n_values > 0, summary.n_values, np.nan)
 
 
 def skew_of(summary: Moments, cubes: np.ndarray, unit: float | np.ndarray = 1.0) -> np.ndarray:
-    """`m3 / m2**1.5`, from the sum of cubed deviations. NaN for a constant or empty column."""
+    """Return `m3 / m2**1.5`, from the sum of cubed deviations.
+
+    A constant or empty column gets NaN.
+    """
     with np.errstate(all="ignore"):
         skew = cubes * np.sqrt(summary.n_values) / (summary.squares * unit * unit) ** 1.5
         return np.where(summary.is_constant, np.nan, skew)
 
 
 def skewness(X: Matrix, summary: Moments) -> np.ndarray:
-    """`skew_of` each column, given X's `moments`. It takes a pass that the scalers do not need."""
+    """Return each column's skew, given X's `moments`, in a pass that the scalers do not need."""
     unit = 1 / np.sqrt(np.where(summary.squares > 0, summary.squares, 1.0))
     return skew_of(summary, _total_distance(X, summary, unit), unit)

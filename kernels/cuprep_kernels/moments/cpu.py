@@ -70,7 +70,10 @@ def _add_strip(
 def _accumulate(
     values: np.ndarray, size: int, period: int, sums: np.ndarray, window: Window
 ) -> None:
-    """`size` is whole periods. The last strip may overrun each, into lanes that nobody reads."""
+    """Add the first `size` values, which are whole periods, to the lanes' sums.
+
+    The last strip may overrun a period, into lanes that nobody reads.
+    """
     tile = max(_TILE // period, _LEAST_DEPTH) * period
     ahead = tile if tile <= _TILE else 8 * _STRIP  # long rows are fetched along their length
     for start in range(0, size, tile):
@@ -83,7 +86,10 @@ def _accumulate(
 def _scan(
     runs: Runs, period: int, sums: np.ndarray, tail: np.ndarray, window: Window, out: np.ndarray
 ) -> None:
-    """Each column has several lanes of sums, which are added up at the end."""
+    """Write each column's fields to `out`.
+
+    Each column has several lanes of sums, which are added up at the end.
+    """
     whole = max(len(runs.first) - -period % _STRIP, 0) // period * period
     rest = len(runs.first) - whole
     for r in range(len(runs.offsets)):
@@ -117,7 +123,10 @@ def _scan(
 
 
 def partial(chunk: Matrix, window: Window = _NO_WINDOW) -> np.ndarray:
-    """With a window, the offset is left as a sum, which adds up exactly for whole numbers."""
+    """Return a chunk's fields.
+
+    With a window, the offset is left as a sum, which adds up exactly for whole numbers.
+    """
     runs, out = runs_of(chunk), np.empty((N_FIELDS, chunk.n_columns))
     period = math.lcm(runs.width, _STRIP) if runs.width < 4 * _STRIP else runs.width
     n_lanes = period + -period % _STRIP

@@ -23,7 +23,10 @@ _INFINITY = float("inf")
 
 @shared
 def _error_16(size: float) -> float:
-    """Of rounding to 11 digits by Veltkamp's split, or among subnormals to steps of 2**-24."""
+    """Return the error of rounding to float16.
+
+    A normal number is rounded to 11 bits by Veltkamp's split, and a subnormal to steps of 2**-24.
+    """
     scaled = size * 4398046511104.0 + size  # by 2**42, which is exact, so fusing changes nothing
     normal, subnormal = scaled - (scaled - size), (size + 268435456.0) - 268435456.0
     error = abs((subnormal if size < 6.103515625e-05 else normal) - size)
@@ -32,13 +35,16 @@ def _error_16(size: float) -> float:
 
 @shared
 def _error_32(size: float) -> float:
-    """Subnormals count as lost, since CuPy flushes them to zero."""
+    """Return the error of rounding to float32.
+
+    Subnormals count as lost, since CuPy flushes them to zero.
+    """
     return size if size < 1.1754943508222875e-38 else abs(np.float64(np.float32(size)) - size)
 
 
 @cpu_helper  # or the CPU loop would not vectorise; the GPU calls it too
 def traits(x: float, tolerance: float) -> int:
-    """The bits for one float64 value."""
+    """Return the bits, from `FRACTION` to `FAR_32`, that apply to one float64 value."""
     size = abs(x) if abs(x) < _INFINITY else 0.0
     whole = (size + 4503599627370496.0) - 4503599627370496.0 if size < 4503599627370496.0 else size
     half, single = _error_16(size), _error_32(size)
@@ -56,6 +62,6 @@ def traits(x: float, tolerance: float) -> int:
 def column_traits(
     kernels: ModuleType, X: Matrix, tolerance: float, wanted: int = ALL
 ) -> np.ndarray:
-    """The union of its cells' wanted `traits` for each column, on the host."""
+    """Return the union of the wanted `traits` of each column's cells, on the host."""
     found = reduce_rows(lambda chunk: kernels.partial(chunk, tolerance, wanted), operator.or_, X)
     return to_host(found) & wanted

@@ -8,7 +8,7 @@ from cuprep_kernels.runtime.runs import Runs, run, runs_of
 
 @cpu_kernel
 def _gather(runs: Runs, tolerance: float, wanted: int, out: np.ndarray) -> None:
-    """`out` has a row for each run, and an entry for each place in the period."""
+    """Add the cells' traits to `out`, which has a row for each run and a period's columns."""
     for r in range(len(out)):
         cells, found = run(runs, r), out[r]
         for start in range(0, len(cells), len(found)):

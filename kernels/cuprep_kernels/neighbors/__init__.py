@@ -43,12 +43,18 @@ class Neighborhoods(NamedTuple):
 
 
 def search_work(n_points: int, width: int) -> float:
-    """Multiply-adds for each cell of the queries. In few columns, the tree skips most rows."""
+    """Estimate the multiply-adds for each cell of the queries.
+
+    In few columns, the tree skips most rows.
+    """
     return min(n_points / 2, 300 * 1.6 ** min(width, 64)) + 60_000 / width
 
 
 def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = False) -> Array:
-    """Rows relative to `origin`, checked, as the search takes them: for the cosine, of length 1."""
+    """Check rows that are relative to `origin`, and return them as the search takes them.
+
+    For the cosine, they are scaled to length 1.
+    """
     xp = namespace(X)
     size = max(-float(X.min()), float(X.max()))
     if not size < 1 / _LEAST_SIZE or (0 < size < _LEAST_SIZE and not are_queries):
@@ -67,7 +73,10 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
 
 @op
 def build_tree(kernels: ModuleType, X: Array, n_queries: int | None = None) -> Tree:
-    """Given the number of queries that it will ever have, the tree may be left flat."""
+    """Return a k-d tree of X's rows.
+
+    Given the number of queries that it will ever have, the tree may be left flat.
+    """
     return grow(kernels, X, n_queries is not None and n_queries <= kernels.few_queries(X.shape[1]))
 
 
@@ -95,7 +104,7 @@ def _search(kernels: ModuleType, tree: Tree, queries: Queries, length: int, metr
 
 @op
 def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
-    """The `k` rows of X nearest to each query, or with no queries, to each other row of X."""
+    """Return the `k` rows of X nearest to each query, or with no queries, to each other row."""
 
     def search(points: Array, length: int) -> Lists:
         tree = build_tree(points, len(points if queries is None else queries))
@@ -109,7 +118,10 @@ def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric
 
 
 def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> Lists:
-    """Each row's `k` nearest others, from a `search(points, length)` of points among themselves."""
+    """Return each row's `k` nearest other rows.
+
+    `search(points, length)` must list the neighbours of points among themselves.
+    """
     kept, stand_ins = without_surplus_copies(X, k + 1)
     distances, rows = search(X if kept is None else X[kept], k + 1)
     if kept is not None:
@@ -118,7 +130,7 @@ def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> L
 
 
 def without_selves(lists: Lists, own: Array) -> Lists:
-    """Lists one shorter, for queries that are the rows `own`."""
+    """Remove each query from its own list, given the queries' row numbers in `own`."""
     xp, (distances, rows) = namespace(own), lists
     # A row's own place holds distance 0, as do all before it.
     past_itself = xp.cumsum(rows[:, :-1] == own[:, None], axis=1) > 0
@@ -126,7 +138,7 @@ def without_selves(lists: Lists, own: Array) -> Lists:
 
 
 def _room_for_ties(kernels: ModuleType, tree: Tree, queries: Queries, k: int, metric: int) -> int:
-    """Longer lists, where a sample shows that most queries would have to search twice more."""
+    """Return the lists' length, which grows if a sample shows that ties would often fill them."""
     n_queries, length, most = len(queries.ids), k + SPARE, _MOST_ROOM * (k + SPARE)
     if tree.backend != "cpu" or n_queries < 16 * LEAF or 2 * most > len(tree.ids):
         return length
@@ -144,10 +156,10 @@ def _room_for_ties(kernels: ModuleType, tree: Tree, queries: Queries, k: int, me
 def neighborhoods(
     kernels: ModuleType, tree: Tree, counts: Array, X: Array | None, k: int, metric: int
 ) -> Neighborhoods:
-    """The tree's rows are distinct, and each stands for `counts` equal ones.
+    """Return the rows within each query's k-distance.
 
-    With no X, the queries are those rows. Each is then in its own neighbourhood, but does not
-    count towards its own k.
+    The tree's rows are distinct, and each stands for `counts` equal ones. With no X, the queries
+    are those rows. Each is then in its own neighbourhood, but does not count towards its own k.
     """
     xp, n_points = namespace(counts), len(tree.ids)
     queries = _as_queries(kernels, tree, X)
@@ -164,13 +176,13 @@ def neighborhoods(
 
 @op
 def radii_of(kernels: ModuleType, counts: Array, lists: Lists, k: int, are_own: bool) -> Array:
-    """Each query's k-distance."""
+    """Return each query's k-distance."""
     distances = kernels.k_distances(lists, counts, k + are_own, k)
     return namespace(counts).maximum(distances, _LEAST_DISTANCE)
 
 
 def at_queries(lists: Lists, values: Array) -> Array:
-    """The value of the row that each query equals, or 0 if it equals none."""
+    """Return the value of the row that each query equals, or 0 if it equals none."""
     return namespace(values).where(lists.distances[:, 0] == 0, values[lists.rows[:, 0]], 0.0)
 
 
@@ -178,7 +190,7 @@ def at_queries(lists: Lists, values: Array) -> Array:
 def listed_sums(
     kernels: ModuleType, radii: Array, lists: Lists, weights: Array, floors: Array
 ) -> Array:
-    """`sums_within`, over the listed rows alone."""
+    """Return the sums of `sums_within`, over the listed rows alone."""
     tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.add_lists(tally, lists)
     return tally.sums
@@ -194,7 +206,7 @@ def sums_around(
     floors: Array,
     metric: int,
 ) -> Array:
-    """`sums_within`, over the rows of X within given radii."""
+    """Return the sums of `sums_within`, over the rows of X within the given radii."""
     tree = build_tree(X, len(queries))
     tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
     kernels.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
@@ -205,7 +217,7 @@ def sums_around(
 def sums_within(
     kernels: ModuleType, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:
-    """Two sums over each neighbourhood: of `weights`, and of `weights * max(distance, floors)`."""
+    """Sum `weights`, and `weights * max(distance, floors)`, over each neighbourhood."""
     tally = RadiusSums(
         near.radii, weights, floors, listed_sums(near.radii, near.lists, weights, floors)
     )

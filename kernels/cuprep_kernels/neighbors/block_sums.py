@@ -24,7 +24,7 @@ from cuprep_kernels.runtime.transfer import to_host
 
 
 class Sites(NamedTuple):
-    """A block's locations. Each is owned by the first block that has it."""
+    """A block's distinct rows, or *locations*. Each is owned by the first block that has it."""
 
     block: Block  # the first row at each
     codes: np.ndarray  # each of the block's rows' location
@@ -39,7 +39,7 @@ class Sites(NamedTuple):
 
 
 def sites_across(run: Run, blocks: Sequence[Block | Later], metric: int) -> list[Any]:
-    """Each block's `Sites`, with the counts of all blocks."""
+    """Return each block's `Sites`, with the counts of all blocks."""
     if metric != COSINE:
         blocks = _without_rounding(run, blocks)
     local = [run(_local_sites, block, metric) for block in blocks]
@@ -50,7 +50,10 @@ def sites_across(run: Run, blocks: Sequence[Block | Later], metric: int) -> list
 
 
 def _without_rounding(run: Run, blocks: Sequence[Block | Later]) -> list[Block | Later]:
-    """It takes whole columns, so they are dealt into as many shares as there are blocks."""
+    """Apply `copies.without_rounding` across blocks.
+
+    It takes whole columns, so they are dealt into as many shares as there are blocks.
+    """
     shares = [slice(i, None, len(blocks)) for i in range(len(blocks))]
     swaps = [run(_swaps, share, *(run(_columns, b, share) for b in blocks)) for share in shares]
     return [run(_swapped, block, *swaps) for block in blocks]
@@ -76,7 +79,7 @@ def _local_sites(block: Block, metric: int) -> Sites:
 
 
 def _in_common(own: Sites, other: Sites, metric: int) -> tuple[np.ndarray, ...]:
-    """The locations that another block has too, and its counts, first rows and ids for them."""
+    """Return the locations that another block has too, with its counts, rows and ids for them."""
     points, ids, _ = other.block
     both = np.concatenate([own.block.points, points])
     codes = locations(both, metric, both.dtype).codes[len(own.counts) :]
@@ -127,14 +130,14 @@ class Around:
     def sums(
         self, weights: Sequence[np.ndarray | Later], floors: Sequence[np.ndarray | Later]
     ) -> Any:
-        """As `sums_within`, with the weights and floors of each block."""
+        """Return the sums of `sums_within`, given the weights and floors of each block."""
         run, each = self._run, zip(self._blocks, weights, floors, strict=True)
         tallies = [run(_tally, self._crowded, *block, self._metric) for block in each]
         listed = self._distances, self._listed(weights), self._listed(floors)
         return run(_sums, self.radii, *listed, self._crowded, *tallies)
 
     def at_queries(self, values: Sequence[np.ndarray | Later]) -> Any:
-        """As `at_queries`, with the values of each block."""
+        """Return the value of the row that each query equals, or 0, given each block's values."""
         return self._run(_at_queries, self._distances, self._listed(values))
 
     def _listed(self, values: Sequence[np.ndarray | Later]) -> np.ndarray | Later:
@@ -147,7 +150,7 @@ def _filled(lists: Lists) -> Lists:
 
 
 def _in_place(distances: np.ndarray) -> Lists:
-    """Lists whose rows are places in an array of the same shape."""
+    """Return lists whose rows are places in an array of the same shape."""
     places = np.arange(distances.size, dtype=np.int32).reshape(distances.shape)
     return Lists(np.require(distances, requirements="W"), places)
 

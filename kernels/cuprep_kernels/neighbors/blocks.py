@@ -49,13 +49,13 @@ def _row_bytes(width: int, dtype: np.dtype, k: int) -> int:
 
 
 def fits_gpu(shape: tuple[int, int], dtype: np.dtype, k: int) -> bool:
-    """Whether these rows, and a list of `k` neighbours for each, are within `memory_limit`."""
+    """Return whether these rows, each with a list of `k` neighbours, fit `memory_limit`."""
     n_rows, width = shape
     return n_rows <= LEAST_ROWS or is_within_limit(n_rows * _row_bytes(width, dtype, k), "cuda")
 
 
 def cut(points: np.ndarray, k: int) -> list[Block]:
-    """Host rows in blocks, any two of which the GPU can search."""
+    """Split host rows into blocks, any two of which the GPU can search."""
     require_few_enough(len(points))
     fitting = working_bytes("cuda") // (2 * _row_bytes(points.shape[1], points.dtype, k))
     pieces = spans(len(points), min(max(fitting, LEAST_ROWS), _MOST_ROWS))
@@ -63,7 +63,7 @@ def cut(points: np.ndarray, k: int) -> list[Block]:
 
 
 def joined_if_small(run: Run, blocks: Sequence[Block | Later], sizes: Iterable[int]) -> list[Any]:
-    """Runs of small blocks as one. Each pair of blocks costs a few steps, however small."""
+    """Join consecutive small blocks. Each pair of blocks costs a few steps, however small."""
     groups: list[list[Block | Later]] = []
     n_rows = LEAST_ROWS
     for block, size in zip(blocks, sizes, strict=True):
@@ -72,23 +72,23 @@ def joined_if_small(run: Run, blocks: Sequence[Block | Later], sizes: Iterable[i
             n_rows = 0
         groups[-1].append(block)
         n_rows += size
-    return [run(_end_to_end, *group) if len(group) > 1 else group[0] for group in groups]
+    return [run(_concatenated, *group) if len(group) > 1 else group[0] for group in groups]
 
 
-def _end_to_end(*blocks: Block) -> Block:
+def _concatenated(*blocks: Block) -> Block:
     points, ids, _ = zip(*blocks, strict=True)
     return as_block(np.concatenate(points), np.concatenate(ids))
 
 
 @contextmanager
 def on_device(points: np.ndarray, queries: np.ndarray, *more: np.ndarray) -> Iterator[list[Array]]:
-    """The arrays on the back end that suits this search."""
+    """Yield the arrays on the back end that suits this search."""
     with chosen_backend(queries.nbytes, search_work(*points.shape), None) as backend:
         yield [to_backend(array, backend) for array in (points, queries, *more)]
 
 
 def within_reach(block: Block, queries: np.ndarray, limits: np.ndarray, metric: int) -> np.ndarray:
-    """The queries that are no farther from the block's box than their limits."""
+    """Return the queries that are no farther from the block's box than their limits."""
     if not len(block.ids):
         return np.empty(0, np.intp)
     gaps = np.maximum(block.box[0] - queries, queries - block.box[1]).clip(min=0)
@@ -106,18 +106,18 @@ def lists_across(
     metric: int,
     home: int = 0,
 ) -> Any:
-    """The `k` nearest rows, by id, for a block of queries. Places left over hold `NO_ROW`.
+    """Return the `k` nearest rows, by id, for a block of queries. Places left over hold `NO_ROW`.
 
     The blocks from `home` outwards come first: in sorted rows, they rule out most of the rest.
     """
-    lists = run(_no_rows, queries, k)
+    lists = run(_empty_lists, queries, k)
     for j in sorted(range(len(blocks)), key=lambda j: abs(j - home)):
-        lists = run(_met, lists, queries, blocks[j], metric)
+        lists = run(_merged_with, lists, queries, blocks[j], metric)
     return lists
 
 
 def others_across(run: Run, blocks: Sequence[Block | Later], k: int, metric: int) -> list[Any]:
-    """For each block, the lists of the `k` other rows nearest to each of its own."""
+    """Return, for each block, the lists of the `k` other rows nearest to each of its own."""
     return [
         run(_others, lists_across(run, block, blocks, k + 1, metric, i), block)
         for i, block in enumerate(blocks)
@@ -125,7 +125,7 @@ def others_across(run: Run, blocks: Sequence[Block | Later], k: int, metric: int
 
 
 def streamed_nearest(X: np.ndarray, queries: np.ndarray | None, k: int, metric: int) -> Lists:
-    """`nearest` for host rows that pass through the GPU two blocks at a time."""
+    """Return what `nearest` would, for host rows that pass through the GPU two blocks at a time."""
     n_queries, blocks = len(X if queries is None else queries), cut(X, k)
     what = f"a list of {k:,} neighbours for each of {n_queries:,} rows"
     require_room(what, 12 * n_queries * k, copies=2)
@@ -136,7 +136,7 @@ def streamed_nearest(X: np.ndarray, queries: np.ndarray | None, k: int, metric: 
     return Lists(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _no_rows(queries: Block, k: int) -> Lists:
+def _empty_lists(queries: Block, k: int) -> Lists:
     shape = len(queries.ids), k
     return Lists(np.full(shape, np.inf), np.full(shape, NO_ROW, np.int32))
 
@@ -145,8 +145,8 @@ def _others(lists: Lists, block: Block) -> Lists:
     return without_selves(lists, block.ids)
 
 
-def _met(lists: Lists, queries: Block, block: Block, metric: int) -> Lists:
-    """The lists with one more block's rows merged in."""
+def _merged_with(lists: Lists, queries: Block, block: Block, metric: int) -> Lists:
+    """Return the lists with one more block's rows merged in."""
     near = within_reach(block, queries.points, lists.distances[:, -1], metric)
     if not len(near):
         return lists
@@ -172,7 +172,7 @@ def looked_up(
     ids: Sequence[np.ndarray | Later],
     values: Sequence[np.ndarray | Later],
 ) -> Any:
-    """The value of each `wanted` id, where each block has `values` for its `ids`."""
+    """Return the value of each `wanted` id, where each block has `values` for its `ids`."""
     return run(_placed, wanted, *(run(_picked, wanted, *b) for b in zip(ids, values, strict=True)))
 
 

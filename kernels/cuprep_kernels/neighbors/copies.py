@@ -17,7 +17,10 @@ Swap = tuple[int, Array, Array]
 
 
 def swaps_in(X: Array) -> list[Swap]:
-    """A run of values that lie within rounding of each other, and of no more, is its least."""
+    """Return the swaps that replace each run of values that differ only by rounding with its least.
+
+    A run that spans more than rounding is left alone.
+    """
     if X.dtype != np.float64 or not X.size:
         return []
     xp, columns, swaps = namespace(X), X.T.copy(order="C"), []
@@ -45,7 +48,7 @@ def swapped(X: Array, swaps: Iterable[Swap]) -> Array:
 
 
 def _are_plainly_distinct(X: Array) -> bool:
-    """Whether a few columns of a wide table tell all its rows apart, which spares the rest."""
+    """Return whether a few columns of a wide table are enough to tell all its rows apart."""
     if X.shape[1] < 4 * _FEW_COLUMNS:
         return False
     few = X[:, :: X.shape[1] // _FEW_COLUMNS].copy()
@@ -53,7 +56,7 @@ def _are_plainly_distinct(X: Array) -> bool:
 
 
 def without_rounding(X: Array) -> Array:
-    """X, in which rows that differ only as 0.7 does from 0.1 * 7 are equal."""
+    """Return X, with values made equal where they differ only as 0.7 does from 0.1 * 7."""
     return X if X.dtype != np.float64 or _are_plainly_distinct(X) else swapped(X, swaps_in(X))
 
 
@@ -65,14 +68,17 @@ def _equal_rows(X: Array) -> RowSets:
 
 
 def locations(points: Array, metric: int, dtype: np.dtype) -> RowSets:
-    """Groups of embedded rows at distance 0. Parallel rows differ by the rounding of `dtype`."""
+    """Group the embedded rows that are at distance 0.
+
+    Parallel rows differ by the rounding of `dtype`.
+    """
     if metric == COSINE:
         points = namespace(points).rint(points * (2.0**21 if dtype == np.float32 else 2.0**40))
     return _equal_rows(points)
 
 
 def without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:
-    """Only the first `limit` copies of a row can be in a list, and the rest would all tie.
+    """Find the rows to keep: only the first `limit` copies of a row can be in a list.
 
     Returns the rows to keep, and for every row the place among them of an equal one.
     """

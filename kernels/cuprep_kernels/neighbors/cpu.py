@@ -15,7 +15,7 @@ _SUBTREE = 2**14  # rows that one task sorts down to the leaves
 
 
 def few_queries(width: int) -> int:
-    """For as many as this, meeting every row costs less than a tree could save."""
+    """Return the number of queries up to which a tree costs more to build than it saves."""
     return min(64 * width, 2048)
 
 

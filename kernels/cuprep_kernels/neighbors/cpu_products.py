@@ -47,7 +47,7 @@ _BLUNT_SHARE = 1 / 8  # of a block's rows, beyond which the walk's filter costs 
 
 
 class _Side(NamedTuple):
-    """The queries or the rows."""
+    """One side of the matrix product: the queries or the rows."""
 
     rows: Array
     ids: Array
@@ -57,7 +57,7 @@ class _Side(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """Either the lists or the tally is empty."""
+    """Where the results go. Either the lists or the tally is empty."""
 
     lists: Lists
     tally: RadiusSums
@@ -90,7 +90,7 @@ def _side(rows: np.ndarray, ids: np.ndarray, middle: np.ndarray) -> _Side:
 def _four_totals(
     typing: Context, A: types.Array, a: types.Integer, B: types.Array, others: types.UniTuple
 ) -> Lowering:
-    """The sums of squares in `measure`, bit for bit, from row `a` of A to four rows of B.
+    """Return the sums of squares in `measure`, bit for bit, from row `a` of A to four rows of B.
 
     Each step of one sum waits for the last, so four sums take little longer than one.
     """
@@ -127,7 +127,7 @@ def _four_totals(
 
 @cpu_helper
 def _bound(products: Array, most: Array, n_rows: int, length: int, minima: Array) -> float:
-    """A score that `length` of the rows do not pass, and few more.
+    """Return a score that at least `length` of the rows are within, and few more.
 
     The rows are dealt into groups. With several groups to a place in the list, the nearest rows
     seldom share one, so the least score of each group is all that need be looked at.
@@ -202,7 +202,10 @@ def _offer(
     out: Wanted,
     scratch: _Scratch,
 ) -> None:
-    """The products are of the queries from `first` with the rows from `top`."""
+    """Measure and record the pairs that the products do not rule out.
+
+    The products are of the queries from `first` with the rows from `top`.
+    """
     lists, tally, length = out.lists, out.tally, out.lists.rows.shape[1]
     n_rows, is_tally = min(products.shape[1], len(known.ids) - top), len(tally.radii) > 0
     for q in range(len(products)):
@@ -230,7 +233,10 @@ def _offer(
 
 
 def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
-    """A product of few columns must stay in the cache. One of many must repay its packing."""
+    """Split the queries into tasks.
+
+    A product of few columns must stay in the cache. One of many must repay its packing.
+    """
     most = min(max(rows.shape[1], LEAF, 2**18 // len(rows)), _MOST_QUERIES)
     n_tasks = ceil_div(n_queries, min(most, max(_TASK_CELLS // rows.size, LEAF)))
     if n_queries * rows.size > 2**24:
@@ -239,7 +245,10 @@ def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
 
 
 def multiply(tree: Tree, queries: Queries, out: Wanted) -> np.ndarray:
-    """Add to results that are clear. Returns the places of the queries that must search again."""
+    """Search by matrix products, into results that have been cleared.
+
+    Returns the places of the queries that must search again.
+    """
     n_queries, sample = len(queries.ids), tree.rows[:: ceil_div(len(tree.rows), _MEDIAN_ROWS)]
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     known = _side(tree.rows, tree.ids, middle)

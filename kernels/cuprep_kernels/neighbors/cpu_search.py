@@ -77,7 +77,7 @@ def _load_packet(search: NeighborSearch, first: int, packet: Array) -> None:
 
 @cpu_helper
 def _offer(search: NeighborSearch, query: int, distance: float, row: int) -> None:
-    """Both are sorted places."""
+    """Add a row to a query's list or tally. Both are given by their sorted places."""
     owner = search.queries.ids[query]
     if len(search.tally.radii):
         add_row(search.tally, owner, distance, search.tree.ids[row])
@@ -145,7 +145,7 @@ def _compare(
 
 @cpu_helper
 def _reaches(search: NeighborSearch, first: int, packet: Array, box: Array) -> bool:
-    """Whether the box is within the limit of any query of the packet."""
+    """Return whether the box is within the limit of any query of the packet."""
     total = zero = simd.zeros(packet)
     width = box.shape[1]
     for j in range(width):
@@ -166,7 +166,7 @@ def _set_limits(search: NeighborSearch, start: int, stop: int) -> None:
 
 @cpu_kernel
 def _walk(search: NeighborSearch, start: int, stop: int, packet: Array, scores: Array) -> int:
-    """Returns the number of leaves visited."""
+    """Walk the tree for some queries, and return the number of leaves visited."""
     boxes, n_rows, lanes = search.tree.boxes, len(search.tree.ids), simd.lanes(packet)
     n_leaves, visited = len(boxes) // 2, 0
     for first in range(start, stop, lanes):
@@ -236,7 +236,10 @@ def _tree_prunes(search: NeighborSearch) -> bool:
 
 
 def _sweep_all(search: NeighborSearch) -> None:
-    """In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks."""
+    """Compare every pair of blocks.
+
+    In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks.
+    """
     n_rows = len(search.tree.ids)
     wanted = max(16, 4 * thread_count(), search.tree.rows.size // _BLOCK_CELLS)
     n_rounds = 1 << (min(wanted, n_rows // (4 * LEAF)) - 1).bit_length()
@@ -250,7 +253,10 @@ def _sweep_all(search: NeighborSearch) -> None:
 
 
 def _products_pay(search: NeighborSearch) -> bool:
-    """They filter float32 rows more slowly, and leave several times fewer pairs to measure."""
+    """Return whether to search by matrix products.
+
+    They filter float32 rows more slowly, and leave several times fewer pairs to measure.
+    """
     rows = search.tree.rows
     if search.metric == MANHATTAN:
         return False

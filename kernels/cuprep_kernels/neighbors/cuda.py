@@ -24,7 +24,7 @@ _LEVELS_A_SORT = 2
 
 
 def few_queries(width: int) -> int:
-    """None are too few for a tree: the walk and the sweep both count on sorted rows."""
+    """Return 0, so that a tree is always built: the walk and the sweep both need sorted rows."""
     return 0
 
 
@@ -37,7 +37,10 @@ def _spreads(X: Array, order: Array, size: int, out: Array) -> None:
 
 @gpu_kernel
 def _sort_keys(X: Array, order: Array, level: int, columns: Array, keys: Array) -> None:
-    """From the top bit down: the node, the value as an ordered 32-bit integer, the old place."""
+    """Write sort keys that hold the node, the value as an ordered 32-bit integer, and the place.
+
+    They are in that order from the top bit down.
+    """
     i = cuda.grid(1)
     if i < len(order):
         node = i >> level
@@ -55,7 +58,10 @@ def _permute(order: Array, level: int, keys: Array, out: Array) -> None:
 
 
 def arrange(X: Array, order: Array, size: int) -> Array:
-    """One radix sort orders every node of a level by that node's widest column."""
+    """Return the rows' order in the tree.
+
+    One radix sort orders every node of a level by that node's widest column.
+    """
     xp, n_rows = namespace(X), len(order)
     keys, spare = xp.empty(n_rows, np.int64), xp.empty_like(order)
     while size > LEAF:

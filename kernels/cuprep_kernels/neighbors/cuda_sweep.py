@@ -56,7 +56,7 @@ class Candidates(NamedTuple):
 
 
 def leaves_worth_walking(tree: Tree, lists: Lists, metric: int) -> int | None:
-    """How far a walk may go before a sweep is the better buy. None if it never is."""
+    """Return how many leaves a walk may visit before a sweep is cheaper, or None if it never is."""
     n_rows, width, length = len(tree.ids), tree.boxes.shape[2], lists.rows.shape[1]
     if metric == MANHATTAN or n_rows < max(LEAST_ROWS, 16 * length):
         return None
@@ -67,7 +67,10 @@ def leaves_worth_walking(tree: Tree, lists: Lists, metric: int) -> int | None:
 
 
 def _pack(rows: Array, centre: Array, scale: float) -> PackedRows:
-    """Clipping moves no two rows apart, so distances between packed rows remain lower bounds."""
+    """Return the rows centred, scaled and clipped, in float16.
+
+    Clipping moves no two rows apart, so distances between packed rows remain lower bounds.
+    """
     xp, (n_rows, width) = namespace(rows), rows.shape
     shape = ceil_div(n_rows, _QUERIES) * _QUERIES, ceil_div(width, _SLAB) * _SLAB
     halves, starts = xp.zeros(shape, np.float16), xp.full(shape[0], -np.inf, np.float32)
@@ -81,7 +84,7 @@ def _pack(rows: Array, centre: Array, scale: float) -> PackedRows:
 
 @gpu_helper
 def _threshold(radius: float, start: float, width: int) -> float:
-    """The least that `a·b - |b|²/2` can come to, for packed rows within `radius` of each other.
+    """Return the least that `a·b - |b|²/2` can be, for packed rows within `radius` of each other.
 
     Rounding to float16 moves a row by at most 2**-11 of its length, plus 2**-25 in each column
     that underflows. A float32 sum of products errs by at most 2**-22 of its terms for each one.
@@ -92,7 +95,10 @@ def _threshold(radius: float, start: float, width: int) -> float:
 
 
 def _filter_kernel(resident: int, n_tiles: int) -> "CUDADispatcher":
-    """Queries of `resident` slabs stay in registers. With 0, they are read again for each step."""
+    """Return a filter kernel.
+
+    Queries of `resident` slabs stay in registers. With 0, they are read again for each step.
+    """
     n_held = max(resident, 1)
 
     def _filter(
@@ -149,7 +155,7 @@ def _load_queries(words: Array, slab: int, first: int, out: Array) -> None:
 
 @gpu_helper
 def _multiply(a: Array, b: tuple, sums: Array) -> None:
-    """A product does not care which columns a thread holds, if both sides agree."""
+    """Add `a @ b` to the sums. A thread may hold any columns, as long as both sides agree."""
     for w in range(0, 4, 2):
         for i in range(4):
             rows = a[2 * i, w], a[2 * i + 1, w], a[2 * i, w + 1], a[2 * i + 1, w + 1]
@@ -224,7 +230,7 @@ def _refine(
 
 
 def _frame(rows: Array) -> tuple[Array, float]:
-    """The medians of a sample, and a power of two that brings a typical row near `_TYPICAL`."""
+    """Return a sample's medians, and a power of two that brings a typical row near `_TYPICAL`."""
     xp, sample = namespace(rows), rows[:1023]
     centre = xp.sort(sample, axis=0)[len(sample) // 2]
     typical = float(xp.sort(xp.abs(sample - centre).max(axis=1))[len(sample) * 3 // 4])

@@ -50,7 +50,7 @@ def _box_score(query: Array, box: Array, metric: int) -> float:
 
 @gpu_helper
 def _survivors(query: Array, leaf: Array, limit: float, metric: int) -> int:
-    """A bit for each row of the leaf (which is stored by columns) that the filter lets by."""
+    """Return a bit for each row that the filter lets by, in a leaf stored by columns."""
     scores = cuda.local.array(LEAF, leaf.dtype)
     for i in range(LEAF):
         scores[i] = 0

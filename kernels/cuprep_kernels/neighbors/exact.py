@@ -21,7 +21,7 @@ NO_ROW = 2**31 - 1
 
 
 class Queries(NamedTuple):
-    """Sorted so that neighbouring rows are near each other, and can search together."""
+    """Query rows, sorted so that consecutive ones are near each other and can search together."""
 
     rows: Array  # padded, as in a tree
     ids: Array  # where each one's result goes
@@ -52,7 +52,7 @@ class RadiusSums(NamedTuple):
 
 
 def no_lists(xp: ModuleType) -> Lists:
-    """One walk serves lists and tallies. It is given both, one of them empty."""
+    """Return empty lists. A walk takes both lists and a tally, of which one is empty."""
     return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
 
 
@@ -61,7 +61,7 @@ def no_tally(xp: ModuleType) -> RadiusSums:
 
 
 def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
-    """Make ready the results of some queries."""
+    """Reset the results of some queries."""
     if len(tally.radii):
         tally.sums[:, owners] = 0.0
     else:
@@ -83,7 +83,7 @@ def distance_of(total: float, metric: int) -> float:
 
 @shared
 def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
-    """The distance between rows of two padded arrays."""
+    """Return the distance between rows of two padded arrays."""
     width = A.shape[1]
     s0 = s1 = s2 = s3 = 0.0
     for j in range(0, width, 4):
@@ -95,8 +95,11 @@ def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
 
 @shared
 def filter_limit(distance: float, rows: Array, metric: int) -> float:
-    """The most that a pair at this distance can score in a sum of squared (or absolute)
-    differences taken in the rows' own type. Its error is relative, but for underflow."""
+    """Return the most that a pair at this distance can score in a filter.
+
+    The score is a sum of squared (or absolute) differences, taken in the rows' own type. Its error
+    is relative, but for underflow.
+    """
     if metric != MANHATTAN:
         distance *= distance if metric == EUCLIDEAN else 2.0
     if rows.itemsize == 4:
@@ -135,7 +138,7 @@ def add_list(tally: RadiusSums, query: int, lists: Lists) -> None:
 
 @shared
 def k_distance(lists: Lists, query: int, counts: Array, needed: int, k: int) -> float:
-    """The distance that takes in `needed` rows, where each listed one stands for `counts`.
+    """Return the distance that takes in `needed` rows, where each listed one stands for `counts`.
 
     If the query's own copies are enough, it is the distance that takes in `k` rows besides them,
     or the farthest.

@@ -33,7 +33,10 @@ class Tree(NamedTuple):
 
 
 def padded(X: Array, order: Array) -> Array:
-    """Rows in that order, with the last repeated to fill a leaf, and zeros to fill four columns."""
+    """Return the rows in `order`, padded to whole leaves and to a multiple of four columns.
+
+    The last row is repeated, and the new columns are zero.
+    """
     xp, (n_rows, width) = namespace(X), (len(order), X.shape[1])
     filler = xp.repeat(order[-1:], -n_rows % LEAF)
     rows = xp.take(X, xp.concatenate([order, filler]), axis=0)
@@ -66,7 +69,7 @@ def grow(kernels: ModuleType, X: Array, is_flat: bool) -> Tree:
 
 @shared
 def sample_spread(X: Array, members: Array, column: int) -> float:
-    """How much a sample of these rows varies in a column. A node is split in its widest."""
+    """Return how much a sample of these rows varies in a column. A node is split in its widest."""
     count, total, squares = 0.0, 0.0, 0.0
     for i in range(0, len(members), max(4, len(members) // 32)):
         x = np.float64(X[members[i], column]) - X[members[0], column]
@@ -84,7 +87,7 @@ def _gap(row: Array, box: Array) -> float:
 
 @shared
 def home_leaf(boxes: Array, row: Array) -> int:
-    """A leaf near this row. The box of a node with no rows is infinitely far."""
+    """Return a leaf near this row. The box of a node with no rows is infinitely far."""
     node = 1
     while 2 * node < len(boxes):
         node = 2 * node + (_gap(row, boxes[2 * node + 1]) < _gap(row, boxes[2 * node]))

@@ -86,7 +86,7 @@ def _by_selection(
 def order_statistics(
     kernels: ModuleType, X: Matrix, summary: Moments, ranks: np.ndarray
 ) -> np.ndarray:
-    """The values at `ranks`, which count from 0 among each column's non-missing values.
+    """Return the values at `ranks`, which count from 0 among each column's non-missing values.
 
     `ranks` and the result are host arrays with a column for each of X's, and `summary` is
     `moments(X)`. Values are float64, relative to X's origin, and NaN for an empty column.
@@ -99,10 +99,11 @@ def order_statistics(
 
 @across(order_statistics)
 def _(X: PartitionedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
-    """Three passes: a sample, the counts and the candidates. A crowded bucket adds a pass or two.
+    """Select in three passes: a sample, the counts and the candidates.
 
-    Each partition sends about 10 kB of counts a column. The client gets a few hundred rows as the
-    sample, and at most 2**23 candidates a pass, however long the table is.
+    A crowded bucket adds a pass or two. Each partition sends about 10 kB of counts a column. The
+    client gets a few hundred rows as the sample, and at most 2**23 candidates a pass, however long
+    the table is.
     """
     ranks, step = _in_range(ranks, summary), _sample_step(X.n_rows, ranks)
     sample = np.sort(partitioned.rows_at(X, np.arange(0, X.n_rows, step)).T, axis=1)
@@ -112,7 +113,7 @@ def _(X: PartitionedMatrix, summary: Moments, ranks: np.ndarray) -> np.ndarray:
 
 
 def quantiles(X: Matrix, summary: Moments, shares: ArrayLike, method: str = "linear") -> np.ndarray:
-    """A row of `order_statistics` for each share in [0, 1], by any method of `np.quantile`."""
+    """Return a row of quantiles for each share in [0, 1], by any method of `np.quantile`."""
     shares = np.asarray(shares, np.float64).reshape(-1, 1)
     lower, upper, weight = neighbouring_ranks(summary.n_values, shares, method)
     values = order_statistics(X, summary, np.concatenate([lower, upper]))

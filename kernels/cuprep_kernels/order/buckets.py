@@ -62,7 +62,10 @@ def empty_tally(tree: BucketTree, n_slots: int, xp: ModuleType) -> BucketCounts:
 
 
 def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
-    """From a sorted sample of each column, in rows. A poor one costs time, never exactness."""
+    """Return a grid that suits a sorted sample, which has a row for each column.
+
+    A poor sample costs time, never exactness.
+    """
     last = np.maximum((sample == sample).sum(axis=1) - 1, 0)
     places = (np.array([0, 0.25, 0.5, 0.75, 1])[:, None] * last).astype(np.int64)
     marks = np.nan_to_num(sample[np.arange(len(sample)), places]).astype(np.float64)
@@ -83,7 +86,7 @@ def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
 
 @cpu_kernel
 def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
-    """In each bucket, the value with the longest run in the sorted sample."""
+    """Set each bucket's pivot to the value with the longest run in the sorted sample."""
     for column in range(len(sample)):
         current, length, longest = -1, 0, 0
         for i in range(sample.shape[1]):
@@ -107,12 +110,12 @@ def first_bucket(x: float, centre: float, scale: float, half: int) -> np.int32:
 
 @shared
 def slot_about(x: float, pivot: float, bucket: int) -> int:
-    """Which of a bucket's three slots a cell goes to."""
+    """Return which of a bucket's three slots a cell goes to."""
     return 3 * bucket + (x >= pivot) + (x > pivot)
 
 
 def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarray:
-    """About where some first buckets begin."""
+    """Return roughly where the given first buckets begin."""
     is_below = bucket < grid.half
     inward = np.where(is_below, bucket, np.maximum(2 * grid.half - 0.25 - bucket, 0))
     with np.errstate(divide="ignore", over="ignore"):
@@ -122,7 +125,7 @@ def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarra
 
 @shared
 def key_of(x: float) -> np.int64:
-    """An integer that orders as the number does."""
+    """Return an integer that orders as the number does."""
     bits = np.float64(x).view(np.int64)
     return -(bits & _MAGNITUDE) if bits < 0 else bits
 

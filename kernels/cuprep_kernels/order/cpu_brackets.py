@@ -31,7 +31,7 @@ _WORD = 64  # cells whose hits are the bits of one integer
 
 
 def by_brackets(X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray | None:
-    """`order_statistics`, or None if the brackets would hold too many cells or one misses."""
+    """Return `order_statistics`, or None if the brackets would be too large or one misses."""
     if len(ranks) > _MOST_RANKS:
         return None
     are_neighbours = (np.abs(ranks[:, None] - ranks) <= 1).all(axis=2)
@@ -68,7 +68,7 @@ def by_brackets(X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray | 
 
 
 def _bounds(sample: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The lower and the upper ends of the brackets, from a sorted sample of each column in rows."""
+    """Return the brackets' lower and upper ends, from a sorted sample of each column."""
     n = (sample == sample).sum(axis=1)
     margin = _SIGMAS * np.sqrt(n * shares * (1 - shares)) + _SIGMAS
     places = np.array([n * shares - margin, n * shares + margin]).astype(np.int64)
@@ -78,7 +78,7 @@ def _bounds(sample: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def _collected(X: Matrix, bounds: np.ndarray, capacity: int) -> tuple[np.ndarray, ...]:
-    """For each bracket of each column: the counts below and inside, and those cells that fit."""
+    """Return the counts below and inside each column's brackets, and the inside cells that fit."""
     n_brackets, n_rows = bounds.shape[1], bounds[0].size
     out, cursors = np.empty((n_rows, capacity), X.dtype), np.zeros(n_rows, np.int64)
     bounds = np.ascontiguousarray(bounds)
@@ -131,7 +131,10 @@ def _collect(
     cursors: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Lanes past the period have NaN for bounds. Counts are exact: a chunk has under 2**24 rows."""
+    """Count the cells below each bracket, and stage those inside it.
+
+    Lanes past the period have NaN for bounds. Counts are exact: a chunk has under 2**24 rows.
+    """
     columns, hits, padded = work[0], work[1], lanes[-1]
     _, n_brackets, n_columns = bounds.shape
     for r in range(len(runs.offsets)):

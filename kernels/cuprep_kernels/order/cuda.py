@@ -43,7 +43,7 @@ _SHARED_SLOTS = _BAND * (MOST_SLOTS + 3)
 
 @gpu_helper
 def _ruler(grid: Grid, column: int) -> tuple:
-    """What a thread holds in registers to place the cells of its column."""
+    """Return what a thread holds in registers to place the cells of its column."""
     return grid.centre[column], grid.scale[column], column * (2 * grid.half + 1)
 
 

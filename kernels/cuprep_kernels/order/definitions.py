@@ -36,7 +36,7 @@ METHODS: dict[str, Position] = {
 def neighbouring_ranks(
     n_values: np.ndarray, shares: np.ndarray, method: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ranks on either side of each quantile, and the weight of the upper one."""
+    """Return the ranks on either side of each quantile, and the weight of the upper one."""
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     position = np.clip(METHODS[method](n_values, shares), 0, np.maximum(n_values - 1, 0))
@@ -45,6 +45,6 @@ def neighbouring_ranks(
 
 
 def interpolate(lower: np.ndarray, upper: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """From the nearer end, so that both ends and ties are exact."""
+    """Interpolate from the nearer end, so that both ends and ties are exact."""
     gap = upper - lower
     return np.where(weight < 0.5, lower + gap * weight, upper - gap * (1 - weight))

@@ -20,12 +20,12 @@ _Sifted = tuple[list[np.ndarray], BucketCounts]  # each column's candidates, in 
 
 
 def room(X: PartitionedMatrix) -> int:
-    """How many cells of a column one pass may bring to the client."""
+    """Return how many cells of a column one pass may bring to the client."""
     return min(X.n_rows // _THRIFT, _MOST_CANDIDATES // X.n_columns)
 
 
 def rows_at(X: PartitionedMatrix, rows: np.ndarray) -> np.ndarray:
-    """These rows, in this order and relative to the origin, from one pass."""
+    """Return these rows, in this order and relative to the origin, from one pass."""
 
     def pick(part: Matrix, own: np.ndarray, start: int) -> list[np.ndarray]:
         return [to_host(dense(part)[part.xp.asarray(own - start)])]

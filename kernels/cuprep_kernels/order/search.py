@@ -42,7 +42,7 @@ class _Targets(NamedTuple):
         return type(self)(*(field[chosen] for field in self))
 
     def buckets(self) -> tuple[Self, np.ndarray]:
-        """One target for each bucket, in the order of columns and values, and each one's bucket."""
+        """Return one target for each bucket, by column and value, and each target's bucket."""
         _, first, bucket = np.unique(self.slot, return_index=True, return_inverse=True)
         return self.where(first), bucket
 
@@ -55,7 +55,7 @@ def select(
     ranks: np.ndarray,
     room: int,
 ) -> np.ndarray:
-    """`order_statistics`, given a sorted sample of each column and `room` for its candidates."""
+    """Return `order_statistics`, given a sorted sample of each column and `room` for candidates."""
     values = np.where(ranks == 0, summary.low, summary.high)
     values[:, summary.n_values == 0] = np.nan
     is_inner = (ranks > 0) & (ranks < summary.n_values - 1) & (summary.low < summary.high)
@@ -86,7 +86,7 @@ def select(
 
 
 def _locate(counts: np.ndarray, start: np.ndarray, rank: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For ranks that count from slots `start`: the rank within a bucket, its slot and its size."""
+    """Return the rank within its bucket, the slot and the size for ranks counted from `start`."""
     before = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
     overall = before[start] + rank
     slot = np.searchsorted(before, overall, side="right") - 1
@@ -106,7 +106,7 @@ def _first_targets(
 
 
 def _fit(targets: _Targets, room: int) -> np.ndarray:
-    """Which targets to collect: the smallest buckets of each column, up to `room` cells."""
+    """Return which targets to collect: the smallest buckets of each column, up to `room` cells."""
     buckets, bucket = targets.buckets()
     order = np.lexsort([buckets.size, buckets.column])
     fits = np.empty(len(order), bool)
@@ -115,20 +115,20 @@ def _fit(targets: _Targets, room: int) -> np.ndarray:
 
 
 def _cells_before(buckets: _Targets) -> np.ndarray:
-    """How many cells the earlier of these buckets hold in each one's column."""
+    """Return how many cells the earlier of these buckets hold in each one's column."""
     before = np.cumsum(buckets.size) - buckets.size
     return before - before[np.searchsorted(buckets.column, buckets.column)]
 
 
 def _positions(targets: _Targets) -> tuple[np.ndarray, int]:
-    """Where each target will lie among its column's sorted candidates, and the most of those."""
+    """Return each target's place among its column's sorted candidates, and the most candidates."""
     buckets, bucket = targets.buckets()
     before = _cells_before(buckets)
     return before[bucket] + targets.rank, int((before + buckets.size).max(initial=1))
 
 
 def _grown(tree: BucketTree, small: _Targets, large: _Targets) -> tuple[BucketTree, int]:
-    """A tree that collects the small buckets and splits the large, and its number of new slots."""
+    """Return a tree that collects small buckets and splits large ones, and its new slot count."""
     buckets, _ = large.buckets()
     n_open, first_open = len(buckets.slot), len(tree.nodes)
     n_bits = min(max((_NODE_SLOTS // max(n_open, 1)).bit_length(), 4), 10)
@@ -142,7 +142,7 @@ def _grown(tree: BucketTree, small: _Targets, large: _Targets) -> tuple[BucketTr
 
 
 def _narrowed(targets: _Targets, tree: BucketTree, n_slots: int, tally: BucketCounts) -> _Targets:
-    """The targets in their buckets of the nodes just counted, now with true bounds."""
+    """Return the targets in their buckets of the nodes just counted, now with true bounds."""
     node, first_slot = tree.links[targets.slot], len(tree.links) - n_slots
     start, low, high, shift = tree.nodes[node].T
     rank, slot, size = _locate(tally.counts, start - first_slot, targets.rank)

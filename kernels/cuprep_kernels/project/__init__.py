@@ -21,7 +21,10 @@ def project(
     weights: np.ndarray,
     offset: np.ndarray | None = None,
 ) -> Array:
-    """Raises `NotFiniteError` if any result is NaN or infinite."""
+    """Return `(X - centre) @ weights + offset`.
+
+    Raises `NotFiniteError` if any result is NaN or infinite.
+    """
     xp, width = X.xp, weights.shape[1]
     n_bytes = X.n_rows * width * X.dtype.itemsize
     where = "cuda" if X.is_on_gpu else "cpu"
@@ -50,7 +53,11 @@ def squared_lengths(
     along: np.ndarray,
     across: float,
 ) -> Array:
-    """Of centred rows, in units of the variances `along` orthonormal axes and `across` them."""
+    """Return the squared Mahalanobis lengths of the centred rows.
+
+    `along` has the variance on each of the orthonormal `axes`, and `across` that in every other
+    direction.
+    """
     xp, line = X.xp, coefficients(X, centre)
     axes = xp.asarray(axes, np.float64)
     per_axis, per_column = xp.asarray(1 / along), xp.full(X.n_columns, 1 / across)

@@ -17,7 +17,7 @@ _LONG_ROW = 16  # columns for each output, which make up for adding the lanes to
 
 @cpu_helper
 def _copy(values: np.ndarray, out: np.ndarray, count: int) -> bool:
-    """Returns whether any value is NaN or infinite."""
+    """Copy `count` values, and return whether any is NaN or infinite."""
     failed = False
     for i in range(count):
         out[i] = values[i]
@@ -29,7 +29,10 @@ def _copy(values: np.ndarray, out: np.ndarray, count: int) -> bool:
 def _by_rows(
     runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, height: int, out: Runs
 ) -> bool:
-    """Lanes are outputs. Each vector's spare lanes are overwritten by the next store."""
+    """Multiply a row-major table, with an output in each lane.
+
+    Each vector's spare lanes are overwritten by the next store.
+    """
     tile, results = scratch
     width, k, lanes = runs.width, out.width, simd.lanes(tile)
     n_rows, failed = len(runs.first) // width, False
@@ -49,7 +52,10 @@ def _by_rows(
 def _by_long_rows(
     runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, step: int, out: Runs
 ) -> bool:
-    """Lanes are columns. Each output's weights lie together, `step` after the last one's."""
+    """Multiply a wide row-major table, with a column in each lane.
+
+    Each output's weights lie together, `step` after the last one's.
+    """
     tile, results = scratch
     width, k = runs.width, out.width
     n_rows, failed = len(runs.first) // width, False
@@ -67,7 +73,7 @@ def _by_long_rows(
 def _by_columns(
     runs: Runs, line: np.ndarray, weights: np.ndarray, scratch: tuple, step: int, out: Runs
 ) -> bool:
-    """Lanes are rows."""
+    """Multiply a columnar table, with a row in each lane."""
     tile, results = scratch
     width, k = len(runs.offsets), len(out.offsets)
     n_rows, failed = len(runs.first), False
@@ -130,7 +136,10 @@ def _shift(out: Runs, offset: np.ndarray) -> bool:
 
 
 def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> bool:
-    """The offset is added in float64, so each result is rounded once."""
+    """Write `tile @ weights + offset`, and return whether any result is not finite.
+
+    The offset is added in float64, so each result is rounded once.
+    """
     np.matmul(tile, weights, out=out)
     if offset is None:
         return not np.isfinite(out).all()
@@ -140,7 +149,7 @@ def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> b
 
 @cpu_kernel
 def first_largest(scores: np.ndarray, out: np.ndarray) -> None:
-    """`argmax(axis=0)`, which NumPy would call anew for each short column."""
+    """Write `scores.argmax(axis=0)`, for which NumPy would make a call for each short column."""
     for i in range(len(out)):
         best, largest = 0, scores[0, i]
         for k in range(1, len(scores)):

@@ -21,7 +21,7 @@ def polynomial(
     offset: float,
     target: int,
 ) -> Array:
-    """`offset` plus `u**k @ weights[k - 1]` for each k, where `u = (X - centre) / unit`.
+    """Return `offset` plus `u**k @ weights[k - 1]` for each k, where `u = (X - centre) / unit`.
 
     Sums are float64. A row with a missing cell gives its own value in column `target`.
     Raises `NotFiniteError` if a cell or a result is infinite.

@@ -19,8 +19,11 @@ _BLOCK_CELLS = {"cpu": 2**18, "cuda": 2**25}
 
 
 class Lines(NamedTuple):
-    """Scores are `rows @ weights + offsets`. Given `targets`, a row for each class, they are
-    `offsets - |rows @ weights - target|**2 / 2`: slower, and exact however far apart those lie."""
+    """A linear classifier.
+
+    Scores are `rows @ weights + offsets`. Given `targets`, a row for each class, they are
+    `offsets - |rows @ weights - target|**2 / 2`: slower, and exact however far apart those lie.
+    """
 
     weights: np.ndarray
     offsets: np.ndarray
@@ -51,7 +54,7 @@ def _in_form(scores: Array, form: Form, dtype: np.dtype) -> Array:
 def class_scores(
     kernels: ModuleType, X: Matrix, centre: ArrayLike, lines: Lines, form: Form
 ) -> Array:
-    """The scores of centred rows, their softmax, or the place of each row's largest."""
+    """Return the scores of centred rows, their softmax, or the place of each row's largest."""
     weights, offsets, targets = lines
     xp, line, n_classes = X.xp, coefficients(X, centre), len(offsets)
     width, dtype = (1, np.dtype(np.int64)) if form == "best" else (n_classes, X.dtype)

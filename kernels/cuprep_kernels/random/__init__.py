@@ -23,7 +23,7 @@ _SLOTS_AT_ONCE = {False: 2**16, True: 2**24}  # on the host, and on a GPU
 
 @shared
 def scramble(bits: np.uint64) -> np.uint64:
-    """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
+    """Apply SplitMix64's output function (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
     return bits ^ (bits >> np.uint64(31))
@@ -41,7 +41,7 @@ def draw(key: int, counter: int | np.ndarray) -> float:
 
 @shared
 def network(stop: int) -> tuple[int, int, int]:
-    """A Feistel network on a grid that just covers `range(stop)`: low bits, high values, rounds.
+    """Return the low bits, high values and rounds of a Feistel network that just covers `stop`.
 
     Two places keep their distance through a round with a chance of 2**-bits at most, so these
     rounds leave the chance of any pair within about a millionth of its due.
@@ -54,7 +54,7 @@ def network(stop: int) -> tuple[int, int, int]:
 
 @shared
 def mixed(place: np.int64, key: np.uint64, bits: int, n_high: int) -> np.int64:
-    """One round: each coordinate moves by a draw that depends on the other."""
+    """Apply one Feistel round, in which each coordinate moves by a draw from the other."""
     high, mask = place >> bits, (1 << bits) - 1
     share = word(key, place & mask) >> np.uint64(32)
     high += np.int64(share * np.uint64(n_high) >> np.uint64(32))
@@ -64,7 +64,7 @@ def mixed(place: np.int64, key: np.uint64, bits: int, n_high: int) -> np.int64:
 
 @shared
 def permuted(key: int, place: int, stop: int) -> int:
-    """The value at one place of a random permutation of `range(stop)`."""
+    """Return the value at one place of a random permutation of `range(stop)`."""
     if stop <= FEW:  # the swaps that led to this place, undone
         value = place + int(draw(key, place) * (stop - place))
         for swap in range(place - 1, -1, -1):
@@ -86,13 +86,16 @@ def group_key(key: int, group: int) -> np.int64:
 
 @shared
 def slot_of(key: int, row: int, size: int) -> int:
-    """Vitter's algorithm R (1985): where a stream's row goes. From `size` on, that is nowhere."""
+    """Return the reservoir slot of a stream's row, by Vitter's algorithm R (1985).
+
+    A slot from `size` on means that the row is not kept.
+    """
     return row if row < size else int(draw(key, row) * (row + 1))
 
 
 @op
 def uniform(kernels: ModuleType, beside: Array, key: int, count: int) -> Array:
-    """The first `count` draws from [0, 1) of a stream, on the device of `beside`."""
+    """Return the first `count` draws from [0, 1) of a stream, on the device of `beside`."""
     out = namespace(beside).empty(count)
     kernels.fill(key, out)
     return out
@@ -103,7 +106,7 @@ def integers(beside: Array, key: int, count: int, stop: int) -> Array:
 
 
 def integers_at(places: np.ndarray, key: int, stop: int) -> np.ndarray:
-    """Those places of `integers`, on the host."""
+    """Return the draws that `integers` would have at these places, on the host."""
     return (np.asarray(draw(key, places)) * stop).astype(np.int64)
 
 
@@ -111,7 +114,7 @@ def integers_at(places: np.ndarray, key: int, stop: int) -> np.ndarray:
 def distinct(
     kernels: ModuleType, beside: Array, key: int, count: int, stop: int, first: int = 0
 ) -> Array:
-    """`count` different integers below `stop`, in random order, at a cost that follows `count`.
+    """Return `count` different integers below `stop`, in random order, in O(`count`) time.
 
     They are one permutation's values from place `first` on, so a sample can be drawn in parts.
     """
@@ -132,7 +135,7 @@ def within_groups(
     replace: bool,
     only: np.ndarray | None = None,
 ) -> Array:
-    """`counts[g]` positions in each group `g`, where groups of these sizes lie end to end.
+    """Draw `counts[g]` positions in each group `g`, where groups of these sizes lie end to end.
 
     Given `only`, just those places of the result are drawn, at a cost that follows their number.
     """
@@ -158,7 +161,7 @@ def within_groups(
 def entrants(
     kernels: ModuleType, beside: Array, key: int, first: int, count: int, size: int
 ) -> Array:
-    """Which of a stream's rows from `first` on enter a reservoir, above the slots they take."""
+    """Return the rows from `first` on that enter a reservoir, stacked above their slots."""
     xp, on_gpu = namespace(beside), is_on_gpu(beside)
 
     def find(rows: slice) -> list[Array]:

@@ -21,7 +21,7 @@ def fill(key: int, out: np.ndarray) -> None:
 
 @cpu_helper
 def _permute_tile(key: int, stop: int, tile: Array) -> None:
-    """`permuted` in place, with the whole tile taking each round together, which vectorises."""
+    """Apply `permuted` in place. The whole tile takes each round together, which vectorises."""
     bits, n_high, n_rounds = network(stop)
     for turn in range(n_rounds if stop > FEW else 0):
         round_key = word(key, turn)

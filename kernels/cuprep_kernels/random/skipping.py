@@ -1,8 +1,8 @@
-"""A stream from any draw on, so that tasks can share one."""
+"""Starts a stream at any draw, so that tasks can share one."""
 
 from cuprep_kernels.random import _GOLDEN
 
 
 def skipped(key: int, count: int) -> int:
-    """The key of the same stream without its first `count` draws."""
+    """Return the key of the same stream without its first `count` draws."""
     return (key + count * int(_GOLDEN) + 2**63) % 2**64 - 2**63

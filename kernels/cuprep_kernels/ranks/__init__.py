@@ -24,13 +24,13 @@ _LOW_HALF = 2**32 - 1
 
 
 def as_numbers(codes: Array) -> Matrix:
-    """Numbers that sort as the labels of `Coded` columns do."""
+    """Return numbers that sort as the labels of `Coded` columns do."""
     return Matrix.of(namespace(codes).where(codes > 0, codes.astype(np.float64), np.nan).T)
 
 
 @op
 def doubled_ranks(kernels: ModuleType, X: Matrix) -> Array:
-    """A row of uint32 for each column: twice each value's average rank, which counts from 1."""
+    """Return twice each value's average rank (from 1), as a row of uint32 for each column."""
     require_few_enough(X.n_rows)
     require_room("ranking the table", 4 * X.n_rows * X.n_columns, X.backend)
     out = X.xp.zeros((X.n_columns, X.n_rows), np.uint32)
@@ -40,7 +40,7 @@ def doubled_ranks(kernels: ModuleType, X: Matrix) -> Array:
 
 @op
 def rank_scatter(kernels: ModuleType, ranks: Array, n_values: np.ndarray) -> Pairwise:
-    """The sums for `doubled_ranks`, as if each pair were ranked again within its shared rows.
+    """Return the sums for `doubled_ranks`, as if each pair were ranked again in its shared rows.
 
     No pair is sorted: a rank falls by the number of rows below it that the other column lacks.
     """
@@ -66,13 +66,16 @@ def rank_scatter(kernels: ModuleType, ranks: Array, n_values: np.ndarray) -> Pai
 
 @shared
 def slot(rank: int) -> np.uint64:
-    """A place that only this value's rows hold in their sorted column, counting from 1."""
+    """Return a place, counted from 1, that only this value's rows hold in their sorted column."""
     return np.uint64(np.int64(rank) >> 1)
 
 
 @shared
 def _lowered(rank: int, gone: Array) -> np.int64:
-    """A row that is left out takes 2 from each doubled rank above it, and 1 from its equals."""
+    """Return a doubled rank among the rows that are kept.
+
+    A row that is left out takes 2 from each doubled rank above it, and 1 from its equals.
+    """
     return np.int64(rank) - np.int64(gone[slot(rank - 2)]) - np.int64(gone[slot(rank)])
 
 
@@ -80,7 +83,7 @@ def _lowered(rank: int, gone: Array) -> np.int64:
 def add_products(
     a: Array, b: Array, gone: Array, n_shared: int, first: int, step: int, out: Array
 ) -> None:
-    """The halves of the sums of `xy`, `xx` and `yy`, for centred ranks in every `step`th row.
+    """Write the halves of the sums of `xy`, `xx` and `yy`, for centred ranks in every `step`th row.
 
     `gone` has, for each of the two columns, the rows left out up to and in each `slot`.
     """

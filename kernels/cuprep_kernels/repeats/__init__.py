@@ -48,7 +48,7 @@ class Keys(NamedTuple):
 
 @shared
 def canonical(cell: np.unsignedinteger, magnitude: np.uint64, infinity: np.uint64) -> np.uint64:
-    """64 bits that are the same for equal cells."""
+    """Return 64 bits that are the same for equal cells."""
     word = np.uint64(cell)
     size = word & magnitude
     word = word if size else size
@@ -57,7 +57,7 @@ def canonical(cell: np.unsignedinteger, magnitude: np.uint64, infinity: np.uint6
 
 @shared
 def cell_hash(word: np.uint64, salt: np.uint64) -> np.uint64:
-    """A row's hash is the sum of these, with a salt for each column."""
+    """Return a cell's hash. A row's hash is the sum of these, with a salt for each column."""
     return scramble(word + salt)
 
 

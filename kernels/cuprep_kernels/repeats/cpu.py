@@ -73,7 +73,10 @@ def _link(
 
 @cpu_kernel
 def _gather_pairs(previous: Array, later: Array) -> np.uint64:
-    """The earlier rows move to the front of `previous`."""
+    """List the rows that repeat another in `later`, and return their number.
+
+    The rows that they repeat move to the front of `previous`.
+    """
     count = np.uint64(0)
     for i in range(len(previous)):
         earlier = previous[i]
@@ -83,7 +86,10 @@ def _gather_pairs(previous: Array, later: Array) -> np.uint64:
 
 
 def link(hashes: np.ndarray) -> EqualPairs:
-    """Equal hashes share a bucket, so each thread has buckets of its own. Reorders `hashes`."""
+    """Pair each row with the last one that has its hash.
+
+    Equal hashes share a bucket, so each thread has buckets of its own. Reorders `hashes`.
+    """
     n_rows, tasks = len(hashes), spans(len(hashes), _TASK_ROWS)
     n_buckets = min(1 << (n_rows // _BUCKET_ROWS).bit_length(), _MOST_BUCKETS)
     ends = np.zeros((len(tasks), n_buckets + 1), np.int64)
@@ -125,7 +131,10 @@ def _differing_bits(cells: Array, rows: Array, others: Array) -> int:
 
 @cpu_kernel
 def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Array) -> bool:
-    """Bits are compared first, since equal rows nearly always have the same."""
+    """Return whether any pair of rows differs.
+
+    Bits are compared first, since equal rows nearly always have the same.
+    """
     for start in range(0, len(rows), _BATCH):
         stop = min(start + _BATCH, len(rows))
         if not _differing_bits(cells, rows[start:stop], others[start:stop]):
@@ -139,7 +148,10 @@ def _differ(cells: Array, magnitude: int, infinity: int, rows: Array, others: Ar
 
 
 def any_differ(parts: list[Words], pairs: EqualPairs) -> bool:
-    """A column at a time, so that the cache holds the earlier rows' cells."""
+    """Return whether any pair differs.
+
+    It goes a column at a time, so that the cache holds the earlier rows' cells.
+    """
     rows, others = (each.view(np.uint32) for each in pairs)
 
     def task(item: tuple[Words, slice]) -> bool:

@@ -36,7 +36,7 @@ def _link(hashes: Array, order: Array, previous: Array) -> None:
 
 
 def link(hashes: Array) -> EqualPairs:
-    """A stable sort puts each row just after the last one with its hash."""
+    """Pair each row with the last one that has its hash, which a stable sort puts next to it."""
     xp = namespace(hashes)
     previous = xp.empty(len(hashes), np.int32)
     launch_each(_link, len(hashes), hashes, xp.argsort(hashes, kind="stable"), previous)

@@ -25,7 +25,7 @@ class HostKeys(NamedTuple):
         return [part for block in sent for part in as_words(block)]
 
     def in_pieces(self, task: Callable[[slice], None], n: int) -> None:
-        """`task` on each piece of `range(n)`, which may send two rows for each of its places."""
+        """Call `task` on each piece of `range(n)`. It may send two rows for each of its places."""
         row_bytes, done = sum(block[:1].nbytes for block in self.blocks), 0
         step = max(1, min(STAGE_BYTES, working_bytes(self.backend)) // (2 * row_bytes))
 

@@ -16,7 +16,7 @@ def is_on_gpu(array: Array) -> bool:
 
 
 def namespace(array: Array) -> ModuleType:
-    """The module whose functions take `array`."""
+    """Return the module whose functions take `array`."""
     return gpu.current().xp if is_on_gpu(array) else np
 
 
@@ -29,12 +29,12 @@ def ceil_div(a: int, b: int) -> int:
 
 
 def spans(n: int, step: int) -> list[slice]:
-    """`range(n)` in pieces."""
+    """Split `range(n)` into slices of length `step`, of which the last may be shorter."""
     return [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A view that no kernel can write to. It also spares Numba a second specialisation."""
+    """Return a view that no kernel can write to. It also spares Numba a second specialisation."""
     view = array.view(np.ndarray)
     view.flags.writeable = False
     return view

@@ -19,9 +19,10 @@ _FEW_ROWS = 4096  # the work on shorter columns mostly holds the GIL
 def map_columns(
     task: Callable[[int, Array], Result], X: Matrix, which: Sequence[int]
 ) -> list[Result]:
-    """`task(j, values)` for these columns. It must not change the values, which may be X's own.
+    """Return `task(j, values)` for these columns.
 
-    On the CPU, as many columns run side by side as `memory_limit` allows.
+    It must not change the values, which may be X's own. On the CPU, as many columns run side by
+    side as `memory_limit` allows.
     """
 
     def run(j: int) -> list[Result]:

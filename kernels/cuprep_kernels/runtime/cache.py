@@ -77,7 +77,10 @@ class _Entries:
             path.unlink(missing_ok=True)
 
     def _delete_stale_files(self) -> None:
-        """Numba gives each folder of sources its own, so all files here are of this install."""
+        """Delete the files of other versions of the sources.
+
+        Numba gives each folder of sources its own, so all files here are of this install.
+        """
         for path in self._folder.glob("*.nb[ci]"):
             if not path.name.endswith(f".{_SOURCES}.nbc"):
                 with suppress(OSError):

@@ -25,7 +25,10 @@ cuda = import_cuda()
 
 
 def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) -> "CUDADispatcher":
-    """A helper that writes `of_cell(x, row, *of_column(column, *arguments))` for each cell."""
+    """Return a GPU helper that maps each cell.
+
+    It writes `of_cell(x, row, *of_column(column, *arguments))`.
+    """
 
     @gpu_helper
     def write(x: float, row: int, own: tuple, out: Array, target: int) -> bool:
@@ -58,7 +61,7 @@ def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) 
 
 
 def launch_map(kernel: "CUDADispatcher", chunk: Matrix, out: Array, *arguments: object) -> Array:
-    """Run a kernel that calls such a helper. Returns whether any result is infinite."""
+    """Run a kernel that calls a `cell_mapper` helper. Returns whether any result is infinite."""
     share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
     n_threads = share.n_slots * chunk.n_columns
     launch_each(kernel, n_threads, chunk.data, share, out, infinite, *arguments)

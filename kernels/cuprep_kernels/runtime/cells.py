@@ -31,14 +31,17 @@ def share_out(X: Matrix) -> Share:
 
 @gpu_helper
 def slot_and_column(share: Share, n_columns: int) -> tuple[int, int]:
-    """This thread's place. The last block's spare threads get a slot past the end."""
+    """Return this thread's slot and column.
+
+    The last block's spare threads get a slot past the end.
+    """
     group, offset = divmod(cuda.grid(1), share.run)
     return group // n_columns * share.run + offset, group % n_columns
 
 
 @gpu_helper
 def first_and_hop(array: Array, share: Share, slot: int, column: int) -> tuple[int, int]:
-    """In bytes: where a thread's first cell is, and how far it is to each next one."""
+    """Return the offset of a thread's first cell and the step to each next one, in bytes."""
     return slot * array.strides[0] + column * array.strides[1], share.n_slots * array.strides[0]
 
 
@@ -48,5 +51,5 @@ def cell_count(array: Array, share: Share, slot: int) -> int:
 
 
 def has_short_strides(X: Matrix) -> bool:
-    """Whether strides fit in 32 bits, which makes an address one instruction."""
+    """Return whether strides fit in 32 bits, which makes an address one instruction."""
     return max(*getattr(X.data, "strides", (0,)), X.n_rows * 8) < 2**32

@@ -34,7 +34,7 @@ def _task_cells(X: Matrix) -> int:
 
 
 def _plan(X: Matrix, copies: bool) -> tuple[list[slice], int]:
-    """The chunks, and how many may be in work at once."""
+    """Return the chunks, and how many may be in work at once."""
     copies = copies or not X.is_ready
     if X.backend == "cpu":
         cells = _SMALL_TASK if copies else _task_cells(X)
@@ -70,7 +70,10 @@ def _fold_on_gpu(
     X: Matrix,
     pieces: list[slice],
 ) -> Partial:
-    """A task that runs out of memory is run again, so it must allocate before it accumulates."""
+    """Run the tasks on the GPU, and merge their results in order.
+
+    A task that runs out of memory is run again, so it must allocate before it accumulates.
+    """
     total: Any = None
     done = 0
 
@@ -92,7 +95,7 @@ def fold_rows(
     X: Matrix,
     tiled: bool,
 ) -> Partial:
-    """`reduce_rows` for a `task(rows, chunk)` that must know which rows it has."""
+    """Work as `reduce_rows` does, for a `task(rows, chunk)` that must know which rows it has."""
     if X.backend == "cpu" and X.n_rows <= _MIN_ROWS and X.is_ready and not tiled:
         return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
@@ -123,7 +126,7 @@ def map_rows(
     *,
     tiled: bool = False,
 ) -> Array:
-    """A new array beside X's data, in its layout, written by `fill(chunk, out)`.
+    """Return a new array on X's device and in its layout, written by `fill(chunk, out)`.
 
     `fill` returns whether it met a value that it cannot pass on.
     """
@@ -141,7 +144,7 @@ def map_rows(
 
 
 def map_cells(fill: Callable[[Matrix, slice, Array], Flag], X: Matrix) -> Array:
-    """`map_rows` for work on each cell by itself, by `fill(chunk, its columns, out)`.
+    """Work as `map_rows` does, for a `fill(chunk, its columns, out)` that maps each cell alone.
 
     Columnar data goes a few columns at a time, so that each thread fills pages of its own.
     """

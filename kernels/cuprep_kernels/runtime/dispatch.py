@@ -45,7 +45,7 @@ def trace() -> Iterator[list[Call]]:
 
 @functools.cache
 def backend_module(package: str, backend: str) -> ModuleType:
-    """An op's `cpu` or `cuda` module, imported on first use."""
+    """Return an op's `cpu` or `cuda` module, imported on first use."""
     try:
         return importlib.import_module(f"{package}.{backend}")
     except ModuleNotFoundError as error:
@@ -90,7 +90,7 @@ def op(
 
 
 def across(an_op: Callable[..., Result]) -> Callable[[Callable[..., Result]], None]:
-    """Give an op its entry for a `PartedMatrix`, which reduces the op's own partial results."""
+    """Register an op's form for a `PartitionedMatrix`, which merges the op's partial results."""
     return functools.partial(_dask_entries.__setitem__, an_op)
 
 

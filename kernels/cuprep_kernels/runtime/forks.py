@@ -29,7 +29,10 @@ def _being_imported() -> set[str]:
 
 
 def _hold() -> None:
-    """An import may need the compiler, so none is awaited with its lock in hand."""
+    """Wait for other threads' imports, and take Numba's compiler lock.
+
+    An import may need the compiler, so none is awaited with the lock in hand.
+    """
     awaited: set[str] = set()
     while True:
         for name in _being_imported():

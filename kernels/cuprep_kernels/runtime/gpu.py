@@ -85,7 +85,7 @@ def has_started() -> bool:
 
 
 def current() -> Gpu:
-    """The GPU, or an error that says why there is none."""
+    """Return the GPU, or an error that says why there is none."""
     found = probe()
     if isinstance(found, NoGpu):
         raise found.error()
@@ -143,7 +143,10 @@ if hasattr(os, "register_at_fork"):
 
 @functools.cache
 def import_cuda() -> ModuleType:
-    """`numba.cuda`. It refers to `np.row_stack`, which NumPy 2.5 lacks, while it loads."""
+    """Import and return `numba.cuda`.
+
+    It refers to `np.row_stack`, which NumPy 2.5 lacks, while it loads.
+    """
     from numba import cuda
 
     if not hasattr(np, "row_stack"):
@@ -166,7 +169,7 @@ def launch(kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, *args:
 
 
 def _require_on_device(values: tuple, number: int, array_type: type[Any]) -> None:
-    """A kernel would take another card's addresses for its own."""
+    """Refuse arrays on another card, whose addresses a kernel would take for its own."""
     for value in values:
         if isinstance(value, tuple):
             _require_on_device(value, number, array_type)
@@ -203,7 +206,7 @@ def _launch(kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, *args
 def _configure(
     kernel: "CUDADispatcher", grid: Dimensions, block: Dimensions, stream: object
 ) -> Callable[..., None]:
-    """`kernel[grid, block, stream]`, less Numba's warning that a small table makes a small grid."""
+    """Return `kernel[grid, block, stream]`, without Numba's warning about a small grid."""
     config = import_cuda().config
     warns, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, False
     try:

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class Later(NamedTuple):
-    """Stands for a task's result."""
+    """A stand-in for the result of a task in a `Graph`."""
 
     key: tuple[str, int]
 

@@ -18,7 +18,7 @@ Lowering: TypeAlias = tuple[Signature, Callable[..., ir.Value | None]]
 def fused_multiply_add(
     typing: Context, a: types.Number, b: types.Number, c: types.Number
 ) -> Lowering | None:
-    """`a * b + c` with one rounding, so that both processors give the same bits."""
+    """Return `a * b + c` with one rounding, so that both processors give the same bits."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
@@ -30,7 +30,7 @@ def fused_multiply_add(
 
 @intrinsic
 def load_four(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
-    """Four elements from a flat index of a contiguous array, at a 16-byte boundary."""
+    """Load four elements from a flat index of a contiguous array, at a 16-byte boundary."""
     four = types.UniTuple(array.dtype, 4)
 
     def generate(
@@ -47,7 +47,7 @@ def load_four(typing: Context, array: types.Array, index: types.Integer) -> Lowe
 
 @intrinsic
 def lowest_bit(typing: Context, bits: types.Integer) -> Lowering:
-    """The position of the lowest bit that is set."""
+    """Return the position of the lowest bit that is set."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
@@ -71,7 +71,7 @@ def _address(
 
 @intrinsic
 def peek(typing: Context, array: types.Array, offset: types.Integer) -> Lowering:
-    """The element `offset` bytes into an array.
+    """Return the element `offset` bytes into an array.
 
     Plain indexing allows for negative indices and multiplies by strides, which on a GPU costs
     more instructions than a pass at the speed of memory has to spare.
@@ -89,7 +89,7 @@ def peek(typing: Context, array: types.Array, offset: types.Integer) -> Lowering
 def poke(
     typing: Context, array: types.Array, offset: types.Integer, value: types.Number
 ) -> Lowering:
-    """Store where `peek` reads."""
+    """Store a value `offset` bytes into an array."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands

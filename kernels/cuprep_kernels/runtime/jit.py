@@ -26,7 +26,7 @@ cpu_step: Callable[[Callable[..., object]], Any] = numba.njit(inline="always")
 
 
 def cpu_kernel(function: Callable[..., object]) -> Dispatcher:
-    """A serial loop that the pool runs without the GIL.
+    """Compile a serial loop that the pool runs without the GIL.
 
     It cannot allocate, so its array views cost no reference counting.
     """

@@ -45,10 +45,11 @@ class Extent(ABC):
 
 @dataclass(frozen=True)
 class Matrix(Extent):
-    """Ops see `data - origin` as `dtype`, converted a chunk at a time if at all.
+    """A table of numbers on one back end.
 
-    The origin is zero except for columns of large integers, such as timestamps, whose
-    differences float64 would lose. Every centre that an op takes or gives is relative to it.
+    Ops see `data - origin` as `dtype`, converted a chunk at a time if at all. The origin is zero
+    except for columns of large integers, such as timestamps, whose differences float64 would lose.
+    Every centre that an op takes or gives is relative to it.
     """
 
     data: Array | tuple[np.ndarray, ...]  # a 2-D array, or host columns (masked where missing)
@@ -60,8 +61,11 @@ class Matrix(Extent):
 
     @classmethod
     def of(cls, data: Array | tuple[np.ndarray, ...], near: Any = None) -> Self:
-        """With `near`, a fitted value for each column, the origin comes from it and not from the
-        data, so that no row's result depends on the others."""
+        """Wrap an array, or a tuple of host columns.
+
+        With `near`, a fitted value for each column, the origin comes from it and not from the data,
+        so that no row's result depends on the others.
+        """
         if not isinstance(data, tuple):
             dtype = np.dtype("f4" if _is_narrow_float(data.dtype) else "f8")
             return cls(data, dtype, _origin(data, near), backend_of(data))
@@ -104,7 +108,7 @@ class Matrix(Extent):
         return _is_plain(self.data, self.dtype) and run.flags.c_contiguous
 
     def holding(self, values: Array) -> Self:
-        """A matrix of `values` that are already relative to this one's origin."""
+        """Return a matrix of `values` that are already relative to this one's origin."""
         return type(self)(values, self.dtype, self.origin, self.backend)
 
     def rows(self, which: slice) -> Self:
@@ -118,7 +122,7 @@ class Matrix(Extent):
         return replace(self, data=data, origin=self.origin[which], offsets=offsets)
 
     def ready(self) -> Self:
-        """This matrix, converted if kernels cannot read it in place."""
+        """Return this matrix, converted if kernels cannot read it in place."""
         if self.is_ready:
             return self
         xp = self.xp if self.is_on_gpu else np
@@ -156,7 +160,10 @@ def _is_long(dtype: np.dtype) -> bool:
 
 
 def _origin(data: Array, near: ArrayLike | None) -> np.ndarray:
-    """Near each column's value of least size, so that no difference is larger than its value."""
+    """Return an origin near each column's value of least size.
+
+    No difference from it is then larger than the value itself.
+    """
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
     if near is not None:

@@ -14,7 +14,7 @@ _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small w
 
 
 def working_bytes(backend: str) -> int:
-    """The `memory_limit` setting, or its default on this back end."""
+    """Return the `memory_limit` setting, or its default on this back end."""
     if limit := setting("memory_limit"):
         return int(min(limit, 2**62))
     if backend == "cuda":
@@ -53,14 +53,17 @@ def _gpu_has_room(n_bytes: int) -> bool:
 
 
 def fits_on_gpu(n_bytes: int) -> bool:
-    """Whether a table may be sent whole. It must leave room for a result and for the work."""
+    """Return whether a table may be sent whole.
+
+    It must leave room for a result and for the work.
+    """
     return is_within_limit(n_bytes, "cuda") and _gpu_has_room(3 * n_bytes)
 
 
 def in_pieces_that_fit(
     work: Callable[[list[slice]], object], pieces: list[slice], rows_done: Callable[[], int]
 ) -> None:
-    """`work(pieces)`. Whenever the GPU runs out of memory, the rest goes in pieces half as long.
+    """Call `work(pieces)`, halving the remaining pieces whenever the GPU runs out of memory.
 
     Any `MemoryError` counts, because CuPy's sorts raise the plain one.
     """
@@ -89,7 +92,7 @@ def format_bytes(n_bytes: float) -> str:
 
 @functools.cache
 def _host_bytes() -> float:
-    """Physical memory, or a container's share of it."""
+    """Return physical memory, or a container's share of it."""
     if not hasattr(os, "sysconf"):  # Windows refuses a large allocation by itself
         return math.inf
     return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), cgroups.memory_bytes())

@@ -27,7 +27,7 @@ _FAN_IN = 8
 
 
 def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
-    """A function for a worker, with the back end and memory limit that the caller has set.
+    """Wrap a function for a worker, with the back end and memory limit that the caller has set.
 
     Otherwise each worker chooses its own. Dask has a thread for each core, so a task adds none.
     """
@@ -45,16 +45,17 @@ def _run_task(
 
 @dataclass(frozen=True)
 class Partitions(Generic[Rows]):
-    """Tasks get `opened(part)`, then their entry of each sequence `beside`, and give host values.
+    """The partitions of a Dask collection, on which tasks run.
 
-    A partition with no rows runs no task, and its result is None.
+    Tasks get `opened(part)`, then their entry of each sequence `beside`, and give host values. A
+    partition with no rows runs no task, and its result is None.
     """
 
     parts: Sequence["Delayed"]
     opened: Callable[[Any], AbstractContextManager[Rows]]
 
     def lazily(self, task: Callable[..., object], *beside: Sequence[object]) -> list["Delayed"]:
-        """A delayed result for each partition."""
+        """Return a delayed result for each partition."""
         from dask import delayed
 
         run = delayed(as_task(functools.partial(_on_part, self.opened, task)), name="cuprep")
@@ -66,7 +67,10 @@ class Partitions(Generic[Rows]):
         merge: Callable[[Result, Result], Result],
         *beside: Sequence[object],
     ) -> Result:
-        """One pass over the rows. `merge` must not change its arguments: a retry needs them."""
+        """Merge the tasks' results, in one pass over the rows.
+
+        `merge` must not change its arguments: a retry needs them.
+        """
         from dask import delayed
 
         level, merged = self.lazily(task, *beside), delayed(functools.partial(_merged, merge))
@@ -94,9 +98,10 @@ def _merged(merge: Callable[[Result, Result], Result], *results: Result | None) 
 
 @dataclass(frozen=True)
 class PartitionedMatrix(Extent):
-    """What a `Matrix` is to memory. Every partition has the same type and origin.
+    """A table of numbers in Dask partitions, each of which opens as a `Matrix`.
 
-    An op takes one if it has an entry for it: see `dispatch.across`. Results are host arrays.
+    Every partition has the same type and origin. An op takes one if it has an entry for it: see
+    `dispatch.across`. Results are host arrays.
     """
 
     partitions: Partitions[Matrix]

@@ -49,7 +49,7 @@ def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
 
 @contextmanager
 def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterator[str]:
-    """The back end for a call that spends `work` multiply-adds on each cell of its data."""
+    """Yield the back end for a call that spends `work` multiply-adds on each cell of its data."""
     backend = _choose(n_bytes, work, gpu_data is not None)
     if backend == "cpu" and is_unmanaged_worker():
         with single_threaded_blas():
@@ -60,7 +60,7 @@ def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterato
 
 @contextmanager
 def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
-    """X on the chosen back end. Host data too large for the GPU stays, and ops stream it."""
+    """Yield X on the chosen back end. Host data too large for the GPU stays, and ops stream it."""
     with chosen_backend(X.nbytes, work, X.data if X.is_on_gpu else None) as backend:
         if backend == X.backend:
             yield X

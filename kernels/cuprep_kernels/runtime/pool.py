@@ -113,7 +113,10 @@ class _Job(Generic[Item, Result]):
 
 
 def _start_helper(job: _Job, n_cores: int) -> Future:
-    """A refused call may stay in the executor's queue. Nobody waits for it, so it must not work."""
+    """Start a thread that helps with the job.
+
+    A refused call may stay in the executor's queue. Nobody waits for it, so it must not work.
+    """
     accepted: SimpleQueue[bool] = SimpleQueue()
 
     def help_if_accepted() -> None:

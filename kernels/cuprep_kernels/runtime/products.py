@@ -15,7 +15,10 @@ ROWS = 4
 def multiply_rows(
     a: np.ndarray, a_steps: tuple[int, int], b: np.ndarray, b_step: int, depth: int
 ) -> tuple:
-    """`ROWS` rows of `a @ b`, one vector wide. Both arrays are flat, with the given steps."""
+    """Return `ROWS` rows of `a @ b`, one vector wide.
+
+    Both arrays are flat, with the given steps.
+    """
     down, along = a_steps
     c0 = c1 = c2 = c3 = simd.zeros(b)
     for k in range(depth):

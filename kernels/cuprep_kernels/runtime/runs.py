@@ -31,13 +31,13 @@ class Runs(NamedTuple):
 
     @property
     def period(self) -> int:
-        """A multiple of the width. Inner loops of this length vectorise, however few columns."""
+        """The length of an inner loop: a multiple of the width that vectorises, however small."""
         rows = min(max(1, _PERIOD // self.width), len(self.first) // self.width)
         return self.width * (rows if rows < 16 else rows // 16 * 16)
 
 
 def runs_of(chunk: Matrix) -> Runs:
-    """The runs of a matrix that is ready."""
+    """Return the runs of a matrix that is ready."""
     if isinstance(chunk.data, tuple):
         return Runs(read_only(chunk.data[0]), chunk.offsets, 1)
     return runs_of_array(chunk.data, chunk.order)
@@ -51,7 +51,7 @@ def runs_of_array(data: np.ndarray, order: str) -> Runs:
 
 @intrinsic
 def run(typing: Context, runs: types.BaseNamedTuple, r: types.Integer) -> Lowering:
-    """Run number `r`, as an array."""
+    """Return run number `r`, as an array."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
@@ -70,7 +70,7 @@ def run(typing: Context, runs: types.BaseNamedTuple, r: types.Integer) -> Loweri
 
 @cpu_helper
 def prefetch_rows(runs: Runs, start: int, n_rows: int, part: int, n_parts: int) -> None:
-    """Ask for one part of the rows that come next, so that memory works while the core does."""
+    """Prefetch one part of the rows that come next, so that memory works while the core does."""
     if runs.width > 1:
         share = n_rows * runs.width // n_parts + 1
         first, last, low = 0, 1, start * runs.width + part * share

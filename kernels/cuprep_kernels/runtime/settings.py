@@ -60,7 +60,7 @@ def setting(name: str) -> Any:
 
 
 def get_config() -> dict[str, Any]:
-    """The settings in force in this thread. See `set_config`."""
+    """Return the settings in force in this thread. See `set_config`."""
     return {name: setting(name) for name in _RULES}
 
 
@@ -97,7 +97,10 @@ def config_context(**changes: Unpack[Settings]) -> Iterator[None]:
 
 
 def _chosen_threads() -> int:
-    """Or zero. joblib and Dask set the variable in their workers, to share out the cores."""
+    """Return the number of threads that is set, or 0 if none is.
+
+    joblib and Dask set `OMP_NUM_THREADS` in their workers, to share out the cores.
+    """
     if chosen := setting("n_threads"):
         return int(chosen)
     shared = os.environ.get("OMP_NUM_THREADS", "")
@@ -105,7 +108,7 @@ def _chosen_threads() -> int:
 
 
 def is_unmanaged_worker() -> bool:
-    """Whether `multiprocessing` started this process, and nobody gave it a share of the cores."""
+    """Return whether `multiprocessing` started this process with no set share of the cores."""
     processes = sys.modules.get("multiprocessing.process")
     return bool(processes and processes.parent_process()) and not _chosen_threads()
 

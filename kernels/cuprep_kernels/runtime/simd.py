@@ -32,7 +32,7 @@ def n_lanes(dtype: np.dtype) -> int:
 
 
 def aligned_zeros(size: int, dtype: np.dtype) -> np.ndarray:
-    """Scratch that starts on a cache line, with room for a vector to overrun its end."""
+    """Return scratch that starts on a cache line, with room for a vector to overrun its end."""
     padded = np.zeros(size + 2 * n_lanes(dtype), dtype)
     return padded[-padded.ctypes.data % 64 // dtype.itemsize :]
 
@@ -85,7 +85,7 @@ def _repeat(builder: ir.IRBuilder, vector: Vector, value: ir.Value) -> ir.Value:
 
 @intrinsic
 def lanes(typing: Context, array: types.Array) -> Lowering:
-    """How many of the array's elements fill a vector."""
+    """Return how many of the array's elements fill a vector."""
     return _emitting(types.int64(array), lambda *_: _INT64(Vector(array.dtype).lanes))
 
 
@@ -97,7 +97,7 @@ def zeros(typing: Context, array: types.Array) -> Lowering:
 
 @intrinsic
 def load(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
-    """The vector that starts at a flat index of a contiguous array."""
+    """Return the vector that starts at a flat index of a contiguous array."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, *place: ir.Value) -> ir.Value:
         return builder.load(_pointer(context, builder, array, *place), align=1)
@@ -109,7 +109,10 @@ def load(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
 def load_wide(
     typing: Context, array: types.Array, index: types.Integer, count: types.Integer
 ) -> Lowering:
-    """Up to `count` elements from a flat index, as float64. Other lanes are zero, and unread."""
+    """Load up to `count` elements from a flat index, as float64.
+
+    Other lanes are zero, and unread.
+    """
     wide = Vector(types.float64)
 
     def emit(
@@ -132,7 +135,7 @@ def load_wide(
 
 @intrinsic
 def splat(typing: Context, value: types.Float) -> Lowering:
-    """A float in every lane."""
+    """Return a vector with the same float in every lane."""
     vector = Vector(value)
     return _emitting(vector(value), lambda _, builder, x: _repeat(builder, vector, x))
 
@@ -165,7 +168,7 @@ def store_narrow(
 
 @intrinsic
 def broadcast(typing: Context, array: types.Array, index: types.Integer) -> Lowering:
-    """The element at a flat index of a contiguous array, in every lane."""
+    """Return a vector with the element at a flat index of a contiguous array in every lane."""
     vector = Vector(array.dtype)
 
     def emit(
@@ -220,7 +223,7 @@ def minimum(typing: Context, a: Vector, b: Vector) -> Lowering:
 
 @intrinsic
 def where_less(typing: Context, a: Vector, b: Vector, chosen: Vector, other: Vector) -> Lowering:
-    """`chosen` in the lanes where `a < b`, and `other` in the rest."""
+    """Return `chosen` in the lanes where `a < b`, and `other` in the rest."""
 
     def emit(
         context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value, *choices: ir.Value
@@ -232,7 +235,7 @@ def where_less(typing: Context, a: Vector, b: Vector, chosen: Vector, other: Vec
 
 @intrinsic
 def where_number(typing: Context, a: Vector, chosen: Vector, other: Vector) -> Lowering:
-    """`chosen` in the lanes where `a` is not NaN, and `other` in the rest."""
+    """Return `chosen` in the lanes where `a` is not NaN, and `other` in the rest."""
 
     def emit(
         context: BaseContext, builder: ir.IRBuilder, x: ir.Value, *choices: ir.Value
@@ -285,7 +288,7 @@ def transpose(
 
 @intrinsic
 def total(typing: Context, a: Vector) -> Lowering:
-    """The sum of the lanes."""
+    """Return the sum of the lanes."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         scalar = a.llvm.element
@@ -296,7 +299,7 @@ def total(typing: Context, a: Vector) -> Lowering:
 
 @intrinsic
 def at_most(typing: Context, a: Vector, b: Vector) -> Lowering:
-    """An integer with a bit set for each lane in which `a <= b`."""
+    """Return an integer with a bit set for each lane in which `a <= b`."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
         bits = builder.bitcast(builder.fcmp_ordered("<=", x, y), ir.IntType(a.lanes))

@@ -57,7 +57,7 @@ def multiply_tf32(
 
 @intrinsic
 def split_tf32(typing: Context, x: types.Float) -> Lowering:
-    """A float32 as two tf32 words: its leading 11 bits, rounded, and what they leave."""
+    """Split a float32 into two tf32 words: its leading 11 bits, rounded, and the remainder."""
     pair = types.UniTuple(types.uint32, 2)
 
     def generate(

@@ -35,7 +35,10 @@ def _fill(out: np.ndarray, X: Matrix) -> np.ndarray:
 
 
 def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
-    """Each piece of a host matrix, on the GPU. One is staged while the last is sent and used."""
+    """Yield each piece of a host matrix on the GPU.
+
+    One is staged while the last is sent and used.
+    """
     xp = gpu.current().xp
     in_flight: list[tuple[Event, np.ndarray]] = []  # a buffer must outlive its copy
     try:
@@ -54,7 +57,7 @@ def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
 
 
 def upload(X: Matrix) -> Array:
-    """All of a host matrix, on the GPU."""
+    """Copy all of a host matrix to the GPU."""
     out, done = gpu.current().xp.empty(X.shape, X.dtype, X.order), 0
 
     def send(pieces: list[slice]) -> None:
@@ -72,7 +75,7 @@ def to_backend(array: Array, backend: str) -> Array:
 
 
 def to_host(array: Array) -> np.ndarray:
-    """`array` as NumPy's, in the same layout."""
+    """Return the array as a NumPy array, in the same layout."""
     if not is_on_gpu(array):
         return array
     if array.nbytes <= _TASK_BYTES:
@@ -104,12 +107,12 @@ def _copy(out: np.ndarray, values: np.ndarray) -> None:
 
 
 def host_copy(array: Array) -> np.ndarray:
-    """`array` as NumPy's, in memory that nothing else refers to."""
+    """Return the array as a NumPy array, in memory that nothing else refers to."""
     return to_host(array) if is_on_gpu(array) else concat([array])
 
 
 def concat(arrays: list[Array]) -> Array:
-    """Arrays of one type and on one device, one below the other."""
+    """Stack arrays of one type and on one device, one below the other."""
     if is_on_gpu(arrays[0]):
         return gpu.current().xp.concatenate(arrays)
     out = np.empty_like(arrays[0], shape=(sum(map(len, arrays)), *arrays[0].shape[1:]), subok=False)
@@ -121,7 +124,7 @@ def concat(arrays: list[Array]) -> Array:
 
 
 def dense(X: Matrix) -> Array:
-    """All the numbers as one C-ordered array on X's back end. It may be the caller's own."""
+    """Return all the numbers as one C-ordered array on X's back end. It may be the caller's own."""
     if X.backend == "cuda":
         return X.xp.ascontiguousarray(X.ready().data if X.is_on_gpu else upload(X))
     if X.is_ready and X.order == "C":

@@ -28,7 +28,7 @@ def require_room_for_pairs(X: Matrix) -> None:
 
 @op
 def scatter(kernels: ModuleType, X: Matrix, summary: Moments, *, precise: bool = False) -> Array:
-    """The float64 sums of products about the means, for a table with no missing cells.
+    """Return the float64 sums of products about the means, for a table with no missing cells.
 
     For float32 data, short sums are float32 unless `precise`. An entry is then within about
     1e-6 of the geometric mean of its two diagonal entries.
@@ -68,7 +68,10 @@ def _in_tiles(kernels: ModuleType, X: Matrix, summary: Moments, precise: bool) -
 
 @across(scatter)
 def _(X: PartitionedMatrix, summary: Moments, *, precise: bool = False) -> np.ndarray:
-    """One pass. Sums about the whole table's means add up, and each partition sends p² floats."""
+    """Add up the partitions' sums about the whole table's means.
+
+    Each sends p² floats, in one pass.
+    """
     sums = X.partitions.reduce(
         lambda part: to_host(scatter(part, summary, precise=precise)), operator.add
     )
@@ -77,7 +80,7 @@ def _(X: PartitionedMatrix, summary: Moments, *, precise: bool = False) -> np.nd
 
 @op
 def rotated_scatter(kernels: ModuleType, X: Matrix, summary: Moments, basis: Array) -> Array:
-    """The scatter of `X @ basis`, in float64 throughout.
+    """Return the scatter of `X @ basis`, in float64 throughout.
 
     Where columns nearly cancel, they do so here before they are squared, not after.
     """

@@ -24,7 +24,10 @@ from cuprep_kernels.scatter import require_room_for_pairs
 
 
 class ClassScatter(NamedTuple):
-    """Host arrays. A mean is kept as `anchor + offset`; both are zero for a class with no rows."""
+    """Class statistics, as host arrays.
+
+    A mean is kept as `anchor + offset`; both are zero for a class with no rows.
+    """
 
     counts: np.ndarray
     anchors: np.ndarray  # a row for each class
@@ -33,7 +36,7 @@ class ClassScatter(NamedTuple):
     origin: np.ndarray  # what `anchors` and `means` are relative to
 
     def merge(self, other: "ClassScatter") -> "ClassScatter":
-        """With the result for other rows, whose classes have the same codes."""
+        """Merge with the result for other rows, whose classes have the same codes."""
         counts, moved = self.counts + other.counts, other.origin - self.origin
         anchors = np.where(self.counts[:, None] > 0, self.anchors, other.anchors + moved)
         anchors[counts == 0] = 0
@@ -48,7 +51,7 @@ class ClassScatter(NamedTuple):
         return self.anchors + self.offsets
 
     def centred(self, shares: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of the class means, by these shares or the counts, and each one less that."""
+        """Return the mean of the class means, by `shares` or the counts, and each less that."""
         shares = self.counts / self.counts.sum() if shares is None else shares
         base = self.anchors[self.counts.argmax()]
         near = (self.anchors - base) + self.offsets
@@ -57,13 +60,13 @@ class ClassScatter(NamedTuple):
 
     @property
     def between(self) -> np.ndarray:
-        """What the scatter about the overall mean has more than `within`."""
+        """The between-class scatter: that about the overall mean, less `within`."""
         root = self.centred()[1] * np.sqrt(self.counts)[:, None]
         return root.T @ root
 
 
 def rows_at(X: Matrix, rows: Array) -> Matrix:
-    """A copy of some rows."""
+    """Return a copy of some rows."""
     if isinstance(X.data, tuple):
         picked = to_host(rows)
         return replace(X, data=tuple(column[picked] for column in X.data), offsets=None)
@@ -72,7 +75,10 @@ def rows_at(X: Matrix, rows: Array) -> Matrix:
 
 @op
 def class_scatter(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassScatter:
-    """Raises `NotFiniteError` for a missing or infinite cell."""
+    """Return the classes' counts, means and pooled scatter.
+
+    Raises `NotFiniteError` for a missing or infinite cell.
+    """
     require_room_for_pairs(X)
     codes = grouping.codes.astype(np.int32, copy=False)
     counts, members = kernels.class_members(codes, grouping.n_groups)
@@ -91,7 +97,10 @@ def class_scatter(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassSc
 
 @op
 def class_residuals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassScatter:
-    """For wide tables: `within` holds the rows less their class means, not their products."""
+    """Return a `ClassScatter` whose `within` holds the rows less their class means.
+
+    Wide tables use these in place of their products.
+    """
     require_room("a float64 copy of the table", 8 * X.n_rows * X.n_columns, X.backend, copies=4)
     codes = grouping.codes.astype(np.int32, copy=False)
     counts, members = kernels.class_members(codes, grouping.n_groups)
@@ -110,7 +119,7 @@ def class_residuals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> Class
 def one_class_scatter(
     kernels: ModuleType, X: Matrix, centre: np.ndarray, unit: np.ndarray, with_squares: bool
 ) -> ClassScatter:
-    """Of the columns `(X - centre) / unit`, and beside them their squares if those are wanted."""
+    """Return the scatter of `(X - centre) / unit` as one class, with squared columns if wanted."""
     xp, line = X.xp, coefficients(X, centre, 1 / unit)
 
     def partial(chunk: Matrix) -> ClassScatter:
@@ -125,7 +134,7 @@ def one_class_scatter(
 def fourth_powers(
     kernels: ModuleType, X: Matrix, centre: ArrayLike, scale: ArrayLike, offset: ArrayLike
 ) -> float:
-    """The sum of those of the rows' lengths, as `(X - centre) * scale + offset`."""
+    """Return the sum of the fourth powers of the row lengths of `(X - centre) * scale + offset`."""
     line = coefficients(X, centre, scale, offset)
 
     def partial(chunk: Matrix) -> float:

@@ -43,7 +43,7 @@ def _by_rows(runs: Runs, line: Array, tile: Array, recent: Array, out: Array) ->
 
 @cpu_kernel
 def _by_columns(runs: Runs, line: np.ndarray, tile: np.ndarray, out: Lines) -> None:
-    """Lanes are rows."""
+    """Add up the products of a columnar table, with a row in each lane."""
     n_rows, width, (sums, step) = len(runs.first), len(runs.offsets), out
     for start in range(0, n_rows, _COLUMN_TILE):
         depth = min(_COLUMN_TILE, n_rows - start)

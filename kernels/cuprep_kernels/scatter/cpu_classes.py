@@ -27,7 +27,7 @@ def _members(codes: Array, counts: Array, members: Array) -> None:
 
 
 def class_members(codes: np.ndarray, n_classes: int) -> Sums:
-    """The size of each class, and its last row."""
+    """Return the size of each class, and its last row."""
     counts, members = np.zeros((2, n_classes), np.int64)
     _members(read_only(np.ascontiguousarray(codes)), counts, members)
     return counts, members
@@ -35,7 +35,7 @@ def class_members(codes: np.ndarray, n_classes: int) -> Sums:
 
 @cpu_helper
 def _load(runs: Runs, start: int, codes: Array, anchors: Array, tile: Array, totals: Array) -> None:
-    """Rows less their anchors, into a flat row-major tile and into their classes' totals."""
+    """Write rows less their anchors to a flat row-major tile, and add them to the class totals."""
     width = anchors.shape[1]
     if runs.width == 1:
         for j in range(width):
@@ -57,7 +57,7 @@ def _load(runs: Runs, start: int, codes: Array, anchors: Array, tile: Array, tot
 def _add_tiles(
     runs: Runs, codes: Array, anchors: Array, tile: Array, height: int, totals: Array, out: Array
 ) -> None:
-    """Adds the upper triangle of products to `out`. If that is empty, the caller multiplies."""
+    """Add the upper triangle of products to `out`. If that is empty, the caller multiplies."""
     width = anchors.shape[1]
     step = len(out) // (width + ROWS)
     for start in range(0, len(codes), height):
@@ -87,7 +87,7 @@ def _sum_rows(X: Matrix, codes: np.ndarray, anchors: np.ndarray) -> Sums:
 
 
 def class_sums(X: Matrix, codes: np.ndarray, anchors: np.ndarray) -> Sums:
-    """Of rows less their anchors: each class's total, and the products of all."""
+    """Return each class's total and the sums of products, both of the rows less their anchors."""
     codes = read_only(np.ascontiguousarray(codes))
     n_sums = len(anchors) + X.n_columns  # a task must outweigh the merging of its result
     tasks = spans(X.n_rows, max(_TASK_CELLS // X.n_columns, 8 * n_sums))

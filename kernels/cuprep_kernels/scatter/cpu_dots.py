@@ -1,4 +1,4 @@
-"""Products whose lanes run along the sums: for long lines, and few of them on one side."""
+"""Dot products whose vector lanes run along the sums, for long lines that are few on one side."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def _plus_products(sums: tuple, left: np.ndarray, at: int, right: tuple) -> tupl
 
 @cpu_helper
 def add_dots(left: Lines, right: Lines, length: int, out: Lines) -> None:
-    """The dot products of two lines with `ROWS` lines. One side must be padded with zeros."""
+    """Add the dot products of two lines with `ROWS` lines. One side must be padded with zeros."""
     (a, a_step), (b, b_step), (sums, step) = left, right, out
     zero = simd.zeros(a)
     upper = lower = (zero, zero, zero, zero)

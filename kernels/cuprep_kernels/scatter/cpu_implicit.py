@@ -15,7 +15,7 @@ _TASK_CELLS = 2**21
 
 
 def padded_zeros(X: Matrix, dtype: np.dtype) -> np.ndarray:
-    """Room for X, in whole tiles of rows that each hold whole vectors."""
+    """Return zeros with room for X, in whole tiles of rows that each hold whole vectors."""
     lanes = simd.n_lanes(dtype)
     n_rows = ceil_div(X.n_rows, _TILE_ROWS) * _TILE_ROWS
     return simd.aligned_rows(n_rows, ceil_div(X.n_columns, lanes) * lanes, dtype)
@@ -23,7 +23,10 @@ def padded_zeros(X: Matrix, dtype: np.dtype) -> np.ndarray:
 
 @cpu_kernel
 def _add_images(cells: Array, vectors: Array, scores: Array, out: Array) -> None:
-    """A tile is read once for its scores, and again from the cache to be mixed by them."""
+    """Add `vectors @ cells.T @ cells` to `out`.
+
+    A tile is read once for its scores, and again from the cache to be mixed by them.
+    """
     width = len(vectors) // ROWS
     for start in range(0, len(cells), _TILE_ROWS * width):
         tile = cells[start:]
@@ -37,7 +40,7 @@ def _add_images(cells: Array, vectors: Array, scores: Array, out: Array) -> None
 
 
 def gram_times(rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """`vectors @ rows.T @ rows`, for rows in `padded_zeros`."""
+    """Return `vectors @ rows.T @ rows`, for rows that lie in `padded_zeros`."""
     (n_rows, width), dtype = rows.shape, rows.dtype
     padded = simd.aligned_rows(ROWS, width, dtype)
     padded[:, : vectors.shape[1]] = vectors

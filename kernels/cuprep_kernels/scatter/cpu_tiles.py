@@ -13,7 +13,7 @@ MAX_FUSED_COLUMNS = 192
 def add_products(
     tile: Array, depth: int, width: int, out: Array, step: int, runs: Runs, next_row: int
 ) -> None:
-    """The upper triangle for a flat row-major tile, while the next one is fetched.
+    """Add the upper triangle of a flat row-major tile's products, while the next one is fetched.
 
     Lanes are columns. What a vector reads past a row's end lands in `out`'s padding.
     """

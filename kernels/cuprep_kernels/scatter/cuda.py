@@ -47,8 +47,11 @@ def _fetch(X: Array, first: int, columns: Array, raw: Array) -> None:
 
 @gpu_helper
 def _multiply(cells: Array, on_diagonal: bool, sums: Array) -> None:
-    """Three tf32 products give float32's precision. Each starts from zero, since a tensor core
-    truncates its sums and a long one would drift."""
+    """Add one step's products to the sums.
+
+    Three tf32 products give float32's precision. Each starts from zero, since a tensor core
+    truncates its sums and a long one would drift.
+    """
     zero = float32(0)
     left = _left_operand(cells, 0), _left_operand(cells, 2)
     for j in range(_RIGHT):
@@ -72,7 +75,10 @@ def _left_operand(cells: Array, group: int) -> tuple:
 
 @gpu_kernel
 def _products(X: Array, line: Array, corners: Array, rows_a_warp: int, out: Array) -> None:
-    """Both operands come straight from global memory, already in the tensor core's layout."""
+    """Add up the products of the columns on the tensor cores.
+
+    Both operands come straight from global memory, already in the tensor core's layout.
+    """
     split, tile = divmod(cuda.grid(1) // 32, len(corners))
     if split >= len(out):
         return
@@ -109,7 +115,10 @@ def _products(X: Array, line: Array, corners: Array, rows_a_warp: int, out: Arra
 
 
 def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
-    """On a few columns, most of a tile would be padding."""
+    """Return whether `fused` suits this table.
+
+    On a few columns, most of a tile would be padding.
+    """
     suits = dtype == np.float32 and X.n_columns > 8 and has_short_strides(X)
     return suits and gpu.current().has_tensor_cores
 
@@ -130,7 +139,10 @@ def fused(chunk: Matrix, line: Array) -> Array:
 
 
 def gram(tile: Array) -> Array:
-    """One product for each slab of rows: they keep float32 sums short, and fill the GPU."""
+    """Return `tile.T @ tile` in float64.
+
+    One product for each slab of rows keeps float32 sums short, and fills the GPU.
+    """
     xp, (n_rows, width) = namespace(tile), tile.shape
     height = max(_BLAS_ROWS, 2 * width)
     rest = tile[n_rows // height * height :]
@@ -142,7 +154,7 @@ def gram(tile: Array) -> Array:
 
 
 def padded_zeros(X: Matrix, dtype: np.dtype) -> Array:
-    """Room for X. cuBLAS needs no padding."""
+    """Return zeros of X's shape. cuBLAS needs no padding."""
     return X.xp.zeros(X.shape, dtype)
 
 
@@ -151,7 +163,10 @@ def gram_times(rows: Array, vectors: Array) -> Array:
 
 
 def threads_a_pair(n_pairs: int, n_rows: int) -> int:
-    """Enough to fill the GPU, or at least a warp so that reads coalesce, if the rows allow."""
+    """Return the threads for each pair of columns.
+
+    They are enough to fill the GPU, or at least a warp so that reads coalesce, if the rows allow.
+    """
     return min(max(_BUSY_THREADS // n_pairs, 32), ceil_div(n_rows, _LEAST_ROWS_A_THREAD))
 
 
@@ -192,7 +207,10 @@ def class_members(codes: Array, n_classes: int) -> tuple[Array, Array]:
 
 @gpu_kernel
 def _from_anchors(X: Array, codes: Array, anchors: Array, tile: Array, totals: Array) -> None:
-    """Each thread keeps to one column, and to one copy of the totals."""
+    """Write the rows less their anchors, and add them to the class totals.
+
+    Each thread keeps to one column, and to one copy of the totals.
+    """
     first, j = divmod(cuda.grid(1), X.shape[1])
     step = (len(codes) + _LEAST_ROWS_A_THREAD - 1) // _LEAST_ROWS_A_THREAD
     if first < step:

@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 def scatter_times(
     kernels: ModuleType, X: Matrix, summary: Moments, dtype: np.dtype
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """The function `vectors @ scatter`, for four host rows. It holds a centred copy of X."""
+    """Return the function `vectors @ scatter`, for four host rows. It holds a centred copy of X."""
     xp, centre = X.xp, summary.mean.astype(X.dtype)
     missed = (summary.mean_less(centre) * X.n_rows**0.5).astype(dtype)
     centred = kernels.padded_zeros(X, dtype)

@@ -23,7 +23,7 @@ _ROUNDING = 10 * float(np.finfo(np.float64).eps)  # as in `Moments.is_constant`
 
 
 class Pairwise(NamedTuple):
-    """Entry (i, j) of each is about the means of the rows that columns i and j share."""
+    """Sums for each pair of columns, about the means of the rows that the two share."""
 
     counts: Array
     products: Array
@@ -37,7 +37,7 @@ def pairwise_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Pairwi
 
 @across(pairwise_scatter)
 def _(X: PartitionedMatrix, summary: Moments) -> Pairwise:
-    """One pass, in which each partition sends 4 p² floats; two more if any pair needs `_redo`."""
+    """Sum in one pass, in which each partition sends 4 p² floats, and two more for any `_redo`."""
     return _about_own_means(X, summary)
 
 
@@ -72,8 +72,11 @@ def _about_own_means(X: Any, summary: Moments) -> Pairwise:
 
 
 def _centres(summary: Moments) -> np.ndarray:
-    """The means, or an end of the range that is as near. A flag's usual value then becomes an
-    exact zero, and the many pairs in which it never changes leave no doubt."""
+    """Return the means, or an end of the range where that is as near.
+
+    A flag's usual value then becomes an exact zero, and the many pairs in which it never changes
+    leave no doubt.
+    """
     mean, low, high = summary.mean, summary.low, summary.high
     end = np.where(mean - low <= high - mean, low, high)
     spread = np.sqrt(summary.squares / summary.n_values.clip(1))
@@ -106,7 +109,7 @@ def _(X: PartitionedMatrix, pairs: np.ndarray, centres: np.ndarray) -> np.ndarra
 
 
 def _redo(X: Matrix, pairs: Array, result: Pairwise) -> None:
-    """Two passes for all these pairs: one finds their own means, and one sums about them."""
+    """Recompute these pairs in two passes: one finds their own means, and one sums about them."""
     xp, i, j = X.xp, pairs[:, 0], pairs[:, 1]
     counts = result.counts[i, j][:, None]
     sums = _pair_sums(X, pairs, xp.zeros((len(pairs), 2)))
@@ -121,8 +124,11 @@ def _redo(X: Matrix, pairs: Array, result: Pairwise) -> None:
 
 @shared
 def add_pair(a: Array, b: Array, centres: Array, first: int, step: int, out: Array) -> None:
-    """Of every `step`th row, if it has both values: the sums of `x`, `y`, `xx`, `yy` and `xy`
-    about the centres, then the largest `-a`, `-b`, `a` and `b`."""
+    """Write a pair's sums over every `step`th row that has both values.
+
+    They are the sums of `x`, `y`, `xx`, `yy` and `xy` about the centres, and then the largest `-a`,
+    `-b`, `a` and `b`.
+    """
     sum_x = sum_y = xx = yy = xy = 0.0
     low_a = low_b = np.inf
     high_a = high_b = -np.inf

@@ -18,7 +18,10 @@ _FLOAT64 = np.dtype(np.float64)
 
 
 class PowerSums(NamedTuple):
-    """Host arrays. The terms are `u`, `u**2` and so on, for `u = (x - mean) / unit`."""
+    """The means and scatter of the columns' powers, as host arrays.
+
+    The terms are `u`, `u**2` and so on, for `u = (x - mean) / unit`.
+    """
 
     summary: Moments  # of the complete rows
     means: np.ndarray  # for each power and column
@@ -38,7 +41,7 @@ class PowerSums(NamedTuple):
         return PowerSums(summary, a.means + gap * share, a.products + b.products + between)
 
     def about(self, summary: Moments) -> "PowerSums":
-        """The same sums, for the terms of a wider summary."""
+        """Return the same sums, for the terms of a wider summary."""
         (degree, width), own, unit = self.means.shape, self.summary, units(summary)
         gap = (own.origin - summary.origin) + (own.mean - summary.mean)
         change = binomials((own.high - own.low) / unit, gap / unit, degree)
@@ -54,14 +57,14 @@ def units(summary: Moments) -> np.ndarray:
 
 
 def binomials(a: np.ndarray, b: np.ndarray, degree: int) -> np.ndarray:
-    """Entry (k - 1, m, j) is the coefficient of `u**m` in `(a[j] * u + b[j])**k`."""
+    """Return an array whose entry (k - 1, m, j) multiplies `u**m` in `(a[j] * u + b[j])**k`."""
     powers = range(degree + 1)
     return np.array([[comb(k, m) * a**m * b ** max(k - m, 0) for m in powers] for k in powers[1:]])
 
 
 @op
 def power_scatter(kernels: ModuleType, X: Matrix, summary: Moments, degree: int) -> PowerSums:
-    """`summary` is of all X's rows."""
+    """Return the sums for powers up to `degree`, given the `summary` of all X's rows."""
     xp, width = X.xp, X.n_columns
     if degree == 1 and (summary.n_values == X.n_rows).all():
         unit = units(summary)

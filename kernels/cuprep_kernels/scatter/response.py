@@ -18,7 +18,10 @@ from cuprep_kernels.scatter import require_room_for_pairs
 def response_scatter(
     kernels: ModuleType, X: Matrix, summary: Moments, y: Array
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both are float64, about the means and on the host. `y` is centred, and on X's back end."""
+    """Return X's scatter and its products with `y`, about the means, as float64 on the host.
+
+    `y` must be centred, and on X's back end.
+    """
     require_room_for_pairs(X)
     line = coefficients(X, summary.mean, offset=-summary.mean_less(summary.mean))
 

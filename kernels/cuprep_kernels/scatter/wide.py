@@ -16,7 +16,7 @@ _STRIP_CELLS = {"cpu": 2**19, "cuda": 2**22}
 
 
 def centred_strips(X: Matrix, summary: Moments) -> Iterator[Array]:
-    """The centred table, a few columns at a time."""
+    """Yield the centred table, a few columns at a time."""
     cells = min(max(_STRIP_CELLS[X.backend], X.n_rows**2), working_bytes(X.backend) // 16)
     for columns in spans(X.n_columns, max(1, cells // X.n_rows)):
         strip = dense(X.columns(columns)).astype(np.float64)
@@ -26,7 +26,7 @@ def centred_strips(X: Matrix, summary: Moments) -> Iterator[Array]:
 
 @op
 def row_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Array:
-    """The products of centred rows. Its eigenvalues are the scatter's."""
+    """Return the products of centred rows. Its eigenvalues are the scatter's."""
     what = f"a matrix of {X.n_rows:,} by {X.n_rows:,} rows"
     require_room(what, 8 * X.n_rows**2, X.backend, copies=4)
     sums = X.xp.zeros((X.n_rows, X.n_rows))
@@ -37,6 +37,6 @@ def row_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Array:
 
 @op
 def mix_rows(kernels: ModuleType, X: Matrix, summary: Moments, weights: np.ndarray) -> Array:
-    """`weights @ centred table`."""
+    """Return `weights @ (X - mean)`."""
     weights = X.xp.asarray(weights)
     return X.xp.concatenate([weights @ strip for strip in centred_strips(X, summary)], axis=1)

@@ -75,7 +75,10 @@ def _diameter(index: _Index, n_rows: int) -> float:
 
 @op
 def spanning_tree(kernels: ModuleType, rows: Array, kind: int, *, relative: bool = False) -> Edges:
-    """The n - 1 edges of least gap. `relative` divides them by the largest gap of any two rows."""
+    """Return the n - 1 edges of the minimum spanning tree, with the gap between each one's rows.
+
+    `relative` divides the gaps by the largest between any two rows.
+    """
     groups = group_rows(rows)
     distinct, (firsts, codes) = rows[groups.firsts], map(to_host, groups)
     if (matrix := kernels.all_gaps(distinct, kind)) is None:
@@ -95,7 +98,10 @@ def spanning_tree(kernels: ModuleType, rows: Array, kind: int, *, relative: bool
 
 @op
 def spanning_tree_of_matrix(kernels: ModuleType, similarities: Array) -> Edges:
-    """The same for a symmetric matrix. Gaps are its entries negated, which loses no bits."""
+    """Return the maximum spanning tree of a symmetric matrix of similarities.
+
+    Its gaps are the entries negated, which loses no bits.
+    """
     xp, n_rows = namespace(similarities), len(similarities)
 
     def finder(owners: np.ndarray) -> Finder:

@@ -19,7 +19,7 @@ STRIDES = (512, 16, 1)  # samples of the rows go first, and tighten the limits f
 
 
 class Edges(NamedTuple):
-    """Host arrays."""
+    """The two rows of each edge and the gap between them, as host arrays."""
 
     left: np.ndarray
     right: np.ndarray
@@ -27,7 +27,7 @@ class Edges(NamedTuple):
 
 
 def least_tree(n_rows: int, finder_for: Callable[[np.ndarray], Finder]) -> Edges:
-    """`finder_for` takes each row's group."""
+    """Return the minimum spanning tree. `finder_for` makes a `Finder` from each row's group."""
     owners, n_groups = np.arange(n_rows, dtype=np.int32), n_rows
     gaps, partners = np.full(n_rows, -np.inf), np.full(n_rows, NO_ROW, np.int32)
     found = [Edges(owners[:0], owners[:0], gaps[:0])]
@@ -46,7 +46,7 @@ def least_tree(n_rows: int, finder_for: Callable[[np.ndarray], Finder]) -> Edges
 def _shortest_ways_out(
     find: Finder, owners: np.ndarray, n_groups: int, gaps: np.ndarray, partners: np.ndarray
 ) -> np.ndarray:
-    """The row that each group's shortest edge starts from.
+    """Return the row that each group's shortest edge starts from.
 
     A row keeps its partner until their groups join. From then its gap is a lower bound, and it
     searches again only if that could beat its group's best.
@@ -68,7 +68,7 @@ def _shortest_ways_out(
 
 
 def _join(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's new number, and whether its edge counts: two groups may choose the same."""
+    """Return each group's new number, and whether its edge is new: two may choose the same."""
     groups = np.arange(len(targets))
     is_root = (targets[targets] == groups) & (groups < targets)
     parents = np.where(is_root, groups, targets)

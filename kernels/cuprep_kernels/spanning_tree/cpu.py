@@ -29,7 +29,7 @@ _TASK_CELLS = 2**28  # the most that a task can read, if the tree rules nothing 
 
 @cpu_helper
 def _measure(kind: int, point: Array, leaves: Array, start: int) -> tuple[simd.Vector, simd.Vector]:
-    """`add_column` for a vector of rows."""
+    """Return the sums of `add_column` over all columns, for a vector of rows."""
     top = bottom = simd.zeros(leaves)
     for j in range(len(point)):
         a, b = simd.splat(point[j]), simd.load(leaves, start + j * LEAF)
@@ -76,10 +76,10 @@ def _answer(start: int, stop: int, search: EdgeSearch, asked: Asked, sums: Array
 
 
 @cpu_kernel
-def _fill_missing(
+def _fill_gap_matrix(
     leaf: int, rows: Array, columns: Array, kind: int, sums: Array, out: Array
 ) -> None:
-    """Between a leaf's rows and all before its end."""
+    """Write the gaps between a leaf's rows and all rows before the leaf's end."""
     start, lanes = leaf * LEAF, simd.lanes(columns)
     for first in range(start, min(start + LEAF, len(rows)), lanes):
         for i in range(min(first + lanes, len(rows))):
@@ -92,7 +92,10 @@ def _fill_missing(
 
 
 def all_gaps(rows: np.ndarray, kind: int) -> np.ndarray | None:
-    """The matrix, for a table so wide that it is small beside it and a tree rules nothing out."""
+    """Return the matrix of gaps between all rows, or None unless the table is very wide.
+
+    Beside such a table the matrix is small, and a tree rules nothing out.
+    """
     n_rows, width = rows.shape
     is_wide = width >= _WIDE and n_rows <= _ROWS_A_COLUMN * width
     if not is_wide or not is_within_limit(n_rows**2 * rows.itemsize, "cpu"):
@@ -102,7 +105,7 @@ def all_gaps(rows: np.ndarray, kind: int) -> np.ndarray | None:
     def task(leaf: int) -> None:
         own, columns = rows[leaf * LEAF :][:LEAF], simd.aligned_rows(width, LEAF, rows.dtype)
         columns[:, : len(own)] = own.T
-        _fill_missing(leaf, rows, columns, kind, simd.aligned_zeros(2 * LEAF, rows.dtype), out)
+        _fill_gap_matrix(leaf, rows, columns, kind, simd.aligned_zeros(2 * LEAF, rows.dtype), out)
 
     for_each(task, range(ceil_div(n_rows, LEAF))[::-1])
     return out

@@ -1,4 +1,7 @@
-"""A thread a query. A warp's queries lie close together, and so mostly read the same leaves."""
+"""Each thread has one query.
+
+A warp's queries lie close together, so mostly read the same leaves.
+"""
 
 import numpy as np
 
@@ -43,7 +46,7 @@ def _answer(search: EdgeSearch, asked: Asked) -> None:
 
 
 def all_gaps(rows: Array, kind: int) -> None:
-    """No matrix is made: however wide the rows, the walks keep the whole device at work."""
+    """Return None: however wide the rows, the walks keep the whole device at work."""
 
 
 def answer(search: EdgeSearch, asked: Asked) -> None:

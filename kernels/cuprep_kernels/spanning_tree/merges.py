@@ -48,7 +48,7 @@ def _mark_steps(values: Array, tolerance: float, marks: Array) -> None:
 
 
 def steps(values: np.ndarray, tolerance: float) -> np.ndarray:
-    """Where falling values get more than `tolerance` below the last such place."""
+    """Return each position at which falling values are over `tolerance` below the last such one."""
     marks = np.empty(len(values), bool)
     _mark_steps(values, tolerance, marks)
     return np.flatnonzero(marks)
@@ -66,7 +66,7 @@ def _weakest_seams(start: int, stop: int, order: Array, seams: Array, out: Array
 
 
 def weakest_seams(order: np.ndarray, seams: np.ndarray) -> np.ndarray:
-    """For each two rows, the least of 1 and the `seams` between them in that order."""
+    """Return, for each two rows, the least of 1 and the `seams` between them in that order."""
     out = np.empty((len(order), len(order)))
     over_rows(_weakest_seams, *out.shape, order, seams, out)
     return out

@@ -1,4 +1,4 @@
-"""The gap between two rows, and the walk through a k-d tree that both back ends take.
+"""The gap (dissimilarity) between two rows, and the k-d tree walk that both back ends take.
 
 One formula gives the gap to a row and its bound for a box. Each of its steps is monotone, so the
 bound holds in floating point too, and each is symmetric, so a pair has one gap from either end.
@@ -17,7 +17,10 @@ MIXED, EMPTY = -1, -2  # the owner of a node with rows of several groups, and wi
 
 
 class EdgeSearch(NamedTuple):
-    """Rows are in the tree's order, and the last is repeated to fill its leaf."""
+    """The k-d tree and the rows' groups, for one round.
+
+    Rows are in the tree's order, and the last is repeated to fill its leaf.
+    """
 
     leaves: Array  # (leaf, column, row)
     boxes: Array  # (node, low or high, column)
@@ -29,7 +32,10 @@ class EdgeSearch(NamedTuple):
 
 
 class Asked(NamedTuple):
-    """Each query comes with the largest gap of interest, and leaves with its best row, if any."""
+    """The queries of one search.
+
+    Each query comes with the largest gap of interest, and leaves with its best row, if any.
+    """
 
     places: Array
     points: Array
@@ -62,7 +68,10 @@ def gap_of(kind: int, top: float, bottom: float) -> float:
 def next_leaf(
     search: EdgeSearch, point: Array, home: int, owner: int, best: float, step: int
 ) -> int:
-    """The first step from this whose leaf may hold a row of another group within `best`, or -1."""
+    """Return the next step whose leaf may hold a row of another group within `best`, or -1.
+
+    The search starts at `step` itself.
+    """
     boxes, n_leaves = search.boxes, len(search.boxes) // 2
     near = 0 if search.sign > 0 else 1  # with its ends swapped, a box gives the upper bound
     level = lowest_bit(step) if step else 0
@@ -85,7 +94,7 @@ def next_leaf(
 def offer(
     search: EdgeSearch, row: int, owner: int, gap: float, best: float, partner: int
 ) -> tuple[float, int]:
-    """The better of two rows. A tie goes to the lower id, whatever the tree's shape."""
+    """Return the better of two rows. A tie goes to the lower id, whatever the tree's shape."""
     is_better = gap < best or (gap == best and search.ids[row] < partner)
     if is_better and search.owners[row] != owner:
         return gap, search.ids[row]

@@ -21,7 +21,7 @@ _STEP = 2.0**100
 
 
 class Summary(NamedTuple):
-    """Each array has a column for each group."""
+    """The statistics of one column. Each array has a column for each group."""
 
     counts: Array  # of values, and of distinct ones
     measures: Array  # mean, deviation, three quartiles and skew; NaN where undefined
@@ -40,7 +40,7 @@ class GroupLayout(NamedTuple):
 
 @shared
 def unit_for(low: float, high: float) -> float:
-    """A power of two that keeps the cubes of such values in range."""
+    """Return a power of two that keeps the cubes of such values in range."""
     size, unit = max(-np.float64(low), np.float64(high)), 1.0
     while size * unit > _STEP:
         unit /= _STEP
@@ -51,7 +51,10 @@ def unit_for(low: float, high: float) -> float:
 
 @shared
 def distance(x: float, centre: float, unit: float) -> float:
-    """`(x - centre) * unit`. Large values that lie close are subtracted in their own type."""
+    """Return `(x - centre) * unit`.
+
+    Large values that lie close are subtracted in their own type.
+    """
     base = np.float64(centre)
     gap = np.float64(x) * unit - base * unit
     if abs(base) >= 2.0**52 and abs(gap) < abs(base) * unit / 4:
@@ -107,7 +110,7 @@ def conclude_moments(
     out: Array,
     group: int,
 ) -> None:
-    """The mean, deviation and skew, given the least, middle and greatest value."""
+    """Write the mean, deviation and skew, given the least, middle and greatest value."""
     (low, middle, high), n = values, np.float64(count)
     unit, (total, squares, cubes) = unit_for(low, high), sums
     offset = total / n
@@ -134,7 +137,7 @@ def _lay_out(kernels: ModuleType, codes: Array, n_groups: int) -> GroupLayout:
 
 
 def sortable(values: Array) -> Array:
-    """In one of the few types that kernels are compiled for."""
+    """Return the values in one of the few types that kernels are compiled for."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind == "f":
         return values.astype(np.float32 if size <= 4 else np.float64, copy=False)
@@ -144,7 +147,7 @@ def sortable(values: Array) -> Array:
 
 
 def last_value(dtype: np.dtype) -> np.number:
-    """One that nothing sorts after."""
+    """Return a value of this type that nothing sorts after."""
     return dtype.type(np.nan if dtype.kind == "f" else np.iinfo(dtype).max)
 
 
@@ -152,10 +155,10 @@ def last_value(dtype: np.dtype) -> np.number:
 def summarise(
     kernels: ModuleType, layout: GroupLayout, values: Array, gaps: Array | None = None
 ) -> Summary:
-    """Of a column of numbers on the layout's back end. NaN and the rows in `gaps` are skipped.
+    """Summarise a column of numbers on the layout's back end, group by group.
 
-    The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and
-    the least of tied modes is taken.
+    NaN and the missing rows, which `gaps` marks, are skipped. The deviation has the divisor n - 1,
+    the skew is corrected for bias, quartiles are linear, and the least of tied modes is taken.
     """
     values = sortable(values)
     counts = namespace(values).zeros((2, len(layout.sizes)), np.int64)
@@ -165,7 +168,7 @@ def summarise(
 
 @op
 def summarise_each(kernels: ModuleType, columns: Array) -> Summary:
-    """`summarise`, with each row of a C-ordered array of floats as a group. It may sort them."""
+    """Summarise each row of a C-ordered array of floats as a group. It may sort them."""
     xp, cells, (width, length) = namespace(columns), sortable(columns), columns.shape
     counts = xp.zeros((2, width), np.int64)
     cells = kernels.sort_rows(cells, counts[0]).ravel()

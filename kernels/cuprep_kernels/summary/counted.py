@@ -11,7 +11,7 @@ LOW, MIDDLE, HIGH, N_LANDMARKS = 0, 4, 7, 8
 
 
 def landmark_ranks(counts: np.ndarray) -> np.ndarray:
-    """A row for each group."""
+    """Return the ranks of the landmarks, with a row for each group."""
     quarters = (counts[:, None] - 1) * np.array([0, 1, 1, 2, 2, 3, 3, 4])
     return (quarters + np.array([0, 0, 3, 0, 3, 0, 3, 0])) // 4
 
@@ -27,7 +27,7 @@ def _add_powers(groups: Array, values: Array, counts: Array, marks: Array, sums:
 
 
 def power_sums(groups: Array, values: Array, counts: Array, marks: Array) -> np.ndarray:
-    """What these values add to the three sums of each group that has a row of `marks`."""
+    """Return what these values add to the three sums of each group that has a row of `marks`."""
     sums, dtype = np.zeros((len(marks), 3)), np.result_type(values, marks)
     _add_powers(groups, values.astype(dtype), counts, marks.astype(dtype), sums)
     return sums
@@ -46,7 +46,7 @@ def _conclude(counts: Array, marks: Array, sums: Array, rounding: float, out: Ar
 
 
 def measures_of(counts: Array, marks: Array, sums: Array) -> np.ndarray:
-    """As in `Summary`."""
+    """Return `Summary.measures`, from each group's count, landmarks and power sums."""
     out = np.full((6, len(counts)), np.nan)
     _conclude(counts, marks, sums, ROUNDING if marks.dtype.kind == "f" else 0.0, out)
     return out

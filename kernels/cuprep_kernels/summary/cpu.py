@@ -69,8 +69,10 @@ def _spell_out(counters: Array, low: int, starts: Array, cells: Array) -> None:
             start += len(run)
 
 
-def _sort_by_counting(layout: GroupLayout, values: Array, gaps: Array | None, cells: Array) -> bool:
-    """Whether the values are integers in so narrow a range that they were sorted this way."""
+def _sort_by_counting(
+    layout: GroupLayout, values: Array, missing: Array | None, cells: Array
+) -> bool:
+    """Sort by counting if the values are integers in a narrow range. Returns whether it did."""
     if values.dtype.kind != "i" or len(values) <= _SHORT:
         return False
     low, high, n_groups = int(values.min()), int(values.max()), len(layout.sizes)
@@ -79,8 +81,8 @@ def _sort_by_counting(layout: GroupLayout, values: Array, gaps: Array | None, ce
     codes = np.empty(0, np.int32) if layout.grouping is None else layout.grouping.codes
     counters = np.zeros((n_groups, high - low + 1), np.int32)
     _count(values, low, read_only(codes), counters)
-    if gaps is not None:
-        rows, unwanted = np.flatnonzero(gaps), np.zeros_like(counters)
+    if missing is not None:
+        rows, unwanted = np.flatnonzero(missing), np.zeros_like(counters)
         _count(
             read_only(values[rows]), low, read_only(codes[rows] if len(codes) else codes), unwanted
         )
@@ -89,16 +91,21 @@ def _sort_by_counting(layout: GroupLayout, values: Array, gaps: Array | None, ce
     return True
 
 
-def sort_groups(layout: GroupLayout, values: Array, gaps: Array | None, counts: Array) -> Array:
-    """`counts` gets each group's number of values, with NaN still among them."""
+def sort_groups(layout: GroupLayout, values: Array, missing: Array | None, counts: Array) -> Array:
+    """Return the values sorted within each group.
+
+    `counts` gets each group's number of values, with NaN still among them.
+    """
     grouping, plan, last = layout.grouping, layout.plan, last_value(values.dtype)
     values, counts[:] = read_only(np.ascontiguousarray(values)), layout.sizes
-    if gaps is not None:
-        counts -= gaps.sum() if grouping is None else counts_of(grouping.codes[gaps], len(counts))
+    if missing is not None:
+        counts -= (
+            missing.sum() if grouping is None else counts_of(grouping.codes[missing], len(counts))
+        )
     cells = np.empty(len(values) if plan is None else plan.shelves[-1][1], values.dtype)
-    if _sort_by_counting(layout, values, gaps, cells):
+    if _sort_by_counting(layout, values, missing, cells):
         return cells
-    values = values if gaps is None else read_only(np.where(gaps, last, values))
+    values = values if missing is None else read_only(np.where(missing, last, values))
     if plan is None:
         cells[:] = values
         cells.sort()
@@ -118,7 +125,10 @@ def sort_rows(cells: Array, counts: Array) -> Array:
 
 @cpu_helper
 def _power_sums(values: Array, centre: float, unit: float, lanes: Array) -> tuple[float, ...]:
-    """Each place in a block has sums of its own in `lanes`, so that the loop vectorises."""
+    """Return the sums of the first three powers of `distance`.
+
+    Each place in a block has sums of its own in `lanes`, so that the loop vectorises.
+    """
     n_lanes, a, b, c = min(len(values), _BLOCK), lanes[0], lanes[1], lanes[2]
     for i in range(n_lanes):
         a[i] = b[i] = c[i] = 0.0
@@ -135,7 +145,7 @@ def _power_sums(values: Array, centre: float, unit: float, lanes: Array) -> tupl
 
 @cpu_helper
 def _runs(values: Array) -> tuple[int, float]:
-    """The number of distinct values among these sorted ones, and the least mode."""
+    """Return the number of distinct values among these sorted ones, and the least mode."""
     mode, run, longest, distinct = values[0], 1, 1, 1
     for first in range(1, len(values), _BLOCK):
         block, before, n_new = values[first : first + _BLOCK], values[first - 1 :], 0

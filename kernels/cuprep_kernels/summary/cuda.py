@@ -21,25 +21,27 @@ def lay_out(grouping: Grouping) -> GroupLayout:
 
 def sort_rows(cells: Array, counts: Array) -> Array:
     xp = namespace(cells)
-    gaps = xp.isnan(cells)
-    counts[:] = cells.shape[1] - gaps.sum(axis=1)
-    return xp.sort(xp.where(gaps, cells.dtype.type(np.inf), cells), axis=1)
+    missing = xp.isnan(cells)
+    counts[:] = cells.shape[1] - missing.sum(axis=1)
+    return xp.sort(xp.where(missing, cells.dtype.type(np.inf), cells), axis=1)
 
 
-def sort_groups(layout: GroupLayout, values: Array, gaps: Array | None, counts: Array) -> Array:
-    """By value, and then stably by group. `counts` gets each group's number of values."""
+def sort_groups(layout: GroupLayout, values: Array, missing: Array | None, counts: Array) -> Array:
+    """Sort by value, and then stably by group. `counts` gets each group's number of values."""
     xp, grouping = namespace(values), layout.grouping
     counts[:] = layout.sizes
-    if gaps is not None:
-        values = xp.where(gaps, last_value(values.dtype), values)
+    if missing is not None:
+        values = xp.where(missing, last_value(values.dtype), values)
     if values.dtype.kind == "f":
-        gaps = xp.isnan(values)
-        values = xp.where(gaps, values.dtype.type(np.inf), values)
+        missing = xp.isnan(values)
+        values = xp.where(missing, values.dtype.type(np.inf), values)
     if grouping is None:
-        counts -= 0 if gaps is None else gaps.sum()
+        counts -= 0 if missing is None else missing.sum()
         return xp.sort(values)
-    if gaps is not None:
-        counts -= xp.bincount(grouping.codes, gaps.astype(np.float64), len(counts)).astype(np.int64)
+    if missing is not None:
+        counts -= xp.bincount(grouping.codes, missing.astype(np.float64), len(counts)).astype(
+            np.int64
+        )
     order = xp.argsort(values)
     return values[order[xp.argsort(grouping.codes[order], kind="stable")]]
 
@@ -54,7 +56,10 @@ def _first_above(ordered: Array, x: float, low: int, high: int) -> int:
 
 @gpu_kernel
 def _add_up(cells: Array, starts: Array, counts: Array, sums: Array, best: Array) -> None:
-    """The threads of a warp read side by side."""
+    """Add up each group's powers and runs of equal values.
+
+    The threads of a warp read side by side.
+    """
     warp, lane = divmod(int64(cuda.grid(1)), _WARP)
     position = warp * _WARP * _STRETCH + lane
     stop = min((warp + 1) * _WARP * _STRETCH, len(cells))

@@ -1,4 +1,4 @@
-"""What a target holds at each distinct value of a column, and where that changes most.
+"""The target's totals at each distinct value of a column, and the cuts that separate them best.
 
 A *place* is a position among the distinct values: a cut at place `i` lies just below value `i`.
 All sums are integers, so neither the order of the rows nor the back end can move a cut.
@@ -52,7 +52,7 @@ def tally_classes(
     classes: Array,
     use: Callable[[Array, ClassCounts], Result],
 ) -> list[Result]:
-    """`use(distinct values, their table)` for some columns. Each table lasts for that call.
+    """Return `use(distinct values, their table)` for some columns. Each table lasts for that call.
 
     Rows in which the column is NaN are left out. `classes` are small integers on X's back end.
     """
@@ -75,7 +75,7 @@ def tally_numbers(
     target: Array,
     use: Callable[[Array, RunningSums], Result],
 ) -> list[Result]:
-    """`tally_classes` for a target of finite floats."""
+    """Work as `tally_classes` does, for a target of finite floats."""
     xp, amounts = X.xp, _in_fixed_point(target)
 
     def tally(column: Array) -> tuple[Array, RunningSums]:
@@ -90,7 +90,7 @@ def tally_numbers(
 
 
 def _in_fixed_point(target: Array) -> Array:
-    """Distances from the least value, as finely as leaves room in 64 bits for their sum."""
+    """Return the distances from the least value, as the finest integers whose sum fits 64 bits."""
     xp = namespace(target)
     halves = target.astype(np.float64) / 2  # whose differences cannot overflow
     halves -= halves.min()
@@ -102,7 +102,7 @@ def _in_fixed_point(target: Array) -> Array:
 def class_totals(
     kernels: ModuleType, table: ClassCounts, start: int, stop: int, size: int
 ) -> np.ndarray:
-    """The rows between two places, in each of `size` classes."""
+    """Count the rows between two places, in each of `size` classes."""
     return kernels.totals(table, start, stop, size)
 
 
@@ -110,12 +110,15 @@ def class_totals(
 def class_split(
     kernels: ModuleType, table: ClassCounts, start: int, stop: int, criterion: Criterion
 ) -> Split:
-    """The best cut between two places. Of equal ones it is the lowest."""
+    """Return the best cut between two places. Of equal ones it is the lowest."""
     return Split(*kernels.best_split(table, start, stop, criterion))
 
 
 def variance_split(table: RunningSums, start: int, stop: int) -> Split:
-    """`class_split` for numbers. The gain is in the table's own unit."""
+    """Return the cut between two places that most lowers a numeric target's variance.
+
+    The gain is in the table's own unit.
+    """
     n_rows, sums = (part[start + 1 : stop + 1] - part[start] for part in table)
     size = int(n_rows[-1])
     whole, rest = divmod(int(sums[-1]), size)  # the mean, whose whole part comes off exactly
@@ -131,7 +134,7 @@ def variance_split(table: RunningSums, start: int, stop: int) -> Split:
 
 @op
 def borders(kernels: ModuleType, table: ClassCounts, by_majority: bool) -> Array:
-    """The places at which the classes change, by the rule of `scores.is_border`."""
+    """Return the places at which the classes change, by the rule of `scores.is_border`."""
     xp = namespace(table.starts)
     marks = xp.zeros(len(table.starts) - 1, bool)
     kernels.mark_borders(table, by_majority, marks)
@@ -139,7 +142,7 @@ def borders(kernels: ModuleType, table: ClassCounts, by_majority: bool) -> Array
 
 
 def merged(table: ClassCounts, places: Array) -> ClassCounts:
-    """The table with a row for each run between its `borders`, which must not be by majority."""
+    """Return the table with a row for each run between `borders`, which must not be by majority."""
     xp = namespace(table.starts)
     is_first = xp.ones(len(table.counts) + 1, bool)  # of the entries that are added together
     is_first[table.starts[1:-1]] = False
@@ -156,7 +159,7 @@ def merged(table: ClassCounts, places: Array) -> ClassCounts:
 
 
 def part_of(table: ClassCounts, start: int, stop: int) -> tuple[ClassCounts, int]:
-    """A host table between two places, with its classes numbered anew, and how many they are."""
+    """Return a host table between two places, with its classes renumbered, and their number."""
     starts = table.starts[start : stop + 1]
     entries = slice(starts[0], starts[-1])
     present, classes = np.unique(table.classes[entries], return_inverse=True)

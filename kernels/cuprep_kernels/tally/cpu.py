@@ -10,7 +10,10 @@ _MAGNITUDE = 2**63 - 1
 
 @cpu_kernel
 def _pack(values: Array, row_mask: int, keys: Array) -> int:
-    """Keys that sort as the values do, with NaN last and rows in place of their lowest bits."""
+    """Write keys that sort as the values do, and return how many values are not NaN.
+
+    NaN sorts last, and a key has its row in place of its lowest bits.
+    """
     n_present = 0
     for row in range(len(values)):
         x = np.float64(values[row]) + 0.0  # which makes -0 into 0
@@ -22,7 +25,7 @@ def _pack(values: Array, row_mask: int, keys: Array) -> int:
 
 
 def sort(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values that are present, in order, and their rows. Equal values keep their order.
+    """Return the values that are present, in order, and their rows. Equal values keep their order.
 
     NumPy sorts integers with vector instructions, several times as fast as it finds an order.
     """

@@ -45,7 +45,10 @@ def _add_up(table: ClassCounts, start: int, stop: int, stretch: int, parts: Arra
 
 
 def _by_stretch(table: ClassCounts, start: int, stop: int, n_classes: int) -> tuple[int, Array]:
-    """The length of a stretch, and each class's rows in each. These never outgrow the table."""
+    """Return the length of a stretch, and each class's rows in each.
+
+    These never outgrow the table.
+    """
     stretch = max(_LEAST_STRETCH, n_classes, ceil_div(stop - start, _MOST_STRETCHES))
     parts = namespace(table.starts).zeros((n_classes, ceil_div(stop - start, stretch)), np.int64)
     launch_each(_add_up, parts.shape[1], table, start, stop, stretch, parts)

@@ -48,7 +48,7 @@ class Index:
         _grow(self.table, self._tree, np.zeros(n_classes, np.int64))
 
     def split(self, start: int, stop: int) -> tuple[Split, np.ndarray, np.ndarray]:
-        """As `class_split`, with each class's rows on the two sides of the cut."""
+        """Return the `class_split`, and each class's rows on the two sides of the cut."""
         below, whole, _ = counts = np.zeros((3, self.criterion.n_classes), np.int64)
         gain, place, _ = _search(self.table, self._tree, start, stop, self.criterion, counts)
         return Split(gain, place), below, whole - below
@@ -56,7 +56,7 @@ class Index:
 
 @cpu_helper
 def _node(first: int, n_leaves: int) -> int:
-    """The place of a node when the tree is read from left to right."""
+    """Return the place of a node when the tree is read from left to right."""
     return 2 * first + n_leaves - 1
 
 
@@ -77,7 +77,10 @@ def _grow(table: ClassCounts, tree: _Tree, running: Array) -> None:
 
 @cpu_helper
 def _measure(table: ClassCounts, tree: _Tree, first: int, size: int, running: Array) -> None:
-    """A class falls behind its line until a value that holds it, and may be ahead after that."""
+    """Record how far each class's running count strays from a straight line across a node.
+
+    A class falls behind its line until a value that holds it, and may be ahead after that.
+    """
     strays, last = tree.strays[_node(first, size)], first + size
     n_rows, n_passed = tree.n_below[last] - tree.n_below[first], 0
     for c in range(len(running)):
@@ -96,7 +99,7 @@ def _measure(table: ClassCounts, tree: _Tree, first: int, size: int, running: Ar
 
 @cpu_helper
 def _count_below(table: ClassCounts, tree: _Tree, place: int, base: Array, out: Array) -> None:
-    """Each class's rows below a place, less `base`."""
+    """Write each class's rows below a place, less `base`."""
     leaf = place // tree.leaf
     for c in range(len(out)):
         out[c] = tree.below[leaf, c] - base[c]
@@ -105,8 +108,11 @@ def _count_below(table: ClassCounts, tree: _Tree, place: int, base: Array, out: 
 
 @cpu_helper
 def _term(surplus: float, expected: float) -> float:
-    """A count's part in the gain, in nats. It grows with the size of its surplus over the count
-    that is expected, and falls as that count grows."""
+    """Return a count's part in the gain, in nats.
+
+    It grows with the size of its surplus over the count that is expected, and falls as that count
+    grows.
+    """
     if surplus <= -expected:
         return -surplus
     return (expected + surplus) * math.log1p(surplus / expected) - surplus
@@ -114,7 +120,10 @@ def _term(surplus: float, expected: float) -> float:
 
 @cpu_helper
 def _bound(tree: _Tree, first: int, size: int, base: Array, whole: Array) -> float:
-    """No cut in a node gains more bits. It lies strictly inside the interval of `whole`."""
+    """Return the most bits that any cut in a node can gain.
+
+    The node lies strictly inside the interval of `whole`.
+    """
     n_base = n_rows = 0
     for c in range(len(whole)):
         n_base, n_rows = n_base + base[c], n_rows + whole[c]
@@ -138,7 +147,7 @@ def _bound(tree: _Tree, first: int, size: int, base: Array, whole: Array) -> flo
 def _search(
     table: ClassCounts, tree: _Tree, start: int, stop: int, criterion: Criterion, counts: Array
 ) -> tuple[float, int, int]:
-    """The best gain, its place, and how many places and nodes were read.
+    """Return the best gain, its place, and how many places and nodes were read.
 
     `counts` gets each class's rows below that place, and those in the whole interval.
     """

@@ -32,7 +32,7 @@ def gini(xp: ModuleType, n_rows: int, n_classes: int) -> Criterion:
 
 
 def entropy(xp: ModuleType, n_rows: int, n_classes: int) -> Criterion:
-    """Its terms are `c log2 c`, in fixed point."""
+    """Return the entropy criterion, whose terms are `c log2 c` in fixed point."""
     counts = xp.arange(n_rows + 1, dtype=np.float64)
     unit = 2.0 ** ((n_rows * n_rows.bit_length()).bit_length() - 61)
     counts *= xp.log2(xp.maximum(counts, 1.0)) / unit
@@ -45,7 +45,7 @@ def first_best(gains: Array) -> int:
 
 @shared
 def _at(array: Array, index: int) -> int:
-    """An unsigned index spares the test for a negative one."""
+    """Return `array[index]`. An unsigned index spares the test for a negative one."""
     return array[np.uint64(index)]
 
 
@@ -65,11 +65,10 @@ def scan(
     totals: Array,
     earlier: float,
 ) -> tuple[float, int]:
-    """The best gain at the places from `start` up to `stop`, and its place. It is 0 unless it
-    beats the gain of an `earlier` place.
+    """Return the best gain at the places from `start` up to `stop`, and its place.
 
-    `totals` counts the classes of the whole interval, and `below` (which is used up) those of its
-    part below `start`.
+    It is 0 unless it beats the gain of an `earlier` place. `totals` counts the classes of the whole
+    interval, and `below` (which is used up) those of its part below `start`.
     """
     terms = criterion.terms
     size = n_below = whole = lower = upper = 0
@@ -99,7 +98,7 @@ def scan(
 
 @shared
 def _most_frequent(counts: Array, start: int, stop: int) -> tuple[int, int]:
-    """The largest count, and how many classes have it."""
+    """Return the largest count, and how many classes have it."""
     most = n_tied = 0
     for entry in range(start, stop):
         if counts[entry] > most:
@@ -110,7 +109,7 @@ def _most_frequent(counts: Array, start: int, stop: int) -> tuple[int, int]:
 
 @shared
 def is_border(table: "ClassCounts", place: int, by_majority: bool) -> bool:
-    """Whether the values on the two sides of a place differ in their classes.
+    """Return whether the values on the two sides of a place differ in their classes.
 
     They do not if both hold one and the same class, nor, `by_majority`, if one's set of most
     frequent classes contains the other's.

@@ -252,7 +252,7 @@ def test_rows_with_many_gaps_get_the_same_fills_from_lapack(rng, monkeypatch):
     X = pd.DataFrame(X).assign(kind=kinds).rename(columns=str)
     with config_context(backend="cpu"):
         expected = ModelImputer().fit_transform(X)
-        monkeypatch.setattr("cuprep_kernels.conditional.cpu._MANY_GAPS", 0)
+        monkeypatch.setattr("cuprep_kernels.conditional.cpu._MANY_MISSING", 0)
         pd.testing.assert_frame_equal(ModelImputer().fit_transform(X), expected, rtol=1e-9)
 
 

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from cuprep import GroupImputer, SimpleImputer
 from cuprep.cleaning import parted as parted_fits
-from cuprep_kernels.grouped import parted as parted_groups
+from cuprep_kernels.grouped import partitioned as parted_groups
 from tests.engine.scale.partitioned import parted, passes
 
 

@@ -62,7 +62,7 @@ def test_small_partitions_are_searched_together(rng, monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_ROWS", 40)
     X, y = tied(rng), np.arange(150) % 3 == 0
     many = da.from_array(X, (4, 3))
-    with mock.patch.object(blocks, "_met", wraps=blocks._met) as meetings:
+    with mock.patch.object(blocks, "_merged_with", wraps=blocks._merged_with) as meetings:
         assert_allclose(scores(many), scores(X), rtol=1e-13)
     assert meetings.call_count == 4**2
     found, expected = (SMOTE(random_state=1).fit_resample(rows, y)[0] for rows in (many, X))

@@ -1,4 +1,4 @@
-"""Group quantiles over Dask partitions. Small groups meet on a worker, and large ones stay put."""
+"""Group quantiles over Dask partitions. Small groups are shuffled, and large ones stay put."""
 
 import functools
 import operator
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 _TASK_CELLS = 2**23  # that meet in one task, roughly; a group with more rows is searched in place
 _WORK = 64
 
-_Share = tuple[np.ndarray, slice]  # some groups, and some columns
-_Piece = tuple[np.ndarray, np.ndarray]  # cells, and each row's place among a share's groups
+_Batch = tuple[np.ndarray, slice]  # some groups, and some columns
+_Piece = tuple[np.ndarray, np.ndarray]  # cells, and each row's place among a batch's groups
 
 
 def quantiles_by_group(
@@ -34,7 +34,10 @@ def quantiles_by_group(
     shares: np.ndarray,
     local: Callable[..., np.ndarray],
 ) -> np.ndarray:
-    """`local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory."""
+    """Return the quantiles by share, group and column.
+
+    `local(matrix, codes, n_groups)` gives the quantiles of rows that are in memory.
+    """
     import dask
 
     sizes = X.partitions.reduce(
@@ -42,20 +45,22 @@ def quantiles_by_group(
     )
     out = np.full((len(shares), n_groups, X.n_columns), np.nan)
     for group in np.flatnonzero(sizes > _TASK_CELLS).tolist():
-        out[:, group] = quantiles(*_alone(X, codes, group), shares)
+        out[:, group] = quantiles(*_only_group(X, codes, group), shares)
     plan = _plan(sizes, X.n_columns)
-    cut = _present(X, X.partitions.lazily(functools.partial(_cut, plan, n_groups), codes))
-    met, pick = (
-        dask.delayed(as_task(functools.partial(_met, local))),
+    cut = _of_nonempty(X, X.partitions.lazily(functools.partial(_cut, plan, n_groups), codes))
+    local_quantiles, pick = (
+        dask.delayed(as_task(functools.partial(_local_quantiles, local))),
         dask.delayed(operator.getitem),
     )
-    tasks = [met(len(plan[i][0]), *(pick(each, i) for each in cut)) for i in range(len(plan))]
+    tasks = [
+        local_quantiles(len(plan[i][0]), *(pick(each, i) for each in cut)) for i in range(len(plan))
+    ]
     for (groups, columns), found in zip(plan, dask.compute(*tasks), strict=True):
         out[:, groups, columns] = found
     return out
 
 
-def _present(X: PartitionedMatrix, results: list["Delayed"]) -> list["Delayed"]:
+def _of_nonempty(X: PartitionedMatrix, results: list["Delayed"]) -> list["Delayed"]:
     return [result for result, size in zip(results, X.sizes, strict=True) if size]
 
 
@@ -63,18 +68,18 @@ def _placed(values: np.ndarray) -> AbstractContextManager[Matrix]:
     return placed(Matrix.of(values), _WORK)
 
 
-def _alone(X: PartitionedMatrix, codes: list["Delayed"], group: int) -> tuple[Any, Moments]:
-    """X with NaN in the rows of all other groups, and its moments."""
+def _only_group(X: PartitionedMatrix, codes: list["Delayed"], group: int) -> tuple[Any, Moments]:
+    """Return x with NaN in the rows of all other groups, and its moments."""
 
     def blank(part: Matrix, own: np.ndarray) -> np.ndarray:
         return np.where((own == group)[:, None], to_host(dense(part)), np.nan)
 
-    partitions = Partitions(_present(X, X.partitions.lazily(blank, codes)), _placed)
+    partitions = Partitions(_of_nonempty(X, X.partitions.lazily(blank, codes)), _placed)
     alone = replace(X, partitions=partitions, sizes=tuple(filter(None, X.sizes)))
     return alone, partitions.reduce(moments, Moments.merge)
 
 
-def _plan(sizes: np.ndarray, n_columns: int) -> list[_Share]:
+def _plan(sizes: np.ndarray, n_columns: int) -> list[_Batch]:
     small = np.flatnonzero((sizes > 0) & (sizes <= _TASK_CELLS))
     batch = sizes[small].cumsum() // _TASK_CELLS
     return [
@@ -85,10 +90,10 @@ def _plan(sizes: np.ndarray, n_columns: int) -> list[_Share]:
     ]
 
 
-def _cut(plan: list[_Share], n_groups: int, part: Matrix, codes: np.ndarray) -> list[_Piece]:
+def _cut(plan: list[_Batch], n_groups: int, part: Matrix, codes: np.ndarray) -> list[_Piece]:
     values, pieces = to_host(dense(part)), []
     for groups, columns in plan:
-        if not columns.start:  # the first share of these groups
+        if not columns.start:  # the first batch of these groups
             places = np.full(n_groups, -1, np.int32)
             places[groups] = np.arange(len(groups))
             rows = np.flatnonzero(places[codes] >= 0)
@@ -97,7 +102,9 @@ def _cut(plan: list[_Share], n_groups: int, part: Matrix, codes: np.ndarray) -> 
     return pieces
 
 
-def _met(local: Callable[..., np.ndarray], n_groups: int, *pieces: _Piece) -> np.ndarray:
+def _local_quantiles(
+    local: Callable[..., np.ndarray], n_groups: int, *pieces: _Piece
+) -> np.ndarray:
     values, codes = map(np.concatenate, zip(*pieces, strict=True))
     with _placed(values) as X:
         return local(X, X.xp.asarray(codes), n_groups)
