@@ -19,7 +19,6 @@ from cuprep_kernels.neighbors.blocks import (
 )
 from cuprep_kernels.neighbors.copies import Swap, locations, swapped, swaps_in
 from cuprep_kernels.neighbors.exact import COSINE, NO_ROW, TIE, Lists
-from cuprep_kernels.runtime.graph import Later
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -38,7 +37,7 @@ class Sites(NamedTuple):
         return values[self.is_owned]
 
 
-def sites_across(run: Run, blocks: Sequence[Block | Later], metric: int) -> list[Any]:
+def sites_across(run: Run, blocks: Sequence[object], metric: int) -> list[Any]:
     """Return each block's `Sites`, with the counts of all blocks."""
     if metric != COSINE:
         blocks = _without_rounding(run, blocks)
@@ -49,7 +48,7 @@ def sites_across(run: Run, blocks: Sequence[Block | Later], metric: int) -> list
     ]
 
 
-def _without_rounding(run: Run, blocks: Sequence[Block | Later]) -> list[Block | Later]:
+def _without_rounding(run: Run, blocks: Sequence[object]) -> list[object]:
     """Apply `copies.without_rounding` across blocks.
 
     It takes whole columns, so they are dealt into as many shares as there are blocks.
@@ -113,9 +112,9 @@ class Around:
     def __init__(
         self,
         run: Run,
-        queries: Block | Later,
-        blocks: Sequence[Block | Later],
-        counts: Sequence[np.ndarray | Later],
+        queries: object,
+        blocks: Sequence[object],
+        counts: Sequence[object],
         k: int,
         metric: int,
         home: int | None = None,
@@ -127,20 +126,18 @@ class Around:
         self.radii = run(_radii, self._distances, self._listed(counts), k, home is not None)
         self._crowded = run(_crowded, queries, self._distances, self.radii, k)
 
-    def sums(
-        self, weights: Sequence[np.ndarray | Later], floors: Sequence[np.ndarray | Later]
-    ) -> Any:
+    def sums(self, weights: Sequence[object], floors: Sequence[object]) -> Any:
         """Return the sums of `sums_within`, given the weights and floors of each block."""
         run, each = self._run, zip(self._blocks, weights, floors, strict=True)
         tallies = [run(_tally, self._crowded, *block, self._metric) for block in each]
         listed = self._distances, self._listed(weights), self._listed(floors)
         return run(_sums, self.radii, *listed, self._crowded, *tallies)
 
-    def at_queries(self, values: Sequence[np.ndarray | Later]) -> Any:
+    def at_queries(self, values: Sequence[object]) -> Any:
         """Return the value of the row that each query equals, or 0, given each block's values."""
         return self._run(_at_queries, self._distances, self._listed(values))
 
-    def _listed(self, values: Sequence[np.ndarray | Later]) -> np.ndarray | Later:
+    def _listed(self, values: Sequence[object]) -> object:
         return looked_up(self._run, self._rows, self._ids, values)
 
 

@@ -14,7 +14,6 @@ from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.neighbors import nearest, search_work, without_selves
 from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists, insert
 from cuprep_kernels.runtime.arrays import Array, spans
-from cuprep_kernels.runtime.graph import Later
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.memory import is_within_limit, require_room, working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
@@ -62,9 +61,9 @@ def cut(points: np.ndarray, k: int) -> list[Block]:
     return [as_block(points[rows], np.arange(rows.start, rows.stop)) for rows in pieces]
 
 
-def joined_if_small(run: Run, blocks: Sequence[Block | Later], sizes: Iterable[int]) -> list[Any]:
+def joined_if_small(run: Run, blocks: Sequence[object], sizes: Iterable[int]) -> list[Any]:
     """Join consecutive small blocks. Each pair of blocks costs a few steps, however small."""
-    groups: list[list[Block | Later]] = []
+    groups: list[list[object]] = []
     n_rows = LEAST_ROWS
     for block, size in zip(blocks, sizes, strict=True):
         if n_rows >= LEAST_ROWS:
@@ -100,8 +99,8 @@ def within_reach(block: Block, queries: np.ndarray, limits: np.ndarray, metric: 
 
 def lists_across(
     run: Run,
-    queries: Block | Later,
-    blocks: Sequence[Block | Later],
+    queries: object,
+    blocks: Sequence[object],
     k: int,
     metric: int,
     home: int = 0,
@@ -116,7 +115,7 @@ def lists_across(
     return lists
 
 
-def others_across(run: Run, blocks: Sequence[Block | Later], k: int, metric: int) -> list[Any]:
+def others_across(run: Run, blocks: Sequence[object], k: int, metric: int) -> list[Any]:
     """Return, for each block, the lists of the `k` other rows nearest to each of its own."""
     return [
         run(_others, lists_across(run, block, blocks, k + 1, metric, i), block)
@@ -168,9 +167,9 @@ def _merge(start: int, stop: int, lists: Lists, owners: Array, found: Lists) -> 
 
 def looked_up(
     run: Run,
-    wanted: np.ndarray | Later,
-    ids: Sequence[np.ndarray | Later],
-    values: Sequence[np.ndarray | Later],
+    wanted: object,
+    ids: Sequence[object],
+    values: Sequence[object],
 ) -> Any:
     """Return the value of each `wanted` id, where each block has `values` for its `ids`."""
     return run(_placed, wanted, *(run(_picked, wanted, *b) for b in zip(ids, values, strict=True)))
