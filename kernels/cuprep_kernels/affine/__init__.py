@@ -1,8 +1,10 @@
 """`(x - centre) * scale + offset`, column by column. NaN passes through."""
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_cells
@@ -25,7 +27,7 @@ class Ends(NamedTuple):
     high_stop: float
 
     def matter_in(self, dtype: np.dtype) -> bool:
-        """They do not if each stretch rounds to a single number of this type."""
+        """Return whether any stretch holds more than one number of this type."""
         with np.errstate(over="ignore"):
             stretches = np.array(self).astype(dtype).tolist()
         return len(set(stretches[:3])) > 1 or len(set(stretches[3:])) > 1
@@ -46,8 +48,10 @@ def mapped(x: float, centre: float, scale: float, offset: float, divides: bool |
     return (x - centre) / scale + offset
 
 
-def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) -> Array:
-    """The three as the rows of one array on X's back end, which is how kernels take them.
+def coefficients(
+    X: Matrix, centre: ArrayLike, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0
+) -> Array:
+    """Return the centre, scale and offset as the rows of one array on X's back end.
 
     They are float64: a centre rounded to float32 can be off by much of the column's spread.
     """
@@ -57,7 +61,10 @@ def coefficients(X: Matrix, centre: Any, scale: Any = 1.0, offset: Any = 0.0) ->
 
 
 def narrowed(line: Array, dtype: np.dtype) -> Array:
-    """Coefficients in a tile's own type. The offset makes up for the centre's rounding."""
+    """Return the coefficients in a tile's own type.
+
+    The offset makes up for the centre's rounding.
+    """
     if dtype == line.dtype:
         return line
     narrow = line.astype(dtype)
@@ -67,14 +74,14 @@ def narrowed(line: Array, dtype: np.dtype) -> Array:
 
 @op
 def affine(
-    kernels: Any,
+    kernels: ModuleType,
     X: Matrix,
-    centre: Any,
-    scale: Any = 1.0,
-    offset: Any = 0.0,
+    centre: ArrayLike,
+    scale: ArrayLike = 1.0,
+    offset: ArrayLike = 0.0,
     ends: Ends | None = None,
 ) -> Array:
-    """Raises `NotFiniteError` if any result is infinite."""
+    """Return `(X - centre) * scale + offset`. Raises `NotFiniteError` if any result is infinite."""
     line = coefficients(X, centre, scale, offset)
     ends = ends if ends and ends.matter_in(X.dtype) else None
     return map_cells(
@@ -83,15 +90,15 @@ def affine(
 
 
 @op
-def divide(kernels: Any, X: Matrix, centre: Any, divisor: Any) -> Array:
-    """`affine` with a true division. It is slower than a reciprocal, and rounds only once."""
+def divide(kernels: ModuleType, X: Matrix, centre: ArrayLike, divisor: ArrayLike) -> Array:
+    """Return `(X - centre) / divisor`, which is slower than `affine` and rounds only once."""
     line = coefficients(X, centre, divisor)
     return map_cells(lambda chunk, columns, out: kernels.divide(chunk, line[:, columns], out), X)
 
 
 @op
-def tile(kernels: Any, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
-    """One chunk, mapped by `coefficients` and unchecked, for another op to multiply."""
+def tile(kernels: ModuleType, chunk: Matrix, line: Array, dtype: np.dtype) -> Array:
+    """Return one chunk mapped by `coefficients`, unchecked, for another op to multiply."""
     out = chunk.xp.empty(chunk.shape, dtype, chunk.order)
     kernels.fill(chunk, line, out, None)
     return out

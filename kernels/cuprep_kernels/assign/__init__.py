@@ -11,11 +11,13 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
@@ -32,10 +34,13 @@ _TOO_LARGE = "the distances to the centres are too large to square in float64"
 
 
 class Filter(NamedTuple):
-    """Rows enter as `(x - middle) * scale`. The padding is centres that never win."""
+    """The float32 scores that rule out most centres.
+
+    Rows enter as `(x - middle) * scale`, and the padding is centres that never win.
+    """
 
     middle: Array  # in the table's type
-    scale: Any
+    scale: np.floating
     weights: Array  # float32, a column for each centre
     biases: Array
     margins: Array  # float64: what each centre adds to `score_limit`
@@ -46,15 +51,16 @@ class Partial(NamedTuple):
     labels: list[Array]
     squares: list[Array]
     totals: Array  # for each centre: the sums of its rows less its anchor, and their count
-    inertia: Any
+    inertia: float | Array
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """Labels and squared distances lie on the back end, and the rest on the host.
+    """The rows' nearest centres.
 
-    An anchor is a centre cut to a few bits. About it, no offset blurs a sum, and sums of
-    integers are exact in any order, so that both back ends meet the same ties in the next round.
+    Labels and squared distances lie on the back end, and the rest on the host. An anchor is a
+    centre cut to a few bits. About it, no offset blurs a sum, and sums of integers are exact in any
+    order, so that both back ends meet the same ties in the next round.
     """
 
     counts: np.ndarray
@@ -74,7 +80,10 @@ class Assignment:
 
 @shared
 def score_limit(sieve: Filter, label: int, score: float, squared_length: float) -> float:
-    """The most that a centre as near as the best scorer can score. It may be NaN or infinite."""
+    """Return the most that a centre as near as the best scorer can score.
+
+    It may be NaN or infinite.
+    """
     return score + sieve.margins[label] + sieve.slack * squared_length
 
 
@@ -87,8 +96,8 @@ def squared_distance(row: Array, centre: Array) -> float:
     return total
 
 
-def as_columns(centres: np.ndarray, multiple: int, dtype: Any) -> np.ndarray:
-    """The transpose, with zeros to fill a multiple of columns."""
+def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarray:
+    """Return the transpose, padded with zeros to a multiple of `multiple` columns."""
     out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
     out[:, : len(centres)] = centres.T
     return out
@@ -123,7 +132,7 @@ def _whole(parts: list[Array]) -> Array:
 
 
 def _one_pass(
-    kernels: Any, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
+    kernels: ModuleType, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
 ) -> tuple[Partial, np.ndarray]:
     centres = np.ascontiguousarray(centres, np.float64)
     anchors = _anchors(centres)
@@ -137,22 +146,25 @@ def _one_pass(
 
 
 @op
-def assign(kernels: Any, X: Matrix, centres: np.ndarray) -> Assignment:
-    """One pass. Raises `NotFiniteError` if a distance is NaN or too large to square."""
+def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
+    """Assign each row to its nearest centre, and sum each centre's rows, in one pass.
+
+    Raises `NotFiniteError` if a distance is NaN or too large to square.
+    """
     parts, anchors = _one_pass(kernels, kernels.partial, X, centres)
     totals = to_host(parts.totals)
     return Assignment(totals[:, -1], anchors, totals[:, :-1], parts.inertia, parts)
 
 
 @op
-def nearest(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
-    """The labels alone, for which a back end may leave out the sums. Raises `NotFiniteError`."""
+def nearest(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
+    """Return each row's nearest centre, without the sums. Raises `NotFiniteError`."""
     return _whole(_one_pass(kernels, kernels.labelled, X, centres)[0].labels)
 
 
 @op
-def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
-    """From each row to each centre, by float64 differences. Raises `NotFiniteError`."""
+def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
+    """Return each row's distance to each centre, computed in float64. Raises `NotFiniteError`."""
     k = len(centres)
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"{X.n_rows:,} by {k:,} distances", X.n_rows * k * X.dtype.itemsize, where)
@@ -161,12 +173,15 @@ def distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
 
 
 @op
-def squared_distances(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
-    """In float64 on the back end, with a row for each centre. Raises `NotFiniteError`."""
+def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
+    """Return float64 squared distances on the back end, with a row for each centre.
+
+    Raises `NotFiniteError`.
+    """
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
     out = X.xp.empty((len(centres), X.n_rows))
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         return kernels.measure(chunk, columns, False, out.T[rows])
 
     if fold_rows(task, operator.or_, X, tiled=False):

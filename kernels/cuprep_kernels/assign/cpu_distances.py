@@ -2,7 +2,6 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -20,14 +19,18 @@ _LANES = simd.n_lanes(_DOUBLE)
 
 
 @cpu_helper
-def _add_square(values: Any, centres: np.ndarray, place: int, sums: Any) -> Any:
+def _add_square(
+    values: simd.Vector, centres: np.ndarray, place: int, sums: simd.Vector
+) -> simd.Vector:
     gaps = simd.subtract(values, simd.broadcast(centres, place))
     return simd.multiply_add(gaps, gaps, sums)
 
 
 @cpu_helper
-def _add_block(block: np.ndarray, left: int, depth: int, centres: Any, step: int, out: Any) -> None:
-    """For a vector of rows and four centres."""
+def _add_block(
+    block: np.ndarray, left: int, depth: int, centres: np.ndarray, step: int, out: np.ndarray
+) -> None:
+    """Add a block of columns to the squared distances from a vector of rows to four centres."""
     a = b = c = d = simd.zeros(out)
     if left:
         a, b = simd.load(out, 0), simd.load(out, TILE)

@@ -1,11 +1,12 @@
 """The bin of each cell: how many of its column's cuts are at or below it. NaN passes through."""
 
 import operator
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.arrays import Array, Flag, backend_of, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_cells, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.jit import shared
@@ -27,13 +28,13 @@ class Bins(NamedTuple):
 
 @shared
 def halved(x: float, cuts: Array, place: int, half: int) -> int:
-    """A step of a binary search that has no branch: past `half` cuts, if x reaches them all."""
+    """Take one branch-free step of a binary search: past `half` cuts, if x reaches them all."""
     return place + half * (cuts[np.uint64(place + half - 1)] <= x)
 
 
 @shared
 def bin_between(x: float, edges: Array, scale: float) -> int:
-    """The bin of a value inside the edges: the one that even edges would give, or a search."""
+    """Return the bin of a value inside the edges, searching only if even spacing misleads."""
     n_bins, guess = len(edges) - 1, (x - edges[0]) * scale
     place = int(guess) if guess < n_bins else n_bins - 1
     if edges[np.uint64(place)] <= x < edges[np.uint64(place + 1)]:
@@ -46,12 +47,12 @@ def bin_between(x: float, edges: Array, scale: float) -> int:
 
 @shared
 def step_value(x: float, place: float, entries: Array, start: int) -> float:
-    """The entry for a cell's bin. The cell itself, if it is not finite or the entry is NaN."""
+    """Return the entry for a cell's bin, or the cell if it is not finite or the entry is NaN."""
     entry = entries[np.uint64(start + np.int64(place))] if abs(x) < np.inf else x
     return entry if entry == entry else x
 
 
-def no_totals(xp: Any, *shape: int) -> Array:
+def no_totals(xp: ModuleType, *shape: int) -> Array:
     totals = xp.zeros((*shape, 4))
     totals[..., LOW], totals[..., HIGH] = np.inf, -np.inf
     return totals
@@ -64,14 +65,14 @@ def _merge(a: Array, b: Array) -> Array:
 
 
 def _rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The least numbers of this type at or above the cuts, which part its values as they do."""
+    """Round the cuts up to this type, so that they split its values as the exact cuts do."""
     with np.errstate(over="ignore"):
         narrow = cuts.astype(dtype)
         return np.where(narrow < cuts, np.nextafter(narrow, dtype.type(np.inf)), narrow)
 
 
 def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
-    """All cuts and then NaN, and for each column where its own start and how many it has."""
+    """Return all cuts in one array that ends in NaN, and each column's start and count in it."""
     counts = np.array([len(each) for each in cuts], np.int64)
     if counts.max() >= 2 ** (np.finfo(X.dtype).nmant + 1):
         raise ValueError(f"{X.dtype} cannot number {counts.max() + 1:,} bins: convert to float64")
@@ -80,22 +81,23 @@ def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
 
 
 @op
-def bucketize(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
-    """Bins as `X.dtype`, from each column's sorted float64 cuts, relative to X's origin.
+def bucketize(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
+    """Return each cell's bin as `X.dtype`.
 
-    Raises `NotFiniteError` if any cell is infinite.
+    Each column's cuts are sorted, float64 and relative to X's origin. Raises `NotFiniteError` if
+    any cell is infinite.
     """
     flat, ranges = _laid_out(X, cuts)
     return map_cells(lambda chunk, columns, out: kernels.fill(chunk, flat, ranges[columns], out), X)
 
 
 @op
-def bin_codes(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
-    """`as_codes` of `bucketize`, with only a chunk's bins held as floats at a time."""
+def bin_codes(kernels: ModuleType, X: Matrix, cuts: list[np.ndarray]) -> Array:
+    """Return `as_codes` of `bucketize`, holding only one chunk's bins as floats at a time."""
     (flat, ranges), most = _laid_out(X, cuts), max(map(len, cuts)) + 1
     codes = (X.xp if X.is_on_gpu else np).empty((X.n_columns, X.n_rows), _code_type(most))
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         bins = X.xp.empty(chunk.shape, X.dtype, chunk.order)
         infinite = kernels.fill(chunk, flat, ranges, bins)
         codes[:, rows] = to_backend(as_codes(bins, most), backend_of(codes))
@@ -107,8 +109,10 @@ def bin_codes(kernels: Any, X: Matrix, cuts: list[np.ndarray]) -> Array:
 
 
 @op
-def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]) -> Array:
-    """`bucketize`, with each bin replaced by its value. A value of NaN changes no cell."""
+def step_values(
+    kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], values: list[np.ndarray]
+) -> Array:
+    """Replace each cell by the value of its bin. A value of NaN changes no cell."""
     flat, ranges = _laid_out(X, cuts)
     with np.errstate(over="ignore"):
         entries = np.concatenate(values).astype(X.dtype)
@@ -116,7 +120,7 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
         raise ValueError(f"the fitted values are too large for {X.dtype}: convert X to float64")
     entries, starts = X.xp.asarray(entries), ranges[:, 0] + X.xp.arange(X.n_columns)
 
-    def fill(chunk: Matrix, columns: slice, out: Array) -> Any:
+    def fill(chunk: Matrix, columns: slice, out: Array) -> Flag:
         infinite = kernels.fill(chunk, flat, ranges[columns], out)
         kernels.substitute(chunk, starts[columns], entries, out)
         return infinite
@@ -125,7 +129,9 @@ def step_values(kernels: Any, X: Matrix, cuts: list[np.ndarray], values: list[np
 
 
 @op
-def _bin_totals(kernels: Any, X: Matrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+def _bin_totals(
+    kernels: ModuleType, X: Matrix, cuts: list[np.ndarray], anchors: np.ndarray
+) -> np.ndarray:
     arguments = *_laid_out(X, cuts), X.xp.asarray(anchors)
     totals = reduce_rows(
         lambda chunk: kernels.tally(chunk, *arguments), _merge, X, tiled=X.backend == "cpu"
@@ -135,19 +141,22 @@ def _bin_totals(kernels: Any, X: Matrix, cuts: list[np.ndarray], anchors: np.nda
 
 @across(_bin_totals)
 def _(X: PartitionedMatrix, cuts: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
-    """One pass, in which each partition sends 32 bytes a bin."""
+    """Merge the partitions' totals in one pass, in which each sends 32 bytes a bin."""
     return X.partitions.reduce(lambda part: _bin_totals(part, cuts, anchors), _merge)
 
 
 def sides_of(edges: list[np.ndarray]) -> np.ndarray:
-    """The lower and the upper edge of each bin, column after column."""
+    """Return the lower and the upper edge of each bin, column after column."""
     flat, lasts = np.concatenate(edges), np.cumsum(list(map(len, edges))) - 1
     places = np.delete(np.arange(len(flat)), lasts)
     return np.array([flat[places], flat[places + 1]])
 
 
 def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
-    """The bins between each column's edges, which span its finite values. NaN is skipped."""
+    """Summarise the bins between each column's edges, which must span its finite values.
+
+    NaN is skipped.
+    """
     # A bin's point nearest to zero. An edge may lie halfway to a sentinel, and swamp the values.
     anchors = np.clip(0.0, *sides_of(edges))
     counts, sums, lows, highs = _bin_totals(X, [each[1:-1] for each in edges], anchors).T
@@ -156,8 +165,8 @@ def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
 
 
 @op
-def count_between(kernels: Any, X: Matrix, edges: np.ndarray) -> Array:
-    """How many of one column's values lie from each sorted float64 edge to below the next."""
+def count_between(kernels: ModuleType, X: Matrix, edges: np.ndarray) -> Array:
+    """Count one column's values from each sorted float64 edge to below the next."""
     narrow = _rounded_up(edges, X.dtype)
     with np.errstate(all="ignore"):  # a poor scale costs only time
         scale = X.dtype.type(len(edges) - 1) / (narrow[-1] - narrow[0])
@@ -166,8 +175,11 @@ def count_between(kernels: Any, X: Matrix, edges: np.ndarray) -> Array:
 
 
 @op
-def outside(kernels: Any, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
-    """Whether each row has a cell below or above its column's float64 bounds. NaN is neither."""
+def outside(kernels: ModuleType, X: Matrix, low: np.ndarray, high: np.ndarray) -> Array:
+    """Return whether each row has a cell below or above its column's float64 bounds.
+
+    NaN is neither.
+    """
     bounds = X.xp.asarray(_rounded_up(low, X.dtype)), X.xp.asarray(-_rounded_up(-high, X.dtype))
 
     def fill(chunk: Matrix, out: Array) -> bool:
@@ -183,8 +195,8 @@ def _code_type(most: int) -> np.dtype:
 
 
 @op
-def as_codes(kernels: Any, bins: Array, most: int) -> Array:
-    """Bins, of which no column has over `most`, as the codes of `Coded`."""
+def as_codes(kernels: ModuleType, bins: Array, most: int) -> Array:
+    """Convert bins, of which no column has over `most`, to the codes of `Coded`."""
     codes = namespace(bins).empty(bins.shape[::-1], _code_type(most))
     kernels.number(bins, codes)
     return codes

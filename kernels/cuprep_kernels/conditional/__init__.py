@@ -5,7 +5,7 @@ one row, which both back ends run with a float64 `scratch` for each thread.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
@@ -13,14 +13,16 @@ from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
 
+Model = TypeVar("Model", bound=NamedTuple)
 
-def beside(X: Matrix, model: Any) -> Any:
-    """A model's arrays, on X's back end."""
+
+def beside(X: Matrix, model: Model) -> Model:
+    """Return the model with its arrays on X's back end."""
     return model._make(map(X.xp.asarray, model))
 
 
 def completed(X: Matrix, fill_missing: Callable[[Matrix, Array], None]) -> Array:
-    """A copy of X. `fill_gaps(chunk, out)` gets a C-ordered copy of each chunk to write in."""
+    """Return a copy of X, filled by `fill_missing(chunk, out)` on each chunk's C-ordered copy."""
 
     def fill(chunk: Matrix, out: Array) -> bool:
         cells = dense(chunk).copy()
@@ -33,7 +35,10 @@ def completed(X: Matrix, fill_missing: Callable[[Matrix, Array], None]) -> Array
 
 @shared
 def first_largest(scores: Array, count: int) -> int:
-    """Scores within rounding of each other tie, so the order of a sum decides nothing."""
+    """Return the position of the first largest score.
+
+    Scores within rounding of each other tie, so the order of a sum decides nothing.
+    """
     best = 0
     for k in range(1, count):
         if scores[k] > scores[best] + 1e-9:

@@ -1,7 +1,5 @@
 """Selects the values around a quantile in each stretch of an array."""
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, shared
@@ -11,7 +9,7 @@ _MANY = 1500  # values, which a sample narrows down first
 
 
 @cpu_helper
-def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> Any:
+def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> np.int64:
     """Move the lesser values to the front, with no branch to mispredict, and count them."""
     n = np.uint64(0)
     for i in range(len(values)):
@@ -24,7 +22,7 @@ def _partition(values: np.ndarray, pivot: float, takes_equal: bool) -> Any:
 
 @shared
 def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
-    """The value at `rank` and the next one, by quickselect with pivots from scattered places."""
+    """Return the value at `rank` and the next one, by quickselect with scattered pivots."""
     low, high, state = 0, len(values), np.uint64(len(values))
     lower = upper = np.inf
     while True:
@@ -47,7 +45,7 @@ def _select(values: np.ndarray, rank: int) -> tuple[float, float]:
 
 @cpu_helper
 def _sort(values: np.ndarray) -> None:
-    """By insertion, with no branch that depends on the values."""
+    """Sort by insertion, with no branch that depends on the values."""
     for i in range(1, len(values)):
         x = values[i]
         for k in range(i):
@@ -57,8 +55,8 @@ def _sort(values: np.ndarray) -> None:
 
 
 @cpu_helper
-def _narrow(values: np.ndarray, rank: int, scratch: np.ndarray) -> tuple[int, Any]:
-    """Copy those that a sample puts near `rank`, as Floyd and Rivest (1975) do.
+def _narrow(values: np.ndarray, rank: int, scratch: np.ndarray) -> tuple[int, np.int64]:
+    """Copy the values that a sample puts near `rank` to `scratch`, after Floyd and Rivest (1975).
 
     Returns how many values lie below them, and how many they are.
     """

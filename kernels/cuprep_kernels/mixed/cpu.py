@@ -1,7 +1,5 @@
 """Each row walks the tree alone, and meets all the rows of a leaf at once."""
 
-from typing import Any
-
 import numpy as np
 
 from cuprep_kernels.mixed.exact import Space, clear, next_leaf, squared_distance, winner
@@ -15,7 +13,9 @@ from cuprep_kernels.runtime.pool import over_rows
 
 
 @cpu_helper
-def _add_term(gap: Any, total: Any, is_number: bool, penalty: Any, zero: Any) -> Any:
+def _add_term(
+    gap: simd.Vector, total: simd.Vector, is_number: bool, penalty: simd.Vector, zero: simd.Vector
+) -> simd.Vector:
     if is_number:
         return simd.multiply_add(gap, gap, total)
     return simd.add(total, simd.where_less(zero, simd.absolute(gap), penalty, zero))
@@ -23,7 +23,7 @@ def _add_term(gap: Any, total: Any, is_number: bool, penalty: Any, zero: Any) ->
 
 @cpu_helper
 def _survivors(space: Space, place: int, leaf: int, limit: float) -> int:
-    """A bit for each row of the leaf that may be within `limit`, however the sums were rounded."""
+    """Return a bit for each row of the leaf that may be within `limit`, whatever the rounding."""
     leaves, rows, lanes = space.leaves, space.tree.rows, simd.lanes(space.leaves)
     zero, penalty, width = simd.zeros(leaves), simd.splat(space.penalty), leaves.shape[1]
     most, bits = simd.splat(limit * (1 + width * 2.0**-50) + 2.0**-1000), 0

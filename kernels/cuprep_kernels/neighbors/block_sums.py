@@ -23,7 +23,7 @@ from cuprep_kernels.runtime.transfer import to_host
 
 
 class Sites(NamedTuple):
-    """A block's locations. Each is owned by the first block that has it."""
+    """A block's distinct rows, or *locations*. Each is owned by the first block that has it."""
 
     block: Block  # the first row at each
     codes: np.ndarray  # each of the block's rows' location
@@ -37,8 +37,8 @@ class Sites(NamedTuple):
         return values[self.is_owned]
 
 
-def sites_across(run: Run, blocks: Sequence[Any], metric: int) -> list[Any]:
-    """Each block's `Sites`, with the counts of all blocks."""
+def sites_across(run: Run, blocks: Sequence[object], metric: int) -> list[Any]:
+    """Return each block's `Sites`, with the counts of all blocks."""
     if metric != COSINE:
         blocks = _without_rounding(run, blocks)
     local = [run(_local_sites, block, metric) for block in blocks]
@@ -48,8 +48,11 @@ def sites_across(run: Run, blocks: Sequence[Any], metric: int) -> list[Any]:
     ]
 
 
-def _without_rounding(run: Run, blocks: Sequence[Any]) -> list[Any]:
-    """It takes whole columns, so they are dealt into as many shares as there are blocks."""
+def _without_rounding(run: Run, blocks: Sequence[object]) -> list[object]:
+    """Apply `copies.without_rounding` across blocks.
+
+    It takes whole columns, so they are dealt into as many shares as there are blocks.
+    """
     shares = [slice(i, None, len(blocks)) for i in range(len(blocks))]
     swaps = [run(_swaps, share, *(run(_columns, b, share) for b in blocks)) for share in shares]
     return [run(_swapped, block, *swaps) for block in blocks]
@@ -75,7 +78,7 @@ def _local_sites(block: Block, metric: int) -> Sites:
 
 
 def _in_common(own: Sites, other: Sites, metric: int) -> tuple[np.ndarray, ...]:
-    """The locations that another block has too, and its counts, first rows and ids for them."""
+    """Return the locations that another block has too, with its counts, rows and ids for them."""
     points, ids, _ = other.block
     both = np.concatenate([own.block.points, points])
     codes = locations(both, metric, both.dtype).codes[len(own.counts) :]
@@ -109,9 +112,9 @@ class Around:
     def __init__(
         self,
         run: Run,
-        queries: Any,
-        blocks: Sequence[Any],
-        counts: Sequence[Any],
+        queries: object,
+        blocks: Sequence[object],
+        counts: Sequence[object],
         k: int,
         metric: int,
         home: int | None = None,
@@ -123,18 +126,18 @@ class Around:
         self.radii = run(_radii, self._distances, self._listed(counts), k, home is not None)
         self._crowded = run(_crowded, queries, self._distances, self.radii, k)
 
-    def sums(self, weights: Sequence[Any], floors: Sequence[Any]) -> Any:
-        """As `sums_within`, with the weights and floors of each block."""
+    def sums(self, weights: Sequence[object], floors: Sequence[object]) -> Any:
+        """Return the sums of `sums_within`, given the weights and floors of each block."""
         run, each = self._run, zip(self._blocks, weights, floors, strict=True)
         tallies = [run(_tally, self._crowded, *block, self._metric) for block in each]
         listed = self._distances, self._listed(weights), self._listed(floors)
         return run(_sums, self.radii, *listed, self._crowded, *tallies)
 
-    def at_queries(self, values: Sequence[Any]) -> Any:
-        """As `at_queries`, with the values of each block."""
+    def at_queries(self, values: Sequence[object]) -> Any:
+        """Return the value of the row that each query equals, or 0, given each block's values."""
         return self._run(_at_queries, self._distances, self._listed(values))
 
-    def _listed(self, values: Sequence[Any]) -> Any:
+    def _listed(self, values: Sequence[object]) -> object:
         return looked_up(self._run, self._rows, self._ids, values)
 
 
@@ -144,7 +147,7 @@ def _filled(lists: Lists) -> Lists:
 
 
 def _in_place(distances: np.ndarray) -> Lists:
-    """Lists whose rows are places in an array of the same shape."""
+    """Return lists whose rows are places in an array of the same shape."""
     places = np.arange(distances.size, dtype=np.int32).reshape(distances.shape)
     return Lists(np.require(distances, requirements="W"), places)
 

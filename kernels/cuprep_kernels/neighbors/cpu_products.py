@@ -13,6 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.neighbors.exact import (
@@ -29,7 +31,7 @@ from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
-from cuprep_kernels.runtime.intrinsics import lowest_bit
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands, lowest_bit
 from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
 from cuprep_kernels.runtime.pool import for_each, over_rows
 from cuprep_kernels.runtime.settings import thread_count
@@ -45,7 +47,7 @@ _BLUNT_SHARE = 1 / 8  # of a block's rows, beyond which the walk's filter costs 
 
 
 class _Side(NamedTuple):
-    """The queries or the rows."""
+    """One side of the matrix product: the queries or the rows."""
 
     rows: Array
     ids: Array
@@ -55,7 +57,7 @@ class _Side(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """Either the lists or the tally is empty."""
+    """Where the results go. Either the lists or the tally is empty."""
 
     lists: Lists
     tally: RadiusSums
@@ -85,25 +87,29 @@ def _side(rows: np.ndarray, ids: np.ndarray, middle: np.ndarray) -> _Side:
 
 
 @intrinsic
-def _four_totals(typing: Any, A: Any, a: Any, B: Any, others: Any) -> Any:
-    """The sums of squares in `measure`, bit for bit, from row `a` of A to four rows of B.
+def _four_totals(
+    typing: Context, A: types.Array, a: types.Integer, B: types.Array, others: types.UniTuple
+) -> Lowering:
+    """Return the sums of squares in `measure`, bit for bit, from row `a` of A to four rows of B.
 
     Each step of one sum waits for the last, so four sums take little longer than one.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         left, right = (context.make_array(A)(context, builder, args[i]) for i in (0, 2))
         width, whole = builder.extract_value(left.shape, 1), ir.IntType(64)
         cells, wide = (ir.VectorType(context.get_data_type(t), 4) for t in (A.dtype, types.float64))
         kind = ir.FunctionType(wide, [wide] * 3)
         fused = cgutils.get_or_insert_function(builder.module, kind, "llvm.fma.v4f64")
 
-        def load(array: Any, row: Any, j: Any) -> Any:
+        def load(array: Any, row: ir.Value, j: ir.Value) -> ir.Value:
             place = builder.gep(array.data, [builder.add(builder.mul(row, width), j)])
             values = builder.load(builder.bitcast(place, cells.as_pointer()), align=1)
             return values if cells == wide else builder.fpext(values, wide)
 
-        def total(sums: Any) -> Any:
+        def total(sums: ir.Value) -> ir.Value:
             s = [builder.extract_element(builder.load(sums), whole(i)) for i in range(4)]
             return builder.fadd(builder.fadd(s[0], s[2]), builder.fadd(s[1], s[3]))
 
@@ -121,7 +127,7 @@ def _four_totals(typing: Any, A: Any, a: Any, B: Any, others: Any) -> Any:
 
 @cpu_helper
 def _bound(products: Array, most: Array, n_rows: int, length: int, minima: Array) -> float:
-    """A score that `length` of the rows do not pass, and few more.
+    """Return a score that at least `length` of the rows are within, and few more.
 
     The rows are dealt into groups. With several groups to a place in the list, the nearest rows
     seldom share one, so the least score of each group is all that need be looked at.
@@ -163,7 +169,7 @@ def _survivors(
 
 @cpu_helper
 def _measure(
-    asking: _Side, query: int, known: _Side, count: int, metric: int, scratch: Any
+    asking: _Side, query: int, known: _Side, count: int, metric: int, scratch: _Scratch
 ) -> None:
     found = scratch.found
     found[count : count + 3] = 0
@@ -188,9 +194,18 @@ def _place(distances: Array, rows: Array, listed: Array, listed_rows: Array) -> 
 
 @cpu_kernel
 def _offer(
-    asking: _Side, first: int, known: _Side, top: int, products: Array, out: Wanted, scratch: Any
+    asking: _Side,
+    first: int,
+    known: _Side,
+    top: int,
+    products: Array,
+    out: Wanted,
+    scratch: _Scratch,
 ) -> None:
-    """The products are of the queries from `first` with the rows from `top`."""
+    """Measure and record the pairs that the products do not rule out.
+
+    The products are of the queries from `first` with the rows from `top`.
+    """
     lists, tally, length = out.lists, out.tally, out.lists.rows.shape[1]
     n_rows, is_tally = min(products.shape[1], len(known.ids) - top), len(tally.radii) > 0
     for q in range(len(products)):
@@ -218,7 +233,10 @@ def _offer(
 
 
 def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
-    """A product of few columns must stay in the cache. One of many must repay its packing."""
+    """Split the queries into tasks.
+
+    A product of few columns must stay in the cache. One of many must repay its packing.
+    """
     most = min(max(rows.shape[1], LEAF, 2**18 // len(rows)), _MOST_QUERIES)
     n_tasks = ceil_div(n_queries, min(most, max(_TASK_CELLS // rows.size, LEAF)))
     if n_queries * rows.size > 2**24:
@@ -227,7 +245,10 @@ def _tasks(n_queries: int, rows: np.ndarray) -> list[slice]:
 
 
 def multiply(tree: Tree, queries: Queries, out: Wanted) -> np.ndarray:
-    """Add to results that are clear. Returns the places of the queries that must search again."""
+    """Search by matrix products, into results that have been cleared.
+
+    Returns the places of the queries that must search again.
+    """
     n_queries, sample = len(queries.ids), tree.rows[:: ceil_div(len(tree.rows), _MEDIAN_ROWS)]
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     known = _side(tree.rows, tree.ids, middle)

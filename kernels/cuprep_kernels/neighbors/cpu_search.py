@@ -9,7 +9,8 @@ distance serves both of its rows.
 """
 
 import operator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +38,8 @@ from cuprep_kernels.runtime.pool import fold, for_each
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count
 
+Result = TypeVar("Result")
+
 _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
 _LEAST_TO_PROBE = 512  # queries
@@ -57,7 +60,7 @@ class NeighborSearch(NamedTuple):
 
 
 @cpu_helper
-def _step(gap: Any, total: Any, metric: int) -> Any:
+def _step(gap: simd.Vector, total: simd.Vector, metric: int) -> simd.Vector:
     if metric == MANHATTAN:
         return simd.add(simd.absolute(gap), total)
     return simd.multiply_add(gap, gap, total)
@@ -74,7 +77,7 @@ def _load_packet(search: NeighborSearch, first: int, packet: Array) -> None:
 
 @cpu_helper
 def _offer(search: NeighborSearch, query: int, distance: float, row: int) -> None:
-    """Both are sorted places."""
+    """Add a row to a query's list or tally. Both are given by their sorted places."""
     owner = search.queries.ids[query]
     if len(search.tally.radii):
         add_row(search.tally, owner, distance, search.tree.ids[row])
@@ -86,7 +89,7 @@ def _offer(search: NeighborSearch, query: int, distance: float, row: int) -> Non
 
 
 @cpu_helper
-def _survivors(score: Any, limits: Array, first: int, row: int, mutual: bool) -> int:
+def _survivors(score: simd.Vector, limits: Array, first: int, row: int, mutual: bool) -> int:
     limit = simd.load(limits, first)
     return simd.at_most(
         score, simd.maximum(limit, simd.broadcast(limits, row)) if mutual else limit
@@ -142,7 +145,7 @@ def _compare(
 
 @cpu_helper
 def _reaches(search: NeighborSearch, first: int, packet: Array, box: Array) -> bool:
-    """Whether the box is within the limit of any query of the packet."""
+    """Return whether the box is within the limit of any query of the packet."""
     total = zero = simd.zeros(packet)
     width = box.shape[1]
     for j in range(width):
@@ -163,7 +166,7 @@ def _set_limits(search: NeighborSearch, start: int, stop: int) -> None:
 
 @cpu_kernel
 def _walk(search: NeighborSearch, start: int, stop: int, packet: Array, scores: Array) -> int:
-    """Returns the number of leaves visited."""
+    """Walk the tree for some queries, and return the number of leaves visited."""
     boxes, n_rows, lanes = search.tree.boxes, len(search.tree.ids), simd.lanes(packet)
     n_leaves, visited = len(boxes) // 2, 0
     for first in range(start, stop, lanes):
@@ -199,7 +202,9 @@ def _start(search: NeighborSearch, start: int, stop: int) -> None:
     _set_limits(search, start, stop)
 
 
-def _run(kernel: Any, search: NeighborSearch, queries: slice, *args: int) -> Any:
+def _run(
+    kernel: Callable[..., Result], search: NeighborSearch, queries: slice, *args: int
+) -> Result:
     rows = search.tree.rows
     lanes = simd.n_lanes(rows.dtype)
     scratch = simd.aligned_zeros((rows.shape[1] + 4) * lanes, rows.dtype)
@@ -231,7 +236,10 @@ def _tree_prunes(search: NeighborSearch) -> bool:
 
 
 def _sweep_all(search: NeighborSearch) -> None:
-    """In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks."""
+    """Compare every pair of blocks.
+
+    In round `r`, block `a` meets block `a ^ r`. No block is in two pairs, so nothing locks.
+    """
     n_rows = len(search.tree.ids)
     wanted = max(16, 4 * thread_count(), search.tree.rows.size // _BLOCK_CELLS)
     n_rounds = 1 << (min(wanted, n_rows // (4 * LEAF)) - 1).bit_length()
@@ -245,7 +253,10 @@ def _sweep_all(search: NeighborSearch) -> None:
 
 
 def _products_pay(search: NeighborSearch) -> bool:
-    """They filter float32 rows more slowly, and leave several times fewer pairs to measure."""
+    """Return whether to search by matrix products.
+
+    They filter float32 rows more slowly, and leave several times fewer pairs to measure.
+    """
     rows = search.tree.rows
     if search.metric == MANHATTAN:
         return False

@@ -4,7 +4,8 @@ Rows are sorted so that every aligned run of `LEAF * 2**level` is a node. Nodes 
 in a heap: the root is 1, and the leaves start at half the number of boxes.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +33,10 @@ class Tree(NamedTuple):
 
 
 def padded(X: Array, order: Array) -> Array:
-    """Rows in that order, with the last repeated to fill a leaf, and zeros to fill four columns."""
+    """Return the rows in `order`, padded to whole leaves and to a multiple of four columns.
+
+    The last row is repeated, and the new columns are zero.
+    """
     xp, (n_rows, width) = namespace(X), (len(order), X.shape[1])
     filler = xp.repeat(order[-1:], -n_rows % LEAF)
     rows = xp.take(X, xp.concatenate([order, filler]), axis=0)
@@ -43,7 +47,7 @@ def padded(X: Array, order: Array) -> Array:
     return out
 
 
-def grow(kernels: Any, X: Array, is_flat: bool) -> Tree:
+def grow(kernels: ModuleType, X: Array, is_flat: bool) -> Tree:
     xp, (n_rows, width) = namespace(X), X.shape
     n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
     boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)
@@ -65,7 +69,7 @@ def grow(kernels: Any, X: Array, is_flat: bool) -> Tree:
 
 @shared
 def sample_spread(X: Array, members: Array, column: int) -> float:
-    """How much a sample of these rows varies in a column. A node is split in its widest."""
+    """Return how much a sample of these rows varies in a column. A node is split in its widest."""
     count, total, squares = 0.0, 0.0, 0.0
     for i in range(0, len(members), max(4, len(members) // 32)):
         x = np.float64(X[members[i], column]) - X[members[0], column]
@@ -83,7 +87,7 @@ def _gap(row: Array, box: Array) -> float:
 
 @shared
 def home_leaf(boxes: Array, row: Array) -> int:
-    """A leaf near this row. The box of a node with no rows is infinitely far."""
+    """Return a leaf near this row. The box of a node with no rows is infinitely far."""
     node = 1
     while 2 * node < len(boxes):
         node = 2 * node + (_gap(row, boxes[2 * node + 1]) < _gap(row, boxes[2 * node]))

@@ -6,7 +6,8 @@ three slots: for cells below, equal to and above its commonest value. A *node* s
 further, by the bits of its cells.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,14 +55,17 @@ class BucketCounts(NamedTuple):
     most: Array
 
 
-def empty_tally(tree: BucketTree, n_slots: int, xp: Array) -> BucketCounts:
+def empty_tally(tree: BucketTree, n_slots: int, xp: ModuleType) -> BucketCounts:
     n_open = len(tree.nodes) - tree.first_open
     ends = (xp.full(max(n_open, 1), end, np.int64) for end in (_MAGNITUDE, -_MAGNITUDE))
     return BucketCounts(xp.zeros(max(n_slots, 1), np.int64), *ends)
 
 
 def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
-    """From a sorted sample of each column, in rows. A poor one costs time, never exactness."""
+    """Return a grid that suits a sorted sample, which has a row for each column.
+
+    A poor sample costs time, never exactness.
+    """
     last = np.maximum((sample == sample).sum(axis=1) - 1, 0)
     places = (np.array([0, 0.25, 0.5, 0.75, 1])[:, None] * last).astype(np.int64)
     marks = np.nan_to_num(sample[np.arange(len(sample)), places]).astype(np.float64)
@@ -82,7 +86,7 @@ def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
 
 @cpu_kernel
 def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
-    """In each bucket, the value with the longest run in the sorted sample."""
+    """Set each bucket's pivot to the value with the longest run in the sorted sample."""
     for column in range(len(sample)):
         current, length, longest = -1, 0, 0
         for i in range(sample.shape[1]):
@@ -106,12 +110,12 @@ def first_bucket(x: float, centre: float, scale: float, half: int) -> np.int32:
 
 @shared
 def slot_about(x: float, pivot: float, bucket: int) -> int:
-    """Which of a bucket's three slots a cell goes to."""
+    """Return which of a bucket's three slots a cell goes to."""
     return 3 * bucket + (x >= pivot) + (x > pivot)
 
 
 def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarray:
-    """About where some first buckets begin."""
+    """Return roughly where the given first buckets begin."""
     is_below = bucket < grid.half
     inward = np.where(is_below, bucket, np.maximum(2 * grid.half - 0.25 - bucket, 0))
     with np.errstate(divide="ignore", over="ignore"):
@@ -120,8 +124,8 @@ def rough_edges(grid: Grid, column: np.ndarray, bucket: np.ndarray) -> np.ndarra
 
 
 @shared
-def key_of(x: float) -> Any:
-    """An integer that orders as the number does."""
+def key_of(x: float) -> np.int64:
+    """Return an integer that orders as the number does."""
     bits = np.float64(x).view(np.int64)
     return -(bits & _MAGNITUDE) if bits < 0 else bits
 

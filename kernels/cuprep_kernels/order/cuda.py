@@ -1,3 +1,5 @@
+from types import ModuleType
+
 import numpy as np
 from numba import int32
 
@@ -41,7 +43,7 @@ _SHARED_SLOTS = _BAND * (MOST_SLOTS + 3)
 
 @gpu_helper
 def _ruler(grid: Grid, column: int) -> tuple:
-    """What a thread holds in registers to place the cells of its column."""
+    """Return what a thread holds in registers to place the cells of its column."""
     return grid.centre[column], grid.scale[column], column * (2 * grid.half + 1)
 
 
@@ -141,7 +143,7 @@ def _sift(
         place += BATCH * hop
 
 
-def _uploaded(grid: Grid, xp: Array) -> Grid:
+def _uploaded(grid: Grid, xp: ModuleType) -> Grid:
     return Grid._make(xp.asarray(x) if isinstance(x, np.ndarray) else x for x in grid)
 
 

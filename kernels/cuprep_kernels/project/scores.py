@@ -1,11 +1,13 @@
 """Linear scores of classes, and what follows from them. All in float64, whatever the table is."""
 
-from typing import Any, Literal, NamedTuple
+from types import ModuleType
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.affine import coefficients, tile
-from cuprep_kernels.runtime.arrays import Array, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, Flag, namespace, spans
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
@@ -17,8 +19,11 @@ _BLOCK_CELLS = {"cpu": 2**18, "cuda": 2**25}
 
 
 class Lines(NamedTuple):
-    """Scores are `rows @ weights + offsets`. Given `targets`, a row for each class, they are
-    `offsets - |rows @ weights - target|**2 / 2`: slower, and exact however far apart those lie."""
+    """A linear classifier.
+
+    Scores are `rows @ weights + offsets`. Given `targets`, a row for each class, they are
+    `offsets - |rows @ weights - target|**2 / 2`: slower, and exact however far apart those lie.
+    """
 
     weights: np.ndarray
     offsets: np.ndarray
@@ -46,8 +51,10 @@ def _in_form(scores: Array, form: Form, dtype: np.dtype) -> Array:
 
 
 @op
-def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form) -> Array:
-    """The scores of centred rows, their softmax, or the place of each row's largest."""
+def class_scores(
+    kernels: ModuleType, X: Matrix, centre: ArrayLike, lines: Lines, form: Form
+) -> Array:
+    """Return the scores of centred rows, their softmax, or the place of each row's largest."""
     weights, offsets, targets = lines
     xp, line, n_classes = X.xp, coefficients(X, centre), len(offsets)
     width, dtype = (1, np.dtype(np.int64)) if form == "best" else (n_classes, X.dtype)
@@ -56,7 +63,7 @@ def class_scores(kernels: Any, X: Matrix, centre: Any, lines: Lines, form: Form)
     by_class, shifts = xp.asarray(np.ascontiguousarray(weights.T)), xp.asarray(offsets[:, None])
     targets = None if targets is None else xp.asarray(targets)
 
-    def fill(chunk: Matrix, out: Array) -> Any:
+    def fill(chunk: Matrix, out: Array) -> Flag:
         centred, failed = tile(chunk, line, by_class.dtype), False
         for rows in spans(chunk.n_rows, max(1, _BLOCK_CELLS[X.backend] // n_classes)):
             with np.errstate(invalid="ignore", over="ignore"):

@@ -1,5 +1,6 @@
 """Helpers for code that is written once, for NumPy and CuPy arrays alike."""
 
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,14 +8,15 @@ import numpy as np
 from cuprep_kernels.runtime import gpu
 
 Array: TypeAlias = Any  # NumPy's or CuPy's
+Flag: TypeAlias = bool | Array  # a GPU gives a 0-d array, so that the host need not wait for it
 
 
 def is_on_gpu(array: Array) -> bool:
     return not isinstance(array, np.ndarray | np.generic)
 
 
-def namespace(array: Array) -> Any:
-    """The module whose functions take `array`."""
+def namespace(array: Array) -> ModuleType:
+    """Return the module whose functions take `array`."""
     return gpu.current().xp if is_on_gpu(array) else np
 
 
@@ -27,12 +29,12 @@ def ceil_div(a: int, b: int) -> int:
 
 
 def spans(n: int, step: int) -> list[slice]:
-    """`range(n)` in pieces."""
+    """Split `range(n)` into slices of length `step`, of which the last may be shorter."""
     return [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A view that no kernel can write to. It also spares Numba a second specialisation."""
+    """Return a view that no kernel can write to. It also spares Numba a second specialisation."""
     view = array.view(np.ndarray)
     view.flags.writeable = False
     return view

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import (
@@ -18,11 +18,17 @@ from cuprep_kernels.runtime.intrinsics import peek, poke
 from cuprep_kernels.runtime.jit import gpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 
+if TYPE_CHECKING:
+    from numba.cuda.dispatcher import CUDADispatcher
+
 cuda = import_cuda()
 
 
-def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) -> Any:
-    """A helper that writes `of_cell(x, row, *of_column(column, *arguments))` for each cell."""
+def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) -> "CUDADispatcher":
+    """Return a GPU helper that maps each cell.
+
+    It writes `of_cell(x, row, *of_column(column, *arguments))`.
+    """
 
     @gpu_helper
     def write(x: float, row: int, own: tuple, out: Array, target: int) -> bool:
@@ -54,8 +60,8 @@ def cell_mapper(of_column: Callable[..., tuple], of_cell: Callable[..., float]) 
     return map_cells
 
 
-def launch_map(kernel: Any, chunk: Matrix, out: Array, *arguments: Any) -> Array:
-    """Run a kernel that calls such a helper. Returns whether any result is infinite."""
+def launch_map(kernel: "CUDADispatcher", chunk: Matrix, out: Array, *arguments: object) -> Array:
+    """Run a kernel that calls a `cell_mapper` helper. Returns whether any result is infinite."""
     share, infinite = share_out(chunk), chunk.xp.zeros(1, "i4")
     n_threads = share.n_slots * chunk.n_columns
     launch_each(kernel, n_threads, chunk.data, share, out, infinite, *arguments)

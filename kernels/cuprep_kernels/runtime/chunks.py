@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cuprep_kernels.runtime import transfer
-from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.arrays import Array, Flag, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import in_pieces_that_fit, is_within_limit, working_bytes
@@ -34,7 +34,7 @@ def _task_cells(X: Matrix) -> int:
 
 
 def _plan(X: Matrix, copies: bool) -> tuple[list[slice], int]:
-    """The chunks, and how many may be in work at once."""
+    """Return the chunks, and how many may be in work at once."""
     copies = copies or not X.is_ready
     if X.backend == "cpu":
         cells = _SMALL_TASK if copies else _task_cells(X)
@@ -70,7 +70,10 @@ def _fold_on_gpu(
     X: Matrix,
     pieces: list[slice],
 ) -> Partial:
-    """A task that runs out of memory is run again, so it must allocate before it accumulates."""
+    """Run the tasks on the GPU, and merge their results in order.
+
+    A task that runs out of memory is run again, so it must allocate before it accumulates.
+    """
     total: Any = None
     done = 0
 
@@ -92,7 +95,7 @@ def fold_rows(
     X: Matrix,
     tiled: bool,
 ) -> Partial:
-    """`reduce_rows` for a `task(rows, chunk)` that must know which rows it has."""
+    """Work as `reduce_rows` does, for a `task(rows, chunk)` that must know which rows it has."""
     if X.backend == "cpu" and X.n_rows <= _MIN_ROWS and X.is_ready and not tiled:
         return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
@@ -116,20 +119,20 @@ def reduce_rows(
 
 
 def map_rows(
-    fill: Callable[[Matrix, Array], Any],
+    fill: Callable[[Matrix, Array], Flag],
     X: Matrix,
     n_columns: int,
     dtype: np.dtype,
     *,
     tiled: bool = False,
 ) -> Array:
-    """A new array beside X's data, in its layout, written by `fill(chunk, out)`.
+    """Return a new array on X's device and in its layout, written by `fill(chunk, out)`.
 
     `fill` returns whether it met a value that it cannot pass on.
     """
     out = (X.xp if X.is_on_gpu else np).empty((X.n_rows, n_columns), dtype, X.order)
 
-    def task(rows: slice, chunk: Matrix) -> Any:
+    def task(rows: slice, chunk: Matrix) -> Flag:
         if chunk.is_on_gpu == X.is_on_gpu:
             return fill(chunk, out[rows])
         piece = X.xp.empty((chunk.n_rows, n_columns), dtype, X.order)
@@ -140,8 +143,8 @@ def map_rows(
     return _checked(out, fold_rows(task, operator.or_, X, tiled))
 
 
-def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:
-    """`map_rows` for work on each cell by itself, by `fill(chunk, its columns, out)`.
+def map_cells(fill: Callable[[Matrix, slice, Array], Flag], X: Matrix) -> Array:
+    """Work as `map_rows` does, for a `fill(chunk, its columns, out)` that maps each cell alone.
 
     Columnar data goes a few columns at a time, so that each thread fills pages of its own.
     """
@@ -150,14 +153,14 @@ def map_cells(fill: Callable[[Matrix, slice, Array], Any], X: Matrix) -> Array:
     out, cells = np.empty(X.shape, X.dtype, "F"), _task_cells(X)
     pieces = list(product(spans(X.n_columns, max(1, cells // X.n_rows)), spans(X.n_rows, cells)))
 
-    def task(piece: tuple[slice, slice]) -> Any:
+    def task(piece: tuple[slice, slice]) -> Flag:
         columns, rows = piece
         return fill(X.columns(columns).rows(rows), columns, out[rows, columns])
 
     return _checked(out, fold(task, operator.or_, pieces))
 
 
-def _checked(out: Array, failed: Any) -> Array:
+def _checked(out: Array, failed: Flag) -> Array:
     if failed:
         raise NotFiniteError(f"the result is too large for {out.dtype}")
     return out

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
@@ -43,10 +45,11 @@ class Extent(ABC):
 
 @dataclass(frozen=True)
 class Matrix(Extent):
-    """Ops see `data - origin` as `dtype`, converted a chunk at a time if at all.
+    """A table of numbers on one back end.
 
-    The origin is zero except for columns of large integers, such as timestamps, whose
-    differences float64 would lose. Every centre that an op takes or gives is relative to it.
+    Ops see `data - origin` as `dtype`, converted a chunk at a time if at all. The origin is zero
+    except for columns of large integers, such as timestamps, whose differences float64 would lose.
+    Every centre that an op takes or gives is relative to it.
     """
 
     data: Array | tuple[np.ndarray, ...]  # a 2-D array, or host columns (masked where missing)
@@ -58,8 +61,11 @@ class Matrix(Extent):
 
     @classmethod
     def of(cls, data: Array | tuple[np.ndarray, ...], near: Any = None) -> Self:
-        """With `near`, a fitted value for each column, the origin comes from it and not from the
-        data, so that no row's result depends on the others."""
+        """Wrap an array, or a tuple of host columns.
+
+        With `near`, a fitted value for each column, the origin comes from it and not from the data,
+        so that no row's result depends on the others.
+        """
         if not isinstance(data, tuple):
             dtype = np.dtype("f4" if _is_narrow_float(data.dtype) else "f8")
             return cls(data, dtype, _origin(data, near), backend_of(data))
@@ -79,7 +85,7 @@ class Matrix(Extent):
         return not isinstance(self.data, tuple) and is_on_gpu(self.data)
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         """The array module of the back end."""
         return gpu.current().xp if self.backend == "cuda" else np
 
@@ -102,7 +108,7 @@ class Matrix(Extent):
         return _is_plain(self.data, self.dtype) and run.flags.c_contiguous
 
     def holding(self, values: Array) -> Self:
-        """A matrix of `values` that are already relative to this one's origin."""
+        """Return a matrix of `values` that are already relative to this one's origin."""
         return type(self)(values, self.dtype, self.origin, self.backend)
 
     def rows(self, which: slice) -> Self:
@@ -116,7 +122,7 @@ class Matrix(Extent):
         return replace(self, data=data, origin=self.origin[which], offsets=offsets)
 
     def ready(self) -> Self:
-        """This matrix, converted if kernels cannot read it in place."""
+        """Return this matrix, converted if kernels cannot read it in place."""
         if self.is_ready:
             return self
         xp = self.xp if self.is_on_gpu else np
@@ -153,8 +159,11 @@ def _is_long(dtype: np.dtype) -> bool:
     return dtype.kind in "iu" and dtype.itemsize == 8
 
 
-def _origin(data: Array, near: Any) -> np.ndarray:
-    """Near each column's value of least size, so that no difference is larger than its value."""
+def _origin(data: Array, near: ArrayLike | None) -> np.ndarray:
+    """Return an origin near each column's value of least size.
+
+    No difference from it is then larger than the value itself.
+    """
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
     if near is not None:

@@ -8,13 +8,17 @@ import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from cuprep_kernels.runtime.devices import device_for
 from cuprep_kernels.runtime.matrix import Extent, Matrix
 from cuprep_kernels.runtime.settings import config_context, setting
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 Rows = TypeVar("Rows")
 Result = TypeVar("Result")
@@ -23,7 +27,7 @@ _FAN_IN = 8
 
 
 def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
-    """A function for a worker, with the back end and memory limit that the caller has set.
+    """Wrap a function for a worker, with the back end and memory limit that the caller has set.
 
     Otherwise each worker chooses its own. Dask has a thread for each core, so a task adds none.
     """
@@ -32,23 +36,26 @@ def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
     return functools.partial(_run_task, function, chosen)
 
 
-def _run_task(function: Callable[..., Result], settings: Any, *arguments: Any) -> Result:
+def _run_task(
+    function: Callable[..., Result], settings: dict[str, Any], *arguments: object
+) -> Result:
     with config_context(n_threads=1, progress=False, **settings), device_for(arguments):
         return function(*arguments)
 
 
 @dataclass(frozen=True)
 class Partitions(Generic[Rows]):
-    """Tasks get `opened(part)`, then their entry of each sequence `beside`, and give host values.
+    """The partitions of a Dask collection, on which tasks run.
 
-    A partition with no rows runs no task, and its result is None.
+    Tasks get `opened(part)`, then their entry of each sequence `beside`, and give host values. A
+    partition with no rows runs no task, and its result is None.
     """
 
-    parts: Sequence[Any]  # delayed
+    parts: Sequence["Delayed"]
     opened: Callable[[Any], AbstractContextManager[Rows]]
 
-    def lazily(self, task: Callable[..., Any], *beside: Sequence[Any]) -> list[Any]:
-        """A delayed result for each partition."""
+    def lazily(self, task: Callable[..., object], *beside: Sequence[object]) -> list["Delayed"]:
+        """Return a delayed result for each partition."""
         from dask import delayed
 
         run = delayed(as_task(functools.partial(_on_part, self.opened, task)), name="cuprep")
@@ -58,9 +65,12 @@ class Partitions(Generic[Rows]):
         self,
         task: Callable[..., Result],
         merge: Callable[[Result, Result], Result],
-        *beside: Sequence[Any],
+        *beside: Sequence[object],
     ) -> Result:
-        """One pass over the rows. `merge` must not change its arguments: a retry needs them."""
+        """Merge the tasks' results, in one pass over the rows.
+
+        `merge` must not change its arguments: a retry needs them.
+        """
         from dask import delayed
 
         level, merged = self.lazily(task, *beside), delayed(functools.partial(_merged, merge))
@@ -69,23 +79,29 @@ class Partitions(Generic[Rows]):
         return level[0].compute()
 
 
-def _on_part(opened: Any, task: Callable[..., Result], part: Any, *beside: Any) -> Result | None:
+def _on_part(
+    opened: Callable[[Any], AbstractContextManager[object]],
+    task: Callable[..., Result],
+    part: Any,
+    *beside: object,
+) -> Result | None:
     if not part.shape[0]:
         return None
     with opened(part) as rows:
         return task(rows, *beside)
 
 
-def _merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
+def _merged(merge: Callable[[Result, Result], Result], *results: Result | None) -> Result | None:
     present = [result for result in results if result is not None]
     return functools.reduce(merge, present) if present else None
 
 
 @dataclass(frozen=True)
 class PartitionedMatrix(Extent):
-    """What a `Matrix` is to memory. Every partition has the same type and origin.
+    """A table of numbers in Dask partitions, each of which opens as a `Matrix`.
 
-    An op takes one if it has an entry for it: see `dispatch.across`. Results are host arrays.
+    Every partition has the same type and origin. An op takes one if it has an entry for it: see
+    `dispatch.across`. Results are host arrays.
     """
 
     partitions: Partitions[Matrix]
@@ -96,7 +112,7 @@ class PartitionedMatrix(Extent):
 
     backend: ClassVar[str] = "dask"
     is_on_gpu: ClassVar[bool] = False
-    xp: ClassVar[Any] = np
+    xp: ClassVar[ModuleType] = np
 
     @property
     def n_rows(self) -> int:

@@ -113,7 +113,10 @@ class _Job(Generic[Item, Result]):
 
 
 def _start_helper(job: _Job, n_cores: int) -> Future:
-    """A refused call may stay in the executor's queue. Nobody waits for it, so it must not work."""
+    """Start a thread that helps with the job.
+
+    A refused call may stay in the executor's queue. Nobody waits for it, so it must not work.
+    """
     accepted: SimpleQueue[bool] = SimpleQueue()
 
     def help_if_accepted() -> None:
@@ -167,7 +170,7 @@ def for_each(task: Callable[[Item], object], items: Sequence[Item]) -> None:
     fold(task, lambda *_: None, items)
 
 
-def over_rows(kernel: Callable[..., object], n_rows: int, row_cost: int, *args: Any) -> None:
+def over_rows(kernel: Callable[..., object], n_rows: int, row_cost: int, *args: object) -> None:
     """Call `kernel(start, stop, *args)` over all rows, each of which touches `row_cost` cells."""
     pieces = spans(n_rows, max(1, _TASK_CELLS // row_cost))
     for_each(lambda rows: kernel(rows.start, rows.stop, *args), pieces)

@@ -4,14 +4,18 @@ A *run* is a contiguous stretch of memory that holds `width` columns, interleave
 array is one run of all its columns. Anything columnar has a run of width 1 for each column.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.intrinsics import Lowering, Operands
 from cuprep_kernels.runtime.jit import cpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.simd import prefetch
@@ -27,13 +31,13 @@ class Runs(NamedTuple):
 
     @property
     def period(self) -> int:
-        """A multiple of the width. Inner loops of this length vectorise, however few columns."""
+        """The length of an inner loop: a multiple of the width that vectorises, however small."""
         rows = min(max(1, _PERIOD // self.width), len(self.first) // self.width)
         return self.width * (rows if rows < 16 else rows // 16 * 16)
 
 
 def runs_of(chunk: Matrix) -> Runs:
-    """The runs of a matrix that is ready."""
+    """Return the runs of a matrix that is ready."""
     if isinstance(chunk.data, tuple):
         return Runs(read_only(chunk.data[0]), chunk.offsets, 1)
     return runs_of_array(chunk.data, chunk.order)
@@ -46,10 +50,12 @@ def runs_of_array(data: np.ndarray, order: str) -> Runs:
 
 
 @intrinsic
-def run(typing: Any, runs: Any, r: Any) -> Any:
-    """Run number `r`, as an array."""
+def run(typing: Context, runs: types.BaseNamedTuple, r: types.Integer) -> Lowering:
+    """Return run number `r`, as an array."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
         first, offsets = (
             context.make_array(runs[i])(context, builder, builder.extract_value(args[0], i))
             for i in range(2)
@@ -64,7 +70,7 @@ def run(typing: Any, runs: Any, r: Any) -> Any:
 
 @cpu_helper
 def prefetch_rows(runs: Runs, start: int, n_rows: int, part: int, n_parts: int) -> None:
-    """Ask for one part of the rows that come next, so that memory works while the core does."""
+    """Prefetch one part of the rows that come next, so that memory works while the core does."""
     if runs.width > 1:
         share = n_rows * runs.width // n_parts + 1
         first, last, low = 0, 1, start * runs.width + part * share

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral, Real
@@ -20,7 +20,7 @@ class Settings(TypedDict, total=False):
     progress: bool | Literal["auto"]
 
 
-def _none_or(kind: Any, least: int) -> Any:
+def _none_or(kind: Any, least: int) -> Callable[[object], bool]:
     return lambda v: v is None or (isinstance(v, kind) and not isinstance(v, bool) and v >= least)
 
 
@@ -33,11 +33,13 @@ _RULES = {
 }
 _DEFAULTS = {"device": None, "n_threads": None, "memory_limit": None, "progress": "auto"}
 
-_process: dict[str, Any] = dict(_DEFAULTS)
-_local: ContextVar[Any] = ContextVar("cuprep settings", default=MappingProxyType({}))
+_process: dict[str, object] = dict(_DEFAULTS)
+_local: ContextVar[Mapping[str, object]] = ContextVar(
+    "cuprep settings", default=MappingProxyType({})
+)
 
 
-def _checked(changes: Any, source: str = "") -> Any:
+def _checked(changes: Mapping[str, object], source: str = "") -> Mapping[str, object]:
     for name, value in changes.items():
         if name not in _RULES:
             raise TypeError(f"there is no setting {name!r}; the settings are {', '.join(_RULES)}")
@@ -58,7 +60,7 @@ def setting(name: str) -> Any:
 
 
 def get_config() -> dict[str, Any]:
-    """The settings in force in this thread. See `set_config`."""
+    """Return the settings in force in this thread. See `set_config`."""
     return {name: setting(name) for name in _RULES}
 
 
@@ -95,7 +97,10 @@ def config_context(**changes: Unpack[Settings]) -> Iterator[None]:
 
 
 def _chosen_threads() -> int:
-    """Or zero. joblib and Dask set the variable in their workers, to share out the cores."""
+    """Return the number of threads that is set, or 0 if none is.
+
+    joblib and Dask set `OMP_NUM_THREADS` in their workers, to share out the cores.
+    """
     if chosen := setting("n_threads"):
         return int(chosen)
     shared = os.environ.get("OMP_NUM_THREADS", "")
@@ -103,7 +108,7 @@ def _chosen_threads() -> int:
 
 
 def is_unmanaged_worker() -> bool:
-    """Whether `multiprocessing` started this process, and nobody gave it a share of the cores."""
+    """Return whether `multiprocessing` started this process with no set share of the cores."""
     processes = sys.modules.get("multiprocessing.process")
     return bool(processes and processes.parent_process()) and not _chosen_threads()
 

@@ -1,7 +1,7 @@
 """Copies between the host and the GPU, through pinned buffers that threads fill and drain."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import in_pieces_that_fit
 from cuprep_kernels.runtime.pool import for_each
 
+if TYPE_CHECKING:
+    from cupy.cuda import Event
+
 STAGE_BYTES = 2**26
 _TASK_BYTES = 2**22
 
@@ -19,7 +22,7 @@ def _row_spans(n_rows: int, n_bytes: int, piece_bytes: int) -> list[slice]:
     return spans(n_rows, max(1, n_rows * piece_bytes // max(1, n_bytes)))
 
 
-def _pinned(shape: tuple[int, ...], dtype: np.dtype, order: Any) -> np.ndarray:
+def _pinned(shape: tuple[int, ...], dtype: np.dtype, order: Literal["C", "F"]) -> np.ndarray:
     size = int(np.prod(shape))
     memory = gpu.current().xp.cuda.alloc_pinned_memory(size * dtype.itemsize)  # pooled by CuPy
     return np.frombuffer(memory, dtype, size).reshape(shape, order=order)
@@ -32,9 +35,12 @@ def _fill(out: np.ndarray, X: Matrix) -> np.ndarray:
 
 
 def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
-    """Each piece of a host matrix, on the GPU. One is staged while the last is sent and used."""
+    """Yield each piece of a host matrix on the GPU.
+
+    One is staged while the last is sent and used.
+    """
     xp = gpu.current().xp
-    in_flight: list[tuple[Any, np.ndarray]] = []  # a buffer must outlive its copy
+    in_flight: list[tuple[Event, np.ndarray]] = []  # a buffer must outlive its copy
     try:
         for rows in pieces:
             if len(in_flight) == 2:
@@ -51,7 +57,7 @@ def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
 
 
 def upload(X: Matrix) -> Array:
-    """All of a host matrix, on the GPU."""
+    """Copy all of a host matrix to the GPU."""
     out, done = gpu.current().xp.empty(X.shape, X.dtype, X.order), 0
 
     def send(pieces: list[slice]) -> None:
@@ -69,7 +75,7 @@ def to_backend(array: Array, backend: str) -> Array:
 
 
 def to_host(array: Array) -> np.ndarray:
-    """`array` as NumPy's, in the same layout."""
+    """Return the array as a NumPy array, in the same layout."""
     if not is_on_gpu(array):
         return array
     if array.nbytes <= _TASK_BYTES:
@@ -79,7 +85,7 @@ def to_host(array: Array) -> np.ndarray:
     source, out = array.ravel(), np.empty(array.size, array.dtype)
     queue = gpu.current().xp.cuda.get_current_stream()
 
-    def request(piece: slice) -> tuple[Any, np.ndarray]:
+    def request(piece: slice) -> tuple["Event", np.ndarray]:
         staged = _pinned(source[piece].shape, out.dtype, "C")
         source[piece].get(out=staged, blocking=False)
         return queue.record(), staged
@@ -101,12 +107,12 @@ def _copy(out: np.ndarray, values: np.ndarray) -> None:
 
 
 def host_copy(array: Array) -> np.ndarray:
-    """`array` as NumPy's, in memory that nothing else refers to."""
+    """Return the array as a NumPy array, in memory that nothing else refers to."""
     return to_host(array) if is_on_gpu(array) else concat([array])
 
 
 def concat(arrays: list[Array]) -> Array:
-    """Arrays of one type and on one device, one below the other."""
+    """Stack arrays of one type and on one device, one below the other."""
     if is_on_gpu(arrays[0]):
         return gpu.current().xp.concatenate(arrays)
     out = np.empty_like(arrays[0], shape=(sum(map(len, arrays)), *arrays[0].shape[1:]), subok=False)
@@ -118,7 +124,7 @@ def concat(arrays: list[Array]) -> Array:
 
 
 def dense(X: Matrix) -> Array:
-    """All the numbers as one C-ordered array on X's back end. It may be the caller's own."""
+    """Return all the numbers as one C-ordered array on X's back end. It may be the caller's own."""
     if X.backend == "cuda":
         return X.xp.ascontiguousarray(X.ready().data if X.is_on_gpu else upload(X))
     if X.is_ready and X.order == "C":

@@ -1,6 +1,7 @@
 """Cross-products of each pair of columns, over the rows in which both have a value."""
 
 import operator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _ROUNDING = 10 * float(np.finfo(np.float64).eps)  # as in `Moments.is_constant`
 
 
 class Pairwise(NamedTuple):
-    """Entry (i, j) of each is about the means of the rows that columns i and j share."""
+    """Sums for each pair of columns, about the means of the rows that the two share."""
 
     counts: Array
     products: Array
@@ -30,18 +31,18 @@ class Pairwise(NamedTuple):
 
 
 @op
-def pairwise_scatter(kernels: Any, X: Matrix, summary: Moments) -> Pairwise:
+def pairwise_scatter(kernels: ModuleType, X: Matrix, summary: Moments) -> Pairwise:
     return _about_own_means(X, summary)
 
 
 @across(pairwise_scatter)
 def _(X: PartitionedMatrix, summary: Moments) -> Pairwise:
-    """One pass, in which each partition sends 4 p² floats; two more if any pair needs `_redo`."""
+    """Sum in one pass, in which each partition sends 4 p² floats, and two more for any `_redo`."""
     return _about_own_means(X, summary)
 
 
 @op
-def _totals(kernels: Any, X: Matrix, centres: np.ndarray) -> Array:
+def _totals(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     xp, line = X.xp, coefficients(X, centres)
 
     def partial(chunk: Matrix) -> Array:
@@ -71,8 +72,11 @@ def _about_own_means(X: Any, summary: Moments) -> Pairwise:
 
 
 def _centres(summary: Moments) -> np.ndarray:
-    """The means, or an end of the range that is as near. A flag's usual value then becomes an
-    exact zero, and the many pairs in which it never changes leave no doubt."""
+    """Return the means, or an end of the range where that is as near.
+
+    A flag's usual value then becomes an exact zero, and the many pairs in which it never changes
+    leave no doubt.
+    """
     mean, low, high = summary.mean, summary.low, summary.high
     end = np.where(mean - low <= high - mean, low, high)
     spread = np.sqrt(summary.squares / summary.n_values.clip(1))
@@ -87,7 +91,7 @@ def _merge_pairs(a: Array, b: Array) -> Array:
 
 
 @op
-def _pair_sums(kernels: Any, X: Matrix, pairs: Array, centres: Array) -> Array:
+def _pair_sums(kernels: ModuleType, X: Matrix, pairs: Array, centres: Array) -> Array:
     xp, line = X.xp, coefficients(X, 0.0)
     pairs, centres = xp.asarray(pairs), xp.asarray(centres)
 
@@ -105,7 +109,7 @@ def _(X: PartitionedMatrix, pairs: np.ndarray, centres: np.ndarray) -> np.ndarra
 
 
 def _redo(X: Matrix, pairs: Array, result: Pairwise) -> None:
-    """Two passes for all these pairs: one finds their own means, and one sums about them."""
+    """Recompute these pairs in two passes: one finds their own means, and one sums about them."""
     xp, i, j = X.xp, pairs[:, 0], pairs[:, 1]
     counts = result.counts[i, j][:, None]
     sums = _pair_sums(X, pairs, xp.zeros((len(pairs), 2)))
@@ -120,8 +124,11 @@ def _redo(X: Matrix, pairs: Array, result: Pairwise) -> None:
 
 @shared
 def add_pair(a: Array, b: Array, centres: Array, first: int, step: int, out: Array) -> None:
-    """Of every `step`th row, if it has both values: the sums of `x`, `y`, `xx`, `yy` and `xy`
-    about the centres, then the largest `-a`, `-b`, `a` and `b`."""
+    """Write a pair's sums over every `step`th row that has both values.
+
+    They are the sums of `x`, `y`, `xx`, `yy` and `xy` about the centres, and then the largest `-a`,
+    `-b`, `a` and `b`.
+    """
     sum_x = sum_y = xx = yy = xy = 0.0
     low_a = low_b = np.inf
     high_a = high_b = -np.inf

@@ -1,6 +1,6 @@
 """The scatter of a table, and its products with a column that lies elsewhere, from one read."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from cuprep_kernels.scatter import require_room_for_pairs
 
 @op
 def response_scatter(
-    kernels: Any, X: Matrix, summary: Moments, y: Array
+    kernels: ModuleType, X: Matrix, summary: Moments, y: Array
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both are float64, about the means and on the host. `y` is centred, and on X's back end."""
+    """Return X's scatter and its products with `y`, about the means, as float64 on the host.
+
+    `y` must be centred, and on X's back end.
+    """
     require_room_for_pairs(X)
     line = coefficients(X, summary.mean, offset=-summary.mean_less(summary.mean))
 

@@ -4,6 +4,7 @@ All come from one sort and one pass. The column keeps its own type, so large int
 """
 
 import math
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _STEP = 2.0**100
 
 
 class Summary(NamedTuple):
-    """Each array has a column for each group."""
+    """The statistics of one column. Each array has a column for each group."""
 
     counts: Array  # of values, and of distinct ones
     measures: Array  # mean, deviation, three quartiles and skew; NaN where undefined
@@ -38,8 +39,8 @@ class GroupLayout(NamedTuple):
 
 
 @shared
-def unit_for(low: Any, high: Any) -> float:
-    """A power of two that keeps the cubes of such values in range."""
+def unit_for(low: float, high: float) -> float:
+    """Return a power of two that keeps the cubes of such values in range."""
     size, unit = max(-np.float64(low), np.float64(high)), 1.0
     while size * unit > _STEP:
         unit /= _STEP
@@ -49,8 +50,11 @@ def unit_for(low: Any, high: Any) -> float:
 
 
 @shared
-def distance(x: Any, centre: Any, unit: float) -> Any:
-    """`(x - centre) * unit`. Large values that lie close are subtracted in their own type."""
+def distance(x: float, centre: float, unit: float) -> float:
+    """Return `(x - centre) * unit`.
+
+    Large values that lie close are subtracted in their own type.
+    """
     base = np.float64(centre)
     gap = np.float64(x) * unit - base * unit
     if abs(base) >= 2.0**52 and abs(gap) < abs(base) * unit / 4:
@@ -60,7 +64,7 @@ def distance(x: Any, centre: Any, unit: float) -> Any:
 
 
 @shared
-def between(lower: Any, upper: Any, weight: float, unit: float) -> Any:
+def between(lower: float, upper: float, weight: float, unit: float) -> float:
     gap = distance(upper, lower, unit)
     if weight < 0.5:
         return np.float64(lower) + gap * weight / unit
@@ -68,7 +72,7 @@ def between(lower: Any, upper: Any, weight: float, unit: float) -> Any:
 
 
 @shared
-def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> Any:
+def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -> float:
     position = (count - 1) * share
     rank = int(position)
     weight = position - rank
@@ -77,7 +81,13 @@ def _quantile(cells: Array, start: int, count: int, share: float, unit: float) -
 
 @shared
 def conclude(
-    cells: Array, start: int, count: int, sums: Any, rounding: float, out: Array, group: int
+    cells: Array,
+    start: int,
+    count: int,
+    sums: tuple[float, float, float],
+    rounding: float,
+    out: Array,
+    group: int,
 ) -> None:
     """Write a group's measures, from the sums of the first three powers of `distance`.
 
@@ -93,9 +103,14 @@ def conclude(
 
 @shared
 def conclude_moments(
-    values: Any, count: int, sums: Any, rounding: float, out: Array, group: int
+    values: tuple[float, float, float],
+    count: int,
+    sums: tuple[float, float, float],
+    rounding: float,
+    out: Array,
+    group: int,
 ) -> None:
-    """The mean, deviation and skew, given the least, middle and greatest value."""
+    """Write the mean, deviation and skew, given the least, middle and greatest value."""
     (low, middle, high), n = values, np.float64(count)
     unit, (total, squares, cubes) = unit_for(low, high), sums
     offset = total / n
@@ -117,12 +132,12 @@ def lay_out(n_rows: int, grouping: Grouping | None, backend: str) -> GroupLayout
 
 
 @op
-def _lay_out(kernels: Any, codes: Array, n_groups: int) -> GroupLayout:
+def _lay_out(kernels: ModuleType, codes: Array, n_groups: int) -> GroupLayout:
     return kernels.lay_out(Grouping(codes.astype(np.int32, copy=False), n_groups))
 
 
 def sortable(values: Array) -> Array:
-    """In one of the few types that kernels are compiled for."""
+    """Return the values in one of the few types that kernels are compiled for."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind == "f":
         return values.astype(np.float32 if size <= 4 else np.float64, copy=False)
@@ -131,19 +146,19 @@ def sortable(values: Array) -> Array:
     return values.astype(np.int32 if np.can_cast(values.dtype, np.int32) else np.int64, copy=False)
 
 
-def last_value(dtype: np.dtype) -> Any:
-    """One that nothing sorts after."""
+def last_value(dtype: np.dtype) -> np.number:
+    """Return a value of this type that nothing sorts after."""
     return dtype.type(np.nan if dtype.kind == "f" else np.iinfo(dtype).max)
 
 
 @op
 def summarise(
-    kernels: Any, layout: GroupLayout, values: Array, gaps: Array | None = None
+    kernels: ModuleType, layout: GroupLayout, values: Array, gaps: Array | None = None
 ) -> Summary:
-    """Of a column of numbers on the layout's back end. NaN and the rows in `gaps` are skipped.
+    """Summarise a column of numbers on the layout's back end, group by group.
 
-    The deviation has the divisor n - 1, the skew is corrected for bias, quartiles are linear, and
-    the least of tied modes is taken.
+    NaN and the missing rows, which `gaps` marks, are skipped. The deviation has the divisor n - 1,
+    the skew is corrected for bias, quartiles are linear, and the least of tied modes is taken.
     """
     values = sortable(values)
     counts = namespace(values).zeros((2, len(layout.sizes)), np.int64)
@@ -152,15 +167,15 @@ def summarise(
 
 
 @op
-def summarise_each(kernels: Any, columns: Array) -> Summary:
-    """`summarise`, with each row of a C-ordered array of floats as a group. It may sort them."""
+def summarise_each(kernels: ModuleType, columns: Array) -> Summary:
+    """Summarise each row of a C-ordered array of floats as a group. It may sort them."""
     xp, cells, (width, length) = namespace(columns), sortable(columns), columns.shape
     counts = xp.zeros((2, width), np.int64)
     cells = kernels.sort_rows(cells, counts[0]).ravel()
     return _of_sorted(kernels, cells, xp.arange(width) * length, counts)
 
 
-def _of_sorted(kernels: Any, cells: Array, starts: Array, counts: Array) -> Summary:
+def _of_sorted(kernels: ModuleType, cells: Array, starts: Array, counts: Array) -> Summary:
     xp, n_groups, are_floats = namespace(cells), len(starts), cells.dtype.kind == "f"
     out = Summary(counts, xp.full((6, n_groups), np.nan), xp.zeros((3, n_groups), cells.dtype))
     kernels.scan(cells, starts, ROUNDING if are_floats else 0.0, out)
