@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,9 @@ class Searched(NamedTuple):
 
 @contextmanager
 def searched(
-    table: Table, k: int, work: float, near: Any = None, n_others: int = 0
+    table: Table, k: int, work: float, near: np.ndarray | None = None, n_others: int = 0
 ) -> Iterator[Searched]:
-    """The numbers, for a search of `k` neighbours that takes in `n_others` more rows."""
+    """Yield the numbers, for a search of `k` neighbours that takes in `n_others` more rows."""
     with table.numbers(work, near=near) as X:
         is_sent = X.backend == "cuda" and table.gpu_data is None
         if is_sent and not fits_gpu((X.n_rows + n_others, X.n_columns), X.dtype, k):

@@ -1,19 +1,20 @@
 """Adaptive synthetic sampling: He, Bai, Garcia and Li (2008)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from cuprep.balancing.oversampler import Growth, OverSampler
 from cuprep.balancing.smote import towards_neighbors
+from cuprep.balancing.strategy import Strategy
 from cuprep.balancing.surroundings import count_strangers
-from cuprep.base.arguments import integer
+from cuprep.base.arguments import Seed, integer
 from cuprep.data import Table
 from cuprep.messages import warn
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 
-class ADASYN(OverSampler, public=True):
+class ADASYN(OverSampler):
     """SMOTE in which a row seeds new ones in proportion to its neighbours of other classes.
 
     Class counts are exact. If no row of a class has such a neighbour, all its rows weigh the
@@ -47,7 +48,11 @@ class ADASYN(OverSampler, public=True):
     _rules: ClassVar = OverSampler._rules | {"n_neighbors": integer(1)}
 
     def __init__(
-        self, *, sampling_strategy: Any = "auto", random_state: Any = None, n_neighbors: int = 5
+        self,
+        *,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
+        n_neighbors: int = 5,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.n_neighbors = n_neighbors
@@ -60,7 +65,7 @@ class ADASYN(OverSampler, public=True):
                 f"{self.n_neighbors} nearest rows, so all its rows weigh the same"
             )
             weights += 1
-        return _in_proportion(weights, growth.count, key)
+        return _in_proportion(weights, growth.n_new, key)
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         return towards_neighbors(growth.members(), seeds, self.n_neighbors, key)

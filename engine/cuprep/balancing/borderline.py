@@ -1,12 +1,18 @@
 """Borderline-SMOTE: Han, Wang and Mao (2005)."""
 
-from typing import Any, ClassVar
+from collections.abc import Hashable
+from typing import ClassVar
 
-from cuprep.balancing.oversampler import Growth, OverSampler, Plan
+import numpy as np
+
+from cuprep.balancing.oversampler import Growth, OverSampler
 from cuprep.balancing.smote import steps, towards_neighbors
+from cuprep.balancing.strategy import Strategy
 from cuprep.balancing.surroundings import count_strangers, surroundings
-from cuprep.base.arguments import integer, one_of
+from cuprep.base.arguments import Seed, integer, one_of
 from cuprep.data import Table
+from cuprep.data.sources import Source
+from cuprep.data.types import Container
 from cuprep.messages import warn
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
@@ -14,7 +20,7 @@ from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
-class BorderlineSMOTE(OverSampler, public=True):
+class BorderlineSMOTE(OverSampler):
     """SMOTE in which only the rows at a class's border seed new ones.
 
     A row is "in danger" when at least half of its `m_neighbors` nearest rows, but not all, are
@@ -62,8 +68,8 @@ class BorderlineSMOTE(OverSampler, public=True):
     def __init__(
         self,
         *,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
         k_neighbors: int = 5,
         m_neighbors: int = 10,
         kind: str = "borderline-1",
@@ -73,9 +79,13 @@ class BorderlineSMOTE(OverSampler, public=True):
         self.m_neighbors = m_neighbors
         self.kind = kind
 
-    def _check_class(self, growth: Growth) -> None:
-        super()._check_class(growth)
-        if (n_rows := growth.table.n_rows) <= self.m_neighbors:
+    def _resample(self, source: Source) -> tuple[Container, Container]:
+        self.in_danger_indices: dict[Hashable, np.ndarray] = {}
+        return super()._resample(source)
+
+    def _check_class(self, table: Table, label: Hashable, size: int) -> None:
+        super()._check_class(table, label, size)
+        if (n_rows := table.n_rows) <= self.m_neighbors:
             raise ValueError(
                 f"X has {n_rows} rows, and m_neighbors={self.m_neighbors} needs "
                 f"{self.m_neighbors + 1}: set m_neighbors to {n_rows - 1} or less"
@@ -88,8 +98,8 @@ class BorderlineSMOTE(OverSampler, public=True):
         if not len(in_danger):
             warn(f"no row of class {growth.label!r} is in danger, so all its rows are seeds")
             return super()._seeds(growth, key)
-        growth.findings["in danger"] = to_host(growth.rows[in_danger])
-        return in_danger[random.integers(in_danger, key, growth.count, stop=len(in_danger))]
+        self.in_danger_indices[growth.label] = to_host(growth.rows[in_danger])
+        return in_danger[random.integers(in_danger, key, growth.n_new, stop=len(in_danger))]
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         if self.kind == "borderline-1":
@@ -103,9 +113,3 @@ class BorderlineSMOTE(OverSampler, public=True):
             shares = xp.where(near.is_stranger[ends], shares / 2, shares)
             new = interpolate(near.table.cells, near.members[seeds], ends, shares)
             return growth.table.typed(new, near.table.origin)
-
-    def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
-        if seeds is None:
-            return {}
-        found = {each.label: each.findings["in danger"] for each in plan.growths if each.findings}
-        return {"in_danger_indices": found}

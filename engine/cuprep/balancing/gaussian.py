@@ -1,23 +1,23 @@
 """New rows from normal distributions around a class's members."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from cuprep.algorithms.neighbors import searched
 from cuprep.balancing.oversampler import Growth, OverSampler
-from cuprep.base.arguments import integer, number
+from cuprep.balancing.strategy import Strategy
+from cuprep.base.arguments import Seed, integer, number
 from cuprep.data import Table
+from cuprep.data.type_ranges import type_ranges
 from cuprep_kernels.interpolate import jitter, spacing
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend
 
-_SURE_DIGITS = 15  # of a float64
 
-
-class GaussianOverSampler(OverSampler, public=True):
+class GaussianOverSampler(OverSampler):
     """Grow classes with rows drawn from a normal distribution around each of their rows.
 
     In each column, the standard deviation is `scale` times the root mean square difference
@@ -59,8 +59,8 @@ class GaussianOverSampler(OverSampler, public=True):
         self,
         scale: float = 1.0,
         *,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
         k_neighbors: int = 5,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
@@ -78,30 +78,10 @@ class GaussianOverSampler(OverSampler, public=True):
 def around(
     members: Table, rows: Array, origin: np.ndarray, seeds: Array, widths: Array, key: int
 ) -> Table:
-    """A normal draw around each seed, held in the range of each column's type.
+    """Return a normal draw around each seed, held in the range of each column's type.
 
     `rows` are the members' cells relative to `origin`, and `widths` their standard deviations.
     """
-    ranges = np.array([_range_of(members, j, each) for j, each in enumerate(_types(members))])
-    bounds = namespace(rows).asarray(ranges - origin[:, None])
+    bounds = namespace(rows).asarray(type_ranges(members) - origin[:, None])
     new = jitter(rows, to_backend(seeds, backend_of(rows)), widths, bounds, key)
     return members.typed(new, origin)
-
-
-def _types(table: Table) -> list[Any]:
-    """Each column's type, as its own library declares it. An array has one for all."""
-    if table.names is None:
-        return [table.native.dtype] * (table.n_columns if table.native.dtype == object else 1)
-    types = table.native.schema.types if table.library == "pyarrow" else table.native.dtypes
-    return [getattr(each, "pyarrow_dtype", each) for each in types]
-
-
-def _range_of(table: Table, j: int, declared: Any) -> tuple[float, float]:
-    if digits := getattr(declared, "precision", None):  # a decimal, which is read as floats
-        top = (1 - 10.0 ** -min(digits, _SURE_DIGITS)) * 10.0 ** (digits - declared.scale)
-        return -top, top
-    dtype = table.values(j).dtype
-    if dtype.kind == "b":
-        return 0.0, 1.0
-    info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    return float(info.min), float(info.max)

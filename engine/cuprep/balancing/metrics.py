@@ -1,18 +1,17 @@
 """How uneven the classes are, and scores that a large class cannot carry alone."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Collection, Hashable
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from cuprep.balancing.outcomes import Outcomes, class_outcomes, indicator_counts, paired
 from cuprep.base.arguments import NONE, number, one_of
-from cuprep.data import as_column
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data import as_column, giving_cudf
 from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
 from cuprep.data.targets import require_comparable
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 
 _BETA = number(lambda v: v >= 0, "of at least 0")
@@ -21,7 +20,7 @@ _ZERO_DIVISION = one_of("warn") | number(lambda v: v in (0, 1) or v != v, "among
 
 
 @giving_cudf
-def class_balance(y: Any) -> Any:
+def class_balance(y: ColumnLike) -> Container:
     """Count the rows of each class.
 
     Parameters
@@ -52,7 +51,7 @@ def class_balance(y: Any) -> Any:
     return target.to_frame({"label": labels, "count": counts, "share": counts / target.n_rows})
 
 
-def g_mean(y_true: Any, y_pred: Any) -> float:
+def g_mean(y_true: ColumnLike, y_pred: ColumnLike) -> float:
     """The geometric mean of the recalls of the classes in `y_true`.
 
     For two classes that is the root of sensitivity times specificity. A predicted label that
@@ -80,15 +79,15 @@ def g_mean(y_true: Any, y_pred: Any) -> float:
 
 
 def f_measure(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TableLike,
+    y_pred: TableLike,
     beta: float = 1,
     pos_label: Hashable = 1,
     average: str | None = "binary",
     *,
-    labels: Any = None,
+    labels: Collection[Hashable] | None = None,
     zero_division: str | float = "warn",
-) -> Any:
+) -> float | np.ndarray:
     """The weighted harmonic mean of precision and recall, as scikit-learn's `fbeta_score`.
 
     Parameters
@@ -126,8 +125,7 @@ def f_measure(
     if labels is not None and not len(labels):
         raise ValueError("labels is empty: name at least one class")
     if average != "binary" and pos_label not in (None, 1):
-        advice = f"pos_label applies only to average='binary': pass labels=[{pos_label!r}]"
-        warn(advice)
+        warn(f"pos_label applies only to average='binary': pass labels=[{pos_label!r}]")
     true, predicted = paired(y_true, y_pred, multilabel=average != "binary")
     if true.n_columns > 1:
         counts = indicator_counts(true, predicted, int(average == "samples"), labels)
@@ -147,7 +145,7 @@ def f_measure(
     return float(np.average(scores[known], weights=weights)) if known.any() else np.nan
 
 
-def _class_counts(outcomes: Outcomes, labels: Any) -> np.ndarray:
+def _class_counts(outcomes: Outcomes, labels: Collection[Hashable] | None) -> np.ndarray:
     if labels is None:
         return outcomes.counts
     require_comparable(outcomes.labels, "y_true", list(labels), "the labels argument")

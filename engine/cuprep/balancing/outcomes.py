@@ -1,7 +1,7 @@
 """How predictions fared in each class, counted in time and memory that follow the rows."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cuprep.data import Table, as_column, as_table
 from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
 from cuprep.data.targets import class_labels, require_comparable
+from cuprep.data.types import TableLike
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -21,14 +22,14 @@ class Outcomes(NamedTuple):
     counts: np.ndarray  # three rows: each label's hits, true rows and predicted rows
 
     def of(self, labels: Iterable[Hashable]) -> np.ndarray:
-        """The counts of these labels, which are zeros for one that never occurs."""
+        """Return the counts of these labels, which are zeros for one that never occurs."""
         places = {label: i for i, label in enumerate(self.labels)}
         padded = np.concatenate([self.counts, [[0]] * 3], axis=1)
         return padded[:, [places.get(label, -1) for label in labels]]
 
 
-def paired(y_true: Any, y_pred: Any, multilabel: bool = False) -> tuple[Table, Table]:
-    def read(y: Any, name: str) -> Table:
+def paired(y_true: TableLike, y_pred: TableLike, multilabel: bool = False) -> tuple[Table, Table]:
+    def read(y: TableLike, name: str) -> Table:
         shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
         return as_table(y) if multilabel and len(shape) == 2 else as_column(y, name)
 
@@ -41,7 +42,7 @@ def paired(y_true: Any, y_pred: Any, multilabel: bool = False) -> tuple[Table, T
 
 
 def class_outcomes(true: Table, predicted: Table) -> Outcomes:
-    """For every label on either side, in sorted order."""
+    """Return the outcomes of every label on either side, in sorted order."""
     with coded(true, predicted) as (codes, (true_labels, predicted_labels)):
         real = class_labels(true_labels, codes[0], "y_true")
         guessed = class_labels(predicted_labels, codes[1], "y_pred")
@@ -74,8 +75,10 @@ def _tally(codes: Array, n_real: int, matches: np.ndarray) -> tuple[np.ndarray, 
     return tuple(code_counts(*side)[1:] for side in sides)
 
 
-def indicator_counts(true: Table, predicted: Table, axis: int, labels: Any) -> np.ndarray:
-    """The counts for tables with a 0/1 column for each label: by column (axis 0), or by row.
+def indicator_counts(
+    true: Table, predicted: Table, axis: int, labels: Collection | None
+) -> np.ndarray:
+    """Return the counts for tables with a 0/1 column for each label: by column (axis 0), or by row.
 
     `labels` are the positions of the columns that count, or None for all.
     """

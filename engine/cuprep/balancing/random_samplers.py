@@ -1,20 +1,22 @@
 """Samplers that only drop or repeat rows, so the cells may hold anything."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
 from cuprep.balancing.gaussian import around
-from cuprep.balancing.oversampler import Growth, OverSampler, Plan
-from cuprep.balancing.strategy import UNDER_STRATEGY, rows_to_keep
-from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, number, stream_keys
+from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.strategy import UNDER_STRATEGY, BalancingSampler, Strategy
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, Seed, number, stream_keys
 from cuprep.data import Table
+from cuprep.data.rows import require_room_for
+from cuprep.data.sources import Source
 from cuprep.data.targets import Classes, as_target, by_class, classes_of
-from cuprep.legacy.sampler import Sampler
+from cuprep.data.types import Container
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _FACTOR = number(lambda v: 0 <= v < np.inf, "of at least 0")
@@ -23,8 +25,8 @@ _FACTORS = Rule(
 )
 
 
-class RandomUnderSampler(Sampler, public=True):
-    """Shrink classes to a random choice of their rows.
+class RandomUnderSampler(BalancingSampler):
+    """Shrink classes to a random choice of their rows, which come class after class.
 
     Parameters
     ----------
@@ -52,6 +54,7 @@ class RandomUnderSampler(Sampler, public=True):
     [0, 0, 1, 1]
     """
 
+    _grows = False
     _rules: ClassVar = {
         "sampling_strategy": UNDER_STRATEGY,
         "random_state": SEED,
@@ -61,37 +64,27 @@ class RandomUnderSampler(Sampler, public=True):
     def __init__(
         self,
         *,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
         replacement: bool = False,
     ) -> None:
         self.sampling_strategy = sampling_strategy
         self.random_state = random_state
         self.replacement = replacement
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Check the data, and work out `sampling_strategy_`."""
-        table = self._table_to_fit(X)
-        with classes_of(as_target(y, table, self)) as classes:
-            self._set_fitted(table, sampling_strategy_=self._quotas(classes, y))
-        return self
+    def _fit(self, source: Source) -> None:
+        with classes_of(as_target(source.y, source.table, self)) as classes:
+            self._fit_strategy(classes.counts, source.y)
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The chosen rows of X and y, class after class."""
-        table = self._table_to_fit(X)
-        target = as_target(y, table, self)
+    def _resample(self, source: Source) -> tuple[Container, Container]:
+        target = as_target(source.y, source.table, self)
         with classes_of(target) as classes:
-            quotas = self._quotas(classes, y)
-            rows = by_class(classes)[self._places(classes, quotas)]
-            return self._selection(table, target, rows, sampling_strategy_=quotas)
+            self._fit_strategy(classes.counts, source.y)
+            return self._take(source.table, target, by_class(classes)[self._places(classes)])
 
-    def _quotas(self, classes: Classes, y: Any) -> dict[Hashable, int]:
-        classes.require_several()
-        return rows_to_keep(self.sampling_strategy, classes.counts, y)
-
-    def _places(self, classes: Classes, quotas: dict[Hashable, int]) -> Array:
-        """Among the rows in order of class: draws, or the whole of a class with no quota."""
-        codes, counts = classes
+    def _places(self, classes: Classes) -> Array:
+        """Return positions among the rows in order of class. A class with no quota stays whole."""
+        (codes, counts), quotas = classes, self.sampling_strategy_
         xp, (key,) = namespace(codes), stream_keys(self.random_state, 1)
         sizes = np.array(list(counts.values()))
         is_drawn = np.array([label in quotas for label in counts])
@@ -105,13 +98,13 @@ class RandomUnderSampler(Sampler, public=True):
             places[xp.asarray(np.repeat(is_drawn, n_kept))] = draws
         return places
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
 
-class RandomOverSampler(OverSampler, public=True):
+class RandomOverSampler(OverSampler):
     """Grow classes with copies of their rows, drawn at random.
 
     Parameters
@@ -144,40 +137,53 @@ class RandomOverSampler(OverSampler, public=True):
     _rules: ClassVar = OverSampler._rules | {"shrinkage": NONE | _FACTOR | _FACTORS}
 
     def __init__(
-        self, *, sampling_strategy: Any = "auto", random_state: Any = None, shrinkage: Any = None
+        self,
+        *,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
+        shrinkage: float | Mapping | None = None,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.shrinkage = shrinkage
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """X and y with their rows first, and then the new rows of each class."""
+    def _fit_classes(self, source: Source) -> tuple[Table, list[Growth]]:
+        target, growths = super()._fit_classes(source)
+        self.shrinkage_: dict[Hashable, float] | None = None
+        if isinstance(self.shrinkage, Mapping):
+            self.shrinkage_ = dict(self.shrinkage)
+        elif self.shrinkage is not None:
+            self.shrinkage_ = dict.fromkeys(self.sampling_strategy_, self.shrinkage)
+        return target, growths
+
+    def _resample(self, source: Source) -> tuple[Container, Container]:
         if self.shrinkage is not None:
-            return super().fit_resample(X, y)
-        table, target, growths, gains = plan = self._plan(X, y)  # one gather makes the result
-        n_rows = table.n_rows + sum(gains.values())
-        cell_bytes = table.native.itemsize if table.library == "numpy" else 4
-        where = "cpu" if table.gpu_data is None else "cuda"
-        n_bytes = n_rows * (16 + table.n_columns * cell_bytes)
-        require_room(f"a result of {n_rows:,} rows", n_bytes, where)
+            return super()._resample(source)
+        table, (target, growths) = source.table, self._fit_classes(source)
+        n_rows = table.n_rows + sum(self.sampling_strategy_.values())
+        require_room_for("a result", n_rows, table, index_bytes=16)
         keys = stream_keys(self.random_state, len(growths))
-        rows = _sources(plan, list(map(self._seeds, growths, keys)))
-        result = _renumbered(table.take(rows)), _renumbered(target.take(rows))
-        self._set_fitted(
-            table, sampling_strategy_=gains, shrinkage_=None, sample_indices_=to_host(rows)
-        )
-        return result
+        rows = self._record_seeds(table, growths, list(map(self._seeds, growths, keys)))
+        return _renumbered(table.take(rows)), _renumbered(target.take(rows))
+
+    def _record_seeds(self, table: Table, growths: list[Growth], seeds: list[Array]) -> Array:
+        """Assign `sample_indices_`, and return them on the seeds' device."""
+        copies = [growth.rows[places] for growth, places in zip(growths, seeds, strict=True)]
+        xp = namespace(copies[0]) if copies else np
+        rows = xp.concatenate([xp.arange(table.n_rows), *copies])
+        self.sample_indices_ = to_host(rows)
+        return rows
 
     def _check_cells(self, table: Table) -> None:
         if self.shrinkage is not None:
             super()._check_cells(table)
 
-    def _check_class(self, growth: Growth) -> None:
-        if isinstance(self.shrinkage, Mapping) and growth.label not in self.shrinkage:
-            raise ValueError(f"shrinkage has no factor for class {growth.label!r}, which grows")
+    def _check_class(self, table: Table, label: Hashable, size: int) -> None:
+        if isinstance(self.shrinkage, Mapping) and label not in self.shrinkage:
+            raise ValueError(f"shrinkage has no factor for class {label!r}, which grows")
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
-        members, factor = growth.members(), self.shrinkage
-        if not (factor := factor[growth.label] if isinstance(factor, Mapping) else factor):
+        members = growth.members()
+        if not (factor := self.shrinkage_ and self.shrinkage_[growth.label]):
             return members.take(seeds)
         n_rows, width = growth.table.shape
         bandwidth = factor * (4 / ((width + 2) * n_rows)) ** (1 / (width + 4))
@@ -186,28 +192,12 @@ class RandomOverSampler(OverSampler, public=True):
             widths = X.xp.asarray(np.tile(scales.astype(X.dtype), (members.n_rows, 1)))
             return around(members, dense(X), X.origin, seeds, widths, key)
 
-    def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
-        factors = self.shrinkage
-        if factors is not None:
-            factors = (
-                dict(factors) if _FACTORS.holds(factors) else dict.fromkeys(plan.gains, factors)
-            )
-        drawn = {} if seeds is None else {"sample_indices_": to_host(_sources(plan, seeds))}
-        return {"shrinkage_": factors, **drawn}
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.shrinkage is None
         return tags
 
 
-def _sources(plan: Plan, seeds: list[Array]) -> Array:
-    """The row of the table that each row of the result comes from."""
-    copies = [growth.rows[places] for growth, places in zip(plan.growths, seeds, strict=True)]
-    xp = namespace(copies[0]) if copies else np
-    return xp.concatenate([xp.arange(plan.table.n_rows), *copies])
-
-
-def _renumbered(table: Table) -> Any:
-    """As a result, in which no two rows share an index label."""
+def _renumbered(table: Table) -> Container:
+    """Return the table as a result, in which no two rows share an index label."""
     return table.to_native() if table.names is None else table.concat([])

@@ -1,18 +1,22 @@
 """SMOTE for nominal and continuous columns: Chawla, Bowyer, Hall and Kegelmeyer (2002)."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
-from cuprep.balancing.oversampler import Growth, Plan
+from cuprep.balancing.oversampler import Growth
 from cuprep.balancing.smote import SMOTE, steps
-from cuprep.base.arguments import Rule, one_of, stream_keys
+from cuprep.balancing.strategy import Strategy
+from cuprep.base.arguments import Rule, Seed, one_of, stream_keys
 from cuprep.data import Table
 from cuprep.data.nominal import coded
 from cuprep.data.recombining import recombined
 from cuprep.data.selection import find_columns
+from cuprep.data.sources import Source
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.mixed import nearest_mixed, vote
 from cuprep_kernels.moments import moments
@@ -29,7 +33,7 @@ _NO_ENCODER = Rule(lambda v: v is None, "None, as categories are compared withou
 _TIE_BREAK = 2.0**-16  # of the least standard deviation above zero
 
 
-class SMOTENC(SMOTE, public=True):
+class SMOTENC(SMOTE):
     """Grow classes in a table of both numbers and categories.
 
     A new row's numbers lie between a seed and one of its neighbours. Each of its categories is
@@ -71,6 +75,7 @@ class SMOTENC(SMOTE, public=True):
     'red'
     """
 
+    _takes_any_source = False
     _rules: ClassVar = SMOTE._rules | {
         "categorical_features": one_of("auto") | _COLUMNS,
         "categorical_encoder": _NO_ENCODER,
@@ -78,11 +83,11 @@ class SMOTENC(SMOTE, public=True):
 
     def __init__(
         self,
-        categorical_features: Any,
+        categorical_features: str | Iterable,
         *,
         categorical_encoder: None = None,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
+        sampling_strategy: Strategy = "auto",
+        random_state: Seed = None,
         k_neighbors: int = 5,
     ) -> None:
         super().__init__(
@@ -92,7 +97,7 @@ class SMOTENC(SMOTE, public=True):
         self.categorical_encoder = categorical_encoder
 
     def _columns(self, table: Table) -> tuple[list[int], list[int]]:
-        """The categorical ones, and the continuous ones."""
+        """Return the categorical columns, and the continuous ones."""
         categorical = _categorical_columns(table, self.categorical_features)
         continuous = sorted(set(range(table.n_columns)).difference(categorical))
         if not categorical:
@@ -128,26 +133,24 @@ class SMOTENC(SMOTE, public=True):
             donors = {j: winners[i] for i, j in enumerate(sorted(categorical))}
             return recombined(members, numbers, X.origin, donors)
 
-    def _state(self, plan: Plan, seeds: list[Array] | None) -> dict[str, Any]:
-        categorical, continuous = self._columns(plan.table)
-        median_std = {}
-        for growth in plan.growths:
+    def _fit_classes(self, source: Source) -> tuple[Table, list[Growth]]:
+        target, growths = super()._fit_classes(source)
+        categorical, continuous = self._columns(source.table)
+        self.categorical_features_ = np.array(categorical)
+        self.continuous_features_ = np.array(continuous)
+        self.n_features_, self.median_std_ = self.n_features_in_, {}
+        for growth in growths:
             with growth.members().numbers(columns=continuous) as X:
-                median_std[growth.label] = float(np.median(_stds(X)))
-        return {
-            "categorical_features_": np.array(categorical),
-            "continuous_features_": np.array(continuous),
-            "median_std_": median_std,
-            "n_features_": plan.table.n_columns,
-        }
+                self.median_std_[growth.label] = float(np.median(_stds(X)))
+        return target, growths
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
 
 
-def _categorical_columns(table: Table, chosen: Any) -> list[int]:
+def _categorical_columns(table: Table, chosen: str | Iterable) -> list[int]:
     """As in imbalanced-learn, integers are positions even where a frame's labels are integers."""
     width = table.n_columns
     if isinstance(chosen, str):
@@ -174,7 +177,7 @@ def _stds(X: Matrix) -> np.ndarray:
 
 
 def _weight(stds: np.ndarray) -> float:
-    """How far apart two categories are. Where the median is zero, they still break ties.
+    """Return how far apart two categories are. Where the median is zero, they still break ties.
 
     It is cut to 30 bits, as the last few depend on the order in which a back end sums.
     """

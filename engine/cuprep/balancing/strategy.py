@@ -1,10 +1,18 @@
-"""`sampling_strategy`: how many rows each class gains, or keeps."""
+"""`sampling_strategy`: the final size of each class, and the samplers that follow it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import ClassVar, Self, TypeAlias
 
-from cuprep.base.arguments import Rule, number, one_of
+from sklearn.utils import Tags
+
+from cuprep.base.arguments import Rule, Seed, number, one_of
+from cuprep.base.sampler import Sampler
+from cuprep.data.targets import Classes
+from cuprep.data.types import ColumnLike, Container, TableLike
+
+ClassSizes: TypeAlias = dict[Hashable, int]
+Strategy: TypeAlias = str | float | Mapping | Callable[[Container], Mapping]
 
 _SIZES = number(lambda ratio: 0 < ratio <= 1, "above 0, up to 1") | Rule(
     lambda v: isinstance(v, Mapping) or callable(v), "a dict or a function that gives one"
@@ -15,21 +23,34 @@ UNDER_STRATEGY = one_of("auto", "not minority", "majority", "not majority", "all
 _NUDGE = 1 + 1e-15  # 100 * 0.29 is just under 29
 
 
-def rows_to_add(strategy: Any, counts: dict[Hashable, int], y: Any) -> dict[Hashable, int]:
-    """For an over-sampler, in the order of `counts`. Of equal classes, the first is chosen."""
-    targets = _targets(strategy, counts, y, grows=True)
-    return {label: target - counts[label] for label, target in targets.items()}
+class BalancingSampler(Sampler):
+    """A sampler that needs classes, and brings each to the size that `sampling_strategy` says."""
+
+    _grows: ClassVar[bool]  # whether classes grow, or else shrink
+
+    sampling_strategy: Strategy
+    random_state: Seed
+
+    def fit(self, X: TableLike, y: ColumnLike) -> Self:  # type: ignore[override]
+        """Check the data, and work out `sampling_strategy_`."""
+        return super().fit(X, y)
+
+    def _fit_strategy(self, counts: ClassSizes, y: ColumnLike | None) -> None:
+        """Assign the rows that each class gains or keeps. Of equal classes, the first is chosen."""
+        Classes(None, counts).require_several()
+        sizes = _final_sizes(self.sampling_strategy, counts, y, self._grows)
+        if self._grows:
+            sizes = {label: size - counts[label] for label, size in sizes.items()}
+        self.sampling_strategy_ = sizes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
 
-def rows_to_keep(strategy: Any, counts: dict[Hashable, int], y: Any) -> dict[Hashable, int]:
-    """`rows_to_add` for an under-sampler. Classes that it leaves out keep all their rows."""
-    return _targets(strategy, counts, y, grows=False)
-
-
-def _targets(
-    strategy: Any, counts: dict[Hashable, int], y: Any, grows: bool
-) -> dict[Hashable, int]:
-    """The final size of each class that the strategy names."""
+def _final_sizes(strategy: Strategy, counts: ClassSizes, y: Container, grows: bool) -> ClassSizes:
+    """Return the final size of each class that the strategy names, in the order of `counts`."""
     if callable(strategy):
         strategy = strategy(y)
         Rule(lambda v: isinstance(v, Mapping), "a dict").check("sampling_strategy(y)", strategy)
@@ -51,9 +72,7 @@ def _targets(
     return {label: int(targets[label]) for label in counts if label in targets}
 
 
-def _implied(
-    strategy: str | float, counts: dict[Hashable, int], grows: bool
-) -> dict[Hashable, int]:
+def _implied(strategy: str | float, counts: ClassSizes, grows: bool) -> ClassSizes:
     largest, smallest = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     model = largest if grows else smallest  # the class whose size the others approach
     size = counts[model]

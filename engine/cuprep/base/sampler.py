@@ -19,7 +19,7 @@ class Sampler(OneToOneFeatureMixin, Estimator):
     _uses_target = True
 
     def fit_resample(self, X: TableLike, y: ColumnLike | None) -> tuple[Container, Container]:
-        """Fit, and return the new rows of X and of y."""
+        """Fit, and return the resampled X and y."""
         with self._fitting(X, y) as source:
             self._start(source.table)
             rows, labels = self._resample(source)

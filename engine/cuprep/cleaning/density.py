@@ -9,25 +9,18 @@ a repeated error is, its neighbourhood is the rows within that distance that are
 """
 
 import operator
-from collections.abc import Sequence
-from functools import partial
-from itertools import compress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.neighbors import at_queries, build_tree, embed, neighborhoods, sums_within
+from cuprep_kernels.neighbors import at_queries, build_tree, neighborhoods, sums_within
 from cuprep_kernels.neighbors.block_sums import Around, Sites, sites_across
-from cuprep_kernels.neighbors.blocks import Block, Run, as_block, at_once, cut, joined_if_small
+from cuprep_kernels.neighbors.blocks import Run, at_once, cut
 from cuprep_kernels.neighbors.copies import locations, without_rounding
 from cuprep_kernels.neighbors.exact import COSINE
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.graph import Graph
-from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartitionedMatrix
-from cuprep_kernels.runtime.transfer import dense, to_host
 
 _RARE = 100  # a rare location holds at most one row in so many
 
@@ -92,12 +85,12 @@ class _Copies(NamedTuple):
 
 
 def factors_across(
-    run: Run, blocks: Sequence[Any], n_rows: int, k: int, metric: int
+    run: Run, blocks: Sequence[object], n_rows: int, k: int, metric: int
 ) -> tuple[list, list]:
     """Each block's rows' factors. Also, block by block, the locations' ids and `Locations`."""
     sites, rule = sites_across(run, blocks, metric), _Copies(k + 1, n_rows)
 
-    def each(function: Any, *columns: Sequence[Any]) -> list[Any]:
+    def each(function: Callable, *columns: Sequence) -> list:
         return [run(function, *arguments) for arguments in zip(*columns, strict=True)]
 
     queries, owned = each(operator.attrgetter("block"), sites), each(Sites.owned, sites)
@@ -141,30 +134,3 @@ def streamed_new_factors(
 def as_scores(factors: Array, dtype: np.dtype) -> Array:
     """A factor beyond the type's range, as beside a fill value of 1e37, stays finite."""
     return (-namespace(factors).minimum(factors, float(np.finfo(dtype).max))).astype(dtype)
-
-
-def blocks_of(table: Any, metric: int) -> tuple[list[Any], PartitionedMatrix]:
-    """A Dask table's delayed blocks, after one pass that checks and counts its rows."""
-    with table.numbers() as X:
-        summary = table.summary(X, for_squares=False)
-        embed(np.stack([summary.low, summary.high]), X.origin, metric)  # for its check of sizes
-        require_few_enough(X.n_rows)
-        blocks = X.partitions.lazily(partial(_embedded_block, metric), X.starts)
-    return list(compress(blocks, X.sizes)), X
-
-
-def scores_across(blocks: list[Any], X: PartitionedMatrix, k: int, metric: int) -> np.ndarray:
-    """The scores of the rows in delayed blocks, in one pass."""
-    later = Graph()
-    blocks = joined_if_small(later, blocks, filter(None, X.sizes))
-    factors, _ = factors_across(later, blocks, X.n_rows, k, metric)
-    return later.delayed(later(_joined_scores, X.dtype, *factors))[0].compute()
-
-
-def _joined_scores(dtype: np.dtype, *factors: np.ndarray) -> np.ndarray:
-    return as_scores(np.concatenate(factors), dtype)
-
-
-def _embedded_block(metric: int, X: Matrix, start: int) -> Block:
-    points = embed(dense(X), X.origin, metric, are_queries=True)
-    return as_block(to_host(points), np.arange(start, start + X.n_rows))

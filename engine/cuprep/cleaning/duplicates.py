@@ -1,17 +1,20 @@
 """Rows that repeat other rows exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from functools import singledispatch
+from typing import Literal
 
 import numpy as np
 
 from cuprep.base.arguments import NONE, Rule, integer, one_of
-from cuprep.data import Table, as_column, as_table, is_dask
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data import Table, giving_cudf
 from cuprep.data.equality import equal_pairs, mark_repeats
-from cuprep.data.selection import aligned_column, dask_rows, find_columns, kept_rows
-from cuprep.data.sources.pairing import read_together
+from cuprep.data.rows import sliced
+from cuprep.data.selection import aligned_column, find_columns, kept_rows
+from cuprep.data.sources import Source, open_source
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep_kernels.repeats import EqualPairs
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
@@ -27,8 +30,8 @@ _BYTES_A_ROW = 64  # besides a copy of its cells
 
 
 def duplicated(
-    X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None
-) -> Array:
+    X: TableLike, subset: object = None, keep: Keep = "first", window: int | None = None
+) -> Container:
     """Mark the rows that repeat another row.
 
     Cells are compared exactly, in their own types. All missing cells of a column are equal.
@@ -64,20 +67,19 @@ def duplicated(
     >>> duplicated([[1], [1], [2], [1]], window=1).tolist()
     [False, True, False, False]
     """
-    if is_dask(X):
-        from cuprep.distributed.duplicates import parted_marks
-
-        parted = dask_rows(X)
-        return parted_marks(parted, _compared(parted, subset, keep, window), keep, window)
-    table = _as_rows(X)
-    with _marks(table, subset, keep, window) as marks:
-        return table.array(marks)
+    with open_source(X, takes_column=True) as source:
+        return repeats(source, _compared(source.table, subset, keep, window), keep, window)
 
 
 @giving_cudf
 def drop_duplicates(
-    X: Any, subset: Any = None, keep: Keep = "first", window: int | None = None, *, y: Any = None
-) -> Any:
+    X: TableLike,
+    subset: object = None,
+    keep: Keep = "first",
+    window: int | None = None,
+    *,
+    y: ColumnLike | None = None,
+) -> Container:
     """The table without the rows that `duplicated` marks. The others keep their order.
 
     Parameters
@@ -104,42 +106,43 @@ def drop_duplicates(
     >>> X.tolist(), y.tolist()
     ([[1], [2]], ['b', 'c'])
     """
-    if is_dask(X):
-        from cuprep.distributed.duplicates import partitioned_unique
-
-        X, y = read_together(X, y)
-        parted = dask_rows(X)
-        return partitioned_unique(parted, _compared(parted, subset, keep, window), keep, window, y)
-    table = _as_rows(X)
-    if y is not None:
-        aligned_column(table, y, "y")  # refuses a wrong length before the work
-    with _marks(table, subset, keep, window) as marks:
-        return kept_rows(table, namespace(marks).flatnonzero(~marks), y)
+    with open_source(X, y, takes_column=True) as source:
+        return without_repeats(source, _compared(source.table, subset, keep, window), keep, window)
 
 
-def equal_rows(table: Table, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """On the host, the rows that repeat another, and for each the last one that it repeats."""
+@singledispatch
+def repeats(source: Source, columns: list[int], keep: Keep, window: int | None) -> Container:
+    """Return the result of `duplicated`."""
+    with _marks(source.table, columns, keep, window) as marks:
+        return source.table.array(marks)
+
+
+@singledispatch
+def without_repeats(
+    source: Source, columns: list[int], keep: Keep, window: int | None
+) -> Container:
+    """Return the result of `drop_duplicates`."""
+    if source.y is not None:
+        aligned_column(source.table, source.y, "y")  # refuses a wrong length before the work
+    with _marks(source.table, columns, keep, window) as marks:
+        return kept_rows(source.table, namespace(marks).flatnonzero(~marks), source.y)
+
+
+def equal_rows(table: Table, columns: Sequence[int]) -> EqualPairs:
+    """Return, on the host, the rows that repeat another, and the last one that each repeats."""
     with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
-        later, earlier = equal_pairs(table, columns, backend)
-        return to_host(later), to_host(earlier)
+        return EqualPairs(*map(to_host, equal_pairs(table, columns, backend)))
 
 
-def _as_rows(X: Any) -> Table:
-    is_arrow_column = hasattr(X, "null_count") and hasattr(X, "type")  # which has no shape
-    is_column = is_arrow_column or len(getattr(X, "shape", ())) == 1
-    return as_column(X, "X") if is_column else as_table(X)
-
-
-def _compared(table: Table, subset: Any, keep: Keep, window: int | None) -> list[int]:
-    """The columns, once all arguments are found valid."""
+def _compared(table: Table, subset: object, keep: Keep, window: int | None) -> list[int]:
+    """Check the arguments, and return the columns to compare."""
     _KEEP.check("keep", keep)
     _WINDOW.check("window", window)
     return find_columns(table, subset, "subset")
 
 
 @contextmanager
-def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterator[Array]:
-    columns = _compared(table, subset, keep, window)
+def _marks(table: Table, columns: list[int], keep: Keep, window: int | None) -> Iterator[Array]:
     reach = table.n_rows if window is None else min(int(window), table.n_rows)
     with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
         xp = gpu.current().xp if backend == "cuda" else np
@@ -147,13 +150,6 @@ def _marks(table: Table, subset: Any, keep: Keep, window: int | None) -> Iterato
         affordable = working_bytes(backend) // (_BYTES_A_ROW + 8 * len(columns))
         for new in spans(table.n_rows, max(reach, min(_PIECE_ROWS[backend], affordable))):
             rows = slice(max(0, new.start - reach), new.stop)
-            pairs = equal_pairs(_piece(table, rows), columns, backend)
+            pairs = equal_pairs(sliced(table, rows), columns, backend)
             mark_repeats(marks[rows], pairs, keep, reach if reach < table.n_rows else None)
         yield marks
-
-
-def _piece(table: Table, rows: slice) -> Table:
-    """Consecutive rows, with no copy."""
-    if rows.stop - rows.start == table.n_rows:
-        return table
-    return _as_rows(getattr(table.native, "iloc", table.native)[rows])

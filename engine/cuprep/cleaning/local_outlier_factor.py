@@ -1,9 +1,10 @@
 """Outliers by local density."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import singledispatch
 from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -12,18 +13,19 @@ from sklearn.utils.metaestimators import available_if
 
 from cuprep.algorithms.neighbors import Searched, searched
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
+from cuprep.base.estimator import Estimator, row_wise
+from cuprep.base.migrations import State
 from cuprep.cleaning.density import (
     Locations,
     as_scores,
-    blocks_of,
     factors_of,
     new_factors,
-    scores_across,
     streamed_factors,
     streamed_new_factors,
 )
-from cuprep.data import Table, as_table, is_dask
-from cuprep.legacy.estimator import Estimator
+from cuprep.data import Table
+from cuprep.data.sources import Source
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree
@@ -32,10 +34,14 @@ from cuprep_kernels.runtime.transfer import host_copy, to_host
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _POWERS = {1: "manhattan", 2: "euclidean"}
+_NEEDS_ROWS = (
+    "kneighbors needs the fitted rows and X in memory, and one of them is a Dask collection: "
+    "pass X.compute(), or a sample of it"
+)
 
 
-def _only_with(novelty: bool) -> Any:
-    def check(estimator: Any) -> bool:
+def _only_with(novelty: bool) -> Callable:
+    def check(estimator: "LocalOutlierFactor") -> bool:
         if bool(estimator.novelty) != novelty:
             use = "scores new rows" if novelty else "labels the rows that it is fitted on"
             raise AttributeError(f"this method {use}, and needs novelty={novelty}")
@@ -44,7 +50,7 @@ def _only_with(novelty: bool) -> Any:
     return available_if(check)
 
 
-class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
+class LocalOutlierFactor(OutlierMixin, Estimator):
     """Score each row by how much sparser its surroundings are than its neighbours'.
 
     Neighbours are exact. Every row that ties with the k-th is a neighbour, so scores ignore row
@@ -86,6 +92,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     [1, 1, 1, 1, -1]
     """
 
+    _takes_any_source = True
     _rules: ClassVar = {
         "n_neighbors": integer(1),
         "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
@@ -97,6 +104,8 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         "novelty": BOOLEAN,
         "n_jobs": NONE | instance(Integral),
     }
+
+    _origin: np.ndarray  # which `_rows` are relative to
 
     def __init__(
         self,
@@ -121,78 +130,80 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         self.novelty = novelty
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Score the rows of X."""
-        self._learn(self._table_to_fit(X))
-        return self
-
     @_only_with(novelty=False)
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and label each row: 1 if ordinary, -1 if an outlier."""
-        table = self._table_to_fit(X)
-        labels = _labels(self._learn(table), self.offset_)
-        if is_dask(X):
-            import dask.array as da
-
-            return da.from_array(labels, chunks=(cast("Any", table).sizes,))
-        return table.array(labels)
+        with self._fitting(X) as source:
+            self._start(source.table)
+            return beside_rows(source, _labels(self._fit_scores(source), self.offset_))
 
     @_only_with(novelty=True)
-    def score_samples(self, X: Any) -> Array:
-        """The negative outlier factor of new rows."""
-        table = self._check_columns(X)
-        return table.array(self._score(table))
+    @row_wise
+    def score_samples(self, X: TableLike) -> Container:
+        """Return the negative outlier factor of new rows."""
+        with self._reading(X) as source:
+            return source.table.array(self._score(source.table))
 
     @_only_with(novelty=True)
-    def decision_function(self, X: Any) -> Array:
-        """`score_samples(X) - offset_`, which is negative for outliers."""
-        table = self._check_columns(X)
-        return table.array(self._score(table) - self.offset_)
+    @row_wise
+    def decision_function(self, X: TableLike) -> Container:
+        """Return `score_samples(X) - offset_`, which is negative for outliers."""
+        with self._reading(X) as source:
+            return source.table.array(self._score(source.table) - self.offset_)
 
     @_only_with(novelty=True)
-    def predict(self, X: Any = None) -> Array:
+    def predict(self, X: TableLike | None = None) -> Container:
         """Label new rows, or with no X the fitted ones: 1 if ordinary, -1 if an outlier."""
-        if X is None:
-            self._require_fitted()
-            return _labels(self.negative_outlier_factor_, self.offset_)
-        table = self._check_columns(X)
-        return table.array(_labels(self._score(table), self.offset_))
+        if X is not None:
+            return self._predict(X)
+        self._require_fitted()
+        return _labels(self.negative_outlier_factor_, self.offset_)
+
+    @row_wise
+    def _predict(self, X: TableLike) -> Container:
+        with self._reading(X) as source:
+            return source.table.array(_labels(self._score(source.table), self.offset_))
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """The distances to, and positions of, the fitted rows nearest to each row of X.
+        self,
+        X: TableLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> tuple[Array, Array] | Array:
+        """Return the distances to, and positions of, the fitted rows nearest to each row of X.
 
         With no X, those of the other rows nearest to each fitted row. Ties go to the earlier row.
         """
-        table = self._table_of_queries(X)
-        distances, rows = map(table.array, self._nearest(table, X is None, n_neighbors))
+        with self._table_of_queries(X) as table:
+            distances, rows = map(table.array, self._nearest(table, X is None, n_neighbors))
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> Any:
-        """`kneighbors` as a sparse matrix of ones, or of distances if `mode="distance"`."""
+        self, X: TableLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> scipy.sparse.csr_matrix:
+        """Return `kneighbors` as a sparse matrix of ones, or of distances if `mode="distance"`."""
         one_of("connectivity", "distance").check("mode", mode)
-        table = self._table_of_queries(X)
-        distances, rows = map(to_host, self._nearest(table, X is None, n_neighbors))
+        with self._table_of_queries(X) as table:
+            distances, rows = map(to_host, self._nearest(table, X is None, n_neighbors))
         entries = distances.ravel() if mode == "distance" else np.ones(rows.size)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
         shape = len(rows), self.n_samples_fit_
         return scipy.sparse.csr_matrix((entries, rows.ravel(), starts), shape=shape)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         state = super().__getstate__()
         return {**state, "_trees": {}} if "_trees" in state else state
 
-    def _table_of_queries(self, X: Any) -> Table:
+    @contextmanager
+    def _table_of_queries(self, X: TableLike | None) -> Iterator[Table]:
         self._require_fitted()
-        if self._rows is None or is_dask(X):
-            raise TypeError(
-                "kneighbors needs the fitted rows and X in memory, and one of them is a Dask "
-                "collection: pass X.compute(), or a sample of it"
-            )
-        return as_table(self._rows) if X is None else self._check_columns(X)
+        if self._rows is None:
+            raise TypeError(_NEEDS_ROWS)
+        with self._open(self._rows if X is None else X) as source:
+            if source.is_streamed:
+                raise TypeError(_NEEDS_ROWS)
+            self._check_columns(source.table, expects_names=X is not None)
+            yield source.table
 
     def _metric_name(self) -> str:
         if self.metric != "minkowski":
@@ -200,54 +211,43 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
         number(_POWERS.__contains__, "that is 1 or 2").check("p", self.p)
         return _POWERS[int(self.p)]
 
-    def _learn(self, table: Table) -> Array:
-        if self.novelty and table.library == "dask":
-            raise TypeError(
-                "novelty=True keeps every fitted row in the model, and X is a Dask collection: "
-                "pass X.compute(), or a sample of it"
+    def _fit(self, source: Source) -> None:
+        self._fit_scores(source)
+
+    def _fit_scores(self, source: Source) -> Array:
+        """Fit, and return the rows' scores on the back end that found them."""
+        if self.novelty:
+            source.require_in_memory(
+                "novelty=True keeps every fitted row in the model",
+                "pass X.compute(), or a sample of it",
             )
-        metric = METRICS[name := self._metric_name()]
-        if table.library == "dask":
-            blocks, parted = blocks_of(table, metric)
+        self._metric = self._metric_name()
+        self._rows: Array = None
+        self._locations: list[np.ndarray] | None = None
+        self._trees: dict[np.dtype, Tree] = {}
+        scores = score_rows(source, self)
+        self.negative_outlier_factor_ = kept = to_host(scores)
+        share = self.contamination
+        self.offset_ = -1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share))
+        self.effective_metric_ = self._metric if self.metric == "minkowski" else self.metric
+        self.effective_metric_params_: dict[str, object] = {}
+        return scores
+
+    def _fit_n_neighbors(self, table: Table) -> int:
+        """Assign and return the number of neighbours that the table's length allows."""
         table.require_rows(2, "LocalOutlierFactor")
-        k = min(self.n_neighbors, table.n_rows - 1)
+        self.n_samples_fit_ = table.n_rows
+        self.n_neighbors_ = min(self.n_neighbors, table.n_rows - 1)
         if self.n_neighbors > table.n_rows:
             warn(
                 f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples "
-                f"({table.n_rows}), so {k} are used"
+                f"({table.n_rows}), so {self.n_neighbors_} are used"
             )
-        state: dict[str, Any] = {"_rows": None, "_locations": None}
-        if table.library == "dask":
-            scores = scores_across(blocks, parted, k, metric)
-        else:
-            with searched(table, k, search_work(*table.shape)) as X:
-                points, dtype = embed(X.cells, X.origin, metric), X.cells.dtype
-                if X.is_streamed:
-                    factors, firsts, known = streamed_factors(points, k, metric)
-                else:
-                    factors, firsts, known = factors_of(points, k, metric, dtype)
-                scores = as_scores(factors, dtype)
-                state.update(_rows=host_copy(X.cells), _origin=X.origin)
-                if self.novelty:
-                    state["_locations"] = [to_host(part) for part in (firsts, *known)]
-        kept, share = to_host(scores), self.contamination
-        self._set_fitted(
-            table,
-            negative_outlier_factor_=kept,
-            offset_=-1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share)),
-            n_neighbors_=k,
-            n_samples_fit_=table.n_rows,
-            effective_metric_=name if self.metric == "minkowski" else self.metric,
-            _metric=name,
-            effective_metric_params_={},
-            _trees={},
-            **state,
-        )
-        return scores
+        return self.n_neighbors_
 
     @contextmanager
     def _queries(self, table: Table, k: int) -> Iterator[Searched]:
-        """New rows in the precision of the search, relative to the fitted rows' origin."""
+        """Yield new rows in the precision of the search, relative to the fitted rows' origin."""
         work = search_work(self.n_samples_fit_, table.n_columns)
         with searched(table, k, work, self._origin, self.n_samples_fit_) as X:
             rows = X.cells.astype(np.result_type(X.cells.dtype, self._rows.dtype), copy=False)
@@ -258,7 +258,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
     def _embedded(self, rows: Array) -> Array:
         return embed(rows, self._origin, METRICS[self._metric], are_queries=True)
 
-    def _fitted_like(self, queries: Array, which: Any = slice(None)) -> Array:
+    def _fitted_like(self, queries: Array, which: np.ndarray | slice = slice(None)) -> Array:
         rows = namespace(queries).asarray(self._rows[which])
         return self._embedded(rows).astype(queries.dtype, copy=False)
 
@@ -302,6 +302,29 @@ class LocalOutlierFactor(OutlierMixin, Estimator, public=True):
                 fitted = X._replace(cells=self._fitted_like(queries))
                 distances, rows = fitted.nearest(queries, k, metric)
         return distances.copy(), rows.astype(np.int64)
+
+
+@singledispatch
+def score_rows(source: Source, model: LocalOutlierFactor) -> Array:
+    """Return the score of each row. Rows in memory stay in the model, for later queries."""
+    table, metric = source.table, METRICS[model._metric]
+    k = model._fit_n_neighbors(table)
+    with searched(table, k, search_work(*table.shape)) as X:
+        points, dtype = embed(X.cells, X.origin, metric), X.cells.dtype
+        if X.is_streamed:
+            factors, firsts, known = streamed_factors(points, k, metric)
+        else:
+            factors, firsts, known = factors_of(points, k, metric, dtype)
+        model._rows, model._origin = host_copy(X.cells), X.origin
+        if model.novelty:
+            model._locations = [to_host(part) for part in (firsts, *known)]
+        return as_scores(factors, dtype)
+
+
+@singledispatch
+def beside_rows(source: Source, labels: Array) -> Container:
+    """Return a label for each row, in the kind of array that goes with the source."""
+    return source.table.array(labels)
 
 
 def _labels(scores: Array, offset: float) -> Array:

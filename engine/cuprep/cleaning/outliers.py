@@ -1,30 +1,33 @@
 """Removing the rows that lie far from the others of their class."""
 
 from collections.abc import Collection
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
 from cuprep.base.arguments import NONE, integer, number, one_of
 from cuprep.base.columnwise import COLUMNS
+from cuprep.base.sampler import Sampler
 from cuprep.cleaning import fences
 from cuprep.cleaning.measures import identifies, is_indicator
 from cuprep.cleaning.sparse_rows import excesses, the_farthest
 from cuprep.data import Table
-from cuprep.data.selection import aligned_column, find_columns
+from cuprep.data.selection import aligned_column, find_columns, unless_all
+from cuprep.data.sources import Source
 from cuprep.data.targets import classes_of, is_continuous, members_of
-from cuprep.legacy.sampler import Sampler
+from cuprep.data.types import ColumnLike, Columns, Container, Positions, TableLike
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 _MANY_VALUES = 10
 _RARE = 5  # rows
 
 
-class OutlierRemover(Sampler, public=True):
+class OutlierRemover(Sampler):
     """Drop outlying rows. Given classes, each row is judged among its own class.
 
     A missing cell flags nothing. Where most of a column is one value, such as 0, a cell is judged
@@ -77,7 +80,7 @@ class OutlierRemover(Sampler, public=True):
         threshold: float | None = None,
         n_neighbors: int = 20,
         min_class_size: int = 5,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.method = method
         self.threshold = threshold
@@ -85,18 +88,21 @@ class OutlierRemover(Sampler, public=True):
         self.min_class_size = min_class_size
         self.columns = columns
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Work out `sample_indices_`."""
-        table, _, rows = self._judge(X, y)
-        self._set_fitted(table, sample_indices_=to_backend(rows, "cpu"))
-        return self
+    def fit_resample(
+        self, X: TableLike, y: ColumnLike | None = None
+    ) -> tuple[Container, Container]:
+        """Return X and y without outliers. With no y, or a continuous one, all are one class."""
+        return super().fit_resample(X, y)
 
-    def fit_resample(self, X: Any, y: Any = None) -> tuple[Any, Any]:
-        """X and y without the outlying rows. With no y, or a continuous one, all are one class."""
-        return self._selection(*self._judge(X, y))
+    def _fit(self, source: Source) -> None:
+        self.sample_indices_ = to_host(self._judge(source)[1])
 
-    def _judge(self, X: Any, y: Any) -> tuple[Table, Table | None, Array]:
-        table = self._table_to_fit(X)
+    def _resample(self, source: Source) -> tuple[Container, Container]:
+        return self._take(source.table, *self._judge(source))
+
+    def _judge(self, source: Source) -> tuple[Table | None, Array]:
+        """Return y, and the positions of the rows that stay."""
+        table, y = source.table, source.y
         if self.method == "lof" and self.threshold is not None and self.threshold <= 1:
             raise ValueError(
                 f"threshold must be above 1, the factor of an ordinary row, not {self.threshold}"
@@ -109,18 +115,18 @@ class OutlierRemover(Sampler, public=True):
             found = self._excesses_by_class(table, columns, target)
         if self.method == "lof":
             found = the_farthest(found) if self.threshold is None else found > 1
-        return table, target, namespace(found).flatnonzero(~found)
+        return target, namespace(found).flatnonzero(~found)
 
-    def _choose_columns(self, table: Table) -> list[int] | None:
+    def _choose_columns(self, table: Table) -> Positions:
         if self.columns is not None and not isinstance(self.columns, str):
             chosen = sorted(find_columns(table, self.columns, "columns"))
         elif self.columns == "text":
             raise ValueError("columns must name numeric columns: text has no outliers")
         elif not (chosen := [j for j in range(table.n_columns) if table.kind(j) == "numeric"]):
             raise ValueError("the table has no numeric column to judge: convert or encode one")
-        return None if len(chosen) == table.n_columns else chosen
+        return unless_all(table, chosen)
 
-    def _excesses_by_class(self, table: Table, columns: list[int] | None, target: Table) -> Array:
+    def _excesses_by_class(self, table: Table, columns: Positions, target: Table) -> Array:
         with classes_of(target) as classes:
             if target.kind(0) == "numeric" and _look_like_amounts(classes.counts.values()):
                 return self._excesses(table, columns)
@@ -136,7 +142,7 @@ class OutlierRemover(Sampler, public=True):
                 found[to_backend(rows, home)] = to_backend(own, home)
         return found
 
-    def _measures(self, table: Table, columns: list[int] | None, summary: Moments) -> np.ndarray:
+    def _measures(self, table: Table, columns: Positions, summary: Moments) -> np.ndarray:
         if self.columns is not None:
             return np.ones(len(summary.low), bool)
         names = table.names
@@ -145,9 +151,9 @@ class OutlierRemover(Sampler, public=True):
         return ~identifies(summary, names)
 
     def _excesses(
-        self, table: Table, columns: list[int] | None, is_measure: np.ndarray | None = None
+        self, table: Table, columns: Positions, is_measure: np.ndarray | None = None
     ) -> Array:
-        """Whether each row is outside the fences, or for "lof", its ratio to the limits."""
+        """Return whether each row is outside the fences, or for "lof", its ratio to the limits."""
         width = len(columns) if columns else table.n_columns
         work = search_work(table.n_rows, width) if self.method == "lof" else 1
         with table.numbers(work, columns=columns, allow_missing=True) as X:
@@ -164,7 +170,7 @@ class OutlierRemover(Sampler, public=True):
             around = fences.around_mean if self.method == "zscore" else fences.around_quartiles
             return outside(X, *around(X, summary, is_judged, self.threshold))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

@@ -24,7 +24,7 @@ def excesses(
 ) -> Array:
     """Complete rows are judged by their factor, and any cell that has no part in one by fences.
 
-    A filled gap could itself make a row look strange, so none is filled.
+    A filled missing cell could itself make a row look strange, so none is filled.
     """
     xp, quartiles = X.xp, quantiles(X, summary, [0.25, 0.5, 0.75])
     is_scored = is_judged & fences.has_spread(*quartiles[::2]) & (2 * summary.n_values >= X.n_rows)

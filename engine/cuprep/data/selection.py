@@ -2,23 +2,13 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cuprep.data import Table, as_column
 from cuprep.data.table import Part
 from cuprep_kernels.runtime.arrays import Array
-
-if TYPE_CHECKING:
-    from cuprep.data.sources.dask import DaskTable
-
-
-def dask_rows(X: Any) -> "DaskTable":
-    """A Dask table or lone column, for a step that only picks rows."""
-    from cuprep.data.sources.dask import DaskTable
-
-    return DaskTable(X)
 
 
 def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:

@@ -3,3 +3,7 @@
 An area writes such a step for a `Source` in memory, under `functools.singledispatch`. A module
 here registers its form for a `DaskSource`. Opening one loads this package.
 """
+
+from cuprep.distributed import describe, duplicates, local_outlier_factor, sampling, smote
+
+__all__ = ["describe", "duplicates", "local_outlier_factor", "sampling", "smote"]

@@ -7,36 +7,42 @@ A task then holds about as many cells as a partition does, and the client only t
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cuprep.data import Table, as_table, cells
 from cuprep.data.categories import positions_among
 from cuprep.data.labels import concat_labels, union_labels
-from cuprep.data.sources.shuffle import Parcels, shuffle, task
+from cuprep.data.sources.dask_source import DaskSource
+from cuprep.data.sources.shuffle import Parcels, concat_partitions, shuffle, task
+from cuprep.data.types import Container
 from cuprep.distributed.value_runs import ColumnTotals, ValueRuns, as_numbers
 from cuprep.statistics.describing.groups import groups_of, ranked
 from cuprep.statistics.describing.table import Described, report
+from cuprep.statistics.description import describe_columns
 from cuprep_kernels.grouped import Grouping
 from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.summary import GroupLayout, sortable
 from cuprep_kernels.summary.counted import HIGH, LOW, N_LANDMARKS, measures_of
 
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+
 _SAMPLED = 64  # rows for each range
 
-_Answers = list[dict[int, Any]]  # for each column, what each of its ranges says
+_Answers = list[dict[int, object]]  # for each column, what each of its ranges says
 
 
 class _Groups(NamedTuple):
-    rows: Any  # one of each group, in the groups' order
+    rows: Container  # one of each group, in the groups' order
     sizes: np.ndarray
     keys: Sequence[int]
     not_numeric: frozenset[int]  # columns
 
     @classmethod
-    def of(cls, part: Table, keys: Sequence[int], sizes: Any = 1) -> "_Groups":
+    def of(cls, part: Table, keys: Sequence[int], sizes: np.ndarray | int = 1) -> "_Groups":
         codes = _codes(part, keys)
         totals, rows = np.zeros((2, codes.max() + 1), np.int64)
         np.add.at(totals, codes, sizes)
@@ -54,13 +60,8 @@ class _Groups(NamedTuple):
         rows[own] = np.arange(len(own))
         return _codes(self._before(part.take(rows).native), self.keys)[len(self.sizes) :][own]
 
-    def _before(self, rows: Any) -> Table:
-        if isinstance(rows, np.ndarray):
-            join = np.ma.concatenate if np.ma.isMaskedArray(rows) else np.concatenate
-            return as_table(join([self.rows, rows]))
-        from dask.dataframe.dispatch import concat  # which unites the partitions' categories
-
-        return as_table(concat([x.reset_index(drop=True) for x in (self.rows, rows)]))
+    def _before(self, rows: Container) -> Table:
+        return as_table(concat_partitions([self.rows, rows]))
 
 
 def _codes(part: Table, keys: Sequence[int]) -> np.ndarray:
@@ -68,8 +69,9 @@ def _codes(part: Table, keys: Sequence[int]) -> np.ndarray:
     return np.zeros(part.n_rows, np.int32) if grouping is None else grouping.codes
 
 
-def describe_partitions(table: Any, keys: Sequence[int], columns: list[int]) -> Any:
-    partitions = table.partitions
+@describe_columns.register(DaskSource)
+def _describe_columns(source: DaskSource, keys: list[int], columns: list[int]) -> Container:
+    partitions = source.table.as_two_dimensional().partitions
     groups = partitions.reduce(partial(_Groups.of, keys=keys), _Groups.merge)
     if groups is None:
         raise ValueError("the table is empty: it has no rows (0 samples)")
@@ -91,7 +93,7 @@ def describe_partitions(table: Any, keys: Sequence[int], columns: list[int]) -> 
     return report(example, keys, GroupLayout("cpu", grouping, groups.sizes, None, None), described)
 
 
-def _runs_in(groups: _Groups, orders: dict[int, Any], part: Table) -> list[ValueRuns]:
+def _runs_in(groups: _Groups, orders: dict[int, list | None], part: Table) -> list[ValueRuns]:
     """Where a column's type declares an order, its values are their places in that."""
     codes, found = groups.codes_of(part), []
     for j, order in orders.items():
@@ -105,9 +107,12 @@ def _runs_in(groups: _Groups, orders: dict[int, Any], part: Table) -> list[Value
 
 
 def _pieces(
-    read: Callable[[Table], list[ValueRuns]], borders: Any, n_tasks: int, part: Table
+    read: Callable[[Table], list[ValueRuns]],
+    borders: list[ValueRuns] | None,
+    n_tasks: int,
+    part: Table,
 ) -> Parcels:
-    """For each task, pieces by the number of their range among those of all columns."""
+    """Return each task's pieces, by the number of their range among those of all columns."""
     found, parcels = read(part), defaultdict[int, dict[int, ValueRuns]](dict)
     for c, runs in enumerate(found):
         for r, piece in enumerate(runs.cut(borders[c]) if borders else [runs]):
@@ -117,8 +122,8 @@ def _pieces(
     return dict(parcels)
 
 
-def _shuffled(pieces: list[Any]) -> list[Any]:
-    """Delayed lists of whole ranges."""
+def _shuffled(pieces: list["Delayed"]) -> list["Delayed"]:
+    """Return the list of whole ranges that each task receives."""
     sent = [task(lambda parcels: parcels or {})(each) for each in pieces]
     return list(map(task(_whole_ranges), shuffle(sent, len(sent))))
 
@@ -131,15 +136,15 @@ def _whole_ranges(received: Parcels) -> list[tuple[int, ValueRuns]]:
     return [(key, ValueRuns.merge(*each)) for key, each in pieces.items()]
 
 
-def _summaries(ranges: list[Any], numeric: list[bool], n_groups: int) -> Any:
-    """Each column's totals, landmarks and sums. Each is asked of the ranges, given the last."""
+def _summaries(ranges: list["Delayed"], numeric: list[bool], n_groups: int) -> tuple[list, ...]:
+    """Return each column's totals, landmarks and sums, each of which needs the one before."""
     from dask import compute, delayed
 
-    def ask(question: Callable[..., Any], settle: Callable[..., Any], known: Any) -> Any:
+    def ask(question: Callable, settle: Callable, known: object) -> "Delayed":
         answers = [delayed(partial(_answers, question, len(numeric)))(x, known) for x in ranges]
         return delayed(partial(_settled, settle, n_groups))(answers)
 
-    def numbers(marks: list[Any]) -> list[Any]:
+    def numbers(marks: list[np.ndarray | None]) -> list[np.ndarray | None]:
         pairs = zip(marks, numeric, strict=True)
         return [as_numbers(x) if wanted and x is not None else None for x, wanted in pairs]
 
@@ -151,7 +156,9 @@ def _summaries(ranges: list[Any], numeric: list[bool], n_groups: int) -> Any:
     return compute(totals, marks, sums)
 
 
-def _answers(question: Callable[..., Any], width: int, ranges: Any, known: list[Any]) -> _Answers:
+def _answers(
+    question: Callable, width: int, ranges: list[tuple[int, ValueRuns]], known: list
+) -> _Answers:
     answers: _Answers = [{} for _ in range(width)]
     for key, runs in ranges:
         r, c = divmod(key, width)
@@ -160,23 +167,23 @@ def _answers(question: Callable[..., Any], width: int, ranges: Any, known: list[
     return answers
 
 
-def _settled(settle: Callable[..., Any], n_groups: int, answers: list[_Answers]) -> list[Any]:
-    """None for a column that gave no answer."""
+def _settled(settle: Callable, n_groups: int, answers: list[_Answers]) -> list:
+    """Return each column's answers as one, or None if it gave none."""
     columns = [
         {r: x for some in each for r, x in some.items()} for each in zip(*answers, strict=True)
     ]
     return [settle(dict(sorted(each.items())), n_groups) if each else None for each in columns]
 
 
-def _all_marks(answers: dict[int, Any], n_groups: int) -> np.ndarray:
-    """Flat. A group with no value borrows one."""
+def _all_marks(answers: dict[int, tuple], n_groups: int) -> np.ndarray:
+    """Return the landmarks of all groups as a flat array. A group with no value borrows one."""
     places, values = map(concat_labels, zip(*answers.values(), strict=True))
     marks = values[:1].repeat(n_groups * N_LANDMARKS)
     marks[places] = values
     return marks
 
 
-def _all_sums(answers: dict[int, Any], n_groups: int) -> np.ndarray:
+def _all_sums(answers: dict[int, tuple], n_groups: int) -> np.ndarray:
     total = np.zeros((n_groups, 3))
     for span, sums in answers.values():
         total[span] += sums
@@ -184,7 +191,13 @@ def _all_sums(answers: dict[int, Any], n_groups: int) -> np.ndarray:
 
 
 def _described(
-    example: Table, n_groups: int, j: int, is_numeric: bool, totals: Any, marks: Any, sums: Any
+    example: Table,
+    n_groups: int,
+    j: int,
+    is_numeric: bool,
+    totals: ColumnTotals | None,
+    marks: np.ndarray,
+    sums: np.ndarray,
 ) -> Described:
     measures = np.full((6, n_groups), np.nan)
     if totals is None:

@@ -5,18 +5,21 @@ the first and the last, if they are near its ends) to a partition chosen by thei
 cells are compared, and the places of the repeats go back.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cuprep.data import Table, as_rows
-from cuprep.data.equality import equal_pairs, mark_repeats
+from cuprep.cleaning.duplicates import Keep, equal_rows, repeats, without_repeats
+from cuprep.data import as_rows
+from cuprep.data.equality import mark_repeats
 from cuprep.data.sources.dask import DaskTable
+from cuprep.data.sources.dask_source import DaskSource
 from cuprep.data.sources.routing import row_hashes
 from cuprep.data.sources.shuffle import (
     Parcels,
     collection,
+    columns_of,
+    compacted,
     concat_partitions,
     example_of,
     parts_beside,
@@ -25,33 +28,35 @@ from cuprep.data.sources.shuffle import (
     split_by,
     task,
 )
+from cuprep.data.types import Container
 from cuprep_kernels.repeats import EqualPairs
-from cuprep_kernels.runtime.placement import chosen_backend
-from cuprep_kernels.runtime.transfer import to_host
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 
 class _Search(NamedTuple):
     columns: list[int]
-    keep: Any
+    keep: Keep
     window: int | None
     n_partitions: int
 
-    def within(self, part: Any, start: int) -> tuple[np.ndarray, Parcels]:
-        """A partition's own repeats, and the rows that must meet those of the others."""
+    def within(self, part: Container, start: int) -> tuple[np.ndarray, Parcels]:
+        """Return a partition's own repeats, and the rows that must meet those of the others."""
         marks = np.zeros(len(part), bool)
         if not len(part):
             return marks, {}
-        pairs = _pairs(as_rows(part), self.columns)
+        pairs = equal_rows(as_rows(part), self.columns)
         mark_repeats(marks, pairs, self.keep, self.window and min(self.window, len(part)))
-        rows = self._envoys(pairs, len(part))
-        cells = _cells(rows_of(part, rows), self.columns)
+        rows = self._representatives(pairs, len(part))
+        cells = columns_of(rows_of(part, rows), self.columns)
         receivers = row_hashes(as_rows(cells)) % np.uint64(self.n_partitions)
         return marks, {
-            receiver: (start, rows[own], _lean(rows_of(cells, own)))
+            receiver: (start, rows[own], compacted(rows_of(cells, own)))
             for receiver, own in split_by(receivers)
         }
 
-    def _envoys(self, pairs: EqualPairs, n_rows: int) -> np.ndarray:
+    def _representatives(self, pairs: EqualPairs, n_rows: int) -> np.ndarray:
         is_first, is_last = np.ones((2, n_rows), bool)
         is_first[pairs.later] = is_last[pairs.earlier] = False
         if self.window is None:
@@ -60,37 +65,40 @@ class _Search(NamedTuple):
         return np.flatnonzero(is_first | is_last)
 
     def between(self, received: Parcels) -> Parcels:
-        """For each sender, which of its rows are repeats."""
+        """Return, for each sender, which of its rows are repeats."""
         if len(received) < 2:
             return {}
         starts, own_rows, cells = zip(*received.values(), strict=True)
         counts, rows = list(map(len, own_rows)), np.concatenate(own_rows)
         marks, positions = np.zeros(len(rows), bool), rows + np.repeat(starts, counts)
-        pairs = _pairs(as_rows(concat_partitions(cells)), range(len(self.columns)))
+        pairs = equal_rows(as_rows(concat_partitions(cells)), range(len(self.columns)))
         mark_repeats(marks, pairs, self.keep, self.window, positions)
-        senders, repeats = np.repeat(list(received), counts)[marks], rows[marks]
-        return {sender: repeats[own] for sender, own in split_by(senders)}
+        senders, repeated = np.repeat(list(received), counts)[marks], rows[marks]
+        return {sender: repeated[own] for sender, own in split_by(senders)}
 
 
-def parted_marks(table: DaskTable, columns: list[int], keep: Any, window: int | None) -> Any:
+@repeats.register(DaskSource)
+def _repeats(source: DaskSource, columns: list[int], keep: Keep, window: int | None) -> Container:
+    table = source.table
     table.require_fixed_order("the result")
     marks = _marks(table, columns, keep, window)
     return collection(marks, np.zeros(0, bool), None if table.is_frame else table.native.chunks[0])
 
 
-def partitioned_unique(
-    table: DaskTable, columns: list[int], keep: Any, window: int | None, y: Any
-) -> Any:
-    parts, unmarked = table.partitions.parts, task(_unmarked)
-    targets = None if y is None else parts_beside(table, y, "y")
+@without_repeats.register(DaskSource)
+def _without_repeats(
+    source: DaskSource, columns: list[int], keep: Keep, window: int | None
+) -> Container:
+    table, unmarked = source.table, task(_unmarked)
+    targets = None if source.y is None else parts_beside(table, source.y, "y")
     marks = _marks(table, columns, keep, window)
-    X = collection(list(map(unmarked, parts, marks)), example_of(table.native))
+    X = collection(list(map(unmarked, table.partitions.parts, marks)), example_of(table.native))
     if targets is None:
         return X
     return X, collection(list(map(unmarked, targets[0], marks)), targets[1])
 
 
-def _marks(table: DaskTable, columns: list[int], keep: Any, window: int | None) -> list[Any]:
+def _marks(table: DaskTable, columns: list[int], keep: Keep, window: int | None) -> list["Delayed"]:
     parts = table.partitions.parts
     starts = [0] * len(parts)  # only a window needs them
     if window is not None:
@@ -98,39 +106,16 @@ def _marks(table: DaskTable, columns: list[int], keep: Any, window: int | None) 
     search = _Search(columns, keep, window, len(parts))
     found = list(map(task(search.within), parts, starts))
     met = shuffle([each[1] for each in found], len(parts))
-    repeats = shuffle(list(map(task(search.between), met)), len(parts))
-    return list(map(task(_with_repeats), [each[0] for each in found], repeats))
+    replies = shuffle(list(map(task(search.between), met)), len(parts))
+    return list(map(task(_with_repeats), [each[0] for each in found], replies))
 
 
-def _pairs(table: Table, columns: Sequence[int]) -> EqualPairs:
-    with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
-        return EqualPairs(*map(to_host, equal_pairs(table, columns, backend)))
-
-
-def _cells(part: Any, columns: list[int]) -> Any:
-    """Only what is compared, in two dimensions and with no labels."""
-    if not hasattr(part, "iloc"):
-        return part.reshape(len(part), -1)[:, columns]
-    frame = part.to_frame() if part.ndim == 1 else part.iloc[:, columns]
-    return frame.set_axis(range(len(columns)), axis=1)
-
-
-def _lean(cells: Any) -> Any:
-    """With no index, and no categories besides those that these rows have."""
-    if not hasattr(cells, "iloc"):
-        return cells
-    cells = cells.reset_index(drop=True)
-    for j in np.flatnonzero(cells.dtypes == "category").tolist():
-        cells[j] = cells[j].cat.remove_unused_categories()
-    return cells
-
-
-def _with_repeats(own: np.ndarray, repeats: Parcels) -> np.ndarray:
+def _with_repeats(own: np.ndarray, replies: Parcels) -> np.ndarray:
     marks = own.copy()
-    for rows in repeats.values():
+    for rows in replies.values():
         marks[rows] = True
     return marks
 
 
-def _unmarked(part: Any, marks: np.ndarray) -> Any:
+def _unmarked(part: Container, marks: np.ndarray) -> Container:
     return rows_of(part, np.flatnonzero(~marks))

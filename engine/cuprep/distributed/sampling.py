@@ -5,17 +5,19 @@ own rows, and asks for them from the partitions that hold them.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from dask import compute, delayed
 
+from cuprep.base.arguments import Seed, stream_keys
 from cuprep.data import as_rows
 from cuprep.data.nominal import coded
 from cuprep.data.sources.dask import DaskTable
+from cuprep.data.sources.dask_source import DaskSource
 from cuprep.data.sources.shuffle import (
     Parcels,
     collection,
+    column_of,
     concat_partitions,
     example_of,
     parts_beside,
@@ -24,9 +26,14 @@ from cuprep.data.sources.shuffle import (
     split_by,
     task,
 )
+from cuprep.data.types import Container
+from cuprep.reduction.sampling import column_of_strata, draw, sample_size, stratum_quotas
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.transfer import to_host
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 _HOST = np.zeros(1)
 _FEW_ROWS = 2**16  # for a partition of a sample that is longer than the table
@@ -45,7 +52,7 @@ class StratumRuns(NamedTuple):
         return cls(np.array(sizes), np.arange(len(sizes)), np.zeros(len(sizes), np.int64))
 
     def find(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The partition of each, and its place there."""
+        """Return the partition that holds each position, and its place there."""
         ends = self.lengths.cumsum()
         run = np.searchsorted(ends, positions, "right")
         return self.owners[run], positions - (ends - self.lengths - self.starts)[run]
@@ -54,7 +61,7 @@ class StratumRuns(NamedTuple):
 class Draws(NamedTuple):
     """A whole sample, of which any stretch can be drawn."""
 
-    count: int  # type: ignore[assignment]
+    n_drawn: int
     replace: bool
     keys: list[int]
     runs: StratumRuns
@@ -64,22 +71,36 @@ class Draws(NamedTuple):
     def positions(self, first: int, length: int) -> np.ndarray:
         key, n_rows = self.keys[0], int(self.runs.lengths.sum())
         if self.sizes is not None and self.quotas is not None:
-            places = random.distinct(_HOST, self.keys[2], length, self.count, first)
+            places = random.distinct(_HOST, self.keys[2], length, self.n_drawn, first)
             return random.within_groups(_HOST, key, self.quotas, self.sizes, self.replace, places)
         if self.replace:
             return random.integers_at(np.arange(first, first + length), key, n_rows)
         return random.distinct(_HOST, key, length, n_rows, first)
 
 
-def strata_of(table: DaskTable, stratify: Any, column: int | None) -> list[Any]:
-    """Each partition's strata: those of one of its columns, or else the values beside it."""
-    if column is None:
-        return parts_beside(table, stratify, "stratify")[0]
-    return [delayed(_column)(part, column) for part in table.partitions.parts]
+@draw.register(DaskSource)
+def _draw(
+    source: DaskSource, n: int | None, fraction: float | None, replace: bool, seed: Seed
+) -> Container:
+    table, strata, sizes = source.table, None, None
+    if source.strata is not None:
+        if (column := column_of_strata(table, source.strata)) is None:
+            strata = parts_beside(table, source.strata, "stratify")[0]
+        else:
+            strata = [task(column_of)(part, column) for part in table.partitions.parts]
+        runs, sizes = _count_strata(table, strata)
+    targets = None if source.y is None else parts_beside(table, source.y, "y")
+    if strata is None:
+        runs = StratumRuns.of_partitions(table.sizes)
+    count, keys = sample_size(table, n, fraction, replace), stream_keys(seed, 3)
+    quotas = None if sizes is None else stratum_quotas(sizes, count, keys[1])
+    return _fetched(table, Draws(count, replace, keys, runs, sizes, quotas), strata, targets)
 
 
-def census(table: DaskTable, strata: list[Any]) -> tuple[StratumRuns, np.ndarray]:
-    """The runs and each stratum's size, in one pass, which also finds the partitions' sizes."""
+def _count_strata(table: DaskTable, strata: list["Delayed"]) -> tuple[StratumRuns, np.ndarray]:
+    """Return the runs and each stratum's size. The one pass also finds the partitions' sizes."""
+    from dask import compute
+
     found = compute(*map(task(_counted), strata))
     table._know([0 if each is None else each[1].sum() for each in found])
     owners = [i for i, each in enumerate(found) if each is not None]
@@ -93,13 +114,19 @@ def census(table: DaskTable, strata: list[Any]) -> tuple[StratumRuns, np.ndarray
     return runs, np.bincount(codes, lengths).astype(np.int64)
 
 
-def drawn(table: DaskTable, draws: Draws, strata: list[Any] | None, targets: Any) -> Any:
-    """The sample, in partitions that are about as long as the table's."""
+def _fetched(
+    table: DaskTable, draws: Draws, strata: list | None, targets: tuple | None
+) -> Container:
+    """Return the sample, in partitions that are about as long as the table's."""
+    from dask import delayed
+
     parts = table.partitions.parts
-    longest = max(*table.sizes, min(_FEW_ROWS, -(-draws.count // len(parts))))
-    if draws.count > longest * _MOST_PARTITIONS:
-        raise ValueError(f"a sample of {draws.count:,} rows needs too many partitions: draw fewer")
-    stretches = spans(draws.count, longest) or [slice(0, 0)]
+    longest = max(*table.sizes, min(_FEW_ROWS, -(-draws.n_drawn // len(parts))))
+    if draws.n_drawn > longest * _MOST_PARTITIONS:
+        raise ValueError(
+            f"a sample of {draws.n_drawn:,} rows needs too many partitions: draw fewer"
+        )
+    stretches = spans(draws.n_drawn, longest) or [slice(0, 0)]
     lengths = [each.stop - each.start for each in stretches]
     sources = [(parts, example_of(table.native)), *([targets] if targets else [])]
     columns, examples = zip(*sources, strict=True)
@@ -123,17 +150,13 @@ class _Opaque:
         self.draws = draws
 
 
-def _column(part: Any, j: int) -> Any:
-    return part if part.ndim == 1 else getattr(part, "iloc", part)[:, j]
-
-
-def _codes(values: Any) -> np.ndarray:
+def _codes(values: Container) -> np.ndarray:
     with coded(as_rows(values)) as ((codes,), _):
         return to_host(codes)
 
 
-def _counted(values: Any) -> tuple[Any, np.ndarray] | None:
-    """A value for each of a partition's strata, and their sizes."""
+def _counted(values: Container) -> tuple[Container, np.ndarray] | None:
+    """Return a value for each of a partition's strata, and their sizes."""
     if not len(values):
         return None
     _, firsts, counts = np.unique(_codes(values), return_index=True, return_counts=True)
@@ -147,7 +170,7 @@ def _ask(plan: _Opaque, first: int, length: int) -> Parcels:
     return {owner: (places, rows[places]) for owner, places in split_by(owners)}
 
 
-def _answer(requests: Parcels, strata: Any, *parts: Any) -> Parcels:
+def _answer(requests: Parcels, strata: Container, *parts: Container) -> Parcels:
     if not requests:
         return {}
     members = None if strata is None else np.argsort(_codes(strata), kind="stable")
@@ -157,7 +180,7 @@ def _answer(requests: Parcels, strata: Any, *parts: Any) -> Parcels:
     }
 
 
-def _arranged(answers: Parcels, k: int, empty: Any) -> Any:
+def _arranged(answers: Parcels, k: int, empty: Container) -> Container:
     if not answers:
         return empty
     places, pieces = zip(*answers.values(), strict=True)

@@ -1,20 +1,21 @@
 """SMOTE over the partitions of a Dask collection."""
 
 from collections.abc import Hashable, Iterator
-from functools import partial
 from itertools import accumulate
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.balancing.smote import steps
-from cuprep.base.arguments import stream_keys
+from cuprep.balancing.smote import SMOTE, fit_smote, resample_smote, steps
+from cuprep.base.arguments import Seed, stream_keys
 from cuprep.data import Table, as_column, as_rows, is_dask
 from cuprep.data.nominal import coded
-from cuprep.data.sources.dask import DaskTable, aligned_partitions
-from cuprep.data.sources.shuffle import collection
+from cuprep.data.sources.dask import aligned_partitions
+from cuprep.data.sources.dask_source import DaskSource
+from cuprep.data.sources.shuffle import numbered_collection
 from cuprep.data.targets import class_labels, classes_of_partition, require_few_classes
+from cuprep.data.types import Container
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.interpolate import interpolate
@@ -34,21 +35,39 @@ from cuprep_kernels.runtime.transfer import to_host
 _LEAST_ROWS = 2**12  # in a partition of new rows, but for a class's last
 
 
-class Class(NamedTuple):
+@fit_smote.register(DaskSource)
+def _fit_smote(source: DaskSource, smote: SMOTE) -> None:
+    smote._fit_strategy(Census(source).counts, source.y)
+
+
+@resample_smote.register(DaskSource)
+def _resample_smote(source: DaskSource, smote: SMOTE) -> tuple[Container, Container]:
+    census = Census(source)
+    smote._fit_strategy(census.counts, source.y)
+    growing = {label: count for label, count in smote.sampling_strategy_.items() if count}
+    for label in growing:
+        smote._check_class(source.table, label, census.counts[label])
+    return census.resampled(growing, smote.k_neighbors, smote.random_state)
+
+
+class _ClassLayout(NamedTuple):
     sizes: dict[int, int]  # in the partitions that have it
     origin: np.ndarray  # the one that its rows would have in memory
-    sample: Any  # one row of y
+    sample: Container  # one row of y
 
-    def merge(self, other: "Class") -> "Class":
+    def merge(self, other: "_ClassLayout") -> "_ClassLayout":
         low, high = np.minimum(self.origin, other.origin), np.maximum(self.origin, other.origin)
         origin = np.where(low > 0, low, np.minimum(high, 0))
-        return Class(self.sizes | other.sizes, origin, self.sample)
+        return _ClassLayout(self.sizes | other.sizes, origin, self.sample)
 
 
 class Census:
     """The classes of a Dask table. One pass checks the cells, and one counts."""
 
-    def __init__(self, table: DaskTable, y: Any) -> None:
+    def __init__(self, source: DaskSource) -> None:
+        table, y = source.table, source.y
+        if y is None:
+            raise ValueError("SMOTE requires y to be passed, but the target y is None")
         table.require_fixed_order("y")  # the lazy results may be computed apart
         with table.numbers() as numbers:
             table.summary(numbers)
@@ -61,17 +80,18 @@ class Census:
             in_order = class_labels(labels, codes, "y")
         self.counts = {label: sum(self._classes[label].sizes.values()) for label in in_order}
 
-    def resampled(self, gains: dict[Hashable, int], k: int, random_state: Any) -> tuple[Any, Any]:
-        """Lazy X and y: the old partitions, and then those of each class's new rows."""
+    def resampled(
+        self, gains: dict[Hashable, int], k: int, seed: Seed
+    ) -> tuple[Container, Container]:
+        """Return lazy X and y: the old partitions, and then those of each class's new rows."""
         table, sample = self._table, next(iter(self._classes.values())).sample
         old = zip(table.sizes, table.partitions.parts, self._targets, strict=True)
         later, parts = Graph(), [part for part in old if part[0]]
-        for label, key in zip(gains, stream_keys(random_state, len(gains)), strict=True):
+        for label, key in zip(gains, stream_keys(seed, len(gains)), strict=True):
             parts += self._new_parts(later, label, gains[label], k, key)
         sizes, rows, labels = zip(*parts, strict=True)
-        like_y = self._y._meta if is_dask(self._y) else sample
-        X = _collection(later, rows, sizes, table.native._meta)
-        return X, _collection(later, labels, sizes, like_y)
+        X = numbered_collection(later, rows, sizes, table.native)
+        return X, numbered_collection(later, labels, sizes, self._y if is_dask(self._y) else sample)
 
     def _new_parts(
         self, later: Graph, label: Hashable, count: int, k: int, key: int
@@ -103,22 +123,24 @@ def _members(target: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
     return zip(classes.counts, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
 
 
-def _classes_in(table: Table, y: Any, place: int) -> dict[Hashable, Class]:
+def _classes_in(table: Table, y: Container, place: int) -> dict[Hashable, _ClassLayout]:
     target = as_column(y, "y")
     return {
-        label: Class(
+        label: _ClassLayout(
             {place: len(rows)}, table.take(rows).matrix().origin, target.take(rows[:1]).native
         )
         for label, rows in _members(target)
     }
 
 
-def _merged(a: dict[Hashable, Class], b: dict[Hashable, Class]) -> dict[Hashable, Class]:
+def _merged(
+    a: dict[Hashable, _ClassLayout], b: dict[Hashable, _ClassLayout]
+) -> dict[Hashable, _ClassLayout]:
     return a | {label: a[label].merge(b[label]) if label in a else b[label] for label in b}
 
 
-def _block(part: Any, y: Any, label: Hashable, origin: np.ndarray, end: int) -> Block:
-    """A partition's members of one class, which come before the class's `end`-th."""
+def _block(part: Container, y: Container, label: Hashable, origin: np.ndarray, end: int) -> Block:
+    """Return a partition's members of one class, which come before the class's `end`-th."""
     X = as_rows(part).take(dict(_members(as_column(y, "y")))[label]).matrix(near=origin)
     return as_block(X.write_to(np.empty(X.shape, X.dtype)), np.arange(end - X.n_rows, end))
 
@@ -135,26 +157,12 @@ def _pairs(seeds: np.ndarray, drawn: tuple[np.ndarray, np.ndarray]) -> np.ndarra
     return np.concatenate([seeds, drawn[0]])
 
 
-def _between(ends: np.ndarray, drawn: Any, example: Any, origin: np.ndarray) -> Any:
+def _between(ends: np.ndarray, drawn: tuple, example: Container, origin: np.ndarray) -> Container:
     shares = drawn[1]
     places = np.arange(len(shares))
     values = interpolate(ends, places, places + len(shares), shares)
     return as_rows(example).typed(values, origin).native
 
 
-def _repeated(sample: Any, count: int) -> Any:
+def _repeated(sample: Container, count: int) -> Container:
     return as_column(sample, "y").take(np.zeros(count, np.intp)).native
-
-
-def _collection(later: Graph, parts: tuple, sizes: tuple[int, ...], like: Any) -> Any:
-    if not hasattr(like, "iloc"):
-        pieces = later.delayed(*(later(np.asarray, part) for part in parts))
-        return collection(pieces, np.asarray(like), sizes)
-    starts = [0, *accumulate(sizes)]
-    pieces = later.delayed(*map(partial(later, _renumbered), parts, starts))
-    divisions = (*starts[:-1], starts[-1] - 1)
-    return collection(pieces, _renumbered(like.iloc[:0], 0), divisions=divisions)
-
-
-def _renumbered(part: Any, start: int) -> Any:
-    return part.set_axis(range(start, start + len(part)))

@@ -26,7 +26,7 @@ class RangeSummary(NamedTuple):
 
 
 class ValueRuns(NamedTuple):
-    """In order of group, and then of value."""
+    """The distinct pairs of group and value, in that order, and how often each occurs."""
 
     groups: np.ndarray
     values: np.ndarray
@@ -34,7 +34,7 @@ class ValueRuns(NamedTuple):
 
     @classmethod
     def of(cls, groups: np.ndarray, codes: np.ndarray, labels: np.ndarray) -> "ValueRuns":
-        """Of cells with these codes, 0 where missing."""
+        """Return the runs of cells with these codes, which are 0 where missing."""
         size, present = max(len(labels), 1), codes > 0
         keys = groups[present].astype(np.int64) * size + codes[present] - 1
         keys, counts = np.unique(keys, return_counts=True)
@@ -49,7 +49,7 @@ class ValueRuns(NamedTuple):
         return ValueRuns(keys // size, labels[keys % size], counts)
 
     def borders(self, n_ranges: int) -> "ValueRuns":
-        """The entries that cut these into ranges of like length."""
+        """Return the entries that cut these into ranges of like length."""
         places = np.unique(np.arange(1, n_ranges) * len(self.groups) // n_ranges)
         return ValueRuns._make(field[places[places > 0]] for field in self)
 
@@ -72,7 +72,7 @@ class ValueRuns(NamedTuple):
         return RangeSummary(self.groups[starts], counts, distinct, most, modes)
 
     def landmarks(self, counts: np.ndarray, n_before: int) -> tuple[np.ndarray, np.ndarray]:
-        """The flat places and the values of those that lie here, after `n_before` cells."""
+        """Return the flat places and values of the landmarks here, after `n_before` cells."""
         groups, ends = self.groups[self._starts], self.counts.cumsum()
         ranks = landmark_ranks(counts[groups]) + (counts.cumsum() - counts)[groups, None] - n_before
         is_here = (ranks >= 0) & (ranks < ends[-1])
@@ -80,14 +80,14 @@ class ValueRuns(NamedTuple):
         return places[is_here], self.values[ends.searchsorted(ranks[is_here], side="right")]
 
     def sums(self, marks: np.ndarray) -> tuple[slice, np.ndarray]:
-        """A span of groups, and what these values add to their sums of powers."""
+        """Return a span of groups, and what these values add to their sums of powers."""
         span = slice(self.groups[0], self.groups[-1] + 1)
         groups, values = self.groups - span.start, as_numbers(self.values)
         return span, power_sums(groups, values, self.counts, marks[span])
 
 
 def _keys(parts: Sequence[ValueRuns]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The labels of all, and for each an integer that sorts as its entries do."""
+    """Return the labels of all parts, and for each part integers that sort as its entries do."""
     labels, places = union_labels(*(part.values for part in parts))
     require_one_order(labels)
     return labels, [x.groups * len(labels) + own for x, own in zip(parts, places, strict=True)]
@@ -111,7 +111,7 @@ def as_numbers(values: np.ndarray) -> np.ndarray:
 
 
 class ColumnTotals(NamedTuple):
-    """Of a whole column, with an entry for each group."""
+    """The counts and modes of a whole column, with an entry for each group."""
 
     counts: np.ndarray
     distinct: np.ndarray

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import singledispatch
 
 import numpy as np
 
-from cuprep.base.arguments import BOOLEAN, NONE, SEED, integer, number, stream_keys
-from cuprep.data import Table, as_rows, is_dask
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, Seed, integer, number, stream_keys
+from cuprep.data import Table, giving_cudf
 from cuprep.data.nominal import coded
-from cuprep.data.selection import aligned_column, dask_rows, find_column, kept_rows
-from cuprep.data.sources.pairing import read_together
+from cuprep.data.rows import require_room_for
+from cuprep.data.selection import aligned_column, find_column, kept_rows
+from cuprep.data.sources import Source, open_source
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
@@ -23,15 +23,15 @@ _FRACTION = NONE | number(lambda v: 0 <= v < np.inf, "of at least 0")
 
 @giving_cudf
 def sample(
-    X: Any,
+    X: TableLike,
     n: int | None = None,
     fraction: float | None = None,
     replace: bool = False,
-    stratify: Any = None,
-    random_state: Any = None,
+    stratify: object = None,
+    random_state: Seed = None,
     *,
-    y: Any = None,
-) -> Any:
+    y: ColumnLike | None = None,
+) -> Container:
     """Draw rows at random, and give them in random order. No other row is read.
 
     Parameters
@@ -76,16 +76,23 @@ def sample(
     SEED.check("random_state", random_state)
     if (n is None) == (fraction is None):
         raise ValueError("give the size of the sample as either n or fraction, and not as both")
-    if is_dask(X):
-        return _from_partitions(X, n, fraction, replace, stratify, random_state, y)
-    table = as_rows(X)
-    count = _count(table, n, fraction, replace)
-    cell_bytes = table.native.itemsize if table.library == "numpy" else 4
-    where = "cpu" if table.gpu_data is None else "cuda"
-    require_room(f"a sample of {count:,} rows", count * (8 + table.n_columns * cell_bytes), where)
-    keys = stream_keys(random_state, 3)
-    if stratify is not None:
-        with _strata(table, stratify) as codes:
+    with open_source(X, y, strata=stratify, takes_column=True) as source:
+        return draw(source, n, fraction, replace, random_state)
+
+
+@singledispatch
+def draw(
+    source: Source, n: int | None, fraction: float | None, replace: bool, seed: Seed
+) -> Container:
+    """Return the result of `sample`."""
+    table, y = source.table, source.y
+    count = sample_size(table, n, fraction, replace)
+    require_room_for("a sample", count, table, index_bytes=8)
+    keys = stream_keys(seed, 3)
+    if source.strata is not None:
+        column = column_of_strata(table, source.strata)
+        strata = aligned_column(table, source.strata, "stratify") if column is None else table
+        with coded(strata, columns=[column or 0]) as ((codes,), _):
             return kept_rows(table, _stratified(codes, count, replace, keys), y)
     with place_of_draws(table) as place:
         choose = random.integers if replace else random.distinct
@@ -94,12 +101,12 @@ def sample(
 
 @contextmanager
 def place_of_draws(table: Table) -> Iterator[Array]:
-    """An array on the back end that draws this table's rows. The table itself never moves."""
+    """Yield an array on the back end that draws this table's rows. The table itself never moves."""
     with chosen_backend(0, 0, table.gpu_data) as backend:
         yield to_backend(np.zeros(1), backend)
 
 
-def _count(table: Table, n: int | None, fraction: float | None, replace: bool) -> int:
+def sample_size(table: Table, n: int | None, fraction: float | None, replace: bool) -> int:
     if fraction is None:
         count, asked = int(n or 0), f"n={n}"
     else:
@@ -113,27 +120,8 @@ def _count(table: Table, n: int | None, fraction: float | None, replace: bool) -
     return count
 
 
-def _from_partitions(
-    X: Any, n: int | None, fraction: float | None, replace: bool, stratify: Any, seed: Any, y: Any
-) -> Any:
-    from cuprep.data.sources.shuffle import parts_beside
-    from cuprep.distributed.sampling import Draws, StratumRuns, census, drawn, strata_of
-
-    X, stratify, y = read_together(X, stratify, y)
-    table, strata, sizes = dask_rows(X), None, None
-    if stratify is not None:
-        strata = strata_of(table, stratify, _column_of_strata(table, stratify))
-        runs, sizes = census(table, strata)
-    targets = None if y is None else parts_beside(table, y, "y")
-    if stratify is None:
-        runs = StratumRuns.of_partitions(table.sizes)
-    count, keys = _count(table, n, fraction, replace), stream_keys(seed, 3)
-    quotas = None if sizes is None else _quotas(sizes, count, keys[1])
-    return drawn(table, Draws(count, replace, keys, runs, sizes, quotas), strata, targets)
-
-
-def _column_of_strata(table: Table, stratify: Any) -> int | None:
-    """The column that `stratify` names, or None if it has values of its own."""
+def column_of_strata(table: Table, stratify: object) -> int | None:
+    """Return the column that `stratify` names, or None if it has values of its own."""
     is_label = isinstance(stratify, tuple) and stratify in (table.names or ())
     if not (is_label or isinstance(stratify, str | bytes)) and hasattr(stratify, "__len__"):
         return None
@@ -143,26 +131,18 @@ def _column_of_strata(table: Table, stratify: Any) -> int | None:
     return columns[0]
 
 
-@contextmanager
-def _strata(table: Table, stratify: Any) -> Iterator[Array]:
-    """A code for each row's stratum."""
-    column = _column_of_strata(table, stratify)
-    source = aligned_column(table, stratify, "stratify") if column is None else table
-    with coded(source, columns=[column or 0]) as ((codes,), _):
-        yield codes
-
-
 def _stratified(codes: Array, count: int, replace: bool, keys: list[int]) -> Array:
     xp = namespace(codes)
     sizes = to_host(xp.bincount(codes)).astype(np.int64)
-    places = random.within_groups(codes, keys[0], _quotas(sizes, count, keys[1]), sizes, replace)
+    quotas = stratum_quotas(sizes, count, keys[1])
+    places = random.within_groups(codes, keys[0], quotas, sizes, replace)
     narrow = codes.astype(np.min_scalar_type(len(sizes) - 1), copy=False)  # for a radix sort
     members = xp.argsort(narrow, kind="stable")
     return members[places[random.distinct(codes, keys[2], count, count)]]
 
 
-def _quotas(sizes: np.ndarray, count: int, key: int) -> np.ndarray:
-    """Shares of `count`, each rounded up with the chance of its fraction, which add up to it.
+def stratum_quotas(sizes: np.ndarray, count: int, key: int) -> np.ndarray:
+    """Return shares that add up to `count`, each rounded up with the chance of its fraction.
 
     Rounding the largest fractions up would never draw from the smallest strata.
     """

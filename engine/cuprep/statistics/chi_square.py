@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
 from scipy.special import chdtrc
 
+from cuprep.accumulators import gather
+from cuprep.accumulators.joint_counts import JointCounts
 from cuprep.base.arguments import BOOLEAN
-from cuprep.data import Table, as_table
-from cuprep.data.adapters.cudf import giving_cudf
-from cuprep.statistics.crosstabs import SparseCounts, crosstab, tabulate_pairs
+from cuprep.data import Table, as_table, giving_cudf
+from cuprep.data.sources import Source, open_source
+from cuprep.data.sources.column_pair import open_columns
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.statistics.crosstabs import tabulate_pairs
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -36,13 +40,13 @@ class ChiSquareTest:
 
 @dataclass(frozen=True)
 class ChiSquareMatrix:
-    statistic: Any
-    pvalue: Any
-    dof: Any
-    cramers_v: Any
+    statistic: Container
+    pvalue: Container
+    dof: Container
+    cramers_v: Container
 
 
-def contingency_table(a: Any, b: Any) -> ContingencyTable:
+def contingency_table(a: ColumnLike, b: ColumnLike) -> ContingencyTable:
     """How often each pair of values occurs. Pairs with a missing side are left out.
 
     Parameters
@@ -61,11 +65,14 @@ def contingency_table(a: Any, b: Any) -> ContingencyTable:
     >>> contingency_table(["oak", "elm", "oak"], [1, 1, 2]).counts.tolist()
     [[1, 0], [1, 1]]
     """
-    with crosstab(a, b, copies=2) as (source, (counts, rows, columns)):
-        return ContingencyTable(source.array(counts), rows, columns)
+    with open_columns(a, b) as source:
+        counts, rows, columns = gather(JointCounts(copies=2), source)
+        return ContingencyTable(source.schema.array(counts), rows, columns)
 
 
-def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
+def chi2_test(
+    a: TableLike | ContingencyTable, b: ColumnLike | None = None, correction: bool = False
+) -> ChiSquareTest:
     """Test whether two nominal columns are independent.
 
     Parameters
@@ -88,10 +95,11 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
     507.94
     """
     BOOLEAN.check("correction", correction)
+    given = a.counts if isinstance(a, ContingencyTable) else a
     if b is not None:
-        with crosstab(a, b, copies=5) as (source, joint):
-            return _test(source, joint.counts, correction)
-    table = as_table(a.counts if isinstance(a, ContingencyTable) else a)
+        with open_columns(given, b) as source:
+            return _test(source.schema, gather(JointCounts(copies=5), source).counts, correction)
+    table = as_table(given)
     with table.numbers(allow_missing=True) as numbers:
         summary = table.summary(numbers, allow_missing=True)
         faults = {
@@ -105,7 +113,7 @@ def chi2_test(a: Any, b: Any = None, correction: bool = False) -> ChiSquareTest:
 
 
 @giving_cudf
-def chi2_matrix(X: Any) -> ChiSquareMatrix:
+def chi2_matrix(X: TableLike) -> ChiSquareMatrix:
     """`chi2_test` for every pair of columns, each over the rows in which both have a value.
 
     Parameters
@@ -118,49 +126,54 @@ def chi2_matrix(X: Any) -> ChiSquareMatrix:
     -------
     `.statistic`, `.pvalue`, `.dof` and `.cramers_v`, each a p-by-p table of X's kind.
     """
-    table = as_table(X, takes_dask=True)
-    width = table.n_columns
+    with open_source(X) as source:
+        return ChiSquareMatrix(*map(source.table.square, _test_pairs(source)))
+
+
+def _test_pairs(source: Source) -> list[np.ndarray]:
+    """Return a matrix for each of `_judge`'s results."""
+    width = source.table.n_columns
     require_room(f"a matrix of {width:,} by {width:,} columns", 8 * width**2, copies=10)
     results = [np.empty((width, width), dtype) for dtype in (float, float, np.int64, float)]
 
-    def note(pairs: Any, sums: Any) -> None:
+    def note(pairs: Iterable, sums: Iterable) -> None:
         i, j = pairs
         for matrix, values in zip(results, _judge(*sums), strict=True):
             matrix[i, j] = matrix[j, i] = values
 
     sizes, counts = tabulate_pairs(
-        table,
+        source,
         lambda pairs, tables: note(pairs.T, _pearson(tables)[0]),
         lambda pair, parts: note(pair, _sparse_pearson(parts)),
     )
     # A column determines itself, and needs no table to show it.
     note(np.diag_indices(width), (counts * np.maximum(sizes - 1, 0), counts, sizes, sizes))
-    return ChiSquareMatrix(*map(table.square, results))
+    return results
 
 
 def _pearson(tables: Array, allowance: float = 0.0) -> tuple[np.ndarray, Array]:
-    """Each table's statistic, total, rows in use and columns in use; and the expected counts.
+    """Return each table's statistic, total and rows and columns in use; and the expected counts.
 
     In those the tables are the last axis, which makes long loops of the work on small ones.
     """
-    xp, gaps = namespace(tables), tables.transpose(1, 2, 0).astype(np.float64, order="C")
-    down, across = gaps.sum(axis=1), gaps.sum(axis=0)
+    xp, terms = namespace(tables), tables.transpose(1, 2, 0).astype(np.float64, order="C")
+    down, across = terms.sum(axis=1), terms.sum(axis=0)
     totals = down.sum(axis=0)
     expected = down[:, None] * (across / xp.where(totals > 0, totals, 1.0))
-    gaps -= expected
+    terms -= expected
     if allowance:
-        gaps = xp.maximum(xp.abs(gaps) - allowance, 0.0)
-    gaps *= gaps
-    gaps /= xp.maximum(expected, _TINY)
-    sums = gaps.sum(axis=(0, 1)), totals, (down > 0).sum(axis=0), (across > 0).sum(axis=0)
+        terms = xp.maximum(xp.abs(terms) - allowance, 0.0)
+    terms *= terms
+    terms /= xp.maximum(expected, _TINY)
+    sums = terms.sum(axis=(0, 1)), totals, (down > 0).sum(axis=0), (across > 0).sum(axis=0)
     return to_host(xp.stack([part.astype(np.float64) for part in sums])), expected
 
 
-def _sparse_pearson(parts: Iterable[SparseCounts]) -> np.ndarray:
-    """The sums of `_pearson` for one table: n (Σ count² / (row total · column total) - 1)."""
+def _sparse_pearson(parts: Iterable[coo_array]) -> np.ndarray:
+    """Return `_pearson`'s sums for one table: n (Σ count² / (row total · column total) - 1)."""
     sums, n_rows = np.zeros((2, 0)), 0
-    for cells, counts in parts:
-        rows, columns = cells >> 32, cells & 0xFFFFFFFF
+    for part in parts:
+        rows, columns, counts = part.row, part.col, part.data
         down = np.bincount(rows, counts)
         terms = counts, counts / down.take(rows) * counts
         more = np.array([np.bincount(columns, each, sums.shape[1]) for each in terms], float)
@@ -171,8 +184,8 @@ def _sparse_pearson(parts: Iterable[SparseCounts]) -> np.ndarray:
     return np.array([max(total * ((squares / across).sum() - 1), 0), total, n_rows, len(across)])
 
 
-def _judge(statistic: Any, total: Any, n_rows: Any, n_columns: Any) -> tuple[Any, Any, Any, Any]:
-    """The statistic, p-value, degrees of freedom and Cramér's V."""
+def _judge(statistic: Array, total: Array, n_rows: Array, n_columns: Array) -> tuple[Array, ...]:
+    """Return the statistic, p-value, degrees of freedom and Cramér's V."""
     fewer = np.minimum(n_rows, n_columns) - 1
     dof = np.where(fewer > 0, (n_rows - 1) * (n_columns - 1), 0).astype(np.int64)
     statistic = np.where(dof > 0, statistic, 0.0)
@@ -181,12 +194,12 @@ def _judge(statistic: Any, total: Any, n_rows: Any, n_columns: Any) -> tuple[Any
     return statistic, pvalue, dof, np.sqrt(np.minimum(share, 1.0))
 
 
-def _test(source: Table, counts: Array, correction: bool) -> ChiSquareTest:
+def _test(table: Table, counts: Array, correction: bool) -> ChiSquareTest:
     sums, expected = _pearson(counts[None])
     if not sums[1, 0]:
         raise ValueError("there is nothing to test: the table of counts is empty or all zero")
     statistic, pvalue, dof, cramers_v = _judge(*sums[:, 0])
     if correction and dof == 1:
         statistic, pvalue, _, _ = _judge(*_pearson(counts[None], allowance=0.5)[0][:, 0])
-    expected = source.array(expected[:, :, 0])
+    expected = table.array(expected[:, :, 0])
     return ChiSquareTest(float(statistic), float(pvalue), int(dof), expected, float(cramers_v))

@@ -2,14 +2,14 @@
 
 import operator
 from collections.abc import Iterator
-from typing import Any
+from functools import singledispatch
 
 import numpy as np
 
-from cuprep.data import Table, as_column, as_table, cells, is_dask
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data import Table, cells, giving_cudf
 from cuprep.data.selection import find_columns
-from cuprep.distributed.describe import describe_partitions
+from cuprep.data.sources import Source, open_source
+from cuprep.data.types import Container, TableLike
 from cuprep.statistics.describing.groups import groups_of, ranked
 from cuprep.statistics.describing.table import Described, report
 from cuprep.statistics.describing.text import describe_if_varied
@@ -30,7 +30,7 @@ _TILE = 2**10  # rows
 
 
 @giving_cudf
-def describe(X: Any, by: Any = None) -> Any:
+def describe(X: TableLike, by: object = None) -> Container:
     """Summarise each column, over all rows or within groups. Missing cells are skipped.
 
     Parameters
@@ -65,29 +65,20 @@ def describe(X: Any, by: Any = None) -> Any:
     >>> describe([[0, 1], [0, 4], [1, 7]], by=0)["mean"]
     array([2.5, 7. ])
     """
-    table = _table_or_column(X)
-    keys = [] if by is None else find_columns(table, by, "by")
-    if not (columns := [j for j in range(table.n_columns) if j not in keys]):
-        raise ValueError("by names every column, so none is left to describe")
-    if is_dask(X):
-        return describe_partitions(table, keys, columns)
+    with open_source(X, takes_column=True) as source:
+        keys = [] if by is None else find_columns(source.table, by, "by")
+        if not (columns := [j for j in range(source.table.n_columns) if j not in keys]):
+            raise ValueError("by names every column, so none is left to describe")
+        return describe_columns(source, keys, columns)
+
+
+@singledispatch
+def describe_columns(source: Source, keys: list[int], columns: list[int]) -> Container:
+    """Return the result of `describe`, for groups by the columns `keys`."""
+    table = source.table
     with chosen_backend(4 * table.n_rows * table.n_columns, _WORK, table.gpu_data) as backend:
         layout = lay_out(table.n_rows, groups_of(table, keys, backend), backend)
         return report(table, keys, layout, _describe_all(table, columns, layout))
-
-
-def _table_or_column(X: Any) -> Table:
-    if is_dask(X) and X.ndim == 1:
-        X = X.to_frame(X.name) if hasattr(X, "to_frame") else X[:, None]
-    try:
-        return as_table(X, takes_dask=True)
-    except ValueError as error:
-        if is_dask(X):
-            raise
-        try:
-            return as_column(X, "X")
-        except ValueError:
-            raise error from None
 
 
 def _describe_all(table: Table, columns: list[int], layout: GroupLayout) -> list[Described]:
@@ -119,7 +110,7 @@ def _numbers(table: Table, columns: list[int]) -> Iterator[Array | None]:
 
 
 def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
-    """A copy. By tiles, each row of a row-major table is fetched from memory once."""
+    """Return a copy. By tiles, each row of a row-major table is fetched from memory once."""
     out = namespace(block).empty((len(columns), len(block)), block.dtype)
     is_range = columns[-1] - columns[0] == len(columns) - 1
     which = slice(columns[0], columns[-1] + 1) if is_range else columns
@@ -129,7 +120,7 @@ def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
 
 
 def _summary(table: Table, layout: GroupLayout, values: Array, missing: Array | None) -> Summary:
-    """On the table's own device."""
+    """Return the summary of a column, on the table's own device."""
     missing = to_backend(missing, layout.backend) if missing is not None and missing.any() else None
     found = summarise(layout, to_backend(values, layout.backend), missing)
     home = "cpu" if table.gpu_data is None else "cuda"

@@ -10,7 +10,7 @@ import pytest
 
 from cuprep import drop_duplicates, duplicated, sample
 from cuprep.distributed import duplicates
-from cuprep.reduction.sampling import _quotas
+from cuprep.reduction.sampling import stratum_quotas
 from tests.engine.scale.partitioned import mixed, parted, passes
 
 N = 400
@@ -131,7 +131,7 @@ def test_a_polars_target_keeps_its_long_integers():
 
 
 def test_quotas_of_billions_of_rows():
-    quotas = _quotas(np.array([3 * 10**10, 10**10]), 2 * 10**10, 0)
+    quotas = stratum_quotas(np.array([3 * 10**10, 10**10]), 2 * 10**10, 0)
     assert quotas.tolist() == [15 * 10**9, 5 * 10**9]
 
 

@@ -4,7 +4,8 @@ import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cuprep.data import as_table, is_dask
+from cuprep.data import as_rows, as_table, is_dask
+from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Source
 from cuprep.data.types import ColumnLike, TableLike
 from cuprep_kernels.runtime.devices import device_for
@@ -20,16 +21,25 @@ def open_source(
     y: ColumnLike | None = None,
     weight: ColumnLike | None = None,
     *,
+    strata: object = None,
     in_memory: bool = False,
+    takes_column: bool = False,
 ) -> Iterator[Source]:
-    """Yield the source for X, with its GPU current. `in_memory` refuses all other sources."""
-    with device_for((X, y, weight)):
+    """Yield the source for X, with its GPU current.
+
+    `in_memory` refuses all other sources, and `takes_column` lets X be a lone column.
+    """
+    with device_for((X, y, weight, strata)):
         if is_dask(X) and not in_memory:
+            from cuprep.data.sources.dask import DaskTable
             from cuprep.data.sources.dask_source import DaskSource
 
             importlib.import_module("cuprep.distributed")  # which registers its algorithms
-            source: Source = DaskSource(X, y, weight)
+            X, y, weight, strata = read_together(X, y, weight, strata)
+            table = DaskTable(X) if takes_column else as_table(X, takes_dask=True)
+            source: Source = DaskSource(table, y, weight)
         else:
-            source = Source(as_table(X), y, weight)
+            source = Source(as_rows(X) if takes_column else as_table(X), y, weight)
+        source.strata = strata
         with source.opened():
             yield source

@@ -1,20 +1,24 @@
 """Dask arrays and frames. Types are known at once, and cells only to the tasks that read them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from cuprep.data import as_column, as_rows, is_dask
 from cuprep.data.sources.row_order import Shuffles, shuffles_in, unmatched_rows_error
 from cuprep.data.table import Kind, Table, TimeType
+from cuprep.data.types import ColumnLike, Container
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 
 class DaskTable(Table):
@@ -22,7 +26,7 @@ class DaskTable(Table):
 
     library = "dask"
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Container) -> None:
         self.is_frame = hasattr(type(data), "map_partitions")
         if not (hasattr(type(data), "ndim") and hasattr(type(data), "to_delayed")):
             raise TypeError(f"expected a Dask array or frame, and got a {type(data).__name__}")
@@ -90,7 +94,7 @@ class DaskTable(Table):
     def time_type(self, j: int) -> TimeType | None:
         return self.example.time_type(j)
 
-    def declared_order(self, j: int) -> list[Any] | None:
+    def declared_order(self, j: int) -> list | None:
         return self.example.declared_order(j)
 
     @contextmanager
@@ -100,9 +104,9 @@ class DaskTable(Table):
         *,
         columns: Sequence[int] | None = None,
         allow_missing: bool = False,
-        near: Any = None,
+        near: np.ndarray | float | None = None,
     ) -> Iterator[Any]:
-        """A `PartitionedMatrix`, after one pass that finds the moments, sizes and origin."""
+        """Yield a `PartitionedMatrix`, after one pass that finds the moments, sizes and origin."""
         dtype = self.example.matrix(columns).dtype
         opened = partial(_as_numbers, columns=columns, allow_missing=allow_missing, dtype=dtype)
         parts = self.partitions.parts
@@ -113,13 +117,20 @@ class DaskTable(Table):
         later = Partitions(parts, partial(opened, work=work, origin=origin, is_fixed=True))
         yield PartitionedMatrix(later, self.sizes, dtype, origin, tuple(seen.summary))
 
-    def to_frame(self, columns: Mapping[str, Array]) -> Any:
+    def as_two_dimensional(self) -> "DaskTable":
+        """Return a lone column as a table of one column, and any other table as it is."""
+        if not self.is_column:
+            return self
+        column = self.native
+        return DaskTable(column.to_frame(column.name) if self.is_frame else column[:, None])
+
+    def to_frame(self, columns: Mapping[str, Array]) -> Container:
         return self.example.to_frame(columns)
 
-    def square(self, values: Array) -> Any:
+    def square(self, values: Array) -> Container:
         return self.example.square(values)
 
-    def _not_in_memory(self, *arguments: Any, **options: Any) -> NoReturn:
+    def _not_in_memory(self, *arguments: object, **options: object) -> NoReturn:
         raise TypeError(
             "with these arguments, this step needs the whole table in memory, and X is a Dask "
             "collection: pass X.compute()"
@@ -129,8 +140,8 @@ class DaskTable(Table):
     like = replace_columns = assemble = with_numbers = with_labels = typed = concat = _not_in_memory
 
 
-def aligned_partitions(table: DaskTable, y: Any, name: str = "y") -> list[Any]:
-    """`y`, cut like the table's partitions: a delayed column for each, which `as_column` reads.
+def aligned_partitions(table: DaskTable, y: ColumnLike, name: str = "y") -> list["Delayed"]:
+    """Return `y` cut like the table: a delayed column for each partition, for `as_column`.
 
     It may be in memory, or a Dask collection that is cut in any way. Rows go by position.
     Counting the rows takes one pass, for both together, unless their numbers are known.
@@ -138,10 +149,9 @@ def aligned_partitions(table: DaskTable, y: Any, name: str = "y") -> list[Any]:
     from dask import delayed
 
     if is_dask(y):
-        target: Table = DaskTable(y)
-        as_column(target.example.native, name)  # type: ignore[attr-defined]
-    else:
-        target = as_column(y, name)
+        lazy = DaskTable(y)
+        as_column(lazy.example.native, name)
+    target = lazy if is_dask(y) else as_column(y, name)
     if table.shuffles != (target.shuffles if isinstance(target, DaskTable) else frozenset()):
         raise unmatched_rows_error(name)
     _count_rows(*(each for each in (table, target) if isinstance(each, DaskTable)))
@@ -154,7 +164,7 @@ def aligned_partitions(table: DaskTable, y: Any, name: str = "y") -> list[Any]:
     return [delayed(piece, traverse=False) for piece in pieces]
 
 
-def _cut_again(table: DaskTable, spans: Sequence[tuple[int, int]]) -> list[Any]:
+def _cut_again(table: DaskTable, spans: Sequence[tuple[int, int]]) -> list["Delayed"]:
     from dask import delayed
 
     parts, ends = table.partitions.parts, np.cumsum(table.sizes)
@@ -169,7 +179,7 @@ def _cut_again(table: DaskTable, spans: Sequence[tuple[int, int]]) -> list[Any]:
     return pieces
 
 
-def _joined(rows: slice, *parts: Any) -> Any:
+def _joined(rows: slice, *parts: Container) -> Container:
     parts = tuple(part for part in parts if len(part)) or parts[:1]
     if not hasattr(parts[0], "iloc"):
         return (np.concatenate(parts) if len(parts) > 1 else parts[0])[rows]
@@ -205,13 +215,18 @@ class _FirstPass(NamedTuple):
         return _FirstPass(self.summary.merge(other.summary), self.sizes | other.sizes)
 
 
-def _as_table(part: Any) -> Any:
+def _as_table(part: Container) -> AbstractContextManager[Table]:
     return nullcontext(as_rows(part))
 
 
 @contextmanager
 def _as_numbers(
-    part: Any, *, dtype: np.dtype, origin: Any, is_fixed: bool, **options: Any
+    part: Container,
+    *,
+    dtype: np.dtype,
+    origin: np.ndarray | float | None,
+    is_fixed: bool,
+    **options: Any,
 ) -> Iterator[Matrix]:
     with as_rows(part).numbers(near=origin, **options) as X:
         if X.dtype != dtype or (is_fixed and (X.origin != origin).any()):

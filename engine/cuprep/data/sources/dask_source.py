@@ -4,22 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TypeVar
 
-from cuprep.data import as_table
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
-from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Source
 from cuprep.data.table import Table
-from cuprep.data.types import ColumnLike, TableLike
+from cuprep.data.types import ColumnLike
 
 Result = TypeVar("Result")
 
 
 class DaskSource(Source):
     table: DaskTable
-
-    def __init__(self, X: TableLike, y: ColumnLike | None, weight: ColumnLike | None) -> None:
-        X, y, weight = read_together(X, y, weight)
-        super().__init__(as_table(X, takes_dask=True), y, weight)
+    is_streamed = True
 
     @property
     def schema(self) -> Table:

@@ -1,13 +1,13 @@
 """Keeping the rows of X and y paired, where both come from one Dask frame."""
 
 from operator import getitem
-from typing import Any
 
 from cuprep.data import is_dask
+from cuprep.data.types import Container
 
 
-def read_together(X: Any, *others: Any) -> tuple[Any, ...]:
-    """The same collections, with those that come from X's frame read in one task with X.
+def read_together(X: Container, *others: Container) -> tuple[Container, ...]:
+    """Return the same collections, with those that come from X's frame read in one task with X.
 
     Dask plans each collection apart. After `set_index`, `sort_values` or `merge`, each would get a
     shuffle of its own, and its rows in another order. Of Dask's shuffles, only the one by tasks
@@ -39,9 +39,9 @@ def read_together(X: Any, *others: Any) -> tuple[Any, ...]:
     return tuple(given)
 
 
-def _is_frame(data: Any) -> bool:
+def _is_frame(data: object) -> bool:
     return is_dask(data) and hasattr(type(data), "map_partitions")
 
 
-def _together(*parts: Any) -> tuple[Any, ...]:
+def _together(*parts: object) -> tuple[object, ...]:
     return parts

@@ -7,17 +7,17 @@ type or code a partition holds them, while different cells may share one.
 import datetime
 import zlib
 from numbers import Number
-from typing import Any
 from uuid import UUID
 
 import numpy as np
-import pandas
 
 from cuprep.data import cells
 from cuprep.data.table import Table
 
 
 def row_hashes(table: Table) -> np.ndarray:
+    import pandas
+
     hashes = np.zeros(table.n_rows, np.uint64)
     for j in range(table.n_columns):
         keys = _column_keys(table, j)
@@ -27,7 +27,7 @@ def row_hashes(table: Table) -> np.ndarray:
 
 
 def _column_keys(table: Table, j: int) -> np.ndarray:
-    """A float for each cell, and NaN for a missing one."""
+    """Return a float for each cell, and NaN for a missing one."""
     if table.is_exact(j):
         return _keys(cells.unmasked(table.values(j)))
     if table.library == "pandas" and table.time_type(j) == "zoned":
@@ -45,13 +45,15 @@ def _keys(values: np.ndarray) -> np.ndarray:
     return np.fromiter(map(_key, values.tolist()), np.float64, len(values))
 
 
-def _key(label: Any) -> float:
+def _key(label: object) -> float:
     if isinstance(label, str):
         return zlib.crc32(label.encode(errors="surrogatepass"))
     if isinstance(label, bytes):
         return zlib.crc32(label)
     if isinstance(label, tuple):
         return float(np.nansum([_key(member) for member in label]))
+    import pandas
+
     if cells.is_missing(label):
         return np.nan
     if isinstance(label, datetime.date | np.datetime64):

@@ -8,12 +8,14 @@ import numpy as np
 
 from cuprep.data.coded_columns import CodedColumns, code_table
 from cuprep.data.marked import marked
+from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
 from cuprep.data.table import Table
 from cuprep.data.types import ColumnLike
+from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import dense, to_backend
+from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 Result = TypeVar("Result")
 
@@ -25,6 +27,8 @@ class Source:
     """
 
     is_part = False  # of a larger source, which declares column types that its cells may belie
+    is_streamed = False  # whether each pass reads the rows anew, and so should do all that it can
+    strata: object = None  # a column's name or a value for each row, for a stratified sample
 
     def __init__(
         self, table: Table, y: ColumnLike | None = None, weight: ColumnLike | None = None
@@ -33,6 +37,7 @@ class Source:
         self._open = ExitStack()
         self._numbers: dict[tuple[int, ...] | None, Matrix] = {}
         self._codes: dict[tuple[int, ...] | None, CodedColumns] = {}
+        self._raw_codes: Coded | None = None
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
@@ -75,6 +80,19 @@ class Source:
         if (key := _key(columns)) not in self._codes:
             self._codes[key] = self._open.enter_context(code_table(self.table, columns))
         return self._codes[key]
+
+    def raw_codes(self, work: float, columns: slice = slice(None)) -> Coded:
+        """Return `codes` in which infinity is a label too. Those of all columns are kept."""
+        if (kept := self._raw_codes) is not None:
+            return Coded(kept.codes[columns], kept.labels[columns])
+        chosen = None if columns == slice(None) else range(self.table.n_columns)[columns]
+        found = self._open.enter_context(coded(self.table, work=work, columns=chosen))
+        self._raw_codes = None if chosen else found
+        return found
+
+    def portable(self, values: Array) -> Array:
+        """Return a batch's array on the host if it may travel, and otherwise where it lies."""
+        return to_host(values) if self.is_part else values
 
     def weights(self, backend: str) -> Array | None:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""

@@ -12,7 +12,7 @@ from cuprep_kernels.runtime.transfer import to_backend
 
 
 def ranked(table: Table, j: int, backend: str) -> tuple[Array, np.ndarray]:
-    """Codes (0 where missing) and labels, in the order that the type declares if it has one."""
+    """Return codes (0 where missing) and labels, in the order that the type declares, if any."""
     with coded(table, columns=[j]) as ((codes,), (labels,)):
         if declared := table.declared_order(j):
             places = {label: i for i, label in enumerate(declared)}
@@ -23,7 +23,7 @@ def ranked(table: Table, j: int, backend: str) -> tuple[Array, np.ndarray]:
 
 
 def groups_of(table: Table, keys: Sequence[int], backend: str) -> Grouping | None:
-    """The combinations that occur, in order, with missing values last."""
+    """Return the combinations that occur, in order, with missing values last."""
     grouping = None
     for j in keys:
         codes, labels = ranked(table, j, backend)
