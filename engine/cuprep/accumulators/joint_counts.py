@@ -1,12 +1,10 @@
 """How often the labels of two columns occur together. Rows with a missing side are left out."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from cuprep.accumulators.driver import Accumulator, Statistic
 from cuprep.data.labels import union_labels
@@ -72,25 +70,37 @@ class PairBlock(NamedTuple):
     def tabulate(self, codes: Array, batch: Source) -> Array:
         return batch.portable(contingency(codes, *self))
 
+    def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+        return earlier + later
+
+
+class SparseCounts(NamedTuple):
+    """The occupied cells of a table, in order. A cell's two codes are its high and low 32 bits."""
+
+    cells: np.ndarray
+    counts: np.ndarray
+
 
 class PairStripe(NamedTuple):
     """Some rows of the sparse table of two columns."""
 
-    rows: slice
-    width: int
+    start: int
+    stop: int
 
-    def tabulate(self, codes: Array, batch: Source) -> coo_array:
-        xp, (a, b), (start, stop) = namespace(codes), codes, (self.rows.start, self.rows.stop)
-        rows = xp.flatnonzero((a > start) & (a <= stop) & (b > 0))
+    def tabulate(self, codes: Array, batch: Source) -> SparseCounts:
+        xp, (a, b) = namespace(codes), codes
+        rows = xp.flatnonzero((a > self.start) & (a <= self.stop) & (b > 0))
         cells = (a.take(rows).astype(np.int64) << 32) | b.take(rows)
-        cells, counts = map(to_host, xp.unique(cells, return_counts=True))
-        places = (cells >> 32) - (start + 1), (cells & 0xFFFFFFFF) - 1
-        return coo_array((counts, places), shape=(stop - start, self.width))
+        return SparseCounts(*map(to_host, xp.unique(cells, return_counts=True)))
+
+    def merge(self, earlier: SparseCounts, later: SparseCounts) -> SparseCounts:
+        cells, places = np.unique(np.append(earlier.cells, later.cells), return_inverse=True)
+        return SparseCounts(cells, np.bincount(places, np.append(earlier.counts, later.counts)))
 
 
 @dataclass(frozen=True)
 class PairTables(Statistic[list[Array], list[Array]]):
-    """Tables of columns whose labels an earlier pass has found, so that merging is adding."""
+    """Tables of columns whose labels an earlier pass has found."""
 
     wanted: Sequence[PairBlock | PairStripe]
     labels: list[np.ndarray]
@@ -98,7 +108,7 @@ class PairTables(Statistic[list[Array], list[Array]]):
     columns: tuple[int, int] | None = None  # the only two that are read, in ascending order
 
     def collect(self, source: Source) -> list[Array]:
-        return source.reduce(self._update, lambda a, b: list(map(operator.add, a, b)))
+        return source.reduce(self._update, self._merge)
 
     def result(self, state: list[Array]) -> list[Array]:
         return state
@@ -109,8 +119,11 @@ class PairTables(Statistic[list[Array], list[Array]]):
             first, second = self.columns
             which = slice(first, second + 1, second - first)
         codes, own = batch.raw_codes(self.work, which)
-        if any(map(operator.is_not, own, self.labels)):  # the batch has labels of its own
+        if own[0] is not self.labels[0]:  # the batch is only a part, with codes of its own
             dtype = np.uint8 if max(map(len, self.labels)) < 256 else np.int32
             places = [union_labels(*both)[1][1] for both in zip(self.labels, own, strict=True)]
             codes = lookup(codes, [np.append(0, each + 1).astype(dtype) for each in places])
         return [each.tabulate(codes, batch) for each in self.wanted]
+
+    def _merge(self, earlier: list[Array], later: list[Array]) -> list[Array]:
+        return [each.merge(a, b) for each, a, b in zip(self.wanted, earlier, later, strict=True)]

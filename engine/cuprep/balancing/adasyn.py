@@ -72,7 +72,7 @@ class ADASYN(OverSampler):
 
 
 def _in_proportion(weights: Array, count: int, key: int) -> Array:
-    """Systematic sampling: `count` places, each as often as its share, rounded up or down."""
+    """Return `count` places by systematic sampling: each as often as its share, rounded."""
     xp = namespace(weights)
     ends = xp.cumsum(weights)
     total = int(ends[-1])

@@ -63,7 +63,10 @@ def class_outcomes(true: Table, predicted: Table) -> Outcomes:
 
 
 def _tally(codes: Array, n_real: int, matches: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Hits by predicted label, and each side's rows. `matches` places those among true labels."""
+    """Return the hits by predicted label, and each side's rows by label.
+
+    `matches` gives each predicted label's position among the true ones.
+    """
     xp, n_guessed = namespace(codes), len(matches)
     if n_real * n_guessed <= _SMALL_TABLE:
         table = to_host(contingency(codes, np.array([[0, 1]]), (n_real, n_guessed))[0])

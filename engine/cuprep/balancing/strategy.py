@@ -1,5 +1,6 @@
 """`sampling_strategy`: the final size of each class, and the samplers that follow it."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from numbers import Integral
 from typing import ClassVar, Self, TypeAlias
@@ -62,9 +63,8 @@ def _final_sizes(strategy: Strategy, counts: ClassSizes, y: Container, grows: bo
         if label not in counts:
             raise ValueError(f"sampling_strategy names class {label!r}, which is not in y")
         n = counts[label]
-        if not isinstance(target, Integral) or not (
-            int(target) >= n if grows else 0 <= int(target) <= n
-        ):
+        least, most = (n, math.inf) if grows else (0, n)
+        if not (isinstance(target, Integral) and least <= int(target) <= most):
             raise ValueError(
                 f"sampling_strategy asks for {target!r} rows of class {label!r}, which has "
                 f"{n:,}: {need}"

@@ -17,7 +17,7 @@ class Surroundings(NamedTuple):
     is_stranger: Array  # for each row, whether it is of another class
 
     def neighbors(self, rows: Array, k: int) -> Array:
-        """The `k` other rows nearest to each of these. Ties go to the earlier row."""
+        """Return the `k` other rows nearest to each of these. Ties go to the earlier row."""
         return without_selves(self.table.nearest(self.table.cells[rows], k + 1), rows).rows
 
 
@@ -32,7 +32,7 @@ def surroundings(growth: Growth, k: int) -> Iterator[Surroundings]:
 
 
 def count_strangers(growth: Growth, k: int) -> Array:
-    """For each member, how many of its `k` nearest rows are of other classes."""
+    """Return, for each member, how many of its `k` nearest rows are of other classes."""
     with surroundings(growth, k) as near:
         counts = near.is_stranger[near.neighbors(near.members, k)].sum(axis=1)
         return to_backend(counts, backend_of(growth.rows))

@@ -34,7 +34,7 @@ class Locations(NamedTuple):
 def factors_of(
     points: Array, k: int, metric: int, dtype: np.dtype
 ) -> tuple[Array, Array, Locations]:
-    """Each embedded row's factor, the first row at each location, and the locations."""
+    """Return each embedded row's factor, the first row at each location, and the locations."""
     xp, points = namespace(points), points if metric == COSINE else without_rounding(points)
     firsts, codes = locations(points, metric, dtype)
     counts = xp.bincount(codes, weights=xp.ones(len(codes)))  # CuPy's lean path
@@ -49,7 +49,7 @@ def factors_of(
 
 
 def new_factors(tree: Tree, known: Locations, rows: Array, k: int, metric: int) -> Array:
-    """The factors of rows that are not part of the table."""
+    """Return the factors of rows that are not part of the table."""
     near = neighborhoods(tree, known.counts, rows, k, metric)
     sums = sums_within(tree, near, known.counts, known.radii)
     around = sums_within(tree, near, known.counts * known.densities, known.radii)
@@ -87,7 +87,7 @@ class _Copies(NamedTuple):
 def factors_across(
     run: Run, blocks: Sequence[object], n_rows: int, k: int, metric: int
 ) -> tuple[list, list]:
-    """Each block's rows' factors. Also, block by block, the locations' ids and `Locations`."""
+    """Return, block by block, the rows' factors, and the locations' ids and `Locations`."""
     sites, rule = sites_across(run, blocks, metric), _Copies(k + 1, n_rows)
 
     def each(function: Callable, *columns: Sequence) -> list:
@@ -110,7 +110,7 @@ def factors_across(
 
 
 def streamed_factors(points: np.ndarray, k: int, metric: int) -> tuple[Array, Array, Locations]:
-    """Each host row's factor, the first row at each location, and the locations."""
+    """Return each host row's factor, the first row at each location, and the locations."""
     factors, known = factors_across(at_once, cut(points, k), len(points), k, metric)
     firsts, *parts = map(np.concatenate, known)
     return np.concatenate(factors), firsts, Locations(*parts)

@@ -32,7 +32,7 @@ def has_spread(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def widened(ends: np.ndarray, widths: float | np.ndarray) -> np.ndarray:
-    """Ranges, as a row of lower and a row of upper ends, with so many widths added at each end."""
+    """Return ranges (a row of lower ends and one of upper) with `widths` added at each end."""
     with np.errstate(over="ignore"):
         return ends + _OUTWARDS * widths * (ends[1] - ends[0])
 
@@ -58,7 +58,7 @@ def around_mean(
 
 
 def _may_be_peaked(X: Matrix) -> np.ndarray:
-    """A look at some rows, which spares most long tables the pass for their quartiles."""
+    """Judge from a sample of rows, which spares most long tables the pass for their quartiles."""
     step = max((step for step in _STEPS if step * _GLANCE <= X.n_rows), default=None)
     if step is None:
         return np.ones(X.n_columns, bool)
@@ -93,7 +93,7 @@ def around_quartiles(
 def _around_peak(
     X: Matrix, summary: Moments, is_peaked: np.ndarray, peaks: np.ndarray
 ) -> np.ndarray:
-    """Fences for columns whose quartiles are one value, as where most cells are 0.
+    """Return fences for columns whose quartiles are one value, as where most cells are 0.
 
     They lie far outside the range that takes in the peak and the central 80% of the other cells.
     """
@@ -113,7 +113,7 @@ def _around_peak(
 
 
 def _bulk(central_80: np.ndarray, central_90: np.ndarray) -> np.ndarray:
-    """The wider range, except at an end that is itself far out of the narrower one."""
+    """Return the wider range, except at an end that is itself far out of the narrower one."""
     return np.where(_is_beyond(central_90, widened(central_80, _FAR_OUT)), central_80, central_90)
 
 

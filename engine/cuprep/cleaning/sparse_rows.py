@@ -82,7 +82,7 @@ def _scaled(cells: Array, quartiles: np.ndarray) -> Array:
 
 
 def _beyond(cells: Array, low: Array, high: Array) -> Array:
-    """1, and the most that a cell of each row is outside its fences, in half their span."""
+    """Return 1 plus each row's greatest distance outside the fences, in half their span."""
     xp = namespace(cells)
     with np.errstate(over="ignore", invalid="ignore"):
         shares = xp.maximum(low - cells, cells - high) / (high / 2 - low / 2)

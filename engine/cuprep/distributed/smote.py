@@ -14,7 +14,7 @@ from cuprep.data.nominal import coded
 from cuprep.data.sources.dask import aligned_partitions
 from cuprep.data.sources.dask_source import DaskSource
 from cuprep.data.sources.shuffle import numbered_collection
-from cuprep.data.targets import class_labels, classes_of_partition, require_few_classes
+from cuprep.data.targets import class_labels, classes_of_partition, members_of, require_few_classes
 from cuprep.data.types import Container
 from cuprep_kernels import random
 from cuprep_kernels.factorize import require_few_enough
@@ -37,12 +37,12 @@ _LEAST_ROWS = 2**12  # in a partition of new rows, but for a class's last
 
 @fit_smote.register(DaskSource)
 def _fit_smote(source: DaskSource, smote: SMOTE) -> None:
-    smote._fit_strategy(Census(source).counts, source.y)
+    smote._fit_strategy(_ClassCensus(source).counts, source.y)
 
 
 @resample_smote.register(DaskSource)
 def _resample_smote(source: DaskSource, smote: SMOTE) -> tuple[Container, Container]:
-    census = Census(source)
+    census = _ClassCensus(source)
     smote._fit_strategy(census.counts, source.y)
     growing = {label: count for label, count in smote.sampling_strategy_.items() if count}
     for label in growing:
@@ -51,6 +51,8 @@ def _resample_smote(source: DaskSource, smote: SMOTE) -> tuple[Container, Contai
 
 
 class _ClassLayout(NamedTuple):
+    """Where the rows of one class lie."""
+
     sizes: dict[int, int]  # in the partitions that have it
     origin: np.ndarray  # the one that its rows would have in memory
     sample: Container  # one row of y
@@ -61,7 +63,10 @@ class _ClassLayout(NamedTuple):
         return _ClassLayout(self.sizes | other.sizes, origin, self.sample)
 
 
-class Census:
+_Layouts = dict[Hashable, _ClassLayout]
+
+
+class _ClassCensus:
     """The classes of a Dask table. One pass checks the cells, and one counts."""
 
     def __init__(self, source: DaskSource) -> None:
@@ -116,32 +121,30 @@ class Census:
             yield size, new, later(_repeated, sample, size)
 
 
-def _members(target: Table) -> Iterator[tuple[Hashable, np.ndarray]]:
+def _members(target: Table, only: Hashable | None = None) -> dict[Hashable, np.ndarray]:
+    """Return a partition's rows of each class, or of only one."""
     with classes_of_partition(target) as classes:
-        codes = to_host(classes.codes)
-    ends = list(accumulate(classes.counts.values()))[:-1]
-    return zip(classes.counts, np.split(np.argsort(codes, kind="stable"), ends), strict=True)
+        found = members_of(classes, classes.counts if only is None else {only})
+        return {label: to_host(rows) for label, rows in found}
 
 
-def _classes_in(table: Table, y: Container, place: int) -> dict[Hashable, _ClassLayout]:
+def _classes_in(table: Table, y: Container, place: int) -> _Layouts:
     target = as_column(y, "y")
     return {
         label: _ClassLayout(
             {place: len(rows)}, table.take(rows).matrix().origin, target.take(rows[:1]).native
         )
-        for label, rows in _members(target)
+        for label, rows in _members(target).items()
     }
 
 
-def _merged(
-    a: dict[Hashable, _ClassLayout], b: dict[Hashable, _ClassLayout]
-) -> dict[Hashable, _ClassLayout]:
+def _merged(a: _Layouts, b: _Layouts) -> _Layouts:
     return a | {label: a[label].merge(b[label]) if label in a else b[label] for label in b}
 
 
 def _block(part: Container, y: Container, label: Hashable, origin: np.ndarray, end: int) -> Block:
     """Return a partition's members of one class, which come before the class's `end`-th."""
-    X = as_rows(part).take(dict(_members(as_column(y, "y")))[label]).matrix(near=origin)
+    X = as_rows(part).take(_members(as_column(y, "y"), label)[label]).matrix(near=origin)
     return as_block(X.write_to(np.empty(X.shape, X.dtype)), np.arange(end - X.n_rows, end))
 
 

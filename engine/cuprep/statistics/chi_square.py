@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.special import chdtrc
 
 from cuprep.accumulators import gather
-from cuprep.accumulators.joint_counts import JointCounts
+from cuprep.accumulators.joint_counts import JointCounts, SparseCounts
 from cuprep.base.arguments import BOOLEAN
 from cuprep.data import Table, as_table, giving_cudf
 from cuprep.data.sources import Source, open_source
@@ -169,11 +168,11 @@ def _pearson(tables: Array, allowance: float = 0.0) -> tuple[np.ndarray, Array]:
     return to_host(xp.stack([part.astype(np.float64) for part in sums])), expected
 
 
-def _sparse_pearson(parts: Iterable[coo_array]) -> np.ndarray:
+def _sparse_pearson(parts: Iterable[SparseCounts]) -> np.ndarray:
     """Return `_pearson`'s sums for one table: n (Σ count² / (row total · column total) - 1)."""
     sums, n_rows = np.zeros((2, 0)), 0
-    for part in parts:
-        rows, columns, counts = part.row, part.col, part.data
+    for cells, counts in parts:
+        rows, columns = cells >> 32, cells & 0xFFFFFFFF
         down = np.bincount(rows, counts)
         terms = counts, counts / down.take(rows) * counts
         more = np.array([np.bincount(columns, each, sums.shape[1]) for each in terms], float)

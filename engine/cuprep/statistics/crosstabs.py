@@ -4,14 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from cuprep.accumulators import gather
-from cuprep.accumulators.joint_counts import COUNT_WORK, PairBlock, PairStripe, PairTables
+from cuprep.accumulators.joint_counts import (
+    COUNT_WORK,
+    PairBlock,
+    PairStripe,
+    PairTables,
+    SparseCounts,
+)
 from cuprep.accumulators.value_counts import CategoryCounts, TableCounts, ValueCounts
-from cuprep.data.identifiers import code_counts
+from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.sources import Source
-from cuprep_kernels.runtime.arrays import Array, backend_of, spans
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.settings import thread_count
@@ -28,34 +33,37 @@ class _RawValueCounts(ValueCounts):
     """Infinity is a label too, and the codes lie where the pairs will be counted."""
 
     def update(self, batch: Source) -> TableCounts:
-        table, (codes, labels) = batch.table, batch.raw_codes(_work(batch))
-        counts = map(code_counts, codes, map(len, labels))
-        columns = [CategoryCounts(x, bool(n[0]), n) for x, n in zip(labels, counts, strict=True)]
-        return TableCounts(table.n_rows, list(map(table.label, range(table.n_columns))), columns)
+        table, columns = batch.table, range(batch.table.n_columns)
+        found = CodedColumns.of(table, columns, batch.raw_codes(_work(batch)))
+        counts = (found.counts(c) if self.counted else None for c in columns)
+        each = list(map(CategoryCounts, found.labels, found.has_missing, counts))
+        return TableCounts(table.n_rows, list(map(table.label, columns)), each)
 
 
 def tabulate_pairs(
     source: Source,
     use: Callable[[np.ndarray, Array], None],
-    use_sparse: Callable[[tuple[int, int], Iterable[coo_array]], None],
+    use_sparse: Callable[[tuple[int, int], Iterable[SparseCounts]], None],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Call `use` on pairs of different columns and their tables, from any number of threads.
 
     A table that would be large and mostly empty goes to `use_sparse`, in stripes of whole rows.
     Return each column's number of labels, and of cells that have one.
     """
-    found, work = gather(_RawValueCounts(), source), _work(source)
+    found, work = gather(_RawValueCounts(counted=source.is_streamed), source), _work(source)
     labels = [each.labels for each in found.columns]
-    sizes = np.array(list(map(len, labels)))
-    counts = np.array([each.counts[1:].sum() for each in found.columns if each.counts is not None])
-    backend = "cpu" if source.is_streamed else backend_of(source.raw_codes(work).codes)
-    room = working_bytes(backend)
+    if source.is_streamed:
+        backend = "cpu"
+        counts = np.array([x.counts[1:].sum() for x in found.columns if x.counts is not None])
+    else:  # the codes are at hand, and this is far quicker than counting each label
+        backend = backend_of(codes := source.raw_codes(work).codes)
+        counts = np.array([int(namespace(codes).count_nonzero(each)) for each in codes])
+    sizes, room = np.array(list(map(len, labels))), working_bytes(backend)
     is_sparse, most_cells = _are_sparse(sizes, found.n_rows, room), room // _CELL_BYTES
 
     def count(*blocks: PairBlock) -> None:
-        for block, tables in zip(
-            blocks, gather(PairTables(blocks, labels, work), source), strict=True
-        ):
+        results = gather(PairTables(blocks, labels, work), source)
+        for block, tables in zip(blocks, results, strict=True):
             use(block.pairs, tables)
 
     blocks = _blocks(sizes, is_sparse, min(_BATCH_CELLS, most_cells))
@@ -70,9 +78,9 @@ def tabulate_pairs(
             count(block)
     for i, j in np.argwhere(np.triu(is_sparse, 1)).tolist():
         height = max(sizes[i] * room // (_ROW_BYTES * max(counts[i], 1)), 1)
-        stripes = (PairStripe(rows, sizes[j]) for rows in spans(sizes[i], height))
+        stripes = (PairStripe(rows.start, rows.stop) for rows in spans(sizes[i], height))
         requests = (PairTables([each], [labels[i], labels[j]], 1, (i, j)) for each in stripes)
-        use_sparse((i, j), (gather(each, source)[0].tocoo() for each in requests))
+        use_sparse((i, j), (gather(each, source)[0] for each in requests))
     return sizes, counts
 
 

@@ -107,6 +107,7 @@ def test_smote_gives_the_same_array(rng, monkeypatch):
             found = SMOTE(random_state=1).fit_resample(parted(X), target)
         assert len(made) == 2
         for ours, theirs in zip(found, expected, strict=True):
+            assert ours.shape == theirs.shape
             assert_array_equal(ours.compute(), theirs, strict=True)
 
 
