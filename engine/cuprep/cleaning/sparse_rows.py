@@ -24,7 +24,7 @@ def excesses(
 ) -> Array:
     """Complete rows are judged by their factor, and any cell that has no part in one by fences.
 
-    A filled gap could itself make a row look strange, so none is filled.
+    A filled missing cell could itself make a row look strange, so none is filled.
     """
     xp, quartiles = X.xp, quantiles(X, summary, [0.25, 0.5, 0.75])
     is_scored = is_judged & fences.has_spread(*quartiles[::2]) & (2 * summary.n_values >= X.n_rows)
@@ -82,7 +82,7 @@ def _scaled(cells: Array, quartiles: np.ndarray) -> Array:
 
 
 def _beyond(cells: Array, low: Array, high: Array) -> Array:
-    """1, and the most that a cell of each row is outside its fences, in half their span."""
+    """Return 1 plus each row's greatest distance outside the fences, in half their span."""
     xp = namespace(cells)
     with np.errstate(over="ignore", invalid="ignore"):
         shares = xp.maximum(low - cells, cells - high) / (high / 2 - low / 2)
