@@ -1,12 +1,18 @@
-"""Least squares from a scatter matrix, by the sweep operator (Goodnight, 1979)."""
+"""Least squares from a scatter matrix.
+
+`Regression` sweeps (Goodnight, 1979), so that predictors can come and go. For one target and fixed
+predictors, `least_squares` takes LAPACK's Cholesky factor, which is faster on wide tables.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 # A share of variance below this is what rounding leaves of an exact linear combination.
 COLLINEAR = 1e-12
 _PANEL = 128  # sweeps that wait, so that one matrix product does the work of as many passes
+_HEAD_START = 1e-8  # of each column on the next, so that rounding picks no pivot among equals
 
 
 class Regression:
@@ -41,7 +47,7 @@ class Regression:
         return np.where(self.is_predictor, -self._diagonal, 0.0)
 
     def unexplained_without(self, j: int) -> np.ndarray:
-        """What `unexplained` would be if this predictor were removed."""
+        """Return what `unexplained` would be if this predictor were removed."""
         rise = self._rows(j) ** 2 / -self._diagonal[j]
         shares = np.where(self.is_predictor, 0.0, self._diagonal + rise)
         shares[j] = -1 / self._diagonal[j]
@@ -58,7 +64,7 @@ class Regression:
             self._sweep(j)
 
     def coefficients(self, targets: Sequence[int]) -> np.ndarray:
-        """In the columns' own units: a row for each column, and a column for each target."""
+        """Return the slopes in the columns' own units, with a column for each target."""
         chosen = list(targets)
         itself = np.arange(len(self._swept))[:, None] == chosen
         weights = self._rows(chosen).T * self.is_predictor[:, None]
@@ -82,3 +88,38 @@ class Regression:
         swept[j] = swept[:, j] = row / abs(pivot)
         swept[j, j] = self._diagonal[j] = -1 / pivot
         self.is_predictor[j] ^= True
+
+
+def least_squares(
+    products: np.ndarray, is_constant: np.ndarray, groups: np.ndarray, target: int
+) -> tuple[np.ndarray, float]:
+    """Return a slope for each column, and R^2, by a pivoted Cholesky factor of the correlations.
+
+    The predictors enter a row of `groups` at a time, and in it the least explained first. One
+    that is constant, or that those before it determine, has a slope of 0.
+    """
+    varies = ~is_constant & (products.diagonal() > 0)
+    scales = varies / np.sqrt(np.where(varies, products.diagonal(), 1.0))
+    scales *= 1 - _HEAD_START * np.arange(len(scales))
+    order = np.append(groups, target)
+    left = products.take(order, axis=0).take(order, axis=1)
+    left *= scales[order]
+    left *= scales[order, None]
+    total, width, steps = left[-1, -1], groups.shape[1], []
+    for start in range(0, groups.size, width):
+        own, later, left = left[:width, :width], left[:width, width:], left[width:, width:]
+        if own.diagonal().max() > COLLINEAR:
+            factor, pivots, rank, _ = lapack.dpstrf(own.T, tol=COLLINEAR)
+            factor, pivots = factor[:rank, :rank], pivots[:rank] - 1
+            along = solve_triangular(factor, later[pivots], trans="T", check_finite=False)
+            left = left - along.T @ along
+            steps.append((start, pivots, factor, along))
+    slopes = np.append(np.zeros(groups.size), -1.0)
+    for start, pivots, factor, along in reversed(steps):
+        owed = -along @ slopes[start + width :]
+        slopes[start + pivots] = solve_triangular(factor, owed, check_finite=False)
+    result = np.zeros(len(products))
+    if not total:
+        return result, 1.0
+    result[order[:-1]] = slopes[:-1] * scales[order[:-1]] / scales[target]
+    return result, 1 - max(float(left[0, 0] / total), 0.0)

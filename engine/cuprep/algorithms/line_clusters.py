@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.transfer import to_host
 
 
 def kmeans_centres(values: Array, starts: Array) -> np.ndarray:
-    """The sorted centres that Lloyd's algorithm reaches from `starts`. No value may be NaN."""
+    """Return the sorted centres that Lloyd's algorithm reaches. No value may be NaN."""
     line = _Line(values)
     centres = to_host(starts).astype(np.float64).reshape(-1, 1) / line.unit - line.middle
     tolerance = TOLERANCE * float(line.values.var())
@@ -24,14 +24,14 @@ def kmeans_centres(values: Array, starts: Array) -> np.ndarray:
 
 
 def kohonen_weights(values: Array, n_units: int, key: int) -> np.ndarray:
-    """The sorted weights of a Kohonen layer trained on the values, of which none may be NaN."""
+    """Return the sorted weights of a trained Kohonen layer. No value may be NaN."""
     unit = _unit(float(values.min()), float(values.max()))
     X = Matrix.of((values if unit == 1 else values / unit)[:, None])
     return np.sort(kohonen_layer.trained(X, moments(X), n_units, key)[0][:, 0]) * unit
 
 
 def _unit(low: float, high: float) -> float:
-    """A power of two in which values can be squared: 1, for all but extreme float64."""
+    """Return a power of two in which values can be squared: 1, for all but extreme float64."""
     exponent = math.frexp(max(-low, high))[1]
     return 1.0 if abs(exponent) < 200 else math.ldexp(0.5, exponent)
 
@@ -71,7 +71,7 @@ class _Intervals:
         self.sums[owners, 0] = np.diff(line.at(line.sums, borders))
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """They are among the first and the last few of the stretches."""
+        """The farthest values are among the first and the last few of the stretches."""
         groups, steps = np.nonzero(np.arange(count) < self.counts[:, None])
         ends = self._starts[groups] + [steps, self.counts[groups] - 1 - steps]
         places, first = np.unique(ends, return_index=True)

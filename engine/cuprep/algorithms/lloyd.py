@@ -25,7 +25,7 @@ class Clustering(Protocol):
         """Of each group's rows less its anchor."""
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows farthest from their centres, and their groups. None, if all are on them.
+        """Return the rows farthest from their centres, and their groups: none, if all are on them.
 
         Of equally far rows, the later comes first.
         """
@@ -39,7 +39,7 @@ Grouped = TypeVar("Grouped", bound=Clustering)
 def lloyd(
     group: Callable[[np.ndarray], Grouped], centres: np.ndarray, max_rounds: int, tolerance: float
 ) -> tuple[np.ndarray, Grouped, int]:
-    """The last centres, the rows grouped by them, and the number of rounds."""
+    """Return the last centres, the rows grouped by them, and the number of rounds."""
     grouping, is_settled, done = group(centres), False, 0
     while True:
         means, done = _means(grouping), done + 1

@@ -161,7 +161,7 @@ class Incremental(Estimator):
             else:
                 self._start(source.table)
                 earlier = None
-            (gathered,) = run_fit(self._fit(source), source, earlier)
+            (gathered,) = run_fit(self._partial_fit(source), source, earlier)
             self._accumulated = self._state_to_keep(gathered, is_partial=True)
         return self
 
@@ -169,6 +169,10 @@ class Incremental(Estimator):
         self._start(source.table)
         first, *_ = run_fit(self._fit(source), source)
         self._accumulated = self._state_to_keep(first, is_partial=False)
+
+    def _partial_fit(self, source: Source) -> Fit | None:
+        """Return the fit that `partial_fit` runs, which may have to wait for more rows."""
+        return self._fit(source)
 
     def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
         """Return what a later `partial_fit` needs, or None to refuse one."""

@@ -37,6 +37,29 @@ def _with_checksums(*names: str) -> Callable[[State], None]:
     return migrate
 
 
+def _pca(state: State) -> None:
+    root, products = state.pop("_root"), state.pop("_scatter", None)
+    scatter = (root, True) if products is None else (products, False)
+    state["_accumulated"] = state.pop("_moments"), *scatter, state["mean_"].dtype.name
+
+
+def _discriminant_analysis(state: State) -> None:
+    _with_checksums("coef_", "intercept_", "scalings_", "xbar_")(state)
+    sums, state["_spreads"], dtype = state.pop("_partial") or (None, {}, None)
+    state["_accumulated"] = sums and (*sums, dtype)
+
+
+def _regression_reducer(state: State) -> None:
+    _with_checksums("coef_", "intercept_")(state)
+    moments = np.array(state.pop("_moments"))
+    state["_accumulated"] = moments, state.pop("_products"), False, "float64"
+
+
+def _regression_smoother(state: State) -> None:
+    _with_checksums("coef_", "intercept_", "predictors_")(state)
+    state["_accumulated"] = state.pop("_sums")
+
+
 def _bin_smoother(state: State) -> None:
     state["_edges"] = list(map(np.subtract, state["bin_edges_"], state["_origin"]))
 
@@ -177,11 +200,12 @@ _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "AutoPreprocessor": _auto_preprocessor,
     "BinSmoother": _bin_smoother,
     "GroupImputer": _group_imputer,
-    "LinearDiscriminantAnalysis": _with_checksums("coef_", "intercept_", "scalings_", "xbar_"),
+    "LinearDiscriminantAnalysis": _discriminant_analysis,
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
-    "RegressionReducer": _with_checksums("coef_", "intercept_"),
-    "RegressionSmoother": _with_checksums("coef_", "intercept_", "predictors_"),
+    "PCA": _pca,
+    "RegressionReducer": _regression_reducer,
+    "RegressionSmoother": _regression_smoother,
     "Scaler": _scaler,
     "ValueCleaner": _value_cleaner,
 }

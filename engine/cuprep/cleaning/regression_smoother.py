@@ -1,26 +1,65 @@
 """Smoothing a column by its least-squares fit on others."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
+from cuprep.accumulators import Accumulator, Fit, Gathered
 from cuprep.accumulators.centres import without_cells
-from cuprep.base.arguments import Rule, integer
+from cuprep.algorithms.least_squares import least_squares
+from cuprep.base.arguments import integer
 from cuprep.base.attributes import are_edited, checksums, fitted_array
-from cuprep.cleaning.least_squares import least_squares
+from cuprep.base.columnwise import ColumnwiseTransformer
+from cuprep.base.estimator import Incremental
 from cuprep.data import Table
 from cuprep.data.selection import find_columns, unless_all
-from cuprep.legacy.columnwise import ColumnwiseTransformer
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns, Positions
+from cuprep.plan import Plan, ReadNumbers, WriteInPlace
+from cuprep.plan.project import Polynomial
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.project.polynomial import polynomial
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.scatter.powers import PowerSums, binomials, power_scatter, units
 
+_Saved: TypeAlias = tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]
 
-class RegressionSmoother(ColumnwiseTransformer, public=True):
+
+@dataclass(frozen=True)
+class PowerCovariance(Accumulator[PowerSums, PowerSums]):
+    """The scatter of the columns' powers over the complete rows. It takes no weights."""
+
+    columns: Positions
+    degree: int
+
+    def update(self, batch: Source) -> PowerSums:
+        n_terms = len(self.columns or range(batch.table.n_columns)) * self.degree
+        require_room(f"a regression on {n_terms:,} terms", 8 * n_terms**2, copies=6)
+        X = batch.numbers(self.columns, n_terms * self.degree)
+        summary = batch.table.summary(X, columns=self.columns, allow_missing=True)
+        return power_scatter(X, summary, self.degree)
+
+    def merge(self, earlier: PowerSums, later: PowerSums) -> PowerSums:
+        return earlier.merge(later)
+
+    def result(self, state: PowerSums) -> PowerSums:
+        """Return the sums about moments that hold no cell, as they are saved."""
+        return state.about(without_cells(state.summary)) if state.n_rows else state
+
+    def save(self, state: PowerSums) -> _Saved:
+        summary, means, products = self.result(state)
+        return tuple(summary), means, products
+
+    def load(self, saved: _Saved) -> PowerSums:
+        return PowerSums(Moments(*saved[0]), *saved[1:])
+
+
+class RegressionSmoother(Incremental, ColumnwiseTransformer):
     """Replace a column by its least-squares fit on others.
 
     Rows with a missing target or predictor are left out of the fit, and pass through unchanged.
+    In `partial_fit`, the first batch settles which columns are the predictors.
 
     Parameters
     ----------
@@ -51,66 +90,77 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
     [[0.0, 1.3], [1.0, 3.1], [2.0, 4.9], [3.0, 6.7]]
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"degree": integer(1)}
-    predictors_: np.ndarray
-    _target: int
-    _sums: tuple[Any, ...]
-    _curve: tuple[np.ndarray, float]
+    _rules: ClassVar = {"degree": integer(1)}
+    _accumulated: _Saved
 
-    def __init__(self, target: Any, predictors: Any = None, degree: int = 1) -> None:
+    def __init__(
+        self, target: Hashable, predictors: Columns | Hashable = None, degree: int = 1
+    ) -> None:
         self.target = target
         self.predictors = predictors
         self.degree = degree
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the target on the predictors. `y` is not used."""
-        table = self._table_to_fit(X)
-        target, predictors = self._roles(table)
-        sums = self._sums_of(table, sorted([target, *predictors]))
+    def _start(self, table: Table) -> None:
+        super()._start(table)
+        self._target, predictors = self._roles(table)
+        self.predictors_, self._positions = np.array(predictors), [self._target]
+
+    def _fit(self, source: Source) -> Fit:
+        used = np.sort([self._target, *self.predictors_])
+        sums = yield PowerCovariance(unless_all(source.table, used.tolist()), int(self.degree))
         if not sums.n_rows:
             raise ValueError(
-                f"no row has a value in {table.label(target)} and in every predictor: "
-                "name fewer predictors, or fill their gaps with an imputer"
+                f"no row has a value in {source.table.label(self._target)} and in every "
+                "predictor: name fewer predictors, or fill their gaps with an imputer"
             )
-        self._set_fitted(table, **_fitted(sums, target, predictors))
-        return self
+        summary, (degree, width) = sums.summary, sums.means.shape
+        place, *places = used.searchsorted([self._target, *self.predictors_]).tolist()
+        powers = np.arange(degree)[:, None] * width + places  # a higher one never ousts a lower one
+        is_constant = np.tile(summary.is_constant, degree)
+        slopes, self.r2_ = least_squares(sums.products, is_constant, powers, place)
+        unit, mean = units(summary), summary.origin + summary.mean
+        weights = slopes.reshape(degree, width) * unit[place]
+        offset = mean[place] + sums.means[0, place] * unit[place] - (weights * sums.means).sum()
+        with np.errstate(over="ignore", invalid="ignore"):  # `transform` does not use these
+            plain = np.einsum("kj,kmj->jm", weights, binomials(1 / unit, -mean / unit, degree))
+        self.coef_ = plain[places, 1:]
+        self.intercept_ = float(offset) + float(plain[places, 0].sum())
+        self.n_samples_seen_, self._curve = sums.n_rows, (weights, float(offset))
+        self._checksums = checksums(vars(self), "predictors_", "coef_", "intercept_")
+        self._accumulated = tuple(summary), sums.means, sums.products
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit. The first batch settles which columns are the predictors."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X)
-        table, (summary, means, products) = self._next_batch(X), self._sums
-        if self.degree != len(means):
-            raise ValueError(f"degree was {len(means)} for the earlier rows: call fit to change it")
-        predictors = self.predictors_.tolist()
-        if self.predictors is None:
-            for j in sorted(set(range(table.n_columns)) - {self._target, *predictors}):
-                if table.kind(j) == "numeric" and _has_values(table, j):
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        """The fit has saved its sums, which `save` would move to another centre a second time."""
+        return self._accumulated
+
+    def _partial_fit(self, source: Source) -> Fit:
+        if hasattr(self, "coef_"):
+            if self.degree != (degree := len(self._curve[0])):
+                raise ValueError(f"degree was {degree} for the earlier rows: call fit to change it")
+            table, used = source.table, {self._target, *self.predictors_.tolist()}
+            for j in range(table.n_columns) if self.predictors is None else ():
+                if j not in used and _has_numbers(table, j):
                     raise ValueError(
                         f"{table.label(j)} had no numbers in the first batch, so it is no "
                         "predictor, and now it has some: name the predictors, or call fit"
                     )
-        new = self._sums_of(table, sorted([self._target, *predictors]))
-        sums = PowerSums(Moments(*summary), means, products).merge(new)
-        self.__dict__.update(_fitted(sums, self._target, predictors))
-        return self
+        return self._fit(source)
 
-    def transform(self, X: Any) -> Any:
-        """X, with the fitted values in the target's place."""
-        table, summary = self._check_columns(X), Moments(*self._sums[0])
+    def _plan(self) -> Plan:
+        summary, (weights, offset) = Moments(*self._accumulated[0]), self._curve
         predictors = fitted_array(self, "predictors_", len(summary.origin) - 1, kinds="iu")
         used = sorted([self._target, *predictors.tolist()])
-        columns, near = unless_all(table, used), summary.origin
-        with table.numbers(columns=columns, allow_missing=True, near=near) as numbers:
-            centre = summary.mean + (summary.origin - numbers.origin)
-            unit, (weights, offset) = units(summary), self._curve
-            if are_edited(self, "coef_", "intercept_", "predictors_"):
-                coef = fitted_array(self, "coef_", len(predictors), len(weights))
-                centre, unit, weights = -numbers.origin, np.ones(len(used)), np.zeros(weights.shape)
-                weights[:, np.searchsorted(used, predictors)] = coef.T
-                offset = float(fitted_array(self, "intercept_"))
-            values = polynomial(numbers, centre, unit, weights, offset, used.index(self._target))
-            return self._result(table, values)
+        target = used.index(self._target)
+        if are_edited(self, "coef_", "intercept_", "predictors_"):
+            coef = fitted_array(self, "coef_", len(predictors), len(weights))
+            weights, offset = np.zeros(weights.shape), float(fitted_array(self, "intercept_"))
+            weights[:, np.searchsorted(used, predictors)] = coef.T
+            curve = Polynomial(weights, offset, target, np.ones(len(used)))
+        else:
+            centre = summary.origin, summary.mean
+            curve = Polynomial(weights, offset, target, units(summary), *centre)
+        columns = None if len(used) == self.n_features_in_ else used
+        return Plan(ReadNumbers(columns, summary.origin), curve, WriteInPlace(self._positions))
 
     def _roles(self, table: Table) -> tuple[int, list[int]]:
         target, *more = find_columns(table, [self.target], "target")
@@ -118,7 +168,7 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
             raise ValueError(f"target must name one column, and {self.target!r} names several")
         if self.predictors is None:
             others = (j for j in range(table.n_columns) if j != target)
-            predictors = [j for j in others if table.kind(j) == "numeric" and _has_values(table, j)]
+            predictors = [j for j in others if _has_numbers(table, j)]
         else:
             predictors = find_columns(table, self.predictors, "predictors")
         if target in predictors:
@@ -130,41 +180,9 @@ class RegressionSmoother(ColumnwiseTransformer, public=True):
             )
         return target, predictors
 
-    def _sums_of(self, table: Table, used: list[int]) -> PowerSums:
-        n_terms, columns = len(used) * int(self.degree), unless_all(table, used)
-        require_room(f"a regression on {n_terms:,} terms", 8 * n_terms**2, copies=6)
-        with table.numbers(n_terms * self.degree, columns=columns, allow_missing=True) as numbers:
-            summary = table.summary(numbers, columns=columns, allow_missing=True)
-            return power_scatter(numbers, summary, int(self.degree))
 
-
-def _has_values(table: Table, j: int) -> bool:
+def _has_numbers(table: Table, j: int) -> bool:
+    if table.kind(j) != "numeric":
+        return False
     values = table.values(j)
     return any((part == part).any() for part in (values[:1], values))
-
-
-def _fitted(sums: PowerSums, target: int, predictors: list[int]) -> dict[str, Any]:
-    sums = sums.about(without_cells(sums.summary))
-    summary, (degree, width) = sums.summary, sums.means.shape
-    place, *places = np.sort([target, *predictors]).searchsorted([target, *predictors]).tolist()
-    powers = np.arange(degree)[:, None] * width + places  # a higher one never ousts a lower one
-    slopes, r2 = least_squares(sums.products, np.tile(summary.is_constant, degree), powers, place)
-    unit, mean = units(summary), summary.origin + summary.mean
-    weights = slopes.reshape(degree, width) * unit[place]
-    offset = float(mean[place] + sums.means[0, place] * unit[place] - (weights * sums.means).sum())
-    with np.errstate(over="ignore", invalid="ignore"):  # `transform` does not use these
-        plain = np.einsum("kj,kmj->jm", weights, binomials(1 / unit, -mean / unit, degree))[places]
-    line = {
-        "predictors_": np.array(predictors),
-        "coef_": plain[:, 1:],
-        "intercept_": offset + float(plain[:, 0].sum()),
-    }
-    return line | {
-        "_checksums": checksums(line, *line),
-        "r2_": r2,
-        "n_samples_seen_": sums.n_rows,
-        "_target": target,
-        "_positions": [target],
-        "_sums": (tuple(summary), sums.means, sums.products),
-        "_curve": (weights, offset),
-    }

@@ -1,26 +1,47 @@
 """What estimators share whose fit is a set of centres."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from cuprep.accumulators.centres import centre_for, own_residue
+from cuprep.algorithms.clusters import Clusters
+from cuprep.algorithms.lloyd import Clustering
+from cuprep.base.arguments import Rule
 from cuprep.base.attributes import fitted_array
-from cuprep.clustering.groups import Clusters
-from cuprep.data import Table
-from cuprep.legacy.estimator import Estimator
+from cuprep.base.estimator import Estimator, row_wise
+from cuprep.data import as_table
+from cuprep.data.sources import Source
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.assign import nearest
-from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.transfer import dense, to_host
+
+CENTRES = Rule(lambda v: hasattr(v, "__len__") and not isinstance(v, str), "an array of centres")
 
 
-def warn_if_unused(groups: Clusters) -> None:
+def given_centres(given: object, X: Matrix, k: int) -> np.ndarray:
+    """Return the caller's `init`, checked, and relative to X's origin."""
+    try:
+        centres = as_table(given).matrix()
+    except ValueError as error:
+        raise ValueError(f"init must be a table of centres: {error}") from None
+    if centres.shape != (k, X.n_columns):
+        wrong = "clusters" if centres.n_rows != k else "features of the data"
+        raise ValueError(
+            f"The shape of the initial centers {centres.shape} does not match the number of "
+            f"{wrong} {k if centres.n_rows != k else X.n_columns}."
+        )
+    starts = to_host(dense(centres)) + (centres.origin - X.origin)
+    if not np.isfinite(starts).all():
+        raise ValueError("init has missing (NaN) or infinite values")
+    return starts
+
+
+def warn_if_unused(groups: Clustering) -> None:
     if (n_used := np.count_nonzero(groups.counts)) < len(groups.counts):
         warn(
             f"Number of distinct clusters ({n_used}) found smaller than the {len(groups.counts)} "
@@ -29,57 +50,38 @@ def warn_if_unused(groups: Clusters) -> None:
         )
 
 
-class Clusterer(ClusterMixin, Estimator, ABC):
+class Clusterer(ClusterMixin, Estimator):
+    """A subclass's `_fit` ends in `_set_centres`."""
+
     _centres_name: ClassVar[str]
-    _residues: np.ndarray  # what the public centres lose to rounding
-    _origin: np.ndarray
-    labels_: np.ndarray
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the centres."""
-        return self._fit(X, lambda *_: self)
-
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's cluster on the device that X lies on."""
-        return self._fit(X, lambda table, _, groups: table.array(groups.found.labels))
+        with self._fitting(X) as source:
+            self._learn(source)
+            return source.table.array(self.labels_) if source.is_in_memory else self.predict(X)
 
-    def predict(self, X: Any) -> Array:
-        """Each row's nearest centre. A tie goes to the lower one."""
-        table = self._check_columns(X)
-        with table.numbers(work=len(self._residues), near=self._origin) as numbers:
-            return table.array(nearest(numbers, self._centres(numbers)))
+    @row_wise
+    def predict(self, X: TableLike) -> Container:
+        """Return each row's nearest centre. A tie goes to the lower one."""
+        with self._reading(X) as source:
+            return source.table.array(nearest(*self._rows_and_centres(source)))
 
-    def _fit(self, X: Any, result: Callable[[Table, Matrix, Clusters], Any]) -> Any:
-        """Fit, and make the result while the numbers still lie on their back end."""
-        table = self._table_to_fit(X)
-        with table.numbers(work=self._work_to_fit()) as numbers:
-            return result(table, numbers, self._learn(table, numbers))
-
-    @abstractmethod
-    def _work_to_fit(self) -> float:
-        """About how many multiply-adds a fit spends on a cell."""
-
-    @abstractmethod
-    def _learn(self, table: Table, X: Matrix) -> Clusters:
-        """Fit, ending in `_keep_centres`."""
-
-    @property
-    def _public_centres(self) -> np.ndarray:
-        return fitted_array(self, self._centres_name, None, self.n_features_in_)
-
-    def _centres(self, X: Matrix) -> np.ndarray:
-        centres = self._public_centres
+    def _exact_centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the public centres, and what they lose to rounding."""
+        centres = fitted_array(self, self._centres_name, None, self.n_features_in_)
         if not (len(centres) and np.isfinite(centres).all()):
             raise ValueError(f"{self._centres_name} must have finite centres, and at least one")
-        return centre_for(X, centres, own_residue(centres, self._residues))
+        return centres, own_residue(centres, self._residues)
 
-    def _keep_centres(
-        self, table: Table, X: Matrix, centres: np.ndarray, groups: Clusters, **state: Any
-    ) -> None:
-        state[self._centres_name] = rounded = (X.origin + centres).astype(X.dtype)
-        residues = centres - (rounded - X.origin)
-        if isinstance(groups, Clusters):
-            state["labels_"] = to_host(groups.found.labels)
-        else:  # they stay in their partitions
-            self.__dict__.pop("labels_", None)
-        self._set_fitted(table, _residues=residues, _origin=X.origin, **state)
+    def _rows_and_centres(self, batch: Source, work: int = 1) -> tuple[Matrix, np.ndarray]:
+        """Return both about one origin, for `work` multiply-adds a cell and centre."""
+        X = batch.numbers(work=work * len(self._residues), allow_missing=False, near=self._origin)
+        return X, centre_for(X, *self._exact_centres())
+
+    def _set_centres(self, X: Matrix, centres: np.ndarray, groups: Clustering) -> None:
+        rounded = (X.origin + centres).astype(X.dtype)
+        setattr(self, self._centres_name, rounded)
+        self._residues, self._origin = centres - (rounded - X.origin), X.origin
+        if isinstance(groups, Clusters):  # otherwise the labels stay in their partitions
+            self.labels_ = to_host(groups.found.labels)

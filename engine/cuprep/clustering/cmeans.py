@@ -1,21 +1,22 @@
 """Fuzzy c-means clustering."""
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cuprep.algorithms.clusters import Clusters, tightest
 from cuprep.algorithms.lloyd import lloyd
-from cuprep.base.arguments import SEED, integer, number, one_of, stream_keys
-from cuprep.clustering.clusterer import Clusterer
-from cuprep.clustering.groups import Clusters, tightest
-from cuprep.clustering.seeding import CENTRES, given_centres, spread_rows
-from cuprep.data import Table
+from cuprep.algorithms.seeding import spread_rows
+from cuprep.base.arguments import SEED, Seed, integer, number, one_of, stream_keys
+from cuprep.base.estimator import row_wise
+from cuprep.clustering.clusterer import CENTRES, Clusterer, given_centres
+from cuprep.data.sources import Source
+from cuprep.data.types import Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.membership import Pull, memberships, pull, require_room_for_memberships
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.transfer import to_host
@@ -25,7 +26,7 @@ _USUAL_ROUNDS = 30
 _SAME_PLACE = 0.01  # of the smaller radius; centres that merge only ever approach each other
 
 
-class FuzzyCMeans(Clusterer, public=True):
+class FuzzyCMeans(Clusterer):
     """Find centres in which every row has a share, by Bezdek's fuzzy c-means.
 
     It makes the sum of `membership ** m * distance ** 2` small, where a row's memberships sum
@@ -77,10 +78,10 @@ class FuzzyCMeans(Clusterer, public=True):
         n_clusters: int = 8,
         m: float = 2,
         *,
-        init: Any = "k-means++",
+        init: str | TableLike = "k-means++",
         max_iter: int = 1000,
         tol: float = 1e-5,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -89,17 +90,16 @@ class FuzzyCMeans(Clusterer, public=True):
         self.tol = tol
         self.random_state = random_state
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's membership in each cluster."""
-        table = self._check_columns(X)
-        with table.numbers(work=4 * len(self._residues), near=self._origin) as numbers:
-            return table.array(memberships(numbers, self._centres(numbers), self._fitted_m))
+    @row_wise
+    def predict_proba(self, X: TableLike) -> Container:
+        """Return each row's membership in each cluster."""
+        with self._reading(X) as source:
+            numbers, centres = self._rows_and_centres(source, work=4)
+            return source.table.array(memberships(numbers, centres, self._fitted_m))
 
-    def _work_to_fit(self) -> float:
-        return 4 * int(self.n_clusters) * min(int(self.max_iter), _USUAL_ROUNDS)
-
-    def _learn(self, table: Table, X: Matrix) -> Clusters:
-        k, m = int(self.n_clusters), float(self.m)
+    def _fit(self, source: Source) -> None:
+        table, k, m = source.table, int(self.n_clusters), float(self.m)
+        X = source.numbers(work=4 * k * min(int(self.max_iter), _USUAL_ROUNDS), allow_missing=False)
         table.require_rows(k, f"FuzzyCMeans with n_clusters={k}")
         require_room_for_memberships(X, k, "cpu")
         summary, is_drawn = table.summary(X), isinstance(self.init, str)
@@ -119,21 +119,12 @@ class FuzzyCMeans(Clusterer, public=True):
             )
         if is_drawn:
             centres = centres[np.lexsort(centres.T[::-1])]
-        groups = Clusters(X, centres)
-        self._keep_centres(
-            table,
-            X,
-            centres,
-            groups,
-            membership_=to_host(memberships(X, centres, m)),
-            objective_=found.objective,
-            n_iter_=n_rounds,
-            _fitted_m=m,
-        )
-        return groups
+        self._set_centres(X, centres, Clusters(X, centres))
+        self.membership_ = to_host(memberships(X, centres, m))
+        self.objective_, self.n_iter_, self._fitted_m = found.objective, n_rounds, m
 
     def _drawn_starts(self, X: Matrix, summary: Moments) -> np.ndarray:
-        """Means of rows, since at a large m a centre that starts on a row never leaves it."""
+        """Return means of rows, since at a large m a centre that starts on a row stays there."""
         keys = stream_keys(self.random_state, _SEEDINGS)
         seedings = (spread_rows(X, summary, int(self.n_clusters), key) for key in keys)
         return tightest(lloyd(partial(Clusters, X), rows, 1, 0) for rows in seedings)[0]
@@ -150,7 +141,7 @@ class FuzzyCMeans(Clusterer, public=True):
 
 
 def _are_short(steps: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """Whether each step is within its limit, apart from what the centres' rounding explains."""
+    """Return whether each step is within its limit, apart from the centres' rounding."""
     excess = np.maximum(np.abs(steps) - 2 * np.spacing(np.abs(centres)), 0)
     largest = excess.max(axis=1)  # in these units, no square overflows or vanishes
     excess /= np.where(largest > 0, largest, 1)[:, None]

@@ -1,11 +1,13 @@
 """Clustering by a fuzzy equivalence relation."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import ClusterMixin
+from sklearn.utils import Tags
 
 from cuprep.base.arguments import NONE, integer, number, one_of
+from cuprep.base.estimator import Estimator
 from cuprep.clustering.equivalence.best_cut import best_cut
 from cuprep.clustering.equivalence.calibration import (
     SIMILARITIES,
@@ -18,7 +20,8 @@ from cuprep.clustering.equivalence.closure import Closure
 from cuprep.clustering.equivalence.indicators import read_indicators, read_similarities
 from cuprep.clustering.equivalence.standardisation import METHODS, standardise
 from cuprep.data import Table
-from cuprep.legacy.estimator import Estimator
+from cuprep.data.sources import Source
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array
@@ -27,7 +30,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 _LEVEL = number(lambda level: 0 <= level <= 1, "from 0 to 1")
 
 
-class FuzzyClustering(ClusterMixin, Estimator, public=True):
+class FuzzyClustering(ClusterMixin, Estimator):
     """Standardise, calibrate a fuzzy similarity, take its max-min closure, and cut it.
 
     The closure is held as a maximum spanning tree, so memory is O(n).
@@ -74,7 +77,6 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
         "n_clusters": integer(1) | NONE,
     }
     _closure: tuple[np.ndarray, ...]
-    labels_: np.ndarray
 
     def __init__(
         self,
@@ -88,52 +90,41 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
         self.level = level
         self.n_clusters = n_clusters
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the closure, and cut it."""
-        self._fit(self._table_to_fit(X))
-        return self
-
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's class on the device that X lies on."""
-        table = self._table_to_fit(X)
-        self._fit(table)
-        return table.array(self.labels_)
+        with self._fitting(X) as source:
+            self._learn(source)
+            return source.table.array(self.labels_)
 
     def cut(self, level: float) -> np.ndarray:
-        """The fitted rows' classes at any level."""
+        """Return the fitted rows' classes at any level."""
         self._require_fitted()
         _LEVEL.check("level", level)
         return Closure(*self._closure).cut(float(level))
 
     def equivalence_matrix(self) -> np.ndarray:
-        """The closure as an n-by-n array. One that cannot fit raises MemoryError at once."""
+        """Return the closure as an n-by-n array. One that cannot fit raises MemoryError at once."""
         self._require_fitted()
         return Closure(*self._closure).matrix()
 
-    def _fit(self, table: Table) -> None:
+    def _fit(self, source: Source) -> None:
+        table = source.table
         if self.level is not None and self.n_clusters is not None:
             raise ValueError("give level or n_clusters, not both")
         table.require_rows(self.n_clusters or 1, f"FuzzyClustering(n_clusters={self.n_clusters})")
         is_given = self.similarity == "precomputed"
-        with table.numbers(work=8 if is_given else search_work(*table.shape)) as X:
-            links, rows = self._given_links(table, X) if is_given else self._links(table, X)
-            closure = Closure.of(links)
-            level, scores = self._level(closure, rows)
-        labels = closure.cut(level)
-        self._set_fitted(
-            table,
-            labels_=labels,
-            level_=level,
-            n_clusters_=int(labels.max()) + 1,
-            levels_=closure.levels,
-            class_counts_=closure.counts,
-            f_statistics_=scores,
-            linkage_=closure.linkage,
-            _closure=tuple(closure),
-        )
+        work = 8 if is_given else search_work(*table.shape)
+        X = source.numbers(work=work, allow_missing=False)
+        links, rows = self._given_links(table, X) if is_given else self._links(table, X)
+        closure = Closure.of(links)
+        self.level_, self.f_statistics_ = self._level(closure, rows)
+        self.labels_ = closure.cut(self.level_)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.levels_, self.class_counts_ = closure.levels, closure.counts
+        self.linkage_, self._closure = closure.linkage, tuple(closure)
 
     def _links(self, table: Table, X: Matrix) -> tuple[Links, Array]:
-        """The strongest links, and the rows that the F statistic judges cuts on."""
+        """Return the strongest links, and the rows that the F statistic judges cuts on."""
         summary = table.summary(X, for_squares=self.standardize == "zscore")
         indicators = standardise(read_indicators(X), summary, self.standardize)
         return calibrate(table, indicators, self.similarity), differences(indicators)
@@ -159,7 +150,7 @@ class FuzzyClustering(ClusterMixin, Estimator, public=True):
                 )
         return float(closure.levels[place]), scores
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.similarity == "precomputed"
         return tags

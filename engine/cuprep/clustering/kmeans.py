@@ -1,23 +1,28 @@
 """k-means clustering."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import count
-from typing import Any, ClassVar
+from operator import add
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
+from cuprep.algorithms.clusters import Run, ScoredClustering, nearest_clusters, tightest
 from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
-from cuprep.base.arguments import BOOLEAN, SEED, Rule, integer, number, one_of, stream_keys
-from cuprep.clustering.clusterer import Clusterer, warn_if_unused
-from cuprep.clustering.groups import Clusters, tightest
-from cuprep.clustering.seeding import CENTRES, given_centres, random_rows, spread_rows
-from cuprep.data import Table, is_dask
-from cuprep.distributed.kmeans import PartitionedClusters
-from cuprep.legacy.complete_rows import CompleteRows, total
-from cuprep.legacy.estimator import Transformer
+from cuprep.algorithms.seeding import random_rows, spread_rows
+from cuprep.base.arguments import BOOLEAN, SEED, Rule, Seed, integer, number, one_of, stream_keys
+from cuprep.base.transformer import Transformer
+from cuprep.clustering.clusterer import CENTRES, Clusterer, given_centres, warn_if_unused
+from cuprep.data import Table
+from cuprep.data.sources import Source
+from cuprep.data.sources.lazy import first_row
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
-from cuprep_kernels.assign import assign, distances
+from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.project import Distances
+from cuprep_kernels.assign import assign
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.progress import Progress
@@ -27,11 +32,11 @@ _RANDOM_STARTS = 10
 _USUAL_ROUNDS = 20
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transformer, public=True):
+class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
     """Find the centres that make the sum of squared distances small, by Lloyd's algorithm.
 
     Each row goes to its exactly nearest centre, and sums are float64, however far from the
-    origin the data lies.
+    origin the data lies. `transform` gives each row's distance to each centre.
 
     A Dask collection is read once to check it, once or twice for each start that is drawn, and
     once a round (twice if a cluster is empty), so persist it if it fits. In a round, each partition
@@ -71,6 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
     ([[2.0], [11.0]], 4.0)
     """
 
+    _takes_any_source = True
     _centres_name = "cluster_centers_"
     _rules: ClassVar = {
         "n_clusters": integer(1),
@@ -88,12 +94,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
-        n_init: Any = "auto",
+        init: str | TableLike | Callable[..., TableLike] = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
         max_iter: int = MAX_ROUNDS,
         tol: float = TOLERANCE,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: Seed = None,
         copy_x: bool = True,
         algorithm: str = "lloyd",
     ) -> None:
@@ -107,20 +113,33 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
         self.copy_x = copy_x
         self.algorithm = algorithm
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Find the centres, and give the same rows' distances to them."""
-        return self._fit(X, lambda table, numbers, _: self._distances(table, numbers))
+    def _fit(self, source: Source) -> None:
+        table, k = source.table, int(self.n_clusters)
+        if callable(self.init):
+            source.require_in_memory(
+                "a callable init needs the whole table in memory",
+                "pass X.compute(), or give init an array of centres",
+            )
+        elif not (isinstance(self.init, str) or source.is_in_memory):
+            given_centres(self.init, source.schema.matrix(), k)  # refuse bad ones before any pass
+        X = source.numbers(work=k * min(int(self.max_iter), _USUAL_ROUNDS), allow_missing=False)
+        table.require_rows(k, f"KMeans with n_clusters={k}")
+        summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
+        tolerance = self.tol * summary.squares.mean() / X.n_rows
+        runs = (self._run(X, self._seeds(table, X, summary, key), tolerance) for key in keys)
+        centres, groups, self.n_iter_ = tightest(runs)
+        warn_if_unused(groups)
+        self._set_centres(X, centres, groups)
+        self.inertia_ = groups.inertia
 
-    def transform(self, X: Any) -> Any:
-        """Each row's distance to each centre."""
-        table = self._check_columns(X)
-        with table.numbers(work=4 * self._n_features_out, near=self._origin) as numbers:
-            return self._distances(table, numbers)
+    def _plan(self) -> Plan:
+        read = ReadNumbers(near=self._origin, work=4 * self._n_features_out, allow_missing=False)
+        return Plan(read, Distances(*self._exact_centres()), WriteNew())
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The inertia of these rows, negated."""
-        table = self._check_columns(X)
-        return -float(total(table, self._inertia)) if is_dask(X) else -self._inertia(table)
+    def score(self, X: TableLike, y: ColumnLike | None = None) -> float:
+        """Return the inertia of these rows, negated."""
+        with self._reading(X) as source:
+            return -source.reduce(lambda batch: assign(*self._rows_and_centres(batch)).inertia, add)
 
     @cached_property
     def labels_(self) -> np.ndarray:  # type: ignore[override]
@@ -128,38 +147,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
         self._require_fitted()
         raise AttributeError("a fit on a Dask collection keeps no labels_: call predict(X)")
 
-    def _inertia(self, table: Table) -> float:
-        with table.numbers(work=self._n_features_out, near=self._origin) as numbers:
-            return assign(numbers, self._centres(numbers)).inertia
-
-    def _table_to_fit(self, X: Any) -> Table:
-        table: Any = super()._table_to_fit(X)
-        if is_dask(X) and callable(self.init):
-            raise TypeError(
-                "a callable init needs the whole table in memory, and X is a Dask collection: "
-                "pass X.compute(), or give init an array of centres"
-            )
-        if is_dask(X) and not isinstance(self.init, str):  # refuse bad centres before any pass
-            given_centres(self.init, table.example.matrix(), int(self.n_clusters))
-        return table
+    def _example_result(self, method: str, example: Container) -> Container:
+        return getattr(self, method)(first_row(example))
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._public_centres)
-
-    def _work_to_fit(self) -> float:
-        return int(self.n_clusters) * min(int(self.max_iter), _USUAL_ROUNDS)
-
-    def _learn(self, table: Table, X: Matrix) -> Clusters:
-        table.require_rows(self.n_clusters, f"KMeans with n_clusters={self.n_clusters}")
-        summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
-        tolerance = self.tol * summary.squares.mean() / X.n_rows
-        runs = (self._run(X, self._start(table, X, summary, key), tolerance) for key in keys)
-        centres, groups, n_rounds = tightest(runs)
-        warn_if_unused(groups)
-        inertia = groups.found.inertia
-        self._keep_centres(table, X, centres, groups, inertia_=inertia, n_iter_=n_rounds)
-        return groups
+        return len(self._exact_centres()[0])
 
     def _n_starts(self) -> int:
         if isinstance(self.init, str) or callable(self.init):
@@ -173,35 +166,25 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, CompleteRows, Clusterer, Transform
             )
         return 1
 
-    def _start(self, table: Table, X: Matrix, summary: Moments, key: int) -> np.ndarray:
+    def _seeds(self, table: Table, X: Matrix, summary: Moments, key: int) -> np.ndarray:
         k, given = int(self.n_clusters), self.init
         if isinstance(given, str):
             return random_rows(X, k, key) if given == "random" else spread_rows(X, summary, k, key)
         if callable(given):
-            rows = _numbers(table)
+            own = table.matrix()  # the caller's code gets a float copy, where the table lies
+            rows = dense(own) + own.xp.asarray(own.origin, own.dtype)
             given = given(rows, k, random_state=np.random.RandomState(key % 2**32))
         return given_centres(given, X, k)
 
-    def _run(self, X: Matrix, starts: np.ndarray, tolerance: float) -> tuple[Any, Clusters, int]:
+    def _run(self, X: Matrix, seeds: np.ndarray, tolerance: float) -> Run:
         rounds = count()
-        grouped: Any = PartitionedClusters if X.backend == "dask" else Clusters
 
-        def group(centres: np.ndarray) -> Clusters:
-            groups, done = grouped(X, centres), next(rounds)
+        def group(centres: np.ndarray) -> ScoredClustering:
+            groups, done = nearest_clusters(X, centres), next(rounds)
             progress.reach(done)
             if self.verbose:
-                print(f"Iteration {done}, inertia {groups.found.inertia}.")
+                print(f"Iteration {done}, inertia {groups.inertia}.")
             return groups
 
         with Progress(self.max_iter) as progress:
-            return lloyd(group, starts, self.max_iter, tolerance)
-
-    def _distances(self, table: Table, X: Matrix) -> Any:
-        found = distances(X, self._centres(X))
-        return self._new_columns(table, found)
-
-
-def _numbers(table: Table) -> Any:
-    """A copy for the caller's own code, as one float array where the table lies."""
-    X = table.matrix()
-    return dense(X) + X.xp.asarray(X.origin, X.dtype)
+            return lloyd(group, seeds, self.max_iter, tolerance)

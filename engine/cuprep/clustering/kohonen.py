@@ -1,16 +1,14 @@
 """A Kohonen competitive layer."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from cuprep.algorithms import kohonen_layer
-from cuprep.base.arguments import NONE, SEED, integer, number, stream_keys
+from cuprep.base.arguments import NONE, SEED, Seed, integer, number, stream_keys
 from cuprep.clustering.clusterer import Clusterer, warn_if_unused
-from cuprep.clustering.groups import Clusters
-from cuprep.data import Table
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep.data.sources import Source
 
 
-class KohonenNetwork(Clusterer, public=True):
+class KohonenNetwork(Clusterer):
     """A competitive layer: the nearest unit wins a row, and moves by `w += rate * (x - w)`.
 
     In training, a conscience holds back the units that win most often. No unit ends up dead,
@@ -53,22 +51,19 @@ class KohonenNetwork(Clusterer, public=True):
         learning_rate: float = kohonen_layer.LEARNING_RATE,
         *,
         n_steps: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
         self.learning_rate = learning_rate
         self.n_steps = n_steps
         self.random_state = random_state
 
-    def _work_to_fit(self) -> float:
-        return int(self.n_units)
-
-    def _learn(self, table: Table, X: Matrix) -> Clusters:
+    def _fit(self, source: Source) -> None:
+        table, X = source.table, source.numbers(work=int(self.n_units), allow_missing=False)
         table.require_rows(self.n_units, f"KohonenNetwork with n_units={self.n_units}")
         summary, (key,) = table.summary(X), stream_keys(self.random_state, 1)
         weights, groups = kohonen_layer.trained(
             X, summary, int(self.n_units), key, float(self.learning_rate), self.n_steps
         )
         warn_if_unused(groups)
-        self._keep_centres(table, X, weights, groups)
-        return groups
+        self._set_centres(X, weights, groups)

@@ -236,9 +236,10 @@ class Table(ABC):
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         """New columns for the same rows."""
 
-    def square(self, values: Array) -> Any:
-        """A result with a row and a column for each of this table's columns."""
-        return self.like(values, self.names or ())
+    def square(self, values: Array, columns: Sequence[int] | None = None) -> Any:
+        """Return a result with a row and a column for each of these columns. None is all."""
+        names = self.names or []
+        return self.like(values, [names[j] for j in columns] if names and columns else names)
 
     @abstractmethod
     def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:

@@ -2,19 +2,22 @@
 
 import hashlib
 import operator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cuprep.clustering.groups import Clusters, rows_at
+from cuprep.algorithms.clusters import Clusters, host_rows, nearest_clusters
+from cuprep.algorithms.seeding import coreset, coreset_chances, pick
+from cuprep_kernels import random
 from cuprep_kernels.assign import assign
+from cuprep_kernels.moments import Moments
+from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
-
-def _digest(data: Any) -> bytes:
-    return hashlib.sha256(data).digest()
+Arrays = tuple[np.ndarray, ...]
+Pair = tuple[np.ndarray, np.ndarray]
 
 
 class AssignmentTotals(NamedTuple):
@@ -30,16 +33,17 @@ class AssignmentTotals(NamedTuple):
     def of(cls, X: Matrix, centres: np.ndarray) -> "AssignmentTotals":
         found = assign(X, centres)
         labels = np.ascontiguousarray(to_host(found.labels), np.int32)
-        return cls(found.counts, found.anchors, found.sums, found.inertia, _digest(labels))
+        digest = hashlib.sha256(labels.data).digest()
+        return cls(found.counts, found.anchors, found.sums, found.inertia, digest)
 
     def merge(self, other: "AssignmentTotals") -> "AssignmentTotals":
         counts, sums = self.counts + other.counts, self.sums + other.sums
-        digest = _digest(self.digest + other.digest)
+        digest = hashlib.sha256(self.digest + other.digest).digest()
         return AssignmentTotals(counts, self.anchors, sums, self.inertia + other.inertia, digest)
 
 
 class PartitionedClusters:
-    """The `Grouping` of one pass, in which each partition sends twice as much as the centres.
+    """Lloyd's `Clustering`, from a pass in which each partition sends twice the centres' size.
 
     `farthest` takes another pass, in which each sends `count` rows.
     """
@@ -49,35 +53,61 @@ class PartitionedClusters:
         self.found = X.partitions.reduce(
             lambda part: AssignmentTotals.of(part, centres), AssignmentTotals.merge
         )
-        self.counts, self.anchors, self.sums = self.found[:3]
-        if not self.found.inertia < np.inf:
+        self.counts, self.anchors, self.sums, self.inertia = self.found[:4]
+        if not self.inertia < np.inf:
             raise ValueError("the distances to the centres are too large to square in float64")
 
-    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def farthest(self, count: int) -> Pair:
         centres = self._centres
-        if not self.found.inertia:
+        if not self.inertia:
             return centres[:0], np.empty(0, np.int64)
 
-        def merge(earlier: Any, later: Any) -> tuple[np.ndarray, ...]:
+        def merge(earlier: Arrays, later: Arrays) -> Arrays:
             fields = [np.concatenate(pair) for pair in zip(later, earlier, strict=True)]
             kept = np.argsort(-fields[2], kind="stable")[:count]
             return tuple(field[kept] for field in fields)
 
-        return self._X.partitions.reduce(
+        rows, labels, _ = self._X.partitions.reduce(
             lambda part: Clusters(part, centres).far_rows(min(count, part.n_rows)), merge
-        )[:2]
+        )
+        return rows, labels
 
     def has_same_groups(self, other: Self) -> bool:
         return self.found.digest == other.found.digest
 
 
-def partitioned_rows_at(X: PartitionedMatrix, places: np.ndarray) -> np.ndarray:
-    """`rows_at`, in one pass."""
+def _host_rows(X: PartitionedMatrix, places: np.ndarray) -> np.ndarray:
+    return rows_at(X, places).astype(np.float64)
 
-    def task(part: Matrix, wanted: np.ndarray) -> list[np.ndarray]:
-        return [to_host(rows_at(part, wanted))] if len(wanted) else []
 
-    order = np.argsort(places)
-    pieces = np.split(places[order], np.searchsorted(places[order], X.starts[1:]))
-    wanted = [piece - start for piece, start in zip(pieces, X.starts, strict=True)]
-    return np.concatenate(X.partitions.reduce(task, operator.add, wanted))[np.argsort(order)]
+def _coreset(X: PartitionedMatrix, summary: Moments, size: int, key: int) -> Pair:
+    """Return the same sample in two passes: one weighs the partitions, and one picks their rows."""
+    n_rows, mean, sizes = X.n_rows, summary.mean[None], np.array(X.sizes)
+    if n_rows <= size:
+        return _host_rows(X, np.arange(n_rows)), np.ones(n_rows)
+    squares = np.zeros(len(sizes))
+    squares[sizes > 0] = X.partitions.reduce(
+        lambda part: [assign(part, mean).inertia], operator.add
+    )
+    inertia = squares.sum()
+    shares = coreset_chances(squares, sizes, inertia, n_rows)
+    ends, strata = shares.cumsum(), (np.arange(size) + random.uniform(shares, key, size)) / size
+    points = np.minimum(strata * ends[-1], np.nextafter(ends[-1], 0))
+    pieces = np.split(points, np.searchsorted(points, ends[:-1]))
+    uniform = [(piece - ends[i]) / (shares[i] or 1) + 1 for i, piece in enumerate(pieces)]
+
+    def sample(part: Matrix, uniform: np.ndarray) -> list[Pair]:
+        if not len(uniform):
+            return []
+        chances = coreset_chances(assign(part, mean).squares, 1, inertia, n_rows)
+        places = pick(chances, part.xp.asarray(uniform))
+        return [(host_rows(part, places), 1 / to_host(chances[places]))]
+
+    picked = X.partitions.reduce(sample, operator.add, uniform)
+    rows, weights = map(np.concatenate, zip(*picked, strict=True))
+    return rows, weights / weights.sum()
+
+
+nearest_clusters.register(PartitionedMatrix, PartitionedClusters)
+host_rows.register(PartitionedMatrix, _host_rows)
+coreset.register(PartitionedMatrix, _coreset)

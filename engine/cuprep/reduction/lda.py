@@ -1,36 +1,44 @@
 """Linear discriminant analysis."""
 
 from collections.abc import Hashable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, Self
+from operator import add
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from cuprep.accumulators import Fit, Gathered
 from cuprep.accumulators.centres import centre_for
+from cuprep.accumulators.covariance import is_worth_keeping
 from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
-from cuprep.base.attributes import are_edited, fitted_array
-from cuprep.data import Table, as_column, as_table, is_dask
+from cuprep.base.attributes import are_edited, checksums, fitted_array
+from cuprep.base.devices import on_device
+from cuprep.base.estimator import Incremental, row_wise
+from cuprep.base.transformer import Transformer
+from cuprep.data import as_column
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
-from cuprep.data.sources.pairing import read_together
-from cuprep.data.targets import as_target, classes_of, listed
-from cuprep.legacy.complete_rows import CompleteRows, total
-from cuprep.legacy.estimator import Transformer
+from cuprep.data.sources import Source, open_source
+from cuprep.data.sources.lazy import first_row
+from cuprep.data.targets import as_target, listed
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
-from cuprep.reduction.discriminants.labels import places_among, typed_like, weight_of
-from cuprep.reduction.discriminants.model import Model
-from cuprep.reduction.discriminants.rows import HeldRows, PartedRows, from_zero
-from cuprep_kernels.project import project
+from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.project import Project
+from cuprep.reduction.discriminants.class_sums import ClassCovariance, about_means
+from cuprep.reduction.discriminants.covariances import Spread, Spreads
+from cuprep.reduction.discriminants.labels import label_array, places_among, typed_like, weight_of
+from cuprep.reduction.discriminants.model import DiscriminantSolver, n_fitted_cells
 from cuprep_kernels.project.scores import Form, Lines, class_scores
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_host
-from cuprep_kernels.scatter import require_room_for_pairs
+from cuprep_kernels.scatter.classes import ClassScatter
 
 
 class LinearDiscriminantAnalysis(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, CompleteRows, Transformer, public=True
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Incremental, Transformer
 ):
     """Classify rows, or project them on the axes that part their classes best.
 
@@ -85,19 +93,21 @@ class LinearDiscriminantAnalysis(
         "tol": number(lambda tol: tol >= 0, "of at least 0"),
         "covariance_estimator": NONE | Rule(lambda v: hasattr(v, "fit"), "an estimator"),
     }
-    classes_: np.ndarray
-    _axes: np.ndarray
+    _takes_any_source = True
+    _uses_target = True
+    _allowed: list[Hashable] | None = None  # the `classes` of `partial_fit`
+    _spreads: dict[Hashable, tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]]
     _lack: str | None  # why the rows so far make no model yet
 
     def __init__(
         self,
         solver: str = "svd",
-        shrinkage: float | str | None = None,
-        priors: Any = None,
+        shrinkage: float | Literal["auto"] | None = None,
+        priors: ArrayLike | None = None,
         n_components: int | None = None,
         store_covariance: bool = False,
         tol: float = 1e-4,
-        covariance_estimator: Any = None,
+        covariance_estimator: BaseEstimator | None = None,
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -107,109 +117,143 @@ class LinearDiscriminantAnalysis(
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ColumnLike) -> Self:  # type: ignore[override]
         """Find the class means, their covariance and the axes."""
-        X, y = read_together(X, y)
-        table = self._table_to_fit(X)
-        if not is_dask(X):  # whose rows are not counted yet
-            table.require_rows(2, type(self).__name__)
-        self._replace_fit(table, self._learn(table, y, None, is_whole=True))
-        return self
+        return super().fit(X, y)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    @on_device
+    def partial_fit(self, X: TableLike, y: ColumnLike, classes: ColumnLike | None = None) -> Self:  # type: ignore[override]
         """Add rows to the fit. The result is that of one `fit` on all rows so far.
 
         A batch may hold any of the classes, or new ones. Labels outside `classes` are refused.
         """
-        self._check_arguments()
+        with self._atomic():
+            if classes is not None:
+                with coded(as_column(classes, "classes")) as (_, (labels,)):
+                    self._allowed = listed(labels)
+            return super().partial_fit(X, y)
+
+    def _fit(self, source: Source) -> Fit:
+        if source.is_in_memory:  # other rows are not counted yet
+            source.table.require_rows(2, type(self).__name__)
+        self._allowed = None
+        return self._add_rows(source, None, is_whole=True)
+
+    def _partial_fit(self, source: Source) -> Fit:
         if self.covariance_estimator is not None:
             raise ValueError("partial_fit cannot merge the fits of a covariance_estimator")
-        is_first = not self.__sklearn_is_fitted__()
-        if not is_first and self._partial is None:
+        if not hasattr(self, "_spreads"):
+            return self._add_rows(source, None, is_whole=False)
+        for name in set(vars(self)) - {"n_features_in_", "feature_names_in_"}:
+            if name.endswith("_"):  # solvers differ in their attributes
+                delattr(self, name)
+        earlier = {label: Spread(*fields) for label, fields in self._spreads.items()}
+        return self._add_rows(source, earlier, is_whole=False)
+
+    def _add_rows(self, source: Source, earlier: Spreads | None, is_whole: bool) -> Fit:
+        """`earlier` is None for the first rows. Unless `is_whole`, more rows may come."""
+        solver = self._solver()
+        self._check_target(source)
+        seen = yield ClassCovariance(self._allowed, earlier is not None or solver.keeps_covariance)
+        self._lack = solver.lack(seen, is_whole)
+        spreads = solver.spreads_to_keep(source, seen, earlier, is_whole)
+        self._spreads = {
+            label: (centre, unit, tuple(about_means(ClassScatter(*sums))))
+            for label, (centre, unit, sums) in spreads.items()
+        }
+        if self._lack:
+            return
+        found = solver.solve(source, seen, spreads)
+        self.__dict__.update(found.attributes)
+        self.classes_ = typed_like(label_array(seen.labels), source.y)
+        self._checksums = checksums(found.attributes, "coef_", "intercept_", "scalings_", "xbar_")
+        self._axes, self._centre, self._centres = found.axes, found.centre, self.solver == "svd"
+        self._posterior, self._decision = found.posterior, found.decision
+
+    def _check_target(self, source: Source) -> None:
+        if (y := source.y) is None:
+            as_target(y, source.table, self)  # which refuses it, before any pass
+        if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected"
+            warn(message, DataConversionWarning)
+        if self.covariance_estimator is not None:
+            source.require_in_memory(
+                "covariance_estimator needs each class's rows in memory",
+                "pass X.compute(), or use shrinkage",
+            )
+
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        n_fitted = n_fitted_cells(gathered.state, hasattr(self, "covariance_"))
+        is_kept = is_partial or is_worth_keeping(gathered.state.classes.within.size, n_fitted)
+        return gathered.saved() if is_kept else None
+
+    def _earlier_state(self) -> object:
+        if self._accumulated is None:
             raise ValueError(
                 "partial_fit cannot add to a fit that dropped the scatter of a wide table: "
                 "start with partial_fit, which keeps it"
             )
-        X, y = read_together(X, y)
-        table = as_table(X, takes_dask=True) if is_first else self._check_columns(X)
-        allowed = None if is_first else self._allowed
-        if classes is not None:
-            with coded(as_column(classes, "classes")) as (_, (labels,)):
-                allowed = listed(labels)
-        state = self._learn(table, y, None if is_first else self._partial, False, allowed)
-        if is_first:
-            self._replace_fit(table, state)
-        else:
-            self._drop_fit(but=("n_features_in_", "feature_names_in_"))
-            self.__dict__.update(state)
-        return self
+        return self._accumulated
 
-    def transform(self, X: Any) -> Any:
-        """Project rows on the discriminant axes."""
+    def _plan(self) -> Plan:
         if self.solver == "lsqr":
             raise NotImplementedError(
                 "transform not implemented for 'lsqr' solver (use 'svd' or 'eigen')."
             )
-        table = self._table_for_model(X)
         axes, mean = self._current_axes(), self._centre
         if are_edited(self, "xbar_"):
             mean = fitted_array(self, "xbar_", self.n_features_in_), np.zeros(1)
-        with table.numbers(work=axes.shape[1], near=mean[0]) as numbers:
-            centre = centre_for(numbers, *mean) if self._centres else -numbers.origin
-            if not axes.size:  # no product would show a bad cell
-                table.summary(numbers)
-            return self._new_columns(table, project(numbers, centre, axes))
+        read = ReadNumbers(near=mean[0], work=axes.shape[1], allow_missing=False)
+        return Plan(read, Project(axes, *mean) if self._centres else Project(axes), WriteNew())
 
-    def decision_function(self, X: Any) -> Array:
-        """Each class's log posterior up to a constant; for two, the second's less the first's."""
-        scores = self._scores(self._table_for_model(X), "scores")
+    @row_wise
+    def decision_function(self, X: TableLike) -> Container:
+        """Return each class's log posterior plus a constant; for two, the second less the first."""
+        scores = self._scores(X, "scores")
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> Array:
-        """Each row's likeliest class. Labels that are not numbers come on the host."""
-        best = self._scores(self._table_for_model(X), "best")[:, 0]
+    @row_wise
+    def predict(self, X: TableLike) -> Container:
+        """Return each row's likeliest class. Labels that are not numbers come on the host."""
+        best = self._scores(X, "best")[:, 0]
         if is_on_gpu(best) and self.classes_.dtype.kind in "biuf":
-            with best.device:
-                return namespace(best).asarray(self.classes_)[best]
+            return namespace(best).asarray(self.classes_)[best]
         return self.classes_[to_host(best)]
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each class's posterior probability."""
-        return self._scores(self._table_for_model(X), "shares")
+    @row_wise
+    def predict_proba(self, X: TableLike) -> Container:
+        """Return each class's posterior probability."""
+        return self._scores(X, "shares")
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`, exact where that rounds to zero."""
-        return self._scores(self._table_for_model(X), "log shares")
+    @row_wise
+    def predict_log_proba(self, X: TableLike) -> Container:
+        """Return the logarithm of `predict_proba`, exact where that rounds to zero."""
+        return self._scores(X, "log shares")
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows, or of their weight, whose class is predicted."""
-        if is_dask(X):
-            from cuprep.data.sources.dask import aligned_partitions
-
-            X, y, sample_weight = read_together(X, y, sample_weight)
-            table: Any = self._table_for_model(X)
-            columns = [aligned_partitions(table, y)]
-            if sample_weight is not None:
-                columns.append(aligned_partitions(table, sample_weight, "sample_weight"))
-            hits, weight = total(table, self._hits, *columns)
-        elif is_dask(y) or is_dask(sample_weight):
-            raise TypeError("y or sample_weight is a Dask collection and X is not: compute it")
-        else:
-            hits, weight = self._hits(self._table_for_model(X), y, sample_weight)
+    def score(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> float:
+        """Return the share of rows, or of their weight, whose class is predicted."""
+        self._require_fitted()
+        with open_source(X, y, sample_weight) as source:
+            self._check_columns(source.table)
+            hits, weight = source.reduce(self._hits, add)
         if not weight:
             raise ValueError("sample_weight must not add up to zero")
         return float(hits / weight)
 
-    def _hits(self, table: Table, y: Any, weights: Any = None) -> tuple[float, float]:
-        truth = places_among(self.classes_, as_target(y, table, self))
-        is_hit = truth == to_host(self._scores(table, "best")[:, 0])
+    def _hits(self, batch: Source) -> np.ndarray:
+        table, weights = batch.table, batch.weight
+        truth = places_among(self.classes_, as_target(batch.y, table, self))
+        is_hit = truth == to_host(self._batch_scores(batch, "best")[:, 0])
         return weight_of(
             is_hit, None if weights is None else aligned_column(table, weights, "sample_weight")
         )
 
+    def _example_result(self, method: str, example: Container) -> Container:
+        return getattr(self, method)(first_row(example))
+
     @property
     def _n_features_out(self) -> int:
-        self._require_model()
+        self._require_fitted()
         return self._current_axes().shape[1]
 
     def _current_axes(self) -> np.ndarray:
@@ -218,7 +262,7 @@ class LinearDiscriminantAnalysis(
         return fitted_array(self, "scalings_", self.n_features_in_, None)[:, : self._axes.shape[1]]
 
     def _lines(self, form: Form) -> Lines:
-        """For centred rows."""
+        """Return the weights and offsets that give this form of score for centred rows."""
         n_classes = len(self._posterior[1])
         fitted_array(self, "classes_", n_classes, kinds="")
         if not are_edited(self, "coef_", "intercept_"):
@@ -251,15 +295,8 @@ class LinearDiscriminantAnalysis(
             warn("The priors do not sum to 1. Renormalizing")
         return priors / priors.sum()
 
-    def _learn(
-        self,
-        table: Table,
-        y: Any,
-        earlier: tuple[Any, ...] | None,
-        is_whole: bool,
-        allowed: list[Hashable] | None = None,
-    ) -> dict[str, Any]:
-        model = Model(
+    def _solver(self) -> DiscriminantSolver:
+        return DiscriminantSolver(
             self.solver,
             self.shrinkage,
             self._given_priors(),
@@ -268,51 +305,17 @@ class LinearDiscriminantAnalysis(
             self.tol,
             self.covariance_estimator,
         )
-        if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
-            message = "A column-vector y was passed when a 1d array was expected"
-            warn(message, DataConversionWarning)
-        with self._rows(table, y) as rows:
-            if earlier or model.keeps_covariance:  # however wide the rows are
-                require_room_for_pairs(rows.X)
-            batch = rows.gather()
-            if allowed is not None and (unknown := set(batch.labels) - set(allowed)):
-                raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")
-            state = model.learn(rows, batch, earlier, is_whole)
-        if "classes_" in state:
-            state["classes_"] = typed_like(state["classes_"], y)
-        return state | {"_allowed": allowed}
 
-    def _rows(self, table: Table, y: Any) -> AbstractContextManager[HeldRows | PartedRows]:
-        if table.library == "dask" and y is not None:
-            if self.covariance_estimator is not None:
-                raise TypeError(
-                    "covariance_estimator needs each class's rows in memory, and X is a Dask "
-                    "collection: pass X.compute(), or use shrinkage"
-                )
-            return nullcontext(PartedRows(table, y))
-        with classes_of(as_target(y, table, self)) as classes:
-            return HeldRows.of(table, from_zero(classes))
-
-    def _drop_fit(self, but: tuple[str, ...] = ()) -> None:
-        """Solvers differ in their attributes, and none may outlive its fit."""
-        for name in [name for name in vars(self) if name.endswith("_") and name not in but]:
-            delattr(self, name)
-
-    def _replace_fit(self, table: Table, state: dict[str, Any]) -> None:
-        self._drop_fit()
-        self._set_fitted(table, **state)
-
-    def _require_model(self) -> None:
-        self._require_fitted()
+    def _require_fitted(self) -> None:
+        super()._require_fitted()
         if self._lack:
             raise NotFittedError(f"partial_fit needs more rows first: {self._lack}")
 
-    def _table_for_model(self, X: Any) -> Table:
-        self._require_model()
-        return self._check_columns(X)
+    def _scores(self, X: TableLike, form: Form) -> Container:
+        with self._reading(X) as source:
+            return source.table.array(self._batch_scores(source, form))
 
-    def _scores(self, table: Table, form: Form) -> Array:
+    def _batch_scores(self, batch: Source, form: Form) -> Array:
         lines = self._lines(form)
-        with table.numbers(work=len(lines.offsets), near=self._centre[0]) as numbers:
-            centre = centre_for(numbers, *self._centre)
-            return table.array(class_scores(numbers, centre, lines, form))
+        X = batch.numbers(work=len(lines.offsets), allow_missing=False, near=self._centre[0])
+        return class_scores(X, centre_for(X, *self._centre), lines, form)

@@ -1,38 +1,39 @@
 """Principal component analysis."""
 
-from typing import Any, ClassVar, Self
+from operator import add
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import NotFittedError
 
-from cuprep.accumulators.centres import centre_for, own_residue
-from cuprep.base.arguments import BOOLEAN, NONE, SEED, integer, number, one_of
+from cuprep.accumulators import Fit, Gathered
+from cuprep.accumulators.centres import centre_for, own_residue, split_mean, without_cells
+from cuprep.accumulators.covariance import Covariance, scatter_numbers
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, Seed, integer, number, one_of
 from cuprep.base.attributes import fitted_array
-from cuprep.data import Table, as_table, is_dask
-from cuprep.legacy.complete_rows import CompleteRows, total
-from cuprep.legacy.estimator import Transformer
-from cuprep.reduction.components import dimension
-from cuprep.reduction.components.axes import (
-    Axes,
-    axes_of_root,
-    lightened,
-    principal_axes,
-    root_of_scatter,
-)
-from cuprep.reduction.components.batches import Batch, batch_of_partitions
-from cuprep.reduction.components.state import state_of_axes, state_of_rows
+from cuprep.base.estimator import Incremental, row_wise
+from cuprep.base.transformer import Transformer
+from cuprep.data import as_table
+from cuprep.data.cells import in_precision
+from cuprep.data.sources import Source
+from cuprep.data.sources.lazy import first_row
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.project import Project
+from cuprep.reduction.components.axes import Axes, PrincipalAxes, axes_of_sums
+from cuprep.reduction.components.dimension import least_rows
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project, squared_lengths
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.matrix import Matrix
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=True):
+class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
     """Project rows on the axes along which they vary most.
 
     Each kept variance is within 1e-5 of exact, far from the origin, with column scales 1e6
     apart, and with nearly collinear columns. Each component's largest entry is positive.
+    Until `partial_fit` has enough rows for `n_components`, they are kept and there is no model.
 
     On a Dask collection, `fit`, `partial_fit` and `score` read the rows once, and the other
     methods are lazy. In a fit, each partition sends a square matrix of the columns.
@@ -62,6 +63,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
     [[-0.6, 0.8]]
     """
 
+    _takes_any_source = True
+    _accumulated: tuple[np.ndarray, np.ndarray | None, bool, str]  # as `Covariance` saves it
     _rounding: tuple[int, np.ndarray]  # how many axes `fit` checked, and its error in each column
     _rules: ClassVar = {
         "n_components": NONE
@@ -89,7 +92,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         iterated_power: int | str = "auto",
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
         self.copy = copy
@@ -101,51 +104,68 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components."""
-        table: Any = self._table_to_fit(X)
-        if is_dask(X):
-            batch = batch_of_partitions(table)
-            axes = lightened(self._axes_of(batch, np))
-            self._set_fitted(
-                table, **state_of_axes(axes, batch.summary, table.example.matrix().dtype)
-            )
-            return self
-        with table.numbers(work=min(table.shape)) as numbers:
-            self._learn(table, numbers)
-        return self
+    def _fit(self, source: Source) -> Fit:
+        axes, moments = yield PrincipalAxes(self.n_components)
+        self._set_axes(axes, moments, scatter_numbers(source).dtype)
+        self._rounding = len(axes.squares), axes.rounding * moments.squares
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit. The result is that of one `fit` on all rows so far.
+    def _partial_fit(self, source: Source) -> Fit:
+        sums = yield (accumulator := Covariance(as_root=True))
+        has_model = hasattr(self, "components_")
+        if not has_model and sums.n_rows < least_rows(self.n_components, self.n_features_in_):
+            self._set_mean(sums.moments, sums.dtype)
+            self._accumulated = accumulator.save(sums)
+            return
+        axes = axes_of_sums(sums, self.n_components, source)
+        if has_model:
+            self._require_resolved(axes)
+        else:
+            self._rounding = len(axes.squares), np.zeros(self.n_features_in_)
+        self._set_axes(axes, sums.moments, sums.dtype)
 
-        Until there are enough rows for `n_components`, they are kept and there is no model.
-        """
-        table: Any = self._next_batch(X) if self.__sklearn_is_fitted__() else self._table_to_fit(X)
-        if is_dask(X):
-            self._add(table, batch_of_partitions(table, 1), table.example.matrix())
-            return self
-        with table.numbers(work=min(table.shape)) as numbers:
-            self._add(table, Batch.of(table, numbers), numbers)
-        return self
+    def _set_mean(self, moments: Moments, dtype: np.dtype) -> None:
+        self.mean_, self._mean_residue = split_mean(moments, dtype)
+        self.n_samples_ = int(moments.n_values[0])
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Find the components, and project the same rows on them."""
-        table = self._table_to_fit(X)
-        with table.numbers(work=min(table.shape)) as numbers:
-            self._learn(table, numbers)
-            return self._projected(table, numbers)
+    def _set_axes(self, axes: Axes, moments: Moments, dtype: np.dtype) -> None:
+        self._set_mean(moments, dtype)
+        squares, freedom = axes.squares, self.n_samples_ - 1
+        n_dropped = min(self.n_samples_, self.n_features_in_) - len(squares)
+        self.components_ = np.ascontiguousarray(axes.vectors, dtype)
+        self.explained_variance_ = in_precision(squares / freedom, dtype)
+        self.explained_variance_ratio_ = (squares / (moments.squares.sum() or 1)).astype(dtype)
+        self.singular_values_ = np.sqrt(squares).astype(self.explained_variance_.dtype)
+        self.noise_variance_ = float(axes.rest / freedom / n_dropped) if n_dropped else 0.0
+        self.n_components_ = len(squares)
+        values, is_root = axes.scatter or (None, True)
+        self._accumulated = np.array(without_cells(moments)), values, is_root, dtype.name
 
-    def transform(self, X: Any) -> Any:
-        """Project rows on the components."""
-        table = self._table_for_model(X)
-        with table.numbers(work=self._n_features_out, near=self._mean()[0]) as numbers:
-            return self._projected(table, numbers)
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        """The fit has saved the scatter in the form that its route gave at no cost."""
+        return self._accumulated
 
-    def inverse_transform(self, X: Any) -> Any:
-        """The rows that these projections stand for."""
-        self._require_model()
-        table = as_table(X)
-        if table.n_columns != len(weights := self._components()):
+    def _earlier_state(self) -> object:
+        moments, values, is_root, dtype = self._accumulated
+        if values is None:
+            if self.n_components_ < min(self.n_samples_ - 1, self.n_features_in_):
+                raise ValueError(
+                    "partial_fit cannot add to a fit that dropped components of a wide table: "
+                    "start with partial_fit, which keeps them all"
+                )
+            values = self.singular_values_[:, None].astype(np.float64) * self.components_
+        return moments, values, is_root, dtype
+
+    def _plan(self) -> Plan:
+        weights, (mean, residue) = self._components().T, self._mean()
+        weights = weights / self._spreads() if self.whiten else weights
+        read = ReadNumbers(near=mean, work=weights.shape[1], allow_missing=False)
+        return Plan(read, Project(weights, mean, residue), WriteNew())
+
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
+        """Return the rows that these projections stand for."""
+        weights, table = self._components(), as_table(X)
+        if table.n_columns != len(weights):
             raise ValueError(
                 f"X has {table.n_columns} features, but PCA has {len(weights)} components"
             )
@@ -153,106 +173,65 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
         with table.numbers(work=self.n_features_in_) as numbers:
             weights = weights * self._spreads()[:, None] if self.whiten else weights
             rows = project(numbers, -numbers.origin, weights, np.add(*self._mean()))
-            return table.like(rows, () if table.library == "numpy" else self._input_labels())
+            return table.like(rows, () if table.names is None else self._input_labels())
 
     def get_covariance(self) -> np.ndarray:
-        """The covariance of the probabilistic model (Tipping and Bishop, 1999)."""
-        self._require_model()
+        """Return the covariance of the probabilistic model (Tipping and Bishop, 1999)."""
+        self._require_fitted()
         excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
         noise = self.noise_variance_ * np.eye(self.n_features_in_, dtype=excess.dtype)
         return (self.components_.T * excess) @ self.components_ + noise
 
     def get_precision(self) -> np.ndarray:
-        """The inverse of `get_covariance()`."""
+        """Return the inverse of `get_covariance()`."""
         along, across = self._model_variances()
         precision = (self.components_.T * (1 / along - 1 / across)) @ self.components_
         return (precision + np.eye(self.n_features_in_) / across).astype(self.components_.dtype)
 
-    def score_samples(self, X: Any) -> Array:
-        """Each row's log-likelihood under the probabilistic model."""
-        table = self._table_for_model(X)
-        return self._score_rows(table)
+    @row_wise
+    def score_samples(self, X: TableLike) -> Container:
+        """Return each row's log-likelihood under the probabilistic model."""
+        with self._reading(X) as source:
+            return source.table.array(self._log_likelihoods(source))
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean of `score_samples(X)`."""
-        if not is_dask(X):
-            return float(self.score_samples(X).mean())
-        table = self._table_for_model(X)
-        self._model_variances()  # a singular model is refused before the pass
-        summed, n_rows = total(
-            table, lambda part: (float(self._score_rows(part).sum(dtype=np.float64)), part.n_rows)
-        )
-        return float(summed / n_rows)
+    def score(self, X: TableLike, y: ColumnLike | None = None) -> float:
+        """Return the mean of `score_samples(X)`."""
+
+        def totals(batch: Source) -> np.ndarray:
+            found = self._log_likelihoods(batch)
+            return np.array([float(found.sum(dtype=np.float64)), len(found)])
+
+        with self._reading(X) as source:
+            self._model_variances()  # a singular model is refused before the pass
+            total, n_rows = source.reduce(totals, add)
+        return float(total / n_rows)
+
+    def _example_result(self, method: str, example: Container) -> Container:
+        return getattr(self, method)(first_row(example))
 
     @property
     def _n_features_out(self) -> int:
-        self._require_model()
         return len(self._components())
 
     def _components(self) -> np.ndarray:
+        self._require_fitted()
         return fitted_array(self, "components_", None, self.n_features_in_)
 
     def _variances(self) -> np.ndarray:
         return fitted_array(self, "explained_variance_", self._n_features_out).astype(np.float64)
 
     def _mean(self) -> tuple[np.ndarray, np.ndarray]:
-        """`mean_`, and what it loses to rounding."""
+        """Return `mean_`, and what it loses to rounding."""
         mean = fitted_array(self, "mean_", self.n_features_in_)
         return mean, own_residue(mean, self._mean_residue)
 
-    def _require_model(self) -> None:
-        self._require_fitted()
+    def _require_fitted(self) -> None:
+        super()._require_fitted()
         if not hasattr(self, "components_"):
             raise NotFittedError(
                 f"partial_fit needs more rows first: PCA has seen {self.n_samples_}, too few for "
                 f"n_components={self.n_components!r}"
             )
-
-    def _table_for_model(self, X: Any) -> Table:
-        self._require_model()
-        return self._check_columns(X)
-
-    def _learn(self, table: Table, X: Matrix) -> None:
-        table.require_rows(2, "PCA")
-        count, summary = dimension.count(self.n_components, *table.shape), table.summary(X)
-        self._set_fitted(
-            table, **state_of_axes(principal_axes(X, summary, count), summary, X.dtype)
-        )
-
-    def _axes_of(self, batch: Batch, xp: Any) -> Axes:
-        count = dimension.count(self.n_components, batch.n_rows, batch.root.shape[1])
-        return axes_of_root(xp.asarray(batch.root), batch.n_rows, count)
-
-    def _add(self, table: Table, batch: Batch, like: Matrix) -> None:
-        """`like` has the type and the back end of the batch's rows."""
-        is_first, has_model = not self.__sklearn_is_fitted__(), hasattr(self, "components_")
-        dtype = like.dtype if is_first else np.result_type(like.dtype, self.mean_.dtype)
-        if not is_first:
-            batch = Batch(Moments._make(self._moments), self._earlier_root(like)).merge(batch)
-        if not has_model and batch.n_rows < dimension.least_rows(self.n_components, like.n_columns):
-            state = state_of_rows(batch.summary, dtype) | {"_root": batch.root}
-        else:
-            axes = self._axes_of(batch, like.xp)
-            state = state_of_axes(axes, batch.summary, dtype)
-            if has_model:
-                self._require_resolved(axes)
-                state["_rounding"] = self._rounding
-        if is_first:
-            self._set_fitted(table, **state)
-        else:
-            self.__dict__.update(state)
-
-    def _earlier_root(self, X: Matrix) -> np.ndarray:
-        if self._root is not None:
-            return self._root
-        if self._scatter is not None:
-            return root_of_scatter(self._scatter, X)
-        if self.n_components_ < min(self.n_samples_ - 1, self.n_features_in_):
-            raise ValueError(
-                "partial_fit cannot add to a fit that dropped components of a wide table: "
-                "start with partial_fit, which keeps them all"
-            )
-        return self.singular_values_[:, None].astype(np.float64) * self.components_
 
     def _require_resolved(self, axes: Axes) -> None:
         """`fit` uses only as many digits as the components that it keeps need."""
@@ -264,21 +243,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
             )
 
     def _spreads(self) -> np.ndarray:
-        """What whitening divides by. Along an axis with only rounding to show, that is 1."""
+        """Return what whitening divides by, which is 1 along an axis that has only rounding."""
         spreads = np.sqrt(self._variances())
         return np.where(spreads > 1e-13 * spreads.max(initial=0), spreads, 1.0)
 
-    def _centre(self, X: Matrix) -> np.ndarray:
-        return centre_for(X, *self._mean())
-
-    def _projected(self, table: Table, X: Matrix) -> Any:
-        weights = self._components().T
-        weights = weights / self._spreads() if self.whiten else weights
-        return self._new_columns(table, project(X, self._centre(X), weights))
-
     def _model_variances(self) -> tuple[np.ndarray, float]:
-        """The model's variance along each component, and across them all."""
-        self._require_model()
+        """Return the model's variance along each component, and across them all."""
         along = np.maximum(self._variances(), self.noise_variance_)
         across = self.noise_variance_ if len(along) < self.n_features_in_ else np.inf
         if not (along.all() and across):
@@ -288,13 +258,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CompleteRows, Transformer, public=Tru
             )
         return along, across
 
-    def _score_rows(self, table: Table) -> Array:
-        with table.numbers(work=self.n_features_in_, near=self._mean()[0]) as numbers:
-            return table.array(self._log_likelihoods(numbers))
-
-    def _log_likelihoods(self, X: Matrix) -> Array:
-        along, across = self._model_variances()
-        lengths = squared_lengths(X, self._centre(X), self._components().T, along, across)
+    def _log_likelihoods(self, batch: Source) -> Array:
+        (mean, residue), (along, across) = self._mean(), self._model_variances()
+        X = batch.numbers(work=self.n_features_in_, allow_missing=False, near=mean)
+        centre = centre_for(X, mean, residue)
+        lengths = squared_lengths(X, centre, self._components().T, along, across)
         n_across = X.n_columns - len(along)
         log_volume = np.log(along).sum() + (n_across * np.log(across) if n_across else 0)
         return -0.5 * (lengths + float(log_volume + X.n_columns * np.log(2 * np.pi)))

@@ -1,30 +1,34 @@
 """Numerosity reduction by regression: coefficients in the place of columns."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from cuprep.accumulators.centres import without_cells
+from cuprep.accumulators import Fit
+from cuprep.accumulators.covariance import Covariance, SavedCovariance
 from cuprep.base.arguments import number
 from cuprep.base.attributes import are_edited, checksums, fitted_array
+from cuprep.base.estimator import Incremental, row_wise
+from cuprep.base.selector import Selector
 from cuprep.data import Table, as_table
 from cuprep.data.cells import in_type
+from cuprep.data.selection import unless_all
+from cuprep.data.sources import Source
 from cuprep.data.table import Part
-from cuprep.legacy.selector import Selector
-from cuprep.reduction.predictable import Sums, fewest_predictors
+from cuprep.data.types import Container, TableLike
+from cuprep.reduction.predictable import fewest_predictors
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.project import project
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.transfer import to_host
-from cuprep_kernels.scatter import require_room_for_pairs, scatter
 
 
-class RegressionReducer(Selector, public=True):
+class RegressionReducer(Incremental, Selector):
     """Keep some columns, and only the coefficients for those that they predict.
 
     `inverse_transform` rebuilds each dropped column from the kept ones. Columns that are not
     numbers are always kept, and so is any whose fit could be chance among so few rows.
+    `partial_fit` chooses the columns anew.
 
     Parameters
     ----------
@@ -53,34 +57,46 @@ class RegressionReducer(Selector, public=True):
     [[100.0, 212.0]]
     """
 
+    _accumulated: SavedCovariance
     _rules: ClassVar = {"max_error": number(lambda e: 0 <= e < 1, "of at least 0 and below 1")}
 
     def __init__(self, max_error: float = 0.05) -> None:
         self.max_error = max_error
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Choose the columns to keep, and fit the others on them. `y` is not used."""
-        table = self._table_to_fit(X)
-        numeric = [j for j in range(table.n_columns) if table.kind(j) == "numeric"]
-        if not numeric:
+    def _start(self, table: Table) -> None:
+        super()._start(table)
+        self._numeric = [j for j in range(table.n_columns) if table.kind(j) == "numeric"]
+        if not self._numeric:
             raise ValueError("RegressionReducer needs a column of numbers, and the table has none")
-        sums, types = _read(table, numeric)
-        self._set_fitted(table, **self._state(table, numeric, sums, types))
-        return self
+        self._types = ["bool"] * len(self._numeric)  # which every batch's types widen
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows, and choose the columns anew, as one `fit` on all rows so far would."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X)
-        table = self._next_batch(X)
-        sums, types = _read(table, self._numeric)
-        types = [np.promote_types(*pair).name for pair in zip(types, self._types, strict=True)]
-        sums = Sums(Moments(*self._moments), self._products).merge(sums)
-        self.__dict__.update(self._state(table, self._numeric, sums, types))
-        return self
+    def _fit(self, source: Source) -> Fit:
+        table, positions = source.table, np.array(self._numeric)
+        sums = yield Covariance(unless_all(table, self._numeric))
+        types = zip(_column_types(table, self._numeric), self._types, strict=True)
+        self._types = [np.promote_types(*pair).name for pair in types]
+        moments = sums.moments
+        sizes = np.maximum(abs(moments.origin + moments.low), abs(moments.origin + moments.high))
+        are_long = sizes >= 2**53
+        if table.names is None:  # an array has one type
+            are_long[:] = are_long.any()
+        stored = list(map(_rebuilt_type, self._types, are_long))
+        rounding = np.array(list(map(_rounding, stored, sizes)))
+        is_dropped, fit = fewest_predictors(sums, self.max_error, rounding)
+        is_dropped[0] &= not is_dropped.all()  # a table without columns would forget its length
+        dropped, mean = np.flatnonzero(is_dropped), moments.origin + moments.mean
+        self.coef_ = fit.coefficients(dropped.tolist())[~is_dropped].T
+        self.intercept_ = mean[dropped] - self.coef_ @ mean[~is_dropped]
+        self.predictors_, self.dropped_ = positions[~is_dropped], positions[dropped]
+        self.errors_ = np.sqrt(fit.unexplained[dropped])
+        self.n_samples_seen_ = sums.n_rows
+        self._support = ~np.isin(np.arange(table.n_columns), self.dropped_)
+        self._rebuilt_types = [stored[j].name for j in dropped]
+        self._checksums = checksums(vars(self), "coef_", "intercept_")
 
-    def inverse_transform(self, X: Any) -> Any:
-        """The kept columns as they are, and the dropped ones rebuilt in their first places."""
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
+        """Return the kept columns as they are, and the dropped ones rebuilt in their places."""
         kept, table = self.get_support(indices=True), as_table(X)
         if table.n_columns != len(kept):
             raise ValueError(
@@ -94,11 +110,10 @@ class RegressionReducer(Selector, public=True):
         return table.assemble([parts[j] for j in sorted(parts)], self._input_labels())
 
     def _rebuilt(self, table: Table, places: list[int]) -> list[Array]:
-        summary, is_kept = Moments(*self._moments), self._support[self._numeric]
-        columns = None if len(places) == table.n_columns else places
+        summary, is_kept = Moments(*self._accumulated[0]), self._support[self._numeric]
         near = (summary.origin + summary.mean)[is_kept]
         coef = fitted_array(self, "coef_", len(self._rebuilt_types), len(places))
-        with table.numbers(len(coef), columns=columns, near=near) as X:
+        with table.numbers(len(coef), columns=unless_all(table, places), near=near) as X:
             if X.dtype != np.float64:  # large coefficients may cancel
                 X = replace(X, dtype=np.dtype(np.float64), offsets=None)
             shift = (summary.origin[is_kept] - X.origin) + summary.shift[is_kept]
@@ -111,50 +126,15 @@ class RegressionReducer(Selector, public=True):
             fits = project(X, centre, coef.T, means)
             return list(map(_stored, fits.T, summary.origin[~is_kept], self._rebuilt_types))
 
-    def _state(self, table: Table, numeric: list[int], sums: Sums, types: list[str]) -> dict:
-        summary, positions = sums.summary, np.array(numeric)
-        sizes = np.maximum(abs(summary.origin + summary.low), abs(summary.origin + summary.high))
-        are_long = sizes >= 2**53
-        if table.names is None:  # an array has one type
-            are_long[:] = are_long.any()
-        stored = list(map(_rebuilt_type, types, are_long))
-        rounding = np.array(list(map(_rounding, stored, sizes)))
-        is_dropped, fit = fewest_predictors(sums, self.max_error, rounding)
-        is_dropped[0] &= not is_dropped.all()  # a table without columns would forget its length
-        dropped, mean = np.flatnonzero(is_dropped), summary.origin + summary.mean
-        coef = fit.coefficients(dropped.tolist())[~is_dropped].T
-        support = np.ones(table.n_columns, bool)
-        support[positions[dropped]] = False
-        line = {"coef_": coef, "intercept_": mean[dropped] - coef @ mean[~is_dropped]}
-        return line | {
-            "predictors_": positions[~is_dropped],
-            "dropped_": positions[dropped],
-            "errors_": np.sqrt(fit.unexplained[dropped]),
-            "n_samples_seen_": sums.n_rows,
-            "_support": support,
-            "_numeric": numeric,
-            "_types": types,
-            "_rebuilt_types": [stored[j].name for j in dropped],
-            "_checksums": checksums(line, *line),
-            "_moments": tuple(without_cells(summary)),
-            "_products": sums.products,
-        }
 
-
-def _read(table: Table, numeric: list[int]) -> tuple[Sums, list[str]]:
-    """The sums of these columns, and their types."""
-    columns = None if len(numeric) == table.n_columns else numeric
-    with table.numbers(len(numeric), columns=columns) as X:
-        require_room_for_pairs(X)
-        summary = table.summary(X, columns=columns)
-        sums = Sums(summary, to_host(scatter(X, summary, precise=True)))
+def _column_types(table: Table, columns: list[int]) -> list[np.dtype]:
     if (block := table.block()) is not None:
-        return sums, [block.dtype.name] * len(numeric)
-    return sums, [table.values(j).dtype.name for j in numeric]
+        return [block.dtype] * len(columns)
+    return [table.values(j).dtype for j in columns]
 
 
 def _rebuilt_type(name: str, is_long: bool) -> np.dtype:
-    """A float, except for booleans and for integers that float64 would round."""
+    """Return a float type, except for booleans and for integers that float64 would round."""
     own = np.dtype(name)
     if own.kind == "b" or (own.kind in "iu" and is_long):
         return own
@@ -162,12 +142,12 @@ def _rebuilt_type(name: str, is_long: bool) -> np.dtype:
 
 
 def _rounding(dtype: np.dtype, size: float) -> float:
-    """The most that storing a value of this size in this type changes it."""
+    """Return the most that storing a value of this size in this type changes it."""
     return size * float(np.finfo(dtype).eps) / 2 if dtype.kind == "f" else 0.5
 
 
 def _stored(values: Array, origin: np.ndarray, name: str) -> Array:
-    """`values + origin` as a 2-D column. A fit may overshoot the range of the type."""
+    """Return `values + origin` as a 2-D column. A fit may overshoot the range of the type."""
     dtype = np.dtype(name)
     if dtype.kind == "b":
         return (values > 0.5 - float(origin))[:, None]

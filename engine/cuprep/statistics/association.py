@@ -1,18 +1,15 @@
 """Covariance and correlation."""
 
-from contextlib import AbstractContextManager
-from typing import Any
-
 import numpy as np
 
 from cuprep.base.arguments import Rule, integer, one_of
-from cuprep.data import Table, as_table
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data import Table, giving_cudf
 from cuprep.data.cells import in_precision
 from cuprep.data.nominal import coded
 from cuprep.data.selection import find_columns
+from cuprep.data.sources import Source, open_source
+from cuprep.data.types import Columns, Container, Positions, TableLike
 from cuprep_kernels.ranks import as_numbers, doubled_ranks, rank_scatter
-from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.scatter import require_room_for_pairs, scatter
@@ -22,11 +19,11 @@ _SORT_WORK = 512  # sorting costs about as much as this many multiply-adds a cel
 
 
 @giving_cudf
-def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
+def covariance(X: TableLike, ddof: int = 1, *, columns: Columns = None) -> Container:
     """The covariance of each pair of columns, over the rows in which both have a value.
 
-    A Dask collection is read twice, or four times if gaps leave some pair's rows far from their
-    columns' means. Each partition sends a p-by-p matrix, or four under gaps.
+    A Dask collection is read twice, or four times if missing cells leave some pair's rows far from
+    their columns' means. Each partition sends a p-by-p matrix, or four if cells are missing.
 
     Parameters
     ----------
@@ -47,19 +44,19 @@ def covariance(X: Any, ddof: int = 1, *, columns: Any = None) -> Any:
     [[2.0, 7.0], [7.0, 32.56]]
     """
     integer(0).check("ddof", ddof)
-    table = as_table(X, takes_dask=True)
-    chosen = _choose(_in_memory(table), columns)
-    with _numbers(table, chosen) as numbers:
+    with open_source(X) as source:
+        table, chosen = source.table, _choose(source.schema, columns)
+        numbers = _numbers(source, chosen)
         table.require_rows(ddof + 1, f"covariance with ddof={ddof}")
         counts, products, _ = _sums(table, chosen, numbers)
         products /= numbers.xp.where(counts > ddof, counts - ddof, np.nan)
         largest = products.diagonal() if counts.size == 1 else products
         dtype = in_precision(largest, numbers.dtype).dtype
-        return _square(table, chosen, products.astype(dtype, copy=False))
+        return source.schema.square(products.astype(dtype, copy=False), chosen)
 
 
 @giving_cudf
-def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
+def correlation(X: TableLike, method: str = "pearson", *, columns: Columns = None) -> Container:
     """The correlation of each pair of columns, over the rows in which both have a value.
 
     Pearson's reads a Dask collection as `covariance` does. Spearman's refuses one.
@@ -83,31 +80,26 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None) -> Any:
     [[1.0, 0.8], [0.8, 1.0]]
     """
     one_of("pearson", "spearman").check("method", method)
-    table = as_table(X, takes_dask=True)
-    if method == "spearman" and table.library == "dask":
-        raise TypeError(
-            "method='spearman' ranks each column as a whole, and X is a Dask collection: "
-            "pass X.compute(), or use method='pearson'"
-        )
-    chosen = _choose(_in_memory(table), columns)
     add_up, work = (_sums, 0) if method == "pearson" else (_rank_sums, _SORT_WORK)
-    with _numbers(table, chosen, work) as numbers:
+    with open_source(X) as source:
+        if method == "spearman":
+            source.require_in_memory(
+                "method='spearman' ranks each column as a whole",
+                "pass X.compute(), or use method='pearson'",
+            )
+        table, chosen = source.table, _choose(source.schema, columns)
+        numbers = _numbers(source, chosen, work)
         xp, (counts, products, squares) = numbers.xp, add_up(table, chosen, numbers)
         spreads = xp.sqrt(xp.where((squares > 0) & (counts > 1), squares, np.nan))
         products /= spreads * spreads.T
         result = products.astype(numbers.dtype, copy=False)
         xp.clip(result, -1.0, 1.0, out=result)
         xp.fill_diagonal(result, xp.rint(result.diagonal()))
-        return _square(table, chosen, result)
+        return source.schema.square(result, chosen)
 
 
-def _in_memory(table: Table) -> Table:
-    """The table, or for a Dask collection one with the same columns."""
-    return getattr(table, "example", table)
-
-
-def _choose(table: Table, columns: Any) -> list[int] | None:
-    """The columns' positions. None is all."""
+def _choose(table: Table, columns: Columns) -> Positions:
+    """Return the positions that the `columns` argument stands for."""
     if columns is None and table.block() is not None:
         return None
     if isinstance(columns, str):
@@ -125,23 +117,11 @@ def _choose(table: Table, columns: Any) -> list[int] | None:
     return None if chosen == list(range(table.n_columns)) else chosen
 
 
-def _numbers(
-    table: Table, chosen: list[int] | None, work: int = 0
-) -> AbstractContextManager[Matrix]:
-    width = len(chosen) if chosen else table.n_columns
-    return table.numbers(work + width / 2, columns=chosen, allow_missing=True)
+def _numbers(source: Source, chosen: Positions, work: int = 0) -> Matrix:
+    return source.numbers(chosen, work + len(chosen or range(source.table.n_columns)) / 2)
 
 
-def _square(table: Table, chosen: list[int] | None, values: Array) -> Any:
-    table = _in_memory(table)
-    if chosen is None or table.names is None:
-        return table.square(values)
-    if table.library == "pandas":
-        return as_table(table.native.iloc[:1, chosen]).square(values)
-    return table.like(values, [table.names[j] for j in chosen])
-
-
-def _sums(table: Table, chosen: list[int] | None, X: Matrix) -> Pairwise:
+def _sums(table: Table, chosen: Positions, X: Matrix) -> Pairwise:
     """With no missing cells, the counts and squares are the same for each pair, and broadcast."""
     require_room_for_pairs(X)
     xp, summary = X.xp, table.summary(X, columns=chosen, allow_missing=True)
@@ -153,7 +133,7 @@ def _sums(table: Table, chosen: list[int] | None, X: Matrix) -> Pairwise:
     return Pairwise(xp.full(1, float(X.n_rows)), scatter(X, summary), squares)
 
 
-def _rank_sums(table: Table, chosen: list[int] | None, X: Matrix) -> Pairwise:
+def _rank_sums(table: Table, chosen: Positions, X: Matrix) -> Pairwise:
     require_room_for_pairs(X)
     summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
     ranks = doubled_ranks(X)

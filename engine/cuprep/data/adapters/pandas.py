@@ -188,8 +188,9 @@ class PandasTable(Table):
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._frame(to_host(values), self.native.index, self._labels(names))
 
-    def square(self, values: Array) -> Any:
-        return self._frame(to_host(values), self.native.columns, self.native.columns)
+    def square(self, values: Array, columns: Sequence[int] | None = None) -> Any:
+        labels = self.native.columns if columns is None else self.native.columns.take(columns)
+        return self._frame(to_host(values), labels, labels)
 
     def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:
         values = to_host(values)

@@ -116,9 +116,6 @@ class DaskTable(Table):
     def to_frame(self, columns: Mapping[str, Array]) -> Any:
         return self.example.to_frame(columns)
 
-    def square(self, values: Array) -> Any:
-        return self.example.square(values)
-
     def _not_in_memory(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError(
             "with these arguments, this step needs the whole table in memory, and X is a Dask "

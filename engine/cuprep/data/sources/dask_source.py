@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 class DaskSource(Source):
     table: DaskTable
+    is_in_memory = False
 
     def __init__(self, X: TableLike, y: ColumnLike | None, weight: ColumnLike | None) -> None:
         X, y, weight = read_together(X, y, weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from cuprep.data.coded_columns import CodedColumns, code_table
 from cuprep.data.marked import marked
 from cuprep.data.selection import aligned_column
 from cuprep.data.table import Table
+from cuprep.data.targets import Classes, classes_of, classes_of_partition
 from cuprep.data.types import ColumnLike
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -24,6 +26,7 @@ class Source:
     `table` gives the columns' names and kinds. Only a batch's table has cells to read.
     """
 
+    is_in_memory = True  # so that a method may read all rows at once, and as often as it likes
     is_part = False  # of a larger source, which declares column types that its cells may belie
 
     def __init__(
@@ -75,6 +78,13 @@ class Source:
         if (key := _key(columns)) not in self._codes:
             self._codes[key] = self._open.enter_context(code_table(self.table, columns))
         return self._codes[key]
+
+    @cached_property
+    def classes(self) -> Classes:
+        """A batch's `y` as classes. Give the merged labels of all to `require_few_classes`."""
+        read = classes_of_partition if self.is_part else classes_of
+        with read(aligned_column(self.table, self.y, "y")) as classes:
+            return classes
 
     def weights(self, backend: str) -> Array | None:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""

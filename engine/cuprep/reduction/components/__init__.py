@@ -1,1 +1,1 @@
-"""The steps of principal component analysis: the axes, how many to keep, and batches."""
+"""The steps of principal component analysis: the axes, and how many to keep."""

@@ -1,19 +1,19 @@
 """Choosing the number of principal components from their variances."""
 
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
-from cuprep.reduction.components.axes import Chooser
+Chooser = Callable[[np.ndarray], int]
 
 
-def count(wanted: Any, n_rows: int, n_columns: int) -> int | Chooser:
-    """How many components `n_components=wanted` keeps, or how their variances decide it."""
+def count(wanted: float | str | None, n_rows: int, n_columns: int) -> int | Chooser:
+    """Return how many components are kept, or a function of their variances that says so."""
     if wanted is None:
         return min(n_rows, n_columns)
-    if wanted == "mle":
+    if isinstance(wanted, str):
         if n_rows < n_columns:
             raise ValueError("n_components='mle' needs at least as many rows as columns")
         return lambda squares: by_evidence(squares, n_rows)
@@ -27,22 +27,22 @@ def count(wanted: Any, n_rows: int, n_columns: int) -> int | Chooser:
     return int(wanted)
 
 
-def least_rows(wanted: Any, n_columns: int) -> int:
-    """The fewest rows that `count` takes. It is 0 where no number of them would do."""
+def least_rows(wanted: float | str | None, n_columns: int) -> int:
+    """Return the fewest rows that `count` takes. It is 0 where no number of them would do."""
     if isinstance(wanted, Integral):
         return max(int(wanted), 2) if int(wanted) <= n_columns else 0
     return max(n_columns, 2) if wanted == "mle" else 2
 
 
 def by_share(squares: np.ndarray, share: float) -> int:
-    """The fewest that explain more than this share of the variance."""
+    """Return the fewest components that explain more than this share of the variance."""
     explained = np.cumsum(squares)
     n_kept = np.searchsorted(explained, share * explained[-1], side="right") + 1
     return int(min(n_kept, len(squares))) if explained[-1] else 1
 
 
 def by_evidence(squares: np.ndarray, n_rows: int) -> int:
-    """Minka's choice ("Automatic choice of dimensionality for PCA", 2000, equation 30)."""
+    """Return Minka's choice ("Automatic choice of dimensionality for PCA", 2000, equation 30)."""
     variances, width = squares / max(squares[0], 1e-300), len(squares)
     ranks = [k for k in range(1, width) if variances[k - 1] > 1e-15]
     with np.errstate(divide="ignore"):  # tied variances

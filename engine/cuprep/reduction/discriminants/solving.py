@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import blas, lapack
 
-from cuprep.reduction.discriminants.gathered import column_squares
+from cuprep.accumulators.covariance import Scatter
 from cuprep_kernels.eigh import eigh, eigh_of_rows, eigh_of_square, fix_signs
 from cuprep_kernels.runtime.transfer import to_backend
 
@@ -14,21 +14,15 @@ _BLIND_SPREAD = 0.5  # two means that spread less are within one standard deviat
 
 
 def whitening(
-    within: np.ndarray,
-    is_root: bool,
-    gaps: np.ndarray,
-    counts: np.ndarray,
-    tol: float,
-    backend: str,
+    covariance: Scatter, means: np.ndarray, counts: np.ndarray, tol: float, backend: str
 ) -> np.ndarray:
-    """Directions, as columns, along which the within-class covariance is the identity.
+    """Return directions, as columns, along which the within-class covariance is the identity.
 
-    `within` is that covariance, or rows whose products it is. A direction with no spread within
-    classes is dropped, unless their means, the `gaps`, differ along it: then it parts them
-    perfectly. With fewer degrees of freedom than columns, that can be chance.
+    One with no spread within classes is dropped, unless their centred means, the `means`, differ
+    along it: then it parts them perfectly. With few degrees of freedom, that can be chance.
     """
-    spreads = np.sqrt(column_squares(within, is_root))
-    varies, ranges = spreads > 0, np.ptp(gaps, axis=0)
+    (within, is_root), spreads = covariance, np.sqrt(covariance.diagonal)
+    varies, ranges = spreads > 0, np.ptp(means, axis=0)
     parts = []
     if varies.any():
         unit = spreads[varies]
@@ -37,26 +31,21 @@ def whitening(
         within = within / unit
         if not is_root:
             within /= unit[:, None]
-        standard, least = gaps[:, varies] / unit, max(tol, _LEAST_SPREAD)
-        found = _standard_whitening(within, is_root, standard, counts, least, backend)
+        standard, least = means[:, varies] / unit, max(tol, _LEAST_SPREAD)
+        found = _standard_whitening(Scatter(within, is_root), standard, counts, least, backend)
         found /= unit[:, None]
         parts.append(_among_all(found, varies))
     if (steps := ~varies & (ranges > 0)).any():
         unit = _LEAST_SPREAD * ranges[steps]  # stands in for none
-        parts.append(_among_all(_parting(gaps[:, steps] / unit, 1.0) / unit[:, None], steps))
+        parts.append(_among_all(_parting(means[:, steps] / unit, 1.0) / unit[:, None], steps))
     return parts[0] if len(parts) == 1 else np.hstack([np.empty((len(spreads), 0)), *parts])
 
 
 def _standard_whitening(
-    within: np.ndarray,
-    is_root: bool,
-    gaps: np.ndarray,
-    counts: np.ndarray,
-    least: float,
-    backend: str,
+    correlation: Scatter, means: np.ndarray, counts: np.ndarray, least: float, backend: str
 ) -> np.ndarray:
-    """The same for columns whose spread within classes is 1. Up to `least`, a spread is none."""
-    width = within.shape[1]
+    """Return `whitening` for standardised columns. Up to `least`, a spread counts as none."""
+    (within, is_root), width = correlation, means.shape[1]
     is_wide = counts.sum() - len(counts) < width
     if not is_root and (inverse := _inverse_root(within, least)) is not None:
         return inverse
@@ -73,10 +62,10 @@ def _standard_whitening(
     if n_kept == width:
         return kept
     if is_wide:
-        more = _unseen(gaps, axes[:n_kept], sizes[:n_kept], counts)
+        more = _unseen(means, axes[:n_kept], sizes[:n_kept], counts)
     else:
-        floor = max(1.0, 1e-8 * np.ptp(gaps, axis=0).max())  # the rounding of `gaps`
-        more = flat @ _parting(gaps @ flat, floor)
+        floor = max(1.0, 1e-8 * np.ptp(means, axis=0).max())  # the rounding of `means`
+        more = flat @ _parting(means @ flat, floor)
     return np.hstack([kept, more]) if more.size else kept
 
 
@@ -90,25 +79,25 @@ def _inverse_root(correlations: np.ndarray, least: float) -> np.ndarray | None:
 
 
 def _unseen(
-    gaps: np.ndarray, axes: np.ndarray, sizes: np.ndarray, counts: np.ndarray
+    means: np.ndarray, axes: np.ndarray, sizes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """For a wide table, directions across all the `axes` along which its rows spread.
+    """Return, for a wide table, directions across all the `axes` along which its rows spread.
 
     With far more columns than rows, those axes can miss nearly all of a plain difference between
     classes. Only then does the rest count, with the variance of one column, if it beats chance.
     """
-    along = gaps @ axes.T
+    along = means @ axes.T
     if _parting(along / sizes, _BLIND_SPREAD).size:
-        return np.empty((gaps.shape[1], 0))
+        return np.empty((means.shape[1], 0))
     inflation = counts.sum() / max(counts.sum() - len(counts) - 2, 1)  # by estimated units
-    chance = gaps.shape[1] * inflation / (counts.min() * len(counts))
-    return _parting(gaps - along @ axes, np.sqrt(3 * chance))
+    chance = means.shape[1] * inflation / (counts.min() * len(counts))
+    return _parting(means - along @ axes, np.sqrt(3 * chance))
 
 
-def _parting(gaps: np.ndarray, floor: float) -> np.ndarray:
-    """The directions along which these class means spread more than `floor`."""
+def _parting(means: np.ndarray, floor: float) -> np.ndarray:
+    """Return the directions along which these class means spread more than `floor`."""
     _, sizes, axes = np.linalg.svd(
-        (gaps - gaps.mean(axis=0)) / np.sqrt(len(gaps)), full_matrices=False
+        (means - means.mean(axis=0)) / np.sqrt(len(means)), full_matrices=False
     )
     return axes[sizes > floor].T
 
@@ -122,20 +111,20 @@ def _among_all(directions: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def axes_of_means(
-    white: np.ndarray, gaps: np.ndarray, priors: np.ndarray, tol: float | None
+    white: np.ndarray, means: np.ndarray, priors: np.ndarray, tol: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The variance between classes along each axis, and the axes. With no `tol`, all of them."""
-    root = np.sqrt(priors)[:, None] * (gaps @ white)
+    """Return the variance between classes along each axis, and the axes: all, with no `tol`."""
+    root = np.sqrt(priors)[:, None] * (means @ white)
     _, sizes, turn = np.linalg.svd(root, full_matrices=tol is None and len(root) < root.shape[1])
     if tol is not None and len(sizes):
         # One class far from the others must not hide the axes that part those.
         least = max(tol * min(sizes[0], _WIDE_SPREAD), 1e-14 * sizes[0])
-        turn = turn[: min((sizes > least).sum(), len(gaps) - 1)]
+        turn = turn[: min((sizes > least).sum(), len(means) - 1)]
     return sizes**2, fix_signs(turn @ white.T).T
 
 
 def axes_of_covariance(white: np.ndarray, between: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The same from a between-class covariance, which shrinkage can leave indefinite."""
+    """Return `axes_of_means` for a between-class covariance, which may be indefinite."""
     if white.shape != between.shape or scipy.linalg.bandwidth(white)[0]:
         values, turn = np.linalg.eigh(white.T @ between @ white)
         return values[::-1], fix_signs(turn.T[::-1] @ white.T).T

@@ -1,10 +1,13 @@
 """A table's rows, grouped by their nearest centres."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from functools import singledispatch
+from typing import Protocol, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from cuprep.algorithms.lloyd import Clustering
 from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -13,8 +16,15 @@ from cuprep_kernels.runtime.transfer import to_backend, to_host
 _BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the other back end
 
 
-def rows_at(X: Matrix, places: Array, dtype: Any = np.float64) -> Array:
-    """A copy of some rows, relative to X's origin, on the device that X's data lies on."""
+class ScoredClustering(Clustering, Protocol):
+    inertia: float
+
+
+Run = tuple[np.ndarray, ScoredClustering, int]  # what `lloyd` returns
+
+
+def rows_at(X: Matrix, places: Array, dtype: DTypeLike = np.float64) -> Array:
+    """Return a copy of some rows, relative to X's origin, on the device that holds X's data."""
     xp = X.xp if X.is_on_gpu else np
     taken = X.rows(to_backend(places, "cuda" if X.is_on_gpu else "cpu"))
     if taken.order == "C" and taken.is_ready and X.dtype == dtype:
@@ -22,19 +32,25 @@ def rows_at(X: Matrix, places: Array, dtype: Any = np.float64) -> Array:
     return taken.write_to(xp.empty(taken.shape, dtype))
 
 
+@singledispatch
+def host_rows(X: Matrix, places: Array) -> np.ndarray:
+    """Return some rows as float64 on the host, relative to X's origin."""
+    return to_host(rows_at(X, places))
+
+
 class Clusters:
-    """The `Grouping` of one pass of the assignment op."""
+    """Lloyd's `Clustering`, from one pass of the assignment op."""
 
     def __init__(self, X: Matrix, centres: np.ndarray) -> None:
-        self._X = X
         self.found = found = assign(X, centres)
+        self._X, self.inertia = X, found.inertia
         self.counts, self.anchors, self.sums = found.counts, found.anchors, found.sums
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.far_rows(count if self.found.inertia else 0)[:2]
+        return self.far_rows(count if self.inertia else 0)[:2]
 
     def far_rows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The farthest rows, their groups and their squared distances."""
+        """Return the farthest rows, their groups and their squared distances."""
         xp, backward = self._X.xp, self.found.squares[::-1].copy()
         places = np.empty(count, np.int64)
         for i in range(len(places)):
@@ -42,7 +58,7 @@ class Clusters:
             places[i], backward[place] = len(backward) - 1 - place, -1
         chosen = xp.asarray(places)
         labels, squares = self.found.labels[chosen], self.found.squares[chosen]
-        return to_host(rows_at(self._X, places)), to_host(labels), to_host(squares)
+        return host_rows(self._X, places), to_host(labels), to_host(squares)
 
     def has_same_groups(self, other: Self) -> bool:
         if (self.counts != other.counts).any():
@@ -50,10 +66,16 @@ class Clusters:
         return bool((self.found.labels == other.found.labels).all())
 
 
-def tightest(runs: Iterator[tuple[np.ndarray, Clusters, int]]) -> tuple[np.ndarray, Clusters, int]:
-    """The run of Lloyd's algorithm that has the least inertia."""
+@singledispatch
+def nearest_clusters(X: Matrix, centres: np.ndarray) -> ScoredClustering:
+    """Return the rows, wherever they lie, grouped by their nearest centres."""
+    return Clusters(X, centres)
+
+
+def tightest(runs: Iterator[Run]) -> Run:
+    """Return the run of Lloyd's algorithm that has the least inertia."""
     best = next(runs)
     for run in runs:
-        if run[1].found.inertia < best[1].found.inertia * _BETTER:
+        if run[1].inertia < best[1].inertia * _BETTER:
             best = run
     return best
