@@ -5,13 +5,13 @@ from functools import singledispatch
 from typing import Protocol, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from cuprep.algorithms.lloyd import Clustering
 from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.scatter.classes import rows_at
 
 _BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the other back end
 
@@ -23,19 +23,10 @@ class ScoredClustering(Clustering, Protocol):
 Run = tuple[np.ndarray, ScoredClustering, int]  # what `lloyd` returns
 
 
-def rows_at(X: Matrix, places: Array, dtype: DTypeLike = np.float64) -> Array:
-    """Return a copy of some rows, relative to X's origin, on the device that holds X's data."""
-    xp = X.xp if X.is_on_gpu else np
-    taken = X.rows(to_backend(places, "cuda" if X.is_on_gpu else "cpu"))
-    if taken.order == "C" and taken.is_ready and X.dtype == dtype:
-        return xp.asarray(taken.data)
-    return taken.write_to(xp.empty(taken.shape, dtype))
-
-
 @singledispatch
 def host_rows(X: Matrix, places: Array) -> np.ndarray:
     """Return some rows as float64 on the host, relative to X's origin."""
-    return to_host(rows_at(X, places))
+    return np.ascontiguousarray(to_host(dense(rows_at(X, places))), np.float64)
 
 
 class Clusters:

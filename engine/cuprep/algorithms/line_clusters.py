@@ -76,8 +76,8 @@ class _Intervals:
         ends = self._starts[groups] + [steps, self.counts[groups] - 1 - steps]
         places, first = np.unique(ends, return_index=True)
         groups, values = np.tile(groups, 2)[first], self._line.at(self._line.values, places)
-        gaps = np.abs(values - self._centres[groups])
-        chosen = np.argsort(gaps, kind="stable")[::-1][: count if gaps.any() else 0]
+        distances = np.abs(values - self._centres[groups])
+        chosen = np.argsort(distances, kind="stable")[::-1][: count if distances.any() else 0]
         return values[chosen, None], groups[chosen]
 
     def has_same_groups(self, other: Self) -> bool:

@@ -5,13 +5,14 @@ from functools import singledispatch
 
 import numpy as np
 
-from cuprep.algorithms.clusters import host_rows, rows_at
+from cuprep.algorithms.clusters import host_rows
 from cuprep_kernels import random
 from cuprep_kernels.assign import assign, squared_distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
+from cuprep_kernels.scatter.classes import rows_at
 
 _LEAST_SAMPLE = 2**14
 _SAMPLE_A_CENTRE = 256
@@ -70,7 +71,7 @@ def coreset(X: Matrix, summary: Moments, size: int, key: int) -> tuple[Array, Ar
     chances = coreset_chances(about_mean.squares, 1, about_mean.inertia, X.n_rows)
     places = pick(chances, (X.xp.arange(size) + draws(X, key, size)) / size)
     weights = 1 / chances[places]
-    return to_backend(rows_at(X, places, X.dtype), X.backend), weights / weights.sum()
+    return to_backend(dense(rows_at(X, places)), X.backend), weights / weights.sum()
 
 
 def coreset_chances(squares: Array, sizes: np.ndarray | int, inertia: float, n_rows: int) -> Array:

@@ -17,8 +17,7 @@ from cuprep.clustering.equivalence.calibration import (
     differences,
 )
 from cuprep.clustering.equivalence.closure import Closure
-from cuprep.clustering.equivalence.indicators import read_indicators, read_similarities
-from cuprep.clustering.equivalence.standardisation import METHODS, standardise
+from cuprep.clustering.equivalence.indicators import METHODS, read_similarities, standardise
 from cuprep.data import Table
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container, TableLike
@@ -126,7 +125,7 @@ class FuzzyClustering(ClusterMixin, Estimator):
     def _links(self, table: Table, X: Matrix) -> tuple[Links, Array]:
         """Return the strongest links, and the rows that the F statistic judges cuts on."""
         summary = table.summary(X, for_squares=self.standardize == "zscore")
-        indicators = standardise(read_indicators(X), summary, self.standardize)
+        indicators = standardise(X, summary, self.standardize)
         return calibrate(table, indicators, self.similarity), differences(indicators)
 
     def _given_links(self, table: Table, X: Matrix) -> tuple[Links, Array]:

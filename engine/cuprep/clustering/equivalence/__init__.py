@@ -1,1 +1,1 @@
-"""The steps of fuzzy clustering: `indicators`, `standardisation`, `calibration`, `closure`."""
+"""The steps of fuzzy clustering: `indicators`, `calibration`, `closure`, `best_cut`."""

@@ -13,7 +13,7 @@ _AS_GOOD = 1 - 1e-9  # rounding, which differs with row order, must not decide a
 
 
 def best_cut(closure: Closure, rows: Array) -> tuple[int, np.ndarray]:
-    """The place of the best level, and each level's F: NaN unless it has 2 to √n classes.
+    """Return the place of the best level, and each level's F: NaN unless it has 2 to √n classes.
 
     A tie goes to fewer classes. With no such level, it is the last that has several, if any.
     """
@@ -33,7 +33,7 @@ def best_cut(closure: Closure, rows: Array) -> tuple[int, np.ndarray]:
 
 
 def _squares(rows: Array, order: np.ndarray, runs: np.ndarray) -> np.ndarray:
-    """The sum of squares within the classes that these last merges join, then what each adds."""
+    """Return the squares within the classes that these last merges join, then what each adds."""
     xp = namespace(rows)
     edges = np.unique(runs)
     sizes, rows = np.diff(edges), rows[xp.asarray(order)].astype(np.float64)

@@ -1,7 +1,7 @@
 """Step 3: how similar two objects are, from 0 to 1.
 
-No matrix is made. Each similarity falls as some gap between rows grows, so its strongest links
-are the spanning tree of least gaps.
+No matrix is made. Each similarity falls as some distance between rows grows, so its strongest
+links are the minimum spanning tree of that distance.
 """
 
 from collections.abc import Callable
@@ -27,13 +27,13 @@ class Links(NamedTuple):
 
 
 def _below_one(rows: Array) -> Array:
-    """Scaled by a power of two, which is exact, so that no sum overflows."""
+    """Return the rows scaled by a power of two, which is exact, so that no sum overflows."""
     size = max(float(rows.max()), -float(rows.min()))
     return rows * 2.0 ** -max(int(np.frexp(size)[1]), -1000)
 
 
 def differences(indicators: Indicators) -> Array:
-    """Rows of size below 1, whose differences are in proportion to the indicators'."""
+    """Return rows of size below 1, whose differences are in proportion to the indicators'."""
     return _below_one(indicators.rows - indicators.rows.min(axis=0))
 
 
@@ -63,24 +63,24 @@ def _profiles(indicators: Indicators) -> Array:
 class Similarity(NamedTuple):
     points: Callable[[Indicators], Array]
     kind: int
-    of_gap: Callable[[np.ndarray], np.ndarray]
+    of_distance: Callable[[np.ndarray], np.ndarray]
 
 
 SIMILARITIES = {
-    "euclidean": Similarity(differences, SQUARES, lambda gap: 1 - np.sqrt(gap)),
-    "manhattan": Similarity(differences, SUM, lambda gap: 1 - gap),
-    "chebyshev": Similarity(differences, LARGEST, lambda gap: 1 - gap),
-    "cosine": Similarity(_directions, SQUARES, lambda gap: 1 - gap / 4),
-    "correlation": Similarity(_profiles, SQUARES, lambda gap: 1 - gap / 4),
-    "max_min": Similarity(_values, SUM_RATIO, lambda gap: (1 - gap) / (1 + gap)),
-    "arithmetic_min": Similarity(_values, SUM_RATIO, lambda gap: 1 - gap),
-    "geometric_min": Similarity(_roots, PRODUCT_RATIO, lambda gap: 1 - gap),
+    "euclidean": Similarity(differences, SQUARES, lambda d: 1 - np.sqrt(d)),
+    "manhattan": Similarity(differences, SUM, lambda d: 1 - d),
+    "chebyshev": Similarity(differences, LARGEST, lambda d: 1 - d),
+    "cosine": Similarity(_directions, SQUARES, lambda d: 1 - d / 4),
+    "correlation": Similarity(_profiles, SQUARES, lambda d: 1 - d / 4),
+    "max_min": Similarity(_values, SUM_RATIO, lambda d: (1 - d) / (1 + d)),
+    "arithmetic_min": Similarity(_values, SUM_RATIO, lambda d: 1 - d),
+    "geometric_min": Similarity(_roots, PRODUCT_RATIO, lambda d: 1 - d),
 }
 
 
 def calibrate(table: Table, indicators: Indicators, name: str) -> Links:
-    """The strongest links that connect all objects."""
-    points, kind, of_gap = SIMILARITIES[name]
+    """Return the strongest links that connect all objects."""
+    points, kind, of_distance = SIMILARITIES[name]
     if kind in (SUM_RATIO, PRODUCT_RATIO):
         is_negative = to_host(indicators.rows.min(axis=0)) + indicators.origin < 0
         if is_negative.any():
@@ -89,11 +89,11 @@ def calibrate(table: Table, indicators: Indicators, name: str) -> Links:
                 f"{table.label(int(is_negative.argmax()))} has some as standardised: "
                 "use standardize='minmax'"
             )
-    left, right, gaps = spanning_tree(points(indicators), kind, relative=points is differences)
-    return Links(left, right, of_gap(gaps).clip(0, 1))
+    left, right, distances = spanning_tree(points(indicators), kind, relative=points is differences)
+    return Links(left, right, of_distance(distances).clip(0, 1))
 
 
 def calibrated(similarities: Array) -> Links:
-    """The same, from a matrix."""
-    left, right, gaps = spanning_tree_of_matrix(similarities)
-    return Links(left, right, (-gaps).clip(0, 1))
+    """Return the strongest links that connect all objects, from a matrix of similarities."""
+    left, right, distances = spanning_tree_of_matrix(similarities)
+    return Links(left, right, (-distances).clip(0, 1))

@@ -44,7 +44,7 @@ class Closure(NamedTuple):
         )
 
     def cut(self, level: float) -> np.ndarray:
-        """Labels from 0, in order of first appearance."""
+        """Return labels from 0, in order of first appearance."""
         is_start = np.append(True, self.seams < level - TOLERANCE)
         firsts = np.minimum.reduceat(self.order, np.flatnonzero(is_start))
         labels = np.empty(len(self.order), np.int64)

@@ -1,4 +1,4 @@
-"""Step 1: what describes each object. It is a row of numbers, or of similarities to the others."""
+"""Steps 1 and 2: each object as standardised numbers, or as its similarities to the others."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,10 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
 from cuprep_kernels.spanning_tree import BLOCK_CELLS
 
+METHODS = ("minmax", "zscore", "max")
+
+_AT_THE_MEAN = 1e-12  # a smaller z-score is rounding, which must not give a row a direction
+
 
 class Indicators(NamedTuple):
     """They are `rows + origin`, kept apart so that large integers keep their differences."""
@@ -19,12 +23,32 @@ class Indicators(NamedTuple):
     origin: np.ndarray
 
 
-def read_indicators(X: Matrix) -> Indicators:
-    return Indicators(dense(X).astype(np.float64), X.origin)
+def standardise(X: Matrix, summary: Moments, method: str | None) -> Indicators:
+    """Return a scaled copy of X. A constant column becomes 0, or under "max" its sign."""
+    rows, origin, xp = dense(X).astype(np.float64), X.origin, X.xp
+    if method is None:
+        return Indicators(rows, origin)
+    is_constant = summary.is_constant
+    if is_constant.any():
+        rows[...] = xp.where(xp.asarray(is_constant), xp.asarray(summary.low), rows)
+    if method == "max":
+        largest = np.maximum(np.abs(summary.low + origin), np.abs(summary.high + origin))
+        largest[largest == 0] = 1
+        rows /= xp.asarray(largest)
+        return Indicators(rows, origin / largest)
+    if method == "minmax":
+        rows -= xp.asarray(summary.low)
+        rows /= xp.asarray(np.where(is_constant, 1, summary.high - summary.low))
+    else:
+        rows -= xp.asarray(summary.shift)
+        rows -= xp.asarray(summary.offset)
+        rows /= xp.asarray(np.where(is_constant, np.inf, np.sqrt(summary.squares / len(rows))))
+        rows *= xp.abs(rows) > _AT_THE_MEAN
+    return Indicators(rows, np.zeros_like(origin))
 
 
 def read_similarities(table: Table, X: Matrix, summary: Moments) -> Array:
-    """A matrix that is in [0, 1], reflexive and symmetric to within rounding, made symmetric."""
+    """Return X made symmetric. Within rounding, it must be so, reflexive and in [0, 1]."""
     xp, slack, me = X.xp, 1e-6 if X.dtype == np.float32 else 1e-9, "a precomputed similarity matrix"
     if X.n_rows != X.n_columns:
         raise ValueError(f"{me} must be square, not {X.n_rows} x {X.n_columns}")
