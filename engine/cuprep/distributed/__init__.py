@@ -4,6 +4,6 @@ An area writes such a step for a `Source` in memory, under `functools.singledisp
 here registers its form for a `DaskSource`. Opening one loads this package.
 """
 
-from cuprep.distributed import describe, duplicates, local_outlier_factor, sampling, smote
+from cuprep.distributed import describe, duplicates, kmeans, local_outlier_factor, sampling, smote
 
-__all__ = ["describe", "duplicates", "local_outlier_factor", "sampling", "smote"]
+__all__ = ["describe", "duplicates", "kmeans", "local_outlier_factor", "sampling", "smote"]

@@ -127,9 +127,6 @@ class DaskTable(Table):
     def to_frame(self, columns: Mapping[str, Array]) -> Container:
         return self.example.to_frame(columns)
 
-    def square(self, values: Array) -> Container:
-        return self.example.square(values)
-
     def _not_in_memory(self, *arguments: object, **options: object) -> NoReturn:
         raise TypeError(
             "with these arguments, this step needs the whole table in memory, and X is a Dask "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from cuprep.data.marked import marked
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
 from cuprep.data.table import Table
+from cuprep.data.targets import Classes, classes_of, classes_of_partition
 from cuprep.data.types import ColumnLike
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array
@@ -93,6 +95,13 @@ class Source:
     def portable(self, values: Array) -> Array:
         """Return a batch's array on the host if it may travel, and otherwise where it lies."""
         return to_host(values) if self.is_part else values
+
+    @cached_property
+    def classes(self) -> Classes:
+        """A batch's `y` as classes. Give the merged labels of all to `require_few_classes`."""
+        read = classes_of_partition if self.is_part else classes_of
+        with read(aligned_column(self.table, self.y, "y")) as classes:
+            return classes
 
     def weights(self, backend: str) -> Array | None:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""
