@@ -9,7 +9,7 @@ from cuprep.accumulators.driver import Statistic
 from cuprep.accumulators.moments import ColumnStats
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
-from cuprep_kernels.moments import mean_absolute_deviation
+from cuprep_kernels.moments import mean_absolute_deviation, skewness
 from cuprep_kernels.order import quantiles
 
 QUANTILE_WORK = 64  # selection costs about as much as this many multiply-adds a cell
@@ -32,6 +32,13 @@ class Quantiles(_AfterMoments):
 
     def collect(self, source: Source) -> np.ndarray:
         return quantiles(source.numbers(self.columns), self.stats.moments, self.shares)
+
+
+class Skewness(_AfterMoments):
+    """Gives each column's skewness, which is NaN if it is constant or empty."""
+
+    def collect(self, source: Source) -> np.ndarray:
+        return skewness(source.numbers(self.columns), self.stats.moments)
 
 
 class MeanAbsoluteDeviation(_AfterMoments):

@@ -10,10 +10,17 @@ from cuprep.accumulators.driver import Accumulator
 from cuprep.data import Table, cells
 from cuprep.data.categories import UNKNOWN, positions_among
 from cuprep.data.coded_columns import unknown_labels
+from cuprep.data.filling import float_columns
 from cuprep.data.labels import union_labels
+from cuprep.data.selection import unless_all
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
-from cuprep_kernels.runtime.arrays import backend_of
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.matrix import NotFiniteError
+from cuprep_kernels.runtime.transfer import to_host
+
+_MOST_COUNTS = 2**22  # of one column of a partitioned source, which the client holds
 
 
 class CategoryCounts(NamedTuple):
@@ -74,23 +81,45 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
     columns: Positions = None
     counted: bool = True  # without counts, a batch takes one pass less
     kind: str | None = None  # that chose the columns, which each batch must bear out
+    # For a mode or a median alone, floats are sorted rather than coded, a declared order is
+    # ignored, and a partitioned source may have only so many distinct values.
+    for_centres: bool = False
+    schema: Table | None = None  # whose kinds the columns must have in each batch
 
     def update(self, batch: Source) -> TableCounts:
-        table = batch.table
+        table, columns = batch.table, self.columns or range(batch.table.n_columns)
         if batch.is_part:
             self._check_kinds(table)
-        found = batch.codes(self.columns)
+        if self.schema is not None:
+            batch.require_declared(self.schema, columns)
+        floats = float_columns(table, columns) if self.for_centres and batch.weight is None else []
+        found = _by_sorting(batch, floats) if floats else {}
+        if others := [j for j in columns if j not in found]:
+            found |= self._by_coding(batch, others if floats else self.columns)
+        names = list(map(table.label, columns))
+        return TableCounts(table.n_rows, names, [found[j] for j in columns])
+
+    def _by_coding(self, batch: Source, columns: Positions) -> dict[int, CategoryCounts]:
+        found = batch.codes(columns)
         weights = batch.weights(backend_of(found.codes))
-        columns = [
-            CategoryCounts(
+        return {
+            j: CategoryCounts(
                 cells.plain(found.labels[c]),
                 found.has_missing[c],
                 found.counts(c, weights) if self.counted else None,
-                _declared_order(table, j),
+                None if self.for_centres else _declared_order(batch.table, j),
             )
             for c, j in enumerate(found.columns)
-        ]
-        return TableCounts(table.n_rows, list(map(table.label, found.columns)), columns)
+        }
+
+    def collect(self, source: Source) -> TableCounts:
+        return source.reduce(self.update, self._merge_partitions)
+
+    def _merge_partitions(self, earlier: TableCounts, later: TableCounts) -> TableCounts:
+        state = self.merge(earlier, later)
+        for c, each in enumerate(state.columns if self.for_centres else ()):
+            require_countable(len(each.labels), state.label(c))
+        return state
 
     def merge(self, earlier: TableCounts, later: TableCounts) -> TableCounts:
         columns = list(map(CategoryCounts.merge, earlier.columns, later.columns, earlier.names))
@@ -115,6 +144,32 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
                     f"Dask's type for {table.label(j)} does not show whether it is {self.kind}: "
                     "name the columns to encode"
                 )
+
+
+def require_countable(n_counts: int, label: str) -> None:
+    if n_counts > _MOST_COUNTS:
+        raise ValueError(
+            f"{label} has over {_MOST_COUNTS:,} distinct values, too many to count on Dask: "
+            "choose another strategy for it, or leave it out with columns="
+        )
+
+
+def _by_sorting(batch: Source, floats: list[int]) -> dict[int, CategoryCounts]:
+    """Floats are often mostly distinct, and then coding them is far slower."""
+    table, block = batch.table, batch.table.block()
+    types = [(table.values(j) if block is None else block).dtype for j in floats]
+
+    def count(c: int, column: Array) -> CategoryCounts:
+        values = column[column == column]
+        labels, counts = map(to_host, namespace(column).unique(values, return_counts=True))
+        if len(labels) and max(-labels[0], labels[-1]) == np.inf:
+            raise NotFiniteError("the table has infinite values")
+        labels = np.add(labels, 0.0, dtype=np.promote_types(types[c], "f4"))  # the two zeros tie
+        n_missing = len(column) - len(values)
+        return CategoryCounts(labels, n_missing > 0, np.concatenate([[n_missing], counts]))
+
+    X = batch.numbers(unless_all(table, floats))
+    return dict(zip(floats, map_columns(count, X, range(len(floats))), strict=True))
 
 
 def _declared_order(table: Table, j: int) -> np.ndarray | None:

@@ -53,9 +53,43 @@ def _encoder(state: State) -> None:
     state["categories_"] = [np.array(labels) for labels in state["categories_"]]
 
 
+def _imputer(state: State) -> None:
+    state["_rounded"] = state.pop("_whole")
+
+
+def _simple_imputer(state: State) -> None:
+    state["_accumulated"] = None
+    if seen := state.pop("_seen"):
+        strategy, n_rows, parts = seen
+        saved: tuple[object, ...] = n_rows, parts
+        if strategy == "mean":
+            saved = np.array(parts), n_rows, "float64"
+        elif strategy == "most_frequent":
+            names = [f"column {j}" for j in state["_positions"] or range(len(parts))]
+            saved = n_rows, names, [_category_counts(n_rows, *each) for each in parts]
+        state["_accumulated"] = strategy, saved
+
+
+def _category_counts(n_rows: int, labels: np.ndarray, counts: np.ndarray) -> tuple[object, ...]:
+    n_missing = n_rows - int(counts.sum())
+    return labels, n_missing > 0, np.append(n_missing, counts), None
+
+
 def _group_imputer(state: State) -> None:
     choices = state.pop("_choices")
     state["group_statistics_"] = [choices[j][1:] for j in sorted(choices)]
+    state["_accumulated"] = None
+    if seen := state.pop("_seen"):
+        (strategy, n_rows, held), groups = seen, state["groups_"]
+        summed = sorted(j for j in held if held[j][0] == "Sums")
+        fields = [np.array([held[j][1][k] for j in summed]) for k in range(5)]
+        sums = np.array(summed, int), *(x.reshape(-1, len(groups) + 1) for x in fields[:2])
+        counts = {
+            j: ((x[1], x[2], x[0]), _category_counts(n_rows, *x[3:5]), x[5] == "median")
+            for j, (kind, x) in held.items()
+            if kind == "Pairs"
+        }
+        state["_accumulated"] = strategy, (n_rows, groups, (*sums, *fields[2:]), counts)
 
 
 def _value_cleaner(state: State) -> None:
@@ -177,11 +211,13 @@ _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "AutoPreprocessor": _auto_preprocessor,
     "BinSmoother": _bin_smoother,
     "GroupImputer": _group_imputer,
+    "Imputer": _imputer,
     "LinearDiscriminantAnalysis": _with_checksums("coef_", "intercept_", "scalings_", "xbar_"),
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "RegressionReducer": _with_checksums("coef_", "intercept_"),
     "RegressionSmoother": _with_checksums("coef_", "intercept_", "predictors_"),
     "Scaler": _scaler,
+    "SimpleImputer": _simple_imputer,
     "ValueCleaner": _value_cleaner,
 }

@@ -1,7 +1,7 @@
 """The `cells` argument of `fill_cells`: a row, a column and a value for each entry."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from cuprep.data import Table, as_column
 from cuprep.data.cells import missing_mask
 from cuprep.data.nominal import coded
 from cuprep.data.selection import find_column
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.transfer import to_host
 
 
 class Entries(NamedTuple):
-    """Those whose value is not missing. Rows and columns are positions."""
+    """The entries whose value is not missing. Rows and columns are positions."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -31,7 +32,7 @@ class Entries(NamedTuple):
                 yield j, self.at(own)
 
 
-def entries_in(cells: Any, table: Table) -> Entries:
+def entries_in(cells: Container, table: Table) -> Entries:
     rows, columns, values = fields = [_field(cells, name) for name in ("row", "column", "value")]
     if len(set(map(len, fields))) > 1:
         raise ValueError("row, column and value must be equally long in cells")
@@ -45,7 +46,7 @@ def entries_in(cells: Any, table: Table) -> Entries:
     return entries.at(np.flatnonzero(~missing)) if missing.any() else entries
 
 
-def _field(cells: Any, name: str) -> Any:
+def _field(cells: Container, name: str) -> Container:
     try:
         return cells[name]
     except Exception:  # each library has error types of its own
@@ -82,7 +83,7 @@ def _columns(field: Table, table: Table) -> np.ndarray:
     return np.array([_position(table, name) for name in names.tolist()]).take(codes)
 
 
-def _position(table: Table, name: Any) -> int:
+def _position(table: Table, name: Hashable) -> int:
     found = find_column(table, name, "cells")
     if len(found) > 1:
         raise ValueError(f"cells names {name!r}, and several columns have that name")
@@ -90,7 +91,7 @@ def _position(table: Table, name: Any) -> int:
 
 
 def _values(field: Table) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and which of them are missing."""
+    """Return the values, and which of them are missing."""
     if field.is_exact(0):
         values = to_host(field.values(0))
         return np.ma.getdata(values), missing_mask(values)

@@ -1,233 +1,169 @@
-"""The value that fills each column's gaps: its mean, median or mode, or a constant."""
+"""The value that fills each column: its mean, median or mode, or a constant."""
 
 import operator
-from collections.abc import Sequence
-from numbers import Real
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cuprep.cleaning.imputer import PLACEHOLDERS
-from cuprep.cleaning.parted import declared, over_rows, require_declared, require_few
+from cuprep.accumulators import Accumulator, Statistic
+from cuprep.accumulators.moments import ColumnMoments, ColumnStats
+from cuprep.accumulators.quantiles import Quantiles, Skewness
+from cuprep.accumulators.value_counts import CategoryCounts
 from cuprep.data import Table, cells
-from cuprep.data.coded_columns import code_table
-from cuprep.data.filling import absolute
-from cuprep.data.labels import added
+from cuprep.data.filling import PLACEHOLDERS, absolute, is_number
 from cuprep.data.selection import unless_all
-from cuprep_kernels.moments import Moments, skewness
-from cuprep_kernels.order import quantiles
-from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.by_column import map_columns
-from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep.data.sources import Source
+from cuprep.data.types import Positions
 from cuprep_kernels.runtime.transfer import dense, to_host
+
+Strategy: TypeAlias = str | Callable[[np.ndarray], float]
 
 _MOST_SKEW = 0.5  # up to which "auto" takes the mean
 
 
-class Fill(NamedTuple):
-    value: Any  # NaN if the column has no values
+class ColumnFill(NamedTuple):
+    value: object  # NaN if the column has no values
     n_missing: int
-    method: Any
+    method: Strategy
 
 
-class Frequencies(NamedTuple):
-    """A column's sorted distinct values and how often each occurs."""
-
-    labels: np.ndarray
-    counts: np.ndarray
-
-    def merge(self, other: "Frequencies") -> "Frequencies":
-        return Frequencies(*added((self.labels, other.labels), (self.counts, other.counts)))
-
-    def centre(self, method: str) -> int:
-        """Where the least of the commonest values is, or the lower of the two middle ones."""
-        if method == "median":
-            return int(self.counts.cumsum().searchsorted((self.counts.sum() + 1) // 2))
-        return int(self.counts.argmax())
-
-    def fill(self, n_rows: int, method: str = "most_frequent") -> Fill:
-        if not (n_values := int(self.counts.sum())):
-            return Fill(np.nan, n_rows, method)
-        at = self.centre(method)
-        return Fill(cells.objects(self.labels[at : at + 1])[0], n_rows - n_values, method)
+Fills: TypeAlias = list[ColumnFill]
+FillsFit: TypeAlias = Generator[Statistic, Any, Fills]
 
 
-def tallies_of(table: Table, columns: Sequence[int], by_kind: bool = False) -> list[Frequencies]:
-    """`by_kind` says that the columns were chosen for their kind, which they must truly have."""
-    example = declared(table)
-
-    def tally(part: Table) -> list[Frequencies]:
-        require_declared(part, example, columns if by_kind else ())
-        return _tallies(part, columns)
-
-    def merge(first: list[Frequencies], second: list[Frequencies]) -> list[Frequencies]:
-        merged = list(map(Frequencies.merge, first, second))
-        for j, each in zip(columns, merged, strict=True):
-            require_few(len(each.counts), example.label(j))
-        return merged
-
-    return over_rows(table, tally, merge)
-
-
-def _tallies(table: Table, columns: Sequence[int]) -> list[Frequencies]:
-    """Floats are sorted: they are often mostly distinct, and then coding them is far slower."""
-    tallies, floats = {}, float_columns(table, columns)
-    if floats:
-        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
-            counted = map_columns(lambda _, column: _counted(column), X, range(len(floats)))
-        for j, (labels, counts) in zip(floats, counted, strict=True):
-            tallies[j] = Frequencies(labels.astype(_label_type(table, j), copy=False), counts)
-    if others := [j for j in columns if j not in tallies]:
-        with code_table(table, others) as found:
-            for c, j in enumerate(others):
-                tallies[j] = Frequencies(cells.plain(found.labels[c]), found.counts(c)[1:])
-    return [tallies[j] for j in columns]
-
-
-def _counted(column: Array) -> Frequencies:
-    labels, counts = map(
-        to_host, namespace(column).unique(column[column == column], return_counts=True)
-    )
-    if len(labels) and max(-labels[0], labels[-1]) == np.inf:
-        raise NotFiniteError("the table has infinite values")
-    return Frequencies(labels + 0.0, counts)  # the two zeros tie
-
-
-def _label_type(table: Table, j: int) -> np.dtype:
-    block = table.block()
-    return np.promote_types((table.values(j) if block is None else block).dtype, np.float32)
-
-
-def quantity_columns(table: Table, columns: Sequence[int]) -> list[int]:
-    """Those that hold numbers other than booleans."""
-    table = declared(table)
-    if (block := table.block()) is not None:
+def quantity_columns(schema: Table, columns: Sequence[int]) -> list[int]:
+    """Return those of the columns that hold numbers other than booleans."""
+    if (block := schema.block()) is not None:
         return list(columns) if block.dtype.kind != "b" else []
     return [
         j
         for j in columns
-        if table.is_float(j) or (table.kind(j) == "numeric" and table.values(j).dtype != bool)
+        if schema.is_float(j) or (schema.kind(j) == "numeric" and schema.values(j).dtype != bool)
     ]
 
 
 def number_fills(
-    centres: np.ndarray, origin: np.ndarray, n_values: np.ndarray, n_rows: int, methods: Any
-) -> list[Fill]:
+    centres: np.ndarray, origin: np.ndarray, n_values: np.ndarray, n_rows: int, methods: list[str]
+) -> Fills:
     values = np.where(n_values > 0, centres, np.nan).tolist()
     for c in np.flatnonzero(origin):
         (values[c],) = absolute(np.array(values[c : c + 1]), origin[c]).tolist()
-    n_missing = (n_rows - n_values).astype(np.int64).tolist()
-    return list(map(Fill, values, n_missing, np.broadcast_to(methods, len(values)).tolist()))
+    return list(map(ColumnFill, values, (n_rows - n_values).astype(np.int64).tolist(), methods))
 
 
-def summary_of(table: Table, X: Matrix, columns: Sequence[int]) -> Moments:
-    return table.summary(X, columns=columns, allow_missing=True, for_squares=False)
-
-
-def centres_of(X: Matrix, summary: Moments, strategy: Any) -> list[Fill]:
-    """By "mean", "median", "auto", or a function of a column's values."""
-    if callable(strategy):
-        columns = (to_host(dense(X.columns(slice(c, c + 1))))[:, 0] for c in range(X.n_columns))
-        observed = (
-            x[x == x] + origin for x, origin in zip(columns, X.origin.tolist(), strict=True)
-        )
-        return [
-            Fill(float(strategy(x)) if len(x) else np.nan, X.n_rows - len(x), strategy)
-            for x in observed
-        ]
-    takes_median = np.full(X.n_columns, strategy == "median")
+def centre_fills(columns: Positions, stats: ColumnStats, strategy: Strategy) -> FillsFit:
+    """Find the fills for "mean", "median" or "auto", given the columns' moments."""
+    moments, centres = stats.moments, stats.moments.mean
+    takes_median = np.full(len(centres), strategy == "median")
     if strategy == "auto":
-        takes_median = ~(np.abs(skewness(X, summary)) <= _MOST_SKEW) & ~summary.is_constant
-    centres = summary.mean
+        skewness = yield Skewness(columns, stats)
+        takes_median = ~(np.abs(skewness) <= _MOST_SKEW) & ~stats.is_constant
     if takes_median.any():
-        centres = np.where(takes_median, quantiles(X, summary, 0.5)[0], centres)
-    methods = np.where(takes_median, "median", "mean")
-    return number_fills(centres, summary.origin, summary.n_values, X.n_rows, methods)
+        (medians,) = yield Quantiles(columns, stats, [0.5])
+        centres = np.where(takes_median, medians, centres)
+    methods = np.where(takes_median, "median", "mean").tolist()
+    return number_fills(centres, moments.origin, moments.n_values, stats.n_rows, methods)
 
 
-def label_method(table: Table, j: int, strategy: str) -> str:
-    """For a column that has no mean. Times have a middle, and text has only a mode."""
-    is_ordered = table.kind(j) == "other" and strategy != "most_frequent"
-    return "median" if is_ordered else "most_frequent"
+def function_fills(
+    source: Source, columns: Positions, function: Callable[[np.ndarray], float]
+) -> Fills:
+    X, found = source.numbers(columns), []
+    for c, origin in enumerate(X.origin.tolist()):
+        column = to_host(dense(X.columns(slice(c, c + 1))))[:, 0]
+        values = column[column == column] + origin
+        value = float(function(values)) if len(values) else np.nan
+        found.append(ColumnFill(value, X.n_rows - len(values), function))
+    return found
 
 
-def constant_fills(table: Table, columns: Sequence[int], value: Any) -> list[Fill]:
-    is_block = table.block() is not None and table.is_exact(0)
-    exact = list(columns if is_block else filter(table.is_exact, columns))
-    n_missing = {}
-    if exact:
-        with table.numbers(columns=unless_all(table, exact), allow_missing=True) as X:
-            counts = table.n_rows - summary_of(table, X, exact).n_values
-        n_missing = dict(zip(exact, counts.astype(np.int64).tolist(), strict=True))
-    if others := [j for j in columns if j not in n_missing]:
-        missing = over_rows(
-            table,
-            lambda part: np.array([int(part.missing_mask(j).sum()) for j in others]),
-            operator.add,
-        )
-        n_missing.update(zip(others, missing.tolist(), strict=True))
-    if value is not None and not is_number(value):
-        for j in exact:
-            if len(exact) == len(columns) or 0 < n_missing[j] < table.n_rows:
-                raise ValueError(
-                    f"fill_value={value!r} cannot be cast to the numbers of {table.label(j)}: "
-                    "pass a number, or choose other columns with columns="
-                )
-    values = [value] * len(columns)
-    if value is None:
-        kinds = ["numeric"] * len(columns) if is_block else map(table.kind, columns)
-        values = [PLACEHOLDERS.get(kind, np.nan) for kind in kinds]
-    return [Fill(x, n_missing[j], "constant") for j, x in zip(columns, values, strict=True)]
+def label_fill(found: CategoryCounts, n_rows: int, takes_median: bool) -> tuple[ColumnFill, int]:
+    """Return the least of the modes, or the lower median, and its position among the labels."""
+    assert found.counts is not None
+    counts, method = found.counts[1:], "median" if takes_median else "most_frequent"
+    if not (n_values := int(counts.sum())):
+        return ColumnFill(np.nan, n_rows, method), 0
+    at = int(counts.cumsum().searchsorted((n_values + 1) // 2) if takes_median else counts.argmax())
+    return ColumnFill(cells.objects(found.labels[at : at + 1])[0], n_rows - n_values, method), at
 
 
-def is_number(value: Any) -> bool:
-    if type(value) is float or type(value) is int:  # an abstract class takes far longer to ask
-        return True
-    return isinstance(value, (Real, np.bool_)) and not isinstance(value, np.timedelta64)
+@dataclass(frozen=True)
+class ConstantFills(Accumulator[tuple[int, Fills], tuple[int, Fills]]):
+    """Counts the rows and the missing cells. The first batch with values decides a placeholder."""
+
+    columns: Sequence[int]
+    value: object  # None is the placeholder for each column's kind
+
+    def update(self, batch: Source) -> tuple[int, Fills]:
+        """This also takes a whole source: in one pass for its numbers, and one for the rest."""
+        table, columns, value = batch.table, self.columns, self.value
+        is_block = table.block() is not None and table.is_exact(0)
+        exact = list(columns if is_block else filter(table.is_exact, columns))
+        n_missing: dict[int, int] = {}
+        if exact:
+            stats = ColumnMoments(unless_all(table, exact), "mean").update(batch)
+            n_rows = stats.n_rows
+            n_missing.update(
+                zip(exact, (n_rows - stats.n_values).astype(int).tolist(), strict=True)
+            )
+        if others := [j for j in columns if j not in n_missing]:
+            counted = batch.reduce(lambda part: _count_missing(part.table, others), operator.add)
+            n_rows, *counts = counted.tolist()
+            n_missing.update(zip(others, counts, strict=True))
+        if value is not None and not is_number(value):
+            for j in exact:
+                if not others or 0 < n_missing[j] < n_rows:
+                    raise ValueError(
+                        f"fill_value={value!r} cannot be cast to the numbers of {table.label(j)}: "
+                        "pass a number, or choose other columns with columns="
+                    )
+        values = [value] * len(columns)
+        if value is None:
+            kinds = ["numeric"] * len(columns) if is_block else map(table.kind, columns)
+            values = [PLACEHOLDERS.get(kind, np.nan) for kind in kinds]
+        pairs = zip(values, columns, strict=True)
+        return n_rows, [ColumnFill(x, n_missing[j], "constant") for x, j in pairs]
+
+    def collect(self, source: Source) -> tuple[int, Fills]:
+        return self.update(source)
+
+    def merge(self, earlier: tuple[int, Fills], later: tuple[int, Fills]) -> tuple[int, Fills]:
+        return earlier[0] + later[0], [
+            (b if a.n_missing == earlier[0] else a)._replace(n_missing=a.n_missing + b.n_missing)
+            for a, b in zip(earlier[1], later[1], strict=True)
+        ]
+
+    def result(self, state: tuple[int, Fills]) -> tuple[int, Fills]:
+        return state
+
+    def save(self, state: tuple[int, Fills]) -> object:
+        return state[0], list(map(tuple, state[1]))
+
+    def load(self, saved: tuple[int, Fills]) -> tuple[int, Fills]:
+        return saved[0], list(map(ColumnFill._make, saved[1]))
 
 
-def statistics_of(
-    table: Table, columns: Sequence[int], fills: list[Fill], keep: bool
-) -> np.ndarray:
-    """The values as float64, or as objects if that would change one. `keep` fills empty columns."""
+def _count_missing(table: Table, columns: Sequence[int]) -> np.ndarray:
+    """Return the number of rows, and then that of each column's missing cells."""
+    return np.array([table.n_rows, *(int(table.missing_mask(j).sum()) for j in columns)])
+
+
+def as_statistics(table: Table, columns: Sequence[int], fills: Fills, keep: bool) -> np.ndarray:
+    """Return float64 values, or objects if that would change one. `keep` fills empty columns."""
     values = [each.value for each in fills]
     if keep:
         values = [
             PLACEHOLDERS.get(table.kind(j), np.nan) if cells.is_missing(value) else value
             for j, value in zip(columns, values, strict=True)
         ]
-    holds_objects = table.names is None and table.native.dtype == object
-    are_labels = fills[0].method == "constant" or (
-        holds_objects and fills[0].method == "most_frequent"
-    )
-    are_floats = not are_labels and (
-        set(map(type, values)) == {float} or all(map(_is_float, values))
-    )
+    method, holds_objects = fills[0].method, table.names is None and table.native.dtype == object
+    if method == "constant" or (holds_objects and method == "most_frequent"):
+        return cells.objects(values)
+    are_floats = set(map(type, values)) == {float} or all(map(_is_float, values))
     return np.array(values, np.float64) if are_floats else cells.objects(values)
 
 
 def _is_float(x: Any) -> bool:
     return type(x) is float or (is_number(x) and not isinstance(x, bool) and float(x) == x)
-
-
-def quantities(columns: Sequence[int], fills: list[Fill]) -> list[int]:
-    """The columns whose fill was computed from numbers."""
-    return [
-        j
-        for j, (value, _, method) in zip(columns, fills, strict=True)
-        if method not in ("most_frequent", "constant") and is_number(value) and value == value
-    ]
-
-
-def require_numbers(table: Table, columns: Sequence[int]) -> None:
-    """A column with no values may have any type."""
-    for j in columns if table.block() is None else ():
-        if table.kind(j) != "numeric" and not table.missing_mask(j).all():
-            raise ValueError(f"{table.label(j)} held numbers in fit, and now holds text or dates")
-
-
-def float_columns(table: Table, columns: Sequence[int]) -> list[int]:
-    """Those that hold floats, which the `fill` op can work on."""
-    if (block := table.block()) is not None:
-        return list(columns) if block.dtype.kind == "f" and table.is_exact(0) else []
-    return list(filter(table.is_float, columns))

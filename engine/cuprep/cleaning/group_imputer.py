@@ -1,39 +1,45 @@
-"""Fills each gap with the centre of its row's group."""
+"""Fills each missing cell with the centre of its row's group."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, Self
+from collections.abc import Generator, Hashable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
+from cuprep.accumulators import Fit, Gathered, Statistic
+from cuprep.accumulators.groups import (
+    GroupCounts,
+    GroupStatistics,
+    GroupStats,
+    columns_to_read,
+    group_codes,
+    require_group_room,
+)
+from cuprep.accumulators.moments import ColumnMoments
 from cuprep.base.arguments import Rule, one_of
 from cuprep.base.attributes import checked, one_for_each_column
 from cuprep.base.columnwise import COLUMNS
-from cuprep.cleaning import fills, group_fills
-from cuprep.cleaning.group_fills import Fills, Held, Pairs, Seen, places_of
-from cuprep.cleaning.imputer import Imputer
-from cuprep.cleaning.parted import GappedTable, require_declared, require_few
+from cuprep.cleaning import fills
+from cuprep.cleaning.imputer import StatisticImputer
 from cuprep.data import Table, cells
-from cuprep.data.coded_columns import code_table
+from cuprep.data.filling import absolute
 from cuprep.data.selection import find_columns, unless_all
-from cuprep_kernels.fill import fill_by_group
-from cuprep_kernels.grouped import Grouping, group_means, group_quantiles
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns, Container
+from cuprep.plan import Plan
+from cuprep.plan.fill import Fill, ReadGroups
+from cuprep_kernels.grouped import Grouping, central_codes, group_means, group_quantiles
+
+GroupFills: TypeAlias = tuple[fills.ColumnFill, np.ndarray]  # a column's own, and each group's
 
 
-def _merges(imputer: "GroupImputer") -> bool:
-    return imputer.strategy in ("mean", "most_frequent")
-
-
-class GroupImputer(Imputer, public=True):
+class GroupImputer(StatisticImputer):
     """Fill each missing cell with the mean, median or mode of its row's group.
 
     A row whose group is missing, was not seen in `fit`, or had no value in that column gets the
     column's overall value. Text and booleans always take the mode, and times the median unless
-    the mode is asked for.
+    the mode is asked for. `y` is never used, so no class leaks into the features.
 
     Parameters
     ----------
@@ -68,26 +74,26 @@ class GroupImputer(Imputer, public=True):
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
-        **Imputer._rules,
+        **StatisticImputer._rules,
         "by": Rule(lambda v: v is not None and not isinstance(v, list), "the name of one column"),
         "strategy": one_of("mean", "median", "most_frequent", "auto"),
         "columns": COLUMNS,
     }
+    _mergeable = "mean", "most_frequent"
+
     groups_: np.ndarray
     group_statistics_: list[np.ndarray]
-    statistics_: np.ndarray
     _by: int
-    _quantities: list[int]
 
     def __init__(
         self,
-        by: Any,
+        by: Hashable,
         strategy: str = "mean",
         *,
-        missing_values: Any = np.nan,
+        missing_values: object = np.nan,
         add_indicator: bool = False,
         keep_empty_features: bool = False,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.by = by
         self.strategy = strategy
@@ -96,196 +102,113 @@ class GroupImputer(Imputer, public=True):
         self.keep_empty_features = keep_empty_features
         self.columns = columns
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each group's fills. `y` is never used, so no class leaks into the features."""
-        self._fit(self._table_to_fit(X))
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """`fit` and `transform`, coding the groups once."""
-        table = self._table_to_fit(X)
-        return self._transform(table, self._fit(table))
-
-    @available_if(_merges)
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit, for "mean" and "most_frequent".
-
-        A mode needs the count of every value, which `fit` does not keep: start with `partial_fit`.
-        """
-        if not self.__sklearn_is_fitted__():
-            self._fit(self._table_to_fit(X), will_merge=True)
-            return self
-        _, n_rows, state = self._fit_so_far()
-        table = self._check_columns(X)
-        new, _ = self._see(table, self._by, list(self._chosen))
-        held = {j: group_fills.from_plain(*each) for j, each in state.items()}
-        seen = Seen(n_rows, self.groups_, held, {}).merge(new, table)
-        with self._same_columns():
-            self._store(table, self._by, seen, True)
-        return self
-
-    def transform(self, X: Any) -> Any:
-        """X with its gaps filled, less any column that was empty in `fit`."""
-        table = self._check_columns(X)
-        with _places(table, self._by, self.groups_) as groups:
-            return self._transform(table, groups)
-
-    def _example_filled(self, rows: Any) -> Any:
-        """The row with gaps comes once for each group, as any of their fills may widen a type."""
-        table, groups = self._check_columns(rows), np.arange(-1, len(self.groups_) + 1)
-        if self._output_library(table) not in (table.library, "numpy"):
-            return self.transform(rows)
-        return self._transform(table.take(np.minimum(groups + 1, 1)), groups.clip(0))
-
-    def _choices(self) -> dict[int, np.ndarray]:
-        """For each column that has values, its overall fill and then that of each group."""
-        overall, n_groups = self._statistics(), len(self.groups_)
-        each = one_for_each_column(self, "group_statistics_", len(overall))
-        label = "GroupImputer.group_statistics_[{}]".format
-        return {
-            j: _after(overall[c], checked(each[c], label(c), n_groups, kinds=""))
-            for c, j in enumerate(self._chosen)
-            if j not in self._empty
-        }
-
-    def _fit(self, table: Table, will_merge: bool = False) -> Array:
-        by, *repeats = find_columns(table, self.by, "by")
+    def _choose_columns(self, table: Table) -> list[int]:
+        self._by, *repeats = find_columns(table, self.by, "by")
         if repeats:
             raise ValueError(f"by must name one column, and {self.by!r} names {len(repeats) + 1}")
-        columns = [j for j in self._choose_columns(table) or range(table.n_columns) if j != by]
-        if not columns:
+        chosen = super()._choose_columns(table) or range(table.n_columns)
+        if not (columns := [j for j in chosen if j != self._by]):
             raise ValueError(
                 f"there is no column to fill besides by={self.by!r} "
                 f"(n_features = {table.n_columns})"
             )
-        seen, codes = self._see(table, by, columns)
-        has_counts = any(isinstance(part, Pairs) for part in seen.held.values())
-        self._store(table, by, seen, will_merge or (_merges(self) and not has_counts))
-        return codes
+        return columns
 
-    def _see(self, table: Table, by: int, columns: list[int]) -> tuple[Seen, Array]:
-        """What a batch holds, and the group of each of its rows."""
-        takes_mode = self.strategy == "most_frequent"
-        numeric = [] if takes_mode else fills.quantity_columns(table, columns)
-        others = sorted(set(columns) - set(numeric))
-        if isinstance(table, GappedTable):
-            return self._see_parts(table, by, numeric, others), None
-        return self._see_rows(table, by, numeric, others)
+    def _fit(self, source: Source) -> Fit:
+        columns, is_by_kind = self._chosen, self.strategy != "most_frequent"
+        numeric = fills.quantity_columns(source.schema, columns) if is_by_kind else []
+        summed = numeric if self.strategy == "mean" else []
+        counted = sorted(set(columns) - set(numeric))
+        stats = yield GroupStatistics(source.schema, self._by, summed, counted, is_by_kind)
+        require_group_room(len(stats.groups) + 1, len(columns))
+        self.groups_, found = stats.groups, _from_sums(stats)
+        if numeric and not summed:
+            found = yield from self._centres(source, numeric)
+        for j, counts in stats.counts.items():
+            found[j] = _from_counts(counts, stats, is_by_kind and counts.is_ordered)
+        self._set_statistics(source, [found[j][0] for j in columns], stats.n_rows)
+        self.group_statistics_ = [found[j][1] for j in columns]
 
-    def _see_rows(
-        self, table: Table, by: int, numeric: list[int], others: list[int]
-    ) -> tuple[Seen, Array]:
-        with code_table(table, [by]) as groups:
-            grouping = Grouping(groups.codes[0], len(groups.labels[0]) + 1)
-            _require_room(grouping.n_groups, len(numeric) + len(others))
-            held, centres = self._of_numbers(table, numeric, grouping) if numeric else ({}, {})
-            for j in others:
-                held[j] = group_fills.pairs_of(table, j, grouping, self.strategy)
-        return Seen(table.n_rows, cells.plain(groups.labels[0]), held, centres), grouping.codes
+    def _centres(
+        self, source: Source, columns: list[int]
+    ) -> Generator[Statistic, Any, dict[int, GroupFills]]:
+        """Find the fills for "median" or "auto", which need the groups to be known."""
+        read = columns_to_read(source.table, columns)
+        positions = unless_all(source.table, read)
+        stats = yield ColumnMoments(positions, needs="mean")
+        overall = yield from fills.centre_fills(positions, stats, self.strategy)
+        X = source.numbers(positions)
+        codes = source.row_values(partial(group_codes, self._by, self.groups_), X.backend)
+        grouping = Grouping(codes, len(self.groups_) + 1)
+        takes_median = np.array([each.method == "median" for each in overall])
+        wanted, centres = takes_median[np.searchsorted(read, columns)], np.array(np.nan)
+        if not wanted.all():
+            centres = group_means(X, grouping).clip(stats.moments.low, stats.moments.high)
+        if wanted.any():
+            centres = np.where(takes_median, group_quantiles(X, grouping, 0.5)[0], centres)
+        return dict(zip(read, _from_centres(overall, centres.T, X.origin), strict=True))
 
-    def _see_parts(
-        self, table: GappedTable, by: int, numeric: list[int], others: list[int]
-    ) -> Seen:
-        """One pass finds the groups and all that merges. Medians follow, once groups are known."""
-        example, summed = table.example, numeric if _merges(self) else []
-        worker = GroupImputer(by, self.strategy)  # which carries no earlier fit to the tasks
+    def _holds_cells(self, gathered: Gathered) -> bool:
+        return bool(gathered.state.counts)
 
-        def see(part: Table) -> Seen:
-            require_declared(part, example, others if worker.strategy != "most_frequent" else ())
-            seen, _ = worker._see_rows(part, by, summed, others)
-            return seen._replace(held={j: group_fills.on_host(x) for j, x in seen.held.items()})
+    def _plan(self) -> Plan:
+        overall, n_groups, empty = self._statistics(), len(self.groups_), set(self._empty)
+        each = one_for_each_column(self, "group_statistics_", len(overall))
+        label = "GroupImputer.group_statistics_[{}]".format
+        values = {
+            j: _prepended(overall[c], checked(each[c], label(c), n_groups, kinds=""))
+            for c, j in enumerate(self._chosen)
+            if j not in empty
+        }
+        gives_floats = self.strategy in ("mean", "median") and self._quantities
+        writer = self._writer("iub" if gives_floats else "", self._empty)
+        has_marker = not cells.is_missing(self.missing_values)
+        fill = Fill(list(values), list(values.values()), self._quantities, writer, has_marker)
+        return Plan(ReadGroups(self._by, self.groups_), fill)
 
-        def merge(first: Seen, second: Seen) -> Seen:
-            seen = first.merge(second, example)
-            require_few(len(seen.groups), example.label(by))
-            for j, held in seen.held.items():
-                require_few(len(held.counts) - 1, example.label(j))
-            return seen
-
-        seen = table.reduce(see, merge)
-        groups = seen.groups
-        _require_room(len(groups) + 1, len(numeric) + len(others))
-        if summed == numeric:
-            return seen
-
-        def codes(part: Table) -> np.ndarray:
-            with _places(part, by, groups) as places:
-                return to_host(places)
-
-        grouping = Grouping(table.partitions.lazily(codes), len(groups) + 1)
-        return seen._replace(centres=self._of_numbers(table, numeric, grouping)[1])
-
-    def _of_numbers(
-        self, table: Table, columns: list[int], grouping: Grouping
-    ) -> tuple[dict[int, Held], dict[int, Fills]]:
-        whole = _worth_reading(table, columns)
-        places = {j: c for c, j in enumerate(whole)}
-        with table.numbers(columns=unless_all(table, whole), allow_missing=True) as X:
-            summary = fills.summary_of(table, X, whole)
-            if X.backend != "dask":
-                grouping = grouping._replace(codes=to_backend(grouping.codes, X.backend))
-            if self.strategy == "mean":
-                sums = group_fills.sums_of(X, summary, grouping)
-                return {j: sums[places[j]] for j in columns}, {}
-            overall = fills.centres_of(X, summary, self.strategy)
-            takes_median = np.array([each.method == "median" for each in overall])
-            wanted, centres = takes_median[[places[j] for j in columns]], np.array(np.nan)
-            if not wanted.all():
-                centres = group_means(X, grouping).clip(summary.low, summary.high)
-            if wanted.any():
-                centres = np.where(takes_median, group_quantiles(X, grouping, 0.5)[0], centres)
-        found = group_fills.from_centres(overall, np.transpose(centres), X.origin)
-        return {}, {j: found[places[j]] for j in columns}
-
-    def _store(self, table: Table, by: int, seen: Seen, keeps_state: bool) -> None:
-        n_rows, found = seen.n_rows, seen.fills()
-        columns, state = sorted(found), None
-        overall = [found[j][0] for j in columns]
-        if keeps_state:
-            state = self.strategy, n_rows, {j: group_fills.plain(x) for j, x in seen.held.items()}
-        self._keep_fit(
-            table,
-            [each.n_missing for each in overall],
-            columns,
-            n_rows,
-            groups_=seen.groups,
-            statistics_=fills.statistics_of(table, columns, overall, self.keep_empty_features),
-            _by=by,
-            _seen=state,
-            _quantities=fills.quantities(columns, overall),
-            group_statistics_=[found[j][1][1:] for j in columns],
-        )
-
-    def _transform(self, table: Table, groups: Array) -> Any:
-        if self.strategy in ("mean", "median") and self._quantities and table.block() is not None:
-            return self._in_floats(table, lambda floats: self._imputed(floats, groups))
-        return self._imputed(table, groups)
-
-    def _imputed(self, table: Table, groups: Array) -> Any:
-        fills.require_numbers(table, self._quantities)
-        choices = self._choices()
-        floats = fills.float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])
-        others = {j: _at_gaps(table, j, choices[j], groups) for j in choices.keys() - set(floats)}
-        if not floats:
-            return self._filled(table, others)
-        whole = _worth_reading(table, floats) if cells.is_missing(self.missing_values) else floats
-        unchanged = np.full(len(self.groups_) + 1, np.nan)
-        values = np.array([choices.get(j, unchanged) for j in whole], np.float64).T
-        with table.numbers(columns=unless_all(table, whole), allow_missing=True) as X:
-            result = fill_by_group(X, values, to_backend(groups, X.backend))
-            return self._completed(table, result, whole, fills=others)
+    def _transform_example(self, rows: Container) -> Container:
+        """The incomplete row comes once for each group, as any of their fills may widen a type."""
+        with self._reading(rows) as source:
+            if not self._output(source.table).is_as_input and self._chosen_library() != "numpy":
+                return self.transform(rows)
+            groups = np.arange(-1, len(self.groups_) + 1)
+            table = source.table.take(np.minimum(groups + 1, 1))
+        with Source(table).opened() as batch:
+            return self._plan().run(batch, self._output(table), start=groups.clip(0))
 
 
-@contextmanager
-def _places(table: Table, by: int, groups: np.ndarray) -> Iterator[Array]:
-    """Each row's code among these groups. Inside the block, the codes' device is current."""
-    with code_table(table, [by]) as found:
-        known = places_of(found.labels[0], groups)
-        yield namespace(found.codes).asarray(known.astype(np.int32))[found.codes[0]]
+def _from_centres(
+    overall: fills.Fills, centres: np.ndarray, origin: np.ndarray
+) -> list[GroupFills]:
+    """`centres` has a row for each column, less `origin`, and NaN for an empty group."""
+    unknown, stand_ins = np.isnan(centres), np.array([each.value for each in overall], np.float64)
+    unknown[:, 0] = True
+    rows = list(np.where(unknown, stand_ins[:, None], centres))
+    for c in np.flatnonzero(origin):
+        rows[c] = absolute(np.where(unknown[c], 0.0, centres[c]), origin[c])
+        if rows[c].dtype.kind == "f" and isinstance(overall[c].value, int):
+            rows[c] = rows[c].astype(object)  # float64 would round it
+        rows[c][unknown[c]] = overall[c].value
+    return [(fill, row[1:]) for fill, row in zip(overall, rows, strict=True)]
 
 
-def _after(first: Any, others: np.ndarray) -> np.ndarray:
-    """One value and then the others, in their type if that holds it."""
+def _from_sums(stats: GroupStats) -> dict[int, GroupFills]:
+    sums, (mean, means) = stats.sums, stats.sums.means()
+    n_values, methods = sums.counts.sum(axis=1), ["mean"] * len(mean)
+    overall = fills.number_fills(mean, sums.origin, n_values, stats.n_rows, methods)
+    return dict(zip(sums.columns.tolist(), _from_centres(overall, means, sums.origin), strict=True))
+
+
+def _from_counts(counts: GroupCounts, stats: GroupStats, takes_median: bool) -> GroupFills:
+    overall, position = fills.label_fill(counts.overall, stats.n_rows, takes_median)
+    if not len(labels := counts.overall.labels):
+        return overall, np.full(len(stats.groups), np.nan)
+    codes = central_codes(counts.pairs, len(stats.groups) + 1, takes_median)[1:]
+    return overall, labels[np.where(codes > 0, codes - 1, position)]
+
+
+def _prepended(first: object, others: np.ndarray) -> np.ndarray:
+    """Return one value and then the others, in their type if that holds it."""
     if isinstance(first, float) and others.dtype == np.float64:
         return np.concatenate([[first], others])
     with suppress(ValueError, TypeError, OverflowError), np.errstate(invalid="ignore"):
@@ -293,18 +216,3 @@ def _after(first: Any, others: np.ndarray) -> np.ndarray:
             return np.concatenate([head, others])
     joined = cells.objects([first, *cells.objects(others)])
     return joined if others.dtype == object else cells.tightened(joined)
-
-
-def _require_room(n_groups: int, n_columns: int) -> None:
-    require_room("the table of fills", 8 * n_groups * n_columns, copies=3)
-
-
-def _worth_reading(table: Table, columns: list[int]) -> list[int]:
-    """One block of floats is read in place with its column of groups, which spares a copy."""
-    block = table.block()
-    is_whole = block is not None and block.dtype.kind == "f" and len(columns) + 1 == table.n_columns
-    return list(range(table.n_columns)) if is_whole else columns
-
-
-def _at_gaps(table: Table, j: int, choices: np.ndarray, groups: Array) -> np.ndarray:
-    return choices[to_host(groups[to_backend(table.missing_mask(j), backend_of(groups))])]

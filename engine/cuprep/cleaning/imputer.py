@@ -1,46 +1,35 @@
-"""What all imputers share: the marker, empty columns, indicators, and building the result."""
+"""What all imputers share: the marker of a missing cell, empty columns, and indicators."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
+from cuprep.accumulators import Gathered
 from cuprep.base.arguments import BOOLEAN, Rule
 from cuprep.base.attributes import checked
-from cuprep.cleaning.parted import GappedTable, two_rows, with_gaps
+from cuprep.base.columnwise import ColumnwiseTransformer
+from cuprep.base.estimator import Incremental
+from cuprep.cleaning.fills import Fills, Strategy, as_statistics
 from cuprep.data import Table, cells
-from cuprep.data.adapters.numpy import ArrayTable
-from cuprep.data.filling import absolute, filled
-from cuprep.data.marked import marked
-from cuprep.data.selection import unless_all
-from cuprep.data.table import Part
-from cuprep.legacy.columnwise import ColumnwiseTransformer
-from cuprep.messages import warn
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep.data.filling import is_number
+from cuprep.data.sources import Source
+from cuprep.data.sources.lazy import with_indicators, with_missing
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.plan.fill import FillWriter
+
+if TYPE_CHECKING:
+    from sklearn.impute import MissingIndicator
 
 ONE_VALUE = Rule(lambda v: isinstance(v, str | bytes) or not np.iterable(v), "a single value")
-PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}
-
-_MOST_FLOAT32 = float(np.finfo(np.float32).max)
-
-
-def _in_own_type(table: Table, j: int, values: Array) -> Array | None:
-    """New floats for column `j`, if it holds floats of a type that has room for them."""
-    if not table.is_exact(j):
-        return None
-    if (dtype := table.values(j).dtype) == values.dtype:
-        return values
-    if dtype != np.float32 or not abs(values).max() <= _MOST_FLOAT32:
-        return None
-    return values.astype(dtype)
 
 
 class Imputer(ColumnwiseTransformer):
-    """`fit` ends in `_keep_fit`, and `transform` in `_filled` or `_completed`.
+    """`_fit` calls `_note_missing`, and `_plan` ends in a `_writer`.
 
-    The tables that a subclass gets already read `missing_values` as missing. An option that it
-    does not take has its default here.
+    The sources that a subclass gets already read `missing_values` as missing.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -48,86 +37,40 @@ class Imputer(ColumnwiseTransformer):
         "add_indicator": BOOLEAN,
         "keep_empty_features": BOOLEAN,
     }
-    missing_values: Any = np.nan
-    add_indicator: bool = False
-    keep_empty_features: bool = False
-    columns: Any = None
+    missing_values: object
+    add_indicator: bool
+    keep_empty_features: bool
 
     _empty: list[int]  # columns in which `fit` saw no value
     _dropped: list[int]
-    _whole: Sequence[int] = ()  # columns whose fills are rounded in every partition alike
+    _rounded: list[int]  # columns of large integers, whose fills every partition must round
     _indicated: list[int] | None
-    _seen: tuple[Any, ...] | None  # for `partial_fit`: the strategy, and then what merges
-
-    def _table_to_fit(self, X: Any) -> Table:
-        return self._marked(super()._table_to_fit(X))
-
-    def _check_columns(self, X: Any, expects_names: bool = True) -> Table:
-        return self._marked(super()._check_columns(X, expects_names))
-
-    def _marked(self, table: Table) -> Table:
-        if table.library == "dask":
-            return GappedTable(table.native, self.missing_values)
-        return marked(table, self.missing_values)
-
-    def _example_result(self, method: str, example: Any) -> Any:
-        if method == "transform":
-            return with_gaps(self._example_filled, example, self.missing_values)
-        rows = two_rows(example)
-        flags = getattr(rows, "iloc", rows)
-        flags[0, len(self._kept) :], flags[1, len(self._kept) :] = 0, 1
-        return getattr(self, method)(rows)
-
-    def _example_filled(self, rows: Any) -> Any:
-        return self.transform(rows)
-
-    def _keep_fit(
-        self,
-        table: Table,
-        n_missing: Any,
-        positions: list[int] | None = None,
-        n_rows: int | None = None,
-        **state: Any,
-    ) -> None:
-        """`_keep`, given the number of missing cells in each of `positions` (None is all)."""
-        columns, n_missing = np.array(positions or range(table.n_columns)), np.asarray(n_missing)
-        empty = columns[n_missing == (n_rows or table.n_rows)].tolist()
-        whole = sorted(table.long) if isinstance(table, GappedTable) else []
-        self._set_fitted(
-            table,
-            _whole=list(range(table.n_columns)) if whole and table.names is None else whole,
-            _positions=positions,
-            _empty=empty,
-            _dropped=[] if self.keep_empty_features else empty,
-            _indicated=columns[n_missing > 0].tolist() if self.add_indicator else None,
-            **state,
-        )
-
-    def _fit_so_far(self) -> tuple[Any, ...]:
-        self._check_arguments()
-        if self._seen is None or self._seen[0] != self.get_params()["strategy"]:
-            raise ValueError(
-                "partial_fit cannot add to this fit, which had another strategy, or kept no counts "
-                "of values: start with partial_fit, which keeps them"
-            )
-        return self._seen
 
     @contextmanager
-    def _same_columns(self) -> Iterator[None]:
-        """What earlier batches showed of the columns outlasts a later batch that does not."""
-        whole = self._whole
-        labels = {k: v for k, v in vars(self).items() if k in ("_labels", "feature_names_in_")}
-        yield
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(labels, _whole=sorted({*whole, *self._whole}))
+    def _open(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
+        with super()._open(X, y) as source:
+            source.read_as_missing(self.missing_values)
+            yield source
 
-    def _statistics(self) -> np.ndarray:
-        """`statistics_`, which the user may have edited."""
-        given = vars(self)["statistics_"]
-        if isinstance(given, list | tuple):
-            given = cells.tightened(cells.objects(given))
-        label = f"{type(self).__name__}.statistics_"
-        return checked(given, label, len(self._chosen), kinds="")
+    def _start(self, table: Table) -> None:
+        super()._start(table)
+        self._rounded = []
+
+    def _note_missing(self, source: Source, n_missing: np.ndarray, n_rows: int) -> None:
+        """Choose the columns to drop and to indicate, from each chosen one's missing cells."""
+        columns, large = np.array(self._chosen), source.large_integers
+        self._empty = columns[n_missing == n_rows].tolist()
+        self._dropped = [] if self.keep_empty_features else self._empty
+        self._indicated = columns[n_missing > 0].tolist() if self.add_indicator else None
+        if large and source.table.names is None:  # an array has one type for all columns
+            large = range(self.n_features_in_)
+        self._rounded = sorted({*self._rounded, *large})
+
+    def _writer(self, floats_from: str, empty: Sequence[int]) -> FillWriter:
+        """An array stays in its type if some columns pass through, or hold large integers."""
+        if self._rounded or not (self.columns is None or self._positions is None):
+            floats_from = ""
+        return FillWriter(empty, self._dropped, self._indicated or (), self._rounded, floats_from)
 
     @property
     def _kept(self) -> list[int]:
@@ -135,102 +78,8 @@ class Imputer(ColumnwiseTransformer):
         dropped = set(self._dropped)
         return [j for j in range(self.n_features_in_) if j not in dropped]
 
-    def _in_floats(self, table: Table, transform: Callable[[Table], Any]) -> Any:
-        """`transform`, in which an array of integers gives float64 whatever its fills are."""
-        takes_all = self.columns is None or self._positions is None
-        if not isinstance(table, ArrayTable) or not takes_all or self._whole:
-            return transform(table)
-        block, floats = table.block(), table.as_floats()
-        has_no_gaps = type(block) is np.ndarray and block.dtype.kind in "iu"
-        if has_no_gaps and floats is not table and not (self._empty or self._indicated):
-            return floats.array(floats.native)  # which is a copy already
-        return transform(floats)
-
-    def _filled(self, table: Table, fills: Mapping[int, Any]) -> Any:
-        """The result, from what `gaps.filled` takes for each column that has gaps to fill."""
-        return self._finished(table, self._parts(table, fills))
-
-    def _completed(
-        self,
-        table: Table,
-        values: Array,
-        columns: Sequence[int] | None = None,
-        origin: np.ndarray | None = None,
-        fills: Mapping[int, Any] | None = None,
-    ) -> Any:
-        """The result, from the numbers of some columns (None is all) with their gaps filled.
-
-        `values` must be a new array, whose other cells are as `table.numbers` gave them.
-        """
-        block = table.block()
-        is_whole = columns is None or list(columns) == list(range(table.n_columns))
-        if is_whole and block is not None and block.dtype.kind == "f" and not self._empty:
-            if not self._indicated and self._positions is None:
-                return self._result(table, values)
-            return self._finished(table, {}, whole=values)
-        parts = self._parts(table, fills or {})
-        unfilled = set(self._empty) - set(self._refilled)
-        for k, j in enumerate(range(table.n_columns) if columns is None else columns):
-            if j in unfilled:
-                continue
-            if (column := _in_own_type(table, j, values[:, k])) is not None:
-                parts[j] = table.with_numbers(j, column)
-            else:
-                parts[j] = filled(
-                    table, j, absolute(values[:, k], 0 if origin is None else origin[k])
-                )
-        return self._finished(table, parts)
-
     @property
-    def _refilled(self) -> Sequence[int]:
-        """The empty columns for which the subclass has a fill of its own."""
-        return ()
-
-    def _parts(self, table: Table, fills: Mapping[int, Any]) -> dict[int, Part]:
-        fills = {j: fill for j, fill in fills.items() if j not in self._dropped}
-        for j in fills.keys() & self._whole:
-            if np.asarray(fills[j]).dtype.kind == "f" and not table.is_float(j):
-                fills[j] = np.rint(fills[j])
-        for j in set(self._empty) - {*self._dropped, *fills, *self._refilled}:
-            if (kind := table.kind(j)) in PLACEHOLDERS:
-                fills[j] = PLACEHOLDERS[kind]
-        return {j: filled(table, j, fill) for j, fill in fills.items()}
-
-    def _finished(self, table: Table, new: Mapping[int, Part], whole: Array | None = None) -> Any:
-        kept, indicated = self._kept, self._indicated or []
-        parts = [new.get(j, j) for j in kept] if whole is None else [whole]
-        if self._dropped:
-            labels = ", ".join(map(table.label, self._dropped))
-            warn(
-                f"Skipping features without any observed values: {labels}. "
-                "Pass keep_empty_features=True to keep them."
-            )
-        if indicated:
-            parts.append(self._indicators(table, indicated))
-        if not parts:
-            parts = [np.empty((table.n_rows, 0))]
-        names: list[Hashable] | None = None
-        if table.names is not None and (indicated or self._dropped):
-            names = [table.names[j] for j in kept]
-            names += [f"missingindicator_{table.names[j]}" for j in indicated]
-        if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
-            return table.array(table.native[:, parts].copy())  # never a view of the input
-        return self._assembled(table, parts, names)
-
-    @staticmethod
-    def _indicators(table: Table, columns: list[int]) -> Array:
-        if (block := table.block()) is not None and table.n_columns <= 4 * len(columns):
-            flags = cells.missing_mask(block)[:, unless_all(table, columns) or slice(None)]
-        else:
-            missing = [table.missing_mask(j) for j in columns]
-            flags = namespace(missing[0]).stack(missing).T
-        if table.names is None:
-            return flags  # which take the type of the array that they join
-        dtype = table.number_type
-        return flags.astype(dtype if dtype is not None and dtype.kind == "f" else float)
-
-    @property
-    def indicator_(self) -> Any:
+    def indicator_(self) -> "MissingIndicator | None":
         """scikit-learn's `MissingIndicator` for the fitted columns, or None."""
         if self._indicated is None:
             return None
@@ -242,8 +91,87 @@ class Imputer(ColumnwiseTransformer):
         row[0, self._indicated] = marker
         return MissingIndicator(missing_values=marker, error_on_new=False).fit(row)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that are kept, and then those of the indicators."""
+    def get_feature_names_out(self, input_features: ColumnLike | None = None) -> np.ndarray:
+        """Return the names of the columns that are kept, and then those of the indicators."""
         names = super().get_feature_names_out(input_features)
         indicators = [f"missingindicator_{names[j]}" for j in self._indicated or []]
         return np.array([*names[self._kept], *indicators], object)
+
+
+class StatisticImputer(Incremental, Imputer):
+    """An imputer whose fills are statistics of each column, which any source can give."""
+
+    _takes_any_source = True
+    _mergeable: ClassVar[tuple[str, ...]]  # the strategies that have `partial_fit`
+
+    strategy: Strategy
+    statistics_: np.ndarray
+    _quantities: list[int]  # columns whose fill was computed from numbers
+    _accumulated: tuple[Strategy, object] | None
+
+    def _can_merge(self) -> bool:
+        return self.strategy in self._mergeable
+
+    @available_if(_can_merge)
+    def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
+        """Add rows to the fit, for "mean", "most_frequent" and `SimpleImputer`'s "constant".
+
+        A mode needs the count of every value, which `fit` does not keep: start with `partial_fit`.
+        """
+        return super().partial_fit(X, y)
+
+    def _holds_cells(self, gathered: Gathered) -> bool:
+        """Return whether the state lists a column's values, which only `partial_fit` keeps."""
+        return self.strategy == "most_frequent"
+
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        if is_partial or (self._can_merge() and not self._holds_cells(gathered)):
+            return self.strategy, gathered.saved()
+        return None
+
+    def _earlier_state(self) -> object:
+        if self._accumulated is None or self._accumulated[0] != self.strategy:
+            raise ValueError(
+                "partial_fit cannot add to this fit, which had another strategy, or kept no counts "
+                "of values: start with partial_fit, which keeps them"
+            )
+        return self._accumulated[1]
+
+    def _set_statistics(self, source: Source, fills: Fills, n_rows: int) -> None:
+        columns, keep = self._chosen, self.keep_empty_features and self.strategy != "constant"
+        self._note_missing(source, np.array([each.n_missing for each in fills]), n_rows)
+        self.statistics_ = as_statistics(source.table, columns, fills, keep)
+        if self._dropped:
+            self.statistics_[np.searchsorted(columns, self._dropped)] = np.nan
+        self._quantities = [
+            j
+            for j, (value, _, method) in zip(columns, fills, strict=True)
+            if method not in ("most_frequent", "constant") and is_number(value) and value == value
+        ]
+
+    def _statistics(self) -> np.ndarray:
+        """Return `statistics_`, which the user may have edited."""
+        given: object = self.statistics_
+        if isinstance(given, list | tuple):
+            given = cells.tightened(cells.objects(given))
+        return checked(given, f"{type(self).__name__}.statistics_", len(self._chosen), kinds="")
+
+    def _example_result(self, method: str, example: Container) -> Container:
+        """A row has all its fillable cells missing, so that each type holds values and fills."""
+        if method != "transform":
+            return getattr(self, method)(with_indicators(example, len(self._kept)))
+
+        def result(columns: Sequence[int]) -> Container:
+            return self._transform_example(with_missing(example, columns, self.missing_values))
+
+        with suppress(ValueError):
+            return result(range(example.shape[1]))
+        fillable = []
+        for j in range(example.shape[1]):
+            with suppress(ValueError):  # such as a text fill for numbers, which may be complete
+                result([j])
+                fillable.append(j)
+        return result(fillable)
+
+    def _transform_example(self, rows: Container) -> Container:
+        return self.transform(rows)

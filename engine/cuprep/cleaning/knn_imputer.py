@@ -1,8 +1,9 @@
 """Missing cells from the most similar rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, one_of
 from cuprep.base.columnwise import COLUMNS
 from cuprep.cleaning.imputer import Imputer
 from cuprep.data import Table
+from cuprep.data.sources import Source
+from cuprep.data.types import Columns, Positions
+from cuprep.plan import Opaque, Plan
+from cuprep.plan.fill import Imputed
 from cuprep_kernels.donors import LARGEST, Donors, Weigh, fill_from_donors
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
@@ -17,12 +22,14 @@ from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
+WeightFunction: TypeAlias = Callable[[np.ndarray], np.ndarray | None]
 
-class KNNImputer(Imputer, public=True):
+
+class KNNImputer(Imputer):
     """Fill each missing cell with the mean of the nearest fitted rows that have its column.
 
     Rows are compared over the columns that both have. The search is exact, ties go to the earlier
-    row, and working memory stays within the `memory_limit` setting.
+    row, and working memory stays within the `memory_limit` setting. `fit` keeps the rows of X.
 
     Parameters
     ----------
@@ -70,14 +77,14 @@ class KNNImputer(Imputer, public=True):
     def __init__(
         self,
         *,
-        missing_values: Any = np.nan,
+        missing_values: object = np.nan,
         n_neighbors: int = 5,
-        weights: Any = "uniform",
+        weights: str | WeightFunction | None = "uniform",
         metric: str = "nan_euclidean",
         copy: bool = True,
         add_indicator: bool = False,
         keep_empty_features: bool = False,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.missing_values = missing_values
         self.n_neighbors = n_neighbors
@@ -88,38 +95,25 @@ class KNNImputer(Imputer, public=True):
         self.keep_empty_features = keep_empty_features
         self.columns = columns
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep the rows of X as donors."""
-        table = self._table_to_fit(X)
-        positions = self._choose_columns(table)
-        with table.numbers(columns=positions, allow_missing=True) as numbers:
-            summary = _checked_summary(table, numbers, positions)
-            rows = to_host(_own_copy(numbers))
-        self._keep_fit(
-            table,
-            table.n_rows - summary.n_values,
-            positions,
-            _donors=(rows, summary.n_values, summary.mean),
-            _origin=numbers.origin,
-        )
-        return self
+    def _fit(self, source: Source) -> None:
+        table = source.table
+        # Not the source's own numbers, whose back end the search that may follow must choose.
+        with table.numbers(columns=self._positions, allow_missing=True) as X:
+            summary = _checked_summary(table, X, self._positions)
+            self._donors = to_host(_own_copy(X)), summary.n_values, summary.mean
+        self._origin = X.origin
+        self._note_missing(source, table.n_rows - summary.n_values, table.n_rows)
 
-    def transform(self, X: Any) -> Any:
-        """X with its missing cells filled."""
-        table = self._check_columns(X)
+    def _plan(self) -> Plan:
         self._check_arguments()
-        return self._in_floats(table, self._imputed)
+        return Plan(Opaque(partial(self._writer("iubO", self._empty).write, self._impute)))
 
-    def _imputed(self, table: Table) -> Any:
-        positions, work = self._positions, len(self._donors[0])
-        with table.numbers(
-            work, columns=positions, allow_missing=True, near=self._origin
-        ) as numbers:
-            summary = _checked_summary(table, numbers, positions)
-            values = _own_copy(numbers)
-            if (summary.n_values < table.n_rows).any():
-                self._fill_on(numbers.backend, values, numbers.origin - self._origin)
-            return self._completed(table, values, positions, numbers.origin)
+    def _impute(self, batch: Source) -> Imputed:
+        X = batch.numbers(self._positions, work=len(self._donors[0]), near=self._origin)
+        summary, values = _checked_summary(batch.table, X, self._positions), _own_copy(X)
+        if (summary.n_values < X.n_rows).any():
+            self._fill_on(X.backend, values, X.origin - self._origin)
+        return Imputed({}, self._chosen, values, X.origin)
 
     def _fill_on(self, backend: str, values: Array, shift: np.ndarray) -> None:
         """Host values that overfill the GPU pass through it."""
@@ -154,7 +148,7 @@ class KNNImputer(Imputer, public=True):
         return _by_distance if self.weights == "distance" else _uniformly
 
 
-def _checked_summary(table: Table, X: Matrix, positions: list[int] | None) -> Moments:
+def _checked_summary(table: Table, X: Matrix, positions: Positions) -> Moments:
     summary = table.summary(X, columns=positions, allow_missing=True)
     if (huge := np.maximum(summary.high, -summary.low) > LARGEST).any():
         label = table.label((positions or range(table.n_columns))[int(huge.argmax())])
@@ -163,7 +157,7 @@ def _checked_summary(table: Table, X: Matrix, positions: list[int] | None) -> Mo
 
 
 def _own_copy(X: Matrix) -> Array:
-    """The numbers by rows, in memory that is not the caller's: on the host, if X is there."""
+    """Return the numbers by rows, in memory that is not the caller's, and on X's device."""
     X = X if X.is_on_gpu else replace(X, backend="cpu")
     if X.is_on_gpu or (X.backend == "cpu" and X.is_ready and X.order == "C"):
         return X.write_to(X.xp.empty(X.shape, X.dtype))
@@ -179,7 +173,7 @@ def _by_distance(distances: Array) -> Array:
         return _finite(1 / distances)
 
 
-def _by_function(function: Any, distances: Array) -> Array:
+def _by_function(function: WeightFunction, distances: Array) -> Array:
     """Cells with the same number of donors go together, so that the function meets no NaN."""
     on_host = to_host(distances)
     lengths, weights = (~np.isnan(on_host)).sum(axis=1), np.zeros(on_host.shape)

@@ -1,9 +1,8 @@
-"""Dropping incomplete rows, and filling gaps by hand."""
+"""Dropping incomplete rows, and filling missing cells by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from cuprep.cleaning.entries import Entries, entries_in
 from cuprep.data import Table, as_table
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.data.cells import kind_of_cells, masked, missing_mask, objects
-from cuprep.data.filling import filled
+from cuprep.data.filling import filled, floats_keep_missing
 from cuprep.data.selection import find_columns, in_place, kept_rows
 from cuprep.data.table import Categorical, Kind, Part
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels.fill import missing_per_row
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.placement import placed
@@ -25,7 +25,13 @@ _BOOLEANS = {"true": True, "false": False}
 
 
 @giving_cudf
-def drop_missing(X: Any, max_missing: float = 0, subset: Any = None, *, y: Any = None) -> Any:
+def drop_missing(
+    X: TableLike,
+    max_missing: float = 0,
+    subset: Hashable | Sequence[Hashable] = None,
+    *,
+    y: ColumnLike | None = None,
+) -> Container:
     """Drop the rows that have too many missing cells.
 
     Parameters
@@ -73,7 +79,7 @@ def _missing_per_row(table: Table, columns: Sequence[int]) -> Array:
 
 
 @giving_cudf
-def missing_cells(X: Any) -> Any:
+def missing_cells(X: TableLike) -> Container:
     """List the missing cells, row by row, to fill by hand with `fill_cells`.
 
     Parameters
@@ -107,7 +113,7 @@ def missing_cells(X: Any) -> Any:
 
 
 @giving_cudf
-def fill_cells(X: Any, cells: Any) -> Any:
+def fill_cells(X: TableLike, cells: TableLike | Mapping[str, ColumnLike]) -> Container:
     """Write given values into missing cells.
 
     Parameters
@@ -131,8 +137,7 @@ def fill_cells(X: Any, cells: Any) -> Any:
     table = as_table(X)
     entries = entries_in(cells, table)
     whole = _among_floats(table.block(), *entries[:3])
-    # The gaps that are left in a polars column may be both null and NaN, which floats would mix up.
-    if whole is not None and not (table.library == "polars" and np.isnan(whole).any()):
+    if whole is not None and floats_keep_missing(table, whole):
         return table.replace_columns(None, whole)
     new = {j: _filled_at(table, j, own) for j, own in entries.by_column()}
     parts = in_place(table.n_columns, new)
@@ -144,7 +149,7 @@ def fill_cells(X: Any, cells: Any) -> Any:
 def _among_floats(
     old: Array | None, rows: np.ndarray, columns: np.ndarray | int, values: np.ndarray
 ) -> np.ndarray | None:
-    """A filled copy of host floats, if the values fit them and each has a gap of its own."""
+    """Return filled host floats, if the values fit them and each has its own missing cell."""
     if type(old) is not np.ndarray or old.dtype.kind != "f" or values.dtype.kind not in "fiub":
         return None
     largest = np.finfo(old.dtype).max
@@ -186,7 +191,7 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
         if len(found):
             raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")
     if values.dtype.kind in "OUT" and (kind := _kind_of_labels(table, j)) != "text":
-        read: Any = _as_number if kind == "numeric" else datetime.fromisoformat
+        read = _as_number if kind == "numeric" else datetime.fromisoformat
         try:
             values = objects([read(x) if isinstance(x, str) else x for x in values.tolist()])
         except ValueError as error:
@@ -195,8 +200,8 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
     return filled(table, j, values, to_backend(where, backend_of(missing)))
 
 
-def _as_number(value: str) -> Any:
-    """The number that it spells. Other text is left for its column to judge."""
+def _as_number(value: str) -> object:
+    """Return the number that it spells. Other text is left for its column to judge."""
     for kind in (int, float):
         try:
             return kind(value)

@@ -1,33 +1,39 @@
-"""Filling each gap with its most probable value, given the rest of its row."""
+"""Fills each missing cell with its most probable value, given the rest of its row."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from cuprep.base.arguments import Rule, one_of
 from cuprep.base.attributes import fitted_array
+from cuprep.cleaning.fills import quantity_columns
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.models import bayes, linear, tree
-from cuprep.cleaning.models.readings import learn, restored
+from cuprep.cleaning.models.readings import FrequentLevels, Reading, learn, restored
 from cuprep.data import Table
 from cuprep.data.filling import absolute
+from cuprep.data.sources import Source
+from cuprep.plan import Opaque, Plan
+from cuprep.plan.fill import Imputed
 from cuprep_kernels.affine import affine
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.transfer import to_host
 
-_MODELS: dict[str, Any] = {"linear": linear, "tree": tree, "bayes": bayes}
+_MODELS = {"linear": linear, "tree": tree, "bayes": bayes}
 _WORK = 30  # multiply-adds a cell, for each column
 
 
-class ModelImputer(Imputer, public=True):
+class ModelImputer(Imputer):
     """Fill each missing cell with its most probable value, given the other cells of its row.
 
     Columns may hold numbers, text, categories, booleans and dates, and any of them may be missing.
-    Identifiers and free text predict nothing, and their gaps get the most frequent value.
+    Identifiers and free text predict nothing, and are filled with their most frequent value.
+    `fit` learns to predict every column, even a complete one.
 
     Parameters
     ----------
@@ -37,7 +43,7 @@ class ModelImputer(Imputer, public=True):
     missing_values : one value, default=np.nan
         Stands for a missing cell, as NaN, None and null always do.
     add_indicator : bool, default=False
-        Append a flag for each column that had gaps in `fit`.
+        Append a flag for each column that had missing cells in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0 or "missing_value".
         Otherwise they are dropped, with a warning.
@@ -57,16 +63,16 @@ class ModelImputer(Imputer, public=True):
 
     _rules: ClassVar[dict[str, Rule]] = {**Imputer._rules, "model": one_of(*_MODELS)}
     predictors_: np.ndarray
-    _readings: dict[int, tuple[Any, ...]]
+    _readings: dict[int, tuple[object, ...]]
     _modes: dict[int, np.ndarray]
     _origin: np.ndarray
-    _fitted: tuple[str, tuple[Any, ...]]
+    _fitted: tuple[str, tuple[object, ...]]
 
     def __init__(
         self,
         model: str = "linear",
         *,
-        missing_values: Any = np.nan,
+        missing_values: object = np.nan,
         add_indicator: bool = False,
         keep_empty_features: bool = False,
     ) -> None:
@@ -75,16 +81,16 @@ class ModelImputer(Imputer, public=True):
         self.add_indicator = add_indicator
         self.keep_empty_features = keep_empty_features
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn to predict every column, with or without gaps, from the others. `y` is not used."""
-        table = self._table_to_fit(X)
-        n_missing = _count_gaps(table)
+    def _fit(self, source: Source) -> None:
+        table, n_missing = source.table, _missing_per_column(source.table)
         present = np.flatnonzero(n_missing < table.n_rows).tolist()
-        readings = learn(table, [j for j in present if not _holds_numbers(table, j)])
-        modes = {j: x.labels for j, x in readings.items() if len(getattr(x, "labels", ())) == 1}
-        readings = {j: reading for j, reading in readings.items() if j not in modes}
-        used = [j for j in present if j not in modes]
-        fitted, origin = (), np.zeros(0)
+        numeric = set(quantity_columns(table, present))
+        readings = learn(table, [j for j in present if j not in numeric])
+        levels = {j: x.labels for j, x in readings.items() if isinstance(x, FrequentLevels)}
+        self._modes = {j: labels for j, labels in levels.items() if len(labels) == 1}
+        used = [j for j in present if j not in self._modes]
+        readings = {j: readings[j] for j in used if j in readings}
+        fitted, self._origin = (), np.zeros(0)
         if used:
             with _cells(table, used, readings) as cells:
                 summary = table.summary(cells, columns=used, allow_missing=True)
@@ -92,31 +98,21 @@ class ModelImputer(Imputer, public=True):
                     readings[j].shares if j in readings else _shares_of_numbers(summary, k)
                     for k, j in enumerate(used)
                 ]
-                fitted, origin = _MODELS[self.model].fit(cells, summary, shares), cells.origin
-        self._keep_fit(
-            table,
-            n_missing,
-            predictors_=np.array(used, int),
-            _readings={j: tuple(reading) for j, reading in readings.items()},
-            _modes=modes,
-            _origin=origin,
-            _fitted=(self.model, fitted),
-        )
-        return self
+                fitted, self._origin = _MODELS[self.model].fit(cells, summary, shares), cells.origin
+        self.predictors_, self._fitted = np.array(used, int), (self.model, fitted)
+        self._readings = {j: tuple(reading) for j, reading in readings.items()}
+        self._note_missing(source, n_missing, table.n_rows)
 
-    def transform(self, X: Any) -> Any:
-        """X with its gaps filled. No other cell changes."""
-        table = self._check_columns(X)
-        if self._readings or self._modes or table.block() is None:
-            return self._imputed(table)
-        return self._in_floats(table, self._imputed)
+    def _plan(self) -> Plan:
+        writer = self._writer("" if self._readings or self._modes else "iub", self._empty)
+        return Plan(Opaque(partial(writer.write, self._impute)))
 
-    def _imputed(self, table: Table) -> Any:
+    def _impute(self, batch: Source) -> Imputed:
         used = fitted_array(self, "predictors_", len(self._origin), kinds="iu").tolist()
         readings = {j: restored(plain) for j, plain in self._readings.items()}
-        fills: dict[int, Any] = dict(self._modes)
+        table, fills = batch.table, dict(self._modes)
         if not used:
-            return self._filled(table, fills)
+            return Imputed(fills)
         with _cells(table, used, readings, self._origin) as cells:
             summary = table.summary(cells, columns=used, allow_missing=True, for_squares=False)
             is_as_given = len(used) == table.n_columns and not readings
@@ -125,28 +121,22 @@ class ModelImputer(Imputer, public=True):
                 moved = affine(wide, -shift)
                 cells, is_as_given = Matrix(moved, wide.dtype, self._origin, wide.backend), False
             values = _MODELS[self._fitted[0]].fill(cells, self._fitted[1])
-            if is_as_given and (block := table.block()) is not None and block.dtype.kind == "f":
-                return self._completed(table, values)
-            for k in np.flatnonzero(summary.n_values < table.n_rows).tolist():
-                if (j := used[k]) in readings:
-                    fills[j] = readings[j].written(
-                        to_host(values[:, k])[to_host(table.missing_mask(j))]
-                    )
-                else:
-                    fills[j] = absolute(values[:, k], self._origin[k])
-            return self._filled(table, fills)
+        if is_as_given and (block := table.block()) is not None and block.dtype.kind == "f":
+            return Imputed({}, range(table.n_columns), values)
+        for k in np.flatnonzero(summary.n_values < table.n_rows).tolist():
+            if (j := used[k]) in readings:
+                missing = to_host(table.missing_mask(j))
+                fills[j] = readings[j].written(to_host(values[:, k])[missing])
+            else:
+                fills[j] = absolute(values[:, k], self._origin[k])
+        return Imputed(fills)
 
 
-def _count_gaps(table: Table) -> np.ndarray:
+def _missing_per_column(table: Table) -> np.ndarray:
     block = table.block()
     if block is not None and not isinstance(block, np.ma.MaskedArray):
         return to_host((block != block).sum(axis=0))
     return np.array([int(table.missing_mask(j).sum()) for j in range(table.n_columns)])
-
-
-def _holds_numbers(table: Table, j: int) -> bool:
-    """Booleans are categories."""
-    return table.kind(j) == "numeric" and table.values(j).dtype != bool
 
 
 def _shares_of_numbers(summary: Moments, k: int) -> np.ndarray:
@@ -160,11 +150,11 @@ def _shares_of_numbers(summary: Moments, k: int) -> np.ndarray:
 
 @contextmanager
 def _cells(
-    table: Table, used: list[int], readings: Mapping[int, Any], near: Any = None
+    table: Table, used: list[int], readings: Mapping[int, Reading], near: np.ndarray | None = None
 ) -> Iterator[Matrix]:
-    """The columns as the models take them."""
+    """Yield the columns as the models take them."""
 
-    def read(j: int) -> Any:
+    def read(j: int) -> np.ndarray:
         if j in readings:
             return readings[j].read(table, j)
         if table.kind(j) == "numeric":

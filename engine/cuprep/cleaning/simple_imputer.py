@@ -1,74 +1,29 @@
-"""Fills each column's gaps with one value."""
+"""Fills each column's missing cells with one value."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Generator, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
-from cuprep.accumulators.centres import without_cells
+from cuprep.accumulators import Fit, Statistic
+from cuprep.accumulators.moments import ColumnMoments
+from cuprep.accumulators.value_counts import ValueCounts
 from cuprep.base.arguments import BOOLEAN, Rule, one_of
 from cuprep.base.columnwise import COLUMNS
+from cuprep.base.estimator import row_wise
 from cuprep.cleaning import fills
-from cuprep.cleaning.fills import Fill, Frequencies
-from cuprep.cleaning.imputer import ONE_VALUE, Imputer
-from cuprep.data import Table, as_table, cells
+from cuprep.cleaning.imputer import ONE_VALUE, StatisticImputer
+from cuprep.data import as_table, cells
 from cuprep.data.filling import filled
 from cuprep.data.selection import unless_all
+from cuprep.data.sources import Source
 from cuprep.data.table import Categorical, Part
-from cuprep_kernels.fill import fill
-from cuprep_kernels.moments import Moments
+from cuprep.data.types import Columns, Container, TableLike
+from cuprep.plan import Plan
+from cuprep.plan.fill import Fill
 
 
-class _Seen(NamedTuple):
-    """What merges between batches of rows."""
-
-    strategy: str
-    n_rows: int
-    parts: Any  # moments, a tally for each column, or a constant fill for each
-
-    def merge(self, other: "_Seen") -> "_Seen":
-        if self.strategy == "mean":
-            parts = self.parts.merge(other.parts)
-        elif self.strategy == "most_frequent":
-            parts = list(map(Frequencies.merge, self.parts, other.parts))
-        else:
-            pairs = zip(self.parts, other.parts, strict=True)
-            parts = [
-                (b if a.n_missing == self.n_rows else a)._replace(
-                    n_missing=a.n_missing + b.n_missing
-                )
-                for a, b in pairs
-            ]
-        return _Seen(self.strategy, self.n_rows + other.n_rows, parts)
-
-    def fills(self) -> list[Fill]:
-        if self.strategy == "mean":
-            mean, origin, n_values = self.parts.mean, self.parts.origin, self.parts.n_values
-            return fills.number_fills(mean, origin, n_values, self.n_rows, "mean")
-        if self.strategy == "most_frequent":
-            return [tally.fill(self.n_rows) for tally in self.parts]
-        return self.parts
-
-    def plain(self) -> tuple[Any, ...]:
-        """In types that a pickle holds without naming a class of ours."""
-        if self.strategy == "mean":
-            return self.strategy, self.n_rows, tuple(without_cells(self.parts))
-        return self.strategy, self.n_rows, list(map(tuple, self.parts))
-
-    @classmethod
-    def from_plain(cls, strategy: str, n_rows: int, parts: Any) -> "_Seen":
-        if strategy == "mean":
-            return cls(strategy, n_rows, Moments._make(parts))
-        kind = Frequencies if strategy == "most_frequent" else Fill
-        return cls(strategy, n_rows, list(map(kind._make, parts)))
-
-
-def _merges(imputer: "SimpleImputer") -> bool:
-    return imputer.strategy in ("mean", "most_frequent", "constant")
-
-
-class SimpleImputer(Imputer, public=True):
+class SimpleImputer(StatisticImputer):
     """Fill the missing cells of each column with its mean, median or mode, or a constant.
 
     Parameters
@@ -83,9 +38,9 @@ class SimpleImputer(Imputer, public=True):
     copy : bool, default=True
         The result is the same for either value, and the input is never changed.
     add_indicator : bool, default=False
-        Append a column of 0 and 1 for each column in which `fit` saw a gap.
+        Append a column of 0 and 1 for each column in which `fit` saw a missing cell.
     keep_empty_features : bool, default=False
-        Keep a column in which `fit` saw no value, and fill it with 0 (or `fill_value`).
+        Keep, rather than drop, a column in which `fit` saw no value. It gets 0 (or `fill_value`).
     columns : list of names, "numeric" or "text", optional
         The columns to fill. The others pass through.
 
@@ -112,27 +67,27 @@ class SimpleImputer(Imputer, public=True):
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
-        **Imputer._rules,
+        **StatisticImputer._rules,
         "strategy": one_of("mean", "median", "most_frequent", "constant", "auto")
         | Rule(callable, "a function"),
         "fill_value": ONE_VALUE,
         "copy": BOOLEAN,
         "columns": COLUMNS,
     }
-    statistics_: np.ndarray
+    _mergeable = "mean", "most_frequent", "constant"
+
     strategies_: np.ndarray
-    _quantities: list[int]
 
     def __init__(
         self,
         *,
-        missing_values: Any = np.nan,
-        strategy: Any = "mean",
-        fill_value: Any = None,
+        missing_values: object = np.nan,
+        strategy: fills.Strategy = "mean",
+        fill_value: object = None,
         copy: bool = True,
         add_indicator: bool = False,
         keep_empty_features: bool = False,
-        columns: Any = None,
+        columns: Columns = None,
     ) -> None:
         self.missing_values = missing_values
         self.strategy = strategy
@@ -142,139 +97,63 @@ class SimpleImputer(Imputer, public=True):
         self.keep_empty_features = keep_empty_features
         self.columns = columns
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each column's fill. `y` is not used."""
-        return self._fit(self._table_to_fit(X))
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """`fit` and `transform`, reading the container once."""
-        table = self._table_to_fit(X)
-        return self._fit(table)._transform(table)
-
-    @available_if(_merges)
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the fit, for "mean", "most_frequent" and "constant".
-
-        A mode needs the count of every value, which `fit` does not keep: start with `partial_fit`.
-        """
-        if not self.__sklearn_is_fitted__():
-            return self._fit(self._table_to_fit(X), will_merge=True)
-        state = self._fit_so_far()
-        table = self._check_columns(X)
-        seen = _Seen.from_plain(*state).merge(self._see(table, self._chosen))
-        with self._same_columns():
-            self._store(table, self._positions, seen.fills(), seen.n_rows, seen.plain())
-        return self
-
-    def _fit(self, table: Table, will_merge: bool = False) -> Self:
-        if callable(self.strategy) and table.library == "dask":
-            raise ValueError(
-                "a function as strategy needs whole columns in memory, and X is a Dask "
-                'collection: choose a strategy such as "median", or pass X.compute()'
-            )
-        positions = self._choose_columns(table)
-        columns = positions or range(table.n_columns)
-        if not _merges(self):
-            return self._store(table, positions, self._centres(table, columns), table.n_rows, None)
-        seen = self._see(table, columns)
-        state = seen.plain() if will_merge or self.strategy != "most_frequent" else None
-        return self._store(table, positions, seen.fills(), seen.n_rows, state)
-
-    def _see(self, table: Table, columns: Sequence[int]) -> _Seen:
-        parts: Any
-        if self.strategy == "mean":
-            with self._numbers(table, columns) as X:
-                parts = fills.summary_of(table, X, columns)
-        elif self.strategy == "most_frequent":
-            parts = fills.tallies_of(table, columns)
+    def _fit(self, source: Source) -> Fit:
+        if self.strategy == "constant":
+            n_rows, found = yield fills.ConstantFills(self._chosen, self.fill_value)
         else:
-            parts = fills.constant_fills(table, columns, self.fill_value)
-        return _Seen(self.strategy, table.n_rows, parts)
+            n_rows, found = yield from self._centres(source)
+        self._set_statistics(source, found, n_rows)
+        self.strategies_ = cells.objects([each.method for each in found])
 
-    def _numbers(self, table: Table, columns: Sequence[int]) -> Any:
-        for j in columns if table.block() is None else ():
+    def _centres(self, source: Source) -> Generator[Statistic, Any, tuple[int, fills.Fills]]:
+        """Find the number of rows, and the fills: from numbers, and then from counts of labels."""
+        table, strategy, numeric = source.table, self.strategy, self._numeric_columns(source)
+        found: dict[int, fills.ColumnFill] = {}
+        if numeric:
+            positions = unless_all(table, numeric)
+            stats = yield ColumnMoments(positions, needs="mean")
+            if callable(strategy):
+                centres = fills.function_fills(source, positions, strategy)
+            else:
+                centres = yield from fills.centre_fills(positions, stats, strategy)
+            if len(numeric) == len(self._chosen):
+                return stats.n_rows, centres
+            found.update(zip(numeric, centres, strict=True))
+        others = [j for j in self._chosen if j not in found]
+        schema = source.schema if strategy == "auto" else None
+        counts = yield ValueCounts(unless_all(table, others), for_centres=True, schema=schema)
+        for j, column in zip(others, counts.columns, strict=True):
+            takes_median = strategy == "auto" and table.kind(j) == "other"
+            found[j], _ = fills.label_fill(column, counts.n_rows, takes_median)
+        return counts.n_rows, [found[j] for j in self._chosen]
+
+    def _numeric_columns(self, source: Source) -> Sequence[int]:
+        """Return the columns whose fill is computed from numbers."""
+        table = source.table
+        if self.strategy == "most_frequent":
+            return []
+        if self.strategy == "auto":
+            return fills.quantity_columns(source.schema, self._chosen)
+        if callable(self.strategy):
+            what = "a function as strategy needs whole columns in memory"
+            advice = 'choose a strategy such as "median", or pass X.compute()'
+            source.require_in_memory(what, advice, ValueError)
+        for j in self._chosen if table.block() is None else ():
             if table.kind(j) != "numeric":
                 raise ValueError(
                     f"Cannot use {self.strategy} strategy with non-numeric data: {table.label(j)} "
                     'holds text or dates. Pass strategy="auto", or columns="numeric".'
                 )
-        return table.numbers(columns=unless_all(table, columns), allow_missing=True)
+        return self._chosen
 
-    def _centres(self, table: Table, columns: Sequence[int]) -> list[Fill]:
-        numeric = fills.quantity_columns(table, columns) if self.strategy == "auto" else columns
-        found = {}
-        if numeric:
-            with self._numbers(table, numeric) as X:
-                centres = fills.centres_of(X, fills.summary_of(table, X, numeric), self.strategy)
-            found = dict(zip(numeric, centres, strict=True))
-        if others := [j for j in columns if j not in found]:
-            for j, tally in zip(others, fills.tallies_of(table, others, True), strict=True):
-                found[j] = tally.fill(table.n_rows, fills.label_method(table, j, self.strategy))
-        return [found[j] for j in columns]
+    def _plan(self) -> Plan:
+        keeps_type = self.strategy in ("most_frequent", "constant", "auto")
+        writer = self._writer("" if keeps_type else "iubO", empty=self._dropped)
+        return Plan(Fill(self._chosen, self._statistics(), self._quantities, writer))
 
-    def _store(
-        self, table: Table, positions: list[int] | None, found: list[Fill], n_rows: int, seen: Any
-    ) -> Self:
-        keep, n_missing = self.keep_empty_features, np.array([each.n_missing for each in found])
-        columns = positions or range(table.n_columns)
-        statistics = fills.statistics_of(
-            table, columns, found, keep and self.strategy != "constant"
-        )
-        if not keep:
-            statistics[n_missing == n_rows] = np.nan
-        methods = cells.objects([each.method for each in found])
-        self._keep_fit(
-            table,
-            n_missing,
-            positions,
-            n_rows,
-            statistics_=statistics,
-            strategies_=methods,
-            _seen=seen,
-            _quantities=fills.quantities(columns, found),
-        )
-        return self
-
-    @property
-    def _refilled(self) -> Sequence[int]:
-        return self._empty if self.keep_empty_features else ()
-
-    def transform(self, X: Any) -> Any:
-        """X with its gaps filled, less any column that was empty in `fit`."""
-        return self._transform(self._check_columns(X))
-
-    def _transform(self, table: Table) -> Any:
-        if self.strategy in ("most_frequent", "constant", "auto"):
-            return self._imputed(table)
-        return self._in_floats(table, self._imputed)
-
-    def _imputed(self, table: Table) -> Any:
-        fills.require_numbers(table, self._quantities)
-        columns, line = self._chosen, self._statistics()
-        are_numbers = line.dtype == np.float64 and not np.isnan(line).any()
-        if are_numbers and len(fills.float_columns(table, columns)) == len(columns):
-            return self._with_line(table, columns, line, {})
-        values = dict(zip(self._chosen, line.tolist(), strict=True))
-        for j in self._dropped:
-            if not cells.is_missing(values.pop(j)):
-                raise ValueError(
-                    f"statistics_ has a fill for {table.label(j)}, which had no values in fit and "
-                    "is dropped: fit with keep_empty_features=True first"
-                )
-        numbers = [j for j, x in values.items() if fills.is_number(x) and x == x]
-        if not (floats := fills.float_columns(table, numbers)):
-            return self._filled(table, values)
-        line = np.array([values.pop(j) for j in floats], np.float64)
-        return self._with_line(table, floats, line, values)
-
-    def _with_line(
-        self, table: Table, floats: Sequence[int], line: np.ndarray, others: dict[int, Any]
-    ) -> Any:
-        with table.numbers(columns=unless_all(table, floats), allow_missing=True) as X:
-            return self._completed(table, fill(X, line), floats, fills=others)
-
-    def inverse_transform(self, X: Any) -> Any:
-        """Put back the gaps that the indicators record, and any dropped column as all missing."""
+    @row_wise
+    def inverse_transform(self, X: TableLike) -> Container:
+        """Make cells missing again where the indicators say so, and in any dropped column."""
         self._require_fitted()
         if self._indicated is None:
             raise ValueError(

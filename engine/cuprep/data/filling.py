@@ -1,7 +1,8 @@
 """Writing values into some cells of a column of any type, and changing no other cell."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
@@ -10,11 +11,31 @@ from cuprep.data.table import Categorical, Kind, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
+PLACEHOLDERS = {"numeric": 0, "text": "missing_value"}  # for a column that has no other fill
+
 _EXACT = 2**53
 
 
+def is_number(value: object) -> bool:
+    if type(value) is float or type(value) is int:  # an abstract class takes far longer to ask
+        return True
+    return isinstance(value, (Real, np.bool_)) and not isinstance(value, np.timedelta64)
+
+
+def float_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    """Return those of the columns that hold floats, which ops can read exactly."""
+    if (block := table.block()) is not None:
+        return list(columns) if block.dtype.kind == "f" and table.is_exact(0) else []
+    return list(filter(table.is_float, columns))
+
+
+def floats_keep_missing(table: Table, values: np.ndarray) -> bool:
+    """Whether NaN can stand for the missing cells. A polars column may have both null and NaN."""
+    return table.library != "polars" or not np.isnan(values).any()
+
+
 def absolute(values: Array, origin: float) -> Array:
-    """Numbers that are relative to a matrix's origin. Past 2**53 they come as whole numbers."""
+    """Return numbers with their matrix's origin added. Past 2**53 they come as integers."""
     if not origin:
         return values
     values = to_host(values)
@@ -26,8 +47,8 @@ def absolute(values: Array, origin: float) -> Array:
     return np.where(missing, None, whole.astype(object)) if missing.any() else whole
 
 
-def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Part:
-    """Column `j` with `values` in its gaps, or in the rows of the mask `where`.
+def filled(table: Table, j: int, values: Array, where: Array | None = None) -> Part:
+    """Return column `j` with `values` in its missing cells, or in the rows of the mask `where`.
 
     `values` is one value, or a 1-D array with an entry for each such row or for every row.
     The column keeps its type if the values fit it, and else takes the nearest that holds both.
@@ -45,11 +66,8 @@ def filled(table: Table, j: int, values: Any, where: Array | None = None) -> Par
     holds_objects = table.names is None and table.native.dtype == object
     try:
         if table.is_exact(j) and values.dtype.kind in "fiub":
-            if (
-                table.names is None
-                and values.dtype.kind == "f"
-                and not cells.fits_float(table.native)
-            ):
+            are_floats_in_array = table.names is None and values.dtype.kind == "f"
+            if are_floats_in_array and not cells.fits_float(table.native):
                 values = namespace(values).rint(values)  # an array has one type for all columns
             return table.with_numbers(j, _with_numbers(table.values(j), where, values))
         where, values = to_host(where), to_host(given if holds_objects else values)

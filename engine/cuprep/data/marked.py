@@ -1,6 +1,7 @@
 """A table in which some value, such as -1 or "?", stands for a missing cell."""
 
 import functools
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -11,8 +12,8 @@ from cuprep.data.table import Table
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 
 
-def marked(table: Table, marker: Any) -> Table:
-    """The table, which reads `marker` as missing. Columns that pass through still hold it."""
+def marked(table: Table, marker: object) -> Table:
+    """Return a view that reads `marker` as missing. Columns that pass through still hold it."""
     if cells.is_missing(marker):
         return table
     view = object.__new__(_marked_type(type(table)))
@@ -22,12 +23,12 @@ def marked(table: Table, marker: Any) -> Table:
 
 
 @functools.cache
-def _marked_type(base: type) -> Any:
+def _marked_type(base: type) -> type[Table]:
     return type(f"Marked{base.__name__}", (_Marked, base), {})
 
 
 class _Marked:
-    marker: Any
+    marker: object
 
     @property
     def _plain(self) -> Any:
@@ -64,10 +65,10 @@ class _Marked:
             return cells.missing_mask(self.values(j))
         return self.factorize(j)[0] < 0
 
-    def drop_missing_rows(self, columns: Any) -> None:
+    def drop_missing_rows(self, columns: Sequence[int]) -> None:
         return None  # the library knows nothing of the marker
 
-    def take(self, rows: Array) -> Any:
+    def take(self, rows: Array) -> Table:
         taken = self._plain.take(rows)
         taken.marker = self.marker
         return taken

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from cuprep import GroupImputer, SimpleImputer
-from cuprep.cleaning import parted as parted_fits
+from cuprep.accumulators import value_counts
 from cuprep_kernels.grouped import parted as parted_groups
 from tests.engine.scale.partitioned import parted, passes
 
@@ -148,7 +148,7 @@ def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
     assert not computed
     with pytest.raises(TypeError, match="'even' holds numbers or times as objects"):
         GroupImputer("group").fit(parted(mixed.astype({"even": object})))
-    monkeypatch.setattr(parted_fits, "_MOST_COUNTS", 9)
+    monkeypatch.setattr(value_counts, "_MOST_COUNTS", 9)
     with pytest.raises(ValueError, match="'even' has over 9 distinct"):
         SimpleImputer(strategy="most_frequent").fit(parted(mixed))
 

@@ -19,7 +19,7 @@ _PRIOR_ROWS = 2.0  # imagined for each bin, in which the other columns are as th
 _NEVER = -1e30
 
 
-def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
+def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[object, ...]:
     cuts = _cuts(X, summary, shares)
     sizes = np.array([len(each) + 1 for each in cuts])
     start, most = np.append(0, sizes.cumsum()), int(sizes.max())
@@ -45,7 +45,7 @@ def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
 
 
 def _cuts(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> list[np.ndarray]:
-    """Bins of equal frequency. A value that fills a bin gets it to itself."""
+    """Return cuts for bins of equal frequency. A value that fills a bin gets it to itself."""
     n_bins = int(np.clip(round(1.5 * X.n_rows ** (1 / 3)), 2, _MAX_BINS))
     edges = quantiles(X, summary, np.arange(n_bins + 1) / n_bins, "higher")
     cuts = []
@@ -58,7 +58,7 @@ def _cuts(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> list[np.ndar
 
 
 def _support(joint: np.ndarray) -> np.ndarray:
-    """`log(P(a | b) / P(a))` for each table of counts with rows a and columns b."""
+    """Return `log(P(a | b) / P(a))` for each table of counts with rows a and columns b."""
     by_row, by_column = joint.sum(axis=2, keepdims=True), joint.sum(axis=1, keepdims=True)
     ratio = joint * by_row.sum(axis=1, keepdims=True) / by_row.clip(1)
     return np.log((ratio + _PRIOR_ROWS) / (by_column + _PRIOR_ROWS)) * (by_row > 0)

@@ -1,7 +1,5 @@
 """Every regression of columns on columns at once: a Gaussian, fitted by EM."""
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -18,7 +16,7 @@ _RIDGES = np.geomspace(1e-8, 100, 41)
 _FREEDOM = 1.4  # charged for each parameter, since cross-validation errs towards too little ridge
 
 
-def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
+def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     model = _independent(X, summary, shares)
     covariance, counts = model.precision, summary.n_values[model.column]
     ridge = np.zeros(len(counts))
@@ -32,7 +30,9 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
         totals, products = expected_scatter(X, model)
         mean, before, old = totals / X.n_rows, covariance, model
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
-        covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # it came back with each gap
+        covariance -= np.diag(
+            ridge * (1 - counts / X.n_rows)
+        )  # it came back with each missing cell
         covariance[constant, constant] = 1.0
         ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else ridges.best(covariance)
         precision = _inverse(covariance + np.diag(ridge))
@@ -46,12 +46,12 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     return tuple(model._replace(precision=_inverse(covariance), bonus=bonus))
 
 
-def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
+def fill(X: Matrix, fitted: tuple[np.ndarray, ...]) -> Array:
     return fill_by_gaussian(X, Gaussian(*fitted))
 
 
 def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gaussian:
-    """Standardised terms that have nothing to do with each other."""
+    """Return the model in which the standardised terms are independent."""
     levels = [np.arange(len(each) > 1, len(each)) for each in shares]
     column = np.repeat(np.arange(len(shares)), list(map(len, levels)))
     level, width = np.concatenate(levels), len(column)
@@ -66,7 +66,7 @@ def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gauss
 
 
 def _inverse(covariance: np.ndarray) -> np.ndarray:
-    """It is positive definite, even if rounding has left the covariance not quite so."""
+    """The inverse is positive definite, even if rounding has left the covariance not quite so."""
     factor, failed = lapack.dpotrf(covariance.T)
     if failed:
         variances, axes = np.linalg.eigh(covariance)
@@ -95,7 +95,7 @@ class _Ridges:
 def _ridge(
     covariance: np.ndarray, counts: np.ndarray, column: np.ndarray, penalty: np.ndarray
 ) -> np.ndarray:
-    """The multiple of `penalty` under which each column is predicted best from the rest.
+    """Return the multiple of `penalty` under which each column is predicted best from the rest.
 
     Generalised cross-validation finds it: next to nothing if rows are plenty or a relation exact.
     """

@@ -1,6 +1,6 @@
 """How a model reads a column that holds no numbers, and how its answers go back."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -57,10 +57,13 @@ class Times(NamedTuple):
         return (self.first + later).astype(self.first.dtype)
 
 
-def learn(table: Table, columns: list[int]) -> dict[int, Any]:
-    """A reading for each of these columns, none of which is empty."""
+Reading: TypeAlias = FrequentLevels | Times
+
+
+def learn(table: Table, columns: list[int]) -> dict[int, Reading]:
+    """Return a reading for each of these columns, none of which is empty."""
     most = int(np.clip(_ALL_LEVELS // max(len(columns), 1), _FEW_LEVELS, _MAX_LEVELS))
-    readings: dict[int, Any] = {}
+    readings: dict[int, Reading] = {}
     for j in columns:
         codes, labels = _codes(table, j)
         if table.kind(j) == "other" and (ticks := _ticks(labels)) is not None:
@@ -71,7 +74,7 @@ def learn(table: Table, columns: list[int]) -> dict[int, Any]:
     return readings
 
 
-def restored(plain: tuple[Any, ...]) -> FrequentLevels | Times:
+def restored(plain: tuple[Any, ...]) -> Reading:
     return FrequentLevels(*plain) if len(plain) == len(FrequentLevels._fields) else Times(*plain)
 
 
@@ -80,8 +83,8 @@ def _codes(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:
         return to_host(found.codes[0]), found.labels[0]
 
 
-def _ticks(labels: np.ndarray) -> Any:
-    """Microseconds, or None if these are no times."""
+def _ticks(labels: np.ndarray) -> np.ndarray | None:
+    """Return the labels in microseconds, or None if these are no times."""
     if not len(labels):
         return np.zeros(0, np.int64)
     letter = "m" if hasattr(labels[0], "total_seconds") else "M"

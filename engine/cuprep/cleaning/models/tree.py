@@ -1,7 +1,7 @@
 """A scikit-learn tree for each column, kept as plain arrays."""
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,13 +13,16 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import dense, to_host
 
+if TYPE_CHECKING:
+    from sklearn.tree._tree import Tree
+
 SAMPLE_ROWS = 20_000
 _CHANCE = 6.0  # about the F statistic of the best split among columns that say nothing
 _GRID = 2.0**26  # steps in a target's deviation. Sums on it are exact, so equal splits do tie.
 _SLACK = 1e-6  # of the step between two values, so that one midway goes left however it is rounded
 
 
-def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...]:
+def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     xp, cells, n_levels = X.xp, dense(X), np.array([len(each) for each in shares])
     order = _shuffled(X, cells)
     samples = []
@@ -35,12 +38,12 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[Any, ...
     return tuple(_joined(fold(grow, operator.iadd, range(X.n_columns), at_once)))
 
 
-def fill(X: Matrix, fitted: tuple[Any, ...]) -> Array:
+def fill(X: Matrix, fitted: tuple[np.ndarray, ...]) -> Array:
     return fill_by_trees(X, Trees(*fitted))
 
 
 def _shuffled(X: Matrix, cells: Array) -> Array:
-    """The rows in the order of their hashes, which is the same however they came."""
+    """Return the rows in the order of their hashes, which is the same however they came."""
     xp = X.xp
     hashes = xp.zeros(X.n_rows, np.uint64)
     for j in range(X.n_columns):
@@ -78,7 +81,7 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
         values, nodes = distinct[column[k]], feature == k
         values = values[values == values]
         low[nodes] = np.interp(tree.threshold[nodes] + _SLACK, np.arange(len(values)), values)
-    on_gaps = tree.threshold == np.inf  # such a node only asks whether the value is missing
+    on_missing = tree.threshold == np.inf  # such a node only asks whether the value is missing
     share = tree.n_node_samples[tree.children_right] / tree.n_node_samples
     outputs = np.zeros((is_leaf.sum(), n_outputs))
     if n_outputs > 1:
@@ -90,22 +93,22 @@ def _grown(sample: np.ndarray, target: int, n_levels: np.ndarray) -> Trees:
         root=np.zeros(1, np.int64),
         n_outputs=n_levels[[target]],
         column=np.where(is_leaf, -1, column[feature]),
-        low=np.where(on_gaps, np.inf, low),
+        low=np.where(on_missing, np.inf, low),
         high=high,
         right=np.where(is_leaf, (is_leaf.cumsum() - 1) * n_outputs, tree.children_right),
-        share=np.where(on_gaps, 1.0, share),
+        share=np.where(on_missing, 1.0, share),
         outputs=outputs.ravel(),
     )
 
 
 def _by_content(ranks: tuple[np.ndarray, ...], target: int) -> np.ndarray:
-    """The columns in an order that their positions do not decide, since it settles ties."""
+    """Return the columns in an order that their positions do not decide, since it settles ties."""
     pairs = ((each * len(each) + ranks[target]).astype(np.uint64) for each in ranks)
     return np.argsort([scramble(each).sum() for each in pairs], kind="stable")
 
 
-def _means(tree: Any, features: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Of each node's rows. The tree's own are those of scores rounded to the grid."""
+def _means(tree: "Tree", features: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return each node's mean. The tree's own are those of scores rounded to the grid."""
     sums = np.bincount(tree.apply(features), scores, tree.node_count)
     left, right = tree.children_left, tree.children_right
     for node in np.flatnonzero(left >= 0)[::-1].tolist():
@@ -113,8 +116,8 @@ def _means(tree: Any, features: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return sums / tree.n_node_samples
 
 
-def _shrunk(tree: Any, plain: np.ndarray) -> np.ndarray:
-    """Each node's mean, with each split's step cut by the share of it that chance explains."""
+def _shrunk(tree: "Tree", plain: np.ndarray) -> np.ndarray:
+    """Return each node's mean, with each split's step cut by the share that chance explains."""
     n_rows = tree.n_node_samples
     means, squares = plain.copy(), tree.impurity.clip(0) * n_rows
     children = np.column_stack([tree.children_left, tree.children_right])

@@ -1,15 +1,25 @@
 """A Dask collection as a source, whose batches are its partitions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from cuprep.data import as_table
+import numpy as np
+
+from cuprep.data import as_rows, as_table, cells
+from cuprep.data.marked import marked
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
+from cuprep.data.sources.lazy import can_hold_missing, with_text
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Source
 from cuprep.data.table import Table
-from cuprep.data.types import ColumnLike, TableLike
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep_kernels.moments import moments
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import Partitions
+from cuprep_kernels.runtime.transfer import to_host
 
 Result = TypeVar("Result")
 
@@ -25,6 +35,10 @@ class DaskSource(Source):
     def schema(self) -> Table:
         return self.table.example
 
+    @property
+    def large_integers(self) -> Sequence[int]:
+        return sorted(self.table.large) if isinstance(self.table, _MarkedDaskTable) else ()
+
     @cached_property
     def _aligned(self) -> list[Sequence[object]]:
         """`y` and the weights, cut like the partitions. Counting their rows may take a pass."""
@@ -37,10 +51,18 @@ class DaskSource(Source):
     def reduce(
         self, task: Callable[[Source], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        result = self.table.partitions.reduce(partial(_on_batch, task), merge, *self._aligned)
+        rows = self.table if isinstance(self.table, _MarkedDaskTable) else self.table.partitions
+        result = rows.reduce(partial(_on_batch, task), merge, *self._aligned)
         if result is None:
             raise ValueError("the table is empty: it has no rows (0 samples)")
         return result
+
+    def row_values(self, task: Callable[[Source], Array], backend: str) -> Array:
+        on_host = partial(_on_batch, lambda batch: to_host(task(batch)))
+        return self.table.partitions.lazily(on_host, *self._aligned)
+
+    def read_as_missing(self, marker: object) -> None:
+        self.table = _MarkedDaskTable(self.table.native, marker)
 
     def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
         raise error(f"{what}, and X is a Dask collection: {advice}")
@@ -52,3 +74,67 @@ def _on_batch(
     with Source(part, y, weight).opened() as batch:
         batch.is_part = True
         return task(batch)
+
+
+class _MarkedDaskTable(DaskTable):
+    """A collection whose marker cells are missing, and whose passes note its large integers."""
+
+    def __init__(self, data: Container, marker: object) -> None:
+        super().__init__(data)
+        self.example, self._marker = as_rows(with_text(self.example.native)), marker
+        self.large: set[int] = set()
+
+    @cached_property
+    def partitions(self) -> Partitions[Table]:
+        from dask import delayed
+
+        plain = DaskTable(self.native).partitions
+        if cells.is_missing(self._marker):
+            return plain
+        parts = [delayed(_without_marker)(part, self._marker) for part in plain.parts]
+        return Partitions(parts, plain.opened)
+
+    @contextmanager
+    def numbers(self, work: float = 1, **options: Any) -> Iterator[Matrix]:
+        with super().numbers(work, **options) as X:
+            summary, columns = moments(X), options.get("columns") or range(self.n_columns)
+            sizes = np.maximum(X.origin + summary.high, -(X.origin + summary.low))
+            large = (columns[c] for c in np.flatnonzero(sizes >= 2**53))
+            self.large |= {j for j in large if not self.is_float(j)}
+            yield X
+
+    def reduce(
+        self,
+        task: Callable[..., Result],
+        merge: Callable[[Result, Result], Result],
+        *beside: Sequence[object],
+    ) -> Result | None:
+        result, large = self.partitions.reduce(
+            lambda part, *own: (task(part, *own), _large_integers(part)),
+            lambda a, b: (merge(a[0], b[0]), a[1] | b[1]),
+            *beside,
+        ) or (None, set())
+        self.large |= large
+        return result
+
+
+def _large_integers(part: Table) -> set[int]:
+    exact = filter(part.is_exact, range(part.n_columns))
+    return {j for j in exact if not cells.fits_float(part.values(j))}
+
+
+def _without_marker(part: Container, marker: object) -> Container:
+    if not len(part):
+        return part
+    table = marked(as_rows(part), marker)
+    missing = np.column_stack([table.missing_mask(j) for j in range(table.n_columns)])
+    if table.names is None:
+        return (
+            np.ma.array(part, mask=missing) if table.is_exact(0) else np.where(missing, None, part)
+        )
+    part = part.copy(deep=False)
+    for j in np.flatnonzero(missing.any(axis=0)).tolist():
+        column = part.iloc[:, j]
+        column = column if can_hold_missing(column.dtype) else column.convert_dtypes()
+        part.isetitem(j, column.mask(missing[:, j]))
+    return part

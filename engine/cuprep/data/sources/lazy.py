@@ -5,6 +5,7 @@ Dask must be told a result's types before it reads a cell. They come from two ma
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,39 @@ def with_zeros(example: Container, columns: Sequence[int]) -> Container:
     example = example.copy()
     _by_position(example)[:, columns] = 0
     return example
+
+
+def with_text(example: Container) -> Container:
+    """Return a copy of made-up rows, in which a frame's objects are text, as they mostly are."""
+    rows = example.copy()
+    for j, dtype in enumerate(getattr(rows, "dtypes", ())):
+        if dtype == np.dtype(object):
+            rows.iloc[:, j] = "text"
+    return rows
+
+
+def with_indicators(example: Container, start: int) -> Container:
+    """Return a copy of made-up rows, whose columns from `start` are 0 in one row and 1 in one."""
+    places = _by_position(rows := with_text(example))
+    places[0, start:], places[1, start:] = 0, 1
+    return rows
+
+
+def with_missing(example: Container, columns: Sequence[int], marker: object) -> Container:
+    """Return a copy of made-up rows, whose second is missing wherever these columns allow it."""
+    places = _by_position(rows := with_text(example))
+    dtypes = list(rows.dtypes) if hasattr(rows, "iloc") else [rows.dtype] * rows.shape[1]
+    for j in columns:
+        if can_hold_missing(dtypes[j]):
+            places[1, j] = None
+        elif not cells.is_missing(marker):
+            with suppress(ValueError, OverflowError, TypeError), np.errstate(invalid="ignore"):
+                places[1, j] = np.array(marker).astype(dtypes[j])[()]
+    return rows
+
+
+def can_hold_missing(dtype: object) -> bool:
+    return not isinstance(dtype, np.dtype) or dtype.kind in "fOmM"
 
 
 def may_hold_floats(example: Container, columns: Sequence[int]) -> bool:

@@ -45,6 +45,14 @@ class Source:
         """A table in memory that has the source's column types."""
         return self.table
 
+    @property
+    def large_integers(self) -> Sequence[int]:
+        """The columns in which some batch had integers past 2**53, which another may lack.
+
+        They are noted by the passes that follow `read_as_missing`.
+        """
+        return ()
+
     def reduce(
         self, task: Callable[["Source"], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
@@ -76,6 +84,10 @@ class Source:
             self._codes[key] = self._open.enter_context(code_table(self.table, columns))
         return self._codes[key]
 
+    def row_values(self, task: Callable[["Source"], Array], backend: str) -> Array:
+        """Return `task` of each batch, a value for each row, as ops take it beside `numbers`."""
+        return to_backend(task(self), backend)
+
     def weights(self, backend: str) -> Array | None:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""
         if self.weight is None:
@@ -89,6 +101,16 @@ class Source:
     def read_as_missing(self, marker: object) -> None:
         """Make cells that equal `marker` count as missing from now on."""
         self.table = marked(self.table, marker)
+
+    def require_declared(self, schema: Table, columns: Sequence[int]) -> None:
+        """Refuse a batch whose objects are not of the kind that its source's schema declares."""
+        table = self.table
+        for j in columns if self.is_part else ():
+            if table.kind(j) != schema.kind(j) and not table.missing_mask(j).all():
+                raise TypeError(
+                    f"{table.label(j)} holds numbers or times as objects: give it a type with "
+                    "astype"
+                )
 
     def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
         """Raise "<what>, and X is a Dask collection: <advice>" unless all rows are at hand."""
