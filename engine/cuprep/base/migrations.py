@@ -57,6 +57,12 @@ def _imputer(state: State) -> None:
     state["_rounded"] = state.pop("_whole")
 
 
+def _model_imputer(state: State) -> None:
+    readings = state.pop("_readings")
+    state["_levels"] = {j: fields for j, fields in readings.items() if len(fields) == 2}
+    state["_times"] = {j: fields for j, fields in readings.items() if len(fields) == 3}
+
+
 def _simple_imputer(state: State) -> None:
     state["_accumulated"] = None
     if seen := state.pop("_seen"):
@@ -213,6 +219,7 @@ _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "GroupImputer": _group_imputer,
     "Imputer": _imputer,
     "LinearDiscriminantAnalysis": _with_checksums("coef_", "intercept_", "scalings_", "xbar_"),
+    "ModelImputer": _model_imputer,
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "RegressionReducer": _with_checksums("coef_", "intercept_"),

@@ -58,12 +58,12 @@ class Imputer(ColumnwiseTransformer):
 
     def _note_missing(self, source: Source, n_missing: np.ndarray, n_rows: int) -> None:
         """Choose the columns to drop and to indicate, from each chosen one's missing cells."""
-        columns, large = np.array(self._chosen), source.large_integers
+        columns, large = np.array(self._chosen), list(source.large_integers)
         self._empty = columns[n_missing == n_rows].tolist()
         self._dropped = [] if self.keep_empty_features else self._empty
         self._indicated = columns[n_missing > 0].tolist() if self.add_indicator else None
         if large and source.table.names is None:  # an array has one type for all columns
-            large = range(self.n_features_in_)
+            large = list(range(self.n_features_in_))
         self._rounded = sorted({*self._rounded, *large})
 
     def _writer(self, floats_from: str, empty: Sequence[int]) -> FillWriter:

@@ -12,7 +12,7 @@ from cuprep.base.attributes import fitted_array
 from cuprep.cleaning.fills import quantity_columns
 from cuprep.cleaning.imputer import Imputer
 from cuprep.cleaning.models import bayes, linear, tree
-from cuprep.cleaning.models.readings import FrequentLevels, Reading, learn, restored
+from cuprep.cleaning.models.readings import FrequentLevels, Reading, Times, learn
 from cuprep.data import Table
 from cuprep.data.filling import absolute
 from cuprep.data.sources import Source
@@ -63,7 +63,8 @@ class ModelImputer(Imputer):
 
     _rules: ClassVar[dict[str, Rule]] = {**Imputer._rules, "model": one_of(*_MODELS)}
     predictors_: np.ndarray
-    _readings: dict[int, tuple[object, ...]]
+    _levels: dict[int, tuple[object, ...]]  # `FrequentLevels`, as a pickle may hold them
+    _times: dict[int, tuple[object, ...]]  # and `Times`
     _modes: dict[int, np.ndarray]
     _origin: np.ndarray
     _fitted: tuple[str, tuple[object, ...]]
@@ -100,16 +101,20 @@ class ModelImputer(Imputer):
                 ]
                 fitted, self._origin = _MODELS[self.model].fit(cells, summary, shares), cells.origin
         self.predictors_, self._fitted = np.array(used, int), (self.model, fitted)
-        self._readings = {j: tuple(reading) for j, reading in readings.items()}
+        self._levels = {j: tuple(x) for j, x in readings.items() if j in levels}
+        self._times = {j: tuple(x) for j, x in readings.items() if j not in levels}
         self._note_missing(source, n_missing, table.n_rows)
 
     def _plan(self) -> Plan:
-        writer = self._writer("" if self._readings or self._modes else "iub", self._empty)
+        writer = self._writer(
+            "" if self._levels or self._times or self._modes else "iub", self._empty
+        )
         return Plan(Opaque(partial(writer.write, self._impute)))
 
     def _impute(self, batch: Source) -> Imputed:
         used = fitted_array(self, "predictors_", len(self._origin), kinds="iu").tolist()
-        readings = {j: restored(plain) for j, plain in self._readings.items()}
+        readings: dict[int, Reading] = {j: Times._make(x) for j, x in self._times.items()}
+        readings |= {j: FrequentLevels._make(x) for j, x in self._levels.items()}
         table, fills = batch.table, dict(self._modes)
         if not used:
             return Imputed(fills)

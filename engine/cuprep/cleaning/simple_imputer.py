@@ -1,11 +1,11 @@
 """Fills each column's missing cells with one value."""
 
-from collections.abc import Generator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from cuprep.accumulators import Fit, Statistic
+from cuprep.accumulators import Fit
 from cuprep.accumulators.moments import ColumnMoments
 from cuprep.accumulators.value_counts import ValueCounts
 from cuprep.base.arguments import BOOLEAN, Rule, one_of
@@ -98,34 +98,28 @@ class SimpleImputer(StatisticImputer):
         self.columns = columns
 
     def _fit(self, source: Source) -> Fit:
-        if self.strategy == "constant":
+        table, strategy, found = source.table, self.strategy, []
+        if strategy == "constant":
             n_rows, found = yield fills.ConstantFills(self._chosen, self.fill_value)
-        else:
-            n_rows, found = yield from self._centres(source)
-        self._set_statistics(source, found, n_rows)
-        self.strategies_ = cells.objects([each.method for each in found])
-
-    def _centres(self, source: Source) -> Generator[Statistic, Any, tuple[int, fills.Fills]]:
-        """Find the number of rows, and the fills: from numbers, and then from counts of labels."""
-        table, strategy, numeric = source.table, self.strategy, self._numeric_columns(source)
-        found: dict[int, fills.ColumnFill] = {}
-        if numeric:
+        elif numeric := self._numeric_columns(source):
             positions = unless_all(table, numeric)
             stats = yield ColumnMoments(positions, needs="mean")
+            n_rows = stats.n_rows
             if callable(strategy):
-                centres = fills.function_fills(source, positions, strategy)
+                found = fills.function_fills(source, positions, strategy)
             else:
-                centres = yield from fills.centre_fills(positions, stats, strategy)
-            if len(numeric) == len(self._chosen):
-                return stats.n_rows, centres
-            found.update(zip(numeric, centres, strict=True))
-        others = [j for j in self._chosen if j not in found]
-        schema = source.schema if strategy == "auto" else None
-        counts = yield ValueCounts(unless_all(table, others), for_centres=True, schema=schema)
-        for j, column in zip(others, counts.columns, strict=True):
-            takes_median = strategy == "auto" and table.kind(j) == "other"
-            found[j], _ = fills.label_fill(column, counts.n_rows, takes_median)
-        return counts.n_rows, [found[j] for j in self._chosen]
+                found = yield from fills.centre_fills(positions, stats, strategy)
+        if len(found) < len(self._chosen):
+            by_column = dict(zip(numeric, found, strict=True))
+            others = [j for j in self._chosen if j not in by_column]
+            schema = source.schema if strategy == "auto" else None
+            counts = yield ValueCounts(unless_all(table, others), for_centres=True, schema=schema)
+            for j, column in zip(others, counts.columns, strict=True):
+                takes_median = strategy == "auto" and table.kind(j) == "other"
+                by_column[j], _ = fills.label_fill(column, counts.n_rows, takes_median)
+            n_rows, found = counts.n_rows, [by_column[j] for j in self._chosen]
+        self._set_statistics(source, found, n_rows)
+        self.strategies_ = cells.objects([each.method for each in found])
 
     def _numeric_columns(self, source: Source) -> Sequence[int]:
         """Return the columns whose fill is computed from numbers."""

@@ -44,13 +44,3 @@ def union_labels(*lists: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     else:
         labels, places = np.unique(every, return_inverse=True)
     return labels, np.split(places, np.cumsum([len(each) for each in lists[:-1]], dtype=int))
-
-
-def added(
-    labels: Sequence[np.ndarray], counts: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct labels of some lists, in order, and the total of each one's counts."""
-    distinct, places = union_labels(*labels)
-    totals = np.zeros(len(distinct), np.int64)
-    np.add.at(totals, np.concatenate(places), np.concatenate(counts))
-    return distinct, totals

@@ -129,3 +129,8 @@ def test_a_batch_with_no_values_rounds_no_large_integer(backend, step):
     for batch in [X, blank][::step]:
         imputer.partial_fit(batch)
     assert imputer.transform(blank)["x"].tolist() == [2**60 + 2, 2**60 + 2, 2**60 + 7]
+
+
+def test_a_polars_column_of_groups_keeps_its_nulls():
+    X = frame("polars", {"g": [1.0, 1.0, None], "x": [2.0, None, None]})
+    assert GroupImputer("g").fit_transform(X)["g"].to_list() == [1, 1, None]

@@ -1,6 +1,6 @@
 """How a model reads a column that holds no numbers, and how its answers go back."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -72,10 +72,6 @@ def learn(table: Table, columns: list[int]) -> dict[int, Reading]:
         else:
             readings[j] = _levels(codes, labels, most)
     return readings
-
-
-def restored(plain: tuple[Any, ...]) -> Reading:
-    return FrequentLevels(*plain) if len(plain) == len(FrequentLevels._fields) else Times(*plain)
 
 
 def _codes(table: Table, j: int) -> tuple[np.ndarray, np.ndarray]:

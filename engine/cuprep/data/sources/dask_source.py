@@ -35,10 +35,6 @@ class DaskSource(Source):
     def schema(self) -> Table:
         return self.table.example
 
-    @property
-    def large_integers(self) -> Sequence[int]:
-        return sorted(self.table.large) if isinstance(self.table, _MarkedDaskTable) else ()
-
     @cached_property
     def _aligned(self) -> list[Sequence[object]]:
         """`y` and the weights, cut like the partitions. Counting their rows may take a pass."""
@@ -63,6 +59,7 @@ class DaskSource(Source):
 
     def read_as_missing(self, marker: object) -> None:
         self.table = _MarkedDaskTable(self.table.native, marker)
+        self.large_integers = self.table.large
 
     def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
         raise error(f"{what}, and X is a Dask collection: {advice}")

@@ -1,6 +1,6 @@
 """What a fit or a plan reads: batches of `(X, y, weight)`, as often as it asks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from typing import Self, TypeVar
 
@@ -25,6 +25,8 @@ class Source:
     """
 
     is_part = False  # of a larger source, which declares column types that its cells may belie
+    # After `read_as_missing`, passes note the columns in which some part has integers past 2**53.
+    large_integers: Set[int] = frozenset()
 
     def __init__(
         self, table: Table, y: ColumnLike | None = None, weight: ColumnLike | None = None
@@ -44,14 +46,6 @@ class Source:
     def schema(self) -> Table:
         """A table in memory that has the source's column types."""
         return self.table
-
-    @property
-    def large_integers(self) -> Sequence[int]:
-        """The columns in which some batch had integers past 2**53, which another may lack.
-
-        They are noted by the passes that follow `read_as_missing`.
-        """
-        return ()
 
     def reduce(
         self, task: Callable[["Source"], Result], merge: Callable[[Result, Result], Result]
