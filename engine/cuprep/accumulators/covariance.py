@@ -99,7 +99,7 @@ class Covariance(Accumulator[CovarianceSums, CovarianceSums]):
         return CovarianceSums(moments, found, X.dtype)
 
     def collect(self, source: Source) -> CovarianceSums:
-        if not source.is_in_memory:
+        if source.is_streamed:
             require_room_for_pairs(scatter_numbers(source, self.columns))
         sums = super().collect(source)
         if (overflows := ~(sums.moments.squares < np.inf)).any():  # in a merge
@@ -132,7 +132,7 @@ def scatter_numbers(source: Source, columns: Positions = None) -> Matrix:
 
     For a source that is not in memory, they are made-up rows of the same type and width.
     """
-    if not source.is_in_memory:
+    if source.is_streamed:
         return source.schema.matrix(columns)
     work = min(source.table.n_rows, len(columns) if columns else source.table.n_columns)
     return source.numbers(columns, work, allow_missing=False)

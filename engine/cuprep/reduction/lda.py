@@ -134,7 +134,7 @@ class LinearDiscriminantAnalysis(
             return super().partial_fit(X, y)
 
     def _fit(self, source: Source) -> Fit:
-        if source.is_in_memory:  # other rows are not counted yet
+        if not source.is_streamed:  # other rows are not counted yet
             source.table.require_rows(2, type(self).__name__)
         self._allowed = None
         return self._add_rows(source, None, is_whole=True)

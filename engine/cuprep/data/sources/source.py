@@ -1,6 +1,6 @@
 """What a fit or a plan reads: batches of `(X, y, weight)`, as often as it asks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Self, TypeVar
@@ -31,6 +31,8 @@ class Source:
     is_part = False  # of a larger source, which declares column types that its cells may belie
     is_streamed = False  # whether each pass reads the rows anew, and so should do all that it can
     strata: object = None  # a column's name or a value for each row, for a stratified sample
+    # After `read_as_missing`, passes note the columns in which some part has integers past 2**53.
+    large_integers: Set[int] = frozenset()
 
     def __init__(
         self, table: Table, y: ColumnLike | None = None, weight: ColumnLike | None = None
@@ -103,6 +105,10 @@ class Source:
         with read(aligned_column(self.table, self.y, "y")) as classes:
             return classes
 
+    def row_values(self, task: Callable[["Source"], Array], backend: str) -> Array:
+        """Return `task` of each batch, a value for each row, as ops take it beside `numbers`."""
+        return to_backend(task(self), backend)
+
     def weights(self, backend: str) -> Array | None:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""
         if self.weight is None:
@@ -116,6 +122,16 @@ class Source:
     def read_as_missing(self, marker: object) -> None:
         """Make cells that equal `marker` count as missing from now on."""
         self.table = marked(self.table, marker)
+
+    def require_declared(self, schema: Table, columns: Sequence[int]) -> None:
+        """Refuse a batch whose objects are not of the kind that its source's schema declares."""
+        table = self.table
+        for j in columns if self.is_part else ():
+            if table.kind(j) != schema.kind(j) and not table.missing_mask(j).all():
+                raise TypeError(
+                    f"{table.label(j)} holds numbers or times as objects: give it a type with "
+                    "astype"
+                )
 
     def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
         """Raise "<what>, and X is a Dask collection: <advice>" unless all rows are at hand."""

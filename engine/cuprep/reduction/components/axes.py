@@ -52,7 +52,7 @@ class PrincipalAxes(Statistic[tuple[Axes, Moments], tuple[Axes, Moments]]):
     n_components: float | str | None
 
     def collect(self, source: Source) -> tuple[Axes, Moments]:
-        if source.is_in_memory:
+        if not source.is_streamed:
             axes, moments = self._in_memory(source)
         else:
             sums = gather(Covariance(as_root=True), source)

@@ -58,10 +58,10 @@ class ClassCovariance(Accumulator[ClassSums, ClassSums]):
         return sums
 
     def collect(self, source: Source) -> ClassSums:
-        if self.needs_products or not source.is_in_memory:
+        if self.needs_products or source.is_streamed:
             require_room_for_pairs(scatter_numbers(source))
         sums = super().collect(source)
-        if not source.is_in_memory:  # no batch has seen all of y
+        if source.is_streamed:  # no batch has seen all of y
             require_few_classes(sums.labels, sums.classes.counts.sum())
         if self.allowed is not None and (unknown := set(sums.labels) - set(self.allowed)):
             raise ValueError(f"y has the label {unknown.pop()!r}, which is not among classes")

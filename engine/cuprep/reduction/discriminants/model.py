@@ -104,7 +104,7 @@ class DiscriminantSolver:
         self, source: Source, seen: ClassSums, kept: Spreads
     ) -> Iterator[tuple[Hashable, np.ndarray]]:
         """Yield each class's covariance. Rows in memory need room for only one at a time."""
-        if kept or not source.is_in_memory:
+        if kept or source.is_streamed:
             spreads = kept or class_spreads(source, self._frames(seen), self._is_auto)
             yield from ((label, spread.covariance()) for label, spread in spreads.items())
             return
