@@ -1,26 +1,35 @@
 """The one way in and out: any container to numbers or codes, and results back into its type."""
 
+import importlib
 import sys
-from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from cuprep.data.adapters.arrow import ArrowTable
 from cuprep.data.adapters.cudf import as_pandas, giving_cudf, in_container_of, is_cudf
 from cuprep.data.adapters.narwhals import NarwhalsTable
 from cuprep.data.adapters.numpy import ArrayTable, as_array
 from cuprep.data.adapters.pandas import PandasTable
+from cuprep.data.adapters.pandas_state import restore_frame
 from cuprep.data.adapters.polars import PolarsTable
 from cuprep.data.table import Table
+from cuprep.data.types import Container
 
 __all__ = ["Table", "as_column", "as_rows", "as_table", "giving_cudf", "in_container_of", "is_dask"]
 
 
-def is_dask(X: Any) -> bool:
+def is_dask(X: object) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
-def as_table(X: Any, takes_dask: bool = False) -> Table:
+def has_no_rows(X: object) -> bool:
+    """Whether this is known to be an empty chunk, with no cell read."""
+    n_rows = len(X) if isinstance(X, list | tuple) else [*getattr(X, "shape", ()), None][0]
+    return isinstance(n_rows, int) and not n_rows
+
+
+def as_table(X: object, takes_dask: bool = False) -> Table:
     """A table of at least one row and one column."""
     if takes_dask and is_dask(X):
         from cuprep.data.sources.dask import DaskTable
@@ -31,7 +40,7 @@ def as_table(X: Any, takes_dask: bool = False) -> Table:
     return _two_dimensional(_wrap(X, "X"))
 
 
-def as_rows(X: Any) -> Table:
+def as_rows(X: object) -> Table:
     """A table or a lone column, for a step that only picks rows."""
     table = _wrap(X, "X")
     return _with_rows(table, "X") if table.is_column else _two_dimensional(table)
@@ -51,12 +60,21 @@ def _two_dimensional(table: Table) -> Table:
     return _with_rows(table, "the table")
 
 
-def as_column(values: Any, name: str) -> Table:
+def as_column(values: object, name: str) -> Table:
     """One column, given as a series, a 1-D array or a table of one column."""
     table = _wrap(values, name)
     if table.n_columns != 1:
         raise ValueError(f"{name} must be one column (1-D), and has shape {table.shape}")
     return _with_rows(table, name)
+
+
+def restore_table(form: str, state: Container) -> Table:
+    """Undo `Table.saved`."""
+    if form == "polars":
+        return as_table(importlib.import_module("polars").read_ipc_stream(state))
+    if form == "pyarrow":
+        return as_table(importlib.import_module("pyarrow.ipc").open_stream(state).read_all())
+    return as_table(restore_frame(*state) if form == "pandas" else state)
 
 
 def _with_rows(table: Table, name: str) -> Table:
@@ -65,13 +83,13 @@ def _with_rows(table: Table, name: str) -> Table:
     return table
 
 
-def _is(value: Any, module: str, *classes: str) -> bool:
+def _is(value: object, module: str, *classes: str) -> bool:
     """Whether it is of such a class. A library that is not imported can have made no values."""
     loaded = sys.modules.get(module)
     return bool(loaded) and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
-def _wrap(X: Any, name: str) -> Table:
+def _wrap(X: Container, name: str) -> Table:
     if isinstance(X, np.ndarray):
         return ArrayTable(as_array(X, name))
     if _is(X, "pandas", "DataFrame", "Series"):
@@ -100,5 +118,7 @@ def _wrap(X: Any, name: str) -> Table:
         raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
     if isinstance(frame, nw.DataFrame | nw.Series):
         native = frame.to_native()  # X itself may be narwhals'
+        if frame.implementation.is_pyarrow():
+            return ArrowTable(native)
         return PolarsTable(native) if frame.implementation.is_polars() else NarwhalsTable(native)
     return ArrayTable(as_array(X, name), source=X)

@@ -1,13 +1,15 @@
 """A column's categories, and how the labels found in a table are matched with them."""
 
+from collections.abc import Sequence
 from itertools import repeat
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cuprep.data import cells
 from cuprep.data.labels import as_times
+from cuprep.data.types import Container
 
 INFREQUENT = "infrequent_sklearn"  # scikit-learn's name, which reaches the names of columns
 UNKNOWN = -1
@@ -108,7 +110,7 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.fromiter(map(places.get, cells.objects(labels), repeat(UNKNOWN)), int, len(labels))
 
 
-def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
+def given_categories(given: Container, dtype: np.dtype, label: str) -> Categories:
     """The caller's list for a column, in the type of the column's own labels where that fits."""
     if isinstance(given, str) or not hasattr(given, "__len__") or not len(given):
         raise ValueError(f"categories must hold a list of values for {label}, not {given!r}")
@@ -132,7 +134,7 @@ def given_categories(given: Any, dtype: np.dtype, label: str) -> Categories:
 
 
 def find_infrequent(
-    counts: np.ndarray, n_rows: int, min_frequency: Any, max_categories: int | None
+    counts: np.ndarray, n_rows: int, min_frequency: float | None, max_categories: int | None
 ) -> np.ndarray:
     """A mask. Of categories that are equally common, the later ones keep a place."""
     least = min_frequency if isinstance(min_frequency, Integral) else (min_frequency or 0) * n_rows
@@ -142,8 +144,8 @@ def find_infrequent(
     return infrequent
 
 
-def shown(labels: Any, limit: int = 10) -> str:
+def shown(labels: Sequence[object] | np.ndarray, limit: int = 10) -> str:
     """Some labels, for a message."""
     texts = [repr(str(x)) if isinstance(x, str) else str(x) for x in labels[:limit]]
-    more = f", and {len(labels) - limit:,} more" * (len(labels) > limit)
+    more = f", and {len(labels) - limit:,} more" if len(labels) > limit else ""
     return f"[{', '.join(texts)}{more}]"

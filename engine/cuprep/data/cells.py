@@ -4,11 +4,10 @@ import datetime
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from cuprep.data.table import Kind
+from cuprep.data.types import Kind
 from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
 
@@ -19,13 +18,16 @@ _PLAIN_FLOATS = {float, np.float32, np.float64, type(None)}
 _PLAIN = _PLAIN_FLOATS | {str, int, bool}
 _NOT_NUMBERS = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _FLOAT64 = np.dtype(np.float64)
+_PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
+_DENSE = 4  # whole numbers are their own codes, if they span at most this many values a row
+_FEW_WORDS = 2**14  # up to here a sort is as fast as a kernel, and needs no compiling
 
 
 def _present_types(cells: np.ndarray) -> set[type]:
     return {kind for kind in set(map(type, cells)) if kind.__name__ not in _MISSING_TYPES}
 
 
-def is_missing(cell: Any) -> bool:
+def is_missing(cell: object) -> bool:
     try:
         return type(cell).__name__ in _MISSING_TYPES or bool(cell != cell)
     except ValueError:  # an array
@@ -48,7 +50,7 @@ def as_text(labels: np.ndarray) -> np.ndarray:
     return objects([None if is_missing(label) else str(label) for label in labels])
 
 
-def has_time_of_day(value: Any) -> bool:
+def has_time_of_day(value: object) -> bool:
     if isinstance(value, np.datetime64):
         return not np.isnat(value) and value != value.astype("M8[D]")
     return isinstance(value, datetime.datetime) and value.time() != datetime.time()
@@ -95,7 +97,7 @@ def numbers_from_cells(cells: np.ndarray, label: str) -> np.ndarray:
     missing = missing_mask(cells)
     present = cells[~missing]
     types = _present_types(present)
-    dtype: Any = np.float64
+    dtype: type = np.float64
     if types and all(issubclass(kind, Integral | np.bool_) for kind in types):
         low, high = int(present.min()), int(present.max())
         if all(issubclass(kind, bool | np.bool_) for kind in types):
@@ -124,11 +126,31 @@ def unmasked(values: Array) -> Array:
     return np.ma.filled(values if values.dtype.kind == "f" else values.astype(np.float64), np.nan)
 
 
-def objects(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
+def objects(cells: Sequence[object] | np.ndarray) -> np.ndarray:
     """A column of objects, in which tuples stay whole and times keep their unit."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind not in "mM":
         return cells.astype(object)
     return np.fromiter(cells, object, len(cells))
+
+
+def as_objects(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Return a column of objects, with None where it is missing."""
+    column = objects(values.data if isinstance(values, np.ma.MaskedArray) else values)
+    column[missing] = None
+    return column
+
+
+def in_numpy_type(cells: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Return objects that are all numbers, or all Python's dates, in NumPy's type for them."""
+    present = cells[~missing]
+    types = set(map(type, present))
+    if types and all(issubclass(kind, int | float | np.number | np.bool_) for kind in types):
+        numbers = numbers_from_cells(cells, "a column")
+        return numbers if numbers[~missing].tolist() == present.tolist() else cells
+    unit = _PYTHON_TIMES.get(types.pop()) if len(types) == 1 else None
+    if unit and not any(getattr(time, "tzinfo", None) for time in present):
+        return cells.astype(unit)
+    return cells
 
 
 def fits_float(values: np.ndarray, dtype: np.dtype = _FLOAT64) -> bool:
@@ -181,7 +203,27 @@ def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return coded, np.fromiter(labels, object, len(labels)).astype(cells.dtype)
 
 
-def in_type(values: Array, origin: Any, dtype: np.dtype) -> Array:
+def word_codes(words: np.ndarray) -> np.ndarray:
+    """Return codes for 64-bit values, which are equal if their bits are."""
+    if len(words) <= _FEW_WORDS:
+        return np.unique(words.view(np.int64), return_inverse=True)[1]
+    return group_rows(np.ascontiguousarray(words).view(np.uint32).reshape(-1, 2)).codes
+
+
+def number_codes(values: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+    """Return codes below a few times the length, which are equal if the numbers are."""
+    if missing is not None and missing.any():
+        values = np.where(missing, 0 if missing.all() else values[missing.argmin()], values)
+    low, high, is_float = values.min().item(), values.max().item(), values.dtype.kind == "f"
+    is_narrow = high - low <= _DENSE * len(values) and max(-low, high) < 2**63
+    if is_narrow and not (is_float and (np.rint(values) != values).any()):
+        return np.subtract(values, int(low), dtype=np.int64, casting="unsafe")
+    # Adding zero turns -0.0 into 0.0.
+    words = np.add(values, 0.0, dtype=np.float64) if is_float else values.astype(np.int64)
+    return word_codes(words).astype(np.int64)
+
+
+def in_type(values: Array, origin: np.ndarray | np.floating, dtype: np.dtype) -> Array:
     """`values + origin` as `dtype`. Integers are rounded to nearest, and added as integers."""
     if dtype.kind not in "iub":
         return (values + origin if np.any(origin) else values).astype(dtype, copy=False)

@@ -1,8 +1,8 @@
 """The labels that some columns of a table hold, and each cell's code among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -44,11 +44,11 @@ class CodedColumns(NamedTuple):
             return code_counts(codes, n_labels)
         return to_host(namespace(codes).bincount(codes, weights, n_labels + 1))
 
-    def unknown(self, c: int, positions: np.ndarray) -> list[Any]:
+    def unknown(self, c: int, positions: np.ndarray) -> list[Hashable]:
         return unknown_labels(self.labels[c], self.has_missing[c], positions)
 
 
-def unknown_labels(labels: np.ndarray, has_missing: bool, positions: np.ndarray) -> list[Any]:
+def unknown_labels(labels: np.ndarray, has_missing: bool, positions: np.ndarray) -> list[Hashable]:
     """The labels in a column whose codes have no position."""
     missing = [np.nan] * bool(has_missing and positions[0] == UNKNOWN)
     return [*labels[positions[1:] == UNKNOWN], *missing]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.memory import fits_on_gpu
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+Result = TypeVar("Result")
 
 _LONG = 2**14  # rows
 _PROBED_PAIRS = 2**11
@@ -41,13 +43,17 @@ def equal_pairs(table: Table, columns: Sequence[int], backend: str) -> EqualPair
 
 
 def mark_repeats(
-    marks: Array, pairs: EqualPairs, keep: Any, reach: int | None, positions: Array | None = None
+    marks: Array,
+    pairs: EqualPairs,
+    keep: str | bool,
+    reach: int | None,
+    positions: Array | None = None,
 ) -> None:
     """Mark the rows to drop, of the pairs within `reach`. Rows not side by side have positions."""
     later, earlier = pairs
     if reach is not None:
-        missing = later - earlier if positions is None else positions[later] - positions[earlier]
-        is_near = missing <= reach
+        distance = later - earlier if positions is None else positions[later] - positions[earlier]
+        is_near = distance <= reach
         later, earlier = later[is_near], earlier[is_near]
     if keep != "last":
         marks[later] = True
@@ -61,7 +67,7 @@ def _some_of(block: Array, columns: Sequence[int]) -> Array:
 
 
 def _plain(block: Array) -> list[Array]:
-    """Numbers as kernels take them. Integers with gaps need a second array, of those."""
+    """Numbers as kernels take them. Integers with missing cells need their mask too."""
     block = block.astype(block.dtype.newbyteorder("="), copy=False)
     if not isinstance(block, np.ma.MaskedArray):
         return [block]
@@ -77,7 +83,7 @@ def _pairs(blocks: list[Array], backend: str) -> EqualPairs:
     return repeated_rows(Keys([to_backend(block, backend) for block in blocks]))
 
 
-def _each(task: Callable[[int], Any], table: Table, columns: list[int]) -> list[Any]:
+def _each(task: Callable[[int], Result], table: Table, columns: list[int]) -> list[Result]:
     """The table's library mostly lets go of the GIL, so a long column gets a thread."""
     at_once = len(columns) if table.n_rows > _LONG else 1
     return fold(lambda j: [task(j)], list.__add__, columns, at_once)
@@ -85,14 +91,10 @@ def _each(task: Callable[[int], Any], table: Table, columns: list[int]) -> list[
 
 def _with_others(numbers: list[Array], table: Table, others: list[int], backend: str) -> EqualPairs:
     if table.library == "polars":  # which hashes and compares far sooner than it codes
-        hashes = _each(lambda j: _series(table, j).hash().to_numpy()[:, None], table, others)
+        hashes = _each(lambda j: table.column(j).native.hash().to_numpy()[:, None], table, others)
         if _agree(table, others, pairs := _pairs(numbers + hashes, backend)):
             return pairs
     return _pairs(numbers + _each(lambda j: _codes(table, j)[:, None], table, others), backend)
-
-
-def _series(table: Table, j: int) -> Any:
-    return table.native if table.is_column else table.native.to_series(j)
 
 
 def _agree(table: Table, columns: list[int], pairs: EqualPairs) -> bool:
@@ -109,7 +111,7 @@ def _agree(table: Table, columns: list[int], pairs: EqualPairs) -> bool:
     later, earlier = map(sys.modules["polars"].Series, (later, earlier))
 
     def agrees(j: int) -> bool:
-        column = _series(table, j)
+        column = table.column(j).native
         own = column if is_dense else column.gather(later)
         return bool(own.eq_missing(column.gather(earlier)).all())
 

@@ -1,16 +1,13 @@
-"""Chosen rows of an array or an Arrow table, with no other row read."""
+"""Chosen rows of an array, with no other row read."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from cuprep.data.adapters import arrow
 from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.pool import for_each
 
 _TASK_CELLS = 2**17
-_SPARSE = 32  # rows of a table for each one chosen, from which going batch by batch pays
 
 
 def is_large(rows: Array, n_columns: int) -> bool:
@@ -27,24 +24,6 @@ def gathered(array: Array, rows: Array) -> Array:
         if _is_packed(cells.T) and rows.dtype != bool:
             return array.T.take(rows, axis=-1).T
     return array.take(rows, axis=0) if _is_packed(array) and rows.dtype != bool else array[rows]
-
-
-def is_sparse(rows: np.ndarray, n_rows: int) -> bool:
-    """Whether these are positions from the start, and few of the table's."""
-    is_few = rows.dtype.kind == "i" and 0 < len(rows) * _SPARSE <= n_rows
-    return is_few and 0 <= rows.min() <= rows.max() < n_rows
-
-
-def from_batches(table: Any, rows: np.ndarray) -> Any:
-    """Sparse rows of an Arrow table, whose own `take` would first join all its chunks."""
-    batches = table.to_batches()
-    if len(batches) == 1:
-        return arrow.taken(table, rows)
-    starts = np.cumsum([0, *map(len, batches)])
-    distinct, places = np.unique(rows, return_inverse=True)
-    groups = np.split(distinct, np.searchsorted(distinct, starts[1:-1]))
-    pieces = [arrow.taken(batches[k], x - starts[k]) for k, x in enumerate(groups) if len(x)]
-    return arrow.taken(table.from_batches(pieces, table.schema), places)
 
 
 def _is_packed(array: Array) -> bool:

@@ -1,8 +1,7 @@
 """The labels of a column whose rows come in parts, each of which holds only some of them."""
 
 from collections.abc import Sequence
-from datetime import UTC
-from typing import Any
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -19,8 +18,10 @@ def as_times(labels: np.ndarray, other: np.dtype) -> np.ndarray:
         return labels
 
 
-def _in_utc(time: Any) -> Any:
-    return time.astimezone(UTC).replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
+def _in_utc(time: object) -> object:
+    if isinstance(time, datetime) and time.tzinfo:
+        return time.astimezone(UTC).replace(tzinfo=None)
+    return time
 
 
 def concat_labels(lists: Sequence[np.ndarray]) -> np.ndarray:

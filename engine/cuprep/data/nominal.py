@@ -43,7 +43,7 @@ def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> It
         if j in others:
             yield others[j]._replace(codes=to_backend(others[j].codes, backend))
         elif isinstance(values := table.values(j), np.ma.MaskedArray):
-            yield _code_with_gaps(values, backend)
+            yield _code_masked(values, backend)
         else:
             yield _code_numbers(values[:, None], backend)
 
@@ -71,7 +71,7 @@ def _code_numbers(values: Array, backend: str) -> Coded:
     return code_columns(to_backend(values.astype(dtype, copy=False), backend))
 
 
-def _code_with_gaps(values: np.ma.MaskedArray, backend: str) -> Coded:
+def _code_masked(values: np.ma.MaskedArray, backend: str) -> Coded:
     present = ~np.ma.getmaskarray(values)
     if not present.any():
         return _code_numbers(np.full((len(values), 1), np.nan), backend)

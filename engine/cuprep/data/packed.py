@@ -1,10 +1,8 @@
 """A column of text as one run of bytes, with no Python object for each cell."""
 
-import sys
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data.cells import objects
@@ -44,41 +42,13 @@ class PackedText:
 
 def packed_if_varied(table: Table, j: int) -> tuple[np.ndarray, PackedText] | None:
     """Codes (-1 where missing) and texts, for a long column in which hashing would save little."""
-    if table.n_rows < 4 * _SAMPLE or (column := columnar_text(table, j)) is None:
+    if table.n_rows < 4 * _SAMPLE or (column := table.text_column(j)) is None:
         return None
-    sample = column.gather_every(table.n_rows // _SAMPLE).drop_nulls()
-    if sample.n_unique() <= 0.9 * len(sample):
+    n_present, n_distinct = column.sample(_SAMPLE)
+    if n_distinct <= 0.9 * n_present:
         return None
-    codes = np.arange(table.n_rows)
-    if column.null_count():
-        is_null = column.is_null().to_numpy()
-        codes, column = np.where(is_null, -1, codes - is_null.cumsum()), column.drop_nulls()
-    packed = PackedText(_joined(column.to_native()) + b"\0")
-    return (codes, packed) if len(packed) == len(column) else None
-
-
-def columnar_text(table: Table, j: int) -> Any:
-    """The column as a narwhals series if Arrow or polars holds it as plain text, or else None."""
-    if table.library == "pandas":
-        array = table.native.iloc[:, j].array
-        if getattr(array.dtype, "storage", None) != "pyarrow":
-            return None
-        column = nw.from_native(array.__arrow_array__(), series_only=True)
-    elif table.library in ("polars", "pyarrow"):
-        column = nw.from_native(table.native)[:, j]
-    else:
-        return None
-    if column.dtype != nw.String:
-        return None
-    if table.library == "polars":
-        return column
-    return nw.from_native(column.to_native().cast("large_string"), series_only=True)
-
-
-def _joined(column: Any) -> bytes:
-    if hasattr(column, "str"):
-        return column.str.join("\0").cast(sys.modules["polars"].Binary).item()
-    pyarrow = sys.modules["pyarrow"]
-    cells = pyarrow.LargeListArray.from_arrays([0, len(column)], column.combine_chunks())
-    joined = sys.modules["pyarrow.compute"].binary_join(cells, pyarrow.scalar("\0", column.type))
-    return joined[0].as_buffer().to_pybytes()
+    codes, missing = np.arange(table.n_rows), table.missing_mask(j)
+    if missing.any():
+        codes = np.where(missing, -1, codes - missing.cumsum())
+    packed = PackedText(column.joined())
+    return (codes, packed) if len(packed) == table.n_rows - np.count_nonzero(missing) else None

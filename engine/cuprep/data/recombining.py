@@ -1,16 +1,13 @@
 """New rows in which some cells are computed, and the others are copied from old rows."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data import as_table
 from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.data.table import NativeColumn, Part, Table
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
 def recombined(
@@ -25,18 +22,12 @@ def recombined(
         return _as_array(table, computed, values, origin, donors)
     numbers = as_table(table.assemble(computed, [table.names[j] for j in computed]))
     parts: dict[int, Part] = {j: place for place, j in enumerate(computed)}
-    parts |= {j: NativeColumn(_cells(table, j, to_host(rows))) for j, rows in donors.items()}
+    parts |= {j: NativeColumn(table.take_column(j, rows)) for j, rows in donors.items()}
     in_order = [parts[j] for j in range(table.n_columns)]
     frame = numbers.typed(values, origin).assemble(in_order, table.names)
     if table.library == "pandas":
         frame.columns = table.native.columns  # with its own type and name
     return as_table(frame)
-
-
-def _cells(table: Table, j: int, rows: np.ndarray) -> Any:
-    if table.library == "pandas":
-        return table.native.iloc[:, j].reset_index(drop=True).take(rows).reset_index(drop=True)
-    return nw.from_native(table.native, eager_only=True)[:, j][rows].to_native()
 
 
 def _as_array(
@@ -46,9 +37,9 @@ def _as_array(
     origin: np.ndarray,
     donors: Mapping[int, Array],
 ) -> Table:
-    old, backend = table.native, "cpu" if table.gpu_data is None else "cuda"
+    old = table.native
     new = namespace(old).empty((len(values), table.n_columns), old.dtype)
     new[:, computed] = ArrayTable(old[:, computed]).typed(values, origin).native
     for j, rows in donors.items():
-        new[:, j] = old[:, j][to_backend(rows, backend)]
+        new[:, j] = table.take_column(j, rows)
     return ArrayTable(new)

@@ -2,12 +2,12 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data.table import Categorical, Part, Table
+from cuprep.data.types import Container
 
 
 def holds_dates(table: Table, j: int) -> bool:
@@ -32,7 +32,7 @@ def has_zone(table: Table, j: int) -> bool:
 
 def rebuilt(
     table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
-) -> Any:
+) -> Container:
     """The table with some new columns, of which some keep their old type and some are in UTC."""
     if table.names is not None and table.library != "pandas":
         return _rebuilt_frame(table, new, as_before, in_utc)
@@ -52,7 +52,7 @@ def rebuilt(
 
 def _rebuilt_frame(
     table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
-) -> Any:
+) -> Container:
     texts = {j for j in as_before if table.kind(j) == "text"}
     parts = [j if j in texts else new.get(j, j) for j in range(table.n_columns)]
     frame = nw.from_native(table.assemble(parts))

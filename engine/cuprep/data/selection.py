@@ -2,26 +2,27 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cuprep.data import Table, as_column
 from cuprep.data.table import Part
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
 
 if TYPE_CHECKING:
     from cuprep.data.sources.dask import DaskTable
 
 
-def dask_rows(X: Any) -> "DaskTable":
+def dask_rows(X: object) -> "DaskTable":
     """A Dask table or lone column, for a step that only picks rows."""
     from cuprep.data.sources.dask import DaskTable
 
     return DaskTable(X)
 
 
-def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
+def find_column(table: Table, name: object, argument: str = "columns") -> Sequence[int]:
     """The columns with this label. An array's go by position."""
     if table.names is not None:
         found = table.positions.get(name, []) if isinstance(name, Hashable) else []
@@ -34,7 +35,7 @@ def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[
     return found
 
 
-def find_columns(table: Table, names: Any, argument: str) -> list[int]:
+def find_columns(table: Table, names: Container, argument: str) -> list[int]:
     """The columns for one label or a list of them, in that order. None is all."""
     if names is None:
         return list(range(table.n_columns))
@@ -47,7 +48,7 @@ def find_columns(table: Table, names: Any, argument: str) -> list[int]:
     return list(found)
 
 
-def aligned_column(table: Table, values: Any, name: str) -> Table:
+def aligned_column(table: Table, values: object, name: str) -> Table:
     """A column that must have a value for each row of the table."""
     column = as_column(values, name)
     if column.n_rows != table.n_rows:
@@ -55,7 +56,7 @@ def aligned_column(table: Table, values: Any, name: str) -> Table:
     return column
 
 
-def kept_rows(table: Table, rows: Array, y: Any = None) -> Any:
+def kept_rows(table: Table, rows: Array, y: object = None) -> Container:
     """These rows in the caller's container, with their index. Given `y`, a pair."""
     X = table.take(rows).to_native()
     return X if y is None else (X, aligned_column(table, y, "y").take(rows).to_native())

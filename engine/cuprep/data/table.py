@@ -1,14 +1,21 @@
-"""What every container offers to the estimators."""
+"""What every container offers to the estimators.
+
+A *plain* column is a NumPy array: integers and booleans are masked where missing, times with a
+zone are in UTC, and anything but numbers and times is objects, with None where missing.
+"""
 
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from cuprep.data import cells
+from cuprep.data.types import Container, Kind, TimeType
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
@@ -17,12 +24,13 @@ from cuprep_kernels.runtime.placement import placed
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
-Kind = Literal["numeric", "text", "other"]
-TimeType = Literal["date", "naive", "zoned"]
+if TYPE_CHECKING:
+    from cuprep.data.adapters.text import TextColumn
 
 _SHORT, _LONG = 2**13, 2**17  # rows
 _LEAST_SQUARES = 1e-290
 _HALF_MAX = float(np.finfo(np.float64).max) / 2
+_FAMILIES = dict.fromkeys("fiub", "numbers") | {"m": "durations", "M": "times with no zone"}
 
 
 class Categorical(NamedTuple):
@@ -36,7 +44,7 @@ class Categorical(NamedTuple):
 class NativeColumn(NamedTuple):
     """A column in the frame's own library, or for pandas an array of numbers."""
 
-    series: Any
+    series: Container
 
 
 Part: TypeAlias = int | Categorical | NativeColumn | Array
@@ -53,6 +61,11 @@ class Table(ABC):
     is_column: bool
     gpu_data: Array | None = None
     has_fixed_width = False  # whether its text came as NumPy's, which a list's does not
+    holds_objects = False  # whether a column can hold any Python object, and be named by one
+    builds_columns = False  # whether it has all the methods for lone columns
+
+    @abstractmethod
+    def __init__(self, data: Container) -> None: ...
 
     @property
     def n_rows(self) -> int:
@@ -110,11 +123,11 @@ class Table(ABC):
         """What a column's type says of its points in time. Objects say nothing."""
         return None
 
-    def drop_missing_rows(self, columns: Sequence[int]) -> Any:
+    def drop_missing_rows(self, columns: Sequence[int]) -> Container:
         """The rows that are whole in these columns, if the library has a fast way. Else None."""
         return None
 
-    def declared_order(self, j: int) -> list[Any] | None:
+    def declared_order(self, j: int) -> list[Hashable] | None:
         """The categories of a column whose type puts them in order."""
         return None
 
@@ -130,7 +143,40 @@ class Table(ABC):
     @abstractmethod
     def take(self, rows: Array) -> Self: ...
 
-    def matrix(self, columns: Sequence[int] | None = None, near: Any = None) -> Matrix:
+    def take_sorted(self, rows: np.ndarray) -> Self:
+        """Return a few ascending rows, only to be read, at a cost that no other row adds to."""
+        return self.take(rows)
+
+    def copy_rows(self, rows: np.ndarray) -> "Table":
+        """Return rows in memory of their own, as a reader may fill one buffer again and again."""
+        return self.take(rows)
+
+    def take_column(self, j: int, rows: Array) -> Container:
+        """Return these rows of one column in its own type, indexed by position."""
+        return self.column(j).reindex(to_host(rows)).native
+
+    def text_column(self, j: int) -> "TextColumn | None":
+        """Return a column that Arrow or polars holds as plain text, or else None."""
+        return None
+
+    def float_types(self) -> Mapping[int, Hashable]:
+        """Return the types of the float columns that `from_plain` gives back from `values`."""
+        return {}
+
+    def shares_library(self, other: "Table") -> bool:
+        return self.library == other.library
+
+    def has_schema_of(self, other: "Table") -> bool:
+        """Whether the two are known to concatenate with no change of type."""
+        return self.shares_library(other) and self.native.schema == other.native.schema
+
+    def index_as_columns(self) -> tuple["Table", dict[Hashable, Hashable]]:
+        """Return the table with its index's named levels as columns, and each one's old name."""
+        return self, {}
+
+    def matrix(
+        self, columns: Sequence[int] | None = None, near: np.ndarray | float | None = None
+    ) -> Matrix:
         if (block := self.block()) is not None:
             return Matrix.of(block if columns is None else self._part_of(block, columns), near)
         columns = range(self.n_columns) if columns is None else columns
@@ -160,7 +206,7 @@ class Table(ABC):
         *,
         columns: Sequence[int] | None = None,
         allow_missing: bool = False,
-        near: Any = None,
+        near: np.ndarray | float | None = None,
     ) -> Iterator[Matrix]:
         """The numbers, on the back end that suits `work` multiply-adds a cell.
 
@@ -218,51 +264,165 @@ class Table(ABC):
                 return f"{self.label(j if columns is None else columns[j])} {fault}"
         return None
 
+    # Lone columns
+
+    def column(self, j: int) -> "Table":
+        """Return a lone column on the host, indexed by position."""
+        raise NotImplementedError
+
+    def from_plain(self, values: np.ndarray, zone: object = None) -> "Table":
+        """Return a plain column as a lone one of this table's library."""
+        raise NotImplementedError
+
+    def from_labels(self, labels: np.ndarray, levels: list[str], is_ordered: bool) -> "Table":
+        """Return plain text as a lone column of this library's type for categories."""
+        return self.from_plain(labels)
+
+    def from_columns(self, columns: Sequence["Table"], names: Sequence[Hashable]) -> Container:
+        """Return lone columns of this library side by side, on this table's device."""
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> Container:
+        """The library's own type for a lone column."""
+        return self.native.dtype
+
+    @property
+    def zone(self) -> object:
+        """The time zone of a lone column, or None."""
+        return None
+
+    def levels(self) -> list[Hashable] | None:
+        """Return the labels of a lone column of categories, or None for any other."""
+        return None
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """The mask of a lone column's missing cells."""
+        return self.missing_mask(0)
+
+    @cached_property
+    def plain(self) -> np.ndarray:
+        """A lone column as a plain one."""
+        if self.is_exact(0):
+            values = self.values(0)
+            return cells.unmasked(values) if values.dtype.kind == "f" else values
+        values = self._to_plain()
+        return cells.in_numpy_type(values, self.missing) if values.dtype == object else values
+
+    def _to_plain(self) -> np.ndarray:
+        """Return a lone column that is not `is_exact` as times or objects."""
+        raise NotImplementedError
+
+    @cached_property
+    def family(self) -> str:
+        """What a lone column holds, in the words of a message."""
+        if self.zone:
+            return "times with a zone"
+        if self.plain.dtype != object:
+            return _FAMILIES[self.plain.dtype.kind]
+        types = set(map(type, self.plain[~self.missing]))
+        if types == {Decimal}:
+            return "numbers"
+        return "text" if any(issubclass(kind, str) for kind in types) else "other values"
+
+    def codes(self) -> np.ndarray:
+        """Return a small number for each value of a lone column. Missing cells may get any."""
+        if self.is_exact(0):
+            return cells.number_codes(np.ma.getdata(self.plain), self.missing)
+        return np.maximum(self._label_codes(), 0, dtype=np.int64)
+
+    def _label_codes(self) -> np.ndarray:
+        return self.factorize(0)[0]
+
+    def equal_cells(self, other: "Table") -> np.ndarray:
+        """Compare two lone columns of one type, in which no cell is missing."""
+        return np.asarray(self.native == other.native, bool)
+
+    def reindex(self, rows: np.ndarray) -> "Table":
+        """Return these rows of a lone column, indexed by position. Row -1 is a missing cell."""
+        raise NotImplementedError
+
     # Out
 
     def array(self, values: Array) -> Array:
         """A result as an array, on the device that the table came from."""
         return to_host(values)
 
-    def to_native(self) -> Any:
+    def to_native(self) -> Container:
         """This table as a result."""
         return self.native
 
     @abstractmethod
-    def to_frame(self, columns: Mapping[str, Array]) -> Any:
+    def to_frame(self, columns: Mapping[str, Array]) -> Container:
         """A result with rows of its own: a frame of this library, or for arrays a dict."""
 
     @abstractmethod
-    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+    def like(self, values: Array, names: Sequence[Hashable]) -> Container:
         """New columns for the same rows."""
 
-    def square(self, values: Array) -> Any:
+    def square(self, values: Array) -> Container:
         """A result with a row and a column for each of this table's columns."""
         return self.like(values, self.names or ())
 
     @abstractmethod
-    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:
+    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Container:
         """The table with new values in some columns (None is all), and the others as they are."""
 
     @abstractmethod
-    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Container:
         """These parts side by side, for the same rows. The names default to the table's own."""
 
     @abstractmethod
     def with_numbers(self, j: int, values: Array) -> Part:
-        """A numeric column, from what `values` would give. See `gaps.filled`."""
+        """A numeric column, from what `values` would give. See `filling.filled`."""
 
     @abstractmethod
     def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
-        """Any other column, with one label for all these rows or one each. See `gaps.filled`."""
+        """Any other column, with one label for all these rows or one each. See `filling.filled`."""
 
     @abstractmethod
     def typed(self, values: Array, origin: np.ndarray) -> Self:
         """New rows in this table's column types, from numbers relative to `origin`."""
 
     @abstractmethod
-    def concat(self, others: Sequence[Self]) -> Any:
+    def concat(self, others: Sequence[Self]) -> Container:
         """These rows and then the others', as a new container."""
+
+    def with_index(self, frame: Container, later: Sequence["Table"]) -> Container:
+        """Return a new frame of these rows and then the `later` tables', labelled as they are."""
+        return frame
+
+    def with_merged_index(
+        self,
+        frame: Container,
+        added: Sequence[tuple["Table", np.ndarray | slice]],
+        levels: Mapping[Hashable, Hashable],
+    ) -> Container:
+        """Label a new frame of these rows and then some of other tables'.
+
+        `levels` gives the columns that came from `index_as_columns`, and their names as levels.
+        """
+        return frame
+
+    def as_objects(self, labels: np.ndarray) -> np.ndarray:
+        """Return labels as the objects that this library gives for such cells."""
+        return cells.objects(labels)
+
+    def written(self, parts: Sequence[np.ndarray], rows: np.ndarray) -> Part:
+        """Return these rows of some numbers and text laid end to end, as a column of text.
+
+        Only a library that holds no objects has it. It writes digits that read back exactly.
+        """
+        raise NotImplementedError
+
+    def narrowed(self, tolerance: float) -> Container:
+        """Return the table in its smallest types: see `shrink`."""
+        raise TypeError(f"shrink takes pandas, polars and pyarrow frames, not {self.library}'s")
+
+    def saved(self) -> tuple[str, object]:
+        """Return the arguments of `restore_table`. What has no exact plain form stays as it is."""
+        return "native", self.native
 
     def require_rows(self, least: int, step: str) -> None:
         if self.n_rows < least:

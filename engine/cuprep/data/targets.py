@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from itertools import accumulate
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Classes(NamedTuple):
             raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
 
 
-def as_target(y: Any, table: Table, user: object) -> Table:
+def as_target(y: object, table: Table, user: object) -> Table:
     """`y`, which must have a value for each row of the table."""
     if y is None:
         raise ValueError(f"{type(user).__name__} requires y to be passed, but the target y is None")

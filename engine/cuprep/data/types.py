@@ -1,7 +1,10 @@
 """The types of what callers pass and get back."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
+
+Kind = Literal["numeric", "text", "other"]
+TimeType = Literal["date", "naive", "zoned"]
 
 
 class Shaped(Protocol):

@@ -1,14 +1,13 @@
 """Which columns of two tables hold the same thing."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from cuprep.data import Table, as_table, cells
-from cuprep.data.adapters.cudf import giving_cudf
+from cuprep.data import Table, as_table, cells, giving_cudf
+from cuprep.data.types import Container, TableLike
 from cuprep.integration.schemas.names import name_evidence
 from cuprep.integration.schemas.samples import ColumnSample, samples_of
 from cuprep.integration.schemas.values import value_evidence
@@ -19,7 +18,7 @@ _RELATED = 1.0  # for a pair with no names to go by, once the tables share anoth
 
 
 @giving_cudf
-def match_schemas(left: Any, right: Any) -> Any:
+def match_schemas(left: TableLike, right: TableLike) -> Container:
     """Pair the columns of two tables that hold the same thing, by their names and values.
 
     Either signal can carry a match. A column stays unmatched if the evidence is weak, or if
@@ -69,7 +68,7 @@ def matched_columns(left: Table, right: Table) -> list[tuple[int, int, float]]:
     return sorted((ours[i], theirs[j], float(expit(evidence[i, j] - _ENOUGH))) for i, j in matches)
 
 
-def _checked(X: Any, name: str) -> Table:
+def _checked(X: TableLike, name: str) -> Table:
     try:
         return as_table(X)
     except ValueError as error:

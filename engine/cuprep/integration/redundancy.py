@@ -1,25 +1,27 @@
 """Dropping the columns that say nothing new."""
 
-from collections.abc import Hashable
-from typing import Any, ClassVar, Self
+from collections.abc import Hashable, Sequence
+from typing import ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
 from cuprep.base.arguments import Rule, number
+from cuprep.base.selector import Selector
 from cuprep.data.selection import find_columns
+from cuprep.data.sources import Source
 from cuprep.integration.redundant.categories import redundant_categories
 from cuprep.integration.redundant.numbers import redundant_numbers
-from cuprep.legacy.selector import Selector
 
 
-class RedundancyFilter(Selector, public=True):
+class RedundancyFilter(Selector):
     """Drop each column that is constant, or that earlier kept columns already hold.
 
     A number goes if it is strongly correlated with one such column, or an exact linear
     combination of several. A category goes if it is another under different labels, and so
     does the later of a category and its integer code. Nothing goes for the sake of an identifier,
     a few rows or shared outliers, or if it has values where the columns that would stand for it
-    have gaps.
+    have none.
 
     Parameters
     ----------
@@ -48,13 +50,14 @@ class RedundancyFilter(Selector, public=True):
     }
     _reasons: dict[int, str]
 
-    def __init__(self, threshold: float = 0.95, *, categorical: Any = None) -> None:
+    def __init__(
+        self, threshold: float = 0.95, *, categorical: Hashable | Sequence[Hashable] = None
+    ) -> None:
         self.threshold = threshold
         self.categorical = categorical
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the redundant columns. `y` is not used."""
-        table = self._table_to_fit(X)
+    def _fit(self, source: Source) -> None:
+        table = source.table
         is_number = np.array([table.kind(j) == "numeric" for j in range(table.n_columns)])
         if self.categorical is not None:
             is_number[find_columns(table, self.categorical, "categorical")] = False
@@ -67,10 +70,9 @@ class RedundancyFilter(Selector, public=True):
             reasons |= redundant_numbers(table, numbers, self.threshold, needed)
         if table.n_rows == 1:  # in which every column looks constant
             reasons = {}
-        support = np.ones(table.n_columns, bool)
-        support[list(reasons)] = False
-        self._set_fitted(table, _support=support, _reasons=dict(sorted(reasons.items())))
-        return self
+        self._support = np.ones(table.n_columns, bool)
+        self._support[list(reasons)] = False
+        self._reasons = dict(sorted(reasons.items()))
 
     @property
     def dropped_(self) -> dict[Hashable, str]:
@@ -79,7 +81,7 @@ class RedundancyFilter(Selector, public=True):
         are_keys = self._labels is not None and len(set(labels)) == len(labels)
         return {labels[j] if are_keys else j: reason for j, reason in self._reasons.items()}
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

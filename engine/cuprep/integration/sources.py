@@ -3,12 +3,13 @@
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from cuprep.base.arguments import one_of
-from cuprep.data.adapters import cudf
+from cuprep.data import Table, in_container_of
+from cuprep.data.types import Container, TableLike
 from cuprep.integration.joining.alignment import Slot, aligned, final_names, in_order, read_mapping
 from cuprep.integration.joining.float_blocks import float_blocks, merged_block
 from cuprep.integration.joining.inputs import InputTable, as_sources
@@ -27,7 +28,8 @@ from cuprep_kernels.runtime.pool import fold
 _HOW = one_of("outer", "left")
 _LONG = 2**15  # rows
 
-_Columns = dict[Slot, tuple[Any, list[Conflict]]]
+_Columns = dict[Slot, tuple[Table, list[Conflict]]]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,17 @@ class Integration:
         An outer merge appends those rows, and a lookup leaves them out.
     """
 
-    table: Any
+    table: Container
     mapping: dict[Hashable, dict[Hashable, Hashable]]
-    conflicts: Any
+    conflicts: Container
     unmatched: dict[Hashable, np.ndarray]
 
 
 def integrate(
-    tables: Sequence[Any] | Mapping[Any, Any],
-    on: Any = None,
+    tables: Sequence[TableLike] | Mapping[Any, TableLike],
+    on: Hashable | Sequence[Hashable] | Mapping = None,
     how: Literal["outer", "left"] = "outer",
-    mapping: Any = None,
+    mapping: Mapping | Sequence[Mapping | None] | None = None,
 ) -> Integration:
     """Align the columns of several tables, then stack their rows or merge them on a key.
 
@@ -103,15 +105,15 @@ def integrate(
     key = [] if on is None else key_names(on, sources, wishes)
     slots = aligned(sources, wishes)
     unmatched: dict[InputTable, np.ndarray] = {}
-    added: Mapping[InputTable, Any] = dict.fromkeys(sources[1:], slice(None))
+    added: Mapping[InputTable, np.ndarray | slice] = dict.fromkeys(sources[1:], slice(None))
     if is_whole := on is None and are_alike(slots, sources):
-        columns: _Columns = {slot: (None, []) for slot in slots}
+        columns: _Columns = {}
     elif on is None:
         columns = _each(lambda slot: {slot: (stacked(slot, sources), [])}, slots, sources)
     else:
         columns, unmatched = _merge(slots, key, sources, how == "left")
         added = {} if how == "left" else unmatched
-    slots = in_order(list(columns), sources)
+    slots = in_order(list(columns) or slots, sources)
     names = dict(zip(slots, final_names(slots, first), strict=True))
     used = {source: dict.fromkeys(source.labels) for source in sources}
     for slot, name in names.items():
@@ -120,12 +122,13 @@ def integrate(
     if is_whole:
         table = first.table.concat([source.table for source in sources[1:]])
     else:
-        table = first.library.frame([columns[slot][0] for slot in slots], list(names.values()))
-    if first.table.library == "pandas":
-        table = _indexed(table, first, added, used[first])
-    elif first.table.gpu_data is not None and not is_whole and table.dtype.kind in "fiub":
-        table = first.table.array(table)
-    conflicts = [(name, found) for slot, name in names.items() for found in columns[slot][1]]
+        table = first.table.from_columns([columns[x][0] for x in slots], list(names.values()))
+    renamed = used[first]
+    levels = {
+        renamed[x]: old if renamed[x] == x else renamed[x] for x, old in first.index_labels.items()
+    }
+    table = first.table.with_merged_index(table, [(x.table, added[x]) for x in added], levels)
+    conflicts = [(names[x], found) for x in slots if x in columns for found in columns[x][1]]
     for message in (text for source in sources for text in source.all_warnings()):
         warn(message)
     for message in overruled_warnings(conflicts):
@@ -133,16 +136,16 @@ def integrate(
     result = Integration(
         table,
         {source.name: own for source, own in used.items()},
-        conflict_table(conflicts, first.library),
+        conflict_table(conflicts, first.table),
         {source.name: rows for source, rows in unmatched.items()},
     )
-    return cudf.in_container_of(cast(Any, tables)[first.name], result)
+    return in_container_of(tables[first.name] if isinstance(tables, Mapping) else tables[0], result)
 
 
 def _merge(
     slots: Sequence[Slot], key: Sequence[Hashable], sources: Sequence[InputTable], is_lookup: bool
 ) -> tuple[_Columns, dict[InputTable, np.ndarray]]:
-    first, library = sources[0], sources[0].library
+    first = sources[0]
     by_name = {slot.name: slot for slot in slots if not slot.is_apart}
     keys = {by_name[name]: key_parts(by_name[name], sources) for name in key}
     layout = laid_out(keys, sources, is_lookup)
@@ -151,13 +154,12 @@ def _merge(
     def finished(slot: Slot) -> _Columns:
         if slot in keys:
             slot.note_guesses()
-            own = first.column(slot.members[first]).native
+            own = first.table.column(slot.members[first])
             return {slot: (merged_key(keys[slot], layout) if adds_rows else own, [])}
         columns: _Columns = {}
-        for x in merged(slot, layout, library):
+        for x in merged(slot, layout, first.table):
             is_untouched = x.rows is layout.rows[first] and not adds_rows
-            values = x.pool.native if is_untouched else library.taken(x.pool.native, x.rows)
-            columns[x.slot] = values, x.conflicts
+            columns[x.slot] = x.pool if is_untouched else x.pool.reindex(x.rows), x.conflicts
         return columns
 
     blocks = float_blocks([x for x in slots if x not in keys], sources, len(layout.rows[first]))
@@ -166,25 +168,8 @@ def _merge(
 
 
 def _each(
-    task: Callable[[Any], _Columns], items: Sequence[Any], sources: Sequence[InputTable]
+    task: Callable[[Item], _Columns], items: Sequence[Item], sources: Sequence[InputTable]
 ) -> _Columns:
     """The libraries mostly let go of the GIL, so a long column gets a thread."""
     is_long = sum(source.table.n_rows for source in sources) > _LONG
     return fold(task, operator.ior, items, len(items) if is_long else 1)
-
-
-def _indexed(frame: Any, first: InputTable, added: Mapping[InputTable, Any], used: Mapping) -> Any:
-    """Rows keep their pandas labels, except for mere row numbers that other rows would repeat."""
-    if levels := first.index_labels:
-        names = [name if used[x] == x else used[x] for x, name in levels.items()]
-        return frame.set_index([used[x] for x in levels]).rename_axis(names)
-    index = first.table.native.index
-    if len(frame) == len(index):
-        frame.index = index
-    elif index.dtype.kind not in "iu":
-        later = [
-            x.table.native.index if x.table.library == "pandas" else frame.index[: x.table.n_rows]
-            for x in added
-        ]
-        frame.index = index.append([x[rows] for x, rows in zip(later, added.values(), strict=True)])
-    return frame

@@ -1,12 +1,17 @@
 """A uniform sample of a stream whose length is not known."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
-from cuprep.base.arguments import SEED, integer, stream_keys
-from cuprep.data import Table, held_rows
-from cuprep.legacy.estimator import Estimator
+from cuprep.base.arguments import SEED, Seed, integer, stream_keys
+from cuprep.base.estimator import Estimator
+from cuprep.base.migrations import State
+from cuprep.data import Table, has_no_rows, restore_table
+from cuprep.data.reconciling import concat_tables, share_number_type
+from cuprep.data.sources import Source
+from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.reduction.sampling import place_of_draws
 from cuprep_kernels import random
 from cuprep_kernels.runtime.devices import device_for
@@ -23,10 +28,10 @@ class _Piece(NamedTuple):
     slots: np.ndarray
 
 
-class ReservoirSampler(Estimator, public=True):
+class ReservoirSampler(Estimator):
     """Keep `n` rows of a stream, so that every set of `n` rows seen is as likely as any other.
 
-    The sample does not depend on how the stream is cut into chunks.
+    The sample does not depend on how the stream is cut into chunks. `fit` starts a new stream.
 
     Parameters
     ----------
@@ -60,34 +65,36 @@ class ReservoirSampler(Estimator, public=True):
     _holders: np.ndarray  # the stream's position of the row in each slot
     _pieces: list[_Piece]
 
-    def __init__(self, n: int, random_state: Any = None) -> None:
+    def __init__(self, n: int, random_state: Seed = None) -> None:
         self.n = n
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Start a new stream with these rows. `y` is there for pipelines, and is not used."""
-        table = self._table_to_fit(X)
-        (key,) = stream_keys(self.random_state, 1)
-        state = self._fed(table, key, 0, np.empty(0, np.int64), [])
-        self._set_fitted(table, _key=key, _size=self.n, **state)
-        return self
+    def _fit(self, source: Source) -> None:
+        (self._key,) = stream_keys(self.random_state, 1)
+        self._size, self.n_samples_seen_ = self.n, 0
+        self._holders, self._pieces = np.empty(0, np.int64), []
+        self._feed(source.table)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Take the stream's next rows. A chunk of no rows changes nothing."""
+        self._check_arguments()
+        if has_no_rows(X):
+            return self
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._check_arguments()
         if self.n != self._size:
             raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
-        table = self._check_columns(X, expects_names=False)
-        if table.library != (library := self._pieces[0].rows.library):
-            raise TypeError(f"the stream began with {library} data, and X is of {table.library}")
-        state = self._fed(table, self._key, self.n_samples_seen_, self._holders, self._pieces)
-        self.__dict__.update(state)
+        with self._atomic(), self._reading(X, expects_names=False) as source:
+            began, given = self._pieces[0].rows, source.table
+            if not given.shares_library(began):
+                raise TypeError(
+                    f"the stream began with {began.library} data, and X is of {given.library}"
+                )
+            self._feed(given)
         return self
 
     @property
-    def sample_(self) -> Any:
+    def sample_(self) -> Container:
         self._require_fitted()
         with device_for([self._pieces[0].rows.gpu_data]):
             return _merged(self._pieces, self._holders).rows.to_native()
@@ -97,56 +104,57 @@ class ReservoirSampler(Estimator, public=True):
         self._require_fitted()
         return np.sort(self._holders)
 
-    def _fed(
-        self, table: Table, key: int, n_seen: int, holders: np.ndarray, pieces: list[_Piece]
-    ) -> dict[str, Any]:
-        """The state after a chunk. Replaced rows are dropped only now and then."""
+    def _feed(self, table: Table) -> None:
+        """Add a chunk. Replaced rows are dropped only now and then."""
+        n_seen, holders, pieces = self.n_samples_seen_, self._holders, self._pieces
         n_after = n_seen + table.n_rows
         size = min(int(self.n), n_after)
         with place_of_draws(table) as place:
-            positions, slots = to_host(random.entrants(place, key, n_seen, table.n_rows, size))
+            positions, slots = to_host(
+                random.entrants(place, self._key, n_seen, table.n_rows, size)
+            )
             if len(slots):
                 holders = np.concatenate([holders, np.zeros(size - len(holders), np.int64)])
                 np.maximum.at(holders, slots, positions)
                 stays = holders[slots] == positions
                 positions, slots = positions[stays], slots[stays]
-                rows = held_rows.copied(table, positions - n_seen)
+                rows = table.copy_rows(positions - n_seen)
                 pieces = [*pieces, _Piece(rows, positions, slots)]
             if len(pieces) > _MOST_PIECES or sum(len(each.slots) for each in pieces) > 2 * size:
                 pieces = [_merged(pieces, holders)]
-        return {"n_samples_seen_": n_after, "_holders": holders, "_pieces": pieces}
+        self.n_samples_seen_, self._holders, self._pieces = n_after, holders, pieces
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         state = super().__getstate__()
         if "_pieces" in state:
             rows, *places = _merged(self._pieces, self._holders)
-            state["_pieces"] = held_rows.saved(rows), *places
+            state["_pieces"] = rows.saved(), *places
         return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         super().__setstate__(state)
         if "_pieces" in state:
             rows, *places = state["_pieces"]
-            self._pieces = [_Piece(held_rows.restored(*rows), *places)]
+            self._pieces = [_Piece(restore_table(*rows), *places)]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
 
 def _merged(pieces: list[_Piece], holders: np.ndarray) -> _Piece:
-    """A copy of the rows that still hold their slots."""
+    """Return a copy of the rows that still hold their slots."""
     with device_for([pieces[0].rows.gpu_data]):  # no argument shows the card, as in `sample_`
-        if held_rows.are_alike([piece.rows for piece in pieces]):  # replaced rows sway no type
+        if share_number_type([piece.rows for piece in pieces]):  # replaced rows sway no type
             pieces = [_joined(pieces)]
         kept = []
         for rows, positions, slots in pieces:
             if len(stays := np.flatnonzero(holders[slots] == positions)):
-                kept.append(_Piece(held_rows.copied(rows, stays), positions[stays], slots[stays]))
+                kept.append(_Piece(rows.copy_rows(stays), positions[stays], slots[stays]))
         return _joined(kept)
 
 
 def _joined(pieces: list[_Piece]) -> _Piece:
     tables, positions, slots = zip(*pieces, strict=True)
-    return _Piece(held_rows.stacked(tables), np.concatenate(positions), np.concatenate(slots))
+    return _Piece(concat_tables(tables), np.concatenate(positions), np.concatenate(slots))

@@ -5,17 +5,19 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from cuprep.data.types import Container
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def is_cudf(data: Any) -> bool:
+def is_cudf(data: object) -> bool:
     cudf = sys.modules.get("cudf")
     return cudf is not None and isinstance(data, (cudf.DataFrame, cudf.Series))
 
 
-def as_pandas(data: Any) -> Any:
+def as_pandas(data: Container) -> Container:
     """Integers with nulls stay integers, which cuDF's own conversion would make floats."""
     if data.ndim == 1:
         return data.to_pandas(nullable=_has_null_integers(data))
@@ -26,11 +28,11 @@ def as_pandas(data: Any) -> Any:
     return frame
 
 
-def _has_null_integers(column: Any) -> bool:
+def _has_null_integers(column: Container) -> bool:
     return getattr(column.dtype, "kind", "O") in "iub" and bool(column.null_count)
 
 
-def in_container_of(given: Any, result: Any) -> Any:
+def in_container_of(given: object, result: Container) -> Container:
     """The result, with its pandas frames as cuDF's if that is what was given."""
     if not is_cudf(given):
         return result
@@ -53,7 +55,7 @@ def giving_cudf(function: Function) -> Function:
     first = next(name for name in signature.parameters if name != "self")
 
     @functools.wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
+    def call(*arguments: object, **options: object) -> Container:
         result = function(*arguments, **options)
         if "cudf" not in sys.modules:
             return result

@@ -1,61 +1,47 @@
-"""Frames and series of pyarrow, and of any other library that narwhals knows."""
+"""Frames and series of any library that narwhals knows. Arrow's and polars' build on this."""
 
-import sys
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data import cells
-from cuprep.data.adapters import arrow
-from cuprep.data.gather import from_batches, is_sparse
 from cuprep.data.table import Categorical, Kind, NativeColumn, Part, Table, TimeType
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
 _WIDE = nw.Decimal, nw.Int128, nw.UInt128
 
 
-def _wrapped(native: Any) -> Any:
-    return nw.from_native(native, allow_series=True)
-
-
-def _decoded(series: Any) -> Any:
-    native = series.to_native()
-    plain = arrow.decoded(native)
-    return series if plain is native else _named(plain, series.name)
-
-
-def _named(native: Any, name: str) -> Any:
-    return nw.from_native(native, series_only=True).alias(name)
-
-
 class NarwhalsTable(Table):
-    def __init__(self, data: Any) -> None:
-        self.native, self.is_column = data, isinstance(_wrapped(data), nw.Series)
+    def __init__(self, data: Container) -> None:
+        self.native = data
+        self.is_column = isinstance(nw.from_native(data, allow_series=True), nw.Series)
         self.shape, self._titles = self._frame.shape, self._frame.columns
         self.library = self._frame.implementation.name.lower()
         self.names = list(self._titles)
         self._values: dict[int, Array] = {}  # a column with nulls is copied, and should be once
 
     @cached_property
-    def _frame(self) -> Any:
-        data = _wrapped(self.native)
+    def _frame(self) -> nw.DataFrame:
+        data = nw.from_native(self.native, allow_series=True)
         return data.to_frame() if self.is_column else data
 
     @cached_property
-    def _series(self) -> list[Any]:
-        series = list(self._frame.iter_columns())
-        return [_decoded(each) for each in series] if self.library == "pyarrow" else series
+    def _series(self) -> list[nw.Series]:
+        return list(map(self._frame.get_column, self._titles))
 
-    def _rewrapped(self, frame: Any) -> Any:
+    def _rewrapped(self, frame: nw.DataFrame) -> Container:
         """A narwhals frame in the caller's form."""
         return (frame.get_column(frame.columns[0]) if self.is_column else frame).to_native()
 
-    def _frame_of(self, columns: dict[str, Any]) -> Any:
+    def _frame_of(self, columns: dict[str, Container]) -> Container:
         return nw.from_dict(columns, backend=self._frame.implementation).to_native()
 
     def kind(self, j: int) -> Kind:
@@ -66,13 +52,7 @@ class NarwhalsTable(Table):
         return list(map(self._find_kind, range(self.n_columns)))
 
     @cached_property
-    def _dtypes(self) -> list[Any]:
-        if self.library == "pyarrow":  # a dictionary holds categories, whatever its labels are
-            pairs = zip(self._series, self._frame.to_native().schema.types, strict=True)
-            return [
-                nw.Categorical() if arrow.is_dictionary(held) and x.dtype != nw.Unknown else x.dtype
-                for x, held in pairs
-            ]
+    def _dtypes(self) -> list[nw.dtypes.DType]:
         return [series.dtype for series in self._series]
 
     @cached_property
@@ -113,8 +93,6 @@ class NarwhalsTable(Table):
         series = self._series[j]
         if self._dtypes[j].is_nested():
             raise TypeError(f"its type is {self._dtypes[j]}")
-        if self.kind(j) == "text" and self.library == "pyarrow":
-            return arrow.factorize(series.to_native())
         if self.kind(j) == "text":
             series = series.cast(nw.String)
             labels = series.drop_nulls().unique()
@@ -137,34 +115,31 @@ class NarwhalsTable(Table):
 
     def time_type(self, j: int) -> TimeType | None:
         dtype = self._dtypes[j]
-        if dtype == nw.Datetime:
+        if isinstance(dtype, nw.Datetime):
             return "zoned" if dtype.time_zone else "naive"
         return "date" if dtype == nw.Date else None
 
-    def declared_order(self, j: int) -> list[Any] | None:
-        if self.library == "pyarrow":
-            return arrow.declared_order(self._frame.to_native().column(j))
+    def declared_order(self, j: int) -> list[Hashable] | None:
         dtype = self._series[j].dtype
-        return list(dtype.categories) if dtype == nw.Enum else None
+        return list(dtype.categories) if isinstance(dtype, nw.Enum) else None
 
     def take(self, rows: Array) -> Self:
-        rows = to_host(rows)
-        if self.library != "pyarrow":
-            return type(self)(self._rewrapped(self._frame[rows]))
-        take = from_batches if is_sparse(rows, self.n_rows) else arrow.taken
-        return type(self)(self._rewrapped(nw.from_native(take(self._frame.to_native(), rows))))
+        return type(self)(self._rewrapped(self._frame[to_host(rows)]))
 
-    def to_frame(self, columns: Mapping[str, Array]) -> Any:
+    def take_column(self, j: int, rows: Array) -> Container:
+        return type(self)(*self._columns_of(j)).take(rows).native
+
+    def to_frame(self, columns: Mapping[str, Array]) -> Container:
         series = {
             name: self._series_of(to_host(values), None).to_native()
             for name, values in columns.items()
         }
         return self._frame_of(series)
 
-    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+    def like(self, values: Array, names: Sequence[Hashable]) -> Container:
         return self._frame_of(dict(zip(map(str, names), to_host(values).T, strict=True)))
 
-    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:
+    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Container:
         new, chosen = {}, range(self.n_columns) if columns is None else columns
         for j, column in zip(chosen, to_host(values).T, strict=True):
             is_narrow = isinstance(self._dtypes[j], nw.Float32)
@@ -174,11 +149,9 @@ class NarwhalsTable(Table):
             frame = frame.with_columns(nw.col(nullable).fill_nan(None))
         if columns is None:
             return frame.to_native()
-        whole = self._frame.with_columns(frame.iter_columns()).to_native()
-        # Arrow's metadata would tell pandas to read the new columns in their old types.
-        return whole.replace_schema_metadata() if self.library == "pyarrow" else whole
+        return self._frame.with_columns(frame.iter_columns()).to_native()
 
-    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Container:
         titles = self._titles if names is None else list(map(str, names))
         if len(set(titles)) < len(titles):
             ((title, count),) = Counter(titles).most_common(1)
@@ -186,7 +159,7 @@ class NarwhalsTable(Table):
         columns = [column for part in parts for column in self._columns_of(part)]
         return self._frame_of(dict(zip(titles, columns, strict=True)))
 
-    def _columns_of(self, part: Part) -> Sequence[Any]:
+    def _columns_of(self, part: Part) -> Sequence[Container]:
         """Native ones: polars would read narwhals' through Arrow, and lose an `Enum`."""
         if isinstance(part, int):
             return [self._frame.get_column(self._titles[part]).to_native()]
@@ -197,7 +170,7 @@ class NarwhalsTable(Table):
             return [labels[to_host(part.codes).astype(np.int64)].to_native()]
         return list(to_host(part).T)
 
-    def _series_of(self, labels: np.ndarray, order: Sequence[str] | None) -> Any:
+    def _series_of(self, labels: np.ndarray, order: Sequence[str] | None) -> nw.Series:
         """Missing labels become null. A column has one type, so numbers among text become text."""
         backend = self._frame.implementation
         if labels.dtype.kind in "fiubmM":
@@ -210,28 +183,33 @@ class NarwhalsTable(Table):
             if cells.kind_of_cells(labels) == "numeric" and float in set(map(type, listed)):
                 return self._series_of(np.array(listed, np.float64), None)
             return nw.new_series("", listed, backend=backend)
-        if self.library == "pyarrow":
-            return _named(arrow.ordered(listed, order), "")
-        return nw.new_series("", listed, nw.Enum(order), backend=backend)
+        return self._ordered(listed, order)
+
+    def _ordered(self, labels: list[str | None], order: Sequence[str]) -> nw.Series:
+        return nw.new_series("", labels, nw.Enum(order), backend=self._frame.implementation)
+
+    def written(self, parts: Sequence[np.ndarray], rows: np.ndarray) -> Part:
+        backend = self._frame.implementation
+        series = [
+            nw.new_series("text", part.tolist(), nw.String, backend=backend)
+            if part.dtype == object
+            else nw.new_series("text", part, backend=backend).cast(nw.String)
+            for part in parts
+        ]
+        return NativeColumn(nw.concat([x.to_frame() for x in series])["text"][rows].to_native())
 
     def with_numbers(self, j: int, values: Array) -> Part:
         values = to_host(values)
         data, missing = np.ma.getdata(values), np.ma.getmask(values)
-        if self.library == "pyarrow":
-            pyarrow = sys.modules["pyarrow"]
-            column = pyarrow.array(data, mask=missing if missing.any() else None)
-            return NativeColumn(pyarrow.chunked_array([column]))
         series = nw.new_series("", data, backend=self._frame.implementation)
         return NativeColumn(
             (series.scatter(np.flatnonzero(missing), None) if missing.any() else series).to_native()
         )
 
     def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
-        if self.library == "pyarrow":
-            return NativeColumn(arrow.with_labels(self._frame.to_native().column(j), where, labels))
         old = self._series[j].alias("")
         new = self._series_of(cells.as_text(labels) if self.kind(j) == "text" else labels, None)
-        if old.dtype == nw.Enum:
+        if isinstance(old.dtype, nw.Enum):
             unseen = sorted(set(new.drop_nulls().unique().to_list()) - set(old.dtype.categories))
             old = old.cast(nw.String).cast(nw.Enum([*old.dtype.categories, *unseen]))
         native = old.to_native()
@@ -249,6 +227,6 @@ class NarwhalsTable(Table):
         casts = [nw.col(old.name).cast(old.dtype) for old, dtype in pairs if dtype != old.dtype]
         return type(self)((new.with_columns(casts) if casts else new).to_native())
 
-    def concat(self, others: Sequence[Self]) -> Any:
+    def concat(self, others: Sequence[Self]) -> Container:
         frames = [table._frame for table in (self, *others)]  # Arrow's may differ in nullability
         return self._rewrapped(nw.concat(frames, how="diagonal"))

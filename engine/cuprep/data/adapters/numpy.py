@@ -3,20 +3,23 @@
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from cuprep.data import cells
 from cuprep.data.gather import gathered
+from cuprep.data.narrowing import narrow_array
 from cuprep.data.table import Categorical, Kind, Part, Table
+from cuprep.data.types import Container
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.devices import device_of
+from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import concat, to_host
 
 
-def as_array(X: Any, name: str) -> Array:
+def as_array(X: Container, name: str) -> Array:
     if isinstance(X, np.ndarray):
         array = X if np.ma.is_masked(X) else np.asarray(X)
     elif device_of(X) is not None:
@@ -34,7 +37,7 @@ def as_array(X: Any, name: str) -> Array:
     return array
 
 
-def _from_cells(X: Any) -> np.ndarray:
+def _from_cells(X: object) -> np.ndarray:
     """NumPy's array of a list, or objects where it would write numbers as text, or round them."""
     array = np.asarray(X)
     is_text = array.dtype.kind in "US"
@@ -65,7 +68,9 @@ def _without_mask(column: Array) -> Array:
 
 
 class ArrayTable(Table):
-    def __init__(self, array: Array, source: Any = None) -> None:
+    holds_objects = builds_columns = True
+
+    def __init__(self, array: Array, source: Container = None) -> None:
         self.native, self.names, self.is_column = array, None, array.ndim == 1
         self._cells = array[:, None] if self.is_column else array
         self.shape = self._cells.shape
@@ -101,6 +106,61 @@ class ArrayTable(Table):
         rows = namespace(self.native).asarray(rows) if is_on_gpu(self.native) else to_host(rows)
         return type(self)(gathered(self.native, rows), self._source)
 
+    def copy_rows(self, rows: np.ndarray) -> Table:
+        taken = self.take(rows)
+        return taken if self.gpu_data is not None else self.from_plain(taken.native)  # no source
+
+    def take_column(self, j: int, rows: Array) -> Array:
+        return self._cells[:, j][self._beside(rows)]
+
+    def float_types(self) -> Mapping[int, Hashable]:
+        is_plain = type(self.native) is np.ndarray and self.dtype.kind == "f"
+        return dict.fromkeys(range(self.n_columns), self.dtype) if is_plain else {}
+
+    def has_schema_of(self, other: Table) -> bool:
+        if self.block() is None or np.ma.isMaskedArray(self.native):
+            return False
+        is_same_class = type(self.native) is type(other.native)
+        return is_same_class and (self.dtype, self.n_columns) == (other.dtype, other.n_columns)
+
+    def column(self, j: int) -> Table:
+        return self.from_plain(to_host(self._cells[:, j]))
+
+    def from_plain(self, values: np.ndarray, zone: object = None) -> Table:
+        return ArrayTable(values if np.ma.is_masked(values) else np.asarray(values))
+
+    def from_columns(self, columns: Sequence[Table], names: Sequence[Hashable]) -> Array:
+        """The result holds objects, on the host, if no other type holds every value."""
+        arrays = [column.native for column in columns]
+        dtypes = {array.dtype for array in arrays}
+        if all(dtype.kind in "fiub" for dtype in dtypes):
+            has_missing = any(map(np.ma.is_masked, arrays))
+            stays_whole = np.result_type(*dtypes).kind != "f" and not has_missing
+            if stays_whole or all(map(cells.fits_float, arrays)):
+                return self.array(np.array(list(map(cells.unmasked, arrays))).T)
+        elif len({dtype.kind for dtype in dtypes}) == 1:
+            return np.array(arrays).T
+        return np.array([cells.as_objects(x.native, x.missing) for x in columns]).T
+
+    def _to_plain(self) -> np.ndarray:
+        if self.dtype.kind in "mM":
+            return np.ma.filled(self.native, self.dtype.type("NaT"))
+        return cells.as_objects(self.native, self.missing)
+
+    def _label_codes(self) -> np.ndarray:
+        is_time = self.dtype.kind in "mM"
+        return cells.word_codes(np.ma.getdata(self.native)) if is_time else super()._label_codes()
+
+    def reindex(self, rows: np.ndarray) -> Table:
+        out, missing = self.native[rows], rows < 0
+        if not missing.any():
+            return self.from_plain(out)
+        if out.dtype.kind in "fiub":
+            return ArrayTable(np.ma.MaskedArray(out, missing))
+        out = ArrayTable(out)._to_plain()
+        out[missing] = None
+        return ArrayTable(out)
+
     def as_floats(self) -> "ArrayTable":
         """The table as float64, if it holds other numbers and that rounds none of them."""
         columns = range(self.n_columns)
@@ -126,22 +186,22 @@ class ArrayTable(Table):
             library = sys.modules[type(self._source).__module__.partition(".")[0]]
         return library.from_dlpack(values) if hasattr(library, "from_dlpack") else values
 
-    def to_native(self) -> Any:
+    def to_native(self) -> Container:
         return self.array(self.native)
 
-    def to_frame(self, columns: Mapping[str, Array]) -> Any:
+    def to_frame(self, columns: Mapping[str, Array]) -> dict[str, Array]:
         return {
             name: self.array(values) if is_on_gpu(values) else values
             for name, values in columns.items()
         }
 
-    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+    def like(self, values: Array, names: Sequence[Hashable]) -> Container:
         return self.array(values)
 
-    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Any:
+    def replace_columns(self, columns: Sequence[int] | None, values: Array) -> Container:
         if columns is None:
             return self.array(values)
-        dtype: Any = values.dtype if self.block() is not None else object
+        dtype = values.dtype if self.block() is not None else np.dtype(object)
         if self.native.dtype.kind in "iu" and not cells.fits_float(self.native, dtype):
             passing = np.setdiff1d(np.arange(self.n_columns), columns)
             if not cells.fits_float(self.native[:, self._beside(passing)], dtype):
@@ -152,7 +212,7 @@ class ArrayTable(Table):
         out[:, list(columns)] = self._beside(values)
         return self.array(out)
 
-    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Any:
+    def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Container:
         """A GPU holds only numbers, so a result with anything else comes as NumPy's."""
         blocks = [self._block_of(part) for part in parts]
         exact = [
@@ -208,5 +268,17 @@ class ArrayTable(Table):
             out[:, j] = cells.in_type(values[:, j], origin[j], self.values(j).dtype)
         return type(self)(out)
 
-    def concat(self, others: Sequence[Self]) -> Any:
-        return self.array(concat([table.native for table in (self, *others)]))
+    def concat(self, others: Sequence[Self]) -> Container:
+        arrays = [table.native for table in (self, *others)]
+        if any(map(np.ma.isMaskedArray, arrays)):
+            return np.ma.concatenate(list(map(to_host, arrays)))
+        if self.gpu_data is None and len({array.dtype for array in arrays}) > 1:
+            return np.concatenate(arrays)
+        return self.array(concat(list(map(self._beside, arrays))))
+
+    def narrowed(self, tolerance: float) -> Array:
+        with chosen_backend(self.native.nbytes, 1, self.gpu_data):
+            return self.array(narrow_array(self.native, tolerance))
+
+    def saved(self) -> tuple[str, object]:
+        return "native", to_host(self.native)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuprep.data import cells
-from cuprep.data.reconciling import Column
+from cuprep.data import Table, cells
+from cuprep.data.reconciling import concat_columns
 
 _GLANCE = 2**6  # rows
 
 
 def has_support(
-    column: Column, rows: np.ndarray, needed: int, disputed: Callable[[], list[Column]]
+    column: Table, rows: np.ndarray, needed: int, disputed: Callable[[], list[Table]]
 ) -> bool:
     """Whether at least `needed` of the agreeing `rows` of a column are off their commonest value.
 
@@ -22,11 +22,10 @@ def has_support(
     """
     if len(rows) < needed:
         return False
-    first = _codes(column.taken(rows[: 2 * needed + _GLANCE]))  # these mostly suffice
+    first = _codes(column.reindex(rows[: 2 * needed + _GLANCE]))  # these mostly suffice
     if len(first) - np.bincount(first).max() >= needed:
         return True
-    parts = [part.native for part in (column.taken(rows), *disputed())]
-    codes = _codes(Column(column.library.joined(parts), column.library))
+    codes = _codes(concat_columns([column.reindex(rows), *disputed()]))
     is_repeated = np.bincount(codes) > 1
     agreed = np.bincount(codes[: len(rows)], minlength=len(is_repeated))
     return bool(len(rows) - agreed[is_repeated].max(initial=0) >= needed)
@@ -41,7 +40,7 @@ def least_support(values: np.ndarray, agrees: np.ndarray) -> np.ndarray:
     return np.array(list(map(np.count_nonzero, changes))) // 2
 
 
-def _codes(column: Column) -> np.ndarray:
+def _codes(column: Table) -> np.ndarray:
     try:
         return column.codes()
     except (TypeError, NotImplementedError):  # lists and the like, which have no hash

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.matching import matched_columns
+
+Entry = TypeVar("Entry")
 
 Wishes = dict[InputTable, dict[int, Hashable]]
 """The name that the caller gave to some columns. None keeps a column apart."""
@@ -48,14 +50,16 @@ def _letters(label: Hashable) -> str:
     return re.sub(r"[\s_.-]", "", str(label)).casefold()
 
 
-def per_source(given: Any, sources: Sequence[InputTable], argument: str) -> dict[InputTable, Any]:
+def per_source(
+    given: Mapping[Hashable, Entry], sources: Sequence[InputTable], argument: str
+) -> dict[InputTable, Entry]:
     by_name = {source.name: source for source in sources}
     if unknown := [name for name in given if name not in by_name]:
         raise ValueError(f"{argument} names source {unknown[0]!r}, and there are {list(by_name)}")
     return {by_name[name]: entry for name, entry in given.items()}
 
 
-def read_mapping(mapping: Any, sources: Sequence[InputTable]) -> Wishes:
+def read_mapping(mapping: object, sources: Sequence[InputTable]) -> Wishes:
     wishes: Wishes = {source: {} for source in sources}
     if isinstance(mapping, list | tuple) and len(mapping) == len(sources):
         entries = dict(zip(sources, mapping, strict=True))
@@ -78,7 +82,7 @@ def read_mapping(mapping: Any, sources: Sequence[InputTable]) -> Wishes:
     return wishes
 
 
-def position(source: InputTable, label: Any, argument: str) -> int:
+def position(source: InputTable, label: Hashable, argument: str) -> int:
     if label not in source.labels:
         raise ValueError(f"{argument} names {label!r}, and {source} has no such column")
     return source.labels.index(label)
@@ -143,7 +147,7 @@ def final_names(slots: Sequence[Slot], first: InputTable) -> list[Hashable]:
         return list(range(len(slots)))
     names: dict[Hashable, Slot] = {}
     for slot in sorted(slots, key=lambda x: x.is_apart and first not in x.members):
-        name = slot.name if first.library.holds_objects else str(slot.name)
+        name = slot.name if first.table.holds_objects else str(slot.name)
         suffix = next(iter(slot.members)).name
         while name in names:
             is_nested = isinstance(name, tuple)

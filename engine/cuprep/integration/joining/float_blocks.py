@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from cuprep.data.libraries import NumPy
-from cuprep.data.reconciling import Column
+from cuprep.data import Table
+from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.integration.joining.agreement import least_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import InputTable
@@ -16,15 +15,14 @@ from cuprep.integration.joining.merging import Conflict
 from cuprep_kernels.runtime.arrays import spans
 
 _CELLS = 2**16  # in a block, which then stays in the cache
-_PLAIN = NumPy()
 
 
 def float_blocks(
     slots: Sequence[Slot], sources: Sequence[InputTable], n_rows: int
 ) -> list[list[Slot]]:
     """Sets of slots with the same sources and type, in which no member is a guess."""
-    library, alike = sources[0].library, defaultdict(list)
-    types = {x: library.float_types(x.table) if x.library is library else {} for x in sources}
+    first, alike = sources[0].table, defaultdict(list)
+    types = {x: x.table.float_types() if x.table.shares_library(first) else {} for x in sources}
     for slot in slots:
         held = {types[source].get(j) for source, j in slot.members.items()}
         is_plain = len(slot.members) > 1 and len(held) == 1 and None not in held
@@ -36,7 +34,7 @@ def float_blocks(
 
 def merged_block(
     slots: Sequence[Slot], layout: JoinLayout
-) -> dict[Slot, tuple[Any, list[Conflict]]]:
+) -> dict[Slot, tuple[Table, list[Conflict]]]:
     """As `merging.merged` would, but without those whose conflicts leave a doubt."""
     first, *later = slots[0].members
     held, is_one_thing = _laid_out(slots, first, layout), np.ones(len(slots), bool)
@@ -50,10 +48,10 @@ def merged_block(
         rows, kept, other = cells % held.shape[1], held.take(cells), offered.take(cells)
         for k in np.flatnonzero(np.diff(borders)).tolist():
             own = slice(borders[k], borders[k + 1])
-            sides = Column(kept[own], _PLAIN), Column(other[own], _PLAIN)
+            sides = ArrayTable(kept[own]), ArrayTable(other[own])
             conflicts[k].append(Conflict(source, rows[own], *sides))
         held = np.where(missing, offered, held)
-    built = first.library.built
+    built = first.table.from_plain
     return {slots[k]: (built(held[k]), conflicts[k]) for k in np.flatnonzero(is_one_thing).tolist()}
 
 

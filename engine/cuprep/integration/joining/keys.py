@@ -1,12 +1,13 @@
 """Which row of each source goes into each row of a merge."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.data.libraries import number_codes
-from cuprep.data.reconciling import ClashError, Column, becomes_text, reconciled
+from cuprep.data import Table
+from cuprep.data.cells import number_codes
+from cuprep.data.reconciling import ClashError, becomes_text, concat_columns, reconciled
 from cuprep.data.selection import find_columns
 from cuprep.integration.joining.alignment import Slot, Wishes, per_source
 from cuprep.integration.joining.inputs import InputTable
@@ -18,7 +19,7 @@ class JoinLayout(NamedTuple):
     unmatched: dict[InputTable, np.ndarray]  # of later sources: rows whose key no earlier one has
 
 
-def key_names(on: Any, sources: Sequence[InputTable], wishes: Wishes) -> list[Any]:
+def key_names(on: object, sources: Sequence[InputTable], wishes: Wishes) -> list[Hashable]:
     """The key's columns in the result. Those named for each source are added to `wishes`."""
     first = sources[0]
     given = per_source(on, sources, "on") if isinstance(on, Mapping) else {first: on}
@@ -37,14 +38,14 @@ def key_names(on: Any, sources: Sequence[InputTable], wishes: Wishes) -> list[An
     return names
 
 
-def _key_columns(source: InputTable, labels: Any) -> list[int]:
+def _key_columns(source: InputTable, labels: object) -> list[int]:
     try:
         return find_columns(source.table, labels, "on")
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
-def key_parts(slot: Slot, sources: Sequence[InputTable]) -> list[Column]:
+def key_parts(slot: Slot, sources: Sequence[InputTable]) -> list[Table]:
     """One column of the key, from each source, in one type."""
     for source in sources:
         if source not in slot.members:
@@ -52,11 +53,11 @@ def key_parts(slot: Slot, sources: Sequence[InputTable]) -> list[Column]:
                 f"{source} has no column for the key {slot.name!r}: "
                 "name each source's key with on={source: column}, or use mapping="
             )
-    columns = [source.column(slot.members[source]) for source in sources]
+    columns = [source.table.column(slot.members[source]) for source in sources]
     try:
         if becomes_text(columns):
             raise ClashError("their types clash")
-        return reconciled(columns, sources[0].library)
+        return reconciled(columns, sources[0].table)
     except ClashError as error:
         held = " and ".join(
             f"{source.label(slot.members[source])} ({column.family})"
@@ -66,11 +67,11 @@ def key_parts(slot: Slot, sources: Sequence[InputTable]) -> list[Column]:
 
 
 def laid_out(
-    keys: Mapping[Slot, Sequence[Column]], sources: Sequence[InputTable], is_lookup: bool
+    keys: Mapping[Slot, Sequence[Table]], sources: Sequence[InputTable], is_lookup: bool
 ) -> JoinLayout:
     """The first source's rows, and unless it is a lookup, then each other's new ones."""
-    library, ends = sources[0].library, np.cumsum([source.table.n_rows for source in sources])
-    parts = [Column(library.joined([x.native for x in own]), library) for own in keys.values()]
+    ends = np.cumsum([source.table.n_rows for source in sources])
+    parts = list(map(concat_columns, keys.values()))
     whole = _codes_of_key(parts)
     codes = np.split(whole, ends[:-1])
     n_codes = int(whole.max()) + 2  # the last is for code -1
@@ -125,24 +126,24 @@ def _side(lookup: np.ndarray, is_matched: np.ndarray, start: int = 0) -> Side:
     return Side(lookup[is_present & ~is_matched] + start, lookup[is_present & is_matched] + start)
 
 
-def _codes_of_key(columns: Sequence[Column]) -> np.ndarray:
+def _codes_of_key(columns: Sequence[Table]) -> np.ndarray:
     """For all sources' rows end to end. A row with any part of its key missing gets -1."""
     codes = columns[0].codes()
     for column in columns[1:]:
         more = column.codes()
         codes = number_codes(codes * (more.max() + 1) + more)
     for column in columns:
-        codes[column.missing_mask] = -1
+        codes[column.missing] = -1
     return codes
 
 
-def _named(keys: Mapping[Slot, Any], source: InputTable) -> str:
+def _named(keys: Iterable[Slot], source: InputTable) -> str:
     labels = ", ".join(repr(source.labels[slot.members[source]]) for slot in keys)
     return f"key {labels} of {source}"
 
 
 def _repeat_error(
-    keys: Mapping[Slot, Sequence[Column]],
+    keys: Mapping[Slot, Sequence[Table]],
     source: InputTable,
     i: int,
     codes: np.ndarray,

@@ -1,16 +1,23 @@
 """The values of a merge: the earliest source that has one gives it, and the rest are compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.data import cells
-from cuprep.data.libraries import Library, NumPy
-from cuprep.data.reconciling import ClashError, Column, becomes_text, loosened, meeting, reconciled
+from cuprep.data import Table, cells
+from cuprep.data.reconciling import (
+    ClashError,
+    becomes_text,
+    concat_columns,
+    loosened,
+    meeting,
+    reconciled,
+)
+from cuprep.data.types import Container
 from cuprep.integration.joining.agreement import has_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import InputTable
@@ -25,16 +32,16 @@ class Conflict(NamedTuple):
 
     source: InputTable
     rows: np.ndarray
-    kept: Column
-    other: Column
+    kept: Table
+    other: Table
 
 
 class Comparison(NamedTuple):
     """A later source's column beside a column of the result, in one type."""
 
     slot: Slot  # with both as members
-    pool: Column
-    new: Column
+    pool: Table
+    new: Table
     has_float32: bool
     text_cause: str | None  # why the column becomes text, if it does
     n_agreeing: int
@@ -48,7 +55,7 @@ class Merged:
     """A column of the result, as positions in its members laid end to end."""
 
     slot: Slot
-    pool: Column
+    pool: Table
     rows: np.ndarray
     conflicts: list[Conflict] = field(default_factory=list)
     has_float32: bool = False
@@ -57,10 +64,10 @@ class Merged:
         self, source: InputTable, j: int, rows: np.ndarray, is_forced: bool
     ) -> Comparison | None:
         """None if the later source's column is a different thing."""
-        pair = [self.pool, source.column(j)]
+        pair = [self.pool, source.table.column(j)]
         slot = replace(self.slot, members=self.slot.members | {source: j})
         try:
-            pool, new = reconciled(pair, self.pool.library)
+            pool, new = reconciled(pair, self.pool)
         except ClashError as error:
             if is_forced:
                 raise ValueError(
@@ -78,7 +85,7 @@ class Merged:
                 pool,
                 self.rows[shared[~differs]],
                 needed,
-                lambda: [pool.taken(self.rows[differing]), new.taken(rows[differing])],
+                lambda: [pool.reindex(self.rows[differing]), new.reindex(rows[differing])],
             )
 
         if len(differing) and not is_forced and not is_supported(_slips(rows[differing])):
@@ -94,22 +101,21 @@ class Merged:
 
     def absorb(self, source: InputTable, rows: np.ndarray, comparison: Comparison) -> None:
         slot, pool, new, has_float32, text_cause, _, is_doubtful, differing, filled = comparison
-        library, j = pool.library, slot.members[source]
         if text_cause:
             slot.warn_of_type("text", text_cause)
         if is_doubtful:
-            source.guesses[j] = slot.name
+            source.guesses[slot.members[source]] = slot.name
         if len(differing):
-            kept, other = pool.taken(self.rows[differing]), new.taken(rows[differing])
+            kept, other = pool.reindex(self.rows[differing]), new.reindex(rows[differing])
             self.conflicts.append(Conflict(source, differing, kept, other))
         self.slot, self.pool, self.has_float32 = slot, pool, has_float32
         if len(filled):
-            self.pool = Column(library.joined([pool.native, new.native]), library)
+            self.pool = concat_columns([pool, new])
             self.rows = self.rows.copy()
-            self.rows[filled] = rows[filled] + len(pool.native)
+            self.rows[filled] = rows[filled] + pool.n_rows
 
 
-def merged(slot: Slot, layout: JoinLayout, library: Library) -> list[Merged]:
+def merged(slot: Slot, layout: JoinLayout, like: Table) -> list[Merged]:
     """One column, and another for each member that disagrees with all before it."""
     results: list[Merged] = []
     for source, j in slot.members.items():
@@ -121,7 +127,7 @@ def merged(slot: Slot, layout: JoinLayout, library: Library) -> list[Merged]:
             best.absorb(source, rows, fit)
         else:
             name, is_apart = (source.labels[j], True) if results else (slot.name, slot.is_apart)
-            [column] = reconciled([source.column(j)], library)
+            [column] = reconciled([source.table.column(j)], like)
             results.append(Merged(Slot(name, {source: j}, slot.forced, is_apart), column, rows))
     return results
 
@@ -135,33 +141,27 @@ def _merit(fit: Comparison, source: InputTable) -> tuple[int, bool]:
     return fit.n_agreeing - len(fit.differing), not fit.slot.is_guess(source)
 
 
-def merged_key(parts: Sequence[Column], layout: JoinLayout) -> Any:
-    """The first source's keys, and then the new ones."""
-    library = parts[0].library
+def merged_key(parts: Sequence[Table], layout: JoinLayout) -> Table:
+    """Return the first source's keys, and then the new ones."""
     later = zip(parts[1:], layout.unmatched.values(), strict=True)
-    new = [library.taken(part.native, rows) for part, rows in later if len(rows)]
-    return library.joined([parts[0].native, *new])
+    return concat_columns([parts[0], *(part.reindex(rows) for part, rows in later if len(rows))])
 
 
-def _is_float32(column: Column) -> bool:
-    return column.table.is_exact(0) and column.plain.dtype == np.float32
+def _is_float32(column: Table) -> bool:
+    return column.is_exact(0) and column.plain.dtype == np.float32
 
 
-def _has_value(column: Column, rows: np.ndarray) -> np.ndarray:
-    return (
-        np.append(~column.missing_mask, False).take(rows)
-        if column.missing_mask.any()
-        else rows >= 0
-    )
+def _has_value(column: Table, rows: np.ndarray) -> np.ndarray:
+    return np.append(~column.missing, False).take(rows) if column.missing.any() else rows >= 0
 
 
 def _differ(
-    a: Column, rows_a: np.ndarray, b: Column, rows_b: np.ndarray, has_float32: bool
+    a: Table, rows_a: np.ndarray, b: Table, rows_b: np.ndarray, has_float32: bool
 ) -> np.ndarray:
     if not len(rows_a):
         return np.zeros(0, bool)
-    if not (a.table.is_exact(0) and b.table.is_exact(0)):
-        return ~a.library.equal(a.taken(rows_a).native, b.taken(rows_b).native)
+    if not (a.is_exact(0) and b.is_exact(0)):
+        return ~a.reindex(rows_a).equal_cells(b.reindex(rows_b))
     x, y = np.ma.getdata(a.plain).take(rows_a), np.ma.getdata(b.plain).take(rows_b)
     if has_float32 and x.dtype == np.float64:
         with np.errstate(over="ignore"):
@@ -176,7 +176,7 @@ def overruled_warnings(found: Sequence[tuple[Hashable, Conflict]]) -> Iterator[s
         counts[conflict.source][name] += len(conflict.rows)
     for source, own in counts.items():
         named = ", ".join(f"{n:,} in {name!r}" for name, n in own.most_common(_NAMED))
-        named += ", and others" * (len(own) > _NAMED)
+        named += ", and others" if len(own) > _NAMED else ""
         total = "1 cell" if own.total() == 1 else f"{own.total():,} cells"
         yield (
             f"earlier sources overruled {total} of {source} ({named}). The values are in the "
@@ -184,47 +184,43 @@ def overruled_warnings(found: Sequence[tuple[Hashable, Conflict]]) -> Iterator[s
         )
 
 
-def conflict_table(found: Sequence[tuple[Hashable, Conflict]], library: Library) -> Any:
-    """One row for each overruled cell."""
+def conflict_table(found: Sequence[tuple[Hashable, Conflict]], like: Table) -> Container:
+    """Return a row for each overruled cell, in the library of `like`."""
     conflicts = [conflict for _, conflict in found]
     counts = [len(conflict.rows) for conflict in conflicts]
     owners = np.repeat(np.arange(len(found)), counts)
     values = [x.kept for x in conflicts] + [x.other for x in conflicts]
-    both = _in_one_column(values, library) if values else _labels([], library)
-
-    columns: Mapping[str, Any] = {
-        "row": library.built(np.concatenate([owners[:0], *(x.rows for x in conflicts)])),
-        "column": library.taken(_labels([name for name, _ in found], library), owners),
-        "source": library.taken(_labels([x.source.name for x in conflicts], library), owners),
-        "kept": library.taken(both, np.arange(len(owners))),
-        "other": library.taken(both, np.arange(len(owners), 2 * len(owners))),
+    both = _in_one_column(values, like) if values else _labels([], like)
+    columns = {
+        "row": like.from_plain(np.concatenate([owners[:0], *(x.rows for x in conflicts)])),
+        "column": _labels([name for name, _ in found], like).reindex(owners),
+        "source": _labels([x.source.name for x in conflicts], like).reindex(owners),
+        "kept": both.reindex(np.arange(len(owners))),
+        "other": both.reindex(np.arange(len(owners), 2 * len(owners))),
     }
-    if isinstance(library, NumPy):
-        return columns
-    return library.frame(list(columns.values()), list(columns))
+    if like.names is None:
+        return {name: column.native for name, column in columns.items()}
+    return like.from_columns(list(columns.values()), list(columns))
 
 
-def _plain_type(column: Column) -> str:
-    is_plain = type(column.native) is np.ndarray and column.native.dtype.kind == "f"
-    return column.native.dtype.str if is_plain else ""
+def _plain_type(column: Table) -> str:
+    is_plain = type(column.native) is np.ndarray and column.dtype.kind == "f"
+    return column.dtype.str if is_plain else ""
 
 
-def _labels(labels: Sequence[Hashable], library: Library) -> Any:
+def _labels(labels: Sequence[Hashable], like: Table) -> Table:
     values = cells.objects(labels or [""])
     if all(type(label) is int for label in values):
-        return library.built(values.astype(np.int64))
-    return library.built(values if library.holds_objects else cells.as_text(values))
+        return like.from_plain(values.astype(np.int64))
+    return like.from_plain(values if like.holds_objects else cells.as_text(values))
 
 
-def _in_one_column(values: Sequence[Column], library: Library) -> Any:
+def _in_one_column(values: Sequence[Table], like: Table) -> Table:
     runs, values = groupby(values, _plain_type), []
     for plain_type, run in runs:  # joined first, or a wide table would convert thousands
-        parts = list(run)
-        own = parts[0].library
-        values += [Column(own.joined([x.native for x in parts]), own)] if plain_type else parts
+        values += [concat_columns(list(run))] if plain_type else run
     try:
-        parts = [] if becomes_text(values) else reconciled(values, library)
+        parts = [] if becomes_text(values) else reconciled(values, like)
     except ClashError:
         parts = []
-    parts = parts or loosened(values, library, "the conflicts")
-    return library.joined([part.native for part in parts])
+    return concat_columns(parts or loosened(values, like, "the conflicts"))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.data.reconciling import Column
+from cuprep.data import Table
 
 _INSPECTED = 2**11  # keys of each side that match, and as many that do not
 _MOST_MATCHED = 2**15  # that are read where few keys miss, which is when a slip is most likely
@@ -31,10 +31,12 @@ def _without_accents(texts: str) -> str:
 
 
 def _written_out(texts: str) -> str:
-    """Spreadsheets and R write 100000 as 1e+05, and a column with a gap writes 1 as 1.0."""
+    """Spreadsheets and R write 100000 as 1e+05, and a missing cell turns 1 into 1.0."""
     if "e+" in texts or "E+" in texts:
         texts = re.sub(r"\b\d(\.\d+)?[eE]\+\d\d?\b", lambda x: f"{Decimal(x[0]):f}", texts)
-    return re.sub(r"\.(?<=\d\.)(?:0+|(\d*[1-9])0+)(?=\0)", lambda x: f".{x[1]}" * bool(x[1]), texts)
+    return re.sub(
+        r"\.(?<=\d\.)(?:0+|(\d*[1-9])0+)(?=\0)", lambda x: f".{x[1]}" if x[1] else "", texts
+    )
 
 
 _ZEROS = "dropping leading zeros"
@@ -63,21 +65,21 @@ class NearMiss(NamedTuple):
     cure: str  # in words, with an example
 
 
-def can_nearly_match(part: Column) -> bool:
+def can_nearly_match(part: Table) -> bool:
     """Whether this part of a key holds text or fractions."""
-    if not part.table.is_exact(0):
-        return part.table.kind(0) == "text"
+    if not part.is_exact(0):
+        return part.kind(0) == "text"
     return part.plain.dtype.kind == "f" and bool((np.floor(part.plain) < part.plain).any())
 
 
-def key_at(parts: Sequence[Column], row: int) -> Hashable:
+def key_at(parts: Sequence[Table], row: int) -> Hashable:
     """One row's key, as a tuple if it has several parts."""
     plain = _plain(parts, np.array([row]))
     cells = tuple((x.astype(str) if x.dtype.kind in "mM" else x).tolist()[0] for x in plain)
     return cells[0] if len(cells) == 1 else cells
 
 
-def near_miss(parts: Sequence[Column], earlier: Side, later: Side) -> NearMiss | None:
+def near_miss(parts: Sequence[Table], earlier: Side, later: Side) -> NearMiss | None:
     """A lonely key that would match one of the other side, were they written alike."""
     most = _INSPECTED if len(later.matched) else None
     lonely = np.sort(earlier.lonely[:most]), np.sort(later.lonely[:most])
@@ -99,8 +101,8 @@ def near_miss(parts: Sequence[Column], earlier: Side, later: Side) -> NearMiss |
     return None
 
 
-def _plain(parts: Sequence[Column], rows: np.ndarray) -> list[np.ndarray]:
-    return [np.ma.getdata(part.taken(rows).plain) for part in parts]
+def _plain(parts: Sequence[Table], rows: np.ndarray) -> list[np.ndarray]:
+    return [np.ma.getdata(part.reindex(rows).plain) for part in parts]
 
 
 def _meetings(

@@ -1,19 +1,21 @@
 """A bounded sample of each column, in a form that is the same for every container."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from cuprep.data import Table, cells
-from cuprep.integration.schemas.rows import sampled
+from cuprep.data import Table, as_table, cells
+from cuprep_kernels.runtime.transfer import to_host
 
 Family = Literal["number", "time", "text", "unknown"]
 
 N_HASHES = 2**18
 
+_ROWS = 2**12  # in the sample
 _GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
 _STEPS = 128  # of a distribution function
 _OUTLINE = 16  # slices of a distribution
@@ -100,8 +102,8 @@ class ColumnSample:
     @cached_property
     def _gaps(self) -> np.ndarray:
         """Between neighbouring values, in units of the least."""
-        missing = np.diff(self.distinct)
-        return missing / missing.min() if len(missing) else np.ones(1)
+        gaps = np.diff(self.distinct)
+        return gaps / gaps.min() if len(gaps) else np.ones(1)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -161,9 +163,17 @@ class ColumnSample:
 
 
 def samples_of(table: Table) -> list[ColumnSample]:
-    seen = sampled(table)
+    seen = _sampled(table)
     n_unseen = table.n_rows - seen.n_rows
     return [replace(_sample(seen, j), n_unseen=n_unseen) for j in range(table.n_columns)]
+
+
+def _sampled(table: Table) -> Table:
+    """Return the same rows on every run, drawn from all over the table, on the host."""
+    if table.n_rows > _ROWS:
+        rows = np.random.default_rng(0).choice(table.n_rows, _ROWS, replace=False, shuffle=False)
+        table = table.take_sorted(np.sort(rows))
+    return table if table.gpu_data is None else as_table(to_host(table.gpu_data))
 
 
 def _sample(table: Table, j: int) -> ColumnSample:
@@ -201,7 +211,7 @@ def _of_labels(labels: np.ndarray, counts: np.ndarray) -> ColumnSample:
     counts = counts * np.array([text not in _BLANKS for text in texts], bool)
     if not counts.any():
         return ColumnSample("unknown", np.empty(0))
-    readers: dict[Family, Any] = {"number": _number, "time": _seconds}
+    readers: dict[Family, Callable[[str], float]] = {"number": _number, "time": _seconds}
     shares = []
     for family, read in readers.items():
         values = np.array(list(map(read, texts))).repeat(counts)
@@ -212,7 +222,7 @@ def _of_labels(labels: np.ndarray, counts: np.ndarray) -> ColumnSample:
     return ColumnSample("text", np.sort(clipped.repeat(counts)), is_mixed=bool(max(shares) >= 0.3))
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     return text.strip().casefold()
 

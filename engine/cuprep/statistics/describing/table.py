@@ -1,16 +1,15 @@
 """The result of `describe`, in the caller's kind of container."""
 
-import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data import Table, as_table, cells
 from cuprep.data.table import Categorical, NativeColumn, Part
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.summary import GroupLayout
 
 _MEASURES = ("mean", "std", "q25", "median", "q75", "skew")
@@ -30,7 +29,7 @@ class Described(NamedTuple):
     counts: Array
     measures: Array
     picks: Array
-    labels: Any = None
+    labels: Array = None
     is_numeric: bool = True
 
     @property
@@ -62,7 +61,9 @@ class Described(NamedTuple):
         return namespace(values).where(self.counts[0] > 0, values, np.nan)
 
 
-def report(table: Table, keys: Sequence[int], layout: GroupLayout, found: list[Described]) -> Any:
+def report(
+    table: Table, keys: Sequence[int], layout: GroupLayout, found: list[Described]
+) -> Container:
     """A row for each group and column."""
     xp, n_groups = namespace(found[0].counts), len(layout.sizes)
     count, distinct = _interleaved([each.counts for each in found])
@@ -77,13 +78,13 @@ def report(table: Table, keys: Sequence[int], layout: GroupLayout, found: list[D
     if table.names is None:
         fields["column"] = xp.asarray(np.array([each.j for each in found]))[places]
         fields |= _picks(found, count, precision) or _picks_as_objects(found, cells.objects)
-        result = {f"x{j}": _key_of_array(table, j, rows) for j in keys}
+        result = {f"x{j}": table.take_column(j, rows) for j in keys}
         result |= {name: fields[name] for name in _FIELDS if name in fields}
         return table.to_frame(result)
     if picks := _picks(found, count, precision):
         fields |= picks
-    elif table.library == "pandas":
-        fields |= _picks_as_objects(found, _pandas_objects)
+    elif table.holds_objects:
+        fields |= _picks_as_objects(found, table.as_objects)
     else:
         fields |= {name: _floats(found, k) for k, name in enumerate(("min", "max", "mode_number"))}
     return _as_frame(table, keys, rows, found, places, fields)
@@ -118,13 +119,6 @@ def _picks_as_objects(found: list[Described], box: _Boxer) -> dict[str, Array]:
     return {name: _interleaved([x.objects(k, box) for x in found]) for k, name in enumerate(_PICKS)}
 
 
-def _pandas_objects(labels: np.ndarray) -> np.ndarray:
-    """Times become `Timestamp` and `Timedelta`, as the column's own cells are."""
-    if labels.dtype.kind in "mM":
-        return sys.modules["pandas"].Series(labels).to_numpy(object)
-    return cells.objects(labels)
-
-
 def _key_rows(layout: GroupLayout, n_columns: int) -> Array:
     """For each row of the result, a row of the table that is in its group."""
     if layout.grouping is None:
@@ -136,16 +130,6 @@ def _key_rows(layout: GroupLayout, n_columns: int) -> Array:
     return xp.repeat(rows, n_columns)
 
 
-def _key_of_array(table: Table, j: int, rows: Array) -> Array:
-    return table.native[:, j][to_backend(rows, backend_of(table.native))]
-
-
-def _key_of_frame(table: Table, j: int, rows: Array) -> NativeColumn:
-    """Taken from the column itself, so that it keeps its type."""
-    series = as_table(table.assemble([j], ["key"])).take(to_host(rows)).native["key"]
-    return NativeColumn(series.reset_index(drop=True) if table.library == "pandas" else series)
-
-
 def _as_frame(
     table: Table,
     keys: Sequence[int],
@@ -153,7 +137,7 @@ def _as_frame(
     found: list[Described],
     places: np.ndarray,
     fields: dict[str, Array],
-) -> Any:
+) -> Container:
     names = table.names or []
     listed = as_table(table.to_frame(fields))
     parts: dict[str, Part] = {name: i for i, name in enumerate(fields)}
@@ -164,7 +148,10 @@ def _as_frame(
     titles = [name for name in _FIELDS if name in parts]
     key_names = [names[j] for j in keys]
     return listed.assemble(
-        [*(_key_of_frame(table, j, rows) for j in keys), *(parts[name] for name in titles)],
+        [
+            *(NativeColumn(table.take_column(j, rows)) for j in keys),
+            *(parts[name] for name in titles),
+        ],
         [*(_unique(name, titles, key_names) for name in key_names), *titles],
     )
 
@@ -178,29 +165,21 @@ def _unique(name: Hashable, titles: list[str], key_names: list[Hashable]) -> Has
     return name
 
 
-def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> NativeColumn:
-    """The library writes the numbers, in digits that read back exactly."""
-    n_groups, texts, places, size = found[0].picks.shape[1], [], [], 1
-    backend: Any = nw.Implementation.from_string(table.library)
-
-    def add(values: Any, dtype: Any = None) -> None:
-        series = nw.new_series("text", values, dtype, backend=backend)
-        texts.append(series.cast(nw.String).to_frame())
-
-    add([None], nw.String)
+def _picks_as_text(table: Table, found: list[Described], k: int, with_floats: bool) -> Part:
+    """Return one pick of every column as text, for a library that has no column of objects."""
+    n_groups, parts, places, size = found[0].picks.shape[1], [cells.objects([None])], [], 1
     for each in found:
         if each.labels is not None:
             labels, own = each.used_labels(k)
-            written = list(map(str, labels[1:]))
-            if table.time_type(each.j) == "zoned" and each.labels.dtype.kind == "M":
-                written = [f"{time}Z" for time in written]
-            add([None, *written], nw.String)
+            is_utc = table.time_type(each.j) == "zoned" and each.labels.dtype.kind == "M"
+            suffix = "Z" if is_utc else ""
+            parts.append(cells.objects([None, *(str(label) + suffix for label in labels[1:])]))
         elif with_floats or not each.is_float:
             values, own = each.picks[k], np.arange(n_groups)
-            add(values.astype(np.float64) if values.dtype.kind == "f" else values)
+            parts.append(values.astype(np.float64) if values.dtype.kind == "f" else values)
         else:
             places.append(np.zeros(n_groups, np.int64))
             continue
         places.append(np.where(each.counts[0] > 0, size + own, 0))
-        size += len(texts[-1])
-    return NativeColumn(nw.concat(texts)["text"][_interleaved(places)].to_native())
+        size += len(parts[-1])
+    return table.written(parts, _interleaved(places))
