@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,7 +17,17 @@ from cuprep.data.adapters.polars import PolarsTable
 from cuprep.data.table import Table
 from cuprep.data.types import Container
 
-__all__ = ["Table", "as_column", "as_rows", "as_table", "giving_cudf", "in_container_of", "is_dask"]
+__all__ = [
+    "Table",
+    "as_column",
+    "as_rows",
+    "as_table",
+    "giving_cudf",
+    "has_no_rows",
+    "in_container_of",
+    "is_dask",
+    "restore_table",
+]
 
 
 def is_dask(X: object) -> bool:
@@ -68,7 +79,7 @@ def as_column(values: object, name: str) -> Table:
     return _with_rows(table, name)
 
 
-def restore_table(form: str, state: Container) -> Table:
+def restore_table(form: str, state: Any) -> Table:
     """Undo `Table.saved`."""
     if form == "polars":
         return as_table(importlib.import_module("polars").read_ipc_stream(state))

@@ -25,7 +25,7 @@ def concat_tables(tables: Sequence[Table]) -> Table:
         return first
     is_one_array = first.names is None and all(x.dtype == first.dtype for x in later)
     is_alike = is_one_array or share_number_type(tables) or not first.builds_columns
-    if is_alike or all(map(first.has_schema_of, later)):
+    if is_alike or first.shares_schema(later):
         whole = first.concat(later)
     else:
         columns = [_concat_chunks(tables, j) for j in range(first.n_columns)]

@@ -11,30 +11,26 @@ from cuprep.data.types import Container
 
 
 def holds_dates(table: Table, j: int) -> bool:
-    """Of a column that is neither numbers nor text."""
-    if table.names is not None and table.library != "pandas":
-        return nw.from_native(table.native).schema.dtypes()[j] in (nw.Date, nw.Datetime)
-    cells = table.native[:, j] if table.names is None else table.native.iloc[:, j]
-    if cells.dtype != object:
-        return cells.dtype.kind == "M"
-    return any(isinstance(cell, datetime.date | np.datetime64) for cell in cells)
+    """Whether a column that is neither numbers nor text holds points in time."""
+    if not table.holds_objects:
+        return table.time_type(j) is not None
+    if (column := table.column(j)).dtype != object:
+        return column.dtype.kind == "M"
+    return any(isinstance(cell, datetime.date | np.datetime64) for cell in column.native)
 
 
 def has_zone(table: Table, j: int) -> bool:
-    """Of a column that holds dates."""
-    if table.names is not None and table.library != "pandas":
-        return bool(getattr(nw.from_native(table.native).schema.dtypes()[j], "time_zone", None))
-    cells = table.native[:, j] if table.names is None else table.native.iloc[:, j]
-    if cells.dtype != object:
-        return bool(getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None))
-    return any(getattr(cell, "tzinfo", None) for cell in cells)
+    """Whether a column that holds dates has a time zone."""
+    if not table.holds_objects or (column := table.column(j)).dtype != object:
+        return table.time_type(j) == "zoned"
+    return any(getattr(cell, "tzinfo", None) for cell in column.native)
 
 
 def rebuilt(
     table: Table, new: Mapping[int, Part], as_before: Sequence[int], in_utc: Sequence[int]
 ) -> Container:
     """The table with some new columns, of which some keep their old type and some are in UTC."""
-    if table.names is not None and table.library != "pandas":
+    if not table.holds_objects:
         return _rebuilt_frame(table, new, as_before, in_utc)
     result = table.assemble([new.get(j, j) for j in range(table.n_columns)])
     if table.names is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,7 +27,8 @@ def find_column(table: Table, name: object, argument: str = "columns") -> Sequen
     if table.names is not None:
         found = table.positions.get(name, []) if isinstance(name, Hashable) else []
     elif isinstance(name, Integral) and not isinstance(name, bool):
-        found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
+        is_inside = -table.n_columns <= int(name) < table.n_columns
+        found = [int(name) % table.n_columns] if is_inside else []
     else:
         found = []
     if not found:
@@ -35,7 +36,7 @@ def find_column(table: Table, name: object, argument: str = "columns") -> Sequen
     return found
 
 
-def find_columns(table: Table, names: Container, argument: str) -> list[int]:
+def find_columns(table: Table, names: Any, argument: str) -> list[int]:
     """The columns for one label or a list of them, in that order. None is all."""
     if names is None:
         return list(range(table.n_columns))

@@ -164,11 +164,18 @@ class Table(ABC):
         return {}
 
     def shares_library(self, other: "Table") -> bool:
+        """Whether the two are of one library, so that their columns can be joined."""
         return self.library == other.library
 
-    def has_schema_of(self, other: "Table") -> bool:
-        """Whether the two are known to concatenate with no change of type."""
-        return self.shares_library(other) and self.native.schema == other.native.schema
+    def shares_schema(self, others: Sequence["Table"]) -> bool:
+        """Whether they are all known to concatenate with no change of type."""
+        if not all(map(self.shares_library, others)) or (schema := self._schema()) is None:
+            return False
+        return all(other._schema() == schema for other in others)
+
+    def _schema(self) -> object:
+        """Return the columns' names and types, or None if the types do not tell what they hold."""
+        return self.native.schema
 
     def index_as_columns(self) -> tuple["Table", dict[Hashable, Hashable]]:
         """Return the table with its index's named levels as columns, and each one's old name."""
@@ -283,7 +290,7 @@ class Table(ABC):
         raise NotImplementedError
 
     @property
-    def dtype(self) -> Container:
+    def dtype(self) -> Any:
         """The library's own type for a lone column."""
         return self.native.dtype
 
@@ -428,5 +435,5 @@ class Table(ABC):
         if self.n_rows < least:
             raise ValueError(
                 f"{step} needs at least {least} rows, and the table has {self.n_rows} "
-                f"({self.n_rows} sample{'s' * (self.n_rows > 1)})"
+                f"({self.n_rows} sample{'s' if self.n_rows > 1 else ''})"
             )

@@ -1,7 +1,6 @@
 """The frame libraries are optional, so an adapter imports its own only when it first needs it."""
 
 import importlib
-import sys
 
 
 class LazyModule:
@@ -13,5 +12,5 @@ class LazyModule:
     def __getattr__(self, attribute: str) -> object:
         if attribute.startswith("_"):  # tools such as doctest probe every global for these
             raise AttributeError(attribute)
-        module = sys.modules.get(self._name) or importlib.import_module(self._name)
-        return getattr(module, attribute)
+        value = vars(self)[attribute] = getattr(importlib.import_module(self._name), attribute)
+        return value

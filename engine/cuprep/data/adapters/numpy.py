@@ -117,17 +117,16 @@ class ArrayTable(Table):
         is_plain = type(self.native) is np.ndarray and self.dtype.kind == "f"
         return dict.fromkeys(range(self.n_columns), self.dtype) if is_plain else {}
 
-    def has_schema_of(self, other: Table) -> bool:
-        if self.block() is None or np.ma.isMaskedArray(self.native):
-            return False
-        is_same_class = type(self.native) is type(other.native)
-        return is_same_class and (self.dtype, self.n_columns) == (other.dtype, other.n_columns)
+    def _schema(self) -> object:
+        is_plain = self.block() is not None and not np.ma.isMaskedArray(self.native)
+        return (self.dtype, type(self.native), self.n_columns) if is_plain else None
 
     def column(self, j: int) -> Table:
         return self.from_plain(to_host(self._cells[:, j]))
 
     def from_plain(self, values: np.ndarray, zone: object = None) -> Table:
-        return ArrayTable(values if np.ma.is_masked(values) else np.asarray(values))
+        is_ready = type(values) is np.ndarray or np.ma.is_masked(values)
+        return ArrayTable(values if is_ready else np.asarray(values))
 
     def from_columns(self, columns: Sequence[Table], names: Sequence[Hashable]) -> Array:
         """The result holds objects, on the host, if no other type holds every value."""
@@ -137,7 +136,8 @@ class ArrayTable(Table):
             has_missing = any(map(np.ma.is_masked, arrays))
             stays_whole = np.result_type(*dtypes).kind != "f" and not has_missing
             if stays_whole or all(map(cells.fits_float, arrays)):
-                return self.array(np.array(list(map(cells.unmasked, arrays))).T)
+                arrays = list(map(cells.unmasked, arrays)) if has_missing else arrays
+                return self.array(np.array(arrays).T)
         elif len({dtype.kind for dtype in dtypes}) == 1:
             return np.array(arrays).T
         return np.array([cells.as_objects(x.native, x.missing) for x in columns]).T

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cuprep.data import cells
 from cuprep.data.adapters import arrow
 from cuprep.data.adapters.lazy_module import LazyModule
 from cuprep.data.adapters.pandas_narrowing import factorize_objects, narrow_series, nullable
+from cuprep.data.adapters.pandas_reading import flatten_index, in_native_order, is_swapped
 from cuprep.data.adapters.pandas_state import save_frame
 from cuprep.data.adapters.text import TextColumn
 from cuprep.data.gather import gathered, is_large
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
 else:
     pd = LazyModule("pandas")
 
-_Dtype: TypeAlias = "np.dtype | pd.api.extensions.ExtensionDtype"
-_Data: TypeAlias = "pd.DataFrame | pd.Series | pd.Index"
+Values = TypeVar("Values")
 
 _MANY_COLUMNS = 8
 
@@ -38,25 +38,7 @@ def _is_number(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
-def _is_swapped(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and not dtype.isnative
-
-
-def _in_native_order(data: _Data) -> _Data:
-    """Return a copy that pandas can work on. FITS and netCDF files give big-endian numbers."""
-
-    def native(values: _Data) -> _Data:
-        return values.astype(values.dtype.newbyteorder()) if _is_swapped(values.dtype) else values
-
-    data = data.set_axis(native(data.index))
-    if data.ndim == 1:
-        return native(data)
-    for j in np.flatnonzero(data.dtypes.map(_is_swapped).tolist()):
-        data.isetitem(j, native(data.iloc[:, j]).array)
-    return data
-
-
-def inferred(container: Callable[..., _Data], values: Sequence[object] | np.ndarray) -> _Data:
+def inferred(container: Callable[..., Values], values: Sequence[object] | np.ndarray) -> Values:
     """Return a series or index. Arrow's text cannot hold a lone surrogate, which objects can."""
     try:
         return container(values)
@@ -69,11 +51,6 @@ def _as_series(values: np.ndarray | pd.api.extensions.ExtensionArray) -> pd.Seri
     return pd.Series(values, dtype=object if values.dtype == object else None, copy=False)
 
 
-def _repeats_a_column(level: pd.Index, frame: pd.DataFrame) -> bool:
-    """Whether a level of the index is a column too, as after `set_index(drop=False)`."""
-    return level.name in frame and level.to_series(level).equals(frame[level.name].set_axis(level))
-
-
 class PandasTable(Table):
     library = "pandas"
     holds_objects = builds_columns = True
@@ -82,8 +59,8 @@ class PandasTable(Table):
         self.native, self.is_column = data, data.ndim == 1
         self.shape = (len(data), 1) if self.is_column else data.shape
         self.names = [data.name] if self.is_column else data.columns.tolist()
-        if any(map(_is_swapped, {*self._dtypes, data.index.dtype})):
-            self.native = _in_native_order(data)
+        if any(map(is_swapped, {*self._dtypes, data.index.dtype})):
+            self.native = in_native_order(data)
             del self._dtypes
 
     @cached_property
@@ -223,24 +200,12 @@ class PandasTable(Table):
     def float_types(self) -> Mapping[int, Hashable]:
         return {j: x for j, x in enumerate(self._dtypes) if _is_number(x) and x.kind == "f"}
 
-    def has_schema_of(self, other: Table) -> bool:
-        if not isinstance(other, PandasTable) or "object" in map(str, self._dtypes):
-            return False
-        return (self.names, self._dtypes) == (other.names, other._dtypes)
+    def _schema(self) -> object:
+        return None if "object" in map(str, self._dtypes) else (self.names, self._dtypes)
 
     def index_as_columns(self) -> tuple[Table, dict[Hashable, Hashable]]:
-        frame, index = self.native, self.native.index
-        labels, levels = list(index.names), []
-        for k, name in enumerate(index.names):
-            if name is None or _repeats_a_column(index.get_level_values(k), frame):
-                continue
-            while labels[k] in frame or labels[k] in labels[:k]:
-                labels[k] = f"{labels[k]}_index"
-            levels.append(k)
-        if not levels:
-            return self, {}
-        flat = PandasTable(frame.rename_axis(labels).reset_index([labels[k] for k in levels]))
-        return flat, dict(zip(flat.names or [], (index.names[k] for k in levels), strict=False))
+        flat, levels = flatten_index(self.native)
+        return PandasTable(flat) if levels else self, levels
 
     def column(self, j: int) -> Table:
         return PandasTable(self.native.iloc[:, j].reset_index(drop=True))
@@ -349,7 +314,7 @@ class PandasTable(Table):
         taken = labels.array.take(to_host(part.codes))
         return pd.Series(taken, dtype=labels.dtype, copy=False)
 
-    def _as_floats(self, values: np.ndarray, old: _Dtype) -> np.ndarray:
+    def _as_floats(self, values: np.ndarray, old: pd.api.extensions.ExtensionDtype) -> np.ndarray:
         """In the column's own precision. Missing cells are NaN, as models refuse `pd.NA`."""
         is_narrow = old.kind == "f" and getattr(old, "itemsize", 8) <= 4
         return values.astype(np.float32, copy=False) if is_narrow else values

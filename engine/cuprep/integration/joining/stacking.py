@@ -23,7 +23,7 @@ def are_alike(slots: Sequence[Slot], sources: Sequence[InputTable]) -> bool:
     in_place = [(label, dict.fromkeys(sources, j)) for j, label in enumerate(first.labels)]
     if [(slot.name, slot.members) for slot in slots] != in_place:
         return False
-    return all(first.table.has_schema_of(source.table) for source in sources)
+    return first.table.shares_schema([source.table for source in sources[1:]])
 
 
 def stacked(slot: Slot, sources: Sequence[InputTable]) -> Table:

@@ -93,7 +93,7 @@ def _twins(group: list[tuple[int, Array]]) -> dict[int, int]:
 
 
 def _determines(a: Array, b: Array) -> bool:
-    """Whether each code of `a` goes with one of `b`, and a gap in `a` only with a gap."""
+    """Whether each code of `a` goes with one of `b`, and `b` is missing wherever `a` is."""
     partners = namespace(a).zeros(int(a.max()) + 1, b.dtype)
     partners[a] = b
     partners[0] = 0

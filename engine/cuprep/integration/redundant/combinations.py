@@ -76,7 +76,7 @@ class Span:
 
 
 class Combinations:
-    """Asked about columns in their order. Those with the same gaps share a `Span`."""
+    """Asked about columns in their order. Those missing in the same rows share a `Span`."""
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
@@ -116,7 +116,7 @@ class Combinations:
         return span.members[terms].tolist() if self._is_exact(span, terms, weights, place) else []
 
     def _is_ruled_out_early(self, j: int, is_kept: np.ndarray) -> bool:
-        """Whether the first rows of a column with gaps spare it a pass over the whole table."""
+        """Whether the first rows of an incomplete column spare it a pass over the whole table."""
         summary = self._columns.summary
         n_rows = _PROBE_ROWS + 2 * int(self._columns.covers[:, j].sum())
         if not n_rows < summary.n_values[j] < self._columns.X.n_rows:

@@ -57,7 +57,7 @@ def redundant_numbers(
                 else of_data.terms_of(j, is_kept & ~numbers_rows)
             ):
                 named = ", ".join(table.label(positions[i]) for i in terms[:_NAMED_TERMS])
-                rest = f" and {len(terms) - _NAMED_TERMS} more" * (len(terms) > _NAMED_TERMS)
+                rest = f" and {len(terms) - _NAMED_TERMS} more" if len(terms) > _NAMED_TERMS else ""
                 reasons[position] = f"a linear combination of {named}{rest}"
             else:
                 is_kept[j] = True
@@ -134,7 +134,7 @@ def _numbers_sorted_rows(columns: Columns, serial: int, other: int) -> bool:
 
 
 def _without_outliers(columns: Columns, which: np.ndarray) -> tuple[Matrix, list[Bulk]]:
-    """A copy of these columns, with gaps for the values outside each one's bulk."""
+    """Return a copy of these columns, with NaN for the values outside each one's bulk."""
     cells = dense(columns.some(which)).copy("F")
     bulks = [columns.bulk(j, values) for j, values in zip(which.tolist(), cells.T, strict=True)]
     for values, bulk in zip(cells.T, bulks, strict=True):

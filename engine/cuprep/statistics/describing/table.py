@@ -1,7 +1,7 @@
 """The result of `describe`, in the caller's kind of container."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Described(NamedTuple):
     counts: Array
     measures: Array
     picks: Array
-    labels: Array = None
+    labels: Any = None
     is_numeric: bool = True
 
     @property
