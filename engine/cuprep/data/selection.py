@@ -8,15 +8,17 @@ import numpy as np
 
 from cuprep.data import Table, as_column
 from cuprep.data.table import Part
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
 
 
-def find_column(table: Table, name: Any, argument: str = "columns") -> Sequence[int]:
+def find_column(table: Table, name: object, argument: str = "columns") -> Sequence[int]:
     """The columns with this label. An array's go by position."""
     if table.names is not None:
         found = table.positions.get(name, []) if isinstance(name, Hashable) else []
     elif isinstance(name, Integral) and not isinstance(name, bool):
-        found = [int(name) % table.n_columns] * (-table.n_columns <= int(name) < table.n_columns)
+        is_inside = -table.n_columns <= int(name) < table.n_columns
+        found = [int(name) % table.n_columns] if is_inside else []
     else:
         found = []
     if not found:
@@ -37,7 +39,7 @@ def find_columns(table: Table, names: Any, argument: str) -> list[int]:
     return list(found)
 
 
-def aligned_column(table: Table, values: Any, name: str) -> Table:
+def aligned_column(table: Table, values: object, name: str) -> Table:
     """A column that must have a value for each row of the table."""
     column = as_column(values, name)
     if column.n_rows != table.n_rows:
@@ -45,7 +47,7 @@ def aligned_column(table: Table, values: Any, name: str) -> Table:
     return column
 
 
-def kept_rows(table: Table, rows: Array, y: Any = None) -> Any:
+def kept_rows(table: Table, rows: Array, y: object = None) -> Container:
     """These rows in the caller's container, with their index. Given `y`, a pair."""
     X = table.take(rows).to_native()
     return X if y is None else (X, aligned_column(table, y, "y").take(rows).to_native())
