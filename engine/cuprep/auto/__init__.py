@@ -1,1 +1,1 @@
-"""From a messy table to numbers that a model takes."""
+"""From a messy table to a model's input, in three stages: `profile`, `decide` and `planning`."""

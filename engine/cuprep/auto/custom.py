@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+import sklearn
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils import get_tags
 
-from cuprep.auto.numbers import Features
-from cuprep.cleaning.simple_imputer import SimpleImputer
+import cuprep
+from cuprep.auto.profile import ASKED
+from cuprep.auto.treatments import CustomEncoding, Treatment
 from cuprep.data import Table, as_table
-from cuprep.legacy.selector import columns_at
+from cuprep.data.cell_lists import single_column
+from cuprep.data.types import ColumnLike, Container
 from cuprep.parsing.kinds import levels_of
+from cuprep.plan import Job
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 
-def fit_custom(given: Any, table: Table, j: int, name: str, y: Any) -> tuple[Features, Array]:
-    """Its `fit_transform` is used, as that may guard against leaks."""
+def treat_custom(
+    given: TransformerMixin, table: Table, j: int, y: ColumnLike | None
+) -> tuple[Treatment, Array]:
+    """Return the treatment, and the result of `fit_transform`, which may guard against leaks."""
     transformer = clone(given, safe=False)
+    name = "x0" if table.names is None else str(table.names[j])
     with _naming(table.label(j)):
         cells = _input(transformer, table, j, name)
         if hasattr(transformer, "fit_transform"):
@@ -26,21 +32,22 @@ def fit_custom(given: Any, table: Table, j: int, name: str, y: Any) -> tuple[Fea
         else:
             result = transformer.fit(cells, y).transform(cells)
     values = _numbers(result, table.label(j))
-    fills = SimpleImputer(keep_empty_features=True).fit(values).statistics_
+    fills = cuprep.SimpleImputer(keep_empty_features=True).fit(values).statistics_
     try:
         names = list(map(str, transformer.get_feature_names_out()))
     except AttributeError:
         names = [""] if values.shape[1] == 1 else list(map(str, range(values.shape[1])))
-    own = "x0" if table.names is None else name
-    rests = ["" if each == own else each.removeprefix(f"{own}_") for each in names]
-    state = {"transformer": transformer, "fills": fills}
-    features = Features(state, [rest and f"_{rest}" for rest in rests], type(given).__name__)
-    return features, _filled(values, fills)
+    rests = ["" if each == name else each.removeprefix(f"{name}_") for each in names]
+    suffixes, encoding = tuple(x and f"_{x}" for x in rests), CustomEncoding(transformer, fills)
+    return Treatment("custom", ASKED, type(given).__name__, suffixes, encoding), values
 
 
-def custom_features(state: dict[str, Any], table: Table, j: int, name: str) -> Array:
-    transformer, fills = state["transformer"], state["fills"]
-    with _naming(table.label(j)):
+def custom_values(encoding: CustomEncoding, j: int, name: str, job: Job) -> Array:
+    """Return the transformer's result for a batch's column, which `fit` knew by this name."""
+    if j in job.batch.read_in_fit:
+        return job.batch.read_in_fit.pop(j)
+    (transformer, fills), table = encoding, job.batch.table
+    with _naming(table.label(j)), sklearn.config_context(transform_output="default"):
         result = transformer.transform(_input(transformer, table, j, name))
     values = _numbers(result, table.label(j))
     if values.shape[1] != len(fills):
@@ -48,7 +55,7 @@ def custom_features(state: dict[str, Any], table: Table, j: int, name: str) -> A
             f"the transformer that overrides gives {table.label(j)} made {len(fills)} columns in "
             f"fit, and makes {values.shape[1]} here"
         )
-    return _filled(values, fills)
+    return values
 
 
 @contextmanager
@@ -61,23 +68,16 @@ def _naming(label: str) -> Iterator[None]:
         raise type(error)(f"{label}: {error}") from error
 
 
-def _input(transformer: Any, table: Table, j: int, name: str) -> Any:
-    """A table of one column or, for a text vectoriser, a list of texts."""
-    if (
-        hasattr(transformer, "__sklearn_tags__")
-        and not get_tags(transformer).input_tags.two_d_array
-    ):
+def _input(transformer: object, table: Table, j: int, name: str) -> Container:
+    """Return a table of one column or, for a text vectoriser, a list of texts."""
+    has_tags = hasattr(transformer, "__sklearn_tags__")
+    if has_tags and not get_tags(transformer).input_tags.two_d_array:
         levels = levels_of(table, j)
         return np.array(["", *map(str, levels.labels)], object)[levels.codes].tolist()
-    if table.names is None:
-        return columns_at(table, np.array([j]))
-    column = table.assemble([j], [name])
-    if table.library == "pandas" and str(column.dtypes.iloc[0]).startswith("period["):
-        return column.iloc[:, 0].dt.to_timestamp().to_frame()
-    return column
+    return single_column(table, j, name)
 
 
-def _numbers(result: Any, label: str) -> Array:
+def _numbers(result: Container, label: str) -> Array:
     result = result.toarray() if hasattr(result, "toarray") else result
     table = as_table(result.reshape(-1, 1) if getattr(result, "ndim", 2) == 1 else result)
     if any(table.kind(j) != "numeric" for j in range(table.n_columns)):
@@ -86,8 +86,3 @@ def _numbers(result: Any, label: str) -> Array:
     if namespace(values).isinf(values).any():
         raise ValueError(f"the transformer that overrides gives {label} made infinite values")
     return values
-
-
-def _filled(values: Array, fills: np.ndarray) -> Array:
-    xp = namespace(values)
-    return xp.where(xp.isnan(values), xp.asarray(fills), values)

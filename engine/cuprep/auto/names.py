@@ -7,7 +7,7 @@ _REFUSED = re.compile(r'\s*(?:[,:"\[\]{}\x00-\x1f\x7f\ud800-\udfff]\s*)+')
 
 
 def usable_names(wanted: Iterable[str]) -> list[str]:
-    """All distinct, even where spaces become underscores, as they do in LightGBM."""
+    """Return names that all differ, even where spaces become underscores, as in LightGBM."""
     names: dict[str, str] = {}
     copies: dict[str, int] = {}
     for each in wanted:

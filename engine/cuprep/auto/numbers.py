@@ -1,82 +1,130 @@
-"""Numbers and dates as features: filled, scaled, and marked where they were missing."""
+"""The treatments of numbers and dates: filled, scaled, and marked where they were missing."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.accumulators.centres import split_mean
-from cuprep.cleaning.simple_imputer import SimpleImputer
+import cuprep
+from cuprep.accumulators import gather
+from cuprep.accumulators.moments import ColumnMoments, ColumnStats
+from cuprep.auto.profile import Profile
+from cuprep.auto.treatments import QuantityEncoding, Scaling, Treatment, VectorEncoding
 from cuprep.data import as_table
-from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.relabelled import relabelled
+from cuprep.data.sources import open_source
+from cuprep.plan.curves import DAY, Arcsinh
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
+CELLS_AT_ONCE = 2**18  # of columns that go together, since a step costs as much as a short one
+YEAR = 365.2425  # days
 _LONG_TAIL = 2  # skewness
 _KNEE = 4.0  # standard deviations, which 1 normal value in 16,000 passes
 _WILD = 10  # interquartile ranges beyond a quartile
 _FLAT = 0.25  # the share of the deviation that the other values must keep
 _GLANCE = 512  # cells, which show most columns to have no wild value
-_DAY = 86_400  # seconds
-_YEAR = 365.2425  # days
 _WEEKDAYS = ("thursday", "friday", "saturday", "sunday", "monday", "tuesday", "wednesday")
+_CYCLE_SUFFIXES = {
+    "season": ["_season_sin", "_season_cos"],
+    "weekday": [f"_{day}" for day in _WEEKDAYS],
+    "time of day": ["_hour_sin", "_hour_cos"],
+}
 
 
-class Features(NamedTuple):
-    """What a fit makes of a column: its plain state, and words for the caller."""
+def treat_numbers(columns: Sequence[Profile], width: int) -> list[Treatment]:
+    """Return the columns' treatments. A few whole numbers also get up to `width` indicators."""
+    amounts, labels = [x.amounts for x in columns], [x.label for x in columns]
+    scalings = _fit_scalings(amounts, labels, [not x.verdict.has_levels for x in columns])
+    found = []
+    for column, (scaling, strategy) in zip(columns, scalings, strict=True):
+        suffixes, description = _described(scaling, strategy)
+        whole = []
+        if column.verdict.has_levels:
+            whole = list(map(int, column.levels.labels.tolist()[:width]))
+            suffixes += [f"_{x}" for x in whole]
+            description += ", and an indicator for each value"
+        levels = tuple(float(x - column.origin) for x in whole)
+        encoding = QuantityEncoding(scaling, column.origin, levels)
+        found.append(column.treatment(encoding, suffixes, description))
+    return found
 
-    state: dict[str, Any]
-    suffixes: list[str]  # of the names of the result's columns
-    treatment: str
+
+def treat_dates(column: Profile) -> Treatment:
+    """A cycle is used only if the dates go round it, since a model could learn no more of it."""
+    [(scaling, strategy)] = _fit_scalings([column.amounts], [column.label], [False])
+    known = column.amounts[column.amounts == column.amounts]
+    days = float(known.max() - known.min()) / DAY if len(known) else 0
+    is_used = {
+        "season": days >= 0.9 * YEAR,
+        "weekday": days >= 6,
+        "time of day": days >= 0.9 and bool((known % DAY != known[0] % DAY).any()),
+    }
+    cycles = tuple(filter(is_used.get, is_used))
+    suffixes, description = _described(scaling, strategy)
+    return column.treatment(
+        QuantityEncoding(scaling, column.origin, cycles=cycles),
+        ["_time", *suffixes[1:], *(x for cycle in cycles for x in _CYCLE_SUFFIXES[cycle])],
+        ", ".join([f"time ({description})", *cycles]),
+    )
 
 
-class _Stacked(ArrayTable):
-    """Columns side by side, which messages name as the caller does."""
-
-    def __init__(self, X: Array, labels: Sequence[str]) -> None:
-        super().__init__(X)
-        self._labels = labels
-
-    def label(self, j: int) -> str:
-        return self._labels[j]
+def treat_vectors(column: Profile, vectors: np.ndarray) -> Treatment:
+    n = vectors.shape[1]
+    found = _fit_scalings(list(vectors.T), [column.label] * n, [False] * n)
+    suffixes = [f"_{i}{x}" for i, each in enumerate(found) for x in _described(*each)[0]]
+    encoding = VectorEncoding(tuple(scaling for scaling, _ in found))
+    return column.treatment(encoding, suffixes, f"its {n} numbers, each standardised")
 
 
-def fit_numbers(
+def _fit_scalings(
     columns: Sequence[Array], labels: Sequence[str], may_log: Sequence[bool]
-) -> list[Features]:
-    """Several at once, since a step costs as much to start as a short column does to read."""
+) -> list[tuple[Scaling, str]]:
+    """Return each column's scaling, and the name of the statistic that fills it."""
     xp = namespace(columns[0])
     X = xp.stack(columns).T
-    has_missing_cells = xp.isnan(X).any(axis=0).tolist()
-    with (table := _Stacked(X, labels)).numbers(allow_missing=True) as numbers:
-        summary = table.summary(numbers, allow_missing=True)
-    is_flattened = [_hide_wild_values(X[:, j], summary, j) for j in range(len(columns))]
-    imputer = SimpleImputer(strategy="auto", keep_empty_features=True)
-    filled = imputer.fit_transform(X)
-    lines = _standard_lines(filled)
-    scores = _scores(filled, xp.asarray(lines.T))
-    is_long = np.abs(to_host((scores * scores * scores).mean(axis=0))) > _LONG_TAIL
-    logs = {}
-    if places := np.flatnonzero((is_long | is_flattened) & may_log).tolist():
-        medians = xp.asarray(imputer.statistics_[places])
-        distances = xp.stack([filled[:, j] for j in places]).T - medians
-        units = xp.abs(distances).mean(axis=0) / 2
-        distances = xp.nan_to_num(xp.stack([columns[j] for j in places]).T - medians)
-        found = _standard_lines(xp.arcsinh(distances / units)).tolist()
-        logs = dict(zip(places, zip(units.tolist(), found, strict=True), strict=True))
-    states = (
-        {"fill": fill, "marks": has_missing_cells[j], "line": lines[j].tolist(), "log": logs.get(j)}
-        for j, fill in enumerate(imputer.statistics_.tolist())
+    stats = _moments(X, labels)
+    is_flattened = [_hide_wild_values(X[:, j], stats.moments, j) for j in range(len(columns))]
+    imputer = cuprep.SimpleImputer(strategy="auto", keep_empty_features=True)
+    filled, fills = imputer.fit_transform(X), imputer.statistics_
+    standards = _standards(filled, labels)
+    is_long = np.abs(_skewness(filled, standards)) > _LONG_TAIL
+    fields = zip(
+        fills.tolist(), (stats.n_values < len(X)).tolist(), standards.tolist(), strict=True
     )
-    return [
-        _described(state | {"knee": _KNEE}, how)
-        for state, how in zip(states, imputer.strategies_, strict=True)
-    ]
+    scalings = [Scaling(fill, marks, _KNEE, standard) for fill, marks, standard in fields]
+    if places := np.flatnonzero((is_long | is_flattened) & may_log).tolist():
+        distances = xp.stack([filled[:, j] for j in places]).T - xp.asarray(fills[places])
+        units = to_host(xp.abs(distances).mean(axis=0)) / 2
+        logs = Arcsinh(fills[places], units).apply(xp.stack([columns[j] for j in places]).T)
+        of_logs = _standards(xp.nan_to_num(logs), [labels[j] for j in places])
+        for j, unit, standard in zip(places, units.tolist(), of_logs.tolist(), strict=True):
+            scalings[j] = scalings[j]._replace(log_unit=unit, log_standard=standard)
+    return list(zip(scalings, imputer.strategies_, strict=True))
+
+
+def _moments(X: Array, labels: Sequence[str]) -> ColumnStats:
+    with open_source(relabelled(as_table(X), labels)) as source:
+        return gather(ColumnMoments(), source)
+
+
+def _standards(X: Array, labels: Sequence[str]) -> np.ndarray:
+    """Return a row for each column: its mean, what that loses to rounding, and its deviation."""
+    stats = _moments(X, labels)
+    deviation = np.where(stats.is_constant, 1.0, np.sqrt(stats.variance))
+    return np.column_stack([*stats.exact_mean(), deviation])
+
+
+def _skewness(X: Array, standards: np.ndarray) -> np.ndarray:
+    mean, residue, deviation = namespace(X).asarray(standards.T)
+    scores = X - mean
+    scores -= residue
+    scores /= deviation
+    return to_host((scores * scores * scores).mean(axis=0))
 
 
 def _hide_wild_values(values: Array, summary: Moments, j: int) -> bool:
-    """Make gaps of values, such as 9999 for "never", that would flatten all the others."""
+    """Make values missing, such as 9999 for "never", that would flatten all the others."""
     xp, low, high = namespace(values), summary.low[j], summary.high[j]
     fences = _fences(to_host(values[:: 1 + len(values) // _GLANCE]), _WILD / 2)
     if fences is not None and fences[0] <= low and high <= fences[1]:
@@ -101,81 +149,13 @@ def _fences(values: Array, reach: float) -> tuple[float, float] | None:
     return lower - reach * (upper - lower), upper + reach * (upper - lower)
 
 
-def _described(state: dict[str, Any], strategy: str) -> Features:
-    marks, logs = state["marks"], state["log"] is not None
-    steps = [f"gaps filled with the {strategy} and marked"] * marks + ["standardised"]
-    steps += ["also on a log scale for its long tail"] * logs
-    return Features(state, ["", *["_missing"] * marks, *["_log"] * logs], ", ".join(steps))
-
-
-def _standard_lines(X: Array) -> np.ndarray:
-    """A row for each column: its mean, what that loses to rounding, and its deviation."""
-    with (table := as_table(X)).numbers() as numbers:
-        summary = table.summary(numbers)
-    scale = np.where(summary.is_constant, 1.0, np.sqrt(summary.squares / len(X)))
-    return np.column_stack([*split_mean(summary, X.dtype), scale])
-
-
-def _scores(values: Array, line: Any) -> Array:
-    mean, residue, scale = line
-    scores = values - mean
-    scores -= residue
-    scores /= scale
-    return scores
-
-
-def _bounded(scores: Array, knee: float) -> Array:
-    """Scores beyond the knee keep their order, and bend towards twice the knee."""
-    xp = namespace(scores)
-    if float(scores.max()) <= knee >= -float(scores.min()):
-        return scores
-    sizes = xp.abs(scores)
-    bent = xp.sign(scores) * knee * (2 - knee / xp.maximum(sizes, knee))
-    return xp.where(sizes > knee, bent, scores)
-
-
-def number_features(state: dict[str, Any], values: Array, label: str) -> list[Array]:
-    xp, column, knee = namespace(values), values[:, None], state["knee"]
-    if xp.isinf(column).any():
-        raise ValueError(f"{label} has infinite values")
-    missing = xp.isnan(column)
-    filled = xp.where(missing, state["fill"], column) if missing.any() else column
-    blocks = [_bounded(_scores(filled, state["line"]), knee), *[missing] * state["marks"]]
-    if state["log"] is not None:  # linear near the median, and logarithmic far to either side
-        unit, line = state["log"]
-        blocks.append(_bounded(_scores(xp.arcsinh((filled - state["fill"]) / unit), line), knee))
-    return blocks
-
-
-def fit_dates(seconds: Array, origin: int, label: str) -> Features:
-    """A cycle is used only if the dates go round it, since a model could learn no more of it."""
-    [trend], known = fit_numbers([seconds], [label], [False]), seconds[seconds == seconds]
-    days = float(known.max() - known.min()) / _DAY if len(known) else 0
-    cycles = {
-        "season": days >= 0.9 * _YEAR,
-        "weekday": days >= 6,
-        "time of day": days >= 0.9 and bool((known % _DAY != known[0] % _DAY).any()),
-    }
-    suffixes = {
-        "season": ["_season_sin", "_season_cos"],
-        "weekday": [f"_{day}" for day in _WEEKDAYS],
-        "time of day": ["_hour_sin", "_hour_cos"],
-    }
-    used = [cycle for cycle, is_used in cycles.items() if is_used]
-    return Features(
-        trend.state | {"cycles": used, "origin": origin},
-        ["_time", *trend.suffixes[1:], *(x for cycle in used for x in suffixes[cycle])],
-        ", ".join([f"time ({trend.treatment})", *used]),
-    )
-
-
-def date_features(state: dict[str, Any], seconds: Array, label: str) -> list[Array]:
-    xp, days = namespace(seconds), (seconds + state["origin"]) / _DAY
-    blocks = number_features(state, seconds, label)
-    for cycle in state["cycles"]:
-        if cycle == "weekday":
-            blocks.append((xp.floor(days) % 7 == xp.arange(7)[:, None]).T)
-        else:
-            angle = 2 * np.pi * (days / (_YEAR if cycle == "season" else 1) % 1)
-            blocks.append(xp.nan_to_num(xp.stack([xp.sin(angle), xp.cos(angle)])).T)
-    return blocks
+def _described(scaling: Scaling, strategy: str) -> tuple[list[str], str]:
+    """Return the suffixes of the features that a scaling gives, and its steps in words."""
+    suffixes, description = [""], "standardised"
+    if scaling.marks_missing:
+        suffixes.append("_missing")
+        description = f"gaps filled with the {strategy} and marked, {description}"
+    if scaling.log_unit is not None:
+        suffixes.append("_log")
+        description += ", also on a log scale for its long tail"
+    return suffixes, description

@@ -1,13 +1,12 @@
-"""One column during `fit`: read, judged, and ready to be given its treatment."""
+"""The first stage: what each column holds."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from cuprep.auto.surprises import report_unreadable
-from cuprep.auto.text import cells_of, cleaned_levels, for_rows, unreadable
+from cuprep.auto.treatments import Encoding, Treatment
 from cuprep.data import Table, as_table
 from cuprep.data.retyping import has_zone
 from cuprep.parsing import units
@@ -15,6 +14,7 @@ from cuprep.parsing.cells import Cells
 from cuprep.parsing.column import Cleaning
 from cuprep.parsing.conventions import Given
 from cuprep.parsing.dates import LOCAL, ZONED
+from cuprep.parsing.errors import Terms
 from cuprep.parsing.formats import Format, Read, find_format
 from cuprep.parsing.kinds import Kind, Levels, Verdict, examined, levels_of, verdict_on_labels
 from cuprep.parsing.percentages import scale_of_numbers
@@ -30,6 +30,8 @@ from cuprep.parsing.quantities import (
 )
 from cuprep.parsing.reading import DATES, NUMBERS
 from cuprep.parsing.years import latest_beside
+from cuprep.plan.parse import Spelling, cleaned_levels, for_rows, unreadable
+from cuprep.plan.surprises import report_unreadable
 from cuprep_kernels.runtime.arrays import Array
 
 ASKED = "overrides says so"
@@ -38,9 +40,9 @@ _QUANTITIES = ("number", "date")
 
 
 class Profile:
-    """`asked` is the kind that `overrides` gives the column, if any."""
+    """One column, read and judged. `asked` is the kind that `overrides` gives it, if any."""
 
-    amounts: Array  # of numbers and dates, less `origin` and with NaN for gaps
+    amounts: Array  # of numbers and dates, less `origin` and with NaN where they are missing
 
     def __init__(self, table: Table, j: int, asked: str | None, given: Given, errors: str) -> None:
         self.table, self.j, self.label = table, j, table.label(j)
@@ -48,7 +50,7 @@ class Profile:
         self.verdict = Verdict(cast(Kind, asked), ASKED)
         self.origin = 0
         self.format: Format | None = None
-        self.spelling: tuple[Any, ...] | None = None  # the markers and usual spellings of text
+        self.spelling: Spelling | None = None
         self.changes: dict[str, int] = {}
         self._asked, self._given, self._errors = asked, given, errors
         if asked in _UNREAD:
@@ -63,6 +65,19 @@ class Profile:
     @cached_property
     def levels(self) -> Levels:
         return levels_of(self.table, self.j)
+
+    @property
+    def may_be_dropped(self) -> bool:
+        return self._asked is None
+
+    def treatment(self, encoding: Encoding, suffixes: Sequence[str], description: str) -> Treatment:
+        """Return the treatment that reads the column as this profile did, and then encodes it."""
+        if changes := [f"{change} {count:,}" for change, count in self.changes.items()]:
+            description = f"cells cleaned ({', '.join(changes)}); {description}"
+        kind, reason, _ = self.verdict
+        return Treatment(
+            kind, reason, description, tuple(suffixes), encoding, self.format, self.spelling
+        )
 
     def _examine(self, table: Table, j: int) -> None:
         self.table, self.j = table, j
@@ -98,7 +113,7 @@ class Profile:
         self.amounts = for_rows(codes, seconds(times, self.origin))
 
     def _format_of_dates(self, since_1970: np.ndarray) -> Format:
-        """For text that comes later in the place of dates that have a type."""
+        """Return the format for text that comes later in the place of dates that have a type."""
         zone = ZONED if has_zone(self.table, self.j) else LOCAL
         times = since_1970.astype(np.int64).view("M8[s]")
         style = False, bool(self._given.yearfirst), latest_beside(times, self.name)
@@ -106,8 +121,10 @@ class Profile:
         return form.around(times)
 
     def _read_cells(self) -> None:
+        kinds = {self.j if self.table.names is None else self.name: "category"}
+        terms = Terms(self.label, f"overrides={kinds}", "give AutoPreprocessor", "")
         try:
-            cells = cells_of(self.table, self.j)
+            cells = Cells(self.table, self.j, terms)
         except TypeError:
             if self._asked is not None:
                 raise

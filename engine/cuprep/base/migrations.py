@@ -114,15 +114,34 @@ def _treatment(plan: tuple[Any, ...]) -> tuple[Any, ...]:
         _value_cleaner(cleaner)
         rules = Rules._make(cleaner["_column_rules"][0])
         if kind in ("number", "date"):
-            fitted["knee"] = math.inf
             form = _format(kind, fitted, rules, cleaner)
         elif rules.kind == "text":
             spelling = rules.markers, rules.spellings
         elif rules.kind == "number":
             form = _format("number", None, rules, cleaner)
-        if kind in ("boolean", "category"):
-            fitted["novelty"] = _novelty(fitted.get("frequencies"))
-    return kind, reason, description, suffixes, fitted, form, spelling
+    encoding = fitted and _encoding(kind, fitted)
+    form = form and _record("Format", *form)
+    return _record("Treatment", kind, reason, description, suffixes, encoding, form, spelling)
+
+
+def _record(name: str, *fields: object) -> tuple[object, ...]:
+    return "record", name, fields
+
+
+def _encoding(kind: str, fitted: State) -> tuple[object, ...]:
+    if kind == "custom":
+        return _record("CustomEncoding", fitted["transformer"], fitted["fills"])
+    if "tokens" in fitted:
+        return _record("TextEncoding", fitted["tokens"], fitted["longest"], fitted["marks"])
+    if kind in ("number", "date"):
+        fields = fitted["fill"], fitted["marks"], math.inf, fitted["line"], *(fitted["log"] or ())
+        levels, cycles = tuple(fitted.get("levels", ())), tuple(fitted.get("cycles", ()))
+        scaling = _record("Scaling", *fields)
+        return _record("QuantityEncoding", scaling, fitted["origin"], levels, cycles)
+    vocabulary = _record("Vocabulary", fitted["known"], _novelty(fitted.get("frequencies")))
+    if kind == "boolean":
+        return _record("BooleanEncoding", vocabulary, fitted["share"], fitted["marks"])
+    return _record("CategoryEncoding", vocabulary, fitted["common"], fitted["frequencies"])
 
 
 def _format(kind: str, fitted: State | None, rules: Any, cleaner: State) -> tuple[Any, ...]:

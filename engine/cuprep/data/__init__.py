@@ -74,6 +74,8 @@ def _is(value: Any, module: str, *classes: str) -> bool:
 def _wrap(X: Any, name: str) -> Table:
     if isinstance(X, np.ndarray):
         return ArrayTable(as_array(X, name))
+    if isinstance(X, Table):  # which one step hands to another
+        return X
     if _is(X, "pandas", "DataFrame", "Series"):
         return PandasTable(X)
     if _is(X, "polars", "DataFrame", "Series"):

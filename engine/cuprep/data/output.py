@@ -65,6 +65,10 @@ class Output:
             result.columns = self.names()
         return getattr(nw.from_native(result), f"to_{self.chosen}")()
 
+    def whole(self, result: Container) -> Container:
+        """Return a result that is already built in the table's own container."""
+        return self._converted(result)
+
     def _converted(self, whole: Container) -> Container:
         if self.table.names is None or self.is_as_input:
             return whole

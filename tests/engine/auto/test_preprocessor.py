@@ -93,7 +93,7 @@ def test_neither_other_rows_nor_the_target_change_a_row(messy, rng):
     shuffled = AutoPreprocessor().fit_transform(messy.iloc[order])
     assert_allclose(shuffled, whole.iloc[order], atol=1e-9)
     ours = {name for module, name in globals_in(saved) if module.partition(".")[0] != "numpy"}
-    assert ours <= {"AutoPreprocessor", "bool", "frozenset"}
+    assert ours <= {"_new", "bool", "frozenset"}
 
 
 @pytest.mark.parametrize("cell", [None, np.nan, "never seen", ""])

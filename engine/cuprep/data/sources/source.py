@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Source:
         self, table: Table, y: ColumnLike | None = None, weight: ColumnLike | None = None
     ) -> None:
         self.table, self.y, self.weight = table, y, weight
+        self.read_in_fit: dict[int, Any] = {}  # columns that a fit has parsed, for its plan to take
         self._open = ExitStack()
         self._numbers: dict[tuple[int, ...] | None, Matrix] = {}
         self._codes: dict[tuple[int, ...] | None, CodedColumns] = {}

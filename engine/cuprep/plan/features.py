@@ -1,0 +1,58 @@
+"""The instruction that makes a table's features from several short chains of instructions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cuprep.data import Table
+from cuprep.plan.plan import Instruction, Job
+from cuprep_kernels.runtime.arrays import Array, namespace
+
+
+class FeatureGroup(NamedTuple):
+    """Some columns that are read together, and go through the same chains.
+
+    A chain gives equally many features for each column, with those of the first column first.
+    """
+
+    read: Instruction
+    chains: Sequence[Sequence[Instruction]]
+    places: np.ndarray  # in the result: a row for each column, in the order of the chains
+
+
+@dataclass(frozen=True)
+class MakeFeatures(Instruction[None, Array]):
+    """Writes each chain's features as they are made, so that few are held at once."""
+
+    groups: Sequence[FeatureGroup]
+    inputs: Sequence[int]  # the result is float32 if all these columns are
+
+    def run(self, given: None, job: Job) -> Array:
+        table, width = job.batch.table, sum(group.places.size for group in self.groups)
+        is_narrow = all(table.is_exact(j) and table.values(j).dtype == "f4" for j in self.inputs)
+        xp = np if table.gpu_data is None else namespace(table.gpu_data)
+        out = xp.empty((table.n_rows, width), np.float32 if is_narrow else np.float64, "F")
+        for read, chains, places in self.groups:
+            columns = read.run(None, job)
+            for chain in chains:
+                block = columns
+                for instruction in chain:
+                    block = instruction.run(block, job)
+                count = block.shape[1] // len(places)
+                out[:, _as_index(places[:, :count].ravel())] = xp.asarray(block)
+                places = places[:, count:]
+        return out
+
+
+def _as_index(places: np.ndarray) -> slice | list[int]:
+    """Return ascending places as a slice if they adjoin, which is faster to write through."""
+    is_run = len(places) and places[-1] - places[0] == len(places) - 1
+    return slice(int(places[0]), int(places[-1]) + 1) if is_run else places.tolist()
+
+
+def stacked(columns: Sequence[Array], table: Table) -> Array:
+    """Return a row for each of these columns, on the table's device. A lone one is not copied."""
+    xp = np if table.gpu_data is None else namespace(table.gpu_data)
+    return xp.stack(list(map(xp.asarray, columns))) if columns[1:] else xp.asarray(columns[0])[None]
