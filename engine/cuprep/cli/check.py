@@ -1,7 +1,7 @@
 """`python -m cuprep check`: each op on the GPU beside the CPU, through small public calls."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
-Case = Callable[["CheckData"], Any]
+Case = Callable[["CheckData"], Array]
 
 AGREES, DIFFERS, NO_GPU = 0, 1, 2  # exit statuses
 # The largest difference allowed, as a share of the result's largest value.
@@ -19,44 +19,44 @@ _ROWS = 300  # more than one block of threads, and no multiple of a warp
 
 
 class CheckData:
-    """Four related columns in two classes; also with gaps, and as a few levels."""
+    """Four related columns in two classes; also with missing cells, and as a few levels."""
 
     def __init__(self, dtype: str, backend: str) -> None:
         rng = np.random.default_rng(0)
         y = (np.arange(_ROWS) % 4 == 0).astype(np.int64)
         X = rng.normal(size=(_ROWS, 4)) @ np.triu(np.ones((4, 4))) * [8, 4, 2, 1] + 50
         X[:, 0] += 80 * y
-        gappy = np.where(rng.random(X.shape) < [0, 0.1, 0.1, 0.1], np.nan, X)
+        incomplete = np.where(rng.random(X.shape) < [0, 0.1, 0.1, 0.1], np.nan, X)
         self.y = to_backend(y, backend)
-        self.X, self.gappy, self.levels = (
-            to_backend(table.astype(dtype), backend) for table in (X, gappy, X.round() % 4)
+        self.X, self.incomplete, self.levels = (
+            to_backend(table.astype(dtype), backend) for table in (X, incomplete, X.round() % 4)
         )
         self.centres = X[:2].astype(dtype)
 
 
 # For each op, a call whose result rests on it.
 CASES: dict[str, Case] = {
-    "moments": lambda s: cuprep.StandardScaler().fit(s.gappy).var_,
-    "affine": lambda s: cuprep.StandardScaler().fit_transform(s.gappy),
+    "moments": lambda s: cuprep.StandardScaler().fit(s.incomplete).var_,
+    "affine": lambda s: cuprep.StandardScaler().fit_transform(s.incomplete),
     "scatter": lambda s: cuprep.covariance(s.X),
     "eigh": lambda s: cuprep.PCA(2).fit(s.X).components_,
     "project": lambda s: cuprep.PCA(2).fit_transform(s.X),
     "neighbors": lambda s: cuprep.LocalOutlierFactor(5).fit(s.X).negative_outlier_factor_,
     "factorize": lambda s: np.array(cuprep.OrdinalEncoder().fit(s.levels).categories_),
     "contingency": lambda s: cuprep.chi2_matrix(s.levels).statistic,
-    "order": lambda s: cuprep.RobustScaler().fit(s.gappy).scale_,
+    "order": lambda s: cuprep.RobustScaler().fit(s.incomplete).scale_,
     "bucketize": lambda s: cuprep.KBinsDiscretizer(encode="ordinal").fit_transform(s.X),
     "tally": lambda s: cuprep.EntropyDiscretizer().fit_transform(s.X, s.y),
     "lookup": lambda s: cuprep.OrdinalEncoder().fit_transform(s.levels),
     "indicators": lambda s: cuprep.OneHotEncoder(sparse_output=False).fit_transform(s.levels),
     "assign": lambda s: cuprep.KMeans(2, init=s.centres).fit_transform(s.X),
     "grouped": lambda s: cuprep.GroupImputer(0).fit_transform(_first_as_class(s)),
-    "fill": lambda s: cuprep.SimpleImputer().fit_transform(s.gappy),
-    "donors": lambda s: cuprep.KNNImputer().fit_transform(s.gappy),
-    "conditional": lambda s: cuprep.ModelImputer("linear").fit_transform(s.gappy),
+    "fill": lambda s: cuprep.SimpleImputer().fit_transform(s.incomplete),
+    "donors": lambda s: cuprep.KNNImputer().fit_transform(s.incomplete),
+    "conditional": lambda s: cuprep.ModelImputer("linear").fit_transform(s.incomplete),
     "repeats": lambda s: cuprep.duplicated(s.levels),
-    "ranks": lambda s: cuprep.correlation(s.gappy, "spearman"),
-    "summary": lambda s: cuprep.describe(s.gappy)["median"],
+    "ranks": lambda s: cuprep.correlation(s.incomplete, "spearman"),
+    "summary": lambda s: cuprep.describe(s.incomplete)["median"],
     "membership": lambda s: cuprep.FuzzyCMeans(2, init=s.centres).fit(s.X).cluster_centers_,
     "spanning_tree": lambda s: cuprep.FuzzyClustering().fit_predict(s.X),
     "narrowing": lambda s: np.array([cuprep.shrink(s.X, x).itemsize for x in (1e-3, 1e-7)]),
@@ -67,7 +67,7 @@ CASES: dict[str, Case] = {
 
 
 def _first_as_class(sample: CheckData) -> Array:
-    table = sample.gappy.copy()
+    table = sample.incomplete.copy()
     table[:, 0] = sample.y
     return table
 
@@ -103,10 +103,10 @@ def _verdict(op: str, case: Case) -> tuple[bool, str]:
         except Exception as error:  # the other ops still deserve their turn
             first_line = str(error).strip().partition("\n")[0]
             return False, f"{dtype}: {type(error).__name__}: {first_line}"
-        gap = _difference(result, expected)
-        if gap > tolerance:
-            return False, f"{dtype} differs by {gap:.0e}, and {tolerance:.0e} is allowed"
-        remarks.append(f"{dtype} within {gap:.0e}" if gap else f"{dtype} equal")
+        share = _difference(result, expected)
+        if share > tolerance:
+            return False, f"{dtype} differs by {share:.0e}, and {tolerance:.0e} is allowed"
+        remarks.append(f"{dtype} within {share:.0e}" if share else f"{dtype} equal")
     return True, ", ".join(remarks)
 
 
@@ -119,7 +119,7 @@ def _result(op: str, case: Case, dtype: str, backend: Literal["cpu", "cuda"]) ->
 
 
 def _difference(result: np.ndarray, expected: np.ndarray) -> float:
-    """As a share of the largest expected value. Another shape or other gaps are infinitely far."""
+    """Return it as a share of the largest expected value, or infinity if other cells are NaN."""
     known = ~np.isnan(expected)
     if not np.array_equal(~np.isnan(result), known):
         return np.inf

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from cuprep_kernels.runtime.transfer import to_backend
 
 _COLUMNS, _FACTORS, _GPU_ROWS = 32, 8, 1_000_000
 _MOST_MESSY_ROWS = 20_000  # each of its cells is a Python object
+
+Result = TypeVar("Result")
 
 
 def run_demo(n_rows: int | None = None, report: Path | None = None) -> None:
@@ -43,7 +45,7 @@ def _generate(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return X + 10_000, (factors[:, 0] > 1.645).astype(np.int64)
 
 
-def _step(name: str, call: Callable[[], Any], describe: Callable[[Any], str]) -> Any:
+def _step(name: str, call: Callable[[], Result], describe: Callable[[Result], str]) -> Result:
     call()
     with cuprep.trace() as calls:
         start = time.perf_counter()
@@ -63,7 +65,7 @@ def _run_job(title: str, X: Array, y: Array) -> None:
         lambda Z: f"largest |z| {float(xp.abs(Z).max()):.1f}",
     )
     levels = xp.concatenate([xp.clip(xp.rint(scaled), -2, 2), y[:, None].astype(X.dtype)], axis=1)
-    _step("chi2_matrix", lambda: cuprep.chi2_matrix(levels), _strongest_with_class)
+    _step("chi2_matrix", lambda: cuprep.chi2_matrix(levels).cramers_v, _strongest_with_class)
     labels = _step(
         "LocalOutlierFactor",
         lambda: cuprep.LocalOutlierFactor().fit_predict(scaled),
@@ -82,8 +84,8 @@ def _run_job(title: str, X: Array, y: Array) -> None:
     )
 
 
-def _strongest_with_class(tests: Any) -> str:
-    strengths = np.array(tests.cramers_v[-1, :-1].tolist())
+def _strongest_with_class(cramers_v: Array) -> str:
+    strengths = np.array(cramers_v[-1, :-1].tolist())
     best = np.nanargmax(strengths)
     return f"column {best} says most about the class (Cramer's V {strengths[best]:.2f})"
 

@@ -7,10 +7,10 @@ _PLANS = ["basic", "Basic", "plus", "premium"]
 
 
 def customers(n_rows: int) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The names of the columns, their cells as people might type them, and who left."""
+    """Return the names of the columns, their cells as people might type them, and who left."""
     rng = np.random.default_rng(0)
 
-    def with_gaps(values: np.ndarray, marker: str | None) -> np.ndarray:
+    def with_missing(values: np.ndarray, marker: str | None) -> np.ndarray:
         return np.where(rng.random(n_rows) < 0.08, np.array(marker, object), values)
 
     age = rng.integers(18, 80, n_rows).astype(np.float64)
@@ -19,10 +19,10 @@ def customers(n_rows: int) -> tuple[list[str], np.ndarray, np.ndarray]:
     metres = rng.lognormal(8, 0.5, n_rows)
     columns = {
         "customer": np.array([f"C{number:07}" for number in rng.permutation(n_rows)]),
-        "age": with_gaps(age, None),
+        "age": with_missing(age, None),
         "town": rng.choice(_TOWNS, n_rows),
         "plan": np.array(_PLANS)[plan],
-        "bill": with_gaps(np.array([f"${amount:,.2f}" for amount in bill]), "?"),
+        "bill": with_missing(np.array([f"${amount:,.2f}" for amount in bill]), "?"),
         "joined": (np.datetime64("2016-01-01") + days.astype("m8[D]")).astype(str),
         "metres to shop": metres,
         "km to shop": metres / 1000,

@@ -1,15 +1,26 @@
 """Tukey's box plots, from exact quartiles."""
 
+from collections.abc import Hashable
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cuprep.cleaning.fences import widened
 from cuprep.data import Table, as_rows
-from cuprep.plot.canvas import MOST_PANELS, SMALL, canvas, cut_note, list_down, title
-from cuprep.plot.reading import LabelCounts, Scale, companion, name_of, numbers, numeric_columns
+from cuprep.data.types import ColumnLike, TableLike
+from cuprep.plot.canvas import MOST_PANELS, SMALL, Panels, canvas, cut_note, list_down, title
+from cuprep.plot.reading import (
+    ChosenColumns,
+    LabelCounts,
+    Scale,
+    companion,
+    name_of,
+    numbers,
+    numeric_columns,
+)
 from cuprep_kernels.bucketize import outside
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order import order_statistics, quantiles
@@ -29,7 +40,13 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> Figure:
+def boxplots(
+    X: TableLike,
+    by: ColumnLike | Hashable = None,
+    *,
+    columns: ChosenColumns = None,
+    ax: Panels = None,
+) -> Figure:
     """A panel for each numeric column, on its own scale. Missing cells are skipped.
 
     Whiskers end at the last values within 1.5 interquartile ranges of the box.
@@ -51,7 +68,8 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
         tally = LabelCounts.of(source, place)
         shown = tally.commonest(_MOST_GROUPS).tolist()
         note = cut_note(len(shown), len(tally.labels), "largest", "groups")
-        shown += [0] * bool(tally.counts[0])
+        if tally.counts[0]:
+            shown.append(0)
         members = [namespace(tally.codes).flatnonzero(tally.codes == code) for code in shown]
         names, heading = [tally.name(code, 18) for code in shown], tally.heading
     chosen = numeric_columns(table, columns, taken)
@@ -69,13 +87,15 @@ def boxplots(X: Any, by: Any = None, *, columns: Any = None, ax: Any = None) -> 
     return picture.finished(cut_note(len(found), len(chosen)), note)
 
 
-def _sideways(ax: Any) -> dict[str, Any]:
+def _sideways(ax: Axes) -> dict[str, Any]:
     """Matplotlib 3.10 renamed the argument."""
     is_new = "orientation" in signature(ax.bxp).parameters
     return {"orientation": "horizontal"} if is_new else {"vert": False}
 
 
-def _boxes(table: Table, j: int, members: list[Array | None]) -> tuple[dict[int, Any], str]:
+def _boxes(
+    table: Table, j: int, members: list[Array | None]
+) -> tuple[dict[int, dict[str, object]], str]:
     with numbers(table, [j]) as (X, summary):
         values, scale = dense(X), Scale.of(summary)
         parts = (values if m is None else values[to_backend(m, X.backend)] for m in members)
@@ -83,7 +103,7 @@ def _boxes(table: Table, j: int, members: list[Array | None]) -> tuple[dict[int,
     return {i: box for i, box in enumerate(boxes) if box}, scale.remark
 
 
-def _box(X: Matrix, shift: float) -> dict[str, Any]:
+def _box(X: Matrix, shift: float) -> dict[str, object]:
     summary = moments(X)
     if not (count := int(summary.n_values[0])):
         return {}

@@ -1,9 +1,10 @@
 """Where a picture goes, and how the caller's text gets onto it unchanged."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -18,13 +19,16 @@ GREY = "0.65"
 ALERT = "C3"
 MOST_PANELS = 24
 
+Panels: TypeAlias = Axes | Sequence[Axes] | np.ndarray | None
+"""An `ax` argument. None asks for a new figure."""
+
 
 class Canvas(NamedTuple):
     panels: list[Axes]
     is_ours: bool
 
     def finished(self, *notes: str) -> Figure:
-        """The figure, with a line below the picture for each thing that it leaves out."""
+        """Return the figure, with a line below the picture for each thing that it leaves out."""
         figure: Any = self.panels[0].figure.figure  # past any subfigure
         text, style = "\n".join(filter(None, notes)), {"alpha": 0.7, **SMALL}
         if text and self.is_ours:
@@ -38,8 +42,8 @@ class Canvas(NamedTuple):
         return figure
 
 
-def canvas(ax: Any, size: tuple[float, float], count: int = 1) -> Canvas:
-    """So many panels of this size in inches. One given Axes is divided among them."""
+def canvas(ax: Panels, size: tuple[float, float], count: int = 1) -> Canvas:
+    """Return so many panels of this size in inches. One given Axes is divided among them."""
     across = min(count, 2 if count == 4 else 3 if count <= 9 else 4)
     down = ceil_div(count, across)
     if ax is None:
@@ -49,7 +53,7 @@ def canvas(ax: Any, size: tuple[float, float], count: int = 1) -> Canvas:
         figure = pyplot.figure(figsize=inches, layout="constrained")
         panels = [figure.add_subplot(down, across, i + 1) for i in range(count)]
     else:
-        panels = list(np.ravel(ax))
+        panels = list(np.array(ax, object).ravel())
         if not all(isinstance(panel, Axes) for panel in panels):
             raise TypeError(f"ax must be Matplotlib Axes, and is a {type(ax).__name__}")
         if len(panels) == 1 < count and (place := panels[0].get_subplotspec()):
@@ -67,8 +71,8 @@ def canvas(ax: Any, size: tuple[float, float], count: int = 1) -> Canvas:
     return Canvas(panels[:count], ax is None)
 
 
-def short(value: Any, width: int = 28) -> str:
-    """One printable line. A long one loses its middle, since names often differ at the end."""
+def short(value: object, width: int = 28) -> str:
+    """Return one printable line. A long one loses its middle, as names often differ at the end."""
     text = "".join(c if c.isprintable() else " " for c in str(value))
     if not text.strip():
         return repr(text[:3])
@@ -80,18 +84,18 @@ def cut_note(shown: int, total: int, which: str = "first", what: str = "columns"
 
 
 def percent(share: float) -> str:
-    """Never 0% for some, or 100% for not all."""
+    """Return a percentage that is never 0% for some, or 100% for not all."""
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
 
 
-def title(ax: Axes, name: Any, remark: str = "") -> None:
-    ax.set_title(short(name, 32) + f"\n{remark}" * bool(remark), fontsize="medium", **LITERAL)
+def title(ax: Axes, name: object, remark: str = "") -> None:
+    ax.set_title("\n".join(filter(None, [short(name, 32), remark])), fontsize="medium", **LITERAL)
 
 
 def list_down(ax: Axes, names: Sequence[str]) -> None:
-    """A name for each whole y, from the top."""
+    """Write a name at each whole y, from the top."""
     ax.set_yticks(range(len(names)), names, **SMALL)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
@@ -103,7 +107,11 @@ def count_along(axis: Axis) -> None:
 
 
 def legend(
-    ax: Axes, handles: Iterable[Any], names: Sequence[str], heading: str = "", **place: Any
+    ax: Axes,
+    handles: Iterable[Artist | tuple[Artist, ...]],
+    names: Sequence[str],
+    heading: str = "",
+    **place: Any,
 ) -> None:
     """Names go in afterwards, as Matplotlib would drop those that start with an underscore."""
     place = place or {"loc": "upper left", "bbox_to_anchor": (1, 1)}

@@ -1,5 +1,6 @@
 """Principal components: how much each explains, and the rows on the first two."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,22 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+import cuprep
 from cuprep.data import Table, as_rows, as_table
-from cuprep.plot.canvas import GREY, SMALL, canvas, cut_note, legend, percent, short
-from cuprep.plot.reading import LabelCounts, RowGroups, companion, name_of, numbers, numeric_columns
-from cuprep.reduction.pca import PCA
+from cuprep.data.types import ColumnLike, TableLike
+from cuprep.plot.canvas import GREY, SMALL, Panels, canvas, cut_note, legend, percent, short
+from cuprep.plot.reading import (
+    ChosenColumns,
+    LabelCounts,
+    RowGroups,
+    companion,
+    name_of,
+    numbers,
+    numeric_columns,
+)
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
@@ -26,9 +37,9 @@ _CELLS = 2**21  # that are standardised at a time
 
 
 class Standardised(NamedTuple):
-    """The components of a table's z-scores, in which a gap counts as 0."""
+    """The components of a table's z-scores, in which a missing cell counts as 0."""
 
-    pca: Any
+    pca: "cuprep.PCA"
     columns: list[int]
     origin: np.ndarray
     mean: np.ndarray
@@ -45,10 +56,11 @@ class Standardised(NamedTuple):
                 table.summary(X, columns=columns, allow_missing=True)  # which names the column
             spread = np.sqrt(summary.squares / np.maximum(summary.n_values, 1))
             weight = np.divide(1, spread, np.zeros(len(columns)), where=varies & (spread > 0))
-            note = f"PCA of {varies.sum():,} standardised column{'s' * int(varies.sum() > 1)}."
+            noun = "columns" if varies.sum() > 1 else "column"
+            note = f"PCA of {varies.sum():,} standardised {noun}."
             if n_missing_cells := int((X.n_rows - summary.n_values[varies]).sum()):
                 note += f" Missing cells ({n_missing_cells:,}) count as the mean."
-            found = cls(PCA(), columns, X.origin, summary.mean, weight, note)
+            found = cls(cuprep.PCA(), columns, X.origin, summary.mean, weight, note)
             pieces = spans(X.n_rows, max(_CELLS // X.n_columns, 2 * X.n_columns))
             learn = found.pca.partial_fit if len(pieces) > 1 else found.pca.fit
             for piece in pieces:
@@ -58,9 +70,8 @@ class Standardised(NamedTuple):
     def scores(self, X: Matrix) -> Array:
         values = dense(X)
         xp = namespace(values)
-        scores = (values - xp.asarray(self.mean + (self.origin - X.origin))) * xp.asarray(
-            self.weight
-        )
+        centre = xp.asarray(self.mean + (self.origin - X.origin))
+        scores = (values - centre) * xp.asarray(self.weight)
         scores[xp.isnan(scores)] = 0
         return scores
 
@@ -69,21 +80,22 @@ class Standardised(NamedTuple):
         return (scores - self.pca.mean_) @ self.pca.components_[:2].T
 
 
-def scree(source: Any, *, columns: Any = None, ax: Any = None) -> Figure:
+def scree(
+    source: BaseEstimator | TableLike, *, columns: ChosenColumns = None, ax: Panels = None
+) -> Figure:
     """Each component's share of the variance, and the running total. The first 50 are drawn.
 
     Parameters
     ----------
     source : a fitted PCA, or a table
-        A table's numeric columns are standardised, and its gaps count as the column's mean.
+        A table's numeric columns are standardised, and a missing cell counts as its column's mean.
     columns : list or None, default=None
         Of a table. None is all numeric ones.
     ax : Axes or None
     """
     note = ""
     if hasattr(source, "get_params"):
-        _check_model(source, columns, "explained_variance_ratio_")
-        shares = np.asarray(source.explained_variance_ratio_)
+        shares = np.asarray(_model_attribute(source, columns, "explained_variance_ratio_"))
     else:
         table = as_table(source)
         found = Standardised.of(table, numeric_columns(table, columns))
@@ -104,7 +116,12 @@ def scree(source: Any, *, columns: Any = None, ax: Any = None) -> Figure:
 
 
 def projection(
-    X: Any, y: Any = None, *, model: Any = None, columns: Any = None, ax: Any = None
+    X: TableLike,
+    y: ColumnLike | Hashable = None,
+    *,
+    model: BaseEstimator | None = None,
+    columns: ChosenColumns = None,
+    ax: Panels = None,
 ) -> Figure:
     """The rows on two components. Past 10,000, a fixed random sample of them is drawn.
 
@@ -131,8 +148,7 @@ def projection(
         found = Standardised.of(table, numeric_columns(table, columns, taken))
         model, points, note = found.pca, found.projected(sample), found.note
     else:
-        _check_model(model, columns, "transform")
-        result = as_rows(model.transform(sample.to_native()))
+        result = as_rows(_model_attribute(model, columns, "transform")(sample.to_native()))
         outputs = result.matrix(range(min(result.n_columns, 2)))
         points = to_host(dense(outputs)) + outputs.origin
     picture = canvas(ax, (6.4, 4.4))
@@ -148,21 +164,22 @@ def projection(
     panel.set_ylabel(names[1], **SMALL)
     panel.set_title("Projection", fontsize="medium")
     sampled = f"Showing a sample of {len(rows):,} of the {table.n_rows:,} rows."
-    return picture.finished(note, sampled * (len(rows) < table.n_rows))
+    return picture.finished(note, sampled if len(rows) < table.n_rows else "")
 
 
-def _check_model(model: Any, columns: Any, attribute: str) -> None:
+def _model_attribute(model: BaseEstimator, columns: ChosenColumns, attribute: str) -> Any:
     if columns is not None:
         raise ValueError("columns is for a table: a fitted estimator has chosen its own")
     check_is_fitted(model)
     if not hasattr(model, attribute):
         raise TypeError(f"this picture needs {attribute}, and {type(model).__name__} has none")
+    return getattr(model, attribute)
 
 
 def _colouring(
     source: Table, j: int, rows: np.ndarray
 ) -> tuple[np.ndarray, RowGroups | np.ndarray]:
-    """The rows to draw, with a few of each class that the sample missed, and their y."""
+    """Return the rows to draw, with a few of each class that the sample missed, and their y."""
     if source.kind(j) == "numeric":
         X = source.take(rows).matrix([j])
         values = to_host(dense(X))[:, 0]

@@ -1,22 +1,26 @@
 """Counts of values: in bins, by label, and between a discretizer's cuts."""
 
 import math
+from collections.abc import Hashable, Sequence
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import dates
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cuprep.base.arguments import integer
 from cuprep.data import Table, as_column, as_rows, as_table
 from cuprep.data.selection import find_columns
+from cuprep.data.types import ColumnLike, TableLike
 from cuprep.plot.canvas import (
     GREY,
     LITERAL,
     MOST_PANELS,
     SMALL,
+    Panels,
     canvas,
     count_along,
     cut_note,
@@ -26,6 +30,7 @@ from cuprep.plot.canvas import (
     title,
 )
 from cuprep.plot.reading import (
+    ChosenColumns,
     LabelCounts,
     RowGroups,
     Scale,
@@ -64,7 +69,9 @@ class Bars(NamedTuple):
     has_rest: bool
 
 
-def histograms(X: Any, *, columns: Any = None, bins: int = 30, ax: Any = None) -> Figure:
+def histograms(
+    X: TableLike, *, columns: ChosenColumns = None, bins: int = 30, ax: Panels = None
+) -> Figure:
     """A panel for each column: a histogram of numbers or dates, or bars for the commonest labels.
 
     Parameters
@@ -84,8 +91,8 @@ def histograms(X: Any, *, columns: Any = None, bins: int = 30, ax: Any = None) -
     """
     integer(1).check("bins", bins)
     table = as_rows(X)
-    choose = numeric_columns if means_numeric(table, columns) else _any_columns
-    chosen = choose(table, columns)
+    is_numeric = means_numeric(table, columns)
+    chosen = numeric_columns(table, None) if is_numeric else find_columns(table, columns, "columns")
     found = {j: _distribution(table, j, bins) for j in chosen[:MOST_PANELS]}
     picture = canvas(ax, _PANEL, len(found))
     for panel, (j, counted) in zip(picture.panels, found.items(), strict=True):
@@ -94,11 +101,11 @@ def histograms(X: Any, *, columns: Any = None, bins: int = 30, ax: Any = None) -
             title(panel, name_of(table, j))
         else:
             _draw_bins(panel, counted, ["C0"])
-            title(panel, name_of(table, j), _gaps(table, counted))
+            title(panel, name_of(table, j), _missing_remark(table, counted))
     return picture.finished(cut_note(len(found), len(chosen)))
 
 
-def class_balance(y: Any, *, ax: Any = None) -> Figure:
+def class_balance(y: ColumnLike, *, ax: Panels = None) -> Figure:
     """A bar for each class, with its count and share. Past 25, the smallest share one line.
 
     Parameters
@@ -119,7 +126,14 @@ def class_balance(y: Any, *, ax: Any = None) -> Figure:
     return picture.finished(f"{note} The smallest has {tally.counts[1:].min():,} of the rows.")
 
 
-def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = None) -> Figure:
+def cuts(
+    discretizer: Discretizer,
+    X: TableLike,
+    y: ColumnLike | Hashable = None,
+    *,
+    columns: ChosenColumns = None,
+    ax: Panels = None,
+) -> Figure:
     """A fitted discretizer's cuts, on a histogram of each column that it cuts.
 
     Parameters
@@ -139,7 +153,7 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     discretizer._require_fitted()
     discretizer._check_columns(table := as_table(X))
     places = {j: i for i, j in enumerate(discretizer._chosen)}
-    chosen = list(places) if columns is None else _any_columns(table, columns)
+    chosen = list(places) if columns is None else find_columns(table, columns, "columns")
     if uncut := [j for j in chosen if j not in places]:
         raise ValueError(f"the discretizer does not cut {table.label(uncut[0])}")
     groups = None if y is None else LabelCounts.of(*companion(table, y, "y")[:2]).groups()
@@ -151,7 +165,7 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
         layers = _draw_bins(panel, counted, groups.colours if groups else ["C0"])
         for point in points[:: ceil_div(len(points), _MOST_CUTS) or 1]:
             panel.axvline(point, color="black", linestyle="--", linewidth=1)
-        remark = f"{len(points):,} cut{'s' * (len(points) != 1)}"
+        remark = "1 cut" if len(points) == 1 else f"{len(points):,} cuts"
         if len(points) > _MOST_CUTS:
             remark += f", 1 in {ceil_div(len(points), _MOST_CUTS)} drawn"
         title(panel, name_of(table, j), remark)
@@ -160,11 +174,7 @@ def cuts(discretizer: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     return picture.finished(cut_note(len(found), len(chosen)))
 
 
-def _any_columns(table: Table, columns: Any) -> list[int]:
-    return find_columns(table, columns, "columns")
-
-
-def _gaps(table: Table, counted: StackedBins) -> str:
+def _missing_remark(table: Table, counted: StackedBins) -> str:
     n_missing_cells = table.n_rows - int(counted.counts.sum())
     return f"({percent(n_missing_cells / table.n_rows)} missing)" if n_missing_cells else ""
 
@@ -193,7 +203,7 @@ def _distribution(table: Table, j: int, n_bins: int) -> StackedBins | Bars:
 def _binned(
     table: Table, j: int, n_bins: int, groups: RowGroups | None = None
 ) -> tuple[StackedBins, float]:
-    """The bins, and the value at their axis's zero."""
+    """Return the bins, and the value at their axis's zero."""
     with numbers(table, [j]) as (X, summary):
         values = dense(X)
         edges, kind = _edges(values, summary, n_bins)
@@ -245,7 +255,7 @@ def _draw_bars(ax: Axes, bars: Bars) -> None:
     ax.spines["bottom"].set_visible(False)
 
 
-def _draw_bins(ax: Axes, bins: StackedBins, colours: list[str]) -> list[Any]:
+def _draw_bins(ax: Axes, bins: StackedBins, colours: list[str]) -> Sequence[Artist]:
     tops = bins.counts.cumsum(axis=0)
     layers = [
         ax.stairs(top, bins.edges, baseline=top - counts, fill=True, color=colour, alpha=0.85)

@@ -1,6 +1,6 @@
 """The rows that an OutlierRemover drops, among those that it keeps."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm
@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from sklearn.base import clone
 
-from cuprep.cleaning.outliers import OutlierRemover
+import cuprep
 from cuprep.data import Table, as_table
 from cuprep.data.identifiers import code_counts
 from cuprep.data.selection import aligned_column
 from cuprep.data.targets import is_continuous
-from cuprep.plot.canvas import ALERT, LITERAL, SMALL, canvas, legend, percent, short
-from cuprep.plot.reading import Scale, name_of, numbers, numeric_columns
+from cuprep.data.types import ColumnLike, TableLike
+from cuprep.plot.canvas import ALERT, LITERAL, SMALL, Panels, canvas, legend, percent, short
+from cuprep.plot.reading import ChosenColumns, Scale, labels_at, name_of, numbers, numeric_columns
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -40,7 +41,12 @@ class Coordinate(NamedTuple):
 
 
 def outliers(
-    X: Any, y: Any = None, *, method: Any = "iqr", columns: Any = None, ax: Any = None
+    X: TableLike,
+    y: ColumnLike | None = None,
+    *,
+    method: "str | cuprep.OutlierRemover" = "iqr",
+    columns: ChosenColumns = None,
+    ax: Panels = None,
 ) -> Figure:
     """Outlying rows in red, on the two columns in which most of them lie farthest out.
 
@@ -61,11 +67,13 @@ def outliers(
     if hasattr(X, "get_params"):
         raise TypeError("X must be the table: call outliers(X, method=remover)")
     table = as_table(X)
-    remover = clone(method) if isinstance(method, OutlierRemover) else OutlierRemover(method)
+    remover = (
+        clone(method)
+        if isinstance(method, cuprep.OutlierRemover)
+        else cuprep.OutlierRemover(method)
+    )
     if columns is not None:
-        remover.columns = [
-            (table.names or range(table.n_columns))[j] for j in numeric_columns(table, columns)
-        ]
+        remover.columns = labels_at(table, numeric_columns(table, columns))
     chosen = numeric_columns(table, remover.columns)
     is_flagged = np.ones(table.n_rows, bool)
     is_flagged[remover.fit(X, y).sample_indices_] = False
@@ -92,17 +100,15 @@ def outliers(
     panel.set_title(f"{heading} ({percent(len(flagged) / table.n_rows)})", size="medium", **LITERAL)
     marks = [Line2D([], [], ls="", marker="o", c=colour) for colour in ("C0", ALERT)]
     legend(panel, marks, ["kept", "outlier"])
-    judged = f"Two of {len(chosen):,} columns are shown; a row may stand out in another."
-    n_missing, n_hidden = table.n_rows - len(kept) - len(marked), len(flagged) - len(marked)
-    hidden = (
-        f"Not drawn for a missing value: {n_missing:,} rows, with {n_hidden:,} of the outliers."
-    )
-    within = "Rows are judged within their class of y." * (
-        y is not None and not is_continuous(aligned_column(table, y, "y"))
-    )
-    return picture.finished(
-        within, judged * (len(chosen) > 2 and len(flagged) > 0), hidden * bool(n_missing)
-    )
+    notes = []
+    if y is not None and not is_continuous(aligned_column(table, y, "y")):
+        notes.append("Rows are judged within their class of y.")
+    if len(chosen) > 2 and len(flagged):
+        notes.append(f"Two of {len(chosen):,} columns are shown; a row may stand out in another.")
+    if n_missing := table.n_rows - len(kept) - len(marked):
+        hidden = f"{n_missing:,} rows, with {len(flagged) - len(marked):,} of the outliers"
+        notes.append(f"Not drawn for a missing value: {hidden}.")
+    return picture.finished(*notes)
 
 
 def _most_telling(table: Table, chosen: list[int], flagged: np.ndarray) -> list[int]:
@@ -123,13 +129,9 @@ def _most_telling(table: Table, chosen: list[int], flagged: np.ndarray) -> list[
 
 def _plane(table: Table, columns: list[int]) -> list[Coordinate]:
     with numbers(table, columns) as (X, summary):
-        values = dense(X)
-        rows = (
-            Coordinate(X.xp.arange(X.n_rows, dtype=float), 0, X.n_rows, 0, "row")
-            if len(columns) == 1
-            else None
-        )
-    found = [] if rows is None else [rows]
+        values, found = dense(X), []
+        if len(columns) == 1:
+            found.append(Coordinate(X.xp.arange(X.n_rows, dtype=float), 0, X.n_rows, 0, "row"))
     for i, j in enumerate(columns):
         low, high, scale = summary.low[i], summary.high[i], Scale.of(summary, i)
         if not low < high:

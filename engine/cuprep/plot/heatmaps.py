@@ -1,6 +1,4 @@
-"""Pictures with a row for each column: where its gaps lie, and what it is correlated with."""
-
-from typing import Any
+"""Pictures with a row for each column: where its cells are missing, and its correlations."""
 
 import numpy as np
 from matplotlib import colormaps
@@ -8,43 +6,55 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+import cuprep
 from cuprep.data import Table, as_rows, as_table
 from cuprep.data.selection import find_columns
-from cuprep.plot.canvas import LITERAL, SMALL, canvas, count_along, list_down, percent, short
-from cuprep.plot.reading import name_of, numeric_columns
-from cuprep.statistics import association
+from cuprep.data.types import TableLike
+from cuprep.plot.canvas import (
+    LITERAL,
+    SMALL,
+    Panels,
+    canvas,
+    count_along,
+    list_down,
+    percent,
+    short,
+)
+from cuprep.plot.reading import ChosenColumns, labels_at, name_of, numeric_columns
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _MOST_COLUMNS = 40
 _MOST_NUMBERED = 12
 _BANDS = 300
-_GAPS = LinearSegmentedColormap.from_list("gaps", ["#f6b99b", "#8c1d18"]).with_extremes(bad="0.94")
+_REDS = LinearSegmentedColormap.from_list("missing", ["#f6b99b", "#8c1d18"]).with_extremes(
+    bad="0.94"
+)
 
 
-def missing(X: Any, *, columns: Any = None, ax: Any = None) -> Figure:
+def missing(X: TableLike, *, columns: ChosenColumns = None, ax: Panels = None) -> Figure:
     """Where each column's missing cells lie among the rows, and how many there are.
 
-    A long table is cut into 300 bands of rows. A band with even one gap is coloured.
+    A long table is cut into 300 bands of rows. A band with even one missing cell is coloured.
 
     Parameters
     ----------
     X : table or column
     columns : name, list or None, default=None
-        None is all. Past 40, those with the most gaps are drawn.
+        None is all. Past 40, those with the most missing cells are drawn.
     ax : Axes or None
     """
     table = as_rows(X)
     chosen = find_columns(table, columns, "columns")
     borders = np.linspace(0, table.n_rows, min(table.n_rows, _BANDS) + 1).round().astype(np.int64)
-    counts = np.array([_gaps_between(table, j, borders) for j in chosen])
+    counts = np.array([_missing_between(table, j, borders) for j in chosen])
     totals = counts.sum(axis=1)
     shown = _greatest(totals)
     picture = canvas(ax, (7.5, 1.2 + 0.24 * max(len(shown), 3)))
     (panel,) = picture.panels
     shares = np.ma.masked_equal(counts[shown] / np.diff(borders), 0)
     lines = np.arange(len(shown) + 1) - 0.5
-    mesh = panel.pcolormesh(borders, lines, shares, cmap=_GAPS, vmin=0, vmax=1, rasterized=True)
+    mesh = panel.pcolormesh(borders, lines, shares, cmap=_REDS, vmin=0, vmax=1, rasterized=True)
     panel.hlines(lines, 0, table.n_rows, panel.get_facecolor(), linewidth=2)
     list_down(panel, [short(name_of(table, chosen[i])) for i in shown])
     for place, total in enumerate(totals[shown]):
@@ -62,10 +72,12 @@ def missing(X: Any, *, columns: Any = None, ax: Any = None) -> Figure:
         f"Showing the {len(shown)} of {len(chosen):,} columns with the most gaps; "
         f"{np.count_nonzero(totals):,} have any."
     )
-    return picture.finished(note * (len(shown) < len(chosen)))
+    return picture.finished(note if len(shown) < len(chosen) else "")
 
 
-def correlation(X: Any, method: str = "pearson", *, columns: Any = None, ax: Any = None) -> Figure:
+def correlation(
+    X: TableLike, method: str = "pearson", *, columns: ChosenColumns = None, ax: Panels = None
+) -> Figure:
     """The correlation of each pair of numeric columns. One that is undefined is grey.
 
     Parameters
@@ -78,12 +90,8 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None, ax: Any
     """
     table = as_table(X)
     chosen = numeric_columns(table, columns)
-    wanted = (
-        "numeric"
-        if columns is None
-        else [(table.names or range(table.n_columns))[j] for j in chosen]
-    )
-    result = association.correlation(X, method, columns=wanted)
+    wanted = "numeric" if columns is None else labels_at(table, chosen)
+    result = cuprep.correlation(X, method, columns=wanted)
     values = to_host(dense(as_table(result).matrix()))
     strengths = np.nan_to_num(np.abs(values))
     np.fill_diagonal(strengths, 0)
@@ -108,15 +116,15 @@ def correlation(X: Any, method: str = "pearson", *, columns: Any = None, ax: Any
                 column, row, text, ha="center", va="center", c=ink, size="x-small", **LITERAL
             )
     note = f"Showing the {len(shown)} of {len(chosen):,} columns in the strongest pairs."
-    return picture.finished(note * (len(shown) < len(chosen)))
+    return picture.finished(note if len(shown) < len(chosen) else "")
 
 
-def _gaps_between(table: Table, j: int, borders: np.ndarray) -> np.ndarray:
+def _missing_between(table: Table, j: int, borders: np.ndarray) -> np.ndarray:
     missing = table.missing_mask(j)
     xp = namespace(missing)
     return np.diff(to_host(xp.searchsorted(xp.flatnonzero(missing), xp.asarray(borders))))
 
 
 def _greatest(scores: np.ndarray) -> np.ndarray:
-    """The places of as many as fit, in the table's order."""
+    """Return the places of as many as fit, in the table's order."""
     return np.sort(np.argsort(-scores, kind="stable")[:_MOST_COLUMNS])

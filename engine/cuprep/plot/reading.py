@@ -1,9 +1,9 @@
 """What the pictures read from a table: its names, its numbers and its commonest labels."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from cuprep.data import Table
 from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column, find_columns
+from cuprep.data.types import ColumnLike, Columns
 from cuprep.plot.canvas import COLOURS, GREY, short
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -19,6 +20,8 @@ from cuprep_kernels.runtime.matrix import Matrix
 _UNNAMED = "values"
 _RESOLUTION = 1e-9  # of an axis, as a share of its values
 
+ChosenColumns: TypeAlias = Columns | Hashable  # which may also be one label
+
 
 def name_of(table: Table, j: int) -> str:
     if table.names is not None and (not table.is_column or table.names[j] not in (None, "")):
@@ -26,7 +29,12 @@ def name_of(table: Table, j: int) -> str:
     return _UNNAMED if table.is_column else f"column {j}"
 
 
-def numeric_columns(table: Table, columns: Any, but: int | None = None) -> list[int]:
+def labels_at(table: Table, columns: list[int]) -> list[Hashable]:
+    """Return these columns as a `columns` argument names them."""
+    return [j if table.names is None else table.names[j] for j in columns]
+
+
+def numeric_columns(table: Table, columns: ChosenColumns, but: int | None = None) -> list[int]:
     """Named columns must hold numbers. By default, the others are passed over."""
     if columns is not None and not means_numeric(table, columns):
         chosen = find_columns(table, columns, "columns")
@@ -38,12 +46,14 @@ def numeric_columns(table: Table, columns: Any, but: int | None = None) -> list[
     raise ValueError("the table has no numeric column to draw: convert or encode one")
 
 
-def means_numeric(table: Table, columns: Any) -> bool:
+def means_numeric(table: Table, columns: ChosenColumns) -> bool:
     return isinstance(columns, str) and columns == "numeric" and columns not in (table.names or ())
 
 
-def companion(table: Table, y: Any, argument: str) -> tuple[Table, int, int | None]:
-    """Values for each row, or a column's name: their table, their place, and their place in X."""
+def companion(
+    table: Table, y: ColumnLike | Hashable, argument: str
+) -> tuple[Table, int, int | None]:
+    """Return, for values or a column's name, their table, their place there, and that in X."""
     is_label = isinstance(y, str | Number) or (isinstance(y, tuple) and y in (table.names or ()))
     if not is_label:
         return aligned_column(table, y, argument), 0, None
@@ -88,7 +98,7 @@ class LabelCounts(NamedTuple):
         return cls(codes, labels, counts, "" if is_unnamed else short(name_of(table, j)))
 
     def commonest(self, most: int) -> np.ndarray:
-        """Their codes: in the labels' order if all fit, and else from the commonest down."""
+        """Return codes in the labels' order if all fit, and else from the commonest down."""
         if len(self.labels) <= most:
             return np.arange(1, len(self.labels) + 1)
         return 1 + np.argsort(-self.counts[1:], kind="stable")[:most]
@@ -103,7 +113,7 @@ class LabelCounts(NamedTuple):
         return short(int(label) if is_whole else label, width)
 
     def groups(self) -> "RowGroups":
-        """A colour each for the commonest labels, and greys for the rest and the missing."""
+        """Return groups with a colour each for the commonest labels, and greys for the others."""
         shown = self.commonest(len(COLOURS))
         names, colours = [self.name(code) for code in shown], list(COLOURS[: len(shown)])
         group_of = np.full(len(self.counts), len(shown), np.uint8)

@@ -1,22 +1,27 @@
 """The top of a tree of merges."""
 
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import is_valid_linkage
 
+import cuprep
 from cuprep.base.arguments import integer
 from cuprep.clustering.equivalence.closure import TOLERANCE
-from cuprep.clustering.fuzzy import FuzzyClustering
 from cuprep.data import as_column
-from cuprep.plot.canvas import COLOURS, GREY, SMALL, canvas, list_down
+from cuprep.data.types import ColumnLike
+from cuprep.plot.canvas import COLOURS, GREY, SMALL, Panels, canvas, list_down
 from cuprep.plot.reading import LabelCounts
 
+Merges: TypeAlias = "cuprep.FuzzyClustering | np.ndarray | list[list[float]]"
 
-def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any = None) -> Figure:
+
+def dendrogram(
+    source: Merges, labels: ColumnLike | None = None, *, max_leaves: int = 30, ax: Panels = None
+) -> Figure:
     """The merges of a clustering. A FuzzyClustering's cut is marked, and its classes coloured.
 
     Parameters
@@ -29,7 +34,7 @@ def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any
     ax : Axes or None
     """
     integer(2).check("max_leaves", max_leaves)
-    linkage, level = _merges(source)
+    linkage, level, count = _merges(source)
     n_rows = len(linkage) + 1
     names = None if labels is None else LabelCounts.of(as_column(labels, "labels"), 0)
     if names and len(names.codes) != n_rows:
@@ -64,22 +69,22 @@ def dendrogram(source: Any, labels: Any = None, *, max_leaves: int = 30, ax: Any
     if level is not None:
         panel.axvline(level, color="black", linestyle="--", linewidth=1)
         panel.invert_xaxis()
-        count = source.n_clusters_
-        heading = f"{count:,} class{'es' * (count > 1)} at level {level:.3g}"
+        heading = f"{count:,} {'classes' if count > 1 else 'class'} at level {level:.3g}"
     panel.set_title(heading, fontsize="medium")
     note = f"Showing the last {len(leaves) - 1:,} of {n_rows - 1:,} merges."
-    return picture.finished(note * bool(first))
+    return picture.finished(note if first else "")
 
 
-def _merges(source: Any) -> tuple[np.ndarray, float | None]:
-    if isinstance(source, FuzzyClustering):
+def _merges(source: object) -> tuple[np.ndarray, float | None, int]:
+    """Return the linkage matrix, and for a clustering its level and its number of classes."""
+    if isinstance(source, cuprep.FuzzyClustering):
         source._require_fitted()
         fitted: Any = source
         if not len(fitted.linkage_):
             raise ValueError("a dendrogram needs at least 2 rows, and the clustering has 1")
-        return fitted.linkage_, fitted.level_
+        return fitted.linkage_, fitted.level_, fitted.n_clusters_
     if isinstance(source, np.ndarray | list) and is_valid_linkage(np.array(source, np.float64)):
-        return np.array(source, np.float64), None
+        return np.array(source, np.float64), None, 0
     raise TypeError(
         "source must be a fitted FuzzyClustering or a linkage matrix: "
         "for a table, pass FuzzyClustering().fit(X)"
@@ -87,7 +92,7 @@ def _merges(source: Any) -> tuple[np.ndarray, float | None]:
 
 
 def _walk(linkage: np.ndarray, first: int, cut: float) -> tuple[list[int], dict[int, str]]:
-    """The leaves in order, and each node's colour. Those above the cut are grey."""
+    """Return the leaves in order, and each node's colour. Those above the cut are grey."""
     n_rows, palette = len(linkage) + 1, cycle(COLOURS)
     leaves, colours, waiting = [], {}, [(2 * n_rows - 2, GREY)]
     while waiting:

@@ -1,14 +1,14 @@
 """How strongly each pair of columns goes together."""
 
+from collections.abc import Hashable
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+import cuprep
 from cuprep.data import Table
 from cuprep.reporting.columns import DESCRIPTIVE, ColumnSummary, floats, grouped
-from cuprep.statistics.association import correlation
-from cuprep.statistics.chi_square import chi2_matrix
 from cuprep_kernels.runtime.transfer import to_host
 
 LEAST_ROWS = 10  # that both columns must have values in
@@ -23,7 +23,7 @@ class Pair(NamedTuple):
 
 
 class Associations(NamedTuple):
-    labels: list[Any]
+    labels: list[Hashable]
     pairs: list[Pair]  # the strongest first
 
 
@@ -33,7 +33,7 @@ def can_associate(column: ColumnSummary) -> bool:
 
 
 def associations(columns: list[ColumnSummary], sources: list[tuple[Table, int]]) -> Associations:
-    """Pearson's r between numbers, and otherwise Cramér's V less what chance would give.
+    """Return Pearson's r between numbers, and otherwise Cramér's V less what chance would give.
 
     `sources` says where the cells of each column are.
     """
@@ -46,7 +46,7 @@ def associations(columns: list[ColumnSummary], sources: list[tuple[Table, int]])
         values[:] = _cramers_v(np.stack([grouped(*sources[i], x) for i, x in enumerate(columns)]).T)
     if len(numbers) > 1:
         cells = np.stack([to_host(floats(*sources[i])) for i in numbers]).T
-        values[np.ix_(numbers, numbers)] = correlation(cells)
+        values[np.ix_(numbers, numbers)] = cuprep.correlation(cells)
     present = [np.packbits(~to_host(table.missing_mask(j))) for table, j in sources]
     pairs = [
         Pair(a, b, "r" if a in numbers and b in numbers else "V", float(values[a, b]), n_rows)
@@ -59,7 +59,7 @@ def associations(columns: list[ColumnSummary], sources: list[tuple[Table, int]])
 
 def _cramers_v(groups: np.ndarray) -> np.ndarray:
     """Independent columns give a statistic of about its degrees of freedom."""
-    found = chi2_matrix(groups)
+    found = cuprep.chi2_matrix(groups)
     with np.errstate(invalid="ignore", divide="ignore"):
         ceiling = found.statistic / found.cramers_v**2
         share = (found.statistic - found.dof) / (ceiling - found.dof)

@@ -1,18 +1,18 @@
 """Small pictures, in CSS and SVG."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from cuprep.reporting.associations import Associations, Pair
+from cuprep.reporting.columns import HistogramBin
 from cuprep.reporting.markup import Html, counted, figure, percent, shown, tag
 
 _HEIGHT, _LEAST_HEIGHT = 60, 1.2  # a bin with any rows stays in sight
 
 
 def bars(rows: Iterable[tuple[str, float, str]]) -> Html:
-    """A line for each label, share of the full length, and figure."""
+    """Return a line for each label, share of the full length, and figure."""
     lines = [
         tag(
             "li",
@@ -25,11 +25,11 @@ def bars(rows: Iterable[tuple[str, float, str]]) -> Html:
     return tag("ul.bars", lines)
 
 
-def count_bars(counts: Iterable[tuple[Any, int]], whole: int) -> Html:
+def count_bars(counts: Iterable[tuple[object, int]], whole: int) -> Html:
     return bars((shown(x), n / whole, f"{n:,} · {percent(n, whole)}") for x, n in counts)
 
 
-def histogram(bins: Sequence[tuple[Any, Any, int]], ends: Iterable[str]) -> Html:
+def histogram(bins: Sequence[HistogramBin], ends: Iterable[str]) -> Html:
     tallest, blocks = max(count for _, _, count in bins), []
     for i, (low, high, count) in enumerate(bins):
         if count:
@@ -55,7 +55,7 @@ def strength(pair: Pair) -> str:
 
 
 def heat_map(found: Associations) -> Html:
-    """The lower triangle. Columns go by the numbers of their rows, which keeps it narrow."""
+    """Return the lower triangle. Columns go by the numbers of their rows, to keep it narrow."""
     names = list(map(shown, found.labels))
     cells = np.full((len(names), len(names)), tag("td"), object)
     for pair in found.pairs:

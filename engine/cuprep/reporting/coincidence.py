@@ -16,7 +16,7 @@ _SIGNIFICANCE = 1e-3
 
 
 def are_beyond_chance(columns: list[Levels], sizes: np.ndarray, n_rows: int) -> np.ndarray:
-    """For each repeated row, whether its values are too rare together to have met twice.
+    """Return, for each repeated row, whether its values are too rare together to meet twice.
 
     `columns` hold distinct rows, the most distinctive column first. The first rows are those that
     repeat, and `sizes` says how often each occurs.
@@ -31,12 +31,12 @@ def are_beyond_chance(columns: list[Levels], sizes: np.ndarray, n_rows: int) -> 
 
 
 def by_distinctiveness(columns: list[Levels]) -> list[Levels]:
-    """Those that are worth weighing, with the fewest equal pairs first."""
+    """Return the columns that are worth weighing, with the fewest equal pairs first."""
     return sorted(columns, key=lambda column: _n_pairs(column.counts))[:_MOST_COLUMNS]
 
 
 def _chances(columns: list[Levels]) -> np.ndarray:
-    """For each row, the chance that one which equals it in the first column does so in all.
+    """Return, for each row, the chance that one which equals it in the first column does so in all.
 
     Each column counts by the share of its value, or by how often it agrees where more distinctive
     ones do, if that is more often.
@@ -62,7 +62,7 @@ def _n_pairs(counts: np.ndarray) -> float:
 
 
 def _shares(column: Levels) -> np.ndarray:
-    """The chance of meeting each value in another row. Gaps and zeros come in whole rows."""
+    """Return the chance of each value in another row. Missing cells and zeros fill whole rows."""
     counts, labels, n = column.counts, column.labels, len(column.codes)
     n_tied = counts[counts > 1].sum() + 2
     if labels.dtype.kind in "fiu" and len(labels) > 1:  # values a step apart might have been equal
@@ -76,7 +76,7 @@ def _shares(column: Levels) -> np.ndarray:
 
 
 def _neighbours(codes: np.ndarray, shuffled: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Pairs of rows that are equal in a column, or else next in its order, and how far apart."""
+    """Return pairs of rows that are equal in a column, or else adjacent, and how far apart."""
     order = shuffled[np.argsort(codes[shuffled], kind="stable")]
     a, b = order[:-1], order[1:]
     is_equal = (codes[a] == codes[b]) & (codes[a] > 0)
@@ -84,7 +84,7 @@ def _neighbours(codes: np.ndarray, shuffled: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _agreement(codes: np.ndarray, a: np.ndarray, b: np.ndarray, reach: int) -> float:
-    """The share of these pairs that agree in a column, less the few that any column would give."""
+    """Return the share of these pairs that agree in a column, less the few that any would give."""
     x, y = codes[a], codes[b]
     distances = np.abs(x - y)[(x > 0) & (y > 0)]
     by_chance = 2 * reach * len(distances) / max(codes.max(), 1)

@@ -1,42 +1,46 @@
 """The summary of one column."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cuprep.cleaning.outliers import OutlierRemover
+import cuprep
 from cuprep.data import Table, as_table
+from cuprep.data.cell_lists import to_list
+from cuprep.data.relabelled import relabelled
 from cuprep.parsing.kinds import Levels, examined, levels_of
-from cuprep.reduction.histograms import histogram
-from cuprep.statistics.description import describe
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 BINS, TOP, LEVELS = 20, 5, 30
 _FEW_NUMBERS = 10  # which are listed, rather than put in bins
 _QUANTILES = 10
+_FIGURES = ("mean", "std", "min", "median", "max")
 DESCRIPTIVE = ("number", "boolean", "category", "date")
+
+HistogramBin: TypeAlias = tuple[Any, Any, int]  # from, to (numbers or times), rows
 
 
 @dataclass
 class ColumnSummary:
-    label: Any
-    kind: str  # as `auto.kinds` has them, or "empty" or "nested"
+    label: Hashable
+    kind: str  # as `parsing.kinds` has them, or "empty" or "nested"
     missing: int
     is_numeric: bool = False  # so that arithmetic on it means something
     distinct: int | None = None
     figures: dict[str, Any] = field(default_factory=dict)
-    bins: list[tuple[Any, Any, int]] = field(default_factory=list)  # from, to, rows
-    top: list[tuple[Any, int]] = field(default_factory=list)  # the commonest first
+    bins: list[HistogramBin] = field(default_factory=list)
+    top: list[tuple[Hashable, int]] = field(default_factory=list)  # the commonest first
     outliers: int = 0
     is_peaked: bool = False  # its quartiles are equal, so `outliers` is among its other values
     fault: str | None = None  # why its numbers could not be measured
 
 
 def summarised(
-    table: Table, j: int, name: Any, label: Any, is_nested: bool, is_target: bool
+    table: Table, j: int, name: Hashable, label: Hashable, is_nested: bool, is_target: bool
 ) -> ColumnSummary:
     missing = int(table.missing_mask(j).sum())
     if is_nested or missing == table.n_rows:
@@ -50,20 +54,20 @@ def summarised(
         try:
             _measure(column, table, j)
         except ValueError as error:
-            column.fault = str(error).replace("column 'x'", "it").replace("column 0", "it")
+            column.fault = str(error)
     if not column.bins:
         _count(column, levels or levels_of(table, j))
     return column
 
 
 def floats(table: Table, j: int) -> Array:
-    """A column in float64, and less some origin if it has large integers."""
+    """Return a column in float64, and less some origin if it has large integers."""
     with table.numbers(columns=[j], allow_missing=True) as numbers:
         return dense(numbers)[:, 0].astype(np.float64, copy=False)
 
 
 def grouped(table: Table, j: int, column: ColumnSummary) -> np.ndarray:
-    """A few groups of rows, with NaN for gaps: tenths of numbers, or the commonest values."""
+    """Return each row's group, or NaN: a tenth of the numbers, or one of the commonest values."""
     levels = levels_of(table, j)
     counts = levels.counts[1:]
     if len(counts) > _QUANTILES and column.kind in ("number", "date"):
@@ -74,49 +78,42 @@ def grouped(table: Table, j: int, column: ColumnSummary) -> np.ndarray:
 
 
 def _measure(column: ColumnSummary, table: Table, j: int) -> None:
-    alone = table.assemble([j], ["x"])
-    with (checked := as_table(alone)).numbers(allow_missing=True) as numbers:
-        checked.summary(numbers, allow_missing=True)  # refuses what float64 cannot square
-    found = describe(alone)
-    column.figures = {name: _first(found[name]) for name in ("mean", "std", "min", "median", "max")}
-    column.distinct = distinct = _first(found["distinct"])
+    alone = relabelled(as_table(table.assemble([j], ["x"])), ["it"])
+    with alone.numbers(allow_missing=True) as numbers:
+        alone.summary(numbers, allow_missing=True)  # refuses what float64 cannot square
+    described = cuprep.describe(alone)
+    found = {name: to_list(described[name])[0] for name in (*_FIGURES, "distinct", "q25", "q75")}
+    column.figures = {name: found[name] for name in _FIGURES}
+    column.distinct = distinct = found["distinct"]
     if distinct > _FEW_NUMBERS:
-        bins = histogram(alone, _bins(column.figures, table, j))
+        bins = cuprep.histogram(alone, _bins(found["min"], found["max"], table, j))
         counts, edges = (to_host(part).tolist() for part in bins)
         column.bins = list(zip(edges, edges[1:], counts, strict=False))
     if distinct > 2:
-        column.is_peaked = _first(found["q25"]) == _first(found["q75"])
-        column.outliers = _count_outliers(_off_peak(table, j) if column.is_peaked else alone)
+        column.is_peaked = found["q25"] == found["q75"]
+        if judged := _off_peak(table, j) if column.is_peaked else alone:
+            kept = cuprep.OutlierRemover("iqr").fit(judged).sample_indices_
+            column.outliers = judged.n_rows - len(kept)
 
 
-def _off_peak(table: Table, j: int) -> Array:
-    """The values other than the median, as a table."""
+def _off_peak(table: Table, j: int) -> Table | None:
+    """Return the values other than the median, as a table, if there are any."""
     values = floats(table, j)
     xp = namespace(values)
     values = values[~xp.isnan(values)]
-    return values[values != xp.median(values)][:, None]
+    values = values[values != xp.median(values)]
+    return relabelled(as_table(values[:, None]), ["it"]) if len(values) else None
 
 
-def _count_outliers(X: Any) -> int:
-    return len(X) - len(OutlierRemover("iqr").fit(X).sample_indices_) if len(X) else 0
-
-
-def _bins(figures: dict[str, Any], table: Table, j: int) -> Any:
+def _bins(low: float | None, high: float | None, table: Table, j: int) -> int | np.ndarray:
     """Whole numbers get bins of a whole width, or some bins would hold more numbers than others."""
-    low, high = figures["min"], figures["max"]
-    if None in (low, high) or max(-low, high) > 2**50:
+    if low is None or high is None or max(-low, high) > 2**50:
         return BINS
     values = floats(table, j)
     if (namespace(values).floor(values) < values).any():
         return BINS
     width = (high - low) // BINS + 1
     return np.arange(low, high + width + 1, width, dtype=np.float64)
-
-
-def _first(values: Any) -> Any:
-    if hasattr(values, "to_pylist"):
-        return values.to_pylist()[0]
-    return (values.to_list() if hasattr(values, "to_list") else values.tolist())[0]
 
 
 def _count(column: ColumnSummary, levels: Levels) -> None:
@@ -130,7 +127,7 @@ def _count(column: ColumnSummary, levels: Levels) -> None:
         column.bins = _time_bins(labels, counts)
 
 
-def _time_bins(times: np.ndarray, counts: np.ndarray) -> list[tuple[Any, Any, int]]:
+def _time_bins(times: np.ndarray, counts: np.ndarray) -> list[HistogramBin]:
     """Each bin is a whole number of the column's own steps, such as days."""
     ticks = (times - times[0]).astype(np.int64).astype(np.uint64)  # the span may pass 2**63
     step = np.gcd.reduce(ticks)

@@ -1,13 +1,16 @@
 """Everything that the report says of a table, as plain values with no rows."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cuprep.data import Table, as_table
+from cuprep.data.code_templates import CodeTemplates
 from cuprep.data.selection import aligned_column, find_column
 from cuprep.data.targets import is_continuous
+from cuprep.data.types import ColumnLike, TableLike
 from cuprep.reporting.associations import Associations, associations, can_associate
 from cuprep.reporting.columns import ColumnSummary, summarised
 from cuprep.reporting.reading import CleanedTable, read
@@ -23,11 +26,11 @@ _CLASS_KINDS = ("number", "boolean", "category", "constant")
 class Findings:
     """Columns go by position, as in `CleanedTable`."""
 
-    library: str
+    templates: CodeTemplates
     n_rows: int
-    labels: list[Any]
+    labels: list[Hashable]
     is_renamed: bool
-    arguments: dict[str, Any]
+    arguments: dict[str, object]
     changes: list[dict[str, Any]]
     infinite: dict[int, int]
     refusals: dict[int, str]
@@ -42,8 +45,8 @@ class Findings:
     is_target_associated: bool
     target: ColumnSummary | None
     target_position: int | None  # None if it was given as values
-    classes: list[tuple[Any, int]]  # the largest first; none if the target holds amounts
-    is_target_untidy: bool  # it is values with gaps or slips, which no step would mend
+    classes: list[tuple[Hashable, int]]  # the largest first; none if the target holds amounts
+    is_target_untidy: bool  # it is values with missing cells or slips, which no step would mend
 
     @property
     def is_target_apart(self) -> bool:
@@ -58,11 +61,11 @@ class Findings:
         return bool(self.classes) and self.classes[0][1] >= _UNBALANCED * self.classes[-1][1]
 
 
-def examine(X: Any, target: Any) -> Findings:
+def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
     given = as_table(X)
     position, values = _find_target(given, target)
     reading = read(given)
-    missing, n_incomplete = _count_gaps(reading)
+    missing, n_incomplete = _count_missing(reading)
     shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j == position]
     columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
     candidates = [(columns[j], reading.source(j)) for j in shown if j != position]
@@ -82,7 +85,7 @@ def examine(X: Any, target: Any) -> Findings:
     chosen = candidates[:MOST_ASSOCIATED]
     repeats = find_repeats(reading, apart_source)
     return Findings(
-        library=given.library if hasattr(X, "shape") else "list",
+        templates=CodeTemplates.of(X, given),
         n_rows=given.n_rows,
         labels=reading.labels,
         is_renamed=reading.is_renamed,
@@ -106,8 +109,8 @@ def examine(X: Any, target: Any) -> Findings:
     )
 
 
-def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
-    """Its position in the table, or else its values."""
+def _find_target(table: Table, target: ColumnLike | Hashable) -> tuple[int | None, Table | None]:
+    """Return the target's position in the table, or else its values."""
     if target is None:
         return None, None
     is_label = isinstance(target, tuple) and target in (table.names or ())
@@ -119,7 +122,7 @@ def _find_target(table: Table, target: Any) -> tuple[int | None, Table | None]:
     return found[0], None
 
 
-def _column(reading: CleanedTable, j: int, label: Any, is_target: bool) -> ColumnSummary:
+def _column(reading: CleanedTable, j: int, label: Hashable, is_target: bool) -> ColumnSummary:
     name = "" if reading.table.names is None else reading.table.names[j]
     return summarised(*reading.source(j), name, label, j in reading.nested, is_target)
 
@@ -130,18 +133,18 @@ def _holds_classes(target: ColumnSummary, table: Table, j: int) -> bool:
     return not is_continuous(as_table(table.assemble([j], ["x"])))
 
 
-def _count_gaps(reading: CleanedTable) -> tuple[list[int], int]:
-    """The missing cells of each column, and the rows that have any."""
+def _count_missing(reading: CleanedTable) -> tuple[list[int], int]:
+    """Return the number of missing cells in each column, and of rows that have any."""
     counts: list[int] = []
-    has_gap: Array = False
+    is_incomplete: Array = False
     for table, j in map(reading.source, range(reading.table.n_columns)):
         is_absent = table.missing_mask(j)
         counts.append(int(is_absent.sum()))
-        has_gap = is_absent | has_gap
-    return counts, int(has_gap.sum())
+        is_incomplete = is_absent | is_incomplete
+    return counts, int(is_incomplete.sum())
 
 
 def _runs(rows: np.ndarray) -> list[range]:
-    """Sorted positions as stretches of consecutive ones."""
+    """Return sorted positions as stretches of consecutive ones."""
     starts, lasts = rows[np.diff(rows, prepend=-2) > 1], rows[np.diff(rows, append=-1) != 1]
     return list(map(range, starts.tolist(), (lasts + 1).tolist()))

@@ -1,6 +1,6 @@
 """The findings and the steps as one HTML document."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from cuprep.reporting import charts
 from cuprep.reporting.associations import LEAST_ROWS, Pair
@@ -39,7 +39,7 @@ def document(found: Findings, steps: list[Step]) -> str:
     return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD), tag('body', main), lang='en')}\n"
 
 
-def _section(title: str, *content: Any) -> Html:
+def _section(title: str, *content: object) -> Html:
     return tag("section", tag("h2", title), content)
 
 
@@ -61,7 +61,7 @@ def _target(found: Findings) -> Html | None:
     if (target := found.target) is None:
         return None
     if found.classes:
-        missing = [("(missing)", target.missing)] * bool(target.missing)
+        missing = [("(missing)", target.missing)] if target.missing else []
         bars = charts.count_bars([*found.classes, *missing], found.n_rows)
         own = tag("div.card", tag("h3", f"Class balance of {shown(target.label)}"), bars)
     else:
@@ -85,7 +85,7 @@ def _columns(found: Findings) -> Html:
 
 
 def _card(column: ColumnSummary, n_rows: int) -> Html:
-    facts: list[Any] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
+    facts: list[str] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
     kind, note = _KINDS.get(column.kind, column.kind), None
     if column.kind == "boolean" and column.distinct == 1:
         kind = "one value or none"
@@ -113,7 +113,7 @@ def _card(column: ColumnSummary, n_rows: int) -> Html:
     )
 
 
-def _ranked(counts: list[tuple[Any, int]], n_rows: int) -> list[Html | None]:
+def _ranked(counts: list[tuple[Hashable, int]], n_rows: int) -> list[Html | None]:
     counts = sorted((each for each in counts if each[1]), key=lambda each: -each[1])
     n_cut = len(counts[_MOST_BARS:])
     note = tag("p.note", f"And {counted(n_cut, 'more column')}.") if n_cut else None
@@ -145,7 +145,7 @@ def _duplicates(found: Findings) -> Html:
 def _outliers(found: Findings) -> Html:
     counts = [(column.label, column.outliers) for column in found.columns.values()]
     text = "Numbers that lie" if any(count for _, count in counts) else "No number lies"
-    scope = ", in the columns above" * (len(found.columns) < len(found.labels))
+    scope = ", in the columns above" if len(found.columns) < len(found.labels) else ""
     rule = tag("p", f"{text} far outside the bulk of the column{scope}.")
     note = None
     if peaked := [column.label for column in found.columns.values() if column.is_peaked]:
@@ -180,7 +180,7 @@ def _associations(found: Findings) -> Html:
 def _steps(found: Findings, steps: list[Step]) -> Html:
     if not steps:
         return _section("Next steps", tag("p.card", "No column gives a model anything to learn."))
-    names = "the table as X" + " and the target as y" * found.is_target_apart
+    names = "the table as X and the target as y" if found.is_target_apart else "the table as X"
     lead = f"The code runs in order, with {names}."
     items = [tag("li", tag("p", step.reason), tag("pre", tag("code", step.code))) for step in steps]
     return _section("Next steps", tag("p", lead), tag("ol.card.steps", items))

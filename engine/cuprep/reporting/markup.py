@@ -4,7 +4,6 @@ import html
 import math
 import re
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +16,8 @@ class Html(str):
     """Markup, which is not escaped again."""
 
 
-def tag(name: str, *children: Any, **attributes: Any) -> Html:
-    """An element, from a name such as "div.card.wide". Children may be lists, or None."""
+def tag(name: str, *children: object, **attributes: object) -> Html:
+    """Return an element, from a name such as "div.card.wide". Children may be lists, or None."""
     start, end = _ends(name)
     for key, value in attributes.items():
         start += f' {key.replace("_", "-")}="{_escaped(value)}"'
@@ -28,23 +27,23 @@ def tag(name: str, *children: Any, **attributes: Any) -> Html:
 @cache
 def _ends(name: str) -> tuple[str, str]:
     name, *classes = name.split(".")
-    return f"<{name}" + f' class="{" ".join(classes)}"' * bool(classes), f"</{name}>"
+    return f'<{name} class="{" ".join(classes)}"' if classes else f"<{name}", f"</{name}>"
 
 
-def _joined(child: Any) -> str:
+def _joined(child: object) -> str:
     if isinstance(child, list | tuple):
         return "".join(map(_joined, child))
     return "" if child is None else child if isinstance(child, Html) else _escaped(child)
 
 
-def _escaped(value: Any) -> str:
+def _escaped(value: object) -> str:
     if type(value) in (int, float):
         return str(value)
     return html.escape(_UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], str(value)))
 
 
-def shown(value: Any) -> str:
-    """A name or a cell, which is never rounded."""
+def shown(value: object) -> str:
+    """Return the text of a name or a cell, which is never rounded."""
     if isinstance(value, np.datetime64):
         value = np.datetime_as_string(value, "auto").replace("T", " ")
     elif isinstance(value, float | np.floating):
@@ -53,8 +52,8 @@ def shown(value: Any) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
-def figure(value: Any, spread: Any = None) -> str:
-    """A statistic, to four digits, or as many more as show two of its `spread`."""
+def figure(value: object, spread: float | None = None) -> str:
+    """Return a statistic to four digits, or as many more as show two of its `spread`."""
     if value is None or value != value:
         return "none"
     if isinstance(value, int | np.integer):
@@ -68,7 +67,7 @@ def figure(value: Any, spread: Any = None) -> str:
 
 
 def percent(part: int, whole: int) -> str:
-    """Never 0% for some, nor 100% for fewer than all."""
+    """Return a percentage that is never 0% for some, nor 100% for fewer than all."""
     text = f"{part / whole:.1%}"
     if 0 < part < whole:
         return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
@@ -76,4 +75,4 @@ def percent(part: int, whole: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

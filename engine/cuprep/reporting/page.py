@@ -2,9 +2,10 @@
 
 import html
 import os
+from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
 
+from cuprep.data.types import ColumnLike, TableLike
 from cuprep.reporting.findings import examine
 from cuprep.reporting.layout import document
 from cuprep.reporting.markup import counted
@@ -40,7 +41,7 @@ class Report:
         )
 
 
-def report(X: Any, target: Any = None) -> Report:
+def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
     """Examine a table, and suggest how to prepare it.
 
     The page has a summary of each column, missing values, duplicates, associations, outliers,

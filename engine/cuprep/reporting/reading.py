@@ -1,13 +1,18 @@
 """A messy table made fit to measure, and what stood in the way."""
 
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cuprep.cleaning.value_cleaner import ValueCleaner
+import cuprep
 from cuprep.data import Table, as_table
+from cuprep.parsing.cells import Cells
+from cuprep.parsing.column import Cleaning
+from cuprep.parsing.conventions import Given
+from cuprep.parsing.errors import cleaner_terms
 from cuprep.parsing.quantities import as_numbers
 from cuprep_kernels.runtime.arrays import namespace
 
@@ -19,9 +24,9 @@ class CleanedTable:
     """Columns go by position."""
 
     table: Table  # cleaned
-    labels: list[Any]  # unique, and fit to be written in code
+    labels: list[Hashable]  # unique, and fit to be written in code
     is_renamed: bool
-    arguments: dict[str, Any]  # with which `ValueCleaner` gives `table`
+    arguments: dict[str, object]  # with which `ValueCleaner` gives `table`
     changes: list[dict[str, Any]]
     infinite: dict[int, int]  # cells
     refusals: dict[int, str]  # why a column stays text
@@ -29,7 +34,7 @@ class CleanedTable:
     numbers: dict[int, Table]  # the columns that cleaning leaves alone, each as an array
 
     def source(self, j: int) -> tuple[Table, int]:
-        """Where a column's cells are cheapest to read."""
+        """Return where a column's cells are cheapest to read."""
         return (self.numbers[j], 0) if j in self.numbers else (self.table, j)
 
 
@@ -49,14 +54,17 @@ def read(table: Table) -> CleanedTable:
     if infinite:
         arguments["replace"] = {labels[j]: _NO_INFINITY for j in infinite}
     refusals: dict[int, str] = {}
-    try:
-        cleaner, cleaned = _cleaned(table.to_native(), arguments)
-    except (TypeError, ValueError, NotImplementedError):
-        texts = [j for j in columns if table.kind(j) == "text"]
-        refusals = {j: why for j in texts if j not in nested and (why := _refusal(table, j))}
-        arguments["types"] = {labels[j]: "text" for j in refusals}
-        arguments["types"] |= {labels[j]: "other" for j in nested}
-        cleaner, cleaned = _cleaned(table.to_native(), arguments)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).* stays text, because")  # `changes_` has it too
+        cleaner = cuprep.ValueCleaner(**arguments)
+        try:
+            cleaned = as_table(cleaner.fit_transform(table.to_native()))
+        except (TypeError, ValueError, NotImplementedError):
+            texts = [j for j in columns if table.kind(j) == "text" and j not in nested]
+            refusals = {j: why for j in texts if (why := _refusal(table, j))}
+            arguments["types"] = {labels[j]: "text" for j in refusals}
+            arguments["types"] |= {labels[j]: "other" for j in nested}
+            cleaned = as_table(cleaner.set_params(**arguments).fit_transform(table.to_native()))
     positions = {label: j for j, label in enumerate(labels)}
     changes = [each | {"column": positions[each["column"]]} for each in cleaner.changes_]
     return CleanedTable(
@@ -64,8 +72,8 @@ def read(table: Table) -> CleanedTable:
     )
 
 
-def _plain_labels(table: Table) -> list[Any]:
-    """The table's own, unless they repeat or are neither text nor integers."""
+def _plain_labels(table: Table) -> list[Hashable]:
+    """Return the table's own labels, unless they repeat or are neither text nor integers."""
     if table.names is None:
         return list(range(table.n_columns))
     are_plain = set(map(type, table.names)) <= {str, int}
@@ -97,19 +105,13 @@ def _is_nested(table: Table, j: int) -> bool:
     return False
 
 
-def _cleaned(X: Any, arguments: dict[str, Any]) -> tuple[ValueCleaner, Table]:
-    cleaner = ValueCleaner(**arguments)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).* stays text, because")  # `changes_` has it too
-        return cleaner, as_table(cleaner.fit_transform(X))
-
-
 def _refusal(table: Table, j: int) -> str | None:
-    alone = as_table(table.assemble([j], ["x"]))
+    """Return why a column of text cannot be cleaned, in a clause that calls it "it"."""
     try:
-        _cleaned(alone.to_native(), {})
+        cells = Cells(table, j, cleaner_terms(table, j)._replace(column="it"))
+        if cells.is_text.any():
+            column = Cleaning(cells, is_fit=True)
+            column.cleaned(column.rules(None, Given()))
     except ValueError as error:
-        name = repr(j if table.names is None else table.names[j])
-        message = str(error).replace(alone.label(0), "it", 1)
-        return message.replace("types={'x'", f"types={{{name}").replace("={0:", f"={{{name}:")
+        return str(error)
     return None

@@ -1,11 +1,10 @@
 """The findings that deserve a sentence at the top of the page."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
 
 from cuprep.reporting.findings import Findings
-from cuprep.reporting.markup import counted, percent, shown, tag
+from cuprep.reporting.markup import Html, counted, percent, shown, tag
 
 _MOST_NAMES = 8
 _NEAR_COPY = 0.95
@@ -25,8 +24,8 @@ _KINDS = {
 }
 
 
-def remarks(found: Findings) -> Iterator[list[Any]]:
-    """Each is text and markup."""
+def remarks(found: Findings) -> Iterator[list[object]]:
+    """Yield each sentence as a list of text and markup."""
     yield from _on_reading(found)
     yield from _on_columns(found)
     if found.is_target_untidy:
@@ -39,13 +38,15 @@ def remarks(found: Findings) -> Iterator[list[Any]]:
     for pair in [pair for pair in pairs if abs(pair.value) >= _NEAR_COPY][:_MOST_NAMES]:
         left, right = _quoted(labels[pair.left]), _quoted(labels[pair.right])
         # V is 1 if either column settles the other, so neither need be a copy.
-        scope = f", in the {pair.n_rows:,} rows that have both" * (pair.n_rows < found.n_rows)
+        scope = (
+            f", in the {pair.n_rows:,} rows that have both" if pair.n_rows < found.n_rows else ""
+        )
         is_leak = found.is_target_associated and not pair.left
-        advice = " It may give the target away: check that it is known in time." * is_leak
+        advice = " It may give the target away: check that it is known in time." if is_leak else ""
         yield [right, " goes almost perfectly with ", left, f"{scope}.{advice}"]
 
 
-def _on_reading(found: Findings) -> Iterator[list[Any]]:
+def _on_reading(found: Findings) -> Iterator[list[object]]:
     labels = found.labels
     if found.is_renamed:
         yield ["Column names repeat or are not text, so each column goes by a name of its own."]
@@ -69,7 +70,7 @@ def _on_reading(found: Findings) -> Iterator[list[Any]]:
         yield ["Lists or other objects, which are not summarised: ", names, "."]
 
 
-def _on_columns(found: Findings) -> Iterator[list[Any]]:
+def _on_columns(found: Findings) -> Iterator[list[object]]:
     columns = found.columns.values()
     groups = {text: [x for x in columns if x.kind == kind] for kind, text in _KINDS.items()}
     groups["Mostly missing"] = [x for x in columns if found.n_rows / 2 < x.missing < found.n_rows]
@@ -80,10 +81,10 @@ def _on_columns(found: Findings) -> Iterator[list[Any]]:
         yield [_quoted(column.label), f" is not measured, as {column.fault}."]
 
 
-def _quoted(value: Any) -> Any:
+def _quoted(value: object) -> Html:
     return tag("code", shown(value))
 
 
-def listed(labels: Sequence[Any]) -> list[Any]:
+def listed(labels: Sequence[Hashable]) -> list[str | None]:
     parts = [part for label in labels[:_MOST_NAMES] for part in (", ", _quoted(label))][1:]
     return [*parts, f" and {len(labels) - _MOST_NAMES:,} more" if labels[_MOST_NAMES:] else None]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.cleaning.duplicates import duplicated, equal_rows
+import cuprep
+from cuprep.cleaning.duplicates import equal_rows
 from cuprep.data import Table
 from cuprep.data.cells import unmasked
 from cuprep.data.headings import names_key
@@ -62,7 +63,7 @@ def _first_equal_rows(reading: CleanedTable) -> np.ndarray:
     if reading.numbers and table.names is None and table.native.dtype == object:
         # Objects are slow to compare, and most rows differ in their numbers already.
         numbers = np.stack([unmasked(each.values(0)) for each in reading.numbers.values()]).T
-        if not len(rows := np.flatnonzero(duplicated(numbers, keep=False))):
+        if not len(rows := np.flatnonzero(cuprep.duplicated(numbers, keep=False))):
             return firsts
         table = table.take(rows)
     later, earlier = equal_rows(table, compared)
@@ -74,7 +75,7 @@ def _first_equal_rows(reading: CleanedTable) -> np.ndarray:
 
 
 def _own_length(firsts: np.ndarray, table: Table) -> int:
-    """The rows of the table proper, which are fewer than all if it is followed by itself.
+    """Return the number of rows in the table proper, which may be followed by itself.
 
     A design that was run twice is followed by itself too, but its rows come in a pattern.
     """
@@ -152,7 +153,7 @@ def _is_key(column: Levels, name: Hashable, sizes: np.ndarray) -> bool:
     if labels.dtype.kind in "fiuM":
         steps = np.diff(labels).astype(np.float64)
         filled = n_values / (steps.sum() / steps.min() + 1)  # of the places at its finest step
-        # As many draws from these places would have given far more ties, or left more gaps.
+        # As many draws from these places would have given far more ties, or left more places empty.
         return bool(filled >= _NEARLY_ALL or filled * n_values / 2 >= _FAR_MORE * n_repeated)
     are_codes = all(_CODE.search(str(label)) for label in labels[:: n_values // _SAMPLE + 1])
     return are_codes and bool(is_reloaded or n_repeated <= (1 - _NEARLY_ALL) * n_values)

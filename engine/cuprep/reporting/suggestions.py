@@ -3,16 +3,15 @@
 import math
 import textwrap
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cuprep.data.code_templates import RENAME
 from cuprep.reporting.columns import DESCRIPTIVE
 from cuprep.reporting.findings import Findings
 from cuprep.reporting.markup import counted
 
 _WIDTH = 88
 _ADVICE_ONLY = ("kept as text", "case kept")
-_ARRAYS = ("numpy", "list")
-_WITHOUT = {"pandas": "X.drop(columns=[{}])", "pyarrow": "X.drop_columns([{}])"}
 
 
 class Step(NamedTuple):
@@ -27,11 +26,9 @@ def suggest(found: Findings) -> list[Step]:
 
 def _cleaning(found: Findings) -> Iterator[Step]:
     if found.is_renamed:
-        yield Step(
-            "Give each column a name of its own.", _call("X = X.set_axis", found.labels, axis=1)
-        )
+        yield Step("Give each column a name of its own.", _call(RENAME, found.labels, axis=1))
     has_changes = any(each["change"] not in _ADVICE_ONLY for each in found.changes)
-    if has_changes or found.arguments or found.library == "list":
+    if has_changes or found.arguments or found.templates.is_list:
         cleaner = _call("cleaner = cuprep.ValueCleaner", **found.arguments)
         yield Step(
             "Clean the values, as this report did.", f"{cleaner}\nX = cleaner.fit_transform(X)"
@@ -61,9 +58,10 @@ def _without_copies(found: Findings) -> Step:
         "import numpy as np\n",
         f"kept = np.ones({found.n_rows}, bool)",
         textwrap.fill(f"kept[np.r_[{runs}]] = False", _WIDTH, subsequent_indent="    "),
-        "X = X[kept]" if found.library in (*_ARRAYS, "pandas") else "X = X.filter(kept)",
-        *["y = np.asarray(y)[kept]"] * found.is_target_apart,
+        found.templates.keep_rows("kept"),
     ]
+    if found.is_target_apart:
+        lines.append("y = np.asarray(y)[kept]")
     return Step(f"{reason} The other repeats may be observations of their own.", "\n".join(lines))
 
 
@@ -76,8 +74,8 @@ def _columns(found: Findings) -> Iterator[Step]:
             f"{remover}\ninliers, _ = remover.fit_resample(X)",
         )
     fillable = [x for x in columns if x.kind in DESCRIPTIVE]
-    if with_gaps := [column.label for column in fillable if column.missing]:
-        imputer = _call("imputer = cuprep.SimpleImputer", strategy="auto", columns=with_gaps)
+    if incomplete := [column.label for column in fillable if column.missing]:
+        imputer = _call("imputer = cuprep.SimpleImputer", strategy="auto", columns=incomplete)
         yield Step(
             "For a table that people will read, fill the gaps with typical values.",
             f"{imputer}\nfilled = imputer.fit_transform(X)",
@@ -89,15 +87,15 @@ def _modelling(found: Findings) -> Iterator[Step]:
     columns = {j: column for j, column in found.columns.items() if j != position}
     if not any(x.kind in (*DESCRIPTIVE, "text") and not x.fault for x in columns.values()):
         return
-    if position is not None:
-        yield Step("Set the target apart.", _split(found, position))
     labels = found.labels
-    if position is not None and found.library in _ARRAYS:  # later columns have moved up
-        labels = [j - (j > position) for j in labels]
+    if position is not None:
+        yield Step("Set the target apart.", found.templates.split_off(labels[position]))
+        if found.templates.goes_by_position:  # later columns have moved up
+            labels = [j - (j > position) for j in range(len(labels))]
     kinds = dict.fromkeys(found.refusals, "category") | dict.fromkeys(found.nested, "drop")
     kinds |= {j: "drop" for j, column in columns.items() if column.fault}
     overrides = {labels[j]: kind for j, kind in kinds.items() if j != position}
-    auto = _call("auto = cuprep.AutoPreprocessor", *[overrides] * bool(overrides))
+    auto = _call("auto = cuprep.AutoPreprocessor", *([overrides] if overrides else []))
     yield Step(
         "Fill, encode and scale the columns for a model. Fit on the training rows only.",
         f"{auto}\nfeatures = auto.fit_transform(X)\nprint(auto.explain())",
@@ -110,29 +108,19 @@ def _modelling(found: Findings) -> Iterator[Step]:
         )
 
 
-def _split(found: Findings, position: int) -> str:
-    if found.library in _ARRAYS:
-        others = f"[j for j in range(X.shape[1]) if j != {position}]"
-        return f"y = X[:, {position}]\nX = X[:, {others}]"
-    label = repr(found.labels[position])
-    return f"y = X[{label}]\nX = {_WITHOUT.get(found.library, 'X.drop([{}])').format(label)}"
-
-
 class _Code(str):
-    """Source, where other text is a value."""
+    """Text that `_call` writes as source code, and not as a string."""
 
 
-def _call(start: str, *arguments: Any, **options: Any) -> str:
+def _call(start: str, *arguments: object, **options: object) -> str:
     parts = [*map(_literal, arguments), *(f"{k}={_literal(v)}" for k, v in options.items())]
     line = f"{start}({', '.join(parts)})"
-    return (
-        line
-        if len(line) <= _WIDTH
-        else "\n    ".join([f"{start}(", *(f"{x}," for x in parts)]) + "\n)"
-    )
+    if len(line) <= _WIDTH:
+        return line
+    return "\n    ".join([f"{start}(", *(f"{x}," for x in parts)]) + "\n)"
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
     if isinstance(value, float) and math.isinf(value):
