@@ -18,6 +18,7 @@ from cuprep.base.conventions import (
 )
 from cuprep.base.transformer import Transformer
 from cuprep.data import Table
+from cuprep.data.cell_lists import plain_cell
 from cuprep.data.cells import is_missing
 from cuprep.data.sources import Source
 from cuprep.parsing.cells import Cells
@@ -120,7 +121,7 @@ class ValueCleaner(OneToOneFeatureMixin, Transformer):
         self._column_rules, self.types_, self.changes_ = [], {}, []
         for j, given in enumerate(conventions_given(self, table)):
             replace = {
-                _plain(old): None if is_missing(value) else _plain(value)
+                plain_cell(old): None if is_missing(value) else plain_cell(value)
                 for old, value in (replacements[j] or {}).items()
             }
             rules, changes = self._fit_column(source, j, _KINDS.get(types[j]), replace, given)
@@ -185,11 +186,3 @@ def _for_later_text(rules: Rules, table: Table, j: int, given: Given) -> Rules:
     if not table.is_exact(j):
         return rules
     return rules._replace(scale=scale_of_numbers(table.values(j)))
-
-
-def _plain(value: Any) -> Hashable:
-    if isinstance(value, np.number | np.str_ | np.bool_):
-        return value.item()
-    if getattr(value, "nanosecond", 0) or hasattr(value, "to_timedelta64"):  # of pandas
-        return value.to_numpy()
-    return value.to_pydatetime() if hasattr(value, "to_pydatetime") else value

@@ -1,7 +1,7 @@
-"""Single columns and small results that pass between a frame library and plain Python."""
+"""Cells, columns and small results that pass between a frame library and plain Python."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,6 +10,15 @@ import numpy as np
 from cuprep.data.output import columns_at
 from cuprep.data.table import Table
 from cuprep.data.types import Container
+
+
+def plain_cell(value: Any) -> Hashable:
+    """Return a value in a type of Python's or NumPy's, which a pickle can hold."""
+    if isinstance(value, np.number | np.str_ | np.bool_):
+        return value.item()
+    if getattr(value, "nanosecond", 0) or hasattr(value, "to_timedelta64"):  # of pandas
+        return value.to_numpy()
+    return value.to_pydatetime() if hasattr(value, "to_pydatetime") else value
 
 
 def to_list(column: Container) -> list[Any]:

@@ -40,15 +40,15 @@ class MakeFeatures(Instruction[None, Array]):
                 block = columns
                 for instruction in chain:
                     block = instruction.run(block, job)
-                count = block.shape[1] // len(places)
-                out[:, _as_index(places[:, :count].ravel())] = xp.asarray(block)
-                places = places[:, count:]
+                if count := block.shape[1] // len(places):
+                    out[:, _as_index(places[:, :count].ravel())] = xp.asarray(block)
+                    places = places[:, count:]
         return out
 
 
 def _as_index(places: np.ndarray) -> slice | list[int]:
     """Return ascending places as a slice if they adjoin, which is faster to write through."""
-    is_run = len(places) and places[-1] - places[0] == len(places) - 1
+    is_run = places[-1] - places[0] == len(places) - 1
     return slice(int(places[0]), int(places[-1]) + 1) if is_run else places.tolist()
 
 
