@@ -9,6 +9,7 @@ from cuprep.plan.numbers import Affine
 from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.placement import placed
 
 DAY = 86_400  # seconds
 _FAR = 1e300  # a score that float64 holds, and that bends as far as infinity would
@@ -70,18 +71,22 @@ class BoundedAffine(Instruction[Array, Array]):
     knee: float
 
     def run(self, given: Array, job: Job) -> Array:
-        xp, knee, centre = namespace(given), self.knee, self.affine.centre
         try:
-            scores = self.affine.run(Matrix.of(given), job)
+            scores = self._scores(given, job)
         except NotFiniteError:
             reach = np.minimum(self.affine.scale, 1) * _FAR
-            given = xp.clip(given, xp.asarray(centre - reach), xp.asarray(centre + reach))
-            scores = self.affine.run(Matrix.of(given), job)
+            ends = map(namespace(given).asarray, (self.affine.centre + x for x in (-reach, reach)))
+            scores = self._scores(given.clip(*ends), job)
+        xp, knee = namespace(scores), self.knee
         if float(scores.max()) > knee or float(scores.min()) < -knee:
             is_far = xp.abs(scores.T) > knee
             far = scores.T[is_far]
             scores.T[is_far] = xp.sign(far) * knee * (2 - knee / xp.abs(far))
         return scores
+
+    def _scores(self, values: Array, job: Job) -> Array:
+        with placed(Matrix.of(values)) as X:
+            return self.affine.run(X, job)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 
 from cuprep.data import Table
 from cuprep.plan.plan import Instruction, Job
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.transfer import to_backend
 
 
 class FeatureGroup(NamedTuple):
@@ -41,7 +42,9 @@ class MakeFeatures(Instruction[None, Array]):
                 for instruction in chain:
                     block = instruction.run(block, job)
                 if count := block.shape[1] // len(places):
-                    out[:, _as_index(places[:, :count].ravel())] = xp.asarray(block)
+                    out[:, _as_index(places[:, :count].ravel())] = to_backend(
+                        block, backend_of(out)
+                    )
                     places = places[:, count:]
         return out
 

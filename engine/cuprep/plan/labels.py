@@ -18,6 +18,8 @@ from cuprep.plan.plan import Instruction, Job
 from cuprep.plan.surprises import Surprises, report_unreadable, report_unseen
 from cuprep_kernels.indicators import indicators
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.transfer import to_backend
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _BOOLEANS = {"true": "1", "false": "0"}
@@ -60,7 +62,8 @@ class MatchLabels(Instruction[None, CodedColumns]):
                     report_unreadable(unseen, table.label(j), self.errors)
                 else:
                     report_unseen(unseen, table.label(j), self.errors, vocabulary.novelty)
-        codes = stacked([levels.codes for levels in found], table)
+        with chosen_backend(0, 0, table.gpu_data) as backend:
+            codes = to_backend(stacked([levels.codes for levels in found], table), backend)
         return CodedColumns(table, columns, codes, places, [bool(x.counts[0]) for x in found])
 
 
