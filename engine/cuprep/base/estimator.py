@@ -17,7 +17,7 @@ from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
 from cuprep.base.migrations import FORMAT, State, migrated
 from cuprep.base.registry import MODULES
-from cuprep.data import Table, in_container_of
+from cuprep.data import Table, has_no_rows, in_container_of
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
 from cuprep.data.types import ColumnLike, Container, TableLike
@@ -150,8 +150,7 @@ class Incremental(Estimator):
 
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
-        n_rows = len(X) if isinstance(X, list | tuple) else [*getattr(X, "shape", ()), None][0]
-        if isinstance(n_rows, int) and not n_rows:
+        if has_no_rows(X):
             self._check_arguments()
             return self
         with self._fitting(X, y) as source:

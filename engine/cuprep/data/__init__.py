@@ -103,6 +103,8 @@ def _is(value: object, module: str, *classes: str) -> bool:
 def _wrap(X: Container, name: str) -> Table:
     if isinstance(X, np.ndarray):
         return ArrayTable(as_array(X, name))
+    if isinstance(X, Table):  # which one step hands to another
+        return X
     if _is(X, "pandas", "DataFrame", "Series"):
         return PandasTable(X)
     if _is(X, "polars", "DataFrame", "Series"):

@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cuprep.data import as_rows, as_table, cells
+from cuprep.data import as_rows, cells
 from cuprep.data.marked import marked
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from cuprep.data.sources.lazy import can_hold_missing, with_text
-from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Source
 from cuprep.data.table import Table
-from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.data.types import ColumnLike, Container
 from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix

@@ -1,1 +1,0 @@
-"""To be deleted: the base classes that rewrite methods."""
