@@ -153,16 +153,16 @@ def last_value(dtype: np.dtype) -> np.number:
 
 @op
 def summarise(
-    kernels: ModuleType, layout: GroupLayout, values: Array, gaps: Array | None = None
+    kernels: ModuleType, layout: GroupLayout, values: Array, missing: Array | None = None
 ) -> Summary:
     """Summarise a column of numbers on the layout's back end, group by group.
 
-    NaN and the missing rows, which `gaps` marks, are skipped. The deviation has the divisor n - 1,
+    NaN and the rows that `missing` marks are skipped. The deviation has the divisor n - 1,
     the skew is corrected for bias, quartiles are linear, and the least of tied modes is taken.
     """
     values = sortable(values)
     counts = namespace(values).zeros((2, len(layout.sizes)), np.int64)
-    cells = kernels.sort_groups(layout, values, gaps, counts[0])
+    cells = kernels.sort_groups(layout, values, missing, counts[0])
     return _of_sorted(kernels, cells, layout.starts, counts)
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from cuprep.accumulators import gather
 from cuprep.accumulators.covariance import Covariance
 from cuprep.data.sources import open_source
-from tests.engine.scale.partitioned import parted
+from tests.engine.distributed.partitioned import partitioned
 
 each_form = pytest.mark.parametrize("as_root", [False, True])
 
@@ -38,7 +38,7 @@ def test_whole_weights_equal_repeated_rows(backend, rng, as_root, shape, dtype):
 def test_partitions_may_weigh_nothing(rng, as_root):
     X = rng.integers(-50, 50, (200, 4)) + 2**60
     weights = rng.integers(1, 4, 200) * (np.arange(200) >= 120)
-    sums = sums_of(Covariance([0, 3], as_root), parted(X), weights)
+    sums = sums_of(Covariance([0, 3], as_root), partitioned(X), weights)
     assert_sums_are_of(sums, X[:, [0, 3]].repeat(weights, axis=0))
 
 

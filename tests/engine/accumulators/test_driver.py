@@ -16,7 +16,7 @@ from cuprep.accumulators.value_counts import ValueCounts
 from cuprep.base.estimator import Incremental
 from cuprep.base.scaler import Scaler
 from cuprep.data.sources import open_source
-from tests.engine.scale.partitioned import parted
+from tests.engine.distributed.partitioned import partitioned
 
 
 def table(rng, n_rows=60):
@@ -68,8 +68,8 @@ def test_whole_weights_equal_repeated_rows(backend, rng, accumulator, check):
 @each_accumulator
 def test_a_dask_source_gives_the_same(rng, accumulator, check):
     X, weight = table(rng), rng.integers(4, size=60)
-    check(X, state_of(accumulator, parted(X)))
-    check(X.repeat(weight, axis=0), state_of(accumulator, parted(X), weight))
+    check(X, state_of(accumulator, partitioned(X)))
+    check(X.repeat(weight, axis=0), state_of(accumulator, partitioned(X), weight))
 
 
 @pytest.mark.parametrize("weight", [[1, -1], [1, np.nan], [1]])
@@ -85,7 +85,7 @@ def test_saved_moments_still_merge(rng):
     assert_array_equal(stats.range, np.nanmax(X, 0) - np.nanmin(X, 0))
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, parted])
+@pytest.mark.parametrize("wrap", [np.asarray, partitioned])
 def test_quantiles_follow_the_moments(rng, wrap):
     X = table(rng)
     with open_source(wrap(X)) as source:

@@ -8,7 +8,7 @@ from cuprep.accumulators import gather
 from cuprep.accumulators.groups import GroupStatistics
 from cuprep.data.sources import open_source
 from cuprep_kernels.runtime.transfer import to_host
-from tests.engine.scale.partitioned import parted
+from tests.engine.distributed.partitioned import partitioned
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_means_agree_with_pandas(backend, table):
     assert_allclose(means[0, 1:], table.groupby("group")["size"].mean())
 
 
-@pytest.mark.parametrize("wrap", [pd.DataFrame, parted])
+@pytest.mark.parametrize("wrap", [pd.DataFrame, partitioned])
 def test_whole_number_weights_equal_repeated_rows(backend, rng, table, wrap):
     weights = rng.integers(4, size=len(table))
     repeated = table.loc[table.index.repeat(weights)]

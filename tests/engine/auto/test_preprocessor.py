@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from cuprep import AutoPreprocessor, MinMaxScaler
 from tests.engine.containers import names_of, values_of
-from tests.engine.test_pickles import globals_in
+from tests.engine.contracts.test_pickles import globals_in
 
 N = 120
 CONVERTERS = {

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from cuprep import ReservoirSampler, config_context, sample
 from cuprep.data import as_table
 from tests.engine.containers import LIBRARIES, cells, frame, series
-from tests.engine.test_pickles import globals_in
+from tests.engine.contracts.test_pickles import globals_in
 
 each_library = pytest.mark.parametrize("library", LIBRARIES)
 ROWS = np.arange(2000).reshape(1000, 2)

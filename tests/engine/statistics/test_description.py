@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep import describe
 from tests.engine.containers import LIBRARIES, cells, col, frame, library_of, names_of
-from tests.engine.test_published import NIST
+from tests.engine.contracts.test_published import NIST
 
 FIELDS = "column count missing mean std min q25 median q75 max skew distinct mode"
 SETS = {

@@ -9,7 +9,7 @@ from sklearn.utils import estimator_checks
 
 import cuprep
 from tests.engine.containers import LIBRARIES, cells, col, frame, library_of, names_of, values_of
-from tests.engine.test_pickles import globals_in
+from tests.engine.contracts.test_pickles import globals_in
 
 SUPERVISED = ["EntropyDiscretizer", "TreeDiscretizer", "NaiveDiscretizer", "SemiNaiveDiscretizer"]
 NAMES = ["KBinsDiscretizer", *SUPERVISED]

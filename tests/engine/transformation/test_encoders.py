@@ -17,7 +17,7 @@ from sklearn.utils import estimator_checks
 import cuprep
 from cuprep import ConceptHierarchy, OneHotEncoder, OrdinalEncoder
 from tests.engine.containers import LIBRARIES, cells, col, frame, library_of, names_of, values_of
-from tests.engine.test_pickles import globals_in
+from tests.engine.contracts.test_pickles import globals_in
 from tests.reference import categories as reference
 
 nan = np.nan

@@ -14,8 +14,14 @@ from numpy.testing import assert_allclose
 import cuprep
 from cuprep_kernels.neighbors import blocks
 from tests.engine.catalogue import CATALOGUE
+from tests.engine.distributed.partitioned import (
+    LAZY_PAIRS,
+    each_collection,
+    in_memory,
+    mixed,
+    partitioned,
+)
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
-from tests.engine.scale.partitioned import LAZY_PAIRS, each_collection, in_memory, mixed, parted
 
 ENTRIES = {name: Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()}
 ENTRIES |= {entry.name: entry for entry in PUBLIC}
@@ -59,12 +65,12 @@ def test_results_equal_those_in_memory(rng, name, collection):
     entry = ENTRIES[name]
     X, y = (in_memory(collection, data) for data in entry.data(rng))
     expected = entry.run(X, y)  # first, so that the workers find the kernels compiled
-    assert_same(entry.run(parted(X), parted(y)), expected)
+    assert_same(entry.run(partitioned(X), partitioned(y)), expected)
 
 
 def test_equal_cells_meet_whichever_process_hashes_them():
     X = mixed()
-    assert cuprep.drop_duplicates(parted(X)).compute().equals(cuprep.drop_duplicates(X))
+    assert cuprep.drop_duplicates(partitioned(X)).compute().equals(cuprep.drop_duplicates(X))
 
 
 def fatal_once(X, folder, reading):
@@ -79,7 +85,7 @@ def fatal_once(X, folder, reading):
                 os.kill(os.getpid(), signal.SIGKILL)
         return part
 
-    return da.map_blocks(read, parted(X), meta=X[:0])
+    return da.map_blocks(read, partitioned(X), meta=X[:0])
 
 
 @pytest.mark.parametrize(("name", "reading"), [("PCA", 1), ("RobustScaler", 2)])
@@ -91,7 +97,7 @@ def test_a_fit_outlives_a_worker(client, rng, tmp_path, name, reading):
     readers = dict(map(int, path.name.split("-")) for path in tmp_path.iterdir())
     assert readers[reading] in workers
     assert readers[reading + 1] != readers[reading]
-    assert_same(fitted.transform(parted(X)), ENTRIES[name].make().fit_transform(X))
+    assert_same(fitted.transform(partitioned(X)), ENTRIES[name].make().fit_transform(X))
     client.wait_for_workers(N_WORKERS, timeout=60)  # a cluster cannot close while one restarts
 
 
@@ -101,14 +107,14 @@ def test_a_workers_error_reaches_the_caller_and_leaves_the_fit(rng):
     expected, bad = pca.transform(X), X.copy()
     bad[40, 2] = np.inf
     with pytest.raises(ValueError, match="column 2 has infinite"):
-        pca.fit(parted(bad))
-    assert_same(pca.transform(parted(X)), expected)
+        pca.fit(partitioned(bad))
+    assert_same(pca.transform(partitioned(X)), expected)
 
 
 @pytest.mark.parametrize("name", LAZY_PAIRS)
 def test_a_frame_is_computed_straight_after_the_array_that_goes_with_it(rng, name):
     X, y = ENTRIES["SMOTE"].data(rng)
     y = in_memory("frame", y)
-    results = LAZY_PAIRS[name](parted(X), parted(y))
+    results = LAZY_PAIRS[name](partitioned(X), partitioned(y))
     for result, expected in zip(results, LAZY_PAIRS[name](X, y), strict=True):
         assert_same(result, expected)

@@ -20,7 +20,7 @@ from cuprep import (
     contingency_table,
     describe,
 )
-from tests.engine.scale.partitioned import borders, parted, passes
+from tests.engine.distributed.partitioned import borders, partitioned, passes
 
 N = 120
 
@@ -103,7 +103,7 @@ def test_encoders_fit_in_one_pass_and_stay_lazy(make, mixed, is_frame):
     X = mixed if is_frame else mixed[["x", "flag"]].to_numpy(float)
     whole, encoder = make().fit(X), make()
     with passes() as made:
-        encoded = encoder.fit_transform(parted(X))
+        encoded = encoder.fit_transform(partitioned(X))
         decoded = encoder.inverse_transform(encoded)
     assert len(made) == 1
     expected = whole.transform(X)
@@ -115,15 +115,17 @@ def test_encoders_fit_in_one_pass_and_stay_lazy(make, mixed, is_frame):
 
 def test_other_columns_pass_through(mixed):
     encoder = OneHotEncoder(columns="text", sparse_output=False)
-    assert_frame_equal(encoder.fit_transform(parted(mixed)).compute(), encoder.fit_transform(mixed))
+    assert_frame_equal(
+        encoder.fit_transform(partitioned(mixed)).compute(), encoder.fit_transform(mixed)
+    )
     X = mixed[["tree"]].assign(n=pd.array([None, *range(1, N)], "Int64"))
     encoder = OneHotEncoder(columns=["tree"], dtype=np.int8)
-    lazy = encoder.fit_transform(parted(X))
+    lazy = encoder.fit_transform(partitioned(X))
     assert_array_equal(dense(lazy.compute()), dense(encoder.fit_transform(X)))
 
 
 def test_unknown_categories_of_dask(mixed):
-    X = parted(mixed[["tree", "x"]]).astype({"tree": "category"})
+    X = partitioned(mixed[["tree", "x"]]).astype({"tree": "category"})
     assert not X["tree"].cat.known
     assert OrdinalEncoder().fit(X).categories_[0][:-1].tolist() == sorted(
         set(mixed["tree"].dropna())
@@ -138,23 +140,23 @@ def test_objects_cannot_be_chosen_by_kind():
 
 
 @pytest.mark.parametrize(
-    "second", [parted, lambda b: b, lambda b: dd.from_pandas(b, npartitions=3)]
+    "second", [partitioned, lambda b: b, lambda b: dd.from_pandas(b, npartitions=3)]
 )
 def test_contingency(mixed, second):
     a, b = mixed["tree"], mixed["id"]
     with passes() as made:
-        found = contingency_table(parted(a), second(b))
+        found = contingency_table(partitioned(a), second(b))
     assert len(made) == 2
     expected = contingency_table(a, b)
     for name in ("counts", "rows", "columns"):
         assert_array_equal(getattr(found, name), getattr(expected, name))
-    assert chi2_test(second(b), parted(a)).statistic == chi2_test(b, a).statistic
+    assert chi2_test(second(b), partitioned(a)).statistic == chi2_test(b, a).statistic
 
 
 @pytest.mark.parametrize(("limit", "is_one_round"), [(None, True), (2000, False)])
 def test_chi2_matrix(mixed, limit, is_one_round):
     with config_context(memory_limit=limit), passes() as made:
-        found = chi2_matrix(parted(mixed))
+        found = chi2_matrix(partitioned(mixed))
     assert (len(made) == 2) == is_one_round
     for name, expected in vars(chi2_matrix(mixed)).items():
         assert_frame_equal(getattr(found, name), expected)
@@ -163,7 +165,7 @@ def test_chi2_matrix(mixed, limit, is_one_round):
 @pytest.mark.parametrize("by", [None, "tree", ["size", "id"]])
 def test_describe(mixed, by):
     X = mixed.assign(nothing=np.nan, wide=np.random.default_rng(1).lognormal(size=N))
-    for collection in (parted(X), dd.from_pandas(X, npartitions=20)):
+    for collection in (partitioned(X), dd.from_pandas(X, npartitions=20)):
         with passes() as made:
             found = describe(collection, by=by)
         assert len(made) <= 3
@@ -178,7 +180,7 @@ def test_describe_arrays_of_unknown_length(dtype):
     lazy = lazy[lazy[:, 1] > 0]
     for found, expected in [
         (describe(lazy, by=0), describe(X, by=0)),
-        (describe(parted(X[:, 1])), describe(X[:, 1])),
+        (describe(partitioned(X[:, 1])), describe(X[:, 1])),
     ]:
         assert list(found) == list(expected)
         for name, values in expected.items():
@@ -187,13 +189,13 @@ def test_describe_arrays_of_unknown_length(dtype):
 
 
 def test_describe_a_series(mixed):
-    assert_frame_equal(describe(parted(mixed["x"])), describe(mixed["x"]))
+    assert_frame_equal(describe(partitioned(mixed["x"])), describe(mixed["x"]))
 
 
 def test_describe_refuses():
     with pytest.raises(ValueError, match="column 0 has infinite"):
-        describe(parted(np.array([1.0] * 9 + [np.inf])))
+        describe(partitioned(np.array([1.0] * 9 + [np.inf])))
     with pytest.raises(TypeError, match="no order"):
-        describe(parted(np.array([1] * 5 + ["a"] * 5, object)))
+        describe(partitioned(np.array([1] * 5 + ["a"] * 5, object)))
     with pytest.raises(ValueError, match="no rows"):
         describe(da.zeros((0, 2)))

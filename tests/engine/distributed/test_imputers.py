@@ -10,8 +10,8 @@ from pandas.testing import assert_frame_equal
 
 from cuprep import GroupImputer, SimpleImputer
 from cuprep.accumulators import value_counts
-from cuprep_kernels.grouped import partitioned as parted_groups
-from tests.engine.scale.partitioned import parted, passes
+from cuprep_kernels.grouped import partitioned as partitioned_groups
+from tests.engine.distributed.partitioned import partitioned, passes
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def mixed(rng):
 
 def check(make, X, n_passes):
     with passes() as computed:
-        lazy = make().fit_transform(parted(X))
+        lazy = make().fit_transform(partitioned(X))
     assert len(computed) == n_passes
     expected, found = make().fit_transform(X), lazy.compute()
     assert_frame_equal(found, expected, rtol=1e-6)
@@ -73,10 +73,10 @@ def test_group_fills_are_those_in_memory(mixed, strategy, n_passes):
 
 
 def test_large_and_small_groups_have_exact_medians(backend, rng, monkeypatch):
-    monkeypatch.setattr(parted_groups, "_TASK_CELLS", 200)
+    monkeypatch.setattr(partitioned_groups, "_TASK_CELLS", 200)
     X = np.where(rng.random((900, 3)) < 0.2, np.nan, rng.normal(size=(900, 3)))
     X[:, 0] = rng.geometric(0.4, 900)
-    found, expected = (GroupImputer(0, "median").fit(x) for x in (parted(X), X))
+    found, expected = (GroupImputer(0, "median").fit(x) for x in (partitioned(X), X))
     np.testing.assert_array_equal(found.group_statistics_, expected.group_statistics_)
 
 
@@ -88,14 +88,14 @@ def test_a_marker_among_integers_is_a_gap(rng, wrap, strategy, kind):
     X[40:50, 1:] = -1
     options = {"strategy": strategy, "missing_values": -1}
     imputer = SimpleImputer(**options) if kind == "simple" else GroupImputer(0, **options)
-    found = imputer.fit_transform(parted(wrap(X))).compute()
+    found = imputer.fit_transform(partitioned(wrap(X))).compute()
     assert_allclose(found, imputer.fit_transform(wrap(X)))
 
 
 def test_indicators_put_the_gaps_back(mixed):
     X = mixed[["even", "count"]]
     imputer = SimpleImputer(add_indicator=True)
-    back = imputer.inverse_transform(imputer.fit_transform(parted(X)))
+    back = imputer.inverse_transform(imputer.fit_transform(partitioned(X)))
     assert_frame_equal(back.compute(), X.astype(float))
 
 
@@ -107,7 +107,7 @@ def test_a_text_fill_spares_whole_numbers(mixed):
 @pytest.mark.parametrize("imputer", [SimpleImputer(strategy="auto"), GroupImputer("group")])
 def test_unknown_categories_keep_their_cells(mixed, imputer):
     X = mixed[["group", "word"]]
-    found = imputer.fit_transform(parted(X).astype("category")).compute()
+    found = imputer.fit_transform(partitioned(X).astype("category")).compute()
     assert found["word"].tolist() == imputer.fit_transform(X)["word"].tolist()
 
 
@@ -132,25 +132,25 @@ def test_large_integers_that_no_fit_saw_are_refused(is_frame):
     X = pd.DataFrame(X) if is_frame else X
     imputer = SimpleImputer(missing_values=-1, strategy="constant", fill_value=2.5).fit(X[:4])
     with pytest.raises(ValueError, match=r"integers past 2\*\*53"):
-        imputer.transform(parted(X)).compute()
+        imputer.transform(partitioned(X)).compute()
 
 
 def test_a_later_batch_keeps_large_integers_whole():
     X = pd.DataFrame({"id": pd.array([2, 3, None, 1] * 5 + [2**60 + 1], "Int64")})
     imputer = SimpleImputer(strategy="constant", fill_value=2.5)
-    imputer.partial_fit(parted(X)).partial_fit(parted(X[:20]))
-    assert imputer.transform(parted(X)).compute()["id"].iloc[-1] == 2**60 + 1
+    imputer.partial_fit(partitioned(X)).partial_fit(partitioned(X[:20]))
+    assert imputer.transform(partitioned(X)).compute()["id"].iloc[-1] == 2**60 + 1
 
 
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
     with passes() as computed, pytest.raises(ValueError, match="whole columns in memory"):
-        SimpleImputer(strategy=np.max).fit(parted(mixed))
+        SimpleImputer(strategy=np.max).fit(partitioned(mixed))
     assert not computed
     with pytest.raises(TypeError, match="'even' holds numbers or times as objects"):
-        GroupImputer("group").fit(parted(mixed.astype({"even": object})))
+        GroupImputer("group").fit(partitioned(mixed.astype({"even": object})))
     monkeypatch.setattr(value_counts, "_MOST_COUNTS", 9)
     with pytest.raises(ValueError, match="'even' has over 9 distinct"):
-        SimpleImputer(strategy="most_frequent").fit(parted(mixed))
+        SimpleImputer(strategy="most_frequent").fit(partitioned(mixed))
 
 
 @pytest.mark.parametrize("step", [1, -1])

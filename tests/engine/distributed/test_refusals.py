@@ -3,8 +3,8 @@
 import pytest
 
 from tests.engine.catalogue import CATALOGUE, ROW_BY_ROW, TABLES
+from tests.engine.distributed.partitioned import each_collection, in_memory, partitioned, passes
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
 
 ENTRIES = {name: Name(name, run) for name, run in OTHER_CALLS.items()}
 ENTRIES |= {entry.name: entry for entry in PUBLIC}
@@ -22,7 +22,7 @@ def refused(call, *arguments):
 @pytest.mark.parametrize("name", IN_MEMORY)
 def test_a_dask_table_is_refused(rng, name, collection):
     X, y = (in_memory(collection, data) for data in ENTRIES[name].data(rng))
-    assert refused(ENTRIES[name].run, parted(X), parted(y) if name in READ_ONLY_Y else y)
+    assert refused(ENTRIES[name].run, partitioned(X), partitioned(y) if name in READ_ONLY_Y else y)
 
 
 @each_collection
@@ -32,10 +32,10 @@ def test_a_dask_target_is_refused_unless_it_is_never_read(rng, name, collection)
     try:
         ENTRIES[name].run(X, y[:0])
     except ValueError:
-        assert refused(ENTRIES[name].run, X, parted(y))
+        assert refused(ENTRIES[name].run, X, partitioned(y))
     else:
         with passes() as computed:
-            ENTRIES[name].run(X, parted(y))
+            ENTRIES[name].run(X, partitioned(y))
         assert not computed
 
 
@@ -45,4 +45,4 @@ def test_a_fitted_estimator_refuses_it_too(rng, name):
     fitted = ENTRIES[name].make().fit(X, y)
     methods = [getattr(fitted, method) for method in ROW_BY_ROW if hasattr(fitted, method)]
     assert methods
-    assert all(refused(method, parted(X)) for method in methods)
+    assert all(refused(method, partitioned(X)) for method in methods)

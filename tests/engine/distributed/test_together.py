@@ -7,8 +7,8 @@ from dask.core import get_deps
 from numpy.testing import assert_allclose
 
 import cuprep
+from tests.engine.distributed.partitioned import LAZY_PAIRS, in_memory, partitioned
 from tests.engine.public_names import labels_for
-from tests.engine.scale.partitioned import LAZY_PAIRS, in_memory, parted
 
 pytestmark = pytest.mark.filterwarnings("ignore:Computing mixed collections")
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Computing mixed collections")
 def test_x_and_y_together_in_either_order(rng, name, kinds):
     X = rng.normal(size=(60, 2))
     X, y = map(in_memory, kinds.split(), (X, labels_for(X)))
-    expected, lazy = LAZY_PAIRS[name](X, y), LAZY_PAIRS[name](parted(X), parted(y))
+    expected, lazy = LAZY_PAIRS[name](X, y), LAZY_PAIRS[name](partitioned(X), partitioned(y))
     for step in (1, -1):
         for result, wanted in zip(dask.compute(*lazy[::step]), expected[::step], strict=True):
             assert type(result) is type(wanted)
@@ -34,7 +34,7 @@ def test_a_result_together_with_what_is_made_from_it(rng):
     X = in_memory("frame", rng.normal(size=(60, 2)))
     y = labels_for(X)
     model = cuprep.LinearDiscriminantAnalysis().fit(X, y)
-    rows, labels = LAZY_PAIRS["SMOTE"](parted(X), parted(y))
+    rows, labels = LAZY_PAIRS["SMOTE"](partitioned(X), partitioned(y))
     for lazy in (model.predict(rows), cuprep.duplicated(rows), labels):
         together = dask.compute(rows, lazy)
         assert together[0].equals(rows.compute())

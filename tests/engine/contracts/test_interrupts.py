@@ -11,8 +11,8 @@ import cuprep
 from cuprep_kernels.runtime import dispatch
 from tests.engine.catalogue import FITTING
 from tests.engine.containers import frame
+from tests.engine.distributed.partitioned import partitioned
 from tests.engine.public_names import PUBLIC
-from tests.engine.scale.partitioned import parted
 
 CALLS = [
     pytest.param(entry, method, id=f"{entry.name}.{method}")
@@ -81,7 +81,7 @@ def test_a_result_that_scikit_learn_cannot_convert_undoes_the_fit():
 def test_a_lazy_result_that_is_refused_undoes_the_fit():
     scaler = cuprep.StandardScaler().set_output(transform="pandas")
     with pytest.raises(TypeError, match="set_output"):
-        scaler.fit_transform(parted(np.eye(400, 3)))
+        scaler.fit_transform(partitioned(np.eye(400, 3)))
     assert not hasattr(scaler, "n_features_in_")
 
 

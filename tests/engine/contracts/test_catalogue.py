@@ -12,7 +12,7 @@ from tests.engine.containers import values_of
 from tests.engine.public_names import OTHER_CALLS, PUBLIC, labels_for
 
 CALLS = {entry.name: entry.run for entry in PUBLIC} | OTHER_CALLS
-# Dask has tests of its own, in scale/.
+# Dask has tests of its own, in distributed/.
 TAKEN = [
     (name, container)
     for name, entry in CATALOGUE.items()
@@ -41,7 +41,7 @@ def test_each_listed_container_gives_the_same_numbers(backend, rng, name, contai
 
 
 def test_the_docs_list_each_names_host_steps():
-    page = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "gpu.md").read_text()
     section = page.partition("## Steps that stay on the host")[2].partition("\n## ")[0]
     listed = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", section, re.MULTILINE))
     assert listed == {n: "; ".join(e.host_steps) for n, e in CATALOGUE.items() if e.host_steps}

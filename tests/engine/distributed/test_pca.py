@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuprep import PCA
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.distributed.partitioned import each_collection, in_memory, partitioned, passes
 
 
 def rows(n_rows=200, width=5):
@@ -29,7 +29,7 @@ def assert_same_fit(found, expected, rtol=1e-7):
 def test_a_fit_is_one_pass(backend, collection, n_components):
     X = in_memory(collection, rows())
     with passes() as made:
-        found = PCA(n_components).fit(parted(X))
+        found = PCA(n_components).fit(partitioned(X))
     assert len(made) == 1
     assert_same_fit(found, PCA(n_components).fit(X))
 
@@ -46,10 +46,12 @@ HARD = {
 @pytest.mark.parametrize("case", HARD)
 def test_hard_tables_keep_their_accuracy(case):
     X = HARD[case]
-    found, expected = PCA(5).fit(parted(X)), PCA(5).fit(X)
+    found, expected = PCA(5).fit(partitioned(X)), PCA(5).fit(X)
     assert_same_fit(found, expected, rtol=1e-5)
     scale = np.sqrt(expected.explained_variance_[0])
-    assert_allclose(found.transform(parted(X)).compute(), expected.transform(X), atol=1e-5 * scale)
+    assert_allclose(
+        found.transform(partitioned(X)).compute(), expected.transform(X), atol=1e-5 * scale
+    )
 
 
 @each_collection
@@ -57,10 +59,10 @@ def test_fitted_methods_are_lazy(collection):
     X = in_memory(collection, rows())
     pca = PCA(3, whiten=True).fit(X)
     with passes() as made:
-        scores, likelihoods = pca.transform(parted(X)), pca.score_samples(parted(X))
+        scores, likelihoods = pca.transform(partitioned(X)), pca.score_samples(partitioned(X))
         back = pca.inverse_transform(scores)
         assert not made
-        assert pca.score(parted(X)) == pytest.approx(pca.score(X))
+        assert pca.score(partitioned(X)) == pytest.approx(pca.score(X))
         assert len(made) == 1
     assert_allclose(back.compute(), pca.inverse_transform(pca.transform(X)))
     assert_allclose(likelihoods.compute(), pca.score_samples(X))
@@ -68,13 +70,13 @@ def test_fitted_methods_are_lazy(collection):
 
 def test_batches_may_be_collections():
     X = rows()
-    pca = PCA(3).fit(parted(X[:50])).partial_fit(X[50:90]).partial_fit(parted(X[90:]))
+    pca = PCA(3).fit(partitioned(X[:50])).partial_fit(X[50:90]).partial_fit(partitioned(X[90:]))
     assert_same_fit(pca, PCA(3).fit(X))
 
 
 def test_nullable_columns_are_projected():
     X = pd.DataFrame((rows() * 100).round()).astype("Int64").add_prefix("c")
-    assert_allclose(PCA(2).fit_transform(parted(X)).compute(), PCA(2).fit_transform(X))
+    assert_allclose(PCA(2).fit_transform(partitioned(X)).compute(), PCA(2).fit_transform(X))
 
 
 def test_bad_tables_are_refused():
@@ -82,8 +84,8 @@ def test_bad_tables_are_refused():
     with pytest.raises(ValueError, match="at least 2 rows"):
         PCA().fit(dd.from_pandas(X[:1]))
     with passes() as made, pytest.raises(ValueError, match="'f' holds text"):
-        PCA().fit(parted(X.assign(f="word")))
+        PCA().fit(partitioned(X.assign(f="word")))
     assert not made
     X.loc[150, "c"] = np.nan
     with pytest.raises(ValueError, match="'c' has missing"):
-        PCA().fit(parted(X))
+        PCA().fit(partitioned(X))

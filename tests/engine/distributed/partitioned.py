@@ -29,7 +29,7 @@ def borders(n_rows):
     return [0, 0, 1, n_rows // 5, n_rows // 5, n_rows // 2, n_rows, n_rows]
 
 
-def parted(X):
+def partitioned(X):
     """A Dask array for an array, and a Dask frame or series for a pandas one."""
     cuts = borders(len(X))
     if isinstance(X, np.ndarray):

@@ -13,7 +13,7 @@ from cuprep import SMOTE, LocalOutlierFactor, config_context
 from cuprep.distributed import smote
 from cuprep_kernels.neighbors import blocks
 from cuprep_kernels.neighbors.exact import EUCLIDEAN
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.distributed.partitioned import each_collection, in_memory, partitioned, passes
 from tests.reference import hard_tables, neighbors
 
 
@@ -40,7 +40,7 @@ def test_lof_has_the_very_scores_and_lazy_labels(rng, collection):
     X, expected = in_memory(collection, X), LocalOutlierFactor(5, contamination=0.1)
     model = LocalOutlierFactor(5, contamination=0.1)
     with passes() as made:
-        labels = model.fit_predict(parted(X))
+        labels = model.fit_predict(partitioned(X))
     assert len(made) == 2
     assert isinstance(labels, da.Array)
     assert_array_equal(labels.compute(), expected.fit_predict(X))
@@ -50,12 +50,12 @@ def test_lof_has_the_very_scores_and_lazy_labels(rng, collection):
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 def test_lof_counts_ties_and_copies_across_partitions(rng, metric):
     X = tied(rng)
-    assert_allclose(scores(parted(X), metric=metric), scores(X, metric=metric), rtol=1e-13)
+    assert_allclose(scores(partitioned(X), metric=metric), scores(X, metric=metric), rtol=1e-13)
 
 
 def test_lof_tells_rare_copies_from_common_ones_across_partitions(rng):
     X = hard_tables.copies_of_every_count(rng, 600)
-    assert_allclose(-scores(parted(X), 3), neighbors.local_outlier_factor(X, 3))
+    assert_allclose(-scores(partitioned(X), 3), neighbors.local_outlier_factor(X, 3))
 
 
 def test_small_partitions_are_searched_together(rng, monkeypatch):
@@ -71,19 +71,19 @@ def test_small_partitions_are_searched_together(rng, monkeypatch):
 
 def test_lof_with_fewer_locations_than_neighbours_and_large_integers(rng):
     for X in np.ones((20, 2)), rng.integers(0, 2, (20, 2)) + 2**60:
-        assert_array_equal(scores(parted(X)), scores(X))
+        assert_array_equal(scores(partitioned(X)), scores(X))
 
 
 def test_lof_refuses_what_needs_the_rows(rng):
     X = tied(rng, 30)
     with passes() as made, pytest.raises(TypeError, match="novelty=True"):
-        LocalOutlierFactor(novelty=True).fit(parted(X))
+        LocalOutlierFactor(novelty=True).fit(partitioned(X))
     assert not made
     with pytest.raises(TypeError, match="kneighbors"):
-        LocalOutlierFactor().fit(parted(X)).kneighbors(X)
+        LocalOutlierFactor().fit(partitioned(X)).kneighbors(X)
     X[20, 1] = np.nan
     with pytest.raises(ValueError, match="column 1 has missing"):
-        LocalOutlierFactor().fit(parted(X))
+        LocalOutlierFactor().fit(partitioned(X))
 
 
 @pytest.mark.parametrize("method", ["predict", "decision_function", "score_samples"])
@@ -91,10 +91,10 @@ def test_lof_scores_new_partitions_lazily(rng, method):
     new = rng.normal(size=(30, 3))
     call = getattr(LocalOutlierFactor(5, novelty=True).fit(tied(rng)), method)
     with passes() as made:
-        result = call(parted(new))
+        result = call(partitioned(new))
     assert not made
     assert_array_equal(result.compute(), call(new))
-    assert_array_equal(call(X=parted(new)).compute(), call(new))
+    assert_array_equal(call(X=partitioned(new)).compute(), call(new))
     assert not hasattr(LocalOutlierFactor(), method)
 
 
@@ -102,9 +102,9 @@ def test_smote_gives_the_same_array(rng, monkeypatch):
     monkeypatch.setattr(smote, "_LEAST_ROWS", 1)
     X, y = tied(rng), rng.choice(3, 150, p=[0.1, 0.8, 0.1])
     expected = SMOTE(random_state=1).fit_resample(X, y)
-    for target in y, parted(y), da.from_array(y, chunks=40):
+    for target in y, partitioned(y), da.from_array(y, chunks=40):
         with passes() as made:
-            found = SMOTE(random_state=1).fit_resample(parted(X), target)
+            found = SMOTE(random_state=1).fit_resample(partitioned(X), target)
         assert len(made) == 2
         for ours, theirs in zip(found, expected, strict=True):
             assert ours.shape == theirs.shape
@@ -117,7 +117,7 @@ def test_smote_keeps_a_frames_types(rng, labels):
     times = 2**60 * (y == "m").to_numpy() + 2**55 + rng.integers(0, 10**5, 90)
     X = pd.DataFrame({"t": times, "x": rng.random(90, "f4"), "on": rng.random(90) < 0.5})
     X.index = y.index = rng.permutation(90)
-    rows, target = SMOTE(random_state=1).fit_resample(parted(X), parted(y))
+    rows, target = SMOTE(random_state=1).fit_resample(partitioned(X), partitioned(y))
     expected = SMOTE(random_state=1).fit_resample(X, y)
     pd.testing.assert_frame_equal(rows.compute(), expected[0], check_exact=True)
     pd.testing.assert_series_equal(target.compute(), expected[1])
@@ -126,12 +126,12 @@ def test_smote_keeps_a_frames_types(rng, labels):
 
 def test_smote_refuses_a_small_class_at_once(rng):
     with pytest.raises(ValueError, match="class 1 has 2 row"):
-        SMOTE().fit_resample(parted(tied(rng, 30)), np.arange(30) // 28)
+        SMOTE().fit_resample(partitioned(tied(rng, 30)), np.arange(30) // 28)
 
 
 def test_smote_refuses_a_target_of_identifiers(rng):
     with pytest.raises(ValueError, match="y is continuous"):
-        SMOTE().fit_resample(parted(tied(rng)), np.arange(150))
+        SMOTE().fit_resample(partitioned(tied(rng)), np.arange(150))
 
 
 def test_blocks_out_of_reach_are_not_searched():

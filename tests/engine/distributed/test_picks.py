@@ -11,7 +11,7 @@ import pytest
 from cuprep import drop_duplicates, duplicated, sample
 from cuprep.distributed import duplicates
 from cuprep.reduction.sampling import stratum_quotas
-from tests.engine.scale.partitioned import mixed, parted, passes
+from tests.engine.distributed.partitioned import mixed, partitioned, passes
 
 N = 400
 
@@ -36,23 +36,23 @@ def assert_same(lazy, expected):
 )
 def test_marks_of_an_array(keep, window):
     X = numbers()
-    marks = duplicated(parted(X), keep=keep, window=window)
-    assert marks.chunks == parted(X).chunks[:1]
+    marks = duplicated(partitioned(X), keep=keep, window=window)
+    assert marks.chunks == partitioned(X).chunks[:1]
     assert_same(marks, duplicated(X, keep=keep, window=window))
 
 
 def test_a_column_on_each_backend(backend):
     x = numbers()[:, 0]
-    assert_same(duplicated(parted(x)), duplicated(x))
+    assert_same(duplicated(partitioned(x)), duplicated(x))
     options = {"stratify": x, "random_state": 0}
-    assert_same(sample(parted(x), 9, **options), sample(x, 9, **options))
+    assert_same(sample(partitioned(x), 9, **options), sample(x, 9, **options))
 
 
 @pytest.mark.parametrize("subset", [None, "object", ["zoned", "long"]])
 def test_a_mixed_frame_loses_the_same_rows_lazily(subset):
     X = mixed()
     with passes() as made:
-        kept = drop_duplicates(parted(X), subset)
+        kept = drop_duplicates(partitioned(X), subset)
     assert not made
     assert_same(kept, drop_duplicates(X, subset))
 
@@ -67,7 +67,7 @@ def test_marks_pick_the_rows_of_a_frame_whose_index_repeats():
 
 def test_a_target_loses_the_same_rows():
     X, y = numbers(), np.arange(N)
-    kept = drop_duplicates(parted(X), keep="last", y=da.from_array(y, 33))
+    kept = drop_duplicates(partitioned(X), keep="last", y=da.from_array(y, 33))
     for lazy, expected in zip(kept, drop_duplicates(X, keep="last", y=y), strict=True):
         assert_same(lazy, expected)
 
@@ -83,7 +83,7 @@ def test_categories_may_differ_between_partitions():
 
 def test_rows_that_share_a_hash_are_still_compared(monkeypatch):
     monkeypatch.setattr(duplicates, "row_hashes", lambda t: np.zeros(t.n_rows, np.uint64))
-    assert_same(duplicated(parted(mixed())), duplicated(mixed()))
+    assert_same(duplicated(partitioned(mixed())), duplicated(mixed()))
 
 
 def test_a_partition_sends_one_of_its_equal_rows():
@@ -110,7 +110,7 @@ def test_the_graph_grows_in_step_with_the_partitions():
 def test_a_sample_of_a_frame(size, stratify, replace):
     X, options = mixed(), {"replace": replace, "stratify": stratify, "random_state": 3, **size}
     with passes() as made:
-        drawn = sample(parted(X), **options)
+        drawn = sample(partitioned(X), **options)
     assert len(made) == 1
     assert_same(drawn, sample(X, **options))
 
@@ -118,7 +118,7 @@ def test_a_sample_of_a_frame(size, stratify, replace):
 def test_a_large_sample_stays_in_parts_with_its_target():
     X, y = numbers(), pd.Series(np.arange(N) % 7, name="y")
     options = {"fraction": 1.0, "random_state": 1}
-    drawn = sample(da.from_array(X, (50, 2)), stratify=parted(y), y=y, **options)
+    drawn = sample(da.from_array(X, (50, 2)), stratify=partitioned(y), y=y, **options)
     assert drawn[0].chunks[0] == (50,) * 8
     for lazy, expected in zip(drawn, sample(X, stratify=y, y=y, **options), strict=True):
         assert_same(lazy, expected)
@@ -126,7 +126,7 @@ def test_a_large_sample_stays_in_parts_with_its_target():
 
 def test_a_polars_target_keeps_its_long_integers():
     y = pl.Series("y", [2**60 + 1, None] * (N // 2))
-    _, drawn = sample(parted(numbers()), 20, random_state=0, y=y)
+    _, drawn = sample(partitioned(numbers()), 20, random_state=0, y=y)
     assert pl.from_pandas(drawn.compute()).equals(sample(y, 20, random_state=0))
 
 
@@ -136,7 +136,7 @@ def test_quotas_of_billions_of_rows():
 
 
 def test_bad_arguments_are_refused_before_any_pass():
-    X = parted(mixed())
+    X = partitioned(mixed())
     with passes() as made:
         with pytest.raises(ValueError, match="no such column"):
             drop_duplicates(X, "absent", window=3, y=np.arange(N))

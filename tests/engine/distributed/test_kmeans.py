@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep import KMeans
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.distributed.partitioned import each_collection, in_memory, partitioned, passes
 
 
 def blobs(n_rows=200):
@@ -16,11 +16,11 @@ def blobs(n_rows=200):
 def assert_same_fit(X, **options):
     expected = KMeans(4, random_state=1, **options).fit(X)
     with passes() as made:
-        found = KMeans(4, random_state=1, **options).fit(parted(X))
+        found = KMeans(4, random_state=1, **options).fit(partitioned(X))
     assert found.n_iter_ == expected.n_iter_
     assert found.inertia_ == pytest.approx(expected.inertia_)
     assert_allclose(found.cluster_centers_, expected.cluster_centers_)
-    assert_array_equal(found.predict(parted(X)).compute(), expected.labels_)
+    assert_array_equal(found.predict(partitioned(X)).compute(), expected.labels_)
     return len(made) - found.n_iter_
 
 
@@ -47,13 +47,13 @@ def test_timestamps():
 @each_collection
 def test_results_are_lazy_and_no_labels_are_kept(collection):
     X = in_memory(collection, blobs())
-    model = KMeans(4, random_state=0).fit(X[:50]).fit(parted(X))
+    model = KMeans(4, random_state=0).fit(X[:50]).fit(partitioned(X))
     with pytest.raises(AttributeError, match="call predict"):
         _ = model.labels_
     assert b"dask" not in pickle.dumps(model)
     with passes() as made:
-        distances = model.transform(parted(X))
-        assert model.score(parted(X)) == pytest.approx(-model.inertia_)
+        distances = model.transform(partitioned(X))
+        assert model.score(partitioned(X)) == pytest.approx(-model.inertia_)
     assert len(made) == 1
     assert_allclose(distances.compute(), model.transform(X))
     assert len(model.fit(X).labels_) == len(X)
@@ -62,7 +62,7 @@ def test_results_are_lazy_and_no_labels_are_kept(collection):
 def test_refusals_read_nothing():
     with passes() as made:
         with pytest.raises(TypeError, match="callable init"):
-            KMeans(2, init=lambda X, k, random_state: X[:k]).fit(parted(blobs()))
+            KMeans(2, init=lambda X, k, random_state: X[:k]).fit(partitioned(blobs()))
         with pytest.raises(ValueError, match="initial centers"):
-            KMeans(2, init=blobs()[:3]).fit(parted(blobs()))
+            KMeans(2, init=blobs()[:3]).fit(partitioned(blobs()))
     assert not made

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuprep import correlation, covariance
-from tests.engine.scale.partitioned import in_memory, parted, passes
+from tests.engine.distributed.partitioned import in_memory, partitioned, passes
 
 
 def rows(case):
@@ -36,7 +36,7 @@ def rows(case):
 def test_results_are_those_in_memory(backend, collection, function, case):
     X = in_memory(collection, rows(case))
     with passes() as made:
-        found = function(parted(X))
+        found = function(partitioned(X))
     expected = function(X)
     assert len(made) == (4 if case == "far pair" else 2)
     assert type(found) is type(expected)
@@ -48,7 +48,7 @@ def test_results_are_those_in_memory(backend, collection, function, case):
 def test_columns_of_a_mixed_frame(columns):
     X = pd.DataFrame(rows("gaps"), columns=list("abcd")).assign(e="word")
     pd.testing.assert_frame_equal(
-        covariance(parted(X), columns=columns), covariance(X, columns=columns)
+        covariance(partitioned(X), columns=columns), covariance(X, columns=columns)
     )
 
 
@@ -56,7 +56,7 @@ def test_refusals_read_nothing():
     X = pd.DataFrame(rows("plain"), columns=list("abcd"))
     with passes() as made:
         with pytest.raises(TypeError, match="spearman"):
-            correlation(parted(X), "spearman")
+            correlation(partitioned(X), "spearman")
         with pytest.raises(ValueError, match="'e' holds text"):
-            covariance(parted(X.assign(e="word")))
+            covariance(partitioned(X.assign(e="word")))
     assert not made

@@ -15,17 +15,23 @@ import cuprep
 from cuprep.data import as_table
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from tests.engine.catalogue import CATALOGUE
+from tests.engine.distributed.partitioned import (
+    borders,
+    each_collection,
+    in_memory,
+    partitioned,
+    passes,
+)
 from tests.engine.public_names import each_name
-from tests.engine.scale.partitioned import borders, each_collection, in_memory, parted, passes
 
 TARGETS = {
     "list": lambda y: y.tolist(),
     "array": lambda y: y,
     "series": pd.Series,
-    "Dask array, cut alike": parted,
-    "Dask series, cut alike": lambda y: parted(pd.Series(y)),
+    "Dask array, cut alike": partitioned,
+    "Dask series, cut alike": lambda y: partitioned(pd.Series(y)),
     "Dask array": lambda y: da.from_array(y, chunks=7),
-    "Dask array of unknown length": lambda y: parted(y)[parted(y) >= 0],
+    "Dask array of unknown length": lambda y: partitioned(y)[partitioned(y) >= 0],
     "Dask series": lambda y: dd.from_pandas(pd.Series(y), 3),
 }
 
@@ -33,7 +39,10 @@ TARGETS = {
 @each_collection
 @pytest.mark.parametrize("kind", TARGETS)
 def test_a_target_is_cut_like_the_table(rng, collection, kind):
-    table, y = DaskTable(parted(in_memory(collection, rng.normal(size=(50, 2))))), np.arange(50)
+    table, y = (
+        DaskTable(partitioned(in_memory(collection, rng.normal(size=(50, 2))))),
+        np.arange(50),
+    )
     with passes() as computed:
         pieces = aligned_partitions(table, TARGETS[kind](y))
     assert len(computed) <= 1
@@ -48,12 +57,14 @@ def test_a_target_is_cut_like_the_table(rng, collection, kind):
 def test_large_integers_get_the_origin_that_they_have_in_memory(rng, name, others):
     X = rng.integers(3, 900, size=(50, 1)) + np.repeat([2**60, others], 25)[:, None]
     origins = []
-    for table in (as_table(X), DaskTable(parted(X))):
+    for table in (as_table(X), DaskTable(partitioned(X))):
         with table.numbers() as numbers:
             origins.append((numbers.origin, table.summary(numbers).low))
     assert_array_equal(*origins)
     make = getattr(cuprep, name)
-    assert_allclose(make().fit_transform(parted(X)).compute(), make().fit_transform(X), atol=1e-12)
+    assert_allclose(
+        make().fit_transform(partitioned(X)).compute(), make().fit_transform(X), atol=1e-12
+    )
 
 
 def test_columns_pass_through_whatever_dask_guesses_of_their_types(rng):
@@ -61,7 +72,7 @@ def test_columns_pass_through_whatever_dask_guesses_of_their_types(rng):
     X["count"] = np.r_[np.arange(48), 0.5, np.nan]
     guess = X.iloc[:0].astype({"count": int})
     guess = dd.utils.clear_known_categories(guess)
-    lazy = parted(X).map_partitions(pd.DataFrame.copy, meta=guess, enforce_metadata=False)
+    lazy = partitioned(X).map_partitions(pd.DataFrame.copy, meta=guess, enforce_metadata=False)
     scaled = cuprep.StandardScaler(columns=["x"]).fit_transform(lazy).compute()
     assert scaled["kind"].tolist() == X["kind"].tolist()
     assert_array_equal(scaled["count"], X["count"])
@@ -70,7 +81,7 @@ def test_columns_pass_through_whatever_dask_guesses_of_their_types(rng):
 def test_nullable_columns_need_no_missing_cells_to_be_allowed(rng):
     X = in_memory("frame", rng.normal(size=(50, 3))).astype("Float64")
     fitted = cuprep.PCA(2).fit(X)
-    pd.testing.assert_frame_equal(fitted.transform(parted(X)).compute(), fitted.transform(X))
+    pd.testing.assert_frame_equal(fitted.transform(partitioned(X)).compute(), fitted.transform(X))
 
 
 @pytest.mark.parametrize("output", [None, "pandas", "default"])
@@ -79,7 +90,7 @@ def test_a_pipeline_stays_lazy(rng, output):
     steps = make_pipeline(cuprep.StandardScaler(), cuprep.MinMaxScaler())
     expected = steps.set_output(transform=output).fit_transform(X)
     with passes() as computed:
-        result = steps.fit_transform(parted(X))
+        result = steps.fit_transform(partitioned(X))
     assert len(computed) == 2
     assert type(result.compute()) is type(expected)
     assert_allclose(result.compute(), expected, atol=1e-12)
@@ -90,18 +101,18 @@ def test_an_output_that_dask_cannot_hold_is_refused(rng, collection, output):
     X = in_memory(collection, rng.normal(size=(50, 3)))
     fitted = cuprep.StandardScaler().fit(X).set_output(transform=output)
     with passes() as computed, pytest.raises(TypeError, match="leave set_output unset"):
-        fitted.transform(parted(X))
+        fitted.transform(partitioned(X))
     assert not computed
     before = fitted.mean_.copy()
     with pytest.raises(TypeError, match="leave set_output unset"):
-        fitted.fit_transform(parted(X + 5))
+        fitted.fit_transform(partitioned(X + 5))
     assert_array_equal(fitted.mean_, before)
 
 
 def test_a_lazy_result_is_fixed_when_it_is_made(rng):
     X = rng.normal(size=(50, 3))
     scaler = cuprep.StandardScaler().fit(X)
-    expected, lazy = scaler.transform(X), scaler.transform(parted(X))
+    expected, lazy = scaler.transform(X), scaler.transform(partitioned(X))
     scaler.partial_fit(X + 5).set_output(transform="polars")
     with sklearn.config_context(transform_output="pandas"):
         assert_array_equal(lazy.compute(), expected)
@@ -118,7 +129,7 @@ def test_ctrl_c_in_a_later_pass_leaves_the_fit_as_it_was(rng):
         raise KeyboardInterrupt
 
     with dask.config.set(scheduler=scheduler), pytest.raises(KeyboardInterrupt):
-        scaler.fit(parted(X[:, :2] + 5))
+        scaler.fit(partitioned(X[:, :2] + 5))
     assert pickle.dumps(scaler) == before
 
 
@@ -156,6 +167,6 @@ def test_no_chosen_output_collects_a_result(rng, entry):
     with sklearn.config_context(transform_output="pandas"):
         expected = fitted.transform(X)
         with passes() as computed:
-            lazy = fitted.transform(parted(X))
+            lazy = fitted.transform(partitioned(X))
     assert not computed
     pd.testing.assert_frame_equal(lazy.compute(), expected)

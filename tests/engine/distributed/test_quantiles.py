@@ -7,7 +7,7 @@ from cuprep.data import as_table
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order import partitioned as parted_search
-from tests.engine.scale.partitioned import each_collection, in_memory, parted, passes
+from tests.engine.distributed.partitioned import each_collection, in_memory, partitioned, passes
 
 
 def awkward(rng, n_rows):
@@ -22,7 +22,7 @@ def awkward(rng, n_rows):
 def test_order_statistics_are_those_of_a_sort(backend, rng, n_rows, dtype):
     X = np.column_stack([awkward(rng, n_rows), np.full(n_rows, np.nan)]).astype(dtype)
     ranks = (rng.random((9, 1)) * (X == X).sum(axis=0)).astype(int)
-    with as_table(parted(X), True).numbers(allow_missing=True) as numbers:
+    with as_table(partitioned(X), True).numbers(allow_missing=True) as numbers:
         found = order_statistics(numbers, moments(numbers), ranks)
     assert_array_equal(found, np.take_along_axis(np.sort(X, axis=0), ranks, axis=0))
 
@@ -31,7 +31,7 @@ def test_little_room_on_the_client_costs_only_passes(rng, monkeypatch):
     monkeypatch.setattr(parted_search, "_MOST_CANDIDATES", 1)
     X = rng.normal(size=(100_000, 2))
     with passes() as computed:
-        fitted = cuprep.RobustScaler().fit(parted(X))
+        fitted = cuprep.RobustScaler().fit(partitioned(X))
     assert len(computed) == 5
     assert_array_equal(fitted.center_, cuprep.RobustScaler().fit(X).center_)
 
@@ -40,7 +40,7 @@ def test_little_room_on_the_client_costs_only_passes(rng, monkeypatch):
 def test_robust_scaling_is_exact_in_four_passes(rng, collection):
     X = in_memory(collection, 2**60 + rng.integers(10**6, size=(20_000, 3)))
     with passes() as computed:
-        scaled = cuprep.RobustScaler().fit_transform(parted(X))
+        scaled = cuprep.RobustScaler().fit_transform(partitioned(X))
     assert len(computed) == 4
     assert_array_equal(scaled.compute(), cuprep.RobustScaler().fit_transform(X))
 
@@ -64,7 +64,7 @@ def test_bins_are_those_in_memory(rng, options, most_passes, dtype):
         cuprep.KBinsDiscretizer(encode="ordinal", random_state=0, **options) for _ in range(2)
     )
     with passes() as computed:
-        bins = fitted.fit_transform(parted(X))
+        bins = fitted.fit_transform(partitioned(X))
         back = fitted.inverse_transform(bins)
     assert len(computed) <= most_passes
     assert_array_equal(bins.compute(), expected.fit_transform(X))
@@ -78,7 +78,7 @@ def test_no_more_values_than_bins_get_a_bin_each(rng, subsample):
     codes = rng.permutation(np.arange(5).repeat([260, 10, 10, 10, 10]))
     X = np.column_stack([codes, np.array([0, 1, 1 + 1e-9, 1 + 2e-9, 1e6])[codes], -codes])
     model = cuprep.KBinsDiscretizer(encode="ordinal", subsample=subsample)
-    assert_array_equal(model.fit_transform(parted(X)).compute().T, [codes, codes, 4 - codes])
+    assert_array_equal(model.fit_transform(partitioned(X)).compute().T, [codes, codes, 4 - codes])
 
 
 @each_collection
@@ -86,7 +86,7 @@ def test_no_more_values_than_bins_get_a_bin_each(rng, subsample):
 def test_one_hot_bins_are_those_in_memory(rng, collection, encode):
     X = in_memory(collection, rng.normal(size=(60, 2)))
     fitted = cuprep.KBinsDiscretizer(3, encode=encode)
-    lazy = fitted.fit_transform(parted(X))
+    lazy = fitted.fit_transform(partitioned(X))
     found, expected = lazy.compute(), fitted.fit_transform(X)
     back = fitted.inverse_transform(lazy).compute()
     assert_array_equal(back, fitted.inverse_transform(expected))
@@ -97,5 +97,5 @@ def test_one_hot_bins_are_those_in_memory(rng, collection, encode):
 
 def test_clustered_bins_need_a_subsample():
     with passes() as computed, pytest.raises(ValueError, match="pass subsample"):
-        cuprep.KBinsDiscretizer(strategy="kmeans").fit(parted(np.eye(9)))
+        cuprep.KBinsDiscretizer(strategy="kmeans").fit(partitioned(np.eye(9)))
     assert not computed

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.covariance import LedoitWolf
 
 from cuprep import LinearDiscriminantAnalysis as LDA
-from tests.engine.scale.partitioned import in_memory, parted, passes
+from tests.engine.distributed.partitioned import in_memory, partitioned, passes
 
 Y = np.repeat([7, 2, 5], [30, 90, 80])  # so that no partition has every class
 X = np.random.default_rng(0).normal(size=(200, 4)) + Y[:, None] * [0.3, 0.1, 0, -0.2]
@@ -24,7 +24,7 @@ X = np.random.default_rng(0).normal(size=(200, 4)) + Y[:, None] * [0.3, 0.1, 0, 
 def test_the_fit_is_that_in_memory(backend, collection, options, n_passes):
     rows, y = in_memory(collection, X), in_memory(collection, Y)
     with passes() as made:
-        found = LDA(**options).fit(parted(rows), parted(y))
+        found = LDA(**options).fit(partitioned(rows), partitioned(y))
     expected = LDA(**options).fit(rows, y)
     assert len(made) == n_passes + (collection == "frame")
     assert_array_equal(found.classes_, expected.classes_)
@@ -36,8 +36,10 @@ WORDS = np.array(["", "", "two", "", "", "five", "", "seventeen"])[Y]
 TARGETS = {
     "in memory": Y,
     "cut otherwise": da.from_array(Y, chunks=33),
-    "text": parted(pd.Series(WORDS)),
-    "categories": parted(pd.Series(pd.Categorical(WORDS, ["two", "none", "seventeen", "five"]))),
+    "text": partitioned(pd.Series(WORDS)),
+    "categories": partitioned(
+        pd.Series(pd.Categorical(WORDS, ["two", "none", "seventeen", "five"]))
+    ),
 }
 
 
@@ -47,15 +49,15 @@ TARGETS = {
 def test_predictions_are_lazy_and_scores_are_sums(collection, target):
     rows, y = in_memory(collection, X), TARGETS[target]
     held = y.compute() if hasattr(y, "compute") else y
-    found, expected = LDA().fit(parted(rows), y), LDA().fit(rows, held)
+    found, expected = LDA().fit(partitioned(rows), y), LDA().fit(rows, held)
     assert_array_equal(found.classes_, expected.classes_)
     with passes() as made:
-        labels, shares = found.predict(parted(rows)), found.predict_proba(parted(rows))
+        labels, shares = found.predict(partitioned(rows)), found.predict_proba(partitioned(rows))
     assert not made
     assert_array_equal(labels.compute(), expected.predict(rows))
     assert_allclose(shares.compute(), expected.predict_proba(rows))
     for weights in (None, np.arange(200) // 50):
-        score = found.score(parted(rows), y, weights)
+        score = found.score(partitioned(rows), y, weights)
         assert score == pytest.approx(expected.score(rows, held, weights))
 
 
@@ -64,19 +66,19 @@ def test_batches_of_timestamps(shrinkage):
     rows = (X * 1e4).astype(np.int64) + 2**60
     found, expected = LDA("eigen", shrinkage), LDA("eigen", shrinkage).fit(rows, Y)
     for batch in (slice(0, 60), slice(60, None)):
-        found.partial_fit(parted(rows[batch]), Y[batch])
+        found.partial_fit(partitioned(rows[batch]), Y[batch])
     assert_allclose(found.predict_proba(rows), expected.predict_proba(rows), atol=1e-9)
 
 
 def test_refusals():
     with passes() as made:
         with pytest.raises(TypeError, match="covariance_estimator"):
-            LDA("lsqr", covariance_estimator=LedoitWolf()).fit(parted(X), Y)
+            LDA("lsqr", covariance_estimator=LedoitWolf()).fit(partitioned(X), Y)
         with pytest.raises(TypeError, match="Dask"):
-            LDA().fit(X, Y).score(X, parted(Y))
+            LDA().fit(X, Y).score(X, partitioned(Y))
         with pytest.raises(ValueError, match="requires y"):
-            LDA().fit(parted(X), None)
+            LDA().fit(partitioned(X), None)
     assert not made
     for y in (np.arange(200), Y / 2):
         with pytest.raises(ValueError, match="continuous"):
-            LDA().fit(parted(X), y)
+            LDA().fit(partitioned(X), y)
