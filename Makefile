@@ -21,8 +21,9 @@ test-peers: .venv-bench/ready
 # The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
 # out the comparisons with scikit-learn, which follow its latest release.
 LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto integration plot reporting \
-	cleaning/test_duplicates.py reduction/test_shrink.py scale/test_codes.py statistics/test_covariance.py \
-	test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py test_unusual_columns.py)
+	cleaning/test_duplicates.py data/test_unusual_columns.py distributed/test_codes.py \
+	reduction/test_shrink.py statistics/test_covariance.py \
+	$(addprefix contracts/, test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py))
 
 test-lowest: .venv-lowest/ready
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels .venv-lowest/bin/pytest -n auto \
