@@ -69,16 +69,21 @@ class ColumnStats(NamedTuple):
 
 @dataclass(frozen=True)
 class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
-    """Missing cells are skipped. Text, infinity and values too large for the sums are refused."""
+    """Missing cells are skipped. Text, infinity and values too large for the sums are refused.
+
+    A fit that names what it `needs` saves fewer cells, and must read nothing else: "variance" and
+    "mean" blur the range, and "range" and "max_abs" forget the mean.
+    """
 
     columns: Positions = None
-    needs: Literal["variance", "mean", "range", "max_abs"] = "variance"  # and so saves no more
+    needs: Literal["all", "variance", "mean", "range", "max_abs"] = "all"
     work: float = 1  # of the whole fit, in multiply-adds a cell, which decides its back end
 
     def update(self, batch: Source) -> ColumnStats:
         X = batch.numbers(self.columns, self.work)
+        for_squares = self.needs in ("all", "variance")
         found = batch.table.summary(
-            X, columns=self.columns, allow_missing=True, for_squares=self.needs == "variance"
+            X, columns=self.columns, allow_missing=True, for_squares=for_squares
         )
         if (weights := batch.weights(X.backend)) is not None:
             found = _weighted(X, weights, found)
@@ -98,10 +103,10 @@ class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
         return state
 
     def save(self, state: ColumnStats) -> tuple[np.ndarray, int, str]:
-        kept, zeros = state.moments, np.zeros(len(state.n_values))
-        if self.needs in ("variance", "mean"):
-            kept = without_cells(kept)
-        else:
+        kept, zeros = without_cells(state.moments), np.zeros(len(state.n_values))
+        if self.needs not in ("variance", "mean"):
+            kept = kept._replace(low=state.moments.low, high=state.moments.high)
+        if self.needs in ("range", "max_abs"):
             kept = kept._replace(shift=zeros, offset=zeros, squares=zeros)
         if self.needs == "max_abs":
             largest = np.nan_to_num(np.maximum(state.maximum, -state.minimum), nan=-np.inf)

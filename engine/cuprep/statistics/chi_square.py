@@ -126,7 +126,7 @@ def chi2_matrix(X: TableLike) -> ChiSquareMatrix:
     `.statistic`, `.pvalue`, `.dof` and `.cramers_v`, each a p-by-p table of X's kind.
     """
     with open_source(X) as source:
-        return ChiSquareMatrix(*map(source.table.square, _test_pairs(source)))
+        return ChiSquareMatrix(*map(source.schema.square, _test_pairs(source)))
 
 
 def _test_pairs(source: Source) -> list[np.ndarray]:

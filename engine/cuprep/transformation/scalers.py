@@ -79,7 +79,7 @@ class StandardScaler(Incremental, _CopyArgument):
         self.columns = columns
 
     def _fit(self, source: Source) -> Fit:
-        stats = yield ColumnMoments(self._positions)
+        stats = yield ColumnMoments(self._positions, "variance")
         counts, (mean, self._mean_residue) = stats.n_values.astype(np.int64), stats.exact_mean()
         self.n_samples_seen_ = counts[0] if counts.min() == counts.max() else counts
         self.mean_ = mean if self.with_mean or self.with_std else None

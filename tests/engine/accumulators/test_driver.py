@@ -78,11 +78,14 @@ def test_bad_weights_are_refused(weight):
         state_of(ColumnMoments(), [[1], [2]], weight)
 
 
-def test_saved_moments_still_merge(rng):
-    X, accumulator = table(rng), ColumnMoments(needs="range")
+@pytest.mark.parametrize("needs", ["all", "range"])
+def test_saved_moments_still_merge(rng, needs):
+    X, accumulator = table(rng), ColumnMoments(needs=needs)
     saved = pickle.loads(pickle.dumps(accumulator.save(state_of(accumulator, X[:20]))))
     stats = accumulator.merge(accumulator.load(saved), state_of(accumulator, X[20:]))
     assert_array_equal(stats.range, np.nanmax(X, 0) - np.nanmin(X, 0))
+    if needs == "all":
+        assert_allclose([stats.mean, stats.variance], [np.nanmean(X, 0), np.nanvar(X, 0)])
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, partitioned])
