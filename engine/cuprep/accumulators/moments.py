@@ -103,11 +103,13 @@ class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
         return state
 
     def save(self, state: ColumnStats) -> tuple[np.ndarray, int, str]:
-        kept, zeros = without_cells(state.moments), np.zeros(len(state.n_values))
-        if self.needs not in ("variance", "mean"):
-            kept = kept._replace(low=state.moments.low, high=state.moments.high)
+        kept, zeros = state.moments, np.zeros(len(state.n_values))
         if self.needs in ("range", "max_abs"):
             kept = kept._replace(shift=zeros, offset=zeros, squares=zeros)
+        elif self.needs == "all":
+            kept = without_cells(kept)._replace(low=kept.low, high=kept.high)
+        else:
+            kept = without_cells(kept)
         if self.needs == "max_abs":
             largest = np.nan_to_num(np.maximum(state.maximum, -state.minimum), nan=-np.inf)
             kept = kept._replace(low=-largest, high=largest, origin=zeros)

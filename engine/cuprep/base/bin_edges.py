@@ -42,8 +42,11 @@ def _are_as_fitted(
         return False
     if [*map(len, edges), *map(len, cuts)] != [*sizes.tolist(), *(sizes - 2).tolist()]:
         return False
-    fitted, shown = np.concatenate(exact) + origin.repeat(sizes), np.concatenate(edges)
-    is_same = (shown == fitted) | (~np.isfinite(shown) & (sizes == 2).repeat(sizes))
+    fitted, shown = np.concatenate(exact), np.concatenate(edges)
+    if origin.any():
+        fitted = fitted + origin.repeat(sizes)
+    if not (is_same := shown == fitted).all():
+        is_same |= ~np.isfinite(shown) & (sizes == 2).repeat(sizes)
     is_cut = np.ones(len(fitted), bool)
     is_cut[sizes.cumsum() - 1] = is_cut[sizes.cumsum() - sizes] = False
     return bool(is_same.all()) and np.array_equal(np.concatenate(cuts), fitted[is_cut])

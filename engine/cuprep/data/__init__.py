@@ -106,13 +106,13 @@ def _wrap(X: Container, name: str) -> Table:
     if isinstance(X, Table):  # which one step hands to another
         return X
     if _is(X, "pandas", "DataFrame", "Series"):
-        return PandasTable(X)
+        return PandasTable.of(X)
     if _is(X, "polars", "DataFrame", "Series"):
         return PolarsTable(X)
     if _is(X, "pandas", "Index", "Categorical") or _is(
         X, "pandas.api.extensions", "ExtensionArray"
     ):
-        return PandasTable(sys.modules["pandas"].Series(X))
+        return PandasTable.of(sys.modules["pandas"].Series(X))
     if is_cudf(X):
         return PandasTable(as_pandas(X))
     if _is(X, "scipy.sparse", "sparray", "spmatrix"):

@@ -103,6 +103,8 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     labels, known = as_times(labels, known.dtype), as_times(known, labels.dtype)
     kind = labels.dtype.kind
     if kind == known.dtype.kind and kind in "fiubmM":
+        if labels.dtype == known.dtype and labels.tobytes() == known.tobytes():
+            return np.arange(len(known))
         order = known.argsort()
         nearest = order.take(known[order].searchsorted(labels), mode="clip")
         return np.where(known[nearest] == labels, nearest, UNKNOWN)

@@ -116,6 +116,8 @@ def concat(arrays: list[Array]) -> Array:
     if is_on_gpu(arrays[0]):
         return gpu.current().xp.concatenate(arrays)
     out = np.empty_like(arrays[0], shape=(sum(map(len, arrays)), *arrays[0].shape[1:]), subok=False)
+    if out.nbytes <= _TASK_BYTES:
+        return np.concatenate(arrays, out=out)
     start = 0
     for array in arrays:
         _copy(out[start : start + len(array)], array)

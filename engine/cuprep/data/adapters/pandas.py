@@ -59,9 +59,13 @@ class PandasTable(Table):
         self.native, self.is_column = data, data.ndim == 1
         self.shape = (len(data), 1) if self.is_column else data.shape
         self.names = [data.name] if self.is_column else data.columns.tolist()
-        if any(map(is_swapped, {*self._dtypes, data.index.dtype})):
-            self.native = in_native_order(data)
-            del self._dtypes
+
+    @classmethod
+    def of(cls, data: pd.DataFrame | pd.Series) -> Self:
+        """Return the table for a caller's data, whose numbers may have either byte order."""
+        table = cls(data)
+        has_swapped = any(map(is_swapped, {*table._dtypes, data.index.dtype}))
+        return cls(in_native_order(data)) if has_swapped else table
 
     @cached_property
     def _series(self) -> list[pd.Series]:
