@@ -59,7 +59,7 @@ class Clusterer(ClusterMixin, Estimator):
         """Fit, and give each row's cluster on the device that X lies on."""
         with self._fitting(X) as source:
             self._learn(source)
-            return source.table.array(self.labels_) if not source.is_streamed else self.predict(X)
+            return self.predict(X) if source.is_streamed else source.table.array(self.labels_)
 
     @row_wise
     def predict(self, X: TableLike) -> Container:

@@ -120,7 +120,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
                 "a callable init needs the whole table in memory",
                 "pass X.compute(), or give init an array of centres",
             )
-        elif not (isinstance(self.init, str) or not source.is_streamed):
+        elif source.is_streamed and not isinstance(self.init, str):
             given_centres(self.init, source.schema.matrix(), k)  # refuse bad ones before any pass
         X = source.numbers(work=k * min(int(self.max_iter), _USUAL_ROUNDS), allow_missing=False)
         table.require_rows(k, f"KMeans with n_clusters={k}")
