@@ -118,9 +118,14 @@ class Estimator(BaseEstimator):
         """Return the library that the caller chose for results, if any."""
         return None
 
+    def _own_method(self, name: str) -> Callable[..., Container]:
+        """Return a public method as cuprep defines it, without any subclass's override."""
+        owners = (cls for cls in type(self).__mro__ if name in vars(cls))
+        return vars(next(filter(is_ours, owners)))[name].__get__(self)
+
     def _example_result(self, method: str, example: Container) -> Container:
         """Return a method's result for made-up rows, in types that hold that for any real ones."""
-        return getattr(self, method)(example)
+        return self._own_method(method)(example)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -182,6 +187,11 @@ class Incremental(Estimator):
         return self._accumulated
 
 
+def is_ours(definition: Callable[..., object]) -> bool:
+    """Return whether cuprep defines this class or function, and not a user's subclass."""
+    return definition.__module__.startswith("cuprep.")
+
+
 def row_wise(
     method: Callable[Concatenate[Fitted, Container, Arguments], Container],
 ) -> Callable[Concatenate[Fitted, TableLike, Arguments], Container]:
@@ -207,10 +217,10 @@ def by_partition(
     fitted: Estimator, name: str, X: TableLike, *arguments: object, **options: object
 ) -> Container:
     """Return a method's lazy result, which fitting the estimator again does not change."""
-    method, output = getattr(copy.copy(fitted), name), sklearn.get_config()["transform_output"]
+    fitted, output = copy.copy(fitted), sklearn.get_config()["transform_output"]
 
     def on_rows(part: TableLike) -> Container:
         with sklearn.config_context(transform_output=output):  # a worker has its own setting
-            return method(part, *arguments, **options)
+            return fitted._own_method(name)(part, *arguments, **options)
 
     return map_partitions(X, on_rows, functools.partial(fitted._example_result, name))

@@ -4,7 +4,7 @@ import sklearn
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
-from cuprep.base.estimator import Estimator, row_wise
+from cuprep.base.estimator import Estimator, is_ours, row_wise
 from cuprep.data import Table, in_container_of
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
@@ -48,11 +48,14 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
     They lie outside scikit-learn's wrappers, which would compute a lazy result.
     """
 
-    def fit_transform(self, X: TableLike, y: ColumnLike | None = None) -> Container:
+    def fit_transform(
+        self, X: TableLike, y: ColumnLike | None = None, **fit_params: object
+    ) -> Container:
         """Fit, and transform the same rows. Data in memory is converted and uploaded once."""
+        is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
         with self._atomic():
-            if is_partitioned(X):
-                return self.fit(X, y).transform(X)
+            if is_overridden or fit_params or is_partitioned(X):
+                return self.fit(X, y, **fit_params).transform(X)
             result = super().fit_transform(X, y)
             return result if self._chosen_library() else in_container_of(X, result)
 

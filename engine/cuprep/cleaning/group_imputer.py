@@ -170,7 +170,7 @@ class GroupImputer(StatisticImputer):
         """The incomplete row comes once for each group, as any of their fills may widen a type."""
         with self._reading(rows) as source:
             if not self._output(source.table).is_as_input and self._chosen_library() != "numpy":
-                return self.transform(rows)
+                return self._own_method("transform")(rows)
             groups = np.arange(-1, len(self.groups_) + 1)
             table = source.table.take(np.minimum(groups + 1, 1))
         with Source(table).opened() as batch:

@@ -159,7 +159,7 @@ class StatisticImputer(Incremental, Imputer):
     def _example_result(self, method: str, example: Container) -> Container:
         """A row has all its fillable cells missing, so that each type holds values and fills."""
         if method != "transform":
-            return getattr(self, method)(with_indicators(example, len(self._kept)))
+            return self._own_method(method)(with_indicators(example, len(self._kept)))
 
         def result(columns: Sequence[int]) -> Container:
             return self._transform_example(with_missing(example, columns, self.missing_values))
@@ -174,4 +174,4 @@ class StatisticImputer(Incremental, Imputer):
         return result(fillable)
 
     def _transform_example(self, rows: Container) -> Container:
-        return self.transform(rows)
+        return self._own_method("transform")(rows)

@@ -148,7 +148,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         raise AttributeError("a fit on a Dask collection keeps no labels_: call predict(X)")
 
     def _example_result(self, method: str, example: Container) -> Container:
-        return getattr(self, method)(first_row(example))
+        return self._own_method(method)(first_row(example))
 
     @property
     def _n_features_out(self) -> int:

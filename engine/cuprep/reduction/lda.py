@@ -249,7 +249,7 @@ class LinearDiscriminantAnalysis(
         )
 
     def _example_result(self, method: str, example: Container) -> Container:
-        return getattr(self, method)(first_row(example))
+        return self._own_method(method)(first_row(example))
 
     @property
     def _n_features_out(self) -> int:

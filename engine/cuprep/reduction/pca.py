@@ -207,7 +207,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
         return float(total / n_rows)
 
     def _example_result(self, method: str, example: Container) -> Container:
-        return getattr(self, method)(first_row(example))
+        return self._own_method(method)(first_row(example))
 
     @property
     def _n_features_out(self) -> int:
