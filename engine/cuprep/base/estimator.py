@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
 
 import numpy as np
@@ -62,10 +62,8 @@ class Estimator(BaseEstimator):
             self.__dict__ = before
             raise
 
-    @contextmanager
-    def _open(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
-        with open_source(X, y, in_memory=not self._takes_any_source) as source:
-            yield source
+    def _open(self, X: TableLike, y: ColumnLike | None = None) -> AbstractContextManager[Source]:
+        return open_source(X, y, in_memory=not self._takes_any_source)
 
     @contextmanager
     def _fitting(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:

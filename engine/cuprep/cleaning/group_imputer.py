@@ -173,7 +173,7 @@ class GroupImputer(StatisticImputer):
                 return self._own_method("transform")(rows)
             groups = np.arange(-1, len(self.groups_) + 1)
             table = source.table.take(np.minimum(groups + 1, 1))
-        with Source(table).opened() as batch:
+        with Source(table) as batch:
             return self._plan().run(batch, self._output(table), start=groups.clip(0))
 
 

@@ -54,7 +54,7 @@ class FillWriter:
         is_complete = type(block) is np.ndarray and block.dtype.kind in "iu"
         if is_complete and not (self.empty or self.indicated):
             return floats.array(floats.native)  # which is a copy already
-        with Source(floats).opened() as batch:
+        with Source(floats) as batch:
             return self._write(impute(batch), replace(job.output, table=floats))
 
     def _write(self, found: Imputed, output: Output) -> Container:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 
+import numpy as np
+
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.settings import setting
 
@@ -31,7 +33,8 @@ def _arrays_in(value: object) -> Iterable[object]:
 
 def device_for(arguments: Iterable[object]) -> AbstractContextManager[object]:
     """Return a block in which the arguments' GPU is current, or else the one in the settings."""
-    numbers = {device_of(array) for value in arguments for array in _arrays_in(value)}
+    given = (value for value in arguments if value is not None and type(value) is not np.ndarray)
+    numbers = {device_of(array) for value in given for array in _arrays_in(value)}
     numbers.discard(None)
     if len(numbers) > 1:
         listed = " and ".join(sorted(map(str, numbers)))

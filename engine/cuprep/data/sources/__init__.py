@@ -41,5 +41,5 @@ def open_source(
         else:
             source = Source(as_rows(X) if takes_column else as_table(X), y, weight)
         source.strata = strata
-        with source.opened():
+        with source:
             yield source

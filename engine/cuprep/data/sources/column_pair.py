@@ -17,7 +17,7 @@ from cuprep_kernels.factorize import Coded
 @contextmanager
 def open_columns(a: ColumnLike, b: ColumnLike) -> Iterator[Source]:
     """Yield a source whose batches give the `raw_codes` of both columns."""
-    with (_DaskColumnPair if is_dask(a) or is_dask(b) else _ColumnPair)(a, b).opened() as source:
+    with (_DaskColumnPair if is_dask(a) or is_dask(b) else _ColumnPair)(a, b) as source:
         yield source
 
 
@@ -58,6 +58,6 @@ class _DaskColumnPair(DaskSource):
 
 
 def _on_pair(task: Callable[[Source], Result], step: int, part: Table, other: ColumnLike) -> Result:
-    with _ColumnPair(*(part.native, other)[::step]).opened() as batch:
+    with _ColumnPair(*(part.native, other)[::step]) as batch:
         batch.is_part = True
         return task(batch)

@@ -64,7 +64,7 @@ class DaskSource(Source):
 def _on_batch(
     task: Callable[[Source], Result], part: Table, y: ColumnLike | None, weight: ColumnLike | None
 ) -> Result:
-    with Source(part, y, weight).opened() as batch:
+    with Source(part, y, weight) as batch:
         batch.is_part = True
         return task(batch)
 

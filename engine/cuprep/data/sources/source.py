@@ -1,8 +1,9 @@
 """What a fit or a plan reads: batches of `(X, y, weight)`, as often as it asks."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence, Set
+from contextlib import ExitStack
 from functools import cached_property
+from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -44,11 +45,17 @@ class Source:
         self._codes: dict[tuple[int, ...] | None, CodedColumns] = {}
         self._raw_codes: Coded | None = None
 
-    @contextmanager
-    def opened(self) -> Iterator[Self]:
+    def __enter__(self) -> Self:
         """Keep what `numbers` and `codes` give for the block, so that data is uploaded once."""
-        with self._open:
-            yield self
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        at: TracebackType | None,
+    ) -> None:
+        self._open.__exit__(kind, error, at)
 
     @property
     def schema(self) -> Table:
