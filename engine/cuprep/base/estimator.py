@@ -119,7 +119,7 @@ class Estimator(BaseEstimator):
     def _own_method(self, name: str) -> Callable[..., Container]:
         """Return a public method as cuprep defines it, without any subclass's override."""
         owners = (cls for cls in type(self).__mro__ if name in vars(cls))
-        return vars(next(filter(is_ours, owners)))[name].__get__(self)
+        return functools.partial(getattr(next(filter(is_ours, owners), type(self)), name), self)
 
     def _example_result(self, method: str, example: Container) -> Container:
         """Return a method's result for made-up rows, in types that hold that for any real ones."""
