@@ -21,9 +21,18 @@ from tests.virtual_gpu import availability
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKERS = {
-    "cpu": "runs on the CPU back end",
+    "cpu": "runs on the CPU, in a form that is forced",
     "virtual": "runs on the virtual GPU",
     "gpu": "needs a real GPU, and is deselected if there is none",
+}
+# The `backend` fixture's parameters, each with its marker and whether ops take their plain form.
+BACKENDS = {
+    "cpu": ("cpu", False),
+    "numpy": ("cpu", True),
+    "virtual": ("virtual", False),
+    "virtual_plain": ("virtual", True),
+    "gpu": ("gpu", False),
+    "gpu_plain": ("gpu", True),
 }
 
 
@@ -97,17 +106,32 @@ def virtual_gpu(request):
     gc.unfreeze()
 
 
-@pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in MARKERS])
+@pytest.fixture
+def cpu_kernels():
+    """The CPU's kernels, however small the table."""
+    with _selected("numba"):
+        yield
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=getattr(pytest.mark, marker))
+        for name, (marker, _) in BACKENDS.items()
+    ]
+)
 def backend(request):
-    """Each back end in turn: the CPU, the virtual GPU and a real GPU."""
+    """The CPU, the virtual GPU and a real GPU in turn, each with kernels and in plain form."""
     from cuprep_kernels.runtime import gpu
     from tests.virtual_gpu.backends import CpuBackend, CudaBackend
 
-    if request.param == "virtual":
-        yield request.getfixturevalue("virtual_gpu")
-        return
-    chosen = CpuBackend() if request.param == "cpu" else CudaBackend(gpu.current())
-    with _selected(chosen.name):
+    processor, is_plain = BACKENDS[request.param]
+    if processor == "virtual":
+        chosen = request.getfixturevalue("virtual_gpu")
+    else:
+        chosen = CpuBackend(is_plain) if processor == "cpu" else CudaBackend(gpu.current())
+    with pytest.MonkeyPatch.context() as monkeypatch, _selected(chosen.setting):
+        if is_plain and processor != "cpu":
+            chosen.lose_compiler(monkeypatch)
         yield chosen
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cuprep_kernels
-from cuprep_kernels.runtime.dispatch import backend_module
+from cuprep_kernels.runtime.dispatch import form_module
 from tests.kernels import workload
 
 ROOT = Path(cuprep_kernels.__file__).parent
@@ -17,6 +17,15 @@ OPS = sorted(
     path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "runtime"
 )
 CUDA_MODULES = [f"cuprep_kernels.{p.parent.name}.{p.stem}" for p in sorted(ROOT.glob("*/cuda*.py"))]
+# The parts behind a branch on `is_plain`.
+KERNELS_ONLY = {
+    "factorize": "code_in_window group_values translate",
+    "neighbors": "arrange bound_leaves few_queries",
+    "order": "MOST_SLOTS THRIFT",
+    "project": "fused",
+    "scatter": "can_fuse fused",
+}
+PLAIN_ONLY = {"factorize": "code_columns"}
 # Workstation cards run float64 at 1/64 rate, so these inner loops must have none.
 FLOAT32_ONLY = re.compile(r"_filter")
 
@@ -26,17 +35,19 @@ def test_every_op_has_all_its_parts_on_each_back_end(backend, name):
     shared = "".join(
         path.read_text()
         for path in (ROOT / name).glob("*.py")
-        if not path.stem.startswith(("cpu", "cuda"))
+        if not path.stem.startswith(("cpu", "cuda", "plain"))
     )
     needed = set(re.findall(r"\bkernels\.(\w+)", shared))
-    module = backend_module(f"cuprep_kernels.{name}", backend.name)
+    spared = (KERNELS_ONLY if backend.is_plain else PLAIN_ONLY).get(name, "")
+    module = form_module(name, "plain" if backend.is_plain else backend.name)
     assert needed
-    assert {part for part in needed if not hasattr(module, part)} == set()
+    assert {part for part in needed if not hasattr(module, part)} == set(spared.split())
 
 
-def test_a_missing_back_end_is_an_error():
-    with pytest.raises(NotImplementedError, match="has no cuda back end"):
-        backend_module("cuprep_kernels.runtime", "cuda")
+def test_only_the_op_that_libraries_compute_has_no_kernels():
+    forms = {name: [(ROOT / name / f"{x}.py").exists() for x in ("cpu", "cuda")] for name in OPS}
+    assert {name: has for name, has in forms.items() if not all(has)} == {"eigh": [False, False]}
+    assert form_module("eigh", "cpu") is form_module("eigh", "plain")
 
 
 @functools.cache

@@ -1,9 +1,8 @@
-import importlib
-
 import numpy as np
 import pytest
 
 from cuprep_kernels.repeats import EqualPairs, Keys, as_words, cpu, repeated_rows
+from cuprep_kernels.runtime.dispatch import form_module
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 
@@ -39,7 +38,7 @@ def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
 @pytest.mark.parametrize("later", [[2, 3, 4], [2, 4]])
 @pytest.mark.parametrize("width", [1, 2])
 def test_one_different_cell_is_found(backend, later, width):
-    kernels = importlib.import_module(f"cuprep_kernels.repeats.{backend.name}")
+    kernels = form_module("repeats", "plain" if backend.is_plain else backend.name)
     pairs = EqualPairs(*(to_backend(np.int32(x), backend.name) for x in (later, [0] * len(later))))
     for last, differs in ((-0.0, False), (1e-40, True)):
         X = np.zeros((5, width), "f4")
@@ -55,7 +54,7 @@ def test_many_tasks_and_buckets(backend, rng, monkeypatch):
 
 
 def test_a_shared_hash_is_not_taken_for_equality(backend, rng, monkeypatch):
-    kernels = importlib.import_module(f"cuprep_kernels.repeats.{backend.name}")
+    kernels = form_module("repeats", "plain" if backend.is_plain else backend.name)
     honest, masks = kernels.hash_rows, iter([3, 2**64 - 1])
     monkeypatch.setattr(kernels, "hash_rows", lambda *a: honest(*a) & np.uint64(next(masks)))
     X = rng.integers(0, 9, (200, 2))

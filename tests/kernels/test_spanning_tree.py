@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import cuprep
 from cuprep_kernels.spanning_tree import cpu, spanning_tree, spanning_tree_of_matrix
-from cuprep_kernels.spanning_tree.walk import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
+from cuprep_kernels.spanning_tree.search import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
 
 KINDS = {"sqeuclidean": SQUARES, "cityblock": SUM, "chebyshev": LARGEST}
 

@@ -1,6 +1,7 @@
 """What the `backend` and `virtual_gpu` fixtures give to a test."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +10,19 @@ from tests.virtual_gpu import cards, heap
 
 
 class CpuBackend:
+    """`name` is the processor, and `setting` is the back end that forces this form on it."""
+
     name = "cpu"
     emulated = False
     xp = np
+
+    def __init__(self, is_plain=False):
+        self.is_plain, self.setting = is_plain, "numpy" if is_plain else "numba"
+
+    @property
+    def traced(self):
+        """What `trace` gives as the back end."""
+        return "numpy" if self.setting == "numpy" else self.name
 
     def put(self, array):
         return array
@@ -24,11 +35,17 @@ class CpuBackend:
 
 
 class CudaBackend(CpuBackend):
-    name = "cuda"
+    name = setting = "cuda"
+    is_plain = False
 
     def __init__(self, device):
         self.xp = device.xp
         self.launch = device.launch
+
+    def lose_compiler(self, monkeypatch):
+        """Make the ops take their plain form, as they do where numba-cuda does not load."""
+        self.is_plain = True
+        monkeypatch.setattr(gpu, "_found", replace(gpu.current(), no_compiler="the test says so"))
 
     def put(self, array):
         """A copy on the device that is C-ordered, F-ordered or strided if `array` is."""

@@ -3,6 +3,7 @@
 import threading
 
 capabilities = ("90", "90")  # tests may patch these
+cuda_version = 12090
 
 
 class _Entered(threading.local):

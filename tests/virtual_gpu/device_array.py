@@ -16,7 +16,7 @@ METHODS = """
 # NumPy's keywords that CuPy's functions of the same names do not take.
 NUMPY_ONLY_KEYWORDS = {"correction", "device", "initial", "like", "mean", "mode", "stable", "where"}
 _MAKE_VIEWS = int | np.integer | slice | EllipsisType | None
-_SORTS = "argsort", "median", "sort", "unique"
+_SORTS = "argsort", "median", "partition", "sort", "unique"
 
 
 @dataclass

@@ -91,5 +91,6 @@ cuda = SimpleNamespace(
         getDevice=cards.current,
         getDeviceCount=lambda: len(cards.capabilities),
         getDeviceProperties=lambda device: {"name": b"Virtual GPU"},
+        runtimeGetVersion=lambda: cards.cuda_version,
     ),
 )

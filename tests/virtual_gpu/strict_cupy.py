@@ -33,7 +33,7 @@ ELEMENTWISE = """
 OF_AN_ARRAY = """
     all any argmax argmin argsort around ascontiguousarray asfortranarray broadcast_to cumsum diag
     diagonal diff expand_dims flip full_like max mean median min moveaxis nan_to_num nanmax nanmin
-    nansum ones_like prod ravel repeat reshape sort squeeze std sum swapaxes take tile trace
+    nansum ones_like partition prod ravel repeat reshape sort squeeze std sum swapaxes take tile trace
     transpose tril triu var zeros_like
 """
 OF_TWO_ARRAYS = "clip copyto dot fill_diagonal outer searchsorted take_along_axis"
@@ -112,6 +112,23 @@ def _offer(names, adapt, source=_np):
     return {name: adapt(getattr(source, name)) for name in names.split()}
 
 
+def einsum(subscripts, *operands):
+    return _device.on_device(lambda *arrays: _np.einsum(subscripts, *arrays), 2)(*operands)
+
+
+def _with_at(ufunc):
+    """CuPy's `at` is an atomic, which exists for these types alone."""
+
+    def at(array, places, values):
+        if array.dtype.name not in ("int32", "uint32", "uint64", "float32", "float64"):
+            raise TypeError(f"cupy.{ufunc.__name__}.at does not support {array.dtype}")
+        _device.on_device(ufunc.at, 3)(array, places, values)
+
+    function = _device.on_device(ufunc, 2)
+    function.at = at
+    return function
+
+
 where = _device.on_device(_np.where, 3)
 linalg = _Namespace(
     LinAlgError=_np.linalg.LinAlgError,
@@ -126,3 +143,4 @@ globals().update(
     **_offer(CREATING, _device.on_device),
     **_offer(SYNCING, lambda f: _device.on_device(f, 1, syncs=True)),
 )
+globals().update(_offer("add maximum minimum", _with_at))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cuprep.algorithms.clusters import Clusters, host_rows
 from cuprep.algorithms.seeding import draws, spread_rows
-from cuprep_kernels.competition import compete
+from cuprep_kernels.assign.competition import compete
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.matrix import Matrix

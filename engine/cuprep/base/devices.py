@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from cuprep_kernels.runtime.devices import device_for
+from cuprep_kernels.runtime.calls import call_with
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -15,7 +15,7 @@ def on_device(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with device_for((*arguments, *options.values())):
+        with call_with((*arguments, *options.values())):
             return function(*arguments, **options)
 
     return call

@@ -22,7 +22,7 @@ from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
-from cuprep_kernels.runtime.devices import device_for
+from cuprep_kernels.runtime.calls import call_with
 
 Fitted = TypeVar("Fitted", bound="Estimator")
 Arguments = ParamSpec("Arguments")
@@ -204,7 +204,7 @@ def row_wise(
     ) -> Container:
         if self._takes_any_source and is_partitioned(X):
             return by_partition(self, method.__name__, X, *args, **kw)
-        with device_for((X,)):
+        with call_with((X,)):
             result = method(self, X, *args, **kw)
         return result if self._chosen_library() else in_container_of(X, result)
 

@@ -14,7 +14,7 @@ from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.reduction.sampling import place_of_draws
 from cuprep_kernels import random
-from cuprep_kernels.runtime.devices import device_for
+from cuprep_kernels.runtime.calls import call_with
 from cuprep_kernels.runtime.transfer import to_host
 
 _MOST_PIECES = 64
@@ -96,7 +96,7 @@ class ReservoirSampler(Estimator):
     @property
     def sample_(self) -> Container:
         self._require_fitted()
-        with device_for([self._pieces[0].rows.gpu_data]):
+        with call_with([self._pieces[0].rows.gpu_data]):
             return _merged(self._pieces, self._holders).rows.to_native()
 
     @property
@@ -145,7 +145,7 @@ class ReservoirSampler(Estimator):
 
 def _merged(pieces: list[_Piece], holders: np.ndarray) -> _Piece:
     """Return a copy of the rows that still hold their slots."""
-    with device_for([pieces[0].rows.gpu_data]):  # no argument shows the card, as in `sample_`
+    with call_with([pieces[0].rows.gpu_data]):  # no argument shows the card, as in `sample_`
         if share_number_type([piece.rows for piece in pieces]):  # replaced rows sway no type
             pieces = [_joined(pieces)]
         kept = []

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_cells
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 
 

@@ -1,12 +1,10 @@
 """Each row's nearest centre, with the sums that give the next centres; and all the distances.
 
-A float32 filter scores centre c for row x as |c|²/2 - x·c, both taken about the centres' median.
-With g = (columns + 8) / 2**24, a score is within g (|x|²/2 + |c|²) of the truth, and each is
-lowered by the second term. So no centre is as near as the best scorer b unless its score is within
-g (|x|² + 2 |b|²) of b's. Where one is, `squared_distance` decides, with the same bits on both
-back ends, and a tie goes to the lower centre.
+A tie goes to the lower centre. Distances are sums in the order of the columns, so that every form
+finds the same ties.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,39 +17,21 @@ from numpy.typing import DTypeLike
 
 from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.dispatch import costly_op, sooner
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.running import is_plain
 from cuprep_kernels.runtime.transfer import to_host
 
-_WIDEST = 2**18  # columns; the error bound is of the first order
-_MOST_CENTRES = 2**24  # that float32 can number
-_UNDERFLOW = 2.0**-100
 _ANCHOR_BITS = 24
 _TOO_LARGE = "the distances to the centres are too large to square in float64"
-
-
-class Filter(NamedTuple):
-    """The float32 scores that rule out most centres.
-
-    Rows enter as `(x - middle) * scale`, and the padding is centres that never win.
-    """
-
-    middle: Array  # in the table's type
-    scale: np.floating
-    weights: Array  # float32, a column for each centre
-    biases: Array
-    margins: Array  # float64: what each centre adds to `score_limit`
-    slack: float  # and what a unit of the row's squared length adds
 
 
 class Partial(NamedTuple):
     labels: list[Array]
     squares: list[Array]
     totals: Array  # for each centre: the sums of its rows less its anchor, and their count
-    inertia: float | Array
+    inertia: float | Array  # a plain form gives no squares, and just a rough figure for this
 
 
 @dataclass(frozen=True)
@@ -66,8 +46,8 @@ class Assignment:
     counts: np.ndarray
     anchors: np.ndarray
     sums: np.ndarray  # of each centre's rows less its anchor
-    inertia: float
     _parts: Partial
+    _measure: Callable[[Array], Array] | None  # gives the squares from the labels, if they wait
 
     @cached_property
     def labels(self) -> Array:
@@ -75,25 +55,11 @@ class Assignment:
 
     @cached_property
     def squares(self) -> Array:
-        return _whole(self._parts.squares)
+        return self._measure(self.labels) if self._measure else _whole(self._parts.squares)
 
-
-@shared
-def score_limit(sieve: Filter, label: int, score: float, squared_length: float) -> float:
-    """Return the most that a centre as near as the best scorer can score.
-
-    It may be NaN or infinite.
-    """
-    return score + sieve.margins[label] + sieve.slack * squared_length
-
-
-@shared
-def squared_distance(row: Array, centre: Array) -> float:
-    total = 0.0
-    for j in range(len(row)):
-        gap = np.float64(row[j]) - centre[j]
-        total = fused_multiply_add(gap, gap, total)
-    return total
+    @cached_property
+    def inertia(self) -> float:
+        return float(self.squares.sum() if self._measure else self._parts.inertia)
 
 
 def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarray:
@@ -101,22 +67,6 @@ def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarr
     out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
     out[:, : len(centres)] = centres.T
     return out
-
-
-def _filter(centres: np.ndarray, dtype: np.dtype, multiple: int) -> Filter:
-    k, width = centres.shape
-    middle = np.sort(centres, axis=0)[k // 2].astype(dtype)
-    moved = centres - middle
-    reach, most = np.abs(moved).max(), 100 if dtype == np.float32 else 400
-    scale = 2.0 ** -min(max(int(np.frexp(reach)[1]), -most), most)
-    moved *= scale
-    is_sound = width <= _WIDEST and k <= _MOST_CENTRES and reach * scale <= 1
-    error = (width + 8) * 2.0**-24 if is_sound else np.inf
-    weights, norms = as_columns(-moved, multiple, np.float32), np.square(moved).sum(axis=1)
-    biases = np.full(weights.shape[1], np.inf, np.float32)
-    biases[:k] = norms * (0.5 - error)
-    slack = 1.25 * error  # to spare, for the rounding of |x|² itself
-    return Filter(middle, dtype.type(scale), weights, biases, 2 * slack * norms + _UNDERFLOW, slack)
 
 
 def _anchors(centres: np.ndarray) -> np.ndarray:
@@ -131,13 +81,21 @@ def _whole(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else namespace(parts[0]).concatenate(parts)
 
 
+def _seconds_to_assign(X: Matrix, centres: np.ndarray) -> float:
+    return 5e-9 * (X.size + X.n_rows * len(centres))
+
+
+def _seconds_to_measure(X: Matrix, centres: np.ndarray) -> float:
+    return 1e-8 * X.size * len(centres)
+
+
 def _one_pass(
-    kernels: ModuleType, task: Callable[..., Partial], X: Matrix, centres: np.ndarray
+    kernels: ModuleType, X: Matrix, centres: np.ndarray, is_summed: bool
 ) -> tuple[Partial, np.ndarray]:
-    centres = np.ascontiguousarray(centres, np.float64)
-    anchors = _anchors(centres)
+    kernels, anchors = sooner(kernels, _seconds_to_assign(X, centres)), _anchors(centres)
+    task = kernels.partial if is_summed else kernels.labelled
     with np.errstate(over="ignore", invalid="ignore"):
-        prepared = kernels.prepare(_filter(centres, X.dtype, kernels.GROUP), centres, anchors)
+        prepared = kernels.prepare(X, centres, anchors)
         parts = reduce_rows(lambda chunk: task(chunk, *prepared), merged, X)
     inertia = float(parts.inertia)
     if not inertia < np.inf:
@@ -145,39 +103,55 @@ def _one_pass(
     return parts._replace(inertia=inertia), anchors
 
 
-@op
+@costly_op(_seconds_to_assign)
 def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
     """Assign each row to its nearest centre, and sum each centre's rows, in one pass.
 
     Raises `NotFiniteError` if a distance is NaN or too large to square.
     """
-    parts, anchors = _one_pass(kernels, kernels.partial, X, centres)
+    centres = np.array(centres, np.float64, order="C")
+    parts, anchors = _one_pass(kernels, X, centres, is_summed=True)
     totals = to_host(parts.totals)
-    return Assignment(totals[:, -1], anchors, totals[:, :-1], parts.inertia, parts)
+    # The kernels' squares round differently, so a small table's are plain whichever form ran.
+    measure = functools.partial(_squares, X, centres) if is_plain() else None
+    return Assignment(totals[:, -1], anchors, totals[:, :-1], parts, measure)
 
 
-@op
+def _squares(X: Matrix, centres: np.ndarray, labels: Array) -> Array:
+    """Return each row's squared distance to its own centre."""
+    points = X.xp.asarray(centres)
+
+    def task(rows: slice, chunk: Matrix) -> list[Array]:
+        gaps = chunk.cells - points.take(labels[rows], axis=0)
+        return [X.xp.einsum("ij,ij->i", gaps, gaps)]
+
+    return _whole(fold_rows(task, operator.add, X, tiled=True))
+
+
+@costly_op(_seconds_to_assign)
 def nearest(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """Return each row's nearest centre, without the sums. Raises `NotFiniteError`."""
-    return _whole(_one_pass(kernels, kernels.labelled, X, centres)[0].labels)
+    centres = np.ascontiguousarray(centres, np.float64)
+    return _whole(_one_pass(kernels, X, centres, is_summed=False)[0].labels)
 
 
-@op
+@costly_op(_seconds_to_measure)
 def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """Return each row's distance to each centre, computed in float64. Raises `NotFiniteError`."""
-    k = len(centres)
+    k, kernels = len(centres), sooner(kernels, _seconds_to_measure(X, centres))
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"{X.n_rows:,} by {k:,} distances", X.n_rows * k * X.dtype.itemsize, where)
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
     return map_rows(lambda chunk, out: kernels.measure(chunk, columns, True, out), X, k, X.dtype)
 
 
-@op
+@costly_op(_seconds_to_measure)
 def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
     """Return float64 squared distances on the back end, with a row for each centre.
 
     Raises `NotFiniteError`.
     """
+    kernels = sooner(kernels, _seconds_to_measure(X, centres))
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
     out = X.xp.empty((len(centres), X.n_rows))
 

@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.assign import Filter, Partial, merged, score_limit, squared_distance
+from cuprep_kernels.assign import Partial, merged
 from cuprep_kernels.assign.cpu_distances import WIDE_GROUP, measure
 from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, load_block
+from cuprep_kernels.assign.filter import Filter, filter_for, score_limit, squared_distance
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, cpu_step
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel, cpu_step
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
 
-__all__ = ["GROUP", "WIDE_GROUP", "labelled", "measure", "partial", "prepare"]
+__all__ = ["WIDE_GROUP", "labelled", "measure", "partial", "prepare"]
 
-GROUP = ROWS
 _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
 _AHEAD = 2 * TILE
@@ -180,12 +181,12 @@ def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out
                     counts[np.uint32(labels[i])] += 1
 
 
-def prepare(sieve: Filter, centres: np.ndarray, anchors: np.ndarray) -> tuple:
+def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple:
     """Return the filter, and the centres and anchors with their rows padded to whole vectors."""
     k, width = centres.shape
     points = simd.aligned_rows(2 * k, ceil_div(width, _LANES) * _LANES, _DOUBLE)
     points[:k, :width], points[k:, :width] = centres, anchors
-    return sieve, (points[:k], points[k:])
+    return filter_for(centres, X.dtype, ROWS), (points[:k], points[k:])
 
 
 def partial(chunk: Matrix, sieve: Filter, points: tuple) -> Partial:

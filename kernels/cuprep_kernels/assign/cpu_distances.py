@@ -7,7 +7,8 @@ import numpy as np
 
 from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, copy_spaced, load_block
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.products import ROWS, store_rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.runs import Runs, run
 
 TILE = simd.n_lanes(np.dtype("f4"))

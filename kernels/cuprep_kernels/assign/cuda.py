@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 from numba import float32, float64, int32
 
-from cuprep_kernels.assign import Filter, Partial, score_limit, squared_distance
+from cuprep_kernels.assign import Partial
+from cuprep_kernels.assign.filter import Filter, filter_for, score_limit, squared_distance
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add, load_four, peek, poke
@@ -115,8 +117,8 @@ def _assign(X: Array, by_rows: bool, sieve: Filter, points: Array, out: tuple) -
             cuda.atomic.add(totals, (owners[i], j), gap)
 
 
-def prepare(sieve: Filter, centres: Array, anchors: Array) -> tuple:
-    xp = gpu.current().xp
+def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple:
+    xp, sieve = X.xp, filter_for(centres, X.dtype, GROUP)
     on_gpu = Filter._make(xp.asarray(part) if getattr(part, "ndim", 0) else part for part in sieve)
     return on_gpu, xp.stack([xp.asarray(centres), xp.asarray(anchors)])
 

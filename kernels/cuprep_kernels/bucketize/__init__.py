@@ -8,8 +8,8 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, Flag, backend_of, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_cells, map_rows, reduce_rows
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import across, op
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_backend, to_host

@@ -13,7 +13,8 @@ from cuprep_kernels.bucketize import (
 )
 from cuprep_kernels.moments.cpu import partial
 from cuprep_kernels.runtime.arrays import Array, ceil_div
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of, runs_of_array

@@ -12,8 +12,9 @@ from cuprep_kernels.bucketize import (
     no_totals,
     step_value,
 )
+from cuprep_kernels.bucketize.plain import number as number
 from cuprep_kernels.runtime import cells
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cells import BATCH, Share
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.intrinsics import peek, poke
@@ -78,10 +79,6 @@ def fill(chunk: Matrix, cuts: Array, ranges: Array, out: Array) -> Array:
     n_threads = share.n_slots * chunk.n_columns
     launch_each(_bin, n_threads, chunk.data, share, cuts, ranges, out, infinite)
     return infinite[0]
-
-
-def number(bins: Array, codes: Array) -> None:
-    codes[...] = namespace(bins).fmax(bins + 1, 0).astype(codes.dtype).T
 
 
 @gpu_kernel

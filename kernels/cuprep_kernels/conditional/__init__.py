@@ -9,9 +9,11 @@ from typing import NamedTuple, TypeVar
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
+
+TIE = 1e-9
 
 Model = TypeVar("Model", bound=NamedTuple)
 
@@ -41,6 +43,6 @@ def first_largest(scores: Array, count: int) -> int:
     """
     best = 0
     for k in range(1, count):
-        if scores[k] > scores[best] + 1e-9:
+        if scores[k] > scores[best] + TIE:
             best = k
     return best

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cuprep_kernels.conditional.bayes import LikelihoodRatios, weigh
-from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide, term_spans
+from cuprep_kernels.conditional.gaussian import Gaussian, condition, decide, fill_terms, term_spans
 from cuprep_kernels.conditional.trees import Trees, descend
 from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.blas import single_threaded_blas
@@ -85,12 +85,7 @@ def _conditioned(X: Array, model: Gaussian, terms: Array) -> Iterator[tuple[int,
     Yields each incomplete row, the positions of its missing terms, and the lower triangle of their
     covariance.
     """
-    cells = X[:, model.column]
-    is_missing = np.isnan(cells)
-    terms[...] = (
-        np.where(model.level > 0, cells == model.level, cells) - model.centre
-    ) * model.scale
-    terms[is_missing] = 0.0
+    is_missing = fill_terms(X, model, terms)
     pulls = terms @ model.precision
     with single_threaded_blas():
         for i in np.flatnonzero(is_missing.any(axis=1)).tolist():

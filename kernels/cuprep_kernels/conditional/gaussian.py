@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.conditional import beside, completed
-from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.chunks import reduce_rows
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.dispatch import costly_op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 _TERM_CELLS = {"cpu": 2**18, "cuda": 2**25}
-_CERTAIN = 0.01  # the share of a number's variance left, under which its fill may be a new extreme
+_USUAL_ROUNDS = 10
+LEVEL_TIE = 1e-6  # log densities within this count as equal
+CERTAIN = 0.01  # the share of a number's variance left, under which its fill may be a new extreme
 
 
 class Gaussian(NamedTuple):
@@ -83,7 +85,7 @@ def decide(m: int, model: Gaussian, terms: Array, missing: Array, work: Array, o
         j = missing[a]
         if model.level[j] == 0:
             value = model.centre[j] + terms[j] / model.scale[j]
-            if work[a * m + a] > _CERTAIN:
+            if work[a * m + a] > CERTAIN:
                 value = min(max(value, model.low[j]), model.high[j])
             out[model.column[j]] = value
         elif model.level[j] == 1:
@@ -98,9 +100,21 @@ def decide(m: int, model: Gaussian, terms: Array, missing: Array, work: Array, o
                     i = missing[c]
                     pull += work[b * m + c] * (terms[i] + model.centre[i] * model.scale[i])
                 score = step * (pull - step * work[b * m + b] / 2) + model.bonus[missing[b]]
-                if score > highest + 1e-6:
+                if score > highest + LEVEL_TIE:
                     level, highest = b - a + 1, score
             out[model.column[j]] = level
+
+
+def _seconds_to_condition(X: Matrix, model: Gaussian) -> float:
+    return 5e-8 * X.n_rows * len(model.column)
+
+
+def fill_terms(X: Array, model: Gaussian, terms: Array) -> Array:
+    """Write the rows' terms, with 0 for the missing ones, and return which those are."""
+    xp, cells = namespace(X), X[:, model.column]
+    is_missing, values = xp.isnan(cells), xp.where(model.level > 0, cells == model.level, cells)
+    terms[...] = xp.where(is_missing, 0.0, (values - model.centre) * model.scale)
+    return is_missing
 
 
 def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
@@ -111,7 +125,7 @@ def term_spans(n_rows: int, width: int, backend: str) -> list[slice]:
     return spans(n_rows, max(width, _TERM_CELLS[backend] // width))
 
 
-@op
+@costly_op(lambda X, model: _USUAL_ROUNDS * _seconds_to_condition(X, model))
 def expected_scatter(
     kernels: ModuleType, X: Matrix, model: Gaussian
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +145,7 @@ def expected_scatter(
     return sums[-1], sums[:-1]
 
 
-@op
+@costly_op(_seconds_to_condition)
 def fill_by_gaussian(kernels: ModuleType, X: Matrix, model: Gaussian) -> Array:
     held = beside(X, model)
     return completed(X, lambda _, out: kernels.by_gaussian(out, held))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from cuprep_kernels.conditional import beside, completed, first_largest
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
 

@@ -5,10 +5,10 @@ from types import ModuleType
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import costly_op, op
 
 
-@op
+@costly_op(lambda codes, pairs, shape: 5e-9 * len(pairs) * codes.shape[1])
 def contingency(
     kernels: ModuleType, codes: Array, pairs: np.ndarray, shape: tuple[int, int]
 ) -> Array:

@@ -3,7 +3,8 @@ import operator
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, spans
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import fold
 
 _STRETCH = 2**13  # rows whose codes stay in the cache for every pair

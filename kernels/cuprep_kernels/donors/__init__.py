@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import DonorSearch, limit_for
+from cuprep_kernels.donors.search import DonorSearch, limit_for
 from cuprep_kernels.neighbors import without_surplus_copies
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
-from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
+from cuprep_kernels.runtime.dispatch import costly_op
+from cuprep_kernels.runtime.forms import SMALL_TABLE
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.progress import Progress
+from cuprep_kernels.runtime.running import is_plain
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 Weigh = Callable[[Array], Array]
@@ -36,7 +38,13 @@ class Donors(NamedTuple):
     means: np.ndarray
 
 
-@op
+def _seconds_to_fill(X: Array, donors: Donors, *_: object) -> float:
+    if is_on_gpu(X) or X.size > SMALL_TABLE:
+        return np.inf
+    return 2e-8 * len(donors.rows) * (np.isnan(X).sum() + X.shape[1])
+
+
+@costly_op(_seconds_to_fill)
 def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weigh: Weigh) -> None:
     """Set X's NaN cells to the weighted mean of their `k` nearest donors. Ties go to earlier rows.
 
@@ -52,21 +60,21 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
     if not len(incomplete):
         return
     pool = _pool(donors.rows, k, len(incomplete))
-    sample = _sample(pool)
+    sample = pool[:0] if is_plain() else _sample(pool)
     batches = _batches(n_cells * k * _BYTES_A_PLACE + 2 * width * X.itemsize, room, kernels.BATCH)
 
-    def tiles_of(places: Array) -> Array:
-        return _tiles(kernels, to_backend(donors.rows[places], backend))
+    def rows_at(places: Array) -> Array:
+        return to_backend(donors.rows[places], backend)
 
     with Progress(len(incomplete) * len(pool)) as progress:
         for batch in batches:
             rows = incomplete[batch]
             search, owners = _start(xp.ascontiguousarray(X[rows]), fillable, k)
             for block in spans(len(sample), block_rows):
-                kernels.compare(search, tiles_of(sample[block]), block.start)
+                kernels.compare(search, rows_at(sample[block]), block.start)
             _keep_only_limits(search)
             for block in spans(len(pool), block_rows):
-                kernels.compare(search, tiles_of(pool[block]), block.start)
+                kernels.compare(search, rows_at(pool[block]), block.start)
                 progress.reach(batch.start * len(pool) + len(rows) * block.stop)
             X[rows[owners], search.columns] = _means(search, donors, pool, weigh)
 
@@ -130,19 +138,6 @@ def _start(queries: Array, fillable: Array, k: int) -> tuple[DonorSearch, Array]
     lists = Lists(xp.full(shape, np.inf), xp.full(shape, NO_ROW, np.int32))
     limits, widest = (xp.full(n, np.inf, queries.dtype) for n in (len(cells), n_queries))
     return DonorSearch(queries, starts, cells % width, lists, limits, widest), owners
-
-
-def _tiles(kernels: ModuleType, rows: Array) -> Array:
-    """Return the rows in tiles of a few each, stored by columns. Rows of NaN fill the last."""
-    n_rows, width = rows.shape
-    lanes = kernels.tile_rows(rows.dtype)
-    tiles = kernels.new_tiles((ceil_div(n_rows, lanes), width, lanes), rows.dtype)
-    whole, rest = divmod(n_rows, lanes)
-    tiles[:whole] = rows[: whole * lanes].reshape(whole, lanes, width).transpose(0, 2, 1)
-    if rest:
-        tiles[whole] = np.nan
-        tiles[whole, :, :rest] = rows[whole * lanes :].T
-    return tiles
 
 
 def _means(search: DonorSearch, donors: Donors, pool: Array, weigh: Weigh) -> Array:

@@ -5,11 +5,13 @@ It sums squared differences, not products, so its error is relative to the dista
 
 import numpy as np
 
-from cuprep_kernels.donors.exact import DonorSearch, offer
+from cuprep_kernels.donors.exact import fill_tiles, offer
+from cuprep_kernels.donors.search import DonorSearch
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import for_each
 
 # A batch against a block takes under a second, so that Ctrl-C is heard.
@@ -17,12 +19,6 @@ BATCH = 2**14
 BLOCK_CELLS = 2**19
 
 _TASK_QUERIES = 128
-
-tile_rows = simd.n_lanes
-
-
-def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
-    return simd.aligned_rows(shape[0], shape[1] * shape[2], dtype).reshape(shape)
 
 
 @cpu_helper
@@ -73,6 +69,9 @@ def _compare(search: DonorSearch, start: int, stop: int, tiles: Array, first_row
                     bits &= bits - 1
 
 
-def compare(search: DonorSearch, tiles: np.ndarray, first_row: int) -> None:
+def compare(search: DonorSearch, rows: np.ndarray, first_row: int) -> None:
+    lanes, width = simd.n_lanes(rows.dtype), rows.shape[1]
+    tiles = simd.aligned_rows(ceil_div(len(rows), lanes), width * lanes, rows.dtype)
+    tiles = fill_tiles(tiles.reshape(-1, width, lanes), rows)
     tasks = spans(len(search.queries), max(_TASK_QUERIES, 2**22 // tiles.size))
     for_each(lambda task: _compare(search, task.start, task.stop, tiles, first_row), tasks)

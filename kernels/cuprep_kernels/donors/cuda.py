@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
-from cuprep_kernels.donors.exact import DonorSearch, offer
+from cuprep_kernels.donors.exact import fill_tiles, offer
+from cuprep_kernels.donors.search import DonorSearch
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 
@@ -17,14 +16,6 @@ BATCH = 2**18
 BLOCK_CELLS = 2**21
 
 _TILE = 16
-
-
-def tile_rows(dtype: np.dtype) -> int:
-    return _TILE
-
-
-def new_tiles(shape: tuple[int, int, int], dtype: np.dtype) -> Array:
-    return gpu.current().xp.empty(shape, dtype)
 
 
 @gpu_helper
@@ -70,7 +61,9 @@ def _compare(search: DonorSearch, by_column: Array, tiles: Array, first_row: int
             offer(search, query, tiles[t], lane, first_row + t * _TILE + lane)
 
 
-def compare(search: DonorSearch, tiles: Array, first_row: int) -> None:
-    by_column = namespace(tiles).ascontiguousarray(search.queries.T)
+def compare(search: DonorSearch, rows: Array, first_row: int) -> None:
+    xp, shape = namespace(rows), (ceil_div(len(rows), _TILE), rows.shape[1], _TILE)
+    tiles = fill_tiles(xp.empty(shape, rows.dtype), rows)
+    by_column = xp.ascontiguousarray(search.queries.T)
     gpu.launch_each(_compare, len(search.queries), search, by_column, tiles, first_row, block=64)
     gpu.synchronize()

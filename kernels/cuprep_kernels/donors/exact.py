@@ -1,29 +1,14 @@
 """What happens to a donor that the filter could not rule out. Both back ends run this code."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.neighbors.exact import EUCLIDEAN, Lists, filter_limit, insert
+from cuprep_kernels.donors.search import DonorSearch, limit_for
+from cuprep_kernels.neighbors.exact import insert
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import shared
-
-
-class DonorSearch(NamedTuple):
-    """Rows with missing cells, and the best donors so far for each of those cells.
-
-    A limit is the largest mean squared difference that the filter lets by, or negative if no
-    later donor can be nearer.
-    """
-
-    queries: Array
-    starts: Array  # each query's first cell, and then the number of cells
-    columns: Array  # of each cell
-    lists: Lists
-    limits: Array  # of each cell
-    widest: Array  # the largest limit among each query's cells
 
 
 @shared
@@ -39,11 +24,6 @@ def measure(queries: Array, query: int, tile: Array, lane: int) -> float:
 
 
 @shared
-def limit_for(distance: float, queries: Array) -> float:
-    return filter_limit(distance, queries, EUCLIDEAN) / queries.shape[1]
-
-
-@shared
 def offer(search: DonorSearch, query: int, tile: Array, lane: int, row: int) -> None:
     """Offer a donor to each of the query's cells that it can fill. Donors come in row order."""
     distance, widest = measure(search.queries, query, tile, lane), -1.0
@@ -55,3 +35,14 @@ def offer(search: DonorSearch, query: int, tile: Array, lane: int, row: int) -> 
             search.limits[cell] = limit if distances[-1] > 0 else -1.0
         widest = max(widest, search.limits[cell])
     search.widest[query] = widest
+
+
+def fill_tiles(tiles: Array, rows: Array) -> Array:
+    """Store the rows in tiles of a few each, by columns. Rows of NaN fill the last."""
+    (n_rows, width), lanes = rows.shape, tiles.shape[2]
+    whole, rest = divmod(n_rows, lanes)
+    tiles[:whole] = rows[: whole * lanes].reshape(whole, lanes, width).transpose(0, 2, 1)
+    if rest:
+        tiles[whole] = np.nan
+        tiles[whole, :, :rest] = rows[whole * lanes :].T
+    return tiles

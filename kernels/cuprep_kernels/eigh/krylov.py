@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cuprep_kernels.eigh import fix_signs
-from cuprep_kernels.eigh.cpu import largest
+from cuprep_kernels.eigh.plain import largest
 from cuprep_kernels.runtime.blas import single_threaded_blas
 
 BLOCK = 4  # vectors a step

@@ -5,18 +5,11 @@ from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core.base import BaseContext
-from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
 
-from cuprep_kernels.random import scramble
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.intrinsics import Lowering, Operands
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.running import is_plain
 from cuprep_kernels.runtime.transfer import to_host
 
 MAX_ROWS = 2**31 - 1  # positions and codes are 32-bit
@@ -44,53 +37,6 @@ class Coded(NamedTuple):
     labels: list[np.ndarray]  # sorted
 
 
-@intrinsic
-def bits_of(typing: Context, x: types.Number) -> Lowering:
-    """Return 64 bits that are the same for equal numbers."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
-    ) -> ir.Value:
-        if not isinstance(x, types.Float):
-            return context.cast(builder, args[0], x, types.uint64)
-        wide = builder.fadd(context.cast(builder, args[0], x, types.float64), ir.DoubleType()(0))
-        word = ir.IntType(64)
-        is_nan = builder.fcmp_unordered("uno", wide, wide)
-        return builder.select(is_nan, word(-1), builder.bitcast(wide, word))
-
-    return types.uint64(x), generate
-
-
-@shared
-def home_slot(row: Array, n_slots: int) -> np.int64:
-    """Return the first slot to try for this row, in a hash table whose size is a power of two."""
-    state = np.uint64(0)
-    for j in range(len(row)):
-        state = scramble(state + bits_of(row[j]))
-    return np.int64(state & np.uint64(n_slots - 1))
-
-
-@shared
-def are_equal(a: Array, b: Array) -> bool:
-    for j in range(len(a)):  # noqa: SIM110 - Numba compiles no generators
-        if bits_of(a[j]) != bits_of(b[j]):
-            return False
-    return True
-
-
-@shared
-def window_code(x: float, base: int) -> np.uint8:
-    """Return `x - base` if that is a code in the window, 0 for NaN, or else `OUTSIDE`.
-
-    No branch is needed, so loops vectorise.
-    """
-    value, low = np.float64(x), np.float64(base)
-    gap = value - low
-    code = np.int32(gap if (gap >= 1) & (gap < OUTSIDE) else np.float64(OUTSIDE))
-    code = code if low + code == value else np.int32(OUTSIDE)
-    return np.uint8(code if value == value else np.int32(0))
-
-
 def require_few_enough(n_rows: int) -> None:
     if n_rows > MAX_ROWS:
         raise ValueError(f"this step takes at most {MAX_ROWS:,} rows, and got {n_rows:,}")
@@ -100,8 +46,7 @@ def require_few_enough(n_rows: int) -> None:
 def group_rows(kernels: ModuleType, rows: Array) -> RowSets:
     xp = namespace(rows)
     require_few_enough(len(rows))
-    slots = xp.full(2 << len(rows).bit_length(), -1, np.int32)
-    leaders = kernels.first_equal(xp.ascontiguousarray(rows), slots)
+    leaders = kernels.first_equal(xp.ascontiguousarray(rows))
     firsts = xp.flatnonzero(leaders == xp.arange(len(rows), dtype=np.int32))
     numbers = xp.empty(len(rows), np.int32)
     numbers[firsts] = xp.arange(len(firsts), dtype=np.int32)
@@ -111,6 +56,8 @@ def group_rows(kernels: ModuleType, rows: Array) -> RowSets:
 @op
 def code_columns(kernels: ModuleType, X: Array) -> Coded:
     """Return the codes and labels of each column of a 2-D array of any numeric type."""
+    if is_plain():
+        return kernels.code_columns(X)
     xp, (n_rows, width) = namespace(X), X.shape
     first = to_host(X[0]).astype(np.float64)
     bases = np.where(np.abs(first) <= 2.0**52, first, 0).astype(np.int64) - _REACH - 1

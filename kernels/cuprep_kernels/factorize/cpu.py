@@ -1,17 +1,11 @@
 import numpy as np
 
-from cuprep_kernels.factorize import (
-    OUTSIDE,
-    RowSets,
-    are_equal,
-    bits_of,
-    group_rows,
-    home_slot,
-    window_code,
-)
+from cuprep_kernels.factorize import OUTSIDE, RowSets, group_rows
+from cuprep_kernels.factorize.hashing import are_equal, bits_of, empty_slots, home_slot, window_code
 from cuprep_kernels.random import scramble
 from cuprep_kernels.runtime.arrays import Array, read_only
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
 _STRETCH_CELLS = 2**13  # these stay in the cache while each of their columns is read
@@ -38,8 +32,8 @@ def _insert(rows: Array, homes: Array, slots: Array, leaders: Array) -> None:
         leaders[i] = slots[slot]
 
 
-def first_equal(rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    rows = read_only(rows)
+def first_equal(rows: np.ndarray) -> np.ndarray:
+    rows, slots = read_only(rows), empty_slots(rows)
     homes, leaders = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int32)
     over_rows(_find_homes, *rows.shape, rows, len(slots), homes)
     _insert(rows, homes, slots, leaders)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from cuprep_kernels.factorize import RowSets, are_equal, group_rows, home_slot, window_code
+from cuprep_kernels.factorize import RowSets, group_rows
+from cuprep_kernels.factorize.hashing import are_equal, empty_slots, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -30,8 +31,8 @@ def _insert(rows: Array, slots: Array, places: Array) -> None:
     places[i] = slot
 
 
-def first_equal(rows: Array, slots: Array) -> Array:
-    places = namespace(rows).empty(len(rows), np.int64)
+def first_equal(rows: Array) -> Array:
+    slots, places = empty_slots(rows), namespace(rows).empty(len(rows), np.int64)
     launch_each(_insert, len(rows), rows, slots, places)
     return slots[places]
 

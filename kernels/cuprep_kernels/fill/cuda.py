@@ -1,5 +1,6 @@
 import math
 
+from cuprep_kernels.fill.plain import count as count
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cell_map import cell_mapper, launch_map
 from cuprep_kernels.runtime.cells import Share
@@ -40,7 +41,3 @@ def fill(chunk: Matrix, line: Array, out: Array) -> Array:
 
 def fill_by_group(chunk: Matrix, values: Array, groups: Array, out: Array) -> Array:
     return launch_map(_fill_by_group, chunk, out, values, groups)
-
-
-def count(chunk: Matrix, out: Array) -> None:
-    out[...] = chunk.xp.isnan(chunk.data).sum(axis=1)

@@ -30,6 +30,13 @@ def counts_of(codes: Array, size: int) -> Array:
     return xp.bincount(codes, weights, minlength=size).astype(np.int64, copy=False)
 
 
+def sums_by_group(rows: Array, codes: Array, n_groups: int) -> Array:
+    """Return each group's sum of float64 rows. On the host, they are added in order."""
+    xp, width = namespace(rows), rows.shape[1]
+    places = xp.arange(n_groups * width).reshape(-1, width).take(codes, axis=0)
+    return xp.bincount(places.ravel(), rows.ravel(), n_groups * width).reshape(-1, width)
+
+
 @op
 def group_totals(kernels: ModuleType, X: Matrix, grouping: Grouping) -> np.ndarray:
     """Return the number of values in each group and column, stacked above their sums."""

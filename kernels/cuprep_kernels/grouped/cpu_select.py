@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, shared
+from cuprep_kernels.runtime.compiler import cpu_helper, shared
+from cuprep_kernels.runtime.jit import cpu_kernel
 
 _FEW = 12  # values, which are sorted
 _MANY = 1500  # values, which a sample narrows down first

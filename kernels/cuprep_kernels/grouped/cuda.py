@@ -1,10 +1,8 @@
-from collections.abc import Callable
-
 import numpy as np
 from numba import float64
 
-from cuprep_kernels.grouped import Grouping, counts_of
-from cuprep_kernels.order.definitions import neighbouring_ranks
+from cuprep_kernels.grouped import Grouping
+from cuprep_kernels.grouped.plain import neighbours as neighbours
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
@@ -43,21 +41,3 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
         launch_each(_sum_stretches, n_threads, cells, order, groups, out)
         parts.append(to_host(out))
     return np.concatenate(parts, axis=2)
-
-
-def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:
-    """Give `keep` the values on either side of each quantile.
-
-    Each column is sorted by value, and then stably by group.
-    """
-    xp, n_groups = X.xp, grouping.n_groups
-    for j in range(X.n_columns):
-        column = dense(X.columns(slice(j, j + 1)))[:, 0]
-        order = xp.argsort(column)
-        groups = xp.where(xp.isnan(column), n_groups, grouping.codes.astype(np.int32))
-        ordered = column[order[xp.argsort(groups[order], kind="stable")]]
-        counts = to_host(counts_of(groups, n_groups + 1))[:-1]
-        *ranks, weight = neighbouring_ranks(counts, shares[:, None], "linear")
-        places = np.minimum(np.array(ranks) + (counts.cumsum() - counts), X.n_rows - 1)
-        values = to_host(ordered[xp.asarray(places)]).astype(np.float64)
-        keep(j, *np.where(counts > 0, values, np.nan), weight)

@@ -9,9 +9,11 @@ from numpy.typing import DTypeLike
 from scipy.sparse import csr_matrix, issparse
 
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.memory import require_room
+
+Compressed = tuple[Array, Array, Array]  # a CSR matrix's data, indices and starts of rows
 
 
 @op
@@ -34,7 +36,8 @@ def indicators(
     bases = xp.asarray(widths.cumsum() - widths - 1)  # add a code to get its result column
     if sparse:
         index = np.int32 if max(codes.size, *shape) < 2**31 else np.int64
-        matrix = kernels.compressed(codes, bases, dtype, index, shape)
+        csr = _csr_on_gpu(dtype, index) if is_on_gpu(codes) else csr_matrix
+        matrix = csr(kernels.compressed(codes, bases, dtype, index), shape=shape)
         matrix.has_canonical_format = True
         return matrix
     require_dense_room(shape[0], widths, dtype, backend_of(codes), label)
@@ -43,6 +46,17 @@ def indicators(
     steps = (shape[1], 1) if order == "C" else (1, shape[0])
     kernels.mark(codes, bases, np.ones(1, plain).view(bits)[0], *steps, out.view(bits))
     return out.reshape(shape, order=order).astype(dtype, copy=False)
+
+
+def _csr_on_gpu(dtype: np.dtype, index: type) -> type:
+    """Return CuPy's CSR matrix, if it takes these types."""
+    if dtype.char not in "?fdFD":
+        raise ValueError(
+            f"a sparse result on the GPU cannot have dtype {dtype}: use bool, float32 or float64"
+        )
+    if index is not np.int32:
+        raise ValueError("a sparse result on the GPU holds under 2**31 entries: pass fewer rows")
+    return gpu.current().sparse.csr_matrix
 
 
 def require_dense_room(

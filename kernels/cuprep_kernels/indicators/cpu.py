@@ -1,6 +1,6 @@
 import numpy as np
-from scipy.sparse import csr_matrix
 
+from cuprep_kernels.indicators import Compressed
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import for_each, over_rows
@@ -69,9 +69,7 @@ def _list(
         ends[i] = low + k
 
 
-def compressed(
-    codes: Array, bases: Array, dtype: np.dtype, index: type, shape: tuple[int, int]
-) -> csr_matrix:
+def compressed(codes: Array, bases: Array, dtype: np.dtype, index: type) -> Compressed:
     codes, (width, n_rows) = read_only(codes), codes.shape
     pieces = spans(n_rows, max(1, _TASK_CELLS // width))
     is_full = bool(codes.min(initial=1))
@@ -89,7 +87,7 @@ def compressed(
             _list(rows.start, rows.stop, codes, bases, low, indices[low:high], starts[1:])
 
     for_each(task, range(len(pieces)))
-    return csr_matrix((data, indices, starts), shape=shape)
+    return data, indices, starts
 
 
 def _n_set(codes: np.ndarray) -> int:

@@ -1,7 +1,6 @@
-from typing import Any
-
 import numpy as np
 
+from cuprep_kernels.indicators import Compressed
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.intrinsics import peek, poke
@@ -51,21 +50,12 @@ def _list(codes: Array, bases: Array, starts: Array, indices: Array) -> None:
                 target += indices.strides[0]
 
 
-def compressed(
-    codes: Array, bases: Array, dtype: np.dtype, index: type, shape: tuple[int, int]
-) -> Any:
-    if dtype.char not in "?fdFD":
-        raise ValueError(
-            f"a sparse result on the GPU cannot have dtype {dtype}: use bool, float32 or float64"
-        )
-    if index is not np.int32:
-        raise ValueError("a sparse result on the GPU holds under 2**31 entries: pass fewer rows")
-    xp = namespace(codes)
-    counts = xp.zeros(shape[0] + 1, index)
-    gpu.launch_each(_count, shape[0], codes, counts)
+def compressed(codes: Array, bases: Array, dtype: np.dtype, index: type) -> Compressed:
+    xp, n_rows = namespace(codes), codes.shape[1]
+    counts = xp.zeros(n_rows + 1, index)
+    gpu.launch_each(_count, n_rows, codes, counts)
     starts = counts.cumsum(dtype=index)
     indices = xp.empty(int(starts[-1]), index)
     if len(indices):
-        gpu.launch_each(_list, shape[0], codes, bases, starts, indices)
-    data = xp.ones(len(indices), dtype)
-    return gpu.current().sparse.csr_matrix((data, indices, starts), shape=shape)
+        gpu.launch_each(_list, n_rows, codes, bases, starts, indices)
+    return xp.ones(len(indices), dtype), indices, starts

@@ -9,8 +9,8 @@ import numpy as np
 
 from cuprep_kernels.random import draw
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
 
 _N_STEPS = 2**14
 

@@ -14,13 +14,14 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows, reduce_rows
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.dispatch import costly_op
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
 MOST_LIFT = 2.0**200  # only a row that is on a centre, to within rounding, would get more
+_USUAL_ROUNDS = 50
 
 
 class Pull(NamedTuple):
@@ -37,7 +38,7 @@ def closeness(least: float, square: float) -> float:
     return 1.0 if square == least else least / square
 
 
-@op
+@costly_op(lambda X, centres, m: _USUAL_ROUNDS * 5e-9 * X.size * len(centres))
 def pull(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Pull:
     """Return how the rows move each centre, from one pass that stores nothing for a row.
 
@@ -54,7 +55,7 @@ def pull(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Pull:
     return Pull(means[:, :-2], np.sqrt(means[:, -2]), float(objective))
 
 
-@op
+@costly_op(lambda X, centres, m: 5e-9 * X.size * len(centres))
 def memberships(kernels: ModuleType, X: Matrix, centres: np.ndarray, m: float) -> Array:
     """Return each row's membership of each centre, in X's type. Raises `NotFiniteError`."""
     require_room_for_memberships(X, len(centres), "cuda" if X.is_on_gpu else "cpu")

@@ -8,7 +8,8 @@ import numpy as np
 from cuprep_kernels.membership import MOST_LIFT, closeness
 from cuprep_kernels.membership.powers import power
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel, cpu_step
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel, cpu_step
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array

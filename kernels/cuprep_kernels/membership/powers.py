@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import cpu_helper
 
 _FRACTION_BITS, _BIAS = 52, 1023
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))

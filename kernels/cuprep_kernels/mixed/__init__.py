@@ -5,17 +5,24 @@ Categories stay one column each, so the cost does not follow how many there are.
 """
 
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.mixed.exact import Space
-from cuprep_kernels.neighbors import build_tree, empty_lists, nearest_others
+from cuprep_kernels.neighbors import build_tree, empty_lists, nearest_others, seconds_to_search
 from cuprep_kernels.neighbors.exact import Lists
-from cuprep_kernels.neighbors.tree import LEAF
+from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import costly_op, op
 
 _FEW = 32  # categories: with more, a row's neighbours seldom share its own
+
+
+class Space(NamedTuple):
+    tree: Tree
+    leaves: Array  # (leaf, column, row)
+    n_numbers: int  # the columns after these hold categories
+    penalty: float  # what a category that differs adds to a squared distance
 
 
 def _as_points(X: Array, codes: Array, weight: float) -> Array:
@@ -31,7 +38,7 @@ def _as_points(X: Array, codes: Array, weight: float) -> Array:
     return points
 
 
-@op
+@costly_op(lambda X, codes, *_: seconds_to_search(len(X), len(X), 0, 0) * (1 + len(codes) / 4))
 def nearest_mixed(kernels: ModuleType, X: Array, codes: Array, weight: float, k: int) -> Lists:
     """Return each row's `k` nearest others, with ties to the earlier row.
 

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from cuprep_kernels.mixed.exact import Space, clear, next_leaf, squared_distance, winner
+from cuprep_kernels.mixed import Space
+from cuprep_kernels.mixed.exact import clear, next_leaf, squared_distance, winner
 from cuprep_kernels.neighbors.exact import Lists, insert
 from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
 

@@ -1,6 +1,7 @@
 """A thread walks the tree for each row. A warp's rows share a leaf, so they walk much alike."""
 
-from cuprep_kernels.mixed.exact import Space, clear, next_leaf, squared_distance, winner
+from cuprep_kernels.mixed import Space
+from cuprep_kernels.mixed.exact import clear, next_leaf, squared_distance, winner
 from cuprep_kernels.neighbors.exact import Lists, insert
 from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime import gpu

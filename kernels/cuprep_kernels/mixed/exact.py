@@ -1,21 +1,15 @@
 """What both back ends run. Sums are in float64 and in column order, so their bits agree."""
 
 import math
-from typing import NamedTuple
 
+from cuprep_kernels.mixed import Space
 from cuprep_kernels.neighbors.exact import NO_ROW
-from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
+from cuprep_kernels.neighbors.tree import LEAF
+from cuprep_kernels.neighbors.walking import advance
 from cuprep_kernels.random import draw
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import shared
-
-
-class Space(NamedTuple):
-    tree: Tree
-    leaves: Array  # (leaf, column, row)
-    n_numbers: int  # the columns after these hold categories
-    penalty: float  # what a category that differs adds to a squared distance
 
 
 @shared

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import across, op
-from cuprep_kernels.runtime.jit import shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import to_host

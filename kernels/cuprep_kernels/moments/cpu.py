@@ -15,7 +15,8 @@ from cuprep_kernels.moments import (
     summarise,
 )
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.runs import Runs, run, runs_of

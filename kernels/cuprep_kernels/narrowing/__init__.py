@@ -6,8 +6,8 @@ from types import ModuleType
 import numpy as np
 
 from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.compiler import cpu_helper, shared
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import cpu_helper, shared
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -19,6 +19,8 @@ ALL = (1 << 5) - 1
 SINGLE = FRACTION | ROUNDED_32 | FAR_32  # enough to judge float32, and far quicker to find
 
 _INFINITY = float("inf")
+LEAST_NORMAL_32 = 2.0**-126
+TWICE_ROUNDED = 1.2e-7  # a cast may round to float32 on its way to float16, which adds 2**-24
 
 
 @shared
@@ -39,7 +41,7 @@ def _error_32(size: float) -> float:
 
     Subnormals count as lost, since CuPy flushes them to zero.
     """
-    return size if size < 1.1754943508222875e-38 else abs(np.float64(np.float32(size)) - size)
+    return size if size < LEAST_NORMAL_32 else abs(np.float64(np.float32(size)) - size)
 
 
 @cpu_helper  # or the CPU loop would not vectorise; the GPU calls it too
@@ -52,8 +54,7 @@ def traits(x: float, tolerance: float) -> int:
         FRACTION * ((whole != size) | (size >= 18446744073709551616.0))
         | ROUNDED_16 * (half > 0)
         | ROUNDED_32 * (single > 0)
-        # A cast may round to float32 on its way to float16, which adds up to 2**-24.
-        | FAR_16 * (half > max(tolerance - 1.2e-7, 0.0) * size)
+        | FAR_16 * (half > max(tolerance - TWICE_ROUNDED, 0.0) * size)
         | FAR_32 * (single > tolerance * size)
     )
 

@@ -21,9 +21,10 @@ from cuprep_kernels.neighbors.exact import (
 )
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import costly_op, op, sooner
 from cuprep_kernels.runtime.matrix import NotFiniteError
 from cuprep_kernels.runtime.memory import is_within_limit, require_room
+from cuprep_kernels.runtime.running import is_plain
 
 METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
@@ -71,13 +72,20 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
     return rows
 
 
-@op
+def seconds_to_search(n_points: int, n_queries: int, length: int, width: int) -> float:
+    """Estimate the time of the plain form, which scores every pair and measures the listed ones."""
+    return n_queries * (7e-9 * n_points + 1e-8 * length * width)
+
+
+@costly_op(lambda X, n_queries=None: seconds_to_search(len(X), n_queries or len(X), 0, 0))
 def build_tree(kernels: ModuleType, X: Array, n_queries: int | None = None) -> Tree:
     """Return a k-d tree of X's rows.
 
-    Given the number of queries that it will ever have, the tree may be left flat.
+    Given the number of queries that it will ever have, the tree may be left flat. The plain form
+    has no use for any other.
     """
-    return grow(kernels, X, n_queries is not None and n_queries <= kernels.few_queries(X.shape[1]))
+    is_few = is_plain() or (n_queries is not None and n_queries <= kernels.few_queries(X.shape[1]))
+    return grow(kernels, X, is_few)
 
 
 def _as_queries(kernels: ModuleType, tree: Tree, X: Array | None) -> Queries:
@@ -96,19 +104,26 @@ def empty_lists(tree: Tree, n_queries: int, length: int) -> Lists:
     return Lists(xp.empty(shape), xp.empty(shape, np.int32))
 
 
-def _search(kernels: ModuleType, tree: Tree, queries: Queries, length: int, metric: int) -> Lists:
+def _search(
+    kernels: ModuleType, tree: Tree, queries: Queries, length: int, needed: int, metric: int
+) -> Lists:
     lists = empty_lists(tree, len(queries.ids), length)
-    kernels.fill_lists(tree, queries, lists, length, metric)
+    seconds = seconds_to_search(len(tree.ids), len(queries.ids), needed, tree.rows.shape[1])
+    sooner(kernels, seconds).fill_lists(tree, queries, lists, needed, metric)
     return lists
 
 
-@op
+def _seconds_for(n_points: int, queries: Array | None) -> float:
+    return seconds_to_search(n_points, n_points if queries is None else len(queries), 0, 0)
+
+
+@costly_op(lambda X, queries, k, metric: _seconds_for(len(X), queries))
 def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
     """Return the `k` rows of X nearest to each query, or with no queries, to each other row."""
 
     def search(points: Array, length: int) -> Lists:
         tree = build_tree(points, len(points if queries is None else queries))
-        return _search(kernels, tree, _as_queries(kernels, tree, queries), length, metric)
+        return _search(kernels, tree, _as_queries(kernels, tree, queries), length, length, metric)
 
     if queries is None:
         return nearest_others(X, k, search)
@@ -129,6 +144,12 @@ def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> L
     return without_selves(Lists(distances, rows), namespace(X).arange(len(X)))
 
 
+@op
+def merge_lists(kernels: ModuleType, owners: Array, found: Lists, lists: Lists) -> None:
+    """Merge each of the `found` lists into that of its owner."""
+    kernels.merge(lists, owners, found)
+
+
 def without_selves(lists: Lists, own: Array) -> Lists:
     """Remove each query from its own list, given the queries' row numbers in `own`."""
     xp, (distances, rows) = namespace(own), lists
@@ -144,15 +165,14 @@ def _room_for_ties(kernels: ModuleType, tree: Tree, queries: Queries, k: int, me
         return length
     places = np.arange(LEAF, dtype=np.int32)
     sample = queries.subset(places + n_queries // 2)._replace(ids=places)
-    lists = empty_lists(tree, LEAF, most)
-    kernels.fill_lists(tree, sample, lists, k + 1, metric)
+    lists = _search(kernels, tree, sample, most, k + 1, metric)
     sizes = (lists.distances <= lists.distances[:, [k]] * TIE).sum(axis=1)
     if 4 * (sizes >= length).sum() < LEAF or not is_within_limit(12 * n_queries * most, "cpu"):
         return length
     return min(2 * int(sizes.max()), most)
 
 
-@op
+@costly_op(lambda tree, counts, X, k, metric: _seconds_for(len(counts), X))
 def neighborhoods(
     kernels: ModuleType, tree: Tree, counts: Array, X: Array | None, k: int, metric: int
 ) -> Neighborhoods:
@@ -164,8 +184,7 @@ def neighborhoods(
     xp, n_points = namespace(counts), len(tree.ids)
     queries = _as_queries(kernels, tree, X)
     length = min(_room_for_ties(kernels, tree, queries, k, metric), n_points)
-    lists = empty_lists(tree, len(queries.ids), length)
-    kernels.fill_lists(tree, queries, lists, min(k + 1, n_points), metric)
+    lists = _search(kernels, tree, queries, length, min(k + 1, n_points), metric)
     radii = radii_of(counts, lists, k, X is None)
     overflow = None
     if length < n_points:
@@ -196,7 +215,7 @@ def listed_sums(
     return tally.sums
 
 
-@op
+@costly_op(lambda X, queries, *_: _seconds_for(len(X), queries))
 def sums_around(
     kernels: ModuleType,
     X: Array,
@@ -213,7 +232,7 @@ def sums_around(
     return tally.sums
 
 
-@op
+@costly_op(lambda tree, near, *_: _seconds_for(len(tree.ids), near.radii))
 def sums_within(
     kernels: ModuleType, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.neighbors import nearest, search_work, without_selves
-from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists, insert
+from cuprep_kernels.neighbors import merge_lists, nearest, search_work, without_selves
+from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists
 from cuprep_kernels.runtime.arrays import Array, spans
-from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.memory import is_within_limit, require_room, working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
-from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 Result = TypeVar("Result")
@@ -153,16 +151,8 @@ def _merged_with(lists: Lists, queries: Block, block: Block, metric: int) -> Lis
     with on_device(block.points, queries.points[near]) as (points, asking):
         distances, rows = map(to_host, nearest(points, asking, k, metric))
     merged = Lists(lists.distances.copy(), lists.rows.copy())
-    over_rows(_merge, len(near), k * k, merged, near, Lists(distances, block.ids[rows]))
+    merge_lists(near, Lists(distances, block.ids[rows]), merged)
     return merged
-
-
-@cpu_kernel
-def _merge(start: int, stop: int, lists: Lists, owners: Array, found: Lists) -> None:
-    for i in range(start, stop):
-        distances, rows = lists.distances[owners[i]], lists.rows[owners[i]]
-        for place in range(found.rows.shape[1]):
-            insert(distances, rows, found.distances[i, place], found.rows[i, place])
 
 
 def looked_up(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuprep_kernels.neighbors.cpu_search import fill_lists, fill_tally
-from cuprep_kernels.neighbors.exact import Lists, RadiusSums, add_list, k_distance
+from cuprep_kernels.neighbors.exact import Lists, RadiusSums, add_list, insert, k_distance
 from cuprep_kernels.neighbors.tree import LEAF, home_leaf, sample_spread
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
 from cuprep_kernels.runtime.jit import cpu_kernel
@@ -104,3 +104,15 @@ def _add_lists(start: int, stop: int, tally: RadiusSums, lists: Lists) -> None:
 
 def add_lists(tally: RadiusSums, lists: Lists) -> None:
     over_rows(_add_lists, *lists.rows.shape, tally, lists)
+
+
+@cpu_kernel
+def _merge(start: int, stop: int, lists: Lists, owners: Array, found: Lists) -> None:
+    for i in range(start, stop):
+        distances, rows = lists.distances[owners[i]], lists.rows[owners[i]]
+        for place in range(found.rows.shape[1]):
+            insert(distances, rows, found.distances[i, place], found.rows[i, place])
+
+
+def merge(lists: Lists, owners: Array, found: Lists) -> None:
+    over_rows(_merge, len(owners), found.rows.shape[1] ** 2, lists, owners, found)

@@ -31,8 +31,9 @@ from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
 from cuprep_kernels.runtime.blas import single_threaded_blas
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import Lowering, Operands, lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import for_each, over_rows
 from cuprep_kernels.runtime.settings import thread_count
 

@@ -25,15 +25,16 @@ from cuprep_kernels.neighbors.exact import (
     clear,
     filter_limit,
     insert,
-    measure,
     no_lists,
     no_tally,
 )
-from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
+from cuprep_kernels.neighbors.tree import LEAF, Tree
+from cuprep_kernels.neighbors.walking import advance, measure
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.settings import thread_count

@@ -12,16 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numba import float32, uint32
 
-from cuprep_kernels.neighbors.exact import (
-    COSINE,
-    MANHATTAN,
-    NO_ROW,
-    Lists,
-    Queries,
-    insert,
-    measure,
-)
+from cuprep_kernels.neighbors.exact import COSINE, MANHATTAN, NO_ROW, Lists, Queries, insert
 from cuprep_kernels.neighbors.tree import LEAF, Tree
+from cuprep_kernels.neighbors.walking import measure
 from cuprep_kernels.random import uniform
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans

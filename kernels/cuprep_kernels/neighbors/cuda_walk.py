@@ -18,9 +18,9 @@ from cuprep_kernels.neighbors.exact import (
     add_row,
     filter_limit,
     insert,
-    measure,
 )
-from cuprep_kernels.neighbors.tree import LEAF, Tree, advance
+from cuprep_kernels.neighbors.tree import LEAF, Tree
+from cuprep_kernels.neighbors.walking import advance, measure
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.intrinsics import load_four, lowest_bit

@@ -1,6 +1,6 @@
 """What happens to a pair that a fast filter could not rule out. Both back ends run this code.
 
-A filter only has to be a lower bound. Each survivor is measured here, in float64 and in one
+A filter only has to be a lower bound. Each survivor is measured in float64 and in one
 fixed order, so both back ends get the same bits and break ties in the same way.
 """
 
@@ -12,8 +12,7 @@ import numpy as np
 
 from cuprep_kernels.neighbors.tree import padded
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.intrinsics import fused_multiply_add, load_four
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)  # for COSINE, rows have length 1
 TIE = 1 + 1e-12  # distances within this factor count as equal
@@ -69,28 +68,10 @@ def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
 
 
 @shared
-def _term(a: float, b: float, total: float, metric: int) -> float:
-    gap = np.float64(a) - np.float64(b)
-    return total + abs(gap) if metric == MANHATTAN else fused_multiply_add(gap, gap, total)
-
-
-@shared
 def distance_of(total: float, metric: int) -> float:
     if metric == EUCLIDEAN:
         return math.sqrt(total)
     return total if metric == MANHATTAN else 0.5 * total
-
-
-@shared
-def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
-    """Return the distance between rows of two padded arrays."""
-    width = A.shape[1]
-    s0 = s1 = s2 = s3 = 0.0
-    for j in range(0, width, 4):
-        x, y = load_four(A, a * width + j), load_four(B, b * width + j)
-        s0, s1 = _term(x[0], y[0], s0, metric), _term(x[1], y[1], s1, metric)
-        s2, s3 = _term(x[2], y[2], s2, metric), _term(x[3], y[3], s3, metric)
-    return distance_of((s0 + s2) + (s1 + s3), metric)
 
 
 @shared

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace
-from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
 
 LEAF = 32
 _PRIME = 2654435761  # above any number of rows
@@ -25,6 +24,10 @@ class Tree(NamedTuple):
     @property
     def backend(self) -> str:
         return backend_of(self.ids)
+
+    @property
+    def size(self) -> int:
+        return len(self.ids) * self.boxes.shape[2]
 
     @property
     def is_flat(self) -> bool:
@@ -92,16 +95,3 @@ def home_leaf(boxes: Array, row: Array) -> int:
     while 2 * node < len(boxes):
         node = 2 * node + (_gap(row, boxes[2 * node + 1]) < _gap(row, boxes[2 * node]))
     return node - len(boxes) // 2
-
-
-@shared
-def advance(step: int, level: int, descend: bool) -> tuple[int, int]:
-    """Move on in a walk that needs no stack.
-
-    Step `s` is at leaf `home ^ s`, so the walk widens from its home to the sibling of each
-    ancestor. It looks at the node `level` above that leaf, and enters it or skips all of it.
-    """
-    if descend:
-        return step, level - 1
-    step += 1 << level
-    return step, lowest_bit(step)

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.order import partitioned
-from cuprep_kernels.order.cpu_brackets import by_brackets
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.order.search import select
 from cuprep_kernels.runtime.arrays import Array, spans
@@ -24,6 +23,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.pool import for_each
+from cuprep_kernels.runtime.running import is_plain
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 # Up to so many rows, in all or for each rank, sorting is quicker than setting up the buckets.
@@ -66,6 +66,12 @@ def _in_range(ranks: np.ndarray, summary: Moments) -> np.ndarray:
     return np.clip(ranks, 0, np.maximum(summary.n_values.astype(np.int64) - 1, 0))
 
 
+def _by_brackets(X: Matrix, summary: Moments, ranks: np.ndarray) -> np.ndarray | None:
+    from cuprep_kernels.order.cpu_brackets import by_brackets  # which imports Numba
+
+    return by_brackets(X, summary, ranks)
+
+
 def _by_selection(
     kernels: ModuleType, X: Matrix, summary: Moments, ranks: np.ndarray
 ) -> np.ndarray:
@@ -73,7 +79,7 @@ def _by_selection(
     step = _sample_step(X.n_rows, ranks)
     for which in spans(X.n_columns, _COLUMNS_AT_ONCE):
         part, moments = X.columns(which), Moments._make(field[which] for field in summary)
-        found = by_brackets(part, moments, ranks[:, which]) if X.backend == "cpu" else None
+        found = _by_brackets(part, moments, ranks[:, which]) if X.backend == "cpu" else None
         if found is None:
             sample = to_host(_sorted_columns(part.rows(slice(None, None, step))))
             room = min(X.n_rows, working_bytes(X.backend) * X.n_rows // part.nbytes)
@@ -92,7 +98,7 @@ def order_statistics(
     `moments(X)`. Values are float64, relative to X's origin, and NaN for an empty column.
     """
     ranks = _in_range(ranks, summary)
-    is_short = X.n_rows <= max(SHORT_ROWS, ROWS_A_RANK * len(ranks))
+    is_short = is_plain() or X.n_rows <= max(SHORT_ROWS, ROWS_A_RANK * len(ranks))
     values = _by_sorting(X, ranks) if is_short else _by_selection(kernels, X, summary, ranks)
     return values + 0.0  # the two zeros tie, so row order would otherwise choose the sign
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.intrinsics import fused_multiply_add
-from cuprep_kernels.runtime.jit import cpu_kernel, shared
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.host_loops import host_loop
 
 # A slot's link is one of these, or the number of the node that splits it.
 SKIP, COLLECT = 0, -1
@@ -22,6 +22,7 @@ SKIP, COLLECT = 0, -1
 START, LOW_KEY, HIGH_KEY, SHIFT = range(4)
 
 _MAGNITUDE = 2**63 - 1
+FARTHEST = 1e30  # in spreads from the centre, which is well inside the last bucket
 _TIED_SHARE = 0.1  # of a sample that repeats the value before it
 
 
@@ -84,7 +85,7 @@ def fitted_grid(sample: np.ndarray, n_buckets: int, most_slots: int) -> Grid:
     return grid
 
 
-@cpu_kernel
+@host_loop
 def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
     """Set each bucket's pivot to the value with the longest run in the sorted sample."""
     for column in range(len(sample)):
@@ -101,7 +102,8 @@ def _choose_pivots(sample: np.ndarray, grid: Grid) -> None:
 @shared
 def first_bucket(x: float, centre: float, scale: float, half: int) -> np.int32:
     distance = x - centre
-    width = np.float32(fused_multiply_add(abs(distance), scale, type(x)(1)))
+    # `min` also keeps a compiler from fusing the product and the sum, so every form rounds alike.
+    width = np.float32(min(abs(distance) * scale, type(x)(FARTHEST)) + type(x)(1))
     last = np.float32(2 * half - 1)
     inward = np.float32(half - 0.5) / width
     place = inward if distance < 0 else last - inward + np.float32(0.75)
@@ -130,8 +132,9 @@ def key_of(x: float) -> np.int64:
     return -(bits & _MAGNITUDE) if bits < 0 else bits
 
 
-def keys_of(values: np.ndarray) -> np.ndarray:
-    return np.abs(values).view(np.int64) * np.where(values < 0, -1, 1)
+def keys_of(values: Array) -> Array:
+    xp = namespace(values)
+    return xp.abs(values).view(np.int64) * xp.where(values < 0, -1, 1)
 
 
 def values_of(keys: np.ndarray) -> np.ndarray:

@@ -24,8 +24,9 @@ from cuprep_kernels.order.buckets import (
     slot_in_node,
 )
 from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import Lowering, Operands
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import over_rows
 from cuprep_kernels.runtime.runs import Runs, run, runs_of

@@ -13,8 +13,9 @@ from cuprep_kernels.order.cpu import Stage, flush, new_stage, stage_cell
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.lanes import set_lanes
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import working_bytes

@@ -3,7 +3,8 @@ import numpy as np
 from cuprep_kernels.affine.cpu import load_tile, repeated
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.products import ROWS, multiply_rows, store_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of, runs_of_array

@@ -2,7 +2,9 @@ import math
 
 from numba import int32, uint32
 
-from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
+from cuprep_kernels.project.plain import first_largest as first_largest
+from cuprep_kernels.project.plain import multiply as multiply
+from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.cells import has_short_strides
 from cuprep_kernels.runtime.gpu import import_cuda, launch
 from cuprep_kernels.runtime.intrinsics import load_four, peek, poke
@@ -80,13 +82,3 @@ def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Array:
     bad = chunk.xp.zeros(1, "i4")
     launch(_project, grid, _ROWS, chunk.data, chunk.order == "C", centre, start, weights, out, bad)
     return bad[0]
-
-
-def first_largest(scores: Array, out: Array) -> None:
-    out[...] = scores.argmax(axis=0)
-
-
-def multiply(tile: Array, weights: Array, offset: Array | None, out: Array) -> Array:
-    xp, product = namespace(out), tile @ weights
-    out[...] = product if offset is None else product + xp.asarray(offset)
-    return ~xp.isfinite(out).all()

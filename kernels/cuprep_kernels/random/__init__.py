@@ -9,12 +9,12 @@ from types import ModuleType
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace, spans
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.dispatch import costly_op, op
 from cuprep_kernels.runtime.pool import fold
 
 # Numba turns uint64 into int64 or float64 when it meets a plain integer, so all are typed.
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 FEW = 256  # up to here a permutation is Fisher and Yates's, as a Feistel network's would be biased
@@ -31,7 +31,7 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 @shared
 def word(key: int | np.uint64, counter: int) -> np.uint64:
-    return scramble(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * _GOLDEN)
+    return scramble(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * GOLDEN)
 
 
 @shared
@@ -125,7 +125,7 @@ def distinct(
     return out
 
 
-@op
+@costly_op(lambda beside, key, counts, *_, **__: 1e-4 * len(counts))
 def within_groups(
     kernels: ModuleType,
     beside: Array,

@@ -2,7 +2,8 @@ import numpy as np
 
 from cuprep_kernels.random import FEW, draw, group_key, mixed, network, permuted, slot_of, word
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import over_rows
 
 _TILE = 1024

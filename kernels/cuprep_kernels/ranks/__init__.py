@@ -12,15 +12,15 @@ from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.by_column import map_columns
 from cuprep_kernels.runtime.chunks import reduce_rows
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.dispatch import costly_op, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.scatter.pairwise import Pairwise
 
 # A sum of products outgrows 64 bits at three million rows, so it is kept in two halves.
 N_HALVES = 6
-_LOW_HALF = 2**32 - 1
+LOW_HALF = 2**32 - 1
 
 
 def as_numbers(codes: Array) -> Matrix:
@@ -38,7 +38,12 @@ def doubled_ranks(kernels: ModuleType, X: Matrix) -> Array:
     return out
 
 
-@op
+def _seconds_for_pairs(ranks: Array, n_values: np.ndarray) -> float:
+    width, n_rows = ranks.shape
+    return int((n_values < n_rows).sum()) * width / 2 * (1e-4 + 2e-7 * n_rows)
+
+
+@costly_op(_seconds_for_pairs)
 def rank_scatter(kernels: ModuleType, ranks: Array, n_values: np.ndarray) -> Pairwise:
     """Return the sums for `doubled_ranks`, as if each pair were ranked again in its shared rows.
 
@@ -93,8 +98,8 @@ def add_products(
         left, right = a[np.uint64(row)], b[np.uint64(row)]
         if left and right:
             x, y = _lowered(left, gone_a) - n_shared - 1, _lowered(right, gone_b) - n_shared - 1
-            xy_high, xy_low = xy_high + (x * y >> 32), xy_low + (x * y & _LOW_HALF)
-            xx_high, xx_low = xx_high + (x * x >> 32), xx_low + (x * x & _LOW_HALF)
-            yy_high, yy_low = yy_high + (y * y >> 32), yy_low + (y * y & _LOW_HALF)
+            xy_high, xy_low = xy_high + (x * y >> 32), xy_low + (x * y & LOW_HALF)
+            xx_high, xx_low = xx_high + (x * x >> 32), xx_low + (x * x & LOW_HALF)
+            yy_high, yy_low = yy_high + (y * y >> 32), yy_low + (y * y & LOW_HALF)
     out[0], out[1], out[2] = xy_high, xy_low, xx_high
     out[3], out[4], out[5] = xx_low, yy_high, yy_low

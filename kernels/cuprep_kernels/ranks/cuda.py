@@ -3,23 +3,17 @@
 import numpy as np
 
 from cuprep_kernels.ranks import N_HALVES, add_products, slot
+from cuprep_kernels.ranks.plain import rank as rank
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.scatter.cuda import gram as gram
 from cuprep_kernels.scatter.cuda import threads_a_pair
-from cuprep_kernels.tally.cuda import sort
 
 cuda = import_cuda()
 
 _BATCH_BYTES = 2**28
-
-
-def rank(column: Array, out: Array) -> None:
-    xp, (values, order) = namespace(column), sort(column)
-    starts, stops = (xp.searchsorted(values, values, side) for side in ("left", "right"))
-    out[order] = (starts + stops + 1).astype(out.dtype)
 
 
 @gpu_kernel

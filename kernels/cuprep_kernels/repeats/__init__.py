@@ -15,8 +15,8 @@ import numpy as np
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.random import scramble
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.jit import shared
 
 _SHORT = 2**12  # rows, up to which a copy costs less than a call for each column
 
@@ -44,6 +44,10 @@ class Keys(NamedTuple):
     @property
     def backend(self) -> str:
         return backend_of(self.blocks[0])
+
+    @property
+    def size(self) -> int:
+        return sum(block.size for block in self.blocks)
 
 
 @shared

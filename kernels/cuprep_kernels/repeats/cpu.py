@@ -4,7 +4,8 @@ import numpy as np
 
 from cuprep_kernels.repeats import EqualPairs, Words, canonical, cell_hash
 from cuprep_kernels.runtime.arrays import Array, read_only, spans
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.pool import fold, for_each
 
 _TASK_ROWS = 2**15  # their hashes stay in the cache while each column is added

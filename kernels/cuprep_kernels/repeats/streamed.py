@@ -20,6 +20,10 @@ class HostKeys(NamedTuple):
     blocks: Sequence[np.ndarray]
     backend: str = "cuda"
 
+    @property
+    def size(self) -> int:
+        return sum(block.size for block in self.blocks)
+
     def words(self, rows: slice | np.ndarray) -> list[Words]:
         sent = (to_backend(block[rows], self.backend) for block in self.blocks)
         return [part for block in sent for part in as_words(block)]

@@ -9,10 +9,11 @@ from cuprep_kernels.runtime import gpu
 
 Array: TypeAlias = Any  # NumPy's or CuPy's
 Flag: TypeAlias = bool | Array  # a GPU gives a 0-d array, so that the host need not wait for it
+_HOST_TYPES = np.ndarray, np.generic
 
 
 def is_on_gpu(array: Array) -> bool:
-    return not isinstance(array, np.ndarray | np.generic)
+    return not isinstance(array, _HOST_TYPES)
 
 
 def namespace(array: Array) -> ModuleType:

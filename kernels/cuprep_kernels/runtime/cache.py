@@ -14,21 +14,9 @@ import numba
 from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
-_PACKAGE = Path(__file__).parents[1]
+from cuprep_kernels.runtime.cache_files import SOURCES, hash_sources
+
 _CHECKSUM_BYTES = 32
-
-
-def _hash_sources() -> str | None:
-    """Return a hash of all the package's sources, or None if they are not files, as in a zip."""
-    digest, paths = hashlib.sha256(), sorted(_PACKAGE.rglob("*.py"))
-    for path in paths:
-        with suppress(OSError):  # an editor's lock file is a link that leads nowhere
-            digest.update(path.read_bytes() + b"\0")
-    return digest.hexdigest()[:16] if paths else None
-
-
-# It is taken on import, because it must describe the code that this process has loaded.
-_SOURCES = _hash_sources()
 
 
 def _checksum(contents: bytes) -> bytes:
@@ -49,7 +37,7 @@ class _Entries:
         # Numba's key leaves out these two settings, which make a kernel slow.
         form = repr((key, bool(numba.config.BOUNDSCHECK), int(numba.config.OPT)))
         digest = hashlib.sha256(form.encode()).hexdigest()[:16]
-        return self._folder / f"{self._name}.{digest}.{_SOURCES}.nbc"
+        return self._folder / f"{self._name}.{digest}.{SOURCES}.nbc"
 
     def load(self, key: tuple) -> object | None:
         """Return what was saved, or None if the file is damaged or holds another form."""
@@ -61,11 +49,11 @@ class _Entries:
         return compiled if saved_key == key else None
 
     def save(self, key: tuple, compiled: object) -> None:
-        if _hash_sources() != _SOURCES:  # after an upgrade, this process may run parts of both
+        if hash_sources() != SOURCES:  # after an upgrade, this process may run parts of both
             return
         self._delete_stale_files()
         path, contents = self._path(key), dumps((key, compiled))
-        unfinished = path.with_name(f"{uuid4().hex}.{_SOURCES}.nbc")
+        unfinished = path.with_name(f"{uuid4().hex}.{SOURCES}.nbc")
         try:
             unfinished.write_bytes(_checksum(contents) + contents)
             unfinished.replace(path)
@@ -82,14 +70,14 @@ class _Entries:
         Numba gives each folder of sources its own, so all files here are of this install.
         """
         for path in self._folder.glob("*.nb[ci]"):
-            if not path.name.endswith(f".{_SOURCES}.nbc"):
+            if not path.name.endswith(f".{SOURCES}.nbc"):
                 with suppress(OSError):
                     path.unlink()
 
 
 def cached(kernel: Dispatcher) -> Dispatcher:
     """Make a CPU or CUDA kernel keep its compiled forms. Any that cannot be read is compiled."""
-    if _SOURCES is None or not hasattr(kernel, "enable_caching"):  # as with NUMBA_DISABLE_JIT
+    if SOURCES is None:
         return kernel
     try:
         kernel.enable_caching()

@@ -19,6 +19,7 @@ from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import in_pieces_that_fit, is_within_limit, working_bytes
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.progress import Progress
+from cuprep_kernels.runtime.running import is_plain
 
 Partial = TypeVar("Partial")
 
@@ -30,18 +31,18 @@ _BYTES_A_CELL = 32  # a few float64 copies of a chunk
 
 
 def _task_cells(X: Matrix) -> int:
-    return min(max(X.n_rows * X.n_columns // 48, 2 * _SMALL_TASK), _LARGE_TASK)
+    return min(max(X.size // 48, 2 * _SMALL_TASK), _LARGE_TASK)
 
 
 def _plan(X: Matrix, copies: bool) -> tuple[list[slice], int]:
     """Return the chunks, and how many may be in work at once."""
-    copies = copies or not X.is_ready
+    copies = copies or not X.is_ready or is_plain()
     if X.backend == "cpu":
         cells = _SMALL_TASK if copies else _task_cells(X)
     elif not X.is_on_gpu:
         cells, copies = transfer.STAGE_BYTES // X.dtype.itemsize, True
     else:
-        cells = _GPU_TILE if copies else X.n_rows * X.n_columns
+        cells = _GPU_TILE if copies else X.size
     rows = min(max(cells // X.n_columns, _MIN_ROWS), X.n_rows)
     row_bytes = X.n_columns * _BYTES_A_CELL
     if not copies:
@@ -96,14 +97,12 @@ def fold_rows(
     tiled: bool,
 ) -> Partial:
     """Work as `reduce_rows` does, for a `task(rows, chunk)` that must know which rows it has."""
-    if X.backend == "cpu" and X.n_rows <= _MIN_ROWS and X.is_ready and not tiled:
-        return task(slice(0, X.n_rows), X)  # planning would take as long as the work
     pieces, at_once = _plan(X, tiled)
     if X.backend == "cuda":
         return _fold_on_gpu(task, merge, X, pieces)
     if len(pieces) == 1:
         return task(pieces[0], X.ready())
-    with single_threaded_blas() if tiled else nullcontext():
+    with single_threaded_blas() if tiled or is_plain() else nullcontext():
         return fold(lambda rows: task(rows, X.rows(rows).ready()), merge, pieces, at_once)
 
 
@@ -148,7 +147,7 @@ def map_cells(fill: Callable[[Matrix, slice, Array], Flag], X: Matrix) -> Array:
 
     Columnar data goes a few columns at a time, so that each thread fills pages of its own.
     """
-    if not (X.backend == "cpu" and X.order == "F" and X.is_ready):
+    if is_plain() or not (X.backend == "cpu" and X.order == "F" and X.is_ready):
         return map_rows(lambda chunk, out: fill(chunk, slice(None), out), X, X.n_columns, X.dtype)
     out, cells = np.empty(X.shape, X.dtype, "F"), _task_cells(X)
     pieces = list(product(spans(X.n_columns, max(1, cells // X.n_rows)), spans(X.n_rows, cells)))

@@ -1,7 +1,9 @@
-"""Sends each op to its back end, and records the calls."""
+"""Sends each op to its back end and its form, and records the calls."""
 
 import functools
 import importlib
+import importlib.util
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,18 +12,25 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
+
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import backend_of
-from cuprep_kernels.runtime.progress import running_op
+from cuprep_kernels.runtime.forms import is_sooner_compiled, takes_kernels
+from cuprep_kernels.runtime.running import RunningOp, running_op
+from cuprep_kernels.runtime.settings import setting
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+_FORMS = {"cpu": ("numba", "numpy"), "cuda": ("numba-cuda", "cupy"), "dask": ("dask", "dask")}
 
 
 @dataclass(frozen=True)
 class Call:
     op: str
     backend: str
+    form: str
     seconds: float
 
 
@@ -31,9 +40,11 @@ _traces: ContextVar[tuple[list[Call], ...]] = ContextVar("cuprep traces", defaul
 
 @contextmanager
 def trace() -> Iterator[list[Call]]:
-    """List each op that this thread runs inside the block, with `.op`, `.backend`, `.seconds`.
+    """List each op that this thread runs inside the block.
 
-    The GPU is synchronised around each op, so that the times are true.
+    Each has `.op`, `.backend`, `.form` and `.seconds`. The back end is "cpu", "cuda" or "dask", or
+    "numpy" where that is set. The form is "numba" or "numba-cuda" for kernels, and "numpy" or
+    "cupy" for the plain form. The GPU is synchronised around each op, so that the times are true.
     """
     calls: list[Call] = []
     token = _traces.set((*_traces.get(), calls))
@@ -44,49 +55,83 @@ def trace() -> Iterator[list[Call]]:
 
 
 @functools.cache
-def backend_module(package: str, backend: str) -> ModuleType:
-    """Return an op's `cpu` or `cuda` module, imported on first use."""
-    try:
-        return importlib.import_module(f"{package}.{backend}")
-    except ModuleNotFoundError as error:
-        if error.name != f"{package}.{backend}":
-            raise
-        raise NotImplementedError(f"{package} has no {backend} back end") from None
+def form_module(name: str, form: str) -> ModuleType:
+    """Return an op's `plain`, `cpu` or `cuda` module. An op with no kernels is always plain."""
+    module = f"cuprep_kernels.{name}.{form}"
+    is_missing = form != "plain" and importlib.util.find_spec(module) is None
+    return form_module(name, "plain") if is_missing else importlib.import_module(module)
 
 
 def op(
     function: Callable[Concatenate[ModuleType, Arguments], Result],
+    plain_seconds: Callable[..., float] | None = None,
 ) -> Callable[Arguments, Result]:
     """Make `function(kernels, data, ...)` an op, which is called without `kernels`.
 
-    It gets the `cpu` or `cuda` module of its own folder, whichever suits `data`: a matrix,
-    an array, or anything else with a `backend`. The op goes by the folder's name in traces.
+    It gets the `plain`, `cpu` or `cuda` module of its own folder, whichever suits `data`: a matrix,
+    an array, or anything else with a `backend` and a `size`. It goes by the folder's name.
     """
-    package = ".".join(function.__module__.split(".")[:2])
-    name = package.partition(".")[2]
+    name = function.__module__.split(".")[1]
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        backend = getattr(args[0], "backend", None) or backend_of(args[0])
+        data: Any = args[0]
+        backend, outer = getattr(data, "backend", None) or backend_of(data), running_op.get()
         if backend == "dask":
-            run = _dask_entry(call)
+            return _run(RunningOp(name, backend, False), _dask_entry(call), args, kwargs)
+        if outer and outer.backend == backend and not outer.is_plain:
+            seconds = math.inf  # part of an op that is compiled
         else:
-            run = functools.partial(function, backend_module(package, backend))
-        if running_op.get():  # part of another op
-            return run(*args, **kwargs)
-        token, traces = running_op.set(name), _traces.get()
-        try:
-            start = _clock(backend) if traces else 0.0
-            result = run(*args, **kwargs)
-        finally:
-            running_op.reset(token)
-        if traces:
-            record = Call(name, backend, _clock(backend) - start)
-            for calls in traces:
-                calls.append(record)
-        return result
+            seconds = plain_seconds(*args, **kwargs) if plain_seconds else 0.0
+        kernels = form_module(
+            name, backend if takes_kernels(backend, data.size, seconds) else "plain"
+        )
+        running = RunningOp(name, backend, kernels.__name__.endswith(".plain"))
+        if not running.is_plain:
+            return _run(running, function, (kernels, *args), kwargs)
+        with np.errstate(all="ignore"):  # as in a kernel: each op checks its own result
+            return _run(running, function, (kernels, *args), kwargs)
 
     return call
+
+
+def costly_op(
+    plain_seconds: Callable[..., float],
+) -> Callable[[Callable[Concatenate[ModuleType, Arguments], Result]], Callable[Arguments, Result]]:
+    """Work as `op` does, where the work can outgrow the data.
+
+    `plain_seconds` takes the op's arguments, and roughly gives the time of its plain form.
+    """
+    return lambda function: op(function, plain_seconds)
+
+
+def sooner(kernels: ModuleType, plain_seconds: float) -> ModuleType:
+    """Return the module for a step of the running op whose forms all give the same bits."""
+    running = running_op.get()
+    is_open = running and running.is_plain and running.backend == "cpu"
+    if running and is_open and is_sooner_compiled(running.name, plain_seconds):
+        running.took_kernels = True
+        return form_module(running.name, "cpu")
+    return kernels
+
+
+def _run(
+    running: RunningOp, function: Callable[..., Result], args: tuple, kwargs: dict[str, object]
+) -> Result:
+    outer = running_op.get()
+    traces, token = () if outer else _traces.get(), running_op.set(running)
+    try:
+        start = _clock(running.backend) if traces else 0.0
+        result = function(*args, **kwargs)
+    finally:
+        running_op.reset(token)
+    if traces:
+        seconds, backend = _clock(running.backend) - start, running.backend
+        form = _FORMS[backend][running.is_plain and not running.took_kernels]
+        is_forced = backend == "cpu" and setting("backend") == "numpy"
+        for calls in traces:
+            calls.append(Call(running.name, "numpy" if is_forced else backend, form, seconds))
+    return result
 
 
 def across(an_op: Callable[..., Result]) -> Callable[[Callable[..., Result]], None]:

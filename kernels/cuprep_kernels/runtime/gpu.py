@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cuprep_kernels.runtime.compiler import why_no_numba
+
 if TYPE_CHECKING:
     from numba.cuda.dispatcher import CUDADispatcher
 
 INSTALL_HINT = 'in a clone of cuprep, run `pip install ".[cuda13]"` (or cuda12, by your driver)'
-_OLDEST_CHIP = 75
+_OLDEST_CHIP = 75  # for the kernels, and for all of CUDA 13
 _OLDEST_CUPY = (14, 2)  # before this, a sort that ran short of memory gave a wrong result
 
 Dimensions = int | tuple[int, ...]  # of a grid of blocks, or of a block of threads
@@ -28,6 +30,7 @@ class Gpu:
 
     xp: ModuleType
     launch: Callable[..., None]
+    no_compiler: str | None = None  # why numba-cuda cannot be used
 
     @property
     def sparse(self) -> ModuleType:
@@ -100,12 +103,35 @@ def usable(number: int | None = None) -> Gpu | NoGpu:
     if number is not None and number >= found.xp.cuda.runtime.getDeviceCount():
         return NoGpu(f"there is no GPU {number}")
     card = found.xp.cuda.Device(number)
-    if int(chip := card.compute_capability) < _OLDEST_CHIP:
-        return NoGpu(f"GPU {card.id} is sm_{chip}, and the kernels need sm_{_OLDEST_CHIP} or later")
+    chip = int(card.compute_capability)
+    if chip < _OLDEST_CHIP and found.xp.cuda.runtime.runtimeGetVersion() >= 13000:
+        reason = f"GPU {card.id} is sm_{chip}, for which CUDA 13 does not compile"
+        return NoGpu(f"{reason}; in a new environment, install the extra `cuda12`", fixable=True)
     if os.environ.get("CUPY_TF32", "").strip().lstrip("0"):
         reason = "CUPY_TF32 is set, which cuts CuPy's float32 products to three digits; unset it"
         return NoGpu(reason, fixable=True)
     return found
+
+
+def why_no_kernels(number: int | None = None) -> NoGpu | None:
+    """Return why ops take their plain form on a usable card, or None if they take kernels."""
+    found = current()
+    card = found.xp.cuda.Device(number)
+    if int(chip := card.compute_capability) < _OLDEST_CHIP:
+        return NoGpu(f"GPU {card.id} is sm_{chip}, and the kernels need sm_{_OLDEST_CHIP} or later")
+    return NoGpu(found.no_compiler, fixable=True) if found.no_compiler else None
+
+
+def _why_no_numba_cuda() -> str | None:
+    if reason := why_no_numba():
+        return reason
+    try:
+        import numba_cuda  # noqa: F401
+
+        import_cuda()
+    except Exception as error:  # a release that does not suit Numba or NumPy fails in any way
+        return f"numba-cuda does not load ({error}); {INSTALL_HINT}"
+    return None
 
 
 def _connect() -> Gpu | NoGpu:
@@ -115,9 +141,8 @@ def _connect() -> Gpu | NoGpu:
         return NoGpu("no NVIDIA driver is installed")
     try:
         import cupy
-        import numba_cuda  # noqa: F401
     except ImportError as error:
-        return NoGpu(f"CuPy or numba-cuda does not load ({error}); {INSTALL_HINT}", fixable=True)
+        return NoGpu(f"CuPy does not load ({error}); {INSTALL_HINT}", fixable=True)
     if tuple(map(int, cupy.__version__.split(".")[:2])) < _OLDEST_CUPY:
         reason = "CuPy {} is older than {}.{}".format(cupy.__version__, *_OLDEST_CUPY)
         return NoGpu(f"{reason}; {INSTALL_HINT}", fixable=True)
@@ -128,7 +153,7 @@ def _connect() -> Gpu | NoGpu:
         if hidden:
             return NoGpu(f"this process can see no CUDA device ({error})")
         return NoGpu(f"CuPy does not work with this driver ({error}); {INSTALL_HINT}", fixable=True)
-    return Gpu(cupy, _launch)
+    return Gpu(cupy, _launch, _why_no_numba_cuda())
 
 
 def _disown_after_fork() -> None:

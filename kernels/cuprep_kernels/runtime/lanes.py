@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.compiler import cpu_helper
 
 
 @cpu_helper

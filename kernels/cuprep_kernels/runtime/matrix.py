@@ -39,8 +39,12 @@ class Extent(ABC):
         return self.n_rows, self.n_columns
 
     @property
+    def size(self) -> int:
+        return self.n_rows * self.n_columns
+
+    @property
     def nbytes(self) -> int:
-        return self.n_rows * self.n_columns * self.dtype.itemsize
+        return self.size * self.dtype.itemsize
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,13 @@ class Matrix(Extent):
             return self.data.dtype == self.dtype and min(self.data.strides) >= 0
         run = self.data if self.order == "C" else self.data[:, 0]
         return _is_plain(self.data, self.dtype) and run.flags.c_contiguous
+
+    @property
+    def cells(self) -> Array:
+        """The numbers of a matrix that is ready, as one array. It may be the caller's own."""
+        if isinstance(self.data, tuple):
+            return np.array(self.data).T
+        return self.data if self.is_on_gpu else np.asarray(self.data)
 
     def holding(self, values: Array) -> Self:
         """Return a matrix of `values` that are already relative to this one's origin."""

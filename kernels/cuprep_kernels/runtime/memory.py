@@ -11,6 +11,8 @@ from cuprep_kernels.runtime.settings import setting
 
 _DEFAULT_HOST_LIMIT = 10**9
 _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
+_BLOCK_CELLS = {"cpu": 2**16, "cuda": 2**23}  # these stay in a core's cache, or fill a GPU
+_BYTES_A_CELL = 128
 
 
 def working_bytes(backend: str) -> int:
@@ -26,6 +28,14 @@ def is_within_limit(n_bytes: int, backend: str) -> bool:
     if n_bytes <= _ALWAYS_FITS and not setting("memory_limit"):
         return True
     return n_bytes <= working_bytes(backend)
+
+
+def in_blocks(n_items: int, cells_each: int, backend: str) -> list[slice]:
+    """Split work of a plain form into blocks, of which it may hold several float64 copies."""
+    cells = _BLOCK_CELLS[backend]
+    if not is_within_limit(min(n_items * cells_each, cells) * _BYTES_A_CELL, backend):
+        cells = working_bytes(backend) // _BYTES_A_CELL
+    return spans(n_items, max(1, cells // max(1, cells_each)))
 
 
 def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1) -> None:

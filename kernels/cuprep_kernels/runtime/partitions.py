@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from cuprep_kernels.runtime.devices import device_for
+from cuprep_kernels.runtime.calls import call_with
 from cuprep_kernels.runtime.matrix import Extent, Matrix
 from cuprep_kernels.runtime.settings import config_context, setting
 
@@ -39,7 +39,7 @@ def as_task(function: Callable[..., Result]) -> Callable[..., Result]:
 def _run_task(
     function: Callable[..., Result], settings: dict[str, Any], *arguments: object
 ) -> Result:
-    with config_context(n_threads=1, progress=False, **settings), device_for(arguments):
+    with config_context(n_threads=1, progress=False, **settings), call_with(arguments):
         return function(*arguments)
 
 

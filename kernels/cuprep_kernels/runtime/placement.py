@@ -11,7 +11,7 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.blas import single_threaded_blas
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import fits_on_gpu
-from cuprep_kernels.runtime.settings import is_unmanaged_worker, setting, thread_count
+from cuprep_kernels.runtime.settings import is_unmanaged_worker, keeps_to_cpu, setting, thread_count
 from cuprep_kernels.runtime.transfer import to_host, upload
 
 _CORE_RATE = 6e10  # float32 multiply-adds a second
@@ -35,11 +35,14 @@ def _warn_once(reason: str) -> None:
 
 def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
     chosen = setting("backend")
-    if chosen == "cpu" or (chosen == "auto" and not (is_on_gpu or _pays_to_move(n_bytes, work))):
+    is_optional = chosen == "auto" and not is_on_gpu
+    if keeps_to_cpu() or (is_optional and not _pays_to_move(n_bytes, work)):
         return "cpu"
     found = gpu.usable()
     if isinstance(found, gpu.Gpu):
-        return "cuda"
+        if not is_optional or not (lack := gpu.why_no_kernels()):
+            return "cuda"
+        found = lack  # the plain form on CuPy would not repay the transfer
     if chosen == "cuda":
         raise found.error()
     if found.fixable:

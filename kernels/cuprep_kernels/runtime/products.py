@@ -6,7 +6,7 @@ BLAS copies its operands into panels first, which for so few columns costs as mu
 import numpy as np
 
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.compiler import cpu_helper
 
 ROWS = 4
 

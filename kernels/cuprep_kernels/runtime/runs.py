@@ -15,8 +15,8 @@ from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from cuprep_kernels.runtime.arrays import Array, read_only
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import Lowering, Operands
-from cuprep_kernels.runtime.jit import cpu_helper
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.simd import prefetch
 

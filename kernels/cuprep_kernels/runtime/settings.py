@@ -13,7 +13,7 @@ from cuprep_kernels.runtime import cgroups
 
 
 class Settings(TypedDict, total=False):
-    backend: Literal["auto", "cpu", "cuda"]
+    backend: Literal["auto", "cpu", "cuda", "numpy", "numba"]
     device: int | None
     n_threads: int | None
     memory_limit: float | None
@@ -25,7 +25,10 @@ def _none_or(kind: Any, least: int) -> Callable[[object], bool]:
 
 
 _RULES = {
-    "backend": (lambda v: v in ("auto", "cpu", "cuda"), '"auto", "cpu" or "cuda"'),
+    "backend": (
+        lambda v: v in ("auto", "cpu", "cuda", "numpy", "numba"),
+        '"auto", "cpu", "cuda", "numpy" or "numba"',
+    ),
     "device": (_none_or(Integral, 0), "None or the number of a GPU"),
     "n_threads": (_none_or(Integral, 1), "None or a positive integer"),
     "memory_limit": (_none_or(Real, 1), "None or a positive number of bytes"),
@@ -59,6 +62,11 @@ def setting(name: str) -> Any:
     return _checked({name: backend}, source="CUPREP_BACKEND")[name]
 
 
+def keeps_to_cpu() -> bool:
+    """Return whether the back end that is set rules out the GPU."""
+    return setting("backend") not in ("auto", "cuda")
+
+
 def get_config() -> dict[str, Any]:
     """Return the settings in force in this thread. See `set_config`."""
     return {name: setting(name) for name in _RULES}
@@ -69,9 +77,11 @@ def set_config(**changes: Unpack[Settings]) -> None:
 
     Parameters
     ----------
-    backend : {"auto", "cpu", "cuda"}
+    backend : {"auto", "cpu", "cuda", "numpy", "numba"}
         "auto" leaves GPU data on the GPU, and moves host data there when the work outweighs
-        the transfer. The default is the variable `CUPREP_BACKEND`, or else "auto".
+        the transfer. On the CPU, small tables run on NumPy and large ones on Numba's kernels;
+        "numpy" and "numba" force one of the two. The default is the variable `CUPREP_BACKEND`,
+        or else "auto".
     device : int or None
         The GPU that host data goes to. None is CuPy's current device.
     n_threads : int or None

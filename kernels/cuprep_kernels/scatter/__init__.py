@@ -13,10 +13,10 @@ from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.running import is_plain
+from cuprep_kernels.runtime.transfer import to_host
 
 _FLOAT64 = np.dtype(np.float64)
-_FEW_CELLS = 2**11  # to lay out tiles for these would take longer than to multiply them
 _SAFE_POWER = 24  # of two, either way: such ranges need no scaling
 
 
@@ -33,8 +33,11 @@ def scatter(kernels: ModuleType, X: Matrix, summary: Moments, *, precise: bool =
     For float32 data, short sums are float32 unless `precise`. An entry is then within about
     1e-6 of the geometric mean of its two diagonal entries.
     """
-    if X.backend == "cpu" and X.n_rows * X.n_columns <= _FEW_CELLS:
-        sums = kernels.gram((dense(X) - summary.shift) - summary.offset)
+    if is_plain():
+        shift, offset = map(X.xp.asarray, (summary.shift, summary.offset))
+        sums = reduce_rows(
+            lambda chunk: kernels.gram((chunk.cells - shift) - offset), operator.iadd, X
+        )
     else:
         sums = _in_tiles(kernels, X, summary, precise)
     X.xp.fill_diagonal(sums, X.xp.asarray(summary.squares))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.products import ROWS
 
 Lines = tuple[np.ndarray, int]  # a flat array, and the step from each line to the next

@@ -2,7 +2,7 @@ import numpy as np
 
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import cpu_helper
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.products import ROWS, add_rows, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows
 

@@ -13,6 +13,8 @@ from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
 from cuprep_kernels.scatter.pairwise import N_FIELDS, N_SUMS, add_pair
+from cuprep_kernels.scatter.plain import gram_times as gram_times
+from cuprep_kernels.scatter.plain import padded_zeros as padded_zeros
 
 cuda = gpu.import_cuda()
 
@@ -151,15 +153,6 @@ def gram(tile: Array) -> Array:
         slabs = tile[: n_rows - len(rest)].reshape(-1, height, width)
         sums += xp.matmul(slabs.transpose(0, 2, 1), slabs).sum(axis=0, dtype=np.float64)
     return (sums + sums.T) / 2
-
-
-def padded_zeros(X: Matrix, dtype: np.dtype) -> Array:
-    """Return zeros of X's shape. cuBLAS needs no padding."""
-    return X.xp.zeros(X.shape, dtype)
-
-
-def gram_times(rows: Array, vectors: Array) -> Array:
-    return (vectors @ rows.T) @ rows
 
 
 def threads_a_pair(n_pairs: int, n_rows: int) -> int:

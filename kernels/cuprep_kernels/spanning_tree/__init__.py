@@ -1,6 +1,6 @@
 """The exact spanning tree of the most similar pairs of rows, in memory of the order of the table.
 
-Rows are finite, C-ordered float64. `walk` lists the kinds of gap between them.
+Rows are finite, C-ordered float64. `search` lists the kinds of gap between them.
 """
 
 from types import ModuleType
@@ -11,10 +11,10 @@ from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.neighbors import build_tree
 from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import costly_op, op
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.spanning_tree.boruvka import STRIDES, Edges, Finder, least_tree
-from cuprep_kernels.spanning_tree.walk import EMPTY, MIXED, Asked, EdgeSearch
+from cuprep_kernels.spanning_tree.search import EMPTY, MIXED, Asked, EdgeSearch
 
 BLOCK_CELLS = 2**20  # of a square matrix, that are copied at once
 
@@ -73,7 +73,7 @@ def _diameter(index: _Index, n_rows: int) -> float:
     return abs(float(least))
 
 
-@op
+@costly_op(lambda rows, *_, **__: 1e-8 * len(rows) * rows.size)
 def spanning_tree(kernels: ModuleType, rows: Array, kind: int, *, relative: bool = False) -> Edges:
     """Return the n - 1 edges of the minimum spanning tree, with the gap between each one's rows.
 
@@ -85,9 +85,9 @@ def spanning_tree(kernels: ModuleType, rows: Array, kind: int, *, relative: bool
         index = _Index(kernels, distinct, kind)
         left, right, gaps = least_tree(len(firsts), index.finder)
     else:
-        left, right, gaps = spanning_tree_of_matrix(np.negative(matrix, out=matrix))
+        left, right, gaps = spanning_tree_of_matrix(namespace(matrix).negative(matrix, out=matrix))
     if relative and gaps.any():
-        gaps /= _diameter(index, len(firsts)) if matrix is None else -matrix.min()
+        gaps /= _diameter(index, len(firsts)) if matrix is None else -float(matrix.min())
     copies = np.flatnonzero(firsts[codes] != np.arange(len(codes)))
     return Edges(
         np.append(firsts[codes[copies]], firsts[left]),

@@ -6,21 +6,20 @@ from cuprep_kernels.neighbors.exact import NO_ROW
 from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import Array, ceil_div, spans
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.memory import is_within_limit
 from cuprep_kernels.runtime.pool import for_each
-from cuprep_kernels.spanning_tree.walk import (
+from cuprep_kernels.spanning_tree.search import (
     LARGEST,
     PRODUCT_RATIO,
     SQUARES,
     SUM_RATIO,
     Asked,
     EdgeSearch,
-    gap_of,
-    next_leaf,
-    offer,
 )
+from cuprep_kernels.spanning_tree.walk import gap_of, next_leaf, offer
 
 _SLACK = 1 + 1e-14  # for the rounding of a ratio
 _WIDE, _ROWS_A_COLUMN = 32, 8

@@ -10,14 +10,8 @@ from cuprep_kernels.neighbors.tree import LEAF
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
-from cuprep_kernels.spanning_tree.walk import (
-    Asked,
-    EdgeSearch,
-    add_column,
-    gap_of,
-    next_leaf,
-    offer,
-)
+from cuprep_kernels.spanning_tree.search import Asked, EdgeSearch
+from cuprep_kernels.spanning_tree.walk import add_column, gap_of, next_leaf, offer
 
 cuda = import_cuda()
 

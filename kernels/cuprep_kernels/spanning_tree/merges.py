@@ -3,7 +3,8 @@
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.host_loops import host_loop
 from cuprep_kernels.runtime.pool import over_rows
 
 
@@ -15,7 +16,7 @@ def _root(parents: Array, node: int) -> int:
     return node
 
 
-@cpu_kernel
+@host_loop
 def _merge(pairs: Array, parents: Array, sizes: Array, starts: Array) -> None:
     n_rows = len(pairs) + 1
     for i in range(len(pairs)):
@@ -39,7 +40,7 @@ def merge(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return pairs, sizes, starts
 
 
-@cpu_kernel
+@host_loop
 def _mark_steps(values: Array, tolerance: float, marks: Array) -> None:
     level = np.inf
     for i in range(len(values)):
@@ -54,7 +55,7 @@ def steps(values: np.ndarray, tolerance: float) -> np.ndarray:
     return np.flatnonzero(marks)
 
 
-@cpu_kernel
+@host_loop
 def _weakest_seams(start: int, stop: int, order: Array, seams: Array, out: Array) -> None:
     for i in range(start, stop):
         row = out[order[i]]

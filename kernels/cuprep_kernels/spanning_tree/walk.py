@@ -4,43 +4,18 @@ One formula gives the gap to a row and its bound for a box. Each of its steps is
 bound holds in floating point too, and each is symmetric, so a pair has one gap from either end.
 """
 
-from typing import NamedTuple
-
-from cuprep_kernels.neighbors.tree import advance
+from cuprep_kernels.neighbors.walking import advance
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add, lowest_bit
-from cuprep_kernels.runtime.jit import cpu_helper
-
-# With d = |a - b|: Σd², Σd, max d, Σd / Σ(a + b), and Σ d min(a, b) / Σab. Ratios need a, b >= 0.
-SQUARES, SUM, LARGEST, SUM_RATIO, PRODUCT_RATIO = range(5)
-MIXED, EMPTY = -1, -2  # the owner of a node with rows of several groups, and with no rows
-
-
-class EdgeSearch(NamedTuple):
-    """The k-d tree and the rows' groups, for one round.
-
-    Rows are in the tree's order, and the last is repeated to fill its leaf.
-    """
-
-    leaves: Array  # (leaf, column, row)
-    boxes: Array  # (node, low or high, column)
-    ids: Array
-    owners: Array  # each row's group
-    node_owners: Array
-    kind: int
-    sign: float  # -1 negates gaps, so that the least is the farthest
-
-
-class Asked(NamedTuple):
-    """The queries of one search.
-
-    Each query comes with the largest gap of interest, and leaves with its best row, if any.
-    """
-
-    places: Array
-    points: Array
-    gaps: Array
-    partners: Array
+from cuprep_kernels.spanning_tree.search import (
+    EMPTY,
+    LARGEST,
+    PRODUCT_RATIO,
+    SQUARES,
+    SUM_RATIO,
+    EdgeSearch,
+)
 
 
 @cpu_helper

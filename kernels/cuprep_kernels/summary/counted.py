@@ -2,51 +2,69 @@
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import cpu_kernel
-from cuprep_kernels.summary import ROUNDING, between, conclude_moments, distance, unit_for
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.summary import ROUNDING
 
 # The landmarks of a group: its least value, the two around each quartile, and its greatest.
 LOW, MIDDLE, HIGH, N_LANDMARKS = 0, 4, 7, 8
 
 
-def landmark_ranks(counts: np.ndarray) -> np.ndarray:
+def landmark_ranks(counts: Array) -> Array:
     """Return the ranks of the landmarks, with a row for each group."""
-    quarters = (counts[:, None] - 1) * np.array([0, 1, 1, 2, 2, 3, 3, 4])
-    return (quarters + np.array([0, 0, 3, 0, 3, 0, 3, 0])) // 4
+    shares, rounding = namespace(counts).asarray(
+        [[0, 1, 1, 2, 2, 3, 3, 4], [0, 0, 3, 0, 3, 0, 3, 0]]
+    )
+    return ((counts[:, None] - 1) * shares + rounding) // 4
 
 
-@cpu_kernel
-def _add_powers(groups: Array, values: Array, counts: Array, marks: Array, sums: Array) -> None:
-    for i in range(len(values)):
-        g = groups[i]
-        d = distance(values[i], marks[g, MIDDLE], unit_for(marks[g, LOW], marks[g, HIGH]))
-        sums[g, 0] += counts[i] * d
-        sums[g, 1] += counts[i] * d * d
-        sums[g, 2] += counts[i] * d * d * d
+def _sizes_and_units(marks: Array) -> tuple[Array, Array]:
+    """Return each group's largest size, and a power of two that keeps its cubes in range."""
+    xp, ends = namespace(marks), marks[:, :: HIGH - LOW].astype(np.float64)
+    sizes = xp.abs(ends).max(axis=1)
+    return sizes, xp.ldexp(1.0, -xp.frexp(sizes)[1].clip(-1000, 1000))
 
 
-def power_sums(groups: Array, values: Array, counts: Array, marks: Array) -> np.ndarray:
-    """Return what these values add to the three sums of each group that has a row of `marks`."""
-    sums, dtype = np.zeros((len(marks), 3)), np.result_type(values, marks)
-    _add_powers(groups, values.astype(dtype), counts, marks.astype(dtype), sums)
-    return sums
+def _distances(x: Array, centres: Array, units: Array) -> Array:
+    """Return `(x - centres) * units`. Integers are subtracted exactly."""
+    if x.dtype.kind == "f":
+        return x * units - centres * units
+    xp = namespace(x)
+    sizes = xp.maximum(x, centres).astype(np.uint64) - xp.minimum(x, centres).astype(np.uint64)
+    return sizes * xp.where(x < centres, -units, units)
 
 
-@cpu_kernel
-def _conclude(counts: Array, marks: Array, sums: Array, rounding: float, out: Array) -> None:
-    for g in range(len(counts)):
-        if counts[g]:
-            low, high = marks[g, LOW], marks[g, HIGH]
-            for k in range(1, 4):
-                weight, unit = (counts[g] - 1) * k % 4 / 4, unit_for(low, high)
-                out[1 + k, g] = between(marks[g, 2 * k - 1], marks[g, 2 * k], weight, unit) + 0.0
-            powers = sums[g, 0], sums[g, 1], sums[g, 2]
-            conclude_moments((low, marks[g, MIDDLE], high), counts[g], powers, rounding, out, g)
+def power_sums(groups: Array, values: Array, counts: Array, marks: Array) -> Array:
+    """Return what these values add to the three sums of each group that has a row of `marks`.
+
+    They are the powers of the distance from the middle value, which lies within one deviation of
+    the mean, so that little cancels.
+    """
+    xp, dtype = namespace(values), np.result_type(values.dtype, marks.dtype)
+    centres, units = marks[:, MIDDLE].astype(dtype), _sizes_and_units(marks)[1]
+    d = _distances(values.astype(dtype), centres[groups], units[groups])
+    powers = counts * d, counts * d * d, counts * d * d * d
+    return xp.column_stack([xp.bincount(groups, terms, len(marks)) for terms in powers])
 
 
-def measures_of(counts: Array, marks: Array, sums: Array) -> np.ndarray:
+@np.errstate(all="ignore")
+def measures_of(counts: Array, marks: Array, sums: Array) -> Array:
     """Return `Summary.measures`, from each group's count, landmarks and power sums."""
-    out = np.full((6, len(counts)), np.nan)
-    _conclude(counts, marks, sums, ROUNDING if marks.dtype.kind == "f" else 0.0, out)
-    return out
+    xp, n, (total, squares, cubes) = namespace(marks), counts.astype(np.float64), sums.T
+    (sizes, units), offset = _sizes_and_units(marks), total / n
+    cubes = cubes - offset * (3 * squares - 2 * offset * total)
+    squares = xp.maximum(squares - offset * total, 0.0)
+    lower, upper = marks.T[1:HIGH:2], marks.T[2:HIGH:2]
+    weights, gaps = (counts - 1) * xp.arange(1, 4)[:, None] % 4 / 4, _distances(upper, lower, units)
+    rounding = ROUNDING if marks.dtype.kind == "f" else 0.0
+    varies = _distances(marks[:, HIGH], marks[:, LOW], units) > rounding * sizes * units
+    skew = n * xp.sqrt(n - 1) / (n - 2) * cubes / (squares * xp.sqrt(squares))
+    measures = [
+        (marks[:, MIDDLE] * units + offset) / units,
+        xp.where(n > 1, xp.sqrt(squares / (n - 1)) / units, np.nan),
+        xp.where(
+            weights < 0.5, lower + gaps * weights / units, upper - gaps * (1 - weights) / units
+        )
+        + 0.0,
+        xp.where(varies & (n > 2), skew, np.nan),
+    ]
+    return xp.where(n > 0, xp.vstack(measures), np.nan)

@@ -6,8 +6,10 @@ import numpy as np
 
 from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, read_only
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
-from cuprep_kernels.summary import GroupLayout, Summary, conclude, distance, last_value, unit_for
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
+from cuprep_kernels.summary import GroupLayout, Summary, last_value
+from cuprep_kernels.summary.scalars import conclude, distance, unit_for
 
 _BLOCK = 64  # cells
 _SHORT = 2**12  # rows, up to which any column is sorted

@@ -1,49 +1,20 @@
 import numpy as np
 from numba import int64
 
-from cuprep_kernels.grouped import Grouping, counts_of
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
-from cuprep_kernels.summary import GroupLayout, Summary, conclude, distance, last_value, unit_for
+from cuprep_kernels.summary import Summary
+from cuprep_kernels.summary.plain import lay_out as lay_out
+from cuprep_kernels.summary.plain import sort_groups as sort_groups
+from cuprep_kernels.summary.plain import sort_rows as sort_rows
+from cuprep_kernels.summary.scalars import conclude, distance, unit_for
 
 cuda = import_cuda()
 
 _WARP = 32
 _STRETCH = 64  # cells that a thread sums before it adds to those that others share
 _PLACES = 2**31 - 1  # a run's score is its length, and then these bits less its position
-
-
-def lay_out(grouping: Grouping) -> GroupLayout:
-    sizes = counts_of(grouping.codes, grouping.n_groups)
-    return GroupLayout("cuda", grouping, sizes, namespace(sizes).cumsum(sizes) - sizes, None)
-
-
-def sort_rows(cells: Array, counts: Array) -> Array:
-    xp = namespace(cells)
-    missing = xp.isnan(cells)
-    counts[:] = cells.shape[1] - missing.sum(axis=1)
-    return xp.sort(xp.where(missing, cells.dtype.type(np.inf), cells), axis=1)
-
-
-def sort_groups(layout: GroupLayout, values: Array, missing: Array | None, counts: Array) -> Array:
-    """Sort by value, and then stably by group. `counts` gets each group's number of values."""
-    xp, grouping = namespace(values), layout.grouping
-    counts[:] = layout.sizes
-    if missing is not None:
-        values = xp.where(missing, last_value(values.dtype), values)
-    if values.dtype.kind == "f":
-        missing = xp.isnan(values)
-        values = xp.where(missing, values.dtype.type(np.inf), values)
-    if grouping is None:
-        counts -= 0 if missing is None else missing.sum()
-        return xp.sort(values)
-    if missing is not None:
-        counts -= xp.bincount(grouping.codes, missing.astype(np.float64), len(counts)).astype(
-            np.int64
-        )
-    order = xp.argsort(values)
-    return values[order[xp.argsort(grouping.codes[order], kind="stable")]]
 
 
 @gpu_helper

@@ -31,6 +31,10 @@ class ClassCounts(NamedTuple):
     def backend(self) -> str:
         return backend_of(self.starts)
 
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
 
 class RunningSums(NamedTuple):
     """For each place, the rows below it and the sum of their targets."""

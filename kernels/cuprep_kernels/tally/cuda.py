@@ -7,33 +7,14 @@ from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.tally import ClassCounts
+from cuprep_kernels.tally.plain import count_classes as count_classes
+from cuprep_kernels.tally.plain import sort as sort
 from cuprep_kernels.tally.scores import Criterion, add_up, first_best, is_border, scan
 
 cuda = import_cuda()
 
 _LEAST_STRETCH = 32
 _MOST_STRETCHES = 2**15
-
-
-def sort(column: Array) -> tuple[Array, Array]:
-    xp = namespace(column)
-    rows = xp.flatnonzero(column == column)
-    values = column.take(rows) + 0  # which makes -0 into 0
-    order = xp.argsort(values, kind="stable")
-    return values.take(order), rows.take(order)
-
-
-def count_classes(values: Array, order: Array, classes: Array) -> tuple[Array, ClassCounts]:
-    xp, classes = namespace(values), classes.take(order)
-    is_new_value = xp.ones(len(values) + 1, bool)
-    is_new_value[1:-1] = values[1:] != values[:-1]
-    is_new_entry = is_new_value.copy()
-    is_new_entry[1:-1] |= classes[1:] != classes[:-1]
-    firsts = xp.flatnonzero(is_new_entry)
-    starts = xp.flatnonzero(is_new_value.take(firsts))
-    counts = (firsts[1:] - firsts[:-1]).astype(np.int32)
-    table = ClassCounts(starts.astype(np.int32), classes.take(firsts[:-1]), counts)
-    return values.take(firsts.take(starts[:-1])), table
 
 
 @gpu_kernel

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.host_loops import host_loop
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.tally import ClassCounts, Split
 from cuprep_kernels.tally.scores import Criterion, add_up, scan
@@ -60,7 +61,7 @@ def _node(first: int, n_leaves: int) -> int:
     return 2 * first + n_leaves - 1
 
 
-@cpu_kernel
+@host_loop
 def _grow(table: ClassCounts, tree: _Tree, running: Array) -> None:
     n_leaves = len(tree.n_below) - 1
     for i in range(n_leaves):
@@ -143,7 +144,7 @@ def _bound(tree: _Tree, first: int, size: int, base: Array, whole: Array) -> flo
     return total / math.log(2)
 
 
-@cpu_kernel
+@host_loop
 def _search(
     table: ClassCounts, tree: _Tree, start: int, stop: int, criterion: Criterion, counts: Array
 ) -> tuple[float, int, int]:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.jit import shared
+from cuprep_kernels.runtime.compiler import shared
 
 if TYPE_CHECKING:
     from cuprep_kernels.tally import ClassCounts
 
 TIE = 1 + 1e-10  # gains within this ratio count as equal
-_ROUNDING = 1e-15  # of a gain, for each row
+ROUNDING = 1e-15  # of a gain, for each row
 
 
 class Criterion(NamedTuple):
@@ -77,7 +77,7 @@ def scan(
         n_below, lower = n_below + below[c], lower + _at(terms, below[c])
         upper += _at(terms, totals[c] - below[c])
     uncut_entropy, uncut_gini = _at(terms, size) - whole, whole / size
-    best, to_beat, best_place = 0.0, max(size * _ROUNDING, earlier * TIE), start
+    best, to_beat, best_place = 0.0, max(size * ROUNDING, earlier * TIE), start
     for place in range(start, stop):
         n_above = size - n_below
         if criterion.is_entropy:

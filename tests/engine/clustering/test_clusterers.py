@@ -47,7 +47,7 @@ def test_back_ends_agree(backend, rng, make, n_rows):
     X = blobs(rng, n_rows, 2, 3).round()
     with cuprep.trace() as calls:
         model = make(3).fit(X)
-    assert {call.backend for call in calls} == {backend.name}
+    assert {call.backend for call in calls} == {backend.traced}
     with cuprep.config_context(backend="cpu"):
         expected = make(3).fit(X)
     assert_array_equal(model.labels_, expected.labels_)

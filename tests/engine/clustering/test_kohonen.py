@@ -9,7 +9,7 @@ from sklearn import cluster
 from sklearn.datasets import load_iris
 
 from cuprep import KohonenNetwork
-from cuprep_kernels.competition import compete
+from cuprep_kernels.assign.competition import compete
 from tests.engine.containers import col
 from tests.reference.clustering import squared_distances
 

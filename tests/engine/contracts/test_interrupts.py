@@ -25,15 +25,15 @@ CALLS = [
 @contextmanager
 def failing_at(position, error):
     """Raise `error` as that op starts. Gives a counter of the ops."""
-    real, count = dispatch.backend_module, itertools.count()
+    real, count = dispatch.takes_kernels, itertools.count()
 
-    def backend_module(package, backend):
+    def takes_kernels(*arguments):
         if next(count) == position:
             raise error("planted")
-        return real(package, backend)
+        return real(*arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dispatch, "backend_module", backend_module)
+        patch.setattr(dispatch, "takes_kernels", takes_kernels)
         yield count
 
 

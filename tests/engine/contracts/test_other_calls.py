@@ -97,7 +97,7 @@ def test_columns_stay_on_their_device_unchanged(backend, name):
     a, b = backend.put(np.array(A)), backend.put(np.array(B))
     with cuprep.trace() as calls:
         result = ON_COLUMNS[name](a, b)
-    assert {call.backend for call in calls} <= {backend.name}
+    assert {call.backend for call in calls} <= {backend.traced}
     if name in {"f_measure", "class_balance"}:  # a number for each class, worked out on the host
         assert type(result) is np.ndarray
     elif not np.isscalar(result):

@@ -30,7 +30,7 @@ def test_every_op_runs_on_the_chosen_back_end_and_agrees_with_the_cpu(backend, r
     X, y = entry.data(rng, 301)
     with cuprep.trace() as calls:
         result = entry.run(X, y)
-    assert {call.backend for call in calls} == ({backend.name} if entry.runs_ops else set())
+    assert {call.backend for call in calls} == ({backend.traced} if entry.runs_ops else set())
     assert_allclose(result, run_with(entry, X, y, backend="cpu"), rtol=1e-9, atol=1e-9)
 
 

@@ -125,7 +125,7 @@ def test_a_kernel_that_was_compiled_otherwise_is_not_used(load, monkeypatch, own
 
 
 def test_a_process_that_was_upgraded_while_it_ran_saves_nothing(load, monkeypatch, tmp_path):
-    monkeypatch.setattr(cache, "_hash_sources", lambda: "another release")
+    monkeypatch.setattr(cache, "hash_sources", lambda: "another release")
     assert is_compiled(load())
     assert cache_files(tmp_path) == []
 
@@ -145,7 +145,7 @@ def test_cuda_kernels_are_kept_in_the_same_way(virtual_gpu, load, monkeypatch, t
     load("gpu_kernel")._cache.save_overload((numba.int64,), compiled)
     assert found() == "old"
     with monkeypatch.context() as upgraded:
-        upgraded.setattr(cache, "_SOURCES", "another release")
+        upgraded.setattr(cache, "SOURCES", "another release")
         assert found() is None
     (path,) = cache_files(tmp_path)
     path.write_bytes(path.read_bytes()[:-1])

@@ -68,12 +68,12 @@ def test_trace_lists_each_op(backend):
     cuprep.covariance(np.eye(3))
     assert [call.op for call in inner] == ["moments", "scatter", "eigh", "project"]
     assert outer[1:] == inner
-    assert all(call.backend == backend.name and call.seconds > 0 for call in outer)
+    assert all(call.backend == backend.traced and call.seconds > 0 for call in outer)
 
 
 def test_show_config_says_what_is_used(backend, capsys):
     cuprep.show_config()
-    assert f"{backend.name}, as set" in capsys.readouterr().out
+    assert f"{backend.setting}, as set" in capsys.readouterr().out
 
 
 def test_importing_loads_nothing_heavy():

@@ -15,7 +15,7 @@ from cuprep_kernels.neighbors import METRICS, embed
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.spanning_tree import spanning_tree, spanning_tree_of_matrix
-from cuprep_kernels.spanning_tree.walk import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
+from cuprep_kernels.spanning_tree.search import LARGEST, PRODUCT_RATIO, SQUARES, SUM, SUM_RATIO
 
 _FLAT = 1e-13  # a row whose range is a smaller share of its size is constant
 

@@ -14,7 +14,7 @@ from cuprep.data.table import Categorical, Kind, Part, Table
 from cuprep.data.types import Container
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
-from cuprep_kernels.runtime.devices import device_of
+from cuprep_kernels.runtime.calls import device_of
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import concat, to_host
 

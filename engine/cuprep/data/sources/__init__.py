@@ -8,7 +8,7 @@ from cuprep.data import as_rows, as_table, is_dask
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Source
 from cuprep.data.types import ColumnLike, TableLike
-from cuprep_kernels.runtime.devices import device_for
+from cuprep_kernels.runtime.calls import call_with
 
 __all__ = ["Source", "is_partitioned", "open_source"]
 
@@ -29,7 +29,7 @@ def open_source(
 
     `in_memory` refuses all other sources, and `takes_column` lets X be a lone column.
     """
-    with device_for((X, y, weight, strata)):
+    with call_with((X, y, weight, strata)):
         if is_dask(X) and not in_memory:
             from cuprep.data.sources.dask import DaskTable
             from cuprep.data.sources.dask_source import DaskSource

@@ -1,9 +1,10 @@
-"""Kohonen's training rule. Each step needs the last, so it is a host loop and not an op."""
+"""The kernel of `competition`."""
 
 import numpy as np
 
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.jit import cpu_helper, cpu_kernel
+from cuprep_kernels.runtime.compiler import cpu_helper
+from cuprep_kernels.runtime.jit import cpu_kernel
 
 
 @cpu_helper
@@ -25,11 +26,6 @@ def _squared_distance(row: np.ndarray, point: np.ndarray) -> float:
 def compete(
     rows: np.ndarray, weights: np.ndarray, wins: np.ndarray, rate: float, done: int, n_steps: int
 ) -> None:
-    """Show the rows to the layer in turn, as the steps after the first `done` of `n_steps`.
-
-    The conscience multiplies a unit's squared distance by its number of wins (after Ahalt and
-    others, 1990), which suits data of any scale. It fades out as the rate falls.
-    """
     for i in range(len(rows)):
         left = 1 - (done + i) / n_steps
         fair_share = 1 + (done + i) / len(weights)

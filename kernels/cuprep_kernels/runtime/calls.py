@@ -1,13 +1,15 @@
-"""Makes the right GPU current, on a machine that has several."""
+"""What a public call takes from its arguments: the GPU to use, and the size of the job."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 
 import numpy as np
 
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.settings import setting
+from cuprep_kernels.runtime.forms import working_on
+from cuprep_kernels.runtime.settings import keeps_to_cpu, setting
 
 _DLPACK_CUDA = (2, 13)  # device memory and managed memory
 _MOST_MEMBERS = 64  # a longer list holds the rows of one table, and not tables
@@ -31,10 +33,23 @@ def _arrays_in(value: object) -> Iterable[object]:
     return (getattr(value, "data", None) if hasattr(type(value), "tocsr") else value,)
 
 
-def device_for(arguments: Iterable[object]) -> AbstractContextManager[object]:
-    """Return a block in which the arguments' GPU is current, or else the one in the settings."""
-    given = (value for value in arguments if value is not None and type(value) is not np.ndarray)
-    numbers = {device_of(array) for value in given for array in _arrays_in(value)}
+def _n_cells(value: object) -> int:
+    """Return the size of an array or a frame. A Dask task counts its own partition."""
+    is_lazy = hasattr(type(value), "__dask_graph__")
+    shape = None if is_lazy else getattr(value, "shape", None)
+    return math.prod(shape) if type(shape) is tuple else 0
+
+
+@contextmanager
+def call_with(arguments: Iterable[object]) -> Iterator[None]:
+    """Make the arguments' GPU current, or else the one in the settings, and note their size."""
+    arrays = [array for value in arguments if value is not None for array in _arrays_in(value)]
+    with _device_for(arrays), working_on(max(map(_n_cells, arrays), default=0)):
+        yield
+
+
+def _device_for(arrays: list[object]) -> AbstractContextManager[object]:
+    numbers = {device_of(array) for array in arrays if type(array) is not np.ndarray}
     numbers.discard(None)
     if len(numbers) > 1:
         listed = " and ".join(sorted(map(str, numbers)))
@@ -42,6 +57,6 @@ def device_for(arguments: Iterable[object]) -> AbstractContextManager[object]:
     if numbers:
         return gpu.current().xp.cuda.Device(numbers.pop())
     chosen = setting("device")
-    if chosen is None or setting("backend") == "cpu" or isinstance(gpu.probe(), gpu.NoGpu):
+    if chosen is None or keeps_to_cpu() or isinstance(gpu.probe(), gpu.NoGpu):
         return nullcontext()
     return gpu.current().xp.cuda.Device(chosen)

@@ -1,0 +1,16 @@
+from cuprep_kernels.runtime.arrays import Array, Flag
+from cuprep_kernels.runtime.matrix import Matrix
+
+
+def fill(chunk: Matrix, line: Array, out: Array) -> Flag:
+    xp, cells = chunk.xp, chunk.cells
+    out[...] = xp.where(xp.isnan(cells), line, cells)
+    return xp.isinf(out).any()
+
+
+def fill_by_group(chunk: Matrix, values: Array, groups: Array, out: Array) -> Flag:
+    return fill(chunk, values[groups], out)
+
+
+def count(chunk: Matrix, out: Array) -> None:
+    out[...] = chunk.xp.isnan(chunk.cells).sum(axis=1)
