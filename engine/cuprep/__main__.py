@@ -1,4 +1,4 @@
-"""`python -m cuprep demo` and `python -m cuprep check`."""
+"""`python -m cuprep demo`, `check` and `warm`."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cuprep.cli.check import run_check
 from cuprep.cli.demo import run_demo
+from cuprep.cli.warm import run_warm
 
 
 def main() -> int:
@@ -21,7 +22,10 @@ def main() -> int:
         help="compare each op on the GPU with the CPU",
         epilog="The exit status is 0 if all agree, 1 if any fails, and 2 if there is no GPU.",
     )
+    commands.add_parser("warm", help="compile the usual CPU kernels on all cores, into the cache")
     options = parser.parse_args()
+    if options.command == "warm":
+        return run_warm()
     if options.command == "check":
         return run_check()
     if options.rows is not None and options.rows < 1000:

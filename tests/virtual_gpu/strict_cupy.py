@@ -33,8 +33,8 @@ ELEMENTWISE = """
 OF_AN_ARRAY = """
     all any argmax argmin argsort around ascontiguousarray asfortranarray broadcast_to cumsum diag
     diagonal diff expand_dims flip full_like max mean median min moveaxis nan_to_num nanmax nanmin
-    nansum ones_like partition prod ravel repeat reshape sort squeeze std sum swapaxes take tile trace
-    transpose tril triu var zeros_like
+    nansum ones_like partition prod ravel repeat reshape sort squeeze std sum swapaxes take tile
+    trace transpose tril triu var zeros_like
 """
 OF_TWO_ARRAYS = "clip copyto dot fill_diagonal outer searchsorted take_along_axis"
 OF_A_SEQUENCE = "column_stack concatenate hstack stack vstack"

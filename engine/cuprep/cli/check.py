@@ -21,10 +21,10 @@ _ROWS = 300  # more than one block of threads, and no multiple of a warp
 class CheckData:
     """Four related columns in two classes; also with missing cells, and as a few levels."""
 
-    def __init__(self, dtype: str, backend: str) -> None:
+    def __init__(self, dtype: str, backend: str, n_rows: int = _ROWS) -> None:
         rng = np.random.default_rng(0)
-        y = (np.arange(_ROWS) % 4 == 0).astype(np.int64)
-        X = rng.normal(size=(_ROWS, 4)) @ np.triu(np.ones((4, 4))) * [8, 4, 2, 1] + 50
+        y = (np.arange(n_rows) % 4 == 0).astype(np.int64)
+        X = rng.normal(size=(n_rows, 4)) @ np.triu(np.ones((4, 4))) * [8, 4, 2, 1] + 50
         X[:, 0] += 80 * y
         incomplete = np.where(rng.random(X.shape) < [0, 0.1, 0.1, 0.1], np.nan, X)
         self.y = to_backend(y, backend)

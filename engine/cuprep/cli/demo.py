@@ -12,7 +12,7 @@ import cuprep
 from cuprep.cli.messy import customers
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.settings import thread_count
+from cuprep_kernels.runtime.settings import keeps_to_cpu, thread_count
 from cuprep_kernels.runtime.transfer import to_backend
 
 _COLUMNS, _FACTORS, _GPU_ROWS = 32, 8, 1_000_000
@@ -25,11 +25,13 @@ def run_demo(n_rows: int | None = None, report: Path | None = None) -> None:
     from sklearn.datasets import load_digits
 
     cuprep.show_config()
-    print("\nEach step runs twice, and the second is timed. The first compiles or loads kernels.")
+    print(
+        "\nEach step runs twice, and the second is timed. On a large table, the first\ncompiles or loads kernels."
+    )
     X, digits = load_digits(return_X_y=True)
     _run_job("Handwritten digits: is it a 9?", X.astype(np.float32), (digits == 9).astype(np.int64))
 
-    use_gpu = cuprep.get_config()["backend"] != "cpu" and isinstance(gpu.usable(), gpu.Gpu)
+    use_gpu = not keeps_to_cpu() and isinstance(gpu.usable(), gpu.Gpu)
     n_rows = n_rows or (_GPU_ROWS if use_gpu else round(70 * thread_count() ** 0.5) * 1000)
     X, y = (to_backend(part, "cuda" if use_gpu else "cpu") for part in _generate(n_rows))
     _run_job(f"Generated from {_FACTORS} factors, with 1 row in 500 scrambled", X, y)
