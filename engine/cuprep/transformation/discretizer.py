@@ -1,22 +1,18 @@
 """What all discretizers share. They differ only in how they find cuts."""
 
-from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep.accumulators import Fit
-from cuprep.accumulators.moments import ColumnMoments
 from cuprep.algorithms.bins import BinningData, by_column, halfway
 from cuprep.base.arguments import one_of
 from cuprep.base.bin_edges import edited_edges
 from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.base.estimator import row_wise
 from cuprep.data import as_table, cells
-from cuprep.data.sources import Source
 from cuprep.data.table import Categorical
-from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.data.types import Container, TableLike
 from cuprep.plan import Plan, ReadNumbers, WriteInPlace, indicator_tables
 from cuprep.plan.categories import BinCodes, WriteOneHot
 from cuprep.plan.numbers import Bucketize
@@ -26,31 +22,24 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense
 
 
-class Discretizer(ColumnwiseTransformer, ABC):
+class Discretizer(ColumnwiseTransformer):
+    """A subclass's `_fit` ends in `_set_cuts`."""
+
     _rules: ClassVar = {"encode": one_of("ordinal", "onehot", "onehot-dense"), "columns": COLUMNS}
     encode: str
     n_bins_: np.ndarray
     _edges: list[np.ndarray]  # less `_origin`, so that those of large integers stay exact
     _origin: np.ndarray
 
-    def _fit(self, source: Source) -> Fit:
-        stats = yield ColumnMoments(self._positions, "range")
-        self._cut(
-            BinningData(source.table, source.numbers(self._positions), stats.moments), source.y
-        )
-
-    def _cut(self, sample: BinningData, y: ColumnLike | None) -> None:
-        self._edges, self._origin = sample.edges(self._find_cuts(sample, y)), sample.X.origin
+    def _set_cuts(self, sample: BinningData, cuts: list[np.ndarray]) -> None:
+        """Take the rising inner cuts of each varying column, relative to the sample's origin."""
+        self._edges, self._origin = sample.edges(cuts), sample.X.origin
         self.n_bins_ = np.array([len(each) - 1 for each in self._edges])
         flat = np.concatenate(self._edges) + self._origin.repeat(self.n_bins_ + 1)
         self.bin_edges_ = cells.objects(by_column(flat, self.n_bins_ + 1))
         for j in np.flatnonzero(sample.summary.is_constant):
             self.bin_edges_[j] = np.array([-np.inf, np.inf])
         self.cut_points_ = cells.objects([each[1:-1] for each in self.bin_edges_])
-
-    @abstractmethod
-    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
-        """Return the rising inner cuts of each varying column, relative to the sample's origin."""
 
     def _plan(self) -> Plan:
         cuts, dtype = [each[1:-1] for each in self._current_edges], self._result_type()
@@ -98,10 +87,6 @@ class Discretizer(ColumnwiseTransformer, ABC):
         return np.array([len(each) - 1 for each in self._current_edges])
 
     @property
-    def _widths(self) -> np.ndarray:
-        return self._spread(self._n_bins)
-
-    @property
     def _middles(self) -> list[np.ndarray]:
         pairs = zip(self._current_edges, self._origin, strict=True)
         return [halfway(edges) + origin for edges, origin in pairs]
@@ -126,7 +111,7 @@ class Discretizer(ColumnwiseTransformer, ABC):
         return map_rows(fill, bins, bins.n_columns, bins.dtype, tiled=True)
 
     def _from_indicators(self, source: Container) -> Container:
-        widths = self._widths
+        widths = self._spread(self._n_bins)
         if source.shape[1] != widths.sum():
             raise ValueError(f"X must have {widths.sum()} columns, and has {source.shape[1]}")
         self._check_result_order(source)

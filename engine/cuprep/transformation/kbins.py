@@ -1,6 +1,6 @@
 """Bins of equal width or equal frequency, or around the centres of clusters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
 from cuprep.base.arguments import NONE, SEED, Rule, Seed, integer, number, one_of, stream_keys
 from cuprep.data.sources import Source
 from cuprep.data.sources.lazy import with_zeros
-from cuprep.data.types import ColumnLike, Columns, Container
+from cuprep.data.types import Columns, Container
 from cuprep.messages import warn
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.moments import moments
@@ -118,11 +118,10 @@ class KBinsDiscretizer(Discretizer):
         if self.subsample is not None:
             key = stream_keys(self.random_state, 2)[1] if stats.n_rows > self.subsample else 0
             drawn = yield RowSample(self._positions, self.subsample, key)
-            sample = (
-                sample if drawn is sample.X else BinningData(source.table, drawn, moments(drawn))
-            )
-        self._cut(sample, None)
+            if drawn is not sample.X:
+                sample = BinningData(source.table, drawn, moments(drawn))
         wanted = self._wanted(sample)
+        self._set_cuts(sample, self._find_cuts(sample, wanted))
         for j in np.flatnonzero(self.n_bins_ < wanted).tolist():
             label = source.table.label(self._chosen[j])
             if sample.summary.is_constant[j]:
@@ -132,14 +131,10 @@ class KBinsDiscretizer(Discretizer):
 
     def _example_result(self, method: str, example: Container) -> Container:
         if method == "inverse_transform":  # bin 0 is the only one that every column has
-            columns = self._chosen if self.encode == "ordinal" else self._indicator_columns.tolist()
-            example = with_zeros(example, list(columns))
+            widths = 1 if self.encode == "ordinal" else self._spread(self._n_bins)
+            is_cut = np.isin(np.arange(self.n_features_in_), self._chosen).repeat(widths)
+            example = with_zeros(example, np.flatnonzero(is_cut).tolist())
         return super()._example_result(method, example)
-
-    @property
-    def _indicator_columns(self) -> np.ndarray:
-        sources = np.repeat(np.arange(self.n_features_in_), self._widths)
-        return np.flatnonzero(np.isin(sources, self._chosen))
 
     def _wanted(self, sample: BinningData) -> np.ndarray:
         n_columns = sample.X.n_columns
@@ -152,40 +147,27 @@ class KBinsDiscretizer(Discretizer):
             )
         return np.array(self._by_column(list(self.n_bins), sample.table), np.int64)
 
-    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
-        n_bins = self._wanted(sample)
+    def _find_cuts(self, sample: BinningData, n_bins: np.ndarray) -> list[np.ndarray]:
         if self.strategy == "uniform":
             return equal_width_cuts(sample, n_bins)
         if self.strategy == "quantile":
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
-        if self.strategy == "kmeans":
-            return _between_centres(
-                sample, n_bins, lambda j, x: kmeans_centres(x, halfway(_even(sample, j, n_bins)))
-            )
-        key = stream_keys(self.random_state, 1)[0]
-        return _between_centres(
-            sample, n_bins, lambda j, x: kohonen_weights(x, int(n_bins[j]), key)
-        )
+        key = stream_keys(self.random_state, 1)[0] if self.strategy == "kohonen" else 0
+
+        def between_centres(j: int, values: Array) -> np.ndarray:
+            xp, count = namespace(values), int(n_bins[j])
+            may_be_few = a_bin_each(xp.sort(values[: _GLANCE * count]), count) is not None
+            if may_be_few and (each := a_bin_each(xp.sort(values), count)) is not None:
+                return each
+            low, high = sample.summary.low[j], sample.summary.high[j]
+            if self.strategy == "kohonen":
+                centres = kohonen_weights(values, count, key)
+            else:
+                centres = kmeans_centres(values, halfway(np.linspace(low, high, count + 1)))
+            cuts = np.unique(halfway(np.unique(centres)))
+            return cuts[(low < cuts) & (cuts < high)]
+
+        return sample.map_values(between_centres, sample.varying)
 
     def _result_type(self) -> np.dtype | None:
         return None if self.dtype is None else np.dtype(self.dtype)
-
-
-def _even(sample: BinningData, j: int, n_bins: np.ndarray) -> np.ndarray:
-    return np.linspace(sample.summary.low[j], sample.summary.high[j], n_bins[j] + 1)
-
-
-def _between_centres(
-    sample: BinningData, n_bins: np.ndarray, find: Callable[[int, Array], np.ndarray]
-) -> list[np.ndarray]:
-    summary = sample.summary
-
-    def cuts(j: int, values: Array) -> np.ndarray:
-        xp, count = namespace(values), int(n_bins[j])
-        may_be_few = a_bin_each(xp.sort(values[: _GLANCE * count]), count) is not None
-        if may_be_few and (each := a_bin_each(xp.sort(values), count)) is not None:
-            return each
-        found = np.unique(halfway(np.unique(find(j, values))))
-        return found[(summary.low[j] < found) & (found < summary.high[j])]
-
-    return sample.map_values(cuts, sample.varying)

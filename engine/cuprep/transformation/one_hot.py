@@ -99,11 +99,8 @@ class OneHotEncoder(Encoder):
     @row_wise
     def inverse_transform(self, X: TableLike) -> Container:
         """The categories again. An unknown one is None, and infrequent ones share a name."""
-        source = self._checked_result(X)
-        with indicator_tables.read(source, self._widths(self._categories), self._chosen) as (
-            table,
-            parts,
-        ):
+        source, widths = self._checked_result(X)
+        with indicator_tables.read(source, widths, self._chosen) as (table, parts):
             return self._decoded(table, parts)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
@@ -117,16 +114,17 @@ class OneHotEncoder(Encoder):
                 raise TypeError("feature_name_combiner should return a Python string")
         return cells.objects([name for block in names for name in block])
 
-    def _checked_result(self, X: Container) -> Container:
+    def _checked_result(self, X: Container) -> tuple[Container, np.ndarray]:
+        """Return a table or sparse matrix, and how many of its columns each fitted one has."""
         self._require_fitted()
-        source = X if cells.is_sparse(X) else as_table(X)
-        if source.shape[1] != (width := self._widths(self._categories).sum()):
+        source, widths = X if cells.is_sparse(X) else as_table(X), self._widths(self._categories)
+        if source.shape[1] != widths.sum():
             raise ValueError(
                 "Shape of the passed X data is not correct. "
-                f"Expected {width} columns, got {source.shape[1]}."
+                f"Expected {widths.sum()} columns, got {source.shape[1]}."
             )
         self._check_result_order(source)
-        return source
+        return source, widths
 
     def _decoded(self, table: Table, parts: list[Part]) -> Container:
         for j, each, dropped in self._each_column():
@@ -142,7 +140,7 @@ class OneHotEncoder(Encoder):
         return result
 
     def _example_inverse(self, example: Container) -> Container:
-        table, sizes = self._checked_result(example), self._widths(self._categories)
+        table, sizes = self._checked_result(example)
         parts: list[Part] = (sizes.cumsum() - sizes).tolist()
         plain = list(parts)
         for j, each in zip(self._chosen, self._categories, strict=True):

@@ -1,6 +1,6 @@
 """Discretizers that cut where the target changes."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
@@ -8,12 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
+from cuprep.accumulators import Fit
+from cuprep.accumulators.moments import ColumnMoments
 from cuprep.algorithms.bins import BinningData, midpoints
 from cuprep.algorithms.splitting import best_first, mdl_places
 from cuprep.base.arguments import NONE, integer, one_of
 from cuprep.data import Table
+from cuprep.data.sources import Source
 from cuprep.data.targets import as_target, classes_of, is_continuous, numbers_of
-from cuprep.data.types import ColumnLike, Columns
+from cuprep.data.types import Columns
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels import tally
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -25,32 +28,16 @@ Cutter = Callable[[Array, Any], np.ndarray]
 """Gives a column's cuts, from its distinct values and their table."""
 
 
-def _at_borders(values: Array, table: tally.ClassCounts, by_majority: bool) -> np.ndarray:
-    return midpoints(values, tally.borders(table, by_majority))
-
-
-def _by_splitting(split: Callable[..., tally.Split], max_bins: int | None, **rule: Any) -> Cutter:
-    def cuts(values: Array, table: Any) -> np.ndarray:
-        places = best_first(partial(split, table, **rule), len(values), max_bins)
-        return midpoints(values, namespace(values).asarray(places, np.int64))
-
-    return cuts
-
-
-def _by_entropy(
-    values: Array, table: tally.ClassCounts, max_bins: int | None, criterion: scores.Criterion
-) -> np.ndarray:
-    return midpoints(values, mdl_places(table, criterion, max_bins))
-
-
-class SupervisedDiscretizer(Discretizer):
+class SupervisedDiscretizer(Discretizer, ABC):
     _uses_target = True
 
     @abstractmethod
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
 
-    def _find_cuts(self, sample: BinningData, y: ColumnLike | None) -> list[np.ndarray]:
-        return self._cuts_for(sample, as_target(y, sample.table, self))
+    def _fit(self, source: Source) -> Fit:
+        stats = yield ColumnMoments(self._positions, "range")
+        sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
+        self._set_cuts(sample, self._cuts_for(sample, as_target(source.y, source.table, self)))
 
     def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         with classes_of(target) as (codes, counts):
@@ -104,7 +91,7 @@ class EntropyDiscretizer(SupervisedDiscretizer):
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
         criterion = scores.entropy(X.xp, X.n_rows, n_classes)
-        return partial(_by_entropy, max_bins=self.max_bins, criterion=criterion)
+        return lambda values, table: midpoints(values, mdl_places(table, criterion, self.max_bins))
 
 
 class TreeDiscretizer(SupervisedDiscretizer):
@@ -156,14 +143,18 @@ class TreeDiscretizer(SupervisedDiscretizer):
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
         criterion = scores.gini(X.xp, X.n_rows, n_classes)
-        return _by_splitting(tally.class_split, self.max_bins, criterion=criterion)
+        return partial(self._grown, partial(tally.class_split, criterion=criterion))
 
     def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         if self.criterion == "gini" or (self.criterion == "auto" and not is_continuous(target)):
             return super()._cuts_for(sample, target)
         numbers = to_backend(numbers_of(target), sample.X.backend)
-        cutter = _by_splitting(tally.variance_split, self.max_bins)
+        cutter = partial(self._grown, tally.variance_split)
         return tally.tally_numbers(sample.X, sample.varying, numbers, cutter)
+
+    def _grown(self, split: Callable[..., tally.Split], values: Array, table: Any) -> np.ndarray:
+        places = best_first(partial(split, table), len(values), self.max_bins)
+        return midpoints(values, namespace(values).asarray(places, np.int64))
 
 
 class RoughSetDiscretizer(SupervisedDiscretizer):
@@ -174,7 +165,7 @@ class RoughSetDiscretizer(SupervisedDiscretizer):
         self.columns = columns
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
-        return partial(_at_borders, by_majority=self._by_majority)
+        return lambda values, table: midpoints(values, tally.borders(table, self._by_majority))
 
 
 class NaiveDiscretizer(RoughSetDiscretizer):
