@@ -7,7 +7,7 @@ A task then holds about as many cells as a partition does, and the client only t
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _SAMPLED = 64  # rows for each range
 
-_Answers = list[dict[int, object]]  # for each column, what each of its ranges says
+_ByRange = dict[tuple[int, int], Any]  # by a column's number, and that of one of its ranges
 
 
 class _Groups(NamedTuple):
@@ -86,8 +86,10 @@ def _describe_columns(source: DaskSource, keys: list[int], columns: list[int]) -
         )
         borders = [runs.borders(n_ranges) for runs in sample]
     pieces = partitions.lazily(partial(_pieces, read, borders, len(partitions.parts)))
+    sent = [task(lambda parcels: parcels or {})(each) for each in pieces]
+    ranges = list(map(task(_whole_ranges), shuffle(sent, len(sent))))
     numeric = [j not in groups.not_numeric for j in columns]
-    found = _summaries(_shuffled(pieces), numeric, n_groups)
+    found = _summaries(ranges, numeric, n_groups)
     described = list(map(partial(_described, example, n_groups), columns, numeric, *found))
     grouping = Grouping(np.arange(n_groups), n_groups) if keys else None
     return report(example, keys, GroupLayout("cpu", grouping, groups.sizes, None, None), described)
@@ -112,28 +114,21 @@ def _pieces(
     n_tasks: int,
     part: Table,
 ) -> Parcels:
-    """Return each task's pieces, by the number of their range among those of all columns."""
-    found, parcels = read(part), defaultdict[int, dict[int, ValueRuns]](dict)
+    """Return each task's pieces. The ranges of all columns go to the tasks in turn."""
+    found, parcels = read(part), defaultdict[int, _ByRange](dict)
     for c, runs in enumerate(found):
         for r, piece in enumerate(runs.cut(borders[c]) if borders else [runs]):
             if len(piece.groups):
-                key = r * len(found) + c
-                parcels[key % n_tasks][key] = piece
+                parcels[(r * len(found) + c) % n_tasks][c, r] = piece
     return dict(parcels)
 
 
-def _shuffled(pieces: list["Delayed"]) -> list["Delayed"]:
-    """Return the list of whole ranges that each task receives."""
-    sent = [task(lambda parcels: parcels or {})(each) for each in pieces]
-    return list(map(task(_whole_ranges), shuffle(sent, len(sent))))
-
-
-def _whole_ranges(received: Parcels) -> list[tuple[int, ValueRuns]]:
+def _whole_ranges(received: Parcels) -> _ByRange:
     pieces = defaultdict(list)
     for parcel in received.values():
         for key, piece in parcel.items():
             pieces[key].append(piece)
-    return [(key, ValueRuns.merge(*each)) for key, each in pieces.items()]
+    return {key: ValueRuns.merge(*each) for key, each in pieces.items()}
 
 
 def _summaries(ranges: list["Delayed"], numeric: list[bool], n_groups: int) -> tuple[list, ...]:
@@ -141,8 +136,8 @@ def _summaries(ranges: list["Delayed"], numeric: list[bool], n_groups: int) -> t
     from dask import compute, delayed
 
     def ask(question: Callable, settle: Callable, known: object) -> "Delayed":
-        answers = [delayed(partial(_answers, question, len(numeric)))(x, known) for x in ranges]
-        return delayed(partial(_settled, settle, n_groups))(answers)
+        answers = [delayed(partial(_answers, question))(x, known) for x in ranges]
+        return delayed(partial(_settled, settle, len(numeric), n_groups))(answers)
 
     def numbers(marks: list[np.ndarray | None]) -> list[np.ndarray | None]:
         pairs = zip(marks, numeric, strict=True)
@@ -156,23 +151,18 @@ def _summaries(ranges: list["Delayed"], numeric: list[bool], n_groups: int) -> t
     return compute(totals, marks, sums)
 
 
-def _answers(
-    question: Callable, width: int, ranges: list[tuple[int, ValueRuns]], known: list
-) -> _Answers:
-    answers: _Answers = [{} for _ in range(width)]
-    for key, runs in ranges:
-        r, c = divmod(key, width)
-        if known[c] is not None:
-            answers[c][r] = question(runs, r, known[c])
-    return answers
+def _answers(question: Callable, ranges: _ByRange, known: list) -> _ByRange:
+    return {
+        (c, r): question(x, r, known[c]) for (c, r), x in ranges.items() if known[c] is not None
+    }
 
 
-def _settled(settle: Callable, n_groups: int, answers: list[_Answers]) -> list:
-    """Return each column's answers as one, or None if it gave none."""
-    columns = [
-        {r: x for some in each for r, x in some.items()} for each in zip(*answers, strict=True)
-    ]
-    return [settle(dict(sorted(each.items())), n_groups) if each else None for each in columns]
+def _settled(settle: Callable, width: int, n_groups: int, answers: list[_ByRange]) -> list:
+    """Return each column's answers as one, or None if it gave none. They come in their order."""
+    columns: list[dict[int, object]] = [{} for _ in range(width)]
+    for (c, r), answer in sorted(item for some in answers for item in some.items()):
+        columns[c][r] = answer
+    return [settle(each, n_groups) if each else None for each in columns]
 
 
 def _all_marks(answers: dict[int, tuple], n_groups: int) -> np.ndarray:

@@ -4,7 +4,7 @@ Each draw depends on its place in the sample alone. So each partition of the res
 own rows, and asks for them from the partitions that hold them.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -47,10 +47,6 @@ class StratumRuns(NamedTuple):
     owners: np.ndarray
     starts: np.ndarray  # among the owner's rows, in order of stratum
 
-    @classmethod
-    def of_partitions(cls, sizes: Sequence[int]) -> "StratumRuns":
-        return cls(np.array(sizes), np.arange(len(sizes)), np.zeros(len(sizes), np.int64))
-
     def find(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the partition that holds each position, and its place there."""
         ends = self.lengths.cumsum()
@@ -58,15 +54,16 @@ class StratumRuns(NamedTuple):
         return self.owners[run], positions - (ends - self.lengths - self.starts)[run]
 
 
-class Draws(NamedTuple):
+@dataclass(eq=False)  # not a tuple, which Dask would look into
+class Draws:
     """A whole sample, of which any stretch can be drawn."""
 
     n_drawn: int
     replace: bool
     keys: list[int]
     runs: StratumRuns
-    sizes: np.ndarray | None = None  # of the strata
-    quotas: np.ndarray | None = None
+    sizes: np.ndarray | None  # of the strata
+    quotas: np.ndarray | None
 
     def positions(self, first: int, length: int) -> np.ndarray:
         key, n_rows = self.keys[0], int(self.runs.lengths.sum())
@@ -91,7 +88,8 @@ def _draw(
         runs, sizes = _count_strata(table, strata)
     targets = None if source.y is None else parts_beside(table, source.y, "y")
     if strata is None:
-        runs = StratumRuns.of_partitions(table.sizes)
+        lengths = np.array(table.sizes)
+        runs = StratumRuns(lengths, np.arange(len(lengths)), np.zeros_like(lengths))
     count, keys = sample_size(table, n, fraction, replace), stream_keys(seed, 3)
     quotas = None if sizes is None else stratum_quotas(sizes, count, keys[1])
     return _fetched(table, Draws(count, replace, keys, runs, sizes, quotas), strata, targets)
@@ -131,7 +129,7 @@ def _fetched(
     sources = [(parts, example_of(table.native)), *([targets] if targets else [])]
     columns, examples = zip(*sources, strict=True)
 
-    plan, ask = delayed(_Opaque(draws), traverse=False), task(_ask)
+    plan, ask = delayed(draws, traverse=False), task(_ask)  # one entry of the graph for all tasks
     asked = [ask(plan, each.start, each.stop - each.start) for each in stretches]
     requests = shuffle(asked, len(parts))
     answers = list(map(task(_answer), requests, strata or [None] * len(parts), *columns))
@@ -141,13 +139,6 @@ def _fetched(
         for k, example in enumerate(examples)
     ]
     return tuple(results) if targets else results[0]
-
-
-class _Opaque:
-    """One entry of the graph for all tasks, which Dask does not look into."""
-
-    def __init__(self, draws: Draws) -> None:
-        self.draws = draws
 
 
 def _codes(values: Container) -> np.ndarray:
@@ -163,10 +154,10 @@ def _counted(values: Container) -> tuple[Container, np.ndarray] | None:
     return rows_of(values, firsts), counts
 
 
-def _ask(plan: _Opaque, first: int, length: int) -> Parcels:
+def _ask(draws: Draws, first: int, length: int) -> Parcels:
     if not length:
         return {}
-    owners, rows = plan.draws.runs.find(plan.draws.positions(first, length))
+    owners, rows = draws.runs.find(draws.positions(first, length))
     return {owner: (places, rows[places]) for owner, places in split_by(owners)}
 
 

@@ -120,12 +120,11 @@ class ColumnTotals(NamedTuple):
 
     @classmethod
     def of(cls, outlines: dict[int, RangeSummary], n_groups: int) -> "ColumnTotals":
-        ranges = sorted(outlines)
-        whole = RangeSummary._make(map(concat_labels, zip(*map(outlines.get, ranges), strict=True)))
+        whole = RangeSummary._make(map(concat_labels, zip(*outlines.values(), strict=True)))
         counts, distinct = np.zeros((2, n_groups), np.int64)
         np.add.at(counts, whole.groups, whole.counts)
         np.add.at(distinct, whole.groups, whole.distinct)
         order = np.lexsort((-whole.mode_counts, whole.groups))  # stable, so the least comes first
         best = order[np.diff(whole.groups[order], prepend=-1) > 0]
-        before = np.cumsum([0, *(outlines[r].counts.sum() for r in ranges[:-1])])
-        return cls(counts, distinct, whole.modes[best], dict(zip(ranges, before, strict=True)))
+        before = np.cumsum([0, *(each.counts.sum() for each in outlines.values())])[:-1]
+        return cls(counts, distinct, whole.modes[best], dict(zip(outlines, before, strict=True)))
