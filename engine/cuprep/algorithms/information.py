@@ -13,7 +13,7 @@ from cuprep.algorithms.splitting import mdl_places
 from cuprep.data import Table
 from cuprep.data.identifiers import code_counts, is_identifier
 from cuprep.data.nominal import coded
-from cuprep.data.selection import find_columns
+from cuprep.data.selection import find_columns, unless_all
 from cuprep.data.targets import classes_of
 from cuprep.data.types import Columns
 from cuprep.parsing.ordering import quantity_codes
@@ -69,11 +69,6 @@ def entropy_of(counts: np.ndarray) -> float:
     return float((counts * np.log2(counts.sum() / counts)).sum() / counts.sum())
 
 
-def column_gains(table: Table, target: Table, categorical: Columns = None) -> list[Gain]:
-    """`information_gain`, with what it learnt of each column on the way."""
-    return [found.gain for found in findings(table, target, categorical, tested=False)]
-
-
 def findings(table: Table, target: Table, categorical: Columns, *, tested: bool) -> list[Finding]:
     """Each column's gain. If `tested`, with its evidence, and then there must be two classes."""
     listed = listed_columns(table, categorical)
@@ -85,7 +80,7 @@ def findings(table: Table, target: Table, categorical: Columns, *, tested: bool)
     numeric = [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]
     gains: dict[int, Finding] = {}
     if numeric:
-        chosen = None if len(numeric) == table.n_columns else numeric
+        chosen = unless_all(table, numeric)
         with table.numbers(columns=chosen, allow_missing=True) as X:
             summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
             gains.update(zip(numeric, _after_cutting(X, classes), strict=True))

@@ -13,16 +13,9 @@ _ROUNDING = 1e-20  # a movement this far within the tolerance is not worth a pas
 class Clustering(Protocol):
     """Rows, each with its nearest centre."""
 
-    @property
-    def counts(self) -> np.ndarray: ...
-
-    @property
-    def anchors(self) -> np.ndarray:
-        """A point for each group."""
-
-    @property
-    def sums(self) -> np.ndarray:
-        """Of each group's rows less its anchor."""
+    counts: np.ndarray
+    anchors: np.ndarray  # a point for each group
+    sums: np.ndarray  # of each group's rows less its anchor
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows farthest from their centres, and their groups: none, if all are on them.

@@ -6,6 +6,7 @@ from cuprep.algorithms.information import are_telling, is_quantity, listed_colum
 from cuprep.data import Table
 from cuprep.data.identifiers import is_identifier
 from cuprep.data.nominal import coded
+from cuprep.data.selection import unless_all
 from cuprep.data.targets import classes_of, is_continuous, numbers_of
 from cuprep.data.types import Columns
 from cuprep.parsing.ordering import quantity_codes
@@ -73,7 +74,7 @@ def _coded_columns(table: Table, listed: set[int]) -> tuple[list[np.ndarray], li
             codes.append(column if order is None else order)
             is_nominal.append(j in listed or (order is None and not is_quantity(table, j)))
     if numeric := [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]:
-        chosen = None if len(numeric) == table.n_columns else numeric
+        chosen = unless_all(table, numeric)
         with table.numbers(columns=chosen, allow_missing=True) as X:
             summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
         for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding

@@ -101,13 +101,10 @@ def chi2_test(
     table = as_table(given)
     with table.numbers(allow_missing=True) as numbers:
         summary = table.summary(numbers, allow_missing=True)
-        faults = {
-            "missing": summary.n_values < table.n_rows,
-            "negative": summary.low < -summary.origin,
-        }
-        for fault, found in faults.items():
-            if found.any():
-                raise ValueError(f"{table.label(int(found.argmax()))} has {fault} counts")
+        if (has_gaps := summary.n_values < table.n_rows).any():
+            raise ValueError(f"{table.label(int(has_gaps.argmax()))} has missing counts")
+        if (is_negative := summary.low < -summary.origin).any():
+            raise ValueError(f"{table.label(int(is_negative.argmax()))} has negative counts")
         return _test(table, dense(numbers) + numbers.xp.asarray(numbers.origin), correction)
 
 

@@ -12,13 +12,12 @@ from cuprep.data.sources import Source, open_source
 from cuprep.data.types import Container, TableLike
 from cuprep.statistics.describing.groups import groups_of, ranked
 from cuprep.statistics.describing.table import Described, report
-from cuprep.statistics.describing.text import describe_if_varied
 from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.settings import thread_count
-from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.runtime.transfer import to_backend, to_host
 from cuprep_kernels.summary import GroupLayout, Summary, lay_out, summarise, summarise_each
 
 _WORK = 300  # multiply-adds that take as long as sorting a cell
@@ -27,6 +26,7 @@ _BYTES_A_ROW = 32  # a few copies of a column
 _LINE = 8  # columns of a row-major table that are read together
 _BATCH_CELLS = 2**17  # of short columns
 _TILE = 2**10  # rows
+_SAMPLE = 2**11  # cells of text
 
 
 @giving_cudf
@@ -129,7 +129,7 @@ def _summary(table: Table, layout: GroupLayout, values: Array, missing: Array | 
 
 def _describe(table: Table, j: int, values: Array | None, layout: GroupLayout) -> Described:
     if values is None:
-        return describe_if_varied(table, j, layout) or _describe_labels(table, j, layout)
+        return _describe_varied_text(table, j, layout) or _describe_labels(table, j, layout)
     missing = None
     if isinstance(values, np.ma.MaskedArray):
         values, missing = values.data, np.ma.getmaskarray(values)
@@ -153,6 +153,22 @@ def _require_finite(table: Table, columns: list[int], picks: Array) -> None:
     if (are_infinite := namespace(picks).isinf(picks)).any():
         first = int(are_infinite.reshape(-1, len(columns)).any(axis=0).argmax())
         raise ValueError(f"{table.label(columns[first])} has infinite values")
+
+
+def _describe_varied_text(table: Table, j: int, layout: GroupLayout) -> Described | None:
+    """The frame's library counts many distinct texts faster than they can be coded. Else None."""
+    if table.n_rows < 8 * _SAMPLE or table.kind(j) != "text":
+        return None
+    if (text := table.text_column(j)) is None or text.sample(_SAMPLE)[1] < _SAMPLE // 4:
+        return None
+    if layout.grouping is None:
+        groups, found, labels = text.counts()
+    else:
+        groups, found, labels = text.counts_by(to_host(layout.grouping.codes))
+    n_groups = len(layout.sizes)
+    counts, picks = np.zeros((2, n_groups), np.int64), np.zeros((3, n_groups), np.int64)
+    counts[:, groups], picks[:, groups] = found, np.arange(1, len(labels) + 1).reshape(3, -1)
+    return Described(j, counts, np.full((6, n_groups), np.nan), picks, labels, is_numeric=False)
 
 
 def _describe_labels(table: Table, j: int, layout: GroupLayout) -> Described:

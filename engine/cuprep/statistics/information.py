@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuprep.algorithms.information import column_gains, entropy_of
+from cuprep.algorithms.information import entropy_of, findings
 from cuprep.base.arguments import one_of
 from cuprep.data import as_column, as_table
 from cuprep.data.identifiers import code_counts
@@ -66,5 +66,6 @@ def information_gain(
     table = as_table(X)
     if y is None:
         raise ValueError("information_gain requires y to be passed, but the target y is None")
-    gains = column_gains(table, aligned_column(table, y, "y"), categorical)
+    found = findings(table, aligned_column(table, y, "y"), categorical, tested=False)
+    gains = [each.gain for each in found]
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))

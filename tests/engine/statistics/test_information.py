@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mutual_info_score
 
 from cuprep import EntropyDiscretizer, entropy, information_gain
-from cuprep.algorithms.information import column_gains
+from cuprep.algorithms.information import findings
 from cuprep.data import as_column, as_table
 from tests.engine.containers import LIBRARIES, frame, series
 from tests.engine.statistics import mixed_sets
@@ -34,7 +34,8 @@ def test_the_published_weather_gains(backend, shared_data, library):
 def test_titanic(shared_data, library):
     source = mixed_sets.read(shared_data, "titanic")
     y, table = source.pop("Survived"), mixed_sets.in_library(library, source)
-    gains = dict(zip(source, column_gains(as_table(table), as_column(y, "y")), strict=True))
+    found = findings(as_table(table), as_column(y, "y"), None, tested=False)
+    gains = {name: each.gain for name, each in zip(source, found, strict=True)}
     assert_array_equal(information_gain(table, y), [gain.discounted for gain in gains.values()])
     assert gains["Sex"].bits == pytest.approx(mutual_info_score(source["Sex"], y) / np.log(2))
     assert gains["Sex"].bits > gains["PassengerId"].bits == 0
