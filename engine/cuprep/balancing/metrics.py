@@ -133,8 +133,12 @@ def f_measure(
         raise ValueError("average='samples' needs a 0/1 column for each label, and y_true has one")
     elif average == "binary":
         counts = _binary_counts(class_outcomes(true, predicted), pos_label)
+    elif labels is None:
+        counts = class_outcomes(true, predicted).counts
     else:
-        counts = _class_counts(class_outcomes(true, predicted), labels)
+        outcomes = class_outcomes(true, predicted)
+        require_comparable(outcomes.labels, "y_true", list(labels), "the labels argument")
+        counts = outcomes.of(labels)
     if average == "micro":
         counts = counts.sum(axis=1, keepdims=True)
     scores = _f_scores(counts, float(beta), zero_division)
@@ -143,13 +147,6 @@ def f_measure(
     known = ~np.isnan(scores)
     weights = counts[1, known] if average == "weighted" and counts[1, known].any() else None
     return float(np.average(scores[known], weights=weights)) if known.any() else np.nan
-
-
-def _class_counts(outcomes: Outcomes, labels: Collection[Hashable] | None) -> np.ndarray:
-    if labels is None:
-        return outcomes.counts
-    require_comparable(outcomes.labels, "y_true", list(labels), "the labels argument")
-    return outcomes.of(labels)
 
 
 def _binary_counts(outcomes: Outcomes, pos_label: Hashable) -> np.ndarray:

@@ -104,10 +104,8 @@ class ConstantFills(Accumulator[tuple[int, Fills], tuple[int, Fills]]):
         n_missing: dict[int, int] = {}
         if exact:
             stats = ColumnMoments(unless_all(table, exact), "mean").update(batch)
-            n_rows = stats.n_rows
-            n_missing.update(
-                zip(exact, (n_rows - stats.n_values).astype(int).tolist(), strict=True)
-            )
+            n_rows, counts = stats.n_rows, (stats.n_rows - stats.n_values).astype(int).tolist()
+            n_missing.update(zip(exact, counts, strict=True))
         if others := [j for j in columns if j not in n_missing]:
             counted = batch.reduce(lambda part: _count_missing(part.table, others), operator.add)
             n_rows, *counts = counted.tolist()
@@ -161,8 +159,7 @@ def as_statistics(table: Table, columns: Sequence[int], fills: Fills, keep: bool
     method, holds_objects = fills[0].method, table.names is None and table.native.dtype == object
     if method == "constant" or (holds_objects and method == "most_frequent"):
         return cells.objects(values)
-    are_floats = set(map(type, values)) == {float} or all(map(_is_float, values))
-    return np.array(values, np.float64) if are_floats else cells.objects(values)
+    return np.array(values, np.float64) if all(map(_is_float, values)) else cells.objects(values)
 
 
 def _is_float(x: Any) -> bool:

@@ -159,7 +159,7 @@ def _checked_summary(table: Table, X: Matrix, positions: Positions) -> Moments:
 def _own_copy(X: Matrix) -> Array:
     """Return the numbers by rows, in memory that is not the caller's, and on X's device."""
     X = X if X.is_on_gpu else replace(X, backend="cpu")
-    if X.is_on_gpu or (X.backend == "cpu" and X.is_ready and X.order == "C"):
+    if X.is_on_gpu or (X.is_ready and X.order == "C"):
         return X.write_to(X.xp.empty(X.shape, X.dtype))
     return dense(X)
 

@@ -1,6 +1,7 @@
 """Dropping incomplete rows, and filling missing cells by hand."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from numbers import Integral
 
@@ -181,15 +182,13 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
         raise ValueError(f"{table.label(j)} takes times with {'no' if is_zoned else 'a'} time zone")
     rows, _, values, _ = entries.at(rows.argsort(kind="stable"))
     missing, where = table.missing_mask(j), np.zeros(table.n_rows, bool)
-    faults = {
-        "more than once": rows[1:][rows[1:] == rows[:-1]],
-        "which is not missing (rows count from 0, whatever the index)": rows[
-            ~to_host(missing)[rows]
-        ],
-    }
-    for fault, found in faults.items():
-        if len(found):
-            raise ValueError(f"cells names row {found[0]} of {table.label(j)}, {fault}")
+    if len(twice := rows[1:][rows[1:] == rows[:-1]]):
+        raise ValueError(f"cells names row {twice[0]} of {table.label(j)}, more than once")
+    if len(present := rows[~to_host(missing)[rows]]):
+        raise ValueError(
+            f"cells names row {present[0]} of {table.label(j)}, which is not missing "
+            "(rows count from 0, whatever the index)"
+        )
     if values.dtype.kind in "OUT" and (kind := _kind_of_labels(table, j)) != "text":
         read = _as_number if kind == "numeric" else datetime.fromisoformat
         try:
@@ -203,8 +202,6 @@ def _filled_at(table: Table, j: int, entries: Entries) -> Part:
 def _as_number(value: str) -> object:
     """Return the number that it spells. Other text is left for its column to judge."""
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(value)
-        except ValueError:
-            continue
     return _BOOLEANS.get(value.strip().lower(), value)

@@ -15,6 +15,7 @@ from cuprep.cleaning.models import bayes, linear, tree
 from cuprep.cleaning.models.readings import FrequentLevels, Reading, Times, learn
 from cuprep.data import Table
 from cuprep.data.filling import absolute
+from cuprep.data.selection import unless_all
 from cuprep.data.sources import Source
 from cuprep.plan import Opaque, Plan
 from cuprep.plan.fill import Imputed
@@ -106,9 +107,8 @@ class ModelImputer(Imputer):
         self._note_missing(source, n_missing, table.n_rows)
 
     def _plan(self) -> Plan:
-        writer = self._writer(
-            "" if self._levels or self._times or self._modes else "iub", self._empty
-        )
+        keeps_type = self._levels or self._times or self._modes
+        writer = self._writer("" if keeps_type else "iub", self._empty)
         return Plan(Opaque(partial(writer.write, self._impute)))
 
     def _impute(self, batch: Source) -> Imputed:
@@ -169,7 +169,7 @@ def _cells(
         raise ValueError(f"{table.label(j)} held numbers in fit, and now holds other values")
 
     if table.block() is not None and not readings:
-        cells = table.matrix(None if len(used) == table.n_columns else used, near)
+        cells = table.matrix(unless_all(table, used), near)
     else:
         cells = Matrix.of(tuple(map(read, used)), near)
     with placed(cells, _WORK * len(used)) as there:

@@ -73,8 +73,8 @@ class RegressionReducer(Incremental, Selector):
     def _fit(self, source: Source) -> Fit:
         table, positions = source.table, np.array(self._numeric)
         sums = yield Covariance(unless_all(table, self._numeric))
-        types = zip(_column_types(table, self._numeric), self._types, strict=True)
-        self._types = [np.promote_types(*pair).name for pair in types]
+        types = zip(self._numeric, self._types, strict=True)
+        self._types = [np.promote_types(table.values(j).dtype, seen).name for j, seen in types]
         moments = sums.moments
         sizes = np.maximum(abs(moments.origin + moments.low), abs(moments.origin + moments.high))
         are_long = sizes >= 2**53
@@ -125,12 +125,6 @@ class RegressionReducer(Incremental, Selector):
                 means = intercept + coef @ (X.origin + centre) - summary.origin[~is_kept]
             fits = project(X, centre, coef.T, means)
             return list(map(_stored, fits.T, summary.origin[~is_kept], self._rebuilt_types))
-
-
-def _column_types(table: Table, columns: list[int]) -> list[np.dtype]:
-    if (block := table.block()) is not None:
-        return [block.dtype] * len(columns)
-    return [table.values(j).dtype for j in columns]
 
 
 def _rebuilt_type(name: str, is_long: bool) -> np.dtype:

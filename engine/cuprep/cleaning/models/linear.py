@@ -17,7 +17,7 @@ _FREEDOM = 1.4  # charged for each parameter, since cross-validation errs toward
 
 
 def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-    model = _independent(X, summary, shares)
+    model = _independent(summary, shares)
     covariance, counts = model.precision, summary.n_values[model.column]
     ridge = np.zeros(len(counts))
     constant = np.flatnonzero(summary.is_constant[model.column])
@@ -30,9 +30,7 @@ def fit(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> tuple[np.ndarr
         totals, products = expected_scatter(X, model)
         mean, before, old = totals / X.n_rows, covariance, model
         covariance = (products + products.T) / (2 * X.n_rows) - np.outer(mean, mean)
-        covariance -= np.diag(
-            ridge * (1 - counts / X.n_rows)
-        )  # it came back with each missing cell
+        covariance -= np.diag(ridge * (1 - counts / X.n_rows))  # each missing cell brought it back
         covariance[constant, constant] = 1.0
         ridge = np.full_like(ridge, _RIDGES[0]) if is_determined else ridges.best(covariance)
         precision = _inverse(covariance + np.diag(ridge))
@@ -50,7 +48,7 @@ def fill(X: Matrix, fitted: tuple[np.ndarray, ...]) -> Array:
     return fill_by_gaussian(X, Gaussian(*fitted))
 
 
-def _independent(X: Matrix, summary: Moments, shares: list[np.ndarray]) -> Gaussian:
+def _independent(summary: Moments, shares: list[np.ndarray]) -> Gaussian:
     """Return the model in which the standardised terms are independent."""
     levels = [np.arange(len(each) > 1, len(each)) for each in shares]
     column = np.repeat(np.arange(len(shares)), list(map(len, levels)))
