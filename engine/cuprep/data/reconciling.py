@@ -40,16 +40,21 @@ def share_number_type(tables: Sequence[Table]) -> bool:
 
 
 def _concat_chunks(tables: Sequence[Table], j: int) -> Table:
-    first, columns = tables[0], [table.column(j) for table in tables]
+    first = tables[0]
+    whole, clash = concat_any([table.column(j) for table in tables], first, first.label(j))
+    if clash and not first.holds_objects:
+        warn(f"{first.label(j)} is kept as text, as its chunks differ: {clash}")
+    return whole
+
+
+def concat_any(columns: Sequence[Table], like: Table, label: str) -> tuple[Table, str | None]:
+    """Return lone columns of any types end to end, and the reason if they had to be `loosened`."""
     try:
         if becomes_text(columns):
             raise ClashError(meeting(columns))
-        alike = reconciled(columns, first)
+        return concat_columns(reconciled(columns, like)), None
     except ClashError as error:
-        alike = loosened(columns, first, first.label(j))
-        if not first.holds_objects:
-            warn(f"{first.label(j)} is kept as text, as its chunks differ: {error}")
-    return concat_columns(alike)
+        return concat_columns(loosened(columns, like, label)), str(error)
 
 
 def _share_type(columns: Sequence[Table]) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from cuprep.data import Table
-from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.integration.joining.agreement import least_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import InputTable
@@ -48,8 +47,7 @@ def merged_block(
         rows, kept, other = cells % held.shape[1], held.take(cells), offered.take(cells)
         for k in np.flatnonzero(np.diff(borders)).tolist():
             own = slice(borders[k], borders[k + 1])
-            sides = ArrayTable(kept[own]), ArrayTable(other[own])
-            conflicts[k].append(Conflict(source, rows[own], *sides))
+            conflicts[k].append(Conflict(source, rows[own], kept[own], other[own]))
         held = np.where(missing, offered, held)
     built = first.table.from_plain
     return {slots[k]: (built(held[k]), conflicts[k]) for k in np.flatnonzero(is_one_thing).tolist()}

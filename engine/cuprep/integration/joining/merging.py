@@ -4,16 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuprep.data import Table, cells
+from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.data.reconciling import (
     ClashError,
     becomes_text,
+    concat_any,
     concat_columns,
-    loosened,
     meeting,
     reconciled,
 )
@@ -22,6 +23,7 @@ from cuprep.integration.joining.agreement import has_support
 from cuprep.integration.joining.alignment import Slot
 from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.joining.keys import JoinLayout
+from cuprep_kernels.runtime.transfer import concat
 
 _CONFIRMING = 5  # agreeing rows that bear a guessed match out, if none disagrees
 _NAMED = 5  # columns in a warning
@@ -32,8 +34,8 @@ class Conflict(NamedTuple):
 
     source: InputTable
     rows: np.ndarray
-    kept: Table
-    other: Table
+    kept: Table | np.ndarray  # a block of floats gives arrays
+    other: Table | np.ndarray
 
 
 class Comparison(NamedTuple):
@@ -203,11 +205,6 @@ def conflict_table(found: Sequence[tuple[Hashable, Conflict]], like: Table) -> C
     return like.from_columns(list(columns.values()), list(columns))
 
 
-def _plain_type(column: Table) -> str:
-    is_plain = type(column.native) is np.ndarray and column.dtype.kind == "f"
-    return column.dtype.str if is_plain else ""
-
-
 def _labels(labels: Sequence[Hashable], like: Table) -> Table:
     values = cells.objects(labels or [""])
     if all(type(label) is int for label in values):
@@ -215,12 +212,14 @@ def _labels(labels: Sequence[Hashable], like: Table) -> Table:
     return like.from_plain(values if like.holds_objects else cells.as_text(values))
 
 
-def _in_one_column(values: Sequence[Table], like: Table) -> Table:
-    runs, values = groupby(values, _plain_type), []
-    for plain_type, run in runs:  # joined first, or a wide table would convert thousands
-        values += [concat_columns(list(run))] if plain_type else run
-    try:
-        parts = [] if becomes_text(values) else reconciled(values, like)
-    except ClashError:
-        parts = []
-    return concat_columns(parts or loosened(values, like, "the conflicts"))
+def _in_one_column(values: Sequence[Table | np.ndarray], like: Table) -> Table:
+    """Arrays of one type are joined first, or a wide table would convert thousands."""
+    columns: list[Any] = []
+    for array_type, run in groupby(values, _array_type):
+        parts = list(run)
+        columns += [ArrayTable(concat(parts))] if array_type else parts
+    return concat_any(columns, like, "the conflicts")[0]
+
+
+def _array_type(values: Table | np.ndarray) -> str:
+    return values.dtype.str if isinstance(values, np.ndarray) else ""
