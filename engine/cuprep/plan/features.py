@@ -42,17 +42,9 @@ class MakeFeatures(Instruction[None, Array]):
                 for instruction in chain:
                     block = instruction.run(block, job)
                 if count := block.shape[1] // len(places):
-                    out[:, _as_index(places[:, :count].ravel())] = to_backend(
-                        block, backend_of(out)
-                    )
+                    out[:, places[:, :count].ravel().tolist()] = to_backend(block, backend_of(out))
                     places = places[:, count:]
         return out
-
-
-def _as_index(places: np.ndarray) -> slice | list[int]:
-    """Return ascending places as a slice if they adjoin, which is faster to write through."""
-    is_run = places[-1] - places[0] == len(places) - 1
-    return slice(int(places[0]), int(places[-1]) + 1) if is_run else places.tolist()
 
 
 def stacked(columns: Sequence[Array], table: Table) -> Array:

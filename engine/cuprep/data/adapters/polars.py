@@ -31,7 +31,6 @@ else:
 _HEAD = 2**12  # rows, which mostly hold every label
 _ENUM_HEAD = 2**13  # rows, from which `_enum` guesses the labels
 _FEW_TEXTS = 2**10  # which Python codes sooner than polars starts its queries
-_FEW_COLUMNS = 12  # which are read sooner than polars wakes its threads
 _INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _NUMBERS = {name: np.dtype(name.lower()) for name in ["Float32", "Float64", *_INTEGERS]}
 
@@ -147,9 +146,7 @@ class PolarsTable(NarwhalsTable):
         dtype = self.number_type if self.is_short else None
         if dtype is None or (dtype.kind != "f" and any(self._n_nulls)):
             return None
-        if self.n_columns > _FEW_COLUMNS:
-            return self._own.to_numpy()
-        return np.array([column.to_numpy() for column in self._columns]).T
+        return self._own.to_numpy()
 
     def values(self, j: int) -> Array:
         if self._block is not None:
