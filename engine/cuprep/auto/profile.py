@@ -121,7 +121,7 @@ class Profile:
         return form.around(times)
 
     def _read_cells(self) -> None:
-        kinds = {self.j if self.table.names is None else self.name: "category"}
+        kinds = {self.table.key(self.j): "category"}
         terms = Terms(self.label, f"overrides={kinds}", "give AutoPreprocessor", "")
         try:
             cells = Cells(self.table, self.j, terms)

@@ -40,24 +40,9 @@ def has_no_rows(X: object) -> bool:
     return isinstance(n_rows, int) and not n_rows
 
 
-def as_table(X: object, takes_dask: bool = False) -> Table:
+def as_table(X: object) -> Table:
     """A table of at least one row and one column."""
-    if takes_dask and is_dask(X):
-        from cuprep.data.sources.dask import DaskTable
-
-        table = DaskTable(X)
-        _two_dimensional(table.example)
-        return table
-    return _two_dimensional(_wrap(X, "X"))
-
-
-def as_rows(X: object) -> Table:
-    """A table or a lone column, for a step that only picks rows."""
     table = _wrap(X, "X")
-    return _with_rows(table, "X") if table.is_column else _two_dimensional(table)
-
-
-def _two_dimensional(table: Table) -> Table:
     if table.is_column:
         raise ValueError(
             f"expected a 2-D table, and got one dimension of {table.n_rows:,} values. Reshape your "
@@ -69,6 +54,12 @@ def _two_dimensional(table: Table) -> Table:
             "minimum of 1 is required."
         )
     return _with_rows(table, "the table")
+
+
+def as_rows(X: object) -> Table:
+    """A table or a lone column, for a step that only picks rows."""
+    table = _wrap(X, "X")
+    return _with_rows(table, "X") if table.is_column else as_table(table)
 
 
 def as_column(values: object, name: str) -> Table:

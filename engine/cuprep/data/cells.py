@@ -16,7 +16,7 @@ _FEW_CELLS = 2**12  # up to here a dict is as fast as a kernel, and needs no com
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _PLAIN_FLOATS = {float, np.float32, np.float64, type(None)}
 _PLAIN = _PLAIN_FLOATS | {str, int, bool}
-_NOT_NUMBERS = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _FLOAT64 = np.dtype(np.float64)
 _PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
 _DENSE = 4  # whole numbers are their own codes, if they span at most this many values a row
@@ -80,8 +80,11 @@ def kind_of_cells(cells: np.ndarray) -> Kind:
     types = _present_types(cells)
     if any(issubclass(kind, str | bytes) for kind in types):
         return "text"
-    is_other = any(issubclass(kind, _NOT_NUMBERS) or is_period(kind) for kind in types)
-    return "other" if is_other else "numeric"
+    return "other" if any(map(is_time, types)) else "numeric"
+
+
+def is_time(kind: type) -> bool:
+    return issubclass(kind, _TIMES) or is_period(kind)
 
 
 def is_period(kind: type) -> bool:

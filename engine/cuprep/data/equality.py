@@ -1,8 +1,7 @@
 """Which rows of a table are equal, whatever the types of its columns."""
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,10 +10,7 @@ from cuprep_kernels.repeats import EqualPairs, Keys, repeated_rows
 from cuprep_kernels.repeats.streamed import HostKeys, streamed_repeats
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.memory import fits_on_gpu
-from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
-
-Result = TypeVar("Result")
 
 _LONG = 2**14  # rows
 _PROBED_PAIRS = 2**11
@@ -83,18 +79,13 @@ def _pairs(blocks: list[Array], backend: str) -> EqualPairs:
     return repeated_rows(Keys([to_backend(block, backend) for block in blocks]))
 
 
-def _each(task: Callable[[int], Result], table: Table, columns: list[int]) -> list[Result]:
-    """The table's library mostly lets go of the GIL, so a long column gets a thread."""
-    at_once = len(columns) if table.n_rows > _LONG else 1
-    return fold(lambda j: [task(j)], list.__add__, columns, at_once)
-
-
 def _with_others(numbers: list[Array], table: Table, others: list[int], backend: str) -> EqualPairs:
     if table.library == "polars":  # which hashes and compares far sooner than it codes
-        hashes = _each(lambda j: table.column(j).native.hash().to_numpy()[:, None], table, others)
-        if _agree(table, others, pairs := _pairs(numbers + hashes, backend)):
+        hashes = table.map_columns(lambda j: table.column(j).native.hash().to_numpy(), others)
+        pairs = _pairs(numbers + [each[:, None] for each in hashes], backend)
+        if _agree(table, others, pairs):
             return pairs
-    return _pairs(numbers + _each(lambda j: _codes(table, j)[:, None], table, others), backend)
+    return _pairs(numbers + table.map_columns(lambda j: _codes(table, j)[:, None], others), backend)
 
 
 def _agree(table: Table, columns: list[int], pairs: EqualPairs) -> bool:
@@ -115,7 +106,7 @@ def _agree(table: Table, columns: list[int], pairs: EqualPairs) -> bool:
         own = column if is_dense else column.gather(later)
         return bool(own.eq_missing(column.gather(earlier)).all())
 
-    return all(_each(agrees, table, columns))
+    return all(table.map_columns(agrees, columns))
 
 
 def _codes(table: Table, j: int) -> np.ndarray:

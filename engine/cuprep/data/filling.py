@@ -7,7 +7,8 @@ from numbers import Real
 import numpy as np
 
 from cuprep.data import cells
-from cuprep.data.table import Categorical, Kind, Part, Table, TimeType
+from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.table import Categorical, Part, Table, TimeType
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
@@ -62,7 +63,7 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
         values = values[to_backend(where, "cuda" if is_on_gpu(values) else "cpu")]
     given = values
     values = values if is_on_gpu(values) else cells.tightened(values)
-    kind, new_kind = table.kind(j), _kind_of(values)
+    kind, are_numbers = table.kind(j), ArrayTable(values).kind(0) == "numeric"
     holds_objects = table.names is None and table.native.dtype == object
     try:
         if table.is_exact(j) and values.dtype.kind in "fiub":
@@ -74,9 +75,9 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
         if holds_objects or all(map(cells.is_missing, values)):
             return table.with_labels(j, where, values)
         is_blank = kind == "numeric" and table.missing_mask(j).all()
-        if is_blank and not (new_kind == "numeric" and _declares_decimals(table, j)):
+        if is_blank and not (are_numbers and _declares_decimals(table, j)):
             return _in_blank_column(where, values)  # whose type was an accident
-        if kind != "text" and (kind == "numeric") != (new_kind == "numeric"):
+        if kind != "text" and (kind == "numeric") != are_numbers:
             raise TypeError(f"the column holds {'numbers' if kind == 'numeric' else 'no numbers'}")
         if table.is_exact(j):
             return filled(table, j, cells.numbers_from_cells(values, "the fill"), where)
@@ -119,13 +120,6 @@ def _in_blank_column(where: np.ndarray, values: np.ndarray) -> Categorical:
         return Categorical(codes, values)
     blank = np.array(["NaT"], values.dtype) if values.dtype.kind in "mM" else cells.objects([None])
     return Categorical(codes, np.concatenate([values, blank]))
-
-
-def _kind_of(values: Array) -> Kind:
-    letter = values.dtype.kind
-    if letter == "O":
-        return cells.kind_of_cells(values)
-    return "numeric" if letter in "fiub" else "other" if letter in "mM" else "text"
 
 
 def _with_numbers(column: Array, where: Array, values: Array) -> Array:

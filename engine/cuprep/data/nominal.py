@@ -1,6 +1,5 @@
 """Columns of any type as integer codes."""
 
-import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,10 +10,7 @@ from cuprep.data.table import Table
 from cuprep_kernels.factorize import Coded, code_columns
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.placement import chosen_backend
-from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend
-
-_LONG = 2**14  # rows
 
 
 @contextmanager
@@ -49,20 +45,18 @@ def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> It
 
 
 def _factorized(table: Table, columns: list[int]) -> dict[int, Coded]:
-    """By the table's own library, which mostly lets go of the GIL: a long column to a thread."""
+    """By the table's own library."""
 
-    def task(j: int) -> dict[int, Coded]:
+    def task(j: int) -> Coded:
         try:
-            return {j: _in_label_order(*table.factorize(j))}
+            return in_label_order(*table.factorize(j))
         except TypeError as error:
             raise TypeError(
                 f"{table.label(j)} holds a value that cannot be a category ({error}): "
                 "the argument must be a table of strings, numbers, dates or the like"
             ) from error
 
-    if not columns:
-        return {}
-    return fold(task, operator.ior, columns, len(columns) if table.n_rows > _LONG else 1)
+    return dict(zip(columns, table.map_columns(task, columns), strict=True))
 
 
 def _code_numbers(values: Array, backend: str) -> Coded:
@@ -79,7 +73,8 @@ def _code_masked(values: np.ma.MaskedArray, backend: str) -> Coded:
     return result._replace(codes=result.codes * to_backend(present, backend))
 
 
-def _in_label_order(codes: np.ndarray, labels: np.ndarray) -> Coded:
+def in_label_order(codes: np.ndarray, labels: np.ndarray) -> Coded:
+    """Return what `Table.factorize` gives as one coded column."""
     order = cells.label_order(labels)
     ranks = np.zeros(len(labels) + 1, np.uint8 if len(labels) < 256 else np.int32)
     ranks[order] = np.arange(1, len(labels) + 1)  # the last, 0, is for code -1

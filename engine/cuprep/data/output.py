@@ -32,7 +32,7 @@ class Output:
     def replace_columns(self, columns: Positions, values: Array) -> Container:
         """Return the table with new numbers in some columns."""
         if self.is_as_input or columns is not None:
-            return self._converted(self.table.replace_columns(columns, values))
+            return self.converted(self.table.replace_columns(columns, values))
         return self.table.array(values)
 
     def new_columns(self, values: Array) -> Container:
@@ -48,7 +48,7 @@ class Output:
             return self.table.array(parts[0])
         if names is not None and self.table.names is not None:
             _check_new_names(names, self.table)
-        return self._converted(self.table.assemble(parts, names))
+        return self.converted(self.table.assemble(parts, names))
 
     def select(self, kept: np.ndarray) -> Container:
         """Return the columns at these positions, unread."""
@@ -65,11 +65,8 @@ class Output:
             result.columns = self.names()
         return getattr(nw.from_native(result), f"to_{self.chosen}")()
 
-    def whole(self, result: Container) -> Container:
+    def converted(self, whole: Container) -> Container:
         """Return a result that is already built in the table's own container."""
-        return self._converted(result)
-
-    def _converted(self, whole: Container) -> Container:
         if self.table.names is None or self.is_as_input:
             return whole
         if self.chosen == "numpy":

@@ -6,11 +6,11 @@ zone are in UTC, and anything but numbers and times is objects, with None where 
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,9 @@ from cuprep_kernels.runtime.transfer import to_host
 if TYPE_CHECKING:
     from cuprep.data.adapters.text import TextColumn
 
-_SHORT, _LONG = 2**13, 2**17  # rows
+Result = TypeVar("Result")
+
+_SHORT, _THREADED, _LONG = 2**13, 2**14, 2**17  # rows
 _LEAST_SQUARES = 1e-290
 _HALF_MAX = float(np.finfo(np.float64).max) / 2
 _FAMILIES = dict.fromkeys("fiub", "numbers") | {"m": "durations", "M": "times with no zone"}
@@ -93,6 +95,17 @@ class Table(ABC):
         if self.names is None or (self.is_column and self.names[0] in (None, "")):
             return f"column {j}"
         return f"column {self.names[j]!r}"
+
+    def key(self, j: int) -> Hashable:
+        """A column, as arguments name it: by its label, or in an array by its position."""
+        return j if self.names is None else self.names[j]
+
+    def map_columns(self, task: Callable[[int], Result], columns: Sequence[int]) -> list[Result]:
+        """The table's library mostly lets go of the GIL, so a long column gets a thread."""
+        if not len(columns):
+            return []
+        at_once = len(columns) if self.n_rows > _THREADED else 1
+        return fold(lambda j: [task(j)], operator.iadd, columns, at_once)
 
     # In
 
@@ -196,8 +209,7 @@ class Table(ABC):
                 )
         if self.n_rows <= _LONG:
             return Matrix.of(tuple(map(self.values, columns)), near)
-        arrays = fold(lambda j: [self.values(j)], operator.iadd, columns)  # nulls mean a copy
-        return Matrix.of(tuple(arrays or ()), near)
+        return Matrix.of(tuple(self.map_columns(self.values, columns)), near)  # nulls mean a copy
 
     def _part_of(self, block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
         if not isinstance(block, np.ndarray):

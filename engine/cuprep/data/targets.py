@@ -113,11 +113,7 @@ def is_continuous(target: Table) -> bool:
     """Whether its numbers have fractions, or are too many different ones to be classes."""
     if target.kind(0) != "numeric":
         return False
-    if (
-        target.is_exact(0)
-        and (values := target.values(0)).dtype.kind == "f"
-        and _has_fractions(values)
-    ):
+    if target.is_float(0) and _has_fractions(target.values(0)):
         return True  # with no need to hash and sort every value
     with coded(target) as (_, (labels,)):
         return _look_continuous(labels, target)

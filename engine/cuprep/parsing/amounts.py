@@ -7,7 +7,7 @@ import numpy as np
 from cuprep.parsing import numbers
 from cuprep.parsing.percentages import PERCENT
 from cuprep.parsing.reading import NUMBERS
-from cuprep.parsing.shapes import Parsed, Shape, Style, whole_numbers
+from cuprep.parsing.shapes import Parsed, Shape, Style
 from cuprep.parsing.units import BARE, CLOCK, COUNT, DIMENSIONS, FULL_CLOCK, dimension_of, unit_of
 
 # These patterns match shapes, in which every digit is 0.
@@ -59,15 +59,12 @@ def _time(shape: Shape) -> Parsed | None:
     """In seconds. Hours may pass 24, as in a duration."""
     if not (match := _CLOCK.fullmatch(shape.text)) or not (match["minutes"] or match["half"]):
         return None
-    hours, minutes, seconds, fraction = (
-        whole_numbers(shape.field(match, name))
-        for name in ("hours", "minutes", "seconds", "fraction")
-    )
+    hours, minutes, seconds = (shape.number(match, x) for x in ("hours", "minutes", "seconds"))
     exists = (minutes < 60) & (seconds < 60)
     if match["half"]:
         exists &= (hours >= 1) & (hours <= 12)
         hours = hours % 12 + 12 * (match["half"].lower() == "p")
-    rest = fraction / 10 ** len(match["fraction"] or "") * (1 if match["seconds"] else 60)
+    rest = shape.fraction(match) * (1 if match["seconds"] else 60)
     total = np.where(exists, 3600 * hours + 60 * minutes + seconds + rest, np.nan)
     total = -total if match["sign"] else total
     return Parsed((total, total), FULL_CLOCK if match["seconds"] or match["half"] else CLOCK)
@@ -77,9 +74,9 @@ def _duration(shape: Shape) -> Parsed | None:
     """One of ISO 8601, such as `PT2M1S`, in seconds."""
     if not (match := _DURATION.fullmatch(shape.text)):
         return None
-    parts = {name: whole_numbers(shape.field(match, name)) for name in match.groupdict()}
-    total = parts.pop("fraction") / 10 ** len(match["fraction"] or "")
-    total = total + sum(DIMENSIONS["[time]"][unit] * part for unit, part in parts.items())
+    seconds = DIMENSIONS["[time]"]
+    parts = (seconds[unit] * shape.number(match, unit) for unit in ("d", "h", "min", "s"))
+    total = shape.fraction(match) + sum(parts)
     return Parsed((total, total), "[time]")
 
 

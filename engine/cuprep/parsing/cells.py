@@ -31,7 +31,7 @@ class Cells:
         as_text: bool = False,
     ) -> None:
         self.terms, self.replace, self.were_numbers = terms, replace or {}, as_text
-        self.name: Hashable = j if table.names is None else table.names[j]
+        self.name = table.key(j)
         self.typed = Distinct(table, j)
         if as_text:
             self.typed.spell_out()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -76,8 +77,7 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
     if match is None or (time := _time_of_day(shape, match)) is None:
         return None
 
-    def field(name: str) -> np.ndarray:
-        return whole_numbers(shape.field(match, name))
+    field = partial(shape.number, match)
 
     year, fields, short_years = field("year"), match.groupdict(), None
     if len(match["year"]) == 2:
@@ -123,8 +123,7 @@ def _time_of_day(shape: Shape, match: re.Match[str]) -> np.ndarray | None:
     if (zone and match["sign"]) or not (match["minute"] or match["half"]):
         return None
     hour, minute, second, hours, minutes = (
-        whole_numbers(shape.field(match, name))
-        for name in ("hour", "minute", "second", "hours", "minutes")
+        shape.number(match, name) for name in ("hour", "minute", "second", "hours", "minutes")
     )
     fraction = shape.field(match, "fraction")
     exists = (hour < 24) & (minute < 60) & (second < 60) & (hours < 15) & (minutes < 60)

@@ -13,5 +13,4 @@ class Terms(NamedTuple):
 
 
 def cleaner_terms(table: Table, j: int) -> Terms:
-    name = j if table.names is None else table.names[j]
-    return Terms(table.label(j), f"types={ ({name: 'text'}) }")
+    return Terms(table.label(j), f"types={ ({table.key(j): 'text'}) }")

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cuprep.data import Table
-from cuprep.data.cells import factorize_cells, is_period, label_order, tightened, unmasked
+from cuprep.data.cells import factorize_cells, is_period, tightened, unmasked
 from cuprep.data.headings import names_codes, names_key, names_what_is_counted
 from cuprep.data.identifiers import code_counts, is_identifier
-from cuprep.data.nominal import coded
+from cuprep.data.nominal import coded, in_label_order
 from cuprep.data.retyping import holds_dates
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
@@ -53,11 +53,9 @@ def levels_of(table: Table, j: int) -> Levels:
 
 def levels_from(codes: np.ndarray, cells: np.ndarray) -> Levels:
     """The levels of the column `cells[codes]`. A cell may repeat or be missing, as is code -1."""
-    places, labels = factorize_cells(cells)
-    order, ranks = label_order(labels), np.zeros(len(labels) + 1, np.int32)
-    ranks[order] = np.arange(1, len(labels) + 1)
-    codes = np.append(ranks[places], 0).astype(np.min_scalar_type(len(labels))).take(codes)
-    return Levels(codes, labels[order], code_counts(codes, len(labels)))
+    (places,), (labels,) = in_label_order(*factorize_cells(cells))
+    codes = np.append(places, 0).astype(np.min_scalar_type(len(labels))).take(codes)
+    return Levels(codes, labels, code_counts(codes, len(labels)))
 
 
 def examined(table: Table, j: int, name: Hashable) -> tuple[Verdict, Levels | None]:

@@ -49,7 +49,7 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
         return None
     if re.fullmatch(r"\+[0 ]{8,}", shape.text) and not is_declared:  # a phone number
         return None
-    power = whole_numbers(shape.field(match, "power")) if match["e"] else np.zeros(1, int)
+    power = shape.number(match, "power") if match["e"] else np.zeros(1, int)
     power = (power if match["down"] in (None, "+") else -power) - 2 * bool(match["percent"])
     digits, sign = shape.field(match, "body"), -1 if signs and signs != ["+"] else 1
     point, comma = (body.fullmatch(match["body"]) for body in _BODIES)

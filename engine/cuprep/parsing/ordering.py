@@ -1,11 +1,9 @@
 """Columns that are not of a numeric type, and yet hold quantities: times, and amounts as text."""
 
-import datetime
-
 import numpy as np
 
 from cuprep.data import Table
-from cuprep.data.cells import is_period
+from cuprep.data.cells import is_time
 from cuprep.parsing.cells import Cells
 from cuprep.parsing.conventions import Given
 from cuprep.parsing.errors import Terms
@@ -13,8 +11,6 @@ from cuprep.parsing.formats import find_format
 from cuprep.parsing.kinds import FEW, levels_from
 from cuprep_kernels.runtime.arrays import Array, backend_of
 from cuprep_kernels.runtime.transfer import to_backend
-
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 def quantity_codes(table: Table, j: int, codes: Array, labels: np.ndarray) -> Array | None:
@@ -25,12 +21,11 @@ def quantity_codes(table: Table, j: int, codes: Array, labels: np.ndarray) -> Ar
     if not len(labels):
         return None
     if table.kind(j) == "other":
-        return codes if isinstance(labels[0], _TIMES) or is_period(type(labels[0])) else None
+        return codes if is_time(type(labels[0])) else None
     if table.kind(j) != "text" or len(labels) <= min(FEW, table.n_rows / 2):
         return None
-    name = j if table.names is None else table.names[j]
-    terms = Terms(table.label(j), f"categorical={[name]}", "first run ValueCleaner with", "")
-    cells = Cells(table, j, terms)
+    as_text = f"categorical={[table.key(j)]}"
+    cells = Cells(table, j, Terms(table.label(j), as_text, "first run ValueCleaner with", ""))
     if not cells.is_text.any() or (found := find_format(cells, None, Given())) is None:
         return None
     return to_backend(levels_from(cells.typed.codes, found[1].values).codes, backend_of(codes))

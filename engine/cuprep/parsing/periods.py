@@ -6,7 +6,7 @@ import numpy as np
 
 from cuprep.parsing import dates
 from cuprep.parsing.reading import DATES
-from cuprep.parsing.shapes import Parsed, Shape, Style, whole_numbers
+from cuprep.parsing.shapes import Parsed, Shape, Style
 from cuprep.parsing.years import in_full
 
 DAY_NUMBER = "a spreadsheet's day number"
@@ -44,13 +44,12 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
     if (full := dates.parse(shape, style)) or len(shape.digits) < 2:
         return full
     if match := _DAY_NUMBER.fullmatch(shape.text):
-        fraction = whole_numbers(shape.field(match, "fraction")) / 10 ** len(match[2] or "")
-        seconds = np.rint((whole_numbers(shape.field(match, "days")) + fraction) * 86_400)
+        seconds = np.rint((shape.number(match, "days") + shape.fraction(match)) * 86_400)
         times = _SPREADSHEET_EPOCH + seconds.astype("m8[s]")
         return Parsed((times, times), DAY_NUMBER, is_sure=False)
     if not (match := next(filter(None, (x.fullmatch(shape.text) for x in _PERIODS)), None)):
         return None
-    fields = {name: whole_numbers(shape.field(match, name)) for name in match.groupdict()}
+    fields = {name: shape.number(match, name) for name in match.groupdict()}
     year, short_years = fields["year"], None
     if len(match["year"]) == 2:
         short_years, year = year, in_full(year, style.latest_year)

@@ -29,6 +29,14 @@ class Shape(NamedTuple):
         start, stop = (self.text.count("0", 0, max(end, 0)) for end in match.span(group))
         return self.digits[start:stop]
 
+    def number(self, match: re.Match[str], group: str) -> np.ndarray:
+        """The whole number that a group matched; 0 if it took no part."""
+        return whole_numbers(self.field(match, group))
+
+    def fraction(self, match: re.Match[str]) -> np.ndarray:
+        """The value of the digits after a decimal mark, which the group "fraction" matched."""
+        return self.number(match, "fraction") / 10 ** len(match["fraction"] or "")
+
     def part(self, match: re.Match[str], group: str) -> "Shape":
         return Shape(match[group], self.rows, self.field(match, group))
 

@@ -40,12 +40,7 @@ def with_replacements(
         found = stack.enter_context(coded(table, columns=[j]))
         codes, old = found.codes[0], found.labels[0]
         is_changed, labels = _relabelled(old, replace, bool((codes == 0).any()), table.label(j))
-        part, old, new, count = (
-            Categorical(codes, labels),
-            old[is_changed],
-            labels[1:][is_changed],
-            0,
-        )
+        part, old, new = Categorical(codes, labels), old[is_changed], labels[1:][is_changed]
         if changes is not None:
             count = int(np.bincount(to_host(codes))[1:][is_changed].sum())
     if len(old) and changes is not None:

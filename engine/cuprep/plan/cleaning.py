@@ -65,7 +65,7 @@ class WriteCleaned(Instruction[Mapping[int, Part], Container]):
                     as_before.append(j)
             elif kind == "other" and part.labels.dtype.kind in "mM":
                 as_before.append(j)
-        return job.output.whole(rebuilt(table, given, as_before, in_utc))
+        return job.output.converted(rebuilt(table, given, as_before, in_utc))
 
 
 def cleaned_column(

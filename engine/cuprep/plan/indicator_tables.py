@@ -140,9 +140,7 @@ def _largest_entries(matrix: Container, sizes: np.ndarray) -> tuple[Array, Array
     data, columns = matrix.data[entries], matrix.indices[entries]
     owners = xp.asarray(np.repeat(np.arange(width), sizes))[columns]
     places = rows * width + owners
-    if not bool(
-        (places[1:] > places[:-1]).all()
-    ):  # a cell has several entries, or they are unsorted
+    if (places[1:] <= places[:-1]).any():  # a cell has several entries, or they are unsorted
         order = xp.argsort(columns, kind="stable")
         for key in (-data.astype(np.float64), places):
             order = order[xp.argsort(key[order], kind="stable")]
@@ -150,8 +148,7 @@ def _largest_entries(matrix: Container, sizes: np.ndarray) -> tuple[Array, Array
         best = xp.concatenate([order[:1], order[1:][ranked[1:] != ranked[:-1]]])
         rows, owners, data, columns = rows[best], owners[best], data[best], columns[best]
     codes, values = xp.zeros((width, n_rows), np.int32), xp.zeros((width, n_rows), data.dtype)
-    codes[owners, rows] = (columns - xp.asarray(sizes.cumsum() - sizes - 1)[owners]).astype(
-        np.int32
-    )
+    offsets = xp.asarray(sizes.cumsum() - sizes - 1)
+    codes[owners, rows] = (columns - offsets[owners]).astype(np.int32)
     values[owners, rows] = data
     return codes, values

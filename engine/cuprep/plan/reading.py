@@ -15,9 +15,7 @@ class ReadNumbers(Instruction[None, Matrix]):
     """Reads columns as numbers. A fit on the same batch has already placed them."""
 
     columns: Positions = None
-    near: np.ndarray | float | None = (
-        None  # a fitted value of each, as the origin of large integers
-    )
+    near: np.ndarray | float | None = None  # a fitted value of each, as large integers' origin
     work: float = 1  # of the plan, in multiply-adds a cell
     allow_missing: bool = True
 

@@ -15,7 +15,7 @@ from cuprep.data.selection import aligned_column
 from cuprep.data.targets import is_continuous
 from cuprep.data.types import ColumnLike, TableLike
 from cuprep.plot.canvas import ALERT, LITERAL, SMALL, Panels, canvas, legend, percent, short
-from cuprep.plot.reading import ChosenColumns, Scale, labels_at, name_of, numbers, numeric_columns
+from cuprep.plot.reading import ChosenColumns, Scale, name_of, numbers, numeric_columns
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -73,7 +73,7 @@ def outliers(
         else cuprep.OutlierRemover(method)
     )
     if columns is not None:
-        remover.columns = labels_at(table, numeric_columns(table, columns))
+        remover.columns = [table.key(j) for j in numeric_columns(table, columns)]
     chosen = numeric_columns(table, remover.columns)
     is_flagged = np.ones(table.n_rows, bool)
     is_flagged[remover.fit(X, y).sample_indices_] = False

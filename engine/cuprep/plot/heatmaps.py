@@ -20,7 +20,7 @@ from cuprep.plot.canvas import (
     percent,
     short,
 )
-from cuprep.plot.reading import ChosenColumns, labels_at, name_of, numeric_columns
+from cuprep.plot.reading import ChosenColumns, name_of, numeric_columns
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -90,7 +90,7 @@ def correlation(
     """
     table = as_table(X)
     chosen = numeric_columns(table, columns)
-    wanted = "numeric" if columns is None else labels_at(table, chosen)
+    wanted = "numeric" if columns is None else [table.key(j) for j in chosen]
     result = cuprep.correlation(X, method, columns=wanted)
     values = to_host(dense(as_table(result).matrix()))
     strengths = np.nan_to_num(np.abs(values))

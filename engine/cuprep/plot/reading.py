@@ -29,11 +29,6 @@ def name_of(table: Table, j: int) -> str:
     return _UNNAMED if table.is_column else f"column {j}"
 
 
-def labels_at(table: Table, columns: list[int]) -> list[Hashable]:
-    """Return these columns as a `columns` argument names them."""
-    return [j if table.names is None else table.names[j] for j in columns]
-
-
 def numeric_columns(table: Table, columns: ChosenColumns, but: int | None = None) -> list[int]:
     """Named columns must hold numbers. By default, the others are passed over."""
     if columns is not None and not means_numeric(table, columns):

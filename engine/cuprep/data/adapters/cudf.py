@@ -61,9 +61,8 @@ def giving_cudf(function: Function) -> Function:
             return result
         given = signature.bind(*arguments, **options).arguments
         if type(result) is tuple:
-            return in_container_of(given[first], result[0]), in_container_of(
-                given.get("y"), result[1]
-            )
+            X, y = result[:2]
+            return in_container_of(given[first], X), in_container_of(given.get("y"), y)
         is_chosen = getattr(given.get("self"), "_chosen_library", lambda: None)()
         return result if is_chosen else in_container_of(given[first], result)
 

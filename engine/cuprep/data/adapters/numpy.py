@@ -63,10 +63,6 @@ def _common_type(blocks: list[Array], exact: list[Array]) -> np.dtype:
     return np.dtype(object) if rounds else common
 
 
-def _without_mask(column: Array) -> Array:
-    return column.data if isinstance(column, np.ma.MaskedArray) else column
-
-
 class ArrayTable(Table):
     holds_objects = builds_columns = True
 
@@ -236,9 +232,9 @@ class ArrayTable(Table):
     def _block_of(self, part: Part) -> Array:
         if isinstance(part, int):
             column = self._cells[:, part : part + 1]
-            if self.block() is None:
+            if self.block() is None or not np.ma.isMaskedArray(column):
                 return column
-            return cells.unmasked(column) if np.ma.is_masked(column) else _without_mask(column)
+            return cells.unmasked(column) if np.ma.is_masked(column) else column.data
         if not isinstance(part, Categorical):
             return part
         labels = part.labels if self.gpu_data is None else cells.tightened(part.labels)

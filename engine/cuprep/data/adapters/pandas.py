@@ -90,9 +90,7 @@ class PandasTable(Table):
         dtype = self._dtypes[j]
         if dtype == np.dtype(object):
             return cells.kind_of_cells(self._series[j].to_numpy())
-        if dtype.kind in "fiub" or "decimal" in str(dtype):
-            return "numeric"
-        if str(dtype) == "null[pyarrow]":
+        if dtype.kind in "fiub" or "decimal" in str(dtype) or str(dtype) == "null[pyarrow]":
             return "numeric"
         if str(dtype).startswith("period["):
             return "other"
@@ -272,9 +270,8 @@ class PandasTable(Table):
         if columns is None and self.number_type is not None:
             return self._frame(values, self.native.index, self.native.columns)
         parts: list[Part] = list(range(self.n_columns))
-        for j, column in zip(
-            range(len(parts)) if columns is None else columns, values.T, strict=True
-        ):
+        chosen = range(self.n_columns) if columns is None else columns
+        for j, column in zip(chosen, values.T, strict=True):
             parts[j] = NativeColumn(self._as_floats(column, self._dtypes[j]))
         return self.assemble(parts)
 

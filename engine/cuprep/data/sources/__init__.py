@@ -36,7 +36,9 @@ def open_source(
 
             importlib.import_module("cuprep.distributed")  # which registers its algorithms
             X, y, weight, strata = read_together(X, y, weight, strata)
-            table = DaskTable(X) if takes_column else as_table(X, takes_dask=True)
+            table = DaskTable(X)
+            if not takes_column:
+                as_table(table.example)  # which refuses a lone column
             source: Source = DaskSource(table, y, weight)
         else:
             source = Source(as_rows(X) if takes_column else as_table(X), y, weight)

@@ -1,7 +1,6 @@
 """Two lone columns, `a` and `b`, as one source. Either may be a Dask collection."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from cuprep.data import Table, as_column, is_dask
@@ -14,11 +13,9 @@ from cuprep.data.types import ColumnLike
 from cuprep_kernels.factorize import Coded
 
 
-@contextmanager
-def open_columns(a: ColumnLike, b: ColumnLike) -> Iterator[Source]:
-    """Yield a source whose batches give the `raw_codes` of both columns."""
-    with (_DaskColumnPair if is_dask(a) or is_dask(b) else _ColumnPair)(a, b) as source:
-        yield source
+def open_columns(a: ColumnLike, b: ColumnLike) -> Source:
+    """Return a source whose batches give the `raw_codes` of both columns."""
+    return _DaskColumnPair(a, b) if is_dask(a) or is_dask(b) else _ColumnPair(a, b)
 
 
 class _ColumnPair(Source):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cuprep.data import as_rows, cells
 from cuprep.data.marked import marked
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from cuprep.data.sources.lazy import can_hold_missing, with_text
-from cuprep.data.sources.source import Source
+from cuprep.data.sources.source import Result, Source
 from cuprep.data.table import Table
 from cuprep.data.types import ColumnLike, Container
 from cuprep_kernels.moments import moments
@@ -19,8 +19,6 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import Partitions
 from cuprep_kernels.runtime.transfer import to_host
-
-Result = TypeVar("Result")
 
 
 class DaskSource(Source):

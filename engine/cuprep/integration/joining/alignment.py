@@ -78,14 +78,10 @@ def read_mapping(mapping: object, sources: Sequence[InputTable]) -> Wishes:
         if not isinstance(entry, Mapping | None):
             raise ValueError(f"the mapping for {source} must be a dict, not {entry!r}")
         for label, name in (entry or {}).items():
-            wishes[source][position(source, label, "mapping")] = name
+            if label not in source.labels:
+                raise ValueError(f"mapping names {label!r}, and {source} has no such column")
+            wishes[source][source.labels.index(label)] = name
     return wishes
-
-
-def position(source: InputTable, label: Hashable, argument: str) -> int:
-    if label not in source.labels:
-        raise ValueError(f"{argument} names {label!r}, and {source} has no such column")
-    return source.labels.index(label)
 
 
 def aligned(sources: Sequence[InputTable], wishes: Wishes) -> list[Slot]:

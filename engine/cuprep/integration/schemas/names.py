@@ -92,8 +92,8 @@ def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.nda
     codes = ([bool(_CODE_NAME.fullmatch(str(name))) for name in side] for side in (left, right))
     points[np.logical_or.outer(*codes) & (points == UNRELATED)] = _VAGUE
     points[_negates(ours, theirs) | _negates(theirs, ours).T] = _OPPOSED
+    joined, other = list(map("".join, ours)), list(map("".join, theirs))
     for key, worth in ((_initials, PARTLY), ("".join, _SAME_WORDS)):
-        joined, other = _joined(ours), _joined(theirs)
         is_same = _equal(list(map(key, ours)), other) | _equal(joined, list(map(key, theirs)))
         points[is_same] = np.maximum(points[is_same], worth)
     is_same = _equal(list(map(_spelling, left)), list(map(_spelling, right)))
@@ -145,10 +145,6 @@ def _words(name: Hashable) -> Words:
     words = ["date", "birth"] if words == ["dob"] else words or [str(name)]
     numbers = ".".join(word.lstrip("0") or "0" for word in words if word.isdigit())
     return (*(word for word in words if not word.isdigit()), *[numbers] * bool(numbers))
-
-
-def _joined(names: list[Words]) -> list[str]:
-    return list(map("".join, names))
 
 
 def _initials(words: Words) -> str:

@@ -39,10 +39,8 @@ class Distribution:
 
     def distance(self, other: "Distribution") -> float:
         """Kolmogorov and Smirnov's."""
-        ours, theirs = (
-            self._heights - other._at(self._steps),
-            other._heights - self._at(other._steps),
-        )
+        ours = self._heights - other._at(self._steps)
+        theirs = other._heights - self._at(other._steps)
         return float(np.abs(np.concatenate([ours, theirs])).max())
 
 

@@ -95,12 +95,8 @@ def _n_by_chance(a: ColumnSample, b: ColumnSample) -> int:
     step = np.diff(np.union1d(a.distinct, b.distinct)).min()
 
     def n_moved(ours: np.ndarray, theirs: np.ndarray) -> int:
-        return int(
-            (
-                theirs.searchsorted(ours + 1.25 * step, "right")
-                - theirs.searchsorted(ours + 0.75 * step)
-            ).sum()
-        )
+        starts = theirs.searchsorted(ours + 0.75 * step)
+        return int((theirs.searchsorted(ours + 1.25 * step, "right") - starts).sum())
 
     return (n_moved(a.distinct, b.distinct) + n_moved(b.distinct, a.distinct)) // 2
 
