@@ -4,7 +4,7 @@ RESULTS ?= build/bench
 BENCH_ARGS ?=
 TEST_ARGS ?=
 
-.PHONY: demo test test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
+.PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
 .PHONY: gpu-check gpu-test gpu-sanitize gpu-memcheck gpu-racecheck gpu-bench
 
 demo: .venv-demo/ready
@@ -12,6 +12,12 @@ demo: .venv-demo/ready
 
 test: .venv/ready
 	.venv/bin/pytest -n auto tests $(TEST_ARGS)
+
+# Most tests take each form in turn. This runs the others, which `make test` leaves to the default
+# back end, on the kernels that their small tables would not reach.
+test-kernels: .venv/ready
+	CUPREP_BACKEND=numba .venv/bin/pytest -n auto -m "not cpu and not virtual and not gpu" \
+		tests/engine tests/kernels tests/saved $(TEST_ARGS)
 
 test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
@@ -26,8 +32,8 @@ LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto integration plot repo
 	$(addprefix contracts/, test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py))
 
 test-lowest: .venv-lowest/ready
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels .venv-lowest/bin/pytest -n auto \
-		-m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
+	CUPREP_BACKEND=numba NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels \
+		.venv-lowest/bin/pytest -n auto -m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
 
 # The README's example, with nothing installed but what its own install command brings.
 test-readme:

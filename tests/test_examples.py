@@ -39,7 +39,7 @@ def test_demo_prints_each_step_and_writes_its_report(backend, capsys, monkeypatc
     printed = capsys.readouterr().out
     steps = re.findall(r"^  (\w+) +(\w+) +[\d,.]+ ms", printed, re.MULTILINE)
     names = 2 * ["StandardScaler", "chi2_matrix", "LocalOutlierFactor", "PCA", "SMOTE"]
-    assert steps == [(name, backend.name) for name in [*names, "AutoPreprocessor", "report"]]
+    assert steps == [(name, backend.traced) for name in [*names, "AutoPreprocessor", "report"]]
     assert float(re.search(r"AUC of ([\d.]+)", printed)[1]) > 0.8
     assert f"The report is at {report.resolve()}" in printed
     assert "</html>" in report.read_text(encoding="utf-8")

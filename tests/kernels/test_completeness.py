@@ -22,7 +22,6 @@ KERNELS_ONLY = {
     "factorize": "code_in_window group_values translate",
     "neighbors": "arrange bound_leaves few_queries",
     "order": "MOST_SLOTS THRIFT",
-    "project": "fused",
     "scatter": "can_fuse fused",
 }
 PLAIN_ONLY = {"factorize": "code_columns"}

@@ -77,7 +77,7 @@ def test_the_terms_of_a_category_with_many_levels_are_held_for_few_rows(monkeypa
     bonus = np.where(levels == 7, 9.0, 0.0)
     model = Gaussian(levels * 0, levels, zeros, zeros + 1, np.eye(64), bonus, zeros, zeros)
     X = np.where(np.arange(2000)[:, None] % 20, NAN, 3.0)
-    with config_context(backend="cpu"):
+    with config_context(backend="numba"):
         fill_by_gaussian(Matrix.of(X[:20]), model)
         tracemalloc.start()
         try:

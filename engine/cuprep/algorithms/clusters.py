@@ -17,7 +17,8 @@ _BETTER = 1 - 1e-9  # a later start must win by more than rounding, as on the ot
 
 
 class ScoredClustering(Clustering, Protocol):
-    inertia: float
+    @property
+    def inertia(self) -> float: ...
 
 
 Run = tuple[np.ndarray, ScoredClustering, int]  # what `lloyd` returns
@@ -34,8 +35,12 @@ class Clusters:
 
     def __init__(self, X: Matrix, centres: np.ndarray) -> None:
         self.found = found = assign(X, centres)
-        self._X, self.inertia = X, found.inertia
+        self._X = X
         self.counts, self.anchors, self.sums = found.counts, found.anchors, found.sums
+
+    @property
+    def inertia(self) -> float:
+        return self.found.inertia
 
     def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         return self.far_rows(count if self.inertia else 0)[:2]

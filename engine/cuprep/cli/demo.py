@@ -25,9 +25,7 @@ def run_demo(n_rows: int | None = None, report: Path | None = None) -> None:
     from sklearn.datasets import load_digits
 
     cuprep.show_config()
-    print(
-        "\nEach step runs twice, and the second is timed. On a large table, the first\ncompiles or loads kernels."
-    )
+    print("\nEach step runs twice, and the second is timed. The first may compile or load kernels.")
     X, digits = load_digits(return_X_y=True)
     _run_job("Handwritten digits: is it a 9?", X.astype(np.float32), (digits == 9).astype(np.int64))
 

@@ -29,7 +29,8 @@ def _searches(data: CheckData) -> None:
     for width in (3, 16, 64):
         X = np.random.default_rng(0).normal(size=(_SEARCHED_ROWS, width)).astype(data.X.dtype)
         cuprep.LocalOutlierFactor(novelty=True).fit(X).predict(X[:100])
-        cuprep.SMOTE(random_state=0).fit_resample(X, data.y[: len(X)])
+        for y in (data.y, data.y > 0):
+            cuprep.SMOTE(random_state=0).fit_resample(X, y[: len(X)])
 
 
 def _messy(data: CheckData) -> None:

@@ -12,7 +12,6 @@ from cuprep_kernels.factorize import group_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}  # by name, since pandas may not be installed
-_FEW_CELLS = 2**12  # up to here a dict is as fast as a kernel, and needs no compiling
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _PLAIN_FLOATS = {float, np.float32, np.float64, type(None)}
 _PLAIN = _PLAIN_FLOATS | {str, int, bool}
@@ -20,7 +19,6 @@ _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.ti
 _FLOAT64 = np.dtype(np.float64)
 _PYTHON_TIMES: dict[type, str] = {datetime.date: "M8[D]", datetime.datetime: "M8[us]"}
 _DENSE = 4  # whole numbers are their own codes, if they span at most this many values a row
-_FEW_WORDS = 2**14  # up to here a sort is as fast as a kernel, and needs no compiling
 
 
 def _present_types(cells: np.ndarray) -> set[type]:
@@ -194,7 +192,7 @@ def label_order(labels: np.ndarray) -> np.ndarray:
 
 
 def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if cells.dtype.kind in "US" and len(cells) > _FEW_CELLS and not np.ma.isMaskedArray(cells):
+    if cells.dtype.kind in "US" and cells.size * cells.itemsize and not np.ma.isMaskedArray(cells):
         word = np.uint32 if cells.dtype.kind == "U" else np.uint8
         groups = group_rows(np.ascontiguousarray(cells).view(word).reshape(len(cells), -1))
         return groups.codes, cells[groups.firsts]
@@ -208,8 +206,6 @@ def factorize_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def word_codes(words: np.ndarray) -> np.ndarray:
     """Return codes for 64-bit values, which are equal if their bits are."""
-    if len(words) <= _FEW_WORDS:
-        return np.unique(words.view(np.int64), return_inverse=True)[1]
     return group_rows(np.ascontiguousarray(words).view(np.uint32).reshape(-1, 2)).codes
 
 

@@ -20,6 +20,6 @@ def compete(
         return
     for step, row in enumerate(rows, done):
         left, fair_share, gaps = 1 - step / n_steps, 1 + step / len(weights), row - weights
-        winner = (np.vecdot(gaps, gaps) * (1 - left + wins * (left / fair_share))).argmin()
+        winner = ((gaps * gaps).sum(axis=1) * (1 - left + wins * (left / fair_share))).argmin()
         wins[winner] += 1
-        weights[winner] += rate * left**3 * gaps[winner]
+        weights[winner] += rate * (left * left * left) * gaps[winner]

@@ -2,7 +2,7 @@ import numpy as np
 
 from cuprep_kernels.assign import Partial
 from cuprep_kernels.grouped import counts_of, sums_by_group
-from cuprep_kernels.neighbors.candidates import Products
+from cuprep_kernels.neighbors.candidates import ProductFilter
 from cuprep_kernels.runtime.arrays import Array, Flag, backend_of, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import in_blocks
@@ -18,7 +18,7 @@ def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple[Array,
 def labelled(chunk: Matrix, centres: Array, anchors: Array) -> Partial:
     """Label each row by matrix products, and measure only where those leave doubt."""
     xp, cells, inertia = chunk.xp, chunk.cells, 0.0
-    labels, filtered = xp.empty(len(cells), np.int32), Products(centres)
+    labels, filtered = xp.empty(len(cells), np.int32), ProductFilter(centres)
     for rows in in_blocks(len(cells), max(centres.shape), chunk.backend):
         lower, upper = filtered.bounds(cells[rows])
         labels[rows] = best = upper.argmin(axis=1)

@@ -3,10 +3,11 @@ import numpy as np
 from cuprep_kernels.bucketize import COUNT, HIGH, LOW, SUM, no_totals
 from cuprep_kernels.runtime.arrays import Array, Flag, namespace
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.rounding import store, unflushed
 
 
 def _bins(values: Array, cuts: Array, start: int, count: int) -> Array:
-    return namespace(values).searchsorted(cuts[start : start + count], values, "right")
+    return namespace(values).searchsorted(unflushed(cuts[start : start + count]), values, "right")
 
 
 def fill(chunk: Matrix, cuts: Array, ranges: Array, out: Array) -> Flag:
@@ -36,13 +37,13 @@ def tally(chunk: Matrix, cuts: Array, ranges: Array, anchors: Array) -> Array:
 
 def substitute(chunk: Matrix, starts: Array, entries: Array, out: Array) -> None:
     xp, cells = chunk.xp, chunk.cells
-    values = entries[starts + xp.fmax(out, 0).astype(np.int64)]
-    out[...] = xp.where(xp.isfinite(cells) & ~xp.isnan(values), values, cells)
+    values = unflushed(entries)[starts + xp.fmax(out, 0).astype(np.int64)]
+    store(xp.where(xp.isfinite(cells) & ~xp.isnan(values), values, cells), out)
 
 
 def mark(chunk: Matrix, low: Array, high: Array, out: Array) -> None:
     cells = chunk.cells
-    out[...] = ((cells < low) | (cells > high)).any(axis=1)
+    out[...] = ((cells < unflushed(low)) | (cells > unflushed(high))).any(axis=1)
 
 
 def count(chunk: Matrix, edges: Array, scale: float) -> Array:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.donors.search import DonorSearch, limit_for
-from cuprep_kernels.neighbors import without_surplus_copies
+from cuprep_kernels.neighbors import seconds_to_search, without_surplus_copies
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
-from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
-from cuprep_kernels.runtime.dispatch import costly_op
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep_kernels.runtime.dispatch import costly_op, sooner
 from cuprep_kernels.runtime.forms import SMALL_TABLE
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.progress import Progress
@@ -38,13 +38,7 @@ class Donors(NamedTuple):
     means: np.ndarray
 
 
-def _seconds_to_fill(X: Array, donors: Donors, *_: object) -> float:
-    if is_on_gpu(X) or X.size > SMALL_TABLE:
-        return np.inf
-    return 2e-8 * len(donors.rows) * (np.isnan(X).sum() + X.shape[1])
-
-
-@costly_op(_seconds_to_fill)
+@costly_op(lambda X, donors, *_: 0.0 if donors.rows.size <= SMALL_TABLE else np.inf)
 def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weigh: Weigh) -> None:
     """Set X's NaN cells to the weighted mean of their `k` nearest donors. Ties go to earlier rows.
 
@@ -55,10 +49,12 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
     xp, backend, width = namespace(X), backend_of(X), X.shape[1]
     k, room = min(k, int(donors.counts.max())), working_bytes(backend) // 2
     fillable = xp.asarray(donors.counts > 0)
-    block_rows = max(1, min(kernels.BLOCK_CELLS, room // (2 * X.itemsize)) // width)
-    incomplete, n_cells = _incomplete_rows(X, fillable, block_rows)
+    most_cells = room // (2 * X.itemsize)
+    incomplete, n_cells = _incomplete_rows(X, fillable, _n_rows(kernels, most_cells, width))
     if not len(incomplete):
         return
+    kernels = sooner(kernels, seconds_to_search(len(donors.rows), int(n_cells.sum()), k, width))
+    block_rows = _n_rows(kernels, most_cells, width)
     pool = _pool(donors.rows, k, len(incomplete))
     sample = pool[:0] if is_plain() else _sample(pool)
     batches = _batches(n_cells * k * _BYTES_A_PLACE + 2 * width * X.itemsize, room, kernels.BATCH)
@@ -77,6 +73,10 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
                 kernels.compare(search, rows_at(pool[block]), block.start)
                 progress.reach(batch.start * len(pool) + len(rows) * block.stop)
             X[rows[owners], search.columns] = _means(search, donors, pool, weigh)
+
+
+def _n_rows(kernels: ModuleType, most_cells: int, width: int) -> int:
+    return max(1, min(kernels.BLOCK_CELLS, most_cells) // width)
 
 
 def _pool(rows: Array, k: int, n_queries: int) -> Array:

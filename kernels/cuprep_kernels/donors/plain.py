@@ -9,7 +9,7 @@ from cuprep_kernels.neighbors.candidates import UNDERFLOW, merge, middle_of, nea
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.memory import in_blocks
-from cuprep_kernels.runtime.rounding import sum_of_squares
+from cuprep_kernels.runtime.rounding import multiply_add
 
 BATCH, BLOCK_CELLS = 2**12, 2**19
 
@@ -20,11 +20,13 @@ def _terms(rows: Array, middle: Array) -> tuple[Array, Array]:
     return namespace(rows).where(is_present, rows - middle, 0.0), is_present.astype(np.float64)
 
 
-def _distances(a: Array, b: Array) -> Array:
-    xp, gaps = namespace(a), (a.astype(np.float64) - b).T
-    is_common = gaps == gaps
-    total = sum_of_squares(xp.ascontiguousarray(xp.where(is_common, gaps, 0.0)))
-    return xp.sqrt(total / is_common.sum(axis=0) * len(gaps))
+def _distances(queries: Array, rows: Array, i: Array, j: Array) -> Array:
+    xp, total, count = namespace(rows), 0.0, 0
+    for a, b in zip(queries.T, rows.T, strict=True):
+        gaps = a[i].astype(np.float64) - b[j]
+        count, gaps = count + (gaps == gaps), xp.where(gaps == gaps, gaps, 0.0)
+        total = multiply_add(gaps, gaps, total)
+    return xp.sqrt(total / count * rows.shape[1])
 
 
 def compare(search: DonorSearch, rows: Array, first_row: int) -> None:
@@ -35,7 +37,8 @@ def compare(search: DonorSearch, rows: Array, first_row: int) -> None:
     squares, lacking = xp.vstack([has_y, y * y]), xp.where(has_y > 0, 0.0, np.inf)
 
     def measure(queries: Array, i: Array, j: Array) -> Array:
-        return _distances(queries[i], rows[j])
+        pairs, own = xp.unique(queries[i] * len(rows) + j, return_inverse=True)  # cells share them
+        return _distances(search.queries, rows, pairs // len(rows), pairs % len(rows))[own]
 
     for some in in_blocks(len(cells), len(rows), backend_of(rows)):
         distinct, own = xp.unique(owners[some], return_inverse=True)
@@ -47,7 +50,7 @@ def compare(search: DonorSearch, rows: Array, first_row: int) -> None:
             xp.where(counts > 0, bound / counts, np.inf)[own] + barred
             for bound in (sums - margins, sums + margins)
         )
-        exact = functools.partial(measure, search.queries[owners[some]])
-        distances, places = nearest_within(lower, upper, exact, width, k, k)
+        exact = functools.partial(measure, owners[some])
+        distances, places = nearest_within(lower, upper, exact, 1, k, k)
         places = xp.where(places == NO_ROW, places, places + first_row)
         merge(search.lists, cells[some], Lists(distances, places))

@@ -1,10 +1,11 @@
 from cuprep_kernels.runtime.arrays import Array, Flag
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.rounding import store, unflushed
 
 
 def fill(chunk: Matrix, line: Array, out: Array) -> Flag:
     xp, cells = chunk.xp, chunk.cells
-    out[...] = xp.where(xp.isnan(cells), line, cells)
+    store(xp.where(xp.isnan(cells), unflushed(line), cells), out)
     return xp.isinf(out).any()
 
 

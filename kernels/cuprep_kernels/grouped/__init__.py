@@ -31,10 +31,11 @@ def counts_of(codes: Array, size: int) -> Array:
 
 
 def sums_by_group(rows: Array, codes: Array, n_groups: int) -> Array:
-    """Return each group's sum of float64 rows. On the host, they are added in order."""
+    """Return each group's float64 sum of its rows. On the host, they are added in order."""
     xp, width = namespace(rows), rows.shape[1]
-    places = xp.arange(n_groups * width).reshape(-1, width).take(codes, axis=0)
-    return xp.bincount(places.ravel(), rows.ravel(), n_groups * width).reshape(-1, width)
+    places = codes.astype(np.int64)[:, None] * width + xp.arange(width)
+    weights = rows.astype(np.float64, copy=False).ravel()
+    return xp.bincount(places.ravel(), weights, n_groups * width).reshape(-1, width)
 
 
 @op

@@ -1,24 +1,24 @@
+import operator
 from collections.abc import Callable
 
 import numpy as np
 
-from cuprep_kernels.grouped import Grouping, counts_of
+from cuprep_kernels.grouped import Grouping, counts_of, sums_by_group
 from cuprep_kernels.order.definitions import neighbouring_ranks
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.chunks import fold_rows
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 
 def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
-    xp, (codes, n_groups) = X.xp, grouping
+    def partial(rows: slice, chunk: Matrix) -> Array:
+        cells, codes = chunk.cells, grouping.codes[rows]
+        present = cells == cells
+        parts = present, X.xp.where(present, cells, 0)
+        return X.xp.stack([sums_by_group(each, codes, grouping.n_groups) for each in parts])
 
-    def add_up(_: int, column: Array) -> np.ndarray:
-        present = ~xp.isnan(column)
-        weights = present.astype(np.float64), xp.where(present, column, 0).astype(np.float64)
-        return np.array([to_host(xp.bincount(codes, each, n_groups)) for each in weights])
-
-    return np.stack(map_columns(add_up, X, range(X.n_columns)), axis=2)
+    return to_host(fold_rows(partial, operator.iadd, X, tiled=True))
 
 
 def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:

@@ -3,7 +3,7 @@ import functools
 import numpy as np
 
 from cuprep_kernels.mixed import Space
-from cuprep_kernels.neighbors.candidates import Products, nearest_within, slack
+from cuprep_kernels.neighbors.candidates import ProductFilter, nearest_within, slack
 from cuprep_kernels.neighbors.exact import Lists
 from cuprep_kernels.random.plain import draws
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
@@ -17,7 +17,7 @@ def fill_lists(space: Space, lists: Lists) -> None:
     width, length = leaves.shape[1], lists.rows.shape[1]
     rows = tree.rows[xp.argsort(tree.ids), :width]
     numbers = xp.hstack([xp.zeros((len(rows), 1)), rows[:, :n_numbers]])  # there may be none
-    products, categories = Products(numbers), xp.ascontiguousarray(rows[:, n_numbers:].T)
+    products, categories = ProductFilter(numbers), xp.ascontiguousarray(rows[:, n_numbers:].T)
 
     def measure(first: int, i: Array, j: Array) -> Array:
         total = sum_of_squares(xp.ascontiguousarray((numbers[first + i] - numbers[j]).T))

@@ -1,34 +1,39 @@
 import numpy as np
 
-from cuprep_kernels.moments import COUNT, HIGH, LOW, N_FIELDS, OFFSET, SHIFT, SQUARES
+from cuprep_kernels.moments import N_FIELDS
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 
+_LONG_ROW = 32  # columns
+
+
+def _columns(chunk: Matrix) -> Array:
+    """Return a row for each column. NumPy is slow to go down a table of short rows."""
+    columns = chunk.cells.T
+    return columns if len(columns) >= _LONG_ROW else chunk.xp.ascontiguousarray(columns)
+
 
 def partial(chunk: Matrix) -> Array:
-    xp, columns = chunk.xp, chunk.xp.ascontiguousarray(chunk.cells.T)
-    fields = xp.empty((N_FIELDS, chunk.n_columns))
-    fields[COUNT], fields[SHIFT] = chunk.n_rows, columns[:, 0]
-    fields[LOW], fields[HIGH] = columns.min(axis=1), columns.max(axis=1)
-    if xp.isnan(fields[LOW]).any():
-        missing = xp.isnan(columns)
-        first = columns[xp.arange(len(columns)), missing.argmin(axis=1)]
-        fields[COUNT] -= missing.sum(axis=1)
-        columns = xp.where(missing, xp.where(fields[COUNT] > 0, first, 0)[:, None], columns)
-        fields[SHIFT] = columns[:, 0]
-        fields[LOW] = xp.where(fields[COUNT] > 0, columns.min(axis=1), np.inf)
-        fields[HIGH] = xp.where(fields[COUNT] > 0, columns.max(axis=1), -np.inf)
-    gaps = columns - fields[SHIFT, :, None]  # which is 0 for a missing cell
-    total = gaps.sum(axis=1)
-    fields[OFFSET] = total / xp.maximum(fields[COUNT], 1)
-    gaps *= gaps
-    fields[SQUARES] = xp.maximum(gaps.sum(axis=1) - fields[OFFSET] * total, 0)
+    xp, columns = chunk.xp, _columns(chunk)
+    count, shift, offset, squares, low, high = fields = xp.empty((N_FIELDS, len(columns)))
+    count[:], shift[:], is_whole = chunk.n_rows, columns[:, 0], True
+    if (missing := xp.isnan(columns)).any():  # each counts as its column's first value, and adds 0
+        count -= missing.sum(axis=1, dtype=np.int32)
+        late, is_whole = xp.flatnonzero(missing[:, 0]), False
+        shift[late] = xp.where(count[late] > 0, columns[late, missing[late].argmin(axis=1)], 0)
+        columns = xp.where(missing, shift.astype(columns.dtype)[:, None], columns)
+    low[:], high[:] = columns.min(axis=1), columns.max(axis=1)
+    if not is_whole:
+        low[count == 0], high[count == 0] = np.inf, -np.inf
+    gaps = columns - shift[:, None]
+    total = xp.einsum("ij->i", gaps)
+    offset[:] = total / xp.maximum(count, 1)
+    squares[:] = xp.maximum(xp.einsum("ij,ij->i", gaps, gaps) - offset * total, 0)
     return fields
 
 
 def total_distance(chunk: Matrix, mean: Array) -> Array:
-    xp, columns = chunk.xp, chunk.xp.ascontiguousarray(chunk.cells.T)
-    shift, offset, unit = mean[:, :, None]
+    xp, columns, (shift, offset, unit) = chunk.xp, _columns(chunk), mean[:, :, None]
     gaps = xp.where(xp.isnan(columns), 0.0, (columns - shift) - offset)
     scaled = gaps * unit
     return xp.where(unit != 0, scaled * scaled * scaled, xp.abs(gaps)).sum(axis=1)

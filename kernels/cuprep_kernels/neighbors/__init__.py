@@ -144,12 +144,6 @@ def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> L
     return without_selves(Lists(distances, rows), namespace(X).arange(len(X)))
 
 
-@op
-def merge_lists(kernels: ModuleType, owners: Array, found: Lists, lists: Lists) -> None:
-    """Merge each of the `found` lists into that of its owner."""
-    kernels.merge(lists, owners, found)
-
-
 def without_selves(lists: Lists, own: Array) -> Lists:
     """Remove each query from its own list, given the queries' row numbers in `own`."""
     xp, (distances, rows) = namespace(own), lists

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
-from cuprep_kernels.neighbors import merge_lists, nearest, search_work, without_selves
+from cuprep_kernels.neighbors import nearest, search_work, without_selves
 from cuprep_kernels.neighbors.exact import EUCLIDEAN, MANHATTAN, NO_ROW, Lists
 from cuprep_kernels.runtime.arrays import Array, spans
+from cuprep_kernels.runtime.dispatch import form_module
+from cuprep_kernels.runtime.forms import takes_kernels
 from cuprep_kernels.runtime.memory import is_within_limit, require_room, working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -151,7 +153,8 @@ def _merged_with(lists: Lists, queries: Block, block: Block, metric: int) -> Lis
     with on_device(block.points, queries.points[near]) as (points, asking):
         distances, rows = map(to_host, nearest(points, asking, k, metric))
     merged = Lists(lists.distances.copy(), lists.rows.copy())
-    merge_lists(near, Lists(distances, block.ids[rows]), merged)
+    on_host = form_module("neighbors", "cpu" if takes_kernels("cpu", rows.size) else "plain")
+    on_host.merge(merged, near, Lists(distances, block.ids[rows]))
     return merged
 
 

@@ -30,7 +30,7 @@ def middle_of(rows: Array) -> Array:
     return xp.where(middle == middle, middle, 0.0)
 
 
-class Products:
+class ProductFilter:
     """Bounds the squared distances to some rows."""
 
     def __init__(self, rows: Array) -> None:

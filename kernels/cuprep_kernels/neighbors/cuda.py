@@ -3,7 +3,6 @@
 import numpy as np
 
 from cuprep_kernels.neighbors import cuda_sweep
-from cuprep_kernels.neighbors.candidates import merge as merge
 from cuprep_kernels.neighbors.cuda_walk import walk
 from cuprep_kernels.neighbors.exact import (
     Lists,

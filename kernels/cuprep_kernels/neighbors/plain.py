@@ -6,7 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cuprep_kernels.neighbors.candidates import Measure, Products, measured, nearest_within, slack
+from cuprep_kernels.neighbors.candidates import (
+    Measure,
+    ProductFilter,
+    measured,
+    nearest_within,
+    slack,
+)
 from cuprep_kernels.neighbors.candidates import merge as merge
 from cuprep_kernels.neighbors.exact import (
     COSINE,
@@ -48,7 +54,7 @@ def _blocks(
     """
     xp = namespace(tree.ids)
     rows = tree.rows[xp.argsort(tree.ids)]
-    products, n_queries = Products(rows), len(queries.ids)
+    products, n_queries = ProductFilter(rows), len(queries.ids)
 
     def measure(asking: Array, i: Array, j: Array) -> Array:
         return _distances(asking.take(i, axis=0), rows.take(j, axis=0), metric)

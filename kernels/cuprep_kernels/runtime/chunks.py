@@ -20,6 +20,7 @@ from cuprep_kernels.runtime.memory import in_pieces_that_fit, is_within_limit, w
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.running import is_plain
+from cuprep_kernels.runtime.settings import setting
 
 Partial = TypeVar("Partial")
 
@@ -97,6 +98,8 @@ def fold_rows(
     tiled: bool,
 ) -> Partial:
     """Work as `reduce_rows` does, for a `task(rows, chunk)` that must know which rows it has."""
+    if X.backend == "cpu" and X.size <= _SMALL_TASK and not setting("memory_limit"):
+        return task(slice(0, X.n_rows), X.ready())  # as planned, but in less time
     pieces, at_once = _plan(X, tiled)
     if X.backend == "cuda":
         return _fold_on_gpu(task, merge, X, pieces)

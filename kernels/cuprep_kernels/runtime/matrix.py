@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.rounding import unflushed
 
 _LARGE_INTEGER = 2**32
 _LOW_BITS = 2047  # without these, a 64-bit integer is exact in float64
@@ -113,10 +114,10 @@ class Matrix(Extent):
 
     @property
     def cells(self) -> Array:
-        """The numbers of a matrix that is ready, as one array. It may be the caller's own."""
+        """A ready matrix's numbers as one array, for a plain form. It may be the caller's own."""
         if isinstance(self.data, tuple):
             return np.array(self.data).T
-        return self.data if self.is_on_gpu else np.asarray(self.data)
+        return unflushed(self.data) if self.is_on_gpu else np.asarray(self.data)
 
     def holding(self, values: Array) -> Self:
         """Return a matrix of `values` that are already relative to this one's origin."""

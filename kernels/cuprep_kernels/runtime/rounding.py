@@ -1,10 +1,32 @@
-"""The kernels' fused multiply-add, for plain forms that must give the same bits."""
+"""The kernels' arithmetic, for plain forms that must give the same bits."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 
 _SPLITTER = 2.0**27 + 1
+
+
+def unflushed(values: Array) -> Array:
+    """Return float32 values on a GPU as float64, since CuPy reads their subnormals as zero."""
+    if not is_on_gpu(values) or values.dtype != np.float32:
+        return values
+    xp, bits = namespace(values), values.view(np.int32)
+    sizes = bits & (2**31 - 1)
+    subnormals = sizes * xp.where(bits < 0, -(2.0**-149), 2.0**-149)
+    return xp.where(sizes < 2**23, subnormals, values.astype(np.float64))
+
+
+def store(values: Array, out: Array) -> None:
+    """Write `out[...] = values`, with the float32 subnormals that CuPy would write as zero."""
+    if is_on_gpu(out) and out.dtype == np.float32 and values.dtype == np.float64:
+        xp, sizes = namespace(out), namespace(out).abs(values)
+        bits = xp.rint(xp.fmin(sizes, 2.0**-126) * 2.0**149).astype(np.uint32)
+        bits |= xp.signbit(values).astype(np.uint32) << np.uint32(31)
+        values = xp.where(sizes < 2.0**-126, bits.view(np.float32), values.astype(np.float32))
+    out[...] = values
 
 
 def _halves(x: Array) -> tuple[Array, Array]:
@@ -37,10 +59,9 @@ def multiply_add(a: Array, b: Array, c: Array) -> Array:
     return total + (truncated | is_inexact).view(np.float64)
 
 
-def sum_of_squares(gaps: Array) -> Array:
-    """Add up the squares along the first axis, in order, as a kernel's loop does."""
-    total = gaps[0] * gaps[0]
-    for j in range(1, len(gaps)):
-        gap = gaps[j]
-        total = multiply_add(gap, gap, total)
+def sum_of_squares(gaps: Iterable[Array]) -> Array:
+    """Add up the squares in order, as a kernel's loop does."""
+    total = None
+    for gap in gaps:
+        total = gap * gap if total is None else multiply_add(gap, gap, total)
     return total

@@ -1,5 +1,6 @@
 """The settings: process-wide values, and overrides local to a thread."""
 
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -58,8 +59,12 @@ def setting(name: str) -> Any:
         return local[name]
     if name in _process:
         return _process[name]
-    backend = os.environ.get("CUPREP_BACKEND", "").strip().lower() or "auto"
-    return _checked({name: backend}, source="CUPREP_BACKEND")[name]
+    return _backend_named(os.environ.get("CUPREP_BACKEND", ""))
+
+
+@functools.cache
+def _backend_named(variable: str) -> object:
+    return _checked({"backend": variable.strip().lower() or "auto"}, "CUPREP_BACKEND")["backend"]
 
 
 def keeps_to_cpu() -> bool:

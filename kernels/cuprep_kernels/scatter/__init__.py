@@ -34,10 +34,10 @@ def scatter(kernels: ModuleType, X: Matrix, summary: Moments, *, precise: bool =
     1e-6 of the geometric mean of its two diagonal entries.
     """
     if is_plain():
-        shift, offset = map(X.xp.asarray, (summary.shift, summary.offset))
-        sums = reduce_rows(
-            lambda chunk: kernels.gram((chunk.cells - shift) - offset), operator.iadd, X
-        )
+        mean = summary.mean
+        centre, missed = X.xp.asarray(mean), X.xp.asarray(summary.mean_less(mean) * X.n_rows**0.5)
+        sums = reduce_rows(lambda chunk: kernels.gram(chunk.cells - centre), operator.iadd, X)
+        sums -= missed[:, None] * missed
     else:
         sums = _in_tiles(kernels, X, summary, precise)
     X.xp.fill_diagonal(sums, X.xp.asarray(summary.squares))

@@ -133,9 +133,23 @@ def test_each_card_is_judged_by_itself(virtual_gpu, launched_on, heavy_work):
     assert launched_on == {1}
 
 
-def test_an_old_card_is_named_where_a_gpu_is_asked_for(virtual_gpu, capsys):
+def test_an_old_card_runs_the_plain_form_and_says_why(virtual_gpu, launched_on, capsys):
     virtual_gpu.set_compute_capability(61)
-    reason = "GPU 0 is sm_61, and the kernels need sm_75 or later"
+    with cuprep.trace() as calls:
+        result = cuprep.covariance(virtual_gpu.put(np.eye(3)))
+    assert np.allclose(result.get(), np.cov(np.eye(3)))
+    assert {(call.backend, call.form) for call in calls} == {("cuda", "cupy")}
+    assert launched_on == set()
+    cuprep.show_config()
+    assert "GPU 0 is sm_61, and the kernels need sm_75 or later" in capsys.readouterr().out
+
+
+def test_an_old_card_under_cuda_13_is_named_where_a_gpu_is_asked_for(
+    virtual_gpu, capsys, monkeypatch
+):
+    virtual_gpu.set_compute_capability(61)
+    monkeypatch.setattr("tests.virtual_gpu.cards.cuda_version", 13000)
+    reason = "GPU 0 is sm_61, for which CUDA 13 does not compile"
     with pytest.raises(RuntimeError, match=reason):
         cuprep.covariance(np.eye(3))
     cuprep.show_config()

@@ -585,3 +585,13 @@ def test_a_few_rows_are_looked_up_with_no_copy_of_a_long_source():
             tracemalloc.stop()
     np.testing.assert_array_equal(table, long[:5])
     assert peak < long.nbytes / 3
+
+
+def test_a_conflict_of_numbers_stays_a_number_beside_one_of_text():
+    pd = pytest.importorskip("pandas")
+    left = pd.DataFrame({"id": range(20), "age": range(20, 40), "town": list("abcd") * 5})
+    right = left.copy()
+    right.loc[3, "age"], right.loc[5, "town"] = 99, "z"
+    with pytest.warns(UserWarning, match="overruled 2 cells"):
+        result = integrate([left, right], on="id")
+    assert result.conflicts["kept"].tolist() == [23, "b"]

@@ -13,7 +13,7 @@ import numba
 import pytest
 
 import cuprep_kernels
-from cuprep_kernels.runtime import cache
+from cuprep_kernels.runtime import cache, progress
 
 KERNEL = """
 from cuprep_kernels.runtime.jit import {decorator}
@@ -60,7 +60,8 @@ def test_a_new_helper_in_another_file_takes_effect_and_leaves_no_old_file(tmp_pa
 
     def run(answer):
         (package / "helper.py").write_text(
-            f"from cuprep_kernels.runtime.jit import shared\nanswer = shared(lambda: {answer})\n"
+            "from cuprep_kernels.runtime.compiler import shared\n"
+            f"answer = shared(lambda: {answer})\n"
         )
         code = "from cuprep_kernels.user import kernel as k; print(k(), len(k.stats.cache_hits))"
         command, settings = [sys.executable, "-B", "-c", code], {"NUMBA_CACHE_DIR": ""}
@@ -70,6 +71,14 @@ def test_a_new_helper_in_another_file_takes_effect_and_leaves_no_old_file(tmp_pa
     (package / "__pycache__" / "user.renamed-9.py312.nbi").touch()  # as Numba itself writes them
     assert run(2) == [b"2", b"0"]
     assert len(cache_files(package)) == 1
+
+
+def test_only_compiling_counts_towards_the_notice(load, monkeypatch):
+    events = []
+    for name in ("start", "stop"):
+        monkeypatch.setattr(progress.compiling, name, lambda name=name: events.append(name))
+    assert [is_compiled(load()), is_compiled(load())] == [True, False]
+    assert events == ["start", "stop"]
 
 
 def test_each_signature_is_compiled_once(load):

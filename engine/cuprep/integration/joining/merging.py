@@ -15,6 +15,7 @@ from cuprep.data.reconciling import (
     becomes_text,
     concat_any,
     concat_columns,
+    loosened,
     meeting,
     reconciled,
 )
@@ -218,6 +219,8 @@ def _in_one_column(values: Sequence[Table | np.ndarray], like: Table) -> Table:
     for array_type, run in groupby(values, _array_type):
         parts = list(run)
         columns += [ArrayTable(concat(parts))] if array_type else parts
+    if becomes_text(columns):  # each value keeps its type, where the library allows
+        return concat_columns(loosened(columns, like, "the conflicts"))
     return concat_any(columns, like, "the conflicts")[0]
 
 
