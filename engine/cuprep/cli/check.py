@@ -9,6 +9,7 @@ import cuprep
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.text import Chunk, learn
 
 Case = Callable[["CheckData"], Array]
 
@@ -16,6 +17,17 @@ AGREES, DIFFERS, NO_GPU = 0, 1, 2  # exit statuses
 # The largest difference allowed, as a share of the result's largest value.
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
 _ROWS = 300  # more than one block of threads, and no multiple of a warp
+
+
+class _Text:
+    """A column for the `text` op, which a public call would reach only through pyarrow."""
+
+    def __init__(self, cells: list[bytes], backend: str) -> None:
+        self.cells, self.backend, self.size = cells, backend, len(cells)
+
+    def chunks(self, with_views: bool) -> list[Chunk]:
+        bounds, data = np.cumsum([0, *map(len, self.cells)]), b"".join(self.cells)
+        return [Chunk(bounds, np.frombuffer(data, "u1"), bounds[:0], np.frombuffer(b"", "u1"), 0)]
 
 
 class CheckData:
@@ -32,6 +44,7 @@ class CheckData:
             to_backend(table.astype(dtype), backend) for table in (X, incomplete, X.round() % 4)
         )
         self.centres = X[:2].astype(dtype)
+        self.text = _Text([b"%d" % x * (x % 7) for x in X[:, 1].astype(int)], backend)
 
 
 # For each op, a call whose result rests on it.
@@ -43,6 +56,7 @@ CASES: dict[str, Case] = {
     "project": lambda s: cuprep.PCA(2).fit_transform(s.X),
     "neighbors": lambda s: cuprep.LocalOutlierFactor(5).fit(s.X).negative_outlier_factor_,
     "factorize": lambda s: np.array(cuprep.OrdinalEncoder().fit(s.levels).categories_),
+    "text": lambda s: learn(s.text)[0],
     "contingency": lambda s: cuprep.chi2_matrix(s.levels).statistic,
     "order": lambda s: cuprep.RobustScaler().fit(s.incomplete).scale_,
     "bucketize": lambda s: cuprep.KBinsDiscretizer(encode="ordinal").fit_transform(s.X),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep.data import cells
+from cuprep.data.label_index import index_of, places_of
 from cuprep.data.labels import as_times
 from cuprep.data.types import Container
 
@@ -61,7 +62,7 @@ class Categories(NamedTuple):
     def positions(self, found: np.ndarray) -> np.ndarray:
         """The category, or UNKNOWN, of each code of a column whose labels are `found`."""
         missing = len(self.known) if self.has_missing else UNKNOWN
-        return np.concatenate([[missing], positions_among(found, self.known)])
+        return np.concatenate([[missing], positions_among(found, self.known, is_fitted=True)])
 
     def as_shown(self, labels: np.ndarray, pooled: np.ndarray | None, c: int) -> "Categories":
         """These, unless `categories_[c]` or `infrequent_categories_[c]` now say otherwise."""
@@ -86,7 +87,10 @@ class Categories(NamedTuple):
             return False
         if has_missing and not cells.is_missing(labels[-1]):
             return False
-        return np.array_equal(labels[: len(known)], known)
+        listed = labels[: len(known)]
+        if listed.dtype == known.dtype and listed.tobytes() == known.tobytes():
+            return True  # for objects, their addresses tell far sooner than their values
+        return np.array_equal(listed, known)
 
     def without_missing(self) -> "Categories":
         return Categories(self.known, False, self.infrequent[: len(self.known)])
@@ -96,8 +100,13 @@ def all_frequent(known: np.ndarray, has_missing: bool) -> Categories:
     return Categories(known, has_missing, np.zeros(len(known) + has_missing, bool))
 
 
-def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Where each label is, or UNKNOWN. Values match exactly, whatever types hold them."""
+def positions_among(labels: np.ndarray, known: np.ndarray, is_fitted: bool = False) -> np.ndarray:
+    """Where each label is, or UNKNOWN. Values match exactly, whatever types hold them.
+
+    `is_fitted` says that `known` never changes, so that its index can be kept.
+    """
+    if labels is known:
+        return np.arange(len(known))
     if not len(labels) or not len(known):
         return np.full(len(labels), UNKNOWN)
     labels, known = as_times(labels, known.dtype), as_times(known, labels.dtype)
@@ -108,7 +117,7 @@ def positions_among(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
         order = known.argsort()
         nearest = order.take(known[order].searchsorted(labels), mode="clip")
         return np.where(known[nearest] == labels, nearest, UNKNOWN)
-    places = dict(zip(cells.objects(known), range(len(known)), strict=True))
+    places = index_of(known).places if is_fitted else places_of(known)
     return np.fromiter(map(places.get, cells.objects(labels), repeat(UNKNOWN)), int, len(labels))
 
 

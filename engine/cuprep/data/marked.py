@@ -60,6 +60,9 @@ class _Marked:
         kept = np.array([not label == self.marker for label in labels], bool)  # noqa: SIM201
         return np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes], labels[kept]
 
+    def arrow_text(self, j: int) -> None:
+        return None  # the op knows nothing of the marker
+
     def missing_mask(self, j: int) -> Array:
         if self._plain.is_exact(j):
             return cells.missing_mask(self.values(j))

@@ -34,7 +34,7 @@ def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> It
         yield _code_numbers(block if is_whole else block[:, list(columns or ())], backend)
         return
     columns = columns or range(table.n_columns)
-    others = _factorized(table, [j for j in columns if not table.is_exact(j)])
+    others = _factorized(table, [j for j in columns if not table.is_exact(j)], backend)
     for j in columns:
         if j in others:
             yield others[j]._replace(codes=to_backend(others[j].codes, backend))
@@ -44,10 +44,12 @@ def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> It
             yield _code_numbers(values[:, None], backend)
 
 
-def _factorized(table: Table, columns: list[int]) -> dict[int, Coded]:
-    """By the table's own library."""
+def _factorized(table: Table, columns: list[int], backend: str) -> dict[int, Coded]:
+    """From their bytes, or else by the table's own library."""
 
     def task(j: int) -> Coded:
+        if text := table.arrow_text(j):
+            return text.on(backend).coded()
         try:
             return in_label_order(*table.factorize(j))
         except TypeError as error:
@@ -56,7 +58,8 @@ def _factorized(table: Table, columns: list[int]) -> dict[int, Coded]:
                 "the argument must be a table of strings, numbers, dates or the like"
             ) from error
 
-    return dict(zip(columns, table.map_columns(task, columns), strict=True))
+    found = table.map_columns(task, columns) if backend == "cpu" else map(task, columns)
+    return dict(zip(columns, found, strict=True))
 
 
 def _code_numbers(values: Array, backend: str) -> Coded:

@@ -25,6 +25,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_host
 
 if TYPE_CHECKING:
+    from cuprep.data.adapters.arrow_text import ArrowText
     from cuprep.data.adapters.text import TextColumn
 
 Result = TypeVar("Result")
@@ -167,6 +168,10 @@ class Table(ABC):
     def take_column(self, j: int, rows: Array) -> Container:
         """Return these rows of one column in its own type, indexed by position."""
         return self.column(j).reindex(to_host(rows)).native
+
+    def arrow_text(self, j: int) -> "ArrowText | None":
+        """Return a column whose labels the `text` op is to read from their bytes, or else None."""
+        return None
 
     def text_column(self, j: int) -> "TextColumn | None":
         """Return a column that Arrow or polars holds as plain text, or else None."""

@@ -1,7 +1,7 @@
 """Plans: what a fitted transformer is, as a short list of typed instructions."""
 
 from cuprep.plan.plan import Instruction, Job, Plan
-from cuprep.plan.reading import ReadCodes, ReadNumbers
+from cuprep.plan.reading import ReadNumbers
 from cuprep.plan.writing import Opaque, Select, WriteInPlace, WriteNew
 
 __all__ = [
@@ -9,7 +9,6 @@ __all__ = [
     "Job",
     "Opaque",
     "Plan",
-    "ReadCodes",
     "ReadNumbers",
     "Select",
     "WriteInPlace",

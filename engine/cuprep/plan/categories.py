@@ -7,17 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep.algorithms.bins import shifted
+from cuprep.data import Table
+from cuprep.data.adapters.arrow_text import ArrowText
 from cuprep.data.categories import Categories, shown
 from cuprep.data.coded_columns import CodedColumns
+from cuprep.data.label_index import index_of
 from cuprep.data.selection import in_place
-from cuprep.data.types import Container
+from cuprep.data.types import Container, Positions
 from cuprep.messages import warn
 from cuprep.plan import indicator_tables
 from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.bucketize import bin_codes
 from cuprep_kernels.lookup import lookup
+from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.placement import chosen_backend
+from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.text import look_up
 
 
 class Codes(NamedTuple):
@@ -46,6 +53,12 @@ class Lookup(Instruction[CodedColumns, Codes]):
     refuses_unknown: bool = False
     unknown_become: Sequence[str] | None = None  # for each column, in the words of a warning
 
+    def of(self, places: Sequence[int]) -> "Lookup":
+        """Return the look-up for some of the columns."""
+        become = self.unknown_become and [self.unknown_become[c] for c in places]
+        categories, tables = [self.categories[c] for c in places], [self.tables[c] for c in places]
+        return Lookup(categories, tables, self.refuses_unknown, become)
+
     def run(self, given: CodedColumns, job: Job) -> Codes:
         tables, is_same = [], True
         for c, categories in enumerate(self.categories):
@@ -62,6 +75,52 @@ class Lookup(Instruction[CodedColumns, Codes]):
             is_same = is_same and table.dtype == given.codes.dtype
             is_same = is_same and bool((table == np.arange(len(table))).all())
         return Codes(given.columns, given.codes if is_same else lookup(given.codes, tables))
+
+
+@dataclass(frozen=True)
+class Encode(Instruction[None, Codes]):
+    """Starts a plan: it reads columns of any type, and looks their labels up.
+
+    Text in Arrow's layout goes from its bytes to its entries in one pass.
+    """
+
+    columns: Positions
+    lookup: Lookup
+
+    def run(self, given: None, job: Job) -> Codes:
+        table = job.batch.table
+        columns = self.columns or range(table.n_columns)
+        if job.batch.has_codes(self.columns) or not (texts := self._texts(table)):
+            return self.lookup.run(job.batch.codes(self.columns), job)
+        with chosen_backend(4 * table.n_rows * len(columns), 1, None) as backend:
+            xp = gpu.current().xp if backend == "cuda" else np
+            dtype = np.result_type(*(entries.dtype for entries in self.lookup.tables))
+            out = xp.empty((len(columns), table.n_rows), dtype)
+
+            def is_done(c: int) -> bool:
+                return c in texts and self._from_bytes(c, texts[c].on(backend), out[c])
+
+            places = range(len(columns))
+            done = table.map_columns(is_done, places) if backend == "cpu" else map(is_done, places)
+            if left := [c for c, each in zip(places, done, strict=True) if not each]:
+                found = job.batch.codes([columns[c] for c in left])
+                out[left] = to_backend(self.lookup.of(left).run(found, job).values, backend)
+        return Codes(columns, out)
+
+    def _texts(self, table: Table) -> dict[int, ArrowText]:
+        found = map(table.arrow_text, self.columns or range(table.n_columns))
+        return {c: text for c, text in enumerate(found) if text}
+
+    def _from_bytes(self, c: int, text: ArrowText, out: Array) -> bool:
+        """Return False if the column is left to `Lookup`, which can name its unknown labels."""
+        categories, table = self.lookup.categories[c], self.lookup.tables[c]
+        if (dictionary := index_of(categories.known).dictionary) is None:
+            return False
+        n_labels, missing = dictionary.n_labels, -1 - categories.has_missing
+        entries = np.concatenate([table[[missing]], table[:n_labels], table[-1:]], dtype=out.dtype)
+        has_null, has_new = look_up(text, dictionary, entries, out)
+        has_unknown = has_new or (has_null and not categories.has_missing)
+        return not (has_unknown and (self.lookup.refuses_unknown or self.lookup.unknown_become))
 
 
 @dataclass(frozen=True)

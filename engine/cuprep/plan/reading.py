@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.types import Positions
 from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.runtime.matrix import Matrix
@@ -23,13 +22,3 @@ class ReadNumbers(Instruction[None, Matrix]):
         return job.batch.numbers(
             self.columns, self.work, allow_missing=self.allow_missing, near=self.near
         )
-
-
-@dataclass(frozen=True)
-class ReadCodes(Instruction[None, CodedColumns]):
-    """Reads columns of any type as codes among their own labels."""
-
-    columns: Positions = None
-
-    def run(self, given: None, job: Job) -> CodedColumns:
-        return job.batch.codes(self.columns)

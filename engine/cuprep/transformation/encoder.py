@@ -25,7 +25,8 @@ from cuprep.data.categories import (
 from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container
-from cuprep.plan.categories import refuse_unknown
+from cuprep.plan import Job
+from cuprep.plan.categories import Encode, refuse_unknown
 
 GivenCategories: TypeAlias = str | Sequence[ColumnLike]
 
@@ -105,7 +106,10 @@ class Encoder(Incremental, ColumnwiseTransformer, ABC):
             return self._example_inverse(example)
         with self._reading(example) as source:
             made_up = CodedColumns.made_up(source.table, self._chosen)
-            return self._plan().run(source, self._output(source.table), made_up)
+            job = Job(source, self._output(source.table))
+            encode, write = self._plan().instructions
+            assert isinstance(encode, Encode)
+            return write.run(encode.lookup.run(made_up, job), job)
 
     def _given(self, table: Table, seen: TableCounts) -> Sequence[Categories | None]:
         if isinstance(self.categories, str):

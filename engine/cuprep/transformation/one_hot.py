@@ -14,8 +14,8 @@ from cuprep.data.categories import UNKNOWN, Categories, given_categories
 from cuprep.data.sources.lazy import may_hold_floats
 from cuprep.data.table import Categorical, Part
 from cuprep.data.types import Columns, Container, TableLike
-from cuprep.plan import Plan, ReadCodes, indicator_tables
-from cuprep.plan.categories import Lookup, WriteOneHot
+from cuprep.plan import Plan, indicator_tables
+from cuprep.plan.categories import Encode, Lookup, WriteOneHot
 from cuprep.transformation.encoder import Encoder, GivenCategories
 from cuprep_kernels.runtime.arrays import Array
 
@@ -212,8 +212,9 @@ class OneHotEncoder(Encoder):
             become = ["the infrequent category" if each else "all zeros" for each in pooled]
         tables = list(map(self._codes, categories, dropped))
         return Plan(
-            ReadCodes(self._positions),
-            Lookup(categories, tables, self.handle_unknown == "error", become),
+            Encode(
+                self._positions, Lookup(categories, tables, self.handle_unknown == "error", become)
+            ),
             WriteOneHot(self._widths(categories), np.dtype(self.dtype), self.sparse_output),
         )
 

@@ -14,8 +14,8 @@ from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.selection import in_place
 from cuprep.data.table import Categorical
 from cuprep.data.types import Columns, Container, TableLike
-from cuprep.plan import Plan, ReadCodes
-from cuprep.plan.categories import Lookup, WriteCodes
+from cuprep.plan import Plan
+from cuprep.plan.categories import Encode, Lookup, WriteCodes
 from cuprep.transformation.encoder import Encoder, GivenCategories
 
 _CODE = Rule(
@@ -156,7 +156,7 @@ class OrdinalEncoder(Encoder):
     def _plan(self) -> Plan:
         categories = self._categories
         lookup = Lookup(categories, list(map(self._codes, categories)), self.unknown_value is None)
-        return Plan(ReadCodes(self._positions), lookup, WriteCodes())
+        return Plan(Encode(self._positions, lookup), WriteCodes())
 
     def _meanings(self, found: CodedColumns, c: int, categories: Categories) -> np.ndarray:
         """The category for each code of an encoded column."""

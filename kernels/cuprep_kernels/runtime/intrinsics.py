@@ -97,3 +97,31 @@ def poke(
         builder.store(args[2], _address(context, builder, array, *args[:2]))
 
     return types.void(array, types.int64, array.dtype), generate
+
+
+@intrinsic
+def load_word(typing: Context, array: types.Array, offset: types.Integer) -> Lowering:
+    """Return the eight bytes `offset` bytes into an array. Only a CPU takes any alignment."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> ir.Value:
+        place = _address(context, builder, array, *args)
+        return builder.load(builder.bitcast(place, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, types.int64), generate
+
+
+@intrinsic
+def store_word(
+    typing: Context, array: types.Array, offset: types.Integer, word: types.Integer
+) -> Lowering:
+    """Store eight bytes where `load_word` reads them."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Operands
+    ) -> None:
+        place = _address(context, builder, array, *args[:2])
+        builder.store(args[2], builder.bitcast(place, ir.IntType(64).as_pointer()), align=1)
+
+    return types.void(array, types.int64, types.uint64), generate

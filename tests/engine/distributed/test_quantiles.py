@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cuprep
-from cuprep.data import as_table
+from cuprep.data.sources.dask import DaskTable
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order import partitioned as parted_search
@@ -22,7 +22,7 @@ def awkward(rng, n_rows):
 def test_order_statistics_are_those_of_a_sort(backend, rng, n_rows, dtype):
     X = np.column_stack([awkward(rng, n_rows), np.full(n_rows, np.nan)]).astype(dtype)
     ranks = (rng.random((9, 1)) * (X == X).sum(axis=0)).astype(int)
-    with as_table(partitioned(X), True).numbers(allow_missing=True) as numbers:
+    with DaskTable(partitioned(X)).numbers(allow_missing=True) as numbers:
         found = order_statistics(numbers, moments(numbers), ranks)
     assert_array_equal(found, np.take_along_axis(np.sort(X, axis=0), ranks, axis=0))
 

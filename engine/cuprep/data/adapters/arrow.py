@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data import cells
+from cuprep.data.adapters.arrow_text import TEXT_TYPES, ArrowText, is_for_the_op
 from cuprep.data.adapters.lazy_module import LazyModule
 from cuprep.data.adapters.narwhals import NarwhalsTable
 from cuprep.data.adapters.text import TextColumn
@@ -27,7 +28,6 @@ else:
     pc = LazyModule("pyarrow.compute")
 
 _SPARSE = 32  # rows of a table for each one chosen, from which going batch by batch pays
-_TEXT = "string", "large_string", "string_view"
 _INSTEAD_OF_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
@@ -132,7 +132,7 @@ def narrow_column(column: pa.ChunkedArray, tolerance: float) -> pa.ChunkedArray:
         n_labels = sum(len(chunk.dictionary) for chunk in column.chunks)  # so that they can merge
         codes = pa.from_numpy_dtype(code_type(n_labels + 1))
         smaller = column.cast(pa.dictionary(codes, dtype.value_type, dtype.ordered))
-    elif str(dtype) in _TEXT:
+    elif str(dtype) in TEXT_TYPES:
         smaller = _dictionary(column)
     elif pa.types.is_integer(dtype) or str(dtype) in ("float", "double"):
         values = (column.fill_null(0) if column.null_count else column).to_numpy()
@@ -195,9 +195,15 @@ class ArrowTable(NarwhalsTable):
         ]
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        if text := self.arrow_text(j):
+            return text.factorize()
         if self.kind(j) != "text":
             return super().factorize(j)
         return factorize(self._series[j].to_native())
+
+    def arrow_text(self, j: int) -> ArrowText | None:
+        is_text = is_for_the_op(self.n_rows) and str(self._columns[j].type) in TEXT_TYPES
+        return ArrowText(self._columns[j]) if is_text else None
 
     def declared_order(self, j: int) -> list[Hashable] | None:
         return declared_order(self._columns[j])
@@ -209,7 +215,7 @@ class ArrowTable(NarwhalsTable):
         return type(self)(taken.column(0) if self.is_column else taken)
 
     def text_column(self, j: int) -> TextColumn | None:
-        is_text = str(self._columns[j].type) in _TEXT
+        is_text = str(self._columns[j].type) in TEXT_TYPES
         return TextColumn(self._columns[j].cast("large_string"), _joined_text) if is_text else None
 
     def column(self, j: int) -> Table:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cuprep.data import cells
 from cuprep.data.adapters import arrow
+from cuprep.data.adapters.arrow_text import ArrowText
 from cuprep.data.adapters.lazy_module import LazyModule
 from cuprep.data.adapters.pandas_narrowing import factorize_objects, narrow_series, nullable
 from cuprep.data.adapters.pandas_reading import flatten_index, in_native_order, is_swapped
@@ -130,6 +131,8 @@ class PandasTable(Table):
         return dtype.kind in "fiub" and getattr(dtype, "itemsize", 8) <= 8
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        if text := self.arrow_text(j):
+            return text.factorize()
         if arrow.is_dictionary(self._dtypes[j]):  # pandas would list unused labels too
             return arrow.factorize(arrow.decoded(self._series[j].array.__arrow_array__()))
         series, dtype = self._series[j], self._dtypes[j]
@@ -193,6 +196,11 @@ class PandasTable(Table):
     def copy_rows(self, rows: np.ndarray) -> Self:
         taken = self.take(rows)  # which shares its memory if it is every row
         return type(self)(taken.native.copy()) if len(rows) == self.n_rows else taken
+
+    def arrow_text(self, j: int) -> ArrowText | None:
+        if getattr(self._dtypes[j], "storage", None) != "pyarrow":
+            return None
+        return arrow.ArrowTable(self._series[j].array.__arrow_array__()).arrow_text(0)
 
     def text_column(self, j: int) -> TextColumn | None:
         if getattr(self._dtypes[j], "storage", None) != "pyarrow":

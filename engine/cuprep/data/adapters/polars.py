@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import io
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cuprep.data import cells
+from cuprep.data.adapters.arrow_text import ArrowText, is_for_the_op
 from cuprep.data.adapters.lazy_module import LazyModule
 from cuprep.data.adapters.narwhals import NarwhalsTable
 from cuprep.data.adapters.text import TextColumn
@@ -25,7 +27,9 @@ from cuprep_kernels.runtime.transfer import to_host
 
 if TYPE_CHECKING:
     import polars as pl
+    import pyarrow as pa
 else:
+    pa = LazyModule("pyarrow")
     pl = LazyModule("polars")
 
 _HEAD = 2**12  # rows, which mostly hold every label
@@ -33,6 +37,11 @@ _ENUM_HEAD = 2**13  # rows, from which `_enum` guesses the labels
 _FEW_TEXTS = 2**10  # which Python codes sooner than polars starts its queries
 _INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _NUMBERS = {name: np.dtype(name.lower()) for name in ["Float32", "Float64", *_INTEGERS]}
+
+
+@functools.cache
+def _has_pyarrow() -> bool:
+    return importlib.util.find_spec("pyarrow") is not None
 
 
 def _narrow_column(column: pl.Series, tolerance: float) -> pl.Series:
@@ -172,12 +181,14 @@ class PolarsTable(NarwhalsTable):
         self._values.update({j: each.to_numpy() for j, each in series.items()})
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
-        """The first rows mostly hold every label, and then the column is hashed only once."""
+        if bytes_ := self.arrow_text(j):
+            return bytes_.factorize()
         if self.kind(j) != "text":
             return super().factorize(j)
         text = self._columns[j]
         if self.n_rows <= _FEW_TEXTS:
             return cells.factorize_cells(cells.objects(text.to_list()))
+        # The first rows mostly hold every label, and then the column is hashed only once.
         labels = text.head(_HEAD).drop_nulls().unique().cast(pl.String)
         coded = text.cast(pl.Enum(labels), strict=False)
         if coded.null_count() > text.null_count():
@@ -211,6 +222,14 @@ class PolarsTable(NarwhalsTable):
             return taken
         state = taken.saved()[1]
         return type(self)(pl.read_ipc_stream(state)) if isinstance(state, bytes) else taken
+
+    def arrow_text(self, j: int) -> ArrowText | None:
+        column = self._columns[j]
+        if column.dtype != pl.String or not (is_for_the_op(self.n_rows) and _has_pyarrow()):
+            return None
+        level = pl.CompatLevel.newest()  # which exports polars' own buffers
+        chunks = [each.to_arrow(compat_level=level) for each in column.get_chunks()]
+        return ArrowText(pa.chunked_array(chunks))
 
     def text_column(self, j: int) -> TextColumn | None:
         column = self._columns[j]

@@ -93,6 +93,10 @@ class Source:
             self._codes[key] = self._open.enter_context(code_table(self.table, columns))
         return self._codes[key]
 
+    def has_codes(self, columns: Sequence[int] | None) -> bool:
+        """Return whether `codes` has these columns at hand, as it does after a fit."""
+        return _key(columns) in self._codes
+
     def raw_codes(self, work: float, columns: slice = slice(None)) -> Coded:
         """Return `codes` in which infinity is a label too. Those of all columns are kept."""
         if (kept := self._raw_codes) is not None:

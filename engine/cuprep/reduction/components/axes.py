@@ -23,7 +23,6 @@ from cuprep_kernels.eigh import PLAIN_RANGE, eigh, eigh_of_square, fix_signs
 from cuprep_kernels.eigh.krylov import BLOCK, RESOLVED, leading
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.forms import SMALL_TABLE
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import is_within_limit, require_room
 from cuprep_kernels.runtime.transfer import to_host
@@ -33,6 +32,7 @@ from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
 
 _FLOAT32_MARGIN = 4  # how far the rounding of float32 products may be magnified
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
+_FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
 _USUAL_STEPS = 40  # of an iteration on noise, which is the slowest, beyond one for each axis
 _SQUARABLE = {"float32": (1e-8, 1e16), "float64": (1e-100, 1e100)}  # total scatters
 
@@ -130,7 +130,7 @@ def _from_columns(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     require_room_for_pairs(X)
     total, width = float(summary.squares.sum()), X.n_columns
     n_wanted = width if callable(count) else max(count, 1)
-    precise = X.dtype == np.float64 or X.size <= SMALL_TABLE  # the plain form is always so
+    precise = X.dtype == np.float64 or X.size <= _FEW_CELLS
     for is_precise in (True,) if precise else (False, True):
         sums = scatter(X, summary, precise=is_precise)
         axes = _kept(*eigh(sums, n_wanted), count, total)
