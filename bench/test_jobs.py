@@ -59,11 +59,11 @@ class Job:
         role = "subject" if name == "cuprep" else "peer"
         self.compare.enter(self.case, name, role, call, (), partial(self.reference, share), share)
 
-    def enter_peers(self, steps, result=None):
+    def enter_peers(self, steps):
         self.enter("scikit-learn", partial(peers.ScikitLearn, **steps), SHARE)
-        self.enter("polars", partial(peers.Polars, **steps, result=result))
-        self.enter("polars-ds", partial(peers.PolarsDs, **steps, result=result))
-        self.enter("Gators", partial(peers.Gators, **steps, result=result))
+        self.enter("polars", partial(peers.Polars, **steps))
+        self.enter("polars-ds", partial(peers.PolarsDs, **steps))
+        self.enter("Gators", partial(peers.Gators, **steps))
 
     def conclude(self, target, tolerance=TOLERANCE):
         self.compare.conclude(self.case, target, tolerance=tolerance)
@@ -93,10 +93,10 @@ def test_trips(compare, samples, method, container):
 
 def test_trips_by_columns(compare, samples):
     reference = partial(references.filled_scaled_and_encoded, **TRIPS)
-    data, note = samples(trips, 2_000_000, "fit_transform"), "ColumnTransformer to an array"
+    data, note = samples(trips, 2_000_000, "fit_transform"), "ColumnTransformer"
     job = Job(compare, "Trips", "fit_transform", "polars", reference, *data, note)
     job.enter("cuprep", pipelines.trips_by_columns)
-    job.enter_peers(TRIPS, result="numpy")
+    job.enter_peers(TRIPS)
     job.conclude(Faster(3))
 
 

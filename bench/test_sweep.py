@@ -11,7 +11,11 @@ from cuprep.base.registry import MODULES as PUBLIC
 
 SUBJECTS = {subject.name: subject for _, subject in subjects()}
 MODULES = {subject.name: module for module, subject in subjects()}
-NAMES = [name for name, module in PUBLIC.items() if module.startswith("cuprep.")]
+NAMES = [  # those that join other steps are timed in test_jobs.py
+    name
+    for name, module in PUBLIC.items()
+    if module.startswith("cuprep.") and not module.startswith("cuprep.compose.")
+]
 
 
 def test_no_name_is_left_out():

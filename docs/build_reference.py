@@ -26,6 +26,7 @@ To change this page, edit the docstring and run `python docs/build_reference.py`
 # By the second part of a name's module path.
 AREAS = {
     "auto": "Whole tables",
+    "compose": "Whole tables",
     "reporting": "Whole tables",
     "statistics": "Statistics",
     "cleaning": "Cleaning",

@@ -20,6 +20,7 @@ class Cpu:
     section: Literal["CPU", "GPU"] = "CPU"
     backend = "cpu"
     packages = "scikit-learn scikit-learn-intelex imbalanced-learn pandas polars"
+    packages += " pyarrow polars-ds gators"
 
     def synchronize(self) -> None:
         """Wait for the work in flight."""

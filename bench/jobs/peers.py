@@ -16,19 +16,18 @@ from bench.jobs.tables import held_in, numbers_and_text
 
 @dataclass
 class OnPolars:
-    """Converts another library's table to polars, and the result to `result` or back again."""
+    """Converts another library's table to polars, and the result back again."""
 
     fill: str
     one_hot: bool
-    result: str | None = None
 
     def fit_transform(self, table):
         frame = held_in("polars", table)
         self.numbers, self.text = numbers_and_text(frame)
-        return held_in(self.result or library(table), self.learn_and_apply(frame))
+        return held_in(library(table), self.learn_and_apply(frame))
 
     def transform(self, table):
-        return held_in(self.result or library(table), self.apply(held_in("polars", table)))
+        return held_in(library(table), self.apply(held_in("polars", table)))
 
 
 class Polars(OnPolars):

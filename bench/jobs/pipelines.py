@@ -22,10 +22,11 @@ def trips():
 
 
 def trips_by_columns():
-    """As it is written for scikit-learn, with an array for a result."""
+    """As it is written for scikit-learn."""
+    labels = cuprep.OneHotEncoder(sparse_output=False, dtype=np.uint8)
     numbers = cuprep.make_pipeline(cuprep.SimpleImputer(strategy="median"), cuprep.StandardScaler())
     return cuprep.make_column_transformer(
-        (numbers, [f"x{j}" for j in range(10)]), (cuprep.OneHotEncoder(), list(TRIP_LABELS))
+        (numbers, [f"x{j}" for j in range(10)]), (labels, list(TRIP_LABELS))
     )
 
 

@@ -32,6 +32,10 @@ from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
 from cuprep.clustering.fuzzy import FuzzyClustering as FuzzyClustering
 from cuprep.clustering.kmeans import KMeans as KMeans
 from cuprep.clustering.kohonen import KohonenNetwork as KohonenNetwork
+from cuprep.compose.column_transformer import ColumnTransformer as ColumnTransformer
+from cuprep.compose.column_transformer import make_column_transformer as make_column_transformer
+from cuprep.compose.pipeline import Pipeline as Pipeline
+from cuprep.compose.pipeline import make_pipeline as make_pipeline
 from cuprep.integration.matching import match_schemas as match_schemas
 from cuprep.integration.redundancy import RedundancyFilter as RedundancyFilter
 from cuprep.integration.sources import integrate as integrate

@@ -146,6 +146,8 @@ LAWS = {
     "g_mean": OF_TABLE,
     "f_measure": OF_CLASSES,
     "class_balance": OF_TABLE,
+    **dict.fromkeys(["Pipeline", "make_pipeline"], CODES),
+    **dict.fromkeys(["ColumnTransformer", "make_column_transformer"], CODES),
     "AutoPreprocessor": CODES._replace(columns="each column becomes several"),
     "report": OF_TABLE,
 }

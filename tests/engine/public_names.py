@@ -33,11 +33,18 @@ class Name:
     selects: bool = False  # once fitted, it passes some columns on unread
     by_name: bool = False  # once fitted, it takes its columns in any order, among others
     runs_ops: bool = True  # on clean numbers
+    joins_steps: bool = False  # the first of which is an imputer
     searches: bool = False  # its work grows faster than the rows
 
     @property
     def gives_table(self):
         return self.gives != "array"
+
+    @property
+    def has_inverse(self):
+        """An imputer has none without its indicators."""
+        imputes = self.joins_steps or self.name == "SimpleImputer"
+        return bool(self.make) and hasattr(self.make(), "inverse_transform") and not imputes
 
     def data(self, rng, n_rows=60, dtype=np.float64):
         """Four columns that suit this name, and labels that the first column tells of."""
@@ -64,6 +71,27 @@ def transformer(name, *arguments, options=None, **traits):
         use=lambda fitted, X: fitted.transform(X),
         **traits,
     )
+
+
+def composite(name, arguments, **traits):
+    """A transformer of other steps, which `arguments` makes anew."""
+
+    def make():
+        return getattr(cuprep, name)(*arguments())
+
+    def run(X, y):
+        return make().fit_transform(X, y)
+
+    traits |= COLUMNWISE | {"joins_steps": True}
+    return Name(name, run, make, lambda fitted, X: fitted.transform(X), **traits)
+
+
+def fill_and_scale():
+    return cuprep.SimpleImputer(), cuprep.StandardScaler()
+
+
+def all_columns():
+    return cuprep.make_pipeline(*fill_and_scale()), slice(0, 99)
 
 
 def predictor(name, *arguments, options=None, **traits):
@@ -117,6 +145,7 @@ def listed(column):
 
 SEEDED = {"random_state": 0}
 COLUMNWISE = {"skips_missing": True, "min_rows": 1}
+BY_COLUMNS = {"gives": "new columns", "by_name": True}
 ANY_CELLS = COLUMNWISE | {"takes_text": True, "takes_infinity": True, "computes": False}
 SELECTS_ANY = {"selects": True, "computes": False, "takes_text": True, "skips_missing": True}
 
@@ -238,6 +267,11 @@ PUBLIC = [
         sampler(name, options=SEEDED, takes_text=True, takes_infinity=True, skips_missing=True)
         for name in ("RandomOverSampler", "RandomUnderSampler")
     ),
+    # Whole jobs
+    composite("Pipeline", lambda: [list(zip("ab", fill_and_scale(), strict=True))]),
+    composite("make_pipeline", fill_and_scale),
+    composite("ColumnTransformer", lambda: [[("all", *all_columns())]], **BY_COLUMNS),
+    composite("make_column_transformer", lambda: [all_columns()], **BY_COLUMNS),
     # In one call
     transformer(
         "AutoPreprocessor", gives="new columns", takes_text=True, skips_missing=True, by_name=True

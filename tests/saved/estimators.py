@@ -96,6 +96,12 @@ def unfitted():
             c.RandomOverSampler(**SEEDED),
             c.RandomUnderSampler(**SEEDED),
             c.AutoPreprocessor(),
+            c.make_pipeline(
+                c.SimpleImputer(columns="numeric"),
+                c.MinMaxScaler(columns="numeric"),
+                transform_input=None,
+            ),
+            c.make_column_transformer((c.OrdinalEncoder(), ["town"]), (c.RobustScaler(), ["age"])),
             frame=c.StandardScaler(columns="numeric"),
             auto=c.SimpleImputer(strategy="auto"),
             tree=c.ModelImputer("tree"),

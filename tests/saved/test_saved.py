@@ -55,7 +55,7 @@ def test_it_has_all_the_state_of_a_new_fit(path):
 def test_a_newer_format_is_refused(path, monkeypatch):
     estimator = pickle.loads(pickle.loads(path.read_bytes())[0])
     with monkeypatch.context() as newer:
-        newer.setattr("cuprep.base.estimator.FORMAT", FORMAT + 1)
+        newer.setattr("cuprep.base.pickles.FORMAT", FORMAT + 1)
         saved = pickle.dumps(estimator)
     with pytest.raises(ValueError, match=f"saved in format {FORMAT + 1} .* upgrade cuprep"):
         pickle.loads(saved)

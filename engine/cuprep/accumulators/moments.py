@@ -82,9 +82,7 @@ class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
     def update(self, batch: Source) -> ColumnStats:
         X = batch.numbers(self.columns, self.work)
         for_squares = self.needs in ("all", "variance")
-        found = batch.table.summary(
-            X, columns=self.columns, allow_missing=True, for_squares=for_squares
-        )
+        found = batch.summary(self.columns, allow_missing=True, for_squares=for_squares)
         if (weights := batch.weights(X.backend)) is not None:
             found = _weighted(X, weights, found)
         return ColumnStats(found, X.n_rows, X.dtype)

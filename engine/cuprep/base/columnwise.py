@@ -42,6 +42,9 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
         """The positions of the columns that it works on, even if that is all of them."""
         return self._positions or range(self.n_features_in_)
 
+    def _columns_read(self, table: Table, is_fit: bool) -> Positions:
+        return self._choose_columns(table) if is_fit else self._positions
+
     def _spread(self, widths: Sequence[int] | np.ndarray) -> np.ndarray:
         """Return each column's width in the result, given those of the chosen ones."""
         result = np.ones(self.n_features_in_, np.int64)

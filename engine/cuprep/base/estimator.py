@@ -4,31 +4,29 @@ import copy
 import functools
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import ClassVar, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
+from typing import ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 import sklearn
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-import cuprep
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
-from cuprep.base.migrations import FORMAT, State, migrated
-from cuprep.base.registry import MODULES
+from cuprep.base.pickles import Versioned
 from cuprep.data import Table, has_no_rows, in_container_of
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
-from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.data.types import ColumnLike, Container, Positions, TableLike
 from cuprep.messages import warn
+from cuprep.plan.fusion import Takes
 from cuprep_kernels.runtime.calls import call_with
 
 Fitted = TypeVar("Fitted", bound="Estimator")
 Arguments = ParamSpec("Arguments")
 
 
-class Estimator(BaseEstimator):
+class Estimator(Versioned):
     """A subclass gives `_rules` and `_fit`, which assigns the fitted attributes."""
 
     _rules: ClassVar[dict[str, Rule]] = {}  # for the constructor's arguments
@@ -47,6 +45,18 @@ class Estimator(BaseEstimator):
     def _fit(self, source: Source) -> Fit | None:
         """Assign the fitted attributes. As a generator, it yields each statistic that it needs."""
         raise NotImplementedError
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        """Return about how many multiply-adds a cell takes, for a job to choose its back end."""
+        return 1
+
+    @property
+    def _takes(self) -> Takes | None:
+        """What the step before may hand it in place of a table, if it reads only `numbers`."""
+        return None
+
+    def _columns_read(self, table: Table, is_fit: bool) -> Positions:
+        return None
 
     def _check_arguments(self) -> None:
         for name, rule in self._rules.items():
@@ -131,19 +141,6 @@ class Estimator(BaseEstimator):
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
-        """A pickle names a public class by its public name, and so outlives a move of its file."""
-        name = type(self).__name__
-        if MODULES.get(name) != type(self).__module__:
-            return super().__reduce_ex__(protocol)
-        return vars(cuprep)["_new"], (name,), self.__getstate__()
-
-    def __getstate__(self) -> State:
-        return {**super().__getstate__(), "_format": FORMAT}
-
-    def __setstate__(self, state: State) -> None:
-        self.__dict__.update(migrated((cls.__name__ for cls in type(self).__mro__), state))
 
 
 class Incremental(Estimator):

@@ -11,6 +11,7 @@ from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.base.estimator import row_wise
 from cuprep.data.types import Columns, Container, TableLike
 from cuprep.plan import Plan, ReadNumbers, WriteInPlace
+from cuprep.plan.fusion import Takes
 from cuprep.plan.numbers import Affine
 
 
@@ -22,6 +23,10 @@ class Scaler(ColumnwiseTransformer):
 
     def __init__(self, *, columns: Columns = None) -> None:
         self.columns = columns
+
+    @property
+    def _takes(self) -> Takes:
+        return "fills"
 
     def _affine(self) -> Affine:
         raise NotImplementedError

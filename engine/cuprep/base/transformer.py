@@ -5,11 +5,22 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from cuprep.base.estimator import Estimator, is_ours, row_wise
+from cuprep.base.labels import are_names, plain_labels
 from cuprep.data import Table, in_container_of
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
 from cuprep.data.types import ColumnLike, Container, TableLike
-from cuprep.plan import Plan
+from cuprep.plan import Job, Plan
+from cuprep.plan.fusion import handed_on
+
+
+def chosen_library(estimator: object) -> str | None:
+    """Return the library that `set_output` or scikit-learn's settings ask for, if any."""
+    chosen = getattr(estimator, "_sklearn_output_config", {}).get("transform")
+    if chosen == "default":
+        return "numpy"
+    chosen = chosen or sklearn.get_config()["transform_output"]
+    return None if chosen == "default" else chosen
 
 
 class _EagerTransformer(TransformerMixin, Estimator):
@@ -35,11 +46,7 @@ class _EagerTransformer(TransformerMixin, Estimator):
         return Output(table, self._chosen_library(), self.get_feature_names_out)
 
     def _chosen_library(self) -> str | None:
-        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if chosen == "default":
-            return "numpy"
-        chosen = chosen or sklearn.get_config()["transform_output"]
-        return None if chosen == "default" else chosen
+        return chosen_library(self)
 
 
 class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -63,6 +70,26 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
     def transform(self, X: TableLike) -> Container:
         """Transform a table that has the fitted columns."""
         return super().transform(X)
+
+    @property
+    def _hands_on(self) -> bool:
+        """Whether its plan may be fused with the next step's."""
+        return self._takes is not None
+
+    def _handed_to(self, following: Estimator, source: Source, is_fit: bool) -> Source | None:
+        """Return the result as a source for the next step, or None if it must be written."""
+        table, chosen, takes = source.table, self._chosen_library(), following._takes
+        is_renamed = chosen and table.names is not None and not are_names(table.names)
+        if takes is None or chosen not in (None, table.library) or is_renamed:
+            return None
+        self._require_fitted()
+        if plain_labels(table) != self._labels or table.n_columns != self.n_features_in_:
+            return None  # `transform` says what is wrong
+        try:
+            columns = following._columns_read(table, is_fit)
+        except ValueError:  # it names new columns
+            return None
+        return handed_on(self._plan(), Job(source, self._output(table)), takes, columns)
 
     def _check_result_order(self, result: object) -> None:
         """Refuse, for `inverse_transform`, a frame with the result's columns in another order."""

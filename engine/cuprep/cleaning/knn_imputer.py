@@ -95,6 +95,9 @@ class KNNImputer(Imputer):
         self.keep_empty_features = keep_empty_features
         self.columns = columns
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return n_rows if is_fit else len(self._donors[0])
+
     def _fit(self, source: Source) -> None:
         table = source.table
         # Not the source's own numbers, whose back end the search that may follow must choose.

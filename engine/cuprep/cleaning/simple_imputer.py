@@ -97,6 +97,10 @@ class SimpleImputer(StatisticImputer):
         self.keep_empty_features = keep_empty_features
         self.columns = columns
 
+    @property
+    def _hands_on(self) -> bool:
+        return cells.is_missing(self.missing_values)
+
     def _fit(self, source: Source) -> Fit:
         table, strategy, found = source.table, self.strategy, []
         if strategy == "constant":

@@ -97,9 +97,12 @@ class FuzzyCMeans(Clusterer):
             numbers, centres = self._rows_and_centres(source, work=4)
             return source.table.array(memberships(numbers, centres, self._fitted_m))
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 4 * int(self.n_clusters) * (min(int(self.max_iter), _USUAL_ROUNDS) if is_fit else 1)
+
     def _fit(self, source: Source) -> None:
         table, k, m = source.table, int(self.n_clusters), float(self.m)
-        X = source.numbers(work=4 * k * min(int(self.max_iter), _USUAL_ROUNDS), allow_missing=False)
+        X = source.numbers(work=self._work(*table.shape, is_fit=True), allow_missing=False)
         table.require_rows(k, f"FuzzyCMeans with n_clusters={k}")
         require_room_for_memberships(X, k, "cpu")
         summary, is_drawn = table.summary(X), isinstance(self.init, str)

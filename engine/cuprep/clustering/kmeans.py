@@ -21,6 +21,7 @@ from cuprep.data.sources.lazy import first_row
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.fusion import Takes
 from cuprep.plan.project import Distances
 from cuprep_kernels.assign import assign
 from cuprep_kernels.moments import Moments
@@ -113,6 +114,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return int(self.n_clusters) * (min(int(self.max_iter), _USUAL_ROUNDS) if is_fit else 4)
+
+    @property
+    def _takes(self) -> Takes | None:
+        return None if callable(self.init) else "numbers"
+
     def _fit(self, source: Source) -> None:
         table, k = source.table, int(self.n_clusters)
         if callable(self.init):
@@ -122,7 +130,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
             )
         elif source.is_streamed and not isinstance(self.init, str):
             given_centres(self.init, source.schema.matrix(), k)  # refuse bad ones before any pass
-        X = source.numbers(work=k * min(int(self.max_iter), _USUAL_ROUNDS), allow_missing=False)
+        X = source.numbers(work=self._work(0, 0, is_fit=True), allow_missing=False)
         table.require_rows(k, f"KMeans with n_clusters={k}")
         summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
         tolerance = self.tol * summary.squares.mean() / X.n_rows

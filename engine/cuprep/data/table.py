@@ -133,6 +133,10 @@ class Table(ABC):
         """Whether `values` gives this column exactly, as floats."""
         return self.is_exact(j) and self.values(j).dtype.kind == "f"
 
+    def dtype_of(self, j: int) -> np.dtype:
+        """Return the type in which `values` gives a numeric column."""
+        return self.values(j).dtype
+
     def time_type(self, j: int) -> TimeType | None:
         """What a column's type says of its points in time. Objects say nothing."""
         return None
@@ -253,7 +257,16 @@ class Table(ABC):
         for_squares: bool = True,
     ) -> Moments:
         """The moments of this table's `numbers`, which are checked on the way."""
-        summary = moments(X)
+        return self.checked(moments(X), columns, allow_missing, for_squares)
+
+    def checked(
+        self,
+        summary: Moments,
+        columns: Sequence[int] | None,
+        allow_missing: bool,
+        for_squares: bool,
+    ) -> Moments:
+        """Return some columns' moments, or raise an error that names a bad one."""
         if cause := self._bad_column(summary, columns, allow_missing, for_squares):
             raise ValueError(cause)
         return summary

@@ -146,6 +146,16 @@ class Fill(Instruction[Array | None, Container]):
     def run(self, given: Array | None, job: Job) -> Container:
         return self.writer.write(lambda batch: self._impute(batch, given), job)
 
+    def as_numbers(self) -> np.ndarray | None:
+        """Return each column's fill, if they are all numbers and filling is all that it does."""
+        writer, values = self.writer, np.asarray(self.values)
+        if writer.empty or writer.dropped or writer.indicated or writer.rounded:
+            return None
+        if values.dtype.kind != "f" and not all(map(is_number, values)):
+            return None
+        values = values.astype(np.float64)
+        return values if np.isfinite(values).all() else None
+
     def _impute(self, batch: Source, groups: Array | None) -> Imputed:
         table = batch.table
         for j in self.numeric if table.block() is None else ():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuprep.accumulators.centres import centre_for
 from cuprep.algorithms.bins import shifted
 from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.affine import Ends, affine, divide
@@ -28,10 +27,19 @@ class Affine(Instruction[Matrix, Array]):
     def run(self, given: Matrix, job: Job) -> Array:
         if self.divides:
             return divide(given, -given.origin, self.scale)
-        is_known, origin = self.centre == self.centre, given.origin
-        centre = np.where(is_known, centre_for(given, self.centre, self.residue), -origin)
-        missed = np.where(is_known, (self.centre - origin - centre) + self.residue, 0.0)
-        return affine(given, centre, 1 / self.scale, self.offset - missed / self.scale, self.ends)
+        centre, factor, offset = self.coefficients(given.origin)
+        return affine(given, centre, factor, offset, self.ends)
+
+    @property
+    def clips(self) -> bool:
+        return self.ends is not None and self.ends.low_start == -sys.float_info.max
+
+    def coefficients(self, origin: np.ndarray | float) -> tuple[np.ndarray | float, ...]:
+        """Return the centre, the factor and the offset for numbers that are less `origin`."""
+        is_known, relative = self.centre == self.centre, self.centre - origin
+        centre = np.where(is_known, relative + self.residue, -origin)
+        missed = np.where(is_known, (relative - centre) + self.residue, 0.0)
+        return centre, 1 / self.scale, self.offset - missed / self.scale
 
     def undo(self, given: Matrix) -> Array:
         """Return the numbers that these results came from."""

@@ -26,6 +26,7 @@ from cuprep.data.targets import as_target, listed
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.fusion import Takes
 from cuprep.plan.project import Project
 from cuprep.reduction.discriminants.class_sums import ClassCovariance, about_means
 from cuprep.reduction.discriminants.covariances import Spread, Spreads
@@ -132,6 +133,10 @@ class LinearDiscriminantAnalysis(
                 with coded(as_column(classes, "classes")) as (_, (labels,)):
                     self._allowed = listed(labels)
             return super().partial_fit(X, y)
+
+    @property
+    def _takes(self) -> Takes:
+        return "numbers"
 
     def _fit(self, source: Source) -> Fit:
         if not source.is_streamed:  # other rows are not counted yet

@@ -20,6 +20,7 @@ from cuprep.data.sources import Source
 from cuprep.data.sources.lazy import first_row
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.plan import Plan, ReadNumbers, WriteNew
+from cuprep.plan.fusion import Takes
 from cuprep.plan.project import Project
 from cuprep.reduction.components.axes import Axes, PrincipalAxes, axes_of_sums
 from cuprep.reduction.components.dimension import least_rows
@@ -103,6 +104,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
         self.n_oversamples = n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return min(n_rows, n_columns) if is_fit else self.n_components_
+
+    @property
+    def _takes(self) -> Takes:
+        return "maps"
 
     def _fit(self, source: Source) -> Fit:
         axes, moments = yield PrincipalAxes(self.n_components)

@@ -17,6 +17,7 @@ from cuprep.data.sources import Source
 from cuprep.data.sources.lazy import with_zeros
 from cuprep.data.types import Columns, Container
 from cuprep.messages import warn
+from cuprep.plan.fusion import Takes
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
@@ -108,6 +109,10 @@ class KBinsDiscretizer(Discretizer):
     def sparse_output(self) -> bool:
         """Whether `transform` gives a sparse matrix."""
         return self.encode == "onehot"
+
+    @property
+    def _takes(self) -> Takes:
+        return "numbers"
 
     def _fit(self, source: Source) -> Fit:
         if self.strategy in ("kmeans", "kohonen") and self.subsample is None:

@@ -345,6 +345,9 @@ class RobustScaler(Scaler):
                 f"not {self.quantile_range!r}"
             )
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return QUANTILE_WORK if is_fit else 1
+
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "range", QUANTILE_WORK)
         shares = np.array([50, *self.quantile_range], np.float64) / 100

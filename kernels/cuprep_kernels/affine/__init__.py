@@ -42,6 +42,11 @@ def snapped(y: float, ends: Ends | None) -> float:
 
 
 @shared
+def or_fill(x: float, fill: float, has_fill: bool) -> float:
+    return fill if has_fill & (x != x) else x
+
+
+@shared
 def mapped(x: float, centre: float, scale: float, offset: float, divides: bool | None) -> float:
     if divides is None:  # settled as the kernel is compiled
         return (x - centre) * scale + offset
@@ -58,6 +63,20 @@ def coefficients(
     rows = np.empty((3, X.n_columns))
     rows[0], rows[1], rows[2] = centre, scale, offset
     return X.xp.asarray(rows)
+
+
+def folded(
+    X: Matrix, centre: ArrayLike, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0
+) -> tuple[Matrix, Array]:
+    """Return the matrix for kernels to read, and `coefficients` that also do any map that X has.
+
+    A fourth row then has the value for a missing cell.
+    """
+    base, earlier = X.unmapped()
+    if earlier is None:
+        return X, coefficients(X, centre, scale, offset)
+    both = earlier.then(*(np.asarray(part, np.float64) for part in (centre, scale, offset)))
+    return base, X.xp.asarray(np.array(both))
 
 
 def narrowed(line: Array, dtype: np.dtype) -> Array:
@@ -82,7 +101,7 @@ def affine(
     ends: Ends | None = None,
 ) -> Array:
     """Return `(X - centre) * scale + offset`. Raises `NotFiniteError` if any result is infinite."""
-    line = coefficients(X, centre, scale, offset)
+    X, line = folded(X, centre, scale, offset)
     ends = ends if ends and ends.matter_in(X.dtype) else None
     return map_cells(
         lambda chunk, columns, out: kernels.fill(chunk, line[:, columns], out, ends), X

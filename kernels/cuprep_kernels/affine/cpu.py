@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.affine import Ends, mapped, snapped
+from cuprep_kernels.affine import Ends, mapped, or_fill, snapped
 from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
@@ -14,8 +14,8 @@ def repeated(line: np.ndarray, runs: Runs) -> np.ndarray:
     """Return the coefficients for `map_run`. A row-major table's are repeated to fill a period."""
     if runs.width == 1 or runs.width == runs.period > _BLOCK:
         return np.ascontiguousarray(line)
-    out = aligned_rows(3, runs.period, line.dtype)
-    out.reshape(3, -1, runs.width)[...] = line[:, None]
+    out = aligned_rows(len(line), runs.period, line.dtype)
+    out.reshape(len(line), -1, runs.width)[...] = line[:, None]
     return out
 
 
@@ -30,22 +30,24 @@ def map_run(
     divides: bool | None = None,
 ) -> bool:
     """Map whole rows of run `r` into `out`. Returns whether any result is infinite."""
-    centre, scale, offset = line[0], line[1], line[2]
-    infinite = False
+    centre, scale, offset, fill = line[0], line[1], line[2], line[-1]
+    infinite, has_fill = False, len(line) > 3
     if width == 1:
-        a, b, c = centre[r], scale[r], offset[r]
+        a, b, c, d = centre[r], scale[r], offset[r], fill[r]
         for i in range(len(values)):
-            out[i] = snapped(mapped(values[i], a, b, c, divides), ends)
+            out[i] = snapped(mapped(or_fill(values[i], d, has_fill), a, b, c, divides), ends)
             infinite |= abs(out[i]) == np.inf
         return infinite
     period = len(centre)
     for top in range(0, len(values), _DEPTH * period):
         for lane in range(0, period, _BLOCK):
             centres, scales, offsets = centre[lane : lane + _BLOCK], scale[lane:], offset[lane:]
+            fills = fill[lane:]
             for start in range(top + lane, min(top + _DEPTH * period, len(values)), period):
                 part, results = values[start : start + len(centres)], out[start:]
                 for i in range(len(part)):
-                    result = mapped(part[i], centres[i], scales[i], offsets[i], divides)
+                    x = or_fill(part[i], fills[i], has_fill)
+                    result = mapped(x, centres[i], scales[i], offsets[i], divides)
                     results[i] = snapped(result, ends)
                     infinite |= abs(results[i]) == np.inf
     return infinite

@@ -1,4 +1,4 @@
-from cuprep_kernels.affine import Ends, mapped, snapped
+from cuprep_kernels.affine import Ends, mapped, or_fill, snapped
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.cell_map import cell_mapper, launch_map
 from cuprep_kernels.runtime.cells import Share
@@ -8,12 +8,13 @@ from cuprep_kernels.runtime.matrix import Matrix
 
 @gpu_helper
 def _line(column: int, lines: Array, ends: Ends | None, divides: bool | None) -> tuple:
-    return (lines[0, column], lines[1, column], lines[2, column], divides), ends
+    fill = lines[-1, column], len(lines) > 3
+    return fill, (lines[0, column], lines[1, column], lines[2, column], divides), ends
 
 
 @gpu_helper
-def _result(x: float, row: int, line: tuple, ends: Ends | None) -> float:
-    return snapped(mapped(x, *line), ends)
+def _result(x: float, row: int, fill: tuple, line: tuple, ends: Ends | None) -> float:
+    return snapped(mapped(or_fill(x, *fill), *line), ends)
 
 
 _map_cells = cell_mapper(_line, _result)

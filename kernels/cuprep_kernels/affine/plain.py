@@ -12,8 +12,10 @@ def _checked(values: Array, out: Array) -> Flag:
 
 
 def fill(chunk: Matrix, line: Array, out: Array, ends: Ends | None) -> Flag:
-    centre, scale, offset = line
+    centre, scale, offset, *fills = line
     values = chunk.cells.astype(np.float64)
+    if fills:
+        values = chunk.xp.where(values == values, values, fills[0])
     if centre.any():  # each step is a pass, and few callers need all three
         values -= centre
     values *= scale

@@ -5,7 +5,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep_kernels.affine import coefficients, narrowed, tile
+from cuprep_kernels.affine import coefficients, folded, narrowed, tile
 from cuprep_kernels.runtime.arrays import Array, Flag
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
@@ -29,9 +29,10 @@ def project(
     n_bytes = X.n_rows * width * X.dtype.itemsize
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"a result of {X.n_rows:,} by {width:,}", n_bytes, where)
-    line = coefficients(X, centre)
+    is_fused = offset is None and width and kernels.can_fuse(X, width)
+    X, line = folded(X, centre)
     weights = xp.asarray(np.ascontiguousarray(weights, X.dtype))
-    if offset is None and width and kernels.can_fuse(X, width):
+    if is_fused:
         line = narrowed(line, X.dtype)
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype

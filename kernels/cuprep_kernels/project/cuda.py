@@ -73,7 +73,7 @@ def _project(
 
 
 def can_fuse(X: Matrix, n_outputs: int) -> bool:
-    return n_outputs <= _MAX_FUSED_OUTPUTS and has_short_strides(X)
+    return n_outputs <= _MAX_FUSED_OUTPUTS and has_short_strides(X) and X.unmapped()[1] is None
 
 
 def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Array:

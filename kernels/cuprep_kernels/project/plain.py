@@ -6,7 +6,7 @@ from cuprep_kernels.runtime.rounding import store, unflushed
 
 
 def can_fuse(X: Matrix, n_outputs: int) -> bool:
-    return True
+    return X.unmapped()[1] is None
 
 
 def fused(chunk: Matrix, line: Array, weights: Array, out: Array) -> Flag:

@@ -35,7 +35,7 @@ class Call:
 
 
 _dask_entries: dict[Callable[..., object], Callable[..., Any]] = {}
-_traces: ContextVar[tuple[list[Call], ...]] = ContextVar("cuprep traces", default=())
+_traces: ContextVar[tuple[tuple[list[Call], bool], ...]] = ContextVar("cuprep traces", default=())
 
 
 @contextmanager
@@ -46,8 +46,15 @@ def trace() -> Iterator[list[Call]]:
     "numpy" where that is set. The form is "numba" or "numba-cuda" for kernels, and "numpy" or
     "cupy" for the plain form. The GPU is synchronised around each op, so that the times are true.
     """
+    with recording(is_timed=True) as calls:
+        yield calls
+
+
+@contextmanager
+def recording(is_timed: bool) -> Iterator[list[Call]]:
+    """Work as `trace` does. Unless it is timed, the GPU is never waited for."""
     calls: list[Call] = []
-    token = _traces.set((*_traces.get(), calls))
+    token = _traces.set((*_traces.get(), (calls, is_timed)))
     try:
         yield calls
     finally:
@@ -121,15 +128,16 @@ def _run(
     outer = running_op.get()
     traces, token = () if outer else _traces.get(), running_op.set(running)
     try:
-        start = _clock(running.backend) if traces else 0.0
+        is_timed = bool(traces) and any(is_timed for _, is_timed in traces)
+        start = _clock(running.backend) if is_timed else 0.0
         result = function(*args, **kwargs)
     finally:
         running_op.reset(token)
     if traces:
-        seconds, backend = _clock(running.backend) - start, running.backend
+        seconds, backend = _clock(running.backend) - start if is_timed else 0.0, running.backend
         form = _FORMS[backend][running.is_plain and not running.took_kernels]
         is_forced = backend == "cpu" and setting("backend") == "numpy"
-        for calls in traces:
+        for calls, _ in traces:
             calls.append(Call(running.name, "numpy" if is_forced else backend, form, seconds))
     return result
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.column_map import ColumnMap
 from cuprep_kernels.runtime.rounding import unflushed
 
 _LARGE_INTEGER = 2**32
@@ -119,27 +120,31 @@ class Matrix(Extent):
             return np.array(self.data).T
         return unflushed(self.data) if self.is_on_gpu else np.asarray(self.data)
 
-    def holding(self, values: Array) -> Self:
-        """Return a matrix of `values` that are already relative to this one's origin."""
-        return type(self)(values, self.dtype, self.origin, self.backend)
+    def unmapped(self) -> "tuple[Matrix, ColumnMap | None]":
+        """Return the numbers in memory, and any map that is still to be done to them."""
+        return self, None
 
-    def rows(self, which: slice) -> Self:
+    def holding(self, values: Array) -> "Matrix":
+        """Return a matrix of `values` that are already relative to this one's origin."""
+        return Matrix(values, self.dtype, self.origin, self.backend)
+
+    def rows(self, which: slice) -> "Matrix":
         if isinstance(self.data, tuple):
             return replace(self, data=tuple([column[which] for column in self.data]))
         return self.holding(self.data[which])
 
-    def columns(self, which: slice) -> Self:
+    def columns(self, which: slice) -> "Matrix":
         data = self.data[which] if isinstance(self.data, tuple) else self.data[:, which]
         offsets = None if self.offsets is None else self.offsets[which] - self.offsets[which][0]
         return replace(self, data=data, origin=self.origin[which], offsets=offsets)
 
-    def ready(self) -> Self:
+    def ready(self) -> "Matrix":
         """Return this matrix, converted if kernels cannot read it in place."""
         if self.is_ready:
             return self
         xp = self.xp if self.is_on_gpu else np
         values = self.write_to(xp.empty(self.shape, self.dtype, self.order))
-        return type(self)(values, self.dtype, self.origin, self.backend, None, self.order == "F")
+        return Matrix(values, self.dtype, self.origin, self.backend, None, self.order == "F")
 
     def write_to(self, out: Array) -> Array:
         """Store the numbers in `out`, which lies on the same device."""

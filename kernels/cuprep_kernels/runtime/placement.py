@@ -33,27 +33,32 @@ def _warn_once(reason: str) -> None:
     warnings.warn(f"cuprep runs on the CPU, because {reason}", RuntimeWarning, stacklevel=2)
 
 
-def _choose(n_bytes: int, work: float, is_on_gpu: bool) -> str:
+def choose_backend(n_bytes: int, work: float, is_on_gpu: bool) -> tuple[str, str]:
+    """Return the back end for `work` multiply-adds on each cell of some data, and the reason."""
     chosen = setting("backend")
-    is_optional = chosen == "auto" and not is_on_gpu
-    if keeps_to_cpu() or (is_optional and not _pays_to_move(n_bytes, work)):
-        return "cpu"
+    is_optional, reason = chosen == "auto" and not is_on_gpu, f"backend={chosen!r} is set"
+    if keeps_to_cpu():
+        return "cpu", reason
+    if is_optional and not _pays_to_move(n_bytes, work):
+        return "cpu", "the work would not repay a copy to a GPU"
     found = gpu.usable()
     if isinstance(found, gpu.Gpu):
-        if not is_optional or not (lack := gpu.why_no_kernels()):
-            return "cuda"
+        if not is_optional:
+            return "cuda", "the data lies there" if is_on_gpu else reason
+        if not (lack := gpu.why_no_kernels()):
+            return "cuda", "the work repays the copy"
         found = lack  # the plain form on CuPy would not repay the transfer
     if chosen == "cuda":
         raise found.error()
     if found.fixable:
         _warn_once(found.reason)
-    return "cpu"
+    return "cpu", found.reason
 
 
 @contextmanager
 def chosen_backend(n_bytes: int, work: float, gpu_data: Array | None) -> Iterator[str]:
     """Yield the back end for a call that spends `work` multiply-adds on each cell of its data."""
-    backend = _choose(n_bytes, work, gpu_data is not None)
+    backend, _ = choose_backend(n_bytes, work, gpu_data is not None)
     if backend == "cpu" and is_unmanaged_worker():
         with single_threaded_blas():
             yield backend

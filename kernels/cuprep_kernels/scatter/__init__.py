@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from cuprep_kernels.affine import coefficients, narrowed, tile
+from cuprep_kernels.affine import coefficients, folded, narrowed, tile
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
@@ -55,12 +55,13 @@ def _in_tiles(kernels: ModuleType, X: Matrix, summary: Moments, precise: bool) -
     centre = summary.mean.astype(X.dtype)
     missed = summary.mean_less(centre) * scale
     if kernels.can_fuse(X, dtype):
-        line = narrowed(coefficients(X, centre, scale), dtype)
+        X, line = folded(X, centre, scale)
+        line = narrowed(line, dtype)
         sums = reduce_rows(lambda chunk: kernels.fused(chunk, line), operator.iadd, X)
         missed = xp.asarray(missed * X.n_rows**0.5)
         sums -= missed[:, None] * missed
     else:
-        line = coefficients(X, centre, scale, -missed)
+        X, line = folded(X, centre, scale, -missed)
         sums = reduce_rows(
             lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True
         )

@@ -122,7 +122,7 @@ def can_fuse(X: Matrix, dtype: np.dtype) -> bool:
     On a few columns, most of a tile would be padding.
     """
     suits = dtype == np.float32 and X.n_columns > 8 and has_short_strides(X)
-    return suits and gpu.current().has_tensor_cores
+    return suits and gpu.current().has_tensor_cores and X.unmapped()[1] is None
 
 
 def fused(chunk: Matrix, line: Array) -> Array:

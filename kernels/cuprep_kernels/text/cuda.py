@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.text import plain
 from cuprep_kernels.text.dictionary import CODE, HALF, WORD, Dictionary, hash_term, home_slot
 from cuprep_kernels.text.plain import READS_VIEWS as READS_VIEWS
-from cuprep_kernels.text.plain import Cells
+from cuprep_kernels.text.plain import TextCells
 from cuprep_kernels.text.plain import split as split
 
 cuda = import_cuda()
@@ -46,7 +46,7 @@ def _is_label(data: Array, start: int, size: int, dictionary: Dictionary, code: 
 
 
 @gpu_kernel
-def _find(cells: Cells, dictionary: Dictionary, codes: Array) -> None:
+def _find(cells: TextCells, dictionary: Dictionary, codes: Array) -> None:
     i = cuda.grid(1)
     if i >= len(codes):
         return
@@ -66,7 +66,7 @@ def _find(cells: Cells, dictionary: Dictionary, codes: Array) -> None:
     codes[i] = -1
 
 
-def _codes(cells: Cells, dictionary: Dictionary) -> Array:
+def _codes(cells: TextCells, dictionary: Dictionary) -> Array:
     codes = namespace(cells.data).empty(len(cells.sizes), np.int32)
     launch_each(_find, len(codes), cells, dictionary, codes)
     return codes

@@ -16,7 +16,7 @@ READS_VIEWS = False
 _MASKS = np.array([256**size - 1 for size in range(WORD + 1)], np.uint64)
 
 
-class Cells(NamedTuple):
+class TextCells(NamedTuple):
     """Text on the back end."""
 
     starts: Array  # in bytes
@@ -24,7 +24,7 @@ class Cells(NamedTuple):
     data: Array  # uint64, with a word to spare
 
     @classmethod
-    def of(cls, chunk: Chunk, backend: str) -> "Cells":
+    def of(cls, chunk: Chunk, backend: str) -> "TextCells":
         offsets, skipped = chunk.bounds.astype(np.int64), chunk.first_bit % 8
         sizes, own = np.diff(offsets), chunk.data[offsets[0] : offsets[-1]]
         if len(chunk.validity):
@@ -34,8 +34,8 @@ class Cells(NamedTuple):
         data.view(np.uint8)[: len(own)] = own
         return cls(*(to_backend(x, backend) for x in (offsets[:-1] - offsets[0], sizes, data)))
 
-    def take(self, rows: Array) -> "Cells":
-        return Cells(self.starts[rows], self.sizes[rows], self.data)
+    def take(self, rows: Array) -> "TextCells":
+        return TextCells(self.starts[rows], self.sizes[rows], self.data)
 
 
 def split(chunk: Chunk, backend: str) -> list[slice]:
@@ -48,7 +48,7 @@ def _words_at(data: Array, starts: Array) -> Array:
     return data[places] >> shifts | data[places + 1] << np.uint64(1) << np.uint64(63) - shifts
 
 
-def first_words(cells: Cells) -> Array:
+def first_words(cells: TextCells) -> Array:
     """Return each cell's first eight bytes, with zeros past its end."""
     masks = namespace(cells.data).asarray(_MASKS)[cells.sizes.clip(0, WORD)]
     return _words_at(cells.data, cells.starts) & masks
@@ -72,7 +72,7 @@ def _sum_over_words(sizes: Array, term: Callable[[Array, Array, Array], Array]) 
     return running
 
 
-def _key_words(cells: Cells) -> Array:
+def _key_words(cells: TextCells) -> Array:
     words = first_words(cells)
     if len(long := namespace(words).flatnonzero(cells.sizes > WORD)):
         starts, sizes, data = cells.take(long)
@@ -82,7 +82,7 @@ def _key_words(cells: Cells) -> Array:
     return words
 
 
-def _are_labels(cells: Cells, dictionary: Dictionary, codes: Array) -> Array:
+def _are_labels(cells: TextCells, dictionary: Dictionary, codes: Array) -> Array:
     """Return whether long cells have the bytes of these labels, whose sizes they have."""
     own, theirs = cells.starts, dictionary.offsets[codes - 1]
 
@@ -94,7 +94,7 @@ def _are_labels(cells: Cells, dictionary: Dictionary, codes: Array) -> Array:
     return _sum_over_words(cells.sizes, differs) == 0
 
 
-def find(cells: Cells, dictionary: Dictionary) -> Array:
+def find(cells: TextCells, dictionary: Dictionary) -> Array:
     """Return each cell's code: 0 for a null, and -1 for a new label."""
     xp, slots = namespace(cells.data), dictionary.slots
     codes, rows = -(cells.sizes >= 0).astype(np.int32), xp.flatnonzero(cells.sizes >= 0)
@@ -125,7 +125,7 @@ def _place(slots: Array, entries: Array) -> None:
         words, tags, places = words[~has_won], tags[~has_won], (places[~has_won] + 1) % len(slots)
 
 
-def _added(cells: Cells, words: Array, dictionary: Dictionary) -> Dictionary:
+def _added(cells: TextCells, words: Array, dictionary: Dictionary) -> Dictionary:
     xp, (starts, sizes, data), n = namespace(words), cells, dictionary.n_labels
     dictionary, end = dictionary.with_room(len(words), int(sizes.sum()), _place), n + len(words)
     dictionary.offsets[n + 1 : end + 1] = dictionary.offsets[n] + sizes.cumsum()
@@ -141,7 +141,7 @@ def learn(
     chunk: Chunk, dictionary: Dictionary, out: Array, find: Callable[..., Array] = find
 ) -> Dictionary:
     """Add the first new cell with each key. A second round is for labels that share a key."""
-    xp, cells = namespace(out), Cells.of(chunk, backend_of(out))
+    xp, cells = namespace(out), TextCells.of(chunk, backend_of(out))
     out[...] = find(cells, dictionary)
     while len(rows := xp.flatnonzero(out < 0)):
         new = cells.take(rows)
@@ -159,6 +159,6 @@ def look_up(
     out: Array,
     find: Callable[..., Array] = find,
 ) -> Flag:
-    codes = find(Cells.of(chunk, backend_of(out)), dictionary)
+    codes = find(TextCells.of(chunk, backend_of(out)), dictionary)
     out[...] = entries[codes]
     return NULL * (codes == 0).any() | NEW * (codes < 0).any()

@@ -159,9 +159,10 @@ def test_small_tables_match_the_definition(backend, X, k, by_distance):
     assert_array_equal(found[~np.isnan(X)], X[~np.isnan(X)])
 
 
-def test_memory_stays_within_the_limit(rng):
+@pytest.mark.parametrize("form", ["numpy", "numba"])
+def test_memory_stays_within_the_limit(rng, form):
     X = with_holes(rng, rng.normal(size=(3000, 16)))
-    with cuprep.config_context(backend="cpu", memory_limit=10**6):
+    with cuprep.config_context(backend=form, memory_limit=10**6):
         model = KNNImputer(n_neighbors=20).fit(X)
         model.transform(X[:300])  # compiling takes memory too
         tracemalloc.start()

@@ -79,7 +79,7 @@ def test_a_fit_on_one_card_serves_the_other(virtual_gpu, rng, entry):
     first = entry.use(pickle.loads(pickle.dumps(fitted)), virtual_gpu.put(X))
     second = entry.use(fitted, *on_second(virtual_gpu, X))
     assert_array_equal(virtual_gpu.get(first), virtual_gpu.get(second))
-    if hasattr(fitted, "inverse_transform") and entry.name != "SimpleImputer":  # needs its flags
+    if entry.has_inverse:
         back = fitted.inverse_transform(second)
         assert_array_equal(virtual_gpu.get(back), virtual_gpu.get(fitted.inverse_transform(first)))
 

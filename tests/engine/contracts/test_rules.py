@@ -110,7 +110,7 @@ def test_a_seed_settles_the_result_and_leaves_the_global_one_alone(rng, entry):
         seeded(entry, X, y, "five")
 
 
-@each_name(lambda entry: has(entry, "inverse_transform") and entry.name != "SimpleImputer")
+@each_name(lambda entry: entry.has_inverse)
 @pytest.mark.parametrize("library", ["array", *LIBRARIES])
 def test_the_inverse_gives_the_first_container_and_the_same_result_again(
     backend, rng, entry, library

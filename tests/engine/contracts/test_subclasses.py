@@ -9,7 +9,10 @@ import cuprep
 from tests.engine.distributed.partitioned import partitioned
 from tests.engine.public_names import PUBLIC
 
-TRANSFORMERS = [name for name in PUBLIC if name.make and hasattr(name.make(), "transform")]
+# As in scikit-learn, the `fit_transform` of those that join steps calls only the steps.
+TRANSFORMERS = [
+    x for x in PUBLIC if x.make and hasattr(x.make(), "transform") and not x.joins_steps
+]
 
 
 def with_methods(estimator, **methods):

@@ -14,7 +14,7 @@ from cuprep_kernels.runtime.arrays import read_only
 from cuprep_kernels.runtime.settings import setting
 from cuprep_kernels.text import Chunk, learn
 from cuprep_kernels.text.dictionary import Dictionary
-from cuprep_kernels.text.plain import Cells, first_words
+from cuprep_kernels.text.plain import TextCells, first_words
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -115,7 +115,7 @@ def _byte_order(dictionary: Dictionary, labels: pa.Array) -> np.ndarray:
     Their first words sort many times faster than text does, and leave Arrow only the ties.
     """
     offsets = dictionary.offsets[: len(labels) + 1]
-    words = first_words(Cells(offsets[:-1], np.diff(offsets), dictionary.data)).byteswap()
+    words = first_words(TextCells(offsets[:-1], np.diff(offsets), dictionary.data)).byteswap()
     order = words.argsort()
     is_tie = np.diff(words[order]) == 0
     if is_tie.any():

@@ -126,6 +126,10 @@ class PandasTable(Table):
             for j, column in zip(each, self.native.take(each, axis=1).to_numpy().T, strict=True)
         }
 
+    def dtype_of(self, j: int) -> np.dtype:
+        dtype = getattr(self._dtypes[j], "numpy_dtype", self._dtypes[j])
+        return dtype if _is_number(dtype) else super().dtype_of(j)
+
     def is_exact(self, j: int) -> bool:
         dtype = self._dtypes[j]
         return dtype.kind in "fiub" and getattr(dtype, "itemsize", 8) <= 8

@@ -136,6 +136,9 @@ class PolarsTable(NarwhalsTable):
         dtype = self._numbers[j]
         return (dtype is not None and dtype.kind == "f") or super().is_float(j)
 
+    def dtype_of(self, j: int) -> np.dtype:
+        return super().dtype_of(j) if (dtype := self._numbers[j]) is None else dtype
+
     def _is_plain(self, j: int) -> bool:
         """Whether an array of the column's own type can hold it, with no mask."""
         return (dtype := self._numbers[j]) is not None and (

@@ -29,6 +29,10 @@ def open_source(
 
     `in_memory` refuses all other sources, and `takes_column` lets X be a lone column.
     """
+    if isinstance(X, Source):  # which one step hands to another, and its first reader closes
+        X.y, X.weight = y, weight
+        yield X
+        return
     with call_with((X, y, weight, strata)):
         if is_dask(X) and not in_memory:
             from cuprep.data.sources.dask import DaskTable

@@ -16,6 +16,7 @@ from cuprep.data.table import Table
 from cuprep.data.targets import Classes, classes_of, classes_of_partition
 from cuprep.data.types import ColumnLike
 from cuprep_kernels.factorize import Coded
+from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
@@ -42,6 +43,7 @@ class Source:
         self.read_in_fit: dict[int, Any] = {}  # columns that a fit has parsed, for its plan to take
         self._open = ExitStack()
         self._numbers: dict[tuple[int, ...] | None, Matrix] = {}
+        self._moments: dict[tuple[int, ...] | None, Moments] = {}
         self._codes: dict[tuple[int, ...] | None, CodedColumns] = {}
         self._raw_codes: Coded | None = None
 
@@ -86,6 +88,22 @@ class Source:
             )
             self._numbers[key] = self._open.enter_context(placed)
         return self._numbers[key]
+
+    def moments(self, columns: Sequence[int] | None) -> Moments:
+        """Return the moments of these columns' `numbers`. All who ask share one pass."""
+        if (key := _key(columns)) not in self._moments:
+            self._moments[key] = moments(self.numbers(columns))
+        return self._moments[key]
+
+    def summary(
+        self,
+        columns: Sequence[int] | None = None,
+        *,
+        allow_missing: bool = False,
+        for_squares: bool = True,
+    ) -> Moments:
+        """Return `moments`, checked as by `Table.summary`."""
+        return self.table.checked(self.moments(columns), columns, allow_missing, for_squares)
 
     def codes(self, columns: Sequence[int] | None = None) -> CodedColumns:
         """Return these columns of a batch as codes and labels."""

@@ -69,7 +69,7 @@ class PrincipalAxes(Statistic[tuple[Axes, Moments], tuple[Axes, Moments]]):
     def _in_memory(self, source: Source) -> tuple[Axes, Moments]:
         X = scatter_numbers(source)
         source.table.require_rows(2, "PCA")
-        count, summary = dimension.count(self.n_components, *X.shape), source.table.summary(X)
+        count, summary = dimension.count(self.n_components, *X.shape), source.summary()
         if not callable(count) and (axes := _by_iteration(X, summary, count)):
             return axes, summary
         route = _from_columns if X.n_rows > X.n_columns else _from_rows

@@ -1,0 +1,1 @@
+"""Whole jobs: steps in a row, or side by side."""

@@ -1,0 +1,193 @@
+"""Steps side by side, each on its own columns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sklearn.compose
+from sklearn.base import clone
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import _safe_indexing
+from sklearn.utils._user_interface import _print_elapsed_time
+from sklearn.utils.parallel import Parallel, delayed
+
+from cuprep.base.transformer import chosen_library
+from cuprep.compose.composite import Composite
+from cuprep.compose.stages import Outcome, run_tasks
+from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
+from cuprep.data import in_container_of
+from cuprep.data.adapters.cudf import is_cudf
+from cuprep.data.foreign import on_host
+from cuprep.data.side_by_side import as_part, side_by_side, sparse_side_by_side
+from cuprep.data.sources import is_partitioned
+from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep_kernels.runtime.calls import call_with
+
+# Without the wrappers that carry out `set_output`, as they get the parts before these are joined.
+_FIT_TRANSFORM = sklearn.compose.ColumnTransformer.fit_transform.__wrapped__
+_TRANSFORM = sklearn.compose.ColumnTransformer.transform.__wrapped__
+
+
+def _run_part(task: Task, X: Container, y: Container, message: str | None) -> tuple[Step, Outcome]:
+    """Return the step too, as it may have been fitted in another process."""
+    with _print_elapsed_time("ColumnTransformer", message):
+        step = task.step
+        if type(step) is FunctionTransformer and step.func is None and not step.validate:
+            return step.fit(X) if task.is_fit else step, Outcome(X, y, [])
+        return step, run_tasks([task], X, y)
+
+
+class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
+    """Give some columns to each of several transformers, and put their results side by side.
+
+    It is scikit-learn's, but a frame gives a frame of the same library, made without a copy.
+
+    Parameters
+    ----------
+    transformers : list of (name, transformer, columns) triples
+        A transformer may be "drop" or "passthrough". Columns are names, positions, a slice, a
+        mask, or a function of X that gives one of these.
+    remainder : {"drop", "passthrough"} or transformer, default="drop"
+        What takes the other columns.
+    sparse_threshold : float, default=0.3
+        If some results are sparse, the whole is sparse below this density.
+    n_jobs : int, optional
+        Processes for the transformers. cuprep's own use all cores without it.
+    transformer_weights : dict, optional
+        A factor for a transformer's result, by its name.
+    verbose : bool, default=False
+        Print the time of each transformer's fit.
+    verbose_feature_names_out : bool, str or callable, default=True
+        Whether, or how, a result's name starts with that of its transformer.
+
+    Attributes
+    ----------
+    transformers_ : list of triples
+        The fitted copies, and their columns.
+    named_transformers_ : Bunch
+        The fitted copies by name.
+    sparse_output_ : bool
+        Whether results are sparse.
+    output_indices_ : dict
+        The slice of the result that each transformer gives.
+
+    Examples
+    --------
+    >>> from cuprep import ColumnTransformer, MinMaxScaler
+    >>> first = ColumnTransformer([("scale", MinMaxScaler(), [0])], remainder="passthrough")
+    >>> first.fit_transform([[2.0, 5.0], [6.0, 7.0]]).tolist()
+    [[0.0, 5.0], [1.0, 7.0]]
+    """
+
+    def fit_transform(
+        self, X: TableLike, y: ColumnLike | None = None, **params: object
+    ) -> Container:
+        """Fit a copy of each transformer to its columns, and return their results."""
+        with all_or_nothing(self, ()):
+            return self._joined(_FIT_TRANSFORM, X, y, **params)
+
+    def transform(self, X: TableLike, **params: object) -> Container:
+        """Return each transformer's result for its columns, side by side."""
+        return self._joined(_TRANSFORM, X, **params)
+
+    def _joined(
+        self, method: Callable[..., Container], X: TableLike, /, *y: object, **params: object
+    ) -> Container:
+        if is_partitioned(X):
+            raise TypeError(
+                "X is a Dask collection, and ColumnTransformer takes only data in memory: use a "
+                "Pipeline of steps with columns=, or pass X.compute()"
+            )
+        table, chosen = on_host(X) if is_cudf(X) else X, chosen_library(self)
+        with call_with((X,)):
+            parts = method(self, table, *y, **params)
+            if not isinstance(parts, list):  # no transformer has a column
+                return parts
+            if self.sparse_output_:
+                return sparse_side_by_side(table, parts)
+            whole = side_by_side(table, parts, self.get_feature_names_out, chosen)
+        return whole if chosen else in_container_of(X, whole)
+
+    # These take the place of scikit-learn's own.
+
+    def _call_func_on_transformers(
+        self,
+        X: Container,
+        y: Container,
+        func: Callable[..., object],
+        column_as_labels: bool,
+        routed_params: Mapping[str, Routed],
+    ) -> list[Any]:
+        is_fit = "fit" in func.__name__
+        parts = list(
+            self._iter(not is_fit, column_as_labels, skip_drop=True, skip_empty_columns=True)
+        )
+        jobs = []
+        for k, (name, step, columns, _) in enumerate(parts, 1):
+            if is_fit:
+                task = Task(name, self._unfitted(step), "fit_transform", routed_params[name])
+                message = self._log_message(name, k, len(parts))
+            else:
+                task, message = Task(name, step, "transform", routed_params[name]), None
+            jobs.append((task, _safe_indexing(X, columns, axis=1), y, message))
+        if self.n_jobs is None:
+            done = [_run_part(*job) for job in jobs]
+        else:
+            done = Parallel(self.n_jobs)(delayed(_run_part)(*job) for job in jobs)
+        results = [as_part(x.result, part[3]) for (_, x), part in zip(done, parts, strict=True)]
+        if not is_fit:
+            return results
+        self._stages = [tuple(stage) for _, outcome in done for stage in outcome.stages]
+        return [(result, step) for result, (step, _) in zip(results, done, strict=True)]
+
+    def _unfitted(self, step: Step) -> Step:
+        if step != "passthrough":
+            return clone(step)
+        options = {"accept_sparse": True, "check_inverse": False, "feature_names_out": "one-to-one"}
+        return FunctionTransformer(**options)
+
+    def _validate_output(self, result: Sequence[Container]) -> None:
+        """Any missing cell may stay, as a frame holds `pd.NA` and an array gets NaN for it."""
+        for (name, *_), part in zip(self._iter(True, False, True, True), result, strict=True):
+            if len(getattr(part, "shape", ())) != 2:
+                raise ValueError(f"The output of the {name!r} transformer should be 2D.")
+
+    def _hstack(self, Xs: Sequence[Container], *, n_samples: int) -> Container:
+        for name, part in zip(self.output_indices_, Xs, strict=False):
+            if part.shape[0] != n_samples:
+                raise ValueError(
+                    f"step {name!r} gave {part.shape[0]:,} rows for {n_samples:,}: a step that "
+                    "changes the rows belongs in a Pipeline, outside the ColumnTransformer"
+                )
+        return list(Xs)
+
+    def _get_feature_name_out_for_transformer(
+        self, name: str, trans: Step, feature_names_in: np.ndarray
+    ) -> Sequence[str]:
+        try:
+            return super()._get_feature_name_out_for_transformer(name, trans, feature_names_in)
+        except AttributeError:  # a frame needs names, whether the transformer has any or not
+            place = self.output_indices_[name]
+            return [f"{name}{k}" for k in range(place.stop - place.start)]
+
+
+def make_column_transformer(
+    *transformers: tuple[Step, object], **options: object
+) -> ColumnTransformer:
+    """Return a `ColumnTransformer` of these transformers, each named after its class.
+
+    Parameters
+    ----------
+    *transformers : (transformer, columns) pairs
+        As in `ColumnTransformer`, without the names.
+    **options
+        `remainder`, `sparse_threshold`, `n_jobs`, `verbose` and `verbose_feature_names_out`.
+
+    Examples
+    --------
+    >>> from cuprep import StandardScaler, make_column_transformer
+    >>> make_column_transformer((StandardScaler(), [1])).fit_transform([[0, 2], [0, 6]]).tolist()
+    [[-1.0], [1.0]]
+    """
+    made = sklearn.compose.make_column_transformer(*transformers, **options)
+    return ColumnTransformer(**made.get_params(deep=False))

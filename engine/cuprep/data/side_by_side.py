@@ -1,0 +1,76 @@
+"""Several steps' results for the same rows, as one."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+import scipy.sparse
+import sklearn
+
+from cuprep.data import Table, as_table, cells
+from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.foreign import on_host
+from cuprep.data.output import Output
+from cuprep.data.table import Categorical, NativeColumn, Part
+from cuprep.data.types import Container
+from cuprep_kernels.indicators import sparse_to_backend
+from cuprep_kernels.runtime.calls import device_of
+
+
+def as_part(result: Container, factor: float | None) -> Container:
+    """Return a step's result times its weight. A sparse one comes as SciPy's."""
+    result = on_host(result) if cells.is_sparse(result) else result
+    if factor is None:
+        return result
+    if cells.is_sparse(result) or (table := as_table(result)).names is None:
+        return result * factor
+    return table.like(np.asarray(result) * factor, table.names)
+
+
+def side_by_side(
+    given: Container,
+    results: Sequence[Container],
+    names: Callable[[], Sequence[Hashable]],
+    chosen: str | None,
+) -> Container:
+    """Return them in the given table's container, or in the library that `set_output` chose."""
+    blocks = [x.toarray(order="F") if cells.is_sparse(x) else x for x in results if x.shape[1]]
+    if not (tables := list(map(as_table, blocks))):
+        return np.zeros((results[0].shape[0], 0))
+    like: Table = ArrayTable(np.empty((tables[0].n_rows, 0)))
+    if not cells.is_sparse(given) and (chosen != "numpy" or device_of(given) is not None):
+        like = as_table(given)
+    if chosen and like.library != chosen:  # a column keeps its type if it is converted only once
+        like = next((table for table in tables if table.library == chosen), like)
+    parts = [part for table in tables for part in _parts(table, like)]
+    return Output(like, chosen).converted(like.assemble(parts, like.names and list(names())))
+
+
+def _parts(table: Table, like: Table) -> list[Part]:
+    columns = range(table.n_columns)
+    if table.names is not None and table.shares_library(like):
+        return [NativeColumn(table.column(j).native) for j in columns]
+    if table.names is not None and all(map(table.is_exact, columns)):
+        return [cells.unmasked(table.values(j))[:, None] for j in columns]
+    if table.names is not None and like.library in ("pandas", "polars"):
+        return _parts(as_table(Output(table, like.library).converted(table.native)), like)
+    array = table.native if table.names is None else np.asarray(table.native)
+    if like.names is None or array.dtype.kind in "fiub":
+        return [array]
+    return [Categorical(np.arange(len(array)), column) for column in array.T]
+
+
+def sparse_side_by_side(given: Container, results: Sequence[Container]) -> Container:
+    """Return a CSR matrix on the given table's device."""
+    try:
+        blocks = [
+            sklearn.utils.check_array(
+                on_host(x), accept_sparse=True, ensure_all_finite=False, ensure_min_features=0
+            )
+            for x in results
+        ]
+    except ValueError as error:
+        raise ValueError(
+            "For a sparse output, all columns should be a numeric or convertible to a numeric."
+        ) from error
+    whole = scipy.sparse.hstack(blocks).tocsr()
+    return whole if device_of(given) is None else sparse_to_backend(whole, "cuda")
