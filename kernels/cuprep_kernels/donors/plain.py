@@ -40,7 +40,7 @@ def compare(search: DonorSearch, rows: Array, first_row: int) -> None:
         pairs, own = xp.unique(queries[i] * len(rows) + j, return_inverse=True)  # cells share them
         return _distances(search.queries, rows, pairs // len(rows), pairs % len(rows))[own]
 
-    for some in in_blocks(len(cells), len(rows), backend_of(rows)):
+    for some in in_blocks(len(cells), 2 * len(rows), backend_of(rows)):  # the lists need room too
         distinct, own = xp.unique(owners[some], return_inverse=True)
         x, has_x = _terms(search.queries[distinct], middle)
         lengths, counts = xp.hstack([x * x, has_x]) @ squares, has_x @ has_y
