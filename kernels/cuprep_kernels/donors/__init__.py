@@ -31,6 +31,7 @@ _SAMPLE_STEP = 16
 _BYTES_A_PLACE = 64  # in a list, and in the arrays that average it
 _BYTES_TO_GROUP = 64  # for each row
 _PLAIN_BYTES_A_CELL = 128  # the plain form holds several float64 copies of a block of donors
+_FEW_CELLS = 2**12  # in a block, below which its calls cost more than its cells
 
 
 class Donors(NamedTuple):
@@ -50,7 +51,9 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
     xp, backend, width = namespace(X), backend_of(X), X.shape[1]
     k, room = min(k, int(donors.counts.max())), working_bytes(backend) // 2
     fillable = xp.asarray(donors.counts > 0)
-    most_cells = room // (_PLAIN_BYTES_A_CELL if is_plain() else 2 * X.itemsize)
+    most_cells = room // (2 * X.itemsize)
+    if is_plain():
+        most_cells = min(most_cells, max(room // _PLAIN_BYTES_A_CELL, _FEW_CELLS))
     incomplete, n_cells = _incomplete_rows(X, fillable, _n_rows(kernels, most_cells, width))
     if not len(incomplete):
         return
