@@ -1,4 +1,4 @@
-"""A batch of cells is hashed first, so that their slots are on their way when they are probed."""
+"""Cells go through each stage in batches, so that loops have few branches and loads overlap."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,9 @@ from cuprep_kernels.text.dictionary import (
 )
 
 READS_VIEWS = True
-_TASK_ROWS, _BATCH = 2**18, 128
+_TASK_ROWS, _BATCH = 2**18, 512
+_LENGTHS = 16  # in words, up to which long cells are put in order
+_CACHED = 2**15  # slots
 _INLINE = 12  # bytes that a view holds itself
 _ALL, _ONE = np.uint64(2**64 - 1), np.uint64(1)
 
@@ -29,12 +31,16 @@ _ALL, _ONE = np.uint64(2**64 - 1), np.uint64(1)
 class _Batch(NamedTuple):
     starts: np.ndarray
     sizes: np.ndarray  # -1 for a null
+    long: np.ndarray  # the cells of over a word
+    counts: np.ndarray
     words: np.ndarray
     homes: np.ndarray
+    codes: np.ndarray  # 0 until one is found
 
     @classmethod
     def empty(cls) -> "_Batch":
-        return cls(*np.empty((2, _BATCH), np.int64), *np.empty((2, _BATCH), np.uint64))
+        shape = _BATCH + 8  # so that the arrays do not share their cache sets
+        return cls(*np.empty((4, shape), np.int64), *np.empty((3, shape), np.uint64))
 
 
 def split(chunk: Chunk, backend: str) -> list[slice]:
@@ -43,47 +49,66 @@ def split(chunk: Chunk, backend: str) -> list[slice]:
 
 @cpu_helper
 def _long_word(data: Array, start: int, size: int) -> np.uint64:
-    word, n_whole = np.uint64(0), (size - 1) >> 3
-    for k in range(n_whole):
-        word += hash_term(load_word(data, start + k * WORD), np.uint64(k))
-    return word + hash_term(load_word(data, start + size - WORD), np.uint64(n_whole))
-
-
-@cpu_helper
-def _short_word(data: Array, start: int, size: int) -> np.uint64:
-    if start + WORD <= len(data):
-        return load_word(data, start) & ~(_ALL << np.uint64(4 * size) << np.uint64(4 * size))
-    word = np.uint64(0)
-    for k in range(size):
-        word |= np.uint64(data[start + k]) << np.uint64(8 * k)
+    word, last = np.uint64(0), size - WORD
+    for k in range((size + WORD - 1) >> 3):
+        word += hash_term(load_word(data, start + min(k * WORD, last)), np.uint64(k))
     return word
 
 
 @cpu_helper
-def _place_of(bounds: Array, buffers: Array, row: np.uint64) -> tuple:
-    """Return a cell's start in its chunk's data, and its size."""
-    if bounds.ndim == 1:  # settled as the kernel is compiled
-        return np.int64(bounds[row]), np.int64(bounds[row + _ONE] - bounds[row])
-    size = np.int64(bounds[row, 0])
-    if size > _INLINE:
-        return buffers[np.uint32(bounds[row, 2])] + bounds[row, 3], size
-    return 16 * np.int64(row) + 4, size
+def _locate(chunk: Chunk, bounds: Array, first: int, count: int, batch: _Batch) -> int:
+    """Find the cells' starts in the chunk's data and their sizes, and return the largest."""
+    starts, sizes, longest = batch.starts, batch.sizes, 0
+    for i in range(count):
+        if bounds.ndim == 1:  # settled as the kernel is compiled
+            starts[i], sizes[i] = bounds[i], bounds[i + 1] - bounds[i]
+        else:
+            starts[i], sizes[i] = 16 * (first + i) + 4, bounds[i, 0]
+    for i in range(count if len(chunk.validity) else 0):
+        bit = np.uint64(chunk.first_bit + first + i)
+        sizes[i] |= np.int64(chunk.validity[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1) - 1
+    for i in range(count):
+        longest = max(longest, sizes[i])
+    if bounds.ndim == 2:
+        for i in range(count if longest > _INLINE else 0):
+            is_apart = np.int64(sizes[i] > _INLINE)
+            start = chunk.buffers[np.uint32(bounds[i, 2] * is_apart)] + bounds[i, 3]
+            starts[i] += (start - starts[i]) * is_apart
+    return longest
 
 
 @cpu_helper
-def _read(chunk: Chunk, first: int, count: int, slots: Array, batch: _Batch) -> None:
-    """Find the keys of some cells, and start to fetch their slots."""
-    bounds, data, buffers, validity, first_bit = chunk
+def _first_words(data: Array, count: int, batch: _Batch, may_overrun: bool) -> None:
+    """Read each cell's first eight bytes, with zeros past its end."""
+    starts, sizes, words = batch.starts, batch.sizes, batch.words
+    if may_overrun:
+        for i in range(count):
+            words[i] = 0
+            for k in range(min(sizes[i], WORD)):
+                words[i] |= np.uint64(data[starts[i] + k]) << np.uint64(8 * k)
+        return
     for i in range(count):
-        row, bit = np.uint64(first + i), np.uint64(first_bit + first + i)
-        if len(validity) and not validity[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1:
-            batch.sizes[i] = -1
-            continue
-        start, size = _place_of(bounds, buffers, row)
-        word = _short_word(data, start, size) if size <= WORD else _long_word(data, start, size)
-        home = home_slot(word, np.uint64(size), len(slots))
-        simd.prefetch(slots, 2 * np.int64(home))
-        batch.starts[i], batch.sizes[i], batch.words[i], batch.homes[i] = start, size, word, home
+        words[i] = load_word(data, starts[i])
+    for i in range(count):
+        half = np.uint64(4 * min(max(sizes[i], 0), WORD))
+        words[i] &= ~(_ALL << half << half)
+
+
+@cpu_helper
+def _list_long(count: int, batch: _Batch) -> int:
+    """List the long cells by length, as a loop is predicted only if it is as long as the last."""
+    sizes, counts, n_long = batch.sizes, batch.counts, 0
+    counts[: _LENGTHS + 1] = 0
+    for i in range(count):
+        counts[np.uint64(min(max(sizes[i] - 1, 0) >> 3, _LENGTHS))] += 1
+    for k in range(1, _LENGTHS + 1):
+        counts[k], n_long = n_long, n_long + counts[k]
+    counts[0] = n_long
+    for i in range(count):
+        length = np.uint64(min(max(sizes[i] - 1, 0) >> 3, _LENGTHS))
+        batch.long[np.uint64(counts[length])] = i
+        counts[length] += 1
+    return n_long
 
 
 @cpu_helper
@@ -110,21 +135,57 @@ def _probe(data: Array, batch: _Batch, i: int, dictionary: Dictionary) -> tuple:
         place = (place + _ONE) & np.uint64(len(slots) - 1)
 
 
+@cpu_helper
+def _is_unsettled(batch: _Batch, i: int) -> bool:
+    return not batch.codes[i] | np.uint64(batch.sizes[i] >> 63)  # one branch, whatever is null
+
+
+@cpu_kernel
+def _find(chunk: Chunk, first: int, count: int, dictionary: Dictionary, batch: _Batch) -> None:
+    """Give the batch the keys of some cells, and the codes of those in their first slot."""
+    starts, sizes, long, _, words, homes, codes = batch
+    data, slots = chunk.data, dictionary.slots
+    longest = _locate(chunk, chunk.bounds[first:], first, count, batch)
+    n_long = _list_long(count, batch) if longest > WORD else 0
+    may_overrun = chunk.bounds.ndim == 1 and starts[count - 1] + WORD > len(data)
+    _first_words(data, count, batch, may_overrun)
+    for i in long[:n_long]:
+        words[np.uint64(i)] = _long_word(data, starts[np.uint64(i)], sizes[np.uint64(i)])
+    for i in range(count):
+        homes[i] = home_slot(words[i], np.uint64(sizes[i]), len(slots))
+    for i in range(count if len(slots) > _CACHED else 0):
+        simd.prefetch(slots, 2 * np.int64(homes[i]))
+    for i in range(count):
+        tag = slots[homes[i], 1]
+        differing = slots[homes[i], 0] ^ words[i] | tag >> HALF ^ np.uint64(sizes[i])
+        codes[i] = tag & CODE * np.uint64(differing == 0)
+    for i in range(count if n_long and len(slots) > _CACHED else 0):
+        simd.prefetch(dictionary.offsets, np.int64(codes[i]) - 1)
+    for i in range(count if n_long and len(slots) > _CACHED else 0):
+        label = dictionary.offsets[max(codes[i], _ONE) - _ONE]
+        simd.prefetch(dictionary.data, label >> 3)
+        simd.prefetch(dictionary.data, (label + sizes[i]) >> 3)
+    for i in long[:n_long]:
+        at = np.uint64(i)
+        if codes[at] and not _is_label(data, starts[at], sizes[at], dictionary, codes[at]):
+            codes[at] = 0
+
+
 @cpu_kernel
 def _look_up(
     chunk: Chunk, dictionary: Dictionary, batch: _Batch, entries: Array, out: Array
 ) -> int:
     has_null = has_new = False
-    last = np.uint64(len(entries) - 1)
+    sizes, codes, last = batch.sizes, batch.codes, np.uint64(len(entries) - 1)
     for first in range(0, len(out), _BATCH):
         results = out[first : first + _BATCH]
-        _read(chunk, first, len(results), dictionary.slots, batch)
+        _find(chunk, first, len(results), dictionary, batch)
         for i in range(len(results)):
-            if batch.sizes[i] < 0:
-                results[i], has_null = entries[0], True
-                continue
-            code = _probe(chunk.data, batch, i, dictionary)[1]
-            results[i], has_new = entries[code if code else last], has_new | (not code)
+            code = codes[i]
+            if _is_unsettled(batch, i):
+                code = _probe(chunk.data, batch, i, dictionary)[1]
+                code, has_new = code if code else last, has_new | (not code)
+            results[i], has_null = entries[code], has_null | (sizes[i] < 0)
     return NULL * has_null | NEW * has_new
 
 
@@ -142,27 +203,23 @@ def _learn(chunk: Chunk, start: int, dictionary: Dictionary, batch: _Batch, out:
     most = min(capacity(len(slots)), len(offsets) - 1)
     for first in range(start, len(out), _BATCH):
         results = out[first : first + _BATCH]
-        _read(chunk, first, len(results), slots, batch)
+        _find(chunk, first, len(results), dictionary, batch)
         for i in range(len(results)):
-            size, code = batch.sizes[i], np.uint64(0)
-            if size >= 0:
-                place, code = _probe(chunk.data, batch, i, dictionary)
-                if not code:
-                    at = offsets[n]
-                    if n == most or (at + size) // WORD + 2 > len(stored):
-                        return first + i, n, size
-                    store_word(stored, at, batch.words[i])
-                    for k in range(0, size if size > WORD else 0, WORD):
-                        offset = min(k, size - WORD)
-                        store_word(
-                            stored, at + offset, load_word(chunk.data, batch.starts[i] + offset)
-                        )
-                    n += 1
-                    code, offsets[n] = np.uint64(n), at + size
-                    slots[place, 0], slots[place, 1] = (
-                        batch.words[i],
-                        np.uint64(size) << HALF | code,
-                    )
+            results[i] = batch.codes[i]
+            if not _is_unsettled(batch, i):
+                continue
+            size, at = batch.sizes[i], offsets[n]
+            place, code = _probe(chunk.data, batch, i, dictionary)
+            if not code:
+                if n == most or (at + size) // WORD + 2 > len(stored):
+                    return first + i, n, size
+                store_word(stored, at, batch.words[i])
+                for k in range(0, size if size > WORD else 0, WORD):
+                    offset = min(k, size - WORD)
+                    store_word(stored, at + offset, load_word(chunk.data, batch.starts[i] + offset))
+                n += 1
+                code, offsets[n] = np.uint64(n), at + size
+                slots[place, 0], slots[place, 1] = batch.words[i], np.uint64(size) << HALF | code
             results[i] = code
     return len(out), n, 0
 
