@@ -40,7 +40,7 @@ def quantity_columns(schema: Table, columns: Sequence[int]) -> list[int]:
     return [
         j
         for j in columns
-        if schema.is_float(j) or (schema.kind(j) == "numeric" and schema.values(j).dtype != bool)
+        if schema.is_float(j) or (schema.kind(j) == "numeric" and schema.dtype_of(j).kind != "b")
     ]
 
 

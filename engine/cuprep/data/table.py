@@ -218,7 +218,11 @@ class Table(ABC):
                 )
         if self.n_rows <= _LONG:
             return Matrix.of(tuple(map(self.values, columns)), near)
-        return Matrix.of(tuple(self.map_columns(self.values, columns)), near)  # nulls mean a copy
+        return Matrix.of(tuple(self.map_columns(self._for_ops, columns)), near)  # nulls mean a copy
+
+    def _for_ops(self, j: int) -> Array:
+        """Return a long column's `values`, or the same numbers in a form that ops read sooner."""
+        return self.values(j)
 
     def _part_of(self, block: Array, columns: Sequence[int]) -> Array | tuple[np.ndarray, ...]:
         if not isinstance(block, np.ndarray):

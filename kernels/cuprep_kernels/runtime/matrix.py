@@ -14,7 +14,7 @@ from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespac
 from cuprep_kernels.runtime.column_map import ColumnMap
 from cuprep_kernels.runtime.rounding import unflushed
 
-_LARGE_INTEGER = 2**32
+LARGE_INTEGER = 2**32  # from which a column gets an origin
 _LOW_BITS = 2047  # without these, a 64-bit integer is exact in float64
 
 
@@ -184,15 +184,15 @@ def _origin(data: Array, near: ArrayLike | None) -> np.ndarray:
     if not _is_long(data.dtype):
         return np.zeros(data.shape[1])
     if near is not None:
-        return np.where(np.abs(near) >= _LARGE_INTEGER, near, np.zeros(data.shape[1]))
-    first = data[0].get() if is_on_gpu(data) else np.ma.filled(data[0], _LARGE_INTEGER)
-    if np.abs(first.astype(np.float64)).max() < _LARGE_INTEGER:  # spares most tables a pass
+        return np.where(np.abs(near) >= LARGE_INTEGER, near, np.zeros(data.shape[1]))
+    first = data[0].get() if is_on_gpu(data) else np.ma.filled(data[0], LARGE_INTEGER)
+    if np.abs(first.astype(np.float64)).max() < LARGE_INTEGER:  # spares most tables a pass
         return np.zeros(data.shape[1])
     ends = data.min(axis=0), data.max(axis=0)
     low, high = (end.get() if is_on_gpu(end) else np.ma.filled(end, 0) for end in ends)
     least = np.where(low > 0, low, np.minimum(high, 0))
     origin = (least - (least & _LOW_BITS)).astype(np.float64)
-    return np.where(np.abs(origin) < _LARGE_INTEGER, 0.0, origin)
+    return np.where(np.abs(origin) < LARGE_INTEGER, 0.0, origin)
 
 
 def _convert(values: Array, origin: np.ndarray, out: Array) -> None:

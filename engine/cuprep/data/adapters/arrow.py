@@ -17,7 +17,7 @@ from cuprep.data.adapters.narwhals import NarwhalsTable
 from cuprep.data.adapters.text import TextColumn
 from cuprep.data.narrowing import code_type, label_ranks, narrow_each, narrowest
 from cuprep.data.table import NativeColumn, Part, Table, TimeType
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.transfer import to_host
 
 if TYPE_CHECKING:
@@ -29,6 +29,11 @@ else:
 
 _SPARSE = 32  # rows of a table for each one chosen, from which going batch by batch pays
 _INSTEAD_OF_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
+
+_LONG_CHUNK = 2**12  # rows, which repay a few NumPy calls
+_BLOCK = 2**16  # cells, which stay in the cache
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_FACTORS = np.where(_BITS, 1, np.nan)  # for the eight cells of each validity byte
 
 
 def is_dictionary(dtype: object) -> bool:
@@ -53,6 +58,25 @@ def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if plain and is_dictionary(dtype):
         plain = pa.dictionary(dtype.index_type, plain, dtype.ordered)
     return column.cast(plain) if plain else column
+
+
+def _with_nan(column: pa.ChunkedArray, dtype: np.dtype) -> np.ndarray:
+    """Return numbers as floats. Arrow's own conversion branches at each null, and is far slower."""
+    out, start = np.empty(len(column), dtype), 0
+    factors, held = _FACTORS.astype(dtype), column.type.to_pandas_dtype()
+    for chunk in filter(len, column.chunks):
+        validity, data = chunk.buffers()
+        values = np.frombuffer(data, held, chunk.offset + len(chunk))[chunk.offset :]
+        for rows in spans(len(chunk), _BLOCK):
+            own, factor = values[rows], factors[-1, :1]
+            if chunk.null_count:
+                first, skipped = divmod(chunk.offset + rows.start, 8)
+                bytes_ = np.frombuffer(validity, np.uint8)[first : first + len(own) // 8 + 2]
+                factor = factors.take(bytes_, axis=0).ravel()[skipped : skipped + len(own)]
+            with np.errstate(invalid="ignore"):  # a null may hide any bits
+                np.multiply(own, factor, out=out[start + rows.start : start + rows.stop])
+        start += len(chunk)
+    return out
 
 
 def _taken(table: pa.Table | pa.RecordBatch, rows: np.ndarray) -> pa.Table | pa.RecordBatch:
@@ -193,6 +217,20 @@ class ArrowTable(NarwhalsTable):
             nw.Categorical() if is_dictionary(column.type) and x.dtype != nw.Unknown else x.dtype
             for x, column in zip(self._series, self._columns, strict=True)
         ]
+
+    def dtype_of(self, j: int) -> np.dtype:
+        is_plain = self._dtypes[j].is_float() or self._dtypes[j].is_integer()
+        if is_plain and self._n_nulls[j] < self.n_rows:
+            return np.dtype(self._columns[j].type.to_pandas_dtype())
+        return super().dtype_of(j)
+
+    def _floats(self, j: int) -> np.ndarray:
+        column = self._columns[j]
+        if self.n_rows < column.num_chunks * _LONG_CHUNK:
+            return column.to_numpy()
+        return _with_nan(
+            column, np.dtype("f8" if self._dtypes[j].is_integer() else self.dtype_of(j))
+        )
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         if text := self.arrow_text(j):

@@ -14,6 +14,7 @@ from cuprep.data import cells
 from cuprep.data.table import Categorical, Kind, NativeColumn, Part, Table, TimeType
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.matrix import LARGE_INTEGER
 from cuprep_kernels.runtime.transfer import to_host
 
 _WIDE = nw.Decimal, nw.Int128, nw.UInt128
@@ -78,10 +79,25 @@ class NarwhalsTable(Table):
             return np.full(self.n_rows, np.nan)
         if not self.is_exact(j):
             return series.cast(nw.Float64).to_numpy()
-        if dtype.is_float() or not n_nulls:
+        if not n_nulls:
             return series.to_numpy()
+        if dtype.is_float():
+            return self._floats(j)
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
         return cells.masked(filled.to_numpy(), series.is_null().to_numpy())
+
+    def _floats(self, j: int) -> np.ndarray:
+        """Return floats in their own type, or integers as float64, with NaN for a null."""
+        series = self._series[j]
+        return (series if series.dtype.is_float() else series.cast(nw.Float64)).to_numpy()
+
+    def _for_ops(self, j: int) -> Array:
+        """Masked integers would be converted again in each pass."""
+        if self._n_nulls[j] and self._dtypes[j].is_integer() and self.is_exact(j):
+            floats = self._floats(j)
+            if max(-np.fmin.reduce(floats), np.fmax.reduce(floats)) < LARGE_INTEGER:
+                return floats
+        return self.values(j)
 
     def is_exact(self, j: int) -> bool:
         return self.kind(j) == "numeric" and not isinstance(self._dtypes[j], _WIDE)
@@ -145,7 +161,8 @@ class NarwhalsTable(Table):
             is_narrow = isinstance(self._dtypes[j], nw.Float32)
             new[self._titles[j]] = column.astype(np.float32, copy=False) if is_narrow else column
         frame = nw.from_native(self._frame_of(new))
-        if nullable := [self._titles[j] for j in chosen if self._n_nulls[j]]:
+        titles = [self._titles[j] for j in chosen if self._n_nulls[j]]
+        if nullable := [title for title in titles if np.isnan(new[title].min())]:
             frame = frame.with_columns(nw.col(nullable).fill_nan(None))
         if columns is None:
             return frame.to_native()

@@ -183,6 +183,11 @@ class PolarsTable(NarwhalsTable):
             series.update(zip(nullable, filled.get_columns(), strict=True))
         self._values.update({j: each.to_numpy() for j, each in series.items()})
 
+    def _floats(self, j: int) -> np.ndarray:
+        column = self._columns[j]
+        floats = column if column.dtype.is_float() else column.cast(pl.Float64)
+        return floats.fill_null(np.nan).to_numpy()
+
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         if bytes_ := self.arrow_text(j):
             return bytes_.factorize()
