@@ -11,15 +11,20 @@ from cuprep.auto.treatments import Treatment
 from cuprep.data import as_table
 from cuprep.data.headings import names_what_is_counted
 from cuprep.data.relabelled import relabelled
+from cuprep.plan.features import CELLS_AT_ONCE
 from cuprep.plan.parse import ParseLabels, ParseVectors, nested_cells, vector_length
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
+from cuprep_kernels.runtime.transfer import to_host
+
+_SAMPLE, _LEAST_STEP = 2**12, 16  # rows
+_INDEPENDENT = 1e-4  # the least eigenvalue of the correlations, far above any rounding
 
 
 def decide(profiles: Mapping[int, Profile], width: int, n_rows: int) -> dict[int, Treatment]:
     """Return each column's treatment, by position. `width` is the most indicators for one."""
     together = [j for j, column in profiles.items() if column.verdict.kind == "number"]
     found = {j: _treat(x, width) for j, x in profiles.items() if x.verdict.kind != "number"}
-    for batch in spans(len(together), max(numbers.CELLS_AT_ONCE // n_rows, 1)):
+    for batch in spans(len(together), max(CELLS_AT_ONCE // n_rows, 1)):
         treated = numbers.treat_numbers([profiles[j] for j in together[batch]], width)
         found.update(zip(together[batch], treated, strict=True))
     for j, reason in _redundant(profiles).items():
@@ -61,6 +66,24 @@ def _is_sequence(values: Array) -> bool:
     return float(values.max()) - float(values.min()) + 1 == len(values)
 
 
+def _unrelated(columns: Mapping[int, Array]) -> list[int]:
+    """Return the numbers that a sample of a long table shows to repeat no other column.
+
+    An exact relation holds in any complete rows too. Whole numbers may still code a category.
+    """
+    if not columns or (step := len(next(iter(columns.values()))) // _SAMPLE) < _LEAST_STEP:
+        return []
+    sample = np.array([to_host(values[::step]) for values in columns.values()])
+    sample = sample[:, np.isfinite(sample).all(axis=0)]
+    if sample.shape[1] <= 2 * len(sample):
+        return []
+    with np.errstate(all="ignore"):
+        correlations = np.atleast_2d(np.corrcoef(sample))
+    if not np.isfinite(correlations).all() or np.linalg.eigvalsh(correlations)[0] < _INDEPENDENT:
+        return []
+    return [j for j, values in zip(columns, sample, strict=True) if (values % 1).any()]
+
+
 def _redundant(profiles: Mapping[int, Profile]) -> dict[int, str]:
     """Return the reason for each column that says nothing new. Categories are compared as codes.
 
@@ -71,9 +94,10 @@ def _redundant(profiles: Mapping[int, Profile]) -> dict[int, str]:
     def turn(j: int) -> tuple[bool, bool]:
         return profiles[j].verdict.kind == "number", names_what_is_counted(profiles[j].name, False)
 
+    amounts = {j: x.amounts for j, x in profiles.items() if x.verdict.kind == "number"}
     values: dict[int, Array] = {}
     nominal = []
-    for j in sorted(profiles, key=turn):
+    for j in sorted(sorted(profiles.keys() - _unrelated(amounts)), key=turn):
         column, kind = profiles[j], profiles[j].verdict.kind
         if kind == "number" and not _is_sequence(column.amounts):
             values[j] = column.amounts

@@ -1,23 +1,26 @@
 """The treatments of numbers and dates: filled, scaled, and marked where they were missing."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 import cuprep
 from cuprep.accumulators import gather
 from cuprep.accumulators.moments import ColumnMoments, ColumnStats
+from cuprep.accumulators.quantiles import Skewness
 from cuprep.auto.profile import Profile
 from cuprep.auto.treatments import QuantityEncoding, Scaling, Treatment, VectorEncoding
 from cuprep.data import as_table
 from cuprep.data.relabelled import relabelled
-from cuprep.data.sources import open_source
+from cuprep.data.sources import Source, open_source
+from cuprep.data.sources.handed import MappedSource
 from cuprep.plan.curves import DAY, Arcsinh
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.column_map import ColumnMap
 from cuprep_kernels.runtime.transfer import to_host
 
-CELLS_AT_ONCE = 2**18  # of columns that go together, since a step costs as much as a short one
 YEAR = 365.2425  # days
 _LONG_TAIL = 2  # skewness
 _KNEE = 4.0  # standard deviations, which 1 normal value in 16,000 passes
@@ -85,42 +88,40 @@ def _fit_scalings(
     X = xp.stack(columns).T
     stats = _moments(X, labels)
     is_flattened = [_hide_wild_values(X[:, j], stats.moments, j) for j in range(len(columns))]
-    imputer = cuprep.SimpleImputer(strategy="auto", keep_empty_features=True)
-    filled, fills = imputer.fit_transform(X), imputer.statistics_
-    standards = _standards(filled, labels)
-    is_long = np.abs(_skewness(filled, standards)) > _LONG_TAIL
+    imputer = cuprep.SimpleImputer(strategy="auto", keep_empty_features=True).fit(X)
+    fills = imputer.statistics_
+    with _source(X, labels) as source:
+        filled = MappedSource(source, ColumnMap.identity(len(fills))._replace(fill=fills))
+        of_filled = gather(ColumnMoments(), filled)
+        is_long = np.abs(gather(Skewness(None, of_filled), filled)) > _LONG_TAIL
+    standards = _standards(of_filled)
     fields = zip(
         fills.tolist(), (stats.n_values < len(X)).tolist(), standards.tolist(), strict=True
     )
     scalings = [Scaling(fill, marks, _KNEE, standard) for fill, marks, standard in fields]
     if places := np.flatnonzero((is_long | is_flattened) & may_log).tolist():
-        distances = xp.stack([filled[:, j] for j in places]).T - xp.asarray(fills[places])
-        units = to_host(xp.abs(distances).mean(axis=0)) / 2
+        distances = xp.stack([X[:, j] for j in places]).T - xp.asarray(fills[places])
+        units = to_host(xp.abs(xp.nan_to_num(distances)).mean(axis=0)) / 2
         logs = Arcsinh(fills[places], units).apply(xp.stack([columns[j] for j in places]).T)
-        of_logs = _standards(xp.nan_to_num(logs), [labels[j] for j in places])
+        of_logs = _standards(_moments(xp.nan_to_num(logs), [labels[j] for j in places]))
         for j, unit, standard in zip(places, units.tolist(), of_logs.tolist(), strict=True):
             scalings[j] = scalings[j]._replace(log_unit=unit, log_standard=standard)
     return list(zip(scalings, imputer.strategies_, strict=True))
 
 
+def _source(X: Array, labels: Sequence[str]) -> AbstractContextManager[Source]:
+    return open_source(relabelled(as_table(X), labels))
+
+
 def _moments(X: Array, labels: Sequence[str]) -> ColumnStats:
-    with open_source(relabelled(as_table(X), labels)) as source:
+    with _source(X, labels) as source:
         return gather(ColumnMoments(), source)
 
 
-def _standards(X: Array, labels: Sequence[str]) -> np.ndarray:
+def _standards(stats: ColumnStats) -> np.ndarray:
     """Return a row for each column: its mean, what that loses to rounding, and its deviation."""
-    stats = _moments(X, labels)
     deviation = np.where(stats.is_constant, 1.0, np.sqrt(stats.variance))
     return np.column_stack([*stats.exact_mean(), deviation])
-
-
-def _skewness(X: Array, standards: np.ndarray) -> np.ndarray:
-    mean, residue, deviation = namespace(X).asarray(standards.T)
-    scores = X - mean
-    scores -= residue
-    scores /= deviation
-    return to_host((scores * scores * scores).mean(axis=0))
 
 
 def _hide_wild_values(values: Array, summary: Moments, j: int) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cuprep.auto.custom import custom_values
-from cuprep.auto.numbers import CELLS_AT_ONCE, YEAR
+from cuprep.auto.numbers import YEAR
 from cuprep.auto.treatments import (
     BooleanEncoding,
     CategoryEncoding,
@@ -21,7 +21,7 @@ from cuprep.auto.treatments import (
 from cuprep.data.categories import all_frequent
 from cuprep.plan import Instruction, Opaque, Plan, WriteNew, curves, labels, parse
 from cuprep.plan.categories import Lookup
-from cuprep.plan.features import FeatureGroup, MakeFeatures
+from cuprep.plan.features import CELLS_AT_ONCE, FeatureGroup, MakeFeatures
 from cuprep.plan.numbers import Affine
 from cuprep_kernels.runtime.arrays import spans
 
