@@ -1,6 +1,7 @@
 """A pipeline gives what its steps give one by one, with fewer passes and copies."""
 
 import warnings
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -49,6 +50,12 @@ def some(steps, most):
     return st.lists(st.sampled_from(steps), max_size=most)
 
 
+def has_defined_axes(steps):
+    """Components that are whitened or scaled vary equally in every direction: any axis would do."""
+    places = [k for k, step in enumerate(steps) if isinstance(step, c.PCA)]
+    return all(b == a + 1 and not steps[a].whiten for a, b in pairwise(places))
+
+
 chains = st.tuples(
     some(SCALINGS, 1), st.sampled_from(FILLS), some(LATER, 3), st.sampled_from(LAST)
 ).map(lambda x: [*x[0], x[1], *x[2], x[3]])
@@ -81,7 +88,7 @@ def stages_of(pipeline):
 
 @settings(max_examples=60)
 @given(
-    steps=chains,
+    steps=chains.filter(has_defined_axes),
     library=st.sampled_from(["C", "F", *LIBRARIES]),
     dtype=st.sampled_from([np.float32, np.float64]),
 )
