@@ -26,7 +26,7 @@ test-peers: .venv-bench/ready
 
 # The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
 # out the comparisons with scikit-learn, which follow its latest release.
-LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto integration plot reporting \
+LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto compose integration plot reporting \
 	cleaning/test_duplicates.py data/test_unusual_columns.py distributed/test_codes.py \
 	reduction/test_shrink.py statistics/test_covariance.py \
 	$(addprefix contracts/, test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py))

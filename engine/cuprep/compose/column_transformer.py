@@ -1,13 +1,13 @@
 """Steps side by side, each on its own columns."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn.compose
 from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import _safe_indexing
 from sklearn.utils._user_interface import _print_elapsed_time
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -18,7 +18,7 @@ from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
 from cuprep.data import in_container_of
 from cuprep.data.adapters.cudf import is_cudf
 from cuprep.data.foreign import on_host
-from cuprep.data.side_by_side import as_part, side_by_side, sparse_side_by_side
+from cuprep.data.side_by_side import as_part, chosen_columns, side_by_side, sparse_side_by_side
 from cuprep.data.sources import is_partitioned
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels.runtime.calls import call_with
@@ -26,6 +26,20 @@ from cuprep_kernels.runtime.calls import call_with
 # Without the wrappers that carry out `set_output`, as they get the parts before these are joined.
 _FIT_TRANSFORM = sklearn.compose.ColumnTransformer.fit_transform.__wrapped__
 _TRANSFORM = sklearn.compose.ColumnTransformer.transform.__wrapped__
+
+
+class _Sized(NamedTuple):
+    """A polars or pyarrow frame, with the size that scikit-learn 1.6 needs for the density."""
+
+    frame: Container
+    shape: tuple[int, ...]
+    size: int
+
+
+def _sized(result: Container) -> Container:
+    if hasattr(result, "size") or not hasattr(result, "shape"):
+        return result
+    return _Sized(result, result.shape, math.prod(result.shape))
 
 
 def _run_part(task: Task, X: Container, y: Container, message: str | None) -> tuple[Step, Outcome]:
@@ -122,14 +136,14 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         parts = list(
             self._iter(not is_fit, column_as_labels, skip_drop=True, skip_empty_columns=True)
         )
-        jobs = []
-        for k, (name, step, columns, _) in enumerate(parts, 1):
+        jobs, inputs = [], chosen_columns(X, [columns for _, _, columns, _ in parts])
+        for k, (name, step, _, _) in enumerate(parts, 1):
             if is_fit:
                 task = Task(name, self._unfitted(step), "fit_transform", routed_params[name])
                 message = self._log_message(name, k, len(parts))
             else:
                 task, message = Task(name, step, "transform", routed_params[name]), None
-            jobs.append((task, _safe_indexing(X, columns, axis=1), y, message))
+            jobs.append((task, inputs[k - 1], y, message))
         if self.n_jobs is None:
             done = [_run_part(*job) for job in jobs]
         else:
@@ -138,7 +152,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         if not is_fit:
             return results
         self._stages = [tuple(stage) for _, outcome in done for stage in outcome.stages]
-        return [(result, step) for result, (step, _) in zip(results, done, strict=True)]
+        return [(_sized(result), step) for result, (step, _) in zip(results, done, strict=True)]
 
     def _unfitted(self, step: Step) -> Step:
         if step != "passthrough":
@@ -159,7 +173,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
                     f"step {name!r} gave {part.shape[0]:,} rows for {n_samples:,}: a step that "
                     "changes the rows belongs in a Pipeline, outside the ColumnTransformer"
                 )
-        return list(Xs)
+        return [part.frame if isinstance(part, _Sized) else part for part in Xs]
 
     def _get_feature_name_out_for_transformer(
         self, name: str, trans: Step, feature_names_in: np.ndarray

@@ -1,19 +1,33 @@
-"""Several steps' results for the same rows, as one."""
+"""The columns that each of several steps takes, and their results for the same rows as one."""
 
 from collections.abc import Callable, Hashable, Sequence
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 import sklearn
+from sklearn.utils._indexing import _get_column_indices, _safe_indexing
 
 from cuprep.data import Table, as_table, cells
 from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.adapters.pandas import PandasTable
 from cuprep.data.foreign import on_host
 from cuprep.data.output import Output
 from cuprep.data.table import Categorical, NativeColumn, Part
 from cuprep.data.types import Container
 from cuprep_kernels.indicators import sparse_to_backend
 from cuprep_kernels.runtime.calls import device_of
+
+
+def chosen_columns(X: Container, keys: Sequence[object]) -> list[Container]:
+    """Return the columns for each key. scikit-learn 1.6 cannot index a pyarrow table."""
+    if nw.dependencies.is_pyarrow_table(X):
+        places = [_get_column_indices(X, key) for key in keys]
+        pairs = zip(keys, places, strict=True)
+        return [X.column(*at) if np.isscalar(key) else X.select(at) for key, at in pairs]
+    if nw.dependencies.is_pandas_dataframe(X):
+        X = PandasTable.of(X).native  # in the byte order that pandas can index
+    return [_safe_indexing(X, key, axis=1) for key in keys]
 
 
 def as_part(result: Container, factor: float | None) -> Container:
