@@ -25,7 +25,7 @@ test-peers: .venv-bench/ready
 		tests/engine/auto/test_skrub.py
 
 # The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
-# out the comparisons with scikit-learn, which follow its latest release.
+# out the drop-ins' comparisons with scikit-learn, which follow its latest release.
 LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto compose integration plot reporting \
 	cleaning/test_duplicates.py data/test_unusual_columns.py distributed/test_codes.py \
 	reduction/test_shrink.py statistics/test_covariance.py \

@@ -27,7 +27,7 @@ def decide(profiles: Mapping[int, Profile], width: int, n_rows: int) -> dict[int
     for batch in spans(len(together), max(CELLS_AT_ONCE // n_rows, 1)):
         treated = numbers.treat_numbers([profiles[j] for j in together[batch]], width)
         found.update(zip(together[batch], treated, strict=True))
-    for j, reason in _redundant(profiles).items():
+    for j, reason in _redundant(profiles, n_rows).items():
         if profiles[j].may_be_dropped:
             found[j] = Treatment("constant" if reason == "constant" else found[j].kind, reason)
     return found
@@ -66,14 +66,15 @@ def _is_sequence(values: Array) -> bool:
     return float(values.max()) - float(values.min()) + 1 == len(values)
 
 
-def _unrelated(columns: Mapping[int, Array]) -> list[int]:
+def _unrelated(profiles: Mapping[int, Profile], n_rows: int) -> list[int]:
     """Return the numbers that a sample of a long table shows to repeat no other column.
 
     An exact relation holds in any complete rows too. Whole numbers may still code a category.
     """
-    if not columns or (step := len(next(iter(columns.values()))) // _SAMPLE) < _LEAST_STEP:
+    columns = [j for j, column in profiles.items() if column.verdict.kind == "number"]
+    if not columns or (step := n_rows // _SAMPLE) < _LEAST_STEP:
         return []
-    sample = np.array([to_host(values[::step]) for values in columns.values()])
+    sample = np.array([to_host(profiles[j].amounts[::step]) for j in columns])
     sample = sample[:, np.isfinite(sample).all(axis=0)]
     if sample.shape[1] <= 2 * len(sample):
         return []
@@ -84,7 +85,7 @@ def _unrelated(columns: Mapping[int, Array]) -> list[int]:
     return [j for j, values in zip(columns, sample, strict=True) if (values % 1).any()]
 
 
-def _redundant(profiles: Mapping[int, Profile]) -> dict[int, str]:
+def _redundant(profiles: Mapping[int, Profile], n_rows: int) -> dict[int, str]:
     """Return the reason for each column that says nothing new. Categories are compared as codes.
 
     They go first, since their indicators hold all that a number for each of them could. The
@@ -94,10 +95,10 @@ def _redundant(profiles: Mapping[int, Profile]) -> dict[int, str]:
     def turn(j: int) -> tuple[bool, bool]:
         return profiles[j].verdict.kind == "number", names_what_is_counted(profiles[j].name, False)
 
-    amounts = {j: x.amounts for j, x in profiles.items() if x.verdict.kind == "number"}
+    unrelated = set(_unrelated(profiles, n_rows))
     values: dict[int, Array] = {}
     nominal = []
-    for j in sorted(sorted(profiles.keys() - _unrelated(amounts)), key=turn):
+    for j in sorted((j for j in profiles if j not in unrelated), key=turn):
         column, kind = profiles[j], profiles[j].verdict.kind
         if kind == "number" and not _is_sequence(column.amounts):
             values[j] = column.amounts

@@ -95,17 +95,23 @@ def _first_words(data: Array, count: int, batch: _Batch, may_overrun: bool) -> N
 
 
 @cpu_helper
+def _length_class(size: int) -> np.uint64:
+    """Return the words of a cell beyond its first, up to `_LENGTHS`."""
+    return np.uint64(min(max(size - 1, 0) >> 3, _LENGTHS))
+
+
+@cpu_helper
 def _list_long(count: int, batch: _Batch) -> int:
     """List the long cells by length, as a loop is predicted only if it is as long as the last."""
     sizes, counts, n_long = batch.sizes, batch.counts, 0
     counts[: _LENGTHS + 1] = 0
     for i in range(count):
-        counts[np.uint64(min(max(sizes[i] - 1, 0) >> 3, _LENGTHS))] += 1
+        counts[_length_class(sizes[i])] += 1
     for k in range(1, _LENGTHS + 1):
         counts[k], n_long = n_long, n_long + counts[k]
     counts[0] = n_long
     for i in range(count):
-        length = np.uint64(min(max(sizes[i] - 1, 0) >> 3, _LENGTHS))
+        length = _length_class(sizes[i])
         batch.long[np.uint64(counts[length])] = i
         counts[length] += 1
     return n_long
