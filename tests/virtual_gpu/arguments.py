@@ -14,6 +14,7 @@ class Arguments:
     def __init__(self, values):
         self.slots = bytearray()  # eight bytes for each flattened value
         self.extents = []  # the start and end address of each array
+        self.n_bytes = 0  # of all the arrays
         self.positions = []  # for each array, the argument that it came in
         self.types = tuple(self._add(value, position) for position, value in enumerate(values))
 
@@ -39,6 +40,7 @@ class Arguments:
                 end += max(stride, 0) * (length - 1)
             end += array.itemsize
         self.extents += [start, end]
+        self.n_bytes += device_array.bytes_in(array)
 
         meminfo = parent = 0
         fields = (meminfo, parent, array.size, array.itemsize, address, *array.shape)

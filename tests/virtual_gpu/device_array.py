@@ -1,6 +1,7 @@
 """The stand-in for `cupy.ndarray`, and the rules that all operations on it follow."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from types import EllipsisType, SimpleNamespace
 
 import numpy as np
@@ -21,7 +22,11 @@ _SORTS = "argsort", "median", "partition", "sort", "unique"
 
 @dataclass
 class Counts:
-    """Traffic between host and device. A download also counts as a sync if the host waits."""
+    """Traffic between host and device, and work on the device.
+
+    A download also counts as a sync if the host waits. `calls` are those of CuPy that make no mere
+    view, and `operand_bytes` are the sizes of all arrays that they and the launches take and give.
+    """
 
     uploads: int = 0
     upload_bytes: int = 0
@@ -29,9 +34,25 @@ class Counts:
     download_bytes: int = 0
     syncs: int = 0
     launches: int = 0
+    calls: int = field(default=0, compare=False)
+    operand_bytes: int = field(default=0, compare=False)
 
     def reset(self):
         self.__init__()
+
+    def add_call(self, *operands):
+        self.calls += 1
+        self.operand_bytes += sum(map(bytes_in, operands))
+
+
+def bytes_in(value):
+    """The size of the NumPy arrays in `value`, in which a broadcast cell counts once."""
+    if isinstance(value, tuple | list):
+        return sum(map(bytes_in, value))
+    if not isinstance(value, np.ndarray):
+        return 0
+    lengths = [n for n, stride in zip(value.shape, value.strides, strict=True) if stride or not n]
+    return value.itemsize * math.prod(lengths)
 
 
 counts = Counts()
@@ -87,6 +108,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         picked = picked if isinstance(picked, np.ndarray) else self._values[*key, ...]
         if not all(isinstance(part, _MAKE_VIEWS) for part in key):
             cards.require_current(self._card)
+            counts.add_call(key, picked, picked)
         return ndarray(picked, self._card)
 
     def __setitem__(self, key, value):
@@ -95,7 +117,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         with np.errstate(all="ignore"):
             if isinstance(value, np.ndarray) and value.dtype != target.dtype:
                 value = subnormals.call(np.ndarray.astype, (value, target.dtype), {})
-            target[_index(key)] = value
+            target[key := _index(key)] = value
+        counts.add_call(key, value, target[key])
 
     def __len__(self):
         return len(self._values)
@@ -190,12 +213,21 @@ def on_device(function, n_operands=0, syncs=False):
             _require_room_to_sort(args[0])
         with np.errstate(all="ignore"):
             stored = {name: storage(value) for name, value in options.items()}
-            result = subnormals.call(function, storage(args), stored)
+            result = subnormals.call(function, operands := storage(args), stored)
+        if not _is_view(function, result, operands):
+            counts.add_call(operands, stored.get("out") if result is None else result)
         counts.syncs += syncs
         out = options.get("out")
         return _adopt(result, (*args, *(out if isinstance(out, tuple) else [out])))
 
     return call
+
+
+def _is_view(function, result, operands):
+    """Whether a call gave its first operand back, or a view of it, with no work."""
+    first = operands[0] if operands and not isinstance(function, np.ufunc) else None
+    are_arrays = isinstance(first, np.ndarray) and isinstance(result, np.ndarray)
+    return are_arrays and np.may_share_memory(first, result)
 
 
 def _require_room_to_sort(array):

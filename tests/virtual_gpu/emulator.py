@@ -57,6 +57,7 @@ def launch(kernel, grid, block, *args):
         raise KernelError(f"{kernel.__name__} needs tensor cores, which sm_{chip} lacks")
     launched.add((kernel, arguments.types))
     counts.launches += 1
+    counts.operand_bytes += arguments.n_bytes
 
     bounds = program.shared + program.constants + arguments.extents
     request = _Launch(

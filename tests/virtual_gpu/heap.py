@@ -14,7 +14,7 @@ class OutOfMemoryError(MemoryError):
 class Heap:
     def __init__(self, limit=None):
         self.limit = limit
-        self.used = self.refusals = 0
+        self.used = self.peak = self.refusals = 0
         self._sizes = {}
 
     def charge(self, values):
@@ -32,6 +32,7 @@ class Heap:
             raise OutOfMemoryError(values.nbytes, self.used, self.limit)
         self._sizes[id(values)] = values.nbytes
         self.used += values.nbytes
+        self.peak = max(self.peak, self.used)
         weakref.finalize(values, self._free, id(values))
 
     def _free(self, key):

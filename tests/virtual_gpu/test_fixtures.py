@@ -3,6 +3,7 @@ import pytest
 
 from cuprep_kernels.runtime import gpu
 from tests.virtual_gpu import availability
+from tests.virtual_gpu.costs import Costs, measure
 
 
 @pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T, lambda x: x[::-2, 1:]])
@@ -37,3 +38,14 @@ def test_only_ci_insists_on_the_virtual_gpu(monkeypatch, ci, outcome):
     monkeypatch.setattr(availability, "obstacle", lambda: "no compiler")
     with pytest.raises(outcome, match="no compiler"):
         availability.require()
+
+
+def test_costs_count_what_grows_with_the_rows(virtual_gpu):
+    xp = virtual_gpu.xp
+
+    def prepare(n_rows):
+        X = np.ones((n_rows, 4), np.float32)
+        return X.nbytes, lambda: (xp.asarray(X).T.reshape(4, -1) + xp.ones((4, 1), "f")).sum().get()
+
+    expected = Costs(launches=0, calls=3, syncs=1, passes=3, bus=1, peak=2)
+    assert measure(virtual_gpu, prepare, 100) == expected
