@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import cuprep
-from tests.engine.containers import names_of
+from cuprep.data import is_scanned
+from tests.engine.containers import NAMES, names_of
 
 
 def labels_for(X):
@@ -127,7 +128,7 @@ def on_first_column(name, argument=lambda label: label, **traits):
     """A transformer whose first argument names a column, which arrays do by position."""
 
     def run(X, y):
-        label = [*names_of(X), 0][0] if hasattr(X, "columns") else 0
+        label = NAMES[0] if is_scanned(X) else [*names_of(X), 0][0] if hasattr(X, "columns") else 0
         return getattr(cuprep, name)(argument(label)).fit_transform(X, y)
 
     return Name(name, run=run, **traits)
@@ -291,7 +292,7 @@ OTHER_CALLS = {
     "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
     "integrate": lambda X, y: cuprep.integrate([X, X]).table,
     "fill_cells": lambda X, y: cuprep.fill_cells(X, {"row": [], "column": [], "value": []}),
-    "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(X)),
+    "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(y)),
 }
 SETTINGS = {"config_context", "get_config", "set_config", "show_config", "trace"}
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from cuprep.data.sources import Source
+from cuprep.data.types import Positions
 
 State = TypeVar("State")
 Result = TypeVar("Result")
@@ -42,8 +43,13 @@ class Accumulator(Statistic[State, Result]):
     def load(self, saved: Any) -> State:
         """Undo `save`."""
 
+    @property
+    def reads(self) -> Positions:
+        """The columns whose cells `update` looks at."""
+        return getattr(self, "columns", None)
+
     def collect(self, source: Source) -> State:
-        return source.reduce(self.update, self.merge)
+        return source.reduce(self.update, self.merge, self.reads)
 
 
 class Gathered(NamedTuple):

@@ -113,7 +113,7 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
         }
 
     def collect(self, source: Source) -> TableCounts:
-        return source.reduce(self.update, self._merge_partitions)
+        return source.reduce(self.update, self._merge_partitions, self.reads)
 
     def _merge_partitions(self, earlier: TableCounts, later: TableCounts) -> TableCounts:
         state = self.merge(earlier, later)

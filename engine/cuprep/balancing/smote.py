@@ -53,7 +53,7 @@ class SMOTE(OverSampler):
     """
 
     _pairing = "k_neighbors"
-    _takes_any_source = True
+    _is_distributed = True
     _rules: ClassVar = OverSampler._rules | {"k_neighbors": integer(1)}
 
     def __init__(

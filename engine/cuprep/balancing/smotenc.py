@@ -75,7 +75,7 @@ class SMOTENC(SMOTE):
     'red'
     """
 
-    _takes_any_source = False
+    _is_distributed = False
     _rules: ClassVar = SMOTE._rules | {
         "categorical_features": one_of("auto") | _COLUMNS,
         "categorical_encoder": _NO_ENCODER,

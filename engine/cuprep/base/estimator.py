@@ -14,10 +14,13 @@ from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
 from cuprep.base.pickles import Versioned
-from cuprep.data import Table, has_no_rows, in_container_of
+from cuprep.data import Table, has_no_rows, in_container_of, is_scanned
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
-from cuprep.data.types import ColumnLike, Container, Positions, TableLike
+from cuprep.data.sources.opening import as_scan, split_target, without_column
+from cuprep.data.sources.results import delivered, map_by_example
+from cuprep.data.sources.scan import MappedScan
+from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
 from cuprep.messages import warn
 from cuprep.plan.fusion import Takes
 from cuprep_kernels.runtime.calls import call_with
@@ -30,11 +33,14 @@ class Estimator(Versioned):
     """A subclass gives `_rules` and `_fit`, which assigns the fitted attributes."""
 
     _rules: ClassVar[dict[str, Rule]] = {}  # for the constructor's arguments
-    _takes_any_source: ClassVar[bool] = False  # otherwise it needs all its rows in memory
+    _reads: ClassVar[Reading] = "rows"  # in a fit, of a table that is not in memory
+    _is_distributed: ClassVar[bool] = False  # whether Dask's workers share a fit on all rows
+    _takes_made_up_rows: ClassVar[bool] = True  # to tell Dask a result's types, or else real ones
     _uses_target: ClassVar[bool] = False
 
     n_features_in_: int
     _labels: list[Hashable] | None
+    _target_name: str | None = None  # of the column that `fit` took as y
 
     def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Learn from X, in place of any earlier fit. `y` is used only where the class says so."""
@@ -58,6 +64,10 @@ class Estimator(Versioned):
     def _columns_read(self, table: Table, is_fit: bool) -> Positions:
         return None
 
+    def _columns_needed(self, table: Table) -> Positions:
+        """Return the columns on whose cells the result of `transform` depends."""
+        return None
+
     def _check_arguments(self) -> None:
         for name, rule in self._rules.items():
             rule.check(name, getattr(self, name))
@@ -73,13 +83,31 @@ class Estimator(Versioned):
             raise
 
     def _open(self, X: TableLike, y: ColumnLike | None = None) -> AbstractContextManager[Source]:
-        return open_source(X, y, in_memory=not self._takes_any_source)
+        if self._needs_rows:
+            return open_source(X, y, reading="rows")
+        reading = "one pass" if self._fits_in_one_pass else self._reads
+        return open_source(X, y, reading=reading, is_distributed=self._is_distributed)
+
+    @property
+    def _needs_rows(self) -> bool:
+        """Whether these arguments make a fit load its rows, although others would not."""
+        return False
+
+    @property
+    def _fits_in_one_pass(self) -> bool:
+        """Whether a fit with these arguments can take a stream."""
+        return self._reads == "passes" and hasattr(self, "partial_fit")
 
     @contextmanager
     def _fitting(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
         """Yield the source for a fit that is all or nothing."""
         self._check_arguments()
+        name = y if isinstance(y, str) else None
+        if name and not self._uses_target:
+            X, _ = split_target(X, name)
         with self._atomic(), self._open(X, y if self._uses_target else None) as source:
+            if name or self._target_name:
+                self._target_name = name
             yield source
 
     @contextmanager
@@ -199,8 +227,9 @@ def row_wise(
     def call(
         self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Container:
-        if self._takes_any_source and is_partitioned(X):
+        if is_partitioned(X):
             return by_partition(self, method.__name__, X, *args, **kw)
+        X = without_column(X, self._target_name)
         with call_with((X,)):
             result = method(self, X, *args, **kw)
         return result if self._chosen_library() else in_container_of(X, result)
@@ -212,10 +241,18 @@ def by_partition(
     fitted: Estimator, name: str, X: TableLike, *arguments: object, **options: object
 ) -> Container:
     """Return a method's lazy result, which fitting the estimator again does not change."""
+    fitted._require_fitted()
     fitted, output = copy.copy(fitted), sklearn.get_config()["transform_output"]
 
     def on_rows(part: TableLike) -> Container:
         with sklearn.config_context(transform_output=output):  # a worker has its own setting
             return fitted._own_method(name)(part, *arguments, **options)
 
-    return map_partitions(X, on_rows, functools.partial(fitted._example_result, name))
+    if is_scanned(X):
+        scan = without_column(as_scan(X), fitted._target_name)
+        reads = fitted._columns_needed(scan.schema) if name == "transform" else None
+        return delivered(X, MappedScan(scan, on_rows, reads), not fitted._chosen_library())
+    if (fitted._reads == "passes" or fitted._is_distributed) and fitted._takes_made_up_rows:
+        X = without_column(X, fitted._target_name)
+        return map_partitions(X, on_rows, functools.partial(fitted._example_result, name))
+    return map_by_example(X, on_rows)

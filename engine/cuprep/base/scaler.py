@@ -19,7 +19,7 @@ class Scaler(ColumnwiseTransformer):
     """A subclass assigns its attributes in `_fit`, and reads them back in `_affine`."""
 
     _rules: ClassVar[dict[str, Rule]] = {"columns": COLUMNS}
-    _takes_any_source = True
+    _reads = "passes"
 
     def __init__(self, *, columns: Columns = None) -> None:
         self.columns = columns

@@ -6,9 +6,9 @@ from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.base.estimator import row_wise
 from cuprep.base.transformer import Transformer
-from cuprep.data import as_table
+from cuprep.data import Table, as_table
 from cuprep.data.table import Part
-from cuprep.data.types import Container, TableLike
+from cuprep.data.types import Container, Positions, TableLike
 from cuprep.messages import warn
 from cuprep.plan import Plan, Select
 from cuprep_kernels.runtime.arrays import namespace
@@ -28,6 +28,9 @@ class Selector(OneToOneFeatureMixin, Transformer):
         """Return the names of the kept columns."""
         self._require_fitted()
         return super().get_feature_names_out(input_features)[self._support]
+
+    def _columns_needed(self, table: Table) -> Positions:
+        return self.get_support(indices=True).tolist() or None
 
     def _plan(self) -> Plan:
         if not len(kept := self.get_support(indices=True)):

@@ -6,9 +6,11 @@ from sklearn.utils import Tags
 
 from cuprep.base.estimator import Estimator, is_ours, row_wise
 from cuprep.base.labels import are_names, plain_labels
-from cuprep.data import Table, in_container_of
+from cuprep.data import Table, in_container_of, is_scanned
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
+from cuprep.data.sources.opening import as_scan
+from cuprep.data.sources.results import delivered
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.plan import Job, Plan
 from cuprep.plan.fusion import handed_on
@@ -61,6 +63,10 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         """Fit, and transform the same rows. Data in memory is converted and uploaded once."""
         is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
         with self._atomic():
+            if is_scanned(X):
+                scan = as_scan(X).for_passes()
+                result = self.fit(scan, y, **fit_params).transform(scan)
+                return delivered(X, result, not self._chosen_library())
             if is_overridden or fit_params or is_partitioned(X):
                 return self.fit(X, y, **fit_params).transform(X)
             result = super().fit_transform(X, y)

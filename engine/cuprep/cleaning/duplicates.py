@@ -67,7 +67,7 @@ def duplicated(
     >>> duplicated([[1], [1], [2], [1]], window=1).tolist()
     [False, True, False, False]
     """
-    with open_source(X, takes_column=True) as source:
+    with open_source(X, reading="rows", is_distributed=True, takes_column=True) as source:
         return repeats(source, _compared(source.table, subset, keep, window), keep, window)
 
 
@@ -106,7 +106,7 @@ def drop_duplicates(
     >>> X.tolist(), y.tolist()
     ([[1], [2]], ['b', 'c'])
     """
-    with open_source(X, y, takes_column=True) as source:
+    with open_source(X, y, reading="rows", is_distributed=True, takes_column=True) as source:
         return without_repeats(source, _compared(source.table, subset, keep, window), keep, window)
 
 

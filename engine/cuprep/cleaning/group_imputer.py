@@ -133,6 +133,7 @@ class GroupImputer(StatisticImputer):
         self, source: Source, columns: list[int]
     ) -> Generator[Statistic, Any, dict[int, GroupFills]]:
         """Find the fills for "median" or "auto", which need the groups to be known."""
+        source.prefer_memory()
         read = columns_to_read(source.table, columns)
         positions = unless_all(source.table, read)
         stats = yield ColumnMoments(positions, needs="mean")

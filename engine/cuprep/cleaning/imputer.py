@@ -101,7 +101,7 @@ class Imputer(ColumnwiseTransformer):
 class StatisticImputer(Incremental, Imputer):
     """An imputer whose fills are statistics of each column, which any source can give."""
 
-    _takes_any_source = True
+    _reads = "passes"
     _mergeable: ClassVar[tuple[str, ...]]  # the strategies that have `partial_fit`
 
     strategy: Strategy

@@ -92,7 +92,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
     [1, 1, 1, 1, -1]
     """
 
-    _takes_any_source = True
+    _is_distributed = True
     _rules: ClassVar = {
         "n_neighbors": integer(1),
         "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
@@ -211,16 +211,15 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         number(_POWERS.__contains__, "that is 1 or 2").check("p", self.p)
         return _POWERS[int(self.p)]
 
+    @property
+    def _needs_rows(self) -> bool:
+        return bool(self.novelty)
+
     def _fit(self, source: Source) -> None:
         self._fit_scores(source)
 
     def _fit_scores(self, source: Source) -> Array:
         """Fit, and return the rows' scores on the back end that found them."""
-        if self.novelty:
-            source.require_in_memory(
-                "novelty=True keeps every fitted row in the model",
-                "pass X.compute(), or a sample of it",
-            )
         self._metric = self._metric_name()
         self._rows: Array = None
         self._locations: list[np.ndarray] | None = None

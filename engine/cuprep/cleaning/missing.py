@@ -3,17 +3,21 @@
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from numbers import Integral
 
 import numpy as np
 
 from cuprep.base.arguments import integer, number
 from cuprep.cleaning.entries import Entries, entries_in
-from cuprep.data import Table, as_table
+from cuprep.data import Table, as_table, is_scanned
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.data.cells import kind_of_cells, masked, missing_mask, objects
 from cuprep.data.filling import filled, floats_keep_missing
 from cuprep.data.selection import find_columns, in_place, kept_rows
+from cuprep.data.sources.opening import as_scan, split_target
+from cuprep.data.sources.results import delivered
+from cuprep.data.sources.scan import MappedScan
 from cuprep.data.table import Categorical, Kind, Part
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels.fill import missing_per_row
@@ -56,6 +60,10 @@ def drop_missing(
     [[1, 2]]
     """
     _MAX_MISSING.check("max_missing", max_missing)
+    if is_scanned(X) and y is None:
+        of_batch = partial(drop_missing, subset=subset, max_missing=max_missing)
+        return delivered(X, MappedScan(as_scan(X), of_batch, keeps_rows=False))
+    X, y = split_target(X, y)
     table = as_table(X)
     columns = find_columns(table, subset, "subset")
     most = max_missing if isinstance(max_missing, Integral) else max_missing * len(columns) + 1e-9

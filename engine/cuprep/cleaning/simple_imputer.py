@@ -101,6 +101,10 @@ class SimpleImputer(StatisticImputer):
     def _hands_on(self) -> bool:
         return cells.is_missing(self.missing_values)
 
+    @property
+    def _needs_rows(self) -> bool:
+        return callable(self.strategy)
+
     def _fit(self, source: Source) -> Fit:
         table, strategy, found = source.table, self.strategy, []
         if strategy == "constant":
@@ -132,10 +136,6 @@ class SimpleImputer(StatisticImputer):
             return []
         if self.strategy == "auto":
             return fills.quantity_columns(source.schema, self._chosen)
-        if callable(self.strategy):
-            what = "a function as strategy needs whole columns in memory"
-            advice = 'choose a strategy such as "median", or pass X.compute()'
-            source.require_in_memory(what, advice, ValueError)
         for j in self._chosen if table.block() is None else ():
             if table.kind(j) != "numeric":
                 raise ValueError(

@@ -12,8 +12,9 @@ from cuprep.algorithms.lloyd import Clustering
 from cuprep.base.arguments import Rule
 from cuprep.base.attributes import fitted_array
 from cuprep.base.estimator import Estimator, row_wise
-from cuprep.data import as_table
+from cuprep.data import as_table, is_scanned
 from cuprep.data.sources import Source
+from cuprep.data.sources.opening import as_scan
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.assign import nearest
@@ -57,7 +58,10 @@ class Clusterer(ClusterMixin, Estimator):
 
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's cluster on the device that X lies on."""
-        with self._fitting(X) as source:
+        if is_scanned(X):
+            scan = as_scan(X).for_passes()
+            return self.fit(scan, y).predict(scan).load()
+        with self._fitting(X, y) as source:
             self._learn(source)
             return self.predict(X) if source.is_streamed else source.table.array(self.labels_)
 

@@ -77,7 +77,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
     ([[2.0], [11.0]], 4.0)
     """
 
-    _takes_any_source = True
+    _reads = "passes"
     _centres_name = "cluster_centers_"
     _rules: ClassVar = {
         "n_clusters": integer(1),
@@ -121,14 +121,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
     def _takes(self) -> Takes | None:
         return None if callable(self.init) else "numbers"
 
+    @property
+    def _needs_rows(self) -> bool:
+        return callable(self.init)
+
     def _fit(self, source: Source) -> None:
         table, k = source.table, int(self.n_clusters)
-        if callable(self.init):
-            source.require_in_memory(
-                "a callable init needs the whole table in memory",
-                "pass X.compute(), or give init an array of centres",
-            )
-        elif source.is_streamed and not isinstance(self.init, str):
+        if source.is_streamed and not isinstance(self.init, str):
             given_centres(self.init, source.schema.matrix(), k)  # refuse bad ones before any pass
         X = source.numbers(work=self._work(0, 0, is_fit=True), allow_missing=False)
         table.require_rows(k, f"KMeans with n_clusters={k}")

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sklearn.compose
@@ -10,17 +11,21 @@ from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils._user_interface import _print_elapsed_time
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
 
+from cuprep.base.pickles import Versioned
 from cuprep.base.transformer import chosen_library
 from cuprep.compose.composite import Composite
 from cuprep.compose.stages import Outcome, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
-from cuprep.data import in_container_of
+from cuprep.data import Table, as_table, in_container_of, is_dask
 from cuprep.data.adapters.cudf import is_cudf
 from cuprep.data.foreign import on_host
 from cuprep.data.side_by_side import as_part, chosen_columns, side_by_side, sparse_side_by_side
 from cuprep.data.sources import is_partitioned
-from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.data.sources.opening import as_scan, select_columns, without_column
+from cuprep.data.sources.results import delivered, map_by_example
+from cuprep.data.types import ColumnLike, Container, Positions, TableLike
 from cuprep_kernels.runtime.calls import call_with
 
 # Without the wrappers that carry out `set_output`, as they get the parts before these are joined.
@@ -46,9 +51,33 @@ def _run_part(task: Task, X: Container, y: Container, message: str | None) -> tu
     """Return the step too, as it may have been fitted in another process."""
     with _print_elapsed_time("ColumnTransformer", message):
         step = task.step
-        if type(step) is FunctionTransformer and step.func is None and not step.validate:
+        if _only_passes(step):
             return step.fit(X) if task.is_fit else step, Outcome(X, y, [])
         return step, run_tasks([task], X, y)
+
+
+def _fit_part(
+    X: Container, columns: list[int], task: Task, head: Container, y: Container, message: str | None
+) -> tuple[Step, Outcome]:
+    """Fit a step to its columns of all rows, and give its result for the first few."""
+    if _only_passes(task.step):
+        return _run_part(task, head, y, message)
+    chosen = select_columns(X, columns, is_lone=len(head.shape) == 1)
+    with _print_elapsed_time("ColumnTransformer", message):
+        fit = task._replace(method="fit", params={"fit": task.params.get("fit_transform", {})})
+        stages = run_tasks([fit], chosen, y).stages
+    result = run_tasks([task._replace(method="transform", params={})], head, y).result
+    return task.step, Outcome(result, y, stages)
+
+
+def _only_passes(step: Step) -> bool:
+    return type(step) is FunctionTransformer and step.func is None and not step.validate
+
+
+def _is_ours(composite: Composite) -> bool:
+    """Whether every step inside is cuprep's."""
+    steps = (x for x in composite.get_params(deep=True).values() if hasattr(x, "transform"))
+    return all(isinstance(step, Versioned) for step in steps)
 
 
 class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
@@ -93,25 +122,62 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
     [[0.0, 5.0], [1.0, 7.0]]
     """
 
+    _all_rows: Container = None  # during a fit to a table that is not in memory
+
     def fit_transform(
         self, X: TableLike, y: ColumnLike | None = None, **params: object
     ) -> Container:
         """Fit a copy of each transformer to its columns, and return their results."""
         with all_or_nothing(self, ()):
-            return self._joined(_FIT_TRANSFORM, X, y, **params)
+            rows, y = self._take_target(X, y)
+            if not is_partitioned(rows):
+                return self._joined(_FIT_TRANSFORM, rows, y, **params)
+            if not _is_ours(self):  # whose `fit_transform` may guard against leaks
+                return self._joined(_FIT_TRANSFORM, as_table(rows).native, y, **params)
+            self._fit_apart(rows, y, params)
+            result = self.transform(rows)
+            return result if is_dask(X) else delivered(X, result, not self._chosen_library())
+
+    def fit(self, X: TableLike, y: ColumnLike | None = None, **params: object) -> Self:
+        """Fit a copy of each transformer to its columns."""
+        if not is_partitioned(X):
+            return super().fit(X, y, **params)
+        with all_or_nothing(self, ()):
+            self._fit_apart(*self._take_target(X, y), params)
+        return self
 
     def transform(self, X: TableLike, **params: object) -> Container:
         """Return each transformer's result for its columns, side by side."""
-        return self._joined(_TRANSFORM, X, **params)
+        if not is_partitioned(X):
+            return self._joined(_TRANSFORM, without_column(X, self._target_name), **params)
+        check_is_fitted(self)
+
+        def method(job: Self, batch: Container) -> Container:
+            return job.transform(batch, **params)
+
+        if is_dask(X):
+            return map_by_example(X, self._frozen(method))
+        return self._by_batch(X, method, True)
+
+    def _fit_apart(self, X: Container, y: Container, params: Mapping[str, object]) -> None:
+        """Fit to a table that is not in memory. scikit-learn sees only its first rows."""
+        self._all_rows = X
+        try:
+            self._joined(_FIT_TRANSFORM, as_scan(X).head, y, **params)
+        finally:
+            del self._all_rows
+
+    def _columns_needed(self, table: Table) -> Positions:
+        if not (names := table.names) or not hasattr(self, "feature_names_in_"):
+            return None
+        used = (name for name, *_ in self._iter(True, False, True, True))
+        places = (j for name in used for j in self._transformer_to_input_indices[name])
+        needed = {self.feature_names_in_[j] for j in places}
+        return [j for j, name in enumerate(names) if name in needed] or None
 
     def _joined(
         self, method: Callable[..., Container], X: TableLike, /, *y: object, **params: object
     ) -> Container:
-        if is_partitioned(X):
-            raise TypeError(
-                "X is a Dask collection, and ColumnTransformer takes only data in memory: use a "
-                "Pipeline of steps with columns=, or pass X.compute()"
-            )
         table, chosen = on_host(X) if is_cudf(X) else X, chosen_library(self)
         with call_with((X,)):
             parts = method(self, table, *y, **params)
@@ -144,7 +210,10 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             else:
                 task, message = Task(name, step, "transform", routed_params[name]), None
             jobs.append((task, inputs[k - 1], y, message))
-        if self.n_jobs is None:
+        if is_fit and self._all_rows is not None:
+            places = (self._transformer_to_input_indices[name] for name, *_ in parts)
+            done = list(map(partial(_fit_part, self._all_rows), places, *zip(*jobs, strict=True)))
+        elif self.n_jobs is None:
             done = [_run_part(*job) for job in jobs]
         else:
             done = Parallel(self.n_jobs)(delayed(_run_part)(*job) for job in jobs)

@@ -10,10 +10,15 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
 
+from cuprep.base.transformer import Transformer, chosen_library
 from cuprep.compose.composite import Composite
 from cuprep.compose.stages import Outcome, Stage, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing, is_sampler
-from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.data import Table, is_scanned
+from cuprep.data.sources.opening import as_scan, split_target, without_column
+from cuprep.data.sources.results import delivered
+from cuprep.data.sources.scan import Scan
+from cuprep.data.types import ColumnLike, Container, Positions, TableLike
 
 
 def _last_has(method: str) -> Callable[["Pipeline"], bool]:
@@ -147,6 +152,10 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
     def inverse_transform(self, X: TableLike, **params: object) -> Container:
         """Undo all steps but the samplers, from the last to the first."""
         check_is_fitted(self)
+        if is_scanned(X):
+            return self._by_batch(
+                X, lambda job, batch: job.inverse_transform(batch, **params), False
+            )
         routed = self._routed("inverse_transform", params)
         for _, name, step in reversed(list(self._iter())):
             if not _only_samples(step):
@@ -169,6 +178,12 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         self, method: str, X: TableLike, y: object, params: Mapping[str, object]
     ) -> Container:
         check_is_fitted(self)
+        if is_scanned(X) and method != "score":
+            return self._by_batch(
+                X, lambda job, batch: job._apply(method, batch, None, params), True
+            )
+        X, y = split_target(X, y)
+        X = without_column(as_scan(X) if is_scanned(X) else X, self._target_name)
         routed, last = self._routed(method, params), len(self.steps) - 1
         tasks = [
             Task(name, step, method if k == last else "transform", routed.get(name, {}))
@@ -185,6 +200,7 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         routed, last = self._routed(method, params), len(self.steps) - 1
         stages: list[Stage] = []
         with all_or_nothing(self, [step for *_, step in self._iter()]):
+            X, y = self._take_target(given := X, y)
             self.steps, waiting = list(self.steps), []
             for k, name, step in self._iter():
                 own = (
@@ -199,7 +215,16 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
                 waiting, stages = [], [*stages, *earlier, *alone]
             X, y, rest = run_tasks(waiting, X, y)
             self._stages = list(map(tuple, [*stages, *rest]))
+        if isinstance(X, Scan):
+            X = delivered(given, X, not self._chosen_library())
         return Outcome(X, y, list(map(Stage._make, self._stages)))
+
+    def _columns_needed(self, table: Table) -> Positions:
+        first = next((step for *_, step in self._iter()), None)
+        return first._columns_needed(table) if isinstance(first, Composite | Transformer) else None
+
+    def _chosen_library(self) -> str | None:
+        return chosen_library(self._final_estimator)
 
     def _fit_step(
         self, k: int, task: Task, X: Container, y: Container, params: Mapping[str, object]

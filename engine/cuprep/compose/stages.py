@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cuprep.base.estimator import Estimator, is_ours
 from cuprep.base.transformer import Transformer
 from cuprep.compose.tasks import Task, naming
-from cuprep.data import in_container_of
+from cuprep.data import in_container_of, is_dask
 from cuprep.data.sources import is_partitioned, open_source
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.calls import device_of
@@ -61,7 +61,7 @@ def run_tasks(tasks: Sequence[Task], X: Container, y: Container) -> Outcome:
 def _one_backend(job: Sequence[Task], X: Container) -> Iterator[tuple[str, str]]:
     """Choose from the work of all the steps together, and yield the back end and the reason."""
     if is_partitioned(X):
-        yield "dask", "the data lies there"
+        yield ("dask", "the data lies there") if is_dask(X) else ("cpu", "it reads batch by batch")
         return
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) != 2 or not isinstance(job[0].step, Estimator):

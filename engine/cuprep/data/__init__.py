@@ -1,6 +1,7 @@
 """The one way in and out: any container to numbers or codes, and results back into its type."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -26,16 +27,41 @@ __all__ = [
     "has_no_rows",
     "in_container_of",
     "is_dask",
+    "is_of_class",
+    "is_scanned",
     "restore_table",
 ]
+
+_IN_MEMORY = "numpy", "pandas"  # which spares their small tables the other tests
+_SCANNED = (
+    ("cuprep.data.sources.scan", "Scan"),
+    ("pyarrow.dataset", "Dataset"),
+    ("polars", "LazyFrame"),
+    ("duckdb", "DuckDBPyRelation"),
+)
 
 
 def is_dask(X: object) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
+def is_scanned(X: object) -> bool:
+    """Whether this is a path, a dataset, a query or a stream, which a `Scan` reads in batches."""
+    kind = type(X)
+    if hasattr(kind, "__array__") and kind.__module__.partition(".")[0] in _IN_MEMORY:
+        return False
+    is_stream = hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "__len__")
+    return (
+        is_stream
+        or isinstance(X, str | os.PathLike)
+        or any(is_of_class(X, *each) for each in _SCANNED)
+    )
+
+
 def has_no_rows(X: object) -> bool:
     """Whether this is known to be an empty chunk, with no cell read."""
+    if is_scanned(X):
+        return False
     n_rows = len(X) if isinstance(X, list | tuple) else [*getattr(X, "shape", ()), None][0]
     return isinstance(n_rows, int) and not n_rows
 
@@ -85,7 +111,7 @@ def _with_rows(table: Table, name: str) -> Table:
     return table
 
 
-def _is(value: object, module: str, *classes: str) -> bool:
+def is_of_class(value: object, module: str, *classes: str) -> bool:
     """Whether it is of such a class. A library that is not imported can have made no values."""
     loaded = sys.modules.get(module)
     return bool(loaded) and isinstance(value, tuple(getattr(loaded, name) for name in classes))
@@ -96,26 +122,25 @@ def _wrap(X: Container, name: str) -> Table:
         return ArrayTable(as_array(X, name))
     if isinstance(X, Table):  # which one step hands to another
         return X
-    if _is(X, "pandas", "DataFrame", "Series"):
+    if is_of_class(X, "pandas", "DataFrame", "Series"):
         return PandasTable.of(X)
-    if _is(X, "polars", "DataFrame", "Series"):
+    if is_of_class(X, "polars", "DataFrame", "Series"):
         return PolarsTable(X)
-    if _is(X, "pandas", "Index", "Categorical") or _is(
+    if is_of_class(X, "pandas", "Index", "Categorical") or is_of_class(
         X, "pandas.api.extensions", "ExtensionArray"
     ):
         return PandasTable.of(sys.modules["pandas"].Series(X))
     if is_cudf(X):
         return PandasTable(as_pandas(X))
-    if _is(X, "scipy.sparse", "sparray", "spmatrix"):
+    if is_of_class(X, "scipy.sparse", "sparray", "spmatrix"):
         raise TypeError(f"{name} is sparse, and cuprep takes dense data: pass {name}.toarray()")
-    if is_dask(X):
-        raise TypeError(
-            f"{name} is a Dask collection, and this step takes only data in memory: pass "
-            f"{name}.compute(), or a sample of it"
-        )
-    if _is(X, "pyarrow", "Array"):
+    if is_dask(X) or (is_scanned(X) and (name == "X" or not isinstance(X, str))):
+        from cuprep.data.sources.opening import as_scan
+
+        return _wrap(as_scan(X).for_passes(is_one=True).load(), name)
+    if is_of_class(X, "pyarrow", "Array"):
         X = sys.modules["pyarrow"].chunked_array([X])
-    elif _is(X, "pyarrow", "RecordBatch"):
+    elif is_of_class(X, "pyarrow", "RecordBatch"):
         X = sys.modules["pyarrow"].table(X)
     frame = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(frame, nw.LazyFrame):

@@ -3,8 +3,9 @@
 import sklearn
 from sklearn.utils import get_tags
 
-from cuprep.data import as_rows, is_dask
+from cuprep.data import as_rows, is_dask, is_scanned
 from cuprep.data.adapters.cudf import as_pandas, is_cudf
+from cuprep.data.sources.opening import as_scan
 from cuprep.data.types import Container
 from cuprep_kernels.indicators import sparse_to_backend
 from cuprep_kernels.runtime.arrays import is_on_gpu
@@ -17,6 +18,8 @@ _GPU_LIBRARIES = "cuml", "xgboost"
 def for_estimator(estimator: object, data: Container) -> Container:
     """Return X or y in host memory, unless the estimator is made for where it lies."""
     module = type(estimator).__module__
+    if is_scanned(data) and not isinstance(data, str):
+        data = as_scan(data).for_passes(is_one=True).load()
     if is_dask(data):
         if "dask" in module or type(estimator).__name__.startswith("Dask"):
             return data

@@ -1,10 +1,13 @@
 """The types of what callers pass and get back."""
 
+import os
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 Kind = Literal["numeric", "text", "other"]
 TimeType = Literal["date", "naive", "zoned"]
+Reading = Literal["one pass", "passes", "sample", "columns", "rows"]
+"""How a step reads a table that is not in memory: in batches, or by loading some or all of it."""
 
 
 class Shaped(Protocol):
@@ -21,11 +24,18 @@ class Indexable(Protocol):
     def __getitem__(self, place: int, /) -> object: ...
 
 
-TableLike: TypeAlias = Shaped | Indexable
-"""Rows and columns in any container that cuprep takes."""
+class Lazy(Protocol):
+    """A dataset, a lazy frame or a stream."""
 
-ColumnLike: TypeAlias = Shaped | Indexable
-"""One value for each row, in any container that cuprep takes."""
+    @property
+    def schema(self) -> object: ...
+
+
+TableLike: TypeAlias = Shaped | Indexable | Lazy | os.PathLike[str]
+"""Rows and columns in any container that cuprep takes, or the path of Parquet files."""
+
+ColumnLike: TypeAlias = TableLike
+"""One value for each row, in any container that cuprep takes. A `y` may name a column of X."""
 
 Container: TypeAlias = Any
 """A result in the caller's container. The input and `set_output` decide its class."""

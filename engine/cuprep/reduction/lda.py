@@ -94,7 +94,7 @@ class LinearDiscriminantAnalysis(
         "tol": number(lambda tol: tol >= 0, "of at least 0"),
         "covariance_estimator": NONE | Rule(lambda v: hasattr(v, "fit"), "an estimator"),
     }
-    _takes_any_source = True
+    _reads = "passes"
     _uses_target = True
     _allowed: list[Hashable] | None = None  # the `classes` of `partial_fit`
     _spreads: dict[Hashable, tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]]
@@ -137,6 +137,14 @@ class LinearDiscriminantAnalysis(
     @property
     def _takes(self) -> Takes:
         return "numbers"
+
+    @property
+    def _needs_rows(self) -> bool:
+        return self.covariance_estimator is not None
+
+    @property
+    def _fits_in_one_pass(self) -> bool:
+        return self.shrinkage != "auto" and self.priors is None
 
     def _fit(self, source: Source) -> Fit:
         if not source.is_streamed:  # other rows are not counted yet
@@ -181,11 +189,6 @@ class LinearDiscriminantAnalysis(
         if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected"
             warn(message, DataConversionWarning)
-        if self.covariance_estimator is not None:
-            source.require_in_memory(
-                "covariance_estimator needs each class's rows in memory",
-                "pass X.compute(), or use shrinkage",
-            )
 
     def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
         n_fitted = n_fitted_cells(gathered.state, hasattr(self, "covariance_"))

@@ -64,7 +64,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
     [[-0.6, 0.8]]
     """
 
-    _takes_any_source = True
+    _reads = "passes"
     _accumulated: tuple[np.ndarray, np.ndarray | None, bool, str]  # as `Covariance` saves it
     _rounding: tuple[int, np.ndarray]  # how many axes `fit` checked, and its error in each column
     _rules: ClassVar = {

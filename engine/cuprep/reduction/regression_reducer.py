@@ -57,6 +57,7 @@ class RegressionReducer(Incremental, Selector):
     [[100.0, 212.0]]
     """
 
+    _reads, _takes_made_up_rows = "passes", False
     _accumulated: SavedCovariance
     _rules: ClassVar = {"max_error": number(lambda e: 0 <= e < 1, "of at least 0 and below 1")}
 
@@ -74,7 +75,9 @@ class RegressionReducer(Incremental, Selector):
         table, positions = source.table, np.array(self._numeric)
         sums = yield Covariance(unless_all(table, self._numeric))
         types = zip(self._numeric, self._types, strict=True)
-        self._types = [np.promote_types(table.values(j).dtype, seen).name for j, seen in types]
+        self._types = [
+            np.promote_types(source.schema.values(j).dtype, seen).name for j, seen in types
+        ]
         moments = sums.moments
         sizes = np.maximum(abs(moments.origin + moments.low), abs(moments.origin + moments.high))
         are_long = sizes >= 2**53

@@ -59,6 +59,7 @@ class ReservoirSampler(Estimator):
     """
 
     _rules: ClassVar = {"n": integer(1), "random_state": SEED}
+    _reads = "passes"
     n_samples_seen_: int
     _key: int
     _size: int
@@ -73,7 +74,8 @@ class ReservoirSampler(Estimator):
         (self._key,) = stream_keys(self.random_state, 1)
         self._size, self.n_samples_seen_ = self.n, 0
         self._holders, self._pieces = np.empty(0, np.int64), []
-        self._feed(source.table)
+        for table in source.tables():
+            self._feed(table)
 
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Take the stream's next rows. A chunk of no rows changes nothing."""
@@ -85,12 +87,12 @@ class ReservoirSampler(Estimator):
         if self.n != self._size:
             raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
         with self._atomic(), self._reading(X, expects_names=False) as source:
-            began, given = self._pieces[0].rows, source.table
-            if not given.shares_library(began):
-                raise TypeError(
-                    f"the stream began with {began.library} data, and X is of {given.library}"
-                )
-            self._feed(given)
+            for given in source.tables():
+                if not given.shares_library(began := self._pieces[0].rows):
+                    raise TypeError(
+                        f"the stream began with {began.library} data, and X is of {given.library}"
+                    )
+                self._feed(given)
         return self
 
     @property

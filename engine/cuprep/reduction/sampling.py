@@ -76,7 +76,9 @@ def sample(
     SEED.check("random_state", random_state)
     if (n is None) == (fraction is None):
         raise ValueError("give the size of the sample as either n or fraction, and not as both")
-    with open_source(X, y, strata=stratify, takes_column=True) as source:
+    with open_source(
+        X, y, strata=stratify, reading="sample", is_distributed=True, takes_column=True
+    ) as source:
         return draw(source, n, fraction, replace, random_state)
 
 

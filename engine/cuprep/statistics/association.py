@@ -81,12 +81,7 @@ def correlation(X: TableLike, method: str = "pearson", *, columns: Columns = Non
     """
     one_of("pearson", "spearman").check("method", method)
     add_up, work = (_sums, 0) if method == "pearson" else (_rank_sums, _SORT_WORK)
-    with open_source(X) as source:
-        if method == "spearman":
-            source.require_in_memory(
-                "method='spearman' ranks each column as a whole",
-                "pass X.compute(), or use method='pearson'",
-            )
+    with open_source(X, reading="rows" if method == "spearman" else "passes") as source:
         table, chosen = source.table, _choose(source.schema, columns)
         numbers = _numbers(source, chosen, work)
         xp, (counts, products, squares) = numbers.xp, add_up(table, chosen, numbers)

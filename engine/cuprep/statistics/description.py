@@ -65,7 +65,7 @@ def describe(X: TableLike, by: object = None) -> Container:
     >>> describe([[0, 1], [0, 4], [1, 7]], by=0)["mean"]
     array([2.5, 7. ])
     """
-    with open_source(X, takes_column=True) as source:
+    with open_source(X, reading="columns", is_distributed=True, takes_column=True) as source:
         keys = [] if by is None else find_columns(source.table, by, "by")
         if not (columns := [j for j in range(source.table.n_columns) if j not in keys]):
             raise ValueError("by names every column, so none is left to describe")

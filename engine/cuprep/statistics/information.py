@@ -4,10 +4,11 @@ import numpy as np
 
 from cuprep.algorithms.information import entropy_of, findings
 from cuprep.base.arguments import one_of
-from cuprep.data import as_column, as_table
+from cuprep.data import as_column
 from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
+from cuprep.data.sources import open_source
 from cuprep.data.types import ColumnLike, Columns, Container, TableLike
 
 
@@ -63,9 +64,10 @@ def information_gain(
     [1.0, 0.0]
     """
     one_of("discount", "skip").check("missing", missing)
-    table = as_table(X)
     if y is None:
         raise ValueError("information_gain requires y to be passed, but the target y is None")
-    found = findings(table, aligned_column(table, y, "y"), categorical, tested=False)
+    with open_source(X, y, reading="columns") as source:
+        table = source.table
+        found = findings(table, aligned_column(table, source.y, "y"), categorical, tested=False)
     gains = [each.gain for each in found]
     return table.array(np.array([g.bits if missing == "skip" else g.discounted for g in gains]))

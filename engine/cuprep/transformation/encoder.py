@@ -39,7 +39,7 @@ def _is_number_type(value: DTypeLike) -> bool:
 
 
 class Encoder(Incremental, ColumnwiseTransformer, ABC):
-    _takes_any_source = True
+    _reads = "passes"
     _rules: ClassVar[dict[str, Rule]] = {
         "categories": one_of("auto") | instance(list, tuple),
         "dtype": Rule(_is_number_type, "a NumPy type of number or bool"),

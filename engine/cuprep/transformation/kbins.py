@@ -73,7 +73,7 @@ class KBinsDiscretizer(Discretizer):
     ([1.0, 3.0, 90.0], [[0.0], [1.0]])
     """
 
-    _takes_any_source = True
+    _reads = "passes"
     _rules: ClassVar = {
         **Discretizer._rules,
         "n_bins": integer(2) | _COUNTS,
@@ -114,10 +114,11 @@ class KBinsDiscretizer(Discretizer):
     def _takes(self) -> Takes:
         return "numbers"
 
+    @property
+    def _needs_rows(self) -> bool:
+        return self.strategy in ("kmeans", "kohonen") and self.subsample is None
+
     def _fit(self, source: Source) -> Fit:
-        if self.strategy in ("kmeans", "kohonen") and self.subsample is None:
-            what = f"strategy={self.strategy!r} needs its rows in memory"
-            source.require_in_memory(what, "pass subsample, such as 200_000", ValueError)
         stats = yield ColumnMoments(self._positions, "range")
         sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
         if self.subsample is not None:

@@ -35,7 +35,7 @@ def _arrays_in(value: object) -> Iterable[object]:
 
 def _n_cells(value: object) -> int:
     """Return the size of an array or a frame. A Dask task counts its own partition."""
-    is_lazy = hasattr(type(value), "__dask_graph__")
+    is_lazy = hasattr(type(value), "__dask_graph__") or hasattr(type(value), "sql_query")
     shape = None if is_lazy else getattr(value, "shape", None)
     return math.prod(shape) if type(shape) is tuple else 0
 

@@ -84,6 +84,8 @@ def op(
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         data: Any = args[0]
         backend, outer = getattr(data, "backend", None) or backend_of(data), running_op.get()
+        if backend == "dask" and data.partitions.is_local:  # each batch's own ops are traced
+            return _dask_entry(call)(*args, **kwargs)
         if backend == "dask":
             return _run(RunningOp(name, backend, False), _dask_entry(call), args, kwargs)
         if outer and outer.backend == backend and not outer.is_plain:

@@ -24,6 +24,12 @@ def working_bytes(backend: str) -> int:
     return int(min(_DEFAULT_HOST_LIMIT, _host_bytes() / 3))
 
 
+def loadable_bytes(is_lone_column: bool) -> float:
+    """Return how much of a table that is not in memory may be loaded."""
+    limit = None if is_lone_column else setting("memory_limit")
+    return limit or _host_bytes() / (8 if is_lone_column else 3)  # work takes copies of either
+
+
 def is_within_limit(n_bytes: int, backend: str) -> bool:
     if n_bytes <= _ALWAYS_FITS and not setting("memory_limit"):
         return True

@@ -1,13 +1,14 @@
-"""Rows that lie in the partitions of a Dask graph, and reductions over them.
+"""Rows that lie in the partitions of a Dask graph, or come in batches, and reductions over them.
 
 Dask does all the scheduling. A task is a pure function of its partition, so one that is lost with
 its worker simply runs again. Merges follow the order of the rows, wherever the tasks ran.
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
 
 Rows = TypeVar("Rows")
+Other = TypeVar("Other")
 Result = TypeVar("Result")
 
 _FAN_IN = 8
@@ -54,7 +56,19 @@ class Partitions(Generic[Rows]):
     parts: Sequence["Delayed"]
     opened: Callable[[Any], AbstractContextManager[Rows]]
 
-    def lazily(self, task: Callable[..., object], *beside: Sequence[object]) -> list["Delayed"]:
+    is_local: ClassVar[bool] = False
+
+    @property
+    def places(self) -> Iterable[int]:
+        """Each partition's number, to go `beside` it."""
+        return range(len(self.parts))
+
+    def then(self, opened: Callable[[Rows], AbstractContextManager[Other]]) -> "Partitions[Other]":
+        """Return the same partitions, opened one step further."""
+        further: Any = functools.partial(_opened_twice, self.opened, opened)
+        return replace(self, opened=further)  # type: ignore[return-value]
+
+    def lazily(self, task: Callable[..., object], *beside: Iterable[object]) -> list["Delayed"]:
         """Return a delayed result for each partition."""
         from dask import delayed
 
@@ -65,7 +79,7 @@ class Partitions(Generic[Rows]):
         self,
         task: Callable[..., Result],
         merge: Callable[[Result, Result], Result],
-        *beside: Sequence[object],
+        *beside: Iterable[object],
     ) -> Result:
         """Merge the tasks' results, in one pass over the rows.
 
@@ -77,6 +91,43 @@ class Partitions(Generic[Rows]):
         while len(level) > 1:
             level = [merged(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
         return level[0].compute()
+
+
+@dataclass(frozen=True)
+class LocalPartitions(Partitions[Rows]):
+    """Batches that this process reads in turn, each time that `parts` is iterated."""
+
+    parts: Any
+    is_local: ClassVar[bool] = True
+
+    @property
+    def places(self) -> Iterable[int]:
+        return itertools.count()
+
+    def reduce(
+        self,
+        task: Callable[..., Result],
+        merge: Callable[[Result, Result], Result],
+        *beside: Iterable[object],
+    ) -> Result:
+        """Results of equally many batches merge, so that none is merged again for each batch."""
+        done: list[Result] = []
+        for count, (part, *own) in enumerate(zip(self.parts, *beside, strict=False), 1):
+            with self.opened(part) as rows:
+                done.append(task(rows, *own))
+            for _ in range((count & -count).bit_length() - 1):
+                done[-2:] = [merge(*done[-2:])]
+        return functools.reduce(lambda later, earlier: merge(earlier, later), reversed(done))
+
+
+@contextmanager
+def _opened_twice(
+    first: Callable[[Any], AbstractContextManager[Rows]],
+    second: Callable[[Rows], AbstractContextManager[Other]],
+    part: object,
+) -> Iterator[Other]:
+    with first(part) as rows, second(rows) as further:
+        yield further
 
 
 def _on_part(
@@ -98,7 +149,7 @@ def _merged(merge: Callable[[Result, Result], Result], *results: Result | None) 
 
 @dataclass(frozen=True)
 class PartitionedMatrix(Extent):
-    """A table of numbers in Dask partitions, each of which opens as a `Matrix`.
+    """A table of numbers in partitions, each of which opens as a `Matrix`.
 
     Every partition has the same type and origin. An op takes one if it has an entry for it: see
     `dispatch.across`. Results are host arrays.

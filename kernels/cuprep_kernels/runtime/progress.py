@@ -20,7 +20,7 @@ _COMPILING = (
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int | None) -> None:
         self._total = total
         self._due = time.monotonic() + DELAY_SECONDS
         self._bar: tqdm | None = None
@@ -35,7 +35,7 @@ class Progress:
     def reach(self, done: int) -> None:
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
-        elif time.monotonic() >= self._due and done < self._total and _is_wanted():
+        elif time.monotonic() >= self._due and done != self._total and _is_wanted():
             from tqdm import tqdm
 
             running = running_op.get()
@@ -44,7 +44,7 @@ class Progress:
                 total=self._total,
                 initial=done,
                 leave=False,
-                bar_format="{l_bar}{bar}| {remaining} left",
+                bar_format="{l_bar}{bar}| {remaining} left" if self._total else "{desc} {n:,} rows",
             )
 
 

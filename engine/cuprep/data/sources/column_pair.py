@@ -9,7 +9,7 @@ from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from cuprep.data.sources.dask_source import DaskSource
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.source import Result, Source
-from cuprep.data.types import ColumnLike
+from cuprep.data.types import ColumnLike, Positions
 from cuprep_kernels.factorize import Coded
 
 
@@ -47,7 +47,10 @@ class _DaskColumnPair(DaskSource):
         self._others = aligned_partitions(self.table, second, names[1])
 
     def reduce(
-        self, task: Callable[[Source], Result], merge: Callable[[Result, Result], Result]
+        self,
+        task: Callable[[Source], Result],
+        merge: Callable[[Result, Result], Result],
+        reads: Positions = None,
     ) -> Result:
         return self.table.partitions.reduce(
             partial(_on_pair, task, self._step), merge, self._others

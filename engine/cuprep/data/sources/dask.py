@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from cuprep.data import as_column, as_rows, is_dask
+from cuprep.data.sources.partitioned import partitioned_numbers
 from cuprep.data.sources.row_order import Shuffles, shuffles_in, unmatched_rows_error
 from cuprep.data.table import Kind, Table, TimeType
 from cuprep.data.types import ColumnLike, Container
-from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions
+from cuprep_kernels.runtime.partitions import Partitions
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
@@ -108,14 +107,10 @@ class DaskTable(Table):
     ) -> Iterator[Any]:
         """Yield a `PartitionedMatrix`, after one pass that finds the moments, sizes and origin."""
         dtype = self.example.matrix(columns).dtype
-        opened = partial(_as_numbers, columns=columns, allow_missing=allow_missing, dtype=dtype)
-        parts = self.partitions.parts
-        first = Partitions(parts, partial(opened, work=1, origin=near, is_fixed=False))
-        seen = first.reduce(_FirstPass.of, _FirstPass.merge, range(len(parts)))
-        self._know([seen.sizes.get(i, 0) for i in range(len(parts))] if seen else [])
-        origin = seen.summary.origin
-        later = Partitions(parts, partial(opened, work=work, origin=origin, is_fixed=True))
-        yield PartitionedMatrix(later, self.sizes, dtype, origin, tuple(seen.summary))
+        options = {"columns": columns, "allow_missing": allow_missing}
+        X = partitioned_numbers(self.partitions, dtype, work, near, **options)
+        self._know(X.sizes)
+        yield X
 
     def as_two_dimensional(self) -> "DaskTable":
         """Return a lone column as a table of one column, and any other table as it is."""
@@ -200,32 +195,5 @@ def _count_rows(*tables: DaskTable) -> None:
         table._know(sizes)
 
 
-class _FirstPass(NamedTuple):
-    summary: Moments
-    sizes: dict[int, int]
-
-    @staticmethod
-    def of(X: Matrix, place: int) -> "_FirstPass":
-        return _FirstPass(moments(X), {place: X.n_rows})
-
-    def merge(self, other: "_FirstPass") -> "_FirstPass":
-        return _FirstPass(self.summary.merge(other.summary), self.sizes | other.sizes)
-
-
 def _as_table(part: Container) -> AbstractContextManager[Table]:
     return nullcontext(as_rows(part))
-
-
-@contextmanager
-def _as_numbers(
-    part: Container,
-    *,
-    dtype: np.dtype,
-    origin: np.ndarray | float | None,
-    is_fixed: bool,
-    **options: Any,
-) -> Iterator[Matrix]:
-    with as_rows(part).numbers(near=origin, **options) as X:
-        if X.dtype != dtype or (is_fixed and (X.origin != origin).any()):
-            raise TypeError("a partition's column types differ from those that Dask declares")
-        yield X

@@ -10,10 +10,12 @@ import numpy as np
 from cuprep.data import as_rows, cells
 from cuprep.data.marked import marked
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
+from cuprep.data.sources.dask_scan import DaskScan
 from cuprep.data.sources.lazy import can_hold_missing, with_text
+from cuprep.data.sources.partitioned import PartitionedSource, on_batch
 from cuprep.data.sources.source import Result, Source
 from cuprep.data.table import Table
-from cuprep.data.types import ColumnLike, Container
+from cuprep.data.types import Container, Positions
 from cuprep_kernels.moments import moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -21,9 +23,8 @@ from cuprep_kernels.runtime.partitions import Partitions
 from cuprep_kernels.runtime.transfer import to_host
 
 
-class DaskSource(Source):
+class DaskSource(PartitionedSource):
     table: DaskTable
-    is_streamed = True
 
     @property
     def schema(self) -> Table:
@@ -38,33 +39,32 @@ class DaskSource(Source):
             for values, name in ((self.y, "y"), (self.weight, "sample_weight"))
         ]
 
+    def partitions(self, columns: Positions) -> Partitions[Table]:
+        return self.table.partitions
+
     def reduce(
-        self, task: Callable[[Source], Result], merge: Callable[[Result, Result], Result]
+        self,
+        task: Callable[[Source], Result],
+        merge: Callable[[Result, Result], Result],
+        reads: Positions = None,
     ) -> Result:
         rows = self.table if isinstance(self.table, _MarkedDaskTable) else self.table.partitions
-        result = rows.reduce(partial(_on_batch, task), merge, *self._aligned)
+        result = rows.reduce(partial(on_batch, task), merge, *self._aligned)
         if result is None:
             raise ValueError("the table is empty: it has no rows (0 samples)")
         return result
 
+    def tables(self) -> Iterator[Table]:
+        return map(as_rows, DaskScan(self.table.native).for_passes().batches())
+
     def row_values(self, task: Callable[[Source], Array], backend: str) -> Array:
-        on_host = partial(_on_batch, lambda batch: to_host(task(batch)))
+        on_host = partial(on_batch, lambda batch: to_host(task(batch)))
         return self.table.partitions.lazily(on_host, *self._aligned)
 
     def read_as_missing(self, marker: object) -> None:
         self.table = _MarkedDaskTable(self.table.native, marker)
         self.large_integers = self.table.large
 
-    def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
-        raise error(f"{what}, and X is a Dask collection: {advice}")
-
-
-def _on_batch(
-    task: Callable[[Source], Result], part: Table, y: ColumnLike | None, weight: ColumnLike | None
-) -> Result:
-    with Source(part, y, weight) as batch:
-        batch.is_part = True
-        return task(batch)
 
 
 class _MarkedDaskTable(DaskTable):

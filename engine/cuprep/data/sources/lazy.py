@@ -118,7 +118,7 @@ def _conformed(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:
     result = function(part)
     if not hasattr(result, "iloc"):
         if empty.dtype.kind == "f" and result.dtype.kind in "iu":
-            _require_unrounded(result, "X")
+            require_unrounded(result, "X")
         return result.astype(empty.dtype, copy=False)
     if result.ndim == 1:
         return _widened(result, empty.dtype)
@@ -134,7 +134,7 @@ def _widened(column: Any, dtype: Any) -> Any:
     if column.dtype == dtype or "category" in (str(dtype), str(column.dtype)):
         return column
     if dtype.kind == "f" and column.dtype.kind in "iu":
-        _require_unrounded(as_column(column, "X").values(0), f"column {column.name!r}")
+        require_unrounded(as_column(column, "X").values(0), f"column {column.name!r}")
     try:
         converted = column.astype(dtype)
         return converted if converted.astype(column.dtype).equals(column) else column
@@ -142,7 +142,7 @@ def _widened(column: Any, dtype: Any) -> Any:
         return column
 
 
-def _require_unrounded(integers: Any, label: str) -> None:
+def require_unrounded(integers: Any, label: str) -> None:
     """Left as integers, they would be rounded when Dask joins them to a partition of floats."""
     if not cells.fits_float(integers):
         raise ValueError(

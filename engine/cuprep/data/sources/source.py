@@ -1,20 +1,22 @@
 """What a fit or a plan reads: batches of `(X, y, weight)`, as often as it asks."""
 
-from collections.abc import Callable, Sequence, Set
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from cuprep.data import as_table
 from cuprep.data.coded_columns import CodedColumns, code_table
 from cuprep.data.marked import marked
 from cuprep.data.nominal import coded
+from cuprep.data.relabelled import relabelled
 from cuprep.data.selection import aligned_column
 from cuprep.data.table import Table
 from cuprep.data.targets import Classes, classes_of, classes_of_partition
-from cuprep.data.types import ColumnLike
+from cuprep.data.types import ColumnLike, Positions
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
@@ -65,10 +67,27 @@ class Source:
         return self.table
 
     def reduce(
-        self, task: Callable[["Source"], Result], merge: Callable[[Result, Result], Result]
+        self,
+        task: Callable[["Source"], Result],
+        merge: Callable[[Result, Result], Result],
+        reads: Positions = None,
     ) -> Result:
-        """Return `task` of each batch, merged in the order of the rows. This is one pass."""
+        """Return `task` of each batch, merged in the order of the rows. This is one pass.
+
+        The task may look only at the cells of the columns that it `reads`.
+        """
         return task(self)
+
+    def tables(self) -> Iterator[Table]:
+        """Yield each batch in turn, here. This is one pass, for work that cannot be merged."""
+        yield self.table
+
+    def derived(
+        self, function: Callable[["Source"], Array], labels: Sequence[str], reads: Positions = None
+    ) -> "Source":
+        """Return a source of the numbers that `function` makes of each batch, row for row."""
+        made = Source(relabelled(as_table(function(self)), labels))
+        return self._open.enter_context(made)
 
     def numbers(
         self,
@@ -83,11 +102,14 @@ class Source:
         Of a source with several batches, only the ops that have an `across` entry take them.
         """
         if (key := _key(columns)) not in self._numbers:
-            placed = self.table.numbers(
+            placed = self._open_numbers(
                 work, columns=columns, allow_missing=allow_missing, near=near
             )
             self._numbers[key] = self._open.enter_context(placed)
         return self._numbers[key]
+
+    def _open_numbers(self, work: float, **options: Any) -> AbstractContextManager[Matrix]:
+        return self.table.numbers(work, **options)
 
     def moments(self, columns: Sequence[int] | None) -> Moments:
         """Return the moments of these columns' `numbers`. All who ask share one pass."""
@@ -163,8 +185,9 @@ class Source:
                     "astype"
                 )
 
-    def require_in_memory(self, what: str, advice: str, error: type[Exception] = TypeError) -> None:
-        """Raise "<what>, and X is a Dask collection: <advice>" unless all rows are at hand."""
+    def prefer_memory(self) -> None:
+        """Make a scan load the columns that are asked for from now on, and not stream them."""
+
 
 
 def _key(columns: Sequence[int] | None) -> tuple[int, ...] | None:

@@ -1,0 +1,93 @@
+"""Every public name gives, on every kind of source, what it gives in memory."""
+
+import dask
+import numpy as np
+import pytest
+
+import cuprep
+from tests.engine.catalogue import ROW_BY_ROW
+from tests.engine.containers import frame
+from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name, each_name
+from tests.engine.sources.kinds import SOURCES, assert_same, each_source, in_memory, stream
+
+OTHERS = [Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()]
+ENTRIES = [*PUBLIC, *OTHERS]
+READS_X_TWICE = {"KohonenNetwork", "FuzzyCMeans", "match_schemas", "integrate"}
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def table_for(entry, rng):
+    X, y = entry.data(rng)
+    if entry.skips_missing:
+        X[rng.random(X.shape) < 0.1] = np.nan
+        X[20:50, 3] = np.nan  # a whole batch
+    columns = frame("pandas", X)
+    return frame("pyarrow", {name: columns[name] for name in columns}), y
+
+
+@each_source()
+@pytest.mark.parametrize("entry", ENTRIES, ids=[entry.name for entry in ENTRIES])
+def test_the_result_is_that_in_memory(rng, tmp_path, entry, kind):
+    if kind == "stream" and entry.name in READS_X_TWICE:
+        pytest.skip("this call passes X twice")
+    table, y = table_for(entry, rng)
+    expected, given = entry.run(in_memory(kind, table), y), SOURCES[kind](table, tmp_path)
+    try:
+        found = entry.run(given, y)
+    except TypeError as error:
+        if kind != "stream" or "can be read only once" not in str(error):
+            raise
+        assert given.read_all().equals(table)  # it was refused unread
+    else:
+        assert_same(found, expected)
+
+
+@pytest.mark.parametrize("kind", ["LazyFrame", "stream", "Dask"])
+@each_name(lambda entry: entry.use)
+def test_a_fitted_estimator_takes_any_source(rng, tmp_path, entry, kind):
+    table, y = table_for(entry, rng)
+    fitted = entry.make().fit(rows := in_memory(kind, table), y)
+    for method in [x for x in ROW_BY_ROW if hasattr(fitted, x) and x != "inverse_transform"]:
+        given = SOURCES[kind](table, tmp_path)
+        assert_same(getattr(fitted, method)(given), getattr(fitted, method)(rows))
+
+
+@each_name(lambda entry: entry.use)
+def test_a_stream_is_fitted_or_refused_unread(rng, entry):
+    table, y = table_for(entry, rng)
+    estimator, given = entry.make(), stream(table)
+    needs_passes = getattr(estimator, "_reads", "passes") == "passes"
+    if needs_passes and not hasattr(estimator, "partial_fit"):
+        with pytest.raises(TypeError, match="can be read only once"):
+            estimator.fit(given, y)
+        assert given.read_all().equals(table)
+    else:
+        expected = entry.use(entry.make().fit(table, y), table)
+        assert_same(entry.use(estimator.fit(given, y), table), expected)
+
+
+@pytest.mark.parametrize("kind", ["memory", "DuckDB", "Dask"])
+@each_name(lambda entry: entry.use)
+def test_y_may_name_a_column(rng, tmp_path, entry, kind):
+    table, y = table_for(entry, rng)
+    rows, labelled = in_memory(kind, table), table.add_column(1, "label", [y])
+    given = labelled if kind == "memory" else SOURCES[kind](labelled, tmp_path)
+    fitted, expected = entry.make().fit(given, "label"), entry.use(entry.make().fit(rows, y), rows)
+    assert fitted.n_features_in_ == 4
+    assert_same(entry.use(fitted, given), expected)
+    assert_same(entry.use(fitted, rows), expected)
+
+
+@each_name(lambda entry: getattr(getattr(cuprep, entry.name), "_reads", None) == "passes")
+def test_batches_stream_through_the_gpu(virtual_gpu, rng, tmp_path, entry):
+    table, y = table_for(entry, rng)
+    with cuprep.config_context(backend="numpy"):
+        expected = entry.run(table, y)
+    with cuprep.trace() as calls:
+        assert_same(entry.run(SOURCES["folder"](table, tmp_path), y), expected)
+    assert {call.backend for call in calls} == ({"cuda"} if entry.runs_ops else set())
