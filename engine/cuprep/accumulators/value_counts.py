@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuprep.accumulators.driver import Accumulator
+from cuprep.accumulators.census import Censuses
+from cuprep.accumulators.driver import Accumulator, gather
 from cuprep.data import Table, cells
 from cuprep.data.categories import UNKNOWN, positions_among
 from cuprep.data.coded_columns import unknown_labels
@@ -113,7 +114,23 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
         }
 
     def collect(self, source: Source) -> TableCounts:
+        if source.is_scan and source.is_streamed and source.weight is None and not self.for_centres:
+            return self._by_census(source)
         return source.reduce(self.update, self._merge_partitions, self.reads)
+
+    def _by_census(self, source: Source) -> TableCounts:
+        """Labels stay in their own library until all batches are merged, which is far quicker."""
+        columns = self.columns or range(source.table.n_columns)
+        n_rows, censuses = gather(Censuses(columns), source)
+        names, found = list(map(source.table.label, columns)), []
+        for name, census in zip(names, censuses, strict=True):
+            if census is None:
+                raise TypeError(f"{name} holds cells that are not single values")
+            with Source(census.as_table(name), weight=census.counts) as distinct:
+                (each,) = self._by_coding(distinct, None).values()
+            counts = None if each.counts is None else each.counts.astype(np.int64)
+            found.append(each._replace(counts=counts))
+        return TableCounts(n_rows, names, found)
 
     def _merge_partitions(self, earlier: TableCounts, later: TableCounts) -> TableCounts:
         state = self.merge(earlier, later)
@@ -149,7 +166,7 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
 def require_countable(n_counts: int, label: str) -> None:
     if n_counts > _MOST_COUNTS:
         raise ValueError(
-            f"{label} has over {_MOST_COUNTS:,} distinct values, too many to count on Dask: "
+            f"{label} has over {_MOST_COUNTS:,} distinct values, too many to count in batches: "
             "choose another strategy for it, or leave it out with columns="
         )
 

@@ -1,6 +1,6 @@
 """The third stage: the instructions that carry out the columns' treatments."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -18,11 +18,21 @@ from cuprep.auto.treatments import (
     Treatment,
     VectorEncoding,
 )
+from cuprep.data import Table
 from cuprep.data.categories import all_frequent
-from cuprep.plan import Instruction, Opaque, Plan, WriteNew, curves, labels, parse
+from cuprep.plan import Instruction, Opaque, Plan, WriteNew, labels, parse
 from cuprep.plan.categories import Lookup
-from cuprep.plan.features import CELLS_AT_ONCE, FeatureGroup, MakeFeatures
-from cuprep.plan.numbers import Affine
+from cuprep.plan.features import CELLS_AT_ONCE, ChainGroup, FillNaN, MakeFeatures, NumberGroup
+from cuprep_kernels.features import (
+    COSINE,
+    EQUALS,
+    LOG_SCORE,
+    MISSING,
+    SCORE,
+    SINE,
+    WEEKDAY,
+    Feature,
+)
 from cuprep_kernels.runtime.arrays import spans
 
 Chain: TypeAlias = list[Instruction]
@@ -34,10 +44,13 @@ class _Input(NamedTuple):
     treatment: Treatment
     position: int
     name: str
+    start: int  # the place of its first feature
 
-    def quantity(self, origin: int, errors: str) -> parse.ParseQuantity:
-        assert self.treatment.format is not None
-        return parse.ParseQuantity(self.position, self.treatment.format, origin, errors)
+    def quantity(self, errors: str) -> parse.ParseQuantity:
+        form, encoding = self.treatment.format, self.treatment.encoding
+        assert form is not None
+        assert isinstance(encoding, QuantityEncoding)
+        return parse.ParseQuantity(self.position, form, encoding.origin, errors)
 
     def labels(self) -> parse.ParseLabels:
         each = self.treatment
@@ -49,50 +62,58 @@ def feature_plan(
     names: Sequence[Hashable],
     positions: Mapping[int, int],
     errors: str,
-    n_rows: int,
+    table: Table | None,
 ) -> Plan:
-    """Return the plan for a table of so many rows, which has the fitted columns at `positions`.
+    """Return the plan for a table that has the fitted columns at `positions`.
 
-    Short columns that need the same instructions go through them together.
+    Plain numbers go through one op together, and so do short columns that are read alike.
     """
-    starts = np.cumsum([0, *(len(each.suffixes) for each in treatments)])
-    alike: dict[Hashable, list[int]] = {}
+    starts = np.cumsum([0, *(len(each.suffixes) for each in treatments)]).tolist()
+    alike: dict[Hashable, list[_Input]] = {}
     for j, treatment in enumerate(treatments):
         if treatment.suffixes:
-            alike.setdefault(_layout(treatment) or j, []).append(j)
-    groups = []
-    for columns in alike.values():
-        offsets = _offsets(treatments[columns[0]])
-        for batch in spans(len(columns), max(CELLS_AT_ONCE // n_rows, 1)):
-            inputs = [_Input(treatments[j], positions[j], str(names[j])) for j in columns[batch]]
-            places = starts[columns[batch], None] + offsets
-            groups.append(FeatureGroup(*_instructions(inputs, errors), places))
-    return Plan(MakeFeatures(groups, list(positions.values())), WriteNew())
+            given = _Input(treatment, positions[j], str(names[j]), starts[j])
+            alike.setdefault(_layout(given, table) or j, []).append(given)
+    at_once = max(CELLS_AT_ONCE // (table.n_rows if table else 1), 1)
+    groups = [
+        _group(inputs[batch], layout == "plain", errors)
+        for layout, inputs in alike.items()
+        for batch in spans(len(inputs), len(inputs) if layout == "plain" else at_once)
+    ]
+    return Plan(MakeFeatures(groups, list(positions.values()), starts[-1]), WriteNew())
 
 
-def _layout(treatment: Treatment) -> Hashable:
+def _layout(given: _Input, table: Table | None) -> Hashable:
     """Return what columns must have in common to share instructions, or None if none can."""
-    match treatment.encoding:
-        case QuantityEncoding(scaling, _, levels, cycles):
-            return (
-                scaling.marks_missing,
-                scaling.knee,
-                not scaling.log_standard,
-                len(levels),
-                cycles,
-            )
+    match given.treatment.encoding:
+        case QuantityEncoding():
+            return "plain" if table and given.quantity("auto").reads_as_it_lies(table) else "parsed"
         case BooleanEncoding():
-            return "boolean", len(treatment.suffixes)
+            return "boolean", len(given.treatment.suffixes)
         case CategoryEncoding(_, common, frequencies):
             return "category", len(common), frequencies is None
     return None
 
 
-def _offsets(treatment: Treatment) -> np.ndarray:
-    """Return the place among a column's features of each that its chains make, in their order."""
-    if isinstance(treatment.encoding, VectorEncoding):  # each number has its indicator beside it
-        return np.argsort([x.endswith("_missing") for x in treatment.suffixes], kind="stable")
-    return np.arange(len(treatment.suffixes))
+def _group(inputs: list[_Input], is_plain: bool, errors: str) -> NumberGroup | ChainGroup:
+    first, encodings = inputs[0], [each.treatment.encoding for each in inputs]
+    if isinstance(vector := encodings[0], VectorEncoding):
+        made = [(c, x) for c, each in enumerate(vector.scalings) for x in _scaled(each)]
+        wanted = [(c, place, x) for place, (c, x) in enumerate(made, first.start)]
+        n = len(vector.scalings)
+        return NumberGroup(
+            parse.ParseVectors(first.position, n, errors), [first.position] * n, wanted
+        )
+    if quantities := [x for x in encodings if isinstance(x, QuantityEncoding)]:
+        wanted = [
+            (c, place, feature)
+            for c, each in enumerate(quantities)
+            for place, feature in enumerate(_features(each), inputs[c].start)
+        ]
+        read = None if is_plain else parse.StackQuantities([x.quantity(errors) for x in inputs])
+        return NumberGroup(read, [each.position for each in inputs], wanted)
+    places = np.add.outer([x.start for x in inputs], np.arange(len(first.treatment.suffixes)))
+    return ChainGroup(*_instructions(inputs, errors), places)
 
 
 def _instructions(inputs: list[_Input], errors: str) -> tuple[Instruction, list[Chain]]:
@@ -101,16 +122,9 @@ def _instructions(inputs: list[_Input], errors: str) -> tuple[Instruction, list[
     match encodings[0]:
         case CustomEncoding() as custom:
             read = Opaque(partial(custom_values, custom, first.position, first.name))
-            return read, [[curves.ReplaceNaN(custom.fills)]]
+            return read, [[FillNaN(custom.fills)]]
         case TextEncoding(tokens, longest, marks):
             return first.labels(), [[labels.FlagTokens(tokens)], [labels.LogLength(longest, marks)]]
-        case VectorEncoding(scalings):
-            flags = curves.FlagNaN([i for i, each in enumerate(scalings) if each.marks_missing])
-            vectors = parse.ParseVectors(first.position, len(scalings), errors)
-            return vectors, [_scores(scalings), [flags]]
-    if quantities := [x for x in encodings if isinstance(x, QuantityEncoding)]:
-        readers = [at.quantity(x.origin, errors) for at, x in zip(inputs, quantities, strict=True)]
-        return parse.StackQuantities(readers), _quantity_chains(quantities)
     booleans = [x for x in encodings if isinstance(x, BooleanEncoding)]
     categories = [x for x in encodings if isinstance(x, CategoryEncoding)]
     vocabularies = [x.vocabulary for x in booleans or categories]
@@ -118,33 +132,28 @@ def _instructions(inputs: list[_Input], errors: str) -> tuple[Instruction, list[
     return matched, _boolean_chains(booleans) if booleans else _category_chains(categories)
 
 
-def _scores(scalings: Sequence[Scaling], on_log_scale: bool = False) -> Chain:
-    fills = np.array([each.fill for each in scalings])
-    chain: Chain = [curves.ReplaceNaN(fills)]
-    if on_log_scale:
-        chain.append(curves.Arcsinh(fills, np.array([each.log_unit for each in scalings])))
-    standards = [each.log_standard if on_log_scale else each.standard for each in scalings]
-    mean, residue, deviation = np.array(standards).T
-    return [*chain, curves.BoundedAffine(Affine(deviation, mean, residue), scalings[0].knee)]
+def _scaled(scaling: Scaling) -> Iterator[Feature]:
+    def score(kind: int, standard: Sequence[float]) -> Feature:
+        mean, residue, deviation = standard
+        unit = scaling.log_unit or 1.0
+        return Feature(kind, scaling.fill, mean, residue, 1 / deviation, scaling.knee, unit)
+
+    yield score(SCORE, scaling.standard)
+    if scaling.marks_missing:
+        yield Feature(MISSING)
+    if scaling.log_standard:
+        yield score(LOG_SCORE, scaling.log_standard)
 
 
-def _quantity_chains(encodings: list[QuantityEncoding]) -> list[Chain]:
-    first, scalings = encodings[0], [each.scaling for each in encodings]
-    chains = [_scores(scalings)]
-    if first.scaling.marks_missing:
-        chains.append([curves.FlagNaN()])
-    if first.scaling.log_standard:
-        chains.append(_scores(scalings, on_log_scale=True))
-    if first.levels:
-        chains.append([curves.FlagValues(np.array([each.levels for each in encodings]))])
-    for cycle in first.cycles:
-        origins = np.array([each.origin for each in encodings], np.float64)
+def _features(encoding: QuantityEncoding) -> Iterator[Feature]:
+    yield from _scaled(encoding.scaling)
+    yield from (Feature(EQUALS, level) for level in encoding.levels)
+    for cycle in encoding.cycles:
         if cycle == "weekday":
-            days = np.tile(np.arange(7.0), (len(origins), 1))
-            chains.append([curves.Weekday(origins), curves.FlagValues(days)])
+            yield from (Feature(WEEKDAY, day, encoding.origin) for day in range(7))
         else:
-            chains.append([curves.SineCosine(origins, YEAR if cycle == "season" else 1)])
-    return chains
+            days = YEAR if cycle == "season" else 1
+            yield from (Feature(kind, 0, encoding.origin, unit=days) for kind in (SINE, COSINE))
 
 
 def _lookup(tables: list[np.ndarray]) -> Lookup:

@@ -1,7 +1,7 @@
 """The transformer that takes a messy table to a model's input."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import sklearn
@@ -14,6 +14,7 @@ from cuprep.auto.decide import decide
 from cuprep.auto.names import usable_names
 from cuprep.auto.planning import feature_plan
 from cuprep.auto.profile import Profile
+from cuprep.auto.survey import Survey
 from cuprep.auto.treatments import BooleanEncoding, CategoryEncoding, Treatment, loaded, saved
 from cuprep.base.arguments import NONE, Rule, integer, one_of
 from cuprep.base.conventions import CONVENTIONS, ByColumn, conventions_given, for_each_column
@@ -24,7 +25,7 @@ from cuprep.data import Table
 from cuprep.data.cell_lists import frame_from_lists
 from cuprep.data.cells import objects
 from cuprep.data.sources import Source
-from cuprep.data.types import Container
+from cuprep.data.types import Container, Positions
 from cuprep.plan import Plan
 
 _KINDS = {kind: kind for kind in ("number", "category", "boolean", "date", "text", "identifier")}
@@ -90,13 +91,14 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         **CONVENTIONS,
         "errors": one_of("auto", "raise", "missing"),
     }
-    _uses_target = True
+    _reads, _takes_made_up_rows, _uses_target = "passes", False, True
 
     kinds_: dict[Hashable, str]
     _treatments: list[Treatment]
     _names_out: list[str]
     _needed: list[int]  # the columns that `transform` must be given
     _library: str
+    _sees_batches = False  # so that a stretch of cells that `fit` could not read is no error
 
     def __init__(
         self,
@@ -155,30 +157,50 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         pairs = zip(stems, self._treatments, strict=True)
         return usable_names(f"{stem}{suffix}" for stem, each in pairs for suffix in each.suffixes)
 
+    @property
+    def _needs_rows(self) -> bool:
+        return not all(isinstance(each, str) for each in (self.overrides or {}).values())
+
+    _may_guard_against_leaks = _needs_rows
+
+    def _columns_needed(self, table: Table) -> Positions:
+        places = self._locate(table)
+        return sorted(places[j] for j in places if self._treatments[j].suffixes)
+
+    def _detached(self) -> Self:
+        copy = super()._detached()
+        copy._sees_batches = True
+        return copy
+
     def _fit(self, source: Source) -> None:
         table, profiles = source.table, {}
         found: dict[int, Treatment] = {}
         overrides = for_each_column(table, self.overrides, "overrides")
+        judged = [j for j, x in enumerate(overrides) if x not in ("drop", "identifier")]
         with sklearn.config_context(transform_output="default"):  # for the estimators inside
+            survey = Survey(source, judged)
             for j, given in enumerate(conventions_given(self, table)):
                 if isinstance(asked := overrides[j], str | None):
-                    profiles[j] = Profile(table, j, _KINDS.get(asked or ""), given, self.errors)
+                    profiles[j] = Profile(survey, j, _KINDS.get(asked or ""), given, self.errors)
                 else:
                     found[j], source.read_in_fit[j] = treat_custom(asked, table, j, source.y)
-            found |= decide(profiles, self.max_categories, table.n_rows)
+            found |= decide(survey, profiles, self.max_categories)
         if not any(each.suffixes for each in found.values()):
             table.require_rows(2, type(self).__name__)
             raise ValueError(
                 f"every column would be dropped ({table.label(0)}: {found[0].reason}): "
                 "give one a kind in overrides"
             )
-        for j, column in profiles.items():
-            if found[j].suffixes and (kind := found[j].kind) != "other":
-                is_quantity = kind in ("number", "date")
-                source.read_in_fit[j] = column.amounts if is_quantity else column.levels
+        for j, column in profiles.items() if source.is_in_memory else ():
+            is_read = found[j].suffixes and found[j].kind != "other"
+            if is_read and not (column.is_quantity and column.reader.reads_as_it_lies(table)):
+                source.read_in_fit[j] = column.as_numbers() if column.is_quantity else column.levels
         self._treatments = [found[j] for j in range(table.n_columns)]
         self._needed = [j for j, given in enumerate(overrides) if given != "drop"]
-        self._library, self._names_out = table.library, self._names_for(self._input_labels())
+        self._library, self._names_out = (
+            source.schema.library,
+            self._names_for(self._input_labels()),
+        )
         self.kinds_ = {key: found[j].kind for j, key in enumerate(self._keys())}
 
     def _check_columns(self, table: Table, expects_names: bool = True) -> None:
@@ -200,9 +222,10 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
 
     def _plan(self, table: Table | None = None) -> Plan:
         """Given a table, the plan suits its length and the order of its columns."""
-        positions, n_rows = self._locate(table), 1 if table is None else table.n_rows
+        positions = self._locate(table)
         self._rules["errors"].check("errors", self.errors)
-        return feature_plan(self._treatments, self._input_labels(), positions, self.errors, n_rows)
+        errors = "batch" if self._sees_batches and self.errors == "auto" else self.errors
+        return feature_plan(self._treatments, self._input_labels(), positions, errors, table)
 
     def _apply(self, source: Source) -> Container:
         return self._plan(source.table).run(source, self._output(source.table))

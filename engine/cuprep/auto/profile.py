@@ -1,11 +1,12 @@
 """The first stage: what each column holds."""
 
-from collections.abc import Hashable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 
+from cuprep.auto.survey import Survey
 from cuprep.auto.treatments import Encoding, Treatment
 from cuprep.data import Table, as_table
 from cuprep.data.retyping import has_zone
@@ -30,9 +31,17 @@ from cuprep.parsing.quantities import (
 )
 from cuprep.parsing.reading import DATES, NUMBERS
 from cuprep.parsing.years import latest_beside
-from cuprep.plan.parse import Spelling, cleaned_levels, for_rows, unreadable
+from cuprep.plan.labels import Vocabulary, label_texts
+from cuprep.plan.parse import (
+    ParseLabels,
+    ParseQuantity,
+    Spelling,
+    cleaned_levels,
+    for_rows,
+    unreadable,
+)
 from cuprep.plan.surprises import report_unreadable
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 
 ASKED = "overrides says so"
 _UNREAD = ("identifier", "drop")
@@ -42,11 +51,17 @@ _QUANTITIES = ("number", "date")
 class Profile:
     """One column, read and judged. `asked` is the kind that `overrides` gives it, if any."""
 
-    amounts: Array  # of numbers and dates, less `origin` and with NaN where they are missing
+    table: Table  # which shows the column's cells, at the place `j`
+    j: int
+    span: float  # of a quantity, once it is scaled
+    has_missing: bool
 
-    def __init__(self, table: Table, j: int, asked: str | None, given: Given, errors: str) -> None:
-        self.table, self.j, self.label = table, j, table.label(j)
-        self.name: Hashable = "" if table.names is None else table.names[j]
+    def __init__(
+        self, survey: Survey, position: int, asked: str | None, given: Given, errors: str
+    ) -> None:
+        names, self.position, self._survey = survey.table.names, position, survey
+        self.name: Hashable = "" if names is None else names[position]
+        self.label = survey.table.label(position)
         self.verdict = Verdict(cast(Kind, asked), ASKED)
         self.origin = 0
         self.format: Format | None = None
@@ -55,7 +70,8 @@ class Profile:
         self._asked, self._given, self._errors = asked, given, errors
         if asked in _UNREAD:
             return
-        if (held := table.kind(j)) == "text" or (held == "numeric" and asked == "date"):
+        self.table, self.j = survey.cells(position, is_quantity=asked in (None, "number"))
+        if (held := self.table.kind(self.j)) == "text" or (held == "numeric" and asked == "date"):
             self._read_cells()
         elif held == "numeric":
             self._read_numbers()
@@ -65,6 +81,51 @@ class Profile:
     @cached_property
     def levels(self) -> Levels:
         return levels_of(self.table, self.j)
+
+    @cached_property
+    def amounts(self) -> Array:
+        """The cells of `table` as numbers, less `origin` and with NaN where they are missing."""
+        return floats(self.table.values(self.j), self.origin)
+
+    @cached_property
+    def sampled(self) -> Array:
+        """The amounts in the survey's sample."""
+        if self._survey.source.is_streamed or "amounts" not in vars(self):
+            return self.reader.read(self._survey.sample, self.position)
+        return self.amounts[:: self._survey.step]
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.verdict.kind in _QUANTITIES
+
+    @property
+    def reader(self) -> ParseQuantity:
+        """Reads any rows of a quantity. It is silent about the cells that `fit` cannot read."""
+        assert self.format is not None
+        errors = "raise" if self._errors == "raise" else "missing"
+        return ParseQuantity(self.position, self.format, self.origin, errors)
+
+    def every_amount(self) -> Array:
+        """Return cells among which is each of the column's values."""
+        survey = self._survey
+        if not survey.source.is_streamed:
+            return self.as_numbers()
+        census = survey.census(self.position)
+        return self.sampled if census is None else self.reader.read(census.as_table(self.label), 0)
+
+    def as_numbers(self) -> Array:
+        """Return the amounts or the codes of all rows, of a column that is in memory."""
+        if not self.is_quantity:
+            return _numbered(self.levels.codes)
+        is_read = "amounts" in vars(self) and self.table is not self._survey.sample
+        return self.amounts if is_read else self.reader.read(self._survey.table, self.position)
+
+    def number_reader(self) -> Callable[[Table], Array]:
+        """Return the function that gives `as_numbers` for a batch."""
+        if self.is_quantity:
+            return partial(self.reader.read, j=self.position)
+        reader = ParseLabels(self.position, self.spelling, self.format)
+        return partial(_codes_in, reader, Vocabulary(label_texts(self.levels.labels), 0.0))
 
     @property
     def may_be_dropped(self) -> bool:
@@ -90,10 +151,8 @@ class Profile:
         self._examine(self.table, self.j)
         self.format = Format("number", units.PLAIN, self._given.way(NUMBERS))
         if self.verdict.kind == "number":
-            values = self.table.values(self.j)
-            self.origin = origin_of(values)
-            self.amounts = floats(values, self.origin)
-            self.format = self.format._replace(scale=scale_of_numbers(self.amounts))
+            self.origin = origin_of(self.table.values(self.j))
+            self.format = self.format._replace(scale=scale_of_numbers(self.sampled))
 
     def _read_times(self) -> None:
         self._examine(self.table, self.j)
@@ -158,10 +217,22 @@ class Profile:
             self.origin = first_second(values)
             values = seconds(values, self.origin)
         self.amounts = for_rows(cells.typed.codes, values)
-        self._examine(as_table(self.amounts[:, None]), 0)
+        table = as_table(self.amounts[:, None])
+        table.row_counts = self.table.row_counts
+        self._examine(table, 0)
         if self._asked or self.verdict.kind == "constant":
             return
         if form.kind == "date":
             self.verdict = Verdict("date", "it holds dates")
         elif self.verdict.kind == "number" and (held := units.described(form.factors)):
             self.verdict = self.verdict._replace(reason=f"it holds {held}")
+
+
+def _numbered(codes: Array) -> Array:
+    return namespace(codes).where(codes > 0, codes, np.nan)
+
+
+def _codes_in(reader: ParseLabels, vocabulary: Vocabulary, table: Table) -> Array:
+    codes, labels, _ = reader.read(table, reader.column)
+    places = np.append(0, vocabulary.positions(labels) + 1)
+    return _numbered(namespace(codes).asarray(places)[codes])

@@ -1,6 +1,5 @@
 """What all estimators share: checked arguments and columns, atomic fits and versioned pickles."""
 
-import copy
 import functools
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -242,7 +241,7 @@ def by_partition(
 ) -> Container:
     """Return a method's lazy result, which fitting the estimator again does not change."""
     fitted._require_fitted()
-    fitted, output = copy.copy(fitted), sklearn.get_config()["transform_output"]
+    fitted, output = fitted._detached(), sklearn.get_config()["transform_output"]
 
     def on_rows(part: TableLike) -> Container:
         with sklearn.config_context(transform_output=output):  # a worker has its own setting

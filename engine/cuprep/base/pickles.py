@@ -1,6 +1,7 @@
 """Pickles that outlive a move of their class's file, and a change of its state."""
 
-from typing import SupportsIndex
+import copy
+from typing import Self, SupportsIndex
 
 from sklearn.base import BaseEstimator
 
@@ -11,6 +12,10 @@ from cuprep.base.registry import MODULES
 
 class Versioned(BaseEstimator):
     """A pickle names a public class by its public name, and holds the number of its format."""
+
+    def _detached(self) -> Self:
+        """Return a copy for the batches of a lazy result, which a later fit does not change."""
+        return copy.copy(self)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         name = type(self).__name__

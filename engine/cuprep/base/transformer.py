@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 
 from cuprep.base.estimator import Estimator, is_ours, row_wise
 from cuprep.base.labels import are_names, plain_labels
-from cuprep.data import Table, in_container_of, is_scanned
+from cuprep.data import Table, as_table, in_container_of, is_scanned
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
 from cuprep.data.sources.opening import as_scan
@@ -63,6 +63,8 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         """Fit, and transform the same rows. Data in memory is converted and uploaded once."""
         is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
         with self._atomic():
+            if is_partitioned(X) and self._may_guard_against_leaks:
+                X = as_table(X).native
             if is_scanned(X):
                 scan = as_scan(X).for_passes()
                 result = self.fit(scan, y, **fit_params).transform(scan)
@@ -76,6 +78,11 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
     def transform(self, X: TableLike) -> Container:
         """Transform a table that has the fitted columns."""
         return super().transform(X)
+
+    @property
+    def _may_guard_against_leaks(self) -> bool:
+        """Whether `fit_transform` may differ from `fit` and `transform`, and so needs its rows."""
+        return False
 
     @property
     def _hands_on(self) -> bool:

@@ -53,13 +53,18 @@ def number_fills(
     return list(map(ColumnFill, values, (n_rows - n_values).astype(np.int64).tolist(), methods))
 
 
+def needs_median(skewness: np.ndarray, stats: ColumnStats) -> np.ndarray:
+    """Return which columns "auto" fills with their median."""
+    return ~(np.abs(skewness) <= _MOST_SKEW) & ~stats.is_constant
+
+
 def centre_fills(columns: Positions, stats: ColumnStats, strategy: Strategy) -> FillsFit:
     """Find the fills for "mean", "median" or "auto", given the columns' moments."""
     moments, centres = stats.moments, stats.moments.mean
     takes_median = np.full(len(centres), strategy == "median")
     if strategy == "auto":
         skewness = yield Skewness(columns, stats)
-        takes_median = ~(np.abs(skewness) <= _MOST_SKEW) & ~stats.is_constant
+        takes_median = needs_median(skewness, stats)
     if takes_median.any():
         (medians,) = yield Quantiles(columns, stats, [0.5])
         centres = np.where(takes_median, medians, centres)

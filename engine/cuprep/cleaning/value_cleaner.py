@@ -86,6 +86,7 @@ class ValueCleaner(OneToOneFeatureMixin, Transformer):
         "errors": one_of("raise", "missing"),
     }
 
+    _reads = "columns"
     types_: dict[Hashable, str]
     changes_: list[dict[str, Any]]
     _column_rules: list[tuple[object, ...]]  # each a `Rules`, as a pickle may hold it
@@ -125,6 +126,8 @@ class ValueCleaner(OneToOneFeatureMixin, Transformer):
                 for old, value in (replacements[j] or {}).items()
             }
             rules, changes = self._fit_column(source, j, _KINDS.get(types[j]), replace, given)
+            if not source.is_in_memory:
+                source.read_in_fit.clear()
             self._column_rules.append(tuple(rules))
             self.types_[labels[j]] = rules.kind
             self.changes_ += [{"column": labels[j], **each} for each in changes]

@@ -51,6 +51,7 @@ class CheckData:
 CASES: dict[str, Case] = {
     "moments": lambda s: cuprep.StandardScaler().fit(s.incomplete).var_,
     "affine": lambda s: cuprep.StandardScaler().fit_transform(s.incomplete),
+    "features": lambda s: cuprep.AutoPreprocessor().fit_transform(s.incomplete),
     "scatter": lambda s: cuprep.covariance(s.X),
     "eigh": lambda s: cuprep.PCA(2).fit(s.X).components_,
     "project": lambda s: cuprep.PCA(2).fit_transform(s.X),

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cuprep.base.pickles import Versioned
 from cuprep.base.transformer import chosen_library
-from cuprep.compose.composite import Composite
+from cuprep.compose.composite import Composite, detached
 from cuprep.compose.stages import Outcome, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
 from cuprep.data import Table, as_table, in_container_of, is_dask
@@ -166,6 +166,11 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             self._joined(_FIT_TRANSFORM, as_scan(X).head, y, **params)
         finally:
             del self._all_rows
+
+    def _detached(self) -> Self:
+        copy = super()._detached()
+        copy.transformers_ = [(name, detached(x), own) for name, x, own in self.transformers_]
+        return copy
 
     def _columns_needed(self, table: Table) -> Positions:
         if not (names := table.names) or not hasattr(self, "feature_names_in_"):

@@ -3,16 +3,16 @@
 import copy
 import inspect
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import sklearn
-import sklearn.pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from cuprep.base.migrations import State
 from cuprep.base.pickles import Versioned
 from cuprep.base.transformer import chosen_library
 from cuprep.compose.stages import Stage
+from cuprep.compose.tasks import Step
 from cuprep.data import Table, is_scanned
 from cuprep.data.sources.opening import as_scan, split_target, without_column
 from cuprep.data.sources.results import delivered
@@ -57,7 +57,7 @@ class Composite(Versioned):
         self, method: Callable[[Self, Container], Container]
     ) -> Callable[[Container], Container]:
         """Return a method that any thread may call, and that a later fit does not change."""
-        job, settings = _detached(self), sklearn.get_config()
+        job, settings = self._detached(), sklearn.get_config()
 
         def on_rows(batch: Container) -> Container:
             with sklearn.config_context(**settings):
@@ -72,9 +72,5 @@ class Composite(Versioned):
         super().__setstate__(state)
 
 
-def _detached(step: Any) -> Any:
-    """Return a copy that shares the fitted values. A pipeline fits its steps in place."""
-    step = copy.copy(step)
-    if isinstance(step, sklearn.pipeline.Pipeline):
-        step.steps = [(name, _detached(each)) for name, each in step.steps]
-    return step
+def detached(step: Step) -> Step:
+    return step._detached() if isinstance(step, Versioned) else copy.copy(step)

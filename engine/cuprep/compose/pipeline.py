@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from cuprep.base.transformer import Transformer, chosen_library
-from cuprep.compose.composite import Composite
+from cuprep.compose.composite import Composite, detached
 from cuprep.compose.stages import Outcome, Stage, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing, is_sampler
 from cuprep.data import Table, is_scanned
@@ -222,6 +222,11 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
     def _columns_needed(self, table: Table) -> Positions:
         first = next((step for *_, step in self._iter()), None)
         return first._columns_needed(table) if isinstance(first, Composite | Transformer) else None
+
+    def _detached(self) -> Self:
+        copy = super()._detached()
+        copy.steps = [(name, detached(step)) for name, step in self.steps]
+        return copy
 
     def _chosen_library(self) -> str | None:
         return chosen_library(self._final_estimator)

@@ -63,6 +63,7 @@ class Table(ABC):
     names: list[Hashable] | None  # None for arrays
     is_column: bool
     gpu_data: Array | None = None
+    row_counts: np.ndarray | None = None  # of a table whose rows each stand for so many
     has_fixed_width = False  # whether its text came as NumPy's, which a list's does not
     holds_objects = False  # whether a column can hold any Python object, and be named by one
     builds_columns = False  # whether it has all the methods for lone columns

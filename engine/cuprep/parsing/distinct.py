@@ -29,6 +29,7 @@ class Distinct:
     held: np.ndarray | PackedText
 
     def __init__(self, table: Table, j: int) -> None:
+        self.row_counts = table.row_counts
         if varied := packed_if_varied(table, j):
             self.codes, self.held = varied
             self.is_text = np.ones(len(self.held), bool)
@@ -54,9 +55,13 @@ class Distinct:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        if isinstance(self.held, PackedText):
+        if isinstance(self.held, PackedText) and self.row_counts is None:
             return np.ones(len(self), int)
-        return np.bincount(self.codes + np.intp(1))[1:]
+        return np.bincount(self.codes + np.intp(1), self.row_counts)[1:].astype(int, copy=False)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes) if self.row_counts is None else int(self.row_counts.sum())
 
     def at(self, rows: np.ndarray) -> np.ndarray:
         if isinstance(self.held, PackedText) and 4 * len(rows) < len(self):

@@ -174,7 +174,7 @@ def _is_convincing(cells: Cells, reading: Reading, is_stray: np.ndarray) -> bool
     n_words = len({text.strip().lower() for text in strays})
     n_labels = n_distinct + n_words
     if n_labels > FEW or (n_labels > 2 * _STRAY_WORDS and 2 * n_distinct > n_read):
-        is_few = counts[is_stray].sum() <= _STRAYS * len(cells.typed.codes)
+        is_few = counts[is_stray].sum() <= _STRAYS * cells.typed.n_rows
         return bool(is_few or n_words <= _STRAY_WORDS)
     if reading.grammar.kind == "date":
         return not n_words

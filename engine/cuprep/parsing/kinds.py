@@ -21,7 +21,7 @@ Kind = Literal["number", "category", "boolean", "date", "identifier", "text", "c
 FEW = 20  # distinct values, which can be categories however few the rows
 _LEVELS = 12  # distinct whole numbers, which may be codes
 _ROWS_A_LEVEL = 10
-_GLANCE = 1000  # cells
+_GLANCE, _SAMPLE = 1000, 2**12  # cells
 _NEARLY_ALL = 0.95
 _WORDS_OF_PROSE = 4
 _AMOUNT = re.compile(r"[^\w\s]{0,2}(?!0\d+$)\d{1,6}(?:\D{1,3}\d{1,6})*\D{0,8}|\D{1,3}\d+\.\d+")
@@ -48,21 +48,29 @@ class Levels(NamedTuple):
 def levels_of(table: Table, j: int) -> Levels:
     with coded(table, columns=[j]) as found:
         codes = to_host(found.codes[0]) if table.gpu_data is None else found.codes[0]
-        return Levels(codes, to_host(found.labels[0]), code_counts(codes))
+        return Levels(codes, to_host(found.labels[0]), _counts(codes, 0, table.row_counts))
 
 
-def levels_from(codes: np.ndarray, cells: np.ndarray) -> Levels:
+def levels_from(
+    codes: np.ndarray, cells: np.ndarray, row_counts: np.ndarray | None = None
+) -> Levels:
     """The levels of the column `cells[codes]`. A cell may repeat or be missing, as is code -1."""
     (places,), (labels,) = in_label_order(*factorize_cells(cells))
     codes = np.append(places, 0).astype(np.min_scalar_type(len(labels))).take(codes)
-    return Levels(codes, labels, code_counts(codes, len(labels)))
+    return Levels(codes, labels, _counts(codes, len(labels), row_counts))
+
+
+def _counts(codes: Array, n_labels: int, row_counts: np.ndarray | None) -> np.ndarray:
+    if row_counts is None:
+        return code_counts(codes, n_labels)
+    return np.bincount(codes, row_counts, n_labels + 1).astype(np.int64)
 
 
 def examined(table: Table, j: int, name: Hashable) -> tuple[Verdict, Levels | None]:
     """A cleaned column's verdict, and its levels if it took them to reach it."""
     held = table.kind(j)
     try:
-        if held == "numeric" and _shows_fractions(table.values(j)[:_GLANCE]):
+        if held == "numeric" and shows_fractions(table.values(j)[:_SAMPLE]):
             return Verdict("number", "it holds numbers"), None
         levels = levels_of(table, j)
     except (TypeError, ValueError):
@@ -83,8 +91,8 @@ def says_yes_or_no(labels: Iterable[object]) -> bool:
     return {TRUTHS.get(str(label).lower()) for label in labels} == {"0", "1"}
 
 
-def _shows_fractions(values: Array) -> bool:
-    """And more than two values."""
+def shows_fractions(values: Array) -> bool:
+    """Whether some cells have fractions, and more than two values."""
     if values.dtype.kind != "f":
         return False
     seen = to_host(unmasked(values))

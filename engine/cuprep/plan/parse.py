@@ -21,7 +21,7 @@ from cuprep.parsing.units import FULL_CLOCK
 from cuprep.plan.features import stacked
 from cuprep.plan.plan import Instruction, Job, Made
 from cuprep.plan.surprises import Surprises, report_unreadable
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array
 
 Spelling: TypeAlias = tuple[frozenset[str], Mapping[str, str] | None]
 """The markers of missing cells in a column of text, and its usual spellings."""
@@ -50,6 +50,11 @@ class ParseQuantity(ParseColumn[Array]):
     origin: int
     errors: str
 
+    def reads_as_it_lies(self, table: Table) -> bool:
+        """Whether the column's own numbers are the amounts."""
+        is_plain = self.format.takes_bare_numbers_as_they_are and not self.origin
+        return is_plain and table.is_exact(self.column)
+
     def read(self, table: Table, j: int) -> Array:
         form, origin, is_date = self.format, self.origin, self.format.kind == "date"
         if table.kind(j) == "numeric" and form.takes_bare_numbers_as_they_are:
@@ -66,17 +71,12 @@ class ParseQuantity(ParseColumn[Array]):
 
 @dataclass(frozen=True)
 class StackQuantities(Instruction[None, Array]):
-    """Reads columns side by side, and refuses infinity."""
+    """Reads columns side by side."""
 
     readers: Sequence[ParseQuantity]
 
     def run(self, given: None, job: Job) -> Array:
-        table = job.batch.table
-        rows = stacked([reader.run(None, job) for reader in self.readers], table)
-        if (is_infinite := namespace(rows).isinf(rows).any(axis=1)).any():
-            column = self.readers[int(is_infinite.argmax())].column
-            raise ValueError(f"{table.label(column)} has infinite values")
-        return rows.T
+        return stacked([reader.run(None, job) for reader in self.readers], job.batch.table).T
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,8 @@ def unreadable(cells: Cells, read: Read) -> Surprises:
 
 def cleaned_levels(cleaning: Cleaning, rules: Rules) -> Levels:
     labels = cleaning.cleaned(rules)
-    return levels_from(cleaning.typed.codes, cleaning.typed.cells if labels is None else labels)
+    typed = cleaning.typed
+    return levels_from(typed.codes, typed.cells if labels is None else labels, typed.row_counts)
 
 
 def nested_cells(table: Table, j: int) -> list[object]:

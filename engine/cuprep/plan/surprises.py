@@ -41,20 +41,24 @@ def report_unreadable(
     seen: Container[int] = (),
     fitted_share: float | None = None,
 ) -> None:
-    """`seen` has digests of those that `fit` met. With no `fitted_share`, many are no error."""
+    """`seen` has digests of those that `fit` met. With no `fitted_share`, many are no error.
+
+    Nor are those that `fit` met, if `errors` is "batch": a long table may have them together.
+    """
     if errors == "missing" or not len(found.cells):
         return
-    are_most = found.n_values >= _ENOUGH_CELLS and 2 * found.counts.sum() > found.n_values
+    is_new = np.array([digest(cell) not in seen for cell in found.cells])
+    new = Surprises(found.cells[is_new], found.counts[is_new], found.n_values)
+    counted = new if errors == "batch" else found
+    are_most = found.n_values >= _ENOUGH_CELLS and 2 * counted.counts.sum() > found.n_values
     if errors == "raise" or (
-        are_most and fitted_share is not None and found.are_far_beyond(fitted_share)
+        are_most and fitted_share is not None and counted.are_far_beyond(fitted_share)
     ):
         raise ValueError(
             f"{label} has cells that cannot be read as it was fitted: {found.described()}. "
             'Convert them, or set errors="missing" to treat them as missing'
         )
-    is_new = np.array([digest(cell) not in seen for cell in found.cells])
     if is_new.any():
-        new = Surprises(found.cells[is_new], found.counts[is_new], found.n_values)
         warn(f"{label} has unreadable cells, which count as missing: {new.described()}")
 
 

@@ -1,5 +1,6 @@
 """A Dask collection as a source, whose batches are its partitions."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from cuprep.data import as_rows, cells
 from cuprep.data.marked import marked
+from cuprep.data.sources.batches import joined
 from cuprep.data.sources.dask import DaskTable, aligned_partitions
 from cuprep.data.sources.dask_scan import DaskScan
 from cuprep.data.sources.lazy import can_hold_missing, with_text
@@ -54,6 +56,17 @@ class DaskSource(PartitionedSource):
             raise ValueError("the table is empty: it has no rows (0 samples)")
         return result
 
+    @property
+    def head(self) -> Table:
+        return DaskScan(self.table.native).schema
+
+    def take(self, rows: np.ndarray) -> Table:
+        ends = np.cumsum(self.table.sizes)
+        shares = np.split(rows, rows.searchsorted(ends[:-1]))
+        own = map(np.subtract, shares, ends - self.table.sizes)
+        pieces = self.table.partitions.reduce(_rows_of, operator.add, list(own))
+        return as_rows(joined(pieces))
+
     def tables(self) -> Iterator[Table]:
         return map(as_rows, DaskScan(self.table.native).for_passes().batches())
 
@@ -65,6 +78,9 @@ class DaskSource(PartitionedSource):
         self.table = _MarkedDaskTable(self.table.native, marker)
         self.large_integers = self.table.large
 
+
+def _rows_of(part: Table, rows: np.ndarray) -> list[Container]:
+    return [part.take(rows).native] if len(rows) else []
 
 
 class _MarkedDaskTable(DaskTable):

@@ -19,7 +19,7 @@ from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions
 
 
 class PartitionedSource(Source):
-    is_streamed = True
+    is_streamed, is_in_memory = True, False
 
     def partitions(self, columns: Positions) -> Partitions[Table]:
         """Return the batches. They have all columns, and the right cells in these."""
@@ -28,6 +28,8 @@ class PartitionedSource(Source):
     def derived(
         self, function: Callable[[Source], Array], labels: Sequence[str], reads: Positions = None
     ) -> Source:
+        if not self.is_streamed:
+            return super().derived(function, labels)
         opened = self.partitions(reads).then(partial(_derived, function, labels))
         return _DerivedSource(opened, self.table.n_rows, labels)
 

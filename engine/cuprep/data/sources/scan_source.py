@@ -54,6 +54,7 @@ class ScanSource(PartitionedSource):
     """Unless it `is_streamed`, it is its own only batch, whose table loads what is asked of it."""
 
     table: ScanTable
+    is_scan = True
 
     def __init__(
         self, scan: Scan, y: ColumnLike | None, weight: ColumnLike | None, is_streamed: bool
@@ -66,6 +67,10 @@ class ScanSource(PartitionedSource):
     @property
     def schema(self) -> Table:
         return self.table.example if self.is_streamed else self.table
+
+    @property
+    def head(self) -> Table:
+        return self.table.example
 
     def partitions(self, columns: Positions) -> Partitions[Table]:
         columns = None if self.table.names is None or columns is None else list(columns)
@@ -128,7 +133,6 @@ class ScanSource(PartitionedSource):
     def prefer_memory(self) -> None:
         self.is_streamed, self._last = False, None
         self._numbers.clear()
-
 
 
 @contextmanager

@@ -34,6 +34,7 @@ class Source:
 
     is_part = False  # of a larger source, which declares column types that its cells may belie
     is_streamed = False  # whether each pass reads the rows anew, and so should do all that it can
+    is_in_memory, is_scan = True, False
     strata: object = None  # a column's name or a value for each row, for a stratified sample
     # After `read_as_missing`, passes note the columns in which some part has integers past 2**53.
     large_integers: Set[int] = frozenset()
@@ -78,6 +79,15 @@ class Source:
         """
         return task(self)
 
+    @property
+    def head(self) -> Table:
+        """A table in memory that starts with the source's first rows."""
+        return self.table
+
+    def take(self, rows: np.ndarray) -> Table:
+        """Return some ascending rows in memory. This is one pass."""
+        return self.table.take(rows)
+
     def tables(self) -> Iterator[Table]:
         """Yield each batch in turn, here. This is one pass, for work that cannot be merged."""
         yield self.table
@@ -86,8 +96,7 @@ class Source:
         self, function: Callable[["Source"], Array], labels: Sequence[str], reads: Positions = None
     ) -> "Source":
         """Return a source of the numbers that `function` makes of each batch, row for row."""
-        made = Source(relabelled(as_table(function(self)), labels))
-        return self._open.enter_context(made)
+        return Source(relabelled(as_table(function(self)), labels))
 
     def numbers(
         self,
@@ -187,7 +196,6 @@ class Source:
 
     def prefer_memory(self) -> None:
         """Make a scan load the columns that are asked for from now on, and not stream them."""
-
 
 
 def _key(columns: Sequence[int] | None) -> tuple[int, ...] | None:

@@ -1,0 +1,143 @@
+"""Parquet files as people save them, and the errors that name a bad one."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import pytest
+
+import cuprep
+from cuprep.data.sources.parquet import ParquetScan
+from tests.engine.sources.kinds import assert_same, file, folder
+
+
+@pytest.fixture
+def table(rng):
+    columns = {"a": rng.normal(size=90), "b": rng.integers(9, size=90)}
+    return pa.table(columns | {"c": rng.choice(["oak", "elm", "ash"], 90)})
+
+
+@pytest.fixture
+def columns_read(monkeypatch):
+    """The columns of each pass, after the first few rows have told their types."""
+    passes, read = [], ParquetScan._pieces
+
+    def spy(self, columns, n_rows):
+        if n_rows > 5:
+            passes.append(columns and sorted(columns))
+        return read(self, columns, n_rows)
+
+    monkeypatch.setattr(ParquetScan, "_pieces", spy)
+    return passes
+
+
+def fit(X):
+    return cuprep.StandardScaler(columns="numeric").fit(X)
+
+
+@pytest.mark.parametrize("pattern", ["", "/**/*.parquet", "/year=*/*.parquet"])
+def test_a_partitioned_folder_has_its_keys_as_columns(table, tmp_path, pattern):
+    root, years = tmp_path / "run=7" / "data", np.arange(90) // 30 + 2022
+    pq.write_to_dataset(table.append_column("year", [years]), root, ["year"])
+    (root / "_SUCCESS").touch()
+    fitted = fit(f"{root}{pattern}")
+    assert fitted.feature_names_in_.tolist() == ["a", "b", "c", "year"]
+    assert fitted.mean_[-1] == 2023
+
+
+def test_a_filtered_dataset_gives_only_its_rows(table, tmp_path):
+    chosen = ds.dataset(folder(table, tmp_path)).filter(ds.field("b") > 4)
+    assert_same(fit(chosen).mean_, fit(chosen.to_table()).mean_)
+
+
+def test_files_that_pandas_saved_one_by_one_are_one_table(tmp_path):
+    first = pd.DataFrame({"n": [1, 2], "s": [None, None]}, index=[7, 3])
+    second = pd.DataFrame({"s": ["a", "b"], "n": [np.nan, 4.5]})
+    for k, each in enumerate([first, second]):
+        each.to_parquet(tmp_path / f"{k}.parquet")
+    filled = cuprep.SimpleImputer(strategy="most_frequent").fit_transform(tmp_path).read_all()
+    assert filled.to_pydict() == {"n": [1, 2, 1, 4.5], "s": ["a", "a", "a", "b"]}
+
+
+DAMAGE = {
+    "lacks the columns \\['a'\\]": lambda table, path: pq.write_table(table.drop(["a"]), path),
+    "has the columns \\['d'\\]": lambda x, path: pq.write_table(x.append_column("d", x[0]), path),
+    "'a' is string": lambda x, path: pq.write_table(x.set_column(0, "a", x["c"]), path),
+    "cannot be read as Parquet": lambda table, path: path.write_bytes(b"PAR1 and no more"),
+    "cannot be read as Parquet.*0 bytes": lambda table, path: path.write_bytes(b""),
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_bad_file_is_named(table, tmp_path, message):
+    path = folder(table, tmp_path) / "part4.parquet"
+    DAMAGE[message](table, path)
+    with pytest.raises(ValueError, match=message) as caught:
+        fit(path.parent)
+    assert str(path) in str(caught.value)
+
+
+def test_a_file_with_damaged_pages_is_named(table, tmp_path):
+    path = folder(table, tmp_path) / "part5.parquet"
+    contents = path.read_bytes()
+    path.write_bytes(contents[:4] + b"\xff" * 200 + contents[204:])
+    with pytest.raises(ValueError, match=r"part5\.parquet' cannot be read"):
+        fit(path.parent)
+
+
+@pytest.mark.parametrize("change", [os.remove, lambda path: os.utime(path, (0, 0))])
+def test_a_file_that_changes_between_passes_is_named(table, tmp_path, change):
+    path = folder(table, tmp_path) / "part5.parquet"
+    result = cuprep.StandardScaler(columns="numeric").fit_transform(path.parent)
+    change(path)
+    with pytest.raises(ValueError, match=r"part5\.parquet' changed"):
+        result.read_all()
+
+
+def test_a_path_with_nothing_to_read_says_so(table, tmp_path):
+    with pytest.raises(FileNotFoundError, match="has no files"):
+        fit(tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"no file matches .*\*\.parquet"):
+        fit(f"{tmp_path}/*.parquet")
+    with pytest.raises(ValueError, match=r"pl\.scan_csv.*duckdb\.read_csv"):
+        fit(tmp_path / "rows.csv.gz")
+    with pytest.raises(ValueError, match="no rows"):
+        fit(file(table[:0], tmp_path))
+
+
+def test_a_pass_reads_only_the_columns_that_it_needs(table, tmp_path, columns_read):
+    path = file(table, tmp_path)
+    cuprep.StandardScaler(columns=["b"]).fit(path)
+    cuprep.OrdinalEncoder(columns="text").fit(path)
+    assert columns_read == [[1], [2]]
+    steps = [
+        cuprep.AutoPreprocessor({"b": "drop"}),
+        cuprep.make_pipeline(cuprep.make_column_transformer((cuprep.MinMaxScaler(), ["b"]))),
+    ]
+    for step, needed in zip(steps, ([0, 2], [1]), strict=True):
+        expected = step.fit_transform(table)
+        columns_read.clear()
+        assert_same(step.transform(path), expected)
+        assert columns_read == [needed]
+
+
+def test_rows_that_do_not_fit_are_refused_unread(table, tmp_path, columns_read):
+    path, message = file(table.drop(["c"]), tmp_path), r"about 1\.\d+ kB.*1 kB.*memory_limit.*sample"
+    with cuprep.config_context(memory_limit=1000), pytest.raises(MemoryError, match=message):
+        cuprep.LocalOutlierFactor().fit(path)
+    assert not columns_read
+
+
+def test_y_in_memory_must_have_a_value_for_each_row(table, tmp_path):
+    with pytest.raises(ValueError, match="X has 90 rows, and y has 89"):
+        cuprep.LinearDiscriminantAnalysis().fit(file(table.drop(["c"]), tmp_path), np.arange(89) % 2)
+
+
+def test_a_long_pass_shows_its_progress(table, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("cuprep_kernels.runtime.progress.DELAY_SECONDS", 0)
+    with cuprep.config_context(progress=True):
+        fit(file(table, tmp_path))
+    assert "cuprep" in capsys.readouterr().err
