@@ -89,6 +89,19 @@ class Lean:
         return Verdict(target, f"{share:.0%}", share <= self.share)
 
 
+@dataclass(frozen=True)
+class Peak:
+    """The most memory of a whole process."""
+
+    n_bytes: float
+
+    def judge(self, case: Case) -> Verdict:
+        peak = case.results[0].extra_bytes or 0
+        return Verdict(
+            f"under {self.n_bytes / 1e9:g} GB", f"{peak / 1e9:.2f} GB", peak < self.n_bytes
+        )
+
+
 def _seconds(case: Case, name: str) -> float | None:
     role = {FASTEST_PEER: "peer", LIMIT: "limit"}.get(name)
     named = [result for result in case.results if result.name == name or result.role == role]

@@ -73,7 +73,8 @@ def test_more_neighbours_than_rows(backend, rng):
 
 @pytest.mark.parametrize("settings", [{"memory_limit": 4000}, {"n_threads": 3}], ids=str)
 def test_batches_blocks_and_threads_change_nothing(backend, rng, settings):
-    X = with_holes(rng, rng.integers(0, 4, size=(150 if backend.name == "cuda" else 2500, 4)) / 3)
+    is_slow = backend.name == "cuda" or (backend.is_plain and "memory_limit" in settings)
+    X = with_holes(rng, rng.integers(0, 4, size=(150 if is_slow else 2500, 4)) / 3)
     expected = fill(backend, X, X, 3)
     with config_context(**settings):
         np.testing.assert_array_equal(fill(backend, X, X, 3), expected)

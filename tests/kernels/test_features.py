@@ -28,7 +28,11 @@ def is_sunday(x):
 # Each feature, its value for a number, and its value for a missing cell.
 CASES = [
     (Feature(op.SCORE, 9, 3, 1, 1e-5, 2), lambda x: bent((x - 4) / 1e5), 5e-5),
-    (Feature(op.LOG_SCORE, 9, 1, 0, 0.5, 2, 40), lambda x: bent((math.asinh((x - 9) / 40) - 1) / 2), -0.5),
+    (
+        Feature(op.LOG_SCORE, 9, 1, 0, 0.5, 2, 40),
+        lambda x: bent((math.asinh((x - 9) / 40) - 1) / 2),
+        -0.5,
+    ),
     (Feature(op.MISSING), lambda x: 0, 1),
     (Feature(op.EQUALS, 7), lambda x: x == 7, 0),
     (Feature(op.WEEKDAY, 3, START), is_sunday, 0),
@@ -51,7 +55,9 @@ def test_each_kind_follows_its_formula(backend, rng, dtype, order, is_on_host):
     X = np.array(rng.integers(-(10**6), 10**6, (300, 2)), dtype, order=order)
     X[:2], X[5, 1] = 7, np.nan
     wanted = [(1, len(CASES) - 1 - k, feature) for k, (feature, *_) in enumerate(CASES)]
-    expected = [[f(x) if x == x else blank for _, f, blank in CASES[::-1]] for x in X[:, 1].tolist()]
+    expected = [
+        [f(x) if x == x else blank for _, f, blank in CASES[::-1]] for x in X[:, 1].tolist()
+    ]
     tolerance = 1e-6 if dtype == "f4" else 1e-10
     assert_allclose(made(backend, X, wanted, is_on_host), expected, 0, tolerance)
 

@@ -27,7 +27,9 @@ def _short_samples(monkeypatch):
 @pytest.fixture
 def messy(rng):
     plan, height, rows = rng.integers(3, size=N), rng.normal(170, 10, N), np.arange(N)
-    days = [datetime.date(2020, 1, 1) + datetime.timedelta(int(x)) for x in rng.integers(900, size=N)]
+    days = [
+        datetime.date(2020, 1, 1) + datetime.timedelta(int(x)) for x in rng.integers(900, size=N)
+    ]
     prices = [f"${x:,.2f}" for x in rng.lognormal(6, 1, N)]
     return pa.table(
         {
@@ -39,7 +41,9 @@ def messy(rng):
             "stars": pa.array(rng.integers(1, 6, N), mask=rows < 100),
             "plan": np.array(["free", "Team", "firm"])[plan],
             "plan code": plan + 4,
-            "city": np.where(rows == N - 1, "Oslo", rng.choice(["Paris", " paris", "Rome", "n/a"], N)),
+            "city": np.where(
+                rows == N - 1, "Oslo", rng.choice(["Paris", " paris", "Rome", "n/a"], N)
+            ),
             "price": np.where((rows >= 180) & (rows < 270), "ask", prices),
             "joined": days,
             "written": [f"{x:%d/%m/%Y}" for x in days[::-1]],
@@ -69,7 +73,9 @@ def test_a_copy_that_one_late_row_breaks_is_kept(rng, tmp_path, monkeypatch):
     monkeypatch.setattr("cuprep.auto.repeats.MOST_LOADED", 0)
     x = rng.normal(size=N)
     table = pa.table({"x": x, "nearly": np.where(np.arange(N) == N - 1, 9, x)})
-    assert cuprep.AutoPreprocessor().fit(file(table, tmp_path)).get_feature_names_out()[1] == "nearly"
+    assert (
+        cuprep.AutoPreprocessor().fit(file(table, tmp_path)).get_feature_names_out()[1] == "nearly"
+    )
 
 
 def test_a_column_of_too_many_values_is_judged_on_a_share_of_its_rows(rng, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -46,6 +47,12 @@ def test_a_partitioned_folder_has_its_keys_as_columns(table, tmp_path, pattern):
     fitted = fit(f"{root}{pattern}")
     assert fitted.feature_names_in_.tolist() == ["a", "b", "c", "year"]
     assert fitted.mean_[-1] == 2023
+
+
+def test_polars_keeps_the_keys_in_its_files_too(table, tmp_path):
+    frame = pl.from_arrow(table).sort("b", maintain_order=True)
+    frame.write_parquet(tmp_path, partition_by="b")
+    assert cuprep.drop_missing(tmp_path).read_all().to_pydict() == frame.to_dict(as_series=False)
 
 
 def test_a_filtered_dataset_gives_only_its_rows(table, tmp_path):
@@ -125,7 +132,10 @@ def test_a_pass_reads_only_the_columns_that_it_needs(table, tmp_path, columns_re
 
 
 def test_rows_that_do_not_fit_are_refused_unread(table, tmp_path, columns_read):
-    path, message = file(table.drop(["c"]), tmp_path), r"about 1\.\d+ kB.*1 kB.*memory_limit.*sample"
+    path, message = (
+        file(table.drop(["c"]), tmp_path),
+        r"about 1\.\d+ kB.*1 kB.*memory_limit.*sample",
+    )
     with cuprep.config_context(memory_limit=1000), pytest.raises(MemoryError, match=message):
         cuprep.LocalOutlierFactor().fit(path)
     assert not columns_read
@@ -133,7 +143,9 @@ def test_rows_that_do_not_fit_are_refused_unread(table, tmp_path, columns_read):
 
 def test_y_in_memory_must_have_a_value_for_each_row(table, tmp_path):
     with pytest.raises(ValueError, match="X has 90 rows, and y has 89"):
-        cuprep.LinearDiscriminantAnalysis().fit(file(table.drop(["c"]), tmp_path), np.arange(89) % 2)
+        cuprep.LinearDiscriminantAnalysis().fit(
+            file(table.drop(["c"]), tmp_path), np.arange(89) % 2
+        )
 
 
 def test_a_long_pass_shows_its_progress(table, tmp_path, monkeypatch, capsys):

@@ -60,8 +60,14 @@ def test_whole_numbers_become_floats_if_a_later_batch_may_need_them(table, tmp_p
 
 def test_what_is_no_frame_comes_in_memory(table, tmp_path):
     path = file(table.select(["tree"]), tmp_path)
-    assert_same(cuprep.OneHotEncoder().fit_transform(path), cuprep.OneHotEncoder().fit_transform(table.select(["tree"])))
-    assert cuprep.OrdinalEncoder().set_output(transform="pandas").fit_transform(path).shape == (120, 1)
+    assert_same(
+        cuprep.OneHotEncoder().fit_transform(path),
+        cuprep.OneHotEncoder().fit_transform(table.select(["tree"])),
+    )
+    assert cuprep.OrdinalEncoder().set_output(transform="pandas").fit_transform(path).shape == (
+        120,
+        1,
+    )
 
 
 QUERIES = {
@@ -97,7 +103,9 @@ def test_a_query_runs_once_and_leaves_no_file(table, tmp_path, monkeypatch):
 def test_duckdb_writes_the_result_through_a_cursor(table, tmp_path):
     connection = pytest.importorskip("duckdb").connect()
     relation = connection.read_parquet(file(table, tmp_path))
-    connection.cursor().from_arrow(job().fit_transform(relation)).write_parquet(str(tmp_path / "out"))
+    connection.cursor().from_arrow(job().fit_transform(relation)).write_parquet(
+        str(tmp_path / "out")
+    )
     assert_same(pq.read_table(tmp_path / "out"), job().fit_transform(table))
     assert relation.count("*").fetchall() == [(120,)]
 

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
+from pyarrow import fs
 
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import Positions
@@ -18,7 +21,11 @@ from cuprep.data.types import Positions
 _WILDCARD = re.compile(r"[*?[]")
 _TEXT_FILE = re.compile(r"\.(csv|tsv|txt)(\.\w+)?$", re.IGNORECASE)
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_WHOLE = re.compile(r"-?\d{1,18}")
+_NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _BUFFER_BYTES = 2**20  # for each column, in place of all its pages in a row group
+
+_Keys = dict[str, dict[str, Any]]  # the cells that each file's path gives to all its rows
 
 
 def open_path(path: str | os.PathLike[str]) -> Scan:
@@ -30,31 +37,45 @@ def open_path(path: str | os.PathLike[str]) -> Scan:
             f"duckdb.read_csv({given!r})"
         )
     found: str | list[str] = os.path.abspath(given)
-    root = found if os.path.isdir(given) else os.path.dirname(os.path.abspath(given))
+    root = os.path.abspath(given if os.path.isdir(given) else os.path.dirname(given))
     if not os.path.exists(given):
         found = sorted(filter(os.path.isfile, glob.glob(os.path.abspath(given), recursive=True)))
         if not found:
             raise FileNotFoundError(f"no file matches {given!r}")
         parts = Path(os.path.abspath(given)).parts
         root = str(Path(*takewhile(lambda part: not _WILDCARD.search(part), parts)))
-    options = {"format": "parquet", "partition_base_dir": root}
-    files = ds.dataset(found, pa.schema([]), **options).files  # given a schema, it opens none
+    files = ds.dataset(found, pa.schema([]), "parquet").files  # given a schema, it opens none
     if not files:
         raise FileNotFoundError(f"the folder {given!r} has no files")
-    with _naming(files[0]):  # which tells the schema
-        return ParquetScan(ds.dataset(files, partitioning="hive", **options), is_declared=False)
+    return ParquetScan(fs.LocalFileSystem(), _partition_keys(files, root))
+
+
+def _partition_keys(files: list[str], root: str) -> _Keys:
+    """Read folders such as `year=2024`. pyarrow would refuse files that hold that column too."""
+    keys: _Keys = {}
+    for path in files:
+        folders = (x.partition("=") for x in Path(path).relative_to(root).parts[:-1])
+        keys[path] = {unquote(name): unquote(value) for name, is_key, value in folders if is_key}
+    for name in {name for own in keys.values() for name in own}:
+        given = [own for own in keys.values() if name in own]
+        are_whole = all(_WHOLE.fullmatch(x[name]) or x[name] == _NULL_KEY for x in given)
+        for own in given:
+            own[name] = (
+                None if own[name] == _NULL_KEY else int(own[name]) if are_whole else own[name]
+            )
+    return keys
 
 
 def open_dataset(dataset: ds.Dataset) -> Scan:
-    is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
-    try:
-        return ParquetScan(dataset, is_declared=True) if is_parquet else DatasetScan(dataset)
-    except _FilteredError:
-        return DatasetScan(dataset)
-
-
-class _FilteredError(Exception):
-    pass
+    if isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        try:
+            fragments = list(dataset.get_fragments())
+        except ValueError:  # it has a filter
+            return DatasetScan(dataset)
+        keys = {x.path: ds.get_partition_keys(x.partition_expression) for x in fragments}
+        if len(keys) == len(fragments) > 0:
+            return ParquetScan(dataset.filesystem, keys, dataset.schema)
+    return DatasetScan(dataset)
 
 
 class DatasetScan(Scan):
@@ -72,43 +93,39 @@ class DatasetScan(Scan):
 class ParquetScan(Scan):
     """Files in the order of their paths. Their columns go by name, and their types may widen.
 
-    A schema that `is_declared` may leave some of the files' columns out.
+    A `declared` schema may leave some of the files' columns out.
     """
 
-    def __init__(self, dataset: ds.FileSystemDataset, is_declared: bool) -> None:
-        try:
-            fragments = list(dataset.get_fragments())
-        except ValueError:
-            raise _FilteredError from None
-        self._system, self.n_rows = dataset.filesystem, 0
-        self._keys = {x.path: ds.get_partition_keys(x.partition_expression) for x in fragments}
-        self._stamps = {path: self._stamp(path) for path in self._keys}
-        kept = (x for x in dataset.schema if not _UNNAMED_INDEX.fullmatch(x.name))
-        self._schema = pa.schema([field.with_nullable(True) for field in kept])
-        partitioning = getattr(dataset.partitioning, "schema", None)
-        in_paths = set(partitioning.names if partitioning else ())
-        for path in self._keys:
+    def __init__(
+        self, system: fs.FileSystem, keys: _Keys, declared: pa.Schema | None = None
+    ) -> None:
+        self._system, self._keys, self.n_rows = system, keys, 0
+        self._stamps = {path: self._stamp(path) for path in keys}
+        self._schema: pa.Schema = None if declared is None else _of_cells(declared)
+        for path, own_keys in keys.items():
             with self._opened(path) as file:
                 self.n_rows += file.metadata.num_rows
-                own = file.schema_arrow
-            self._take_in(path, own, in_paths, is_declared)
+                own = _of_cells(file.schema_arrow)
+            added = [
+                pa.field(x, pa.scalar(own_keys[x]).type) for x in own_keys if x not in own.names
+            ]
+            self._take_in(path, pa.schema([*own, *added]), declared is not None)
 
-    def _take_in(self, path: str, own: pa.Schema, in_paths: set[str], is_declared: bool) -> None:
-        names = {x for x in own.names if not _UNNAMED_INDEX.fullmatch(x)} | in_paths
-        expected, first = set(self._schema.names), next(iter(self._keys))
-        lacking, extra = expected - names, set() if is_declared else names - expected
-        if lacking or extra:
-            change = f"{'lacks' if lacking else 'has'} the columns {sorted(lacking or extra)}"
+    def _take_in(self, path: str, own: pa.Schema, is_declared: bool) -> None:
+        known, first = own if self._schema is None else self._schema, next(iter(self._keys))
+        lacking = set(known.names) - set(own.names)
+        if differing := lacking or (not is_declared and set(own.names) - set(known.names)):
+            change = f"{'lacks' if lacking else 'has'} the columns {sorted(differing)}"
             raise ValueError(f"the files' columns differ: {path!r} {change}, unlike {first!r}")
-        for field in own:
-            j = self._schema.get_field_index(field.name)
-            if j >= 0 and field.type != (known := self._schema.field(j)).type:
-                if (wider := _wider(known, field)) is None and not is_declared:
+        for j, field in enumerate(() if own == known else known):
+            if (other := own.field(field.name)).type != field.type:
+                if (wider := _wider(field, other)) is None and not is_declared:
                     raise ValueError(
-                        f"the files' columns differ: {field.name!r} is {field.type} in {path!r}, "
-                        f"and {known.type} in the files before it"
+                        f"the files' columns differ: {field.name!r} is {other.type} in {path!r}, "
+                        f"and {field.type} in the files before it"
                     )
-                self._schema = self._schema.set(j, wider or known)
+                known = known.set(j, wider or field)
+        self._schema = known
 
     def _stamp(self, path: str) -> tuple[int | None, int | None]:
         info = self._system.get_file_info(path)
@@ -142,6 +159,13 @@ class ParquetScan(Scan):
                         for x in schema
                     ]
                     yield pa.Table.from_arrays(arrays, schema=schema)  # which casts, or raises
+
+
+def _of_cells(schema: pa.Schema) -> pa.Schema:
+    """Return the schema without the index that pandas or Dask may have saved."""
+    return pa.schema(
+        [x.with_nullable(True) for x in schema if not _UNNAMED_INDEX.fullmatch(x.name)]
+    )
 
 
 def _zeros(n: int) -> pa.Array:
