@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import cuprep
+from cuprep.data.adapters.cudf import is_cudf
+from cuprep.data.foreign import on_host
 from tests.engine.containers import names_of
 
 
@@ -137,7 +139,7 @@ def listed(column):
     """One column of a result that is a table, as a host array."""
 
     def pick(table):
-        values = table[column]
+        values = on_host(table[column]) if is_cudf(table) else table[column]
         return values.get() if hasattr(values, "__cuda_array_interface__") else np.asarray(values)
 
     return pick

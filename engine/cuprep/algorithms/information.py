@@ -137,7 +137,7 @@ def listed_columns(table: Table, categorical: Columns) -> set[int]:
 def is_quantity(table: Table, j: int) -> bool:
     if (block := table.block()) is not None:
         return block.dtype != bool
-    return table.kind(j) == "numeric" and table.values(j).dtype != bool
+    return table.kind(j) == "numeric" and table.dtype_of(j).kind != "b"
 
 
 def _of_coded(

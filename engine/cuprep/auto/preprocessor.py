@@ -80,6 +80,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     [[1.0, 0.0, 1.0]]
     """
 
+    _cell_work, _reads_on_card = (1300, 330), False
     _rules: ClassVar[dict[str, Rule]] = {
         "overrides": NONE
         | Rule(

@@ -11,6 +11,7 @@ from cuprep.balancing.surroundings import count_strangers
 from cuprep.base.arguments import Seed, integer
 from cuprep.data import Table
 from cuprep.messages import warn
+from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, namespace
 
 
@@ -56,6 +57,9 @@ class ADASYN(OverSampler):
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.n_neighbors = n_neighbors
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 500 + search_work(n_rows, n_columns) / 2
 
     def _seeds(self, growth: Growth, key: int) -> Array:
         weights = count_strangers(growth, self.n_neighbors)

@@ -16,6 +16,7 @@ from cuprep.data.types import Container
 from cuprep.messages import warn
 from cuprep_kernels import random
 from cuprep_kernels.interpolate import interpolate
+from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
@@ -90,6 +91,9 @@ class BorderlineSMOTE(OverSampler):
                 f"X has {n_rows} rows, and m_neighbors={self.m_neighbors} needs "
                 f"{self.m_neighbors + 1}: set m_neighbors to {n_rows - 1} or less"
             )
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 500 + search_work(n_rows, n_columns) / 2
 
     def _seeds(self, growth: Growth, key: int) -> Array:
         m = self.m_neighbors

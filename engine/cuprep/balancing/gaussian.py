@@ -67,6 +67,9 @@ class GaussianOverSampler(OverSampler):
         self.scale = scale
         self.k_neighbors = k_neighbors
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 500 + search_work(n_rows // 5, n_columns) / 4  # as for `SMOTE`
+
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
         with searched(members, self.k_neighbors, search_work(*members.shape)) as X:

@@ -54,6 +54,7 @@ class RandomUnderSampler(BalancingSampler):
     [0, 0, 1, 1]
     """
 
+    _cell_work, _is_host_bound = (36, 36), True
     _grows = False
     _rules: ClassVar = {
         "sampling_strategy": UNDER_STRATEGY,
@@ -134,6 +135,7 @@ class RandomOverSampler(OverSampler):
     ([['a'], ['b'], ['c'], ['a']], [1, 0, 0, 1])
     """
 
+    _cell_work, _is_host_bound = (65, 65), True
     _rules: ClassVar = OverSampler._rules | {"shrinkage": NONE | _FACTOR | _FACTORS}
 
     def __init__(

@@ -66,6 +66,10 @@ class SMOTE(OverSampler):
         super().__init__(sampling_strategy, random_state)
         self.k_neighbors = k_neighbors
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        """One row in five is taken to be of a class that grows."""
+        return 500 + search_work(n_rows // 5, n_columns) / 4
+
     def _fit(self, source: Source) -> None:
         fit_smote(source, self)
 

@@ -96,6 +96,9 @@ class SMOTENC(SMOTE):
         self.categorical_features = categorical_features
         self.categorical_encoder = categorical_encoder
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 3 * super()._work(n_rows, n_columns, is_fit)
+
     def _columns(self, table: Table) -> tuple[list[int], list[int]]:
         """Return the categorical columns, and the continuous ones."""
         categorical = _categorical_columns(table, self.categorical_features)

@@ -14,7 +14,9 @@ from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
 from cuprep.base.pickles import Versioned
+from cuprep.base.work import placed_step
 from cuprep.data import Table, has_no_rows, in_container_of
+from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
@@ -32,6 +34,9 @@ class Estimator(Versioned):
     _rules: ClassVar[dict[str, Rule]] = {}  # for the constructor's arguments
     _takes_any_source: ClassVar[bool] = False  # otherwise it needs all its rows in memory
     _uses_target: ClassVar[bool] = False
+    _reads_on_card: ClassVar[bool] = True  # otherwise a frame on the GPU is read through pandas
+    _cell_work: ClassVar[tuple[float, float]] = 40, 18  # `_work` with a fit, and without
+    _is_host_bound: ClassVar[bool] = False  # whether a GPU would leave most of its `_work` undone
 
     n_features_in_: int
     _labels: list[Hashable] | None
@@ -47,8 +52,12 @@ class Estimator(Versioned):
         raise NotImplementedError
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        """Return about how many multiply-adds a cell takes, for a job to choose its back end."""
-        return 1
+        """Return a cell's time on one core, in multiply-adds. `bench/costs.py` checks it."""
+        return self._cell_work[not is_fit]
+
+    def _n_passes(self, is_fit: bool) -> float:
+        """Return how often it reads or writes the whole table."""
+        return 3 if is_fit else 2
 
     @property
     def _takes(self) -> Takes | None:
@@ -73,13 +82,15 @@ class Estimator(Versioned):
             raise
 
     def _open(self, X: TableLike, y: ColumnLike | None = None) -> AbstractContextManager[Source]:
+        X = on_card(X) if self._reads_on_card and not self._chosen_library() else X
         return open_source(X, y, in_memory=not self._takes_any_source)
 
     @contextmanager
     def _fitting(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
         """Yield the source for a fit that is all or nothing."""
         self._check_arguments()
-        with self._atomic(), self._open(X, y if self._uses_target else None) as source:
+        y = y if self._uses_target else None
+        with self._atomic(), self._open(X, y) as source, placed_step(self, source, is_fit=True):
             yield source
 
     @contextmanager
@@ -88,7 +99,8 @@ class Estimator(Versioned):
         self._require_fitted()
         with self._open(X) as source:
             self._check_columns(source.table, expects_names)
-            yield source
+            with placed_step(self, source, is_fit=False):
+                yield source
 
     def _learn(self, source: Source) -> None:
         """Fit anew, inside `_fitting`."""

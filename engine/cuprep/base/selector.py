@@ -29,6 +29,9 @@ class Selector(OneToOneFeatureMixin, Transformer):
         self._require_fitted()
         return super().get_feature_names_out(input_features)[self._support]
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return self._cell_work[0] if is_fit else 5 + 40 * self._support.mean()
+
     def _plan(self) -> Plan:
         if not len(kept := self.get_support(indices=True)):
             warn(f"{type(self).__name__} keeps no column")

@@ -1,11 +1,13 @@
 """Estimators whose fit ends in a plan."""
 
-import sklearn
+from functools import partial
+
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from cuprep.base.estimator import Estimator, is_ours, row_wise
 from cuprep.base.labels import are_names, plain_labels
+from cuprep.base.outputs import SetsOutput, chosen_library, delivered
 from cuprep.data import Table, in_container_of
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
@@ -14,16 +16,7 @@ from cuprep.plan import Job, Plan
 from cuprep.plan.fusion import handed_on
 
 
-def chosen_library(estimator: object) -> str | None:
-    """Return the library that `set_output` or scikit-learn's settings ask for, if any."""
-    chosen = getattr(estimator, "_sklearn_output_config", {}).get("transform")
-    if chosen == "default":
-        return "numpy"
-    chosen = chosen or sklearn.get_config()["transform_output"]
-    return None if chosen == "default" else chosen
-
-
-class _EagerTransformer(TransformerMixin, Estimator):
+class _EagerTransformer(SetsOutput, TransformerMixin, Estimator):
     """The methods for data in memory, which scikit-learn wraps to carry out `set_output`."""
 
     def _plan(self) -> Plan:
@@ -63,13 +56,13 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         with self._atomic():
             if is_overridden or fit_params or is_partitioned(X):
                 return self.fit(X, y, **fit_params).transform(X)
-            result = super().fit_transform(X, y)
+            result = delivered(self, partial(super().fit_transform, y=y), X)
             return result if self._chosen_library() else in_container_of(X, result)
 
     @row_wise
     def transform(self, X: TableLike) -> Container:
         """Transform a table that has the fitted columns."""
-        return super().transform(X)
+        return delivered(self, super().transform, X)
 
     @property
     def _hands_on(self) -> bool:

@@ -52,6 +52,7 @@ class BinSmoother(ColumnwiseTransformer):
     [9.0, 9.0, 9.0, 22.0, 22.0, 22.0, 29.0, 29.0, 29.0]
     """
 
+    _cell_work = 400, 100
     _rules: ClassVar = {
         "n_bins": integer(1),
         "method": one_of("mean", "median", "boundary"),

@@ -96,7 +96,8 @@ class KNNImputer(Imputer):
         self.columns = columns
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return n_rows if is_fit else len(self._donors[0])
+        incomplete = 1 - 0.95**n_columns  # the share of rows, if one cell in twenty is missing
+        return 7 * incomplete * (n_rows if is_fit else len(self._donors[0]))
 
     def _fit(self, source: Source) -> None:
         table = source.table

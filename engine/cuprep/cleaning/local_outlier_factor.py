@@ -211,6 +211,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         number(_POWERS.__contains__, "that is 1 or 2").check("p", self.p)
         return _POWERS[int(self.p)]
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 2 * search_work(n_rows if is_fit else self.n_samples_fit_, n_columns)
+
     def _fit(self, source: Source) -> None:
         self._fit_scores(source)
 

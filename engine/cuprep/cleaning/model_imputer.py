@@ -62,6 +62,7 @@ class ModelImputer(Imputer):
     [[3.0, 30.0], [4.0, 40.0], [5.0, 50.0]]
     """
 
+    _cell_work = 2000, 400
     _rules: ClassVar[dict[str, Rule]] = {**Imputer._rules, "model": one_of(*_MODELS)}
     predictors_: np.ndarray
     _levels: dict[int, tuple[object, ...]]  # `FrequentLevels`, as a pickle may hold them

@@ -94,6 +94,9 @@ class OutlierRemover(Sampler):
         """Return X and y without outliers. With no y, or a continuous one, all are one class."""
         return super().fit_resample(X, y)
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 2 * search_work(n_rows, n_columns) if self.method == "lof" else 200
+
     def _fit(self, source: Source) -> None:
         self.sample_indices_ = to_host(self._judge(source)[1])
 

@@ -90,6 +90,7 @@ class RegressionSmoother(Incremental, ColumnwiseTransformer):
     [[0.0, 1.3], [1.0, 3.1], [2.0, 4.9], [3.0, 6.7]]
     """
 
+    _cell_work = 130, 50
     _rules: ClassVar = {"degree": integer(1)}
     _accumulated: _Saved
 

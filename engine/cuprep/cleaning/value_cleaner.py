@@ -79,6 +79,7 @@ class ValueCleaner(OneToOneFeatureMixin, Transformer):
     [['Paris', 1234.5], ['Paris', 12.0], ['Paris', nan]]
     """
 
+    _cell_work, _is_host_bound, _reads_on_card = (20, 10), True, False
     _rules: ClassVar = {
         "replace": NONE | by_column(Rule(lambda v: isinstance(v, Mapping), "{old: new}")),
         "types": NONE | by_column(one_of(*_KINDS)),

@@ -98,7 +98,10 @@ class FuzzyCMeans(Clusterer):
             return source.table.array(memberships(numbers, centres, self._fitted_m))
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return 4 * int(self.n_clusters) * (min(int(self.max_iter), _USUAL_ROUNDS) if is_fit else 1)
+        return int(self.n_clusters) * (20 * min(int(self.max_iter), _USUAL_ROUNDS) if is_fit else 4)
+
+    def _n_passes(self, is_fit: bool) -> float:
+        return 2 + is_fit * min(int(self.max_iter), _USUAL_ROUNDS)
 
     def _fit(self, source: Source) -> None:
         table, k, m = source.table, int(self.n_clusters), float(self.m)

@@ -106,6 +106,9 @@ class FuzzyClustering(ClusterMixin, Estimator):
         self._require_fitted()
         return Closure(*self._closure).matrix()
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 8 if self.similarity == "precomputed" else 25_000 + 6 * n_rows
+
     def _fit(self, source: Source) -> None:
         table = source.table
         if self.level is not None and self.n_clusters is not None:

@@ -115,7 +115,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         self.algorithm = algorithm
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return int(self.n_clusters) * (min(int(self.max_iter), _USUAL_ROUNDS) if is_fit else 4)
+        k, rounds = int(self.n_clusters), min(int(self.max_iter), _USUAL_ROUNDS)
+        return (55 + 3 * k) * rounds if is_fit else 20 + 5 * k
+
+    def _n_passes(self, is_fit: bool) -> float:
+        return 2 + is_fit * min(int(self.max_iter), _USUAL_ROUNDS)
 
     @property
     def _takes(self) -> Takes | None:

@@ -37,6 +37,7 @@ class KohonenNetwork(Clusterer):
     [2.0, 22.0]
     """
 
+    _cell_work, _is_host_bound = (500, 35), True
     _centres_name = "weights_"
     _rules: ClassVar = {
         "n_units": integer(1),

@@ -1,8 +1,10 @@
 """Steps side by side, each on its own columns."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sklearn.compose
@@ -11,14 +13,22 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils._user_interface import _print_elapsed_time
 from sklearn.utils.parallel import Parallel, delayed
 
-from cuprep.base.transformer import chosen_library
+from cuprep.base.outputs import choose_output, chosen_library, gpu_library
+from cuprep.base.pickles import Versioned
 from cuprep.compose.composite import Composite
 from cuprep.compose.stages import Outcome, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
-from cuprep.data import in_container_of
+from cuprep.data import Table, in_container_of
 from cuprep.data.adapters.cudf import is_cudf
 from cuprep.data.foreign import on_host
-from cuprep.data.side_by_side import as_part, chosen_columns, side_by_side, sparse_side_by_side
+from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library, on_card
+from cuprep.data.side_by_side import (
+    as_part,
+    chosen_columns,
+    heading_of,
+    side_by_side,
+    sparse_side_by_side,
+)
 from cuprep.data.sources import is_partitioned
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels.runtime.calls import call_with
@@ -26,6 +36,19 @@ from cuprep_kernels.runtime.calls import call_with
 # Without the wrappers that carry out `set_output`, as they get the parts before these are joined.
 _FIT_TRANSFORM = sklearn.compose.ColumnTransformer.fit_transform.__wrapped__
 _TRANSFORM = sklearn.compose.ColumnTransformer.transform.__wrapped__
+
+
+# X itself, as scikit-learn's code gets only the heading of a frame that is on a GPU.
+_given: ContextVar[Container] = ContextVar("cuprep columns")
+
+
+@contextmanager
+def _giving(X: Container) -> Iterator[None]:
+    token = _given.set(X)
+    try:
+        yield
+    finally:
+        _given.reset(token)
 
 
 class _Sized(NamedTuple):
@@ -47,7 +70,7 @@ def _run_part(task: Task, X: Container, y: Container, message: str | None) -> tu
     with _print_elapsed_time("ColumnTransformer", message):
         step = task.step
         if type(step) is FunctionTransformer and step.func is None and not step.validate:
-            return step.fit(X) if task.is_fit else step, Outcome(X, y, [])
+            return step.fit(heading_of(on_card(X))) if task.is_fit else step, Outcome(X, y, [])
         return step, run_tasks([task], X, y)
 
 
@@ -112,15 +135,47 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
                 "X is a Dask collection, and ColumnTransformer takes only data in memory: use a "
                 "Pipeline of steps with columns=, or pass X.compute()"
             )
-        table, chosen = on_host(X) if is_cudf(X) else X, chosen_library(self)
-        with call_with((X,)):
-            parts = method(self, table, *y, **params)
+        chosen, library = chosen_library(self), gpu_library(self)
+        table = X if chosen or self._reads_cells_to_choose() else on_card(X)
+        table = on_host(table) if is_cudf(table) else table
+        with call_with((table,)), _giving(table):
+            parts = method(self, heading_of(table), *y, **params)
+            if library:
+                return in_gpu_library(parts if isinstance(parts, list) else [parts], library)
             if not isinstance(parts, list):  # no transformer has a column
                 return parts
             if self.sparse_output_:
                 return sparse_side_by_side(table, parts)
             whole = side_by_side(table, parts, self.get_feature_names_out, chosen)
         return whole if chosen else in_container_of(X, whole)
+
+    def _reads_cells_to_choose(self) -> bool:
+        """Return whether a function of the caller's chooses columns, and so needs all of X."""
+        keys = (triple[-1] for triple in self.transformers)
+        return any(
+            callable(x) and type(x) is not sklearn.compose.make_column_selector for x in keys
+        )
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of the result.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars", "cupy", "torch"}, optional
+            "cupy" and "torch" are a dense array of numbers on the GPU, wherever the input lay.
+        """
+        if transform not in GPU_LIBRARIES:
+            super().set_output(transform=transform)
+        choose_output(self, transform)
+        for _, step, _ in getattr(self, "transformers_", ()):
+            self._for_result(step)
+        return self
+
+    def _for_result(self, step: Step) -> Step:
+        """Return a copy of a transformer, which is to leave its result where the whole one goes."""
+        if gpu_library(self) and isinstance(step, Versioned):
+            step.set_output(transform="cupy")
+        return step
 
     # These take the place of scikit-learn's own.
 
@@ -136,7 +191,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         parts = list(
             self._iter(not is_fit, column_as_labels, skip_drop=True, skip_empty_columns=True)
         )
-        jobs, inputs = [], chosen_columns(X, [columns for _, _, columns, _ in parts])
+        given = _given.get() if isinstance(_given.get(), Table) else X
+        jobs, inputs = [], chosen_columns(given, [columns for _, _, columns, _ in parts])
         for k, (name, step, _, _) in enumerate(parts, 1):
             if is_fit:
                 task = Task(name, self._unfitted(step), "fit_transform", routed_params[name])
@@ -156,7 +212,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def _unfitted(self, step: Step) -> Step:
         if step != "passthrough":
-            return clone(step)
+            return self._for_result(clone(step))
         options = {"accept_sparse": True, "check_inverse": False, "feature_names_out": "one-to-one"}
         return FunctionTransformer(**options)
 
@@ -167,6 +223,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
                 raise ValueError(f"The output of the {name!r} transformer should be 2D.")
 
     def _hstack(self, Xs: Sequence[Container], *, n_samples: int) -> Container:
+        n_samples = _given.get().n_rows if isinstance(_given.get(), Table) else n_samples
         for name, part in zip(self.output_indices_, Xs, strict=False):
             if part.shape[0] != n_samples:
                 raise ValueError(

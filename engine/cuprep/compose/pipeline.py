@@ -10,9 +10,13 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
 
+from cuprep.base.outputs import choose_output, gpu_library
+from cuprep.base.pickles import Versioned
 from cuprep.compose.composite import Composite
 from cuprep.compose.stages import Outcome, Stage, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing, is_sampler
+from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library
+from cuprep.data.sources import is_partitioned
 from cuprep.data.types import ColumnLike, Container, TableLike
 
 
@@ -82,7 +86,7 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         self, X: TableLike, y: ColumnLike | None = None, **params: object
     ) -> Container:
         """Fit, and return the last step's result for the rows that reach it."""
-        return self._fit_all("fit_transform", X, y, params).result
+        return self._delivered(self._fit_all("fit_transform", X, y, params).result)
 
     @available_if(_last_has("fit_predict"))
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None, **params: object) -> Container:
@@ -100,7 +104,7 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
     @available_if(lambda self: self._can_transform() or is_sampler(self._final_estimator))
     def transform(self, X: TableLike, **params: object) -> Container:
         """Put X through all steps but the samplers."""
-        return self._apply("transform", X, None, params)
+        return self._delivered(self._apply("transform", X, None, params))
 
     @available_if(_last_has("predict"))
     def predict(self, X: TableLike, **params: object) -> Container:
@@ -154,6 +158,33 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
                     [Task(name, step, "inverse_transform", routed.get(name, {}))], X, None
                 ).result
         return X
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of the steps' results.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars", "cupy", "torch"}, optional
+            "cupy" and "torch" are a dense array of numbers on the GPU, from the last transformer
+            alone: a model after it gets that array. The others hold for every step.
+        """
+        if transform is None:
+            return self
+        if transform not in GPU_LIBRARIES:
+            self.__dict__.pop("_sklearn_output_config", None)
+            return super().set_output(transform=transform)
+        choose_output(self, transform)
+        transformers = [step for *_, step in self._iter() if hasattr(step, "transform")]
+        if transformers and isinstance(transformers[-1], Versioned):
+            transformers[-1].set_output(transform=transform)
+        return self
+
+    def _delivered(self, result: Container) -> Container:
+        """The last transformer may be another library's, or newer than the call of `set_output`."""
+        library = gpu_library(self)
+        return (
+            result if not library or is_partitioned(result) else in_gpu_library([result], library)
+        )
 
     def _routed(self, method: str, params: Mapping[str, object]) -> Mapping[str, Routed]:
         """Return each step's arguments. Without metadata routing, the last step takes them all."""

@@ -7,15 +7,18 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from cuprep.base.estimator import Estimator, is_ours
+from cuprep.base.outputs import gpu_library
 from cuprep.base.transformer import Transformer
+from cuprep.base.work import load_of
 from cuprep.compose.tasks import Task, naming
 from cuprep.data import in_container_of
+from cuprep.data.on_card import held, on_card
 from cuprep.data.sources import is_partitioned, open_source
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.calls import device_of
 from cuprep_kernels.runtime.dispatch import Call, recording
 from cuprep_kernels.runtime.placement import choose_backend
-from cuprep_kernels.runtime.settings import config_context
+from cuprep_kernels.runtime.settings import config_context, setting
 
 _PLACES = {"cpu": "the CPU", "numpy": "the CPU", "cuda": "the GPU", "dask": "Dask's workers"}
 _NOT_PASSES = {"eigh"}
@@ -49,12 +52,25 @@ def run_tasks(tasks: Sequence[Task], X: Container, y: Container) -> Outcome:
         tasks = tasks[len(job) :]
         with _one_backend(job, X) as choice:
             while job:
+                X = held(X) if _ends_on_gpu(job) else X
                 with recording(is_timed=False) if job[0].is_fit else nullcontext() as calls:
                     n_done, X, y = _run_stage(job, X, y)
                 if calls is not None:
                     stages += _noted(job[:n_done], calls, *choice)
                 job = job[n_done:]
     return Outcome(X, y, stages)
+
+
+def _ends_on_gpu(job: Sequence[Task]) -> bool:
+    """Return whether a step's result is wanted on the GPU, and all before it can stay there."""
+    for _, step, method, _ in job:
+        if not (isinstance(step, Estimator) and is_ours(type(step))):
+            break
+        if not step._reads_on_card or step._chosen_library():
+            break
+        if gpu_library(step):
+            return method.endswith("transform") and method != "inverse_transform"
+    return False
 
 
 @contextmanager
@@ -67,12 +83,13 @@ def _one_backend(job: Sequence[Task], X: Container) -> Iterator[tuple[str, str]]
     if len(shape) != 2 or not isinstance(job[0].step, Estimator):
         yield "cpu", "the step chose for itself"
         return
-    try:
-        work = sum(task.step._work(*shape, task.is_fit) for task in job)
-    except (ValueError, TypeError, AttributeError):  # a bad argument, which its step will name
-        work = len(job)
-    n_bytes = shape[0] * shape[1] * getattr(getattr(X, "dtype", None), "itemsize", 4)
-    backend, reason = choose_backend(n_bytes, work, device_of(X) is not None)
+    itemsize = getattr(getattr(X, "dtype", None), "itemsize", 4)
+    load = load_of([(task.step, task.is_fit) for task in job], shape, itemsize)
+    load = load._replace(n_trips=1 + sum(not _may_fuse(*pair) for pair in pairwise(job)))
+    is_there, is_wanted = device_of(on_card(X)) is not None, _ends_on_gpu(job)
+    backend, reason = choose_backend(load, is_there or is_wanted)
+    if is_wanted and not is_there and setting("backend") == "auto" and backend == "cuda":
+        reason = "set_output asks for the result there"
     with config_context(backend="cuda") if backend == "cuda" else nullcontext():
         yield backend, reason
 
@@ -99,11 +116,14 @@ def _may_fuse(task: Task, following: Task) -> bool:
         or not (is_ours(type(step)) and is_ours(type(after)))
     ):
         return False
-    return isinstance(step, Transformer) and step._hands_on and after._takes is not None
+    hands_on = isinstance(step, Transformer) and step._hands_on and not gpu_library(step)
+    return hands_on and after._takes is not None
 
 
 def _run_fused(job: Sequence[Task], X: Container, y: Container) -> tuple[int, Container]:
-    with open_source(X) as source:
+    with open_source(
+        X if any(task.step._chosen_library() for task in job) else on_card(X)
+    ) as source:
         for k, (task, following) in enumerate(pairwise(job)):
             if not _may_fuse(task, following):
                 return k + 1, task.run(source, y)[0]

@@ -52,11 +52,14 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
     """Return column `j` with `values` in its missing cells, or in the rows of the mask `where`.
 
     `values` is one value, or a 1-D array with an entry for each such row or for every row.
+    For text, it may be a `Categorical` with a code for every row.
     The column keeps its type if the values fit it, and else takes the nearest that holds both.
     """
     where = table.missing_mask(j) if where is None else where
     if not (n_missing_cells := int(namespace(where).count_nonzero(where))):
         return j
+    if isinstance(values, Categorical):
+        return table.with_codes(j, where, values)
     if not getattr(values, "ndim", 0):
         values = np.array([values]) if isinstance(values, np.generic) else cells.objects([values])
     elif len(values) > n_missing_cells:
@@ -71,12 +74,13 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
             if are_floats_in_array and not cells.fits_float(table.native):
                 values = namespace(values).rint(values)  # an array has one type for all columns
             return table.with_numbers(j, _with_numbers(table.values(j), where, values))
-        where, values = to_host(where), to_host(given if holds_objects else values)
+        where = to_host(where) if table.gpu_data is None else where
+        values = to_host(given if holds_objects else values)
         if holds_objects or all(map(cells.is_missing, values)):
             return table.with_labels(j, where, values)
         is_blank = kind == "numeric" and table.missing_mask(j).all()
         if is_blank and not (are_numbers and _declares_decimals(table, j)):
-            return _in_blank_column(where, values)  # whose type was an accident
+            return _in_blank_column(to_host(where), values)  # whose type was an accident
         if kind != "text" and (kind == "numeric") != are_numbers:
             raise TypeError(f"the column holds {'numbers' if kind == 'numeric' else 'no numbers'}")
         if table.is_exact(j):
@@ -95,8 +99,7 @@ def _declares_decimals(table: Table, j: int) -> bool:
     """No reader guesses that type for a column with no values, so it is kept."""
     if table.names is None or table.is_column:
         return False
-    types = table.native.schema.types if table.library == "pyarrow" else list(table.native.dtypes)
-    return str(types[j]).lower().startswith("decimal")
+    return str(table.declared_types()[j]).lower().startswith("decimal")
 
 
 def _check_times(time_type: TimeType, values: np.ndarray) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 
 from cuprep.data import cells
 from cuprep.data.adapters.arrow_text import dictionary_of
+from cuprep_kernels.runtime import gpu
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.text.dictionary import Dictionary
 
 
@@ -16,6 +18,7 @@ class LabelIndex:
     def __init__(self, labels: np.ndarray) -> None:
         key = id(labels)
         self._labels = weakref.ref(labels, lambda _: _indexes.pop(key, None))
+        self._on_cards: dict[int, tuple[bytes, Dictionary, Array]] = {}
 
     @cached_property
     def places(self) -> dict[object, int]:
@@ -26,6 +29,17 @@ class LabelIndex:
     def dictionary(self) -> Dictionary | None:
         """The table for the `text` op, or None unless all labels are text."""
         return dictionary_of(np.asarray(self._labels()))
+
+    def on_card(self, dictionary: Dictionary, entries: np.ndarray) -> tuple[Dictionary, Array]:
+        """Return `dictionary` and its labels' entries on the current GPU, where both then stay."""
+        xp = gpu.current().xp
+        card, contents = xp.cuda.runtime.getDevice(), entries.dtype.str.encode() + entries.tobytes()
+        kept = self._on_cards.get(card)
+        if kept is None or kept[0] != contents:
+            kept = contents, kept[1] if kept else dictionary.moved(xp.asarray), xp.asarray(entries)
+            gpu.synchronize()  # as the next call may come on another stream
+            self._on_cards[card] = kept
+        return kept[1:]
 
 
 _indexes: dict[int, LabelIndex] = {}

@@ -56,9 +56,15 @@ class _Marked:
         return self._blanked(self._plain.values(j))
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
-        codes, labels = self._plain.factorize(j)
+        return self._without_marker(*self._plain.factorize(j))
+
+    def factorize_in_place(self, j: int) -> tuple[Array, np.ndarray]:
+        return self._without_marker(*self._plain.factorize_in_place(j))
+
+    def _without_marker(self, codes: Array, labels: np.ndarray) -> tuple[Array, np.ndarray]:
         kept = np.array([not label == self.marker for label in labels], bool)  # noqa: SIM201
-        return np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes], labels[kept]
+        new_codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
+        return namespace(codes).asarray(new_codes)[codes], labels[kept]
 
     def arrow_text(self, j: int) -> None:
         return None  # the op knows nothing of the marker
@@ -66,7 +72,7 @@ class _Marked:
     def missing_mask(self, j: int) -> Array:
         if self._plain.is_exact(j):
             return cells.missing_mask(self.values(j))
-        return self.factorize(j)[0] < 0
+        return self.factorize_in_place(j)[0] < 0
 
     def drop_missing_rows(self, columns: Sequence[int]) -> None:
         return None  # the library knows nothing of the marker

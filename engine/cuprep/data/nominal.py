@@ -8,7 +8,7 @@ import numpy as np
 from cuprep.data import cells
 from cuprep.data.table import Table
 from cuprep_kernels.factorize import Coded, code_columns
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import to_backend
 
@@ -41,7 +41,9 @@ def _code_table(table: Table, columns: Sequence[int] | None, backend: str) -> It
         elif isinstance(values := table.values(j), np.ma.MaskedArray):
             yield _code_masked(values, backend)
         else:
-            yield _code_numbers(values[:, None], backend)
+            codes, (labels,) = _code_numbers(values[:, None], backend)
+            is_widened = is_on_gpu(values) and not table.is_float(j)  # for its missing cells
+            yield Coded(codes, [labels.astype(table.dtype_of(j)) if is_widened else labels])
 
 
 def _factorized(table: Table, columns: list[int], backend: str) -> dict[int, Coded]:
@@ -51,7 +53,7 @@ def _factorized(table: Table, columns: list[int], backend: str) -> dict[int, Cod
         if text := table.arrow_text(j):
             return text.on(backend).coded()
         try:
-            return in_label_order(*table.factorize(j))
+            return in_label_order(*table.factorize_in_place(j))
         except TypeError as error:
             raise TypeError(
                 f"{table.label(j)} holds a value that cannot be a category ({error}): "
@@ -76,9 +78,9 @@ def _code_masked(values: np.ma.MaskedArray, backend: str) -> Coded:
     return result._replace(codes=result.codes * to_backend(present, backend))
 
 
-def in_label_order(codes: np.ndarray, labels: np.ndarray) -> Coded:
+def in_label_order(codes: Array, labels: np.ndarray) -> Coded:
     """Return what `Table.factorize` gives as one coded column."""
     order = cells.label_order(labels)
     ranks = np.zeros(len(labels) + 1, np.uint8 if len(labels) < 256 else np.int32)
     ranks[order] = np.arange(1, len(labels) + 1)  # the last, 0, is for code -1
-    return Coded(ranks.take(codes)[None], [labels[order]])
+    return Coded(namespace(codes).asarray(ranks).take(codes)[None], [labels[order]])

@@ -88,7 +88,7 @@ def columns_at(table: Table, kept: np.ndarray) -> Container:
         return data.take(positions, axis=1) if data.flags.c_contiguous else data[:, positions]
     if table.library == "pandas":
         return data.take(kept, axis=1)
-    if not len(kept):
+    if not len(kept) and table.gpu_data is None:
         return nw.from_native(data).select().to_native()
     return table.assemble(kept.tolist(), [table.names[j] for j in kept])
 
@@ -103,5 +103,5 @@ def _check_new_names(names: Sequence[Hashable], table: Table) -> None:
                     f"the result would have {count} columns named {name!r}: rename a column that "
                     "one of them comes from"
                 )
-    if not names and table.library != "pandas":
+    if not names and table.library != "pandas" and table.gpu_data is None:
         raise ValueError(f"the result has no columns, and in {table.library} would lose its rows")

@@ -6,6 +6,7 @@ import numpy as np
 
 from cuprep.data import as_table
 from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.on_card import on_card
 from cuprep.data.table import NativeColumn, Part, Table
 from cuprep_kernels.runtime.arrays import Array, namespace
 
@@ -20,14 +21,14 @@ def recombined(
     computed = [j for j in range(table.n_columns) if j not in donors]
     if table.names is None:
         return _as_array(table, computed, values, origin, donors)
-    numbers = as_table(table.assemble(computed, [table.names[j] for j in computed]))
+    numbers = as_table(on_card(table.assemble(computed, [table.names[j] for j in computed])))
     parts: dict[int, Part] = {j: place for place, j in enumerate(computed)}
     parts |= {j: NativeColumn(table.take_column(j, rows)) for j, rows in donors.items()}
     in_order = [parts[j] for j in range(table.n_columns)]
     frame = numbers.typed(values, origin).assemble(in_order, table.names)
     if table.library == "pandas":
         frame.columns = table.native.columns  # with its own type and name
-    return as_table(frame)
+    return as_table(on_card(frame))
 
 
 def _as_array(

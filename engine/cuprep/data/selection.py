@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from cuprep.data import Table, as_column
+from cuprep.data.adapters.card import CardTable
+from cuprep.data.on_card import on_card
 from cuprep.data.table import Part
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
@@ -41,7 +43,7 @@ def find_columns(table: Table, names: Any, argument: str) -> list[int]:
 
 def aligned_column(table: Table, values: object, name: str) -> Table:
     """A column that must have a value for each row of the table."""
-    column = as_column(values, name)
+    column = as_column(on_card(values) if isinstance(table, CardTable) else values, name)
     if column.n_rows != table.n_rows:
         raise ValueError(f"X has {table.n_rows:,} rows, and {name} has {column.n_rows:,}")
     return column

@@ -8,19 +8,33 @@ import scipy.sparse
 import sklearn
 from sklearn.utils._indexing import _get_column_indices, _safe_indexing
 
-from cuprep.data import Table, as_table, cells
+from cuprep.data import Table, as_table, cells, in_container_of
+from cuprep.data.adapters.cudf import as_pandas
+from cuprep.data.adapters.cudf_table import CudfTable
 from cuprep.data.adapters.numpy import ArrayTable
 from cuprep.data.adapters.pandas import PandasTable
 from cuprep.data.foreign import on_host
-from cuprep.data.output import Output
+from cuprep.data.on_card import on_card
+from cuprep.data.output import Output, columns_at
 from cuprep.data.table import Categorical, NativeColumn, Part
 from cuprep.data.types import Container
 from cuprep_kernels.indicators import sparse_to_backend
 from cuprep_kernels.runtime.calls import device_of
 
 
+def heading_of(X: Container) -> Container:
+    """Return X for scikit-learn, which needs only the names and types of a frame on a GPU."""
+    return as_pandas(X.native.head(1)) if isinstance(X, CudfTable) else X
+
+
 def chosen_columns(X: Container, keys: Sequence[object]) -> list[Container]:
     """Return the columns for each key. scikit-learn 1.6 cannot index a pyarrow table."""
+    if isinstance(X, CudfTable):
+        places = [_get_column_indices(heading_of(X), key) for key in keys]
+        return [
+            X.native[X.names[at[0]]] if np.isscalar(key) else columns_at(X, np.array(at))
+            for key, at in zip(keys, places, strict=True)
+        ]
     if nw.dependencies.is_pyarrow_table(X):
         places = [_get_column_indices(X, key) for key in keys]
         pairs = zip(keys, places, strict=True)
@@ -35,9 +49,11 @@ def as_part(result: Container, factor: float | None) -> Container:
     result = on_host(result) if cells.is_sparse(result) else result
     if factor is None:
         return result
-    if cells.is_sparse(result) or (table := as_table(result)).names is None:
+    if cells.is_sparse(result) or (table := as_table(on_card(result))).names is None:
         return result * factor
-    return table.like(np.asarray(result) * factor, table.names)
+    if table.gpu_data is not None:
+        return table.like(table.matrix(near=0.0).ready().cells * factor, table.names)
+    return table.like(np.asarray(table.native) * factor, table.names)
 
 
 def side_by_side(
@@ -48,7 +64,8 @@ def side_by_side(
 ) -> Container:
     """Return them in the given table's container, or in the library that `set_output` chose."""
     blocks = [x.toarray(order="F") if cells.is_sparse(x) else x for x in results if x.shape[1]]
-    if not (tables := list(map(as_table, blocks))):
+    is_on_card = isinstance(given, CudfTable)
+    if not (tables := [as_table(on_card(x) if is_on_card else x) for x in blocks]):
         return np.zeros((results[0].shape[0], 0))
     like: Table = ArrayTable(np.empty((tables[0].n_rows, 0)))
     if not cells.is_sparse(given) and (chosen != "numpy" or device_of(given) is not None):
@@ -61,6 +78,10 @@ def side_by_side(
 
 def _parts(table: Table, like: Table) -> list[Part]:
     columns = range(table.n_columns)
+    if isinstance(table, CudfTable):
+        return [NativeColumn(table.by_position(j)) for j in columns]
+    if isinstance(like, CudfTable) and table.library == "pandas":
+        return _parts(CudfTable(in_container_of(like.native, table.native)), like)
     if table.names is not None and table.shares_library(like):
         return [NativeColumn(table.column(j).native) for j in columns]
     if table.names is not None and all(map(table.is_exact, columns)):

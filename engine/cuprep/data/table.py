@@ -125,6 +125,10 @@ class Table(ABC):
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """Any other column as codes (-1 where missing) and their labels, in any order."""
 
+    def factorize_in_place(self, j: int) -> tuple[Array, np.ndarray]:
+        """Return what `factorize` does, with the codes left where the table's library made them."""
+        return self.factorize(j)
+
     @abstractmethod
     def missing_mask(self, j: int) -> Array:
         """Which cells of a column are missing, on the table's own device."""
@@ -136,6 +140,10 @@ class Table(ABC):
     def dtype_of(self, j: int) -> np.dtype:
         """Return the type in which `values` gives a numeric column."""
         return self.values(j).dtype
+
+    def declared_types(self) -> Sequence[object]:
+        """Return the types of a frame's columns, as its library gives them."""
+        return list(self.native.schema.types if self.library == "pyarrow" else self.native.dtypes)
 
     def time_type(self, j: int) -> TimeType | None:
         """What a column's type says of its points in time. Objects say nothing."""
@@ -209,6 +217,12 @@ class Table(ABC):
         if (block := self.block()) is not None:
             return Matrix.of(block if columns is None else self._part_of(block, columns), near)
         columns = range(self.n_columns) if columns is None else columns
+        self._require_numbers(columns)
+        if self.n_rows <= _LONG:
+            return Matrix.of(tuple(map(self.values, columns)), near)
+        return Matrix.of(tuple(self.map_columns(self._for_ops, columns)), near)  # nulls mean a copy
+
+    def _require_numbers(self, columns: Sequence[int]) -> None:
         for j in columns:
             if (kind := self.kind(j)) != "numeric":
                 held = "text or categories" if kind == "text" else "dates or other values"
@@ -216,9 +230,6 @@ class Table(ABC):
                     f"{self.label(j)} holds {held}, and this step needs numbers: "
                     "convert or encode the column, or leave it out"
                 )
-        if self.n_rows <= _LONG:
-            return Matrix.of(tuple(map(self.values, columns)), near)
-        return Matrix.of(tuple(self.map_columns(self._for_ops, columns)), near)  # nulls mean a copy
 
     def _for_ops(self, j: int) -> Array:
         """Return a long column's `values`, or the same numbers in a form that ops read sooner."""
@@ -420,8 +431,13 @@ class Table(ABC):
         """A numeric column, from what `values` would give. See `filling.filled`."""
 
     @abstractmethod
-    def with_labels(self, j: int, where: np.ndarray, labels: np.ndarray) -> Part:
+    def with_labels(self, j: int, where: Array, labels: np.ndarray) -> Part:
         """Any other column, with one label for all these rows or one each. See `filling.filled`."""
+
+    def with_codes(self, j: int, where: Array, new: Categorical) -> Part:
+        """Return `with_labels` for labels that a code for every row picks."""
+        where = to_host(where)
+        return self.with_labels(j, where, new.labels[to_host(new.codes)[where]])
 
     @abstractmethod
     def typed(self, values: Array, origin: np.ndarray) -> Self:

@@ -12,7 +12,7 @@ def type_ranges(table: Table) -> np.ndarray:
     if table.names is None:
         types = [table.native.dtype] * (table.n_columns if table.native.dtype == object else 1)
     else:
-        types = table.native.schema.types if table.library == "pyarrow" else table.native.dtypes
+        types = list(table.declared_types())
     declared = (getattr(each, "pyarrow_dtype", each) for each in types)
     return np.array([_range_of(table, j, each) for j, each in enumerate(declared)])
 

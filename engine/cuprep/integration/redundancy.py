@@ -45,6 +45,7 @@ class RedundancyFilter(Selector):
     {2: 'a linear combination of column 0, column 1', 3: 'constant'}
     """
 
+    _cell_work = 160, 40
     _rules: ClassVar[dict[str, Rule]] = {
         "threshold": number(lambda r: 0 < r <= 1, "above 0 and at most 1")
     }

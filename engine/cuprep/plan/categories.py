@@ -92,7 +92,7 @@ class Encode(Instruction[None, Codes]):
         columns = self.columns or range(table.n_columns)
         if job.batch.has_codes(self.columns) or not (texts := self._texts(table)):
             return self.lookup.run(job.batch.codes(self.columns), job)
-        with chosen_backend(4 * table.n_rows * len(columns), 1, None) as backend:
+        with chosen_backend(4 * table.n_rows * len(columns), 1, table.gpu_data) as backend:
             xp = gpu.current().xp if backend == "cuda" else np
             dtype = np.result_type(*(entries.dtype for entries in self.lookup.tables))
             out = xp.empty((len(columns), table.n_rows), dtype)
@@ -114,10 +114,12 @@ class Encode(Instruction[None, Codes]):
     def _from_bytes(self, c: int, text: ArrowText, out: Array) -> bool:
         """Return False if the column is left to `Lookup`, which can name its unknown labels."""
         categories, table = self.lookup.categories[c], self.lookup.tables[c]
-        if (dictionary := index_of(categories.known).dictionary) is None:
+        if (dictionary := (index := index_of(categories.known)).dictionary) is None:
             return False
         n_labels, missing = dictionary.n_labels, -1 - categories.has_missing
         entries = np.concatenate([table[[missing]], table[:n_labels], table[-1:]], dtype=out.dtype)
+        if text.backend == "cuda":
+            dictionary, entries = index.on_card(dictionary, entries)
         has_null, has_new = look_up(text, dictionary, entries, out)
         has_unknown = has_new or (has_null and not categories.has_missing)
         return not (has_unknown and (self.lookup.refuses_unknown or self.lookup.unknown_become))

@@ -13,12 +13,12 @@ from cuprep.data.filling import PLACEHOLDERS, absolute, filled, float_columns, i
 from cuprep.data.output import Output
 from cuprep.data.selection import unless_all
 from cuprep.data.sources import Source
-from cuprep.data.table import Part
+from cuprep.data.table import Categorical, Part
 from cuprep.data.types import Container
 from cuprep.messages import warn
 from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.fill import fill, fill_by_group
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
 _MOST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -114,7 +114,8 @@ def _indicators(table: Table, columns: Sequence[int]) -> Array:
     if (block := table.block()) is not None and table.n_columns <= 4 * len(columns):
         flags = cells.missing_mask(block)[:, unless_all(table, columns) or slice(None)]
     else:
-        missing = [table.missing_mask(j) for j in columns]
+        home = "cpu" if table.gpu_data is None else "cuda"
+        missing = [to_backend(table.missing_mask(j), home) for j in columns]
         flags = namespace(missing[0]).stack(missing).T
     if table.names is None:
         return flags  # which take the type of the array that they join
@@ -186,10 +187,8 @@ class Fill(Instruction[Array | None, Container]):
     def _by_group(self, batch: Source, groups: Array) -> Imputed:
         table, choices = batch.table, dict(zip(self.columns, self.values, strict=True))
         floats = float_columns(table, [j for j in choices if choices[j].dtype.kind in "fiub"])
-        fills = {
-            j: choices[j][to_host(groups[to_backend(table.missing_mask(j), backend_of(groups))])]
-            for j in choices.keys() - set(floats)
-        }
+        others = choices.keys() - set(floats)
+        fills = {j: self._group_fills(table, j, choices[j], groups) for j in others}
         if not floats:
             return Imputed(fills)
         read = floats if self.has_marker else columns_to_read(table, floats)
@@ -197,3 +196,13 @@ class Fill(Instruction[Array | None, Container]):
         values = np.array([choices.get(j, unchanged) for j in read], np.float64).T
         X = batch.numbers(unless_all(table, read))
         return Imputed(fills, read, fill_by_group(X, values, to_backend(groups, X.backend)))
+
+    def _group_fills(self, table: Table, j: int, choices: np.ndarray, groups: Array) -> object:
+        """Return a column's fills, as `filled` takes them. Those of a GPU's column stay there."""
+        missing = table.missing_mask(j)
+        if is_on_gpu(groups) and is_on_gpu(missing) and j not in self.writer.rounded:
+            if table.kind(j) == "text":
+                return Categorical(groups, choices)
+            if (numbers := cells.tightened(choices)).dtype.kind in "fiub":
+                return namespace(groups).asarray(numbers)[groups]
+        return choices[to_host(groups[to_backend(missing, backend_of(groups))])]

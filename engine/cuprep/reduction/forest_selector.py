@@ -55,6 +55,7 @@ class ForestSelector(RankedSelector):
     [1, 4]
     """
 
+    _cell_work, _is_host_bound = (500_000, 40), True
     _rules: ClassVar[dict[str, Rule]] = {
         "k": HOW_MANY,
         "n_estimators": integer(1),

@@ -47,6 +47,7 @@ class InformationGainSelector(RankedSelector):
     [False, True, False]
     """
 
+    _cell_work = 1800, 40
     _rules: ClassVar[dict[str, Rule]] = {
         "k": HOW_MANY,
         "threshold": NONE | number(lambda bits: bits >= 0, "of at least 0"),

@@ -86,6 +86,7 @@ class LinearDiscriminantAnalysis(
     (['a', 'b'], [[-1.0], [1.0]])
     """
 
+    _cell_work = 130, 35
     _rules: ClassVar = {
         "solver": one_of("svd", "lsqr", "eigen"),
         "shrinkage": NONE | one_of("auto") | number(lambda s: 0 <= s <= 1, "from 0 to 1"),

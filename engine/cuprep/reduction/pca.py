@@ -106,7 +106,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
         self.random_state = random_state
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return min(n_rows, n_columns) if is_fit else self.n_components_
+        return 70 + min(n_rows, n_columns) / 2 if is_fit else 30 + self.n_components_
 
     @property
     def _takes(self) -> Takes:

@@ -57,6 +57,7 @@ class RegressionReducer(Incremental, Selector):
     [[100.0, 212.0]]
     """
 
+    _cell_work = 130, 40
     _accumulated: SavedCovariance
     _rules: ClassVar = {"max_error": number(lambda e: 0 <= e < 1, "of at least 0 and below 1")}
 

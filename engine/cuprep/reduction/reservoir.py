@@ -58,6 +58,7 @@ class ReservoirSampler(Estimator):
     ((3, 2), 1000)
     """
 
+    _cell_work, _is_host_bound = (4, 4), True
     _rules: ClassVar = {"n": integer(1), "random_state": SEED}
     n_samples_seen_: int
     _key: int

@@ -114,6 +114,9 @@ class KBinsDiscretizer(Discretizer):
     def _takes(self) -> Takes:
         return "numbers"
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return {"uniform": 50, "quantile": 175}.get(self.strategy, 1400) if is_fit else 25
+
     def _fit(self, source: Source) -> Fit:
         if self.strategy in ("kmeans", "kohonen") and self.subsample is None:
             what = f"strategy={self.strategy!r} needs its rows in memory"

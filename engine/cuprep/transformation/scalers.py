@@ -309,6 +309,7 @@ class RobustScaler(Scaler):
     [-1.0, -0.5, 0.0, 0.5, 498.0]
     """
 
+    _cell_work = 150, 18
     _rules: ClassVar = Scaler._rules | {
         "with_centering": BOOLEAN,
         "with_scaling": BOOLEAN,
@@ -344,9 +345,6 @@ class RobustScaler(Scaler):
                 "with unit_variance=True, quantile_range must have 0 < min < max < 100, "
                 f"not {self.quantile_range!r}"
             )
-
-    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return QUANTILE_WORK if is_fit else 1
 
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "range", QUANTILE_WORK)

@@ -29,6 +29,7 @@ Cutter = Callable[[Array, Any], np.ndarray]
 
 
 class SupervisedDiscretizer(Discretizer, ABC):
+    _cell_work = 1800, 40
     _uses_target = True
 
     @abstractmethod
@@ -158,6 +159,7 @@ class TreeDiscretizer(SupervisedDiscretizer):
 
 
 class RoughSetDiscretizer(SupervisedDiscretizer):
+    _cell_work = 2000, 750
     _by_majority: ClassVar[bool]
 
     def __init__(self, *, encode: str = "ordinal", columns: Columns = None) -> None:

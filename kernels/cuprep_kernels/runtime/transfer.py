@@ -35,25 +35,35 @@ def _fill(out: np.ndarray, X: Matrix) -> np.ndarray:
 
 
 def stream(X: Matrix, pieces: list[slice]) -> Iterator[Array]:
-    """Yield each piece of a host matrix on the GPU.
+    """Yield each piece of a host matrix on the GPU, ready for work on the current stream.
 
-    One is staged while the last is sent and used.
+    While one is used, the next is copied on a stream of its own.
     """
     xp = gpu.current().xp
+    work = xp.cuda.get_current_stream()
+    copies = xp.cuda.Stream(non_blocking=True) if len(pieces) > 1 else work
     in_flight: list[tuple[Event, np.ndarray]] = []  # a buffer must outlive its copy
+
+    def send(rows: slice) -> tuple[Array, "Event"]:
+        if len(in_flight) == 2:
+            in_flight.pop(0)[0].synchronize()
+        piece = X.rows(rows)
+        staged = _fill(_pinned(piece.shape, X.dtype, X.order), piece)
+        sent = xp.empty(piece.shape, X.dtype, X.order)
+        copies.wait_event(work.record())  # the pool may give memory that queued work still reads
+        sent.set(staged, stream=copies)
+        in_flight.append((arrived := copies.record(), staged))
+        return sent, arrived
+
     try:
-        for rows in pieces:
-            if len(in_flight) == 2:
-                in_flight.pop(0)[0].synchronize()
-            piece = X.rows(rows)
-            staged = _fill(_pinned(piece.shape, X.dtype, X.order), piece)
-            sent = xp.empty(piece.shape, X.dtype, X.order)
-            sent.set(staged)
-            in_flight.append((xp.cuda.get_current_stream().record(), staged))
-            yield sent
+        coming = list(map(send, pieces[:1]))
+        for k in range(len(pieces)):
+            coming += map(send, pieces[k + 1 : k + 2])
+            work.wait_event(coming[0][1])
+            yield coming.pop(0)[0]
     finally:
-        for copied, _ in in_flight:
-            copied.synchronize()
+        for arrived, _ in in_flight:
+            arrived.synchronize()
 
 
 def upload(X: Matrix) -> Array:

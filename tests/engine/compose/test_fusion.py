@@ -222,7 +222,9 @@ def test_data_crosses_the_bus_once_each_way(virtual_gpu, rng, library):
 
 
 def test_auto_chooses_once_from_the_work_of_all_steps(virtual_gpu, rng, monkeypatch, capsys):
-    monkeypatch.setattr("cuprep_kernels.runtime.placement._pays_to_move", lambda _, work: work > 5)
+    monkeypatch.setattr(
+        "cuprep_kernels.runtime.placement._pays_to_move", lambda load, _: load.work > 100
+    )
     X, steps = table(rng)[0], [c.SimpleImputer(), c.StandardScaler(), c.PCA(2)]
     with c.config_context(backend="auto"):
         with c.trace() as alone:

@@ -47,7 +47,7 @@ def launched_on(virtual_gpu, monkeypatch):
 @pytest.fixture
 def heavy_work(virtual_gpu, monkeypatch):
     """The back end is "auto", and any work is worth the transfer."""
-    monkeypatch.setattr(placement, "_pays_to_move", lambda n_bytes, work: True)
+    monkeypatch.setattr(placement, "_pays_to_move", lambda load, card: True)
     placement._warn_once.cache_clear()
     with cuprep.config_context(backend="auto"):
         yield

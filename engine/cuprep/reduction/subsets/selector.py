@@ -69,6 +69,7 @@ class SubsetSelector(Selector):
     ([True, False, True], 1.0)
     """
 
+    _cell_work, _reads_on_card = (140, 40), False
     _uses_target = True
     _rules: ClassVar[dict[str, Rule]] = {
         "k": NONE | integer(1),
