@@ -171,15 +171,23 @@ def staging_cost() -> Cost:
     return Cost("staging", X.shape, seconds * CORE_RATE / X.size, STAGING_WORK)
 
 
+def _untried() -> list[str]:
+    public = (getattr(cuprep, name) for name in cuprep.__all__)
+    steps = {each for each in public if isinstance(each, type) and issubclass(each, Estimator)}
+    return sorted(step.__name__ for step in steps - {type(trial.step) for trial in TRIALS})
+
+
 def main(names: list[str]) -> int:
     print(f"{'multiply-adds a cell':78} {'table':>12} {'measured':>10} {'declared':>10}")
     print(staging := staging_cost())
     are_close = staging.is_close
+    if untried := _untried():
+        print(f"no trial for {', '.join(untried)}")
     for trial in TRIALS:
         for cost in costs(trial) if not names or type(trial.step).__name__ in names else ():
             print(cost, flush=True)
             are_close &= cost.is_close
-    return 0 if are_close else 1
+    return 0 if are_close and not untried else 1
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     [[1.0, 0.0, 1.0]]
     """
 
-    _cell_work, _reads_on_card = (1300, 330), False
+    _reads_on_card = False
     _rules: ClassVar[dict[str, Rule]] = {
         "overrides": NONE
         | Rule(
@@ -155,6 +155,9 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     def _names_for(self, stems: Sequence[object]) -> list[str]:
         pairs = zip(stems, self._treatments, strict=True)
         return usable_names(f"{stem}{suffix}" for stem, each in pairs for suffix in each.suffixes)
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 700 + 4e7 / n_rows if is_fit else 420  # a fit has a fixed cost for each column
 
     def _fit(self, source: Source) -> None:
         table, profiles = source.table, {}

@@ -54,7 +54,7 @@ class RandomUnderSampler(BalancingSampler):
     [0, 0, 1, 1]
     """
 
-    _cell_work, _is_host_bound = (36, 36), True
+    _is_host_bound = True
     _grows = False
     _rules: ClassVar = {
         "sampling_strategy": UNDER_STRATEGY,
@@ -72,6 +72,9 @@ class RandomUnderSampler(BalancingSampler):
         self.sampling_strategy = sampling_strategy
         self.random_state = random_state
         self.replacement = replacement
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 12 + 700 / n_columns  # most of it is for each row
 
     def _fit(self, source: Source) -> None:
         with classes_of(as_target(source.y, source.table, self)) as classes:

@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
+from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.work import placed_step
 from cuprep.data import Table, has_no_rows, in_container_of
@@ -35,7 +36,7 @@ class Estimator(Versioned):
     _takes_any_source: ClassVar[bool] = False  # otherwise it needs all its rows in memory
     _uses_target: ClassVar[bool] = False
     _reads_on_card: ClassVar[bool] = True  # otherwise a frame on the GPU is read through pandas
-    _cell_work: ClassVar[tuple[float, float]] = 40, 18  # `_work` with a fit, and without
+    _cell_work: ClassVar[tuple[float, float]] = 50, 22  # `_work` with a fit, and without
     _is_host_bound: ClassVar[bool] = False  # whether a GPU would leave most of its `_work` undone
 
     n_features_in_: int
@@ -224,6 +225,8 @@ def by_partition(
     fitted: Estimator, name: str, X: TableLike, *arguments: object, **options: object
 ) -> Container:
     """Return a method's lazy result, which fitting the estimator again does not change."""
+    if name == "transform" and gpu_library(fitted):
+        raise TypeError("a Dask collection gives a lazy result: leave set_output unset")
     fitted, output = copy.copy(fitted), sklearn.get_config()["transform_output"]
 
     def on_rows(part: TableLike) -> Container:

@@ -5,7 +5,6 @@ from typing import Self
 
 import sklearn
 
-from cuprep.base.estimator import Estimator
 from cuprep.data.on_card import GPU_LIBRARIES, held, in_gpu_library
 from cuprep.data.sources import Source
 from cuprep.data.types import Container
@@ -41,11 +40,11 @@ def choose_output(estimator: object, library: str | None) -> None:
         vars(estimator)["_sklearn_output_config"] = {"transform": library}
 
 
-def delivered(step: Estimator, method: Callable[[Container], Container], X: Container) -> Container:
+def delivered(step: object, method: Callable[[Container], Container], X: Container) -> Container:
     """Return a transformer's result, on the GPU if `set_output` asks for it there."""
     if (library := gpu_library(step)) is None:
         return method(X)
-    is_as_given = isinstance(X, Source) or not step._reads_on_card
+    is_as_given = isinstance(X, Source) or not getattr(step, "_reads_on_card", False)
     return in_gpu_library([method(X if is_as_given else held(X))], library)
 
 

@@ -115,7 +115,7 @@ class GroupImputer(StatisticImputer):
         return columns
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return (90 if self.strategy == "mean" else 500) if is_fit else 35
+        return (90 if self.strategy == "mean" else 500) if is_fit else 45
 
     def _fit(self, source: Source) -> Fit:
         columns, is_by_kind = self._chosen, self.strategy != "most_frequent"

@@ -102,7 +102,7 @@ class SimpleImputer(StatisticImputer):
         return cells.is_missing(self.missing_values)
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return {"median": 250, "most_frequent": 600}.get(str(self.strategy), 45) if is_fit else 18
+        return {"median": 250, "most_frequent": 600}.get(str(self.strategy), 65) if is_fit else 26
 
     def _fit(self, source: Source) -> Fit:
         table, strategy, found = source.table, self.strategy, []

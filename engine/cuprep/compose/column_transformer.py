@@ -140,10 +140,11 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         table = on_host(table) if is_cudf(table) else table
         with call_with((table,)), _giving(table):
             parts = method(self, heading_of(table), *y, **params)
-            if library:
-                return in_gpu_library(parts if isinstance(parts, list) else [parts], library)
             if not isinstance(parts, list):  # no transformer has a column
-                return parts
+                parts = np.zeros((table.n_rows, 0)) if isinstance(table, Table) else parts
+                return in_gpu_library([parts], library) if library else parts
+            if library:
+                return in_gpu_library(parts, library)
             if self.sparse_output_:
                 return sparse_side_by_side(table, parts)
             whole = side_by_side(table, parts, self.get_feature_names_out, chosen)

@@ -16,7 +16,6 @@ from cuprep.compose.composite import Composite
 from cuprep.compose.stages import Outcome, Stage, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing, is_sampler
 from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library
-from cuprep.data.sources import is_partitioned
 from cuprep.data.types import ColumnLike, Container, TableLike
 
 
@@ -182,9 +181,7 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
     def _delivered(self, result: Container) -> Container:
         """The last transformer may be another library's, or newer than the call of `set_output`."""
         library = gpu_library(self)
-        return (
-            result if not library or is_partitioned(result) else in_gpu_library([result], library)
-        )
+        return in_gpu_library([result], library) if library else result
 
     def _routed(self, method: str, params: Mapping[str, object]) -> Mapping[str, Routed]:
         """Return each step's arguments. Without metadata routing, the last step takes them all."""

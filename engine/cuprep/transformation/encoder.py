@@ -40,7 +40,7 @@ def _is_number_type(value: DTypeLike) -> bool:
 
 class Encoder(Incremental, ColumnwiseTransformer, ABC):
     _takes_any_source = True
-    _cell_work = 190, 190
+    _cell_work = 260, 260
     _rules: ClassVar[dict[str, Rule]] = {
         "categories": one_of("auto") | instance(list, tuple),
         "dtype": Rule(_is_number_type, "a NumPy type of number or bool"),

@@ -55,7 +55,7 @@ class ConceptHierarchy(ColumnwiseTransformer):
     [['young'], ['middle'], ['senior']]
     """
 
-    _cell_work, _is_host_bound, _reads_on_card = (80, 80), True, False
+    _cell_work, _is_host_bound, _reads_on_card = (110, 110), True, False
     _rules: ClassVar = {
         "levels": Rule(lambda v: isinstance(v, Mapping) and len(v) > 0, "a dict of columns' steps"),
         "level": Rule(lambda v: isinstance(v, Integral) and not isinstance(v, bool), "an integer"),

@@ -115,7 +115,7 @@ class KBinsDiscretizer(Discretizer):
         return "numbers"
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        return {"uniform": 50, "quantile": 175}.get(self.strategy, 1400) if is_fit else 25
+        return {"uniform": 70, "quantile": 220}.get(self.strategy, 1600) if is_fit else 32
 
     def _fit(self, source: Source) -> Fit:
         if self.strategy in ("kmeans", "kohonen") and self.subsample is None:

@@ -309,7 +309,7 @@ class RobustScaler(Scaler):
     [-1.0, -0.5, 0.0, 0.5, 498.0]
     """
 
-    _cell_work = 150, 18
+    _cell_work = 170, 22
     _rules: ClassVar = Scaler._rules | {
         "with_centering": BOOLEAN,
         "with_scaling": BOOLEAN,

@@ -29,7 +29,7 @@ Cutter = Callable[[Array, Any], np.ndarray]
 
 
 class SupervisedDiscretizer(Discretizer, ABC):
-    _cell_work = 1800, 40
+    _cell_work = 1800, 55
     _uses_target = True
 
     @abstractmethod

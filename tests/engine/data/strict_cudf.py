@@ -29,6 +29,12 @@ def _nullable(held):
     return held.convert_dtypes() if held.dtype.kind in "iub" else held
 
 
+class CategoricalDtype(pd.CategoricalDtype):
+    """cuDF's own types show their name only as `name`."""
+
+    __str__ = pd.CategoricalDtype.__repr__
+
+
 class _Frame:
     """`typed` holds the positions of the columns whose type is one of pandas' nullable ones."""
 
@@ -89,7 +95,8 @@ class Series(_Frame):
 
     @property
     def dtype(self):
-        dtype = self.held.dtype
+        if (dtype := self.held.dtype) == "category":
+            return CategoricalDtype(dtype.categories, dtype.ordered)
         return dtype.numpy_dtype if _is_masked(dtype) and not self.typed else dtype
 
     def isna(self):

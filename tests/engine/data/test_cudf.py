@@ -1,9 +1,11 @@
 """cuDF frames, through the stand-in in `strict_cudf.py`."""
 
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sklearn.preprocessing
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,7 +38,7 @@ def assert_same(result, expected):
         assert type(result) is cudf.DataFrame
         pd.testing.assert_frame_equal(result.held, expected, check_dtype=False, rtol=1e-6)
         for name, column in expected.items():
-            assert str(plain(result[name].dtype)) == str(plain(column.dtype)), name
+            assert plain(result[name].dtype).name == plain(column.dtype).name, name
     elif hasattr(expected, "tocsr"):
         assert_allclose(result.get().toarray(), expected.toarray())
     else:
@@ -179,6 +181,12 @@ def test_long_integers_beside_nulls_are_exact():
         assert result["id"].null_count == expected["id"].isna().sum()
 
 
+def test_decimals_are_numbers():
+    prices = pd.array([Decimal("1.5"), None, Decimal(6)], pd.ArrowDtype(pa.decimal128(5, 2)))
+    table, scaler = pd.DataFrame({"price": prices}), c.MaxAbsScaler()
+    assert_same(scaler.fit_transform(cudf.read(table)), scaler.fit_transform(table))
+
+
 def test_sparse_results_and_predictions_are_cupys(card):
     table = mixed()[["whole", "word"]]
     for step in (
@@ -200,6 +208,11 @@ def test_weights_other_libraries_and_functions_in_a_column_transformer():
         ]
         step = c.ColumnTransformer(parts, transformer_weights={"ours": 2}, remainder="passthrough")
         assert_same(step.fit_transform(cudf.read(table)), step.fit_transform(table))
+
+
+def test_a_column_transformer_that_drops_all_keeps_the_rows():
+    step = c.make_column_transformer(("drop", ["word"]))
+    assert step.fit_transform(cudf.read(mixed())).shape == (48, 0)
 
 
 def test_errors_name_the_column():

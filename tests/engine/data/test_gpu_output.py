@@ -4,6 +4,7 @@ import pickle
 import sys
 from types import SimpleNamespace
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -179,6 +180,11 @@ def test_what_no_array_holds_is_refused_and_nothing_is_fitted(card, step, X, wor
     with pytest.raises(ValueError, match=words):
         (step := on_gpu(step)).fit_transform(X)
     assert not hasattr(step, "n_features_in_")
+
+
+def test_a_dask_collection_is_refused(card):
+    with pytest.raises(TypeError, match="leave set_output unset"):
+        on_gpu(c.MaxAbsScaler()).fit_transform(da.ones((4, 2)))
 
 
 def test_without_a_gpu_the_error_says_why(monkeypatch):

@@ -36,6 +36,7 @@ FILL_AND_PROJECT = [cuprep.SimpleImputer(strategy="median"), cuprep.StandardScal
 # The steps, their rows of 32 columns and type, the card, and the choice for 2, 16 and 32 threads.
 CHOICES = [
     ([cuprep.StandardScaler()], 10**7, "f4", "H100", "cpu cpu cpu"),
+    ([cuprep.StandardScaler()], 10**7, "f4", "RTX 4090", "cpu cpu cpu"),
     ([cuprep.RobustScaler()], 10**7, "f4", "RTX 4090", "cuda cpu cpu"),
     (FILL_AND_PROJECT, 10**4, "f4", "H100", "cpu cpu cpu"),
     (FILL_AND_PROJECT, 10**7, "f4", "RTX 4090", "cuda cpu cpu"),
@@ -44,7 +45,7 @@ CHOICES = [
     ([cuprep.EntropyDiscretizer()], 10**7, "f8", "RTX 4090", "cuda cpu cpu"),
     ([cuprep.EntropyDiscretizer()], 10**7, "f8", "H100", "cuda cuda cuda"),
     ([cuprep.KMeans(8)], 10**7, "f4", "RTX 4090", "cuda cuda cuda"),
-    ([cuprep.AutoPreprocessor()], 10**7, "f4", "RTX 4090", "cuda cuda cpu"),
+    ([cuprep.AutoPreprocessor()], 10**7, "f4", "RTX 4090", "cuda cpu cpu"),
     ([cuprep.LocalOutlierFactor()], 10**5, "f4", "RTX 3060", "cuda cuda cuda"),
     ([cuprep.OutlierRemover()], 10**5, "f4", "RTX 4090", "cuda cuda cuda"),
     ([cuprep.SMOTE()], 10**6, "f4", "RTX 4090", "cuda cuda cuda"),

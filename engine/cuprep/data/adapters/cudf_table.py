@@ -82,9 +82,9 @@ class CudfTable(CardTable):
 
     def kind(self, j: int) -> Kind:
         dtype = self._series[j].dtype
-        if self.is_exact(j) or str(dtype).startswith("decimal"):
+        if self.is_exact(j) or dtype.name.startswith("decimal"):
             return "numeric"
-        return "other" if dtype.kind in "mM" or str(dtype) in ("list", "struct") else "text"
+        return "other" if dtype.kind in "mM" or dtype.name in ("list", "struct") else "text"
 
     def is_exact(self, j: int) -> bool:
         return self._series[j].dtype.kind in "fiub"
@@ -198,7 +198,7 @@ class CudfTable(CardTable):
         some = PandasTable(as_pandas(self.take_column(j, xp.zeros(n_labels, np.int32))))
         typed = some.assemble([some.with_labels(0, np.ones(n_labels, bool), new.labels)], [0])[0]
         labels = _cudf().from_pandas(typed)
-        if str(old.dtype) == "category":  # which may have gained some
+        if old.dtype.name == "category":  # which may have gained some
             old = old.astype(labels.dtype)
         else:
             labels = self._as_typed(j, labels)
