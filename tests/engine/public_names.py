@@ -8,6 +8,8 @@ import pytest
 
 import cuprep
 from cuprep.data import is_scanned
+from cuprep.data.adapters.cudf import is_cudf
+from cuprep.data.foreign import on_host
 from tests.engine.containers import NAMES, names_of
 
 
@@ -138,7 +140,7 @@ def listed(column):
     """One column of a result that is a table, as a host array."""
 
     def pick(table):
-        values = table[column]
+        values = on_host(table[column]) if is_cudf(table) else table[column]
         return values.get() if hasattr(values, "__cuda_array_interface__") else np.asarray(values)
 
     return pick

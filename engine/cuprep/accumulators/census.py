@@ -15,6 +15,8 @@ from cuprep.data.sources.batches import joined
 from cuprep.data.types import Container
 from cuprep_kernels.text import learn
 
+_UNMERGED = 2**10  # cells, which may repeat until the end, as a merge costs more than they do
+
 
 class Census(NamedTuple):
     """It is of all rows, or of a random `share` of them if they have too many distinct cells."""
@@ -97,7 +99,10 @@ class Censuses(Statistic[_Counted, _Counted]):
             return None
         a, b = a.thinned(share := min(a.share, b.share)), b.thinned(share)
         counts = np.concatenate([a.counts, b.counts])
-        return Census.of(joined([a.cells, b.cells]), counts, share).within(self.most)
+        both = Census(joined([a.cells, b.cells]), counts, share)
+        return (
+            both if len(counts) <= min(_UNMERGED, self.most) else Census.of(*both).within(self.most)
+        )
 
     def result(self, state: _Counted) -> _Counted:
-        return state
+        return state[0], [census and Census.of(*census) for census in state[1]]

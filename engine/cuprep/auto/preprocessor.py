@@ -81,6 +81,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     [[1.0, 0.0, 1.0]]
     """
 
+    _reads_on_card = False
     _rules: ClassVar[dict[str, Rule]] = {
         "overrides": NONE
         | Rule(
@@ -171,6 +172,9 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         copy = super()._detached()
         copy._sees_batches = True
         return copy
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 700 + 4e7 / n_rows if is_fit else 420  # a fit has a fixed cost for each column
 
     def _fit(self, source: Source) -> None:
         table, profiles = source.table, {}

@@ -45,6 +45,10 @@ class ColumnwiseTransformer(OneToOneFeatureMixin, Transformer):
     def _columns_read(self, table: Table, is_fit: bool) -> Positions:
         return self._choose_columns(table) if is_fit else self._positions
 
+    @property
+    def _columns_rewritten(self) -> Positions:
+        return self._positions if self._hands_on else None
+
     def _spread(self, widths: Sequence[int] | np.ndarray) -> np.ndarray:
         """Return each column's width in the result, given those of the chosen ones."""
         result = np.ones(self.n_features_in_, np.int64)

@@ -12,8 +12,11 @@ from sklearn.exceptions import NotFittedError
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
+from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
+from cuprep.base.work import placed_step
 from cuprep.data import Table, has_no_rows, in_container_of, is_scanned
+from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
 from cuprep.data.sources.opening import as_scan, split_target, without_column
@@ -36,6 +39,9 @@ class Estimator(Versioned):
     _is_distributed: ClassVar[bool] = False  # whether Dask's workers share a fit on all rows
     _takes_made_up_rows: ClassVar[bool] = True  # to tell Dask a result's types, or else real ones
     _uses_target: ClassVar[bool] = False
+    _reads_on_card: ClassVar[bool] = True  # otherwise a frame on the GPU is read through pandas
+    _cell_work: ClassVar[tuple[float, float]] = 50, 22  # `_work` with a fit, and without
+    _is_host_bound: ClassVar[bool] = False  # whether a GPU would leave most of its `_work` undone
 
     n_features_in_: int
     _labels: list[Hashable] | None
@@ -52,8 +58,12 @@ class Estimator(Versioned):
         raise NotImplementedError
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
-        """Return about how many multiply-adds a cell takes, for a job to choose its back end."""
-        return 1
+        """Return a cell's time on one core, in multiply-adds. `bench/costs.py` checks it."""
+        return self._cell_work[not is_fit]
+
+    def _n_passes(self, is_fit: bool) -> float:
+        """Return how often it reads or writes the whole table."""
+        return 3 if is_fit else 2
 
     @property
     def _takes(self) -> Takes | None:
@@ -65,6 +75,11 @@ class Estimator(Versioned):
 
     def _columns_needed(self, table: Table) -> Positions:
         """Return the columns on whose cells the result of `transform` depends."""
+        return None
+
+    @property
+    def _columns_rewritten(self) -> Positions:
+        """The only columns that `transform` reads and changes, if the others pass through."""
         return None
 
     def _check_arguments(self) -> None:
@@ -82,6 +97,8 @@ class Estimator(Versioned):
             raise
 
     def _open(self, X: TableLike, y: ColumnLike | None = None) -> AbstractContextManager[Source]:
+        if self._reads_on_card and not self._chosen_library() and not isinstance(y, str):
+            X = on_card(X)
         if self._needs_rows:
             return open_source(X, y, reading="rows")
         reading = "one pass" if self._fits_in_one_pass else self._reads
@@ -104,7 +121,8 @@ class Estimator(Versioned):
         name = y if isinstance(y, str) else None
         if name and not self._uses_target:
             X, _ = split_target(X, name)
-        with self._atomic(), self._open(X, y if self._uses_target else None) as source:
+        y = y if self._uses_target else None
+        with self._atomic(), self._open(X, y) as source, placed_step(self, source, is_fit=True):
             if name or self._target_name:
                 self._target_name = name
             yield source
@@ -115,7 +133,8 @@ class Estimator(Versioned):
         self._require_fitted()
         with self._open(X) as source:
             self._check_columns(source.table, expects_names)
-            yield source
+            with placed_step(self, source, is_fit=False):
+                yield source
 
     def _learn(self, source: Source) -> None:
         """Fit anew, inside `_fitting`."""
@@ -242,6 +261,8 @@ def by_partition(
     """Return a method's lazy result, which fitting the estimator again does not change."""
     fitted._require_fitted()
     fitted, output = fitted._detached(), sklearn.get_config()["transform_output"]
+    if name == "transform" and gpu_library(fitted) and not is_scanned(X):
+        raise TypeError("a Dask collection gives a lazy result: leave set_output unset")
 
     def on_rows(part: TableLike) -> Container:
         with sklearn.config_context(transform_output=output):  # a worker has its own setting
@@ -249,8 +270,12 @@ def by_partition(
 
     if is_scanned(X):
         scan = without_column(as_scan(X), fitted._target_name)
-        reads = fitted._columns_needed(scan.schema) if name == "transform" else None
-        return delivered(X, MappedScan(scan, on_rows, reads), not fitted._chosen_library())
+        if name == "transform":
+            reads, rewrites = fitted._columns_needed(scan.schema), fitted._columns_rewritten
+            result = MappedScan(scan, on_rows, reads, rewrites=rewrites)
+        else:
+            result = MappedScan(scan, on_rows)
+        return delivered(X, result, not fitted._chosen_library())
     if (fitted._reads == "passes" or fitted._is_distributed) and fitted._takes_made_up_rows:
         X = without_column(X, fitted._target_name)
         return map_partitions(X, on_rows, functools.partial(fitted._example_result, name))

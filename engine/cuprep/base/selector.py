@@ -32,6 +32,9 @@ class Selector(OneToOneFeatureMixin, Transformer):
     def _columns_needed(self, table: Table) -> Positions:
         return self.get_support(indices=True).tolist() or None
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return self._cell_work[0] if is_fit else 5 + 40 * self._support.mean()
+
     def _plan(self) -> Plan:
         if not len(kept := self.get_support(indices=True)):
             warn(f"{type(self).__name__} keeps no column")

@@ -215,6 +215,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
     def _needs_rows(self) -> bool:
         return bool(self.novelty)
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 2 * search_work(n_rows if is_fit else self.n_samples_fit_, n_columns)
+
     def _fit(self, source: Source) -> None:
         self._fit_scores(source)
 

@@ -105,6 +105,9 @@ class SimpleImputer(StatisticImputer):
     def _needs_rows(self) -> bool:
         return callable(self.strategy)
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return {"median": 250, "most_frequent": 600}.get(str(self.strategy), 65) if is_fit else 26
+
     def _fit(self, source: Source) -> Fit:
         table, strategy, found = source.table, self.strategy, []
         if strategy == "constant":

@@ -9,8 +9,8 @@ import sklearn
 from sklearn.utils.validation import check_is_fitted
 
 from cuprep.base.migrations import State
+from cuprep.base.outputs import chosen_library
 from cuprep.base.pickles import Versioned
-from cuprep.base.transformer import chosen_library
 from cuprep.compose.stages import Stage
 from cuprep.compose.tasks import Step
 from cuprep.data import Table, is_scanned

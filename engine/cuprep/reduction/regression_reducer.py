@@ -58,6 +58,7 @@ class RegressionReducer(Incremental, Selector):
     """
 
     _reads, _takes_made_up_rows = "passes", False
+    _cell_work = 130, 40
     _accumulated: SavedCovariance
     _rules: ClassVar = {"max_error": number(lambda e: 0 <= e < 1, "of at least 0 and below 1")}
 

@@ -118,6 +118,9 @@ class KBinsDiscretizer(Discretizer):
     def _needs_rows(self) -> bool:
         return self.strategy in ("kmeans", "kohonen") and self.subsample is None
 
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return {"uniform": 70, "quantile": 220}.get(self.strategy, 1600) if is_fit else 32
+
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "range")
         sample = BinningData(source.table, source.numbers(self._positions), stats.moments)

@@ -145,6 +145,7 @@ class _SelectedScan(Scan):
 class MappedScan(Scan):
     """A function of each batch of another scan. It needs only the cells of the columns `reads`.
 
+    If it only `rewrites` some columns, each from its own cells, the others are read without it.
     It runs with the settings that held when the scan was made, in whichever thread reads it.
     """
 
@@ -154,8 +155,9 @@ class MappedScan(Scan):
         function: Callable[[Container], Container],
         reads: Positions = None,
         keeps_rows: bool = True,
+        rewrites: Positions = None,
     ) -> None:
-        self.base, self.reads, self._function = base, reads, function
+        self.base, self.reads, self._function, self._rewrites = base, reads, function, rewrites
         self.n_rows, self._context = base.n_rows if keeps_rows else None, contextvars.copy_context()
 
     def apply(self, batch: Container) -> Container:
@@ -170,6 +172,11 @@ class MappedScan(Scan):
 
     def _pieces(self, columns: Positions, n_rows: int) -> Iterator[Container]:
         reads = self.reads if self.base.schema.names is not None else None
+        if columns and self._rewrites and self.schema.names == self.base.schema.names:
+            if set(columns).isdisjoint(self._rewrites):
+                yield from self.base._pieces(columns, n_rows)
+                return
+            reads = sorted({*columns, *self._rewrites})
         pad = self.base.padded(reads, n_rows)
         for batch in ahead(recut(self.base._pieces(reads, n_rows), n_rows)):
             yield some_columns(self.apply(pad(batch)), columns)
@@ -186,7 +193,7 @@ class MappedScan(Scan):
         base = self.base.for_passes(is_one)
         if base is self.base:
             return self
-        return MappedScan(base, self._function, self.reads, self.n_rows is not None)
+        return MappedScan(base, self._function, self.reads, self.n_rows is not None, self._rewrites)
 
     @property
     def is_stream(self) -> bool:
