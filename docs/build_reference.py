@@ -1,4 +1,7 @@
-"""Writes reference.md from the docstrings: `python docs/build_reference.py`."""
+"""Writes reference.md from the docstrings, and the table in sources.md.
+
+Run `python docs/build_reference.py`.
+"""
 
 import importlib
 import inspect
@@ -12,12 +15,7 @@ import cuprep
 from cuprep.base.registry import MODULES
 
 PAGE = Path(__file__).with_name("reference.md")
-ON_DASK = (
-    PAGE.with_name("scale.md")
-    .read_text()
-    .partition("## What each name costs")[2]
-    .partition("\n## ")[0]
-)
+SOURCES = PAGE.with_name("sources.md")
 INTRODUCTION = """# Reference
 
 Every public name, from its docstring. [Choosing a method](choosing.md) leads from a task to a name.
@@ -39,6 +37,40 @@ AREAS = {
     "runtime": "Settings",
 }
 LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns", "See Also"}
+
+WAYS = {"passes": "in passes", "sample": "on a sample", "columns": "by columns", "rows": "on all rows"}
+# An estimator declares its own. Any other function that takes a table needs all its rows.
+WAYS_OF_FUNCTIONS = {
+    **dict.fromkeys(["covariance", "correlation", "chi2_matrix", "drop_missing"], "passes"),
+    **dict.fromkeys(["describe", "information_gain"], "columns"),
+    **dict.fromkeys(["sample", "report"], "sample"),
+}
+SHARED_ON_DASK = {"describe", "duplicated", "drop_duplicates", "sample"}
+SHARED_ON_DASK |= {"contingency_table", "chi2_test"}
+
+
+def way_of(name: str) -> str | None:
+    """How a name reads a table that is not in memory. Settings, plots and composites have none."""
+    if name not in MODULES or MODULES[name].split(".")[1] in ("runtime", "compose"):
+        return None
+    return getattr(getattr(cuprep, name), "_reads", WAYS_OF_FUNCTIONS.get(name, "rows"))
+
+
+def sources_page() -> str:
+    """The page, with a row for the names that are alike in every respect."""
+    rows: dict[tuple[str, ...], list[str]] = {}
+    for name in sorted(MODULES, key=str.lower):
+        if way := way_of(name):
+            value = getattr(cuprep, name)
+            is_shared = getattr(value, "_is_distributed", name in SHARED_ON_DASK)
+            is_shared |= way == "passes" and name not in ("drop_missing", "ReservoirSampler")
+            traits = hasattr(value, "partial_fit"), is_shared
+            rows.setdefault((way, *("yes" * x for x in traits)), []).append(f"`{name}`")
+    lines = ["", "| names | way | `partial_fit` | on Dask's workers |", "|---|---|---|---|"]
+    for way, *traits in sorted(rows, key=lambda key: (list(WAYS).index(key[0]), [not x for x in key])):
+        lines.append(f"| {' | '.join([', '.join(rows[way, *traits]), WAYS[way], *traits])} |")
+    table = "\n".join(["", *lines, "", ""])
+    return re.sub(r"(?s)(?<=this table. -->).*?(?=<!--)", lambda _: table, SOURCES.read_text("utf-8"))
 
 
 def public_names() -> dict[str, dict[str, Any]]:
@@ -87,8 +119,8 @@ def entry(name: str, value: Any) -> Iterator[str]:
     yield prose(summary.strip())
     if prompt:
         rest += ["Examples", f">>> {example}"]
-    if f"`{name}`" in ON_DASK:
-        yield "It also takes [Dask collections](scale.md#what-each-name-costs)."
+    if way := way_of(name):
+        yield f"It takes [a table past memory](sources.md#how-each-name-fits) {WAYS[way]}."
     if inspect.isclass(value):
         yield "**Methods:** " + ", ".join(f"`{method}`" for method in methods(value))
     for title, section in zip(rest[::2], rest[1::2], strict=True):
@@ -110,3 +142,4 @@ def build() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(build(), encoding="utf-8")
+    SOURCES.write_text(sources_page(), encoding="utf-8")

@@ -60,8 +60,9 @@ def test_every_relative_link_and_anchor_resolves(page):
 
 
 def test_the_reference_is_current():
-    built = runpy.run_path(str(DOCS / "build_reference.py"))["build"]()
-    is_current = (DOCS / "reference.md").read_text(encoding="utf-8") == built
+    builder = runpy.run_path(str(DOCS / "build_reference.py"))
+    built = {"reference.md": builder["build"](), "sources.md": builder["sources_page"]()}
+    is_current = all((DOCS / name).read_text(encoding="utf-8") == built[name] for name in built)
     assert is_current, "run python docs/build_reference.py"
 
 

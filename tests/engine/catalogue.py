@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 TABLES = ("NumPy", "list", "GPU array", "pandas", "polars", "pyarrow")
-WITH_DASK = (*TABLES, "Dask")
+WITH_DASK = (*TABLES, "Dask")  # whose workers share the work, where other names load the rows
 
 _TEXT = "coding text and dates"
 _TARGET = f"{_TEXT} in `y`"
@@ -95,7 +95,7 @@ CATALOGUE = {
     "histogram": Entry(host_steps=("placing the edges",)),
     "sample": Entry(WITH_DASK, host_steps=(_TEXT, "the strata's quotas")),
     "ReservoirSampler": Entry(host_steps=("choosing the slots",)),
-    "RegressionReducer": Entry(host_steps=("choosing the columns",)),
+    "RegressionReducer": Entry(WITH_DASK, host_steps=("choosing the columns",)),
     "shrink": Entry(),
     "FuzzyClustering": Entry(
         host_steps=("joining the spanning tree's groups", "the cuts and the equivalence matrix"),
@@ -111,6 +111,7 @@ CATALOGUE = {
     "f_measure": Entry(host_steps=(_TEXT, "the score, from the counts")),
     "class_balance": Entry(host_steps=(_TEXT,)),
     "AutoPreprocessor": Entry(
+        WITH_DASK,
         host_steps=(
             "reading and cleaning text and dates",
             "judging kinds",
@@ -119,7 +120,7 @@ CATALOGUE = {
     ),
     "Pipeline": Entry(WITH_DASK),
     "make_pipeline": Entry(WITH_DASK),
-    "ColumnTransformer": Entry(host_steps=("joining sparse results",)),
+    "ColumnTransformer": Entry(WITH_DASK, host_steps=("joining sparse results",)),
     "make_column_transformer": Entry(),
     "report": Entry(host_steps=("reading and cleaning text", "writing the page")),
     "set_config": _SETTING,

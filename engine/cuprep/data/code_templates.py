@@ -3,10 +3,13 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from cuprep.data import is_dask, is_scanned
 from cuprep.data.table import Table
 from cuprep.data.types import TableLike
 
 _DROP = {"pandas": "X.drop(columns=[{}])", "pyarrow": "X.drop_columns([{}])"}
+_COLLECT = {"pyarrow": ".read_all()", "polars": ".collect()"}
+_COLLECT |= dict.fromkeys(["numpy", "pandas"], ".compute()")
 
 RENAME = "X = X.set_axis"
 """The start of a call that takes new labels and `axis=1`. Only pandas' labels can need it."""
@@ -15,9 +18,12 @@ RENAME = "X = X.set_axis"
 class CodeTemplates(NamedTuple):
     library: str
     is_list: bool  # which must become an array before any of this code runs
+    collect: str = ""  # the call that brings a lazy result of X into memory
 
     @classmethod
     def of(cls, X: TableLike, table: Table) -> "CodeTemplates":
+        if is_dask(X) or is_scanned(X):
+            return cls(table.library, False, _COLLECT[table.library])
         return cls(table.library, False) if hasattr(X, "shape") else cls("numpy", True)
 
     @property

@@ -13,6 +13,7 @@ from cuprep.data.targets import is_continuous
 from cuprep.data.types import ColumnLike, TableLike
 from cuprep.reporting.associations import Associations, associations, can_associate
 from cuprep.reporting.columns import ColumnSummary, summarised
+from cuprep.reporting.loading import loaded
 from cuprep.reporting.reading import CleanedTable, read
 from cuprep.reporting.repeats import find_repeats
 from cuprep_kernels.runtime.arrays import Array
@@ -28,6 +29,7 @@ class Findings:
 
     templates: CodeTemplates
     n_rows: int
+    n_all_rows: int  # which are more, if those are a sample
     labels: list[Hashable]
     is_renamed: bool
     arguments: dict[str, object]
@@ -49,6 +51,10 @@ class Findings:
     is_target_untidy: bool  # it is values with missing cells or slips, which no step would mend
 
     @property
+    def is_sample(self) -> bool:
+        return self.n_rows < self.n_all_rows
+
+    @property
     def is_target_apart(self) -> bool:
         return self.target is not None and self.target_position is None
 
@@ -62,8 +68,9 @@ class Findings:
 
 
 def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
-    given = as_table(X)
-    position, values = _find_target(given, target)
+    is_apart = hasattr(target, "__len__") and not isinstance(target, str | bytes | tuple)
+    given, drawn, n_all_rows = loaded(X, target if is_apart else None)  # type: ignore[arg-type]
+    position, values = _find_target(given, drawn if is_apart else target)
     reading = read(given)
     missing, n_incomplete = _count_missing(reading)
     shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j == position]
@@ -87,6 +94,7 @@ def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
     return Findings(
         templates=CodeTemplates.of(X, given),
         n_rows=given.n_rows,
+        n_all_rows=n_all_rows,
         labels=reading.labels,
         is_renamed=reading.is_renamed,
         arguments=reading.arguments,
@@ -98,7 +106,7 @@ def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
         missing=missing,
         incomplete_rows=n_incomplete,
         duplicates=repeats.total,
-        copies=_runs(repeats.copies),
+        copies=_runs(repeats.copies) if n_all_rows == given.n_rows else [],
         associations=associations([x for x, _ in chosen], [x for _, x in chosen]),
         n_unassociated=len(candidates) - len(chosen),
         is_target_associated=outcome is not None and can_associate(outcome),

@@ -49,7 +49,8 @@ def _terms(terms: dict[str, str], name: str = "div") -> list[Html]:
 
 def _overview(found: Findings) -> Html:
     terms = {
-        "Rows": f"{found.n_rows:,}",
+        "Rows": f"{found.n_all_rows:,}",
+        **({"Rows drawn for this page": f"{found.n_rows:,}"} if found.is_sample else {}),
         "Columns": f"{len(found.labels):,}",
         "Missing cells": percent(sum(found.missing), found.n_rows * len(found.labels)),
         "Repeated rows": f"{found.duplicates:,}",

@@ -51,7 +51,8 @@ def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
     Parameters
     ----------
     X : table of any columns, as read from a file
-        It is measured as `ValueCleaner` reads it, with infinity as missing.
+        It is measured as `ValueCleaner` reads it, with infinity as missing. Of files or a query
+        larger than a quarter of `memory_limit`, the page describes a random sample, and says so.
     target : column name, values or None, default=None
         What a model should predict: a column of X (an array's by position), or a value for each
         row.
@@ -73,4 +74,4 @@ def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
     found = examine(X, target)
     steps = suggest(found)
     code = "\n".join(f"# {step.reason}\n{step.code}\n" for step in steps)
-    return Report(document(found, steps), code, (found.n_rows, len(found.labels)))
+    return Report(document(found, steps), code, (found.n_all_rows, len(found.labels)))

@@ -25,13 +25,21 @@ def suggest(found: Findings) -> list[Step]:
 
 
 def _cleaning(found: Findings) -> Iterator[Step]:
+    collect = found.templates.collect
+    if found.is_sample:
+        pair, given = ("X, y", ", y=y") if found.is_target_apart else ("X", "")
+        draw = f"{pair} = cuprep.sample(X, {found.n_rows}{given}, random_state=0)"
+        if collect == ".compute()":  # only Dask's sample is lazy
+            draw += "\nX = X.compute()"
+        yield Step("Draw the rows that this report describes.", draw)
+        collect = ""
     if found.is_renamed:
         yield Step("Give each column a name of its own.", _call(RENAME, found.labels, axis=1))
     has_changes = any(each["change"] not in _ADVICE_ONLY for each in found.changes)
-    if has_changes or found.arguments or found.templates.is_list:
+    if has_changes or found.arguments or found.templates.is_list or collect:
         cleaner = _call("cleaner = cuprep.ValueCleaner", **found.arguments)
         yield Step(
-            "Clean the values, as this report did.", f"{cleaner}\nX = cleaner.fit_transform(X)"
+            "Clean the values, as this report did.", f"{cleaner}\nX = cleaner.fit_transform(X){collect}"
         )
 
 

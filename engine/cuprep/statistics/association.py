@@ -59,7 +59,7 @@ def covariance(X: TableLike, ddof: int = 1, *, columns: Columns = None) -> Conta
 def correlation(X: TableLike, method: str = "pearson", *, columns: Columns = None) -> Container:
     """The correlation of each pair of columns, over the rows in which both have a value.
 
-    Pearson's reads a Dask collection as `covariance` does. Spearman's refuses one.
+    Pearson's reads a Dask collection as `covariance` does. Spearman's loads its columns.
 
     Parameters
     ----------

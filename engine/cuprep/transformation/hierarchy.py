@@ -56,6 +56,7 @@ class ConceptHierarchy(ColumnwiseTransformer):
     """
 
     _cell_work, _is_host_bound, _reads_on_card = (110, 110), True, False
+    _reads, _takes_made_up_rows = "passes", False
     _rules: ClassVar = {
         "levels": Rule(lambda v: isinstance(v, Mapping) and len(v) > 0, "a dict of columns' steps"),
         "level": Rule(lambda v: isinstance(v, Integral) and not isinstance(v, bool), "an integer"),
@@ -76,6 +77,10 @@ class ConceptHierarchy(ColumnwiseTransformer):
         self.level = level
         self.handle_unknown = handle_unknown
 
+    @property
+    def _fits_in_one_pass(self) -> bool:
+        return True
+
     def _fit(self, source: Source) -> None:
         """Check the steps, and find their columns. Nothing is learned from the cells."""
         table, routes, composed = source.table, {}, {}
@@ -87,7 +92,7 @@ class ConceptHierarchy(ColumnwiseTransformer):
                 routes[j] = composed[key]
         columns = sorted(routes)
         if numeric := [j for j in columns if Route._make(routes[j][0]).cuts is not None]:
-            table.matrix(unless_all(table, numeric))  # which refuses text
+            source.schema.matrix(unless_all(table, numeric))  # which refuses text
         self.categories_ = [routes[j][1] for j in columns]
         self._routes = {j: routes[j][0] for j in columns}
 

@@ -1,5 +1,8 @@
 """Every public name gives, on every kind of source, what it gives in memory."""
 
+import runpy
+from pathlib import Path
+
 import dask
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from tests.engine.sources.kinds import SOURCES, assert_same, each_source, in_mem
 
 OTHERS = [Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()]
 ENTRIES = [*PUBLIC, *OTHERS]
+WAY_OF = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "build_reference.py"))["way_of"]
 READS_X_TWICE = {"KohonenNetwork", "FuzzyCMeans", "match_schemas", "integrate"}
 
 
@@ -81,6 +85,19 @@ def test_y_may_name_a_column(rng, tmp_path, entry, kind):
     assert fitted.n_features_in_ == 4
     assert_same(entry.use(fitted, given), expected)
     assert_same(entry.use(fitted, rows), expected)
+
+
+@each_name(lambda entry: WAY_OF(entry.name))
+def test_the_manual_says_truly_which_names_load_their_rows(rng, tmp_path, entry, monkeypatch):
+    table, y = table_for(entry, rng)
+    monkeypatch.setattr("cuprep.data.sources.scan.loadable_bytes", lambda is_lone: 1000)
+    path = SOURCES["file"](table, tmp_path)
+    try:
+        entry.make().fit(path, y) if entry.make else entry.run(path, y)
+    except MemoryError:
+        assert WAY_OF(entry.name) == "rows"
+    else:
+        assert WAY_OF(entry.name) != "rows"
 
 
 @each_name(lambda entry: getattr(getattr(cuprep, entry.name), "_reads", None) == "passes")

@@ -16,6 +16,7 @@ from cuprep_kernels.moments import Moments, moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix, Partitions
+from cuprep_kernels.runtime.transfer import dense
 
 
 class PartitionedSource(Source):
@@ -112,6 +113,8 @@ def _as_numbers(
     **options: Any,
 ) -> Iterator[Matrix]:
     with part.numbers(near=origin, **options) as X:
-        if X.dtype != dtype or (is_fixed and (X.origin != origin).any()):
-            raise TypeError("a partition's column types differ from those that Dask declares")
+        if X.dtype != dtype:
+            raise TypeError("a partition's column types differ from those that the table declares")
+        if is_fixed and (X.origin != origin).any():  # missing cells have made floats of integers
+            X = Matrix(dense(X) + X.xp.asarray(X.origin - origin), dtype, np.asarray(origin), X.backend)
         yield X
