@@ -8,7 +8,10 @@ from tests.virtual_gpu.device_array import counts
 
 @dataclass(frozen=True)
 class Costs:
-    """`passes`, `bus` and `peak` are in tables: the growth of those bytes over the table's own."""
+    """The floats are in tables: the growth of those bytes over the table's own.
+
+    `peak` is all the device's memory. `scratch` leaves out the input, and what the call returns.
+    """
 
     launches: int
     calls: int
@@ -16,6 +19,7 @@ class Costs:
     passes: float
     bus: float
     peak: float
+    scratch: float
 
 
 def measure(virtual_gpu, prepare, n_rows):
@@ -25,14 +29,15 @@ def measure(virtual_gpu, prepare, n_rows):
     """
     runs = []
     for n in (n_rows, 2 * n_rows):
-        n_bytes, call = prepare(n)
         heap = virtual_gpu.limit_memory(2**40)
+        n_bytes, call = prepare(n)
+        heap.peak = heap.used
         counts.reset()
-        call()
-        runs.append((n_bytes, replace(counts), heap.peak))
-        del call
+        result = call()
         gc.collect()
-    (few_bytes, few, low), (many_bytes, many, high) = runs
+        runs.append((n_bytes, replace(counts), heap.peak, heap.peak - heap.used))
+        del call, result
+    (few_bytes, few, low, low_scratch), (many_bytes, many, high, high_scratch) = runs
     growth = many_bytes - few_bytes
     moved = many.upload_bytes + many.download_bytes - few.upload_bytes - few.download_bytes
     return Costs(
@@ -42,4 +47,5 @@ def measure(virtual_gpu, prepare, n_rows):
         passes=(many.operand_bytes - few.operand_bytes) / growth,
         bus=moved / growth,
         peak=(high - low) / growth,
+        scratch=(high_scratch - low_scratch) / growth,
     )

@@ -47,5 +47,5 @@ def test_costs_count_what_grows_with_the_rows(virtual_gpu):
         X = np.ones((n_rows, 4), np.float32)
         return X.nbytes, lambda: (xp.asarray(X).T.reshape(4, -1) + xp.ones((4, 1), "f")).sum().get()
 
-    expected = Costs(launches=0, calls=3, syncs=1, passes=3, bus=1, peak=2)
+    expected = Costs(launches=0, calls=3, syncs=1, passes=3, bus=1, peak=2, scratch=2)
     assert measure(virtual_gpu, prepare, 100) == expected
