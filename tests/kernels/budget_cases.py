@@ -23,12 +23,13 @@ class Case:
     passes: float | None = None  # its budget, if it has one
     fit: Callable | None = None
     is_on_host: bool = False
-    has_rounds: bool = False  # as many as its hardest column needs, so a wider table repeats them
+    each_round: str | None = None  # a function that a method with rounds calls once in each
+    repeats_columns: bool = False  # a wider table, since rounds follow the hardest column
 
     def prepare(self, gpu, n_rows, n_columns=16, n_classes=2):
         """Give the table's size and the call. Class 0 is twice as large as each of the others."""
         y = np.maximum(np.arange(n_rows) % (n_classes + 1) - 1, 0)
-        width = 16 if self.has_rounds else n_columns
+        width = 16 if self.repeats_columns else n_columns
         X = np.tile(self._columns(y, width), n_columns // width).astype(np.float32)
         X, y = (X, y) if self.is_on_host else (gpu.put(X), gpu.put(y))
         given = self.fit(X, y) if self.fit else y
@@ -49,12 +50,9 @@ def _transforms(name, *arguments, **options):
     return lambda X, y: getattr(cuprep, name)(*arguments, **options).fit_transform(X, y)
 
 
-def _rounds_of_kmeans(n_rounds):
-    return lambda X, y: cuprep.KMeans(8, max_iter=n_rounds, tol=0, random_state=0).fit(X).labels_
-
-
-def _rounds_of_cmeans(n_rounds):
-    return lambda X, y: cuprep.FuzzyCMeans(2, max_iter=n_rounds, tol=0, random_state=0).fit(X)
+def _clusters(name, n_clusters):
+    make = getattr(cuprep, name)
+    return lambda X, y: make(n_clusters, max_iter=4, tol=0, random_state=0).fit(X).labels_
 
 
 def _used_once(make, method):
@@ -69,15 +67,23 @@ def _fill_and_scale():
     return cuprep.make_pipeline(*fill_and_scale())
 
 
-ROUNDS = {"KMeans": _rounds_of_kmeans, "FuzzyCMeans": _rounds_of_cmeans}
+_CUTS = {"each_round": "cuprep_kernels.tally.cuda._first_bests", "repeats_columns": True}
 _QUANTILES = {"n_rows": VERY_LONG, "passes": 5.2}
 _CUTTERS = "EntropyDiscretizer", "TreeDiscretizer", "information_gain", "InformationGainSelector"
 _CHANGES = {
     **{name: {"passes": 3.1} for name in SCALERS},
     **{name: {"has_gaps": True} for name in ("drop_missing", "missing_cells")},
-    **{f"{kind}Imputer": {"has_gaps": True} for kind in ("Simple", "KNN", "Model", "Group")},
-    **{name: {"run": rounds(2)} for name, rounds in ROUNDS.items()},
-    **{name: {"has_rounds": True} for name in _CUTTERS},
+    **{f"{kind}Imputer": {"has_gaps": True} for kind in ("Simple", "KNN", "Group")},
+    **dict.fromkeys(_CUTTERS, _CUTS),
+    "KMeans": {"run": _clusters("KMeans", 8), "each_round": "cuprep.algorithms.lloyd._means"},
+    "FuzzyCMeans": {
+        "run": _clusters("FuzzyCMeans", 2),
+        "each_round": "cuprep.clustering.cmeans.pull",
+    },
+    "ModelImputer": {
+        "has_gaps": True,
+        "each_round": "cuprep.cleaning.models.linear.expected_scatter",
+    },
     "RobustScaler": _QUANTILES,
     "KBinsDiscretizer": _QUANTILES,
     "BinSmoother": {"n_rows": VERY_LONG},
@@ -108,16 +114,21 @@ CASES |= {
         _transforms("SimpleImputer", strategy="most_frequent"), has_gaps=True
     ),
     "GroupImputer, median": Case(
-        _transforms("GroupImputer", 0, strategy="median"), n_labels=4, has_gaps=True
+        _transforms("GroupImputer", 0, strategy="median"), SHORT, n_labels=4, has_gaps=True
     ),
     "KBinsDiscretizer, ties": Case(
         _transforms("KBinsDiscretizer", 8, encode="ordinal"), VERY_LONG, n_labels=4
     ),
     "KBinsDiscretizer, kmeans": Case(
-        _transforms("KBinsDiscretizer", encode="ordinal", strategy="kmeans"), has_rounds=True
+        _transforms("KBinsDiscretizer", encode="ordinal", strategy="kmeans"),
+        each_round="cuprep.algorithms.line_clusters.search_rows",
+        repeats_columns=True,
     ),
     "TreeDiscretizer, variance": Case(
-        _transforms("TreeDiscretizer", criterion="variance"), has_rounds=True
+        _transforms("TreeDiscretizer", criterion="variance"), **_CUTS
+    ),
+    "InformationGainSelector, gaps": Case(
+        _transforms("InformationGainSelector", 4), has_gaps=True, **_CUTS
     ),
     "information_gain, nominal": Case(
         lambda X, y: cuprep.information_gain(X, y, categorical=list(range(X.shape[1]))), n_labels=4

@@ -28,6 +28,13 @@ def test_each_row_finds_its_last_equal(backend, rng, dtype, order):
     assert found(backend, X) == naive(X)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f4", "f8"])
+@pytest.mark.parametrize("width", [3, 8, 37])
+def test_every_cell_of_a_wide_row_counts(backend, dtype, width):
+    X = np.tile(np.eye(width + 1, width, dtype=dtype), (2, 1))
+    assert found(backend, X) == naive(X)
+
+
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
     x = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, np.nan], dtype)
@@ -36,7 +43,7 @@ def test_zeros_and_nans_are_equal_and_infinities_are_not(backend, dtype):
 
 
 @pytest.mark.parametrize("later", [[2, 3, 4], [2, 4]])
-@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("width", [1, 2, 37])
 def test_one_different_cell_is_found(backend, later, width):
     kernels = form_module("repeats", "plain" if backend.is_plain else backend.name)
     pairs = EqualPairs(*(to_backend(np.int32(x), backend.name) for x in (later, [0] * len(later))))

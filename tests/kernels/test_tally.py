@@ -14,13 +14,16 @@ def tallied(backend, X, classes, use, layout="rows"):
         return tally.tally_classes(numbers, range(X.shape[1]), backend.put(classes), use)
 
 
-def as_dense(values, table):
-    starts, classes, counts = map(to_host, table)
-    owners = np.repeat(np.arange(len(values)), np.diff(starts))
-    assert (np.diff(owners * 4 + classes) > 0).all()
-    dense = np.zeros((len(values), 4), int)
-    dense[owners, classes] = counts
-    return to_host(values), dense
+def as_dense(values, table, columns):
+    found = []
+    for start, stop in columns.tolist():
+        starts, classes, counts = tally.on_host(table, start, stop)
+        owners = np.repeat(np.arange(stop - start), np.diff(starts))
+        assert (np.diff(owners * 4 + classes) > 0).all()
+        dense = np.zeros((stop - start, 4), int)
+        dense[owners, classes] = counts
+        found.append((to_host(values[start:stop]), dense))
+    return found
 
 
 @each_layout
@@ -41,19 +44,22 @@ def test_class_counts(backend, rng, layout, dtype):
 
 @pytest.mark.parametrize("impurity", ["gini", "entropy"])
 @pytest.mark.parametrize("n_classes", [2, 50])
-def test_the_best_cut_of_an_interval(backend, rng, impurity, n_classes):
+def test_the_best_cut_of_each_interval(backend, rng, impurity, n_classes):
     x = rng.permutation(np.arange(900) // 3).astype(float)
     y = (x / 100 + rng.integers(0, n_classes // 2 + 1, len(x))).astype(np.int32) % n_classes
-    criterion = getattr(scores, impurity)(backend.xp, len(x), n_classes)
+    criterion, measure = (getattr(each, impurity) for each in (scores, reference))
+    intervals = np.array([[17, 251], [0, 130], [280, 300]])
 
-    def use(_, table):
-        totals = tally.class_totals(table, 17, 251, n_classes)
-        return totals, tally.class_split(table, 17, 251, criterion)
+    def use(_, table, columns):
+        splits = tally.class_splits(table, intervals, criterion(backend.xp, 900, n_classes), True)
+        return list(zip(tally.class_totals(table, intervals, n_classes), *splits, strict=True))
 
-    [(totals, split)] = tallied(backend, x[:, None], y, use)
-    inside, measure = (x >= 17) & (x < 251), getattr(reference, impurity)
-    x, y = x[inside], y[inside]
-    assert_array_equal(totals, np.bincount(y, minlength=n_classes))
-    assert [split.place - 0.5] == reference.tree_cuts(x, y, measure, 2)
-    sides = y[x < split.place], y[x >= split.place]
-    assert_allclose(split.gain, len(y) * measure(y) - sum(len(s) * measure(s) for s in sides))
+    found = tallied(backend, x[:, None], y, use)
+    for (start, stop), (totals, gain, place, counts) in zip(intervals, found, strict=True):
+        inside = (x >= start) & (x < stop)
+        assert_array_equal(totals, np.bincount(y[inside], minlength=n_classes))
+        assert [place - 0.5] == reference.tree_cuts(x[inside], y[inside], measure, 2)
+        sides = y[inside & (x < place)], y[inside & (x >= place)]
+        assert_array_equal(counts, [np.bincount(side, minlength=n_classes) for side in sides])
+        left = sum(len(side) * measure(side) for side in sides)
+        assert_allclose(gain, inside.sum() * measure(y[inside]) - left)

@@ -186,7 +186,7 @@ def _counts(batch: Source, j: int, grouping: Grouping) -> GroupCounts:
             counts = to_host(weights * (codes > 0))
             pairs = _summed_pairs(to_host(grouping.codes), to_host(codes), counts, n_codes)
         labels = cells.plain(column.labels[0])
-        overall = CategoryCounts(labels, column.has_missing[0], column.counts(0, weights))
+        overall = CategoryCounts(labels, column.has_missing[0], column.counts(weights)[0])
     if batch.is_part:
         pairs = to_host(pairs[0]), to_host(pairs[1]), to_host(pairs[2])
     return GroupCounts(pairs, overall, batch.table.kind(j) == "other")

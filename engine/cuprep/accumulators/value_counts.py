@@ -16,9 +16,9 @@ from cuprep.data.selection import unless_all
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.by_column import map_batches, nonzero_by_row, sorted_rows
 from cuprep_kernels.runtime.matrix import NotFiniteError
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.together import to_host_together
 
 _MOST_COUNTS = 2**22  # of one column of a partitioned source, which the client holds
 
@@ -102,11 +102,12 @@ class ValueCounts(Accumulator[TableCounts, TableCounts]):
     def _by_coding(self, batch: Source, columns: Positions) -> dict[int, CategoryCounts]:
         found = batch.codes(columns)
         weights = batch.weights(backend_of(found.codes))
+        counts = found.counts(weights) if self.counted else None
         return {
             j: CategoryCounts(
                 cells.plain(found.labels[c]),
                 found.has_missing[c],
-                found.counts(c, weights) if self.counted else None,
+                counts[c] if counts else None,
                 None if self.for_centres else _declared_order(batch.table, j),
             )
             for c, j in enumerate(found.columns)
@@ -159,17 +160,25 @@ def _by_sorting(batch: Source, floats: list[int]) -> dict[int, CategoryCounts]:
     table, block = batch.table, batch.table.block()
     types = [(table.values(j) if block is None else block).dtype for j in floats]
 
-    def count(c: int, column: Array) -> CategoryCounts:
-        values = column[column == column]
-        labels, counts = map(to_host, namespace(column).unique(values, return_counts=True))
-        if len(labels) and max(-labels[0], labels[-1]) == np.inf:
+    def count(columns: list[int], floats: Array) -> list[CategoryCounts]:
+        xp, values, length = namespace(floats), sorted_rows(floats), floats.shape[1]
+        is_first = values == values
+        is_first[:, 1:] &= values[:, 1:] != values[:, :-1]
+        firsts, n_values = xp.flatnonzero(is_first), length - nonzero_by_row(values != values)
+        firsts, distinct = to_host_together(firsts, values.take(firsts))
+        if np.isinf(distinct).any():
             raise NotFiniteError("the table has infinite values")
-        labels = np.add(labels, 0.0, dtype=np.promote_types(types[c], "f4"))  # the two zeros tie
-        n_missing = len(column) - len(values)
-        return CategoryCounts(labels, n_missing > 0, np.concatenate([[n_missing], counts]))
+        found, bounds = [], firsts.searchsorted(np.arange(len(columns) + 1) * length)
+        for i, (c, n) in enumerate(zip(columns, n_values.tolist(), strict=True)):
+            own, dtype = slice(*bounds[i : i + 2]), np.promote_types(types[c], "f4")
+            labels = np.add(distinct[own], 0.0, dtype=dtype)  # the two zeros tie
+            counts = np.diff(np.concatenate([[0], firsts[own], [i * length + n]]))
+            counts[0] = length - n
+            found.append(CategoryCounts(labels, n < length, counts))
+        return found
 
     X = batch.numbers(unless_all(table, floats))
-    return dict(zip(floats, map_columns(count, X, range(len(floats))), strict=True))
+    return dict(zip(floats, map_batches(count, X, range(len(floats))), strict=True))
 
 
 def _declared_order(table: Table, j: int) -> np.ndarray | None:

@@ -9,9 +9,9 @@ import numpy as np
 from cuprep.data import Table
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.by_column import map_batches, sorted_rows
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.together import to_host_together
 
 Result = TypeVar("Result")
 
@@ -40,16 +40,16 @@ class BinningData(NamedTuple):
         flat[is_cut] = np.concatenate([flat[:0], *cuts])
         return by_column(flat, sizes)
 
-    def map_values(
-        self, task: Callable[[int, Array], Result], which: Sequence[int]
+    def map_sorted(
+        self, task: Callable[[list[int], Array], list[Result]], which: Sequence[int]
     ) -> list[Result]:
-        """`task(j, the values that are not missing)` for some columns."""
+        """Join `task(columns, values)` for batches of columns, each a sorted row with NaN last."""
 
-        def run(j: int, column: Array) -> Result:
-            is_whole = self.summary.n_values[j] == len(column)
-            return task(j, column if is_whole else column[column == column])
+        def run(columns: list[int], batch: Array) -> list[Result]:
+            n_values = int(self.summary.n_values[columns].max())
+            return task(columns, sorted_rows(batch)[:, :n_values])
 
-        return map_columns(run, self.X, which)
+        return map_batches(run, self.X, which)
 
 
 def by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
@@ -66,8 +66,13 @@ def shifted(cuts: list[np.ndarray], shifts: np.ndarray) -> list[np.ndarray]:
 
 
 def midpoints(values: Array, places: Array) -> np.ndarray:
-    """Cuts just below these places in sorted values. None rounds onto the value below it."""
-    below, above = (to_host(values.take(at)).astype(np.float64) for at in (places - 1, places))
+    """Cuts just below these flat places in sorted values."""
+    return cuts_between(*to_host_together(values.take(places - 1), values.take(places)))
+
+
+def cuts_between(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    """Cuts midway between values. None rounds onto the value below it."""
+    below, above = below.astype(np.float64), above.astype(np.float64)
     middle = below / 2 + above / 2
     return np.where(middle > below, middle, above)
 

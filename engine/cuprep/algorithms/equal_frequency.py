@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.algorithms.bins import BinningData, midpoints
+from cuprep.algorithms.bins import BinningData, by_column, cuts_between, midpoints
 from cuprep_kernels.bucketize import Bins, describe_bins
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
+from cuprep_kernels.order.rows import search_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.by_column import nonzero_by_row
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.together import to_host_together
 
 _SPLITS = 8
 
@@ -54,7 +56,7 @@ def _cuts_between(
     if isinstance(X, PartitionedMatrix) and unsound:
         cuts.update(_mended_by_counting(sample, ties))
     elif unsound:
-        mended = sample.map_values(lambda j, column: _mended_by_sorting(column, ties[j]), unsound)
+        mended = sample.map_sorted(partial(_mended_by_sorting, sample, ties), unsound)
         cuts.update(zip(unsound, mended, strict=True))
     return list(cuts.values())
 
@@ -80,37 +82,51 @@ class _Ties(NamedTuple):
     def mended(self, ranks: np.ndarray, n_values: int, below: Callable[..., Array]) -> np.ndarray:
         """Add a cut above each value that fills a bin, and keep one of all that part rows alike.
 
-        `ranks` count the values under each probe, and `below(ranks)` gives cuts just under ranks.
+        `ranks` count the values under each probe, and `below(probes)` gives cuts just under theirs.
         """
         cuts = np.concatenate([self.edges[1:-1], np.full(len(self.tied), np.inf)])
         ranks, chosen = np.unique(ranks, return_index=True)
-        is_inside = (ranks > 0) & (ranks < n_values)
-        cuts = cuts[chosen[is_inside]]
-        return np.where(cuts < self.edges[-1], cuts, below(ranks[is_inside]))
+        chosen = chosen[(ranks > 0) & (ranks < n_values)]
+        return np.where(cuts[chosen] < self.edges[-1], cuts[chosen], below(chosen))
 
 
-def _mended_by_sorting(column: Array, ties: _Ties) -> np.ndarray:
+def _mended_by_sorting(
+    sample: BinningData, ties: dict[int, _Ties], columns: list[int], values: Array
+) -> list[np.ndarray]:
     """It searches for the values themselves: CuPy takes the float32 next to 0 for 0."""
-    xp = namespace(column)
-    values = xp.sort(column)
-    under, over = map(xp.asarray, ties.probes(values.dtype))
-    ranks = xp.concatenate([xp.searchsorted(values, under), xp.searchsorted(values, over, "right")])
-    cuts = ties.mended(to_host(ranks), len(values), lambda at: midpoints(values, xp.asarray(at)))
-    return _or_a_bin_each(cuts, values, ties.n_bins)
+    xp, cuts = namespace(values), []
+    under, over = map(list, zip(*(ties[j].probes(values.dtype) for j in columns), strict=True))
+    ranks = xp.concatenate([search_rows(values, under, "left"), search_rows(values, over, "right")])
+    owners = np.tile(np.arange(len(columns)), 2).repeat(list(map(len, under + over)))
+    rows, last = xp.asarray(owners), values.shape[1] - 1
+    sides = values[rows, xp.maximum(ranks - 1, 0)], values[rows, xp.minimum(ranks, last)]
+    ranks, *around = to_host_together(ranks, *sides)
+    order = np.argsort(owners, kind="stable")
+    below = cuts_between(*around)
+    for j, own in zip(columns, by_column(order, np.bincount(owners)), strict=True):
+        cuts.append(ties[j].mended(ranks[own], int(sample.summary.n_values[j]), below[own].take))
+    return _or_a_bin_each(cuts, values, [ties[j].n_bins for j in columns])
 
 
-def _or_a_bin_each(cuts: np.ndarray, values: Array, n_bins: int) -> np.ndarray:
-    """The cuts, unless they merge sorted values that are no more than the bins."""
-    each = a_bin_each(values, n_bins) if len(cuts) + 1 < n_bins else None
-    return each if each is not None and len(each) > len(cuts) else cuts
+def _or_a_bin_each(cuts: list[np.ndarray], values: Array, n_bins: list[int]) -> list[np.ndarray]:
+    """Each row's cuts, unless they merge sorted values that are no more than the bins."""
+    wanted = [n if len(own) + 1 < n else 0 for own, n in zip(cuts, n_bins, strict=True)]
+    found = a_bin_each(values, wanted) if any(wanted) else {}
+    return [max(own, found.get(c, own), key=len) for c, own in enumerate(cuts)]
 
 
-def a_bin_each(values: Array, n_bins: int) -> np.ndarray | None:
-    """The cuts between all different sorted values, if those are no more than the bins."""
-    xp, is_new = namespace(values), values[1:] != values[:-1]
-    if int(xp.count_nonzero(is_new)) >= n_bins:
-        return None
-    return midpoints(values, xp.flatnonzero(is_new) + 1)
+def a_bin_each(values: Array, n_bins: list[int]) -> dict[int, np.ndarray]:
+    """The cuts between all different values, for each sorted row with no more values than bins."""
+    xp, is_new = namespace(values), values[:, 1:] > values[:, :-1]
+    sizes = nonzero_by_row(is_new)
+    if not len(few := np.flatnonzero(sizes < n_bins)):
+        return {}
+    rows = xp.asarray(few)
+    flat = xp.flatnonzero(is_new[rows])
+    owners, places = flat // is_new.shape[1], flat % is_new.shape[1]
+    sides = values[rows[owners], places], values[rows[owners], places + 1]
+    cuts = by_column(cuts_between(*to_host_together(*sides)), sizes[few])
+    return dict(zip(few.tolist(), cuts, strict=True))
 
 
 def _mended_by_counting(sample: BinningData, ties: dict[int, _Ties]) -> dict[int, np.ndarray]:
@@ -130,13 +146,13 @@ def _mended_by_counting(sample: BinningData, ties: dict[int, _Ties]) -> dict[int
             ends, has_values = counts.cumsum(), counts > 0
             values = np.column_stack([lows, highs])[has_values].ravel()
             ranks = ends[marks[j].searchsorted(probes[j])]
-            below = partial(_below_ranks, values, ends[has_values])
+            below = partial(_below_ranks, values, ends[has_values], ranks)
             cuts[j] = ties[j].mended(ranks, ends[-1], below)
             is_open = (counts > 2) & (lows < highs)  # it may hold a value besides its ends
             if is_open.any() and len(np.unique(values)) <= ties[j].n_bins:
                 marks[j] = np.union1d(marks[j], np.linspace(lows[is_open], highs[is_open], _SPLITS))
             else:
-                cuts[j] = _or_a_bin_each(cuts[j], values, ties[j].n_bins)
+                cuts[j] = _or_a_bin_each([cuts[j]], values[None], [ties[j].n_bins])[0]
                 del marks[j]
     return cuts
 
@@ -147,6 +163,8 @@ def _between_marks(sample: BinningData, marks: dict[int, np.ndarray]) -> dict[in
     return {j: Bins._make(field[starts[j] : starts[j + 1]] for field in bins) for j in marks}
 
 
-def _below_ranks(values: np.ndarray, ends: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+def _below_ranks(
+    values: np.ndarray, ends: np.ndarray, ranks: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
     """`values` has the least and the greatest of each stretch, and `ends` its running count."""
-    return midpoints(values, 2 * ends.searchsorted(ranks, "right"))
+    return midpoints(values, 2 * ends.searchsorted(ranks[chosen], "right"))

@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Sized
-from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cuprep.algorithms import significance
+from cuprep.algorithms.bins import by_column
 from cuprep.algorithms.splitting import mdl_places
 from cuprep.data import Table
 from cuprep.data.identifiers import code_counts, is_identifier
@@ -19,13 +19,15 @@ from cuprep.data.types import Columns
 from cuprep.parsing.ordering import quantity_codes
 from cuprep_kernels.contingency import contingency
 from cuprep_kernels.ranks import as_numbers
-from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
+from cuprep_kernels.runtime.by_column import as_index, batch_width
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.transfer import to_backend, to_host
-from cuprep_kernels.tally import ClassCounts, class_split, class_totals, scores, tally_classes
+from cuprep_kernels.tally import ClassCounts, class_splits, class_totals, scores, tally_classes
 
 _SMALL_TABLE = 2**16  # cells
+_BATCHED_TABLE = 2**12  # cells, up to which padding a table to its batch's shape costs little
 _LONG = 2**16  # rows from which counting a column is worth a thread
 _COLUMNS_AT_ONCE = 8
 _MISSING_LEVEL = 0.01  # the p-value at which being missing counts
@@ -88,33 +90,48 @@ def findings(table: Table, target: Table, categorical: Columns, *, tested: bool)
             gains[numeric[i]] = Finding(gains[numeric[i]].gain._replace(bits=0.0))
     if others := [j for j in range(table.n_columns) if j not in gains]:
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
-    for j in [j for j, found in gains.items() if tested and 0 < found.gain.share < 1]:
-        gains[j] = _with_missing(gains[j], table.missing_mask(j), classes)
+    gappy = sorted(j for j, found in gains.items() if tested and 0 < found.gain.share < 1)
+    for some in spans(len(gappy), batch_width(table.n_rows, backend_of(classes.codes))):
+        masks = _missing_masks(table, gappy[some], backend_of(classes.codes))
+        for j, found in zip(
+            gappy[some], _of_missing(masks, classes.codes, classes.size), strict=True
+        ):
+            gains[j] = _with_missing(gains[j], found, classes)
     return [gains[j] for j in range(table.n_columns)]
 
 
-def _with_missing(found: Finding, is_absent: Array, classes: _Classes) -> Finding:
+def _missing_masks(table: Table, columns: list[int], backend: str) -> Array:
+    if table.gpu_data is not None and (block := table.block()) is not None:
+        return to_backend(namespace(block).isnan(block[:, columns]).T, backend)
+    masks = [to_backend(table.missing_mask(j), backend) for j in columns]
+    return namespace(masks[0]).stack(masks)
+
+
+def _with_missing(found: Finding, of_missing: Finding, classes: _Classes) -> Finding:
     """Add what being missing tells. An identifier is judged by that alone, if it tells much."""
-    of_missing = _of_missing(is_absent, classes.codes, classes.size)
     if of_missing.evidence.pvalue > _MISSING_LEVEL:
         return found
     if found.gain.is_identifier:
-        return of_missing if are_telling(is_absent, classes.codes, classes.size) else found
+        return of_missing if _tells_much(of_missing, classes.codes, classes.size) else found
     pvalue = min(found.evidence.pvalue, 2 * of_missing.evidence.pvalue)
     surplus = max(found.evidence.surplus, 0) + of_missing.evidence.surplus
     return Finding(found.gain, significance.Significance(pvalue, surplus), of_missing.bits)
 
 
-def _of_missing(is_absent: Array, classes: Array, n_classes: int) -> Finding:
-    levels = to_backend(is_absent, backend_of(classes)).astype(classes.dtype) + 1
-    return _gain(*_joint_counts(levels, 2, classes, n_classes), len(classes), tested=True)
+def _of_missing(masks: Array, classes: Array, n_classes: int) -> list[Finding]:
+    tables = _joint_counts(masks.astype(classes.dtype, order="C") + 1, 2, classes, n_classes)
+    return [_gain(*each, len(classes), tested=True) for each in tables]
+
+
+def _tells_much(found: Finding, classes: Array, n_classes: int) -> bool:
+    whole = entropy_of(code_counts(classes, n_classes)[1:])
+    return found.evidence.pvalue <= _MISSING_LEVEL and found.bits >= _TELLING_SHARE * whole
 
 
 def are_telling(is_absent: Array, classes: Array, n_classes: int) -> bool:
     """Whether being missing tells enough of the classes to keep an identifier for that alone."""
-    found = _of_missing(is_absent, classes, n_classes)
-    whole = entropy_of(code_counts(classes, n_classes)[1:])
-    return found.evidence.pvalue <= _MISSING_LEVEL and found.bits >= _TELLING_SHARE * whole
+    (found,) = _of_missing(to_backend(is_absent, backend_of(classes))[None], classes, n_classes)
+    return _tells_much(found, classes, n_classes)
 
 
 def rows_with_target(table: Table, target: Table) -> tuple[Table, Table]:
@@ -146,43 +163,67 @@ def _of_coded(
     with coded(table, columns=columns) as (codes, labels):
         y = to_backend(classes.codes, backend_of(codes))
 
-        def task(i: int) -> list[Finding]:
-            j, size = columns[i], len(labels[i])
+        def by_order(i: int) -> list[Finding | None]:
+            j = columns[i]
             order = None if j in listed else quantity_codes(table, j, codes[i], labels[i])
-            if order is not None:  # cuts need only that
-                return _after_cutting(as_numbers(order[None]), classes)
-            pairs = _joint_counts(codes[i], size, y, classes.size)
-            return [_gain(*pairs, table.n_rows, is_nominal=True, tested=classes.are_tested)]
+            return [None] if order is None else [*_after_cutting(as_numbers(order[None]), classes)]
+
+        def by_counts(some: list[int]) -> list[Finding]:
+            pairs = _joint_counts(codes[as_index(some)], max(sizes[some]), y, classes.size)
+            return [
+                _gain(*x, table.n_rows, is_nominal=True, tested=classes.are_tested) for x in pairs
+            ]
 
         at_once = _COLUMNS_AT_ONCE if table.n_rows > _LONG and not is_on_gpu(codes) else 1
-        return fold(task, operator.iadd, range(len(columns)), at_once)
+        found = dict(enumerate(fold(by_order, operator.iadd, range(len(columns)), at_once)))
+        sizes, nominal = np.array(list(map(len, labels))), [i for i in found if found[i] is None]
+        small = [i for i in nominal if sizes[i] * classes.size <= _BATCHED_TABLE]
+        batches = [
+            small[some] for some in spans(len(small), batch_width(table.n_rows, backend_of(y)))
+        ]
+        batches += [[i] for i in nominal if sizes[i] * classes.size > _BATCHED_TABLE]
+        if batches:
+            counted = fold(by_counts, operator.iadd, batches, at_once)
+            found.update(zip(chain.from_iterable(batches), counted, strict=True))
+        return [each for each in found.values() if each is not None]
 
 
 def _after_cutting(X: Matrix, classes: _Classes) -> list[Finding]:
     """The table that finds a column's cuts also counts its bins, so no cell is read again."""
     criterion = scores.entropy(X.xp, X.n_rows, classes.size)
 
-    def gain(values: Array, table: ClassCounts) -> Finding:
-        if not len(values):
-            return _NO_VALUES
-        places = to_host(mdl_places(table, criterion, None)).tolist()
-        bins = pairwise([0, *places, len(values)])
-        counts = np.array([class_totals(table, *each, classes.size) for each in bins])
-        found = _gain(*_occupied(counts), X.n_rows)
-        if not classes.are_tested or len(values) == 1:
-            return found
-        test = partial(significance.of_cuts, n_values=len(values), by_class=counts.sum(axis=0))
-        evidence = test(found.gain.bits * counts.sum(), len(places))
+    def gains(_: Array, table: ClassCounts, columns: np.ndarray) -> list[Finding]:
+        places = mdl_places(table, columns, criterion, None)
+        edges = [[a, *own, b] for (a, b), own in zip(columns.tolist(), places, strict=True)]
+        bins = np.array([ends for own in edges for ends in pairwise(own)], np.int64)
+        n_bins, n_values = (
+            np.array([len(own) + 1 for own in places]),
+            np.diff(columns)[:, 0].tolist(),
+        )
+        counts = by_column(class_totals(table, bins, classes.size), n_bins)
+        found = [_gain(*_occupied(own), X.n_rows) for own in counts]
+        tested = [c for c, n in enumerate(n_values) if classes.are_tested and n > 1]
+
+        def test(c: int, bits: float, n_cuts: int) -> significance.Significance:
+            return significance.of_cuts(bits, n_cuts, n_values[c], counts[c].sum(axis=0))
+
+        evidence = {
+            c: test(c, found[c].gain.bits * counts[c].sum(), len(places[c])) for c in tested
+        }
         # The best single cut may be beyond chance though it is too weak for the discretizer, or
         # though many cuts leave too few rows in each cell to test.
-        if len(places) != 1 and evidence.pvalue > significance.CERTAIN:
-            single = test(class_split(table, 0, len(values), criterion).gain, 1)
-            evidence = significance.Significance(
-                min(evidence.pvalue, single.pvalue), max(evidence.surplus, single.surplus)
-            )
-        return found._replace(evidence=evidence)
+        if doubtful := [
+            c for c in tested if len(places[c]) != 1 and evidence[c].pvalue > significance.CERTAIN
+        ]:
+            singles = class_splits(table, columns[doubtful], criterion).gains.tolist()
+            for c, bits in zip(doubtful, singles, strict=True):
+                many, single = evidence[c], test(c, bits, 1)
+                evidence[c] = significance.Significance(
+                    min(many.pvalue, single.pvalue), max(many.surplus, single.surplus)
+                )
+        return [x._replace(evidence=evidence.get(c, x.evidence)) for c, x in enumerate(found)]
 
-    return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gain)
+    return tally_classes(X, range(X.n_columns), to_backend(classes.codes, X.backend) - 1, gains)
 
 
 def _occupied(counts: Array) -> tuple[Array, Array, Array]:
@@ -190,15 +231,23 @@ def _occupied(counts: Array) -> tuple[Array, Array, Array]:
     return levels, classes, counts[levels, classes]
 
 
-def _joint_counts(x: Array, n_levels: int, y: Array, n_classes: int) -> tuple[Array, Array, Array]:
-    """The level, class and count of each pair that occurs, in memory no larger than the rows."""
-    xp = namespace(x)
-    if n_levels * n_classes <= max(_SMALL_TABLE, len(x)):
-        return _occupied(
-            contingency(xp.stack([x, y]), np.array([[0, 1]]), (n_levels, n_classes))[0]
-        )
-    keys, counts = xp.unique((x.astype(np.int64) * n_classes + y - 1)[x > 0], return_counts=True)
-    return keys // n_classes, keys % n_classes, counts
+def _joint_counts(
+    batch: Array, n_levels: int, y: Array, n_classes: int
+) -> list[tuple[Array, Array, Array]]:
+    """For each coded column, the level, class and count of each pair that occurs.
+
+    Memory is no larger than the rows.
+    """
+    xp, width = namespace(batch), len(batch)
+    if n_levels * n_classes <= max(_SMALL_TABLE, len(y)):
+        pairs = np.column_stack([np.arange(width), np.full(width, width)])
+        tables = contingency(xp.concatenate([batch, y[None]]), pairs, (int(n_levels), n_classes))
+        return list(map(_occupied, to_host(tables)))
+    found = [
+        xp.unique((x.astype(np.int64) * n_classes + y - 1)[x > 0], return_counts=True)
+        for x in batch
+    ]
+    return [(keys // n_classes, keys % n_classes, counts) for keys, counts in found]
 
 
 def _gain(

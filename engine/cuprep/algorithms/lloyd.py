@@ -1,6 +1,6 @@
 """Lloyd's algorithm, for any way of grouping rows. Its rules are scikit-learn's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
@@ -33,16 +33,33 @@ def lloyd(
     group: Callable[[np.ndarray], Grouped], centres: np.ndarray, max_rounds: int, tolerance: float
 ) -> tuple[np.ndarray, Grouped, int]:
     """Return the last centres, the rows grouped by them, and the number of rounds."""
-    grouping, is_settled, done = group(centres), False, 0
+    run = rounds(centres, max_rounds, tolerance)
+    grouping = group(next(run))
+    while True:
+        try:
+            centres = run.send(grouping)
+        except StopIteration as end:
+            return end.value[0], grouping, end.value[1]
+        grouping = group(centres)
+
+
+def rounds(
+    centres: np.ndarray, max_rounds: int, tolerance: float
+) -> Generator[np.ndarray, Clustering, tuple[np.ndarray, int]]:
+    """Yield centres and be sent the rows grouped by them, so that many runs can go in step.
+
+    It returns the last centres and the number of rounds.
+    """
+    grouping, is_settled, done = (yield centres), False, 0
     while True:
         means, done = _means(grouping), done + 1
         with np.errstate(over="ignore"):
             movement = np.square(means - centres).sum()
         if is_settled and movement <= tolerance * _ROUNDING:
-            return centres, grouping, done
-        centres, earlier, grouping = means, grouping, group(means)
+            return centres, done
+        centres, earlier, grouping = means, grouping, (yield means)
         if is_settled or movement <= tolerance or done == max_rounds:
-            return centres, grouping, done
+            return centres, done
         is_settled = grouping.has_same_groups(earlier)
 
 

@@ -21,6 +21,7 @@ from cuprep.plan import Plan, ReadNumbers, WriteInPlace
 from cuprep.plan.project import Polynomial
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.scatter.powers import PowerSums, binomials, power_scatter, units
 
 _Saved: TypeAlias = tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]
@@ -167,8 +168,7 @@ class RegressionSmoother(Incremental, ColumnwiseTransformer):
         if more:
             raise ValueError(f"target must name one column, and {self.target!r} names several")
         if self.predictors is None:
-            others = (j for j in range(table.n_columns) if j != target)
-            predictors = [j for j in others if _has_numbers(table, j)]
+            predictors = [j for j in _columns_with_numbers(table) if j != target]
         else:
             predictors = find_columns(table, self.predictors, "predictors")
         if target in predictors:
@@ -179,6 +179,12 @@ class RegressionSmoother(Incremental, ColumnwiseTransformer):
                 f"(the table has {table.n_columns} feature(s))"
             )
         return target, predictors
+
+
+def _columns_with_numbers(table: Table) -> list[int]:
+    if table.gpu_data is None or (block := table.block()) is None:
+        return [j for j in range(table.n_columns) if _has_numbers(table, j)]
+    return np.flatnonzero(to_host((block == block).any(axis=0))).tolist()
 
 
 def _has_numbers(table: Table, j: int) -> bool:

@@ -241,13 +241,21 @@ def in_type(values: Array, origin: np.ndarray | np.floating, dtype: np.dtype) ->
 
 def in_precision(values: Array, dtype: np.dtype) -> Array:
     """A float64 result in the data's own precision, unless that would overflow or flush to 0."""
+    return each_in_precision(values[None], dtype)[0]
+
+
+def each_in_precision(results: Array, dtype: np.dtype) -> list[Array]:
+    """`in_precision` for each result along the first axis."""
     if dtype == np.float64:
-        return values
+        return list(results)
     with np.errstate(over="ignore"):
-        narrow = values.astype(dtype)
-    xp = namespace(values)
-    largest = float(xp.where(xp.isfinite(values), xp.abs(values), 0.0).max()) if values.size else 0
-    return narrow if largest == 0 or 1e-30 < largest < 1e38 else values
+        narrow = results.astype(dtype)
+    if not results.size:
+        return list(narrow)
+    xp = namespace(results)
+    sizes = xp.where(xp.isfinite(results), xp.abs(results), 0.0).reshape(len(results), -1)
+    largest = sizes.max(axis=1).tolist()
+    return [(narrow if x == 0 or 1e-30 < x < 1e38 else results)[i] for i, x in enumerate(largest)]
 
 
 def is_sparse(X: object) -> bool:

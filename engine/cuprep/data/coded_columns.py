@@ -8,10 +8,11 @@ import numpy as np
 
 from cuprep.data import Table
 from cuprep.data.categories import UNKNOWN
-from cuprep.data.identifiers import code_counts
+from cuprep.data.identifiers import counts_by_column
 from cuprep.data.nominal import coded
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import to_host
 
 
@@ -37,12 +38,13 @@ class CodedColumns(NamedTuple):
     def label(self, c: int) -> str:
         return self.table.label(self.columns[c])
 
-    def counts(self, c: int, weights: Array | None = None) -> np.ndarray:
-        """Return the number of rows with each code, or the sum of their weights."""
-        codes, n_labels = self.codes[c], len(self.labels[c])
+    def counts(self, weights: Array | None = None) -> list[np.ndarray]:
+        """Return each column's number of rows with each code, or the sum of their weights."""
+        xp, sizes = namespace(self.codes), list(map(len, self.labels))
         if weights is None:
-            return code_counts(codes, n_labels)
-        return to_host(namespace(codes).bincount(codes, weights, n_labels + 1))
+            return counts_by_column(self.codes, sizes)
+        pairs = zip(self.codes, sizes, strict=True)
+        return to_host_together(*(xp.bincount(codes, weights, size + 1) for codes, size in pairs))
 
     def unknown(self, c: int, positions: np.ndarray) -> list[Hashable]:
         return unknown_labels(self.labels[c], self.has_missing[c], positions)

@@ -1,9 +1,13 @@
 """Nominal columns that name rows and describe nothing."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from cuprep_kernels.contingency import level_counts
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.grouped import counts_of
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu
 from cuprep_kernels.runtime.transfer import to_host
 
 _FEW_LABELS = 100
@@ -12,12 +16,23 @@ _LONG = 2**14  # rows
 
 def code_counts(codes: Array, n_labels: int = 0) -> np.ndarray:
     """The rows with each code of one `Coded` column, on the host. Missing cells come first."""
-    if 0 < n_labels <= _FEW_LABELS and len(codes) > _LONG:
-        counts = to_host(level_counts(codes, n_labels))
-        return np.append(len(codes) - counts.sum(), counts)
-    xp = namespace(codes)
-    weights = None if xp is np else xp.ones(len(codes))  # without them CuPy needs far more memory
-    return to_host(xp.bincount(codes, weights, n_labels + 1)).astype(np.int64, copy=False)
+    if n_labels and (is_on_gpu(codes) or (n_labels <= _FEW_LABELS and len(codes) > _LONG)):
+        return to_host(level_counts(codes[None], [0], n_labels))[0]
+    return to_host(counts_of(codes, n_labels + 1))
+
+
+def counts_by_column(codes: Array, n_labels: Sequence[int]) -> list[np.ndarray]:
+    """`code_counts` for each row of `codes`. A GPU takes tables of like size together."""
+    if not is_on_gpu(codes):
+        return list(map(code_counts, codes, n_labels))
+    alike = defaultdict(list)
+    found: dict[int, np.ndarray] = {}
+    for c, size in enumerate(n_labels):
+        alike[(size // 1024).bit_length()].append(c)
+    for columns in alike.values():
+        counts = to_host(level_counts(codes, columns, max(n_labels[c] for c in columns)))
+        found |= {c: row[: n_labels[c] + 1] for c, row in zip(columns, counts, strict=True)}
+    return [found[c] for c in range(len(n_labels))]
 
 
 def is_identifier(counts: np.ndarray) -> bool:

@@ -14,7 +14,7 @@ from cuprep.data.cells import plain
 from cuprep.data.identifiers import code_counts
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import dense
 
 _MANY_CLASSES = 100
@@ -44,10 +44,10 @@ def as_target(y: object, table: Table, user: object) -> Table:
 def classes_of(target: Table) -> Iterator[Classes]:
     """Each row's class. Inside the block, the device that holds the codes is current."""
     with coded(target) as ((codes,), (labels,)):
-        names = class_labels(labels, codes, "y")
+        n_missing, *sizes = code_counts(codes, len(labels)).tolist()
+        names = _class_names(labels, n_missing, "y")
         if _look_continuous(labels, target):
             raise ValueError(_CONTINUOUS.format("y"))
-        sizes = code_counts(codes, len(labels))[1:].tolist()
         yield Classes(codes, dict(zip(names, sizes, strict=True)))
 
 
@@ -70,10 +70,12 @@ def require_few_classes(labels: Collection[Hashable], n_rows: int) -> None:
 
 def class_labels(labels: np.ndarray, codes: Array, name: str) -> list[Hashable]:
     """A coded column's labels as plain values, if each row has one that can name a class."""
-    if not codes.min():
-        raise ValueError(
-            f"{name} has {int((codes == 0).sum()):,} missing labels (NaN): drop those rows"
-        )
+    return _class_names(labels, 0 if codes.min() else int((codes == 0).sum()), name)
+
+
+def _class_names(labels: np.ndarray, n_missing: int, name: str) -> list[Hashable]:
+    if n_missing:
+        raise ValueError(f"{name} has {n_missing:,} missing labels (NaN): drop those rows")
     floats = _floats(labels)
     if np.isinf(floats).any():
         raise ValueError(f"{name} has infinite values, and must hold class labels")
@@ -138,9 +140,14 @@ def _has_fractions(values: Array) -> bool:
     return bool((namespace(values).floor(values) < values).any())
 
 
+def _few_classes(classes: Classes) -> int:
+    """A GPU would wait for each class's pass, and sorts small codes in one."""
+    return 0 if is_on_gpu(classes.codes) else _FEW_CLASSES
+
+
 def by_class(classes: Classes) -> Array:
     """All rows, class after class, and in their own order within a class."""
-    if len(classes.counts) <= _FEW_CLASSES:
+    if len(classes.counts) <= _few_classes(classes):
         members = [rows for _, rows in members_of(classes, classes.counts)]
         return namespace(classes.codes).concatenate(members)
     narrow = classes.codes.astype(np.min_scalar_type(len(classes.counts)), copy=False)
@@ -150,7 +157,7 @@ def by_class(classes: Classes) -> Array:
 def members_of(classes: Classes, wanted: Container[Hashable]) -> Iterator[tuple[Hashable, Array]]:
     """The rows of each class whose label is among those `wanted`."""
     chosen = {label: code for code, label in enumerate(classes.counts, 1) if label in wanted}
-    if len(chosen) <= _FEW_CLASSES:
+    if len(chosen) <= _few_classes(classes):
         for label, code in chosen.items():
             yield label, namespace(classes.codes).flatnonzero(classes.codes == code)
     else:

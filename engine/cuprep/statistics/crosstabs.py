@@ -16,7 +16,8 @@ from cuprep.accumulators.joint_counts import (
 from cuprep.accumulators.value_counts import CategoryCounts, TableCounts, ValueCounts
 from cuprep.data.coded_columns import CodedColumns
 from cuprep.data.sources import Source
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, backend_of, spans
+from cuprep_kernels.runtime.by_column import nonzero_by_row
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.pool import for_each
 from cuprep_kernels.runtime.settings import thread_count
@@ -35,7 +36,7 @@ class _RawValueCounts(ValueCounts):
     def update(self, batch: Source) -> TableCounts:
         table, columns = batch.table, range(batch.table.n_columns)
         found = CodedColumns.of(table, columns, batch.raw_codes(_work(batch)))
-        counts = (found.counts(c) if self.counted else None for c in columns)
+        counts = found.counts() if self.counted else [None] * len(columns)
         each = list(map(CategoryCounts, found.labels, found.has_missing, counts))
         return TableCounts(table.n_rows, list(map(table.label, columns)), each)
 
@@ -57,7 +58,7 @@ def tabulate_pairs(
         counts = np.array([x.counts[1:].sum() for x in found.columns if x.counts is not None])
     else:  # the codes are at hand, and this is far quicker than counting each label
         backend = backend_of(codes := source.raw_codes(work).codes)
-        counts = np.array([int(namespace(codes).count_nonzero(each)) for each in codes])
+        counts = nonzero_by_row(codes)
     sizes, room = np.array(list(map(len, labels))), working_bytes(backend)
     is_sparse, most_cells = _are_sparse(sizes, found.n_rows, room), room // _CELL_BYTES
 

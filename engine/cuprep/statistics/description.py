@@ -1,6 +1,7 @@
 """Summary statistics of each column of a table, whole or by group."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import singledispatch
 
@@ -12,11 +13,13 @@ from cuprep.data.sources import Source, open_source
 from cuprep.data.types import Container, TableLike
 from cuprep.statistics.describing.groups import groups_of, ranked
 from cuprep.statistics.describing.table import Described, report
-from cuprep_kernels.runtime.arrays import Array, backend_of, ceil_div, namespace, spans
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
+from cuprep_kernels.runtime.by_column import as_index, batch_width
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.settings import thread_count
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 from cuprep_kernels.summary import GroupLayout, Summary, lay_out, summarise, summarise_each
 
@@ -82,17 +85,21 @@ def describe_columns(source: Source, keys: list[int], columns: list[int]) -> Con
 
 
 def _describe_all(table: Table, columns: list[int], layout: GroupLayout) -> list[Described]:
-    block = table.block()
-    if block is not None and (np.ma.isMaskedArray(block) or backend_of(block) != layout.backend):
+    if layout.backend == "cuda":
+        batches = spans(len(columns), batch_width(table.n_rows, "cuda"))
+        return fold(
+            lambda some: _describe_on_gpu(table, columns[some], layout), operator.iadd, batches, 1
+        )
+    block, is_on_host = table.block(), table.gpu_data is None
+    if np.ma.isMaskedArray(block) or not is_on_host:
         block = None
-    is_on_host = layout.backend == "cpu" and table.gpu_data is None
     is_row_major = is_on_host and block is not None and block.strides[0] > block.itemsize
     go_together = block is not None and block.dtype.kind == "f" and layout.grouping is None
 
     def describe_some(which: slice) -> list[Described]:
         chosen = columns[which]
         if go_together:
-            return _describe_floats(table, chosen, _transposed(block, chosen, is_row_major))
+            return _describe_batch(table, chosen, _transposed(block, chosen, is_row_major), layout)
         numbers = _transposed(block, chosen, True) if is_row_major else _numbers(table, chosen)
         return [_describe(table, *each, layout) for each in zip(chosen, numbers, strict=True)]
 
@@ -105,6 +112,24 @@ def _describe_all(table: Table, columns: list[int], layout: GroupLayout) -> list
     return fold(describe_some, operator.iadd, spans(len(columns), width), at_once)
 
 
+def _describe_on_gpu(table: Table, columns: list[int], layout: GroupLayout) -> list[Described]:
+    """Of these few columns, those with one type of numbers go together."""
+    block, found = table.block(), {}
+    alike: dict[np.dtype, dict[int, Array]] = defaultdict(dict)
+    for j, values in zip(columns, _numbers(table, columns), strict=True):
+        if values is None or not table.is_exact(j) or np.ma.isMaskedArray(values):
+            found[j] = _describe(table, j, values, layout)
+        else:
+            alike[values.dtype][j] = values
+    for own in alike.values():
+        if block is not None and not np.ma.isMaskedArray(block):
+            batch = to_backend(block[:, as_index(list(own))], "cuda").T.copy("C")
+        else:
+            batch = namespace(layout.sizes).stack([to_backend(x, "cuda") for x in own.values()])
+        found.update(zip(own, _describe_batch(table, list(own), batch, layout), strict=True))
+    return [found[j] for j in columns]
+
+
 def _numbers(table: Table, columns: list[int]) -> Iterator[Array | None]:
     return (table.values(j) if table.kind(j) == "numeric" else None for j in columns)
 
@@ -112,8 +137,7 @@ def _numbers(table: Table, columns: list[int]) -> Iterator[Array | None]:
 def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
     """Return a copy. By tiles, each row of a row-major table is fetched from memory once."""
     out = namespace(block).empty((len(columns), len(block)), block.dtype)
-    is_range = columns[-1] - columns[0] == len(columns) - 1
-    which = slice(columns[0], columns[-1] + 1) if is_range else columns
+    which = as_index(columns)
     for rows in spans(len(block), _TILE if in_tiles else len(block)):
         out[:, rows] = block[rows, which].T
     return out
@@ -122,9 +146,13 @@ def _transposed(block: Array, columns: list[int], in_tiles: bool) -> Array:
 def _summary(table: Table, layout: GroupLayout, values: Array, missing: Array | None) -> Summary:
     """Return the summary of a column, on the table's own device."""
     missing = to_backend(missing, layout.backend) if missing is not None and missing.any() else None
-    found = summarise(layout, to_backend(values, layout.backend), missing)
-    home = "cpu" if table.gpu_data is None else "cuda"
-    return Summary._make(to_backend(part, home) for part in found)
+    return _beside(table, summarise(layout, to_backend(values, layout.backend), missing))
+
+
+def _beside(table: Table, found: Summary) -> Summary:
+    if table.gpu_data is None:
+        return Summary._make(to_host_together(*found))
+    return Summary._make(to_backend(part, "cuda") for part in found)
 
 
 def _describe(table: Table, j: int, values: Array | None, layout: GroupLayout) -> Described:
@@ -143,15 +171,27 @@ def _describe(table: Table, j: int, values: Array | None, layout: GroupLayout) -
     return Described(j, counts, measures, picks.astype(bool) if values.dtype == bool else picks)
 
 
-def _describe_floats(table: Table, columns: list[int], values: Array) -> list[Described]:
-    found = summarise_each(values)
-    _require_finite(table, columns, found.picks)
-    return list(map(Described, columns, *(part.T[:, :, None] for part in found)))
+def _describe_batch(
+    table: Table, columns: list[int], batch: Array, layout: GroupLayout
+) -> list[Described]:
+    """The batch has a row for each column, and is used up."""
+    if layout.grouping is None:
+        found = summarise_each(batch)
+    elif len(columns) == 1:
+        found = summarise(layout, batch[0])
+    else:  # as one long column
+        grouping = layout.grouping.repeated(len(columns))
+        found = summarise(lay_out(batch.size, grouping, layout.backend), batch.ravel())
+    counts, measures, picks = (x.reshape(len(x), len(columns), -1) for x in _beside(table, found))
+    if batch.dtype.kind == "f":
+        _require_finite(table, columns, picks)
+    parts = counts, measures, picks.astype(bool) if batch.dtype == bool else picks
+    return list(map(Described, columns, *(part.swapaxes(0, 1) for part in parts)))
 
 
 def _require_finite(table: Table, columns: list[int], picks: Array) -> None:
     if (are_infinite := namespace(picks).isinf(picks)).any():
-        first = int(are_infinite.reshape(-1, len(columns)).any(axis=0).argmax())
+        first = int(are_infinite.reshape(len(picks), len(columns), -1).any(axis=(0, 2)).argmax())
         raise ValueError(f"{table.label(columns[first])} has infinite values")
 
 

@@ -1,6 +1,7 @@
 """Bins of equal width or equal frequency, or around the centres of clusters."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +22,8 @@ from cuprep.plan.fusion import Takes
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.by_column import map_batches, sorted_rows
 
 _GLANCE = 16  # rows for each bin, which mostly show that there are more values than bins
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
@@ -157,22 +159,42 @@ class KBinsDiscretizer(Discretizer):
             return equal_width_cuts(sample, n_bins)
         if self.strategy == "quantile":
             return equal_frequency_cuts(sample, n_bins, self.quantile_method)
-        key = stream_keys(self.random_state, 1)[0] if self.strategy == "kohonen" else 0
+        if self.strategy == "kmeans":
+            return sample.map_sorted(partial(_kmeans_cuts, sample, n_bins), sample.varying)
+        (key,) = stream_keys(self.random_state, 1)
 
-        def between_centres(j: int, values: Array) -> np.ndarray:
-            xp, count = namespace(values), int(n_bins[j])
-            may_be_few = a_bin_each(xp.sort(values[: _GLANCE * count]), count) is not None
-            if may_be_few and (each := a_bin_each(xp.sort(values), count)) is not None:
-                return each
-            low, high = sample.summary.low[j], sample.summary.high[j]
-            if self.strategy == "kohonen":
-                centres = kohonen_weights(values, count, key)
-            else:
-                centres = kmeans_centres(values, halfway(np.linspace(low, high, count + 1)))
-            cuts = np.unique(halfway(np.unique(centres)))
-            return cuts[(low < cuts) & (cuts < high)]
+        def each_alone(columns: list[int], batch: Array) -> list[np.ndarray]:
+            pairs = zip(columns, batch, strict=True)
+            return [_kohonen_cuts(sample, j, column, int(n_bins[j]), key) for j, column in pairs]
 
-        return sample.map_values(between_centres, sample.varying)
+        return map_batches(each_alone, sample.X, sample.varying)
 
     def _result_type(self) -> np.dtype | None:
         return None if self.dtype is None else np.dtype(self.dtype)
+
+
+def _kmeans_cuts(
+    sample: BinningData, n_bins: np.ndarray, columns: list[int], values: Array
+) -> list[np.ndarray]:
+    summary, cuts = sample.summary, a_bin_each(values, n_bins[columns].tolist())
+    if starts := {
+        c: halfway(np.linspace(summary.low[j], summary.high[j], n_bins[j] + 1))
+        for c, j in enumerate(columns)
+        if c not in cuts
+    }:
+        found = kmeans_centres(values, summary.n_values[columns].astype(np.int64), starts)
+        cuts |= {c: _between_centres(sample, columns[c], each) for c, each in found.items()}
+    return [cuts[c] for c in range(len(columns))]
+
+
+def _kohonen_cuts(sample: BinningData, j: int, column: Array, n_bins: int, key: int) -> np.ndarray:
+    values = column if sample.summary.n_values[j] == len(column) else column[column == column]
+    may_be_few = a_bin_each(sorted_rows(values[None, : _GLANCE * n_bins]), [n_bins])
+    if may_be_few and (each := a_bin_each(sorted_rows(values[None]), [n_bins])):
+        return each[0]
+    return _between_centres(sample, j, kohonen_weights(values, n_bins, key))
+
+
+def _between_centres(sample: BinningData, j: int, centres: np.ndarray) -> np.ndarray:
+    cuts = np.unique(halfway(np.unique(centres)))
+    return cuts[(sample.summary.low[j] < cuts) & (cuts < sample.summary.high[j])]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +11,8 @@ from sklearn.utils import Tags
 
 from cuprep.accumulators import Fit
 from cuprep.accumulators.moments import ColumnMoments
-from cuprep.algorithms.bins import BinningData, midpoints
-from cuprep.algorithms.splitting import best_first, mdl_places
+from cuprep.algorithms.bins import BinningData, by_column, midpoints
+from cuprep.algorithms.splitting import any_gain, best_first, mdl_places
 from cuprep.base.arguments import NONE, integer, one_of
 from cuprep.data import Table
 from cuprep.data.sources import Source
@@ -21,11 +22,16 @@ from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels import tally
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import to_backend
+from cuprep_kernels.runtime.transfer import to_backend, to_host
 from cuprep_kernels.tally import scores
 
-Cutter = Callable[[Array, Any], np.ndarray]
-"""Gives a column's cuts, from its distinct values and their table."""
+Cutter = Callable[[Array, Any, np.ndarray], list[np.ndarray]]
+"""Gives the cuts of a batch of columns, from the distinct values, their table and its intervals."""
+
+
+def _cuts_at(values: Array, places: list[list[int]]) -> list[np.ndarray]:
+    flat = namespace(values).asarray(np.fromiter(chain.from_iterable(places), np.int64))
+    return by_column(midpoints(values, flat), np.array(list(map(len, places))))
 
 
 class SupervisedDiscretizer(Discretizer, ABC):
@@ -91,7 +97,9 @@ class EntropyDiscretizer(SupervisedDiscretizer):
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
         criterion = scores.entropy(X.xp, X.n_rows, n_classes)
-        return lambda values, table: midpoints(values, mdl_places(table, criterion, self.max_bins))
+        return lambda values, table, columns: _cuts_at(
+            values, mdl_places(table, columns, criterion, self.max_bins)
+        )
 
 
 class TreeDiscretizer(SupervisedDiscretizer):
@@ -143,18 +151,20 @@ class TreeDiscretizer(SupervisedDiscretizer):
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
         criterion = scores.gini(X.xp, X.n_rows, n_classes)
-        return partial(self._grown, partial(tally.class_split, criterion=criterion))
+        return partial(self._grown, partial(tally.class_splits, criterion=criterion))
 
     def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         if self.criterion == "gini" or (self.criterion == "auto" and not is_continuous(target)):
             return super()._cuts_for(sample, target)
         numbers = to_backend(numbers_of(target), sample.X.backend)
-        cutter = partial(self._grown, tally.variance_split)
+        cutter = partial(self._grown, tally.variance_splits)
         return tally.tally_numbers(sample.X, sample.varying, numbers, cutter)
 
-    def _grown(self, split: Callable[..., tally.Split], values: Array, table: Any) -> np.ndarray:
-        places = best_first(partial(split, table), len(values), self.max_bins)
-        return midpoints(values, namespace(values).asarray(places, np.int64))
+    def _grown(
+        self, splits: Callable[..., tally.Splits], values: Array, table: Any, columns: np.ndarray
+    ) -> list[np.ndarray]:
+        split = any_gain(partial(splits, table))
+        return _cuts_at(values, best_first(split, columns, self.max_bins))
 
 
 class RoughSetDiscretizer(SupervisedDiscretizer):
@@ -165,7 +175,12 @@ class RoughSetDiscretizer(SupervisedDiscretizer):
         self.columns = columns
 
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter:
-        return lambda values, table: midpoints(values, tally.borders(table, self._by_majority))
+        return self._at_borders
+
+    def _at_borders(self, values: Array, table: Any, columns: np.ndarray) -> list[np.ndarray]:
+        xp, places = namespace(values), tally.borders(table, columns, self._by_majority)
+        ends = to_host(xp.searchsorted(places, xp.asarray(columns[:-1, 1])))
+        return np.split(midpoints(values, places), ends)
 
 
 class NaiveDiscretizer(RoughSetDiscretizer):

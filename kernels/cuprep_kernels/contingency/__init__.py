@@ -21,15 +21,6 @@ def contingency(
 
 
 @op
-def level_counts(kernels: ModuleType, codes: Array, n_levels: int) -> Array:
-    """Count the rows at each of a column's few levels.
-
-    The column's two halves are counted as a pair, which halves the work.
-    """
-    xp, half, size = namespace(codes), len(codes) // 2, n_levels + 1
-    counts = (xp.arange(size) == codes[-1]).astype(np.int64) * (len(codes) % 2)
-    if half:
-        pair = xp.asarray(np.array([[0, 1]], np.int64))
-        table = kernels.count(codes[: 2 * half].reshape(2, half), pair, (1, size, size))[0]
-        counts += table.sum(axis=0) + table.sum(axis=1)
-    return counts[1:]
+def level_counts(kernels: ModuleType, codes: Array, columns: list[int], n_levels: int) -> Array:
+    """Count the cells with each code from 0 to `n_levels`, in these rows of `codes`."""
+    return kernels.count_each(codes, columns, n_levels + 1)

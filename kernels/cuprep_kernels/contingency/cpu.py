@@ -10,6 +10,7 @@ from cuprep_kernels.runtime.pool import fold
 _STRETCH = 2**13  # rows whose codes stay in the cache for every pair
 _TASK_COUNTS = 2**21
 _FEW_CELLS = 16
+_FEW_CODES = 101
 
 
 @cpu_helper
@@ -47,3 +48,16 @@ def count(codes: np.ndarray, pairs: np.ndarray, shape: tuple[int, int, int]) -> 
     # A task has tables of its own, so it must count many more rows than they have cells.
     step = max(_TASK_COUNTS // len(pairs), 64 * shape[1] * shape[2])
     return fold(partial, operator.iadd, spans(codes.shape[1], step))
+
+
+def _count_column(codes: np.ndarray, size: int) -> np.ndarray:
+    """With few codes, the column's two halves are counted as a pair, which halves the work."""
+    half = len(codes) // 2
+    if size > _FEW_CODES or not half:
+        return np.bincount(codes, minlength=size)
+    table = count(codes[: 2 * half].reshape(2, half), np.array([[0, 1]]), (1, size, size))[0]
+    return table.sum(axis=0) + table.sum(axis=1) + np.bincount(codes[2 * half :], minlength=size)
+
+
+def count_each(codes: np.ndarray, columns: list[int], size: int) -> np.ndarray:
+    return np.array([_count_column(codes[j], size) for j in columns])

@@ -45,11 +45,18 @@ def _count(codes: Array, pairs: Array, width: int, rows_a_block: int, out: Array
             cuda.atomic.add(cells, cell, near[cell])
 
 
-def count(codes: Array, pairs: Array, shape: tuple[int, int, int]) -> Array:
-    n_rows, out = codes.shape[1], namespace(codes).zeros(shape, np.int64)
+def _counted(codes: Array, pairs: Array, width: int, n_cells: int) -> Array:
+    n_rows, out = codes.shape[1], namespace(codes).zeros((len(pairs), n_cells), np.int64)
     rows_a_block = max(min(_ROWS_A_BLOCK, 2**13 * len(pairs)), ceil_div(n_rows, 65_535))
-    grid = len(pairs), ceil_div(n_rows, rows_a_block)
-    gpu.launch(
-        _count, grid, _BLOCK, codes, pairs, shape[2], rows_a_block, out.reshape(len(pairs), -1)
-    )
+    grid = len(pairs), max(1, ceil_div(n_rows, rows_a_block))
+    gpu.launch(_count, grid, _BLOCK, codes, pairs, width, rows_a_block, out)
     return out
+
+
+def count(codes: Array, pairs: Array, shape: tuple[int, int, int]) -> Array:
+    return _counted(codes, pairs, shape[2], shape[1] * shape[2]).reshape(shape)
+
+
+def count_each(codes: Array, columns: list[int], size: int) -> Array:
+    """Each column is paired with itself, in a table whose rows all lie on the first."""
+    return _counted(codes, namespace(codes).asarray(np.c_[columns, columns]), 0, size)

@@ -15,3 +15,7 @@ def count(codes: Array, pairs: Array, shape: tuple[int, int, int]) -> Array:
             cells = corners + codes[left, rows].astype(np.int64) * shape[2] + codes[right, rows]
             tables += counts_of(cells.ravel(), len(tables))
     return out.reshape(shape)
+
+
+def count_each(codes: Array, columns: list[int], size: int) -> Array:
+    return namespace(codes).stack([counts_of(codes[j], size) for j in columns])

@@ -33,7 +33,7 @@ def _insert(rows: Array, homes: Array, slots: Array, leaders: Array) -> None:
 
 
 def first_equal(rows: np.ndarray) -> np.ndarray:
-    rows, slots = read_only(rows), empty_slots(rows)
+    rows, slots = read_only(rows), empty_slots(rows)[0]
     homes, leaders = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int32)
     over_rows(_find_homes, *rows.shape, rows, len(slots), homes)
     _insert(rows, homes, slots, leaders)
@@ -58,8 +58,8 @@ def _group_few(column: Array, keys: Array, groups: Array, firsts: Array, codes: 
     return count
 
 
-def group_values(column: np.ndarray) -> RowSets:
-    """Group a column's equal values.
+def group_values(column: np.ndarray, width: int) -> RowSets:
+    """Group a column's equal values. A batch on the CPU has a `width` of 1.
 
     Small hash tables, which stay in the cache, are tried first, since nominal columns have few
     values.

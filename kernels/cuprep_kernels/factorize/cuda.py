@@ -1,6 +1,6 @@
 import numpy as np
 
-from cuprep_kernels.factorize import RowSets, group_rows
+from cuprep_kernels.factorize import RowSets, require_few_enough, sets_of
 from cuprep_kernels.factorize.hashing import are_equal, empty_slots, home_slot, window_code
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
@@ -10,14 +10,16 @@ cuda = import_cuda()
 
 
 @gpu_kernel
-def _insert(rows: Array, slots: Array, places: Array) -> None:
-    """Insert each row into the hash table.
+def _insert(rows: Array, tables: Array, places: Array) -> None:
+    """Insert each row into its hash table. The tables take equal stretches of the rows.
 
     A slot belongs to the first row that claims it, and ends up holding its earliest equal.
     """
     i = cuda.grid(1)
     if i >= len(rows):
         return
+    own = i // (len(rows) // len(tables))
+    slots = tables[own]
     slot = home_slot(rows[i], len(slots))
     while True:
         holder = slots[slot]
@@ -28,17 +30,18 @@ def _insert(rows: Array, slots: Array, places: Array) -> None:
         slot = (slot + 1) & (len(slots) - 1)
     if holder > i:
         cuda.atomic.min(slots, slot, i)
-    places[i] = slot
+    places[i] = own * len(slots) + slot
 
 
-def first_equal(rows: Array) -> Array:
-    slots, places = empty_slots(rows), namespace(rows).empty(len(rows), np.int64)
-    launch_each(_insert, len(rows), rows, slots, places)
-    return slots[places]
+def first_equal(rows: Array, n_tables: int = 1) -> Array:
+    tables, places = empty_slots(rows, n_tables), namespace(rows).empty(len(rows), np.int64)
+    launch_each(_insert, len(rows), rows, tables, places)
+    return tables.take(places)
 
 
-def group_values(column: Array) -> RowSets:
-    return group_rows(column[:, None])
+def group_values(cells: Array, width: int) -> RowSets:
+    require_few_enough(len(cells))
+    return sets_of(first_equal(namespace(cells).ascontiguousarray(cells)[:, None], width))
 
 
 @gpu_kernel

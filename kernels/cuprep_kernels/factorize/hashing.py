@@ -61,6 +61,6 @@ def window_code(x: float, base: int) -> np.uint8:
     return np.uint8(code if value == value else np.int32(0))
 
 
-def empty_slots(rows: Array) -> Array:
-    """Return a hash table with room for these rows."""
-    return namespace(rows).full(2 << len(rows).bit_length(), -1, np.int32)
+def empty_slots(rows: Array, n_tables: int = 1) -> Array:
+    """Return hash tables, each with room for its equal share of these rows."""
+    return namespace(rows).full((n_tables, 2 << (len(rows) // n_tables).bit_length()), -1, np.int32)

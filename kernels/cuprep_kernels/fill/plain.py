@@ -14,4 +14,4 @@ def fill_by_group(chunk: Matrix, values: Array, groups: Array, out: Array) -> Fl
 
 
 def count(chunk: Matrix, out: Array) -> None:
-    out[...] = chunk.xp.isnan(chunk.cells).sum(axis=1)
+    out[...] = chunk.xp.isnan(chunk.data if chunk.is_on_gpu else chunk.cells).sum(axis=1)

@@ -23,6 +23,13 @@ class Grouping(NamedTuple):
     codes: Array  # each row's group, from 0, on the back end of the data; on Dask, delayed
     n_groups: int
 
+    def repeated(self, width: int) -> "Grouping":
+        """Return the groups of so many columns that lie end to end, each with its own."""
+        if width == 1:
+            return self
+        firsts = namespace(self.codes).arange(width, dtype=np.int32)[:, None] * self.n_groups
+        return Grouping((firsts + self.codes).ravel(), width * self.n_groups)
+
 
 def counts_of(codes: Array, size: int) -> Array:
     xp = namespace(codes)

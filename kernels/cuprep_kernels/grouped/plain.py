@@ -3,12 +3,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuprep_kernels.grouped import Grouping, counts_of, sums_by_group
+from cuprep_kernels.grouped import Grouping, sums_by_group
 from cuprep_kernels.order.definitions import neighbouring_ranks
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.by_column import map_batches
 from cuprep_kernels.runtime.chunks import fold_rows
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.runtime.transfer import to_host
 
 
 def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
@@ -24,16 +25,21 @@ def totals(X: Matrix, grouping: Grouping) -> np.ndarray:
 def neighbours(X: Matrix, grouping: Grouping, shares: np.ndarray, keep: Callable) -> None:
     """Give `keep` the values on either side of each quantile.
 
-    Each column is sorted by value, and then stably by group.
+    Columns are sorted by value, and then stably by group.
     """
-    xp, n_groups = X.xp, grouping.n_groups
-    for j in range(X.n_columns):
-        column = dense(X.columns(slice(j, j + 1)))[:, 0]
-        order = xp.argsort(column, kind="stable")
-        groups = xp.where(xp.isnan(column), n_groups, grouping.codes.astype(np.int32))
-        ordered = column[order[xp.argsort(groups[order], kind="stable")]]
-        counts = to_host(counts_of(groups, n_groups + 1))[:-1]
+    xp = X.xp
+
+    def task(columns: list[int], batch: Array) -> list[None]:
+        cells, (codes, n_groups) = batch.ravel(), grouping.repeated(len(columns))
+        order = xp.argsort(cells, kind="stable")
+        groups = xp.where(xp.isnan(cells), n_groups, codes.astype(np.int32))[order]
+        by_group = xp.argsort(groups, kind="stable")
+        starts = to_host(xp.searchsorted(groups[by_group], xp.arange(n_groups + 1, dtype=np.int32)))
+        counts = np.diff(starts)
         *ranks, weight = neighbouring_ranks(counts, shares[:, None], "linear")
-        places = np.minimum(np.array(ranks) + (counts.cumsum() - counts), X.n_rows - 1)
-        values = to_host(ordered[xp.asarray(places)]).astype(np.float64)
-        keep(j, *np.where(counts > 0, values, np.nan), weight)
+        places = xp.asarray(np.minimum(np.array(ranks) + starts[:-1], len(cells) - 1))
+        values = to_host(cells[order[by_group[places]]]).astype(np.float64)
+        found = *np.where(counts > 0, values, np.nan), weight
+        return list(map(keep, columns, *(np.split(x, len(columns), axis=1) for x in found)))
+
+    map_batches(task, X, range(X.n_columns))

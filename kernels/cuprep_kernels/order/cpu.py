@@ -23,6 +23,7 @@ from cuprep_kernels.order.buckets import (
     slot_about,
     slot_in_node,
 )
+from cuprep_kernels.order.plain import search_rows as search_rows
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.intrinsics import Lowering, Operands

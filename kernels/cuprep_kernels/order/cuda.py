@@ -17,7 +17,7 @@ from cuprep_kernels.order.buckets import (
     slot_in_node,
 )
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array, ceil_div
+from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.cells import (
     BATCH,
     Share,
@@ -178,3 +178,22 @@ def sift(
 
     reduce_rows(scan, lambda *_: None, X)
     return xp.sort(out, axis=1), tally
+
+
+@gpu_kernel
+def _search(ordered: Array, owners: Array, probes: Array, passes_equals: bool, out: Array) -> None:
+    me = cuda.grid(1)
+    if me < len(out):
+        row, x, low, high = ordered[owners[me]], probes[me], 0, ordered.shape[1]
+        while low < high:
+            middle = (low + high) >> 1
+            is_before = row[middle] < x or (passes_equals and row[middle] == x)
+            low, high = (middle + 1, high) if is_before else (low, middle)
+        out[me] = low
+
+
+def search_rows(ordered: Array, probes: list[np.ndarray], side: str) -> Array:
+    xp, owners = namespace(ordered), np.arange(len(probes)).repeat(list(map(len, probes)))
+    out, flat = xp.empty(len(owners), np.int64), xp.asarray(np.concatenate(probes))
+    gpu.launch_each(_search, len(out), ordered, xp.asarray(owners), flat, side == "right", out)
+    return out

@@ -15,7 +15,7 @@ from cuprep_kernels.order.buckets import (
     slot_about,
 )
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.by_column import map_batches
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
@@ -39,7 +39,10 @@ def count(X: Matrix, grid: Grid) -> Array:
     def count_column(j: int, column: Array) -> Array:
         return counts_of(_slots(j, column, grid) - j * own, own)
 
-    return X.xp.concatenate(map_columns(count_column, X, range(X.n_columns)))
+    def count_batch(columns: list[int], batch: Array) -> list[Array]:
+        return list(map(count_column, columns, batch))
+
+    return X.xp.concatenate(map_batches(count_batch, X, range(X.n_columns)))
 
 
 def _slots_in_nodes(keys: Array, nodes: Array) -> Array:
@@ -67,3 +70,8 @@ def sift(
         np.minimum.at(tally.least, opened - tree.first_open, keys)
         np.maximum.at(tally.most, opened - tree.first_open, keys)
     return out, tally
+
+
+def search_rows(ordered: Array, probes: list[np.ndarray], side: str) -> Array:
+    xp, pairs = namespace(ordered), zip(ordered, probes, strict=True)
+    return xp.concatenate([xp.searchsorted(row, xp.asarray(own), side) for row, own in pairs])

@@ -19,6 +19,7 @@ from cuprep_kernels.order.buckets import (
 )
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import to_host
 
 _LEAST_BUCKETS = 1000  # at a power of two, all columns would share the same sets of the cache
@@ -76,9 +77,9 @@ def select(
         tree, n_slots = _grown(tree, small, large)
         candidates, tally = kernels.sift(X, grid, tree, n_slots, capacity)
         places = X.xp.asarray(small.column), X.xp.asarray(positions)
-        values.flat[small.place] = to_host(candidates[places])
+        values.flat[small.place], *counted = to_host_together(candidates[places], *tally)
         del candidates
-        targets = _narrowed(large, tree, n_slots, BucketCounts._make(map(to_host, tally)))
+        targets = _narrowed(large, tree, n_slots, BucketCounts._make(counted))
         is_single = targets.low == targets.high
         values.flat[targets.place[is_single]] = values_of(targets.low[is_single])
         targets = targets.where(~is_single)

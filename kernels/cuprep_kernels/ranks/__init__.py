@@ -10,7 +10,7 @@ import numpy as np
 
 from cuprep_kernels.factorize import require_few_enough
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.by_column import as_index, map_batches
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import costly_op, op
@@ -34,7 +34,11 @@ def doubled_ranks(kernels: ModuleType, X: Matrix) -> Array:
     require_few_enough(X.n_rows)
     require_room("ranking the table", 4 * X.n_rows * X.n_columns, X.backend)
     out = X.xp.zeros((X.n_columns, X.n_rows), np.uint32)
-    map_columns(lambda j, column: kernels.rank(column, out[j]), X, range(X.n_columns))
+
+    def rank(columns: list[int], batch: Array) -> list[None]:
+        return [kernels.rank(batch, out[as_index(columns)])]
+
+    map_batches(rank, X, range(X.n_columns))
     return out
 
 

@@ -21,8 +21,9 @@ def _spread(values: Array, order: Array, out: Array) -> None:
             start = stop
 
 
-def rank(column: np.ndarray, out: np.ndarray) -> None:
-    _spread(*sort(column), out)
+def rank(batch: np.ndarray, out: np.ndarray) -> None:
+    for column, own in zip(batch, out, strict=True):
+        _spread(*sort(column), own)
 
 
 @cpu_kernel

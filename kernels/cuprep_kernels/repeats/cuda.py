@@ -8,22 +8,39 @@ from cuprep_kernels.runtime.jit import gpu_kernel
 
 cuda = import_cuda()
 
+_SECTOR = 32  # bytes, the least that a GPU fetches
+_EVERY_LANE = 0xFFFFFFFF
+
+
+def _threads_a_row(cells: Array) -> int:
+    """Return a power of two. Where a row lies together, its threads fetch whole sectors of it."""
+    if cells.strides[0] <= cells.strides[1]:
+        return 1
+    return min(_SECTOR // cells.itemsize, 1 << cells.shape[1].bit_length() - 1)
+
 
 @gpu_kernel
-def _add_hashes(cells: Array, magnitude: int, infinity: int, salts: Array, hashes: Array) -> None:
-    i = cuda.grid(1)
+def _add_hashes(
+    cells: Array, magnitude: int, infinity: int, salts: Array, n_threads: int, hashes: Array
+) -> None:
+    (i, me), total = divmod(cuda.grid(1), n_threads), np.uint64(0)
     if i < len(cells):
-        total, source = hashes[i], i * cells.strides[0]
-        for j in range(len(salts)):
+        source = i * cells.strides[0]
+        for j in range(me, len(salts), n_threads):
             word = canonical(peek(cells, source + j * cells.strides[1]), magnitude, infinity)
             total += cell_hash(word, peek(salts, j * salts.strides[0]))
-        hashes[i] = total
+    while n_threads > 1:
+        n_threads >>= 1
+        total += np.uint64(cuda.shfl_xor_sync(_EVERY_LANE, np.int64(total), n_threads))
+    if i < len(cells) and not me:
+        hashes[i] += total
 
 
 def hash_rows(parts: list[Words], salts: list[Array]) -> Array:
     hashes = namespace(salts[0]).zeros(len(parts[0].cells), np.uint64)
     for part, salt in zip(parts, salts, strict=True):
-        launch_each(_add_hashes, len(hashes), *part, salt, hashes)
+        n_threads = _threads_a_row(part.cells)
+        launch_each(_add_hashes, len(hashes) * n_threads, *part, salt, n_threads, hashes)
     return hashes
 
 
@@ -45,12 +62,14 @@ def link(hashes: Array) -> EqualPairs:
 
 
 @gpu_kernel
-def _differ(cells: Array, magnitude: int, infinity: int, pairs: EqualPairs, found: Array) -> None:
-    i = cuda.grid(1)
+def _differ(
+    cells: Array, magnitude: int, infinity: int, pairs: EqualPairs, n_threads: int, found: Array
+) -> None:
+    i, me = divmod(cuda.grid(1), n_threads)
     if i >= len(pairs.later):
         return
     own, other = pairs.later[i] * cells.strides[0], pairs.earlier[i] * cells.strides[0]
-    for j in range(cells.shape[1]):
+    for j in range(me, cells.shape[1], n_threads):
         a, b = peek(cells, own + j * cells.strides[1]), peek(cells, other + j * cells.strides[1])
         if canonical(a, magnitude, infinity) != canonical(b, magnitude, infinity):
             cuda.atomic.max(found, 0, 1)
@@ -59,5 +78,6 @@ def _differ(cells: Array, magnitude: int, infinity: int, pairs: EqualPairs, foun
 def any_differ(parts: list[Words], pairs: EqualPairs) -> bool:
     found = namespace(pairs.later).zeros(1, np.int32)
     for part in parts:
-        launch_each(_differ, len(pairs.later), *part, pairs, found)
+        n_threads = _threads_a_row(part.cells)
+        launch_each(_differ, len(pairs.later) * n_threads, *part, pairs, n_threads, found)
     return bool(found[0])

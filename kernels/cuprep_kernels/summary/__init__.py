@@ -84,7 +84,7 @@ def summarise(
 
 @op
 def summarise_each(kernels: ModuleType, columns: Array) -> Summary:
-    """Summarise each row of a C-ordered array of floats as a group. It may sort them."""
+    """Summarise each row of a C-ordered array of numbers as a group. It may sort them."""
     xp, cells, (width, length) = namespace(columns), sortable(columns), columns.shape
     counts = xp.zeros((2, width), np.int64)
     cells = kernels.sort_rows(cells, counts[0]).ravel()

@@ -2,6 +2,7 @@ import numpy as np
 
 from cuprep_kernels.grouped import Grouping, central_codes, counts_of
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.by_column import sorted_rows
 from cuprep_kernels.summary import GroupLayout, Summary, last_value
 from cuprep_kernels.summary.counted import HIGH, LOW, landmark_ranks, measures_of, power_sums
 
@@ -12,10 +13,10 @@ def lay_out(grouping: Grouping) -> GroupLayout:
 
 
 def sort_rows(cells: Array, counts: Array) -> Array:
-    xp = namespace(cells)
-    missing = xp.isnan(cells)
-    counts[:] = cells.shape[1] - missing.sum(axis=1)
-    return xp.sort(xp.where(missing, cells.dtype.type(np.inf), cells), axis=1)
+    counts[:] = cells.shape[1]
+    if cells.dtype.kind == "f":
+        counts -= namespace(cells).isnan(cells).sum(axis=1)
+    return sorted_rows(cells)
 
 
 def sort_groups(layout: GroupLayout, values: Array, missing: Array | None, counts: Array) -> Array:

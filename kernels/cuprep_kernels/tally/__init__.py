@@ -2,6 +2,9 @@
 
 A *place* is a position among the distinct values: a cut at place `i` lies just below value `i`.
 All sums are integers, so neither the order of the rows nor the back end can move a cut.
+
+The columns of a batch lie one after the other in one table. *Intervals* are a host array with a
+row for each: its first place, and the place after its last value.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,10 +15,11 @@ import numpy as np
 
 from cuprep_kernels.factorize import MAX_ROWS
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.by_column import map_columns
+from cuprep_kernels.runtime.by_column import map_batches
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.tally.scores import Criterion, first_best
+from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.tally.scores import Criterion
 
 Result = TypeVar("Result")
 
@@ -42,10 +46,26 @@ class RunningSums(NamedTuple):
     n_rows: Array
     sums: Array
 
+    @property
+    def backend(self) -> str:
+        return backend_of(self.sums)
+
+    @property
+    def size(self) -> int:
+        return len(self.sums)
+
 
 class Split(NamedTuple):
     gain: float  # the fall in impurity, summed over the rows; 0 if no cut helps
     place: int
+
+
+class Splits(NamedTuple):
+    """The `Split` of each of some intervals, on the host."""
+
+    gains: np.ndarray
+    places: np.ndarray
+    sides: np.ndarray | None = None  # each class's rows below and above each place
 
 
 @op
@@ -54,21 +74,22 @@ def tally_classes(
     X: Matrix,
     which: Sequence[int],
     classes: Array,
-    use: Callable[[Array, ClassCounts], Result],
+    use: Callable[[Array, ClassCounts, np.ndarray], list[Result]],
 ) -> list[Result]:
-    """Return `use(distinct values, their table)` for some columns. Each table lasts for that call.
+    """Join `use(distinct values, their table, each column's interval)` for batches of columns.
 
-    Rows in which the column is NaN are left out. `classes` are small integers on X's back end.
+    Each table lasts for that call. Rows in which a column is NaN lie outside its interval.
+    `classes` are small integers on X's back end.
     """
     if X.n_rows > MAX_ROWS:
         raise ValueError(f"counting classes takes at most {MAX_ROWS:,} rows, not {X.n_rows:,}")
     by_class = X.xp.argsort(classes, kind="stable")
     classes = classes[by_class].astype(np.int32)
 
-    def tally(column: Array) -> tuple[Array, ClassCounts]:
-        return kernels.count_classes(*kernels.sort(column.take(by_class)), classes)
+    def tally(_: list[int], batch: Array) -> list[Result]:
+        return use(*kernels.count_classes(batch.take(by_class, axis=1), classes))
 
-    return map_columns(lambda _, column: use(*tally(column)), X, which)
+    return map_batches(tally, X, which)
 
 
 @op
@@ -77,20 +98,11 @@ def tally_numbers(
     X: Matrix,
     which: Sequence[int],
     target: Array,
-    use: Callable[[Array, RunningSums], Result],
+    use: Callable[[Array, RunningSums, np.ndarray], list[Result]],
 ) -> list[Result]:
     """Work as `tally_classes` does, for a target of finite floats."""
-    xp, amounts = X.xp, _in_fixed_point(target)
-
-    def tally(column: Array) -> tuple[Array, RunningSums]:
-        values, order = kernels.sort(column)
-        is_edge, sums = xp.ones(len(values) + 1, bool), xp.zeros(len(values) + 1, np.int64)
-        is_edge[1:-1] = values[1:] != values[:-1]
-        xp.cumsum(amounts.take(order), out=sums[1:])
-        edges = xp.flatnonzero(is_edge)
-        return values.take(edges[:-1]), RunningSums(edges, sums.take(edges))
-
-    return map_columns(lambda _, column: use(*tally(column)), X, which)
+    amounts = _in_fixed_point(target)
+    return map_batches(lambda _, batch: use(*kernels.running_sums(batch, amounts)), X, which)
 
 
 def _in_fixed_point(target: Array) -> Array:
@@ -104,44 +116,42 @@ def _in_fixed_point(target: Array) -> Array:
 
 @op
 def class_totals(
-    kernels: ModuleType, table: ClassCounts, start: int, stop: int, size: int
+    kernels: ModuleType, table: ClassCounts, intervals: np.ndarray, size: int
 ) -> np.ndarray:
-    """Count the rows between two places, in each of `size` classes."""
-    return kernels.totals(table, start, stop, size)
+    """Count the rows of each interval, in each of `size` classes."""
+    return kernels.totals(table, intervals, size)
 
 
 @op
-def class_split(
-    kernels: ModuleType, table: ClassCounts, start: int, stop: int, criterion: Criterion
-) -> Split:
-    """Return the best cut between two places. Of equal ones it is the lowest."""
-    return Split(*kernels.best_split(table, start, stop, criterion))
+def class_splits(
+    kernels: ModuleType,
+    table: ClassCounts,
+    intervals: np.ndarray,
+    criterion: Criterion,
+    with_sides: bool = False,
+) -> Splits:
+    """Return the best cut in each interval, none of them empty. Of equal cuts it is the lowest."""
+    return kernels.best_splits(table, intervals, criterion, with_sides)
 
 
-def variance_split(table: RunningSums, start: int, stop: int) -> Split:
-    """Return the cut between two places that most lowers a numeric target's variance.
+@op
+def variance_splits(kernels: ModuleType, table: RunningSums, intervals: np.ndarray) -> Splits:
+    """Return the cut that most lowers a numeric target's variance, in intervals of several values.
 
-    The gain is in the table's own unit.
+    Gains are in the table's own unit.
     """
-    n_rows, sums = (part[start + 1 : stop + 1] - part[start] for part in table)
-    size = int(n_rows[-1])
-    whole, rest = divmod(int(sums[-1]), size)  # the mean, whose whole part comes off exactly
-    sums -= n_rows * whole
-    below = n_rows[:-1].astype(np.float64)
-    excess = sums[:-1] - below * (rest / size)
-    excess *= excess
-    excess /= below * (size - below)
-    best = first_best(excess)
-    gain = float(excess[best]) * size
-    return Split(gain if gain > size else 0.0, start + 1 + best)  # less is the targets' rounding
+    return kernels.variance_splits(table, intervals)
 
 
 @op
-def borders(kernels: ModuleType, table: ClassCounts, by_majority: bool) -> Array:
-    """Return the places at which the classes change, by the rule of `scores.is_border`."""
+def borders(
+    kernels: ModuleType, table: ClassCounts, columns: np.ndarray, by_majority: bool
+) -> Array:
+    """Return the places inside the columns at which the classes change, by `scores.is_border`."""
     xp = namespace(table.starts)
-    marks = xp.zeros(len(table.starts) - 1, bool)
-    kernels.mark_borders(table, by_majority, marks)
+    marks = xp.zeros(len(table.starts), bool)
+    kernels.mark_borders(table, by_majority, marks[:-1])
+    marks[xp.asarray(columns.ravel())] = False
     return xp.flatnonzero(marks)
 
 
@@ -162,10 +172,15 @@ def merged(table: ClassCounts, places: Array) -> ClassCounts:
     )
 
 
+def on_host(table: ClassCounts, start: int, stop: int) -> ClassCounts:
+    """Return the table between two places, on the host."""
+    starts = to_host(table.starts[start : stop + 1])
+    entries = slice(int(starts[0]), int(starts[-1]))
+    return ClassCounts(starts - starts[0], *(to_host(part[entries]) for part in table[1:]))
+
+
 def part_of(table: ClassCounts, start: int, stop: int) -> tuple[ClassCounts, int]:
     """Return a host table between two places, with its classes renumbered, and their number."""
-    starts = table.starts[start : stop + 1]
-    entries = slice(starts[0], starts[-1])
-    present, classes = np.unique(table.classes[entries], return_inverse=True)
-    part = ClassCounts(starts - starts[0], classes.astype(np.int32), table.counts[entries])
-    return part, len(present)
+    part = on_host(table, start, stop)
+    present, classes = np.unique(part.classes, return_inverse=True)
+    return part._replace(classes=classes.astype(np.int32)), len(present)

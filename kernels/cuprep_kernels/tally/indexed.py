@@ -35,7 +35,7 @@ class Index:
     """A table on the host, with its tree."""
 
     def __init__(self, table: ClassCounts, criterion: Criterion) -> None:
-        self.table = ClassCounts(*map(to_host, table))
+        self.table = table
         self.criterion = criterion._replace(terms=to_host(criterion.terms))
         n_classes = criterion.n_classes
         leaf = max(_LEAST_LEAF, n_classes)
@@ -49,7 +49,7 @@ class Index:
         _grow(self.table, self._tree, np.zeros(n_classes, np.int64))
 
     def split(self, start: int, stop: int) -> tuple[Split, np.ndarray, np.ndarray]:
-        """Return the `class_split`, and each class's rows on the two sides of the cut."""
+        """Return the best cut, and each class's rows on the two sides of the cut."""
         below, whole, _ = counts = np.zeros((3, self.criterion.n_classes), np.int64)
         gain, place, _ = _search(self.table, self._tree, start, stop, self.criterion, counts)
         return Split(gain, place), below, whole - below

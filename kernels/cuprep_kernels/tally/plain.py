@@ -2,39 +2,82 @@ import numpy as np
 
 from cuprep_kernels.grouped import counts_of
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.by_column import row_orders
 from cuprep_kernels.runtime.transfer import to_host
-from cuprep_kernels.tally import ClassCounts
+from cuprep_kernels.tally import ClassCounts, RunningSums, Splits
 from cuprep_kernels.tally.scores import ROUNDING, Criterion, first_best
 
 
-def sort(column: Array) -> tuple[Array, Array]:
-    xp = namespace(column)
-    rows = xp.flatnonzero(column == column)
-    values = column.take(rows) + 0  # which makes -0 into 0
-    order = xp.argsort(values, kind="stable")
-    return values.take(order), rows.take(order)
+def _sorted(batch: Array) -> tuple[Array, Array, Array]:
+    """Return each column's values in order, their rows, and a mark at the first of equal ones.
+
+    Each column gets one more row, so that it ends in a run of NaN, which parts it from the next.
+    """
+    xp = namespace(batch)
+    padded = xp.full((len(batch), batch.shape[1] + 1), np.nan, batch.dtype)
+    xp.add(batch, 0, out=padded[:, :-1])  # which makes -0 into 0
+    order, is_first = row_orders(padded), xp.ones(padded.shape, bool)
+    values = xp.take_along_axis(padded, order, axis=1)
+    is_first[:, 1:] = (values[:, 1:] != values[:, :-1]) & ~xp.isnan(values[:, :-1])
+    return values, order, is_first
 
 
-def count_classes(values: Array, order: Array, classes: Array) -> tuple[Array, ClassCounts]:
-    xp, classes = namespace(values), classes.take(order)
-    is_new_value = xp.ones(len(values) + 1, bool)
-    is_new_value[1:-1] = values[1:] != values[:-1]
-    is_new_entry = is_new_value.copy()
-    is_new_entry[1:-1] |= classes[1:] != classes[:-1]
+def _distinct(values: Array, firsts: Array) -> tuple[Array, np.ndarray]:
+    """Return the values at these flat positions but the last, and each column's interval."""
+    xp, (width, length) = namespace(values), values.shape
+    bounds = to_host(xp.searchsorted(firsts, xp.arange(width + 1) * length))
+    return values.take(firsts[:-1]), np.column_stack([bounds[:-1], bounds[1:] - 1])
+
+
+def _of_rows(entries: Array, order: Array) -> Array:
+    xp = namespace(entries)
+    return xp.concatenate([entries, xp.zeros(1, entries.dtype)]).take(order)
+
+
+def count_classes(batch: Array, classes: Array) -> tuple[Array, ClassCounts, np.ndarray]:
+    xp, (values, order, is_new_value) = namespace(batch), _sorted(batch)
+    classes, is_new_entry = _of_rows(classes, order), is_new_value.copy()
+    del order
+    is_new_entry[:, 1:] |= (classes[:, 1:] != classes[:, :-1]) & ~xp.isnan(values[:, 1:])
     firsts = xp.flatnonzero(is_new_entry)
     starts = xp.flatnonzero(is_new_value.take(firsts))
     counts = (firsts[1:] - firsts[:-1]).astype(np.int32)
     table = ClassCounts(starts.astype(np.int32), classes.take(firsts[:-1]), counts)
-    return values.take(firsts.take(starts[:-1])), table
+    distinct, columns = _distinct(values, firsts.take(starts))
+    return distinct, table, columns
 
 
-def totals(table: ClassCounts, start: int, stop: int, n_classes: int) -> np.ndarray:
-    entries = slice(int(table.starts[start]), int(table.starts[stop]))
-    classes, counts = to_host(table.classes[entries]), to_host(table.counts[entries])
-    return np.bincount(classes, counts, n_classes).astype(np.int64)
+def running_sums(batch: Array, amounts: Array) -> tuple[Array, RunningSums, np.ndarray]:
+    xp, (values, order, is_first) = namespace(batch), _sorted(batch)
+    amounts, firsts = _of_rows(amounts, order), xp.flatnonzero(is_first)
+    del order
+    sums = amounts.cumsum(axis=1).take(firsts) - amounts.take(firsts)
+    distinct, columns = _distinct(values, firsts)
+    return distinct, RunningSums(firsts, sums), columns
 
 
-def best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) -> tuple:
+def totals(table: ClassCounts, intervals: np.ndarray, n_classes: int) -> np.ndarray:
+    out = np.empty((len(intervals), n_classes), np.int64)
+    for i, (start, stop) in enumerate(intervals.tolist()):
+        entries = slice(int(table.starts[start]), int(table.starts[stop]))
+        classes, counts = to_host(table.classes[entries]), to_host(table.counts[entries])
+        out[i] = np.bincount(classes, counts, n_classes)
+    return out
+
+
+def best_splits(
+    table: ClassCounts, intervals: np.ndarray, criterion: Criterion, with_sides: bool
+) -> Splits:
+    found = [_best_split(table, start, stop, criterion) for start, stop in intervals.tolist()]
+    gains, places = map(np.array, zip(*found, strict=True))
+    if not with_sides:
+        return Splits(gains, places)
+    halves = np.column_stack([intervals[:, 0], places, places, intervals[:, 1]]).reshape(-1, 2)
+    sides = totals(table, halves, criterion.n_classes)
+    return Splits(gains, places, sides.reshape(len(places), 2, -1))
+
+
+def _best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) -> tuple:
     """Return the best gain and its place, from running sums over the entries, as `scan` does."""
     xp, terms, starts = namespace(table.starts), criterion.terms, table.starts[start : stop + 1]
     entries = slice(int(starts[0]), int(starts[-1]))
@@ -56,6 +99,25 @@ def best_split(table: ClassCounts, start: int, stop: int, criterion: Criterion) 
         gains = lower / xp.maximum(n_below, 1) + upper / n_above - uncut / size
     gain = float(gains[best := first_best(gains)])
     return (gain, start + best) if gain > size * ROUNDING else (0.0, start)
+
+
+def variance_splits(table: RunningSums, intervals: np.ndarray) -> Splits:
+    found = [_variance_split(table, *each) for each in intervals.tolist()]
+    return Splits(*map(np.array, zip(*found, strict=True)))
+
+
+def _variance_split(table: RunningSums, start: int, stop: int) -> tuple[float, int]:
+    n_rows, sums = (part[start + 1 : stop + 1] - part[start] for part in table)
+    size = int(n_rows[-1])
+    whole, rest = divmod(int(sums[-1]), size)  # the mean, whose whole part comes off exactly
+    sums -= n_rows * whole
+    below = n_rows[:-1].astype(np.float64)
+    excess = sums[:-1] - below * (rest / size)
+    excess *= excess
+    excess /= below * (size - below)
+    best = first_best(excess)
+    gain = float(excess[best]) * size
+    return gain if gain > size else 0.0, start + 1 + best  # less is the targets' rounding
 
 
 def mark_borders(table: ClassCounts, by_majority: bool, marks: Array) -> None:

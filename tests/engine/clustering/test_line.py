@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
 
 import cuprep
-from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
+from cuprep.algorithms import line_clusters
+from cuprep.algorithms.line_clusters import kohonen_weights
 from cuprep.base.arguments import stream_keys
+from cuprep_kernels.runtime.by_column import sorted_rows
 
 COLUMNS = {
     "normal": lambda rng: rng.normal(size=999),
@@ -18,6 +20,11 @@ COLUMNS = {
     "two values": lambda rng: np.array([1.0, 1, 1, 6, 6]),
     "constant": lambda rng: np.full(9, 3.0),
 }
+
+
+def kmeans_centres(values, starts):
+    ordered = sorted_rows(values[None])
+    return line_clusters.kmeans_centres(ordered, np.array([len(values)]), {0: starts})[0]
 
 
 def even_starts(values, count):

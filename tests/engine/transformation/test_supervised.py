@@ -205,16 +205,16 @@ def test_the_index_takes_over_from_either_back_end(backend, monkeypatch):
 def test_classes_that_keep_changing_take_near_linear_work(monkeypatch, call, n_classes):
     steps = []
 
-    def scanned(table, start, stop, criterion):
-        steps.append(stop - start + criterion.n_classes)
-        return tally.class_split(table, start, stop, criterion)
+    def scanned(table, intervals, criterion, with_sides):
+        steps.extend(stop - start + criterion.n_classes for start, stop in intervals)
+        return tally.class_splits(table, intervals, criterion, with_sides)
 
     def searched(*arguments, search=indexed._search):
         found = search(*arguments)
         steps.append(found[2])
         return found
 
-    monkeypatch.setattr(splitting, "class_split", scanned)
+    monkeypatch.setattr(splitting, "class_splits", scanned)
     monkeypatch.setattr(indexed, "_search", searched)
 
     for n_runs in (1000, 8000):  # a scan of each interval would take n_runs / 2 for each run

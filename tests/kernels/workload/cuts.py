@@ -13,3 +13,5 @@ def run(dtype):
     y = (X[:, 0] > 0) ^ (X[:, 1] > 1)
     cuprep.EntropyDiscretizer().fit(X, y)
     cuprep.SemiNaiveDiscretizer().fit(X.round(1), y)
+    cuprep.TreeDiscretizer(3).fit(X, X[:, 0] + X[:, 1])
+    cuprep.KBinsDiscretizer(3, strategy="kmeans").fit(X)

@@ -1,8 +1,8 @@
 """NumPy arrays, lists and GPU arrays."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import Self
 
 import numpy as np
@@ -61,6 +61,11 @@ def _common_type(blocks: list[Array], exact: list[Array]) -> np.dtype:
     common = np.result_type(*dtypes)
     rounds = common.kind == "f" and not all(cells.fits_float(each, common) for each in exact)
     return np.dtype(object) if rounds else common
+
+
+def _shift_of(placed: tuple[int, Part]) -> int | None:
+    place, part = placed
+    return part - place if isinstance(part, int) else None
 
 
 class ArrayTable(Table):
@@ -210,14 +215,15 @@ class ArrayTable(Table):
 
     def assemble(self, parts: Sequence[Part], names: Sequence[Hashable] | None = None) -> Container:
         """A GPU holds only numbers, so a result with anything else comes as NumPy's."""
-        blocks = [self._block_of(part) for part in parts]
+        joined = parts if self.gpu_data is None else list(self._adjacent_as_one(parts))
+        blocks = [self._block_of(part) for part in joined]
         exact = [
             x.labels if isinstance(x, Categorical) else b
-            for x, b in zip(parts, blocks, strict=True)
+            for x, b in zip(joined, blocks, strict=True)
         ]
         dtype = _common_type(blocks, exact)
         is_numeric = dtype.kind in "fiubc"
-        if len(blocks) == 1:
+        if len(parts) == 1:
             return self.array(blocks[0]) if is_numeric else blocks[0]
         borders = np.cumsum([0, *(block.shape[1] for block in blocks)]).tolist()
         xp = namespace(self.native) if is_numeric else np
@@ -228,6 +234,15 @@ class ArrayTable(Table):
                 block = cells.objects(block[:, 0])[:, None]
             out[:, start:stop] = block
         return self.array(out) if is_numeric else out
+
+    def _adjacent_as_one(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """Give each run of the table's own columns as one view, which a GPU copies at once."""
+        for shift, run in groupby(enumerate(parts), _shift_of):
+            own = [part for _, part in run]
+            if isinstance(first := own[0], int) and shift is not None:
+                yield self._cells[:, first : first + len(own)]
+            else:
+                yield from own
 
     def _block_of(self, part: Part) -> Array:
         if isinstance(part, int):

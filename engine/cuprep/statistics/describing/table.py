@@ -71,8 +71,8 @@ def report(
     fields = {"count": count, "missing": sizes - count, "distinct": distinct}
     dtypes = {each.picks.dtype for each in found if each.is_numeric}
     precision = np.dtype(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
-    for name, values in zip(_MEASURES, _interleaved([x.measures for x in found]), strict=True):
-        fields[name] = cells.in_precision(values, precision)
+    measures = cells.each_in_precision(_interleaved([x.measures for x in found]), precision)
+    fields |= zip(_MEASURES, measures, strict=True)
     places = xp.tile(xp.arange(len(found)), n_groups)
     rows = _key_rows(layout, len(found))
     if table.names is None:
@@ -107,7 +107,7 @@ def _picks(found: list[Described], count: Array, precision: np.dtype) -> dict[st
     common = np.result_type(*{each.picks.dtype for each in found})
     if common.kind != "f" and count.all():
         common = np.dtype(np.int64) if common.kind == "i" else common
-        picks = _interleaved([each.picks.astype(common) for each in found])
+        picks = _interleaved([each.picks for each in found]).astype(common, copy=False)
         return dict(zip(_PICKS, picks, strict=True))
     if not all(each.picks.dtype.kind == "f" or each.is_float for each in found):
         return {}
