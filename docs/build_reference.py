@@ -38,7 +38,12 @@ AREAS = {
 }
 LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns", "See Also"}
 
-WAYS = {"passes": "in passes", "sample": "on a sample", "columns": "by columns", "rows": "on all rows"}
+WAYS = {
+    "passes": "in passes",
+    "sample": "on a sample",
+    "columns": "by columns",
+    "rows": "on all rows",
+}
 # An estimator declares its own. Any other function that takes a table needs all its rows.
 WAYS_OF_FUNCTIONS = {
     **dict.fromkeys(["covariance", "correlation", "chi2_matrix", "drop_missing"], "passes"),
@@ -67,10 +72,14 @@ def sources_page() -> str:
             traits = hasattr(value, "partial_fit"), is_shared
             rows.setdefault((way, *("yes" * x for x in traits)), []).append(f"`{name}`")
     lines = ["", "| names | way | `partial_fit` | on Dask's workers |", "|---|---|---|---|"]
-    for way, *traits in sorted(rows, key=lambda key: (list(WAYS).index(key[0]), [not x for x in key])):
+    for way, *traits in sorted(
+        rows, key=lambda key: (list(WAYS).index(key[0]), [not x for x in key])
+    ):
         lines.append(f"| {' | '.join([', '.join(rows[way, *traits]), WAYS[way], *traits])} |")
     table = "\n".join(["", *lines, "", ""])
-    return re.sub(r"(?s)(?<=this table. -->).*?(?=<!--)", lambda _: table, SOURCES.read_text("utf-8"))
+    return re.sub(
+        r"(?s)(?<=this table. -->).*?(?=<!--)", lambda _: table, SOURCES.read_text("utf-8")
+    )
 
 
 def public_names() -> dict[str, dict[str, Any]]:

@@ -1,6 +1,6 @@
 """What the ways to cut a column into bins share, and the simplest of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -27,6 +27,18 @@ class BinningData(NamedTuple):
     def varying(self) -> list[int]:
         """The columns that can be cut."""
         return np.flatnonzero(~self.summary.is_constant).tolist()
+
+    def in_memory(self, columns: Sequence[int]) -> Iterator["BinningData"]:
+        """Yield the same, a column at a time unless all are at hand. X has the table's `columns`."""
+        if isinstance(self.X, Matrix):
+            yield self
+            return
+        for c in self.varying:
+            summary = Moments._make(field[c : c + 1] for field in self.summary)
+            with self.table.numbers(
+                columns=[columns[c]], allow_missing=True, near=summary.origin
+            ) as X:
+                yield BinningData(self.table, X, summary)
 
     def edges(self, cuts: list[np.ndarray]) -> list[np.ndarray]:
         """For every column, the cuts of the varying ones between its ends. NaN if it is empty."""

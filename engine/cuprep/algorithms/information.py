@@ -81,14 +81,14 @@ def findings(table: Table, target: Table, categorical: Columns, *, tested: bool)
         raise ValueError("y has only one class, so no column can tell anything about it")
     numeric = [j for j in range(table.n_columns) if j not in listed and is_quantity(table, j)]
     gains: dict[int, Finding] = {}
-    if numeric:
-        chosen = unless_all(table, numeric)
+    for group in table.groups(numeric):
+        chosen = unless_all(table, group)
         with table.numbers(columns=chosen, allow_missing=True) as X:
             summary = table.summary(X, columns=chosen, allow_missing=True, for_squares=False)
-            gains.update(zip(numeric, _after_cutting(X, classes), strict=True))
+            gains.update(zip(group, _after_cutting(X, classes), strict=True))
         for i in np.flatnonzero(summary.is_constant):  # these may still differ by rounding
-            gains[numeric[i]] = Finding(gains[numeric[i]].gain._replace(bits=0.0))
-    if others := [j for j in range(table.n_columns) if j not in gains]:
+            gains[group[i]] = Finding(gains[group[i]].gain._replace(bits=0.0))
+    for others in table.groups([j for j in range(table.n_columns) if j not in gains]):
         gains.update(zip(others, _of_coded(table, others, listed, classes), strict=True))
     gappy = sorted(j for j, found in gains.items() if tested and 0 < found.gain.share < 1)
     for some in spans(len(gappy), batch_width(table.n_rows, backend_of(classes.codes))):

@@ -93,6 +93,7 @@ class RegressionSmoother(Incremental, ColumnwiseTransformer):
 
     _cell_work = 130, 50
     _rules: ClassVar = {"degree": integer(1)}
+    _reads, _takes_made_up_rows = "passes", False
     _accumulated: _Saved
 
     def __init__(
@@ -191,5 +192,7 @@ def _columns_with_numbers(table: Table) -> list[int]:
 def _has_numbers(table: Table, j: int) -> bool:
     if table.kind(j) != "numeric":
         return False
+    if (first := getattr(table, "example", None)) and _has_numbers(first, j):
+        return True  # and the rest of a table that is not in memory need not be read
     values = table.values(j)
     return any((part == part).any() for part in (values[:1], values))

@@ -109,6 +109,10 @@ class Table(ABC):
         at_once = len(columns) if self.n_rows > _THREADED else 1
         return fold(lambda j: [task(j)], operator.iadd, columns, at_once)
 
+    def groups(self, columns: list[int]) -> list[list[int]]:
+        """Split columns into those that may be in memory together."""
+        return [columns] if columns else []
+
     # In
 
     @abstractmethod

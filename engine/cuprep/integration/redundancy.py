@@ -49,6 +49,7 @@ class RedundancyFilter(Selector):
     _rules: ClassVar[dict[str, Rule]] = {
         "threshold": number(lambda r: 0 < r <= 1, "above 0 and at most 1")
     }
+    _reads = "columns"
     _reasons: dict[int, str]
 
     def __init__(
@@ -66,9 +67,9 @@ class RedundancyFilter(Selector):
         needed: set[int] = set()
         numbers = np.flatnonzero(is_number).tolist()
         if categories := np.flatnonzero(~is_number).tolist():
-            reasons, needed = redundant_categories(table, categories, numbers)
+            reasons, needed = redundant_categories(source, categories, numbers)
         if numbers := [j for j in numbers if j not in reasons]:
-            reasons |= redundant_numbers(table, numbers, self.threshold, needed)
+            reasons |= redundant_numbers(source, numbers, self.threshold, needed)
         if table.n_rows == 1:  # in which every column looks constant
             reasons = {}
         self._support = np.ones(table.n_columns, bool)

@@ -52,6 +52,7 @@ class InformationGainSelector(RankedSelector):
         "k": HOW_MANY,
         "threshold": NONE | number(lambda bits: bits >= 0, "of at least 0"),
     }
+    _reads = "columns"
     pvalues_: np.ndarray
 
     def __init__(

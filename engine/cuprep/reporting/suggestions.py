@@ -39,7 +39,8 @@ def _cleaning(found: Findings) -> Iterator[Step]:
     if has_changes or found.arguments or found.templates.is_list or collect:
         cleaner = _call("cleaner = cuprep.ValueCleaner", **found.arguments)
         yield Step(
-            "Clean the values, as this report did.", f"{cleaner}\nX = cleaner.fit_transform(X){collect}"
+            "Clean the values, as this report did.",
+            f"{cleaner}\nX = cleaner.fit_transform(X){collect}",
         )
 
 

@@ -36,7 +36,7 @@ def _cuts_at(values: Array, places: list[list[int]]) -> list[np.ndarray]:
 
 class SupervisedDiscretizer(Discretizer, ABC):
     _cell_work = 1800, 55
-    _uses_target = True
+    _reads, _uses_target = "columns", True
 
     @abstractmethod
     def _cutter(self, X: Matrix, n_classes: int) -> Cutter: ...
@@ -44,7 +44,8 @@ class SupervisedDiscretizer(Discretizer, ABC):
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "range")
         sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
-        self._set_cuts(sample, self._cuts_for(sample, as_target(source.y, source.table, self)))
+        target, parts = as_target(source.y, source.table, self), sample.in_memory(self._chosen)
+        self._set_cuts(sample, [cuts for part in parts for cuts in self._cuts_for(part, target)])
 
     def _cuts_for(self, sample: BinningData, target: Table) -> list[np.ndarray]:
         with classes_of(target) as (codes, counts):

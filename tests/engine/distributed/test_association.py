@@ -54,9 +54,6 @@ def test_columns_of_a_mixed_frame(columns):
 
 def test_refusals_read_nothing():
     X = pd.DataFrame(rows("plain"), columns=list("abcd"))
-    with passes() as made:
-        with pytest.raises(TypeError, match="spearman"):
-            correlation(partitioned(X), "spearman")
-        with pytest.raises(ValueError, match="'e' holds text"):
-            covariance(partitioned(X.assign(e="word")))
+    with passes() as made, pytest.raises(ValueError, match="'e' holds text"):
+        covariance(partitioned(X.assign(e="word")))
     assert not made

@@ -88,7 +88,9 @@ def fatal_once(X, folder, reading):
     return da.map_blocks(read, partitioned(X), meta=X[:0])
 
 
-@pytest.mark.parametrize(("name", "reading"), [("PCA", 1), ("RobustScaler", 2), ("AutoPreprocessor", 3), ("Pipeline", 2)])
+@pytest.mark.parametrize(
+    ("name", "reading"), [("PCA", 1), ("RobustScaler", 2), ("AutoPreprocessor", 3), ("Pipeline", 2)]
+)
 def test_a_fit_outlives_a_worker(client, rng, tmp_path, name, reading):
     X, _ = ENTRIES[name].data(rng)
     client.wait_for_workers(N_WORKERS, timeout=60)

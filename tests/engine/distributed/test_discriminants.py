@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.covariance import LedoitWolf
 
 from cuprep import LinearDiscriminantAnalysis as LDA
 from tests.engine.distributed.partitioned import in_memory, partitioned, passes
@@ -71,13 +70,8 @@ def test_batches_of_timestamps(shrinkage):
 
 
 def test_refusals():
-    with passes() as made:
-        with pytest.raises(TypeError, match="covariance_estimator"):
-            LDA("lsqr", covariance_estimator=LedoitWolf()).fit(partitioned(X), Y)
-        with pytest.raises(TypeError, match="Dask"):
-            LDA().fit(X, Y).score(X, partitioned(Y))
-        with pytest.raises(ValueError, match="requires y"):
-            LDA().fit(partitioned(X), None)
+    with passes() as made, pytest.raises(ValueError, match="requires y"):
+        LDA().fit(partitioned(X), None)
     assert not made
     for y in (np.arange(200), Y / 2):
         with pytest.raises(ValueError, match="continuous"):

@@ -143,9 +143,6 @@ def test_a_later_batch_keeps_large_integers_whole():
 
 
 def test_what_cannot_be_served_is_refused(mixed, monkeypatch):
-    with passes() as computed, pytest.raises(ValueError, match="whole columns in memory"):
-        SimpleImputer(strategy=np.max).fit(partitioned(mixed))
-    assert not computed
     with pytest.raises(TypeError, match="'even' holds numbers or times as objects"):
         GroupImputer("group").fit(partitioned(mixed.astype({"even": object})))
     monkeypatch.setattr(value_counts, "_MOST_COUNTS", 9)

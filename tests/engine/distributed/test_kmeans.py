@@ -60,9 +60,6 @@ def test_results_are_lazy_and_no_labels_are_kept(collection):
 
 
 def test_refusals_read_nothing():
-    with passes() as made:
-        with pytest.raises(TypeError, match="callable init"):
-            KMeans(2, init=lambda X, k, random_state: X[:k]).fit(partitioned(blobs()))
-        with pytest.raises(ValueError, match="initial centers"):
-            KMeans(2, init=blobs()[:3]).fit(partitioned(blobs()))
+    with passes() as made, pytest.raises(ValueError, match="initial centers"):
+        KMeans(2, init=blobs()[:3]).fit(partitioned(blobs()))
     assert not made

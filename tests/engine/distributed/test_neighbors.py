@@ -76,9 +76,6 @@ def test_lof_with_fewer_locations_than_neighbours_and_large_integers(rng):
 
 def test_lof_refuses_what_needs_the_rows(rng):
     X = tied(rng, 30)
-    with passes() as made, pytest.raises(TypeError, match="novelty=True"):
-        LocalOutlierFactor(novelty=True).fit(partitioned(X))
-    assert not made
     with pytest.raises(TypeError, match="kneighbors"):
         LocalOutlierFactor().fit(partitioned(X)).kneighbors(X)
     X[20, 1] = np.nan

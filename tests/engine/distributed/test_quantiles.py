@@ -93,9 +93,3 @@ def test_one_hot_bins_are_those_in_memory(rng, collection, encode):
     if encode == "onehot":
         found, expected = found.toarray(), expected.toarray()
     assert_array_equal(found, expected)
-
-
-def test_clustered_bins_need_a_subsample():
-    with passes() as computed, pytest.raises(ValueError, match="pass subsample"):
-        cuprep.KBinsDiscretizer(strategy="kmeans").fit(partitioned(np.eye(9)))
-    assert not computed

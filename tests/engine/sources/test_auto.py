@@ -69,6 +69,18 @@ def test_the_fit_is_that_in_memory(messy, tmp_path, kind, most_loaded, monkeypat
     assert {"inches", "plan code", "id", "same"}.isdisjoint(found.get_feature_names_out())
 
 
+@pytest.mark.parametrize("kind", ["folder", "Dask"])
+def test_the_same_columns_are_redundant(messy, tmp_path, kind):
+    income, height = (messy[name].to_numpy() for name in ("income", "height"))
+    table = messy.drop(["place"]).append_column("sum", [income + height])
+    fits = [
+        cuprep.RedundancyFilter().fit(X)
+        for X in (SOURCES[kind](table, tmp_path), in_memory(kind, table))
+    ]
+    assert fits[0].dropped_ == fits[1].dropped_
+    assert set(fits[0].dropped_) == {"inches", "plan code", "same", "sum"}
+
+
 def test_a_copy_that_one_late_row_breaks_is_kept(rng, tmp_path, monkeypatch):
     monkeypatch.setattr("cuprep.auto.repeats.MOST_LOADED", 0)
     x = rng.normal(size=N)

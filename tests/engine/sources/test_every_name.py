@@ -6,6 +6,7 @@ from pathlib import Path
 import dask
 import numpy as np
 import pytest
+from sklearn.covariance import LedoitWolf
 
 import cuprep
 from tests.engine.catalogue import ROW_BY_ROW
@@ -85,6 +86,33 @@ def test_y_may_name_a_column(rng, tmp_path, entry, kind):
     assert fitted.n_features_in_ == 4
     assert_same(entry.use(fitted, given), expected)
     assert_same(entry.use(fitted, rows), expected)
+
+
+NEED_THEIR_ROWS = {
+    "spearman": lambda X, y: cuprep.correlation(X, "spearman"),
+    "callable strategy": lambda X, y: cuprep.SimpleImputer(strategy=np.max).fit_transform(X),
+    "group medians": lambda X, y: cuprep.GroupImputer("age", strategy="median").fit_transform(X),
+    "k-means bins": lambda X, y: (
+        cuprep.KBinsDiscretizer(2, strategy="kmeans", subsample=None).fit(X).bin_edges_[1]
+    ),
+    "callable init": lambda X, y: (
+        cuprep.KMeans(2, init=lambda rows, k, random_state: rows[:k]).fit(X).labels_
+    ),
+    "covariance_estimator": lambda X, y: (
+        cuprep.LinearDiscriminantAnalysis("lsqr", covariance_estimator=LedoitWolf()).fit(X, y).coef_
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ["folder", "Dask"])
+@pytest.mark.parametrize("call", NEED_THEIR_ROWS)
+def test_arguments_that_need_the_rows_load_them(rng, tmp_path, call, kind):
+    table, y = table_for(
+        Name(call, None, nominal=call == "group medians", skips_missing=call == "group medians"),
+        rng,
+    )
+    run = NEED_THEIR_ROWS[call]
+    assert_same(run(SOURCES[kind](table, tmp_path), y), run(in_memory(kind, table), y))
 
 
 @each_name(lambda entry: WAY_OF(entry.name))

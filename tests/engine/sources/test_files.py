@@ -142,7 +142,9 @@ def test_rows_that_do_not_fit_are_refused_unread(table, tmp_path, columns_read):
 
 
 @pytest.mark.parametrize("n_rows", [90, 12_000])
-def test_a_report_describes_all_rows_or_says_that_it_drew_some(table, tmp_path, n_rows, monkeypatch):
+def test_a_report_describes_all_rows_or_says_that_it_drew_some(
+    table, tmp_path, n_rows, monkeypatch
+):
     monkeypatch.setattr("cuprep.data.sources.scan.MOST_ROWS", 5000)
     table = table.take(np.arange(n_rows) % 90)
     names = {"X": file(table, tmp_path)}
@@ -157,7 +159,10 @@ def test_a_report_describes_all_rows_or_says_that_it_drew_some(table, tmp_path, 
 def test_large_integers_stay_exact_beside_a_batch_of_nulls(tmp_path):
     rows = np.arange(90)
     table = pa.table({"ns": pa.array(2**60 + rows**2, mask=(rows > 20) & (rows < 50))})
-    assert_same(cuprep.RobustScaler().fit_transform(file(table, tmp_path)), cuprep.RobustScaler().fit_transform(table))
+    assert_same(
+        cuprep.RobustScaler().fit_transform(file(table, tmp_path)),
+        cuprep.RobustScaler().fit_transform(table),
+    )
 
 
 def test_y_in_memory_must_have_a_value_for_each_row(table, tmp_path):

@@ -34,7 +34,8 @@ def open_source(
     """Yield the source for X, with its GPU current. `y` may name one of its columns.
 
     A step whose `reading` is not in passes gets a table that loads what it asks for, unless X is a
-    Dask collection and the step `is_distributed`. `takes_column` lets X be a lone column.
+    Dask collection and the step `is_distributed`. By "columns", its `numbers` still stream.
+    `takes_column` lets X be a lone column.
     """
     if isinstance(X, Source):  # which one step hands to another, and its first reader closes
         X.y, X.weight = y, weight
@@ -46,7 +47,7 @@ def open_source(
     X, y = split_target(X, y)
     with call_with((X, y, weight, strata)):
         if is_scanned(X):
-            source: Source = ScanSource(as_scan(X), y, weight, is_streamed)
+            source: Source = ScanSource(as_scan(X), y, weight, is_streamed or reading == "columns")
         elif is_dask(X):
             from cuprep.data.sources.dask import DaskTable
             from cuprep.data.sources.dask_source import DaskSource

@@ -116,5 +116,7 @@ def _as_numbers(
         if X.dtype != dtype:
             raise TypeError("a partition's column types differ from those that the table declares")
         if is_fixed and (X.origin != origin).any():  # missing cells have made floats of integers
-            X = Matrix(dense(X) + X.xp.asarray(X.origin - origin), dtype, np.asarray(origin), X.backend)
+            X = Matrix(
+                dense(X) + X.xp.asarray(X.origin - origin), dtype, np.asarray(origin), X.backend
+            )
         yield X

@@ -70,6 +70,9 @@ class ScanTable(Table):
     def shape(self) -> tuple[int, int]:  # type: ignore[override]
         return self.n_rows, self.n_columns
 
+    def groups(self, columns: list[int]) -> list[list[int]]:
+        return super().groups(columns) if "whole" in vars(self) else [[j] for j in columns]
+
     # What the types say
 
     def kind(self, j: int) -> Kind:
@@ -143,7 +146,11 @@ class ScanTable(Table):
         self.example.matrix(columns)  # which refuses text before any is loaded
         if columns is None or "whole" in vars(self) or self.names is None:
             return self.whole.matrix(columns, near)
-        return self._opened(self.scan.load(list(columns))).matrix(None, near)
+        is_lone = len(columns) == 1
+        table = (
+            self._place(columns[0])[0] if is_lone else self._opened(self.scan.load(list(columns)))
+        )
+        return table.matrix(None, near)
 
     def take(self, rows: Array) -> Any:
         """Return these rows in memory, from one pass."""

@@ -3,22 +3,22 @@
 import numpy as np
 from scipy import special
 
-from cuprep.data import Table
 from cuprep.data.identifiers import code_counts, is_identifier
 from cuprep.data.nominal import coded
+from cuprep.data.sources import Source
 from cuprep.integration.redundant.chance import needed_evidence, orderings, reason_if_constant
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.transfer import to_host
 
 
 def redundant_categories(
-    table: Table, columns: list[int], numbers: list[int]
+    source: Source, columns: list[int], numbers: list[int]
 ) -> tuple[dict[int, str], set[int]]:
     """The reasons for drops, and the columns that stand for the dropped ones.
 
     Of the `numbers`, those that could be a category's code take part.
     """
-    reasons = {}
+    table, reasons = source.table, {}
     twins: dict[int, int] = {}
     alike: dict[bytes, list[tuple[int, Array]]] = {}
     with coded(table, columns=columns) as (all_codes, _):
@@ -39,7 +39,7 @@ def redundant_categories(
                 del alike[key]
             else:
                 n_labels |= {int(np.count_nonzero(counted[j][1][1:])) for j, _ in group}
-        for j in _possible_codes(table, numbers, n_labels):
+        for j in _possible_codes(source, numbers, n_labels):
             with coded(table, columns=[j]) as ([codes], _):
                 if peers := alike.get(_sizes(code_counts(codes)).tobytes()):
                     peers.append((j, codes.copy()))
@@ -55,12 +55,12 @@ def _sizes(counts: np.ndarray) -> np.ndarray:
     return np.sort(counts[counts > 0])
 
 
-def _possible_codes(table: Table, numbers: list[int], n_labels: set[int]) -> list[int]:
+def _possible_codes(source: Source, numbers: list[int], n_labels: set[int]) -> list[int]:
     """The columns whose range holds just as many whole numbers as some category has labels."""
     if not numbers or not n_labels:
         return []
-    with table.numbers(len(numbers), columns=numbers, allow_missing=True) as X:
-        summary = table.summary(X, columns=numbers, allow_missing=True)
+    source.numbers(numbers, len(numbers))
+    summary = source.summary(numbers, allow_missing=True)
     ends = zip(numbers, summary.low.tolist(), summary.high.tolist(), strict=True)
     return [
         j for j, low, high in ends if low < high and low % 1 == 0 and high - low + 1 in n_labels

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuprep.data import Table
 from cuprep.integration.redundant.chance import orderings
 from cuprep_kernels.moments import Moments
+from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import scatter
 from cuprep_kernels.scatter.pairwise import pairwise_scatter
@@ -19,6 +22,7 @@ _REACH = 2  # interquartile ranges beyond a quartile
 _FEW_ROWS = 12  # whose quartiles are so unsure that the reach doubles
 _MANY = 256  # distinct values, which are evidence enough without their counts
 _EXPECTED_TIES = 3
+_PICKED_ROWS = 2**14  # which a pass brings from all columns
 
 
 class Bulk(NamedTuple):
@@ -56,7 +60,12 @@ def pairs_of(X: Matrix, summary: Moments) -> PairwiseCorrelations:
 
 
 class Columns:
-    def __init__(self, X: Matrix, summary: Moments, epsilons: np.ndarray) -> None:
+    """X has these `positions` of the table, which loads them if X is not in memory."""
+
+    def __init__(
+        self, X: Matrix, summary: Moments, epsilons: np.ndarray, table: Table, positions: list[int]
+    ) -> None:
+        self._table, self._positions = table, positions
         self.X, self.summary, self.epsilons = X, summary, epsilons
         self.pairs = pairs_of(X, summary)
         # Entry (i, j) says that column i has a value wherever column j has one.
@@ -64,18 +73,24 @@ class Columns:
         self._bulks: dict[int, Bulk] = {}
 
     def some(self, which: Sequence[int] | np.ndarray, rows: Array | None = None) -> Matrix:
-        data, which = self.X.data, np.asarray(which)
+        X, which = self.X, np.asarray(which)
+        if isinstance(X, PartitionedMatrix):
+            if rows is not None and len(rows) <= _PICKED_ROWS:
+                return Matrix(rows_at(X, rows)[:, which], X.dtype, X.origin[which], "cpu")
+            X = self._table.matrix([self._positions[j] for j in which], X.origin[which])
+            which = np.arange(len(which))
+        data = X.data
         if isinstance(data, tuple):
             host_rows = slice(None) if rows is None else to_host(rows)
             data = tuple(data[j][host_rows] for j in which)
         elif rows is not None:
-            rows = rows if self.X.is_on_gpu else to_host(rows)
+            rows = rows if X.is_on_gpu else to_host(rows)
             data = data[rows[:, None], namespace(data).asarray(which)]
         elif data.flags.c_contiguous:
             data = data.take(namespace(data).asarray(which), axis=1)
         else:
             data = data[:, namespace(data).asarray(which)]
-        return replace(self.X, data=data, origin=self.X.origin[which], offsets=None)
+        return replace(X, data=data, origin=X.origin[which], offsets=None)
 
     def values(self, j: int) -> Array:
         return dense(self.some([j]))[:, 0]

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from cuprep.data import Table
 from cuprep.data.headings import is_numbering, names_codes, names_rows
+from cuprep.data.selection import unless_all
+from cuprep.data.sources import Source
 from cuprep.integration.redundant.chance import (
     least_correlation,
     needed_evidence,
@@ -23,44 +24,51 @@ _CIRCLE = 64  # columns that are correlated again at once, unless more hang toge
 
 
 def redundant_numbers(
-    table: Table, positions: list[int], threshold: float, needed: set[int]
+    source: Source, positions: list[int], threshold: float, needed: set[int]
 ) -> dict[int, str]:
     """Columns are judged in their order, each against the earlier ones that are kept.
 
     Those at the `needed` positions stand for a dropped category, so they stay.
     """
-    chosen = None if len(positions) == table.n_columns else positions
+    table = source.table
+    chosen = unless_all(table, positions)
     reasons = {}
-    with table.numbers(len(positions), columns=chosen, allow_missing=True) as X:
-        require_room_for_pairs(X)
-        summary = table.summary(X, columns=chosen, allow_missing=True)
-        columns = Columns(X, summary, _epsilons(X))
-        names = [str(table.names[j]) if table.names else "" for j in positions]
-        is_flat, is_kept = summary.is_constant, np.zeros(X.n_columns, bool)
-        numbers_rows = np.array([_numbers_rows(columns, j, name) for j, name in enumerate(names)])
-        partners = _partners(columns, numbers_rows, threshold)
-        # A row number stands only for another: a year that goes up with it is still a year.
-        of_data = Combinations(columns)
-        of_rows = Combinations(columns) if numbers_rows.any() else of_data
-        for j, position in enumerate(positions):
-            if is_flat[j]:
-                if summary.n_values[j] in (0, X.n_rows):
-                    reasons[position] = reason_if_constant(summary.n_values[j])
-            elif position in needed:
-                is_kept[j] = True
-            elif (i := _first_partner(columns, j, partners[j] & is_kept)) is not None:
-                r = columns.pairs.correlations[i, j]
-                reasons[position] = f"correlated with {table.label(positions[i])} (r = {r:.3f})"
-            elif terms := (
-                of_rows.terms_of(j, is_kept)
-                if numbers_rows[j]
-                else of_data.terms_of(j, is_kept & ~numbers_rows)
-            ):
-                named = ", ".join(table.label(positions[i]) for i in terms[:_NAMED_TERMS])
-                rest = f" and {len(terms) - _NAMED_TERMS} more" if len(terms) > _NAMED_TERMS else ""
-                reasons[position] = f"a linear combination of {named}{rest}"
-            else:
-                is_kept[j] = True
+    X = source.numbers(chosen, len(positions))
+    require_room_for_pairs(X)
+    summary = source.summary(chosen, allow_missing=True)
+    columns = Columns(
+        X,
+        summary,
+        _epsilons(X if isinstance(X, Matrix) else source.schema.matrix(chosen)),
+        table,
+        positions,
+    )
+    names = [str(table.names[j]) if table.names else "" for j in positions]
+    is_flat, is_kept = summary.is_constant, np.zeros(X.n_columns, bool)
+    numbers_rows = np.array([_numbers_rows(columns, j, name) for j, name in enumerate(names)])
+    partners = _partners(columns, numbers_rows, threshold)
+    # A row number stands only for another: a year that goes up with it is still a year.
+    of_data = Combinations(columns)
+    of_rows = Combinations(columns) if numbers_rows.any() else of_data
+    for j, position in enumerate(positions):
+        if is_flat[j]:
+            if summary.n_values[j] in (0, X.n_rows):
+                reasons[position] = reason_if_constant(summary.n_values[j])
+        elif position in needed:
+            is_kept[j] = True
+        elif (i := _first_partner(columns, j, partners[j] & is_kept)) is not None:
+            r = columns.pairs.correlations[i, j]
+            reasons[position] = f"correlated with {table.label(positions[i])} (r = {r:.3f})"
+        elif terms := (
+            of_rows.terms_of(j, is_kept)
+            if numbers_rows[j]
+            else of_data.terms_of(j, is_kept & ~numbers_rows)
+        ):
+            named = ", ".join(table.label(positions[i]) for i in terms[:_NAMED_TERMS])
+            rest = f" and {len(terms) - _NAMED_TERMS} more" if len(terms) > _NAMED_TERMS else ""
+            reasons[position] = f"a linear combination of {named}{rest}"
+        else:
+            is_kept[j] = True
     return reasons
 
 
