@@ -29,7 +29,7 @@ class BinningData(NamedTuple):
         return np.flatnonzero(~self.summary.is_constant).tolist()
 
     def in_memory(self, columns: Sequence[int]) -> Iterator["BinningData"]:
-        """Yield the same, a column at a time unless all are at hand. X has the table's `columns`."""
+        """Yield the same, a column at a time unless all are at hand. X is these `columns`."""
         if isinstance(self.X, Matrix):
             yield self
             return

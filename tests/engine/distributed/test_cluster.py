@@ -1,4 +1,4 @@
-"""Every name whose work Dask's workers share, on worker processes that these tests start on loopback."""
+"""Every name that Dask's workers share, on processes that these tests start on loopback."""
 
 import os
 import signal

@@ -121,7 +121,9 @@ def test_the_manual_says_truly_which_names_load_their_rows(rng, tmp_path, entry,
     monkeypatch.setattr("cuprep.data.sources.scan.loadable_bytes", lambda is_lone: 1000)
     path = SOURCES["file"](table, tmp_path)
     try:
-        entry.make().fit(path, y) if entry.make else entry.run(path, y)
+        entry.make().fit(path, y) if entry.use or entry.name == "ReservoirSampler" else entry.run(
+            path, y
+        )
     except MemoryError:
         assert WAY_OF(entry.name) == "rows"
     else:

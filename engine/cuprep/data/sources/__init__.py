@@ -47,7 +47,7 @@ def open_source(
     X, y = split_target(X, y)
     with call_with((X, y, weight, strata)):
         if is_scanned(X):
-            source: Source = ScanSource(as_scan(X), y, weight, is_streamed or reading == "columns")
+            source: Source = ScanSource(as_scan(X), y, weight, reading)
         elif is_dask(X):
             from cuprep.data.sources.dask import DaskTable
             from cuprep.data.sources.dask_source import DaskSource

@@ -90,17 +90,29 @@ class Scan(ABC):
             return sum(map(length, self.batches([0])))
         return self.n_rows
 
+    def require_room(self, columns: Positions, n_rows: int) -> None:
+        """Refuse to load so many rows of these columns, if the first few show that they cannot be."""
+        head = some_columns(self.head, columns)
+        _require_loadable(n_bytes(head) / max(length(head), 1) * n_rows, columns, "about")
+
     def load(self, columns: Positions = None) -> Container:
         """Return these columns in memory, or refuse as soon as it is plain that they do not fit."""
-        head = some_columns(self.head, columns)
-        is_lone = columns is not None and len(columns) == 1
-        if self.n_rows is not None:
-            require_loadable(n_bytes(head) / max(length(head), 1) * self.n_rows, is_lone, "about")
+        self.require_room(columns, self.n_rows or 0)
         batches, total = [], 0
-        for batch in self.batches(columns, MOST_ROWS if is_lone else None):
+        for batch in self.batches(columns, MOST_ROWS if columns and not columns[1:] else None):
             batches.append(batch)
-            require_loadable(total := total + n_bytes(batch), is_lone, "over")
-        return joined(batches or [head[:0]])
+            _require_loadable(total := total + n_bytes(batch), columns, "over")
+        return joined(batches or [some_columns(self.head, columns)[:0]])
+
+    def take(self, rows: np.ndarray) -> Container:
+        """Return some ascending rows in memory, from one pass."""
+        pieces, start = [], 0
+        for batch in self.batches():
+            own = rows[slice(*rows.searchsorted([start, start + length(batch)]))]
+            if len(own):
+                pieces.append(as_rows(batch).copy_rows(own - start).native)
+            start += length(batch)
+        return joined(pieces)
 
     def select(self, columns: Sequence[int]) -> "Scan":
         """Return a scan of these columns alone."""
@@ -213,8 +225,9 @@ def some_columns(batch: Container, columns: Positions) -> Container:
     return batch if columns is None else columns_at(as_rows(batch), np.array(columns, np.intp))
 
 
-def require_loadable(size: float, is_lone_column: bool, adverb: str) -> None:
+def _require_loadable(size: float, columns: Positions, adverb: str) -> None:
     """Refuse rows of this many bytes. `memory_limit` does not bound a single column."""
+    is_lone_column = columns is not None and len(columns) == 1
     if size > (limit := loadable_bytes(is_lone_column)):
         advice = "" if is_lone_column else "choose fewer columns, or raise memory_limit, or "
         raise MemoryError(

@@ -17,7 +17,7 @@ from cuprep.data.sources.scan import Scan, some_columns
 from cuprep.data.sources.scan_table import ScanTable
 from cuprep.data.sources.source import Result, Source
 from cuprep.data.table import Table
-from cuprep.data.types import ColumnLike, Container, Positions
+from cuprep.data.types import ColumnLike, Container, Positions, Reading
 from cuprep_kernels.runtime.calls import call_with
 from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.partitions import LocalPartitions, Partitions
@@ -57,10 +57,10 @@ class ScanSource(PartitionedSource):
     is_scan = True
 
     def __init__(
-        self, scan: Scan, y: ColumnLike | None, weight: ColumnLike | None, is_streamed: bool
+        self, scan: Scan, y: ColumnLike | None, weight: ColumnLike | None, reading: Reading
     ) -> None:
-        super().__init__(ScanTable(scan), y, weight)
-        self.scan, self.is_streamed = scan, is_streamed
+        super().__init__(ScanTable(scan, by_columns=reading != "rows"), y, weight)
+        self.scan, self.is_streamed = scan, reading not in ("sample", "rows")
         self._marker: object = None
         self._last: _Batches | None = None
 
@@ -92,6 +92,9 @@ class ScanSource(PartitionedSource):
         result = self.partitions(reads).reduce(partial(on_batch, task), merge, *beside)
         self._require_aligned()
         return result
+
+    def take(self, rows: np.ndarray) -> Table:
+        return as_rows(self.scan.take(rows))
 
     def tables(self) -> Iterator[Table]:
         return map(as_rows, self.scan.batches())
@@ -128,7 +131,7 @@ class ScanSource(PartitionedSource):
         return nullcontext(partitioned_numbers(batches, dtype, work, **options))
 
     def read_as_missing(self, marker: object) -> None:
-        self.table, self._marker = ScanTable(self.scan, marker), marker
+        self.table, self._marker = ScanTable(self.scan, marker, self.table.by_columns), marker
 
     def prefer_memory(self) -> None:
         self.is_streamed, self._last = False, None

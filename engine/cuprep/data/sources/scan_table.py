@@ -9,8 +9,8 @@ import numpy as np
 
 from cuprep.data import as_rows
 from cuprep.data.marked import marked
-from cuprep.data.sources.batches import joined, length, n_bytes
-from cuprep.data.sources.scan import Scan, require_loadable
+from cuprep.data.sources.batches import n_bytes
+from cuprep.data.sources.scan import Scan
 from cuprep.data.table import Kind, Part, Table, TimeType
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
@@ -26,9 +26,13 @@ _KEPT_SHARE = 0.25  # of `memory_limit`, for the columns that were read before t
 
 
 class ScanTable(Table):
-    """It loads the columns or rows that are asked for, and all of them only if it must."""
+    """It loads the columns or rows that are asked for, and all of them only if it must.
 
-    def __init__(self, data: Scan, marker: object = None) -> None:
+    Unless a step goes `by_columns`, and keeps none, all those that it asks for must fit together.
+    """
+
+    def __init__(self, data: Scan, marker: object = None, by_columns: bool = True) -> None:
+        self.by_columns = by_columns
         self.scan, self.example, self._marker = data, data.schema, marker
         self.names, self.library = self.example.names, self.example.library
         self.is_column, self.holds_objects = self.example.is_column, self.example.holds_objects
@@ -48,11 +52,17 @@ class ScanTable(Table):
             return self.whole, j
         with self._lock:
             if j not in self._columns:
-                room = working_bytes("cpu") * _KEPT_SHARE
-                while sum(n_bytes(x.native) for x in self._columns.values()) > room:
-                    del self._columns[next(iter(self._columns))]
+                self._make_room_for(j)
                 self._columns[j] = self._opened(self.scan.load([j]))
             return self._columns[j], 0
+
+    def _make_room_for(self, j: int) -> None:
+        if not self.by_columns and self._columns:
+            self.scan.require_room([*self._columns, j], self.n_rows)
+            return
+        room = working_bytes("cpu") * _KEPT_SHARE
+        while sum(n_bytes(x.native) for x in self._columns.values()) > room:
+            del self._columns[next(iter(self._columns))]
 
     @property
     def native(self) -> Any:
@@ -157,15 +167,9 @@ class ScanTable(Table):
         rows = to_host(rows)
         if "whole" in vars(self) or not len(rows):
             return (self.whole if len(rows) else self.example).take(rows)
-        require_loadable(len(rows) * n_bytes(self.scan.head) / self.example.n_rows, False, "about")
+        self.scan.require_room(None, len(rows))
         distinct, places = np.unique(rows, return_inverse=True)
-        pieces, start = [], 0
-        for batch in self.scan.batches():
-            own = distinct[slice(*distinct.searchsorted([start, start + length(batch)]))]
-            if len(own):
-                pieces.append(as_rows(batch).take(own - start).native)
-            start += length(batch)
-        return self._opened(joined(pieces)).take(places)
+        return self._opened(self.scan.take(distinct)).take(places)
 
     # All
 
