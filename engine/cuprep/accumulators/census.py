@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cuprep.accumulators.driver import Statistic
 from cuprep.data import Table, as_table
+from cuprep.data.adapters.arrow_text import ArrowText
+from cuprep.data.adapters.text_counts import TextCounts
 from cuprep.data.relabelled import relabelled
 from cuprep.data.sources import Source
 from cuprep.data.sources.batches import joined
@@ -66,6 +69,29 @@ class Census(NamedTuple):
 _Counted = tuple[int, list[Census | None]]
 
 
+class _TextCensus:
+    """Takes the batches of a scan in turn, and so hashes each cell only once."""
+
+    def __init__(self, name: str, most: float) -> None:
+        self._name, self._most, self._counts, self._share = name, most, TextCounts(), 1.0
+        self._rng = np.random.default_rng(0)
+
+    def add(self, text: ArrowText) -> None:
+        if self._share < 1:
+            text = ArrowText(
+                text.column.cast("large_string").filter(self._rng.random(text.size) < self._share)
+            )
+        self._counts.add(text)
+        if len(self._counts) > self._most:
+            cells, counts, self._share = self.census.within(self._most)
+            self._counts = TextCounts()
+            self._counts.add(ArrowText(cells.column(0)), counts)
+
+    @property
+    def census(self) -> Census:
+        return Census(*self._counts.cells(self._name), self._share)
+
+
 @dataclass(frozen=True)
 class Censuses(Statistic[_Counted, _Counted]):
     """Gives the number of rows, and a census of at most so many cells for each column.
@@ -77,9 +103,19 @@ class Censuses(Statistic[_Counted, _Counted]):
     most: float = math.inf
 
     def collect(self, source: Source) -> _Counted:
-        return source.reduce(self._update, self._merge, list(self.columns) or [0])
+        schema, texts = source.schema, {}
+        for j in self.columns if source.is_scan else ():
+            if schema.names and schema.text_column(j) is not None and not schema.holds_objects:
+                texts[j] = _TextCensus(str(schema.names[j]), self.most)
+        others = [j for j in self.columns if j not in texts]
+        update = partial(self._update, texts, others)
+        n_rows, found = source.reduce(update, self._merge, list(self.columns) or [0])
+        by_column = {
+            j: census and Census.of(*census) for j, census in zip(others, found, strict=True)
+        }
+        return n_rows, [texts[j].census if j in texts else by_column[j] for j in self.columns]
 
-    def _update(self, batch: Source) -> _Counted:
+    def _update(self, texts: dict[int, _TextCensus], others: list[int], batch: Source) -> _Counted:
         table = batch.table
 
         def count(j: int) -> Census | None:
@@ -89,7 +125,8 @@ class Censuses(Statistic[_Counted, _Counted]):
             except (TypeError, NotImplementedError):
                 return None
 
-        return table.n_rows, table.map_columns(count, self.columns)
+        table.map_columns(lambda j: texts[j].add(ArrowText.of(table.column(j).native)), list(texts))
+        return table.n_rows, table.map_columns(count, others)
 
     def _merge(self, earlier: _Counted, later: _Counted) -> _Counted:
         return earlier[0] + later[0], list(map(self._merged, earlier[1], later[1]))
@@ -105,4 +142,4 @@ class Censuses(Statistic[_Counted, _Counted]):
         )
 
     def result(self, state: _Counted) -> _Counted:
-        return state[0], [census and Census.of(*census) for census in state[1]]
+        return state

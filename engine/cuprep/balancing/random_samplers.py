@@ -56,6 +56,7 @@ class RandomUnderSampler(BalancingSampler):
 
     _is_host_bound = True
     _grows = False
+    _reads = "sample"
     _rules: ClassVar = {
         "sampling_strategy": UNDER_STRATEGY,
         "random_state": SEED,

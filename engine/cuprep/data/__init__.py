@@ -32,7 +32,7 @@ __all__ = [
     "restore_table",
 ]
 
-_IN_MEMORY = "numpy", "pandas"  # which spares their small tables the other tests
+_IN_MEMORY = "numpy", "pandas", "polars", "pyarrow"  # whose tables are spared the other tests
 _SCANNED = (
     ("cuprep.data.sources.scan", "Scan"),
     ("pyarrow.dataset", "Dataset"),

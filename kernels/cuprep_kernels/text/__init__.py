@@ -63,14 +63,17 @@ def _pieces(kernels: ModuleType, text: Text) -> Iterator[tuple[slice, Chunk]]:
 
 
 @op
-def learn(kernels: ModuleType, text: Text) -> tuple[Array, Dictionary]:
+def learn(
+    kernels: ModuleType, text: Text, known: Dictionary | None = None
+) -> tuple[Array, Dictionary]:
     """Return the cells' int32 codes on the back end, and their dictionary on the host.
 
     Labels count from 1, in the order in which they first appear. A null has code 0.
+    They follow those of a `known` dictionary on the back end, which is used up.
     """
     require_few_enough(text.size)
     xp = gpu.current().xp if text.backend == "cuda" else np
-    codes, dictionary = xp.empty(text.size, np.int32), Dictionary.empty(xp)
+    codes, dictionary = xp.empty(text.size, np.int32), known or Dictionary.empty(xp)
     for rows, piece in _pieces(kernels, text):
         dictionary = kernels.learn(piece, dictionary, codes[rows])
     return codes, dictionary.moved(to_host)

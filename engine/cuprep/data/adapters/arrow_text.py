@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cuprep.data.adapters.lazy_module import LazyModule
+from cuprep.data.types import Container
 from cuprep_kernels.factorize import Coded
 from cuprep_kernels.lookup import lookup
 from cuprep_kernels.runtime.arrays import read_only
@@ -43,6 +45,14 @@ class ArrowText:
     def __post_init__(self) -> None:
         self.size = len(self.column)
 
+    @classmethod
+    def of(cls, column: Container) -> ArrowText:
+        """Return the text of a pyarrow column or a polars series, with no copy."""
+        if isinstance(column, pa.ChunkedArray):
+            return cls(column)
+        level = sys.modules["polars"].CompatLevel.newest()  # which exports polars' own buffers
+        return cls(pa.chunked_array([x.to_arrow(compat_level=level) for x in column.get_chunks()]))
+
     def on(self, backend: str) -> ArrowText:
         return replace(self, backend=backend)
 
@@ -58,11 +68,11 @@ class ArrowText:
         """Return what `Table.factorize` does."""
         codes, dictionary = learn(self)
         codes -= 1
-        return codes, _labels(dictionary).to_numpy(zero_copy_only=False)
+        return codes, labels_of(dictionary).to_numpy(zero_copy_only=False)
 
     def coded(self) -> Coded:
         codes, dictionary = learn(self)
-        labels, n_labels = _labels(dictionary), dictionary.n_labels
+        labels, n_labels = labels_of(dictionary), dictionary.n_labels
         order = _byte_order(dictionary, labels)
         ranks = np.zeros(n_labels + 1, np.uint8 if n_labels < 256 else np.int32)
         ranks[order + 1] = np.arange(1, n_labels + 1)
@@ -104,7 +114,7 @@ def _as_chunk(array: pa.Array) -> Chunk:
     return Chunk(offsets, _bytes(rest[0]), np.empty(0, np.int64), validity, first)
 
 
-def _labels(dictionary: Dictionary) -> pa.Array:
+def labels_of(dictionary: Dictionary) -> pa.Array:
     buffers = [None, pa.py_buffer(dictionary.offsets), pa.py_buffer(dictionary.data)]
     return pa.Array.from_buffers(pa.large_string(), dictionary.n_labels, buffers)
 

@@ -235,9 +235,7 @@ class PolarsTable(NarwhalsTable):
         column = self._columns[j]
         if column.dtype != pl.String or not (is_for_the_op(self.n_rows) and _has_pyarrow()):
             return None
-        level = pl.CompatLevel.newest()  # which exports polars' own buffers
-        chunks = [each.to_arrow(compat_level=level) for each in column.get_chunks()]
-        return ArrowText(pa.chunked_array(chunks))
+        return ArrowText.of(column)
 
     def text_column(self, j: int) -> TextColumn | None:
         column = self._columns[j]

@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.progress import Progress
 
 HEAD_ROWS = 2**10
 MOST_ROWS, LEAST_ROWS = 2**18, 2**6  # of a batch
-_BATCHES_HELD = 24  # as a step reads ahead, converts and writes
+_BATCHES_HELD = 12  # as a step reads ahead, converts and writes
 
 
 class Scan(ABC):
@@ -91,7 +91,7 @@ class Scan(ABC):
         return self.n_rows
 
     def require_room(self, columns: Positions, n_rows: int) -> None:
-        """Refuse to load so many rows of these columns, if the first few show that they cannot be."""
+        """Refuse so many rows of these columns, if the first few show that they will not fit."""
         head = some_columns(self.head, columns)
         _require_loadable(n_bytes(head) / max(length(head), 1) * n_rows, columns, "about")
 
