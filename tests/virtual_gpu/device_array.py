@@ -6,7 +6,7 @@ from types import EllipsisType, SimpleNamespace
 
 import numpy as np
 
-from tests.virtual_gpu import cards, heap, subnormals
+from tests.virtual_gpu import cards, heap, layouts, subnormals
 
 # Forwarded to the NumPy array inside.
 ATTRIBUTES = "T dtype itemsize mT nbytes ndim shape size strides"
@@ -109,6 +109,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         if not all(isinstance(part, _MAKE_VIEWS) for part in key):
             cards.require_current(self._card)
             counts.add_call(key, picked, picked)
+            picked = np.asarray(picked, order="C")
         return ndarray(picked, self._card)
 
     def __setitem__(self, key, value):
@@ -214,6 +215,7 @@ def on_device(function, n_operands=0, syncs=False):
         with np.errstate(all="ignore"):
             stored = {name: storage(value) for name, value in options.items()}
             result = subnormals.call(function, operands := storage(args), stored)
+        result = layouts.arranged(result, function.__name__, operands, stored)
         if not _is_view(function, result, operands):
             counts.add_call(operands, stored.get("out") if result is None else result)
         counts.syncs += syncs

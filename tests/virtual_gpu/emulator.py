@@ -2,8 +2,8 @@
 
 It shows wrong results, missing barriers, reads of unset shared memory, warps that deadlock, and
 accesses that are misaligned or outside every array. It cannot show a missing atomic, a race
-between blocks, an overrun of a local array, or a GPU's rounding: products and sums are not fused,
-and mathematical functions come from the C library.
+between blocks, an overrun of a local array, or all of a GPU's rounding: the assembler may fuse
+fewer sums than `contraction.py` does, and mathematical functions come from the C library.
 """
 
 import ctypes

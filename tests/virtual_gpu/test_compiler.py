@@ -77,3 +77,11 @@ def test_spills(limit, spills):
             x[k] = totals[k]
 
     assert any("spills" in p for p in compile_kernel(powers, VECTOR, 80).problems()) == spills
+
+
+def test_nvvm_fuses_a_product_with_its_sum_as_the_emulator_assumes():
+    @cuda.jit
+    def line(x):
+        x[0] = x[1] * x[2] + x[3]
+
+    assert "fma.rn.f32" in compile_kernel(line, VECTOR, 80).ptx

@@ -274,3 +274,20 @@ def test_vector_access():
         launch(aligned, 1, 1, target, source, 8)
     with pytest.raises(KernelError, match="misaligned access at byte 0 of a shared array"):
         launch(make_staged_copy(None), 1, 1, target, source, 4)
+
+
+@cuda.jit
+def products_and_sums(x, out):
+    out[0] = x[0] * x[1] + x[2]
+    out[1] = x[2] + x[1] * x[0]
+    out[2] = x[0] * x[1] - x[3]
+    out[3] = x[3] - x[0] * x[1]
+    out[4] = x[0] * x[1]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_product_and_its_sum_round_once(dtype):
+    eps = np.finfo(dtype).eps
+    out = xp.empty(5, dtype)
+    launch(products_and_sums, 1, 1, xp.asarray(np.array([1 + eps, 1 - eps, -1, 1], dtype)), out)
+    assert out.tolist() == [-(eps**2), -(eps**2), -(eps**2), eps**2, 1]

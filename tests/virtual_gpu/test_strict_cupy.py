@@ -155,3 +155,11 @@ def test_staging_through_pinned_memory_on_a_stream(counts):
     assert xp.cuda.get_current_stream().ptr == 0
     assert staging.tolist() == [1, 1, 1]
     assert counts.syncs == 1
+
+
+def test_results_are_in_c_order_unless_they_copy_their_operand():
+    x = xp.ones((3, 2), order="F")
+    for result in (x + x, xp.sort(x), xp.concatenate([x, x]), x[:, xp.arange(2)], x.copy()):
+        assert result.flags.c_contiguous
+    for result in (x.astype("f4"), xp.zeros_like(x), xp.add(x, 1, out=x), xp.argsort(x, axis=0)):
+        assert not result.flags.c_contiguous

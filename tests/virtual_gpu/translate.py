@@ -6,6 +6,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
+from tests.virtual_gpu import contraction
+
 ENTRY = "emu_entry"
 
 # Inline PTX by its opcode: the function that replaces it, and arguments to put before its own.
@@ -43,7 +45,7 @@ def for_host(lowered, machine):
         module.link_in(llvm.parse_assembly(layout + _retarget(text)))
     _optimise(module, lowered.entry_name, machine)
     entry = _entry(module.get_function(lowered.entry_name))
-    module = llvm.parse_assembly(_check_accesses(str(module)) + entry)
+    module = llvm.parse_assembly(_check_accesses(contraction.fused(str(module))) + entry)
     module.verify()
     return module
 
