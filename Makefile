@@ -5,7 +5,7 @@ BENCH_ARGS ?=
 TEST_ARGS ?=
 
 .PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
-.PHONY: gpu-check gpu-test gpu-sanitize gpu-memcheck gpu-racecheck gpu-bench
+.PHONY: test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m cuprep demo
@@ -18,6 +18,12 @@ test: .venv/ready
 test-kernels: .venv/ready
 	CUPREP_BACKEND=numba .venv/bin/pytest -n auto -m "not cpu and not virtual and not gpu" \
 		tests/engine tests/kernels tests/saved $(TEST_ARGS)
+
+# The real CuPy and numba-cuda on a mock driver. Any tests of the virtual GPU can be repeated on it,
+# as by TEST_ARGS="-m virtual tests/kernels".
+test-mock-driver: .venv/ready
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -p tests.mock_driver.plugin \
+		-o testpaths=tests/mock_driver $(TEST_ARGS)
 
 test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
@@ -67,35 +73,18 @@ bench-smoke-sweep: .venv-bench/ready
 bench-smoke-targets: .venv-bench/ready
 	$(SMOKE) bench --ignore=bench/test_sweep.py
 
-# On a GPU machine: no install and no network. The time limits, in seconds, add up to under
-# eight minutes.
-
-GPU_TEST_LIMIT ?= 180
-GPU_SANITIZE_LIMIT ?= 100
-GPU_BENCH_LIMIT ?= 180
-GPU_WORKERS ?= 8
-
-FROM_SOURCE = PYTHONPATH=engine:kernels$${PYTHONPATH:+:$$PYTHONPATH} PYTHONUNBUFFERED=1
-WITHIN = timeout --verbose --signal=INT --kill-after=5
+# On a GPU machine: no install and no network. The first stage takes up to 2 minutes, and each other
+# up to 8. Each resumes where it stopped, and writes what it found to build/gpu-check/<stage>.md.
+# GPU_ARGS=--help lists the options.
+GPU_ARGS ?=
+GPU_STAGES = gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 gpu-check:
-	$(MAKE) --keep-going --jobs=1 gpu-test gpu-sanitize gpu-bench
+	$(MAKE) --keep-going --jobs=1 $(GPU_STAGES)
 
-gpu-test:
-	$(FROM_SOURCE) CUPREP_REQUIRE_GPU=1 $(WITHIN) $(GPU_TEST_LIMIT) \
-		$(PYTHON) -m pytest -m gpu -n $(GPU_WORKERS) tests $(TEST_ARGS)
-
-gpu-sanitize:
-	$(MAKE) --keep-going --jobs=2 gpu-memcheck gpu-racecheck
-
-gpu-memcheck gpu-racecheck: gpu-%:
-	$(FROM_SOURCE) $(WITHIN) $(GPU_SANITIZE_LIMIT) \
-		compute-sanitizer --tool $* --error-exitcode 1 $(PYTHON) -m tests.kernels.workload
-
-gpu-bench:
-	$(FROM_SOURCE) $(FULL_SPEED) $(WITHIN) $(GPU_BENCH_LIMIT) \
-		$(PYTHON) -m pytest bench --gpu --results=$(RESULTS)/gpu.json $(BENCH_ARGS)
-	$(if $(BENCH_ARGS),,$(PYTHON) -m bench.report $(RESULTS)/gpu.json)
+$(GPU_STAGES): gpu-%:
+	PYTHONPATH=engine:kernels$${PYTHONPATH:+:$$PYTHONPATH} PYTHONUNBUFFERED=1 $(FULL_SPEED) \
+		$(PYTHON) -m tests.gpu_check $* $(GPU_ARGS)
 
 # Environments, each made when first needed and again when pyproject.toml changes.
 

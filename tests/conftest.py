@@ -70,6 +70,11 @@ def pytest_itemcollected(item):
         item.add_marker("virtual")
 
 
+def pytest_ignore_collect(collection_path, config):
+    lacks_driver = not config.pluginmanager.has_plugin("tests.mock_driver.plugin")
+    return (lacks_driver and collection_path.name == "mock_driver") or None
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     on_gpu = [item for item in items if item.get_closest_marker("gpu")]

@@ -1,7 +1,6 @@
 """No op lacks a back end, and no CUDA kernel goes unrun or uncompiled."""
 
 import functools
-import importlib
 import re
 from pathlib import Path
 
@@ -11,12 +10,12 @@ import pytest
 import cuprep_kernels
 from cuprep_kernels.runtime.dispatch import form_module
 from tests.kernels import workload
+from tests.kernels.cuda_kernels import CUDA_MODULES, kernels_in
 
 ROOT = Path(cuprep_kernels.__file__).parent
 OPS = sorted(
     path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "runtime"
 )
-CUDA_MODULES = [f"cuprep_kernels.{p.parent.name}.{p.stem}" for p in sorted(ROOT.glob("*/cuda*.py"))]
 # The parts behind a branch on `is_plain`.
 KERNELS_ONLY = {
     "factorize": "code_in_window group_values translate",
@@ -62,15 +61,9 @@ def launched_by_the_workload(dtype):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("module_name", CUDA_MODULES)
 def test_every_kernel_is_launched_and_compiles_cleanly(virtual_gpu, module_name, dtype):
-    from numba.cuda.dispatcher import CUDADispatcher
-
     from tests.virtual_gpu import compiler
 
-    kernels = {
-        value
-        for value in vars(importlib.import_module(module_name)).values()
-        if isinstance(value, CUDADispatcher) and not value.targetoptions.get("device")
-    }
+    kernels = kernels_in(module_name)
     launched = [launch for launch in launched_by_the_workload(dtype) if launch[0] in kernels]
     if dtype == np.float32:
         assert kernels == {kernel for kernel, _ in launched}

@@ -1,8 +1,8 @@
 """A stand-in for CuPy, built on NumPy, that is strict about where data lives.
 
 Host arrays and device arrays never mix, `empty` returns NaN or -1, and `counts` records the
-traffic. It has two cards (`cards.py`), flushes float32 subnormals (`subnormals.py`) and lays out its
-results as CuPy does (`layouts.py`).
+traffic. It has two cards (`cards.py`), flushes float32 subnormals (`subnormals.py`) and lays out
+its results as CuPy does (`layouts.py`).
 To offer another of CuPy's functions, add its name to the list that fits it.
 """
 

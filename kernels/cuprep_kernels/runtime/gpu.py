@@ -38,8 +38,9 @@ class Gpu:
         try:
             importlib.import_module(f"{self.xp.__name__}x.cusparse")  # or a matrix would, later
         except ImportError as error:
+            reason = str(error).partition("\n")[0]  # the rest lists every folder that was searched
             raise ImportError(
-                f"sparse results on the GPU need cuSPARSE, which does not load ({error}); "
+                f"sparse results on the GPU need cuSPARSE, which does not load ({reason}); "
                 f"{INSTALL_HINT}"
             ) from error
         return importlib.import_module(f"{self.xp.__name__}x.scipy.sparse")
