@@ -28,6 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--gpu", action="store_true", help="run the GPU cases instead of the CPU's")
     parser.addoption("--scale", type=float, default=1.0, help="multiply every table's rows by this")
     parser.addoption("--results", type=Path, help="the JSON file to write, for bench.report")
+    parser.addoption("--resume", action="store_true", help="add to that file, after every case")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -52,7 +53,8 @@ def record(pytestconfig: pytest.Config, machine: Cpu) -> Iterator[Callable[[Case
     options = pytestconfig.option
     command = "make gpu-bench" if options.gpu else "make bench"
     if options.keyword or options.scale != 1:
-        command += f' BENCH_ARGS="--scale={options.scale:g} -k {options.keyword!r}"'
+        variable = "GPU_ARGS" if options.gpu else "BENCH_ARGS"
+        command += f' {variable}="--scale={options.scale:g} -k {options.keyword!r}"'
     setup = {
         "Hardware": machine.hardware(),
         "CPU threads": str(N_THREADS),
@@ -62,18 +64,26 @@ def record(pytestconfig: pytest.Config, machine: Cpu) -> Iterator[Callable[[Case
     }
     run = pytestconfig.stash[RUN] = Run(machine.section, setup)
 
+    if options.resume and options.results.exists():
+        run.cases = Run.load(options.results).cases
     saved_at = 0.0
 
     def add(case: Case) -> None:
         nonlocal saved_at
+        if options.resume:  # a test that was cut short runs again from its first case
+            run.cases = [other for other in run.cases if _key(other) != _key(case)]
         run.cases.append(case)
-        if options.results and time.monotonic() > saved_at + SAVING_SECONDS:
+        if options.results and (options.resume or time.monotonic() > saved_at + SAVING_SECONDS):
             run.save(options.results)
             saved_at = time.monotonic()
 
     yield add
     if options.results:
         run.save(options.results)
+
+
+def _key(case: Case) -> tuple[str, ...]:
+    return case.area, case.work, case.table, case.variation
 
 
 @pytest.fixture

@@ -50,7 +50,9 @@ class Run:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(asdict(self), indent=1))
+        unfinished = path.with_suffix(".part")  # a run may be killed while it writes
+        unfinished.write_text(json.dumps(asdict(self), indent=1))
+        unfinished.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> Self:
