@@ -74,7 +74,10 @@ def main(arguments=None):
         )
         jobs = stage.jobs(folder, "virtual" if options.virtual else "gpu")
     except UnavailableError as error:
-        _publish(page, [f"The stage did not run: {error}"], [])
+        if folder.exists():
+            print(f"The stage did not resume: {error}\nIts earlier findings are in {page}")
+        else:
+            _publish(page, [f"The stage did not run: {error}"], [])
         return UNAVAILABLE
 
     jobs = [replace(job, arguments=(*job.arguments, *for_pytest)) for job in jobs]

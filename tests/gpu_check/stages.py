@@ -66,6 +66,7 @@ def _sanitizer_jobs(folder, marker):
         raise UnavailableError(f"compute-sanitizer is neither on the PATH nor in {toolkit}")
     # The libraries make calls that are meant to fail, as when they ask if a context is current.
     options = "--error-exitcode", "99", "--report-api-errors", "no"
+    options += ("--require-cuda-init", "no") if marker == "virtual" else ()
     return [
         Job(
             f"{tool}-{part}",

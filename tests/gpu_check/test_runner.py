@@ -178,6 +178,14 @@ def test_a_stage_with_no_gpu_says_why_and_records_no_result(sample, monkeypatch)
     assert not (sample.folder / "test").exists()
 
 
+def test_findings_are_kept_once_the_gpu_is_gone(sample, monkeypatch):
+    monkeypatch.setattr(command, "_PROBE", "raise SystemExit('no card')")
+    (sample.folder / "test").mkdir()
+    (sample.folder / "test.md").write_text("3 passed")
+    assert command.main(["test", f"--folder={sample.folder}"]) == command.UNAVAILABLE
+    assert (sample.folder / "test.md").read_text() == "3 passed"
+
+
 def test_a_missing_sanitizer_is_named(sample, monkeypatch):
     for variable in ("PATH", "CUDA_HOME"):
         monkeypatch.setenv(variable, str(sample.folder))
