@@ -11,7 +11,7 @@ OUTCOMES = ("passed", "skipped", *FAILURES)
 
 @dataclass(frozen=True)
 class Entry:
-    """`event` is a test's "started" or its outcome, or the job's own "launched" or "ended"."""
+    """`event` is a test's "started" or outcome, a process's "launched" or "exited", or "ended"."""
 
     event: str
     name: str

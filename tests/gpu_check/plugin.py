@@ -50,6 +50,9 @@ class _Keeper:
         if worst.failed and not _gpu_still_works():
             pytest.exit("CUDA no longer works in this process", START_AGAIN)
 
+    def pytest_sessionfinish(self):
+        self.journal.add(Entry("exited", "pytest"))
+
 
 def _gpu_still_works():
     """After a kernel's illegal access, every CUDA call fails until the process ends."""

@@ -67,14 +67,14 @@ class Runner:
             status, printed = self._launch(job, deadline)
             if status == "stopped":
                 return
-            last, event = journal.entries()[-1], "hung" if status == "hung" else "crashed"
+            entries = journal.entries()
+            has_exited = entries[-1].event == "exited"
+            last = entries[-2 if has_exited else -1]
             if last.event == "started":
-                journal.add(Entry(event, last.name, printed))
+                journal.add(Entry("hung" if status == "hung" else "crashed", last.name, printed))
             elif status != START_AGAIN:
-                is_noted = status == pytest.ExitCode.TESTS_FAILED and journal.failures()
-                if not is_noted and status not in _CLEAN:
-                    is_verdict = status != "hung" and status > 0
-                    journal.add(Entry("failed" if is_verdict else event, job.name, printed))
+                if fault := _fault(status, has_exited, bool(journal.failures())):
+                    journal.add(Entry(fault, job.name, printed))
                 journal.add(_end_of(job))
                 print(f"{job.name}: {'FAILED' if journal.failures() else 'ok'}", flush=True)
                 return
@@ -118,6 +118,16 @@ class Runner:
 
     def _is_time_up(self, deadline):
         return self._stop.is_set() or time.monotonic() > deadline
+
+
+def _fault(status, has_exited, has_failures):
+    """What befell a process outside its tests, if anything did."""
+    if status == "hung":
+        return "hung"
+    if not has_exited or status < 0:  # The sanitizer may give 0 for a process that died.
+        return "crashed"
+    is_explained = status == pytest.ExitCode.TESTS_FAILED and has_failures
+    return None if status in _CLEAN or is_explained else "failed"
 
 
 def _end_of(job):

@@ -34,6 +34,7 @@ def test_first(): pass
 def test_fails(): assert (here / "mended").exists()
 def test_skips(): pytest.skip("not here")
 def test_crashes(): os.kill(os.getpid(), signal.SIGKILL)
+def test_quits(): raise KeyboardInterrupt
 def test_waits():
     while not (here / "mended").exists():
         time.sleep(0.05)
@@ -87,12 +88,12 @@ def sample(tmp_path, monkeypatch):
 
 
 def test_a_stage_goes_on_past_a_failure_a_crash_and_a_broken_context(sample):
-    tests = "first fails skips crashes breaks_cuda last"
+    tests = "first fails skips crashes quits breaks_cuda last"
     assert sample.check(tests) == command.FAILED
     assert sample.ran() == tests.split()
-    assert len({process for _, process in sample.runs()}) == 3
+    assert len({process for _, process in sample.runs()}) == 4
     page = sample.page()
-    assert "2 passed, 1 skipped, 2 failed, 1 crashed, 0 hung." in page
+    assert "2 passed, 1 skipped, 2 failed, 2 crashed, 0 hung." in page
     assert "## crashed: test_sample.py::test_crashes" in page
     assert "cudaErrorIllegalAddress" in page
     assert "Nothing ran on a real one" in page
@@ -162,6 +163,11 @@ def test_a_sanitizers_verdict_fails_a_job_even_if_it_was_cut_off_before(sample):
     assert sample.check("first waits", tool=tool) == command.FAILED
     assert sample.ran() == ["first", "waits"] * 2
     assert "Invalid __global__ read\nstatus 99" in sample.page()
+
+
+def test_a_tool_that_succeeds_without_running_the_tests_does_not_pass(sample):
+    assert sample.check("first", tool=("true",)) == command.FAILED
+    assert "## crashed: sample" in sample.page()
 
 
 def test_a_journal_outlasts_a_torn_line(tmp_path):
