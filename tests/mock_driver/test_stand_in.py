@@ -44,3 +44,10 @@ def test_a_call_gives_numpys_values_in_cupys_layout(rng, call, layout):
     found, expected = (parts if isinstance(parts, tuple) else [parts] for parts in results)
     for ours, theirs in zip(found, expected, strict=True):
         assert_allclose(ours.get(), theirs, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("dtype", [None, "f4"])
+def test_an_upload_keeps_fortrans_order_only_if_it_has_no_gaps(rng, layout, dtype):
+    host = layout(rng.random((4, 3)))
+    assert strict_cupy.asarray(host, dtype).flags.f_contiguous == host.flags.f_contiguous

@@ -52,7 +52,9 @@ def asarray(a, dtype=None, order=None, *, blocking=False):
     if hasattr(a, "__cuda_array_interface__"):
         foreign = _Namespace(__array_interface__=a.__cuda_array_interface__, owner=a)
         return ndarray(_np.asarray(foreign, dtype, order))
-    values = _np.array(a, dtype, order=order or "K")
+    if order not in ("C", "F"):
+        order = "F" if isinstance(a, _np.ndarray) and _np.isfortran(a) else "C"
+    values = _np.array(a, dtype, order=order)
     uploaded = ndarray(values.astype(values.dtype.newbyteorder("="), copy=False))
     counts.uploads += 1
     counts.upload_bytes += uploaded.nbytes
