@@ -60,7 +60,7 @@ counts = Counts()
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, values, card=None):
-        if values.dtype.kind not in "biufc":
+        if values.dtype.kind not in "biufc" or not values.dtype.isnative:
             raise ValueError(f"Unsupported dtype {values.dtype}")
         heap.current.charge(values)
         self._values = values

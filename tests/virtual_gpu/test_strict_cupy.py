@@ -70,6 +70,13 @@ def test_only_numbers_go_on_the_device():
         xp.asarray(["a"])
 
 
+def test_only_an_upload_takes_the_other_byte_order():
+    swapped = np.dtype("f8").newbyteorder()
+    assert xp.asarray(np.ones(1, swapped)).tolist() == [1]
+    with pytest.raises(ValueError, match="Unsupported dtype"):
+        xp.ones(1).astype(swapped)
+
+
 def test_an_array_takes_part_only_while_its_card_is_current():
     with xp.cuda.Device(1):
         other = xp.arange(3) + 1

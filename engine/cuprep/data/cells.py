@@ -224,6 +224,7 @@ def number_codes(values: np.ndarray, missing: np.ndarray | None = None) -> np.nd
 
 def in_type(values: Array, origin: np.ndarray | np.floating, dtype: np.dtype) -> Array:
     """`values + origin` as `dtype`. Integers are rounded to nearest, and added as integers."""
+    dtype = dtype.newbyteorder("=")  # CuPy has no other
     if dtype.kind not in "iub":
         return (values + origin if np.any(origin) else values).astype(dtype, copy=False)
     xp = namespace(values)

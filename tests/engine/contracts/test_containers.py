@@ -38,6 +38,15 @@ def test_any_layout_gives_the_same_array(backend, rng, entry, layout):
     assert_same(result, entry.run(X, y))
 
 
+@pytest.mark.parametrize("dtype", [">f4", ">i2", ">i8"])
+def test_big_endian_rows_grow_as_native_ones_do(backend, rng, dtype):
+    X, y = rng.integers(99, size=(30, 2)).astype(dtype), np.arange(30) < 10
+    found, expected = (
+        cuprep.SMOTE(random_state=0).fit_resample(rows, y)[0] for rows in (X, X.astype(dtype[1:]))
+    )
+    assert (found.dtype, found.tolist()) == (expected.dtype, expected.tolist())
+
+
 @each_name()
 def test_read_only_memory_map(backend, rng, entry, tmp_path):
     X, y = entry.data(rng)
