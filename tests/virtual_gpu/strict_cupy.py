@@ -1,7 +1,8 @@
 """A stand-in for CuPy, built on NumPy, that is strict about where data lives.
 
 Host arrays and device arrays never mix, `empty` returns NaN or -1, and `counts` records the
-traffic. It has two cards (`cards.py`) and flushes float32 subnormals (`subnormals.py`).
+traffic. It has two cards (`cards.py`), flushes float32 subnormals (`subnormals.py`) and lays out
+its results as CuPy does (`layouts.py`).
 To offer another of CuPy's functions, add its name to the list that fits it.
 """
 
@@ -51,7 +52,9 @@ def asarray(a, dtype=None, order=None, *, blocking=False):
     if hasattr(a, "__cuda_array_interface__"):
         foreign = _Namespace(__array_interface__=a.__cuda_array_interface__, owner=a)
         return ndarray(_np.asarray(foreign, dtype, order))
-    values = _np.array(a, dtype, order=order or "K")
+    if order not in ("C", "F"):
+        order = "F" if isinstance(a, _np.ndarray) and _np.isfortran(a) else "C"
+    values = _np.array(a, dtype, order=order)
     uploaded = ndarray(values.astype(values.dtype.newbyteorder("="), copy=False))
     counts.uploads += 1
     counts.upload_bytes += uploaded.nbytes
