@@ -8,13 +8,19 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
-from cuprep_kernels.assign import assign, distances
+from cuprep_kernels.assign import assign, distances, require_finite
 from cuprep_kernels.assign import nearest as label
-from cuprep_kernels.assign import squared_distances as measure
+from cuprep_kernels.assign import squared_distances as all_squares
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from tests.reference.clustering import nearest, squared_distances
 
 each_type = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+def measure(X, centres):
+    squares, overflowed = all_squares(X, centres)
+    require_finite(overflowed)
+    return squares
 
 
 def check(backend, X, centres):

@@ -16,7 +16,9 @@ class _Waitable:
 
 class Device(_Waitable):
     # Tests may patch these.
-    attributes = MappingProxyType({"MultiProcessorCount": 2})
+    attributes = MappingProxyType(
+        {"MultiProcessorCount": 2, "SingleToDoublePrecisionPerfRatio": 64}
+    )
     mem_info = (4 << 30, 8 << 30)
 
     def __init__(self, device=None):

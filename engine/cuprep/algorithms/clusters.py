@@ -10,6 +10,7 @@ from cuprep.algorithms.lloyd import Clustering
 from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter.classes import rows_at
 
@@ -47,14 +48,9 @@ class Clusters:
 
     def far_rows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the farthest rows, their groups and their squared distances."""
-        xp, backward = self._X.xp, self.found.squares[::-1].copy()
-        places = np.empty(count, np.int64)
-        for i in range(len(places)):
-            place = int(backward.argmax())
-            places[i], backward[place] = len(backward) - 1 - place, -1
-        chosen = xp.asarray(places)
-        labels, squares = self.found.labels[chosen], self.found.squares[chosen]
-        return host_rows(self._X, places), to_host(labels), to_host(squares)
+        places = self.found.farthest(count)
+        labels, squares = to_host_together(self.found.labels[places], self.found.squares[places])
+        return host_rows(self._X, places), labels, squares
 
     def has_same_groups(self, other: Self) -> bool:
         if (self.counts != other.counts).any():

@@ -7,10 +7,11 @@ import numpy as np
 
 from cuprep.algorithms.clusters import host_rows
 from cuprep_kernels import random
-from cuprep_kernels.assign import assign, squared_distances
+from cuprep_kernels.assign import assign, require_finite, squared_distances
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.rounding import unflushed
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 from cuprep_kernels.scatter.classes import rows_at
 
@@ -38,18 +39,20 @@ def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray
     xp, uniform = X.xp, draws(X, key, count * n_trials)
     rows, weights = coreset(X, summary, max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * count), key ^ 1)
     sample = Matrix.of(rows)
-    centres, nearest = np.empty((count, X.n_columns)), None
+    # Each centre depends on the last, but nothing here makes the host wait for a GPU.
+    chosen, nearest, overflowed = [], None, False
     for c in range(count):
         chances = weights if nearest is None else weights * nearest
-        trials = uniform[c * n_trials : (c + 1) * n_trials if c else 1]
-        candidates = to_host(rows[pick(chances, trials)])
-        squares = squared_distances(sample, candidates)
+        places = pick(chances, uniform[c * n_trials : (c + 1) * n_trials if c else 1])
+        squares, failed = squared_distances(sample, unflushed(rows[places]))
         if nearest is not None:
             xp.minimum(squares, nearest, out=squares)
-        costs = to_host((squares * weights).sum(axis=1))  # `@` would wake BLAS's threads
-        best = int((costs <= costs.min() * _TIE).argmax())
-        centres[c], nearest = candidates[best], squares[best]
-    return centres
+        costs = (squares * weights).sum(axis=1)  # `@` would wake BLAS's threads
+        best = (costs <= costs.min() * _TIE).argmax()[None]
+        nearest, overflowed = squares[best][0], overflowed | failed
+        chosen.append(places[best])
+    require_finite(overflowed)
+    return np.ascontiguousarray(to_host(rows[xp.concatenate(chosen)]), np.float64)
 
 
 def pick(chances: Array, uniform: Array) -> Array:

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, namespace
+from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, is_on_gpu, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import costly_op, sooner
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.running import is_plain
-from cuprep_kernels.runtime.transfer import to_host
+from cuprep_kernels.runtime.together import to_host_together
 
 _ANCHOR_BITS = 24
 _TOO_LARGE = "the distances to the centres are too large to square in float64"
@@ -31,7 +31,7 @@ class Partial(NamedTuple):
     labels: list[Array]
     squares: list[Array]
     totals: Array  # for each centre: the sums of its rows less its anchor, and their count
-    inertia: float | Array  # a plain form gives no squares, and just a rough figure for this
+    inertia: float | Array  # where there are no squares, this tells only whether they are finite
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,22 @@ class Assignment:
     def inertia(self) -> float:
         return float(self.squares.sum() if self._measure else self._parts.inertia)
 
+    def farthest(self, count: int) -> Array:
+        """Return the rows that are farthest from their centres. Of equals, the later is first."""
+        if is_on_gpu(self.squares):  # one sort, where each search would be a wait
+            order = namespace(self.squares).argsort(self.squares, kind="stable")
+            return order[::-1][:count].copy()
+        backward, places = self.squares[::-1].copy(), np.empty(count, np.int64)
+        for i in range(count):
+            place = backward.argmax()
+            places[i], backward[place] = len(backward) - 1 - place, -1
+        return places
 
-def as_columns(centres: np.ndarray, multiple: int, dtype: DTypeLike) -> np.ndarray:
+
+def as_columns(centres: Array, multiple: int, dtype: DTypeLike) -> Array:
     """Return the transpose, padded with zeros to a multiple of `multiple` columns."""
-    out = np.zeros((centres.shape[1], ceil_div(len(centres), multiple) * multiple), dtype)
+    shape = centres.shape[1], ceil_div(len(centres), multiple) * multiple
+    out = namespace(centres).zeros(shape, dtype)
     out[:, : len(centres)] = centres.T
     return out
 
@@ -97,10 +109,10 @@ def _one_pass(
     with np.errstate(over="ignore", invalid="ignore"):
         prepared = kernels.prepare(X, centres, anchors)
         parts = reduce_rows(lambda chunk: task(chunk, *prepared), merged, X)
-    inertia = float(parts.inertia)
+    totals, inertia = to_host_together(parts.totals, parts.inertia)
     if not inertia < np.inf:
         raise NotFiniteError(_TOO_LARGE)
-    return parts._replace(inertia=inertia), anchors
+    return parts._replace(totals=totals, inertia=float(inertia)), anchors
 
 
 @costly_op(_seconds_to_assign)
@@ -111,21 +123,23 @@ def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
     """
     centres = np.array(centres, np.float64, order="C")
     parts, anchors = _one_pass(kernels, X, centres, is_summed=True)
-    totals = to_host(parts.totals)
     # The kernels' squares round differently, so a small table's are plain whichever form ran.
-    measure = functools.partial(_squares, X, centres) if is_plain() else None
-    return Assignment(totals[:, -1], anchors, totals[:, :-1], parts, measure)
+    # A GPU's wait too, since few rounds need them.
+    waits = is_plain() or X.backend == "cuda"
+    measure = functools.partial(_squares, kernels, X, centres, is_plain()) if waits else None
+    return Assignment(parts.totals[:, -1], anchors, parts.totals[:, :-1], parts, measure)
 
 
-def _squares(X: Matrix, centres: np.ndarray, labels: Array) -> Array:
+def _squares(
+    kernels: ModuleType, X: Matrix, centres: np.ndarray, tiled: bool, labels: Array
+) -> Array:
     """Return each row's squared distance to its own centre."""
     points = X.xp.asarray(centres)
 
     def task(rows: slice, chunk: Matrix) -> list[Array]:
-        gaps = chunk.cells - points.take(labels[rows], axis=0)
-        return [X.xp.einsum("ij,ij->i", gaps, gaps)]
+        return [kernels.own_squares(chunk, points, labels[rows])]
 
-    return _whole(fold_rows(task, operator.add, X, tiled=True))
+    return _whole(fold_rows(task, operator.add, X, tiled))
 
 
 @costly_op(_seconds_to_assign)
@@ -146,10 +160,11 @@ def distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
 
 
 @costly_op(_seconds_to_measure)
-def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Array:
+def squared_distances(kernels: ModuleType, X: Matrix, centres: Array) -> tuple[Array, Flag]:
     """Return float64 squared distances on the back end, with a row for each centre.
 
-    Raises `NotFiniteError`.
+    The centres may lie there too. So that a GPU is not waited for, the second result is a flag for
+    `require_finite`.
     """
     kernels = sooner(kernels, _seconds_to_measure(X, centres))
     columns = X.xp.asarray(as_columns(centres, kernels.WIDE_GROUP, np.float64))
@@ -158,6 +173,9 @@ def squared_distances(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Ar
     def task(rows: slice, chunk: Matrix) -> Flag:
         return kernels.measure(chunk, columns, False, out.T[rows])
 
-    if fold_rows(task, operator.or_, X, tiled=False):
+    return out, fold_rows(task, operator.or_, X, tiled=False)
+
+
+def require_finite(overflowed: Flag) -> None:
+    if overflowed:
         raise NotFiniteError(_TOO_LARGE)
-    return out

@@ -8,6 +8,7 @@ from cuprep_kernels.assign import Partial, merged
 from cuprep_kernels.assign.cpu_distances import WIDE_GROUP, measure
 from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, load_block
 from cuprep_kernels.assign.filter import Filter, filter_for, score_limit, squared_distance
+from cuprep_kernels.assign.plain import own_squares
 from cuprep_kernels.runtime import simd
 from cuprep_kernels.runtime.arrays import ceil_div
 from cuprep_kernels.runtime.compiler import cpu_helper
@@ -17,7 +18,7 @@ from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
 
-__all__ = ["WIDE_GROUP", "labelled", "measure", "partial", "prepare"]
+__all__ = ["WIDE_GROUP", "labelled", "measure", "own_squares", "partial", "prepare"]
 
 _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)

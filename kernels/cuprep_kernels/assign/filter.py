@@ -4,7 +4,7 @@ A float32 filter scores centre c for row x as |c|²/2 - x·c, both taken about t
 With g = (columns + 8) / 2**24, a score is within g (|x|²/2 + |c|²) of the truth, and each is
 lowered by the second term. So no centre is as near as the best scorer b unless its score is within
 g (|x|² + 2 |b|²) of b's. Where one is, `squared_distance` decides, with the same bits on both
-back ends.
+back ends. The bound holds about any other point too, and for a sum in any order, as in cuBLAS.
 """
 
 from typing import NamedTuple
@@ -53,10 +53,12 @@ def squared_distance(row: Array, centre: Array) -> float:
     return total
 
 
-def filter_for(centres: np.ndarray, dtype: np.dtype, multiple: int) -> Filter:
+def filter_for(
+    centres: np.ndarray, dtype: np.dtype, multiple: int, is_centred: bool = True
+) -> Filter:
     """Return the filter for a table of this type, with its centres padded to a multiple."""
     k, width = centres.shape
-    middle = np.sort(centres, axis=0)[k // 2].astype(dtype)
+    middle = (np.sort(centres, axis=0)[k // 2] if is_centred else np.zeros(width)).astype(dtype)
     moved = centres - middle
     reach, most = np.abs(moved).max(), 100 if dtype == np.float32 else 400
     scale = 2.0 ** -min(max(int(np.frexp(reach)[1]), -most), most)

@@ -40,6 +40,11 @@ def partial(chunk: Matrix, centres: Array, anchors: Array) -> Partial:
     return found._replace(totals=chunk.xp.column_stack([sums, counts_of(labels, k)]))
 
 
+def own_squares(chunk: Matrix, points: Array, labels: Array) -> Array:
+    gaps = chunk.cells - points.take(labels, axis=0)
+    return chunk.xp.einsum("ij,ij->i", gaps, gaps)
+
+
 def _measure(cells: Array, columns: Array, rooted: bool, out: Array) -> None:
     for rows in in_blocks(len(cells), columns.size // 8, backend_of(cells)):
         squares = sum_of_squares(cells[rows].T[:, None] - columns[:, :, None]).T

@@ -54,6 +54,11 @@ class Gpu:
         return int(self.xp.cuda.Device().attributes["MultiProcessorCount"])
 
     @property
+    def has_slow_float64(self) -> bool:
+        """Whether float64 runs at a small share of float32's rate: 1/32 or 1/64 on most cards."""
+        return self.xp.cuda.Device().attributes["SingleToDoublePrecisionPerfRatio"] > 4
+
+    @property
     def free_bytes(self) -> int:
         pool = self.xp.get_default_memory_pool()
         free = int(self.xp.cuda.Device().mem_info[0] + pool.free_bytes())

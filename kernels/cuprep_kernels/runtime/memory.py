@@ -13,6 +13,7 @@ _DEFAULT_HOST_LIMIT = 10**9
 _ALWAYS_FITS = 2**26  # asking a GPU for its free memory is slow next to small work
 _BLOCK_CELLS = {"cpu": 2**16, "cuda": 2**23}  # these stay in a core's cache, or fill a GPU
 _BYTES_A_CELL = 128
+_PRODUCT_CELLS = 2**26  # enough that a tile takes a GPU far longer than its launches
 
 
 def working_bytes(backend: str) -> int:
@@ -36,6 +37,14 @@ def in_blocks(n_items: int, cells_each: int, backend: str) -> list[slice]:
     if not is_within_limit(min(n_items * cells_each, cells) * _BYTES_A_CELL, backend):
         cells = working_bytes(backend) // _BYTES_A_CELL
     return spans(n_items, max(1, cells // max(1, cells_each)))
+
+
+def in_product_tiles(n_items: int, cells_each: int) -> list[slice]:
+    """Split a float32 matrix product on a GPU into tiles, of at most a quarter of the limit."""
+    cells = _PRODUCT_CELLS
+    if not is_within_limit(min(n_items * cells_each, cells) * 16, "cuda"):
+        cells = working_bytes("cuda") // 16
+    return spans(n_items, max(1, cells // cells_each))
 
 
 def require_room(what: str, n_bytes: int, backend: str = "cpu", copies: int = 1) -> None:
