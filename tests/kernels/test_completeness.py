@@ -22,9 +22,10 @@ KERNELS_ONLY = {
     "factorize": "code_in_window group_values translate",
     "neighbors": "arrange bound_leaves few_queries",
     "order": "MOST_SLOTS THRIFT",
-    "scatter": "can_fuse fused",
+    "scatter": "can_fuse fixed_scatter fused",
 }
 PLAIN_ONLY = {"factorize": "code_columns"}
+CUDA_ONLY = {"scatter": "fixed_scatter"}
 # Workstation cards run float64 at 1/64 rate, so these inner loops must have none.
 FLOAT32_ONLY = re.compile(r"_filter")
 
@@ -38,6 +39,8 @@ def test_every_op_has_all_its_parts_on_each_back_end(backend, name):
     )
     needed = set(re.findall(r"\bkernels\.(\w+)", shared))
     spared = (KERNELS_ONLY if backend.is_plain else PLAIN_ONLY).get(name, "")
+    if backend.name == "cpu":
+        spared += " " + CUDA_ONLY.get(name, "")
     module = form_module(name, "plain" if backend.is_plain else backend.name)
     assert needed
     assert {part for part in needed if not hasattr(module, part)} == set(spared.split())

@@ -20,6 +20,7 @@ from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
+from cuprep_kernels.runtime.resident import resident
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 WeightFunction: TypeAlias = Callable[[np.ndarray], np.ndarray | None]
@@ -103,7 +104,10 @@ class KNNImputer(Imputer):
         # Not the source's own numbers, whose back end the search that may follow must choose.
         with table.numbers(columns=self._positions, allow_missing=True) as X:
             summary = _checked_summary(table, X, self._positions)
-            self._donors = to_host(_own_copy(X)), summary.n_values, summary.mean
+            rows = _own_copy(X)
+            self._donors = to_host(rows), summary.n_values, summary.mean
+            if X.is_on_gpu:
+                resident(self._donors[0], rows.dtype, lambda: rows)
         self._origin = X.origin
         self._note_missing(source, table.n_rows - summary.n_values, table.n_rows)
 
@@ -132,8 +136,10 @@ class KNNImputer(Imputer):
         """`values + shift` is relative to the donors' origin."""
         xp, (rows, counts, means) = namespace(values), self._donors
         dtype = np.dtype(np.float64) if shift.any() else np.result_type(values.dtype, rows.dtype)
-        fits = is_within_limit(rows.size * dtype.itemsize, backend_of(values))
-        donors = Donors((xp if fits else np).asarray(rows, dtype), counts, means)
+        if backend_of(values) == "cuda" and is_within_limit(rows.size * dtype.itemsize, "cuda"):
+            donors = Donors(resident(rows, dtype, partial(xp.asarray, rows, dtype)), counts, means)
+        else:
+            donors = Donors(np.asarray(rows, dtype), counts, means)
         if dtype == values.dtype and not shift.any():
             fill_from_donors(values, donors, self.n_neighbors, self._weigh)
             return

@@ -30,6 +30,7 @@ from cuprep.messages import warn
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.resident import resident
 from cuprep_kernels.runtime.transfer import host_copy, to_host
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
@@ -262,13 +263,18 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         rows = namespace(queries).asarray(self._rows[which])
         return self._embedded(rows).astype(queries.dtype, copy=False)
 
-    def _tree_for(self, queries: Array, firsts: np.ndarray) -> Tree:
-        """The host's tree is kept for the next call. A GPU's would hold on to its memory."""
+    def _tree_for(self, queries: Array, locations: list[np.ndarray]) -> tuple[Tree, Locations]:
+        """Return the locations and their tree where the queries lie, and keep both there."""
+        xp, (firsts, *parts) = namespace(queries), locations
+
+        def build() -> tuple[Tree, Locations]:
+            return build_tree(self._fitted_like(queries, firsts)), Locations(*map(xp.asarray, parts))
+
         if backend_of(queries) == "cuda":
-            return build_tree(self._fitted_like(queries, firsts))
+            return resident(self._rows, queries.dtype, build)
         if queries.dtype not in self._trees:
-            self._trees[queries.dtype] = build_tree(self._fitted_like(queries, firsts))
-        return self._trees[queries.dtype]
+            self._trees[queries.dtype] = build()[0]
+        return self._trees[queries.dtype], Locations(*parts)
 
     def _score(self, table: Table) -> Array:
         if self._locations is None:
@@ -276,12 +282,11 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         k, metric = self.n_neighbors_, METRICS[self._metric]
         with self._queries(table, k) as (rows, _, is_streamed):
             queries, (firsts, *parts) = self._embedded(rows), self._locations
-            known = Locations(*map(namespace(queries).asarray, parts))
             if is_streamed:
                 points = self._fitted_like(queries, firsts)
-                factors = streamed_new_factors(points, known, queries, k, metric)
+                factors = streamed_new_factors(points, Locations(*parts), queries, k, metric)
             else:
-                factors = new_factors(self._tree_for(queries, firsts), known, queries, k, metric)
+                factors = new_factors(*self._tree_for(queries, self._locations), queries, k, metric)
             return as_scores(factors, rows.dtype)
 
     def _nearest(self, table: Table, are_own: bool, k: int | None) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cuprep_kernels.affine import folded, tile
+from cuprep_kernels.affine import folded, line_for, tile
 from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.column_map import ColumnMap
@@ -39,7 +39,7 @@ class MappedMatrix(Matrix):
     def ready(self) -> Matrix:
         where = self.base if self.is_on_gpu else replace(self.base, backend="cpu")
         base, line = folded(self.over(where, self.column_map), 0.0)
-        values = tile(base.ready(), line, self.dtype)
+        values = tile(base.ready(), line_for(base, line, self.dtype), self.dtype)
         return Matrix(values, self.dtype, self.origin, self.backend, None, self.order == "F")
 
     def write_to(self, out: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, float64, int32
 
-from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.affine import folded, line_for, tile
 from cuprep_kernels.assign import Partial
 from cuprep_kernels.assign.filter import Filter, filter_for, squared_distance
 from cuprep_kernels.runtime import gpu
@@ -30,6 +30,7 @@ _SUMMED_ROWS = 2048
 _PLACES, _SUMMED_PLACES = GROUP + 1, _SUMMED_ROWS + 1
 _BATCH = 8
 _COPY_CELLS = 2**19  # blocks add into several copies of the totals, to meet less often
+_SINGLE = np.dtype(np.float32)
 _HUGE = 2.0**930  # a squared distance that the filter's own scores cannot stand for
 
 
@@ -198,7 +199,7 @@ def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple[_Centr
         sieve = filter_for(centres, X.dtype, GROUP, is_centred=False)
         sieve = sieve._replace(weights=sieve.weights * sieve.scale)
     elif len(centres) > GROUP:
-        line = coefficients(X, sieve.middle, sieve.scale)
+        line = line_for(*folded(X, sieve.middle, sieve.scale), _SINGLE)
     sieve = sieve._replace(margins=sieve.margins.astype(np.float32), slack=np.float32(sieve.slack))
     on_gpu = Filter._make(xp.asarray(part) if part.ndim else part for part in sieve)
     return _Centres(xp.asarray(centres), xp.asarray(anchors), on_gpu), line
@@ -210,7 +211,7 @@ def _label_many(
     k, by_rows = len(centres.points), chunk.order == "C"
     for rows in in_product_tiles(chunk.n_rows, k + chunk.n_columns):
         some = chunk.rows(rows)
-        cells = some.data if line is None else tile(some, line, np.dtype(np.float32))
+        cells = some.data if line is None else tile(some, line, _SINGLE)
         products = chunk.xp.matmul(centres.sieve.weights[:, :k].T, cells.T)
         arguments = some.data, by_rows, centres, products, labels[rows], huge
         gpu.launch_each(_label_by_products, some.n_rows, *arguments, block=_ROWS)

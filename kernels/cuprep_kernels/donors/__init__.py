@@ -13,13 +13,14 @@ import numpy as np
 from cuprep_kernels.donors.search import DonorSearch, limit_for
 from cuprep_kernels.neighbors import seconds_to_search, without_surplus_copies
 from cuprep_kernels.neighbors.exact import NO_ROW, Lists
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace, spans
+from cuprep_kernels.neighbors.tree import scrambled
+from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace, spans
 from cuprep_kernels.runtime.dispatch import costly_op, sooner
 from cuprep_kernels.runtime.forms import SMALL_TABLE
 from cuprep_kernels.runtime.memory import is_within_limit, working_bytes
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.running import is_plain
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import to_backend
 
 Weigh = Callable[[Array], Array]
 """Gives weights for distances: a row for each cell, nearest first, NaN past its last donor."""
@@ -57,7 +58,9 @@ def fill_from_donors(kernels: ModuleType, X: Array, donors: Donors, k: int, weig
     incomplete, n_cells = _incomplete_rows(X, fillable, _n_rows(kernels, most_cells, width))
     if not len(incomplete):
         return
-    kernels = sooner(kernels, seconds_to_search(len(donors.rows), int(n_cells.sum()), k, width))
+    if backend == "cpu":
+        seconds = seconds_to_search(len(donors.rows), int(n_cells.sum()), k, width)
+        kernels = sooner(kernels, seconds)
     block_rows = _n_rows(kernels, most_cells, width)
     pool = _pool(donors.rows, k, len(incomplete))
     sample = pool[:0] if is_plain() else _sample(pool)
@@ -101,8 +104,10 @@ def _sample(pool: Array) -> Array:
     """
     if len(pool) < _MANY:
         return pool[:0]
-    places = np.random.default_rng(0).choice(len(pool), len(pool) // _SAMPLE_STEP, replace=False)
-    return pool[namespace(pool).asarray(places)]
+    size = len(pool) // _SAMPLE_STEP
+    if is_on_gpu(pool):
+        return pool[scrambled(namespace(pool).arange(size), len(pool))]
+    return pool[np.random.default_rng(0).choice(len(pool), size, replace=False)]
 
 
 def _keep_only_limits(search: DonorSearch) -> None:
@@ -113,21 +118,21 @@ def _keep_only_limits(search: DonorSearch) -> None:
         limits[...] = namespace(limits).maximum(limits, least)
 
 
-def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, np.ndarray]:
+def _incomplete_rows(X: Array, fillable: Array, step: int) -> tuple[Array, Array]:
     """Return the rows with cells to fill, and how many each has."""
     xp = namespace(X)
     n_cells = xp.concatenate(
         [(xp.isnan(X[rows]) & fillable).sum(axis=1) for rows in spans(len(X), step)]
     )
     rows = xp.flatnonzero(n_cells)
-    return rows, to_host(n_cells[rows])
+    return rows, n_cells[rows]
 
 
-def _batches(costs: np.ndarray, room: int, longest: int) -> list[slice]:
+def _batches(costs: Array, room: int, longest: int) -> list[slice]:
     """Return runs of rows whose costs fit the room. A row that does not fit goes alone."""
-    ends, batches, start = np.cumsum(costs), [], 0
+    xp, ends, batches, start = namespace(costs), costs.cumsum(), [], 0
     while start < len(costs):
-        fitting = int(np.searchsorted(ends, ends[start] - costs[start] + room, "right"))
+        fitting = int(xp.searchsorted(ends, ends[start] - costs[start] + room, "right"))
         batches.append(slice(start, min(max(fitting, start + 1), start + longest)))
         start = batches[-1].stop
     return batches

@@ -7,7 +7,7 @@ import numpy as np
 from cuprep_kernels.donors.search import DonorSearch, limit_for
 from cuprep_kernels.neighbors.exact import insert
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.compiler import shared
+from cuprep_kernels.runtime.compiler import cpu_helper, shared
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
 
 
@@ -26,7 +26,15 @@ def measure(queries: Array, query: int, tile: Array, lane: int) -> float:
 @shared
 def offer(search: DonorSearch, query: int, tile: Array, lane: int, row: int) -> None:
     """Offer a donor to each of the query's cells that it can fill. Donors come in row order."""
-    distance, widest = measure(search.queries, query, tile, lane), -1.0
+    admit(search, query, tile, lane, row, measure(search.queries, query, tile, lane))
+
+
+@cpu_helper
+def admit(
+    search: DonorSearch, query: int, tile: Array, lane: int, row: int, distance: float
+) -> None:
+    """Work as `offer` does, for a donor that is measured."""
+    widest = -1.0
     for cell in range(search.starts[query], search.starts[query + 1]):
         distances = search.lists.distances[cell]
         if distance < distances[-1] and not math.isnan(tile[search.columns[cell], lane]):

@@ -52,6 +52,6 @@ def right_singular(rows: Array) -> tuple[Array, Array]:
 def _checked(values: Array, vectors: Array) -> tuple[Array, Array]:
     """Return the result if it is finite. CuPy drops cuSOLVER's status, so nothing else tells."""
     xp = namespace(values)
-    if not (xp.isfinite(values).all() and xp.isfinite(vectors).all()):
+    if not xp.isfinite(values).all() & xp.isfinite(vectors).all():
         raise np.linalg.LinAlgError("the eigensolver did not converge")
     return values, vectors

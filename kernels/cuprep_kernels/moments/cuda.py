@@ -1,6 +1,7 @@
 import math
 
-from numba import float64, int32
+import numpy as np
+from numba import float32, float64, int32
 
 from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, combine, distance, summarise
 from cuprep_kernels.runtime.arrays import Array, ceil_div
@@ -12,14 +13,22 @@ from cuprep_kernels.runtime.cells import (
     share_out,
     slot_and_column,
 )
-from cuprep_kernels.runtime.gpu import import_cuda, launch_each
+from cuprep_kernels.runtime.gpu import current, import_cuda, launch_each
 from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pairs import (
+    exponent_of,
+    power_of_two,
+    two_product,
+    two_sum,
+    wide_power_of_two,
+)
 
 cuda = import_cuda()
 
 _FAN_IN = 64
+_PAIRED = 2 * BATCH  # cells whose sums are pairs of float32, before they go to float64
 
 
 @gpu_helper
@@ -36,15 +45,22 @@ def _add(sums: tuple, x: float, shift: float) -> tuple:
     return count, total + deviation, squares, min(low, x), max(high, x)  # these two skip NaN
 
 
+@gpu_helper
+def _from_first_value(X: Array, share: Share, slot: int, column: int) -> tuple[int, int, int]:
+    """Return the place, hop and number of a thread's cells, less any NaN that they start with."""
+    place, hop = first_and_hop(X, share, slot, column)
+    n_cells = cell_count(X, share, slot)
+    while n_cells and math.isnan(peek(X, place)):
+        n_cells, place = n_cells - 1, place + hop
+    return place, hop, n_cells
+
+
 @gpu_kernel
 def _scan(X: Array, share: Share, out: Array) -> None:
     slot, column = slot_and_column(share, X.shape[1])
     if slot >= share.n_slots:
         return
-    place, hop = first_and_hop(X, share, slot, column)
-    n_cells = cell_count(X, share, slot)
-    while n_cells and math.isnan(peek(X, place)):
-        n_cells, place = n_cells - 1, place + hop
+    place, hop, n_cells = _from_first_value(X, share, slot, column)
     shift = float64(peek(X, place)) if n_cells else 0.0
     batch = cuda.local.array(BATCH, X.dtype)
     sums = int32(0), 0.0, 0.0, X.dtype.type(math.inf), X.dtype.type(-math.inf)
@@ -57,6 +73,55 @@ def _scan(X: Array, share: Share, out: Array) -> None:
         sums, place = _add(sums, peek(X, place), shift), place + hop
     count, total, squares, low, high = sums
     _store(out[slot, :, column], summarise(float64(count), shift, total, squares), low, high)
+
+
+@gpu_helper
+def _load_batch(X: Array, place: int, hop: int, n_left: int, batch: Array) -> None:
+    """Load a thread's next cells, with NaN past its last."""
+    for b in range(_PAIRED):
+        batch[b] = peek(X, place + b * hop) if b < n_left else float32(math.nan)
+
+
+@gpu_helper
+def _plus(sums: tuple, high: float, low: float) -> tuple:
+    total, lost = two_sum(sums[0], high)
+    return total, sums[1] + (lost + low)
+
+
+@gpu_helper
+def _widened(pair: tuple, exponent: int, total: float) -> float:
+    return cuda.fma(float64(pair[0]) + float64(pair[1]), wide_power_of_two(exponent), total)
+
+
+@gpu_kernel
+def _scan_in_pairs(X: Array, share: Share, out: Array) -> None:
+    """Work as `_scan` does, on float32 cells, with eight float64 instructions for each batch.
+
+    A batch is scaled by a power of two near the largest value so far, so no square leaves
+    float32's range unless it is negligible.
+    """
+    slot, column = slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    place, hop, n_cells = _from_first_value(X, share, slot, column)
+    zero, batch = float32(0), cuda.local.array(_PAIRED, float32)
+    shift = peek(X, place) if n_cells else zero
+    count, total, squares, low, high = int32(0), 0.0, 0.0, float32(math.inf), float32(-math.inf)
+    for done in range(0, n_cells, _PAIRED):
+        _load_batch(X, place + done * hop, hop, n_cells - done, batch)
+        for b in range(_PAIRED):
+            low, high = min(low, batch[b]), max(high, batch[b])
+        exponent = min(exponent_of(max(-low, high)), 126)
+        scale, first, second = power_of_two(-exponent), (zero, zero), (zero, zero)
+        for b in range(_PAIRED):
+            x = batch[b]
+            gap, rest = two_sum((x if x == x else shift) * scale, -shift * scale)
+            square, lost = two_product(gap, gap)
+            first, count = _plus(first, gap, rest), int32(count + (x == x))
+            second = _plus(second, square, cuda.fma(gap + gap, rest, lost))
+        total, squares = _widened(first, exponent, total), _widened(second, 2 * exponent, squares)
+    sums = summarise(float64(count), float64(shift), total, squares)
+    _store(out[slot, :, column], sums, low, high)
 
 
 @gpu_kernel
@@ -75,7 +140,8 @@ def _fold(parts: Array, out: Array) -> None:
 def partial(chunk: Matrix) -> Array:
     share, width = share_out(chunk), chunk.n_columns
     parts = chunk.xp.empty((share.n_slots, N_FIELDS, width))
-    launch_each(_scan, share.n_slots * width, chunk.data, share, parts)
+    scan = _scan_in_pairs if chunk.dtype == np.float32 and current().has_slow_float64 else _scan
+    launch_each(scan, share.n_slots * width, chunk.data, share, parts)
     while len(parts) > 1:
         fewer = chunk.xp.empty((ceil_div(len(parts), _FAN_IN), N_FIELDS, width))
         launch_each(_fold, len(fewer) * width, parts, fewer)

@@ -50,12 +50,17 @@ def padded(X: Array, order: Array) -> Array:
     return out
 
 
+def scrambled(places: Array, n_rows: int) -> Array:
+    """Return a different row for each int64 place, in an order that sorted rows do not share."""
+    return places * _PRIME % n_rows
+
+
 def grow(kernels: ModuleType, X: Array, is_flat: bool) -> Tree:
     xp, (n_rows, width) = namespace(X), X.shape
     n_leaves = 1 << (ceil_div(n_rows, LEAF) - 1).bit_length()
     boxes = xp.empty((2 * n_leaves, 2, width), X.dtype)
     if is_flat:  # shuffled, as among sorted rows each could be nearer than the last
-        order = (xp.arange(n_rows, dtype=np.int64) * _PRIME % n_rows).astype(np.int32)
+        order = scrambled(xp.arange(n_rows, dtype=np.int64), n_rows).astype(np.int32)
         boxes[:, 0], boxes[:, 1] = -np.inf, np.inf
         return Tree(padded(X, order), order, boxes)
     order = kernels.arrange(X, xp.arange(n_rows, dtype=np.int32), n_leaves * LEAF)

@@ -5,7 +5,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep_kernels.affine import coefficients, folded, narrowed, tile
+from cuprep_kernels.affine import coefficients, folded, line_for, narrowed, tile
 from cuprep_kernels.runtime.arrays import Array, Flag
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.dispatch import op
@@ -30,10 +30,10 @@ def project(
     where = "cuda" if X.is_on_gpu else "cpu"
     require_room(f"a result of {X.n_rows:,} by {width:,}", n_bytes, where)
     is_fused = offset is None and width and kernels.can_fuse(X, width)
-    X, line = folded(X, centre)
+    X, rows = folded(X, centre)
+    line = narrowed(xp.asarray(rows), X.dtype) if is_fused else line_for(X, rows, X.dtype)
     weights = xp.asarray(np.ascontiguousarray(weights, X.dtype))
     if is_fused:
-        line = narrowed(line, X.dtype)
         return map_rows(
             lambda chunk, out: kernels.fused(chunk, line, weights, out), X, width, X.dtype
         )

@@ -5,11 +5,13 @@ from types import ModuleType
 
 import numpy as np
 
-from cuprep_kernels.affine import coefficients, folded, narrowed, tile
+from cuprep_kernels.affine import coefficients, folded, line_for, narrowed, tile
 from cuprep_kernels.moments import Moments
+from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import across, op
+from cuprep_kernels.runtime.forms import takes_kernels
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
@@ -18,12 +20,29 @@ from cuprep_kernels.runtime.transfer import to_host
 
 _FLOAT64 = np.dtype(np.float64)
 _SAFE_POWER = 24  # of two, either way: such ranges need no scaling
+_FEW_COLUMNS = 64  # whose products in fixed point cost a GPU about what a second pass would
 
 
 def require_room_for_pairs(X: Matrix) -> None:
     """Refuse at once a table too wide for a matrix of its pairs of columns."""
     what = f"a matrix of {X.n_columns:,} by {X.n_columns:,} columns"
     require_room(what, 8 * X.n_columns**2, X.backend, copies=4)
+
+
+def has_fixed_point(X: Matrix) -> bool:
+    """Return whether a GPU takes X's precise products in fixed point, and not in float64."""
+    if X.backend != "cuda" or X.dtype != np.float32 or not takes_kernels("cuda"):
+        return False
+    return X.n_columns <= _FEW_COLUMNS or gpu.current().has_slow_float64
+
+
+def is_precision_cheap(X: Matrix) -> bool:
+    """Return whether a `precise` scatter at once beats a rough one that may have to be redone."""
+    return X.dtype == np.float64 or (X.n_columns <= _FEW_COLUMNS and has_fixed_point(X))
+
+
+def _about_mean(X: Matrix, summary: Moments) -> tuple[Matrix, np.ndarray]:
+    return folded(X, summary.mean, 1.0, -summary.mean_less(summary.mean))
 
 
 @op
@@ -38,6 +57,8 @@ def scatter(kernels: ModuleType, X: Matrix, summary: Moments, *, precise: bool =
         centre, missed = X.xp.asarray(mean), X.xp.asarray(summary.mean_less(mean) * X.n_rows**0.5)
         sums = reduce_rows(lambda chunk: kernels.gram(chunk.cells - centre), operator.iadd, X)
         sums -= missed[:, None] * missed
+    elif precise and has_fixed_point(X):
+        sums = kernels.fixed_scatter(*_about_mean(X, summary))
     else:
         sums = _in_tiles(kernels, X, summary, precise)
     X.xp.fill_diagonal(sums, X.xp.asarray(summary.squares))
@@ -56,12 +77,13 @@ def _in_tiles(kernels: ModuleType, X: Matrix, summary: Moments, precise: bool) -
     missed = summary.mean_less(centre) * scale
     if kernels.can_fuse(X, dtype):
         X, line = folded(X, centre, scale)
-        line = narrowed(line, dtype)
+        line = narrowed(xp.asarray(line), dtype)
         sums = reduce_rows(lambda chunk: kernels.fused(chunk, line), operator.iadd, X)
         missed = xp.asarray(missed * X.n_rows**0.5)
         sums -= missed[:, None] * missed
     else:
         X, line = folded(X, centre, scale, -missed)
+        line = line_for(X, line, dtype)
         sums = reduce_rows(
             lambda chunk: kernels.gram(tile(chunk, line, dtype)), operator.iadd, X, tiled=True
         )

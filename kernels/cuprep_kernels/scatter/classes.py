@@ -1,4 +1,4 @@
-"""Class counts, class means and the pooled within-class scatter, from one read, in float64.
+"""Class counts, class means and the pooled within-class scatter, from one read, as in float64.
 
 Each row is measured from an *anchor*, which is a row of its own class. So classes far from zero
 or from each other lose no digits, and a column that is constant in each class gives exactly zero.
@@ -19,6 +19,7 @@ from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import require_room_for_pairs
 
@@ -84,14 +85,14 @@ def class_scatter(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassSc
     counts, members = kernels.class_members(codes, grouping.n_groups)
     anchors = dense(rows_at(X, members)).astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
-        totals, within = map(to_host, kernels.class_sums(X, codes, anchors))
-        counts = to_host(counts)
+        sums = kernels.class_sums(X, codes, anchors)
+        counts, anchors, totals, within = to_host_together(counts, anchors, *sums)
         sizes = np.maximum(counts, 1)[:, None]
         root = totals / np.sqrt(sizes)
         within -= root.T @ root
     if not np.isfinite(within).all():
         raise NotFiniteError("the within-class scatter is too large for float64")
-    anchors = np.where(counts[:, None] > 0, to_host(anchors), 0.0)
+    anchors = np.where(counts[:, None] > 0, anchors, 0.0)
     return ClassScatter(counts, anchors, totals / sizes, within, X.origin)
 
 

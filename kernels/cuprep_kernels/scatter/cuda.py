@@ -3,15 +3,18 @@ import operator
 import numpy as np
 from numba import float32, uint32, uint64
 
+from cuprep_kernels.affine.split import float32_pair
 from cuprep_kernels.grouped import counts_of
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.cells import has_short_strides
-from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.chunks import fold_rows, reduce_rows
 from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
+from cuprep_kernels.scatter import has_fixed_point
+from cuprep_kernels.scatter.cuda_fixed import Anchors, fixed_products
 from cuprep_kernels.scatter.pairwise import N_FIELDS, N_SUMS, add_pair
 from cuprep_kernels.scatter.plain import gram_times as gram_times
 from cuprep_kernels.scatter.plain import padded_zeros as padded_zeros
@@ -140,6 +143,20 @@ def fused(chunk: Matrix, line: Array) -> Array:
     return xp.triu(upper) + xp.triu(upper, 1).T
 
 
+def fixed_scatter(X: Matrix, line: np.ndarray) -> Array:
+    """Return the scatter of X as mapped by `folded` coefficients, which make its means zero."""
+    xp, (centre, scale, offset, *fills) = X.xp, line
+    point = (centre - offset / scale).astype(np.float32)
+    holes = np.array(float32_pair((fills[0] if fills else np.nan) - point.astype(np.float64)))
+    anchors = Anchors(xp.asarray(point[None]), xp.empty(0, np.int32), xp.asarray(holes))
+    sums = reduce_rows(lambda chunk: fixed_products(chunk, anchors)[1], operator.iadd, X)
+    missed = xp.asarray(((centre - point) - offset / scale) * X.n_rows**0.5)
+    sums -= missed[:, None] * missed
+    if (scale != 1).any():
+        sums *= xp.asarray(scale) * xp.asarray(scale)[:, None]
+    return sums
+
+
 def gram(tile: Array) -> Array:
     """Return `tile.T @ tile` in float64.
 
@@ -213,7 +230,18 @@ def _from_anchors(X: Array, codes: Array, anchors: Array, tile: Array, totals: A
             cuda.atomic.add(mine, codes[i], gap)
 
 
+def _fixed_class_sums(X: Matrix, codes: Array, points: Array) -> tuple[Array, Array]:
+    holes = X.xp.full((2, X.n_columns), np.nan, np.float32)
+
+    def partial(rows: slice, chunk: Matrix) -> tuple[Array, Array]:
+        return fixed_products(chunk, Anchors(points, codes[rows], holes))
+
+    return fold_rows(partial, lambda a, b: (a[0] + b[0], a[1] + b[1]), X, tiled=False)
+
+
 def class_sums(X: Matrix, codes: Array, anchors: Array) -> tuple[Array, Array]:
+    if has_fixed_point(X):
+        return _fixed_class_sums(X, X.xp.ascontiguousarray(codes), anchors.astype(np.float32))
     n_copies = max(1, min(_TOTALS_CELLS // anchors.size, X.n_rows // _LEAST_ROWS_A_THREAD))
     totals = X.xp.zeros((n_copies, *anchors.shape))
 

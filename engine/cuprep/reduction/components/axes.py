@@ -26,7 +26,7 @@ from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import is_within_limit, require_room
 from cuprep_kernels.runtime.transfer import to_host
-from cuprep_kernels.scatter import require_room_for_pairs, scatter
+from cuprep_kernels.scatter import is_precision_cheap, require_room_for_pairs, scatter
 from cuprep_kernels.scatter.implicit import scatter_times
 from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
 
@@ -130,7 +130,7 @@ def _from_columns(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
     require_room_for_pairs(X)
     total, width = float(summary.squares.sum()), X.n_columns
     n_wanted = width if callable(count) else max(count, 1)
-    precise = X.dtype == np.float64 or X.size <= _FEW_CELLS
+    precise = is_precision_cheap(X) or X.size <= _FEW_CELLS
     for is_precise in (True,) if precise else (False, True):
         sums = scatter(X, summary, precise=is_precise)
         axes = _kept(*eigh(sums, n_wanted), count, total)
