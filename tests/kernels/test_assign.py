@@ -131,3 +131,44 @@ def test_threads_change_no_bit(rng):
     assert_array_equal(results[0].sums, results[1].sums)
     assert_array_equal(results[0].labels, nearest(X.data, X.data[:7]))
     assert results[0].inertia == results[1].inertia
+
+
+@each_type
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 3), (1, 1e6), (1e-30, 0), (1e30, 0)])
+def test_many_centres_at_any_scale_with_near_ties(backend, rng, dtype, scale, offset):
+    """A GPU scores these by a matrix product, of the rows as they lie or of a centred copy."""
+    centres = rng.normal(size=(40, 6))
+    between = centres[rng.integers(40, size=(2, 150))].mean(axis=0)
+    X = np.vstack([between + rng.normal(size=between.shape) * 1e-7, rng.normal(size=(50, 6))])
+    check(backend, (X * scale + offset).astype(dtype), centres * scale + offset)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
+def test_a_bad_cell_is_an_error_among_many_centres(backend, rng, value):
+    X = rng.normal(size=(50, 3))
+    X[37, 1] = value
+    with pytest.raises(NotFiniteError):
+        assign(Matrix.of(backend.put(X)), X[:20])
+
+
+def test_tiles_of_products_keep_to_the_memory_limit(virtual_gpu, rng):
+    X, centres = rng.normal(size=(2100, 4)).astype(np.float32), rng.normal(size=(100, 4))
+    matrix = Matrix.of(virtual_gpu.put(X))
+    heap = virtual_gpu.limit_memory(2**30)
+    with cuprep.config_context(memory_limit=100_000):
+        found = assign(matrix, centres)
+    assert heap.peak < 100_000  # all the scores take 840,000 bytes
+    assert_array_equal(virtual_gpu.get(found.labels), nearest(X, centres))
+
+
+def test_labels_that_share_a_bucket_are_summed_apart(virtual_gpu, rng):
+    X = rng.permutation(np.tile(np.arange(2100, dtype=np.float32), 2))[:, None]
+    found = assign(Matrix.of(virtual_gpu.put(X)), np.arange(2100.0)[:, None] + 0.25)
+    assert_array_equal(found.counts, 2)
+    assert_array_equal(found.sums, -0.5)
+
+
+def test_the_farthest_rows_come_first_and_of_equals_the_later(backend):
+    X = np.array([[1.0], [-3], [2], [3], [0]])
+    found = assign(Matrix.of(backend.put(X)), np.zeros((1, 1)))
+    assert backend.get(found.farthest(3)).tolist() == [3, 1, 2]

@@ -55,3 +55,24 @@ def test_threads_change_nothing(rng, n_classes):
 def test_bad_cells_are_refused(backend, bad):
     with pytest.raises(NotFiniteError):
         gathered(backend, np.array([[1.0], [bad], [2], [3]]), np.array([0, 0, 0, 1]), 2)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("shape", "k"), [((4500, 3), 300), ((2100, 35), 3)])
+def test_long_float32_tables(backend, rng, shape, k, order):
+    codes = rng.permutation(shape[0]) % k
+    X = (rng.normal(size=shape) + 100 * codes[:, None]).astype(np.float32, order=order)
+    X[:, 1] = 1e30 * codes
+    found = gathered(backend, X, codes, k)
+    assert not found.within[1].any()
+    X[:, 1] = codes
+    check(gathered(backend, X, codes, k), X, codes, k)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("row", [1, 2])  # the second is its class's anchor
+def test_bad_float32_cells_are_refused(backend, bad, row):
+    X = np.arange(8, dtype=np.float32).reshape(4, 2)
+    X[row, 1] = bad
+    with pytest.raises(NotFiniteError):
+        gathered(backend, X, np.array([0, 0, 0, 1]), 2)

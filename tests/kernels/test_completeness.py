@@ -22,10 +22,10 @@ KERNELS_ONLY = {
     "factorize": "code_in_window group_values translate",
     "neighbors": "arrange bound_leaves few_queries",
     "order": "MOST_SLOTS THRIFT",
-    "scatter": "can_fuse fixed_scatter fused",
+    "scatter": "can_fuse fixed_scatter fused rotated_in_pairs",
 }
 PLAIN_ONLY = {"factorize": "code_columns"}
-CUDA_ONLY = {"scatter": "fixed_scatter"}
+CUDA_ONLY = {"scatter": "fixed_scatter rotated_in_pairs"}
 # Workstation cards run float64 at 1/64 rate, so these inner loops must have none.
 FLOAT32_ONLY = re.compile(r"_filter")
 

@@ -77,3 +77,35 @@ def test_batches_blocks_and_threads_change_nothing(backend, rng, settings):
     expected = fill(backend, X, X, 3)
     with config_context(**settings):
         np.testing.assert_array_equal(fill(backend, X, X, 3), expected)
+
+
+def far_clusters(rng):
+    """The products' rounding is far larger than the distances within a cluster."""
+    return rng.normal(size=(300, 14)) + 1e5 * rng.integers(3, size=(300, 1))
+
+
+@each_float
+@pytest.mark.parametrize("kind", ["far clusters", "far apart", "tiny", "ties", "sparse columns"])
+def test_matrix_products_rule_out_no_donor_that_counts(virtual_gpu, monkeypatch, rng, kind, dtype):
+    X = with_holes(rng, TABLES.get(kind, far_clusters)(rng).astype(dtype), 0.2)
+    monkeypatch.setattr("cuprep_kernels.donors.cuda._MULTIPLIED_WIDTHS", ())
+    expected = fill(virtual_gpu, X, X, 3)
+    monkeypatch.setattr("cuprep_kernels.donors.cuda._MULTIPLIED_WIDTHS", range(99))
+    monkeypatch.setattr("cuprep_kernels.donors.cuda._DONORS", 64)
+    monkeypatch.setattr("cuprep_kernels.runtime.memory._PRODUCT_CELLS", 20_000)
+    np.testing.assert_array_equal(fill(virtual_gpu, X, X, 3), expected)
+
+
+def test_matrix_products_rule_out_most_donors(virtual_gpu, monkeypatch, rng):
+    X, products = with_holes(rng, rng.normal(size=(400, 16)).astype(np.float32), 0.1), []
+    matmul = virtual_gpu.xp.matmul
+
+    def kept(*factors):
+        products.append(matmul(*factors))
+        return products[-1]
+
+    monkeypatch.setattr(virtual_gpu.xp, "matmul", kept)
+    fill(virtual_gpu, X[:40], X, 1)
+    scores = virtual_gpu.get(products[-1])
+    assert (scores.dtype, scores.shape[1]) == (np.float32, 400)
+    assert (scores > 0).mean() > 0.85

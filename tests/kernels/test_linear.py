@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cuprep import config_context
-from cuprep_kernels.affine import affine
+from cuprep_kernels.affine import Ends, affine, divide
 from cuprep_kernels.moments import moments
 from cuprep_kernels.project import project
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.placement import placed
-from cuprep_kernels.scatter import scatter
+from cuprep_kernels.scatter import rotated_scatter, scatter
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
 
 TOLERANCE = {np.float32: 2e-6, np.float64: 1e-13}
@@ -119,3 +119,53 @@ def test_long_rows_on_few_axes(backend, rng, dtype):
         X[-1, -1] = np.nan
         with matrix(backend, X, "rows") as numbers, pytest.raises(NotFiniteError):
             project(numbers, centre, weights)
+
+
+@pytest.mark.parametrize("size", [1e-42, 1e-30, 1e-12, 1, 1e12, 1e37])
+@pytest.mark.parametrize("mean", [0, 1, 1e6])
+def test_float32_results_are_rounded_once(backend, rng, size, mean):
+    size = min(size, 1e37 / max(mean, 1))
+    X = (rng.normal(mean, 1, (300, 4)) * size).astype(np.float32)
+    centre, offset = X.mean(axis=0, dtype=float), np.array([0, 0, 1, -1e-3])
+    scale, numbers = rng.uniform(-2, 2, 4) / size, Matrix.of(backend.put(X))
+    expected = ((X - centre) * scale + offset).astype(np.float32)
+    assert_array_equal(backend.get(affine(numbers, centre, scale, offset)), expected)
+    expected = (X / np.float64(size * 7)).astype(np.float32)
+    assert_array_equal(backend.get(divide(numbers, 0.0, size * 7)), expected)
+
+
+def test_clipping_takes_in_an_overflow_but_not_infinity(backend):
+    most = np.finfo(float).max
+    X, ends = np.array([[3e38], [-3e38], [1e-4]], np.float32), Ends(0, -most, 0, 1, 1, most)
+    found = affine(Matrix.of(backend.put(X)), 0.0, 1024.0, 0.0, Ends._make(map(float, ends)))
+    assert_array_equal(backend.get(found), [[1], [0], 1024 * X[2]])
+    X[0] = np.inf
+    with pytest.raises(NotFiniteError):
+        affine(Matrix.of(backend.put(X)), 0.0, 1024.0, 0.0, Ends._make(map(float, ends)))
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.parametrize("shape", [(4500, 2), (1100, 7), (2100, 33), (300, 70)])
+def test_precise_float32_scatter_at_any_scale(backend, rng, layout, shape):
+    X = rng.standard_t(2, shape) + rng.normal(size=(shape[0], 1))
+    X *= np.logspace(-42, 30, shape[1])
+    X[:, -1] = np.sign(X[:, -1]) * rng.uniform(3e38, 3.4e38, shape[0]) * (X[:, 0] > -1e-42)
+    check_scatter(backend, X.astype(np.float32), layout, precise=True)
+
+
+def test_long_precise_sums_do_not_drift(backend, rng):
+    X = np.outer(np.resize([1, -1, -1], 3000), rng.uniform(1, 2, 20) * np.logspace(0, 3, 20))
+    check_scatter(backend, X.astype(np.float32), precise=True)
+
+
+@pytest.mark.parametrize("size", [1, 1e30])
+def test_rotated_columns_cancel_before_they_are_squared(backend, rng, size):
+    """The third column is the others' sum but for its rounding, and the fourth is a copy."""
+    X = (rng.normal(5, 1, (500, 2)) @ [[1, 0, 1, 1, 0], [0, 1, 1, 0, 0]] * size).astype(np.float32)
+    centred = X - X.mean(axis=0, dtype=np.longdouble)
+    basis = np.linalg.svd(centred.astype(float), full_matrices=False)[2].T
+    with matrix(backend, X, "rows") as numbers:
+        found = backend.get(rotated_scatter(numbers, moments(numbers), backend.put(basis)))
+    expected = np.square(centred @ basis).sum(axis=0).astype(float)
+    assert 1e-17 < expected[2] / expected[0] < 1e-12
+    assert_allclose(found.diagonal(), expected, rtol=1e-6, atol=1e-27 * expected[0])

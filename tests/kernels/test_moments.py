@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuprep_kernels.moments import Moments, mean_absolute_deviation, moments
+from cuprep_kernels.moments import Moments, mean_absolute_deviation, moments, skewness
 from cuprep_kernels.runtime.matrix import Matrix
 from tests.kernels.inputs import each_float, each_layout, each_shape, matrix
 
@@ -74,3 +74,20 @@ def test_every_remainder_of_rows_and_columns(rng, dtype):
             found = moments(Matrix.of(np.asarray(X, order=layout)))
             assert_array_equal([found.low, found.high], [X.min(axis=0), X.max(axis=0)])
             assert_allclose(found.squares / found.n_values, X.var(axis=0, dtype=float), rtol=1e-12)
+
+
+def test_float32_keeps_the_digits_of_float64_at_any_scale(backend, rng):
+    sizes = np.array([1e-43, 1e-30, 1e-10, 1, 1e20, 1e37, 1, 1])
+    X = (rng.exponential(size=(700, 8)) - 0.5) * sizes
+    X[:, 6], X[::2, 7], X[5, 3] = X[:, 6] + 1e7, np.nan, -3e38
+    X = X.astype(np.float32)
+    gaps = X.astype(np.longdouble) - X[1]
+    gaps -= np.nanmean(gaps, axis=0)
+    squares, cubes = np.nanmean(gaps**2, axis=0), np.nanmean(gaps**3, axis=0)
+    with matrix(backend, X, "rows") as numbers:
+        found = moments(numbers)
+        deviation, skew = mean_absolute_deviation(numbers, found), skewness(numbers, found)
+    assert_allclose(found.mean, np.nanmean(X, axis=0, dtype=np.longdouble), rtol=1e-13)
+    assert_allclose(found.squares / found.n_values, squares, rtol=1e-13)
+    assert_allclose(deviation, np.nanmean(abs(gaps), axis=0), rtol=1e-13)
+    assert_allclose(skew, cubes / squares**1.5, rtol=1e-12)

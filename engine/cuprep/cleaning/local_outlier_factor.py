@@ -268,7 +268,9 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         xp, (firsts, *parts) = namespace(queries), locations
 
         def build() -> tuple[Tree, Locations]:
-            return build_tree(self._fitted_like(queries, firsts)), Locations(*map(xp.asarray, parts))
+            return build_tree(self._fitted_like(queries, firsts)), Locations(
+                *map(xp.asarray, parts)
+            )
 
         if backend_of(queries) == "cuda":
             return resident(self._rows, queries.dtype, build)

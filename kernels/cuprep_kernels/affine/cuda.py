@@ -10,7 +10,7 @@ from cuprep_kernels.runtime.cells import Share
 from cuprep_kernels.runtime.intrinsics import fused_multiply_add
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.pairs import two_sum
+from cuprep_kernels.runtime.pairs import gap_from
 
 
 @gpu_helper
@@ -55,9 +55,8 @@ def _split_line(column: int, parts: Array, ends: Ends | None) -> tuple:
 def _split_result(
     x: float, row: int, root: tuple, scale: tuple, filled: float, ends: Ends | None
 ) -> float:
-    rough, lost = two_sum(x, -root[0])
-    gap, more = two_sum(rough, -root[1])
-    rest = fused_multiply_add((lost + more) - root[2], scale[0], gap * scale[1])
+    gap, lost = gap_from(x, root)
+    rest = fused_multiply_add(lost, scale[0], gap * scale[1])
     result = fused_multiply_add(gap, scale[0], rest + np.float32(0))  # so a zero has no sign
     result = result if math.isfinite(rest) else gap * scale[0]
     if math.isinf(x):  # which must not be clipped, as a result that overflows float32 is

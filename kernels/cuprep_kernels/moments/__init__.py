@@ -116,7 +116,8 @@ def distance(x: float, shift: float, offset: float, unit: float) -> float:
 def _total_distance(
     kernels: ModuleType, X: Matrix, summary: Moments, unit: np.ndarray
 ) -> np.ndarray:
-    mean = X.xp.asarray(np.array([summary.shift, summary.offset, unit]))
+    reach = np.maximum(summary.high, -summary.low)  # by which float32 arithmetic is scaled
+    mean = X.xp.asarray(np.array([summary.shift, summary.offset, unit, reach]))
     return to_host(reduce_rows(lambda chunk: kernels.total_distance(chunk, mean), operator.add, X))
 
 

@@ -142,7 +142,7 @@ def _add_distances(runs: Runs, mean: np.ndarray, lanes: np.ndarray, out: np.ndar
     for r in range(len(runs.offsets)):
         values, first = run(runs, r), r * runs.width
         for j in range(runs.width):
-            for field in range(len(mean)):
+            for field in range(3):
                 set_lanes(lanes[field], j, runs.width, mean[field, first + j])
         set_lanes(total, 0, 1, 0.0)
         for start in range(0, len(values), len(total)):

@@ -18,7 +18,9 @@ from cuprep_kernels.runtime.intrinsics import peek
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.pairs import (
+    add_pair,
     exponent_of,
+    gap_from,
     power_of_two,
     two_product,
     two_sum,
@@ -83,12 +85,6 @@ def _load_batch(X: Array, place: int, hop: int, n_left: int, batch: Array) -> No
 
 
 @gpu_helper
-def _plus(sums: tuple, high: float, low: float) -> tuple:
-    total, lost = two_sum(sums[0], high)
-    return total, sums[1] + (lost + low)
-
-
-@gpu_helper
 def _widened(pair: tuple, exponent: int, total: float) -> float:
     return cuda.fma(float64(pair[0]) + float64(pair[1]), wide_power_of_two(exponent), total)
 
@@ -117,8 +113,8 @@ def _scan_in_pairs(X: Array, share: Share, out: Array) -> None:
             x = batch[b]
             gap, rest = two_sum((x if x == x else shift) * scale, -shift * scale)
             square, lost = two_product(gap, gap)
-            first, count = _plus(first, gap, rest), int32(count + (x == x))
-            second = _plus(second, square, cuda.fma(gap + gap, rest, lost))
+            first, count = add_pair(first, gap, rest), int32(count + (x == x))
+            second = add_pair(second, square, cuda.fma(gap + gap, rest, lost))
         total, squares = _widened(first, exponent, total), _widened(second, 2 * exponent, squares)
     sums = summarise(float64(count), float64(shift), total, squares)
     _store(out[slot, :, column], sums, low, high)
@@ -137,10 +133,14 @@ def _fold(parts: Array, out: Array) -> None:
     _store(out[slot, :, column], sums, low, high)
 
 
+def _takes_pairs(chunk: Matrix) -> bool:
+    return chunk.dtype == np.float32 and current().has_slow_float64
+
+
 def partial(chunk: Matrix) -> Array:
     share, width = share_out(chunk), chunk.n_columns
     parts = chunk.xp.empty((share.n_slots, N_FIELDS, width))
-    scan = _scan_in_pairs if chunk.dtype == np.float32 and current().has_slow_float64 else _scan
+    scan = _scan_in_pairs if _takes_pairs(chunk) else _scan
     launch_each(scan, share.n_slots * width, chunk.data, share, parts)
     while len(parts) > 1:
         fewer = chunk.xp.empty((ceil_div(len(parts), _FAN_IN), N_FIELDS, width))
@@ -167,8 +167,47 @@ def _add_distances(X: Array, share: Share, mean: Array, out: Array) -> None:
     out[column, slot] = total
 
 
+@gpu_helper
+def _distance_pair(gap: float, rest: float, is_cubed: bool) -> tuple[float, float]:
+    if not is_cubed:
+        return (-gap, -rest) if gap + rest < float32(0) else (gap, rest)
+    square, lost = two_product(gap, gap)
+    cube, more = two_product(square, gap)
+    return cube, cuda.fma(float32(3) * square, rest, cuda.fma(lost, gap, more))
+
+
+@gpu_kernel
+def _add_distances_in_pairs(X: Array, share: Share, mean: Array, out: Array) -> None:
+    """Work as `_add_distances` does, on float32 cells, scaled to about 1 at their largest."""
+    slot, column = slot_and_column(share, X.shape[1])
+    if slot >= share.n_slots:
+        return
+    exponent, unit = min(exponent_of(mean[3, column]), 126), mean[2, column]
+    scale, zero = power_of_two(-exponent), float32(0)
+    is_cubed = np.float64(unit).view(np.int64) != 0  # or each cell would compare it in float64
+    shift, offset = mean[0, column] * scale, mean[1, column] * scale
+    high = float32(shift + offset)
+    rest = (shift - high) + offset
+    parts = high, float32(rest), float32(rest - float32(rest))
+    place, hop = first_and_hop(X, share, slot, column)
+    batch, n_cells, total = cuda.local.array(_PAIRED, float32), cell_count(X, share, slot), 0.0
+    for done in range(0, n_cells, _PAIRED):
+        _load_batch(X, place + done * hop, hop, n_cells - done, batch)
+        sums = zero, zero
+        for b in range(_PAIRED):
+            gap, lost = gap_from(batch[b] * scale, parts)
+            if batch[b] == batch[b]:
+                sums = add_pair(sums, *_distance_pair(gap, lost, is_cubed))
+        total = _widened(sums, 0, total)
+    size = wide_power_of_two(exponent)
+    out[column, slot] = total * (
+        (size * unit) * (size * unit) * (size * unit) if is_cubed else size
+    )
+
+
 def total_distance(chunk: Matrix, mean: Array) -> Array:
     share = share_out(chunk)
     parts = chunk.xp.empty((chunk.n_columns, share.n_slots))
-    launch_each(_add_distances, parts.size, chunk.data, share, mean, parts)
+    add = _add_distances_in_pairs if _takes_pairs(chunk) else _add_distances
+    launch_each(add, parts.size, chunk.data, share, mean, parts)
     return parts.sum(axis=1)

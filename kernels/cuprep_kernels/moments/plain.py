@@ -33,7 +33,7 @@ def partial(chunk: Matrix) -> Array:
 
 
 def total_distance(chunk: Matrix, mean: Array) -> Array:
-    xp, columns, (shift, offset, unit) = chunk.xp, _columns(chunk), mean[:, :, None]
+    xp, columns, (shift, offset, unit) = chunk.xp, _columns(chunk), mean[:3, :, None]
     gaps = xp.where(xp.isnan(columns), 0.0, (columns - shift) - offset)
     scaled = gaps * unit
     return xp.where(unit != 0, scaled * scaled * scaled, xp.abs(gaps)).sum(axis=1)

@@ -25,6 +25,21 @@ def two_product(a: float, b: float) -> tuple[float, float]:
 
 
 @gpu_helper
+def add_pair(sums: tuple, high: float, low: float) -> tuple[float, float]:
+    """Return a pair of sums with another pair added."""
+    total, lost = two_sum(sums[0], high)
+    return total, sums[1] + (lost + low)
+
+
+@gpu_helper
+def gap_from(x: float, parts: tuple) -> tuple[float, float]:
+    """Return x less a number that is in three parts, as a pair, however near the two are."""
+    rough, lost = two_sum(x, -parts[0])
+    gap, more = two_sum(rough, -parts[1])
+    return gap, (lost + more) - parts[2]
+
+
+@gpu_helper
 def exponent_of(x: float) -> int:
     """Return an `e` with `|x| < 2**e`: the least from -126 on, or 129 if x is not finite."""
     return (np.float32(x).view(np.int32) >> 23 & 255) - 126

@@ -106,10 +106,14 @@ def _(X: PartitionedMatrix, summary: Moments, *, precise: bool = False) -> np.nd
 
 @op
 def rotated_scatter(kernels: ModuleType, X: Matrix, summary: Moments, basis: Array) -> Array:
-    """Return the scatter of `X @ basis`, in float64 throughout.
+    """Return the scatter of `X @ basis`, in float64 or in pairs of float32.
 
     Where columns nearly cancel, they do so here before they are squared, not after.
     """
+    if has_fixed_point(X) and gpu.current().has_slow_float64:
+        sums = kernels.rotated_in_pairs(X, summary, basis)
+        if sums is not None:
+            return sums
     line = coefficients(X, summary.mean)
     return reduce_rows(
         lambda chunk: kernels.gram(tile(chunk, line, _FLOAT64) @ basis),

@@ -3,8 +3,9 @@ import operator
 import numpy as np
 from numba import float32, uint32, uint64
 
-from cuprep_kernels.affine.split import float32_pair
+from cuprep_kernels.affine.split import SCALE, float32_pair, split_line
 from cuprep_kernels.grouped import counts_of
+from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace, spans
 from cuprep_kernels.runtime.cells import has_short_strides
@@ -15,6 +16,7 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.tensor import multiply_tf32, split_tf32
 from cuprep_kernels.scatter import has_fixed_point
 from cuprep_kernels.scatter.cuda_fixed import Anchors, fixed_products
+from cuprep_kernels.scatter.cuda_rotation import rotated
 from cuprep_kernels.scatter.pairwise import N_FIELDS, N_SUMS, add_pair
 from cuprep_kernels.scatter.plain import gram_times as gram_times
 from cuprep_kernels.scatter.plain import padded_zeros as padded_zeros
@@ -155,6 +157,26 @@ def fixed_scatter(X: Matrix, line: np.ndarray) -> Array:
     if (scale != 1).any():
         sums *= xp.asarray(scale) * xp.asarray(scale)[:, None]
     return sums
+
+
+def rotated_in_pairs(X: Matrix, summary: Moments, basis: Array) -> Array | None:
+    """Return `rotated_scatter` of float32 rows, or None if they are of an extreme size."""
+    xp, ranges = X.xp, summary.high - summary.low
+    scale = np.ldexp(1.0, -np.frexp(ranges)[1])
+    parts = split_line(np.array([summary.shift, scale, -summary.offset * scale]))
+    if parts is None:
+        return None
+    line = xp.asarray(np.ascontiguousarray(parts[: SCALE + 1].T))
+    weights = basis * xp.asarray((ranges > 0) / scale)[:, None]
+    units = xp.maximum(xp.abs(weights).max(axis=0), 1e-150)
+    weights /= units
+    zeros = xp.zeros((2, len(units)), np.float32)
+    anchors = Anchors(zeros[:1], xp.empty(0, np.int32), zeros)
+
+    def partial(chunk: Matrix) -> Array:
+        return fixed_products(rotated(chunk, line, weights), anchors)[1]
+
+    return reduce_rows(partial, operator.iadd, X, tiled=True) * (units * units[:, None])
 
 
 def gram(tile: Array) -> Array:

@@ -29,7 +29,7 @@ _TURNS = _TILE // _THREADS
 _STRETCH = 16 * _TILE
 _SHARED = 2 * 3 * _TILE
 _MOST_ROWS, _BUCKETS = _STRETCH // 4, 256  # for `order_by_label`, in that same memory
-_BLOCKS_A_MULTIPROCESSOR, _LEAST_STRETCHES = 8, 4
+_BLOCKS_A_MULTIPROCESSOR, _LEAST_STRETCHES = 4, 4
 _PARTIAL_BYTES = 2**28
 _TOTALS_CELLS = 2**19
 
@@ -68,7 +68,7 @@ def _largest_exponent(X: Array, anchors: Anchors, j: int, first: int, stop: int,
 
 @gpu_helper
 def _stage(X: Array, anchors: Anchors, j: int, rows: tuple, exponent: int, tile: Array) -> None:
-    """Cut this thread's cells of a tile. Its first goes to `tile[0]`, and rows past `stop` are 0."""
+    """Cut this thread's cells of a tile. The first goes to `tile[0]`. Spare rows are zero."""
     first, stop, step = rows
     is_halved = exponent > 127  # so that a gap cannot overflow
     half, power = float32(0.5 if is_halved else 1), _BITS - exponent + is_halved
@@ -131,14 +131,10 @@ def _fixed_products(
     tiles = cuda.shared.array(_SHARED, int32, alignment=16)
     exponents = cuda.shared.array((2, _PANEL), int32)
     wholes, rests = cuda.local.array((4, 4), int64), cuda.local.array((4, 4), float32)
-    sums = cuda.local.array((4, 4), float64)
     me, other, side = cuda.threadIdx.x, int(left < right), n_lanes // 4
     group, a, b = me // (side * side), me // side % side * 4, me % side * 4
     lane, first, step = _own_cells(by_rows, n_lanes)
     height, length = _TILE // n_lanes, _STRETCH // n_lanes
-    for p in range(4):
-        for q in range(4):
-            sums[p, q] = 0.0
     for start in range(split * length, len(X), len(out) * length):
         stop = min(start + length, len(X))
         cuda.syncthreads()
@@ -161,17 +157,15 @@ def _fixed_products(
             for row in range(group * n_lanes, _TILE, out.shape[1] * n_lanes):
                 _multiply(tiles, row + a, other * 3 * _TILE + row + b, wholes, rests)
         for p in range(4):
+            sums = out[split, group, left + a + p, right + b :]
             for q in range(4):
                 unit = wide_power_of_two(exponents[0, a + p] + exponents[other, b + q] - 2 * _BITS)
                 total = float64(wholes[p, q]) + float64(rests[p, q])
-                sums[p, q] = cuda.fma(total, unit, sums[p, q])
+                poke(sums, q * 8, cuda.fma(total, unit, peek(sums, q * 8)))
         if len(anchors.codes) and not other:
             columns, mine = slice(left, left + n_lanes), totals[split % len(totals)]
             codes, points = anchors.codes[start:stop], anchors.points[:, columns]
             _add_totals(X[start:, columns], codes, points, mine[:, columns], tiles)
-    for p in range(4):
-        for q in range(4):
-            out[split, group, left + a + p, right + b + q] = sums[p, q]
 
 
 def fixed_products(chunk: Matrix, anchors: Anchors) -> tuple[Array, Array]:
