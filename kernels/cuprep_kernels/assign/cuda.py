@@ -200,8 +200,8 @@ def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple[_Centr
         sieve = sieve._replace(weights=sieve.weights * sieve.scale)
     elif len(centres) > GROUP:
         line = line_for(*folded(X, sieve.middle, sieve.scale), _SINGLE)
-    sieve = sieve._replace(margins=sieve.margins.astype(np.float32), slack=np.float32(sieve.slack))
-    on_gpu = Filter._make(xp.asarray(part) if part.ndim else part for part in sieve)
+    parts = *sieve[:-2], sieve.margins.astype(np.float32), np.float32(sieve.slack)
+    on_gpu = Filter._make(xp.asarray(part) if np.ndim(part) else part for part in parts)
     return _Centres(xp.asarray(centres), xp.asarray(anchors), on_gpu), line
 
 
@@ -211,7 +211,7 @@ def _label_many(
     k, by_rows = len(centres.points), chunk.order == "C"
     for rows in in_product_tiles(chunk.n_rows, k + chunk.n_columns):
         some = chunk.rows(rows)
-        cells = some.data if line is None else tile(some, line, _SINGLE)
+        cells: Array = some.data if line is None else tile(some, line, _SINGLE)
         products = chunk.xp.matmul(centres.sieve.weights[:, :k].T, cells.T)
         arguments = some.data, by_rows, centres, products, labels[rows], huge
         gpu.launch_each(_label_by_products, some.n_rows, *arguments, block=_ROWS)

@@ -40,13 +40,13 @@ def gap_from(x: float, parts: tuple) -> tuple[float, float]:
 
 
 @gpu_helper
-def exponent_of(x: float) -> int:
+def exponent_of(x: float) -> np.integer:
     """Return an `e` with `|x| < 2**e`: the least from -126 on, or 129 if x is not finite."""
     return (np.float32(x).view(np.int32) >> 23 & 255) - 126
 
 
 @gpu_helper
-def power_of_two(e: int) -> float:
+def power_of_two(e: int) -> np.floating:
     """Return `2**e` in float32, for e from -126 to 127."""
     return np.int32(e + 127 << 23).view(np.float32)
 

@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.memory import is_within_limit
 
 Kept = TypeVar("Kept")
 
-_entries: dict[int, dict[Hashable, Any]] = {}
+_entries: dict[int, dict[tuple, Any]] = {}
 
 
 def resident(owner: np.ndarray, name: Hashable, make: Callable[[], Kept]) -> Kept:

@@ -106,7 +106,7 @@ def _multiply(tiles: Array, left: int, right: int, wholes: Array, rests: Array) 
 
 
 @gpu_helper
-def _float(bits: int) -> float:
+def _float(bits: int) -> np.floating:
     return np.int32(bits).view(np.float32)
 
 
