@@ -9,8 +9,8 @@ import numpy as np
 from cuprep.algorithms.lloyd import Clustering
 from cuprep_kernels.assign import assign
 from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.fetching import fetch
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter.classes import rows_at
 
@@ -49,7 +49,7 @@ class Clusters:
     def far_rows(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the farthest rows, their groups and their squared distances."""
         places = self.found.farthest(count)
-        labels, squares = fetch(self.found.labels[places], self.found.squares[places])
+        labels, squares = to_host_together(self.found.labels[places], self.found.squares[places])
         return host_rows(self._X, places), labels, squares
 
     def has_same_groups(self, other: Self) -> bool:

@@ -18,10 +18,10 @@ from numpy.typing import DTypeLike
 from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, is_on_gpu, namespace
 from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
 from cuprep_kernels.runtime.dispatch import costly_op, sooner
-from cuprep_kernels.runtime.fetching import fetch
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.running import is_plain
+from cuprep_kernels.runtime.together import to_host_together
 
 _ANCHOR_BITS = 24
 _TOO_LARGE = "the distances to the centres are too large to square in float64"
@@ -109,11 +109,10 @@ def _one_pass(
     with np.errstate(over="ignore", invalid="ignore"):
         prepared = kernels.prepare(X, centres, anchors)
         parts = reduce_rows(lambda chunk: task(chunk, *prepared), merged, X)
-    totals, inertia = fetch(parts.totals, parts.inertia) if is_summed else (0, parts.inertia)
-    inertia = float(inertia)
+    totals, inertia = to_host_together(parts.totals, parts.inertia)
     if not inertia < np.inf:
         raise NotFiniteError(_TOO_LARGE)
-    return parts._replace(totals=totals, inertia=inertia), anchors
+    return parts._replace(totals=totals, inertia=float(inertia)), anchors
 
 
 @costly_op(_seconds_to_assign)

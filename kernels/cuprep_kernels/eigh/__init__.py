@@ -6,7 +6,7 @@ import numpy as np
 
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.fetching import fetch
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import to_host
 
 # A plain solver errs by about 1e-16 of the largest value, so it serves down to this share of it.
@@ -19,9 +19,9 @@ def eigh(kernels: ModuleType, matrix: Array, n_wanted: int) -> tuple[np.ndarray,
 
     Both are host arrays, since they are fitted state.
     """
-    values, vectors = fetch(*kernels.largest(matrix, n_wanted))
+    values, vectors = to_host_together(*kernels.largest(matrix, n_wanted))
     if values[-1] < PLAIN_RANGE * values[0] and _is_graded(matrix):
-        values, vectors = fetch(*(x[:n_wanted] for x in _by_factor(kernels, matrix)))
+        values, vectors = to_host_together(*(x[:n_wanted] for x in _by_factor(kernels, matrix)))
     return np.maximum(values, 0), fix_signs(vectors)
 
 

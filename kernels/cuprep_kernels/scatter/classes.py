@@ -17,9 +17,9 @@ from cuprep_kernels.grouped import Grouping, group_means
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.fetching import fetch
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import require_room_for_pairs
 
@@ -86,7 +86,7 @@ def class_scatter(kernels: ModuleType, X: Matrix, grouping: Grouping) -> ClassSc
     anchors = dense(rows_at(X, members)).astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
         sums = kernels.class_sums(X, codes, anchors)
-        counts, anchors, totals, within = fetch(counts, anchors, *sums)
+        counts, anchors, totals, within = to_host_together(counts, anchors, *sums)
         sizes = np.maximum(counts, 1)[:, None]
         root = totals / np.sqrt(sizes)
         within -= root.T @ root
