@@ -3,21 +3,36 @@ RESULTS ?= build/bench
 # Extra pytest options, such as BENCH_ARGS="-k pca --scale 0.1". A partial run writes no report.
 BENCH_ARGS ?=
 TEST_ARGS ?=
+# Two targets run at a time, so each has half the cores. 0 is one process.
+WORKERS ?= $(shell n=$$(($$(getconf _NPROCESSORS_ONLN) / 2)); echo $$((n > 1 ? n : 0)))
+PYTEST = .venv/bin/pytest -n $(WORKERS)
+SLOW = tests/engine/cli/test_warm.py tests/gpu_check tests/kernels/test_completeness.py
 
 .PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
-.PHONY: test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
+.PHONY: test-host test-virtual test-slow test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m cuprep demo
 
+# In two halves, so that each kind of kernel is compiled in one of them only.
 test: .venv/ready
-	.venv/bin/pytest -n auto tests $(TEST_ARGS)
+	$(MAKE) --jobs=2 --keep-going --output-sync test-host test-virtual
+
+test-host: .venv/ready
+	.venv/bin/pytest -n auto -m "not virtual" tests $(SLOW:%=--ignore=%) $(TEST_ARGS)
+
+test-virtual: .venv/ready
+	$(PYTEST) -m virtual tests $(SLOW:%=--ignore=%) $(TEST_ARGS)
+
+# These compile in processes of their own, or for every chip.
+test-slow: .venv/ready
+	$(PYTEST) $(SLOW) $(TEST_ARGS)
 
 # Most tests take each form in turn. This runs the others, which `make test` leaves to the default
-# back end, on the kernels that their small tables would not reach.
+# back end, on the kernels that their small tables would not reach. A cluster sets its own.
 test-kernels: .venv/ready
-	CUPREP_BACKEND=numba .venv/bin/pytest -n auto -m "not cpu and not virtual and not gpu" \
-		tests/engine tests/kernels tests/saved $(TEST_ARGS)
+	CUPREP_BACKEND=numba $(PYTEST) -m "not cpu and not virtual and not gpu" $(SLOW:%=--ignore=%) \
+		--ignore=tests/engine/distributed/test_cluster.py tests/engine tests/kernels tests/saved $(TEST_ARGS)
 
 # The real CuPy and numba-cuda on a mock driver. Any tests of the virtual GPU can be repeated on it,
 # as by TEST_ARGS="-m virtual tests/kernels".
@@ -34,12 +49,12 @@ test-peers: .venv-bench/ready
 # out the drop-ins' comparisons with scikit-learn, which follow its latest release.
 LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto compose integration plot reporting \
 	cleaning/test_duplicates.py data/test_unusual_columns.py distributed/test_codes.py \
-	reduction/test_shrink.py statistics/test_covariance.py \
+	sources/test_files.py sources/test_lazy.py reduction/test_shrink.py statistics/test_covariance.py \
 	$(addprefix contracts/, test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py))
 
 test-lowest: .venv-lowest/ready
 	CUPREP_BACKEND=numba NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels \
-		.venv-lowest/bin/pytest -n auto -m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
+		.venv-lowest/bin/pytest -n $(WORKERS) -m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
 
 # The README's example, with nothing installed but what its own install command brings.
 test-readme:

@@ -13,7 +13,7 @@ MISSES = {
         "the scatter's partial sums, which grow with a table this short",
     ),
     "missing_cells": ({"bus": 0.06}, "by nature: the cells are listed for the host"),
-    "KNNImputer": ({"bus": 2.07, "scratch": 1.2}, "the training rows are kept on the host"),
+    "KNNImputer": ({"bus": 1.0, "scratch": 1.3}, "the training rows are kept on the host"),
     "ModelImputer": (
         {"round": 2},
         "each round asks for the most gaps in a row, to size its scratch",
@@ -34,14 +34,6 @@ MISSES = {
         {"columns": 96, "syncs": 32, "bus": 0.07},
         "the host reads a sample of each column in turn",
     ),
-    "PCA": (
-        {"columns": 4, "scratch": 1.8, "passes": 9.2},
-        "the scatter's partial sums, which grow with a table this short",
-    ),
-    "LinearDiscriminantAnalysis": (
-        {"passes": 9.3},
-        "the scatter's partial sums, which grow with a table this short",
-    ),
     "ForestSelector": (
         {"bus": 2.02},
         "by nature: the host works on a sample, which is all of a short table",
@@ -53,15 +45,15 @@ MISSES = {
     "NaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
     "SemiNaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
     "KMeans": (
-        {"syncs": 32, "bus": 0.06, "scratch": 3.2, "round": 2},
+        {"bus": 0.06, "scratch": 2.4},
         "the host seeds and moves the centres, and keeps the labels",
     ),
     "KohonenNetwork": (
-        {"columns": 3, "syncs": 13, "bus": 0.06},
+        {"columns": 3, "bus": 0.06},
         "the host seeds and moves the centres, and keeps the labels",
     ),
     "FuzzyCMeans": (
-        {"syncs": 36, "bus": 0.19, "scratch": 1.9},
+        {"syncs": 20, "bus": 0.19, "scratch": 1.9},
         "the host seeds and moves the centres, and keeps the labels",
     ),
     "FuzzyClustering": (
@@ -70,7 +62,7 @@ MISSES = {
     ),
     "SMOTE": ({"columns": 3, "classes": 190}, "each class has a neighbour search of its own"),
     "SMOTENC": (
-        {"columns": 12, "classes": 454, "bus": 0.02, "scratch": 2.1},
+        {"columns": 12, "classes": 448, "bus": 0.02, "scratch": 1.7},
         "each class has a neighbour search of its own",
     ),
     "BorderlineSMOTE": (
@@ -94,8 +86,8 @@ MISSES = {
         "`sample_indices_` is on the host, and the host lays out the draws",
     ),
     "AutoPreprocessor": (
-        {"columns": 240, "syncs": 93, "bus": 0.13, "scratch": 6.2, "passes": 62.8},
-        "a column at a time",
+        {"bus": 0.12},
+        "by nature: the host works on a sample, which is all of a short table",
     ),
     "chi2_test": (
         {"scratch": 6.1},
@@ -113,13 +105,5 @@ MISSES = {
     "SimpleImputer, mode": (
         {"bus": 2.91},
         "the host gets each distinct value's count, which `partial_fit` merges",
-    ),
-    "LocalOutlierFactor, second predict": (
-        {"bus": 1.38, "scratch": 2.7},
-        "the training rows are kept on the host, and the search sorts a copy",
-    ),
-    "KNNImputer, second transform": (
-        {"bus": 1.01, "scratch": 1.1},
-        "the training rows are kept on the host",
     ),
 }

@@ -11,7 +11,7 @@ import numpy as np
 from cuprep.accumulators.driver import Statistic
 from cuprep.data import Table, as_table
 from cuprep.data.adapters.arrow_text import ArrowText
-from cuprep.data.adapters.text_counts import TextCounts
+from cuprep.data.adapters.text_counts import GrowingCounts
 from cuprep.data.relabelled import relabelled
 from cuprep.data.sources import Source
 from cuprep.data.sources.batches import joined
@@ -73,7 +73,7 @@ class _TextCensus:
     """Takes the batches of a scan in turn, and so hashes each cell only once."""
 
     def __init__(self, name: str, most: float) -> None:
-        self._name, self._most, self._counts, self._share = name, most, TextCounts(), 1.0
+        self._name, self._most, self._counts, self._share = name, most, GrowingCounts(), 1.0
         self._rng = np.random.default_rng(0)
 
     def add(self, text: ArrowText) -> None:
@@ -84,7 +84,7 @@ class _TextCensus:
         self._counts.add(text)
         if len(self._counts) > self._most:
             cells, counts, self._share = self.census.within(self._most)
-            self._counts = TextCounts()
+            self._counts = GrowingCounts()
             self._counts.add(ArrowText(cells.column(0)), counts)
 
     @property

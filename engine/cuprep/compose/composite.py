@@ -41,7 +41,8 @@ class Composite(Versioned):
 
     def _take_target(self, X: Container, y: Container) -> tuple[Container, Container]:
         """Return X and y apart for a fit, and a scan as one that each step can read again."""
-        self._target_name = y if isinstance(y, str) else None
+        if isinstance(y, str) or self._target_name:
+            self._target_name = y if isinstance(y, str) else None
         return split_target(as_scan(X).for_passes() if is_scanned(X) else X, y)
 
     def _by_batch(

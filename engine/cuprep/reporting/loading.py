@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import cuprep
 from cuprep.data import Table, as_table
-from cuprep.data.sources import is_partitioned
 from cuprep.data.sources.batches import n_bytes
-from cuprep.data.sources.opening import as_scan
+from cuprep.data.sources.opening import scan_unless_in_memory
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep_kernels.runtime.memory import working_bytes
 
@@ -22,9 +21,8 @@ class Loaded(NamedTuple):
 
 def loaded(X: TableLike, target: ColumnLike | None) -> Loaded:
     """Return X in memory. `target` has a value for each row, if it is given."""
-    if not is_partitioned(X):
+    if (scan := scan_unless_in_memory(X)) is None:
         return Loaded(table := as_table(X), target, table.n_rows)
-    scan = as_scan(X)
     if not scan.is_stream:
         scan = scan.for_passes()
         row_bytes = max(n_bytes(scan.head) / scan.schema.n_rows, 1)

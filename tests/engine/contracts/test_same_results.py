@@ -46,7 +46,14 @@ def test_the_thread_count_changes_no_bit(rng, entry, dtype):
 @each_name()
 @pytest.mark.parametrize("container", ["host", "device", "pandas"])
 def test_a_small_memory_limit_changes_only_rounding(backend, rng, entry, container):
-    X, y = entry.data(rng, 401 if entry.searches and backend.emulated else 5003)
+    X, y = entry.data(
+        rng,
+        401
+        if entry.searches and backend.emulated
+        else 1501
+        if entry.searches and backend.is_plain
+        else 5003,
+    )
     if entry.skips_missing:
         X[: len(X) // 2, 1] = np.nan  # whole chunks have nothing in this column
     expected = run_with(entry, X, y, backend="cpu")

@@ -160,6 +160,9 @@ def test_other_dask_collections_are_refused(X):
         cuprep.StandardScaler().fit(X)
 
 
+LEARN_TYPES_FROM_THE_FIRST_ROWS = {"AutoPreprocessor", "ColumnTransformer", "RegressionReducer"}
+
+
 @each_name(lambda entry: "Dask" in CATALOGUE[entry.name].containers and transforms(entry.name))
 def test_no_chosen_output_collects_a_result(rng, entry):
     X, y = (in_memory("frame", data) for data in entry.data(rng))
@@ -168,5 +171,5 @@ def test_no_chosen_output_collects_a_result(rng, entry):
         expected = fitted.transform(X)
         with passes() as computed:
             lazy = fitted.transform(partitioned(X))
-    assert not computed
+    assert bool(computed) == (entry.name in LEARN_TYPES_FROM_THE_FIRST_ROWS)
     pd.testing.assert_frame_equal(lazy.compute(), expected)

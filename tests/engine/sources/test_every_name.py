@@ -16,6 +16,7 @@ from tests.engine.sources.kinds import SOURCES, assert_same, each_source, in_mem
 
 OTHERS = [Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()]
 ENTRIES = [*PUBLIC, *OTHERS]
+ON_MERGED_RESULTS = {"eigh", "random"}
 WAY_OF = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "build_reference.py"))["way_of"]
 READS_X_TWICE = {"KohonenNetwork", "FuzzyCMeans", "match_schemas", "integrate"}
 
@@ -137,4 +138,5 @@ def test_batches_stream_through_the_gpu(virtual_gpu, rng, tmp_path, entry):
         expected = entry.run(table, y)
     with cuprep.trace() as calls:
         assert_same(entry.run(SOURCES["folder"](table, tmp_path), y), expected)
-    assert {call.backend for call in calls} == ({"cuda"} if entry.runs_ops else set())
+    backends = {call.backend for call in calls if call.op not in ON_MERGED_RESULTS}
+    assert backends == {"cuda"}

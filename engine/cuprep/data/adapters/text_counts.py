@@ -8,7 +8,7 @@ from cuprep_kernels.text import learn
 from cuprep_kernels.text.dictionary import Dictionary
 
 
-class TextCounts:
+class GrowingCounts:
     def __init__(self) -> None:
         self._dictionary = Dictionary.empty(np)
         self._counts = np.zeros(1, np.int64)  # of nulls and then of each label, with room to spare

@@ -39,6 +39,10 @@ def as_scan(X: Any) -> Scan:
     return queries.open_stream(X)
 
 
+def scan_unless_in_memory(X: object) -> Scan | None:
+    return as_scan(X) if is_dask(X) or is_scanned(X) else None
+
+
 def split_target(X: Container, y: Container) -> tuple[Container, Container]:
     """Return X and y apart, if `y` is the name of one of X's columns."""
     if not isinstance(y, str):

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.data import Table
+from cuprep.data.sources import Source
 from cuprep.integration.redundant.chance import orderings
 from cuprep_kernels.moments import Moments
-from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.partitions import PartitionedMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import scatter
 from cuprep_kernels.scatter.pairwise import pairwise_scatter
@@ -60,12 +58,17 @@ def pairs_of(X: Matrix, summary: Moments) -> PairwiseCorrelations:
 
 
 class Columns:
-    """X has these `positions` of the table, which loads them if X is not in memory."""
+    """X has these `positions` of the source, whose table loads them if it is streamed."""
 
     def __init__(
-        self, X: Matrix, summary: Moments, epsilons: np.ndarray, table: Table, positions: list[int]
+        self,
+        X: Matrix,
+        summary: Moments,
+        epsilons: np.ndarray,
+        source: Source,
+        positions: list[int],
     ) -> None:
-        self._table, self._positions = table, positions
+        self._source, self._positions = source, positions
         self.X, self.summary, self.epsilons = X, summary, epsilons
         self.pairs = pairs_of(X, summary)
         # Entry (i, j) says that column i has a value wherever column j has one.
@@ -74,11 +77,11 @@ class Columns:
 
     def some(self, which: Sequence[int] | np.ndarray, rows: Array | None = None) -> Matrix:
         X, which = self.X, np.asarray(which)
-        if isinstance(X, PartitionedMatrix):
+        if self._source.is_streamed:
+            table, columns = self._source.table, [self._positions[j] for j in which]
             if rows is not None and len(rows) <= _PICKED_ROWS:
-                return Matrix(rows_at(X, rows)[:, which], X.dtype, X.origin[which], "cpu")
-            X = self._table.matrix([self._positions[j] for j in which], X.origin[which])
-            which = np.arange(len(which))
+                table, rows = self._source.take(rows), None
+            X, which = table.matrix(columns, X.origin[which]), np.arange(len(which))
         data = X.data
         if isinstance(data, tuple):
             host_rows = slice(None) if rows is None else to_host(rows)

@@ -36,13 +36,8 @@ def redundant_numbers(
     X = source.numbers(chosen, len(positions))
     require_room_for_pairs(X)
     summary = source.summary(chosen, allow_missing=True)
-    columns = Columns(
-        X,
-        summary,
-        _epsilons(X if isinstance(X, Matrix) else source.schema.matrix(chosen)),
-        table,
-        positions,
-    )
+    epsilons = _epsilons(source.schema.matrix(chosen) if source.is_streamed else X)
+    columns = Columns(X, summary, epsilons, source, positions)
     names = [str(table.names[j]) if table.names else "" for j in positions]
     is_flat, is_kept = summary.is_constant, np.zeros(X.n_columns, bool)
     numbers_rows = np.array([_numbers_rows(columns, j, name) for j, name in enumerate(names)])
