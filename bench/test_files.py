@@ -49,12 +49,13 @@ def timed(result, job, root, limit):
 )
 def test_from_parquet_to_parquet(compare, pytestconfig, job, build, n_rows):
     scale = pytestconfig.option.scale
-    results = [Result("cuprep", "subject"), Result("polars", "peer"), Result("DuckDB", "peer")]
+    results = [Result("cuprep", "subject"), Result("cuprep, from a path", "baseline")]
+    results += [Result("polars", "peer"), Result("DuckDB", "peer")]
     with TemporaryDirectory() as name:
         root = Path(name)
         write_table(root / "sample", build, int(200_000 * scale))
         n_bytes = write_table(root / "table", build, int(n_rows * scale))
-        present = [x for x in results if importlib.util.find_spec(x.name.lower())]
+        present = results if importlib.util.find_spec("duckdb") else results[:-1]
         found = {x.name: timed(x, job, root, n_bytes / 10 / scale) for x in present}
     for result in present:
         result.error = float(np.abs(found[result.name] - found["polars"]).max())

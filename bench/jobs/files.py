@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -20,13 +21,14 @@ def names_in(source):
     return [name for name in schema if name not in text], text
 
 
-def with_cuprep(job, source, destination, limit):
+def with_cuprep(job, source, destination, limit, scan=pl.scan_parquet):
     import cuprep
     from bench.jobs import pipelines
 
     made = cuprep.AutoPreprocessor if job == "Auto" else getattr(pipelines, job.lower())
     with cuprep.config_context(memory_limit=limit):
-        made().fit_transform(pl.scan_parquet(source)).sink_parquet(destination)
+        result = made().fit_transform(scan(source))
+        (pl.scan_arrow_c_stream(result) if scan is str else result).sink_parquet(destination)
 
 
 def with_polars(job, source, destination, limit):
@@ -57,13 +59,15 @@ def with_duckdb(job, source, destination, limit):
 
     db, (numbers, text) = duckdb.connect(), names_in(source)
     db.read_parquet(f"{source}/*.parquet").create_view("t")
-    fills = db.sql(f"select {', '.join(f'{FILLS[job]}({x})' for x in numbers)} from t").fetchone()
+    fills = db.sql(f"select {', '.join(f'{FILLS[job]}({x})' for x in numbers)} from t").fetchall()[
+        0
+    ]
     filled = [f"coalesce({x}, {fill!r}::double)" for x, fill in zip(numbers, fills, strict=True)]
     stats = db.sql(f"select {', '.join(f'[avg({x}), stddev_pop({x})]' for x in filled)} from t")
     kind = "float" if job == "Trips" else "double"
     outputs = [
         f"(({cell} - {mean!r}::double) / {deviation!r}::double)::{kind} as {x}"
-        for x, cell, (mean, deviation) in zip(numbers, filled, stats.fetchone(), strict=True)
+        for x, cell, (mean, deviation) in zip(numbers, filled, stats.fetchall()[0], strict=True)
     ]
     for x in text:
         labels = f"select distinct {x} from t where {x} is not null order by {x}"
@@ -80,9 +84,16 @@ def peak_bytes():
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
+CONTENDERS = {
+    "cuprep": with_cuprep,
+    "cuprep, from a path": partial(with_cuprep, scan=str),
+    "polars": with_polars,
+    "DuckDB": with_duckdb,
+}
+
 if __name__ == "__main__":
     contender, job, sample, source, destination, limit = sys.argv[1:]
-    run = globals()[f"with_{contender.lower()}"]
+    run = CONTENDERS[contender]
     run(job, sample, destination, float(limit))  # which imports, and loads the kernels
     start = time.perf_counter()
     run(job, source, destination, float(limit))

@@ -224,7 +224,8 @@ class Table(ABC):
         columns = range(self.n_columns) if columns is None else columns
         self._require_numbers(columns)
         if self.n_rows <= _LONG:
-            return Matrix.of(tuple(map(self.values, columns)), near)
+            read = self.values if self.n_rows < _SHORT else self._for_ops
+            return Matrix.of(tuple(map(read, columns)), near)
         return Matrix.of(tuple(self.map_columns(self._for_ops, columns)), near)  # nulls mean a copy
 
     def _require_numbers(self, columns: Sequence[int]) -> None:
