@@ -16,7 +16,7 @@ demo: .venv-demo/ready
 
 # In two halves, so that each kind of kernel is compiled in one of them only.
 test: .venv/ready
-	$(MAKE) --jobs=2 --keep-going --output-sync test-host test-virtual
+	$(MAKE) --jobs=2 --keep-going test-host test-virtual
 
 test-host: .venv/ready
 	.venv/bin/pytest -n auto -m "not virtual" tests $(SLOW:%=--ignore=%) $(TEST_ARGS)

@@ -61,7 +61,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
 
     A Dask X gets the same scores. Each partition is sent to every other, and one score a row
     comes to the client. `fit_predict` then gives a Dask array. The model keeps no rows, so
-    `novelty=True` and `kneighbors` are refused. A model fitted in memory scores Dask rows lazily.
+    `kneighbors` is refused. `novelty=True` loads the rows, and then scores Dask's lazily.
 
     Parameters
     ----------
