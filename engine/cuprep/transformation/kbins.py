@@ -65,7 +65,7 @@ class KBinsDiscretizer(Discretizer):
     -----
     On Dask, "uniform" takes one pass, and "quantile" about four, or one more to mend ties. With
     `subsample`, a second pass brings that many rows to the client, and "kmeans" and "kohonen"
-    are refused without it.
+    load all without it.
 
     Examples
     --------
