@@ -119,11 +119,11 @@ class Estimator(Versioned):
         """Yield the source for a fit that is all or nothing."""
         self._check_arguments()
         name = y if isinstance(y, str) else None
-        if name and not self._uses_target:
+        if name is not None and not self._uses_target:
             X, _ = split_target(X, name)
         y = y if self._uses_target else None
         with self._atomic(), self._open(X, y) as source, placed_step(self, source, is_fit=True):
-            if name or self._target_name:
+            if name != self._target_name:
                 self._target_name = name
             yield source
 
@@ -131,6 +131,7 @@ class Estimator(Versioned):
     def _reading(self, X: TableLike, expects_names: bool = True) -> Iterator[Source]:
         """Yield the source for X, which must have the fitted columns."""
         self._require_fitted()
+        X = X if isinstance(X, Source) else without_column(X, self._target_name)
         with self._open(X) as source:
             self._check_columns(source.table, expects_names)
             with placed_step(self, source, is_fit=False):

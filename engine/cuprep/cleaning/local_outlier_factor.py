@@ -134,7 +134,7 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
     @_only_with(novelty=False)
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and label each row: 1 if ordinary, -1 if an outlier."""
-        with self._fitting(X) as source:
+        with self._fitting(X, y) as source:
             self._start(source.table)
             return beside_rows(source, _labels(self._fit_scores(source), self.offset_))
 

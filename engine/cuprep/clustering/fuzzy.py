@@ -91,7 +91,7 @@ class FuzzyClustering(ClusterMixin, Estimator):
 
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's class on the device that X lies on."""
-        with self._fitting(X) as source:
+        with self._fitting(X, y) as source:
             self._learn(source)
             return source.table.array(self.labels_)
 

@@ -84,7 +84,7 @@ class ReservoirSampler(Estimator):
         if has_no_rows(X):
             return self
         if not self.__sklearn_is_fitted__():
-            return self.fit(X)
+            return self.fit(X, y)
         if self.n != self._size:
             raise ValueError(f"n was {self._size} when the stream began: call fit to start anew")
         with self._atomic(), self._reading(X, expects_names=False) as source:

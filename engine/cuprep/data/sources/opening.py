@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.data import as_table, is_dask, is_of_class, is_scanned
+from cuprep.data import as_table, cells, is_dask, is_of_class, is_scanned
 from cuprep.data.output import columns_at
 from cuprep.data.selection import find_column
 from cuprep.data.sources.scan import MappedScan, Scan
@@ -61,7 +61,7 @@ def select_columns(X: Container, columns: list[int], is_lone: bool) -> Container
 
 def without_column(X: Container, name: str | None) -> Container:
     """Return a table without the column of this name, if it has one."""
-    if name is None:
+    if name is None or cells.is_sparse(getattr(X, "_meta", X)):
         return X
     X = as_scan(X) if is_scanned(X) else X
     table = _columns_of(X)
