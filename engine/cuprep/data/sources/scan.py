@@ -189,9 +189,13 @@ class MappedScan(Scan):
                 yield from self.base._pieces(columns, n_rows)
                 return
             reads = sorted({*columns, *self._rewrites})
-        pad = self.base.padded(reads, n_rows)
+        pad, start = self.base.padded(reads, n_rows), 0
         for batch in ahead(recut(self.base._pieces(reads, n_rows), n_rows)):
-            yield some_columns(self.apply(pad(batch)), columns)
+            result = some_columns(self.apply(pad(batch)), columns)
+            if hasattr(result, "iloc") and not hasattr(batch, "iloc"):  # its index starts at 0
+                result = result.set_axis(range(start, start + len(result)))
+            start += length(result)
+            yield result
 
     @cached_property
     def head(self) -> Container:

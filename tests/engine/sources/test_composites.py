@@ -1,0 +1,20 @@
+"""Pipelines, column transformers and `set_output`, on tables that come in batches."""
+
+import pyarrow as pa
+import pytest
+from sklearn.preprocessing import Normalizer
+
+import cuprep
+from tests.engine.sources.kinds import SOURCES, assert_same, file, in_memory
+
+
+@pytest.fixture
+def table(rng):
+    return pa.table({name: rng.normal(size=60) for name in "abc"})
+
+
+@pytest.mark.parametrize("last", [cuprep.PCA(2), Normalizer()])
+def test_a_pandas_result_numbers_its_rows_through_all_batches(table, tmp_path, last):
+    job = cuprep.make_pipeline(cuprep.StandardScaler(), last).set_output(transform="pandas")
+    path = file(table, tmp_path)
+    assert list(job.fit_transform(path).index) == list(job.transform(path).index) == list(range(60))
