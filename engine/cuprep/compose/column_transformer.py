@@ -34,6 +34,7 @@ from cuprep.data.side_by_side import (
 from cuprep.data.sources import is_partitioned
 from cuprep.data.sources.opening import as_scan, select_columns, without_column
 from cuprep.data.sources.results import delivered, map_by_example
+from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
 from cuprep_kernels.runtime.calls import call_with
 
@@ -158,7 +159,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
                 return self._joined(_FIT_TRANSFORM, as_table(rows).native, y, **params)
             self._fit_apart(rows, y, params)
             result = self.transform(rows)
-            return result if is_dask(X) else delivered(X, result, not self._chosen_library())
+            return delivered(X, result) if isinstance(result, Scan) else result
 
     def fit(self, X: TableLike, y: ColumnLike | None = None, **params: object) -> Self:
         """Fit a copy of each transformer to its columns."""
@@ -179,7 +180,9 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
         if is_dask(X):
             return map_by_example(X, self._frozen(method))
-        return self._by_batch(X, method, True)
+        result = self._by_batch(X, method, True)
+        # scikit-learn's wrapper, which carries out `set_output`, takes no scan.
+        return result.load() if isinstance(result, Scan) and self._chosen_library() else result
 
     def _fit_apart(self, X: Container, y: Container, params: Mapping[str, object]) -> None:
         """Fit to a table that is not in memory. scikit-learn sees only its first rows."""

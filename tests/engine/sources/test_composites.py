@@ -18,3 +18,11 @@ def test_a_pandas_result_numbers_its_rows_through_all_batches(table, tmp_path, l
     job = cuprep.make_pipeline(cuprep.StandardScaler(), last).set_output(transform="pandas")
     path = file(table, tmp_path)
     assert list(job.fit_transform(path).index) == list(job.transform(path).index) == list(range(60))
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_column_transformer_gives_the_chosen_frame(table, tmp_path, is_nested):
+    job = cuprep.make_column_transformer((cuprep.StandardScaler(), ["a"]), remainder="passthrough")
+    job = cuprep.make_pipeline(job, cuprep.PCA(2)) if is_nested else job
+    job.set_output(transform="pandas")
+    assert_same(job.fit_transform(file(table, tmp_path)), job.fit_transform(table))
