@@ -155,7 +155,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             rows, y = self._take_target(X, y)
             if not is_partitioned(rows):
                 return self._joined(_FIT_TRANSFORM, rows, y, **params)
-            if not _is_ours(self):  # whose `fit_transform` may guard against leaks
+            # Another library's `fit_transform` may guard against leaks.
+            if not _is_ours(self) or self._reads_cells_to_choose():
                 return self._joined(_FIT_TRANSFORM, as_table(rows).native, y, **params)
             self._fit_apart(rows, y, params)
             result = self.transform(rows)
@@ -163,7 +164,7 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def fit(self, X: TableLike, y: ColumnLike | None = None, **params: object) -> Self:
         """Fit a copy of each transformer to its columns."""
-        if not is_partitioned(X):
+        if not is_partitioned(X) or self._reads_cells_to_choose():
             return super().fit(X, y, **params)
         with all_or_nothing(self, ()):
             self._fit_apart(*self._take_target(X, y), params)

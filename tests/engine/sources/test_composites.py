@@ -26,3 +26,15 @@ def test_a_column_transformer_gives_the_chosen_frame(table, tmp_path, is_nested)
     job = cuprep.make_pipeline(job, cuprep.PCA(2)) if is_nested else job
     job.set_output(transform="pandas")
     assert_same(job.fit_transform(file(table, tmp_path)), job.fit_transform(table))
+
+
+@pytest.mark.parametrize("kind", ["file", "Dask"])
+def test_a_function_that_chooses_columns_sees_all_rows(table, tmp_path, kind):
+    table = table.append_column("late", [[1.0] * 59 + [99.0]])
+    job = cuprep.make_column_transformer(
+        (cuprep.MinMaxScaler(), lambda X: [x for x in ("a", "late") if X[x].to_numpy().std()])
+    )
+    given, expected = SOURCES[kind](table, tmp_path), job.fit_transform(in_memory(kind, table))
+    assert expected.shape[1] == 2
+    assert_same(job.fit(given).transform(given), expected)
+    assert_same(job.fit_transform(given), expected)
