@@ -55,7 +55,8 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         Arguments of `fit`, such as a validation set, to put through the steps before the one
         that takes them.
     memory : str or joblib.Memory, optional
-        Where to cache fitted steps. Each step is then cloned, and fitted by itself.
+        Where to cache fitted steps. Each step is then cloned, and fitted by itself. Fits to files
+        and queries are not cached.
     verbose : bool, default=False
         Print the time of each step, which is then fitted by itself.
 
@@ -266,7 +267,8 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         own = self._get_metadata_for_step(step_idx=k, step_params=task.params, all_params=params)
         task, fit = task._replace(params=own), _fit_alone
         if self.memory is not None and k < len(self.steps) - 1:
-            task, fit = task._replace(step=clone(task.step)), check_memory(self.memory).cache(fit)
+            task = task._replace(step=clone(task.step))
+            fit = fit if isinstance(X, Scan) else check_memory(self.memory).cache(fit)
         with _print_elapsed_time("Pipeline", self._log_message(k)):
             step, outcome = fit(task, X, y)
         self.steps[k] = task.name, step

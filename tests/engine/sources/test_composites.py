@@ -1,6 +1,7 @@
 """Pipelines, column transformers and `set_output`, on tables that come in batches."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.preprocessing import Normalizer
 
@@ -38,3 +39,10 @@ def test_a_function_that_chooses_columns_sees_all_rows(table, tmp_path, kind):
     assert expected.shape[1] == 2
     assert_same(job.fit(given).transform(given), expected)
     assert_same(job.fit_transform(given), expected)
+
+
+def test_a_pipeline_with_a_cache_fits_the_file_as_it_now_is(table, tmp_path):
+    job = cuprep.make_pipeline(cuprep.MinMaxScaler(), cuprep.PCA(1), memory=str(tmp_path / "cache"))
+    for rows in (table, table[:30]):
+        pq.write_table(rows, path := tmp_path / "rows.parquet")
+        assert_same(job.fit_transform(path, "c"), job.fit_transform(rows, "c"))
