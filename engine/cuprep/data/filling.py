@@ -73,7 +73,7 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
             are_floats_in_array = table.names is None and values.dtype.kind == "f"
             if are_floats_in_array and not cells.fits_float(table.native):
                 values = namespace(values).rint(values)  # an array has one type for all columns
-            return table.with_numbers(j, _with_numbers(table.values(j), where, values))
+            return table.with_numbers(j, _with_numbers(_own_values(table, j), where, values))
         where = to_host(where) if table.gpu_data is None else where
         values = to_host(given if holds_objects else values)
         if holds_objects or all(map(cells.is_missing, values)):
@@ -93,6 +93,14 @@ def filled(table: Table, j: int, values: Array, where: Array | None = None) -> P
     except Exception as error:  # each library has error types of its own
         shown = to_host(values[:1]).tolist()[0]
         raise ValueError(f"{table.label(j)} cannot be filled with {shown!r}: {error}") from error
+
+
+def _own_values(table: Table, j: int) -> Array:
+    """`values` gives NaN for integers or booleans that are all missing, as a batch's may be."""
+    values = table.values(j)
+    if is_on_gpu(values) or values.dtype.kind != "f" or table.dtype_of(j).kind == "f":
+        return values
+    return cells.masked(np.zeros(len(values), table.dtype_of(j)), np.isnan(values))
 
 
 def _declares_decimals(table: Table, j: int) -> bool:

@@ -143,7 +143,7 @@ class Table(ABC):
         return self.is_exact(j) and self.values(j).dtype.kind == "f"
 
     def dtype_of(self, j: int) -> np.dtype:
-        """Return the type in which `values` gives a numeric column."""
+        """Return the type in which `values` gives a numeric column, unless all is missing."""
         return self.values(j).dtype
 
     def declared_types(self) -> Sequence[object]:

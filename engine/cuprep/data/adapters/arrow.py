@@ -219,8 +219,7 @@ class ArrowTable(NarwhalsTable):
         ]
 
     def dtype_of(self, j: int) -> np.dtype:
-        is_plain = self._dtypes[j].is_float() or self._dtypes[j].is_integer()
-        if is_plain and self._n_nulls[j] < self.n_rows:
+        if self._dtypes[j].is_float() and self._n_nulls[j] < self.n_rows:
             return np.dtype(self._columns[j].type.to_pandas_dtype())
         return super().dtype_of(j)
 

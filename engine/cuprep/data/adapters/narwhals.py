@@ -103,7 +103,18 @@ class NarwhalsTable(Table):
         return self.kind(j) == "numeric" and not isinstance(self._dtypes[j], _WIDE)
 
     def is_float(self, j: int) -> bool:
+        if self._is_whole(j):
+            return False
         return self._dtypes[j].is_float() or super().is_float(j)  # without reading floats
+
+    def dtype_of(self, j: int) -> np.dtype:
+        if not self._is_whole(j):
+            return super().dtype_of(j)
+        return np.dtype(bool if self._dtypes[j] == nw.Boolean else str(self._dtypes[j]).lower())
+
+    def _is_whole(self, j: int) -> bool:
+        """Whether it holds integers or booleans, even if this batch of it has only nulls."""
+        return self.is_exact(j) and (self._dtypes[j].is_integer() or self._dtypes[j] == nw.Boolean)
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
