@@ -29,3 +29,13 @@ def test_booleans_that_start_late_are_not_cut_as_numbers(tmp_path, kind):
     expected = cuprep.information_gain(table, y := ROWS % 7 < 3)
     assert expected[0] > 0
     assert_same(cuprep.information_gain(SOURCES[kind](table, tmp_path), y), expected)
+
+
+@each_library
+@pytest.mark.parametrize("imputer", [cuprep.SimpleImputer, cuprep.KNNImputer])
+def test_booleans_may_be_filled_with_fractions(tmp_path, kind, imputer):
+    table = pa.table({"flag": pa.array(COLUMNS["booleans"], mask=ROWS >= 60), "x": np.sin(ROWS)})
+    found = collected(imputer().fit_transform(SOURCES[kind](table, tmp_path)))
+    expected = imputer().fit_transform(in_memory(kind, table))
+    assert pa.table(found).schema == pa.table(expected).schema
+    assert_same(found, expected)

@@ -38,12 +38,27 @@ def joined(batches: Sequence[Container]) -> Container:
     if cells.is_sparse(first):
         return scipy.sparse.vstack(batches)
     if nw.dependencies.is_pyarrow_table(first):
-        return nw.dependencies.get_pyarrow().concat_tables(batches, promote_options="permissive")
+        return _joined_tables(batches)
     if nw.dependencies.is_polars_dataframe(first):
         return nw.dependencies.get_polars().concat(batches, how="vertical_relaxed")
     if hasattr(first, "iloc"):
         return nw.dependencies.get_pandas().concat(batches)
     return as_rows(first).concat(list(map(as_rows, batches[1:])))
+
+
+def _joined_tables(tables: Sequence[Container]) -> Container:
+    pa = nw.dependencies.get_pyarrow()
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowTypeError:  # Arrow does not promote booleans, which a fill may make floats
+        floats = {x.name for table in tables for x in table.schema if pa.types.is_floating(x.type)}
+
+    def widened(field: Container) -> Container:
+        is_mixed = field.name in floats and pa.types.is_boolean(field.type)
+        return field.with_type(pa.int8()) if is_mixed else field
+
+    tables = [table.cast(pa.schema(map(widened, table.schema))) for table in tables]
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def recut(pieces: Iterable[Container], n_rows: int) -> Generator[Container, None, None]:
