@@ -134,3 +134,14 @@ def test_ctrl_c_waits_for_no_read_and_undoes_the_fit(table, monkeypatch):
     assert any(thread.name.startswith("cuprep reader") for thread in threading.enumerate())
     is_over.set()
     assert not hasattr(scaler, "n_features_in_")
+
+
+@pytest.mark.parametrize("is_query", [False, True])
+def test_a_read_that_polars_abandons_is_an_error(tmp_path, is_query):
+    rows = pa.table({"a": np.arange(2000.0)})
+    frame = pl.scan_parquet(path := file(rows, tmp_path))
+    frame = frame.filter(pl.col("a") >= 0) if is_query else frame
+    result = cuprep.StandardScaler().fit(rows).transform(frame)
+    open(path, "w").close()
+    with pytest.raises((ValueError, OSError, pl.exceptions.PolarsError)):
+        result.collect()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+_END = "cuprep: is past the end"
 _POLARS_SCAN = re.compile(r"((Parquet|Ipc) SCAN|DF) .*(\n(PROJECT|ESTIMATED) .*)*")
 _DUCKDB_SCAN = re.compile(r'SELECT \* FROM (parquet_scan|read_parquet)\([^()]*\)( AS "\w+")?')
 
@@ -125,7 +126,17 @@ class PolarsScan(_Query):
         import polars as pl
 
         frame = self._frame if columns is None else self._frame.select(pl.nth(columns))
-        yield from frame.collect_batches(chunk_size=n_rows)
+        # After a panic, polars ends the batches as if all were well. So a last row marks the end.
+        rows, end = frame.with_columns(**{_END: False}), frame.clear(1).with_columns(**{_END: True})
+        is_whole = False
+        for piece in pl.concat([rows, end]).collect_batches(chunk_size=n_rows):
+            is_whole = is_whole or bool(len(piece) and piece[_END][-1])
+            yield piece[: len(piece) - is_whole, :-1]
+        if not is_whole:
+            raise ValueError(
+                "polars stopped before the end of the table: a file may have changed while it was "
+                "in use, as it does if the result is written over it"
+            )
 
     def count(self) -> int:
         import polars as pl
