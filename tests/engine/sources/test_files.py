@@ -177,3 +177,12 @@ def test_a_long_pass_shows_its_progress(table, tmp_path, monkeypatch, capsys):
     with cuprep.config_context(progress=True):
         fit(file(table, tmp_path))
     assert "cuprep" in capsys.readouterr().err
+
+
+def test_files_may_have_more_categories_than_the_codes_of_one_can_number(tmp_path):
+    labels = [f"{letter}{k}" for letter in "xy" for k in range(100)]
+    for k in range(2):
+        part = pd.DataFrame({"shop": pd.Categorical(labels[100 * k : 100 * (k + 1)])})
+        part.to_parquet(tmp_path / f"{k}.parquet")
+    encode = cuprep.OrdinalEncoder().fit_transform
+    assert_same(encode(tmp_path), encode(pa.table({"shop": labels})))

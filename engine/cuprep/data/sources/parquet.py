@@ -163,9 +163,15 @@ class ParquetScan(Scan):
 
 def _of_cells(schema: pa.Schema) -> pa.Schema:
     """Return the schema without the index that pandas or Dask may have saved."""
-    return pa.schema(
-        [x.with_nullable(True) for x in schema if not _UNNAMED_INDEX.fullmatch(x.name)]
-    )
+    return pa.schema([_with_room(x) for x in schema if not _UNNAMED_INDEX.fullmatch(x.name)])
+
+
+def _with_room(field: pa.Field) -> pa.Field:
+    """Return a field that also holds the nulls and the labels of other files and row groups."""
+    dtype = field.type
+    if pa.types.is_dictionary(dtype) and dtype.index_type.bit_width < 32:
+        field = field.with_type(pa.dictionary(pa.int32(), dtype.value_type, dtype.ordered))
+    return field.with_nullable(True)
 
 
 def _zeros(n: int) -> pa.Array:
