@@ -145,3 +145,11 @@ def test_a_read_that_polars_abandons_is_an_error(tmp_path, is_query):
     open(path, "w").close()
     with pytest.raises((ValueError, OSError, pl.exceptions.PolarsError)):
         result.collect()
+
+
+@pytest.mark.parametrize("other", ["to_days(i::int) AS wait", "2 * i AS a"])
+def test_a_query_may_give_columns_that_parquet_cannot_hold(other):
+    connection = pytest.importorskip("duckdb").connect()
+    query = connection.sql(f"SELECT sin(i) AS a, {other} FROM range(60) r(i)")
+    scale = cuprep.RobustScaler(columns=["a"]).fit_transform
+    assert scale(query).read_all().equals(scale(pa.table(query.project("*"))))

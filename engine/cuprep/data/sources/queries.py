@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from cuprep.data.sources.batches import recut
-from cuprep.data.sources.parquet import open_path
+from cuprep.data.sources.parquet import DatasetScan, open_path
 from cuprep.data.sources.results import TypedResult
 from cuprep.data.sources.scan import HEAD_ROWS, Scan, some_columns, with_rows
 from cuprep.data.types import Container, Positions
@@ -174,12 +175,17 @@ class DuckDBScan(_Query):
         )
 
     def _written_to(self, path: Path) -> Scan:
-        """DuckDB's own writer would change some types."""
-        reader = pa.RecordBatchReader.from_stream(self._relation)
-        with pq.ParquetWriter(path, reader.schema, compression="lz4") as writer:
+        """DuckDB's own writer would change some types, and Parquet has none for its intervals."""
+        reader = pa.RecordBatchReader.from_stream(self._relation.project("*"))  # with no name twice
+        is_parquet = "interval" not in str(reader.schema.types)
+        if is_parquet:
+            writer = pq.ParquetWriter(path, reader.schema, compression="lz4")
+        else:
+            writer = pa.ipc.new_file(path, reader.schema)
+        with writer:
             for batch in recut(map(pa.table, reader), 2**6 * HEAD_ROWS):
                 writer.write_table(batch)
-        return open_path(path)
+        return open_path(path) if is_parquet else DatasetScan(ds.dataset(path, format="ipc"))
 
     @cached_property
     def head(self) -> Container:
