@@ -1,6 +1,8 @@
 """Queries, streams, and the lazy results that the caller's own library writes."""
 
 import gc
+import subprocess
+import sys
 import tempfile
 import threading
 from itertools import count
@@ -153,3 +155,10 @@ def test_a_query_may_give_columns_that_parquet_cannot_hold(other):
     query = connection.sql(f"SELECT sin(i) AS a, {other} FROM range(60) r(i)")
     scale = cuprep.RobustScaler(columns=["a"]).fit_transform
     assert scale(query).read_all().equals(scale(pa.table(query.project("*"))))
+
+
+def test_a_pass_that_is_left_unfinished_ends_quietly_with_python():
+    code = "from cuprep.data.sources.batches import ahead; next(kept := ahead(x for x in 'abc'))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
+    )

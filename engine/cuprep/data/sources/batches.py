@@ -3,6 +3,7 @@
 import contextvars
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TypeVar
 
 import narwhals.stable.v2 as nw
@@ -90,6 +91,7 @@ def ahead(items: Generator[Item, None, None]) -> Iterator[Item]:
             coming = worker.submit(fetch)
             yield item
     finally:
-        closing = worker.submit(items.close)  # which frees a query's connection
-        worker.shutdown(wait=False)
-        wait([closing], _PATIENCE)
+        with suppress(RuntimeError):  # Python is exiting, and the thread has gone
+            closing = worker.submit(items.close)  # which frees a query's connection
+            worker.shutdown(wait=False)
+            wait([closing], _PATIENCE)
