@@ -127,12 +127,19 @@ class PolarsScan(_Query):
         import polars as pl
 
         frame = self._frame if columns is None else self._frame.select(pl.nth(columns))
-        # After a panic, polars ends the batches as if all were well. So a last row marks the end.
-        rows, end = frame.with_columns(**{_END: False}), frame.clear(1).with_columns(**{_END: True})
-        is_whole = False
-        for piece in pl.concat([rows, end]).collect_batches(chunk_size=n_rows):
-            is_whole = is_whole or bool(len(piece) and piece[_END][-1])
-            yield piece[: len(piece) - is_whole, :-1]
+        # After a panic, polars ends the batches as if all were well.
+        if self._is_scan:  # which can be counted unread
+            n_left = self._frame.select(pl.len()).collect().item()
+            for piece in frame.collect_batches(chunk_size=n_rows):
+                n_left -= len(piece)
+                yield piece
+            is_whole = not n_left
+        else:  # a last row marks the end, at the cost of a few more batches in memory
+            marked = [x.with_columns(**{_END: x is not frame}) for x in (frame, frame.clear(1))]
+            is_whole = False
+            for piece in pl.concat(marked).collect_batches(chunk_size=n_rows):
+                is_whole = is_whole or bool(len(piece) and piece[_END][-1])
+                yield piece[: len(piece) - is_whole, :-1]
         if not is_whole:
             raise ValueError(
                 "polars stopped before the end of the table: a file may have changed while it was "
