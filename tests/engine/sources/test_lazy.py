@@ -1,6 +1,8 @@
 """Queries, streams, and the lazy results that the caller's own library writes."""
 
 import gc
+import subprocess
+import sys
 import tempfile
 import threading
 from itertools import count
@@ -134,3 +136,29 @@ def test_ctrl_c_waits_for_no_read_and_undoes_the_fit(table, monkeypatch):
     assert any(thread.name.startswith("cuprep reader") for thread in threading.enumerate())
     is_over.set()
     assert not hasattr(scaler, "n_features_in_")
+
+
+@pytest.mark.parametrize("is_query", [False, True])
+def test_a_read_that_polars_abandons_is_an_error(tmp_path, is_query):
+    rows = pa.table({"a": np.arange(2000.0)})
+    frame = pl.scan_parquet(path := file(rows, tmp_path))
+    frame = frame.filter(pl.col("a") >= 0) if is_query else frame
+    result = cuprep.StandardScaler().fit(rows).transform(frame)
+    open(path, "w").close()
+    with pytest.raises((ValueError, OSError, pl.exceptions.PolarsError)):
+        result.collect()
+
+
+@pytest.mark.parametrize("other", ["to_days(i::int) AS wait", "2 * i AS a"])
+def test_a_query_may_give_columns_that_parquet_cannot_hold(other):
+    connection = pytest.importorskip("duckdb").connect()
+    query = connection.sql(f"SELECT sin(i) AS a, {other} FROM range(60) r(i)")
+    scale = cuprep.RobustScaler(columns=["a"]).fit_transform
+    assert scale(query).read_all().equals(scale(pa.table(query.project("*"))))
+
+
+def test_a_pass_that_is_left_unfinished_ends_quietly_with_python():
+    code = "from cuprep.data.sources.batches import ahead; next(kept := ahead(x for x in 'abc'))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
+    )

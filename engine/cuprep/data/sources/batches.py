@@ -3,6 +3,7 @@
 import contextvars
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TypeVar
 
 import narwhals.stable.v2 as nw
@@ -38,12 +39,27 @@ def joined(batches: Sequence[Container]) -> Container:
     if cells.is_sparse(first):
         return scipy.sparse.vstack(batches)
     if nw.dependencies.is_pyarrow_table(first):
-        return nw.dependencies.get_pyarrow().concat_tables(batches, promote_options="permissive")
+        return _joined_tables(batches)
     if nw.dependencies.is_polars_dataframe(first):
         return nw.dependencies.get_polars().concat(batches, how="vertical_relaxed")
     if hasattr(first, "iloc"):
         return nw.dependencies.get_pandas().concat(batches)
     return as_rows(first).concat(list(map(as_rows, batches[1:])))
+
+
+def _joined_tables(tables: Sequence[Container]) -> Container:
+    pa = nw.dependencies.get_pyarrow()
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowTypeError:  # Arrow does not promote booleans, which a fill may make floats
+        floats = {x.name for table in tables for x in table.schema if pa.types.is_floating(x.type)}
+
+    def widened(field: Container) -> Container:
+        is_mixed = field.name in floats and pa.types.is_boolean(field.type)
+        return field.with_type(pa.int8()) if is_mixed else field
+
+    tables = [table.cast(pa.schema(map(widened, table.schema))) for table in tables]
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def recut(pieces: Iterable[Container], n_rows: int) -> Generator[Container, None, None]:
@@ -75,6 +91,7 @@ def ahead(items: Generator[Item, None, None]) -> Iterator[Item]:
             coming = worker.submit(fetch)
             yield item
     finally:
-        closing = worker.submit(items.close)  # which frees a query's connection
-        worker.shutdown(wait=False)
-        wait([closing], _PATIENCE)
+        with suppress(RuntimeError):  # Python is exiting, and the thread has gone
+            closing = worker.submit(items.close)  # which frees a query's connection
+            worker.shutdown(wait=False)
+            wait([closing], _PATIENCE)

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from cuprep.data.sources.batches import recut
-from cuprep.data.sources.parquet import open_path
+from cuprep.data.sources.parquet import DatasetScan, open_path
 from cuprep.data.sources.results import TypedResult
 from cuprep.data.sources.scan import HEAD_ROWS, Scan, some_columns, with_rows
 from cuprep.data.types import Container, Positions
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+_END = "cuprep: is past the end"
 _POLARS_SCAN = re.compile(r"((Parquet|Ipc) SCAN|DF) .*(\n(PROJECT|ESTIMATED) .*)*")
 _DUCKDB_SCAN = re.compile(r'SELECT \* FROM (parquet_scan|read_parquet)\([^()]*\)( AS "\w+")?')
 
@@ -125,7 +127,24 @@ class PolarsScan(_Query):
         import polars as pl
 
         frame = self._frame if columns is None else self._frame.select(pl.nth(columns))
-        yield from frame.collect_batches(chunk_size=n_rows)
+        # After a panic, polars ends the batches as if all were well.
+        if self._is_scan:  # which can be counted unread
+            n_left = self._frame.select(pl.len()).collect().item()
+            for piece in frame.collect_batches(chunk_size=n_rows):
+                n_left -= len(piece)
+                yield piece
+            is_whole = not n_left
+        else:  # a last row marks the end, at the cost of a few more batches in memory
+            marked = [x.with_columns(**{_END: x is not frame}) for x in (frame, frame.clear(1))]
+            is_whole = False
+            for piece in pl.concat(marked).collect_batches(chunk_size=n_rows):
+                is_whole = is_whole or bool(len(piece) and piece[_END][-1])
+                yield piece[: len(piece) - is_whole, :-1]
+        if not is_whole:
+            raise ValueError(
+                "polars stopped before the end of the table: a file may have changed while it was "
+                "in use, as it does if the result is written over it"
+            )
 
     def count(self) -> int:
         import polars as pl
@@ -163,12 +182,17 @@ class DuckDBScan(_Query):
         )
 
     def _written_to(self, path: Path) -> Scan:
-        """DuckDB's own writer would change some types."""
-        reader = pa.RecordBatchReader.from_stream(self._relation)
-        with pq.ParquetWriter(path, reader.schema, compression="lz4") as writer:
+        """DuckDB's own writer would change some types, and Parquet has none for its intervals."""
+        reader = pa.RecordBatchReader.from_stream(self._relation.project("*"))  # with no name twice
+        is_parquet = "interval" not in str(reader.schema.types)
+        if is_parquet:
+            writer = pq.ParquetWriter(path, reader.schema, compression="lz4")
+        else:
+            writer = pa.ipc.new_file(path, reader.schema)
+        with writer:
             for batch in recut(map(pa.table, reader), 2**6 * HEAD_ROWS):
                 writer.write_table(batch)
-        return open_path(path)
+        return open_path(path) if is_parquet else DatasetScan(ds.dataset(path, format="ipc"))
 
     @cached_property
     def head(self) -> Container:
