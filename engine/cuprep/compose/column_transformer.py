@@ -11,14 +11,14 @@ import numpy as np
 import sklearn.compose
 from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils._user_interface import _print_elapsed_time
+from sklearn.utils._set_output import _wrap_data_with_container
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from cuprep.base.outputs import choose_output, chosen_library, gpu_library
 from cuprep.base.pickles import Versioned
+from cuprep.compose.branches import fit_branch_apart, run_branch
 from cuprep.compose.composite import Composite, detached
-from cuprep.compose.stages import Outcome, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
 from cuprep.data import Table, as_table, in_container_of, is_dask
 from cuprep.data.adapters.cudf import is_cudf
@@ -32,7 +32,7 @@ from cuprep.data.side_by_side import (
     sparse_side_by_side,
 )
 from cuprep.data.sources import is_partitioned
-from cuprep.data.sources.opening import as_scan, select_columns, without_column
+from cuprep.data.sources.opening import as_scan, without_column
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
@@ -68,33 +68,6 @@ def _sized(result: Container) -> Container:
     if hasattr(result, "size") or not hasattr(result, "shape"):
         return result
     return _Sized(result, result.shape, math.prod(result.shape))
-
-
-def _run_part(task: Task, X: Container, y: Container, message: str | None) -> tuple[Step, Outcome]:
-    """Return the step too, as it may have been fitted in another process."""
-    with _print_elapsed_time("ColumnTransformer", message):
-        step = task.step
-        if _only_passes(step):
-            return step.fit(heading_of(on_card(X))) if task.is_fit else step, Outcome(X, y, [])
-        return step, run_tasks([task], X, y)
-
-
-def _fit_part(
-    X: Container, columns: list[int], task: Task, head: Container, y: Container, message: str | None
-) -> tuple[Step, Outcome]:
-    """Fit a step to its columns of all rows, and give its result for the first few."""
-    if _only_passes(task.step):
-        return _run_part(task, head, y, message)
-    chosen = select_columns(X, columns, is_lone=len(head.shape) == 1)
-    with _print_elapsed_time("ColumnTransformer", message):
-        fit = task._replace(method="fit", params={"fit": task.params.get("fit_transform", {})})
-        stages = run_tasks([fit], chosen, y).stages
-    result = run_tasks([task._replace(method="transform", params={})], head, y).result
-    return task.step, Outcome(result, y, stages)
-
-
-def _only_passes(step: Step) -> bool:
-    return type(step) is FunctionTransformer and step.func is None and not step.validate
 
 
 def _is_ours(composite: Composite) -> bool:
@@ -182,7 +155,6 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         if is_dask(X):
             return map_by_example(X, self._frozen(method))
         result = self._by_batch(X, method, True)
-        # scikit-learn's wrapper, which carries out `set_output`, takes no scan.
         return result.load() if isinstance(result, Scan) and self._chosen_library() else result
 
     def _fit_apart(self, X: Container, y: Container, params: Mapping[str, object]) -> None:
@@ -208,6 +180,15 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def _joined(
         self, method: Callable[..., Container], X: TableLike, /, *y: object, **params: object
+    ) -> Container:
+        return _wrap_data_with_container("transform", self._whole(method, X, y, params), X, self)
+
+    def _whole(
+        self,
+        method: Callable[..., Container],
+        X: TableLike,
+        y: tuple[object, ...],
+        params: Mapping[str, object],
     ) -> Container:
         chosen, library = chosen_library(self), gpu_library(self)
         table = X if chosen or self._reads_cells_to_choose() else on_card(X)
@@ -277,11 +258,13 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             jobs.append((task, inputs[k - 1], y, message))
         if is_fit and self._all_rows is not None:
             places = (self._transformer_to_input_indices[name] for name, *_ in parts)
-            done = list(map(partial(_fit_part, self._all_rows), places, *zip(*jobs, strict=True)))
+            done = list(
+                map(partial(fit_branch_apart, self._all_rows), places, *zip(*jobs, strict=True))
+            )
         elif self.n_jobs is None:
-            done = [_run_part(*job) for job in jobs]
+            done = [run_branch(*job) for job in jobs]
         else:
-            done = Parallel(self.n_jobs)(delayed(_run_part)(*job) for job in jobs)
+            done = Parallel(self.n_jobs)(delayed(run_branch)(*job) for job in jobs)
         results = [as_part(x.result, part[3]) for (_, x), part in zip(done, parts, strict=True)]
         if not is_fit:
             return results
@@ -318,6 +301,11 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
         except AttributeError:  # a frame needs names, whether the transformer has any or not
             place = self.output_indices_[name]
             return [f"{name}{k}" for k in range(place.stop - place.start)]
+
+
+# scikit-learn's wrappers would compute a Dask result. `_joined` carries out `set_output` instead.
+for _name in ("fit_transform", "transform"):
+    setattr(ColumnTransformer, _name, getattr(ColumnTransformer, _name).__wrapped__)
 
 
 def make_column_transformer(

@@ -39,7 +39,7 @@ def fit(X):
     return cuprep.StandardScaler(columns="numeric").fit(X)
 
 
-@pytest.mark.parametrize("pattern", ["", "/**/*.parquet", "/year=*/*.parquet"])
+@pytest.mark.parametrize("pattern", ["", "/**/*", "/**/*.parquet", "/year=*/*.parquet"])
 def test_a_partitioned_folder_has_its_keys_as_columns(table, tmp_path, pattern):
     root, years = tmp_path / "run=7" / "data", np.arange(90) // 30 + 2022
     pq.write_to_dataset(table.append_column("year", [years]), root, ["year"])

@@ -102,6 +102,15 @@ def test_a_query_runs_once_and_leaves_no_file(table, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+def test_polars_still_refuses_to_write_over_the_input(table, tmp_path):
+    if int(pl.__version__.partition(".")[0]) < 2:
+        pytest.skip("this polars does not look for its input among its outputs")
+    path = file(table, tmp_path)
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="also reads"):
+        job().fit_transform(pl.scan_parquet(path)).sink_parquet(path)
+    assert pq.read_table(path).equals(table)
+
+
 def test_duckdb_writes_the_result_through_a_cursor(table, tmp_path):
     connection = pytest.importorskip("duckdb").connect()
     relation = connection.read_parquet(file(table, tmp_path))
@@ -145,7 +154,8 @@ def test_a_read_that_polars_abandons_is_an_error(tmp_path, is_query):
     frame = frame.filter(pl.col("a") >= 0) if is_query else frame
     result = cuprep.StandardScaler().fit(rows).transform(frame)
     open(path, "w").close()
-    with pytest.raises((ValueError, OSError, pl.exceptions.PolarsError)):
+    errors = pl.exceptions
+    with pytest.raises((ValueError, OSError, errors.PolarsError, errors.PanicException)):
         result.collect()
 
 

@@ -40,6 +40,7 @@ def open_path(path: str | os.PathLike[str]) -> Scan:
     root = os.path.abspath(given if os.path.isdir(given) else os.path.dirname(given))
     if not os.path.exists(given):
         found = sorted(filter(os.path.isfile, glob.glob(os.path.abspath(given), recursive=True)))
+        found = [x for x in found if not os.path.basename(x).startswith(("_", "."))]
         if not found:
             raise FileNotFoundError(f"no file matches {given!r}")
         parts = Path(os.path.abspath(given)).parts

@@ -143,7 +143,7 @@ class PolarsScan(_Query):
         if not is_whole:
             raise ValueError(
                 "polars stopped before the end of the table: a file may have changed while it was "
-                "in use, as it does if the result is written over it"
+                "in use"
             )
 
     def count(self) -> int:
@@ -152,6 +152,7 @@ class PolarsScan(_Query):
         return self._frame.select(pl.len()).collect().item() if self.n_rows is None else self.n_rows
 
     def lazy_result(self, result: Scan) -> "pl.LazyFrame":
+        import polars as pl
         from polars.io.plugins import register_io_source
 
         typed = TypedResult(result)
@@ -167,7 +168,11 @@ class PolarsScan(_Query):
                 if n_rows == 0:
                     return
 
-        return register_io_source(frames, schema=typed.empty.schema)
+        # No rows, but from the input: polars then refuses to write the result over that.
+        schema, last = typed.empty.schema, self._frame.head(1).select(pl.len().alias(_END))
+        blanks = (pl.lit(None, dtype).alias(name) for name, dtype in schema.items())
+        nothing = last.filter(pl.col(_END) > 1).with_columns(blanks).drop(_END)
+        return pl.concat([register_io_source(frames, schema=schema), nothing])
 
 
 class DuckDBScan(_Query):
