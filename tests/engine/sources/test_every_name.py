@@ -138,5 +138,7 @@ def test_batches_stream_through_the_gpu(virtual_gpu, rng, tmp_path, entry):
         expected = entry.run(table, y)
     with cuprep.trace() as calls:
         assert_same(entry.run(SOURCES["folder"](table, tmp_path), y), expected)
-    backends = {call.backend for call in calls if call.op not in ON_MERGED_RESULTS}
-    assert backends == {"cuda"}
+    backends = [call.backend for call in calls if call.op not in ON_MERGED_RESULTS]
+    assert set(backends) - {"cpu"} == (set() if entry.name == "ReservoirSampler" else {"cuda"})
+    # KMeans seeds on a sample, which lies on the host.
+    assert backends.count("cpu") == (2 if entry.name == "KMeans" else 0)
