@@ -6,10 +6,11 @@ TEST_ARGS ?=
 # Two targets run at a time, so each has half the cores. 0 is one process.
 WORKERS ?= $(shell n=$$(($$(getconf _NPROCESSORS_ONLN) / 2)); echo $$((n > 1 ? n : 0)))
 PYTEST = .venv/bin/pytest -n $(WORKERS)
-SLOW = tests/engine/cli/test_warm.py tests/gpu_check tests/kernels/test_completeness.py
+COMPILER = tests/kernels/test_completeness.py
+SLOW = tests/engine/cli/test_warm.py tests/gpu_check $(COMPILER)
 
 .PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
-.PHONY: test-host test-virtual test-slow test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
+.PHONY: test-host test-virtual test-compiler test-slow test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m cuprep demo
@@ -24,9 +25,13 @@ test-host: .venv/ready
 test-virtual: .venv/ready
 	$(PYTEST) -m virtual tests $(SLOW:%=--ignore=%) $(TEST_ARGS)
 
-# These compile in processes of their own, or for every chip.
+# Every CUDA kernel, compiled for every chip.
+test-compiler: .venv/ready
+	$(PYTEST) $(COMPILER) $(TEST_ARGS)
+
+# These compile in processes of their own.
 test-slow: .venv/ready
-	$(PYTEST) $(SLOW) $(TEST_ARGS)
+	$(PYTEST) $(filter-out $(COMPILER),$(SLOW)) $(TEST_ARGS)
 
 # Most tests take each form in turn. This runs the others, which `make test` leaves to the default
 # back end, on the kernels that their small tables would not reach. A cluster sets its own.
