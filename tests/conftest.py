@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import thinning
 from tests.virtual_gpu import availability
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -58,7 +59,12 @@ def _why_no_gpu():
     return found.reason if isinstance(found, gpu.NoGpu) else None
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thin", action="store_true", help="run each case on fewer forms")
+
+
 def pytest_configure(config):
+    gc.set_threshold(20_000)  # Collecting tests and compiling kernels make many objects that last.
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
 
@@ -75,12 +81,27 @@ def pytest_ignore_collect(collection_path, config):
     return (lacks_driver and collection_path.name == "mock_driver") or None
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
-    on_gpu = [item for item in items if item.get_closest_marker("gpu")]
+    """Thin before `-m` and `-k` select, so that runs of different parts make up one whole."""
+    if config.option.thin:
+        on_host = [item for item in items if not item.get_closest_marker("gpu")]
+        _deselect(config, items, thinning.redundant(on_host))
+    yield
+    on_gpu = {item for item in items if item.get_closest_marker("gpu")}
     if on_gpu and not _is_on("CUPREP_REQUIRE_GPU") and _why_no_gpu():
-        config.hook.pytest_deselected(items=on_gpu)
-        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
+        _deselect(config, items, on_gpu)
+
+
+def _deselect(config, items, unwanted):
+    config.hook.pytest_deselected(items=list(unwanted))
+    items[:] = [item for item in items if item not in unwanted]
+
+
+def pytest_runtest_logstart():
+    """Hide what has lasted from the garbage collector, which then scans only this test's objects."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
@@ -108,7 +129,6 @@ def virtual_gpu(request):
         virtual.set_thread_order(reverse=odd != _is_on("CUPREP_FLIP_THREAD_ORDER"))
         with _selected("cuda"):
             yield virtual
-    gc.unfreeze()
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """What the `backend` and `virtual_gpu` fixtures give to a test."""
 
-import gc
 from dataclasses import replace
 
 import numpy as np
@@ -83,7 +82,6 @@ class VirtualBackend(CudaBackend):
 
     def limit_memory(self, n_bytes):
         """As the limit of CuPy's pool: new arrays beyond it fail. Gives the heap, which counts."""
-        gc.freeze()  # keeps the heap's collections quick; the fixture undoes it
         self._patch(heap, "current", heap.Heap(n_bytes))
         return heap.current
 
