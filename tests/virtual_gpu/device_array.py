@@ -17,6 +17,7 @@ METHODS = """
 # NumPy's keywords that CuPy's functions of the same names do not take.
 NUMPY_ONLY_KEYWORDS = {"correction", "device", "initial", "like", "mean", "mode", "stable", "where"}
 _MAKE_VIEWS = int | np.integer | slice | EllipsisType | None
+_SEQUENCE, _NUMPY_VALUE = tuple | list, np.ndarray | np.generic
 _SORTS = "argsort", "median", "partition", "sort", "unique"
 
 
@@ -47,10 +48,10 @@ class Counts:
 
 def bytes_in(value):
     """The size of the NumPy arrays in `value`, in which a broadcast cell counts once."""
-    if isinstance(value, tuple | list):
-        return sum(map(bytes_in, value))
     if not isinstance(value, np.ndarray):
-        return 0
+        return sum(map(bytes_in, value)) if isinstance(value, _SEQUENCE) else 0
+    if all(value.strides):
+        return value.nbytes
     lengths = [n for n, stride in zip(value.shape, value.strides, strict=True) if stride or not n]
     return value.itemsize * math.prod(lengths)
 
@@ -242,9 +243,9 @@ def _require_room_to_sort(array):
 
 def _adopt(result, inputs=()):
     """Put a result on the device. Scalars become 0-d arrays, and inputs keep their identity."""
-    if isinstance(result, tuple | list):
+    if isinstance(result, _SEQUENCE):
         return tuple(_adopt(part, inputs) for part in result)
-    if not isinstance(result, np.ndarray | np.generic):
+    if not isinstance(result, _NUMPY_VALUE):
         return result
     for array in inputs:
         if isinstance(array, ndarray) and array._values is result:
@@ -252,8 +253,11 @@ def _adopt(result, inputs=()):
     return ndarray(np.asarray(result))
 
 
+_OPERAND = ndarray | int | float | complex | _NUMPY_VALUE | None
+
+
 def _check_operand(value):
-    if not isinstance(value, ndarray | int | float | complex | np.generic | np.ndarray | None):
+    if not isinstance(value, _OPERAND):
         raise TypeError(f"a {type(value).__name__} is not an array operand: use asarray()")
 
 

@@ -12,12 +12,17 @@ KEPT_BY = """
     view vstack where zeros_like
 """.split()  # noqa: SIM905
 KEPT_WITHIN_A_TYPE_BY = ("asarray", "ascontiguousarray", "asfortranarray", "astype")
+_NUMPY_VALUE = np.ndarray | np.generic
 _LEAST_NORMAL = np.finfo(np.float32).smallest_normal
+
+
+def _is_float32(value):
+    return isinstance(value, _NUMPY_VALUE) and value.dtype.char == "f"
 
 
 def _find(value):
     """Return where an array or scalar has float32 subnormals, or None if it has none."""
-    if not isinstance(value, np.ndarray | np.generic) or value.dtype != np.float32:
+    if not _is_float32(value):
         return None
     found = (np.abs(value) < _LEAST_NORMAL) & (value != 0)
     return found if found.any() else None
@@ -43,11 +48,15 @@ def call(function, arguments, options):
             return result
         if _find(arguments[0]) is None:
             return flushed(result)
-    types = {each.dtype for each in arguments if isinstance(each, np.ndarray | np.generic)}
-    if isinstance(function, np.ufunc) and types == {np.dtype(np.float32)}:
-        # A Python number takes the type of the array beside it.
-        arguments = [np.float32(each) if type(each) is float else each for each in arguments]
-    result = function(*map(flushed, arguments), **options)
-    if isinstance(result, np.ndarray) and (found := _find(result)) is not None:
+    if any(map(_is_float32, arguments)):
+        typed = (each for each in arguments if isinstance(each, _NUMPY_VALUE))
+        if isinstance(function, np.ufunc) and all(map(_is_float32, typed)):
+            # A Python number takes the type of the array beside it.
+            arguments = [np.float32(each) if type(each) is float else each for each in arguments]
+        arguments = map(flushed, arguments)
+    result = function(*arguments, **options)
+    if not isinstance(result, np.ndarray):
+        return flushed(result)
+    if (found := _find(result)) is not None:
         result[found] *= 0  # in place, as it may be the caller's `out`
-    return flushed(result)
+    return result
