@@ -5,39 +5,56 @@ BENCH_ARGS ?=
 TEST_ARGS ?=
 # Two targets run at a time, so each has half the cores. 0 is one process.
 WORKERS ?= $(shell n=$$(($$(getconf _NPROCESSORS_ONLN) / 2)); echo $$((n > 1 ? n : 0)))
-PYTEST = .venv/bin/pytest -n $(WORKERS)
+# Idle threads of OpenMP and OpenBLAS would spin on the other target's cores.
+NO_SPINNING = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
+PYTEST = $(NO_SPINNING) .venv/bin/pytest -n $(WORKERS)
+# Empty runs every combination of each test's parameters. See tests/thinning.py.
+THIN ?= yes
 COMPILER = tests/kernels/test_completeness.py
-SLOW = tests/engine/cli/test_warm.py tests/gpu_check $(COMPILER)
+SLOW = tests/engine/cli/test_warm.py tests/engine/distributed/test_cluster.py tests/gpu_check
+SOURCES = tests/engine/distributed tests/engine/sources
+QUICK = $(addprefix --ignore=,$(SLOW) $(COMPILER))
+
+# Without bytecode, each of the many processes that tests start compiles every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
-.PHONY: test-host test-virtual test-compiler test-slow test-mock-driver gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
+.PHONY: test-all test-host test-virtual test-sources test-compiler test-slow test-mock-driver
+.PHONY: gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m cuprep demo
 
-# In two halves, so that each kind of kernel is compiled in one of them only.
+# Each kind of kernel is compiled in one of the first two parts only. The third evens them out.
 test: .venv/ready
-	$(MAKE) --jobs=2 --keep-going test-host test-virtual
+	$(MAKE) --jobs=2 --keep-going test-host test-virtual test-sources
+
+test-all: .venv/ready
+	$(MAKE) --jobs=2 --keep-going THIN= test-host test-virtual test-sources test-kernels test-slow \
+		test-compiler
 
 test-host: .venv/ready
-	.venv/bin/pytest -n auto -m "not virtual" tests $(SLOW:%=--ignore=%) $(TEST_ARGS)
+	$(PYTEST) $(THIN:%=--thin=forms) -m "not virtual" tests $(QUICK) $(SOURCES:%=--ignore=%) $(TEST_ARGS)
 
 test-virtual: .venv/ready
-	$(PYTEST) -m virtual tests $(SLOW:%=--ignore=%) $(TEST_ARGS)
+	$(PYTEST) $(THIN:%=--thin=forms) -m virtual tests $(QUICK) $(TEST_ARGS)
+
+test-sources: .venv/ready
+	$(PYTEST) $(THIN:%=--thin=forms) -m "not virtual" $(SOURCES) $(QUICK) $(TEST_ARGS)
 
 # Every CUDA kernel, compiled for every chip.
 test-compiler: .venv/ready
 	$(PYTEST) $(COMPILER) $(TEST_ARGS)
 
-# These compile in processes of their own.
+# These work in processes of their own.
 test-slow: .venv/ready
-	$(PYTEST) $(filter-out $(COMPILER),$(SLOW)) $(TEST_ARGS)
+	$(PYTEST) $(SLOW) $(TEST_ARGS)
 
 # Most tests take each form in turn. This runs the others, which `make test` leaves to the default
-# back end, on the kernels that their small tables would not reach. A cluster sets its own.
+# back end, on the kernels that their small tables would not reach.
 test-kernels: .venv/ready
-	CUPREP_BACKEND=numba $(PYTEST) -m "not cpu and not virtual and not gpu" $(SLOW:%=--ignore=%) \
-		--ignore=tests/engine/distributed/test_cluster.py tests/engine tests/kernels tests/saved $(TEST_ARGS)
+	CUPREP_BACKEND=numba $(PYTEST) $(THIN:%=--thin=cases) -m "not cpu and not virtual and not gpu" \
+		tests/engine tests/kernels tests/saved $(QUICK) $(TEST_ARGS)
 
 # The real CuPy and numba-cuda on a mock driver. Any tests of the virtual GPU can be repeated on it,
 # as by TEST_ARGS="-m virtual tests/kernels".
@@ -58,7 +75,7 @@ LOWEST_SLICE = tests/saved $(addprefix tests/engine/, auto compose integration p
 	$(addprefix contracts/, test_bad_input.py test_containers.py test_mixed_frames.py test_other_calls.py))
 
 test-lowest: .venv-lowest/ready
-	CUPREP_BACKEND=numba NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels \
+	CUPREP_BACKEND=numba NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv-lowest/kernels $(NO_SPINNING) \
 		.venv-lowest/bin/pytest -n $(WORKERS) -m "not virtual and not gpu" $(LOWEST_SLICE) $(TEST_ARGS)
 
 # The README's example, with nothing installed but what its own install command brings.

@@ -25,6 +25,7 @@ MARKERS = {
     "cpu": "runs on the CPU, in a form that is forced",
     "virtual": "runs on the virtual GPU",
     "gpu": "needs a real GPU, and is deselected if there is none",
+    "rotates(parameter)": "under --thin, each case runs with one of this parameter's values",
 }
 # The `backend` fixture's parameters, each with its marker and whether ops take their plain form.
 BACKENDS = {
@@ -60,7 +61,7 @@ def _why_no_gpu():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thin", action="store_true", help="run each case on fewer forms")
+    parser.addoption("--thin", choices=thinning.COVERAGE, help="see tests/thinning.py")
 
 
 def pytest_configure(config):
@@ -74,6 +75,8 @@ def pytest_itemcollected(item):
     is_self_test = item.path.parent.name == "virtual_gpu" and "backend" not in fixtures
     if is_self_test or "virtual_gpu" in fixtures:
         item.add_marker("virtual")
+    if item.path.parent.name == "contracts" and item.path.name != "test_same_results.py":
+        item.add_marker(pytest.mark.rotates("backend"))
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -86,7 +89,7 @@ def pytest_collection_modifyitems(config, items):
     """Thin before `-m` and `-k` select, so that runs of different parts make up one whole."""
     if config.option.thin:
         on_host = [item for item in items if not item.get_closest_marker("gpu")]
-        _deselect(config, items, thinning.redundant(on_host))
+        _deselect(config, items, thinning.redundant(on_host, config.option.thin))
     yield
     on_gpu = {item for item in items if item.get_closest_marker("gpu")}
     if on_gpu and not _is_on("CUPREP_REQUIRE_GPU") and _why_no_gpu():
@@ -99,7 +102,7 @@ def _deselect(config, items, unwanted):
 
 
 def pytest_runtest_logstart():
-    """Hide what has lasted from the garbage collector, which then scans only this test's objects."""
+    """Hide what has lasted from the garbage collector, so that it scans only this test's work."""
     gc.collect()
     gc.freeze()
 

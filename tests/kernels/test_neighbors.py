@@ -92,7 +92,9 @@ def test_pairs_at_the_very_edge_of_a_filter(sweeping, rng):
     "table", [*hard_tables.FOR_NEIGHBORS, None], ids=lambda t: t and t.__name__
 )
 def test_large_tables(backend, rng, table):
-    n_rows = 700 if backend.emulated else 6000 if backend.name == "cpu" else 100_000
+    n_rows = 700 if backend.emulated else 100_000
+    if backend.name == "cpu":
+        n_rows = 2000 if backend.is_plain else 6000
     X = table(rng, n_rows) if table else rng.standard_normal((n_rows, 64), np.float32)
     check(backend, X, 20, n_checked=60)
 

@@ -34,6 +34,7 @@ def test_every_estimator_is_saved_in_the_current_format():
 
 
 @each_file
+@pytest.mark.rotates("backend")
 def test_it_gives_the_answers_that_it_gave(backend, path):
     saved, X, y, expected = pickle.loads(path.read_bytes())
     assert_holds(answers(pickle.loads(saved), as_given(X), y), expected, path.stem)

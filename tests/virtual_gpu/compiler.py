@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from unittest import mock
@@ -19,8 +20,16 @@ class Report:
     spill_bytes: int
     local_bytes: int
     shared_bytes: int
-    f64_instructions: int
-    ptx: str = field(repr=False)
+    make_ptx: Callable = field(repr=False)
+
+    @functools.cached_property
+    def ptx(self):
+        """It is made on demand, because that takes a second link."""
+        return self.make_ptx()
+
+    @property
+    def f64_instructions(self):
+        return len(re.findall(r"^\s*(?:@\S+\s+)?\w[\w.]*\.f64\b", self.ptx, re.MULTILINE))
 
     def problems(self, *, allow_f64=False, allow_local=False):
         """What would make the kernel slow, or stop it from launching."""
@@ -31,7 +40,7 @@ class Report:
             found.append(f"uses {self.local_bytes} bytes of local memory")
         if self.shared_bytes > SHARED_LIMIT:
             found.append(f"uses {self.shared_bytes} bytes of static shared memory")
-        if self.f64_instructions and not allow_f64:
+        if not allow_f64 and self.f64_instructions:
             found.append(f"has {self.f64_instructions} float64 instructions")
         return found
 
@@ -61,19 +70,19 @@ def chips_for(kernel, argtypes):
     return tuple(chip for chip in CHIPS if chip >= oldest)
 
 
+@functools.cache
 def compile_kernel(kernel, argtypes, chip):
     """Compile and link as a launch on `sm_<chip>` does."""
-    library = lower(kernel, tuple(argtypes)).library
+    library = lower(kernel, argtypes).library
     target = (*divmod(chip, 10), "a" if chip >= 90 else "")
     log = _link(library, target)
-    ptx = library.get_lto_ptx(target) if library._lto else library.get_asm_str(target)
+    make_ptx = library.get_lto_ptx if library._lto else library.get_asm_str
     return Report(
         registers=max(_figures(log, "registers")),
         spill_bytes=max(_figures(log, "bytes spill stores")),
         local_bytes=max(_figures(log, "bytes stack frame")),
         shared_bytes=max(_figures(log, "bytes smem"), default=0),
-        f64_instructions=len(re.findall(r"^\s*(?:@\S+\s+)?\w[\w.]*\.f64\b", ptx, re.MULTILINE)),
-        ptx=ptx,
+        make_ptx=lambda: make_ptx(target),
     )
 
 

@@ -96,6 +96,7 @@ def test_shapes(backend, rng, n_columns, k, dtype):
         (hard_tables.all_rows_equal, "cosine"),
     ],
 )
+@pytest.mark.rotates("backend")
 def test_scores_on_hard_tables(backend, rng, table, metric):
     X = table(rng, 260 if backend.emulated else 1500)
     expected = neighbors.local_outlier_factor(X, 10, metric)
@@ -103,6 +104,7 @@ def test_scores_on_hard_tables(backend, rng, table, metric):
 
 
 @pytest.mark.parametrize("table", hard_tables.FOR_NEIGHBORS)
+@pytest.mark.rotates("backend")
 def test_neighbours_on_hard_tables_are_exact(backend, rng, table):
     X = table(rng, 200 if backend.emulated else 1200)
     distances, positions = map(backend.get, LocalOutlierFactor(10).fit(X).kneighbors())
@@ -115,6 +117,7 @@ def test_neighbours_on_hard_tables_are_exact(backend, rng, table):
 
 
 @pytest.mark.parametrize("table", [hard_tables.one_hot, hard_tables.tight_far_clusters])
+@pytest.mark.rotates("backend")
 def test_hard_tables_in_many_chunks(backend, rng, table):
     X = table(rng, 260 if backend.emulated else 1000)
     with config_context(memory_limit=50_000):

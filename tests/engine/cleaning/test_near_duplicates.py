@@ -63,6 +63,7 @@ readers = pytest.mark.parametrize("reader", ["pandas", "pandas, trimmed", "polar
 
 @readers
 @pytest.mark.parametrize("name", ["febrl_dataset1.csv", "febrl_dataset3.csv.gz"])
+@pytest.mark.rotates("reader")
 def test_febrl(shared_data, reader, name):
     table = read(reader, shared_data / "duplicates" / name)
     people = [label.split("-")[1] for label in table["rec_id"]]
@@ -70,6 +71,7 @@ def test_febrl(shared_data, reader, name):
 
 
 @readers
+@pytest.mark.rotates("reader")
 def test_restaurants(shared_data, reader):
     table = read(reader, shared_data / "duplicates/restaurants.csv", "|")
     truth = np.loadtxt(shared_data / "duplicates/restaurants_truth.csv", int, delimiter="|")
@@ -81,6 +83,7 @@ def test_restaurants(shared_data, reader):
     ("name", "separator", "most"),
     [("bank.csv", ";", 10), ("titanic.csv", ",", 6), ("penguins.csv", ",", 10)],
 )
+@pytest.mark.rotates("reader")
 def test_distinct_things_are_seldom_paired(shared_data, reader, name, separator, most):
     assert len(in_any_order(read(reader, shared_data / name, separator), "PassengerId")) <= most
 
@@ -451,6 +454,7 @@ def test_bad_pairs_are_refused(pairs, n_rows, message):
 
 
 @pytest.mark.parametrize("width", [3, 12, 300])
+@pytest.mark.rotates("backend")
 def test_the_screen_rules_out_no_pair_that_would_match(backend, monkeypatch, width):
     rng = np.random.default_rng(width)
     X = rng.standard_normal((60, width))

@@ -23,6 +23,7 @@ def centres_of(model):
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+@pytest.mark.rotates("backend")
 def test_check_estimator(backend, make):
     results = estimator_checks.check_estimator(make(3), on_skip=None, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}

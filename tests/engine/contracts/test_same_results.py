@@ -36,6 +36,7 @@ def test_every_op_runs_on_the_chosen_back_end_and_agrees_with_the_cpu(backend, r
 
 @each_name()
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.rotates("dtype")
 def test_the_thread_count_changes_no_bit(rng, entry, dtype):
     X, y = entry.data(rng, 10_000 if entry.searches else 300_000, dtype)
     expected = run_with(entry, X, y, backend="cpu", n_threads=1)

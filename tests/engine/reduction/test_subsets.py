@@ -84,6 +84,7 @@ def trap_and_best(name, *arguments):
     ],
     ids=str,
 )
+@pytest.mark.rotates("search")
 def test_random_search_finds_what_greedy_search_misses(monkeypatch, trap, least, search):
     X, y, best = trap_and_best(*trap)
     assert kept(X, y, 4) != best

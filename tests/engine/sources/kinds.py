@@ -1,5 +1,6 @@
 """One table as each kind of source, in uneven pieces of which some are empty."""
 
+import functools
 from itertools import count, pairwise
 
 import numpy as np
@@ -42,9 +43,13 @@ def lazy_frame(table, root):
     return pytest.importorskip("polars").scan_parquet(folder(table, root))
 
 
+@functools.cache
+def _database():
+    return pytest.importorskip("duckdb").connect(config={"threads": 1})
+
+
 def relation(table, root):
-    connection = pytest.importorskip("duckdb").connect(config={"threads": 1})
-    return connection.read_parquet(f"{folder(table, root)}/*.parquet")
+    return _database().cursor().read_parquet(f"{folder(table, root)}/*.parquet")
 
 
 SOURCES = {

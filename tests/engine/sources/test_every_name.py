@@ -55,6 +55,7 @@ def test_the_result_is_that_in_memory(rng, tmp_path, entry, kind):
 
 @pytest.mark.parametrize("kind", ["LazyFrame", "stream", "Dask"])
 @each_name(lambda entry: entry.use)
+@pytest.mark.rotates("kind")
 def test_a_fitted_estimator_takes_any_source(rng, tmp_path, entry, kind):
     table, y = table_for(entry, rng)
     fitted = entry.make().fit(rows := in_memory(kind, table), y)
@@ -79,6 +80,7 @@ def test_a_stream_is_fitted_or_refused_unread(rng, entry):
 
 @pytest.mark.parametrize("kind", ["memory", "DuckDB", "Dask"])
 @each_name(lambda entry: entry.use)
+@pytest.mark.rotates("kind")
 def test_y_may_name_a_column(rng, tmp_path, entry, kind):
     table, y = table_for(entry, rng)
     rows, labelled = in_memory(kind, table), table.add_column(1, "label", [y])

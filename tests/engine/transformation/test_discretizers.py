@@ -26,6 +26,7 @@ def make(name, encode="ordinal", **options):
 
 
 @each_name
+@pytest.mark.rotates("backend")
 def test_check_estimator(backend, name):
     estimator = getattr(cuprep, name)()
     results = estimator_checks.check_estimator(estimator, on_skip=None, on_fail=None)
