@@ -30,8 +30,7 @@ test: .venv/ready
 	$(MAKE) --jobs=2 --keep-going test-host test-virtual test-sources
 
 test-all: .venv/ready
-	$(MAKE) --jobs=2 --keep-going THIN= test-host test-virtual test-sources test-kernels test-slow \
-		test-compiler
+	$(MAKE) --jobs=2 --keep-going THIN= COMPILER= test-host test-virtual test-sources test-kernels test-slow
 
 test-host: .venv/ready
 	$(PYTEST) $(THIN:%=--thin=forms) -m "not virtual" tests $(QUICK) $(SOURCES:%=--ignore=%) $(TEST_ARGS)
@@ -42,7 +41,7 @@ test-virtual: .venv/ready
 test-sources: .venv/ready
 	$(PYTEST) $(THIN:%=--thin=forms) -m "not virtual" $(SOURCES) $(QUICK) $(TEST_ARGS)
 
-# Every CUDA kernel, compiled for every chip.
+# Every CUDA kernel, compiled for every chip. With COMPILER empty, the parts of `test` include it.
 test-compiler: .venv/ready
 	$(PYTEST) $(COMPILER) $(TEST_ARGS)
 

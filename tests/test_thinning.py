@@ -43,7 +43,9 @@ def test_tests_that_rotate_share_the_meetings_of_names_and_forms():
 
 
 def test_any_parameter_can_rotate():
-    _, names, layouts = zip(*kept("forms", rotates="layout", name=NAMES, layout=LAYOUTS), strict=True)
+    _, names, layouts = zip(
+        *kept("forms", rotates="layout", name=NAMES, layout=LAYOUTS), strict=True
+    )
     assert (sorted(names), set(layouts)) == (NAMES, set(LAYOUTS))
 
 

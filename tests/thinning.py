@@ -5,6 +5,7 @@ at least one. Each value of each parameter meets every form.
 
 The marker `rotates("x")` asks for less: each value of `x` runs, and each case of the other
 parameters runs with one of them. Each public name still meets every form somewhere in the file.
+The values of `x` must be strings or have a `__name__`.
 
 `--thin=cases` is for a second run, under another setting. It runs every test with each value of
 its parameters, but not with every combination.
