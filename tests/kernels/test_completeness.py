@@ -45,9 +45,10 @@ def test_every_op_has_all_its_parts_on_each_back_end(backend, name):
     assert {part for part in needed if not hasattr(module, part)} == set(spared.split())
 
 
-def test_only_the_op_that_libraries_compute_has_no_kernels():
+def test_only_the_ops_that_libraries_compute_lack_kernels():
     forms = {name: [(ROOT / name / f"{x}.py").exists() for x in ("cpu", "cuda")] for name in OPS}
-    assert {name: has for name, has in forms.items() if not all(has)} == {"eigh": [False, False]}
+    lacking = {name: has for name, has in forms.items() if not all(has)}
+    assert lacking == {"eigh": [False, False], "sparse": [True, False]}
     assert form_module("eigh", "cpu") is form_module("eigh", "plain")
 
 

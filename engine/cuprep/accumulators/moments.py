@@ -8,11 +8,9 @@ import numpy as np
 from cuprep.accumulators.centres import split, split_mean, without_cells
 from cuprep.accumulators.driver import Accumulator
 from cuprep.data.sources import Source
+from cuprep.data.sources.source import NO_WEIGHT
 from cuprep.data.types import Positions
-from cuprep_kernels.moments import Moments
-from cuprep_kernels.runtime.arrays import Array
-from cuprep_kernels.runtime.matrix import Matrix
-from cuprep_kernels.runtime.transfer import dense, to_host
+from cuprep_kernels.moments import Moments, moments
 
 
 class ColumnStats(NamedTuple):
@@ -82,14 +80,18 @@ class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
     def update(self, batch: Source) -> ColumnStats:
         X = batch.numbers(self.columns, self.work)
         for_squares = self.needs in ("all", "variance")
-        found = batch.summary(self.columns, allow_missing=True, for_squares=for_squares)
-        if (weights := batch.weights(X.backend)) is not None:
-            found = _weighted(X, weights, found)
+        weights = batch.weights(X.backend)
+        found = batch.moments(self.columns) if weights is None else moments(X, weights)
+        found = batch.table.checked(found, self.columns, True, for_squares)
         return ColumnStats(found, X.n_rows, X.dtype)
 
     def collect(self, source: Source) -> ColumnStats:
         """The pass that opens a source's numbers also finds their unweighted moments."""
-        return self.update(source) if source.weight is None else super().collect(source)
+        if source.weight is None:
+            return self.update(source)
+        if not (stats := super().collect(source)).n_values.any() and source.is_streamed:
+            raise ValueError(NO_WEIGHT)
+        return stats
 
     def merge(self, earlier: ColumnStats, later: ColumnStats) -> ColumnStats:
         dtype = np.promote_types(earlier.dtype, later.dtype)
@@ -115,17 +117,3 @@ class ColumnMoments(Accumulator[ColumnStats, ColumnStats]):
 
     def load(self, saved: tuple[np.ndarray, int, str]) -> ColumnStats:
         return ColumnStats(Moments._make(saved[0]), saved[1], np.dtype(saved[2]))
-
-
-def _weighted(X: Matrix, weights: Array, plain: Moments) -> Moments:
-    """Return the moments in which a row counts as often as its weight says."""
-    xp, cells = X.xp, dense(X).astype(np.float64)
-    counts = xp.where(cells == cells, weights[:, None], 0.0)
-    deviations = xp.where(counts > 0, cells - xp.asarray(plain.shift), 0.0)
-    n_values = counts.sum(axis=0)
-    offset = (counts * deviations).sum(axis=0) / xp.where(n_values > 0, n_values, 1.0)
-    squares = (counts * (deviations - offset) ** 2).sum(axis=0)
-    low = xp.where(counts > 0, cells, np.inf).min(axis=0)
-    high = xp.where(counts > 0, cells, -np.inf).max(axis=0)
-    n_values, *rest = map(to_host, (n_values, offset, squares, low, high))
-    return Moments._make([n_values, plain.shift * (n_values > 0), *rest, plain.origin])

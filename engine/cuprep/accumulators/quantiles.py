@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from cuprep.data.sources import Source
 from cuprep.data.types import Positions
 from cuprep_kernels.moments import mean_absolute_deviation, skewness
 from cuprep_kernels.order import quantiles
+from cuprep_kernels.runtime.sparse import SparseMatrix
+from cuprep_kernels.sparse.ordering import modes
 
 QUANTILE_WORK = 64  # selection costs about as much as this many multiply-adds a cell
 
@@ -32,6 +35,13 @@ class Quantiles(_AfterMoments):
 
     def collect(self, source: Source) -> np.ndarray:
         return quantiles(source.numbers(self.columns), self.stats.moments, self.shares)
+
+
+class SparseModes(_AfterMoments):
+    """Gives the least of the most frequent values of each column of a sparse table."""
+
+    def collect(self, source: Source) -> np.ndarray:
+        return modes(cast(SparseMatrix, source.numbers(self.columns)), self.stats.moments)
 
 
 class Skewness(_AfterMoments):

@@ -63,6 +63,18 @@ class BinningData(NamedTuple):
 
         return map_batches(run, self.X, which)
 
+    def map_weighted(
+        self, task: Callable[[int, Array, Array], Result], weights: Array
+    ) -> list[Result]:
+        """Return `task(column, values, weights)` for each varying column's present cells."""
+
+        def run(j: int, values: Array) -> Result:
+            if self.summary.n_values[j] == len(values):
+                return task(j, values, weights)
+            return task(j, values[values == values], weights[values == values])
+
+        return map_batches(lambda *batch: list(map(run, *batch)), self.X, self.varying)
+
 
 def by_column(entries: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
     """`np.split` by lengths, in a tenth of its time."""

@@ -14,6 +14,7 @@ from cuprep_kernels.bucketize import Bins, describe_bins
 from cuprep_kernels.order import order_statistics
 from cuprep_kernels.order.definitions import interpolate, neighbouring_ranks
 from cuprep_kernels.order.rows import search_rows
+from cuprep_kernels.order.weighted import values_around
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.by_column import nonzero_by_row
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
@@ -24,27 +25,55 @@ _SPLITS = 8
 
 def equal_frequency_cuts(sample: BinningData, n_bins: np.ndarray, method: str) -> list[np.ndarray]:
     """The cuts of each varying column, at its quantiles by this method."""
+    *ranks, weight = neighbouring_ranks(sample.summary.n_values, _shares(n_bins), method)
+    return _cuts_at(sample, n_bins, ranks, weight)
+
+
+def equal_weight_cuts(
+    sample: BinningData, weights: Array, n_bins: np.ndarray, is_averaged: bool
+) -> list[np.ndarray]:
+    """The same where rows have weights, none of them 0, by the inverse of the running weight."""
+    summary, shares = sample.summary, _shares(n_bins)
+
+    def around(j: int, values: Array, own: Array) -> np.ndarray:
+        return values_around(values, own, shares[:, j] * float(own.sum()), float(summary.mean[j]))
+
+    sides = np.zeros((2, *shares.shape))
+    for j, found in zip(sample.varying, sample.map_weighted(around, weights), strict=True):
+        sides[:, :, j] = found
+    lower, upper = sides[0], sides[int(is_averaged)]
+    return _cuts_between(sample, n_bins, lower, upper, np.full(shares.shape, 0.5))
+
+
+def _shares(n_bins: np.ndarray) -> np.ndarray:
+    """By way of per cent, as scikit-learn rounds them: the last bit can decide between two rows."""
     steps = np.arange(n_bins.max() + 1)[:, None]
-    # By way of per cent, as scikit-learn rounds them: the last bit can decide between two rows.
-    shares = np.where(steps < n_bins, steps * (100 / n_bins) / 100, 1.0)
-    *ranks, weight = neighbouring_ranks(sample.summary.n_values, shares, method)
-    return _cuts_between(sample, n_bins, ranks, weight)
+    return np.where(steps < n_bins, steps * (100 / n_bins) / 100, 1.0)
 
 
 def equal_depth_cuts(sample: BinningData, n_bins: np.ndarray) -> list[np.ndarray]:
     """Cuts placed by whole numbers, so that without ties no two bins differ by over one row."""
     steps = np.minimum(np.arange(n_bins.max() + 1)[:, None], n_bins)
     ranks = steps * sample.summary.n_values.astype(np.int64) // n_bins
-    return _cuts_between(sample, n_bins, [ranks - 1, ranks], np.full(ranks.shape, 0.5))
+    return _cuts_at(sample, n_bins, [ranks - 1, ranks], np.full(ranks.shape, 0.5))
+
+
+def _cuts_at(
+    sample: BinningData, n_bins: np.ndarray, ranks: list[np.ndarray], weight: np.ndarray
+) -> list[np.ndarray]:
+    lower, upper = np.split(order_statistics(sample.X, sample.summary, np.concatenate(ranks)), 2)
+    return _cuts_between(sample, n_bins, lower, upper, weight)
 
 
 def _cuts_between(
-    sample: BinningData, n_bins: np.ndarray, ranks: list[np.ndarray], weight: np.ndarray
+    sample: BinningData,
+    n_bins: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    weight: np.ndarray,
 ) -> list[np.ndarray]:
-    """Edges lie between the values at two ranks. Only columns that need mending are sorted."""
-    X, summary, varying = sample.X, sample.summary, sample.varying
-    steps = np.arange(len(weight))[:, None]
-    lower, upper = np.split(order_statistics(X, summary, np.concatenate(ranks)), 2)
+    """Each edge lies between two values. Only columns that need mending are sorted."""
+    X, varying, steps = sample.X, sample.varying, np.arange(len(weight))[:, None]
     edges = interpolate(lower, upper, weight)
     firsts = np.where(edges > lower, upper, lower)  # the least value at or above each edge
     is_sound = np.where(steps[1:] < n_bins, firsts[:-1], edges[:-1]) < edges[1:]

@@ -1,13 +1,15 @@
 """Clusters within each column, for the discretizers."""
 
 import math
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from cuprep.algorithms import kohonen_layer
 from cuprep.algorithms.bins import by_column
-from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, rounds
+from cuprep.algorithms.clusters import Clusters
+from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, FarRows, lloyd, rounds
 from cuprep_kernels.moments import moments
 from cuprep_kernels.order.rows import search_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -42,6 +44,16 @@ def kmeans_centres(
                 found[c] = (np.sort(end.value[0][:, 0]) + middles[c]) * units[c]
                 del asked[c]
     return found
+
+
+def weighted_kmeans_centres(values: Array, weights: Array, starts: np.ndarray) -> np.ndarray:
+    """Return the sorted centres that Lloyd's algorithm reaches. No value may be NaN."""
+    unit = _unit(float(values.min()), float(values.max()))
+    X = Matrix.of((values if unit == 1 else values / unit)[:, None])
+    summary = moments(X, weights)
+    tolerance = TOLERANCE * float(summary.squares[0] / summary.n_values[0])
+    group = partial(Clusters, X, weights=weights)
+    return np.sort(lloyd(group, starts[:, None] / unit, MAX_ROUNDS, tolerance)[0][:, 0]) * unit
 
 
 def kohonen_weights(values: Array, n_units: int, key: int) -> np.ndarray:
@@ -113,7 +125,7 @@ class _Intervals:
         self.anchors, self.sums = np.zeros((2, len(centres), 1))
         self.sums[owners, 0] = running_sums[1:] - running_sums[:-1]
 
-    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def farthest(self, count: int) -> FarRows:
         """The farthest values are among the first and the last few of the stretches."""
         groups, steps = np.nonzero(np.arange(count) < self.counts[:, None])
         ends = self._starts[groups] + [steps, self.counts[groups] - 1 - steps]
@@ -122,7 +134,7 @@ class _Intervals:
         groups = np.tile(groups, 2)[first]
         distances = np.abs(values - self._centres[groups])
         chosen = np.argsort(distances, kind="stable")[::-1][: count if distances.any() else 0]
-        return values[chosen, None], groups[chosen]
+        return FarRows(values[chosen, None], groups[chosen])
 
     def has_same_groups(self, other: Self) -> bool:
         return bool(((self._starts == other._starts) & (self.counts == other.counts)).all())

@@ -1,13 +1,20 @@
 """Lloyd's algorithm, for any way of grouping rows. Its rules are scikit-learn's."""
 
 from collections.abc import Callable, Generator
-from typing import Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 MAX_ROUNDS = 300
 TOLERANCE = 1e-4  # of the centres' squared movement, as a share of a column's mean variance
 _ROUNDING = 1e-20  # a movement this far within the tolerance is not worth a pass
+_ROUNDED_AWAY = 1e-13  # of a group's weight, which may be left once all its rows are taken
+
+
+class FarRows(NamedTuple):
+    rows: np.ndarray
+    groups: np.ndarray
+    weights: np.ndarray | float = 1.0
 
 
 class Clustering(Protocol):
@@ -17,8 +24,8 @@ class Clustering(Protocol):
     anchors: np.ndarray  # a point for each group
     sums: np.ndarray  # of each group's rows less its anchor
 
-    def farthest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows farthest from their centres, and their groups: none, if all are on them.
+    def farthest(self, count: int) -> FarRows:
+        """Return the rows farthest from their centres: none, if all are on them.
 
         Of equally far rows, the later comes first.
         """
@@ -68,12 +75,14 @@ def _means(grouping: Clustering) -> np.ndarray:
     counts, anchors, sums = grouping.counts, grouping.anchors, grouping.sums
     if counts.all():
         return anchors + sums / counts[:, None]
-    counts, anchors, sums = counts.copy(), anchors.copy(), sums.copy()
+    counts, anchors, sums = counts.astype(np.float64), anchors.copy(), sums.copy()
     empty = np.flatnonzero(counts == 0)
-    for taker, row, giver in zip(empty, *grouping.farthest(len(empty)), strict=False):
-        counts[giver] -= 1
-        sums[giver] -= row - anchors[giver]
-        counts[taker], anchors[taker], sums[taker] = 1, row, 0
-    means = anchors + sums / np.maximum(counts, 1)[:, None]
-    means[counts == 0] = means[counts.argmax()]
+    rows, givers, weights = grouping.farthest(len(empty))
+    weights, least = np.broadcast_to(weights, len(rows)), _ROUNDED_AWAY * counts
+    for taker, row, giver, weight in zip(empty, rows, givers, weights, strict=False):
+        counts[giver] -= weight
+        sums[giver] -= weight * (row - anchors[giver])
+        counts[taker], anchors[taker], sums[taker] = weight, row, 0
+    means = anchors + sums / np.where(counts > least, counts, 1)[:, None]
+    means[counts <= least] = means[counts.argmax()]
     return means

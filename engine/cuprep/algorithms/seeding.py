@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.rounding import unflushed
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
-from cuprep_kernels.scatter.classes import rows_at
+from cuprep_kernels.scatter.classes import dense_rows, rows_at
 
 _LEAST_SAMPLE = 2**14
 _SAMPLE_A_CENTRE = 256
@@ -33,18 +33,27 @@ def random_rows(X: Matrix, count: int, key: int) -> np.ndarray:
     return host_rows(X, np.array(list(chosen)))
 
 
-def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray:
+def weighted_rows(X: Matrix, count: int, key: int, weights: Array) -> np.ndarray:
+    """Return different rows, with their weights as odds: Efraimidis and Spirakis (2006)."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        waits = -X.xp.log1p(-draws(X, key, X.n_rows)) / weights
+    return host_rows(X, X.xp.argsort(waits)[:count])
+
+
+def spread_rows(
+    X: Matrix, summary: Moments, count: int, key: int, weights: Array | None = None
+) -> np.ndarray:
     """Return rows by greedy k-means++ (Arthur and Vassilvitskii, 2007), run on a coreset."""
     n_trials = 2 * (2 + int(math.log(count)))  # twice the usual, to make up for sampling
     xp, uniform = X.xp, draws(X, key, count * n_trials)
-    rows, weights = coreset(X, summary, max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * count), key ^ 1)
-    sample = Matrix.of(rows)
+    size = max(_LEAST_SAMPLE, _SAMPLE_A_CENTRE * count)
+    sample, weights = coreset(X, summary, size, key ^ 1, weights)
     # Each centre depends on the last, but nothing here makes the host wait for a GPU.
     chosen, nearest, overflowed = [], None, False
     for c in range(count):
         chances = weights if nearest is None else weights * nearest
         places = pick(chances, uniform[c * n_trials : (c + 1) * n_trials if c else 1])
-        squares, failed = squared_distances(sample, unflushed(rows[places]))
+        squares, failed = squared_distances(sample, unflushed(dense_rows(sample, places)))
         if nearest is not None:
             xp.minimum(squares, nearest, out=squares)
         costs = (squares * weights).sum(axis=1)  # `@` would wake BLAS's threads
@@ -52,7 +61,7 @@ def spread_rows(X: Matrix, summary: Moments, count: int, key: int) -> np.ndarray
         nearest, overflowed = squares[best][0], overflowed | failed
         chosen.append(places[best])
     require_finite(overflowed)
-    return np.ascontiguousarray(to_host(rows[xp.concatenate(chosen)]), np.float64)
+    return host_rows(sample, xp.concatenate(chosen))
 
 
 def pick(chances: Array, uniform: Array) -> Array:
@@ -62,21 +71,29 @@ def pick(chances: Array, uniform: Array) -> Array:
 
 
 @singledispatch
-def coreset(X: Matrix, summary: Moments, size: int, key: int) -> tuple[Array, Array]:
+def coreset(
+    X: Matrix, summary: Moments, size: int, key: int, weights: Array | None
+) -> tuple[Matrix, Array]:
     """Return at most `size` rows on the back end, and how many each stands for.
 
     Half of a row's chance goes by its squared distance from the mean, so that a few far rows
     are not missed: the lightweight coreset of Bachem, Lucic and Krause (2018).
     """
     if X.n_rows <= size:
-        return to_backend(dense(X), X.backend), X.xp.ones(X.n_rows)
-    about_mean = assign(X, summary.mean[None])
-    chances = coreset_chances(about_mean.squares, 1, about_mean.inertia, X.n_rows)
+        return _gathered(X), X.xp.ones(X.n_rows) if weights is None else weights
+    about_mean, each = assign(X, summary.mean[None], weights), 1 if weights is None else weights
+    chances = coreset_chances(
+        about_mean.squares * each, each, about_mean.inertia, summary.n_values[0]
+    )
     places = pick(chances, (X.xp.arange(size) + draws(X, key, size)) / size)
-    weights = 1 / chances[places]
-    return to_backend(dense(rows_at(X, places)), X.backend), weights / weights.sum()
+    stands_for = (1 if weights is None else weights[places]) / chances[places]
+    return _gathered(rows_at(X, places)), stands_for / stands_for.sum()
 
 
-def coreset_chances(squares: Array, sizes: np.ndarray | int, inertia: float, n_rows: int) -> Array:
+def _gathered(X: Matrix) -> Matrix:
+    return X if X.is_sparse else Matrix.of(to_backend(dense(X), X.backend))
+
+
+def coreset_chances(squares: Array, sizes: Array | int, inertia: float, n_rows: float) -> Array:
     """Return those of runs of `sizes` rows, whose squared distances add up to `squares`."""
     return squares / (inertia or 1) + sizes / n_rows

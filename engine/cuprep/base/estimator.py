@@ -8,6 +8,7 @@ from typing import ClassVar, Concatenate, ParamSpec, Self, TypeVar
 import numpy as np
 import sklearn
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
@@ -15,7 +16,7 @@ from cuprep.base.labels import are_names, describe_change, plain_labels, shown
 from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.work import placed_step
-from cuprep.data import Table, has_no_rows, in_container_of, is_scanned
+from cuprep.data import Table, cells, has_no_rows, in_container_of, is_scanned
 from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
@@ -39,6 +40,7 @@ class Estimator(Versioned):
     _is_distributed: ClassVar[bool] = False  # whether Dask's workers share a fit on all rows
     _takes_made_up_rows: ClassVar[bool] = True  # to tell Dask a result's types, or else real ones
     _uses_target: ClassVar[bool] = False
+    _streams_weights: ClassVar[bool] = False  # otherwise a fit with weights loads its rows
     _reads_on_card: ClassVar[bool] = True  # otherwise a frame on the GPU is read through pandas
     _cell_work: ClassVar[tuple[float, float]] = 50, 22  # `_work` with a fit, and without
     _is_host_bound: ClassVar[bool] = False  # whether a GPU would leave most of its `_work` undone
@@ -96,13 +98,30 @@ class Estimator(Versioned):
             self.__dict__ = before
             raise
 
-    def _open(self, X: TableLike, y: ColumnLike | None = None) -> AbstractContextManager[Source]:
+    def _open(
+        self, X: TableLike, y: ColumnLike | None = None, weight: ColumnLike | None = None
+    ) -> AbstractContextManager[Source]:
+        if cells.is_sparse(X):
+            if not self._takes_sparse:
+                raise self._sparse_error()
+            return open_source(X, y, weight, takes_sparse=True)
         if self._reads_on_card and not self._chosen_library() and not isinstance(y, str):
             X = on_card(X)
-        if self._needs_rows:
-            return open_source(X, y, reading="rows")
+        if self._needs_rows or (weight is not None and not self._streams_weights):
+            return open_source(X, y, weight, reading="rows")
         reading = "one pass" if self._fits_in_one_pass else self._reads
-        return open_source(X, y, reading=reading, is_distributed=self._is_distributed)
+        return open_source(X, y, weight, reading=reading, is_distributed=self._is_distributed)
+
+    @property
+    def _takes_sparse(self) -> bool:
+        """Whether, with these arguments, its source's table may be a `SparseTable`."""
+        return False
+
+    def _sparse_error(self) -> Exception:
+        return TypeError(
+            f"X is sparse, and {type(self).__name__} needs dense data: pass X.toarray(), or make "
+            "the step before it dense (sparse_output=False, or sparse_threshold=0)"
+        )
 
     @property
     def _needs_rows(self) -> bool:
@@ -115,24 +134,32 @@ class Estimator(Versioned):
         return self._reads == "passes" and hasattr(self, "partial_fit")
 
     @contextmanager
-    def _fitting(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
+    def _fitting(
+        self, X: TableLike, y: ColumnLike | None = None, weight: ColumnLike | None = None
+    ) -> Iterator[Source]:
         """Yield the source for a fit that is all or nothing."""
         self._check_arguments()
         name = y if isinstance(y, str) else None
         if name is not None and not self._uses_target:
             X, _ = split_target(X, name)
         y = y if self._uses_target else None
-        with self._atomic(), self._open(X, y) as source, placed_step(self, source, is_fit=True):
+        with (
+            self._atomic(),
+            self._open(X, y, weight) as source,
+            placed_step(self, source, is_fit=True),
+        ):
             if name != self._target_name:
                 self._target_name = name
             yield source
 
     @contextmanager
-    def _reading(self, X: TableLike, expects_names: bool = True) -> Iterator[Source]:
+    def _reading(
+        self, X: TableLike, expects_names: bool = True, weight: ColumnLike | None = None
+    ) -> Iterator[Source]:
         """Yield the source for X, which must have the fitted columns."""
         self._require_fitted()
         X = X if isinstance(X, Source) else without_column(X, self._target_name)
-        with self._open(X) as source:
+        with self._open(X, None, weight) as source:
             self._check_columns(source.table, expects_names)
             with placed_step(self, source, is_fit=False):
                 yield source
@@ -182,6 +209,11 @@ class Estimator(Versioned):
         """Return a method's result for made-up rows, in types that hold that for any real ones."""
         return self._own_method(method)(example)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
 
@@ -197,10 +229,15 @@ class Incremental(Estimator):
 
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        return self._extend_fit(X, y)
+
+    def _extend_fit(
+        self, X: TableLike, y: ColumnLike | None, weight: ColumnLike | None = None
+    ) -> Self:
         if has_no_rows(X):
             self._check_arguments()
             return self
-        with self._fitting(X, y) as source:
+        with self._fitting(X, y, weight) as source:
             if self.__sklearn_is_fitted__():
                 self._check_columns(source.table)
                 earlier = self._earlier_state()

@@ -6,7 +6,8 @@ from sklearn.base import OneToOneFeatureMixin
 
 from cuprep.base.estimator import row_wise
 from cuprep.base.transformer import Transformer
-from cuprep.data import Table, as_table
+from cuprep.data import Table, as_table, unless_dense
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.table import Part
 from cuprep.data.types import Container, Positions, TableLike
 from cuprep.messages import warn
@@ -43,13 +44,15 @@ class Selector(OneToOneFeatureMixin, Transformer):
     @row_wise
     def inverse_transform(self, X: TableLike) -> Container:
         """Return the kept columns in their first places, with zeros in those of the others."""
-        kept, table = self.get_support(indices=True), as_table(X)
+        kept, table = self.get_support(indices=True), as_table(unless_dense(X))
         if table.n_columns != len(kept):
             raise ValueError(
                 f"X has a different shape than during fitting: {table.n_columns} columns, "
                 f"and transform gives {len(kept)}"
             )
         self._check_result_order(table)
+        if isinstance(table, SparseTable):
+            return table.spread(kept.tolist(), self.n_features_in_)
         shape = table.n_rows, self.n_features_in_
         if table.names is None:
             xp = np.ma if np.ma.is_masked(table.native) else namespace(table.native)

@@ -42,7 +42,7 @@ def placed_step(step: Costed, source: Source, is_fit: bool) -> AbstractContextMa
     table = source.table
     if type(source) is not Source or setting("backend") != "auto" or table.gpu_data is not None:
         return nullcontext()
-    if table.n_rows * table.n_columns < _FEW_CELLS:
+    if table.n_rows * table.n_columns < _FEW_CELLS or table.is_sparse:
         return nullcontext()
     itemsize = getattr(table.number_type, "itemsize", 4)
     backend, _ = choose_backend(load_of([(step, is_fit)], table.shape, itemsize), is_on_gpu=False)

@@ -1,7 +1,7 @@
 """The value that fills each column: its mean, median or mode, or a constant."""
 
 import operator
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,13 +9,15 @@ import numpy as np
 
 from cuprep.accumulators import Accumulator, Statistic
 from cuprep.accumulators.moments import ColumnMoments, ColumnStats
-from cuprep.accumulators.quantiles import Quantiles, Skewness
+from cuprep.accumulators.quantiles import Quantiles, Skewness, SparseModes
 from cuprep.accumulators.value_counts import CategoryCounts
 from cuprep.data import Table, cells
 from cuprep.data.filling import PLACEHOLDERS, absolute, is_number
 from cuprep.data.selection import unless_all
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
+from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.transfer import dense, to_host
 
 Strategy: TypeAlias = str | Callable[[np.ndarray], float]
@@ -59,8 +61,10 @@ def needs_median(skewness: np.ndarray, stats: ColumnStats) -> np.ndarray:
 
 
 def centre_fills(columns: Positions, stats: ColumnStats, strategy: Strategy) -> FillsFit:
-    """Find the fills for "mean", "median" or "auto", given the columns' moments."""
-    moments, centres = stats.moments, stats.moments.mean
+    """Find the fills for "mean", "median", "auto" or a sparse table's mode, given the moments."""
+    moments, centres, method = stats.moments, stats.moments.mean, "mean"
+    if strategy == "most_frequent":
+        centres, method = (yield SparseModes(columns, stats)), "most_frequent"
     takes_median = np.full(len(centres), strategy == "median")
     if strategy == "auto":
         skewness = yield Skewness(columns, stats)
@@ -68,7 +72,7 @@ def centre_fills(columns: Positions, stats: ColumnStats, strategy: Strategy) -> 
     if takes_median.any():
         (medians,) = yield Quantiles(columns, stats, [0.5])
         centres = np.where(takes_median, medians, centres)
-    methods = np.where(takes_median, "median", "mean").tolist()
+    methods = np.where(takes_median, "median", method).tolist()
     return number_fills(centres, moments.origin, moments.n_values, stats.n_rows, methods)
 
 
@@ -76,12 +80,18 @@ def function_fills(
     source: Source, columns: Positions, function: Callable[[np.ndarray], float]
 ) -> Fills:
     X, found = source.numbers(columns), []
-    for c, origin in enumerate(X.origin.tolist()):
-        column = to_host(dense(X.columns(slice(c, c + 1))))[:, 0]
+    for column, origin in zip(_host_columns(X), X.origin.tolist(), strict=True):
         values = column[column == column] + origin
         value = float(function(values)) if len(values) else np.nan
         found.append(ColumnFill(value, X.n_rows - len(values), function))
     return found
+
+
+def _host_columns(X: Matrix) -> Iterator[np.ndarray]:
+    if isinstance(X, SparseMatrix):
+        by_column = X.on("cpu").csr.tocsc()
+        return (by_column[:, [c]].toarray()[:, 0] for c in range(X.n_columns))
+    return (to_host(dense(X.columns(slice(c, c + 1))))[:, 0] for c in range(X.n_columns))
 
 
 def label_fill(found: CategoryCounts, n_rows: int, takes_median: bool) -> tuple[ColumnFill, int]:

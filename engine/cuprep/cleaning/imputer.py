@@ -47,8 +47,10 @@ class Imputer(ColumnwiseTransformer):
     _indicated: list[int] | None
 
     @contextmanager
-    def _open(self, X: TableLike, y: ColumnLike | None = None) -> Iterator[Source]:
-        with super()._open(X, y) as source:
+    def _open(
+        self, X: TableLike, y: ColumnLike | None = None, weight: ColumnLike | None = None
+    ) -> Iterator[Source]:
+        with super()._open(X, y, weight) as source:
             source.read_as_missing(self.missing_values)
             yield source
 

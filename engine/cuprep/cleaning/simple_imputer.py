@@ -105,6 +105,10 @@ class SimpleImputer(StatisticImputer):
     def _needs_rows(self) -> bool:
         return callable(self.strategy)
 
+    @property
+    def _takes_sparse(self) -> bool:
+        return self.strategy != "auto"
+
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
         return {"median": 250, "most_frequent": 600}.get(str(self.strategy), 65) if is_fit else 26
 
@@ -132,11 +136,16 @@ class SimpleImputer(StatisticImputer):
         self._set_statistics(source, found, n_rows)
         self.strategies_ = cells.objects([each.method for each in found])
 
+    def _partial_fit(self, source: Source) -> Fit:
+        if source.table.is_sparse and self.strategy == "most_frequent":
+            raise TypeError("X is sparse, and partial_fit cannot count its values: call fit")
+        return self._fit(source)
+
     def _numeric_columns(self, source: Source) -> Sequence[int]:
         """Return the columns whose fill is computed from numbers."""
         table = source.table
         if self.strategy == "most_frequent":
-            return []
+            return self._chosen if table.is_sparse else []
         if self.strategy == "auto":
             return fills.quantity_columns(source.schema, self._chosen)
         for j in self._chosen if table.block() is None else ():

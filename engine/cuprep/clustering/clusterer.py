@@ -58,10 +58,15 @@ class Clusterer(ClusterMixin, Estimator):
 
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's cluster on the device that X lies on."""
-        if is_scanned(X):
+        return self._fit_predict(X, y)
+
+    def _fit_predict(
+        self, X: TableLike, y: ColumnLike | None, weight: ColumnLike | None = None
+    ) -> Container:
+        if is_scanned(X) and weight is None:
             scan = as_scan(X).for_passes()
             return self.fit(scan, y).predict(scan).load()
-        with self._fitting(X, y) as source:
+        with self._fitting(X, y, weight) as source:
             self._learn(source)
             return self.predict(X) if source.is_streamed else source.table.array(self.labels_)
 

@@ -11,9 +11,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from cuprep.algorithms.clusters import Run, ScoredClustering, nearest_clusters, tightest
 from cuprep.algorithms.lloyd import MAX_ROUNDS, TOLERANCE, lloyd
-from cuprep.algorithms.seeding import random_rows, spread_rows
+from cuprep.algorithms.seeding import random_rows, spread_rows, weighted_rows
 from cuprep.base.arguments import BOOLEAN, SEED, Rule, Seed, integer, number, one_of, stream_keys
 from cuprep.base.transformer import Transformer
+from cuprep.base.weighted import Weighted
 from cuprep.clustering.clusterer import CENTRES, Clusterer, given_centres, warn_if_unused
 from cuprep.data import Table
 from cuprep.data.sources import Source
@@ -24,16 +25,29 @@ from cuprep.plan import Plan, ReadNumbers, WriteNew
 from cuprep.plan.fusion import Takes
 from cuprep.plan.project import Distances
 from cuprep_kernels.assign import assign
-from cuprep_kernels.moments import Moments
+from cuprep_kernels.moments import Moments, moments
+from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.progress import Progress
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.transfer import dense
 
 _RANDOM_STARTS = 10
 _USUAL_ROUNDS = 20
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
+class _WeightArgument(Weighted, Transformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """scikit-learn's `KMeans` also takes `sample_weight` by position in this method."""
+
+    def fit_transform(  # type: ignore[override]
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> Container:
+        """Fit, and return each row's distance to each centre."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return super().fit_transform(X, y, **weights)
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, _WeightArgument):
     """Find the centres that make the sum of squared distances small, by Lloyd's algorithm.
 
     Each row goes to its exactly nearest centre, and sums are float64, however far from the
@@ -66,7 +80,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
     labels_ : array of shape (n_samples,)
         Not kept after a fit on a Dask collection: `predict(X)` gives the same, lazily.
     inertia_ : float
-        The sum of the rows' squared distances to their centres.
+        The sum of the rows' squared distances to their centres, times any `sample_weight`.
     n_iter_ : int
 
     Examples
@@ -77,7 +91,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
     ([[2.0], [11.0]], 4.0)
     """
 
-    _reads = "passes"
+    _reads, _takes_sparse = "passes", True
     _centres_name = "cluster_centers_"
     _rules: ClassVar = {
         "n_clusters": integer(1),
@@ -95,14 +109,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         self,
         n_clusters: int = 8,
         *,
-        init: str | TableLike | Callable[..., TableLike] = "k-means++",
+        init: Literal["k-means++", "random"] | TableLike | Callable[..., TableLike] = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = MAX_ROUNDS,
         tol: float = TOLERANCE,
         verbose: int = 0,
         random_state: Seed = None,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -136,9 +150,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         X = source.numbers(work=self._work(0, 0, is_fit=True), allow_missing=False)
         table.require_rows(k, f"KMeans with n_clusters={k}")
         summary, keys = table.summary(X), stream_keys(self.random_state, self._n_starts())
-        tolerance = self.tol * summary.squares.mean() / X.n_rows
-        runs = (self._run(X, self._seeds(table, X, summary, key), tolerance) for key in keys)
-        centres, groups, self.n_iter_ = tightest(runs)
+        if (weights := source.weights(X.backend)) is not None:
+            summary = moments(X, weights)
+        tolerance = self.tol * summary.squares.mean() / summary.n_values[0]
+        starts = (self._seeds(table, X, weights, summary, key) for key in keys)
+        centres, groups, self.n_iter_ = tightest(
+            self._run(X, weights, x, tolerance) for x in starts
+        )
         warn_if_unused(groups)
         self._set_centres(X, centres, groups)
         self.inertia_ = groups.inertia
@@ -147,10 +165,23 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
         read = ReadNumbers(near=self._origin, work=4 * self._n_features_out, allow_missing=False)
         return Plan(read, Distances(*self._exact_centres()), WriteNew())
 
-    def score(self, X: TableLike, y: ColumnLike | None = None) -> float:
+    def fit_predict(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> Container:
+        """Fit, and give each row's cluster on the device that X lies on."""
+        return self._fit_predict(X, y, sample_weight)
+
+    def score(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> float:
         """Return the inertia of these rows, negated."""
-        with self._reading(X) as source:
-            return -source.reduce(lambda batch: assign(*self._rows_and_centres(batch)).inertia, add)
+
+        def inertia(batch: Source) -> float:
+            rows, centres = self._rows_and_centres(batch)
+            return assign(rows, centres, batch.weights(rows.backend)).inertia
+
+        with self._reading(X, weight=sample_weight) as source:
+            return -source.reduce(inertia, add)
 
     @cached_property
     def labels_(self) -> np.ndarray:  # type: ignore[override]
@@ -177,21 +208,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, Transformer):
             )
         return 1
 
-    def _seeds(self, table: Table, X: Matrix, summary: Moments, key: int) -> np.ndarray:
+    def _seeds(
+        self, table: Table, X: Matrix, weights: Array | None, summary: Moments, key: int
+    ) -> np.ndarray:
         k, given = int(self.n_clusters), self.init
         if isinstance(given, str):
-            return random_rows(X, k, key) if given == "random" else spread_rows(X, summary, k, key)
+            if given != "random":
+                return spread_rows(X, summary, k, key, weights)
+            return random_rows(X, k, key) if weights is None else weighted_rows(X, k, key, weights)
         if callable(given):
             own = table.matrix()  # the caller's code gets a float copy, where the table lies
-            rows = dense(own) + own.xp.asarray(own.origin, own.dtype)
+            if isinstance(own, SparseMatrix):
+                rows = own.csr.copy()
+            else:
+                rows = dense(own) + own.xp.asarray(own.origin, own.dtype)
             given = given(rows, k, random_state=np.random.RandomState(key % 2**32))
         return given_centres(given, X, k)
 
-    def _run(self, X: Matrix, seeds: np.ndarray, tolerance: float) -> Run:
+    def _run(self, X: Matrix, weights: Array | None, seeds: np.ndarray, tolerance: float) -> Run:
         rounds = count()
 
         def group(centres: np.ndarray) -> ScoredClustering:
-            groups, done = nearest_clusters(X, centres), next(rounds)
+            groups, done = nearest_clusters(X, centres, weights), next(rounds)
             progress.reach(done)
             if self.verbose:
                 print(f"Iteration {done}, inertia {groups.inertia}.")

@@ -11,7 +11,7 @@ from cuprep.base.outputs import gpu_library
 from cuprep.base.transformer import Transformer
 from cuprep.base.work import load_of
 from cuprep.compose.tasks import Task, naming
-from cuprep.data import in_container_of, is_dask
+from cuprep.data import cells, in_container_of, is_dask
 from cuprep.data.on_card import held, on_card
 from cuprep.data.sources import is_partitioned, open_source
 from cuprep.data.types import Container
@@ -80,7 +80,7 @@ def _one_backend(job: Sequence[Task], X: Container) -> Iterator[tuple[str, str]]
         yield ("dask", "the data lies there") if is_dask(X) else ("cpu", "it reads batch by batch")
         return
     shape: tuple[int, ...] = getattr(X, "shape", ())
-    if len(shape) != 2 or not isinstance(job[0].step, Estimator):
+    if len(shape) != 2 or cells.is_sparse(X) or not isinstance(job[0].step, Estimator):
         yield "cpu", "the step chose for itself"
         return
     itemsize = getattr(getattr(X, "dtype", None), "itemsize", 4)

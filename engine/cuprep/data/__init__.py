@@ -8,6 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from cuprep.data import cells
 from cuprep.data.adapters.arrow import ArrowTable
 from cuprep.data.adapters.cudf import as_pandas, giving_cudf, in_container_of, is_cudf
 from cuprep.data.adapters.narwhals import NarwhalsTable
@@ -15,6 +16,7 @@ from cuprep.data.adapters.numpy import ArrayTable, as_array
 from cuprep.data.adapters.pandas import PandasTable
 from cuprep.data.adapters.pandas_state import restore_frame
 from cuprep.data.adapters.polars import PolarsTable
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.table import Table
 from cuprep.data.types import Container
 
@@ -30,6 +32,7 @@ __all__ = [
     "is_of_class",
     "is_scanned",
     "restore_table",
+    "unless_dense",
 ]
 
 _IN_MEMORY = "numpy", "pandas", "polars", "pyarrow"  # whose tables are spared the other tests
@@ -82,6 +85,11 @@ def as_table(X: object) -> Table:
     return _with_rows(table, "the table")
 
 
+def unless_dense(X: Container) -> Container:
+    """Return a sparse matrix as a table, for a step that takes one, and anything else as it is."""
+    return SparseTable(X) if cells.is_sparse(X) else X
+
+
 def as_rows(X: object) -> Table:
     """A table or a lone column, for a step that only picks rows."""
     table = _wrap(X, "X")
@@ -102,7 +110,7 @@ def restore_table(form: str, state: Any) -> Table:
         return as_table(importlib.import_module("polars").read_ipc_stream(state))
     if form == "pyarrow":
         return as_table(importlib.import_module("pyarrow.ipc").open_stream(state).read_all())
-    return as_table(restore_frame(*state) if form == "pandas" else state)
+    return as_table(restore_frame(*state) if form == "pandas" else unless_dense(state))
 
 
 def _with_rows(table: Table, name: str) -> Table:
@@ -132,8 +140,8 @@ def _wrap(X: Container, name: str) -> Table:
         return PandasTable.of(sys.modules["pandas"].Series(X))
     if is_cudf(X):
         return PandasTable(as_pandas(X))
-    if is_of_class(X, "scipy.sparse", "sparray", "spmatrix"):
-        raise TypeError(f"{name} is sparse, and cuprep takes dense data: pass {name}.toarray()")
+    if cells.is_sparse(X):
+        raise TypeError(f"{name} is sparse, and this needs dense data: pass {name}.toarray()")
     if is_dask(X) or (is_scanned(X) and (name == "X" or not isinstance(X, str))):
         from cuprep.data.sources.opening import as_scan
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cuprep.data import cells
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.table import Table
 from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 
@@ -16,6 +17,8 @@ def marked(table: Table, marker: object) -> Table:
     """Return a view that reads `marker` as missing. Columns that pass through still hold it."""
     if cells.is_missing(marker):
         return table
+    if isinstance(table, SparseTable):
+        return table.marked(marker)
     view = object.__new__(_marked_type(type(table)))
     plain = marker.item() if isinstance(marker, np.number | np.bool_) else marker
     view.__dict__.update(vars(table), marker=plain)

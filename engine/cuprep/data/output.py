@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.table import Categorical, NativeColumn, Part, Table
 from cuprep.data.types import Container, Positions
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -53,6 +54,8 @@ class Output:
     def select(self, kept: np.ndarray) -> Container:
         """Return the columns at these positions, unread."""
         table, result = self.table, columns_at(self.table, kept)
+        if table.is_sparse:
+            return result
         if table.names is None:
             return table.array(result) if self.is_as_input else to_host(result)
         if self.is_as_input:
@@ -83,6 +86,8 @@ class Output:
 def columns_at(table: Table, kept: np.ndarray) -> Container:
     """Return the columns at these positions, unread and in the table's own container."""
     data = table.native
+    if isinstance(table, SparseTable):
+        return table.select(kept.tolist())
     if table.names is None:
         positions = namespace(data).asarray(kept)
         return data.take(positions, axis=1) if data.flags.c_contiguous else data[:, positions]

@@ -62,6 +62,7 @@ class Table(ABC):
     library: str = "numpy"
     names: list[Hashable] | None  # None for arrays
     is_column: bool
+    is_sparse = False
     gpu_data: Array | None = None
     row_counts: np.ndarray | None = None  # of a table whose rows each stand for so many
     has_fixed_width = False  # whether its text came as NumPy's, which a list's does not

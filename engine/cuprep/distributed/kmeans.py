@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cuprep.algorithms.clusters import Clusters, host_rows, nearest_clusters
+from cuprep.algorithms.lloyd import FarRows
 from cuprep.algorithms.seeding import coreset, coreset_chances, pick
 from cuprep_kernels import random
 from cuprep_kernels.assign import assign
@@ -48,7 +49,7 @@ class PartitionedClusters:
     `farthest` takes another pass, in which each sends `count` rows.
     """
 
-    def __init__(self, X: PartitionedMatrix, centres: np.ndarray) -> None:
+    def __init__(self, X: PartitionedMatrix, centres: np.ndarray, weights: None) -> None:
         self._X, self._centres = X, centres
         self.found = X.partitions.reduce(
             lambda part: AssignmentTotals.of(part, centres), AssignmentTotals.merge
@@ -57,20 +58,21 @@ class PartitionedClusters:
         if not self.inertia < np.inf:
             raise ValueError("the distances to the centres are too large to square in float64")
 
-    def farthest(self, count: int) -> Pair:
+    def farthest(self, count: int) -> FarRows:
         centres = self._centres
         if not self.inertia:
-            return centres[:0], np.empty(0, np.int64)
+            return FarRows(centres[:0], np.empty(0, np.int64))
 
         def merge(earlier: Arrays, later: Arrays) -> Arrays:
             fields = [np.concatenate(pair) for pair in zip(later, earlier, strict=True)]
             kept = np.argsort(-fields[2], kind="stable")[:count]
             return tuple(field[kept] for field in fields)
 
-        rows, labels, _ = self._X.partitions.reduce(
-            lambda part: Clusters(part, centres).far_rows(min(count, part.n_rows)), merge
-        )
-        return rows, labels
+        def far_rows(part: Matrix) -> Arrays:
+            clusters = Clusters(part, centres)
+            return clusters.rows_at(clusters.found.farthest(min(count, part.n_rows)))
+
+        return FarRows(*self._X.partitions.reduce(far_rows, merge)[:2])
 
     def has_same_groups(self, other: Self) -> bool:
         return self.found.digest == other.found.digest
@@ -80,11 +82,13 @@ def _host_rows(X: PartitionedMatrix, places: np.ndarray) -> np.ndarray:
     return rows_at(X, places).astype(np.float64)
 
 
-def _coreset(X: PartitionedMatrix, summary: Moments, size: int, key: int) -> Pair:
+def _coreset(
+    X: PartitionedMatrix, summary: Moments, size: int, key: int, weights: None
+) -> tuple[Matrix, np.ndarray]:
     """Return the same sample in two passes: one weighs the partitions, and one picks their rows."""
     n_rows, mean, sizes = X.n_rows, summary.mean[None], np.array(X.sizes)
     if n_rows <= size:
-        return _host_rows(X, np.arange(n_rows)), np.ones(n_rows)
+        return Matrix.of(_host_rows(X, np.arange(n_rows))), np.ones(n_rows)
     squares = np.zeros(len(sizes))
     squares[sizes > 0] = X.partitions.reduce(
         lambda part: [assign(part, mean).inertia], operator.add
@@ -104,8 +108,8 @@ def _coreset(X: PartitionedMatrix, summary: Moments, size: int, key: int) -> Pai
         return [(host_rows(part, places), 1 / to_host(chances[places]))]
 
     picked = X.partitions.reduce(sample, operator.add, uniform)
-    rows, weights = map(np.concatenate, zip(*picked, strict=True))
-    return rows, weights / weights.sum()
+    rows, stands_for = map(np.concatenate, zip(*picked, strict=True))
+    return Matrix.of(rows), stands_for / stands_for.sum()
 
 
 nearest_clusters.register(PartitionedMatrix, PartitionedClusters)

@@ -17,6 +17,7 @@ from cuprep.data.table import Categorical, Part
 from cuprep.data.types import Container
 from cuprep.messages import warn
 from cuprep.plan.plan import Instruction, Job
+from cuprep.plan.sparse_fill import filled_sparse
 from cuprep_kernels.fill import fill, fill_by_group
 from cuprep_kernels.runtime.arrays import Array, backend_of, is_on_gpu, namespace
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -68,12 +69,7 @@ class FillWriter:
         if not is_one_block:
             new = self._new_columns(table, found)
             parts = [new.get(j, j) for j in kept]
-        if dropped:
-            labels = ", ".join(map(table.label, self.dropped))
-            warn(
-                f"Skipping features without any observed values: {labels}. "
-                "Pass keep_empty_features=True to keep them."
-            )
+        self.warn_of_dropped(table)
         if self.indicated:
             parts.append(_indicators(table, self.indicated))
         names: list[Hashable] | None = None
@@ -83,6 +79,14 @@ class FillWriter:
         if table.names is None and len(parts) == 1 and isinstance(parts[0], int):
             return table.array(table.native[:, parts].copy())  # never a view of the input
         return output.assemble(parts or [np.empty((table.n_rows, 0))], names)
+
+    def warn_of_dropped(self, table: Table) -> None:
+        if self.dropped:
+            labels = ", ".join(map(table.label, self.dropped))
+            warn(
+                f"Skipping features without any observed values: {labels}. "
+                "Pass keep_empty_features=True to keep them."
+            )
 
     def _new_columns(self, table: Table, found: Imputed) -> dict[int, Part]:
         fills, empty = dict(found.fills), set(self.empty)
@@ -145,7 +149,12 @@ class Fill(Instruction[Array | None, Container]):
     has_marker: bool = False  # which a column that passes through would lose if it were read
 
     def run(self, given: Array | None, job: Job) -> Container:
-        return self.writer.write(lambda batch: self._impute(batch, given), job)
+        writer = self.writer
+        if not job.batch.table.is_sparse:
+            return writer.write(lambda batch: self._impute(batch, given), job)
+        writer.warn_of_dropped(job.batch.table)
+        values = np.asarray(self.values)
+        return filled_sparse(job.batch, self.columns, values, writer.dropped, writer.indicated)
 
     def as_numbers(self) -> np.ndarray | None:
         """Return each column's fill, if they are all numbers and filling is all that it does."""

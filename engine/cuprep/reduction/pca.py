@@ -64,7 +64,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
     [[-0.6, 0.8]]
     """
 
-    _reads = "passes"
+    _reads, _takes_sparse = "passes", True
     _accumulated: tuple[np.ndarray, np.ndarray | None, bool, str]  # as `Covariance` saves it
     _rounding: tuple[int, np.ndarray]  # how many axes `fit` checked, and its error in each column
     _rules: ClassVar = {
@@ -118,6 +118,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
         self._rounding = len(axes.squares), axes.rounding * moments.squares
 
     def _partial_fit(self, source: Source) -> Fit:
+        if source.table.is_sparse:
+            raise TypeError("X is sparse, and partial_fit needs dense batches: pass X.toarray()")
         sums = yield (accumulator := Covariance(as_root=True))
         has_model = hasattr(self, "components_")
         if not has_model and sums.n_rows < least_rows(self.n_components, self.n_features_in_):

@@ -11,9 +11,11 @@ from cuprep.accumulators import Fit
 from cuprep.accumulators.moments import ColumnMoments
 from cuprep.accumulators.sample import RowSample
 from cuprep.algorithms.bins import BinningData, equal_width_cuts, halfway
-from cuprep.algorithms.equal_frequency import a_bin_each, equal_frequency_cuts
-from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights
+from cuprep.algorithms.equal_frequency import a_bin_each, equal_frequency_cuts, equal_weight_cuts
+from cuprep.algorithms.line_clusters import kmeans_centres, kohonen_weights, weighted_kmeans_centres
+from cuprep.algorithms.seeding import draws, pick
 from cuprep.base.arguments import NONE, SEED, Rule, Seed, integer, number, one_of, stream_keys
+from cuprep.base.weighted import Weighted
 from cuprep.data.sources import Source
 from cuprep.data.sources.lazy import with_zeros
 from cuprep.data.types import Columns, Container
@@ -24,6 +26,7 @@ from cuprep_kernels.moments import moments
 from cuprep_kernels.order.definitions import METHODS
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.by_column import map_batches, sorted_rows
+from cuprep_kernels.scatter.classes import rows_at
 
 _GLANCE = 16  # rows for each bin, which mostly show that there are more values than bins
 _COUNT = number(lambda v: v >= 2 and v % 1 == 0, "that is whole")
@@ -31,7 +34,7 @@ _COUNTS = Rule(lambda v: np.ndim(v) == 1 and all(map(_COUNT.holds, v)), "a list 
 _FLOAT = Rule(lambda v: v in (np.float32, np.float64), "np.float32 or np.float64")
 
 
-class KBinsDiscretizer(Discretizer):
+class KBinsDiscretizer(Weighted, Discretizer):
     """Cut each column into bins, with no target. Missing cells are skipped, and stay missing.
 
     Parameters
@@ -126,13 +129,22 @@ class KBinsDiscretizer(Discretizer):
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "range")
         sample = BinningData(source.table, source.numbers(self._positions), stats.moments)
-        if self.subsample is not None:
-            key = stream_keys(self.random_state, 2)[1] if stats.n_rows > self.subsample else 0
-            drawn = yield RowSample(self._positions, self.subsample, key)
-            if drawn is not sample.X:
-                sample = BinningData(source.table, drawn, moments(drawn))
+        X, weights = sample.X, source.weights(sample.X.backend)
+        is_drawn = self.subsample is not None and stats.n_rows > self.subsample
+        key = stream_keys(self.random_state, 2)[1] if is_drawn else 0
+        if weights is not None and is_drawn:
+            X, weights = rows_at(X, pick(weights, draws(X, key, self.subsample or 0))), None
+        elif weights is not None and not weights.all():
+            X, weights = rows_at(X, X.xp.flatnonzero(weights)), weights[weights > 0]
+        elif weights is None and self.subsample is not None:
+            X = yield RowSample(self._positions, self.subsample, key)
+        if X is not sample.X or weights is not None:
+            sample = BinningData(source.table, X, moments(X))
         wanted = self._wanted(sample)
-        self._set_cuts(sample, self._find_cuts(sample, wanted))
+        if weights is None or self.strategy == "uniform":
+            self._set_cuts(sample, self._find_cuts(sample, wanted))
+        else:
+            self._set_cuts(sample, self._weighted_cuts(sample, weights, wanted))
         for j in np.flatnonzero(self.n_bins_ < wanted).tolist():
             label = source.table.label(self._chosen[j])
             if sample.summary.is_constant[j]:
@@ -173,6 +185,21 @@ class KBinsDiscretizer(Discretizer):
 
         return map_batches(each_alone, sample.X, sample.varying)
 
+    def _weighted_cuts(
+        self, sample: BinningData, weights: Array, n_bins: np.ndarray
+    ) -> list[np.ndarray]:
+        method = self.quantile_method
+        if self.strategy == "kmeans":
+            return sample.map_weighted(partial(_weighted_kmeans_cuts, sample, n_bins), weights)
+        if self.strategy == "kohonen":
+            raise ValueError("strategy='kohonen' takes sample_weight only to draw a subsample")
+        if method not in ("averaged_inverted_cdf", "inverted_cdf"):
+            raise ValueError(
+                "with sample_weight, quantile_method must be 'averaged_inverted_cdf' or "
+                f"'inverted_cdf', not {method!r}"
+            )
+        return equal_weight_cuts(sample, weights, n_bins, method != "inverted_cdf")
+
     def _result_type(self) -> np.dtype | None:
         return None if self.dtype is None else np.dtype(self.dtype)
 
@@ -182,21 +209,37 @@ def _kmeans_cuts(
 ) -> list[np.ndarray]:
     summary, cuts = sample.summary, a_bin_each(values, n_bins[columns].tolist())
     if starts := {
-        c: halfway(np.linspace(summary.low[j], summary.high[j], n_bins[j] + 1))
-        for c, j in enumerate(columns)
-        if c not in cuts
+        c: _even_centres(sample, j, n_bins[j]) for c, j in enumerate(columns) if c not in cuts
     }:
         found = kmeans_centres(values, summary.n_values[columns].astype(np.int64), starts)
         cuts |= {c: _between_centres(sample, columns[c], each) for c, each in found.items()}
     return [cuts[c] for c in range(len(columns))]
 
 
+def _weighted_kmeans_cuts(
+    sample: BinningData, n_bins: np.ndarray, j: int, values: Array, weights: Array
+) -> np.ndarray:
+    if each := _a_bin_each(values, int(n_bins[j])):
+        return each[0]
+    centres = weighted_kmeans_centres(values, weights, _even_centres(sample, j, n_bins[j]))
+    return _between_centres(sample, j, centres)
+
+
 def _kohonen_cuts(sample: BinningData, j: int, column: Array, n_bins: int, key: int) -> np.ndarray:
     values = column if sample.summary.n_values[j] == len(column) else column[column == column]
-    may_be_few = a_bin_each(sorted_rows(values[None, : _GLANCE * n_bins]), [n_bins])
-    if may_be_few and (each := a_bin_each(sorted_rows(values[None]), [n_bins])):
+    if each := _a_bin_each(values, n_bins):
         return each[0]
     return _between_centres(sample, j, kohonen_weights(values, n_bins, key))
+
+
+def _a_bin_each(values: Array, n_bins: int) -> dict[int, np.ndarray]:
+    """Return `a_bin_each` for one column, which is sorted only if its first values are few."""
+    may_be_few = a_bin_each(sorted_rows(values[None, : _GLANCE * n_bins]), [n_bins])
+    return may_be_few and a_bin_each(sorted_rows(values[None]), [n_bins])
+
+
+def _even_centres(sample: BinningData, j: int, n_bins: int) -> np.ndarray:
+    return halfway(np.linspace(sample.summary.low[j], sample.summary.high[j], n_bins + 1))
 
 
 def _between_centres(sample: BinningData, j: int, centres: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,8 +14,9 @@ from cuprep.accumulators.quantiles import QUANTILE_WORK, MeanAbsoluteDeviation, 
 from cuprep.base.arguments import BOOLEAN, pair
 from cuprep.base.estimator import Incremental
 from cuprep.base.scaler import Scaler
+from cuprep.base.weighted import Weighted
 from cuprep.data.sources import Source
-from cuprep.data.types import Columns, Container, TableLike
+from cuprep.data.types import ColumnLike, Columns, Container, TableLike
 from cuprep.plan.numbers import Affine, range_ends
 
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
@@ -23,6 +24,13 @@ _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
 
 def _max_abs(stats: ColumnStats) -> np.ndarray:
     return np.maximum(abs(stats.minimum), abs(stats.maximum))
+
+
+def _cannot_centre(argument: str) -> ValueError:
+    return ValueError(
+        f"Cannot center sparse matrices, whose zeros would all have to be stored: pass {argument}"
+        "=False, or X.toarray()"
+    )
 
 
 class _CopyArgument(Scaler, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -37,7 +45,7 @@ class _CopyArgument(Scaler, auto_wrap_output_keys=None):  # type: ignore[call-ar
         return super().inverse_transform(X)
 
 
-class StandardScaler(Incremental, _CopyArgument):
+class StandardScaler(Weighted, Incremental, _CopyArgument):
     """Subtract each column's mean and divide by its standard deviation.
 
     Missing cells are skipped, and stay missing. A constant column gets a scale of 1.
@@ -54,7 +62,8 @@ class StandardScaler(Incremental, _CopyArgument):
     Attributes
     ----------
     mean_, var_, scale_ : float64 arrays with an entry for each scaled column, or None
-    n_samples_seen_ : int, or an array if columns differ in their missing cells
+    n_samples_seen_ : number, or an array if columns differ in their missing cells
+        With `sample_weight`, the sum of the weights.
 
     Examples
     --------
@@ -64,6 +73,7 @@ class StandardScaler(Incremental, _CopyArgument):
     """
 
     _rules: ClassVar = Scaler._rules | dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
+    _streams_weights = True
 
     def __init__(
         self,
@@ -78,9 +88,26 @@ class StandardScaler(Incremental, _CopyArgument):
         self.with_std = with_std
         self.columns = columns
 
+    def partial_fit(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> Self:
+        """Add rows to the fit. The result is that of one `fit` on all rows so far."""
+        return self._extend_fit(X, y, sample_weight)
+
+    @property
+    def _takes_sparse(self) -> bool:
+        return not self.with_mean
+
+    def _sparse_error(self) -> Exception:
+        return _cannot_centre("with_mean")
+
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "variance")
-        counts, (mean, self._mean_residue) = stats.n_values.astype(np.int64), stats.exact_mean()
+        counts, (mean, self._mean_residue) = stats.n_values, stats.exact_mean()
+        if source.weight is None and not (counts % 1).any():
+            counts = counts.astype(np.int64)
+        elif np.ptp(counts) <= 1e-12 * counts.max():  # sums of the same weights, in other orders
+            counts = counts[:1]
         self.n_samples_seen_ = counts[0] if counts.min() == counts.max() else counts
         self.mean_ = mean if self.with_mean or self.with_std else None
         self.var_ = self.scale_ = None
@@ -191,6 +218,7 @@ class MaxAbsScaler(Incremental, Scaler):
     """
 
     _rules: ClassVar = Scaler._rules | {"copy": BOOLEAN, "clip": BOOLEAN}
+    _takes_sparse = True
 
     def __init__(self, *, copy: bool = True, clip: bool = False, columns: Columns = None) -> None:
         self.copy = copy
@@ -228,6 +256,8 @@ class DecimalScaler(Incremental, Scaler):
     >>> DecimalScaler().fit_transform([[986, 1000]]).tolist()
     [[0.986, 0.1]]
     """
+
+    _takes_sparse = True
 
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments(self._positions, "max_abs")
@@ -336,6 +366,13 @@ class RobustScaler(Scaler):
         self.copy = copy
         self.unit_variance = unit_variance
         self.columns = columns
+
+    @property
+    def _takes_sparse(self) -> bool:
+        return not self.with_centering
+
+    def _sparse_error(self) -> Exception:
+        return _cannot_centre("with_centering")
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

@@ -11,6 +11,15 @@ def _checked(values: Array, out: Array) -> Flag:
     return namespace(out).isinf(out).any()
 
 
+def snap(values: Array, ends: Ends | None) -> Array:
+    """Move values onto the ends, in place."""
+    if ends is not None:
+        is_low = (ends.low_start <= values) & (values <= ends.low_stop)
+        values[(ends.high_start <= values) & (values <= ends.high_stop)] = ends.high
+        values[is_low] = ends.low
+    return values
+
+
 def fill(chunk: Matrix, line: Array, out: Array, ends: Ends | None) -> Flag:
     centre, scale, offset, *fills = line
     values = chunk.cells.astype(np.float64)
@@ -21,11 +30,7 @@ def fill(chunk: Matrix, line: Array, out: Array, ends: Ends | None) -> Flag:
     values *= scale
     if offset.any():
         values += offset
-    if ends is not None:
-        is_low = (ends.low_start <= values) & (values <= ends.low_stop)
-        values[(ends.high_start <= values) & (values <= ends.high_stop)] = ends.high
-        values[is_low] = ends.low
-    return _checked(values, out)
+    return _checked(snap(values, ends), out)
 
 
 def divide(chunk: Matrix, line: Array, out: Array) -> Flag:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cuprep_kernels.runtime.arrays import Array, Flag, ceil_div, is_on_gpu, namespace
-from cuprep_kernels.runtime.chunks import fold_rows, map_rows, reduce_rows
+from cuprep_kernels.runtime.chunks import fold_rows, map_rows
 from cuprep_kernels.runtime.dispatch import costly_op, sooner
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
@@ -48,6 +48,7 @@ class Assignment:
     sums: np.ndarray  # of each centre's rows less its anchor
     _parts: Partial
     _measure: Callable[[Array], Array] | None  # gives the squares from the labels, if they wait
+    weights: Array | None = None  # of the rows, in the counts, the sums and the inertia
 
     @cached_property
     def labels(self) -> Array:
@@ -59,14 +60,17 @@ class Assignment:
 
     @cached_property
     def inertia(self) -> float:
+        if self.weights is not None:
+            return float((self.squares * self.weights).sum())
         return float(self.squares.sum() if self._measure else self._parts.inertia)
 
     def farthest(self, count: int) -> Array:
         """Return the rows that are farthest from their centres. Of equals, the later is first."""
-        if is_on_gpu(self.squares):  # one sort, where each search would be a wait
-            order = namespace(self.squares).argsort(self.squares, kind="stable")
-            return order[::-1][:count].copy()
-        backward, places = self.squares[::-1].copy(), np.empty(count, np.int64)
+        xp, squares = namespace(self.squares), self.squares
+        squares = squares if self.weights is None else xp.where(self.weights > 0, squares, -0.5)
+        if is_on_gpu(squares):  # one sort, where each search would be a wait
+            return xp.argsort(squares, kind="stable")[::-1][:count].copy()
+        backward, places = squares[::-1].copy(), np.empty(count, np.int64)
         for i in range(count):
             place = backward.argmax()
             places[i], backward[place] = len(backward) - 1 - place, -1
@@ -93,7 +97,7 @@ def _whole(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else namespace(parts[0]).concatenate(parts)
 
 
-def _seconds_to_assign(X: Matrix, centres: np.ndarray) -> float:
+def _seconds_to_assign(X: Matrix, centres: np.ndarray, weights: Array | None = None) -> float:
     return 5e-9 * (X.size + X.n_rows * len(centres))
 
 
@@ -102,13 +106,23 @@ def _seconds_to_measure(X: Matrix, centres: np.ndarray) -> float:
 
 
 def _one_pass(
-    kernels: ModuleType, X: Matrix, centres: np.ndarray, is_summed: bool
+    kernels: ModuleType,
+    X: Matrix,
+    centres: np.ndarray,
+    is_summed: bool,
+    weights: Array | None = None,
 ) -> tuple[Partial, np.ndarray]:
-    kernels, anchors = sooner(kernels, _seconds_to_assign(X, centres)), _anchors(centres)
-    task = kernels.partial if is_summed else kernels.labelled
+    if weights is None:  # weighted sums round differently in the two forms
+        kernels = sooner(kernels, _seconds_to_assign(X, centres))
+
+    def task(rows: slice, chunk: Matrix) -> Partial:
+        if weights is not None:
+            return kernels.weighted(chunk, weights[rows], *prepared)
+        return (kernels.partial if is_summed else kernels.labelled)(chunk, *prepared)
+
     with np.errstate(over="ignore", invalid="ignore"):
-        prepared = kernels.prepare(X, centres, anchors)
-        parts = reduce_rows(lambda chunk: task(chunk, *prepared), merged, X)
+        prepared = kernels.prepare(X, centres, anchors := _anchors(centres))
+        parts = fold_rows(task, merged, X, tiled=weights is not None and X.backend == "cuda")
     totals, inertia = to_host_together(parts.totals, parts.inertia)
     if not inertia < np.inf:
         raise NotFiniteError(_TOO_LARGE)
@@ -116,18 +130,20 @@ def _one_pass(
 
 
 @costly_op(_seconds_to_assign)
-def assign(kernels: ModuleType, X: Matrix, centres: np.ndarray) -> Assignment:
+def assign(
+    kernels: ModuleType, X: Matrix, centres: np.ndarray, weights: Array | None = None
+) -> Assignment:
     """Assign each row to its nearest centre, and sum each centre's rows, in one pass.
 
     Raises `NotFiniteError` if a distance is NaN or too large to square.
     """
     centres = np.array(centres, np.float64, order="C")
-    parts, anchors = _one_pass(kernels, X, centres, is_summed=True)
+    parts, anchors = _one_pass(kernels, X, centres, is_summed=True, weights=weights)
     # The kernels' squares round differently, so a small table's are plain whichever form ran.
     # A GPU's wait too, since few rounds need them.
     waits = is_plain() or X.backend == "cuda"
     measure = functools.partial(_squares, kernels, X, centres, is_plain()) if waits else None
-    return Assignment(parts.totals[:, -1], anchors, parts.totals[:, :-1], parts, measure)
+    return Assignment(parts.totals[:, -1], anchors, parts.totals[:, :-1], parts, measure, weights)
 
 
 def _squares(

@@ -10,7 +10,7 @@ from cuprep_kernels.assign.cpu_tiles import DEPTH, TILE, load_block
 from cuprep_kernels.assign.filter import Filter, filter_for, score_limit, squared_distance
 from cuprep_kernels.assign.plain import own_squares
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import ceil_div
+from cuprep_kernels.runtime.arrays import ceil_div, read_only
 from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.jit import cpu_kernel, cpu_step
 from cuprep_kernels.runtime.matrix import Matrix
@@ -18,10 +18,11 @@ from cuprep_kernels.runtime.pieces import fold_pieces
 from cuprep_kernels.runtime.products import ROWS, multiply_rows
 from cuprep_kernels.runtime.runs import Runs, prefetch_rows, run, runs_of
 
-__all__ = ["WIDE_GROUP", "labelled", "measure", "own_squares", "partial", "prepare"]
+__all__ = ["WIDE_GROUP", "labelled", "measure", "own_squares", "partial", "prepare", "weighted"]
 
 _SINGLE, _DOUBLE = np.dtype("f4"), np.dtype("f8")
 _LANES = simd.n_lanes(_DOUBLE)
+_UNWEIGHTED = np.empty(0)
 _AHEAD = 2 * TILE
 _SPAN = 512  # columns of the sums, which stay in the cache while a tile's rows are added
 _LABEL, _BEST, _SECOND, _LENGTH, _MARGIN = range(0, 5 * TILE, TILE)
@@ -128,7 +129,13 @@ def _settle(row: np.ndarray, centres: np.ndarray, scores: np.ndarray, limit: flo
 
 @cpu_step
 def _add(
-    rows: np.ndarray, at: int, depth: int, points: tuple, place: int, sums: np.ndarray
+    rows: np.ndarray,
+    at: int,
+    depth: int,
+    points: tuple,
+    place: int,
+    weight: float,
+    sums: np.ndarray,
 ) -> float:
     """Add part of a row to its centre's sums. Returns that part of its squared distance."""
     centres, anchors = points
@@ -138,13 +145,19 @@ def _add(
         gaps = simd.subtract(values, simd.load(centres, place + j))
         squares = simd.multiply_add(gaps, gaps, squares)
         terms = simd.subtract(values, simd.load(anchors, place + j))
-        simd.store(sums, place + j, simd.add(simd.load(sums, place + j), terms))
+        simd.store(
+            sums,
+            place + j,
+            simd.multiply_add(terms, simd.splat(weight), simd.load(sums, place + j)),
+        )
     return simd.total(squares)
 
 
 @cpu_kernel
-def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out: tuple) -> None:
-    """Label the rows and add them to their centres' sums.
+def _assign(
+    runs: Runs, weights: np.ndarray, sieve: Filter, points: tuple, scratch: _TileScratch, out: tuple
+) -> None:
+    """Label the rows and add them to their centres' sums. Empty `weights` are all 1.
 
     If `sums` is empty, only the rows that the filter leaves in doubt are measured.
     """
@@ -172,14 +185,14 @@ def _assign(runs: Runs, sieve: Filter, points: tuple, scratch: _TileScratch, out
         for left in range(0, width if len(sums) else 0, _SPAN):
             depth = min(_SPAN, width - left)
             for i in range(len(labels)):
-                part = _add(
-                    rows, i * step + left, depth, points, labels[i] * padded_width + left, sums
-                )
+                weight = weights[start + i] if len(weights) else 1.0
+                place = labels[i] * padded_width + left
+                part = _add(rows, i * step + left, depth, points, place, weight, sums)
                 if left:
                     squares[i] += part
                 else:
                     squares[i] = part
-                    counts[np.uint32(labels[i])] += 1
+                    counts[np.uint32(labels[i])] += weight
 
 
 def prepare(X: Matrix, centres: np.ndarray, anchors: np.ndarray) -> tuple:
@@ -194,11 +207,20 @@ def partial(chunk: Matrix, sieve: Filter, points: tuple) -> Partial:
     return fold_pieces(lambda _, piece: _partial(piece, sieve, points, True), merged, chunk)
 
 
+def weighted(chunk: Matrix, weights: np.ndarray, sieve: Filter, points: tuple) -> Partial:
+    def task(rows: slice, piece: Matrix) -> Partial:
+        return _partial(piece, sieve, points, True, weights[rows])
+
+    return fold_pieces(task, merged, chunk)
+
+
 def labelled(chunk: Matrix, sieve: Filter, points: tuple) -> Partial:
     return fold_pieces(lambda _, piece: _partial(piece, sieve, points, False), merged, chunk)
 
 
-def _partial(chunk: Matrix, sieve: Filter, points: tuple, is_summed: bool) -> Partial:
+def _partial(
+    chunk: Matrix, sieve: Filter, points: tuple, is_summed: bool, weights: np.ndarray = _UNWEIGHTED
+) -> Partial:
     (width, step), (k, padded_width) = sieve.weights.shape, points[0].shape
     size, k = TILE * DEPTH, k if is_summed else 0
     cells = simd.aligned_zeros(size + TILE * padded_width * (chunk.order == "F"), chunk.dtype)
@@ -207,6 +229,8 @@ def _partial(chunk: Matrix, sieve: Filter, points: tuple, is_summed: bool) -> Pa
     scratch.found[_MARGIN:] = sieve.margins.max()
     labels, squares = np.empty(chunk.n_rows, np.int32), np.zeros(chunk.n_rows)
     sums, counts = simd.aligned_rows(k, padded_width, _DOUBLE), np.zeros(k)
-    _assign(runs_of(chunk), sieve, points, scratch, (labels, squares, sums, counts))
+    _assign(
+        runs_of(chunk), read_only(weights), sieve, points, scratch, (labels, squares, sums, counts)
+    )
     totals = np.concatenate([sums[:, :width], counts[:, None]], axis=1)
     return Partial([labels], [squares], totals, squares.sum())

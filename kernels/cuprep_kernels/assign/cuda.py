@@ -13,6 +13,7 @@ from numba import float32, float64, int32
 from cuprep_kernels.affine import folded, line_for, tile
 from cuprep_kernels.assign import Partial
 from cuprep_kernels.assign.filter import Filter, filter_for, squared_distance
+from cuprep_kernels.assign.plain import with_weighted_totals
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.by_label import add_by_label, order_by_label
@@ -234,6 +235,10 @@ def partial(
         if is_summed:
             gpu.launch(_sum_by_label, n_blocks, 256, chunk.data, labels, centres.anchors, copies)
     return Partial([labels], [], copies.sum(axis=0) if is_summed else 0, huge[0])
+
+
+def weighted(chunk: Matrix, weights: Array, centres: _Centres, line: Array | None) -> Partial:
+    return with_weighted_totals(labelled(chunk, centres, line), chunk, weights, centres.anchors)
 
 
 def labelled(chunk: Matrix, centres: _Centres, line: Array | None) -> Partial:

@@ -40,6 +40,17 @@ def partial(chunk: Matrix, centres: Array, anchors: Array) -> Partial:
     return found._replace(totals=chunk.xp.column_stack([sums, counts_of(labels, k)]))
 
 
+def weighted(chunk: Matrix, weights: Array, centres: Array, anchors: Array) -> Partial:
+    return with_weighted_totals(labelled(chunk, centres, anchors), chunk, weights, anchors)
+
+
+def with_weighted_totals(found: Partial, chunk: Matrix, weights: Array, anchors: Array) -> Partial:
+    """Return labelled rows with their totals, in which each counts as often as its weight says."""
+    xp, labels, k = chunk.xp, found.labels[0], len(anchors)
+    sums = sums_by_group((chunk.cells - anchors.take(labels, axis=0)) * weights[:, None], labels, k)
+    return found._replace(totals=xp.column_stack([sums, xp.bincount(labels, weights, k)]))
+
+
 def own_squares(chunk: Matrix, points: Array, labels: Array) -> Array:
     gaps = chunk.cells - points.take(labels, axis=0)
     return chunk.xp.einsum("ij,ij->i", gaps, gaps)

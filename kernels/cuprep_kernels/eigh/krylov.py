@@ -18,7 +18,7 @@ _RESIDUAL = {"float32": 5e-6, "float64": 1e-10}
 _SAME_VALUE = {"float32": 1e-3, "float64": 1e-4}
 
 # A table made from the start's own random numbers could have axes at right angles to all of it.
-_UNCOMMON_SEED = 0x5C1F_93A7_E24B_68D1
+UNCOMMON_SEED = 0x5C1F_93A7_E24B_68D1
 
 RESOLVED = {"float32": 0.02, "float64": 1e-7}
 """The least share of the largest value that products of each precision give to 1e-5."""
@@ -34,7 +34,7 @@ def leading(
     """
     basis = np.empty(((n_steps + 1) * BLOCK, size), dtype)
     reduced = np.zeros((len(basis),) * 2)  # the lower half of the matrix in that basis
-    start = np.random.default_rng(_UNCOMMON_SEED).standard_normal((BLOCK, size), dtype)
+    start = np.random.default_rng(UNCOMMON_SEED).standard_normal((BLOCK, size), dtype)
     checks = _Checks(count // BLOCK + 4, _RESIDUAL[dtype.name])
     with single_threaded_blas():
         basis[:BLOCK] = _orthonormal(start, basis[:0])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.chunks import reduce_rows
+from cuprep_kernels.runtime.chunks import fold_rows, reduce_rows
 from cuprep_kernels.runtime.compiler import shared
 from cuprep_kernels.runtime.dispatch import across, op
 from cuprep_kernels.runtime.matrix import Matrix
@@ -42,7 +42,7 @@ class Moments(NamedTuple):
         partials = [np.array(part[:N_FIELDS]) for part in (self, other)]
         for partial, part in zip(partials, (self, other), strict=True):
             partial[[SHIFT, LOW, HIGH]] += (part.origin - origin) * (part.n_values > 0)
-        return Moments._make([*_merge(*partials), origin])
+        return Moments._make([*merge_fields(*partials), origin])
 
     @property
     def mean(self) -> np.ndarray:
@@ -69,7 +69,7 @@ def common_origin(a: ArrayLike, b: ArrayLike) -> Any:
 @shared
 def summarise(count: float, shift: float, total: float, squares: float) -> tuple[float, ...]:
     """Return the first four fields, from sums of `x - shift` and of its square."""
-    offset = total / max(count, 1.0)
+    offset = total / (count + (count == 0))
     return count, shift, offset, max(squares - offset * total, 0.0)
 
 
@@ -82,19 +82,29 @@ def combine(a: Any, b: Any) -> tuple[Any, ...]:
     return count, shift, a[OFFSET] + step, a[SQUARES] + b[SQUARES] + delta * a[COUNT] * step
 
 
-def _merge(a: Array, b: Array) -> Array:
+def merge_fields(a: Array, b: Array) -> Array:
+    """Return the partial result for the rows of two."""
     xp = namespace(a)
     with np.errstate(invalid="ignore", over="ignore"):  # infinity is the caller's to report
         return xp.stack([*combine(a, b), xp.minimum(a[LOW], b[LOW]), xp.maximum(a[HIGH], b[HIGH])])
 
 
 @op
-def moments(kernels: ModuleType, X: Matrix) -> Moments:
-    """Return the moments of each column.
+def moments(kernels: ModuleType, X: Matrix, weights: Array | None = None) -> Moments:
+    """Return the moments of each column. A row counts as often as its weight says.
 
     Sums are float64 and taken about a value of the column, so no offset can cancel them.
     """
-    return Moments._make([*to_host(reduce_rows(kernels.partial, _merge, X)), X.origin])
+    if weights is None:
+        fields = reduce_rows(kernels.partial, merge_fields, X)
+    else:
+        fields = fold_rows(
+            lambda rows, chunk: kernels.weighted(chunk, weights[rows]),
+            merge_fields,
+            X,
+            tiled=X.backend == "cuda",
+        )
+    return Moments._make([*to_host(fields), X.origin])
 
 
 @across(moments)

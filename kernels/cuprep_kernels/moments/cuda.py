@@ -4,6 +4,7 @@ import numpy as np
 from numba import float32, float64, int32
 
 from cuprep_kernels.moments import HIGH, LOW, N_FIELDS, combine, distance, summarise
+from cuprep_kernels.moments.plain import weighted
 from cuprep_kernels.runtime.arrays import Array, ceil_div
 from cuprep_kernels.runtime.cells import (
     BATCH,
@@ -26,6 +27,8 @@ from cuprep_kernels.runtime.pairs import (
     two_sum,
     wide_power_of_two,
 )
+
+__all__ = ["partial", "total_distance", "weighted"]
 
 cuda = import_cuda()
 

@@ -32,6 +32,19 @@ def partial(chunk: Matrix) -> Array:
     return fields
 
 
+def weighted(chunk: Matrix, weights: Array) -> Array:
+    xp, columns = chunk.xp, _columns(chunk).astype(np.float64)
+    counts = xp.where(columns == columns, weights, 0.0)
+    count, is_counted = counts.sum(axis=1), counts > 0
+    shift = xp.where(count > 0, columns[xp.arange(len(columns)), counts.argmax(axis=1)], 0.0)
+    gaps = xp.where(is_counted, columns - shift[:, None], 0.0)
+    offset = xp.einsum("ij,ij->i", counts, gaps) / xp.where(count > 0, count, 1.0)
+    squares = xp.einsum("ij,ij->i", counts, xp.square(gaps - offset[:, None]))
+    low = xp.where(is_counted, columns, np.inf).min(axis=1)
+    high = xp.where(is_counted, columns, -np.inf).max(axis=1)
+    return xp.stack([count, shift, offset, squares, low, high])
+
+
 def total_distance(chunk: Matrix, mean: Array) -> Array:
     xp, columns, (shift, offset, unit) = chunk.xp, _columns(chunk), mean[:3, :, None]
     gaps = xp.where(xp.isnan(columns), 0.0, (columns - shift) - offset)

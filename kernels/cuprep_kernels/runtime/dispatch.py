@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Call:
 
 
 _dask_entries: dict[Callable[..., object], Callable[..., Any]] = {}
+_sparse_entries: dict[Callable[..., object], Callable[..., Any]] = {}
 _traces: ContextVar[tuple[tuple[list[Call], bool], ...]] = ContextVar("cuprep traces", default=())
 
 
@@ -83,6 +84,9 @@ def op(
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         data: Any = args[0]
+        if name != "sparse" and getattr(data, "is_sparse", False):
+            with np.errstate(all="ignore"):  # each entry checks its own result
+                return _sparse_entries.get(call, _needs_dense)(*args, **kwargs)
         backend, outer = getattr(data, "backend", None) or backend_of(data), running_op.get()
         if backend == "dask" and data.partitions.is_local:  # each batch's own ops are traced
             return _dask_entry(call)(*args, **kwargs)
@@ -147,6 +151,15 @@ def _run(
 def across(an_op: Callable[..., Result]) -> Callable[[Callable[..., Result]], None]:
     """Register an op's form for a `PartitionedMatrix`, which merges the op's partial results."""
     return functools.partial(_dask_entries.__setitem__, an_op)
+
+
+def for_sparse(an_op: Callable[..., object]) -> Callable[[Callable[..., object]], None]:
+    """Register an op's form for a `SparseMatrix`."""
+    return functools.partial(_sparse_entries.__setitem__, an_op)
+
+
+def _needs_dense(*args: object, **kwargs: object) -> NoReturn:
+    raise TypeError("X is sparse, and with these arguments this step needs X.toarray()")
 
 
 def _dask_entry(an_op: Callable[..., Result]) -> Callable[..., Result]:

@@ -27,6 +27,7 @@ class Extent(ABC):
 
     dtype: np.dtype
     origin: np.ndarray
+    is_sparse = False
 
     @property
     @abstractmethod

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from cuprep_kernels.runtime import gpu
 from cuprep_kernels.runtime.arrays import Array
@@ -15,6 +15,9 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import fits_on_gpu
 from cuprep_kernels.runtime.settings import is_unmanaged_worker, keeps_to_cpu, setting, thread_count
 from cuprep_kernels.runtime.transfer import to_host, upload
+
+if TYPE_CHECKING:
+    from cuprep_kernels.runtime.sparse import SparseMatrix
 
 # Work is counted in multiply-adds at this rate. `python -m bench.costs` measures both.
 CORE_RATE = 6e10  # a second, on one core
@@ -98,11 +101,18 @@ def chosen_backend(
 
 @contextmanager
 def placed(X: Matrix, work: float = 1) -> Iterator[Matrix]:
-    """Yield X on the chosen back end. Host data too large for the GPU stays, and ops stream it."""
-    gpu_data = X.data if X.is_on_gpu else None
-    with chosen_backend(X.nbytes, work, gpu_data, X.dtype.itemsize == 8) as backend:
+    """Yield X on the chosen back end.
+
+    Host data too large for the GPU stays, and ops stream it. If it is sparse, the CPU takes it.
+    """
+    with chosen_backend(
+        X.nbytes, work, X if X.is_on_gpu else None, X.dtype.itemsize == 8
+    ) as backend:
         if backend == X.backend:
             yield X
+        elif X.is_sparse:
+            is_moved = backend == "cpu" or fits_on_gpu(3 * X.nbytes)
+            yield cast(Matrix, cast("SparseMatrix", X).on(backend)) if is_moved else X
         elif backend == "cpu":
             yield replace(X, data=to_host(X.data), backend=backend)
         else:

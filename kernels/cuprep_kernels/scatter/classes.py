@@ -7,7 +7,7 @@ or from each other lose no digits, and a column that is constant in each class g
 import operator
 from dataclasses import replace
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,7 @@ from cuprep_kernels.runtime.chunks import reduce_rows
 from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import dense, to_host
 from cuprep_kernels.scatter import require_room_for_pairs
@@ -68,10 +69,18 @@ class ClassScatter(NamedTuple):
 
 def rows_at(X: Matrix, rows: Array) -> Matrix:
     """Return a copy of some rows."""
+    if isinstance(X, SparseMatrix):
+        return cast(Matrix, X.take(rows))
     if isinstance(X.data, tuple):
         picked = to_host(rows)
         return replace(X, data=tuple(column[picked] for column in X.data), offsets=None)
     return X.holding(X.data[X.xp.asarray(rows) if X.is_on_gpu else to_host(rows)])
+
+
+def dense_rows(X: Matrix, rows: Array) -> Array:
+    """Return a few rows as one array on X's back end, even if X is sparse."""
+    some = rows_at(X, rows)
+    return some.csr.toarray() if isinstance(some, SparseMatrix) else dense(some)
 
 
 @op

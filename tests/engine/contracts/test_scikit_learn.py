@@ -72,7 +72,9 @@ def test_the_same_arguments_and_defaults(theirs):
     expected = inspect.signature(theirs).parameters
     found = inspect.signature(ours).parameters
     assert {name: found[name].default for name in expected} == theirs().get_params()
-    assert "sample_weight" not in inspect.signature(ours.fit).parameters
+    assert list(inspect.signature(ours.fit).parameters) == list(
+        inspect.signature(theirs.fit).parameters
+    )
 
 
 @transformers

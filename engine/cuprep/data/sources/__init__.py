@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cuprep.data import as_rows, as_table, is_dask, is_scanned
+from cuprep.data import as_rows, as_table, is_dask, is_scanned, unless_dense
 from cuprep.data.sources.opening import as_scan, split_target
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.scan_source import ScanSource
@@ -30,12 +30,13 @@ def open_source(
     reading: Reading = "passes",
     is_distributed: bool = False,
     takes_column: bool = False,
+    takes_sparse: bool = False,
 ) -> Iterator[Source]:
     """Yield the source for X, with its GPU current. `y` may name one of its columns.
 
     A step whose `reading` is not in passes gets a table that loads what it asks for, unless X is a
     Dask collection and the step `is_distributed`. By "columns", its `numbers` still stream.
-    `takes_column` lets X be a lone column.
+    `takes_column` lets X be a lone column, and `takes_sparse` a sparse matrix.
     """
     if isinstance(X, Source):  # which one step hands to another, and its first reader closes
         X.y, X.weight = y, weight
@@ -55,6 +56,7 @@ def open_source(
             X, y, weight, strata = read_together(X, y, weight, strata)
             source = DaskSource(DaskTable(X), y, weight)
         else:
+            X = unless_dense(X) if takes_sparse else X
             source = Source(as_rows(X) if takes_column else as_table(X), y, weight)
         if not takes_column and source.table.is_column:
             as_table(source.schema.native)  # which refuses it

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
+from numbers import Real
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -24,6 +25,8 @@ from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.transfer import dense, to_backend, to_host
 
 Result = TypeVar("Result")
+
+NO_WEIGHT = "sample_weight must have at least one weight that is not zero"
 
 
 class Source:
@@ -174,10 +177,19 @@ class Source:
         """Return a batch's weights as float64 on this back end, or None if all rows weigh 1."""
         if self.weight is None:
             return None
-        matrix = aligned_column(self.table, self.weight, "sample_weight").matrix(near=0.0)
-        weights = to_backend(dense(matrix)[:, 0].astype(np.float64), backend)
-        if not bool(((weights >= 0) & (weights < np.inf)).all()):
+        return to_backend(self._weights, backend)
+
+    @cached_property
+    def _weights(self) -> Array:
+        given = self.weight
+        given = np.full(self.table.n_rows, given) if isinstance(given, Real) else given
+        matrix = aligned_column(self.table, given, "sample_weight").matrix(near=0.0)
+        weights = dense(matrix)[:, 0].astype(np.float64, copy=False)
+        total = float(weights.sum())
+        if not (total < np.inf and weights.min() >= 0):
             raise ValueError("sample_weight must hold finite numbers of at least 0")
+        if not (total or self.is_part):
+            raise ValueError(NO_WEIGHT)
         return weights
 
     def read_as_missing(self, marker: object) -> None:

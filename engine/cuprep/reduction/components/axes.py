@@ -1,7 +1,7 @@
 """Principal axes, by the cheapest route that keeps each wanted variance within 1e-5."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -25,14 +25,17 @@ from cuprep_kernels.moments import Moments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import is_within_limit, require_room
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.transfer import to_host
 from cuprep_kernels.scatter import is_precision_cheap, require_room_for_pairs, scatter
 from cuprep_kernels.scatter.implicit import scatter_times
 from cuprep_kernels.scatter.wide import centred_strips, mix_rows, row_scatter
+from cuprep_kernels.sparse.axes import leading_axes
 
 _FLOAT32_MARGIN = 4  # how far the rounding of float32 products may be magnified
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 1e-6, 1e-15
 _FEW_CELLS = 2**16  # below this, float64 products cost nothing extra
+_FEW_SPARSE_COLUMNS = 1024  # whose whole scatter is solved sooner than an iteration settles
 _USUAL_STEPS = 40  # of an iteration on noise, which is the slowest, beyond one for each axis
 _SQUARABLE = {"float32": (1e-8, 1e16), "float64": (1e-100, 1e100)}  # total scatters
 
@@ -70,6 +73,8 @@ class PrincipalAxes(Statistic[tuple[Axes, Moments], tuple[Axes, Moments]]):
         X = scatter_numbers(source)
         source.table.require_rows(2, "PCA")
         count, summary = dimension.count(self.n_components, *X.shape), source.summary()
+        if isinstance(X, SparseMatrix):
+            return _of_sparse(X, summary, count), summary
         if not callable(count) and (axes := _by_iteration(X, summary, count)):
             return axes, summary
         route = _from_columns if X.n_rows > X.n_columns else _from_rows
@@ -124,6 +129,17 @@ def _by_iteration(X: Matrix, summary: Moments, count: int) -> Axes | None:
         if min(shares) > RESOLVED[dtype.name]:
             return axes
     return None
+
+
+def _of_sparse(X: SparseMatrix, summary: Moments, count: int | Chooser) -> Axes:
+    """Rows are made dense only where the components would be nearly as large."""
+    is_few = not callable(count) and 0 < 4 * count < min(X.shape)
+    if is_few and X.n_columns > _FEW_SPARSE_COLUMNS and summary.squares.any():
+        return _kept(*leading_axes(X, summary, cast(int, count)), count, summary.squares.sum())
+    if is_few or X.n_rows > X.n_columns:
+        return _from_columns(cast(Matrix, X), summary, count)
+    require_room("the components of a wide sparse table", 8 * X.n_rows * X.n_columns, copies=4)
+    return _from_rows(Matrix.of(X.csr.toarray()), summary, count)
 
 
 def _from_columns(X: Matrix, summary: Moments, count: int | Chooser) -> Axes:
