@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
 
 import cuprep
 from tests.engine.containers import LIBRARIES, NAMES, frame, values_of
@@ -154,10 +155,16 @@ def test_complex_numbers(rng, entry):
 
 @each_name()
 @pytest.mark.parametrize("sparse", [scipy.sparse.csr_matrix, scipy.sparse.csc_array])
-def test_sparse_input(rng, entry, sparse):
+def test_sparse_input_is_refused_unless_the_tag_allows_it(rng, entry, sparse):
     X, y = entry.data(rng)
-    with pytest.raises(TypeError, match="sparse"):
-        entry.run(sparse(X), y)
+    if entry.make and get_tags(entry.make()).input_tags.sparse:
+        result = entry.run(sparse(X), y)
+        result = result.toarray() if scipy.sparse.issparse(result) else result
+        assert_allclose(result, entry.run(X, y), atol=1e-9)
+    else:
+        is_centred = entry.joins_steps or entry.name in ("StandardScaler", "RobustScaler")
+        with pytest.raises(ValueError if is_centred else TypeError, match="sparse"):
+            entry.run(sparse(X), y)
 
 
 @each_name()

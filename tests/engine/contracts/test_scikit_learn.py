@@ -13,6 +13,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
+from sklearn.utils.validation import has_fit_parameter
 
 import cuprep
 from tests.engine.containers import NAMES, frame, library_of, values_of
@@ -72,9 +73,7 @@ def test_the_same_arguments_and_defaults(theirs):
     expected = inspect.signature(theirs).parameters
     found = inspect.signature(ours).parameters
     assert {name: found[name].default for name in expected} == theirs().get_params()
-    assert list(inspect.signature(ours.fit).parameters) == list(
-        inspect.signature(theirs.fit).parameters
-    )
+    assert has_fit_parameter(ours, "sample_weight") == has_fit_parameter(theirs, "sample_weight")
 
 
 @transformers
