@@ -13,12 +13,24 @@ from cuprep.base.registry import MODULES
 __version__ = "0.1.0"
 __all__ = list(MODULES)  # without `plot`, so that `import *` needs no Matplotlib
 
+_OTHER_NAMES = {
+    "IncrementalPCA": "PCA",
+    "IterativeImputer": "ModelImputer",
+    "LDA": "LinearDiscriminantAnalysis",
+    "LabelEncoder": "OrdinalEncoder",
+    "SequentialFeatureSelector": "SubsetSelector",
+    "TableVectorizer": "AutoPreprocessor",
+}
+
 
 def __getattr__(name: str) -> object:
     if name == "plot":
         return importlib.import_module("cuprep.plot")
     if name not in MODULES:
-        raise AttributeError(f"module 'cuprep' has no attribute {name!r}")
+        from cuprep.messages import did_you_mean
+
+        hint = did_you_mean(_OTHER_NAMES.get(name, name), MODULES)
+        raise AttributeError(f"module 'cuprep' has no attribute {name!r}{hint}", name=name)
     value = getattr(importlib.import_module(MODULES[name]), name)
     if MODULES[name].startswith("cuprep.") and not isinstance(value, type):
         from cuprep.base.devices import on_device

@@ -1,6 +1,7 @@
 # The registry of public names. Editors read it, and so does `base/registry.py`.
 
 from cuprep import plot as plot
+from cuprep.accelerated.swapping import accelerate as accelerate
 from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
 from cuprep.balancing.adasyn import ADASYN as ADASYN
 from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE

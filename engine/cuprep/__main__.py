@@ -1,4 +1,4 @@
-"""`python -m cuprep demo`, `check` and `warm`."""
+"""`python -m cuprep demo`, `check`, `warm` and `run`."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cuprep.cli.check import run_check
 from cuprep.cli.demo import run_demo
+from cuprep.cli.run import run_program
 from cuprep.cli.warm import run_warm
 
 
@@ -23,7 +24,15 @@ def main() -> int:
         epilog="The exit status is 0 if all agree, 1 if any fails, and 2 if there is no GPU.",
     )
     commands.add_parser("warm", help="compile the usual CPU kernels on all cores, into the cache")
+    run = commands.add_parser("run", help="run a script with cuprep's drop-ins swapped in")
+    run.add_argument("-m", action="store_true", dest="is_module", help="run a module instead")
+    run.add_argument("program")
+    run.add_argument("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()
+    if options.command == "run":
+        if not (options.is_module or Path(options.program).exists()):
+            parser.error(f"there is no file {options.program!r}")
+        return run_program(options.program, options.arguments, options.is_module)
     if options.command == "warm":
         return run_warm()
     if options.command == "check":

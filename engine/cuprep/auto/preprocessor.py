@@ -1,7 +1,7 @@
 """The transformer that takes a messy table to a model's input."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import sklearn
@@ -106,10 +106,10 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         overrides: ByColumn[str | TransformerMixin] | None = None,
         *,
         max_categories: int = 50,
-        decimal: str | ByColumn[str] | None = None,
+        decimal: Literal[".", ","] | ByColumn[Literal[".", ","]] | None = None,
         dayfirst: bool | ByColumn[bool] | None = None,
         yearfirst: bool | ByColumn[bool] | None = None,
-        errors: str = "auto",
+        errors: Literal["auto", "raise", "missing"] = "auto",
     ) -> None:
         self.overrides = overrides
         self.max_categories = max_categories

@@ -7,18 +7,23 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cuprep.messages import did_you_mean
+
 
 @dataclass(frozen=True)
 class Rule:
     holds: Callable[[Any], bool]
     wording: str
+    options: tuple[str, ...] = ()
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(lambda v: self.holds(v) or other.holds(v), f"{self.wording} or {other.wording}")
+        wording, options = f"{self.wording} or {other.wording}", self.options + other.options
+        return Rule(lambda v: self.holds(v) or other.holds(v), wording, options)
 
     def check(self, name: str, value: Any) -> None:
         if not self.holds(value):
-            raise ValueError(f"{name} must be {self.wording}, not {value!r}")
+            hint = did_you_mean(value, self.options)
+            raise ValueError(f"{name} must be {self.wording}, not {value!r}{hint}")
 
 
 def _is(value: Any, kind: type) -> bool:
@@ -26,7 +31,9 @@ def _is(value: Any, kind: type) -> bool:
 
 
 def one_of(*options: str) -> Rule:
-    return Rule(lambda v: isinstance(v, str) and v in options, " or ".join(map(repr, options)))
+    return Rule(
+        lambda v: isinstance(v, str) and v in options, " or ".join(map(repr, options)), options
+    )
 
 
 def integer(least: int) -> Rule:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from cuprep.base.misspelt import require_known
 from cuprep_kernels.runtime.calls import call_with
 
 Arguments = ParamSpec("Arguments")
@@ -15,6 +16,7 @@ def on_device(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        require_known(function, options, function.__name__)
         with call_with((*arguments, *options.values())):
             return function(*arguments, **options)
 

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
+from cuprep.base.misspelt import named, require_known
 from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.work import placed_step
@@ -24,7 +25,7 @@ from cuprep.data.sources.opening import as_scan, split_target, without_column
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
-from cuprep.messages import warn
+from cuprep.messages import did_you_mean, warn
 from cuprep.plan.fusion import Takes
 from cuprep_kernels.runtime.calls import call_with
 
@@ -49,6 +50,19 @@ class Estimator(Versioned):
     _labels: list[Hashable] | None
     _target_name: str | None = None  # of the column that `fit` took as y
 
+    def __new__(cls, *arguments: object, **options: object) -> Self:
+        require_known(cls.__init__, options, cls.__name__)
+        return super().__new__(cls)
+
+    def set_params(self, **params: object) -> Self:
+        """Change arguments of the constructor."""
+        known = self.get_params(deep=False)
+        for name in params:
+            if "__" not in name and name not in known and (hint := did_you_mean(name, known)):
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}{hint}")
+        return super().set_params(**params)
+
+    @named
     def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Learn from X, in place of any earlier fit. `y` is used only where the class says so."""
         with self._fitting(X, y) as source:
@@ -86,7 +100,8 @@ class Estimator(Versioned):
 
     def _check_arguments(self) -> None:
         for name, rule in self._rules.items():
-            rule.check(name, getattr(self, name))
+            if not rule.holds(value := getattr(self, name)):
+                rule.check(f"{type(self).__name__}'s {name}", value)
 
     @contextmanager
     def _atomic(self) -> Iterator[None]:
@@ -227,6 +242,7 @@ class Incremental(Estimator):
 
     _accumulated: object  # that accumulator's state as a pickle may hold it, or None
 
+    @named
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         return self._extend_fit(X, y)
@@ -283,6 +299,8 @@ def row_wise(
     def call(
         self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Container:
+        if kw:
+            require_known(method, kw, f"{type(self).__name__}.{method.__name__}")
         if is_partitioned(X):
             return by_partition(self, method.__name__, X, *args, **kw)
         X = without_column(X, self._target_name)

@@ -3,12 +3,14 @@
 from typing import Self
 
 from cuprep.base.estimator import Estimator
+from cuprep.base.misspelt import named
 from cuprep.data.types import ColumnLike, TableLike
 
 
 class Weighted(Estimator):
     """A subclass's `_fit` reads `source.weights`, or yields accumulators that do."""
 
+    @named
     def fit(
         self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
     ) -> Self:

@@ -1,6 +1,6 @@
 """Smoothing noise away by binning."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -67,8 +67,8 @@ class BinSmoother(ColumnwiseTransformer):
     def __init__(
         self,
         n_bins: int = 5,
-        method: str = "mean",
-        strategy: str = "quantile",
+        method: Literal["mean", "median", "boundary"] = "mean",
+        strategy: Literal["quantile", "uniform"] = "quantile",
         *,
         columns: Columns = None,
     ) -> None:

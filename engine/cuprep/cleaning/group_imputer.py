@@ -3,7 +3,7 @@
 from collections.abc import Generator, Hashable
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class GroupImputer(StatisticImputer):
     def __init__(
         self,
         by: Hashable,
-        strategy: str = "mean",
+        strategy: Literal["mean", "median", "most_frequent", "auto"] = "mean",
         *,
         missing_values: object = np.nan,
         add_indicator: bool = False,

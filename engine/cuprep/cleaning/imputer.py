@@ -12,6 +12,7 @@ from cuprep.base.arguments import BOOLEAN, Rule
 from cuprep.base.attributes import checked
 from cuprep.base.columnwise import ColumnwiseTransformer
 from cuprep.base.estimator import Incremental
+from cuprep.base.misspelt import named
 from cuprep.cleaning.fills import Fills, Strategy, as_statistics
 from cuprep.data import Table, cells
 from cuprep.data.filling import is_number
@@ -115,6 +116,7 @@ class StatisticImputer(Incremental, Imputer):
         return self.strategy in self._mergeable
 
     @available_if(_can_merge)
+    @named
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Add rows to the fit, for "mean", "most_frequent" and `SimpleImputer`'s "constant".
 

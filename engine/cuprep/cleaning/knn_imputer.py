@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -80,8 +80,8 @@ class KNNImputer(Imputer):
         *,
         missing_values: object = np.nan,
         n_neighbors: int = 5,
-        weights: str | WeightFunction | None = "uniform",
-        metric: str = "nan_euclidean",
+        weights: Literal["uniform", "distance"] | WeightFunction | None = "uniform",
+        metric: Literal["nan_euclidean"] = "nan_euclidean",
         copy: bool = True,
         add_indicator: bool = False,
         keep_empty_features: bool = False,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class ModelImputer(Imputer):
 
     def __init__(
         self,
-        model: str = "linear",
+        model: Literal["linear", "tree", "bayes"] = "linear",
         *,
         missing_values: object = np.nan,
         add_indicator: bool = False,

@@ -1,7 +1,7 @@
 """Removing the rows that lie far from the others of their class."""
 
 from collections.abc import Collection
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.utils import Tags
@@ -75,7 +75,7 @@ class OutlierRemover(Sampler):
 
     def __init__(
         self,
-        method: str = "lof",
+        method: Literal["lof", "iqr", "zscore"] = "lof",
         *,
         threshold: float | None = None,
         n_neighbors: int = 20,

@@ -1,7 +1,7 @@
 """Fills each column's missing cells with one value."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -82,7 +82,8 @@ class SimpleImputer(StatisticImputer):
         self,
         *,
         missing_values: object = np.nan,
-        strategy: fills.Strategy = "mean",
+        strategy: Literal["mean", "median", "most_frequent", "constant", "auto"]
+        | Callable[[np.ndarray], float] = "mean",
         fill_value: object = None,
         copy: bool = True,
         add_indicator: bool = False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -96,9 +96,9 @@ class ValueCleaner(OneToOneFeatureMixin, Transformer):
         self,
         replace: ByColumn[Mapping[Any, object]] | None = None,
         types: ByColumn[str] | None = None,
-        decimal: str | ByColumn[str] | None = None,
+        decimal: Literal[".", ","] | ByColumn[Literal[".", ","]] | None = None,
         dayfirst: bool | ByColumn[bool] | None = None,
-        errors: str = "raise",
+        errors: Literal["raise", "missing"] = "raise",
         yearfirst: bool | ByColumn[bool] | None = None,
     ) -> None:
         self.replace = replace

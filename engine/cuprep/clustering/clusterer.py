@@ -12,6 +12,7 @@ from cuprep.algorithms.lloyd import Clustering
 from cuprep.base.arguments import Rule
 from cuprep.base.attributes import fitted_array
 from cuprep.base.estimator import Estimator, row_wise
+from cuprep.base.misspelt import named
 from cuprep.data import as_table, is_scanned
 from cuprep.data.sources import Source
 from cuprep.data.sources.opening import as_scan
@@ -56,6 +57,7 @@ class Clusterer(ClusterMixin, Estimator):
 
     _centres_name: ClassVar[str]
 
+    @named
     def fit_predict(self, X: TableLike, y: ColumnLike | None = None) -> Container:
         """Fit, and give each row's cluster on the device that X lies on."""
         return self._fit_predict(X, y)

@@ -1,7 +1,7 @@
 """Fuzzy c-means clustering."""
 
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -78,7 +78,7 @@ class FuzzyCMeans(Clusterer):
         n_clusters: int = 8,
         m: float = 2,
         *,
-        init: str | TableLike = "k-means++",
+        init: Literal["k-means++"] | TableLike = "k-means++",
         max_iter: int = 1000,
         tol: float = 1e-5,
         random_state: Seed = None,

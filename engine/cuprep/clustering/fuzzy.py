@@ -1,6 +1,6 @@
 """Clustering by a fuzzy equivalence relation."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -79,8 +79,18 @@ class FuzzyClustering(ClusterMixin, Estimator):
 
     def __init__(
         self,
-        similarity: str = "euclidean",
-        standardize: str | None = "minmax",
+        similarity: Literal[
+            "euclidean",
+            "manhattan",
+            "chebyshev",
+            "cosine",
+            "correlation",
+            "max_min",
+            "arithmetic_min",
+            "geometric_min",
+            "precomputed",
+        ] = "euclidean",
+        standardize: Literal["minmax", "zscore", "max"] | None = "minmax",
         level: float | None = None,
         n_clusters: int | None = None,
     ) -> None:

@@ -137,7 +137,7 @@ def _run_fused(job: Sequence[Task], X: Container, y: Container) -> tuple[int, Co
 
 def _noted(tasks: Sequence[Task], calls: list[Call], backend: str, reason: str) -> list[Stage]:
     names, step = [task.name for task in tasks], tasks[0].step
-    if is_ours(type(step)) and not isinstance(step, Estimator):
+    if is_ours(type(step)) and hasattr(step, "_stages"):
         inner = map(Stage._make, step._stages)
         return [x._replace(names=[f"{names[0]}__{name}" for name in x.names]) for x in inner]
     if not isinstance(step, Estimator):

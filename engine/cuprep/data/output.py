@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from cuprep.data import as_table, cells
 from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.table import Categorical, NativeColumn, Part, Table
 from cuprep.data.types import Container, Positions
@@ -64,7 +65,7 @@ class Output:
             return np.empty((table.n_rows, 0))
         if table.library == "pandas":  # narwhals takes no repeated labels, and polars only text
             if self.chosen == "numpy":
-                return result.to_numpy()
+                return as_one_array(result)
             result.columns = self.names()
         return getattr(nw.from_native(result), f"to_{self.chosen}")()
 
@@ -73,7 +74,7 @@ class Output:
         if self.table.names is None or self.is_as_input:
             return whole
         if self.chosen == "numpy":
-            return np.asarray(whole)
+            return as_one_array(whole)
         frame = nw.from_native(whole, eager_only=True)
         if self.chosen == "pandas":
             return frame.to_pandas()
@@ -81,6 +82,20 @@ class Output:
             nw.col(n).cast(nw.String).cast(t) for n, t in frame.schema.items() if t == nw.Enum
         ]
         return nw.from_native(frame.to_polars()).with_columns(ordered).to_native()
+
+
+def as_one_array(frame: Container) -> np.ndarray:
+    """Return a frame as an array. Numbers of any types stay numbers, unless that rounds one."""
+    array = np.asarray(frame)
+    if array.dtype != object or not array.size:
+        return array
+    table = as_table(frame)
+    if not all(table.is_exact(j) for j in range(table.n_columns)):
+        return array
+    columns = list(map(table.values, range(table.n_columns)))
+    if not all(map(cells.fits_float, columns)):
+        return array
+    return np.array(list(map(cells.unmasked, columns)), np.float64).T
 
 
 def columns_at(table: Table, kept: np.ndarray) -> Container:

@@ -11,6 +11,7 @@ from cuprep.data.adapters.card import CardTable
 from cuprep.data.on_card import on_card
 from cuprep.data.table import Part
 from cuprep.data.types import Container
+from cuprep.messages import did_you_mean
 from cuprep_kernels.runtime.arrays import Array
 
 
@@ -24,7 +25,8 @@ def find_column(table: Table, name: object, argument: str = "columns") -> Sequen
     else:
         found = []
     if not found:
-        raise ValueError(f"{argument} names {name!r}, and the table has no such column")
+        hint = did_you_mean(name, table.names or ())
+        raise ValueError(f"{argument} names {name!r}, and the table has no such column{hint}")
     return found
 
 

@@ -72,7 +72,7 @@ class _ClassCensus:
     def __init__(self, source: DaskSource) -> None:
         table, y = source.table, source.y
         if y is None:
-            raise ValueError("SMOTE requires y to be passed, but the target y is None")
+            raise ValueError("this sampler requires y to be passed, but the target y is None")
         table.require_fixed_order("y")  # the lazy results may be computed apart
         with table.numbers() as numbers:
             table.summary(numbers)

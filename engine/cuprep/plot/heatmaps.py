@@ -1,5 +1,7 @@
 """Pictures with a row for each column: where its cells are missing, and its correlations."""
 
+from typing import Literal
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap
@@ -76,7 +78,11 @@ def missing(X: TableLike, *, columns: ChosenColumns = None, ax: Panels = None) -
 
 
 def correlation(
-    X: TableLike, method: str = "pearson", *, columns: ChosenColumns = None, ax: Panels = None
+    X: TableLike,
+    method: Literal["pearson", "spearman"] = "pearson",
+    *,
+    columns: ChosenColumns = None,
+    ax: Panels = None,
 ) -> Figure:
     """The correlation of each pair of numeric columns. One that is undefined is grey.
 

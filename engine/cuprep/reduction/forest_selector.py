@@ -1,6 +1,6 @@
 """Keeping the columns that a forest finds of use."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -65,10 +65,10 @@ class ForestSelector(RankedSelector):
 
     def __init__(
         self,
-        k: int | str | None = None,
+        k: int | Literal["all"] | None = None,
         *,
         n_estimators: int = 100,
-        task: str = "auto",
+        task: Literal["auto", "classification", "regression"] = "auto",
         categorical: Columns = None,
         random_state: Seed = None,
     ) -> None:

@@ -1,6 +1,6 @@
 """Keeping the columns that each tell most about the classes."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class InformationGainSelector(RankedSelector):
 
     def __init__(
         self,
-        k: int | str | None = None,
+        k: int | Literal["all"] | None = None,
         threshold: float | None = None,
         *,
         categorical: Columns = None,

@@ -1,7 +1,7 @@
 """A column reduced to the number of its values in each bin."""
 
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,11 @@ class Histogram(NamedTuple):
 
 
 def histogram(
-    x: ColumnLike, bins: Any = 10, strategy: str = "uniform", *, range: Any = None
+    x: ColumnLike,
+    bins: Any = 10,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    *,
+    range: Any = None,
 ) -> Histogram:
     """Count a column's values in bins. Missing cells are skipped.
 

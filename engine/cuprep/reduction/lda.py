@@ -103,7 +103,7 @@ class LinearDiscriminantAnalysis(
 
     def __init__(
         self,
-        solver: str = "svd",
+        solver: Literal["svd", "lsqr", "eigen"] = "svd",
         shrinkage: float | Literal["auto"] | None = None,
         priors: ArrayLike | None = None,
         n_components: int | None = None,

@@ -1,7 +1,7 @@
 """Principal component analysis."""
 
 from operator import add
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
@@ -84,15 +84,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
 
     def __init__(
         self,
-        n_components: float | str | None = None,
+        n_components: float | Literal["mle"] | None = None,
         *,
         copy: bool = True,
         whiten: bool = False,
-        svd_solver: str = "auto",
+        svd_solver: Literal["auto", "full", "covariance_eigh", "arpack", "randomized"] = "auto",
         tol: float = 0.0,
-        iterated_power: int | str = "auto",
+        iterated_power: int | Literal["auto"] = "auto",
         n_oversamples: int = 10,
-        power_iteration_normalizer: str = "auto",
+        power_iteration_normalizer: Literal["auto", "QR", "LU", "none"] = "auto",
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components

@@ -1,5 +1,7 @@
 """Covariance and correlation."""
 
+from typing import Literal
+
 import numpy as np
 
 from cuprep.base.arguments import Rule, integer, one_of
@@ -56,7 +58,9 @@ def covariance(X: TableLike, ddof: int = 1, *, columns: Columns = None) -> Conta
 
 
 @giving_cudf
-def correlation(X: TableLike, method: str = "pearson", *, columns: Columns = None) -> Container:
+def correlation(
+    X: TableLike, method: Literal["pearson", "spearman"] = "pearson", *, columns: Columns = None
+) -> Container:
     """The correlation of each pair of columns, over the rows in which both have a value.
 
     Pearson's reads a Dask collection as `covariance` does. Spearman's loads its columns.

@@ -1,5 +1,7 @@
 """Entropy, and how much of it each column explains."""
 
+from typing import Literal
+
 import numpy as np
 
 from cuprep.algorithms.information import entropy_of, findings
@@ -33,7 +35,11 @@ def entropy(y: ColumnLike) -> float:
 
 
 def information_gain(
-    X: TableLike, y: ColumnLike, categorical: Columns = None, *, missing: str = "discount"
+    X: TableLike,
+    y: ColumnLike,
+    categorical: Columns = None,
+    *,
+    missing: Literal["discount", "skip"] = "discount",
 ) -> Container:
     """By how many bits each column lowers the entropy of the classes.
 

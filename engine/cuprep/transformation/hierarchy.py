@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class ConceptHierarchy(ColumnwiseTransformer):
         levels: Mapping[Hashable, list[object]],
         level: int = -1,
         *,
-        handle_unknown: str = "error",
+        handle_unknown: Literal["error", "missing"] = "error",
     ) -> None:
         self.levels = levels
         self.level = level

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,7 +23,7 @@ from cuprep.messages import warn
 from cuprep.plan.fusion import Takes
 from cuprep.transformation.discretizer import Discretizer
 from cuprep_kernels.moments import moments
-from cuprep_kernels.order.definitions import METHODS
+from cuprep_kernels.order.definitions import METHODS, Method
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.by_column import map_batches, sorted_rows
 from cuprep_kernels.scatter.classes import rows_at
@@ -93,9 +93,9 @@ class KBinsDiscretizer(Weighted, Discretizer):
         self,
         n_bins: int | Sequence[int] | np.ndarray = 5,
         *,
-        encode: str = "onehot",
-        strategy: str = "quantile",
-        quantile_method: str = "averaged_inverted_cdf",
+        encode: Literal["ordinal", "onehot", "onehot-dense"] = "onehot",
+        strategy: Literal["uniform", "quantile", "kmeans", "kohonen"] = "quantile",
+        quantile_method: Method = "averaged_inverted_cdf",
         dtype: DTypeLike | None = None,
         subsample: int | None = None,
         random_state: Seed = None,

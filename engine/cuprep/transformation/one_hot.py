@@ -1,7 +1,7 @@
 """Categories as columns of zeros and ones."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -77,13 +77,13 @@ class OneHotEncoder(Encoder):
         self,
         *,
         categories: GivenCategories = "auto",
-        drop: str | Sequence[object] | None = None,
+        drop: Literal["first", "if_binary"] | Sequence[object] | None = None,
         sparse_output: bool = True,
         dtype: DTypeLike | None = np.float64,
-        handle_unknown: str = "error",
+        handle_unknown: Literal["error", "ignore", "infrequent_if_exist", "warn"] = "error",
         min_frequency: float | None = None,
         max_categories: int | None = None,
-        feature_name_combiner: str | Callable[[str, object], str] = "concat",
+        feature_name_combiner: Literal["concat"] | Callable[[str, object], str] = "concat",
         columns: Columns = None,
     ) -> None:
         self.categories = categories

@@ -1,7 +1,7 @@
 """Categories as whole numbers."""
 
 from numbers import Integral
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -75,7 +75,7 @@ class OrdinalEncoder(Encoder):
         *,
         categories: GivenCategories = "auto",
         dtype: DTypeLike | None = np.float64,
-        handle_unknown: str = "error",
+        handle_unknown: Literal["error", "use_encoded_value"] = "error",
         unknown_value: float | None = None,
         encoded_missing_value: float = np.nan,
         min_frequency: float | None = None,

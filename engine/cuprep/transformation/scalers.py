@@ -13,6 +13,7 @@ from cuprep.accumulators.moments import ColumnMoments, ColumnStats
 from cuprep.accumulators.quantiles import QUANTILE_WORK, MeanAbsoluteDeviation, Quantiles
 from cuprep.base.arguments import BOOLEAN, pair
 from cuprep.base.estimator import Incremental
+from cuprep.base.misspelt import named
 from cuprep.base.scaler import Scaler
 from cuprep.base.weighted import Weighted
 from cuprep.data.sources import Source
@@ -36,10 +37,12 @@ def _cannot_centre(argument: str) -> ValueError:
 class _CopyArgument(Scaler, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """scikit-learn's `StandardScaler` takes `copy` in these methods too. It changes nothing."""
 
+    @named
     def transform(self, X: TableLike, copy: bool | None = None) -> Container:
         """Scale a table that has the fitted columns."""
         return super().transform(X)
 
+    @named
     def inverse_transform(self, X: TableLike, copy: bool | None = None) -> Container:
         """Undo `transform`."""
         return super().inverse_transform(X)

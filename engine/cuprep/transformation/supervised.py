@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.utils import Tags
@@ -91,7 +91,11 @@ class EntropyDiscretizer(SupervisedDiscretizer):
     _rules: ClassVar = {**Discretizer._rules, "max_bins": NONE | integer(2)}
 
     def __init__(
-        self, max_bins: int | None = None, *, encode: str = "ordinal", columns: Columns = None
+        self,
+        max_bins: int | None = None,
+        *,
+        encode: Literal["ordinal", "onehot", "onehot-dense"] = "ordinal",
+        columns: Columns = None,
     ) -> None:
         self.max_bins = max_bins
         self.encode = encode
@@ -142,8 +146,8 @@ class TreeDiscretizer(SupervisedDiscretizer):
         self,
         max_bins: int = 8,
         *,
-        criterion: str = "auto",
-        encode: str = "ordinal",
+        criterion: Literal["auto", "gini", "variance"] = "auto",
+        encode: Literal["ordinal", "onehot", "onehot-dense"] = "ordinal",
         columns: Columns = None,
     ) -> None:
         self.max_bins = max_bins
@@ -173,7 +177,12 @@ class RoughSetDiscretizer(SupervisedDiscretizer):
     _cell_work = 2000, 750
     _by_majority: ClassVar[bool]
 
-    def __init__(self, *, encode: str = "ordinal", columns: Columns = None) -> None:
+    def __init__(
+        self,
+        *,
+        encode: Literal["ordinal", "onehot", "onehot-dense"] = "ordinal",
+        columns: Columns = None,
+    ) -> None:
         self.encode = encode
         self.columns = columns
 

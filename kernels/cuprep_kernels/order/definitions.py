@@ -1,10 +1,26 @@
 """Where a quantile lies among sorted values: Hyndman and Fan (1996), under NumPy's names."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 Position = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Method = Literal[
+    "inverted_cdf",
+    "averaged_inverted_cdf",
+    "closest_observation",
+    "interpolated_inverted_cdf",
+    "hazen",
+    "weibull",
+    "linear",
+    "median_unbiased",
+    "normal_unbiased",
+    "lower",
+    "higher",
+    "midpoint",
+    "nearest",
+]
 
 
 def _continuous(alpha: float, beta: float) -> Position:

@@ -46,6 +46,7 @@ def trace() -> Iterator[list[Call]]:
     Each has `.op`, `.backend`, `.form` and `.seconds`. The back end is "cpu", "cuda" or "dask", or
     "numpy" where that is set. The form is "numba" or "numba-cuda" for kernels, and "numpy" or
     "cupy" for the plain form. The GPU is synchronised around each op, so that the times are true.
+    Under `accelerate`, a method that is left to the original has the form "sklearn" or "imblearn".
     """
     with recording(is_timed=True) as calls:
         yield calls
@@ -60,6 +61,17 @@ def recording(is_timed: bool) -> Iterator[list[Call]]:
         yield calls
     finally:
         _traces.reset(token)
+
+
+@contextmanager
+def traced_as(name: str, library: str) -> Iterator[None]:
+    """List a call that another library runs in place of the ops."""
+    start = time.perf_counter()
+    try:
+        yield
+    finally:
+        for calls, _ in _traces.get():
+            calls.append(Call(name, "cpu", library, time.perf_counter() - start))
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from cuprep.messages import did_you_mean
 from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.matching import matched_columns
 
@@ -79,7 +80,8 @@ def read_mapping(mapping: object, sources: Sequence[InputTable]) -> Wishes:
             raise ValueError(f"the mapping for {source} must be a dict, not {entry!r}")
         for label, name in (entry or {}).items():
             if label not in source.labels:
-                raise ValueError(f"mapping names {label!r}, and {source} has no such column")
+                hint = did_you_mean(label, source.labels)
+                raise ValueError(f"mapping names {label!r}, and {source} has no such column{hint}")
             wishes[source][source.labels.index(label)] = name
     return wishes
 

@@ -1,7 +1,7 @@
 """Keeping the columns that predict a target best together."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -84,13 +84,13 @@ class SubsetSelector(Selector):
     def __init__(
         self,
         k: int | None = None,
-        search: str = "forward",
+        search: Literal["forward", "backward", "annealing", "genetic"] = "forward",
         estimator: BaseEstimator | None = None,
         random_state: Seed = None,
         *,
         cv: object = None,
         scoring: str | Callable[..., float] | None = None,
-        target: str = "auto",
+        target: Literal["auto", "numeric", "classes"] = "auto",
         n_trials: int | None = None,
     ) -> None:
         self.k = k
