@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,7 +28,7 @@ from cuprep.data.types import ColumnLike, Container
 from cuprep.plan import Job
 from cuprep.plan.categories import Encode, refuse_unknown
 
-GivenCategories: TypeAlias = str | Sequence[ColumnLike]
+GivenCategories: TypeAlias = Literal["auto"] | Sequence[ColumnLike]
 
 
 def _is_number_type(value: DTypeLike) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from cuprep.messages import did_you_mean
 from cuprep.integration.joining.inputs import InputTable
 from cuprep.integration.matching import matched_columns
+from cuprep.messages import did_you_mean
 
 Entry = TypeVar("Entry")
 
