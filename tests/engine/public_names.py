@@ -296,7 +296,7 @@ OTHER_CALLS = {
     "fill_cells": lambda X, y: cuprep.fill_cells(X, {"row": [], "column": [], "value": []}),
     "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(y)),
 }
-SETTINGS = {"config_context", "get_config", "set_config", "show_config", "trace"}
+SETTINGS = {"accelerate", "config_context", "get_config", "set_config", "show_config", "trace"}
 
 
 def each_name(condition=lambda entry: True):
