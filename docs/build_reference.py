@@ -25,6 +25,7 @@ To change this page, edit the docstring and run `python docs/build_reference.py`
 AREAS = {
     "auto": "Whole tables",
     "compose": "Whole tables",
+    "accelerated": "Whole tables",
     "reporting": "Whole tables",
     "statistics": "Statistics",
     "cleaning": "Cleaning",
