@@ -21,7 +21,13 @@ from cuprep.data import Table, cells, has_no_rows, in_container_of, is_scanned
 from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
-from cuprep.data.sources.opening import as_scan, split_target, without_column
+from cuprep.data.sources.opening import (
+    as_scan,
+    has_sparse_batches,
+    loaded_if_sparse,
+    split_target,
+    without_column,
+)
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
@@ -116,10 +122,10 @@ class Estimator(Versioned):
     def _open(
         self, X: TableLike, y: ColumnLike | None = None, weight: ColumnLike | None = None
     ) -> AbstractContextManager[Source]:
-        if cells.is_sparse(X):
+        if cells.is_sparse(X) or has_sparse_batches(X):
             if not self._takes_sparse:
                 raise self._sparse_error()
-            return open_source(X, y, weight, takes_sparse=True)
+            return open_source(loaded_if_sparse(X), y, weight, takes_sparse=True)
         if self._reads_on_card and not self._chosen_library() and not isinstance(y, str):
             X = on_card(X)
         if self._needs_rows or (weight is not None and not self._streams_weights):
@@ -301,6 +307,7 @@ def row_wise(
     ) -> Container:
         if kw:
             require_known(method, kw, f"{type(self).__name__}.{method.__name__}")
+        X = loaded_if_sparse(X) if self._takes_sparse else X
         if is_partitioned(X):
             return by_partition(self, method.__name__, X, *args, **kw)
         X = without_column(X, self._target_name)

@@ -11,7 +11,7 @@ from cuprep.base.outputs import SetsOutput, chosen_library, where_chosen
 from cuprep.data import Table, as_table, in_container_of, is_scanned
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
-from cuprep.data.sources.opening import as_scan
+from cuprep.data.sources.opening import as_scan, loaded_if_sparse
 from cuprep.data.sources.results import delivered
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.plan import Job, Plan
@@ -55,6 +55,7 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
     ) -> Container:
         """Fit, and transform the same rows. Data in memory is converted and uploaded once."""
         is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
+        X = loaded_if_sparse(X) if self._takes_sparse else X
         with self._atomic():
             if is_partitioned(X) and self._may_guard_against_leaks:
                 X = as_table(X).native

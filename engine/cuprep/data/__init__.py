@@ -146,6 +146,13 @@ def _wrap(X: Container, name: str) -> Table:
         from cuprep.data.sources.opening import as_scan
 
         return _wrap(as_scan(X).for_passes(is_one=True).load(), name)
+    if is_of_class(X, "pyarrow.parquet", "ParquetFile", "ParquetDataset") or is_of_class(
+        X, "pyarrow.dataset", "Scanner"
+    ):
+        raise TypeError(
+            f"{name} is a {type(X).__name__}: pass its path, or a pyarrow.dataset.dataset, which "
+            "may have a filter"
+        )
     if is_of_class(X, "pyarrow", "Array"):
         X = sys.modules["pyarrow"].chunked_array([X])
     elif is_of_class(X, "pyarrow", "RecordBatch"):

@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.preprocessing import Normalizer
 
 import cuprep
@@ -46,3 +47,14 @@ def test_a_pipeline_with_a_cache_fits_the_file_as_it_now_is(table, tmp_path):
     for rows in (table, table[:30]):
         pq.write_table(rows, path := tmp_path / "rows.parquet")
         assert_same(job.fit_transform(path, "c"), job.fit_transform(rows, "c"))
+
+
+@pytest.mark.parametrize("kind", ["file", "Dask"])
+def test_sparse_batches_reach_a_step_that_takes_them(table, tmp_path, kind):
+    table = table.append_column("tree", [["oak", "elm", "ash"] * 20])
+    given, encoder = SOURCES[kind](table, tmp_path), cuprep.OneHotEncoder(columns="text")
+    job = cuprep.make_pipeline(encoder, cuprep.MaxAbsScaler(), cuprep.PCA(2))
+    assert_allclose(job.fit_transform(given), job.fit_transform(table))
+    assert_allclose(job.transform(given), job.transform(table))
+    with pytest.raises(TypeError, match="sparse, and MinMaxScaler"):
+        cuprep.make_pipeline(encoder, cuprep.MinMaxScaler()).fit(given)

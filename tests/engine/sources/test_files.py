@@ -186,3 +186,23 @@ def test_files_may_have_more_categories_than_the_codes_of_one_can_number(tmp_pat
         part.to_parquet(tmp_path / f"{k}.parquet")
     encode = cuprep.OrdinalEncoder().fit_transform
     assert_same(encode(tmp_path), encode(pa.table({"shop": labels})))
+
+
+def test_repeated_column_names(tmp_path):
+    pq.write_table(pa.table([[1.0], [2.0]], names=["a", "a"]), path := tmp_path / "twice.parquet")
+    with pytest.raises(ValueError, match=r"twice\.parquet' has several columns named 'a'"):
+        cuprep.StandardScaler().fit(path)
+
+
+@pytest.mark.parametrize(
+    "opened", [pq.ParquetFile, pq.ParquetDataset, lambda path: ds.dataset(path).scanner()]
+)
+def test_pyarrows_other_readers_are_told_what_to_pass(table, tmp_path, opened):
+    with pytest.raises(TypeError, match="pass its path"):
+        cuprep.describe(opened(file(table, tmp_path)))
+
+
+def test_a_table_and_its_target_from_one_duckdb_connection():
+    connection = pytest.importorskip("duckdb").connect()
+    X, y = (connection.sql(f"select {x} from range(9)") for x in ("range::double", "range // 5"))
+    assert cuprep.LinearDiscriminantAnalysis().fit(X, y).means_.tolist() == [[2], [6.5]]

@@ -118,7 +118,7 @@ class NarwhalsTable(Table):
 
     def factorize(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         series = self._series[j]
-        if self._dtypes[j].is_nested():
+        if self._dtypes[j].is_nested() or self._dtypes[j] == nw.Unknown:
             raise TypeError(f"its type is {self._dtypes[j]}")
         if self.kind(j) == "text":
             series = series.cast(nw.String)

@@ -3,9 +3,10 @@
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 
 from cuprep.data import as_rows, as_table, is_dask, is_scanned, unless_dense
-from cuprep.data.sources.opening import as_scan, split_target
+from cuprep.data.sources.opening import as_scan, read_first, split_target
 from cuprep.data.sources.pairing import read_together
 from cuprep.data.sources.scan_source import ScanSource
 from cuprep.data.sources.source import Source
@@ -42,6 +43,9 @@ def open_source(
         X.y, X.weight = y, weight
         yield X
         return
+    y, weight = read_first(y, "y"), read_first(weight, "sample_weight")
+    if isinstance(weight, Real) and is_partitioned(X):
+        raise TypeError("for a table that is not in memory, sample_weight must be a column")
     is_streamed = reading in ("one pass", "passes")
     if is_scanned(X) or (is_dask(X) and not (is_streamed or is_distributed)):
         X = _for_reading(X, reading, isinstance(y, str))

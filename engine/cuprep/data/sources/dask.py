@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from cuprep.data import as_column, as_rows, is_dask
+from cuprep.data.sources.example_table import ExampleTable
 from cuprep.data.sources.partitioned import partitioned_numbers
 from cuprep.data.sources.row_order import Shuffles, shuffles_in, unmatched_rows_error
-from cuprep.data.table import Kind, Table, TimeType
+from cuprep.data.table import Table
 from cuprep.data.types import ColumnLike, Container
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.partitions import Partitions
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
 
 
-class DaskTable(Table):
+class DaskTable(ExampleTable):
     """`example` is an in-memory table of made-up rows in the same types."""
 
     library = "dask"
@@ -72,26 +73,6 @@ class DaskTable(Table):
     @property
     def n_rows(self) -> int:
         return sum(self.sizes)
-
-    @property
-    def n_columns(self) -> int:
-        return self.example.n_columns
-
-    @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
-        return self.n_rows, self.n_columns
-
-    def kind(self, j: int) -> Kind:
-        return self.example.kind(j)
-
-    def is_exact(self, j: int) -> bool:
-        return self.example.is_exact(j)
-
-    def is_float(self, j: int) -> bool:
-        return self.example.is_float(j)
-
-    def time_type(self, j: int) -> TimeType | None:
-        return self.example.time_type(j)
 
     def declared_order(self, j: int) -> list | None:
         return self.example.declared_order(j)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuprep.data import as_table, cells, is_dask, is_of_class, is_scanned
+from cuprep.data import as_column, as_table, cells, is_dask, is_of_class, is_scanned
 from cuprep.data.output import columns_at
 from cuprep.data.selection import find_column
 from cuprep.data.sources.scan import MappedScan, Scan
@@ -41,6 +41,26 @@ def as_scan(X: Any) -> Scan:
 
 def scan_unless_in_memory(X: object) -> Scan | None:
     return as_scan(X) if is_dask(X) or is_scanned(X) else None
+
+
+def has_sparse_batches(X: Container) -> bool:
+    """Return whether this is a lazy result that comes as sparse matrices, as a one-hot one does."""
+    if is_dask(X):
+        return cells.is_sparse(getattr(X, "_meta", None))
+    return isinstance(X, MappedScan) and cells.is_sparse(X.head)
+
+
+def loaded_if_sparse(X: Container) -> Container:
+    """Return such a result as one matrix, and any other table as it is."""
+    if not has_sparse_batches(X):
+        return X
+    return X.compute() if is_dask(X) else X.load()
+
+
+def read_first(column: Container, name: str) -> Container:
+    """Load a column of DuckDB's, which cannot run a query while X's is still being read."""
+    is_relation = is_of_class(column, "duckdb", "DuckDBPyRelation")
+    return as_column(column, name).native if is_relation else column
 
 
 def split_target(X: Container, y: Container) -> tuple[Container, Container]:

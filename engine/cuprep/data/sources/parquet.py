@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
@@ -113,6 +114,8 @@ class ParquetScan(Scan):
             self._take_in(path, pa.schema([*own, *added]), declared is not None)
 
     def _take_in(self, path: str, own: pa.Schema, is_declared: bool) -> None:
+        if repeated := [name for name, count in Counter(own.names).items() if count > 1]:
+            raise ValueError(f"{path!r} has several columns named {repeated[0]!r}: rename them")
         known, first = own if self._schema is None else self._schema, next(iter(self._keys))
         lacking = set(known.names) - set(own.names)
         if differing := lacking or (not is_declared and set(own.names) - set(known.names)):

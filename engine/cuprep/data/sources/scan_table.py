@@ -10,8 +10,9 @@ import numpy as np
 from cuprep.data import as_rows
 from cuprep.data.marked import marked
 from cuprep.data.sources.batches import n_bytes
+from cuprep.data.sources.example_table import ExampleTable
 from cuprep.data.sources.scan import Scan
-from cuprep.data.table import Kind, Part, Table, TimeType
+from cuprep.data.table import Part, Table
 from cuprep.data.types import Container
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _KEPT_SHARE = 0.25  # of `memory_limit`, for the columns that were read before the last
 
 
-class ScanTable(Table):
+class ScanTable(ExampleTable):
     """It loads the columns or rows that are asked for, and all of them only if it must.
 
     Unless a step goes `by_columns`, and keeps none, all those that it asks for must fit together.
@@ -72,33 +73,10 @@ class ScanTable(Table):
     def n_rows(self) -> int:
         return self.scan.count()
 
-    @property
-    def n_columns(self) -> int:
-        return self.example.n_columns
-
-    @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
-        return self.n_rows, self.n_columns
-
     def groups(self, columns: list[int]) -> list[list[int]]:
         return super().groups(columns) if "whole" in vars(self) else [[j] for j in columns]
 
     # What the types say
-
-    def kind(self, j: int) -> Kind:
-        return self.example.kind(j)
-
-    def is_exact(self, j: int) -> bool:
-        return self.example.is_exact(j)
-
-    def is_float(self, j: int) -> bool:
-        return self.example.is_float(j)
-
-    def dtype_of(self, j: int) -> np.dtype:
-        return self.example.dtype_of(j)
-
-    def time_type(self, j: int) -> TimeType | None:
-        return self.example.time_type(j)
 
     def to_frame(self, columns: Mapping[str, Array]) -> Container:
         return self.example.to_frame(columns)
