@@ -29,6 +29,24 @@ def count_bars(counts: Iterable[tuple[object, int]], whole: int) -> Html:
     return bars((shown(x), n / whole, f"{n:,} · {percent(n, whole)}") for x, n in counts)
 
 
+def paired_bars(rows: Sequence[tuple[str, np.ndarray]], wholes: tuple[int, int]) -> Html:
+    """Return a line for each label, with its count in the reference and in the current table."""
+    lines, longest = [], max((counts / wholes).max() for _, counts in rows)
+    for label, counts in rows:
+        fills = [tag("span.fill", style=f"width:{x:.1%}") for x in counts / wholes / longest]
+        amounts = [tag("span.amount", text) for text in map(percent, counts, wholes)]
+        lines.append(tag("li", tag("span.label", label, title=label), tag("span", fills), amounts))
+    key = tag("li", tag("span.then", "reference"), tag("span.now", "current"))
+    return tag("ul.bars.paired", key, lines)
+
+
+def grid(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> Html:
+    """Return a table that scrolls sideways if it is too wide."""
+    head = tag("tr", [tag("th", text) for text in headings])
+    body = [tag("tr", [tag("td", cell) for cell in row]) for row in rows]
+    return tag("div.scroll", tag("table.grid", head, body), tabindex=0)
+
+
 def histogram(bins: Sequence[HistogramBin], ends: Iterable[str]) -> Html:
     tallest, blocks = max(count for _, _, count in bins), []
     for i, (low, high, count) in enumerate(bins):

@@ -1,4 +1,4 @@
-"""Everything that the report says of a table, as plain values with no rows."""
+"""Everything that the report says of a table, as plain values."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from cuprep.data import Table, as_table
+from cuprep.data.cells import unmasked
 from cuprep.data.code_templates import CodeTemplates
 from cuprep.data.selection import aligned_column, find_column
 from cuprep.data.targets import is_continuous
 from cuprep.data.types import ColumnLike, TableLike
+from cuprep.plan.parse import nested_cells
 from cuprep.reporting.associations import Associations, associations, can_associate
 from cuprep.reporting.columns import ColumnSummary, summarised
+from cuprep.reporting.drifting.comparisons import ColumnDrift, compare
 from cuprep.reporting.loading import loaded
 from cuprep.reporting.reading import CleanedTable, read
 from cuprep.reporting.repeats import find_repeats
 from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_host
 
 MOST_COLUMNS, MOST_ASSOCIATED = 100, 24
 _UNBALANCED = 3  # the largest class over the smallest
@@ -49,6 +53,8 @@ class Findings:
     target_position: int | None  # None if it was given as values
     classes: list[tuple[Hashable, int]]  # the largest first; none if the target holds amounts
     is_target_untidy: bool  # it is values with missing cells or slips, which no step would mend
+    sample_rows: list[tuple[object, ...]]  # their cells as given, in the summarised columns
+    drift: list[ColumnDrift]  # empty if there is no reference
 
     @property
     def is_sample(self) -> bool:
@@ -67,13 +73,22 @@ class Findings:
         return bool(self.classes) and self.classes[0][1] >= _UNBALANCED * self.classes[-1][1]
 
 
-def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
+def examine(
+    X: TableLike,
+    target: ColumnLike | Hashable,
+    reference: TableLike | None = None,
+    n_sample_rows: int = 0,
+) -> Findings:
     is_apart = hasattr(target, "__len__") and not isinstance(target, str | bytes | tuple)
     given, drawn, n_all_rows = loaded(X, target if is_apart else None)  # type: ignore[arg-type]
     position, values = _find_target(given, drawn if is_apart else target)
     reading = read(given)
     missing, n_incomplete = _count_missing(reading)
-    shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j == position]
+    whole = given if given.n_rows == n_all_rows else X
+    drift = [] if reference is None else compare(reference, whole)[0]
+    drifted = [x.position for x in drift if x.shift.cause and x.position is not None]
+    extra = {position, *[j for j in drifted if j >= MOST_COLUMNS][:MOST_COLUMNS]}
+    shown = [j for j in range(given.n_columns) if j < MOST_COLUMNS or j in extra]
     columns = {j: _column(reading, j, reading.labels[j], j == position) for j in shown}
     candidates = [(columns[j], reading.source(j)) for j in shown if j != position]
     outcome, classes, is_untidy, apart_source = None, [], False, None
@@ -114,7 +129,26 @@ def examine(X: TableLike, target: ColumnLike | Hashable) -> Findings:
         target_position=position,
         classes=classes,
         is_target_untidy=is_untidy,
+        sample_rows=_sample_rows(given, shown, n_sample_rows),
+        drift=drift,
     )
+
+
+def _sample_rows(table: Table, columns: list[int], count: int) -> list[tuple[object, ...]]:
+    """Return rows at even steps from the first to the last, with None for missing cells."""
+    if not count:
+        return []
+    rows = table.take(np.linspace(0, table.n_rows - 1, min(count, table.n_rows)).astype(np.intp))
+    if rows.gpu_data is not None and rows.names is None:
+        rows = as_table(to_host(rows.gpu_data))
+    return list(zip(*(_cells(rows, j) for j in columns), strict=True))
+
+
+def _cells(table: Table, j: int) -> list[object]:
+    """A float32 keeps its type, and so its few digits."""
+    if table.is_float(j):
+        return [None if np.isnan(x) else x for x in unmasked(to_host(table.values(j)))]
+    return nested_cells(table, j)
 
 
 def _find_target(table: Table, target: ColumnLike | Hashable) -> tuple[int | None, Table | None]:

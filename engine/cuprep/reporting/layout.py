@@ -4,14 +4,20 @@ from collections.abc import Hashable
 
 from cuprep.reporting import charts
 from cuprep.reporting.associations import LEAST_ROWS, Pair
+from cuprep.reporting.beside import drift_table, severity, side_by_side
 from cuprep.reporting.columns import TOP, ColumnSummary
+from cuprep.reporting.drifting.comparisons import ColumnDrift
 from cuprep.reporting.findings import MOST_COLUMNS, Findings
 from cuprep.reporting.markup import Html, counted, figure, percent, shown, tag
 from cuprep.reporting.remarks import listed, remarks
+from cuprep.reporting.script import SCRIPT, SCRIPT_HASH
 from cuprep.reporting.style import STYLE
 from cuprep.reporting.suggestions import Step
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_POLICY = (
+    f"default-src 'none'; script-src '{SCRIPT_HASH}'; style-src 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'"
+)
 _HEAD = Html(
     f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -21,6 +27,14 @@ _MOST_BARS, _MOST_PAIRS = 15, 8
 _NARROW_MAP = 11  # columns, which fit half the page
 _KINDS = {"boolean": "two values", "text": "free text"}
 _ENDS = ("min", "max", "first", "last")
+_ORDERS = {
+    "": "Table order",
+    "name": "Name",
+    "kind": "Kind",
+    "missing": "Most missing",
+    "distinct": "Most distinct",
+    "outliers": "Most outliers",
+}
 
 
 def document(found: Findings, steps: list[Step]) -> str:
@@ -30,13 +44,16 @@ def document(found: Findings, steps: list[Step]) -> str:
         tag("h1", "Data report"),
         _overview(found),
         _section("Findings", tag("ul.card.remarks", sentences)) if sentences else None,
+        _section("Drift", drift_table(found.drift)) if found.drift else None,
+        _sample_rows(found),
         _target(found),
         _columns(found),
         tag("div.halves", _missing(found), tag("div", _duplicates(found), _outliers(found))),
         _associations(found),
         _steps(found, steps),
     )
-    return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD), tag('body', main), lang='en')}\n"
+    body = tag("body", main, tag("script", Html(SCRIPT)))
+    return f"<!DOCTYPE html>\n{tag('html', tag('head', _HEAD), body, lang='en')}\n"
 
 
 def _section(title: str, *content: object) -> Html:
@@ -58,6 +75,16 @@ def _overview(found: Findings) -> Html:
     return tag("dl.tiles", _terms(terms, "div.card"))
 
 
+def _sample_rows(found: Findings) -> Html | None:
+    if not found.sample_rows:
+        return None
+    names = [shown(column.label) for column in found.columns.values()]
+    gap = tag("i", "missing")
+    rows = [[gap if cell is None else shown(cell) for cell in row] for row in found.sample_rows]
+    note = tag("p.note", "Cells are as they were given, before any cleaning.")
+    return _section("Sample rows", tag("div.card", charts.grid(names, rows), note))
+
+
 def _target(found: Findings) -> Html | None:
     if (target := found.target) is None:
         return None
@@ -76,16 +103,28 @@ def _target(found: Findings) -> Html | None:
 def _columns(found: Findings) -> Html:
     note = None
     if n_cut := len(found.labels) - len(found.columns):
+        extra = " and those that drifted" if found.drift else ""
         note = tag(
             "p.warn",
-            f"Only the first {MOST_COLUMNS} columns are summarised, and {n_cut:,} more are left "
-            "out. Cleaning, missing values and duplicates cover them all.",
+            f"Only the first {MOST_COLUMNS} columns{extra} are summarised, and "
+            f"{n_cut:,} more are left out. Cleaning, missing values and duplicates cover them all.",
         )
-    cards = [_card(column, found.n_rows) for column in found.columns.values()]
-    return _section("Columns", note, tag("div.cards", cards))
+    drift = {each.position: each for each in found.drift}
+    cards = [_card(column, found.n_rows, drift.get(j)) for j, column in found.columns.items()]
+    return _section("Columns", note, _tools(bool(drift)), tag("div.cards", cards))
 
 
-def _card(column: ColumnSummary, n_rows: int) -> Html:
+def _tools(has_drift: bool) -> Html:
+    """They stay hidden unless the script runs."""
+    orders = _ORDERS | ({"drift": "Most drift"} if has_drift else {})
+    options = [tag("option", text, value=key) for key, text in orders.items()]
+    hint = "Search by name or kind"
+    search = tag("input", type="search", placeholder=hint, aria_label=hint)
+    order = tag("select", options, aria_label="Sort the columns")
+    return tag("div.tools", search, order, tag("output"), hidden="")
+
+
+def _card(column: ColumnSummary, n_rows: int, drift: ColumnDrift | None = None) -> Html:
     facts: list[str] = [] if column.distinct is None else [f"{column.distinct:,} distinct · "]
     kind, note = _KINDS.get(column.kind, column.kind), None
     if column.kind == "boolean" and column.distinct == 1:
@@ -111,6 +150,13 @@ def _card(column: ColumnSummary, n_rows: int) -> Html:
         chart,
         note and tag("p.note", note),
         tag("dl.figures", _terms(figures)),
+        drift and side_by_side(drift),
+        data_name=shown(column.label),
+        data_kind=kind,
+        data_missing=column.missing,
+        data_distinct=column.distinct or 0,
+        data_outliers=column.outliers,
+        data_drift=severity(drift) if drift else 0,
     )
 
 

@@ -27,7 +27,8 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
 @cache
 def _ends(name: str) -> tuple[str, str]:
     name, *classes = name.split(".")
-    return f'<{name} class="{" ".join(classes)}"' if classes else f"<{name}", f"</{name}>"
+    start = f'<{name} class="{" ".join(classes)}"' if classes else f"<{name}"
+    return start, "" if name == "input" else f"</{name}>"
 
 
 def _joined(child: object) -> str:
@@ -53,20 +54,26 @@ def shown(value: object) -> str:
 
 
 def figure(value: object, spread: float | None = None) -> str:
-    """Return a statistic to four digits, or as many more as show two of its `spread`."""
+    """Return a statistic to four digits, or as many more as show two of its `spread`.
+
+    Four whole digits get no separator, since they may be a year.
+    """
     if value is None or value != value:
         return "none"
-    if isinstance(value, int | np.integer):
-        return f"{value:,}"
-    if not isinstance(value, float | np.floating):
+    if not isinstance(value, int | float | np.integer | np.floating):
         return shown(value)
     digits, size = 4, abs(float(value))
+    comma = "," if size >= 9999.5 else ""
+    if isinstance(value, int | np.integer):
+        return f"{value:{comma}d}"
     if spread and 0 < spread < size < math.inf:
         digits = min(max(digits, math.ceil(math.log10(size) - math.log10(spread)) + 2), 17)
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= size < 1e15 else f"{value:,.{digits}g}"
+    return format(
+        value, f"{comma}.0f" if 10 ** (digits - 1) <= size < 1e15 else f"{comma}.{digits}g"
+    )
 
 
-def percent(part: int, whole: int) -> str:
+def percent(part: float, whole: int) -> str:
     """Return a percentage that is never 0% for some, nor 100% for fewer than all."""
     text = f"{part / whole:.1%}"
     if 0 < part < whole:

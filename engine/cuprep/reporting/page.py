@@ -5,6 +5,7 @@ import os
 from collections.abc import Hashable
 from pathlib import Path
 
+from cuprep.base.arguments import integer
 from cuprep.data.types import ColumnLike, TableLike
 from cuprep.reporting.findings import examine
 from cuprep.reporting.layout import document
@@ -36,17 +37,24 @@ class Report:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe sandbox title="Data report" srcdoc="{html.escape(self.html)}" '
-            'style="width:100%;height:720px;border:0"></iframe>'
+            f'<iframe sandbox="allow-scripts" title="Data report" '
+            f'srcdoc="{html.escape(self.html)}" style="width:100%;height:720px;border:0"></iframe>'
         )
 
 
-def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
+def report(
+    X: TableLike,
+    target: ColumnLike | Hashable = None,
+    *,
+    reference: TableLike | None = None,
+    sample_rows: int = 5,
+) -> Report:
     """Examine a table, and suggest how to prepare it.
 
     The page has a summary of each column, missing values, duplicates, associations, outliers,
-    class balance, and next steps as code. It has no scripts, and loads nothing from the network.
-    It quotes each column's commonest cells, so share it only with those who may see the data.
+    class balance, and next steps as code. It is one file, and loads nothing from the network.
+    It shows a few whole rows and each column's commonest cells, so share it only with those who may
+    see the data.
 
     Parameters
     ----------
@@ -56,6 +64,11 @@ def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
     target : column name, values or None, default=None
         What a model should predict: a column of X (an array's by position), or a value for each
         row.
+    reference : table or None, default=None
+        Earlier rows, such as those that a model was trained on. The page lists the columns that
+        `drift` flags, and shows each column's distribution beside the reference's.
+    sample_rows : int, default=5
+        How many rows to show as they were given. 0 shows none.
 
     Returns
     -------
@@ -71,7 +84,8 @@ def report(X: TableLike, target: ColumnLike | Hashable = None) -> Report:
     >>> "X = cleaner.fit_transform(X)" in page.code
     True
     """
-    found = examine(X, target)
+    integer(0).check("sample_rows", sample_rows)
+    found = examine(X, target, reference, sample_rows)
     steps = suggest(found)
     code = "\n".join(f"# {step.reason}\n{step.code}\n" for step in steps)
     return Report(document(found, steps), code, (found.n_all_rows, len(found.labels)))

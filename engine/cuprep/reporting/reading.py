@@ -46,7 +46,7 @@ def read(table: Table) -> CleanedTable:
         table = as_table(table.assemble(columns, labels))
     plain = [j for j in columns if table.names is None or table.is_exact(j)]
     numbers = {j: typed for j in plain if (typed := as_numbers(table, j))}
-    nested = [j for j in columns if j not in numbers and _is_nested(table, j)]
+    nested = [j for j in columns if j not in numbers and is_nested(table, j)]
     sources = {j: (numbers[j], 0) if j in numbers else (table, j) for j in columns}
     infinite = {j: n for j in columns if j not in nested and (n := _count_infinite(*sources[j]))}
     numbers = {j: typed for j, typed in numbers.items() if j not in infinite}
@@ -95,7 +95,7 @@ def _count_infinite(table: Table, j: int) -> int:
     return int(namespace(values).isinf(values).sum() or 0)
 
 
-def _is_nested(table: Table, j: int) -> bool:
+def is_nested(table: Table, j: int) -> bool:
     try:
         table.factorize(j)
         if table.kind(j) == "numeric":  # as objects with no text among them are taken to be

@@ -2,7 +2,8 @@
 
 STYLE = """
 :root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1c2430; --dim: #5c6777;
-  --line: #e0e4ea; --track: #edf0f4; --plus: 42 106 190; --minus: 190 82 30; --warn: #a4480f }
+  --line: #e0e4ea; --track: #edf0f4; --plus: 42 106 190; --minus: 190 82 30; --warn: #a4480f;
+  --then: #9aa4b2 }
 @media (prefers-color-scheme: dark) { :root { --page: #14181e; --card: #1d232b; --ink: #e4e8ee;
   --dim: #9ba6b5; --line: #313a46; --track: #29313b; --plus: 70 135 220; --warn: #f0a468 } }
 * { box-sizing: border-box; min-width: 0 }
@@ -52,7 +53,27 @@ pre { margin: 0; padding: 10px 12px; border-radius: 6px; background: var(--track
 .heat th { max-width: min(220px, 34vw); padding-right: 8px; overflow: hidden; font-size: 13px;
   font-weight: 400; text-align: right; text-overflow: ellipsis }
 .heat td { min-width: 34px; height: 26px; border-radius: 3px; text-align: center }
+.grid { border-collapse: collapse; min-width: 100%; font-size: 13px; white-space: nowrap }
+.grid th, .grid td { padding: 4px 18px 4px 0; text-align: left }
+.grid td { border-top: 1px solid var(--line) }
+.grid i { color: var(--dim) }
+.tools { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin-bottom: 12px }
+input, select { height: 36px; padding: 0 10px; border: 1px solid var(--line); border-radius: 8px;
+  background: var(--card); color: inherit; font: inherit }
+input { flex: 1 1 240px; max-width: 374px }
+select, output { flex: none }
+output { color: var(--dim); font-size: 13px }
+[hidden] { display: none }
+.beside { margin-top: 10px; border-top: 1px solid var(--line) }
+.paired { grid-template-columns: fit-content(50%) minmax(30px, 1fr) auto auto }
+.paired .fill { height: 5px; min-width: 0 }
+.paired .fill:first-child { margin-bottom: 1px; background: var(--then) }
+.then, .now { color: var(--dim); font-size: 12px; text-align: right; white-space: nowrap;
+  border-bottom: 3px solid var(--then) }
+.then { grid-column: 3 }
+.now { border-color: rgb(var(--plus)) }
 .strong { color: #fff }
 .key { color: var(--dim) }
-@media print { .card { break-inside: avoid } * { print-color-adjust: exact } }
+@media print { .tools { display: none } .card { break-inside: avoid }
+  * { print-color-adjust: exact } }
 """

@@ -111,7 +111,7 @@ def test_back_ends_agree(backend, rng):
 
 def test_row_order_changes_nothing():
     X = messy()
-    assert report(X[::-1], "won").html == report(X, "won").html
+    assert report(X[::-1], "won", sample_rows=0).html == report(X, "won", sample_rows=0).html
 
 
 def test_unrelated_categories_are_not_associated(rng):

@@ -16,20 +16,34 @@ from tests.engine.reporting.messy import AWKWARD, awkward, messy
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
 FLAGS += "--disable-component-update --disable-sync"
 ELEMENTS = "html head meta title style body main h1 h2 h3 section article div span p ul ol li dl "
-ELEMENTS += "dt dd code pre figure figcaption svg rect table tbody tr th td"
+ELEMENTS += "dt dd code pre figure figcaption svg rect table tbody tr th td "
+ELEMENTS += "b i input select option output script"
 WIDTHS = (375, 1280)
 
-# A report has no scripts, so a page around it does the measuring.
+# A page around the reports measures them, and uses their search and their sorting.
 MEASURE = """<script>onload = () => {
   const pages = [...document.querySelectorAll("iframe[name]")].map(frame => {
     const page = frame.contentDocument, root = page.documentElement;
     const all = query => [...page.querySelectorAll(query)];
+    const visible = () => all(".cards h3").filter(x => x.offsetWidth).map(x => x.textContent);
+    const after = (query, value, event) => {
+      page.querySelector(query).value = value;
+      page.querySelector(query).dispatchEvent(new Event(event));
+      return visible();
+    };
     return [frame.name, {
       overflow: Math.max(...[root, ...all(".card")].map(x => x.scrollWidth - x.clientWidth)),
       elements: all("*").map(x => x.localName),
       ids: all("[id]").length,
       title: page.title,
-      names: all(".cards h3").map(x => x.textContent),
+      names: visible(),
+      scripts: page.scripts.length,
+      tools: page.querySelector(".tools").offsetHeight > 0,
+      sorted: Object.fromEntries(all("option").reverse().map(
+        x => [x.value, after("select", x.value, "change")])),
+      found: Object.fromEntries([" TY  ci", "date", "<script>", "nowhere", ""].map(
+        x => [x, after("input", x, "input")])),
+      count: page.querySelector("output").value,
       code: all("pre").map(x => x.textContent),
       across: all(".cards").map(x => getComputedStyle(x).gridTemplateColumns.split(" ").length)[0],
     }];
@@ -44,7 +58,12 @@ MEASURE = """<script>onload = () => {
 
 @pytest.fixture(scope="module")
 def pages():
-    return {"messy": report(messy(), "won"), "awkward": report(awkward(), AWKWARD[0])}
+    earlier = messy().assign(ratio=lambda X: X["ratio"] + 50)
+    others = awkward().rename(columns={AWKWARD[1]: AWKWARD[2] + "x"})
+    return {
+        "messy": report(messy(), "won", reference=earlier),
+        "awkward": report(awkward(), AWKWARD[0], reference=others),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -76,20 +95,38 @@ def test_the_page_fits(measured, name, width, across):
 def test_names_and_cells_stay_text(measured, pages):
     found = measured["awkward 375"]
     assert set(found["elements"]) <= set(ELEMENTS.split())
-    assert (found["ids"], found["title"]) == (0, "Data report")
+    assert (found["ids"], found["scripts"], found["title"]) == (0, 1, "Data report")
     assert found["names"][:7] == AWKWARD[:7]
     assert found["code"]
     assert all(code in pages["awkward"].code for code in found["code"])
 
 
-def test_a_notebook_keeps_its_style(measured):
+def test_columns_can_be_searched(measured):
+    page = measured["messy 375"]
+    assert (page["tools"], page["count"]) == (True, "9 of 9")
+    expected = {" TY  ci": ["city"], "date": ["seen"], "nowhere": [], "": list(messy())}
+    assert {words: page["found"][words] for words in expected} == expected
+    found = measured["awkward 375"]["found"]
+    assert found["<script>"] == AWKWARD[:1]
+
+
+def test_columns_can_be_sorted(measured):
+    found = measured["messy 1280"]["sorted"]
+    assert (found[""], found["name"]) == (list(messy()), sorted(messy()))
+    assert found["missing"][:2] == ["empty", "age"]
+    assert (found["drift"][0], found["outliers"][0]) == ("ratio", "ratio")
+    assert (found["distinct"][0], found["kind"][-1]) == ("age", "won")
+
+
+def test_a_notebook_keeps_its_style(measured, pages):
+    assert pages["messy"]._repr_html_().startswith('<iframe sandbox="allow-scripts" ')
     assert measured["notebook"] == {"margin": "8px", "sheets": 0}
 
 
 def test_the_page_refers_to_nothing(pages):
     page = pages["messy"].html
     assert """"Content-Security-Policy" content="default-src 'none';""" in page
-    assert not re.search(r"<script|<link|src=|href=|url\(|@import|://", page)
+    assert not re.search(r"<link|src=|href=|url\(|@import|://", page)
 
 
 def test_the_file_is_utf_8_whatever_the_cells(tmp_path):
