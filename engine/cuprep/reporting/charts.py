@@ -35,7 +35,7 @@ def paired_bars(rows: Sequence[tuple[str, np.ndarray]], wholes: tuple[int, int])
     for label, counts in rows:
         fills = [tag("span.fill", style=f"width:{x:.1%}") for x in counts / wholes / longest]
         amounts = [tag("span.amount", text) for text in map(percent, counts, wholes)]
-        lines.append(tag("li", tag("span.label", label, title=label), tag("span", fills), amounts))
+        lines.append(tag("li", tag("span.label", label), tag("span", fills), amounts))
     key = tag("li", tag("span.then", "reference"), tag("span.now", "current"))
     return tag("ul.bars.paired", key, lines)
 

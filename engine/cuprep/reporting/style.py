@@ -66,6 +66,7 @@ output { color: var(--dim); font-size: 13px }
 [hidden] { display: none }
 .beside { margin-top: 10px; border-top: 1px solid var(--line) }
 .paired { grid-template-columns: fit-content(50%) minmax(30px, 1fr) auto auto }
+.paired .label { white-space: normal }
 .paired .fill { height: 5px; min-width: 0 }
 .paired .fill:first-child { margin-bottom: 1px; background: var(--then) }
 .then, .now { color: var(--dim); font-size: 12px; text-align: right; white-space: nowrap;

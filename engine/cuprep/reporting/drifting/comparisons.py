@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep.data import Table
-from cuprep.data.sources import open_source
+from cuprep.data.sources import Source, open_source
+from cuprep.data.sources.scan import HEAD_ROWS
 from cuprep.data.types import TableLike
 from cuprep.reporting.drifting import measures
 from cuprep.reporting.drifting.gauges import (
@@ -57,13 +58,13 @@ def compare(
 ) -> tuple[list[ColumnDrift], Table]:
     """Return the reference's columns and then any new ones, and the reference's first rows."""
     with open_source(reference) as source:
-        gauges, ours = gauges_of(source), source.head
+        gauges, ours = gauges_of(source), _first_rows(source)
         before = tallies_of(source, dict(enumerate(gauges)))
     with open_source(current, reading="one pass") as source:
-        places = _places(ours, theirs := source.head)
+        places = _places(ours, theirs := _first_rows(source))
         adapted = dict.fromkeys(range(theirs.n_columns), _UNREAD)
         for i, j in enumerate(places):
-            if j is not None and not is_nested(theirs, j):
+            if j is not None and (theirs.is_exact(j) or not is_nested(theirs, j)):
                 adapted[j] = gauges[i].for_current(before[i], theirs, j)
         after = tallies_of(source, adapted)
     found = []
@@ -81,6 +82,11 @@ def compare(
     for j in sorted(after.keys() - set(places)):
         found.append(ColumnDrift(theirs.key(j), j, _UNREAD, None, after[j], Shift(cause="new")))
     return found, ours
+
+
+def _first_rows(source: Source) -> Table:
+    head = source.head
+    return head.copy_rows(np.arange(min(head.n_rows, HEAD_ROWS)))
 
 
 def _places(reference: Table, current: Table) -> list[int | None]:

@@ -12,12 +12,15 @@ from cuprep.auto.profile import Profile
 from cuprep.auto.survey import SAMPLE_ROWS, Survey
 from cuprep.data import Table, as_table
 from cuprep.data.categories import UNKNOWN, positions_among
-from cuprep.data.cells import objects
+from cuprep.data.cells import missing_mask, objects
 from cuprep.data.headings import names_key
 from cuprep.data.relabelled import relabelled
 from cuprep.data.retyping import holds_dates
 from cuprep.data.sources import Source
+from cuprep.parsing.cells import Cells
+from cuprep.parsing.column import Cleaning, Rules
 from cuprep.parsing.conventions import Given
+from cuprep.parsing.errors import cleaner_terms
 from cuprep.plan.labels import Vocabulary, label_texts
 from cuprep.plan.parse import ParseLabels, ParseQuantity
 from cuprep_kernels.bucketize import count_between
@@ -68,14 +71,15 @@ class Gauge(ABC):
 class PresenceGauge(Gauge):
     """Has one bin, for cells whose values cannot be compared."""
 
-    reader: ParseLabels | None = None  # of text, which has markers for missing cells
+    markers: frozenset[str] = frozenset()  # of missing cells, in text
 
     def tally(self, table: Table, j: int) -> Tally:
-        if self.reader:
-            n_missing = self.reader.read(table, j).counts[0]
-        else:
-            n_missing = table.missing_mask(j).sum()
-        return Tally(np.array([table.n_rows - int(n_missing)]), table.n_rows)
+        n_values = table.n_rows - int(table.missing_mask(j).sum())
+        if self.markers and table.kind(j) == "text":
+            cleaning = Cleaning(Cells(table, j, cleaner_terms(table, j)), is_fit=False)
+            if (cells := cleaning.cleaned(Rules("text", {}, markers=self.markers))) is not None:
+                n_values = cleaning.typed.counts[~missing_mask(cells)].sum()
+        return Tally(np.array([n_values]), table.n_rows)
 
 
 @dataclass(frozen=True)
@@ -168,13 +172,14 @@ def _gauge(survey: Survey, j: int) -> Gauge:
         drawn = to_host(profile.reader.read(survey.sample, j))
         values = np.unique(drawn[np.isfinite(drawn)])
         return QuantityGauge(kind, profile.reader, values, _rounding(survey.sample, j))
-    # Spellings stay apart, since an encoder takes "PARIS" for a new label.
-    reader = ParseLabels(j, profile.spelling and (profile.spelling[0], None), profile.format)
+    markers = profile.spelling[0] if profile.spelling else frozenset()
     n_labels = len(profile.levels.labels)
     if n_labels > _MANY_KEYS and names_key(profile.name):
         kind = "identifier"
     if kind in ("identifier", "text") or not n_labels:
-        return PresenceGauge(kind if n_labels else "empty", reader if profile.spelling else None)
+        return PresenceGauge(kind if n_labels else "empty", markers)
+    # Spellings stay apart, since an encoder takes "PARIS" for a new label.
+    reader = ParseLabels(j, profile.spelling and (markers, None), profile.format)
     return LabelGauge("category", reader, label_texts(reader.read(profile.table, profile.j).labels))
 
 
