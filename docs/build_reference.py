@@ -46,7 +46,9 @@ WAYS = {
 }
 # An estimator declares its own. Any other function that takes a table needs all its rows.
 WAYS_OF_FUNCTIONS = {
-    **dict.fromkeys(["covariance", "correlation", "chi2_matrix", "drop_missing"], "passes"),
+    **dict.fromkeys(
+        ["covariance", "correlation", "chi2_matrix", "drop_missing", "drift"], "passes"
+    ),
     **dict.fromkeys(["describe", "information_gain"], "columns"),
     **dict.fromkeys(["sample", "report"], "sample"),
 }

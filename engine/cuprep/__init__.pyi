@@ -49,6 +49,7 @@ from cuprep.reduction.reservoir import ReservoirSampler as ReservoirSampler
 from cuprep.reduction.sampling import sample as sample
 from cuprep.reduction.shrinking import shrink as shrink
 from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
+from cuprep.reporting.drift import drift as drift
 from cuprep.reporting.page import report as report
 from cuprep.statistics.association import correlation as correlation
 from cuprep.statistics.association import covariance as covariance

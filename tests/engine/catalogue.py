@@ -123,6 +123,7 @@ CATALOGUE = {
     "ColumnTransformer": Entry(WITH_DASK, host_steps=("joining sparse results",)),
     "make_column_transformer": Entry(),
     "report": Entry(host_steps=("reading and cleaning text", "writing the page")),
+    "drift": Entry(WITH_DASK, host_steps=("reading text and dates", "the tests, from the counts")),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

@@ -150,6 +150,7 @@ LAWS = {
     **dict.fromkeys(["ColumnTransformer", "make_column_transformer"], CODES),
     "AutoPreprocessor": CODES._replace(columns="each column becomes several"),
     "report": OF_TABLE,
+    "drift": OF_COLUMNS,
 }
 
 

@@ -290,6 +290,7 @@ OTHER_CALLS = {
     "f_measure": lambda X, y: cuprep.f_measure(y, y, average=None),
     "class_balance": lambda X, y: listed("share")(cuprep.class_balance(y)),
     "report": lambda X, y: np.array([cuprep.report(X, y).html.count("<article")]),
+    "drift": lambda X, y: listed("missing_current")(cuprep.drift(X, X)),
     "entropy": lambda X, y: np.array([cuprep.entropy(y)]),
     "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
     "integrate": lambda X, y: cuprep.integrate([X, X]).table,

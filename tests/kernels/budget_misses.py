@@ -93,7 +93,11 @@ MISSES = {
         {"scratch": 6.1},
         "X is here a table of counts, of which the test holds float64 copies",
     ),
-    "report": ({"columns": 2661, "classes": 30, "syncs": 449, "bus": 8.64}, "a column at a time"),
+    "report": ({"columns": 2661, "classes": 30, "syncs": 450, "bus": 8.64}, "a column at a time"),
+    "drift": (
+        {"columns": 672, "syncs": 192, "bus": 15.7},
+        "a column at a time, in bins that the host makes from a sample: all of a short table",
+    ),
     "match_schemas": (
         {"bus": 2.0, "scratch": 2.0},
         "by nature: the host works on a sample, which is all of a short table",

@@ -16,9 +16,9 @@ from tests.engine.public_names import OTHER_CALLS, PUBLIC, Name, each_name
 
 each_library = pytest.mark.parametrize("library", LIBRARIES)
 LONG = [1, 2**60 + 1, 2**60 + 2, -(2**60) - 1]  # float64 rounds these, from any one origin
-TEXT_TAKERS = {name: OTHER_CALLS[name] for name in ("report", "match_schemas", "integrate")} | {
-    entry.name: entry.run for entry in PUBLIC if entry.takes_text
-}
+TEXT_TAKERS = {
+    name: OTHER_CALLS[name] for name in ("report", "drift", "match_schemas", "integrate")
+} | {entry.name: entry.run for entry in PUBLIC if entry.takes_text}
 
 
 def takes_columns(entry):

@@ -186,6 +186,7 @@ LISTINGS = {
     "missing_cells": cuprep.missing_cells,
     "near_duplicates": cuprep.near_duplicates,
     "match_schemas": lambda X: cuprep.match_schemas(X, X),
+    "drift": lambda X: cuprep.drift(X, X),
     "conflicts": lambda X: cuprep.integrate([X, X]).conflicts,
     "explain": lambda X: cuprep.AutoPreprocessor().fit(X).explain(),
     "class_balance": lambda X: cuprep.class_balance(X[:, 0] if type(X) is np.ndarray else X["age"]),
