@@ -46,6 +46,20 @@ def test_films(shared_data):
     assert found <= {("title", "title"), ("year", "year"), ("metaScore", "rating")}
 
 
+def test_musicians(shared_data):
+    files = (shared_data / f"schema/musicians/{name}.csv.gz" for name in ("source", "target"))
+    left, right = map(pd.read_csv, files)
+    found = pairs(shuffled(left), shuffled(right)).items()
+    assert len(found) >= 19
+    assert found <= set(zip(left, right, strict=True))
+
+
+def test_names_that_differ_in_a_word_of_form_match_on_shared_values():
+    codes = [f"{k * 7919:x}z" for k in range(300)]
+    assert pairs({"shop_code": codes[:200]}, {"shop_id": codes[100:]}) == {"shop_code": "shop_id"}
+    assert pairs({"shop_code": np.arange(99)}, {"shop_id": np.arange(200)}) == {}
+
+
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_penguins(shared_data, library):
     pytest.importorskip(library)
@@ -95,6 +109,10 @@ def test_halves_of_one_source_match_by_values_in_any_column_order(shared_data, n
         ("num_orders", "n_orders"),
         ("num_client", "client_id"),
         ("dept_name", "department_name"),
+        ("NChildren", "numberOfChildren"),
+        ("1stFlrSF", "First_Flr_SF"),
+        ("YrSold", "Year_Sold"),
+        ("fatherLabel", "fatherName"),
         ("Größe", "GRÖSSE"),
         ("année", "annee"),
         ("НомерКлиента", "номер_клиента"),
@@ -117,6 +135,8 @@ def test_a_name_carries_values_that_drifted(names):
         ("min_temp", "max_temp"),
         ("start_date", "end_date"),
         ("x1", "x2"),
+        ("1st_floor", "second_floor"),
+        ("label", "name"),
         ("billing_city", "shipping_city"),
         ("customer_id", "order_id"),
         ("created_at", "updated_at"),

@@ -18,7 +18,12 @@ _PLACEHOLDER = re.compile(r"(col|column|field|unnamed|untitled|)[\s_:.-]*\d*", r
 _CODE_NAME = re.compile(r"([a-z]|var|variable|attr|attribute|feat|feature)[ _.]?\d*", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(not |non |no |(un|in|non|dis)(?=\w{4}))")
 _SIGNS = str.maketrans({"#": " number ", "%": " pct ", "+": " plus ", "<": " lt ", ">": " gt "})
+_ORDINAL = re.compile(r"(?<!\d)([1-5])(?:st|nd|rd|th|ST|ND|RD|TH)(?![a-z])")
+_ORDINALS = "first second third fourth fifth"
 _FILLERS = {"of", "the", "per", "is"}
+_IRREGULAR_PLURALS = {"children", "people", "men", "women"}
+# Last words that say how a thing is written down, and not which thing it is.
+_FORMS = {"category", "code", "description", "id", "name", "text", "title", "type", "value"}
 # Words in their own right, which seldom stand for a longer one: a `part` is no `partner`.
 _WHOLE_WORDS = {
     word
@@ -48,13 +53,23 @@ _SYNONYMS = {
         "sex gender",
         "latitude lat",
         "longitude lon lng",
+        "year yr",
+        "week wk",
+        "hour hr",
+        "date dt",
+        "height ht",
+        "weight wt",
+        "description desc",
+        "1 one",
+        "2 two",
+        "3 three",
     )
     for word in group.split()
 }
 _OPPOSITES = [
     set(group.split())
     for group in (
-        "first middle last",
+        f"{_ORDINALS} middle last",
         "min max avg median sum std",
         "start end",
         "open close high low",
@@ -89,6 +104,7 @@ def name_evidence(left: Sequence[Hashable], right: Sequence[Hashable]) -> np.nda
     if not any(ours) or not any(theirs):
         return np.zeros((len(ours), len(theirs)))
     points = _word_points(ours, theirs)
+    points[_equal(*(list(map(_subject, side)) for side in (ours, theirs))) & (points < 0)] = PARTLY
     codes = ([bool(_CODE_NAME.fullmatch(str(name))) for name in side] for side in (left, right))
     points[np.logical_or.outer(*codes) & (points == UNRELATED)] = _VAGUE
     points[_negates(ours, theirs) | _negates(theirs, ours).T] = _OPPOSED
@@ -117,6 +133,7 @@ def _pieces(name: Hashable) -> list[str]:
     """Split at separators, digits and changes of case, with case and Latin accents dropped."""
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", str(name)))
     text = re.sub("-$", " minus", text).translate(_SIGNS)
+    text = _ORDINAL.sub(lambda found: f" {_ORDINALS.split()[int(found[1]) - 1]} ", text)
     cases = "".join("A" if c.isupper() else "a" if c.islower() else " " for c in text)
     for cut in reversed(list(re.finditer("(?<=a)A|(?<=A)A(?=aa)", cases))):
         text = f"{text[: cut.start()]} {text[cut.start() :]}"
@@ -138,13 +155,28 @@ def _words(name: Hashable) -> Words:
         is_year = re.fullmatch(r"(19|20)\d\d", str(name)) and isinstance(name, str)
         return (str(name),) if is_year else ()
     pieces = _pieces(name)
-    is_of_many = len(pieces) > 1 and (pieces[1] == "of" or pieces[-1].endswith("s"))
-    if is_of_many and pieces[0] in ("n", "num", "number", "nbr", "no", "nr"):
-        pieces[0] = "count"  # `num_orders` is no `order_number`
+    if len(pieces) > 1:
+        is_plural = pieces[-1].endswith("s") or pieces[-1] in _IRREGULAR_PLURALS
+        if (is_plural or pieces[1] == "of") and pieces[0] in (
+            "n",
+            "num",
+            "number",
+            "nbr",
+            "no",
+            "nr",
+        ):
+            pieces[0] = "count"  # `num_orders` is no `order_number`
+        if pieces[-1] == "label":  # which by itself is a class
+            pieces[-1] = "name"
     words = [_SYNONYMS.get(piece, piece) for piece in pieces if piece not in _FILLERS]
     words = ["date", "birth"] if words == ["dob"] else words or [str(name)]
     numbers = ".".join(word.lstrip("0") or "0" for word in words if word.isdigit())
     return (*(word for word in words if not word.isdigit()), *[numbers] * bool(numbers))
+
+
+def _subject(words: Words) -> str:
+    """What a name such as `father_name` tells of, or "" if it ends in no such word."""
+    return " ".join(words[:-1]) if words and words[-1] in _FORMS else ""
 
 
 def _initials(words: Words) -> str:
@@ -166,7 +198,8 @@ def _kinship(short: str, long: str) -> int:
     """2 for a likely abbreviation (`cust`, `dept`, `mgr`), 1 for a doubtful one, else 0."""
     is_much_shorter = len(short) <= min(len(long) - 3, 4) and short not in _WHOLE_WORDS
     if long.startswith(short):
-        return (len(short) >= 3) * (2 if is_much_shorter or long == f"{short}s" else 1)
+        is_likely = len(short) >= 3 and (is_much_shorter or long == f"{short}s")
+        return 2 if is_likely else int(len(short) >= 2)
     if is_much_shorter and len(short) == 4 and long.startswith(short[:3]) and short[3] == long[-1]:
         return 2
     rest = iter(long)
