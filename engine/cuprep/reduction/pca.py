@@ -1,7 +1,7 @@
 """Principal component analysis."""
 
 from operator import add
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
@@ -64,7 +64,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
     [[-0.6, 0.8]]
     """
 
-    _reads = "passes"
+    _reads, _takes_sparse = "passes", True
     _accumulated: tuple[np.ndarray, np.ndarray | None, bool, str]  # as `Covariance` saves it
     _rounding: tuple[int, np.ndarray]  # how many axes `fit` checked, and its error in each column
     _rules: ClassVar = {
@@ -84,15 +84,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
 
     def __init__(
         self,
-        n_components: float | str | None = None,
+        n_components: float | Literal["mle"] | None = None,
         *,
         copy: bool = True,
         whiten: bool = False,
-        svd_solver: str = "auto",
+        svd_solver: Literal["auto", "full", "covariance_eigh", "arpack", "randomized"] = "auto",
         tol: float = 0.0,
-        iterated_power: int | str = "auto",
+        iterated_power: int | Literal["auto"] = "auto",
         n_oversamples: int = 10,
-        power_iteration_normalizer: str = "auto",
+        power_iteration_normalizer: Literal["auto", "QR", "LU", "none"] = "auto",
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
@@ -118,6 +118,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, Incremental, Transformer):
         self._rounding = len(axes.squares), axes.rounding * moments.squares
 
     def _partial_fit(self, source: Source) -> Fit:
+        if source.table.is_sparse:
+            raise TypeError("X is sparse, and partial_fit needs dense batches: pass X.toarray()")
         sums = yield (accumulator := Covariance(as_root=True))
         has_model = hasattr(self, "components_")
         if not has_model and sums.n_rows < least_rows(self.n_components, self.n_features_in_):
