@@ -5,10 +5,11 @@ from typing import ClassVar
 import numpy as np
 
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.search import NEIGHBORS, Neighbors, count_of
 from cuprep.balancing.smote import towards_neighbors
 from cuprep.balancing.strategy import Strategy
 from cuprep.balancing.surroundings import count_strangers
-from cuprep.base.arguments import Seed, integer
+from cuprep.base.arguments import Seed
 from cuprep.data import Table
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import search_work
@@ -27,14 +28,16 @@ class ADASYN(OverSampler):
         Which classes grow, and to what size: see `SMOTE`.
     random_state : int, RandomState, Generator or None, default=None
         An integer gives the same rows on either back end.
-    n_neighbors : int, default=5
+    n_neighbors : int or estimator, default=5
         How many neighbours of any class weigh a row, and how many in its own class it may be
-        paired with.
+        paired with. For an estimator, see `SMOTE`.
 
     Attributes
     ----------
     sampling_strategy_ : dict
         The number of new rows in each class.
+    nn_ : estimator
+        After `fit_resample`, the search that `n_neighbors` stands for, unfitted.
 
     Examples
     --------
@@ -46,14 +49,15 @@ class ADASYN(OverSampler):
     """
 
     _pairing = "n_neighbors"
-    _rules: ClassVar = OverSampler._rules | {"n_neighbors": integer(1)}
+    _searches: ClassVar = {"nn_": "n_neighbors"}
+    _rules: ClassVar = OverSampler._rules | {"n_neighbors": NEIGHBORS}
 
     def __init__(
         self,
         *,
         sampling_strategy: Strategy = "auto",
         random_state: Seed = None,
-        n_neighbors: int = 5,
+        n_neighbors: Neighbors = 5,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.n_neighbors = n_neighbors
@@ -66,7 +70,7 @@ class ADASYN(OverSampler):
         if not weights.any():
             warn(
                 f"no row of class {growth.label!r} has another class among its "
-                f"{self.n_neighbors} nearest rows, so all its rows weigh the same"
+                f"{count_of(self.n_neighbors)} nearest rows, so all its rows weigh the same"
             )
             weights += 1
         return _in_proportion(weights, growth.n_new, key)

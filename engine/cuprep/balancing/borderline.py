@@ -1,15 +1,16 @@
 """Borderline-SMOTE: Han, Wang and Mao (2005)."""
 
 from collections.abc import Hashable
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.search import NEIGHBORS, Neighbors, count_of, nearest_others
 from cuprep.balancing.smote import steps, towards_neighbors
 from cuprep.balancing.strategy import Strategy
 from cuprep.balancing.surroundings import count_strangers, surroundings
-from cuprep.base.arguments import Seed, integer, one_of
+from cuprep.base.arguments import Seed, one_of
 from cuprep.data import Table
 from cuprep.data.sources import Source
 from cuprep.data.types import Container
@@ -33,9 +34,9 @@ class BorderlineSMOTE(OverSampler):
         Which classes grow, and to what size: see `SMOTE`.
     random_state : int, RandomState, Generator or None, default=None
         An integer gives the same rows on either back end.
-    k_neighbors : int, default=5
-        How many neighbours a seed may be paired with.
-    m_neighbors : int, default=10
+    k_neighbors : int or estimator, default=5
+        How many neighbours a seed may be paired with. For an estimator, see `SMOTE`.
+    m_neighbors : int or estimator, default=10
         How many neighbours decide whether a row is in danger.
     kind : {"borderline-1", "borderline-2"}, default="borderline-1"
         The first pairs a seed with neighbours in its own class. The second pairs it with
@@ -48,6 +49,8 @@ class BorderlineSMOTE(OverSampler):
     in_danger_indices : dict
         After `fit_resample`, the positions in X of the rows in danger, for each class that grew
         and has some.
+    nn_k_, nn_m_ : estimator
+        After `fit_resample`, the searches that the two arguments stand for, unfitted.
 
     Examples
     --------
@@ -60,9 +63,10 @@ class BorderlineSMOTE(OverSampler):
     """
 
     _pairing = "k_neighbors"
+    _searches: ClassVar = {"nn_k_": "k_neighbors", "nn_m_": "m_neighbors"}
     _rules: ClassVar = OverSampler._rules | {
-        "k_neighbors": integer(1),
-        "m_neighbors": integer(1),
+        "k_neighbors": NEIGHBORS,
+        "m_neighbors": NEIGHBORS,
         "kind": one_of("borderline-1", "borderline-2"),
     }
 
@@ -71,9 +75,9 @@ class BorderlineSMOTE(OverSampler):
         *,
         sampling_strategy: Strategy = "auto",
         random_state: Seed = None,
-        k_neighbors: int = 5,
-        m_neighbors: int = 10,
-        kind: str = "borderline-1",
+        k_neighbors: Neighbors = 5,
+        m_neighbors: Neighbors = 10,
+        kind: Literal["borderline-1", "borderline-2"] = "borderline-1",
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.k_neighbors = k_neighbors
@@ -86,18 +90,17 @@ class BorderlineSMOTE(OverSampler):
 
     def _check_class(self, table: Table, label: Hashable, size: int) -> None:
         super()._check_class(table, label, size)
-        if (n_rows := table.n_rows) <= self.m_neighbors:
+        if (n_rows := table.n_rows) <= (m := count_of(self.m_neighbors)):
             raise ValueError(
-                f"X has {n_rows} rows, and m_neighbors={self.m_neighbors} needs "
-                f"{self.m_neighbors + 1}: set m_neighbors to {n_rows - 1} or less"
+                f"X has {n_rows} rows, and m_neighbors={m} needs {m + 1}: "
+                f"set m_neighbors to {n_rows - 1} or less"
             )
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
         return 500 + search_work(n_rows, n_columns) / 2
 
     def _seeds(self, growth: Growth, key: int) -> Array:
-        m = self.m_neighbors
-        strangers = count_strangers(growth, m)
+        m, strangers = count_of(self.m_neighbors), count_strangers(growth, self.m_neighbors)
         in_danger = namespace(strangers).flatnonzero((2 * strangers >= m) & (strangers < m))
         if not len(in_danger):
             warn(f"no row of class {growth.label!r} is in danger, so all its rows are seeds")
@@ -112,7 +115,7 @@ class BorderlineSMOTE(OverSampler):
             xp, seeds = namespace(near.members), to_backend(seeds, backend_of(near.members))
             is_seed = xp.zeros(len(near.members), bool)
             is_seed[seeds] = True
-            neighbors = near.neighbors(near.members[is_seed], self.k_neighbors)
+            neighbors = nearest_others(near.table, self.k_neighbors, near.members[is_seed])
             ends, shares = steps(neighbors, (xp.cumsum(is_seed) - 1)[seeds], key)
             shares = xp.where(near.is_stranger[ends], shares / 2, shares)
             new = interpolate(near.table.cells, near.members[seeds], ends, shares)

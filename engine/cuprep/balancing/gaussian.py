@@ -7,8 +7,9 @@ import numpy as np
 
 from cuprep.algorithms.neighbors import searched
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.search import NEIGHBORS, Neighbors, count_of, nearest_others
 from cuprep.balancing.strategy import Strategy
-from cuprep.base.arguments import Seed, integer, number
+from cuprep.base.arguments import Seed, number
 from cuprep.data import Table
 from cuprep.data.type_ranges import type_ranges
 from cuprep_kernels.interpolate import jitter, spacing
@@ -32,8 +33,9 @@ class GaussianOverSampler(OverSampler):
         Which classes grow, and to what size: see `SMOTE`.
     random_state : int, RandomState, Generator or None, default=None
         An integer gives the same rows on either back end.
-    k_neighbors : int, default=5
-        How many neighbours in its own class measure the spacing around a row.
+    k_neighbors : int or estimator, default=5
+        How many neighbours in its own class measure the spacing around a row. For an estimator,
+        see `SMOTE`.
 
     Attributes
     ----------
@@ -52,7 +54,7 @@ class GaussianOverSampler(OverSampler):
     _pairing = "k_neighbors"
     _rules: ClassVar = OverSampler._rules | {
         "scale": number(lambda scale: 0 <= scale < math.inf, "that is finite and at least 0"),
-        "k_neighbors": integer(1),
+        "k_neighbors": NEIGHBORS,
     }
 
     def __init__(
@@ -61,7 +63,7 @@ class GaussianOverSampler(OverSampler):
         *,
         sampling_strategy: Strategy = "auto",
         random_state: Seed = None,
-        k_neighbors: int = 5,
+        k_neighbors: Neighbors = 5,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.scale = scale
@@ -72,9 +74,9 @@ class GaussianOverSampler(OverSampler):
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members = growth.members()
-        with searched(members, self.k_neighbors, search_work(*members.shape)) as X:
+        with searched(members, count_of(self.k_neighbors), search_work(*members.shape)) as X:
             rows = X.cells
-            widths = spacing(rows, X.nearest(None, self.k_neighbors).rows)
+            widths = spacing(rows, nearest_others(X, self.k_neighbors))
             return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 from typing import ClassVar, NamedTuple
 
+from cuprep.balancing.search import count_of, search_for
 from cuprep.balancing.strategy import STRATEGY, BalancingSampler, Strategy
 from cuprep.base.arguments import SEED, Seed, stream_keys
 from cuprep.data import Table
 from cuprep.data.sources import Source
-from cuprep.data.targets import as_target, classes_of, members_of
+from cuprep.data.targets import members_of
 from cuprep.data.types import Container
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -32,8 +33,9 @@ class OverSampler(BalancingSampler):
     """A subclass gives `_new_rows`. The result has X's rows first, and then each class's new."""
 
     _rules: ClassVar = {"sampling_strategy": STRATEGY, "random_state": SEED}
-    _grows = True
-    _pairing: ClassVar[str | None] = None  # the argument that counts neighbours within a class
+    _sampling_type = "over-sampling"
+    _pairing: ClassVar[str | None] = None  # the argument that gives neighbours within a class
+    _searches: ClassVar[dict[str, str]] = {}  # attributes, and the arguments that they stand for
 
     def __init__(self, sampling_strategy: Strategy, random_state: Seed) -> None:
         self.sampling_strategy = sampling_strategy
@@ -48,13 +50,11 @@ class OverSampler(BalancingSampler):
         raise NotImplementedError
 
     def _check_cells(self, table: Table) -> None:
-        """Refuse a table that this sampler cannot make rows from."""
-        with table.numbers() as numbers:
-            table.summary(numbers)
+        require_numbers(table, self)
 
     def _check_class(self, table: Table, label: Hashable, size: int) -> None:
         """Refuse a class of this size, if this sampler cannot grow it."""
-        if (name := self._pairing) and size <= (k := getattr(self, name)):
+        if (name := self._pairing) and size <= (k := count_of(getattr(self, name))):
             remedy = f"set {name} to {size - 1} or less, or " if size > 1 else ""
             raise ValueError(
                 f"class {label!r} has {size} row(s), and {name}={k} needs {k + 1}: "
@@ -69,11 +69,8 @@ class OverSampler(BalancingSampler):
 
     def _fit_classes(self, source: Source) -> tuple[Table, list[Growth]]:
         """Assign the fitted attributes, and return y and the classes that grow."""
-        table, target = source.table, as_target(source.y, source.table, self)
-        self._check_cells(table)
-        with classes_of(target) as classes:
-            self._fit_strategy(classes.counts, source.y)
-            gains = self.sampling_strategy_
+        with self._fitted_classes(source) as (target, classes):
+            table, gains = source.table, self.sampling_strategy_
             members = members_of(classes, {label for label in gains if gains[label]})
             return target, [Growth(table, label, rows, gains[label]) for label, rows in members]
 
@@ -90,7 +87,26 @@ class OverSampler(BalancingSampler):
             firsts = namespace(growth.rows).repeat(growth.rows[:1], growth.n_new)
             new_labels.append(target.take(firsts))
         self._record_seeds(table, growths, seeds)
+        for attribute, argument in self._searches.items():
+            setattr(self, attribute, search_for(getattr(self, argument)))
         return table.concat(new_rows), target.concat(new_labels)
+
+
+def require_numbers(table: Table, sampler: BalancingSampler) -> None:
+    """Refuse a table with any cell that is not a finite number."""
+    for j in range(table.n_columns) if table.number_type is None else ():
+        if table.kind(j) == "text":
+            raise ValueError(
+                f"{table.label(j)} holds text or categories, and {type(sampler).__name__} needs "
+                'numbers: use SMOTENC(categorical_features="auto"), which takes both'
+            )
+    with table.numbers() as numbers:
+        table.summary(numbers)
+
+
+def renumbered(table: Table) -> Container:
+    """Return the table as a result, with any index counting its rows."""
+    return table.to_native() if table.names is None else table.concat([])
 
 
 def _require_room(table: Table, n_rows: int) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.utils import Tags
 
 from cuprep.balancing.gaussian import around
-from cuprep.balancing.oversampler import Growth, OverSampler
-from cuprep.balancing.strategy import UNDER_STRATEGY, BalancingSampler, Strategy
+from cuprep.balancing.oversampler import Growth, OverSampler, renumbered
+from cuprep.balancing.strategy import UNDER_STRATEGY, BalancingSampler, Strategy, UnderStrategy
 from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, Seed, number, stream_keys
 from cuprep.data import Table
 from cuprep.data.rows import require_room_for
 from cuprep.data.sources import Source
-from cuprep.data.targets import Classes, as_target, by_class, classes_of
+from cuprep.data.targets import Classes, by_class
 from cuprep.data.types import Container
 from cuprep_kernels import random
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -55,7 +55,7 @@ class RandomUnderSampler(BalancingSampler):
     """
 
     _is_host_bound = True
-    _grows = False
+    _sampling_type, _picks_rows = "under-sampling", True
     _reads = "sample"
     _rules: ClassVar = {
         "sampling_strategy": UNDER_STRATEGY,
@@ -66,7 +66,7 @@ class RandomUnderSampler(BalancingSampler):
     def __init__(
         self,
         *,
-        sampling_strategy: Strategy = "auto",
+        sampling_strategy: UnderStrategy = "auto",
         random_state: Seed = None,
         replacement: bool = False,
     ) -> None:
@@ -77,14 +77,8 @@ class RandomUnderSampler(BalancingSampler):
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
         return 12 + 700 / n_columns  # most of it is for each row
 
-    def _fit(self, source: Source) -> None:
-        with classes_of(as_target(source.y, source.table, self)) as classes:
-            self._fit_strategy(classes.counts, source.y)
-
     def _resample(self, source: Source) -> tuple[Container, Container]:
-        target = as_target(source.y, source.table, self)
-        with classes_of(target) as classes:
-            self._fit_strategy(classes.counts, source.y)
+        with self._fitted_classes(source) as (target, classes):
             return self._take(source.table, target, by_class(classes)[self._places(classes)])
 
     def _places(self, classes: Classes) -> Array:
@@ -140,6 +134,7 @@ class RandomOverSampler(OverSampler):
     """
 
     _cell_work, _is_host_bound = (65, 65), True
+    _picks_rows = True
     _rules: ClassVar = OverSampler._rules | {"shrinkage": NONE | _FACTOR | _FACTORS}
 
     def __init__(
@@ -169,7 +164,7 @@ class RandomOverSampler(OverSampler):
         require_room_for("a result", n_rows, table, index_bytes=16)
         keys = stream_keys(self.random_state, len(growths))
         rows = self._record_seeds(table, growths, list(map(self._seeds, growths, keys)))
-        return _renumbered(table.take(rows)), _renumbered(target.take(rows))
+        return renumbered(table.take(rows)), renumbered(target.take(rows))
 
     def _record_seeds(self, table: Table, growths: list[Growth], seeds: list[Array]) -> Array:
         """Assign `sample_indices_`, and return them on the seeds' device."""
@@ -202,8 +197,3 @@ class RandomOverSampler(OverSampler):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.shrinkage is None
         return tags
-
-
-def _renumbered(table: Table) -> Container:
-    """Return the table as a result, in which no two rows share an index label."""
-    return table.to_native() if table.names is None else table.concat([])

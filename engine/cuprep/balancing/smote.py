@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from cuprep.algorithms.neighbors import searched
 from cuprep.balancing.oversampler import Growth, OverSampler
+from cuprep.balancing.search import NEIGHBORS, Neighbors, count_of, is_count, nearest_others
 from cuprep.balancing.strategy import Strategy
-from cuprep.base.arguments import Seed, integer, stream_keys
+from cuprep.base.arguments import Seed, stream_keys
 from cuprep.data import Table
 from cuprep.data.sources import Source
 from cuprep.data.types import Container
@@ -36,13 +37,16 @@ class SMOTE(OverSampler):
         larger. A dict, or a function of y that gives one, has each class's final size.
     random_state : int, RandomState, Generator or None, default=None
         An integer gives the same rows on either back end.
-    k_neighbors : int, default=5
-        How many neighbours in its own class a row may be paired with.
+    k_neighbors : int or estimator, default=5
+        How many neighbours in its own class a row may be paired with. An estimator such as
+        `NearestNeighbors` finds them itself, and counts the row in its `n_neighbors`.
 
     Attributes
     ----------
     sampling_strategy_ : dict
         The number of new rows in each class.
+    nn_k_ : estimator
+        After `fit_resample` in memory, the search that `k_neighbors` stands for, unfitted.
 
     Examples
     --------
@@ -53,18 +57,23 @@ class SMOTE(OverSampler):
     """
 
     _pairing = "k_neighbors"
+    _searches: ClassVar = {"nn_k_": "k_neighbors"}
     _is_distributed = True
-    _rules: ClassVar = OverSampler._rules | {"k_neighbors": integer(1)}
+    _rules: ClassVar = OverSampler._rules | {"k_neighbors": NEIGHBORS}
 
     def __init__(
         self,
         *,
         sampling_strategy: Strategy = "auto",
         random_state: Seed = None,
-        k_neighbors: int = 5,
+        k_neighbors: Neighbors = 5,
     ) -> None:
         super().__init__(sampling_strategy, random_state)
         self.k_neighbors = k_neighbors
+
+    @property
+    def _needs_rows(self) -> bool:
+        return not is_count(self.k_neighbors)
 
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
         """One row in five is taken to be of a class that grows."""
@@ -90,11 +99,11 @@ def resample_smote(source: Source, smote: SMOTE) -> tuple[Container, Container]:
     return OverSampler._resample(smote, source)
 
 
-def towards_neighbors(members: Table, seeds: Array, k: int, key: int) -> Table:
-    """Return a row between each seed and one of the `k` members nearest to it."""
-    with searched(members, k, search_work(*members.shape)) as X:
+def towards_neighbors(members: Table, seeds: Array, neighbors: Neighbors, key: int) -> Table:
+    """Return a row between each seed and one of its neighbours among the members."""
+    with searched(members, count_of(neighbors), search_work(*members.shape)) as X:
         seeds = to_backend(seeds, X.backend)
-        ends, shares = steps(X.nearest(None, k).rows, seeds, key)
+        ends, shares = steps(nearest_others(X, neighbors), seeds, key)
         return members.typed(interpolate(X.cells, seeds, ends, shares), X.origin)
 
 

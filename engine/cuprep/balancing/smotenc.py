@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.utils import Tags
 
 from cuprep.balancing.oversampler import Growth
+from cuprep.balancing.search import Neighbors, count_of
 from cuprep.balancing.smote import SMOTE, steps
 from cuprep.balancing.strategy import Strategy
 from cuprep.base.arguments import Rule, Seed, one_of, stream_keys
@@ -51,8 +52,9 @@ class SMOTENC(SMOTE):
         Which classes grow, and to what size. See `SMOTE`.
     random_state : int, RandomState, Generator or None, default=None
         An integer gives the same rows on either back end.
-    k_neighbors : int, default=5
-        How many neighbours in its own class a seed has.
+    k_neighbors : int or estimator, default=5
+        How many neighbours in its own class a seed has. An estimator (see `SMOTE`) is given a
+        sparse matrix of the numbers, and then of the categories' scaled indicators.
 
     Attributes
     ----------
@@ -63,6 +65,8 @@ class SMOTENC(SMOTE):
     median_std_ : dict
         For each class that grows, the median of its continuous columns' standard deviations.
         Two categories that differ are that far apart.
+    nn_k_ : estimator
+        After `fit_resample`, the search that `k_neighbors` stands for, unfitted.
     n_features_ : int
         The same as `n_features_in_`.
 
@@ -83,12 +87,12 @@ class SMOTENC(SMOTE):
 
     def __init__(
         self,
-        categorical_features: str | Iterable,
+        categorical_features: Literal["auto"] | Iterable,
         *,
         categorical_encoder: None = None,
         sampling_strategy: Strategy = "auto",
         random_state: Seed = None,
-        k_neighbors: int = 5,
+        k_neighbors: Neighbors = 5,
     ) -> None:
         super().__init__(
             sampling_strategy=sampling_strategy, random_state=random_state, k_neighbors=k_neighbors
@@ -130,7 +134,9 @@ class SMOTENC(SMOTE):
             codes = categories.codes
         with members.numbers(work=search_work(*members.shape), columns=continuous) as X:
             rows, seeds, codes = dense(X), *(to_backend(a, X.backend) for a in (seeds, codes))
-            neighbors = nearest_mixed(rows, codes, _weight(_stds(X)), self.k_neighbors).rows
+            neighbors = nearest_mixed(
+                rows, codes, _weight(_stds(X)), count_of(self.k_neighbors)
+            ).rows
             numbers = interpolate(rows, seeds, *steps(neighbors, seeds, step_key))
             winners = vote(codes, neighbors, seeds, vote_key)
             donors = {j: winners[i] for i, j in enumerate(sorted(categorical))}

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from cuprep.algorithms.neighbors import Searched, searched
 from cuprep.balancing.oversampler import Growth
-from cuprep_kernels.neighbors import search_work, without_selves
+from cuprep.balancing.search import Neighbors, count_of, nearest_others
+from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.transfer import to_backend
 
@@ -16,14 +17,10 @@ class Surroundings(NamedTuple):
     members: Array
     is_stranger: Array  # for each row, whether it is of another class
 
-    def neighbors(self, rows: Array, k: int) -> Array:
-        """Return the `k` other rows nearest to each of these. Ties go to the earlier row."""
-        return without_selves(self.table.nearest(self.table.cells[rows], k + 1), rows).rows
-
 
 @contextmanager
-def surroundings(growth: Growth, k: int) -> Iterator[Surroundings]:
-    table = growth.table
+def surroundings(growth: Growth, neighbors: Neighbors) -> Iterator[Surroundings]:
+    table, k = growth.table, count_of(neighbors)
     with searched(table, k, search_work(*table.shape) * len(growth.rows) / table.n_rows) as X:
         members = to_backend(growth.rows, X.backend)
         is_stranger = namespace(members).ones(table.n_rows, bool)
@@ -31,8 +28,8 @@ def surroundings(growth: Growth, k: int) -> Iterator[Surroundings]:
         yield Surroundings(X, members, is_stranger)
 
 
-def count_strangers(growth: Growth, k: int) -> Array:
-    """Return, for each member, how many of its `k` nearest rows are of other classes."""
-    with surroundings(growth, k) as near:
-        counts = near.is_stranger[near.neighbors(near.members, k)].sum(axis=1)
+def count_strangers(growth: Growth, neighbors: Neighbors) -> Array:
+    """Return, for each member, how many of its nearest rows are of other classes."""
+    with surroundings(growth, neighbors) as near:
+        counts = near.is_stranger[nearest_others(near.table, neighbors, near.members)].sum(axis=1)
         return to_backend(counts, backend_of(growth.rows))

@@ -1,20 +1,17 @@
 """Outliers by local density."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import singledispatch
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.algorithms.neighbors import Searched, searched
-from cuprep.base.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
-from cuprep.base.estimator import Estimator, row_wise
-from cuprep.base.migrations import State
+from cuprep.algorithms.distances import ALIASES, POWERS
+from cuprep.algorithms.neighbors import searched
+from cuprep.base.arguments import BOOLEAN, Rule, integer, number, one_of
+from cuprep.base.estimator import row_wise
 from cuprep.cleaning.density import (
     Locations,
     as_scores,
@@ -23,22 +20,15 @@ from cuprep.cleaning.density import (
     streamed_factors,
     streamed_new_factors,
 )
+from cuprep.cleaning.fitted_rows import Algorithm, FittedRows
 from cuprep.data import Table
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep_kernels.neighbors import METRICS, build_tree, embed, search_work
 from cuprep_kernels.neighbors.tree import Tree
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
-from cuprep_kernels.runtime.resident import resident
-from cuprep_kernels.runtime.transfer import host_copy, to_host
-
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
-_POWERS = {1: "manhattan", 2: "euclidean"}
-_NEEDS_ROWS = (
-    "kneighbors needs the fitted rows and X in memory, and one of them is a Dask collection: "
-    "pass X.compute(), or a sample of it"
-)
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.transfer import to_host
 
 
 def _only_with(novelty: bool) -> Callable:
@@ -51,7 +41,7 @@ def _only_with(novelty: bool) -> Callable:
     return available_if(check)
 
 
-class LocalOutlierFactor(OutlierMixin, Estimator):
+class LocalOutlierFactor(OutlierMixin, FittedRows):
     """Score each row by how much sparser its surroundings are than its neighbours'.
 
     Neighbours are exact. Every row that ties with the k-th is a neighbour, so scores ignore row
@@ -94,25 +84,19 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
     """
 
     _is_distributed = True
-    _rules: ClassVar = {
+    _rules: ClassVar = FittedRows._rules | {
         "n_neighbors": integer(1),
-        "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
-        "leaf_size": integer(1),
-        "metric": one_of("minkowski", *METRICS, *_ALIASES),
-        "p": NONE | number(lambda p: p > 0, "above 0"),
+        "metric": one_of("minkowski", *METRICS, *ALIASES),
         "metric_params": Rule(lambda v: v is None or v == {}, "None"),
         "contamination": one_of("auto") | number(lambda s: 0 < s <= 0.5, "above 0, up to 0.5"),
         "novelty": BOOLEAN,
-        "n_jobs": NONE | instance(Integral),
     }
-
-    _origin: np.ndarray  # which `_rows` are relative to
 
     def __init__(
         self,
         n_neighbors: int = 20,
         *,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         metric: str = "minkowski",
         p: float = 2,
@@ -165,52 +149,15 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
         with self._reading(X) as source:
             return source.table.array(_labels(self._score(source.table), self.offset_))
 
-    def kneighbors(
-        self,
-        X: TableLike | None = None,
-        n_neighbors: int | None = None,
-        return_distance: bool = True,
-    ) -> tuple[Array, Array] | Array:
-        """Return the distances to, and positions of, the fitted rows nearest to each row of X.
-
-        With no X, those of the other rows nearest to each fitted row. Ties go to the earlier row.
-        """
-        with self._table_of_queries(X) as table:
-            distances, rows = map(table.array, self._nearest(table, X is None, n_neighbors))
-        return (distances, rows) if return_distance else rows
-
-    def kneighbors_graph(
-        self, X: TableLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> scipy.sparse.csr_matrix:
-        """Return `kneighbors` as a sparse matrix of ones, or of distances if `mode="distance"`."""
-        one_of("connectivity", "distance").check("mode", mode)
-        with self._table_of_queries(X) as table:
-            distances, rows = map(to_host, self._nearest(table, X is None, n_neighbors))
-        entries = distances.ravel() if mode == "distance" else np.ones(rows.size)
-        starts = np.arange(0, rows.size + 1, rows.shape[1])
-        shape = len(rows), self.n_samples_fit_
-        return scipy.sparse.csr_matrix((entries, rows.ravel(), starts), shape=shape)
-
-    def __getstate__(self) -> State:
-        state = super().__getstate__()
-        return {**state, "_trees": {}} if "_trees" in state else state
-
-    @contextmanager
-    def _table_of_queries(self, X: TableLike | None) -> Iterator[Table]:
-        self._require_fitted()
-        if self._rows is None:
-            raise TypeError(_NEEDS_ROWS)
-        with self._open(self._rows if X is None else X) as source:
-            if source.is_streamed:
-                raise TypeError(_NEEDS_ROWS)
-            self._check_columns(source.table, expects_names=X is not None)
-            yield source.table
+    @property
+    def _usual_k(self) -> int:
+        return self.n_neighbors_
 
     def _metric_name(self) -> str:
         if self.metric != "minkowski":
-            return _ALIASES.get(self.metric, self.metric)
-        number(_POWERS.__contains__, "that is 1 or 2").check("p", self.p)
-        return _POWERS[int(self.p)]
+            return ALIASES.get(self.metric, self.metric)
+        number(POWERS.__contains__, "that is 1 or 2").check("p", self.p)
+        return POWERS[int(self.p)]
 
     @property
     def _needs_rows(self) -> bool:
@@ -225,15 +172,14 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
     def _fit_scores(self, source: Source) -> Array:
         """Fit, and return the rows' scores on the back end that found them."""
         self._metric = self._metric_name()
-        self._rows: Array = None
+        self._rows, self._trees = None, {}
         self._locations: list[np.ndarray] | None = None
-        self._trees: dict[np.dtype, Tree] = {}
         scores = score_rows(source, self)
         self.negative_outlier_factor_ = kept = to_host(scores)
         share = self.contamination
         self.offset_ = -1.5 if isinstance(share, str) else float(np.percentile(kept, 100 * share))
         self.effective_metric_ = self._metric if self.metric == "minkowski" else self.metric
-        self.effective_metric_params_: dict[str, object] = {}
+        self.effective_metric_params_ = {}
         return scores
 
     def _fit_n_neighbors(self, table: Table) -> int:
@@ -248,69 +194,28 @@ class LocalOutlierFactor(OutlierMixin, Estimator):
             )
         return self.n_neighbors_
 
-    @contextmanager
-    def _queries(self, table: Table, k: int) -> Iterator[Searched]:
-        """Yield new rows in the precision of the search, relative to the fitted rows' origin."""
-        work = search_work(self.n_samples_fit_, table.n_columns)
-        with searched(table, k, work, self._origin, self.n_samples_fit_) as X:
-            rows = X.cells.astype(np.result_type(X.cells.dtype, self._rows.dtype), copy=False)
-            if (shift := X.origin - self._origin).any():
-                rows = rows + namespace(rows).asarray(shift)
-            yield X._replace(cells=rows)
-
-    def _embedded(self, rows: Array) -> Array:
-        return embed(rows, self._origin, METRICS[self._metric], are_queries=True)
-
-    def _fitted_like(self, queries: Array, which: np.ndarray | slice = slice(None)) -> Array:
-        rows = namespace(queries).asarray(self._rows[which])
-        return self._embedded(rows).astype(queries.dtype, copy=False)
-
     def _tree_for(self, queries: Array, locations: list[np.ndarray]) -> tuple[Tree, Locations]:
         """Return the locations and their tree where the queries lie, and keep both there."""
         xp, (firsts, *parts) = namespace(queries), locations
 
         def build() -> tuple[Tree, Locations]:
-            return build_tree(self._fitted_like(queries, firsts)), Locations(
-                *map(xp.asarray, parts)
-            )
+            tree = build_tree(self._fitted_like(queries, firsts))
+            return tree, Locations(*map(xp.asarray, parts))
 
-        if backend_of(queries) == "cuda":
-            return resident(self._rows, queries.dtype, build)
-        if queries.dtype not in self._trees:
-            self._trees[queries.dtype] = build()[0]
-        return self._trees[queries.dtype], Locations(*parts)
+        return self._built("locations", queries, build)
 
     def _score(self, table: Table) -> Array:
         if self._locations is None:
             raise ValueError("this model was fitted with novelty=False: fit it again")
         k, metric = self.n_neighbors_, METRICS[self._metric]
         with self._queries(table, k) as (rows, _, is_streamed):
-            queries, (firsts, *parts) = self._embedded(rows), self._locations
+            queries, (firsts, *parts) = self._search_metric().embedded(rows), self._locations
             if is_streamed:
                 points = self._fitted_like(queries, firsts)
                 factors = streamed_new_factors(points, Locations(*parts), queries, k, metric)
             else:
                 factors = new_factors(*self._tree_for(queries, self._locations), queries, k, metric)
             return as_scores(factors, rows.dtype)
-
-    def _nearest(self, table: Table, are_own: bool, k: int | None) -> tuple[Array, Array]:
-        k = self.n_neighbors_ if k is None else k
-        integer(1).check("n_neighbors", k)
-        if k > self.n_samples_fit_ - are_own:
-            raise ValueError(
-                f"n_neighbors is {k}, and each row has only {self.n_samples_fit_ - are_own} "
-                "fitted rows to choose from"
-            )
-        metric = METRICS[self._metric]
-        if are_own:
-            with searched(table, k, search_work(*table.shape)) as X:
-                distances, rows = X._replace(cells=self._embedded(X.cells)).nearest(None, k, metric)
-        else:
-            with self._queries(table, k) as X:
-                queries = self._embedded(X.cells)
-                fitted = X._replace(cells=self._fitted_like(queries))
-                distances, rows = fitted.nearest(queries, k, metric)
-        return distances.copy(), rows.astype(np.int64)
 
 
 @singledispatch
@@ -324,7 +229,7 @@ def score_rows(source: Source, model: LocalOutlierFactor) -> Array:
             factors, firsts, known = streamed_factors(points, k, metric)
         else:
             factors, firsts, known = factors_of(points, k, metric, dtype)
-        model._rows, model._origin = host_copy(X.cells), X.origin
+        model._keep(X.cells, X.origin)
         if model.novelty:
             model._locations = [to_host(part) for part in (firsts, *known)]
         return as_scores(factors, dtype)

@@ -3,7 +3,6 @@
 Memory is O(n k), however many rows tie. All arrays are finite and C-ordered.
 """
 
-from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from cuprep_kernels.neighbors.exact import (
     TIE,
     Lists,
     Queries,
-    RadiusSums,
+    new_tally,
 )
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -32,6 +31,22 @@ SPARE = 3  # places past the k-th, so that a few ties need no second search
 _MOST_ROOM = 12  # times that, where ties are the rule
 _LEAST_SIZE = 1e-135
 _LEAST_DISTANCE = 1e-150  # where all rows are equal, densities are equal and finite
+
+
+class RowIndex(NamedTuple):
+    """A tree of rows, less the copies of a row that come too late to be in any list."""
+
+    tree: Tree
+    kept: Array | None  # the rows in the tree, or None for all
+    stand_ins: Array | None  # for every row, the place among those of an equal one
+
+    @property
+    def backend(self) -> str:
+        return self.tree.backend
+
+    @property
+    def size(self) -> int:
+        return self.tree.size
 
 
 class Neighborhoods(NamedTuple):
@@ -117,31 +132,39 @@ def _seconds_for(n_points: int, queries: Array | None) -> float:
     return seconds_to_search(n_points, n_points if queries is None else len(queries), 0, 0)
 
 
+@costly_op(lambda X, longest, n_queries=None: seconds_to_search(len(X), n_queries or len(X), 0, 0))
+def build_index(
+    kernels: ModuleType, X: Array, longest: int, n_queries: int | None = None
+) -> RowIndex:
+    """Return an index for lists of up to `longest` rows, in which a row counts itself."""
+    kept, stand_ins = without_surplus_copies(X, longest)
+    return RowIndex(build_tree(X if kept is None else X[kept], n_queries), kept, stand_ins)
+
+
+@costly_op(lambda index, queries, *_: _seconds_for(len(index.tree.ids), queries))
+def nearest_in(
+    kernels: ModuleType, index: RowIndex, queries: Array | None, k: int, metric: int
+) -> Lists:
+    """Return the `k` rows nearest to each query, or with no queries, to each other row."""
+    (tree, kept, stand_ins), length = index, k + (queries is None)
+    lists = _search(kernels, tree, _as_queries(kernels, tree, queries), length, length, metric)
+    if queries is None:
+        return others_in(lists, kept, stand_ins)
+    return lists if kept is None else Lists(lists.distances, kept[lists.rows])
+
+
 @costly_op(lambda X, queries, k, metric: _seconds_for(len(X), queries))
 def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric: int) -> Lists:
-    """Return the `k` rows of X nearest to each query, or with no queries, to each other row."""
-
-    def search(points: Array, length: int) -> Lists:
-        tree = build_tree(points, len(points if queries is None else queries))
-        return _search(kernels, tree, _as_queries(kernels, tree, queries), length, length, metric)
-
-    if queries is None:
-        return nearest_others(X, k, search)
-    kept, _ = without_surplus_copies(X, k)
-    distances, rows = search(X if kept is None else X[kept], k)
-    return Lists(distances, rows if kept is None else kept[rows])
+    """Return `nearest_in` for rows that are searched only once."""
+    index = build_index(X, k + (queries is None), len(X if queries is None else queries))
+    return nearest_in(index, queries, k, metric)
 
 
-def nearest_others(X: Array, k: int, search: Callable[[Array, int], Lists]) -> Lists:
-    """Return each row's `k` nearest other rows.
-
-    `search(points, length)` must list the neighbours of points among themselves.
-    """
-    kept, stand_ins = without_surplus_copies(X, k + 1)
-    distances, rows = search(X if kept is None else X[kept], k + 1)
+def others_in(lists: Lists, kept: Array | None, stand_ins: Array | None) -> Lists:
+    """Return each row's nearest others, from the lists of the `kept` rows among themselves."""
     if kept is not None:
-        distances, rows = distances[stand_ins], kept[rows][stand_ins]
-    return without_selves(Lists(distances, rows), namespace(X).arange(len(X)))
+        lists = Lists(lists.distances[stand_ins], kept[lists.rows][stand_ins])
+    return without_selves(lists, namespace(lists.rows).arange(len(lists.rows)))
 
 
 def without_selves(lists: Lists, own: Array) -> Lists:
@@ -204,7 +227,7 @@ def listed_sums(
     kernels: ModuleType, radii: Array, lists: Lists, weights: Array, floors: Array
 ) -> Array:
     """Return the sums of `sums_within`, over the listed rows alone."""
-    tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    tally = new_tally(radii, weights, floors)
     kernels.add_lists(tally, lists)
     return tally.sums
 
@@ -221,7 +244,7 @@ def sums_around(
 ) -> Array:
     """Return the sums of `sums_within`, over the rows of X within the given radii."""
     tree = build_tree(X, len(queries))
-    tally = RadiusSums(radii, weights, floors, namespace(radii).zeros((2, len(radii))))
+    tally = new_tally(radii, weights, floors)
     kernels.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
     return tally.sums
 
@@ -231,10 +254,26 @@ def sums_within(
     kernels: ModuleType, tree: Tree, near: Neighborhoods, weights: Array, floors: Array
 ) -> Array:
     """Sum `weights`, and `weights * max(distance, floors)`, over each neighbourhood."""
-    tally = RadiusSums(
-        near.radii, weights, floors, listed_sums(near.radii, near.lists, weights, floors)
-    )
+    tally = new_tally(near.radii, weights, floors)
+    kernels.add_lists(tally, near.lists)
     if near.overflow is not None:
         tally.sums[:, near.overflow.ids] = 0.0
         kernels.fill_tally(tree, near.overflow, tally, near.metric)
     return tally.sums
+
+
+@costly_op(lambda tree, queries, *_: _seconds_for(len(tree.ids), queries))
+def rows_within(
+    kernels: ModuleType, tree: Tree, queries: Array, radii: Array, starts: Array, metric: int
+) -> tuple[Array, Lists]:
+    """Count the rows within each query's radius, and list them in no order as far as there is room.
+
+    The lists are flat, and query `i` has the places from `starts[i]` to `starts[i + 1]`.
+    """
+    xp, n_places = namespace(radii), int(starts[-1])
+    require_room(f"a list of {n_places:,} neighbours", 12 * n_places, tree.backend, copies=2)
+    found, ones = Lists(xp.empty(n_places), xp.empty(n_places, np.int32)), xp.ones(len(tree.ids))
+    tally = new_tally(radii, ones, ones)._replace(starts=starts, **found._asdict())
+    faster = sooner(kernels, _seconds_for(len(ones), radii))
+    faster.fill_tally(tree, _as_queries(kernels, tree, queries), tally, metric)
+    return tally.sums[0].astype(np.int64), found

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.neighbors.tree import padded
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.compiler import shared
 
-EUCLIDEAN, MANHATTAN, COSINE = range(3)  # for COSINE, rows have length 1
+EUCLIDEAN, MANHATTAN, COSINE = range(3)  # COSINE is half the sum of squares, for rows of length 1
 TIE = 1 + 1e-12  # distances within this factor count as equal
 NO_ROW = 2**31 - 1
 
@@ -48,6 +48,9 @@ class RadiusSums(NamedTuple):
     weights: Array
     floors: Array
     sums: Array
+    starts: Array  # of each query's room in the next two, and its end; empty to list no rows
+    distances: Array
+    rows: Array
 
 
 def no_lists(xp: ModuleType) -> Lists:
@@ -55,8 +58,15 @@ def no_lists(xp: ModuleType) -> Lists:
     return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
 
 
+def new_tally(radii: Array, weights: Array, floors: Array) -> RadiusSums:
+    """Return sums of zero, with no room to list rows."""
+    xp = namespace(radii)
+    no_room = xp.empty(0, np.int64), xp.empty(0), xp.empty(0, np.int32)
+    return RadiusSums(radii, weights, floors, xp.zeros((2, len(radii))), *no_room)
+
+
 def no_tally(xp: ModuleType) -> RadiusSums:
-    return RadiusSums(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
+    return new_tally(*[xp.empty(0)] * 3)
 
 
 def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
@@ -106,7 +116,12 @@ def insert(distances: Array, rows: Array, distance: float, row: int) -> None:
 
 @shared
 def add_row(tally: RadiusSums, query: int, distance: float, row: int) -> None:
+    """Add a row that is within the radius. Where rows are listed, each must weigh 1."""
     if distance <= tally.radii[query] * TIE:
+        if len(tally.starts):
+            place = tally.starts[query] + np.int64(tally.sums[0, query])
+            if place < tally.starts[query + 1]:
+                tally.distances[place], tally.rows[place] = distance, row
         tally.sums[0, query] += tally.weights[row]
         tally.sums[1, query] += tally.weights[row] * max(distance, tally.floors[row])
 

@@ -95,6 +95,17 @@ def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> 
         i, rows, distances = measured(lower <= limits[:, None], measure, tree.rows.shape[1])
         for sums, terms in zip(tally.sums, _terms(tally, radii[i], distances, rows), strict=True):
             sums[ids] += xp.bincount(i, terms, len(ids)) if len(i) else 0.0
+        if len(tally.starts):
+            is_within = distances <= radii[i] * TIE
+            _list(tally, ids, i[is_within], distances[is_within], rows[is_within])
+
+
+def _list(tally: RadiusSums, ids: Array, queries: Array, distances: Array, rows: Array) -> None:
+    """Write pairs, which come query by query, as far as each query has room."""
+    xp, owners = namespace(ids), ids[queries]
+    places = tally.starts[owners] + xp.arange(len(rows)) - xp.searchsorted(queries, queries)
+    fits = xp.flatnonzero(places < tally.starts[owners + 1])
+    tally.distances[places[fits]], tally.rows[places[fits]] = distances[fits], rows[fits]
 
 
 def add_lists(tally: RadiusSums, lists: Lists) -> None:

@@ -1,5 +1,8 @@
 """Our samplers and `g_mean` in imbalanced-learn's place: in its pipelines, and on real data."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +18,9 @@ import cuprep
 over_sampling = pytest.importorskip("imblearn.over_sampling")
 under_sampling = pytest.importorskip("imblearn.under_sampling")
 metrics = pytest.importorskip("imblearn.metrics")
+combine = pytest.importorskip("imblearn.combine")
+ensemble = pytest.importorskip("imblearn.ensemble")
+checks = pytest.importorskip("imblearn.utils.estimator_checks")
 pipeline = pytest.importorskip("imblearn.pipeline")
 
 OVER, UNDER = "RandomOverSampler", "RandomUnderSampler"
@@ -57,6 +63,73 @@ def test_in_a_pipeline_only_training_rows_are_removed():
     )
     assert len(model.fit(X, y).predict(X)) == 80
     assert model[1].n_samples_seen_ == 78
+
+
+EVERY = [
+    *dict(NAMESAKES),
+    "GaussianOverSampler",
+    "TomekLinks",
+    "EditedNearestNeighbours",
+    "SMOTEENN",
+    "SMOTETomek",
+]
+
+
+@pytest.mark.parametrize("name", [*EVERY, "OutlierRemover"])
+def test_in_balanced_bagging(name):
+    X, y = imbalanced(0.8, 0.2)
+    sampler = getattr(cuprep, name)()
+    model = ensemble.BalancedBaggingClassifier(n_estimators=2, sampler=sampler, random_state=0)
+    assert model.fit(X, y).score(X, y) > 0.8
+    assert type(model.estimators_[0]["sampler"]) is type(sampler)
+
+
+def test_balanced_bagging_sets_the_strategy():
+    options = {"sampler": cuprep.RandomUnderSampler(), "sampling_strategy": {0: 9, 1: 7}}
+    model = ensemble.BalancedBaggingClassifier(n_estimators=1, **options).fit(*imbalanced(0.8, 0.2))
+    assert model.estimators_[0]["sampler"].sampling_strategy_ == {0: 9, 1: 7}
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("SMOTEENN", {"enn": cuprep.EditedNearestNeighbours()}),
+        ("SMOTETomek", {"tomek": cuprep.TomekLinks()}),
+    ],
+)
+def test_as_the_steps_of_a_combination(name, steps):
+    data, steps = imbalanced(0.8, 0.2), steps | {"smote": cuprep.SMOTE(random_state=0)}
+    found, expected = (getattr(x, name)(**steps).fit_resample(*data) for x in (combine, cuprep))
+    np.testing.assert_equal(found, expected)
+
+
+def test_a_sampler_may_be_made_before_imbalanced_learn_is_imported():
+    program = """
+import sys, cuprep
+data = [[n] for n in range(20)], [0] * 7 + [1] * 13
+smote = cuprep.SMOTE()
+smote.fit_resample(*data)
+assert "imblearn" not in sys.modules
+from imblearn.combine import SMOTEENN
+SMOTEENN(smote=smote).fit_resample(*data)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_its_samplers_take_our_search():
+    data, search = imbalanced(0.8, 0.2), cuprep.NearestNeighbors(n_neighbors=6)
+    found, expected = (over_sampling.SMOTE(k_neighbors=k, random_state=0) for k in (search, 5))
+    np.testing.assert_equal(found.fit_resample(*data), expected.fit_resample(*data))
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_its_checks_of_a_sampler(name):
+    sampler = getattr(cuprep, name)()
+    sampler.set_params(**dict.fromkeys({"random_state"} & sampler.get_params().keys(), 0))
+    known = {"check_samplers_list": "lists come back as arrays"}
+    for each, check in checks.estimator_checks_generator(sampler):
+        if check.func.__name__ not in known:
+            check(each)
 
 
 def test_the_same_g_mean(rng):

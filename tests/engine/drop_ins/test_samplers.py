@@ -16,6 +16,7 @@ from tests.engine.drop_ins.labels import LABELS
 
 over_sampling = pytest.importorskip("imblearn.over_sampling")
 under_sampling = pytest.importorskip("imblearn.under_sampling")
+combine = pytest.importorskip("imblearn.combine")
 
 RNG = np.random.default_rng(0)
 Y = RNG.permutation(np.repeat([0, 1, 2], [12, 30, 18]))
@@ -36,6 +37,7 @@ OTHER_TABLES = {
 WORDS = ["auto", "minority", "majority", "not minority", "not majority", "all"]
 SIZES = [0.1, 0.5, 1.0, 1.5, {0: 40}, {1: 7, 0: 0}, {7: 1}, lambda y: {0: len(y) // 5}]
 SHARED = {"sampling_strategy": WORDS + SIZES, "random_state": [1, np.random.RandomState(0), "a"]}
+CLEANING = {"sampling_strategy": [*WORDS, [0, 2], [7], *SIZES[-4:]], "n_jobs": [1, "a"]}
 SEARCH = NearestNeighbors(n_neighbors=4)
 
 
@@ -60,32 +62,42 @@ def resampled(fitted, data):
     }
 
 
+def cleaned(fitted, data):
+    """Nothing is drawn, so all of it."""
+    sampler = deepcopy(fitted)
+    X, y = sampler.fit_resample(data.X, data.y)
+    return {"fit": sampler, "rows": X, "labels": y}
+
+
+def combined(fitted, data):
+    """Both are given the same first step, so that the same rows are drawn."""
+    steps = deepcopy(fitted)
+    steps.fit_resample(data.X, data.y)
+    sampler = deepcopy(fitted).set_params(smote=cuprep.SMOTE(random_state=0))
+    second = steps.enn_ if hasattr(steps, "enn_") else steps.tomek_
+    return {
+        "fit": steps,
+        "steps": [steps.smote_.k_neighbors, repr(second)],
+        "result": sampler.fit_resample(data.X, data.y),
+    }
+
+
 def sampler(name, values, crossed=(), known=(), **required):
-    module = over_sampling if hasattr(over_sampling, name) else under_sampling
+    module = next(each for each in (over_sampling, under_sampling, combine) if hasattr(each, name))
     kinds = [getattr(each, name) for each in (cuprep, module)]
     if required:
         kinds = [partial(kind, **required) for kind in kinds]
     shared = [
-        Known(r"(fit_resample\.)?sampling_strategy_: type", "a plain dict, in the same order")
+        Known(r"(fit_resample\.)?(\w+_\.)?sampling_strategy_: type", "a plain dict, in that order")
     ]
-    return DropIn(
-        *kinds,
-        SHARED | values,
-        list(crossed),
-        {"random_state": 0},
-        [*shared, *known],
-        {"fit_resample": resampled},
-    )
-
-
-def own_search(*names):
-    def is_given(case):
-        return any(isinstance(case.arguments[name], NearestNeighbors) for name in names)
-
-    return [
-        Known(r"fit_resample\.nn_([km]_)?: presence", "the search is our own"),
-        Known("fit: refusal", "the search is our own", is_given),
-    ]
+    if {"k_neighbors", "n_neighbors", "smote"} & values.keys():
+        shared.append(Known(r"fit_resample\.(\w+_\.)?nn_([km]_)?\.\w+: presence", "it is unfitted"))
+    if name in ("TomekLinks", "EditedNearestNeighbours"):
+        values, base, calls = CLEANING | values, {}, {"fit_resample": cleaned}
+    else:
+        values, base = SHARED | values, {"random_state": 0}
+        calls = {"fit_resample": combined if module is combine else resampled}
+    return DropIn(*kinds, values, list(crossed), base, [*shared, *known], calls)
 
 
 def refused_early(name, *values):
@@ -95,10 +107,17 @@ def refused_early(name, *values):
 
 
 DRAWS = Known(r"fit_resample\.sample_indices_: value", "draws differ")
-SAMPLERS = {
-    "SMOTE": sampler(
-        "SMOTE", {"k_neighbors": [1, 11, 12, 0, SEARCH]}, known=own_search("k_neighbors")
+OF_STEPS = [
+    Known(r"fit_resample\.\w+_\.sample_indices_: (shape|value)", "draws differ"),
+    Known(
+        r"fit_resample\.sampling_strategy_: value",
+        "theirs is the argument",
+        lambda c: isinstance(c.arguments["sampling_strategy"], dict),
     ),
+]
+COMBINED = {"smote": [over_sampling.SMOTE(k_neighbors=2, random_state=0), "a"], "n_jobs": [1]}
+SAMPLERS = {
+    "SMOTE": sampler("SMOTE", {"k_neighbors": [1, 11, 12, 0, SEARCH]}),
     "SMOTENC": sampler(
         "SMOTENC",
         {
@@ -107,7 +126,6 @@ SAMPLERS = {
             "k_neighbors": [1, 12, SEARCH],
         },
         known=[
-            *own_search("k_neighbors"),
             Known(r"fit_resample\.categorical_encoder_: presence", "nothing is encoded"),
             Known(
                 "fit: refusal", "nothing is encoded", lambda c: c.arguments["categorical_encoder"]
@@ -124,11 +142,8 @@ SAMPLERS = {
             "kind": ["borderline-1", "borderline-2"],
         },
         crossed=[("kind", "m_neighbors")],
-        known=own_search("k_neighbors", "m_neighbors"),
     ),
-    "ADASYN": sampler(
-        "ADASYN", {"n_neighbors": [1, 11, 12, SEARCH]}, known=own_search("n_neighbors")
-    ),
+    "ADASYN": sampler("ADASYN", {"n_neighbors": [1, 11, 12, SEARCH]}),
     "RandomOverSampler": sampler(
         "RandomOverSampler",
         {"shrinkage": [0, 0.5, {0: 1, 2: 0.1}, {2: 1}, -1]},
@@ -139,6 +154,20 @@ SAMPLERS = {
         {"replacement": [False, True]},
         crossed=[("replacement", "sampling_strategy")],
         known=[DRAWS],
+    ),
+    "TomekLinks": sampler("TomekLinks", {}),
+    "EditedNearestNeighbours": sampler(
+        "EditedNearestNeighbours",
+        {"n_neighbors": [1, 4, 59, 60, 0, SEARCH], "kind_sel": ["all", "mode", "any"]},
+        crossed=[("n_neighbors", "kind_sel")],
+    ),
+    "SMOTEENN": sampler(
+        "SMOTEENN",
+        COMBINED | {"enn": [under_sampling.EditedNearestNeighbours(n_neighbors=1), "a"]},
+        known=OF_STEPS,
+    ),
+    "SMOTETomek": sampler(
+        "SMOTETomek", COMBINED | {"tomek": [under_sampling.TomekLinks(), "a"]}, known=OF_STEPS
     ),
 }
 
@@ -155,5 +184,10 @@ def test_tables_and_labels_of_each_type(name):
         Known(r"fit_resample\.median_std_: type", "labels", lambda c: c.data == "y as nullable"),
         Known("fit_resample: shape", "y keeps its shape", lambda c: c.data == "y as column"),
         Known("fit_resample: (type|value)", "an array", lambda c: c.data == "y as list"),
+        Known(
+            "fit_resample: shape",
+            "integers are rounded before the rows are judged",
+            lambda c: c.data == "pandas" and "smote" in c.arguments,
+        ),
     ]
     replace(SAMPLERS[name], values={}, crossed=[], known=known).check(OTHER_TABLES)
