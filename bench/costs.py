@@ -72,6 +72,7 @@ TRIALS = [
     Trial(cuprep.BinSmoother(10), n_cells=FEW),
     Trial(cuprep.RegressionSmoother(0)),
     Trial(cuprep.LocalOutlierFactor(novelty=True), n_cells=FEWER),
+    Trial(cuprep.NearestNeighbors(), n_cells=FEWER),
     Trial(cuprep.OutlierRemover(), n_cells=FEWER),
     Trial(cuprep.OutlierRemover("iqr")),
     Trial(cuprep.ValueCleaner()),
@@ -105,6 +106,10 @@ TRIALS = [
     Trial(cuprep.GaussianOverSampler(**SEEDED), n_cells=FEW),
     Trial(cuprep.RandomOverSampler(**SEEDED)),
     Trial(cuprep.RandomUnderSampler(**SEEDED)),
+    Trial(cuprep.TomekLinks(), n_cells=FEWER),
+    Trial(cuprep.EditedNearestNeighbours(), n_cells=FEWER),
+    Trial(cuprep.SMOTEENN(**SEEDED), n_cells=FEWER),
+    Trial(cuprep.SMOTETomek(**SEEDED), n_cells=FEWER),
     Trial(cuprep.AutoPreprocessor(), _with_gaps, FEW),
 ]
 

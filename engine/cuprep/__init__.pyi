@@ -4,6 +4,10 @@ from cuprep import plot as plot
 from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
 from cuprep.balancing.adasyn import ADASYN as ADASYN
 from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
+from cuprep.balancing.combined import SMOTEENN as SMOTEENN
+from cuprep.balancing.combined import SMOTETomek as SMOTETomek
+from cuprep.balancing.editing import EditedNearestNeighbours as EditedNearestNeighbours
+from cuprep.balancing.editing import TomekLinks as TomekLinks
 from cuprep.balancing.gaussian import GaussianOverSampler as GaussianOverSampler
 from cuprep.balancing.metrics import class_balance as class_balance
 from cuprep.balancing.metrics import f_measure as f_measure
@@ -24,6 +28,7 @@ from cuprep.cleaning.missing import drop_missing as drop_missing
 from cuprep.cleaning.missing import fill_cells as fill_cells
 from cuprep.cleaning.missing import missing_cells as missing_cells
 from cuprep.cleaning.model_imputer import ModelImputer as ModelImputer
+from cuprep.cleaning.nearest_neighbors import NearestNeighbors as NearestNeighbors
 from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
 from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
 from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer

@@ -122,6 +122,14 @@ def sampler(name, *arguments, options=None, **traits):
     )
 
 
+def after_smote(name):
+    def make():
+        return getattr(cuprep, name)(smote=cuprep.SMOTE(k_neighbors=1, **SEEDED))
+
+    traits = {"gives": "rows", "computes": False, "searches": True}
+    return Name(name, lambda X, y: make().fit_resample(X, y)[0], make, **traits)
+
+
 def function(name, pick=lambda result: result, **traits):
     return Name(name, run=lambda X, y: pick(getattr(cuprep, name)(X)), **traits)
 
@@ -188,6 +196,15 @@ PUBLIC = [
         make=lambda: cuprep.LocalOutlierFactor(3, novelty=True),
         use=lambda fitted, X: fitted.score_samples(X),
         gives="array",
+        searches=True,
+    ),
+    Name(
+        "NearestNeighbors",
+        run=lambda X, y: cuprep.NearestNeighbors(n_neighbors=1).fit(X, y).kneighbors()[0][:, 0],
+        make=lambda: cuprep.NearestNeighbors(n_neighbors=1),
+        use=lambda fitted, X: fitted.kneighbors(X)[0],
+        gives="array",
+        computes=False,
         searches=True,
     ),
     sampler("OutlierRemover", "iqr", takes_text=True, **COLUMNWISE),
@@ -270,6 +287,9 @@ PUBLIC = [
         sampler(name, options=SEEDED, takes_text=True, takes_infinity=True, skips_missing=True)
         for name in ("RandomOverSampler", "RandomUnderSampler")
     ),
+    sampler("TomekLinks", searches=True),
+    sampler("EditedNearestNeighbours", options={"n_neighbors": 1}, searches=True),
+    *map(after_smote, ("SMOTEENN", "SMOTETomek")),
     # Whole jobs
     composite("Pipeline", lambda: [list(zip("ab", fill_and_scale(), strict=True))]),
     composite("make_pipeline", fill_and_scale),

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 ON_ROWS = ["transform", "predict", "predict_proba", "decision_function", "score_samples"]
+ON_ROWS += ["radius_neighbors_graph"]
 ALONE = ["get_feature_names_out", "get_support", "equivalence_matrix", "explain"]
 
 

@@ -1,7 +1,7 @@
 """Removing the rows that lie far from the others of their class."""
 
 from collections.abc import Collection
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.utils import Tags
@@ -65,6 +65,7 @@ class OutlierRemover(Sampler):
     ([[1], [2], [3], [4]], None)
     """
 
+    _picks_rows = True
     _rules: ClassVar = {
         "method": one_of("lof", "iqr", "zscore"),
         "threshold": NONE | number(lambda v: 0 < v < np.inf, "above 0"),
@@ -75,7 +76,7 @@ class OutlierRemover(Sampler):
 
     def __init__(
         self,
-        method: str = "lof",
+        method: Literal["lof", "iqr", "zscore"] = "lof",
         *,
         threshold: float | None = None,
         n_neighbors: int = 20,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuprep.balancing.search import count_of
 from cuprep.balancing.smote import SMOTE, fit_smote, resample_smote, steps
 from cuprep.base.arguments import Seed, stream_keys
 from cuprep.data import Table, as_column, as_rows, is_dask
@@ -37,17 +38,17 @@ _LEAST_ROWS = 2**12  # in a partition of new rows, but for a class's last
 
 @fit_smote.register(DaskSource)
 def _fit_smote(source: DaskSource, smote: SMOTE) -> None:
-    smote._fit_strategy(_ClassCensus(source).counts, source.y)
+    smote._fit_strategy(_ClassCensus(source, smote).counts, source.y)
 
 
 @resample_smote.register(DaskSource)
 def _resample_smote(source: DaskSource, smote: SMOTE) -> tuple[Container, Container]:
-    census = _ClassCensus(source)
+    census = _ClassCensus(source, smote)
     smote._fit_strategy(census.counts, source.y)
     growing = {label: count for label, count in smote.sampling_strategy_.items() if count}
     for label in growing:
         smote._check_class(source.table, label, census.counts[label])
-    return census.resampled(growing, smote.k_neighbors, smote.random_state)
+    return census.resampled(growing, count_of(smote.k_neighbors), smote.random_state)
 
 
 class _ClassLayout(NamedTuple):
@@ -69,13 +70,12 @@ _Layouts = dict[Hashable, _ClassLayout]
 class _ClassCensus:
     """The classes of a Dask table. One pass checks the cells, and one counts."""
 
-    def __init__(self, source: DaskSource) -> None:
+    def __init__(self, source: DaskSource, smote: SMOTE) -> None:
         table, y = source.table, source.y
         if y is None:
             raise ValueError("SMOTE requires y to be passed, but the target y is None")
         table.require_fixed_order("y")  # the lazy results may be computed apart
-        with table.numbers() as numbers:
-            table.summary(numbers)
+        smote._check_cells(table)
         self._table, self._y, self._targets = table, y, aligned_partitions(table, y)
         places = range(len(self._targets))
         self._classes = table.partitions.reduce(_classes_in, _merged, self._targets, places)

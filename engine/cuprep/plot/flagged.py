@@ -1,6 +1,6 @@
 """The rows that an OutlierRemover drops, among those that it keeps."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm
@@ -44,7 +44,7 @@ def outliers(
     X: TableLike,
     y: ColumnLike | None = None,
     *,
-    method: "str | cuprep.OutlierRemover" = "iqr",
+    method: "Literal['lof', 'iqr', 'zscore'] | cuprep.OutlierRemover" = "iqr",
     columns: ChosenColumns = None,
     ax: Panels = None,
 ) -> Figure:

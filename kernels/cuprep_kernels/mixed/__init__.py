@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep_kernels.neighbors import build_tree, empty_lists, nearest_others, seconds_to_search
+from cuprep_kernels.neighbors import build_index, empty_lists, others_in, seconds_to_search
 from cuprep_kernels.neighbors.exact import Lists
 from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.runtime.arrays import Array, namespace
@@ -44,17 +44,13 @@ def nearest_mixed(kernels: ModuleType, X: Array, codes: Array, weight: float, k:
 
     `codes` has a row for each categorical column, and `weight` is above 0.
     """
-    xp = namespace(X)
-
-    def search(points: Array, length: int) -> Lists:
-        tree = build_tree(points)
-        by_leaf = tree.rows.reshape(-1, LEAF, tree.rows.shape[1])[:, :, : points.shape[1]]
-        leaves = xp.ascontiguousarray(by_leaf.transpose(0, 2, 1))
-        lists = empty_lists(tree, len(points), length)
-        kernels.fill_lists(Space(tree, leaves, X.shape[1], weight * weight), lists)
-        return lists
-
-    squares, rows = nearest_others(_as_points(X, codes, weight), k, search)
+    xp, points = namespace(X), _as_points(X, codes, weight)
+    tree, kept, stand_ins = build_index(points, k + 1)
+    by_leaf = tree.rows.reshape(-1, LEAF, tree.rows.shape[1])[:, :, : points.shape[1]]
+    leaves = xp.ascontiguousarray(by_leaf.transpose(0, 2, 1))
+    lists = empty_lists(tree, len(tree.ids), k + 1)
+    kernels.fill_lists(Space(tree, leaves, X.shape[1], weight * weight), lists)
+    squares, rows = others_in(lists, kept, stand_ins)
     return Lists(xp.sqrt(squares), rows)
 
 

@@ -64,5 +64,7 @@ def test_joblib_with_read_only_memory_maps(backend, rng, entry, tmp_path):
 @estimators
 def test_an_unfitted_estimator_keeps_its_arguments(entry):
     found, expected = pickle.loads(pickle.dumps(entry.make())), entry.make()
-    read = repr if entry.joins_steps else dict  # a step equals only itself
+    read = (
+        repr if entry.joins_steps or hasattr(found, "smote") else dict
+    )  # a step equals only itself
     assert_equal(read(found.get_params()), read(expected.get_params()))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import cuprep
 from tests.engine.public_names import each_name, labels_for
 
-NEED_ROWS = {"KNNImputer", "LocalOutlierFactor", "ReservoirSampler"}
+NEED_ROWS = {"KNNImputer", "LocalOutlierFactor", "NearestNeighbors", "ReservoirSampler"}
 HOLD_RANGES = {"ModelImputer"}
 ADDRESSES = [f"person{i}@example.org" for i in range(1000)]
 

@@ -88,7 +88,10 @@ def seeded(entry, X, y, seed):
     """All that depends on the draws, as one array."""
     if not entry.make:
         return getattr(cuprep, entry.name)(X, 20, random_state=seed).ravel()
-    estimator = entry.make().set_params(random_state=seed)
+    estimator = entry.make()
+    estimator.set_params(
+        **{name: seed for name in estimator.get_params() if "random_state" in name}
+    )
     if hasattr(estimator, "fit_resample"):
         return estimator.fit_resample(X, y)[0].ravel()
     estimator.fit(X, y)

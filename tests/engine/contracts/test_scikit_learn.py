@@ -34,6 +34,7 @@ THEIRS = preprocessing.StandardScaler, decomposition.PCA
         cuprep.BorderlineSMOTE(),
         cuprep.ADASYN(),
         cuprep.GaussianOverSampler(),
+        cuprep.NearestNeighbors(),
     ],
     ids=repr,
 )
