@@ -1,14 +1,18 @@
 """New rows in which some cells are computed, and the others are copied from old rows."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from cuprep.data import as_table
 from cuprep.data.adapters.numpy import ArrayTable
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.on_card import on_card
 from cuprep.data.table import NativeColumn, Part, Table
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.sparse import SparseMatrix
+from cuprep_kernels.runtime.transfer import to_backend
 
 
 def recombined(
@@ -19,6 +23,12 @@ def recombined(
     The columns with no donors hold `values`, which are relative to `origin`.
     """
     computed = [j for j in range(table.n_columns) if j not in donors]
+    if isinstance(table, SparseTable):
+        copied = to_backend(table.select(list(donors)).toarray(), values.backend)
+        copied = values.xp.take_along_axis(copied, values.xp.stack(list(donors.values()), 1), 0)
+        both = table.assemble([values, SparseMatrix.of_dense(copied.astype(values.dtype))])
+        new = SparseTable(both).matrix(np.argsort([*computed, *donors]).tolist())
+        return table.typed(cast(SparseMatrix, new), origin)
     if table.names is None:
         return _as_array(table, computed, values, origin, donors)
     numbers = as_table(on_card(table.assemble(computed, [table.names[j] for j in computed])))

@@ -13,6 +13,9 @@ def sliced(table: Table, rows: slice) -> Table:
 
 def require_room_for(what: str, n_rows: int, table: Table, index_bytes: int) -> None:
     """Refuse to take more rows than fit in memory, each beside `index_bytes` of positions."""
-    cell_bytes = table.native.itemsize if table.names is None else 4
-    n_bytes = n_rows * (index_bytes + table.n_columns * cell_bytes)
+    if table.is_sparse:
+        row_bytes = (4 + table.dtype.itemsize) * table.native.nnz // table.n_rows
+    else:
+        row_bytes = table.n_columns * (table.native.itemsize if table.names is None else 4)
+    n_bytes = n_rows * (index_bytes + row_bytes)
     require_room(f"{what} of {n_rows:,} rows", n_bytes, "cpu" if table.gpu_data is None else "cuda")

@@ -13,7 +13,7 @@ _HOST_TYPES = np.ndarray, np.generic
 
 
 def is_on_gpu(array: Array) -> bool:
-    return not isinstance(array, _HOST_TYPES)
+    return not isinstance(array, _HOST_TYPES) and getattr(array, "is_on_gpu", True)
 
 
 def namespace(array: Array) -> ModuleType:

@@ -42,6 +42,20 @@ class SparseMatrix(Extent):
         values = csr.data[:n_stored].astype(dtype, copy=False)
         return cls(values, csr.indices[:n_stored], csr.indptr, np.zeros(csr.shape[1]))
 
+    @classmethod
+    def of_dense(cls, cells: Array) -> Self:
+        """Store the cells of a 2-D array that are not 0."""
+        xp, (n_rows, width) = namespace(cells), cells.shape
+        places = xp.flatnonzero(cells != 0)
+        indptr = xp.searchsorted(places, xp.arange(n_rows + 1) * width)
+        return cls(cells.ravel()[places], places % width, indptr, np.zeros(width))
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, rows: Array) -> Self:
+        return self.take(rows)
+
     @property
     def dtype(self) -> np.dtype:  # type: ignore[override]
         return self.values.dtype
