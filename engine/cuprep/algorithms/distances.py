@@ -11,9 +11,10 @@ from cuprep_kernels.runtime.arrays import Array, namespace
 
 ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 POWERS = {1: "manhattan", 2: "euclidean"}
+KEEP_ZEROS = [*METRICS, *ALIASES, "sqeuclidean"]
 # Each metric, with the keys that `metric_params` may have.
 PARAMETERS = {
-    **dict.fromkeys([*METRICS, *ALIASES, "sqeuclidean", "correlation", "haversine"], ()),
+    **dict.fromkeys([*KEEP_ZEROS, "correlation", "haversine"], ()),
     "minkowski": ("p", "w"),
     "seuclidean": ("V",),
     "mahalanobis": ("V", "VI"),
@@ -34,8 +35,8 @@ class Metric(NamedTuple):
     to_search: Callable[[np.ndarray], np.ndarray] = _same  # for radii
 
 
-def metric_for(name: str, parameters: Mapping, origin: np.ndarray, centre: np.ndarray) -> Metric:
-    """Return a metric for rows that are relative to `origin`, and lie about the row `centre`."""
+def metric_for(name: str, parameters: Mapping, origin: np.ndarray, first: Array) -> Metric:
+    """Return a metric for rows that are relative to `origin`, and lie about the `first`."""
     name, width = ALIASES.get(name, name), len(origin)
 
     def checked(rows: Array, code: int = EUCLIDEAN) -> Array:
@@ -47,7 +48,7 @@ def metric_for(name: str, parameters: Mapping, origin: np.ndarray, centre: np.nd
     def linear(code: int, factors: np.ndarray) -> Metric:
         def mapped(rows: Array) -> Array:
             xp = namespace(rows)
-            moved, by = checked(rows) - xp.asarray(centre, np.float64), xp.asarray(factors)
+            moved, by = checked(rows) - xp.asarray(first, np.float64), xp.asarray(factors)
             return checked(moved * by if by.ndim == 1 else moved @ by)
 
         return Metric(code, mapped)

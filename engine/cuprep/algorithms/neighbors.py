@@ -16,7 +16,7 @@ from cuprep_kernels.runtime.transfer import dense, to_host
 
 
 class Searched(NamedTuple):
-    cells: Array  # relative to `origin`
+    cells: Array  # relative to `origin`; or a `SparseMatrix`
     origin: np.ndarray
     is_streamed: bool
 
@@ -34,9 +34,11 @@ def searched(
     table: Table, k: int, work: float, near: np.ndarray | None = None, n_others: int = 0
 ) -> Iterator[Searched]:
     """Yield the numbers, for a search of `k` neighbours that takes in `n_others` more rows."""
-    with table.numbers(work, near=near) as X:
+    with table.numbers(1 if table.is_sparse else work, near=near) as X:  # no CUDA kernel is sparse
         is_sent = X.backend == "cuda" and table.gpu_data is None
-        if is_sent and not fits_gpu((X.n_rows + n_others, X.n_columns), X.dtype, k):
+        if X.is_sparse:
+            yield Searched(X, X.origin, False)
+        elif is_sent and not fits_gpu((X.n_rows + n_others, X.n_columns), X.dtype, k):
             cells = to_host(dense(X if X.is_on_gpu else replace(X, backend="cpu")))
             yield Searched(cells, X.origin, True)
         else:

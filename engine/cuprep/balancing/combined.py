@@ -65,7 +65,9 @@ class CombinedSampler(BalancingSampler):
         rows, labels = self._new_cleaner().fit_resample(*grown)
         if not len(labels):
             return rows, labels
-        return renumbered(as_rows(rows)), renumbered(as_rows(labels))
+        return rows if source.table.is_sparse else renumbered(as_rows(rows)), renumbered(
+            as_rows(labels)
+        )
 
 
 class SMOTEENN(CombinedSampler):

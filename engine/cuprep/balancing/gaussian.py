@@ -76,8 +76,8 @@ class GaussianOverSampler(OverSampler):
         members = growth.members()
         with searched(members, count_of(self.k_neighbors), search_work(*members.shape)) as X:
             rows = X.cells
-            widths = spacing(rows, nearest_others(X, self.k_neighbors))
-            return around(members, rows, X.origin, seeds, widths * float(self.scale), key)
+            widths = spacing(rows, nearest_others(X, self.k_neighbors), float(self.scale))
+            return around(members, rows, X.origin, seeds, widths, key)
 
 
 def around(

@@ -7,6 +7,7 @@ from cuprep.balancing.search import count_of, search_for
 from cuprep.balancing.strategy import STRATEGY, BalancingSampler, Strategy
 from cuprep.base.arguments import SEED, Seed, stream_keys
 from cuprep.data import Table
+from cuprep.data.rows import require_room_for
 from cuprep.data.sources import Source
 from cuprep.data.targets import members_of
 from cuprep.data.types import Container
@@ -110,6 +111,9 @@ def renumbered(table: Table) -> Container:
 
 
 def _require_room(table: Table, n_rows: int) -> None:
+    if table.is_sparse:
+        require_room_for("a result", n_rows, table, index_bytes=16)
+        return
     n_cells = n_rows * table.n_columns
     kinds = (table.kind(j) for j in range(table.n_columns))
     may_be_narrow = n_cells > _FEW_CELLS and all(kind == "numeric" for kind in kinds)

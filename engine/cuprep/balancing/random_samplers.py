@@ -147,6 +147,16 @@ class RandomOverSampler(OverSampler):
         super().__init__(sampling_strategy, random_state)
         self.shrinkage = shrinkage
 
+    @property
+    def _takes_sparse(self) -> bool:
+        return self.shrinkage is None
+
+    def _sparse_error(self) -> Exception:
+        return TypeError(
+            "X is sparse, and shrinkage would add noise to all its zeros: pass X.toarray(), or use "
+            "GaussianOverSampler, whose rows stay sparse"
+        )
+
     def _fit_classes(self, source: Source) -> tuple[Table, list[Growth]]:
         target, growths = super()._fit_classes(source)
         self.shrinkage_: dict[Hashable, float] | None = None

@@ -13,7 +13,8 @@ from cuprep.data.types import Container
 from cuprep_kernels.neighbors import without_selves
 from cuprep_kernels.neighbors.exact import Lists
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.sparse import SparseMatrix
+from cuprep_kernels.runtime.transfer import to_backend
 
 
 class Search(Protocol):
@@ -66,11 +67,15 @@ def nearest_others(X: Searched, neighbors: Neighbors, rows: Array | None = None)
     if X.origin.any():
         cells = cells + namespace(cells).asarray(X.origin)
     own = namespace(cells).arange(len(cells)) if rows is None else rows
-    queries = cells[own]
-    if not isinstance(search, cuprep.NearestNeighbors):
-        cells, queries = to_host(cells), to_host(queries)
-    search.fit(cells)
-    found = to_backend(search.kneighbors(queries, return_distance=False), X.backend)
+    home = X.backend if isinstance(search, cuprep.NearestNeighbors) else "cpu"
+    search.fit(_for_estimator(cells, home))
+    found = to_backend(
+        search.kneighbors(_for_estimator(cells[own], home), return_distance=False), X.backend
+    )
     if found.shape != (len(own), k + 1) or not 0 <= found.min() <= found.max() < len(cells):
         raise ValueError(f"{type(search).__name__} must give {k + 1} fitted rows for each query")
     return without_selves(Lists(found, found), own).rows
+
+
+def _for_estimator(rows: Array, backend: str) -> Container:
+    return rows.on(backend).csr if isinstance(rows, SparseMatrix) else to_backend(rows, backend)

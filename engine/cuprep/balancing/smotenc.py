@@ -2,28 +2,34 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from numbers import Integral
 from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.utils import Tags
 
+from cuprep.algorithms.neighbors import Searched
 from cuprep.balancing.oversampler import Growth
-from cuprep.balancing.search import Neighbors, count_of
+from cuprep.balancing.search import Neighbors, count_of, is_count, nearest_others
 from cuprep.balancing.smote import SMOTE, steps
 from cuprep.balancing.strategy import Strategy
 from cuprep.base.arguments import Rule, Seed, one_of, stream_keys
-from cuprep.data import Table
+from cuprep.data import Table, as_table
+from cuprep.data.adapters.sparse import SparseTable
 from cuprep.data.nominal import coded
 from cuprep.data.recombining import recombined
 from cuprep.data.selection import find_columns
 from cuprep.data.sources import Source
+from cuprep_kernels.factorize import Coded
 from cuprep_kernels.interpolate import interpolate
 from cuprep_kernels.mixed import nearest_mixed, vote
 from cuprep_kernels.moments import moments
 from cuprep_kernels.neighbors import search_work
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.sparse import SparseMatrix, sparse_library
 from cuprep_kernels.runtime.transfer import dense, to_backend
 
 _COLUMNS = Rule(
@@ -129,18 +135,24 @@ class SMOTENC(SMOTE):
 
     def _new_rows(self, growth: Growth, seeds: Array, key: int) -> Table:
         members, (categorical, continuous) = growth.members(), self._columns(growth.table)
-        step_key, vote_key = stream_keys(key, 2)
-        with coded(members, columns=sorted(categorical)) as categories:
+        categorical, (step_key, vote_key) = sorted(categorical), stream_keys(key, 2)
+        with _coded(members, categorical, len(seeds)) as categories:
             codes = categories.codes
-        with members.numbers(work=search_work(*members.shape), columns=continuous) as X:
-            rows, seeds, codes = dense(X), *(to_backend(a, X.backend) for a in (seeds, codes))
-            neighbors = nearest_mixed(
-                rows, codes, _weight(_stds(X)), count_of(self.k_neighbors)
-            ).rows
+        work = 1 if members.is_sparse else search_work(*members.shape)
+        with members.numbers(work, columns=continuous) as X:
+            seeds, codes = (to_backend(each, X.backend) for each in (seeds, codes))
+            rows = X if X.is_sparse else dense(X)
+            neighbors = self._neighbors(rows, codes, _weight(_stds(X)))
             numbers = interpolate(rows, seeds, *steps(neighbors, seeds, step_key))
             winners = vote(codes, neighbors, seeds, vote_key)
-            donors = {j: winners[i] for i, j in enumerate(sorted(categorical))}
+            donors = {j: winners[i] for i, j in enumerate(categorical)}
             return recombined(members, numbers, X.origin, donors)
+
+    def _neighbors(self, rows: Array, codes: Array, weight: float) -> Array:
+        if is_count(self.k_neighbors) and not isinstance(rows, SparseMatrix):
+            return nearest_mixed(rows, codes, weight, count_of(self.k_neighbors)).rows
+        points = _with_indicators(rows, codes, weight)
+        return nearest_others(Searched(points, points.origin, False), self.k_neighbors)
 
     def _fit_classes(self, source: Source) -> tuple[Table, list[Growth]]:
         target, growths = super()._fit_classes(source)
@@ -179,6 +191,25 @@ def _categorical_columns(table: Table, chosen: str | Iterable) -> list[int]:
             f"categorical_features has position {outside[0]}, and X has {width} feature(s)"
         )
     return list(dict.fromkeys(int(j) % width for j in chosen))
+
+
+def _coded(members: Table, columns: list[int], n_new: int) -> AbstractContextManager[Coded]:
+    """Every cell gets a code, so the categorical columns of a sparse table become dense."""
+    if not isinstance(members, SparseTable):
+        return coded(members, columns=columns)
+    n_bytes = 16 * (members.n_rows + n_new) * len(columns)
+    require_room(f"a dense copy of {len(columns):,} categorical columns", n_bytes)
+    return coded(as_table(members.select(columns).toarray()))
+
+
+def _with_indicators(rows: Array, codes: Array, weight: float) -> SparseMatrix:
+    """Return the numbers, and indicators that put two different categories `weight` apart."""
+    numbers = rows if isinstance(rows, SparseMatrix) else SparseMatrix.of_dense(rows)
+    xp, sizes = numbers.xp, codes.max(axis=1).astype(np.int64) + 1
+    columns, starts = (codes.T + (sizes.cumsum() - sizes)).ravel(), xp.arange(len(rows) + 1)
+    values, origin = xp.full(codes.size, weight * 0.5**0.5), np.zeros(int(sizes.sum()))
+    blocks = [numbers.csr, SparseMatrix(values, columns, starts * len(codes), origin).csr]
+    return SparseMatrix.of(sparse_library(numbers.backend).hstack(blocks, format="csr"))
 
 
 def _stds(X: Matrix) -> np.ndarray:

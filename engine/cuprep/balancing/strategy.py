@@ -43,6 +43,10 @@ class BalancingSampler(Sampler):
         """Check the data, and work out `sampling_strategy_`."""
         return super().fit(X, y)
 
+    @property
+    def _takes_sparse(self) -> bool:
+        return True
+
     def _fit(self, source: Source) -> None:
         with self._fitted_classes(source):
             pass

@@ -28,6 +28,7 @@ from cuprep_kernels.neighbors.blocks import streamed_nearest
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.forms import takes_kernels
 from cuprep_kernels.runtime.resident import resident
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.transfer import host_copy, to_host
 
 Built = TypeVar("Built")
@@ -55,7 +56,7 @@ class FittedRows(Estimator):
     n_samples_fit_: int
     effective_metric_params_: dict[str, object]
     _metric: str
-    _rows: Array  # on the host, or None if they were never in memory
+    _rows: Array  # on the host, as an array or a CSR matrix; or None if they were never in memory
     _origin: np.ndarray  # which `_rows` are relative to
     _trees: dict  # what has been built on the host
 
@@ -97,10 +98,13 @@ class FittedRows(Estimator):
         raise NotImplementedError
 
     def _keep(self, rows: Array, origin: np.ndarray) -> None:
-        self._rows, self._origin, self._trees = host_copy(rows), origin, {}
+        self._rows = (
+            rows.on("cpu").csr.copy() if isinstance(rows, SparseMatrix) else host_copy(rows)
+        )
+        self._origin, self._trees = origin, {}
 
     def _search_metric(self) -> Metric:
-        return metric_for(self._metric, self.effective_metric_params_, self._origin, self._rows[0])
+        return metric_for(self._metric, self.effective_metric_params_, self._origin, self._rows[:1])
 
     def _graph(
         self, distances: np.ndarray, rows: np.ndarray, starts: np.ndarray, mode: GraphMode
@@ -124,25 +128,38 @@ class FittedRows(Estimator):
 
     @contextmanager
     def _queries(self, table: Table, k: int, are_own: bool = False) -> Iterator[Searched]:
-        """Yield rows in the precision of the search, relative to the fitted rows' origin."""
+        """Yield rows in the precision of the search, relative to the fitted rows' origin.
+
+        If either they or the fitted rows are sparse, both are searched as sparse rows about 0.
+        """
         work = search_work(self.n_samples_fit_, table.n_columns)
         with searched(table, k, work, self._origin, 0 if are_own else self.n_samples_fit_) as X:
-            rows = X.cells.astype(np.result_type(X.cells.dtype, self._rows.dtype), copy=False)
-            if not are_own and (shift := X.origin - self._origin).any():
-                rows = rows + namespace(rows).asarray(shift)
-            yield X._replace(cells=rows)
+            dtype = np.result_type(X.cells.dtype, self._rows.dtype)
+            if table.is_sparse:
+                yield X._replace(cells=X.cells.holding(X.cells.values.astype(dtype, copy=False)))
+            elif scipy.sparse.issparse(self._rows):
+                rows = _moved(X.cells.astype(dtype, copy=False), X.origin)
+                yield X._replace(cells=SparseMatrix.of_dense(rows), is_streamed=False)
+            else:
+                rows = X.cells.astype(dtype, copy=False)
+                yield X._replace(cells=rows if are_own else _moved(rows, X.origin - self._origin))
 
     def _fitted_like(self, queries: Array, which: np.ndarray | slice = slice(None)) -> Array:
         """Return fitted rows as the search takes them, beside these embedded queries."""
-        rows = self._search_metric().embedded(namespace(queries).asarray(self._rows[which]))
-        return rows.astype(queries.dtype, copy=False)
+        embedded, rows = self._search_metric().embedded, self._rows[which]
+        if not isinstance(queries, SparseMatrix):
+            return embedded(namespace(queries).asarray(rows)).astype(queries.dtype, copy=False)
+        if scipy.sparse.issparse(rows):
+            return embedded(SparseMatrix.of(rows).on(queries.backend))
+        return embedded(SparseMatrix.of_dense(_moved(rows, self._origin)).on(queries.backend))
 
     def _built(self, name: Hashable, queries: Array, build: Callable[[], Built]) -> Built:
-        """Return `build()`, which runs once for each device and precision of the queries."""
+        """Return `build()`, which runs once for each device and form of the queries."""
+        n_rows, name = self.n_samples_fit_, (name, queries.dtype, isinstance(queries, SparseMatrix))
         if backend_of(queries) == "cuda":
-            return resident(self._rows, (name, queries.dtype), build)
-        seconds = seconds_to_search(len(self._rows), max(len(self._rows), len(queries)), 0, 0)
-        key = name, queries.dtype, takes_kernels("cpu", self._rows.size, seconds)
+            return resident(self._rows, name, build)
+        seconds = seconds_to_search(n_rows, max(n_rows, len(queries)), 0, 0)
+        key = name, takes_kernels("cpu", self._rows.size, seconds)
         if key not in self._trees:  # the plain form's is unsorted, and too slow for a large job
             self._trees[key] = build()
         return self._trees[key]
@@ -151,7 +168,7 @@ class FittedRows(Estimator):
         """Return an index for lists of this length. Only many equal rows can call for a second."""
 
         def index(length: int) -> RowIndex:
-            n_queries = max(len(self._rows), len(queries))
+            n_queries = max(self.n_samples_fit_, len(queries))
             return self._built(
                 length, queries, lambda: build_index(self._fitted_like(queries), length, n_queries)
             )
@@ -178,3 +195,7 @@ class FittedRows(Estimator):
                 index = self._index(points, k + are_own)
                 distances, rows = nearest_in(index, queries, k, metric.code)
         return metric.from_search(distances), rows
+
+
+def _moved(rows: Array, shift: np.ndarray) -> Array:
+    return rows + namespace(rows).asarray(shift) if shift.any() else rows

@@ -160,6 +160,10 @@ class LocalOutlierFactor(OutlierMixin, FittedRows):
         return POWERS[int(self.p)]
 
     @property
+    def _takes_sparse(self) -> bool:
+        return True
+
+    @property
     def _needs_rows(self) -> bool:
         return bool(self.novelty)
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep.algorithms.distances import PARAMETERS, POWERS
+from cuprep.algorithms.distances import KEEP_ZEROS, PARAMETERS, POWERS
 from cuprep.base.arguments import NONE, instance, integer, number, one_of
 from cuprep.cleaning.fitted_rows import GRAPH_MODE, Algorithm, FittedRows, GraphMode, SparseGraph
 from cuprep.data.sources import Source
@@ -122,6 +122,17 @@ class NearestNeighbors(FittedRows):
     def _usual_k(self) -> int | None:
         return self.n_neighbors
 
+    @property
+    def _takes_sparse(self) -> bool:
+        is_weighted = isinstance(self.metric_params, dict) and "w" in self.metric_params
+        return self.metric in ["minkowski", *KEEP_ZEROS] and not is_weighted
+
+    def _sparse_error(self) -> Exception:
+        return TypeError(
+            "X is sparse, and this metric needs dense data: pass X.toarray(), or use the "
+            "Euclidean, Manhattan or cosine metric with no weights"
+        )
+
     def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
         """A fit only checks and copies the rows."""
         return 30 if is_fit else search_work(self.n_samples_fit_, n_columns)
@@ -131,7 +142,7 @@ class NearestNeighbors(FittedRows):
         self._metric, self.n_samples_fit_ = self.effective_metric_, source.table.n_rows
         summary, X = source.summary(for_squares=False), source.table.matrix()
         embed(np.stack([summary.low, summary.high]), X.origin, EUCLIDEAN)  # which checks the sizes
-        self._keep(dense(X), X.origin)
+        self._keep(X if X.is_sparse else dense(X), X.origin)
         self._search_metric()  # which checks its parameters
 
     def _effective_metric(self) -> tuple[str, dict[str, object]]:

@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.random import draw
+from cuprep_kernels.random.plain import draws
 from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.compiler import shared
-from cuprep_kernels.runtime.dispatch import op
+from cuprep_kernels.runtime.dispatch import for_sparse, op
+from cuprep_kernels.runtime.sparse import SparseMatrix
+from cuprep_kernels.sparse.pairing import aligned
 
 _N_STEPS = 2**14
 
@@ -41,6 +44,17 @@ def interpolate(
     return out
 
 
+@op
+def _sparse_segments(
+    kernels: ModuleType, starts: Array, ends: Array, shares: Array, rows: SparseMatrix
+) -> SparseMatrix:
+    """A new row stores the columns that either of its ends does."""
+    return kernels.sparse_segments(rows, starts, ends, shares)
+
+
+for_sparse(interpolate)(lambda X, starts, ends, shares: _sparse_segments(starts, ends, shares, X))
+
+
 @functools.cache
 def _normal_quantiles() -> np.ndarray:
     """Return normal quantiles, evenly spaced in probability, out to four standard deviations."""
@@ -61,15 +75,18 @@ def jittered(cloud: Cloud, seed: int, j: int, counter: int) -> float:
     return min(max(value, cloud.bounds[j, 0]), cloud.bounds[j, 1])
 
 
-def spacing(rows: Array, neighbors: Array) -> Array:
-    """Return each cell's root mean square difference from its row's neighbours in that column."""
+def spacing(rows: Array, neighbors: Array, scale: float) -> Array:
+    """Return `scale` times each cell's root mean square difference from its row's neighbours."""
     xp, k = namespace(rows), neighbors.shape[1]
+    if isinstance(rows, SparseMatrix):
+        cells, (own, *others) = aligned(rows, *(rows[neighbors[:, rank]] for rank in range(k)))
+        return cells.holding(xp.sqrt(sum((other - own) ** 2 for other in others) / k) * scale)
     squares = xp.zeros(rows.shape)
     for rank in range(k):
         gaps = rows[neighbors[:, rank]].astype(np.float64, copy=False) - rows
         gaps *= gaps
         squares += gaps
-    return xp.sqrt(squares / k)
+    return xp.sqrt(squares / k) * scale
 
 
 @op
@@ -85,3 +102,18 @@ def jitter(
     quantiles = namespace(rows).asarray(_normal_quantiles())
     kernels.fill_around(Cloud(rows, seeds, widths, bounds, key, quantiles), out)
     return out
+
+
+def normals(quantiles: Array, key: int, counters: Array) -> Array:
+    """Return the draw that `jittered` makes for each of these counters."""
+    places = draws(key, counters) * _N_STEPS
+    steps = places.astype(np.int64)
+    return quantiles[steps] + (places - steps) * (quantiles[steps + 1] - quantiles[steps])
+
+
+@for_sparse(jitter)
+def _(rows: SparseMatrix, seeds: Array, widths: SparseMatrix, bounds: Array, key: int) -> Array:
+    xp, (cells, (centres, deviations)) = rows.xp, aligned(rows[seeds], widths[seeds])
+    counters = cells.row_of_cell * rows.n_columns + cells.indices
+    values = centres + normals(xp.asarray(_normal_quantiles()), key, counters) * deviations
+    return cells.holding(xp.clip(values, *bounds[cells.indices].T).astype(rows.dtype))

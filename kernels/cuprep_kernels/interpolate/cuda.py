@@ -1,4 +1,5 @@
 from cuprep_kernels.interpolate import Cloud, between, jittered
+from cuprep_kernels.interpolate.plain import sparse_segments as sparse_segments
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_kernel

@@ -1,9 +1,10 @@
 import numpy as np
 
-from cuprep_kernels.interpolate import Cloud
-from cuprep_kernels.random.plain import draws
+from cuprep_kernels.interpolate import Cloud, normals
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.memory import in_blocks
+from cuprep_kernels.runtime.sparse import SparseMatrix
+from cuprep_kernels.sparse.pairing import aligned
 
 
 def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: Array) -> None:
@@ -12,12 +13,14 @@ def fill(rows: Array, starts: Array, ends: Array, shares: Array, out: Array) -> 
         out[some] = a + shares[some, None] * (b.astype(np.float64) - a)
 
 
+def sparse_segments(rows: SparseMatrix, starts: Array, ends: Array, shares: Array) -> SparseMatrix:
+    cells, (a, b) = aligned(rows[starts], rows[ends])
+    return cells.holding((a + shares[cells.row_of_cell] * (b - a)).astype(rows.dtype))
+
+
 def fill_around(cloud: Cloud, out: Array) -> None:
     xp, width = namespace(out), out.shape[1]
     for some in in_blocks(len(out), out.shape[1], backend_of(out)):
         counters = xp.arange(some.start * width, some.stop * width).reshape(-1, width)
-        places = draws(cloud.key, counters) * (len(cloud.quantiles) - 1)
-        steps, seeds = places.astype(np.int64), cloud.seeds[some]
-        below, above = cloud.quantiles[steps], cloud.quantiles[steps + 1]
-        normal = below + (places - steps) * (above - below)
+        normal, seeds = normals(cloud.quantiles, cloud.key, counters), cloud.seeds[some]
         out[some] = xp.clip(cloud.rows[seeds] + normal * cloud.widths[seeds], *cloud.bounds.T)

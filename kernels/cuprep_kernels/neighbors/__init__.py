@@ -1,10 +1,11 @@
 """Exact nearest rows, k-distances, and sums over the rows within a radius.
 
-Memory is O(n k), however many rows tie. All arrays are finite and C-ordered.
+Memory is O(n k), however many rows tie. All arrays are finite and C-ordered. Rows and their
+queries may both be a `SparseMatrix` instead.
 """
 
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,12 +19,14 @@ from cuprep_kernels.neighbors.exact import (
     Queries,
     new_tally,
 )
+from cuprep_kernels.neighbors.postings import Postings, SparseQueries, unit_rows
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
 from cuprep_kernels.runtime.arrays import Array, namespace
-from cuprep_kernels.runtime.dispatch import costly_op, op, sooner
+from cuprep_kernels.runtime.dispatch import costly_op, for_sparse, op, sooner
 from cuprep_kernels.runtime.matrix import NotFiniteError
 from cuprep_kernels.runtime.memory import is_within_limit, require_room
 from cuprep_kernels.runtime.running import is_plain
+from cuprep_kernels.runtime.sparse import SparseMatrix
 
 METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
@@ -71,14 +74,16 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
 
     For the cosine, they are scaled to length 1.
     """
-    xp = namespace(X)
-    size = max(-float(X.min()), float(X.max()))
+    xp, cells = namespace(X), X.values if isinstance(X, SparseMatrix) else X
+    size = max(-float(cells.min()), float(cells.max())) if cells.size else 0.0
     if not size < 1 / _LEAST_SIZE or (0 < size < _LEAST_SIZE and not are_queries):
         raise NotFiniteError(
             f"values of size {size:.0e} cannot be squared in float64: rescale them"
         )
     if metric != COSINE:
         return X
+    if isinstance(X, SparseMatrix):
+        return unit_rows(X)
     X = X + xp.asarray(origin)
     largest = xp.abs(X).max(axis=1, keepdims=True)
     # Rows of zeros get an axis of their own, at right angles to every other row.
@@ -103,7 +108,12 @@ def build_tree(kernels: ModuleType, X: Array, n_queries: int | None = None) -> T
     return grow(kernels, X, is_few)
 
 
+for_sparse(build_tree)(lambda X, n_queries=None: Postings.of(X))
+
+
 def _as_queries(kernels: ModuleType, tree: Tree, X: Array | None) -> Queries:
+    if isinstance(tree, Postings):
+        return cast(Queries, tree.own if X is None else SparseQueries.of(X))
     xp = namespace(tree.ids)
     if X is None:
         return Queries(tree.rows, tree.ids, xp.arange(len(tree.ids), dtype=np.int32) // LEAF)
@@ -123,7 +133,7 @@ def _search(
     kernels: ModuleType, tree: Tree, queries: Queries, length: int, needed: int, metric: int
 ) -> Lists:
     lists = empty_lists(tree, len(queries.ids), length)
-    seconds = seconds_to_search(len(tree.ids), len(queries.ids), needed, tree.rows.shape[1])
+    seconds = seconds_to_search(len(tree.ids), len(queries.ids), needed, tree.width)
     sooner(kernels, seconds).fill_lists(tree, queries, lists, needed, metric)
     return lists
 
@@ -158,6 +168,10 @@ def nearest(kernels: ModuleType, X: Array, queries: Array | None, k: int, metric
     """Return `nearest_in` for rows that are searched only once."""
     index = build_index(X, k + (queries is None), len(X if queries is None else queries))
     return nearest_in(index, queries, k, metric)
+
+
+for_sparse(build_index)(lambda X, *_: RowIndex(build_tree(X), None, None))
+for_sparse(nearest)(lambda X, *search: nearest_in(build_index(X, len(X)), *search))
 
 
 def others_in(lists: Lists, kept: Array | None, stand_ins: Array | None) -> Lists:

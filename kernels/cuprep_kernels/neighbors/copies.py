@@ -6,7 +6,9 @@ import numpy as np
 
 from cuprep_kernels.factorize import RowSets, group_rows
 from cuprep_kernels.neighbors.exact import COSINE
+from cuprep_kernels.neighbors.postings import equal_rows
 from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.sparse import SparseMatrix
 from cuprep_kernels.runtime.transfer import to_host
 
 _ROUNDING = 10 * np.finfo(np.float64).eps  # as for a constant column
@@ -57,6 +59,8 @@ def _are_plainly_distinct(X: Array) -> bool:
 
 def without_rounding(X: Array) -> Array:
     """Return X, with values made equal where they differ only as 0.7 does from 0.1 * 7."""
+    if isinstance(X, SparseMatrix):
+        return X.holding(without_rounding(X.values[:, None])[:, 0])
     return X if X.dtype != np.float64 or _are_plainly_distinct(X) else swapped(X, swaps_in(X))
 
 
@@ -72,9 +76,14 @@ def locations(points: Array, metric: int, dtype: np.dtype) -> RowSets:
 
     Parallel rows differ by the rounding of `dtype`.
     """
-    if metric == COSINE:
-        points = namespace(points).rint(points * (2.0**21 if dtype == np.float32 else 2.0**40))
-    return _equal_rows(points)
+
+    def coarse(cells: Array) -> Array:
+        steps = 2.0**21 if dtype == np.float32 else 2.0**40
+        return namespace(cells).rint(cells * steps) if metric == COSINE else cells
+
+    if isinstance(points, SparseMatrix):
+        return equal_rows(points.holding(coarse(points.values)))
+    return _equal_rows(coarse(points))
 
 
 def without_surplus_copies(X: Array, limit: int) -> tuple[Array, Array] | tuple[None, None]:

@@ -10,10 +10,12 @@ distance serves both of its rows.
 
 import operator
 from collections.abc import Callable
+from functools import singledispatch
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from cuprep_kernels.neighbors.cpu_postings import search_postings
 from cuprep_kernels.neighbors.cpu_products import Wanted, multiply
 from cuprep_kernels.neighbors.exact import (
     MANHATTAN,
@@ -28,6 +30,7 @@ from cuprep_kernels.neighbors.exact import (
     no_lists,
     no_tally,
 )
+from cuprep_kernels.neighbors.postings import Postings
 from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.neighbors.walking import advance, measure
 from cuprep_kernels.runtime import simd
@@ -287,9 +290,17 @@ def _fill(search: NeighborSearch) -> None:
         _walk_all(search, _tasks(search))
 
 
+@singledispatch
+def _find(tree: Tree, queries: Queries, out: Wanted) -> None:
+    _fill(NeighborSearch(tree, queries, _limits(queries), *out))
+
+
+_find.register(Postings, search_postings)
+
+
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
-    _fill(NeighborSearch(tree, queries, _limits(queries), lists, no_tally(np), needed, metric))
+    _find(tree, queries, Wanted(lists, no_tally(np), needed, metric))
 
 
 def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> None:
-    _fill(NeighborSearch(tree, queries, _limits(queries), no_lists(np), tally, 1, metric))
+    _find(tree, queries, Wanted(no_lists(np), tally, 1, metric))

@@ -1,8 +1,10 @@
 """The GPU's part in each step of the search."""
 
+from functools import singledispatch
+
 import numpy as np
 
-from cuprep_kernels.neighbors import cuda_sweep
+from cuprep_kernels.neighbors import cuda_sweep, plain
 from cuprep_kernels.neighbors.cuda_walk import walk
 from cuprep_kernels.neighbors.exact import (
     Lists,
@@ -13,6 +15,7 @@ from cuprep_kernels.neighbors.exact import (
     no_lists,
     no_tally,
 )
+from cuprep_kernels.neighbors.postings import Postings
 from cuprep_kernels.neighbors.tree import LEAF, Tree, home_leaf, sample_spread
 from cuprep_kernels.runtime.arrays import Array, ceil_div, namespace
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
@@ -103,6 +106,7 @@ def home_leaves(boxes: Array, X: Array) -> Array:
     return out
 
 
+@singledispatch
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
     """Walk the tree while that is cheap. Sweep the queries left over, on the tensor cores.
 
@@ -124,8 +128,13 @@ def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: 
     walk(tree, queries, lists, tally, metric)
 
 
+@singledispatch
 def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> None:
     walk(tree, queries, no_lists(namespace(tree.ids)), tally, metric)
+
+
+fill_lists.register(Postings, plain.fill_lists)
+fill_tally.register(Postings, plain.fill_tally)
 
 
 @gpu_kernel

@@ -85,17 +85,24 @@ def distance_of(total: float, metric: int) -> float:
 
 
 @shared
+def score_of(distance: float, metric: int) -> float:
+    """Undo `distance_of`."""
+    if metric == MANHATTAN:
+        return distance
+    return distance * distance if metric == EUCLIDEAN else 2.0 * distance
+
+
+@shared
 def filter_limit(distance: float, rows: Array, metric: int) -> float:
     """Return the most that a pair at this distance can score in a filter.
 
     The score is a sum of squared (or absolute) differences, taken in the rows' own type. Its error
     is relative, but for underflow.
     """
-    if metric != MANHATTAN:
-        distance *= distance if metric == EUCLIDEAN else 2.0
+    score = score_of(distance, metric)
     if rows.itemsize == 4:
-        return distance * (1 + (rows.shape[1] + 8) * 2.0**-23) + 2.0**-120
-    return distance * (1 + (rows.shape[1] + 8) * 2.0**-51) + 2.0**-1000
+        return score * (1 + (rows.shape[1] + 8) * 2.0**-23) + 2.0**-120
+    return score * (1 + (rows.shape[1] + 8) * 2.0**-51) + 2.0**-1000
 
 
 @shared

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuprep_kernels.neighbors import postings
 from cuprep_kernels.neighbors.candidates import (
     Measure,
     ProductFilter,
@@ -15,29 +16,31 @@ from cuprep_kernels.neighbors.candidates import (
 )
 from cuprep_kernels.neighbors.candidates import merge as merge
 from cuprep_kernels.neighbors.exact import (
-    COSINE,
     EUCLIDEAN,
     MANHATTAN,
     TIE,
     Lists,
     Queries,
     RadiusSums,
+    score_of,
 )
 from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.memory import in_blocks
 from cuprep_kernels.runtime.progress import Progress
 from cuprep_kernels.runtime.rounding import sum_of_squares
+from cuprep_kernels.runtime.sparse import SparseMatrix
+
+_Blocks = Iterator[tuple[Array, Array, Array, Measure]]
 
 
 def home_leaves(boxes: Array, X: Array) -> Array:
     return namespace(X).zeros(len(X), np.int32)
 
 
-def _distances(a: Array, b: Array, metric: int) -> Array:
-    """Return the distances between padded rows, from four interleaved sums as in the kernels."""
-    xp, gaps = namespace(a), (a.astype(np.float64) - b).T
-    gaps = xp.ascontiguousarray(gaps).reshape(-1, 4, len(a))
+def _distances(gaps: Array, metric: int) -> Array:
+    """Return distances from gaps by (step, lane, pair), in four interleaved sums as kernels do."""
+    xp = namespace(gaps)
     if metric == MANHATTAN:
         s0, s1, s2, s3 = functools.reduce(operator.add, xp.abs(gaps))
         return (s0 + s2) + (s1 + s3)
@@ -45,9 +48,8 @@ def _distances(a: Array, b: Array, metric: int) -> Array:
     return xp.sqrt((s0 + s2) + (s1 + s3)) if metric == EUCLIDEAN else ((s0 + s2) + (s1 + s3)) / 2
 
 
-def _blocks(
-    tree: Tree, queries: Queries, metric: int
-) -> Iterator[tuple[Array, Array, Array, Measure]]:
+@functools.singledispatch
+def _blocks(tree: Tree, queries: Queries, metric: int) -> _Blocks:
     """Yield blocks of queries: their ids, the bounds on their scores, and their exact measure.
 
     A score is a squared distance, or for `MANHATTAN` the distance.
@@ -57,7 +59,8 @@ def _blocks(
     products, n_queries = ProductFilter(rows), len(queries.ids)
 
     def measure(asking: Array, i: Array, j: Array) -> Array:
-        return _distances(asking.take(i, axis=0), rows.take(j, axis=0), metric)
+        gaps = (asking.take(i, axis=0).astype(np.float64) - rows.take(j, axis=0)).T
+        return _distances(xp.ascontiguousarray(gaps).reshape(-1, 4, len(i)), metric)
 
     with Progress(n_queries) as progress:
         for some in in_blocks(n_queries, len(rows), tree.backend):
@@ -72,8 +75,30 @@ def _blocks(
             progress.reach(some.stop)
 
 
+def _sparse_blocks(
+    index: postings.Postings, queries: postings.SparseQueries, metric: int
+) -> _Blocks:
+    rows, sizes, backend = index.own.rows, queries.sizes(metric), index.backend
+    longest = postings.longest_row(rows) + postings.longest_row(queries.rows)
+
+    def measure(asking: SparseMatrix, i: Array, j: Array) -> Array:
+        pieces = in_blocks(len(i), longest, backend)
+        gaps = (postings.gaps_in_lanes(asking[i[some]], rows[j[some]]) for some in pieces)
+        return rows.xp.concatenate([_distances(each, metric) for each in gaps])
+
+    for some in in_blocks(
+        len(sizes), len(rows) + postings.most_terms(index, queries.rows), backend
+    ):
+        asking = queries.rows.rows(some)
+        lower, upper = postings.score_bounds(index, asking, sizes[some], metric)
+        yield queries.ids[some], lower, upper, functools.partial(measure, asking)
+
+
+_blocks.register(postings.Postings, _sparse_blocks)
+
+
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
-    width, length = tree.rows.shape[1], lists.rows.shape[1]
+    width, length = tree.width, lists.rows.shape[1]
     for ids, lower, upper, measure in _blocks(tree, queries, metric):
         found = nearest_within(lower, upper, measure, width, length, needed)
         lists.distances[ids], lists.rows[ids] = found
@@ -91,8 +116,8 @@ def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> 
     xp = namespace(tree.ids)
     for ids, lower, _, measure in _blocks(tree, queries, metric):
         radii = tally.radii[ids]
-        limits = {EUCLIDEAN: radii * radii, MANHATTAN: radii, COSINE: 2 * radii}[metric]
-        i, rows, distances = measured(lower <= limits[:, None], measure, tree.rows.shape[1])
+        limits = score_of(radii, metric)
+        i, rows, distances = measured(lower <= limits[:, None], measure, tree.width)
         for sums, terms in zip(tally.sums, _terms(tally, radii[i], distances, rows), strict=True):
             sums[ids] += xp.bincount(i, terms, len(ids)) if len(i) else 0.0
         if len(tally.starts):

@@ -30,6 +30,10 @@ class Tree(NamedTuple):
         return len(self.ids) * self.boxes.shape[2]
 
     @property
+    def width(self) -> int:
+        return self.rows.shape[1]
+
+    @property
     def is_flat(self) -> bool:
         """Whether the rows are in no order, in boxes with no bounds, as sorting would not pay."""
         return bool(self.boxes[1, 0, 0] == -np.inf)

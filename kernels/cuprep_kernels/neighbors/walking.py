@@ -9,7 +9,7 @@ from cuprep_kernels.runtime.intrinsics import fused_multiply_add, load_four, low
 
 
 @shared
-def _term(a: float, b: float, total: float, metric: int) -> float:
+def add_term(a: float, b: float, total: float, metric: int) -> float:
     gap = np.float64(a) - np.float64(b)
     return total + abs(gap) if metric == MANHATTAN else fused_multiply_add(gap, gap, total)
 
@@ -21,8 +21,8 @@ def measure(A: Array, a: int, B: Array, b: int, metric: int) -> float:
     s0 = s1 = s2 = s3 = 0.0
     for j in range(0, width, 4):
         x, y = load_four(A, a * width + j), load_four(B, b * width + j)
-        s0, s1 = _term(x[0], y[0], s0, metric), _term(x[1], y[1], s1, metric)
-        s2, s3 = _term(x[2], y[2], s2, metric), _term(x[3], y[3], s3, metric)
+        s0, s1 = add_term(x[0], y[0], s0, metric), add_term(x[1], y[1], s1, metric)
+        s2, s3 = add_term(x[2], y[2], s2, metric), add_term(x[3], y[3], s3, metric)
     return distance_of((s0 + s2) + (s1 + s3), metric)
 
 
