@@ -17,6 +17,8 @@ class _Lazy:
 cp = _Lazy("cupy")
 cupyx = _Lazy("cupyx")
 flashlib = _Lazy("flashlib")
+imblearn_combine = _Lazy("imblearn.combine")
+imblearn_under_sampling = _Lazy("imblearn.under_sampling")
 imblearn_over_sampling = _Lazy("imblearn.over_sampling")
 pd = _Lazy("pandas")
 pl = _Lazy("polars")

@@ -21,10 +21,10 @@ from cuprep_kernels.neighbors.exact import (
 )
 from cuprep_kernels.neighbors.postings import Postings, SparseQueries, unit_rows
 from cuprep_kernels.neighbors.tree import LEAF, Tree, grow, padded
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
 from cuprep_kernels.runtime.dispatch import costly_op, for_sparse, op, sooner
 from cuprep_kernels.runtime.matrix import NotFiniteError
-from cuprep_kernels.runtime.memory import is_within_limit, require_room
+from cuprep_kernels.runtime.memory import in_blocks, is_within_limit, require_room
 from cuprep_kernels.runtime.running import is_plain
 from cuprep_kernels.runtime.sparse import SparseMatrix
 
@@ -84,12 +84,14 @@ def embed(X: Array, origin: np.ndarray, metric: int, *, are_queries: bool = Fals
         return X
     if isinstance(X, SparseMatrix):
         return unit_rows(X)
-    X = X + xp.asarray(origin)
-    largest = xp.abs(X).max(axis=1, keepdims=True)
-    # Rows of zeros get an axis of their own, at right angles to every other row.
-    rows = xp.concatenate([X / xp.where(largest > 0, largest, 1.0), largest == 0], axis=1)
-    rows /= xp.sqrt((rows * rows).sum(axis=1, keepdims=True))
-    return rows
+    units, origin = xp.empty((len(X), X.shape[1] + 1)), xp.asarray(origin)
+    for some in in_blocks(len(X), X.shape[1], backend_of(X)):
+        rows, out = X[some] + origin, units[some]
+        largest = xp.abs(rows).max(axis=1, keepdims=True)
+        # Rows of zeros get an axis of their own, at right angles to every other row.
+        out[:, :-1], out[:, -1:] = rows / xp.where(largest > 0, largest, 1.0), largest == 0
+        out /= xp.sqrt((out * out).sum(axis=1, keepdims=True))
+    return units
 
 
 def seconds_to_search(n_points: int, n_queries: int, length: int, width: int) -> float:

@@ -47,6 +47,7 @@ Result = TypeVar("Result")
 _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
 _LEAST_TO_PROBE = 512  # queries
+_LARGE_TREE = 2**20  # cells, from which a probe pays for fewer
 _PRUNED_SHARE = 0.4  # of the leaves, visited by a sample of walks
 _PRODUCT_ROWS = 400  # to a needed place, in a narrow table: see `_products_pay`
 _WIDE = 128
@@ -231,7 +232,8 @@ def _tasks(search: NeighborSearch) -> list[slice]:
 
 def _tree_prunes(search: NeighborSearch) -> bool:
     n_queries, lanes = len(search.queries.ids), simd.n_lanes(search.tree.rows.dtype)
-    if search.tree.is_flat or n_queries < _LEAST_TO_PROBE:
+    least = _LEAST_TO_PROBE if search.tree.size < _LARGE_TREE else 2 * LEAF
+    if search.tree.is_flat or n_queries < least:
         return not search.tree.is_flat
     n_probes = min(max(n_queries // 2048, 2), 8)
     firsts = [n_queries * (2 * i + 1) // (2 * n_probes + 1) // LEAF * LEAF for i in range(n_probes)]
@@ -265,6 +267,8 @@ def _products_pay(search: NeighborSearch) -> bool:
     if search.metric == MANHATTAN:
         return False
     if rows.dtype == np.float64 and 2 * rows.shape[1] >= _WIDE:
+        return True
+    if rows.shape[1] >= _WIDE and search.queries.rows is not rows:  # no distance would serve twice
         return True
     return len(rows) < _PRODUCT_ROWS * search.needed * (1 + rows.shape[1] / _WIDE)
 

@@ -9,7 +9,8 @@ from cuprep_kernels.neighbors.tree import Tree
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_backend, to_host
 
-_ROOM = 64  # for each query in the first search
+_LEAST_ROOM, _MOST_ROOM = 32, 256  # for each query in the first search
+_PLACES = 2**22  # in all, where that is between them
 
 
 def within(tree: Tree, queries: Array, radii: np.ndarray, metric: int) -> scipy.sparse.csr_array:
@@ -17,7 +18,7 @@ def within(tree: Tree, queries: Array, radii: np.ndarray, metric: int) -> scipy.
 
     A query that has more neighbours than the first search has room for is searched again.
     """
-    first_room = min(_ROOM, len(tree.ids))
+    first_room = min(max(_PLACES // len(radii), _LEAST_ROOM), _MOST_ROOM, len(tree.ids))
     counts, first = _listed(tree, queries, radii, np.full(len(radii), first_room), metric)
     is_crowded = counts > first_room
     is_filled = (np.arange(first_room) < (counts * ~is_crowded)[:, None]).ravel()

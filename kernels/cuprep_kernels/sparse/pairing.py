@@ -33,10 +33,16 @@ def parts_of(X: SparseMatrix) -> Parts:
 
 
 @cpu_helper
+def _cell(X: Parts, place: int, stop: int) -> tuple[Array, Array]:
+    if place < stop:
+        return np.int64(X[1][np.uint64(place)]), np.float64(X[0][np.uint64(place)])
+    return _PAST, 0.0
+
+
+@cpu_helper
 def next_cells(A: Parts, i: int, i_stop: int, B: Parts, j: int, j_stop: int) -> tuple[Array, ...]:
     """Step along two rows from these places. Return the column, its cells, and the new places."""
-    left = np.int64(A[1][np.uint64(i)]) if i < i_stop else _PAST
-    right = np.int64(B[1][np.uint64(j)]) if j < j_stop else _PAST
-    x = np.float64(A[0][np.uint64(i)]) if left <= right else 0.0
-    y = np.float64(B[0][np.uint64(j)]) if right <= left else 0.0
-    return min(left, right), x, y, i + (left <= right), j + (right <= left)
+    left, x = _cell(A, i, i_stop)
+    right, y = _cell(B, j, j_stop)
+    is_left, is_right = left <= right, right <= left  # as numbers: a branch would guess wrong
+    return min(left, right), x * is_left, y * is_right, i + is_left, j + is_right

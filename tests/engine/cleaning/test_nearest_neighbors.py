@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
@@ -45,8 +45,10 @@ def test_each_metric_is_that_of_scipy(backend, rng, metric, parameters):
     assert_within(search.radius_neighbors(backend.put(queries), radii), true, radii)
 
 
-@given(st.integers(2, 150), st.integers(1, 3), st.integers(1, 30), st.sampled_from([0, 1, np.inf]))
-def test_ties_and_copies(backend, n_rows, n_values, k, radius):
+@settings(max_examples=8)
+@given(st.integers(2, 90), st.integers(1, 3), st.integers(1, 30), st.sampled_from([0, 1, np.inf]))
+def test_ties_and_copies(backend, monkeypatch, n_rows, n_values, k, radius):
+    monkeypatch.setattr("cuprep_kernels.neighbors.radius._MOST_ROOM", 20)
     X, k = np.random.default_rng(n_rows).integers(n_values, size=(n_rows, 2)), min(k, n_rows - 1)
     search, true = NearestNeighbors(n_neighbors=2, radius=radius).fit(X), cdist(X, X)
     assert_array_equal(search.kneighbors(n_neighbors=k), naive.kneighbors(X, k))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import OneHotEncoder
 
@@ -31,6 +32,8 @@ OTHER_TABLES = {
     "integers": Data((X * 10_000).astype(np.int32), Y),
     "wide": Data(np.column_stack([X, RNG.normal(size=(60, 70))]), Y),
     "pandas": Data(FRAME, pd.Series(Y, FRAME.index, name="class")),
+    "sparse": Data(csr_array(X), Y),
+    "one-hot y": Data(X, np.eye(3, dtype=int)[Y]),
     "equal classes": Data(X, np.arange(60) % 5 % 3),
     **{f"y as {name}": Data(X, make(Y)) for name, make in LABELS.items()},
 }
@@ -45,12 +48,12 @@ def resampled(fitted, data):
     """All of a `fit_resample` that does not depend on the draws."""
     sampler = deepcopy(fitted)
     X, y = sampler.fit_resample(data.X, data.y)
-    is_frame, labels = isinstance(X, pd.DataFrame), np.ravel(y)
+    is_frame = isinstance(X, pd.DataFrame)
     name = type(sampler).__name__
     if hasattr(sampler, "sample_indices_"):
-        assert np.ravel(data.y)[sampler.sample_indices_].tolist() == labels.tolist()
+        assert np.asarray(data.y)[sampler.sample_indices_].ravel().tolist() == np.ravel(y).tolist()
     strategy = sampler.sampling_strategy_.items()  # theirs makes floats of nullable integers
-    kept = 0 if name == "RandomUnderSampler" else len(data.X)
+    kept = 0 if name == "RandomUnderSampler" else len(data.y)
     return {
         "fit": sampler,
         "strategy": [(str(label).removesuffix(".0"), n) for label, n in strategy],

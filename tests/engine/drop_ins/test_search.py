@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn import neighbors
 
 import cuprep
@@ -68,7 +69,11 @@ def test_every_argument_attribute_and_method():
         with pytest.raises(ValueError, match=f"metric must be .*{metric}"):
             cuprep.NearestNeighbors(metric=metric).fit([[1.0]])
     replace(SEARCH, values=SEARCH.values | {"metric": [*PARAMETERS, *LACKED]}).check_coverage()
-    assert SEARCH.check(TABLES) == set(SEARCH.known)
+    met = SEARCH.check({"float64": TABLES["float64"]})
+    X, _, new = TABLES["float64"]
+    others = TABLES | {"sparse": Data(csr_array(X * (X > -2)), None, csr_array(new))}
+    met |= replace(SEARCH, values={"metric": ["cosine"]}).check(others)
+    assert met == set(SEARCH.known)
 
 
 @pytest.mark.parametrize(
