@@ -73,7 +73,7 @@ class _ClassCensus:
     def __init__(self, source: DaskSource, smote: SMOTE) -> None:
         table, y = source.table, source.y
         if y is None:
-            raise ValueError("SMOTE requires y to be passed, but the target y is None")
+            raise ValueError("this sampler requires y to be passed, but the target y is None")
         table.require_fixed_order("y")  # the lazy results may be computed apart
         smote._check_cells(table)
         self._table, self._y, self._targets = table, y, aligned_partitions(table, y)

@@ -44,7 +44,7 @@ def outliers(
     X: TableLike,
     y: ColumnLike | None = None,
     *,
-    method: "Literal['lof', 'iqr', 'zscore'] | cuprep.OutlierRemover" = "iqr",
+    method: 'Literal["lof", "iqr", "zscore"] | cuprep.OutlierRemover' = "iqr",
     columns: ChosenColumns = None,
     ax: Panels = None,
 ) -> Figure:
