@@ -43,10 +43,9 @@ def _registered_class(sampler: "Sampler") -> type:
     """
     kind = type(sampler)
     for module in filter(None, map(sys.modules.get, _NAMESAKES)):
-        for name in (each.__name__ for each in kind.__mro__ if is_ours(each)):
-            for theirs in getattr(vars(module).get(name), "__mro__", ()):
-                if theirs.__name__ == name and Sampler not in theirs.__mro__:
-                    theirs.register(kind)
+        for ours in filter(is_ours, kind.__mro__):
+            if theirs := vars(module).get(ours.__name__):
+                theirs.register(kind)
     return kind
 
 
