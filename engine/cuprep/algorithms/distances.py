@@ -1,13 +1,20 @@
 """The metrics of `NearestNeighbors`: each is one of the search's own, between rows that it maps."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cuprep_kernels.neighbors import METRICS, embed
 from cuprep_kernels.neighbors.exact import COSINE, EUCLIDEAN, MANHATTAN
 from cuprep_kernels.runtime.arrays import Array, namespace
+
+BasicMetric: TypeAlias = Literal[
+    "minkowski", "euclidean", "l2", "manhattan", "l1", "cityblock", "cosine"
+]
+AnyMetric: TypeAlias = (
+    BasicMetric | Literal["sqeuclidean", "correlation", "haversine", "seuclidean", "mahalanobis"]
+)
 
 ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 POWERS = {1: "manhattan", 2: "euclidean"}

@@ -9,6 +9,7 @@ from typing import Literal, Self, TypeAlias
 from sklearn.utils import Tags
 
 from cuprep.base.arguments import Rule, number, one_of
+from cuprep.base.misspelt import named
 from cuprep.base.sampler import Sampler
 from cuprep.data import Table, as_table
 from cuprep.data.sources import Source
@@ -39,6 +40,7 @@ class BalancingSampler(Sampler):
 
     sampling_strategy: Strategy | UnderStrategy | CleaningStrategy
 
+    @named
     def fit(self, X: TableLike, y: ColumnLike) -> Self:  # type: ignore[override]
         """Check the data, and work out `sampling_strategy_`."""
         return super().fit(X, y)

@@ -8,6 +8,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags
 
 from cuprep.base.estimator import Estimator, is_ours
+from cuprep.base.misspelt import named
 from cuprep.data import Table, in_container_of
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container, TableLike
@@ -60,6 +61,7 @@ class Sampler(OneToOneFeatureMixin, Estimator):
     _sampling_type: ClassVar[str] = "bypass"  # how imbalanced-learn is to read `sampling_strategy`
     _picks_rows: ClassVar[bool] = False  # whether it gives `sample_indices_`
 
+    @named
     def fit_resample(self, X: TableLike, y: ColumnLike | None) -> tuple[Container, Container]:
         """Fit, and return the resampled X and y."""
         with self._fitting(X, y) as source:

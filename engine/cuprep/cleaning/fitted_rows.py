@@ -14,6 +14,7 @@ from cuprep.algorithms.neighbors import Searched, searched
 from cuprep.base.arguments import NONE, instance, integer, number, one_of
 from cuprep.base.estimator import Estimator
 from cuprep.base.migrations import State
+from cuprep.base.misspelt import named
 from cuprep.data import Table
 from cuprep.data.sources.opening import without_column
 from cuprep.data.types import TableLike
@@ -60,6 +61,7 @@ class FittedRows(Estimator):
     _origin: np.ndarray  # which `_rows` are relative to
     _trees: dict  # what has been built on the host
 
+    @named
     def kneighbors(
         self,
         X: TableLike | None = None,
@@ -75,6 +77,7 @@ class FittedRows(Estimator):
             rows = table.array(rows.astype(np.int64))
             return (table.array(distances.copy()), rows) if return_distance else rows
 
+    @named
     def kneighbors_graph(
         self,
         X: TableLike | None = None,

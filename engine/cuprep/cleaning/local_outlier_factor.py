@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import singledispatch
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from cuprep.algorithms.distances import ALIASES, POWERS
+from cuprep.algorithms.distances import ALIASES, POWERS, BasicMetric
 from cuprep.algorithms.neighbors import searched
 from cuprep.base.arguments import BOOLEAN, Rule, integer, number, one_of
 from cuprep.base.estimator import row_wise
@@ -98,10 +98,10 @@ class LocalOutlierFactor(OutlierMixin, FittedRows):
         *,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: str = "minkowski",
+        metric: BasicMetric = "minkowski",
         p: float = 2,
         metric_params: None = None,
-        contamination: float | str = "auto",
+        contamination: float | Literal["auto"] = "auto",
         novelty: bool = False,
         n_jobs: int | None = None,
     ) -> None:

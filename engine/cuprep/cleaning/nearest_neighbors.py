@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuprep.algorithms.distances import KEEP_ZEROS, PARAMETERS, POWERS
+from cuprep.algorithms.distances import KEEP_ZEROS, PARAMETERS, POWERS, AnyMetric
 from cuprep.base.arguments import NONE, instance, integer, number, one_of
 from cuprep.cleaning.fitted_rows import GRAPH_MODE, Algorithm, FittedRows, GraphMode, SparseGraph
 from cuprep.data.sources import Source
@@ -74,7 +74,7 @@ class NearestNeighbors(FittedRows):
         radius: float | None = 1.0,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: str = "minkowski",
+        metric: AnyMetric = "minkowski",
         p: float | None = 2,
         metric_params: dict | None = None,
         n_jobs: int | None = None,

@@ -58,15 +58,16 @@ def no_lists(xp: ModuleType) -> Lists:
     return Lists(xp.empty((0, 1)), xp.empty((0, 1), np.int32))
 
 
+def no_tally(xp: ModuleType) -> RadiusSums:
+    none, sums = xp.empty(0), xp.empty((2, 0))
+    return RadiusSums(none, none, none, sums, xp.empty(0, np.int64), none, xp.empty(0, np.int32))
+
+
 def new_tally(radii: Array, weights: Array, floors: Array) -> RadiusSums:
     """Return sums of zero, with no room to list rows."""
     xp = namespace(radii)
-    no_room = xp.empty(0, np.int64), xp.empty(0), xp.empty(0, np.int32)
-    return RadiusSums(radii, weights, floors, xp.zeros((2, len(radii))), *no_room)
-
-
-def no_tally(xp: ModuleType) -> RadiusSums:
-    return new_tally(*[xp.empty(0)] * 3)
+    sums = xp.zeros((2, len(radii)))
+    return no_tally(xp)._replace(radii=radii, weights=weights, floors=floors, sums=sums)
 
 
 def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
