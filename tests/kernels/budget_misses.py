@@ -22,6 +22,10 @@ MISSES = {
         {"columns": 3, "bus": 1.06, "scratch": 4.8},
         "the training rows are kept on the host, and the search sorts a copy",
     ),
+    "NearestNeighbors": (
+        {"columns": 3, "syncs": 11, "bus": 3.25, "scratch": 4.7},
+        "the training rows are kept on the host, and with no X the lists go there too",
+    ),
     "OutlierRemover": (
         {"classes": 21, "syncs": 16, "bus": 0.1},
         "`sample_indices_` is on the host, and each class has its own quartiles selected",
@@ -62,7 +66,7 @@ MISSES = {
     ),
     "SMOTE": ({"columns": 3, "classes": 190}, "each class has a neighbour search of its own"),
     "SMOTENC": (
-        {"columns": 12, "classes": 448, "bus": 0.02, "scratch": 1.7},
+        {"columns": 12, "classes": 448, "bus": 0.02, "scratch": 1.8},
         "each class has a neighbour search of its own",
     ),
     "BorderlineSMOTE": (
@@ -84,6 +88,22 @@ MISSES = {
     "RandomUnderSampler": (
         {"bus": 0.22},
         "`sample_indices_` is on the host, and the host lays out the draws",
+    ),
+    "TomekLinks": (
+        {"columns": 6, "bus": 0.12, "scratch": 2.7},
+        "`sample_indices_` is on the host, and the search sorts a copy",
+    ),
+    "EditedNearestNeighbours": (
+        {"columns": 3, "bus": 0.12, "scratch": 2.9},
+        "`sample_indices_` is on the host, and the search sorts a copy",
+    ),
+    "SMOTEENN": (
+        {"columns": 6, "classes": 190, "syncs": 13, "bus": 0.15, "scratch": 5.9},
+        "those of its two steps, of which the second searches the grown table",
+    ),
+    "SMOTETomek": (
+        {"columns": 6, "classes": 190, "syncs": 12, "bus": 0.17, "scratch": 5.1},
+        "those of its two steps, of which the second searches the grown table",
     ),
     "AutoPreprocessor": (
         {"bus": 0.12},

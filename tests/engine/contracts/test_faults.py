@@ -143,7 +143,7 @@ MIND_GAPS = {"drop_missing": "every row then has a gap"}
 MIND_LAST_BITS = dict.fromkeys(
     ("duplicated", "drop_duplicates", "near_duplicates", "duplicate_groups"),
     "only exact copies count as copies",
-)
+) | {"SMOTEENN": "the last bit decides which of some copies are a row's neighbours"}
 LEARN_FROM_OTHERS = {
     "ModelImputer": "a ridge is shared among its predictors",
     "FuzzyClustering": "distances count it",
