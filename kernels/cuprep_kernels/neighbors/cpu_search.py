@@ -10,10 +10,12 @@ distance serves both of its rows.
 
 import operator
 from collections.abc import Callable
+from functools import singledispatch
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from cuprep_kernels.neighbors.cpu_postings import search_postings
 from cuprep_kernels.neighbors.cpu_products import Wanted, multiply
 from cuprep_kernels.neighbors.exact import (
     MANHATTAN,
@@ -28,6 +30,7 @@ from cuprep_kernels.neighbors.exact import (
     no_lists,
     no_tally,
 )
+from cuprep_kernels.neighbors.postings import Postings
 from cuprep_kernels.neighbors.tree import LEAF, Tree
 from cuprep_kernels.neighbors.walking import advance, measure
 from cuprep_kernels.runtime import simd
@@ -44,6 +47,7 @@ Result = TypeVar("Result")
 _TASK_ROWS = 32 * LEAF
 _TASK_CELLS = 2**34  # the most that a task may come to compare, so that Ctrl-C is heard
 _LEAST_TO_PROBE = 512  # queries
+_LARGE_TREE = 2**20  # cells, from which a probe pays for fewer
 _PRUNED_SHARE = 0.4  # of the leaves, visited by a sample of walks
 _PRODUCT_ROWS = 400  # to a needed place, in a narrow table: see `_products_pay`
 _WIDE = 128
@@ -228,7 +232,8 @@ def _tasks(search: NeighborSearch) -> list[slice]:
 
 def _tree_prunes(search: NeighborSearch) -> bool:
     n_queries, lanes = len(search.queries.ids), simd.n_lanes(search.tree.rows.dtype)
-    if search.tree.is_flat or n_queries < _LEAST_TO_PROBE:
+    least = _LEAST_TO_PROBE if search.tree.size < _LARGE_TREE else 2 * LEAF
+    if search.tree.is_flat or n_queries < least:
         return not search.tree.is_flat
     n_probes = min(max(n_queries // 2048, 2), 8)
     firsts = [n_queries * (2 * i + 1) // (2 * n_probes + 1) // LEAF * LEAF for i in range(n_probes)]
@@ -263,6 +268,8 @@ def _products_pay(search: NeighborSearch) -> bool:
         return False
     if rows.dtype == np.float64 and 2 * rows.shape[1] >= _WIDE:
         return True
+    if rows.shape[1] >= _WIDE and search.queries.rows is not rows:  # no distance would serve twice
+        return True
     return len(rows) < _PRODUCT_ROWS * search.needed * (1 + rows.shape[1] / _WIDE)
 
 
@@ -287,9 +294,17 @@ def _fill(search: NeighborSearch) -> None:
         _walk_all(search, _tasks(search))
 
 
+@singledispatch
+def _find(tree: Tree, queries: Queries, out: Wanted) -> None:
+    _fill(NeighborSearch(tree, queries, _limits(queries), *out))
+
+
+_find.register(Postings, search_postings)
+
+
 def fill_lists(tree: Tree, queries: Queries, lists: Lists, needed: int, metric: int) -> None:
-    _fill(NeighborSearch(tree, queries, _limits(queries), lists, no_tally(np), needed, metric))
+    _find(tree, queries, Wanted(lists, no_tally(np), needed, metric))
 
 
 def fill_tally(tree: Tree, queries: Queries, tally: RadiusSums, metric: int) -> None:
-    _fill(NeighborSearch(tree, queries, _limits(queries), no_lists(np), tally, 1, metric))
+    _find(tree, queries, Wanted(no_lists(np), tally, 1, metric))

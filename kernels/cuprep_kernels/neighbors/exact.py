@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cuprep_kernels.neighbors.tree import padded
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, namespace
 from cuprep_kernels.runtime.compiler import shared
 
-EUCLIDEAN, MANHATTAN, COSINE = range(3)  # for COSINE, rows have length 1
+EUCLIDEAN, MANHATTAN, COSINE = range(3)  # COSINE is half the sum of squares, for rows of length 1
 TIE = 1 + 1e-12  # distances within this factor count as equal
 NO_ROW = 2**31 - 1
 
@@ -48,6 +48,9 @@ class RadiusSums(NamedTuple):
     weights: Array
     floors: Array
     sums: Array
+    starts: Array  # of each query's room in the next two, and its end; empty to list no rows
+    distances: Array
+    rows: Array
 
 
 def no_lists(xp: ModuleType) -> Lists:
@@ -56,7 +59,15 @@ def no_lists(xp: ModuleType) -> Lists:
 
 
 def no_tally(xp: ModuleType) -> RadiusSums:
-    return RadiusSums(xp.empty(0), xp.empty(0), xp.empty(0), xp.empty((2, 0)))
+    none, sums = xp.empty(0), xp.empty((2, 0))
+    return RadiusSums(none, none, none, sums, xp.empty(0, np.int64), none, xp.empty(0, np.int32))
+
+
+def new_tally(radii: Array, weights: Array, floors: Array) -> RadiusSums:
+    """Return sums of zero, with no room to list rows."""
+    xp = namespace(radii)
+    sums = xp.zeros((2, len(radii)))
+    return no_tally(xp)._replace(radii=radii, weights=weights, floors=floors, sums=sums)
 
 
 def clear(lists: Lists, tally: RadiusSums, owners: Array) -> None:
@@ -75,17 +86,24 @@ def distance_of(total: float, metric: int) -> float:
 
 
 @shared
+def score_of(distance: float, metric: int) -> float:
+    """Undo `distance_of`."""
+    if metric == MANHATTAN:
+        return distance
+    return distance * distance if metric == EUCLIDEAN else 2.0 * distance
+
+
+@shared
 def filter_limit(distance: float, rows: Array, metric: int) -> float:
     """Return the most that a pair at this distance can score in a filter.
 
     The score is a sum of squared (or absolute) differences, taken in the rows' own type. Its error
     is relative, but for underflow.
     """
-    if metric != MANHATTAN:
-        distance *= distance if metric == EUCLIDEAN else 2.0
+    score = score_of(distance, metric)
     if rows.itemsize == 4:
-        return distance * (1 + (rows.shape[1] + 8) * 2.0**-23) + 2.0**-120
-    return distance * (1 + (rows.shape[1] + 8) * 2.0**-51) + 2.0**-1000
+        return score * (1 + (rows.shape[1] + 8) * 2.0**-23) + 2.0**-120
+    return score * (1 + (rows.shape[1] + 8) * 2.0**-51) + 2.0**-1000
 
 
 @shared
@@ -106,7 +124,12 @@ def insert(distances: Array, rows: Array, distance: float, row: int) -> None:
 
 @shared
 def add_row(tally: RadiusSums, query: int, distance: float, row: int) -> None:
+    """Add a row that is within the radius. Where rows are listed, each must weigh 1."""
     if distance <= tally.radii[query] * TIE:
+        if len(tally.starts):
+            place = tally.starts[query] + np.int64(tally.sums[0, query])
+            if place < tally.starts[query + 1]:
+                tally.distances[place], tally.rows[place] = distance, row
         tally.sums[0, query] += tally.weights[row]
         tally.sums[1, query] += tally.weights[row] * max(distance, tally.floors[row])
 
