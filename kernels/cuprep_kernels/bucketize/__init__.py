@@ -64,7 +64,7 @@ def _merge(a: Array, b: Array) -> Array:
     return xp.column_stack([both, low, high])
 
 
-def _rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def rounded_up(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Round the cuts up to this type, so that they split its values as the exact cuts do."""
     with np.errstate(over="ignore"):
         narrow = cuts.astype(dtype)
@@ -76,7 +76,7 @@ def _laid_out(X: Matrix, cuts: list[np.ndarray]) -> tuple[Array, Array]:
     counts = np.array([len(each) for each in cuts], np.int64)
     if counts.max() >= 2 ** (np.finfo(X.dtype).nmant + 1):
         raise ValueError(f"{X.dtype} cannot number {counts.max() + 1:,} bins: convert to float64")
-    flat = X.xp.asarray(_rounded_up(np.concatenate([*cuts, [np.nan]]), X.dtype))
+    flat = X.xp.asarray(rounded_up(np.concatenate([*cuts, [np.nan]]), X.dtype))
     return flat, X.xp.asarray(np.column_stack([counts.cumsum() - counts, counts]))
 
 
@@ -167,7 +167,7 @@ def describe_bins(X: Matrix, edges: list[np.ndarray]) -> Bins:
 @op
 def count_between(kernels: ModuleType, X: Matrix, edges: np.ndarray) -> Array:
     """Count one column's values from each sorted float64 edge to below the next."""
-    narrow = _rounded_up(edges, X.dtype)
+    narrow = rounded_up(edges, X.dtype)
     with np.errstate(all="ignore"):  # a poor scale costs only time
         scale = X.dtype.type(len(edges) - 1) / (narrow[-1] - narrow[0])
     placed = X.xp.asarray(narrow)
@@ -180,7 +180,7 @@ def outside(kernels: ModuleType, X: Matrix, low: np.ndarray, high: np.ndarray) -
 
     NaN is neither.
     """
-    bounds = X.xp.asarray(_rounded_up(low, X.dtype)), X.xp.asarray(-_rounded_up(-high, X.dtype))
+    bounds = X.xp.asarray(rounded_up(low, X.dtype)), X.xp.asarray(-rounded_up(-high, X.dtype))
 
     def fill(chunk: Matrix, out: Array) -> bool:
         out[...] = False

@@ -22,9 +22,9 @@ class Share(NamedTuple):
     run: int  # how many neighbouring threads are in the same column
 
 
-def share_out(X: Matrix) -> Share:
+def share_out(X: Matrix, cells_a_thread: int = BATCH) -> Share:
     resident = gpu.current().n_multiprocessors * _THREADS_A_MULTIPROCESSOR
-    n_slots = max(1, min(resident // X.n_columns, ceil_div(X.n_rows, BATCH)))
+    n_slots = max(1, min(resident // X.n_columns, ceil_div(X.n_rows, cells_a_thread)))
     run = 1 if X.order == "C" else min(256, 1 << n_slots.bit_length() - 1)
     return Share(n_slots // run * run, run)
 
