@@ -28,7 +28,7 @@ ELEMENTWISE = """
     floor_divide fmax fmin frexp greater greater_equal isfinite isinf isnan ldexp left_shift less
     less_equal log log1p log2 logical_and logical_not logical_or matmul maximum minimum multiply
     negative not_equal power reciprocal right_shift rint sign signbit sqrt square subtract
-    arcsinh cos sin
+    arcsinh cos expm1 sin
 """
 # Functions that start with one array, with two, with a sequence of arrays, and with none.
 OF_AN_ARRAY = """
