@@ -85,8 +85,21 @@ def around_quartiles(
     if ranges:
         clear = widened(_bulk(*ranges), _ENOUGH / summary.n_values.clip(1, _ENOUGH))
         fences = np.where(_is_beyond(clear, fences), clear, fences)
-    is_peaked = is_judged & ~has_spread(*quartiles)
-    peaked = _around_peak(X, summary, is_peaked, quartiles[0])
+    return _unless_peaked(X, summary, is_judged, quartiles, fences)
+
+
+def at_quantiles(X: Matrix, summary: Moments, is_judged: np.ndarray, share: float) -> np.ndarray:
+    """Return the fences that leave this share of the cells outside at each end."""
+    ends = quantiles(X, summary, [share, 1 - share])
+    return _unless_peaked(X, summary, is_judged, ends, ends)
+
+
+def _unless_peaked(
+    X: Matrix, summary: Moments, is_judged: np.ndarray, ends: np.ndarray, fences: np.ndarray
+) -> np.ndarray:
+    """Return the fences, or others where the quantiles that they come from are one value."""
+    is_peaked = is_judged & ~has_spread(*ends)
+    peaked = _around_peak(X, summary, is_peaked, ends[0])
     return np.where(is_judged & ~is_peaked, fences, peaked)
 
 
