@@ -8,6 +8,7 @@ from cuprep.accumulators.driver import Statistic
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
 from cuprep_kernels import random
+from cuprep_kernels.affine.matrix import MappedMatrix
 from cuprep_kernels.order.partitioned import rows_at
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
@@ -36,8 +37,10 @@ class RowSample(Statistic[Matrix, Matrix]):
             return X
         if isinstance(X, PartitionedMatrix):
             return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
+        X, column_map = X.unmapped()
         data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
-        return replace(X, data=data, offsets=None)
+        drawn = replace(X, data=data, offsets=None)
+        return drawn if column_map is None else MappedMatrix.over(drawn, column_map)
 
     def result(self, state: Matrix) -> Matrix:
         return state
