@@ -28,6 +28,7 @@ from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
 from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
 from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
 from cuprep.cleaning.value_cleaner import ValueCleaner as ValueCleaner
+from cuprep.cleaning.winsorizer import Winsorizer as Winsorizer
 from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
 from cuprep.clustering.fuzzy import FuzzyClustering as FuzzyClustering
 from cuprep.clustering.kmeans import KMeans as KMeans
@@ -60,8 +61,11 @@ from cuprep.statistics.information import entropy as entropy
 from cuprep.statistics.information import information_gain as information_gain
 from cuprep.transformation.hierarchy import ConceptHierarchy as ConceptHierarchy
 from cuprep.transformation.kbins import KBinsDiscretizer as KBinsDiscretizer
+from cuprep.transformation.normalizer import Normalizer as Normalizer
 from cuprep.transformation.one_hot import OneHotEncoder as OneHotEncoder
 from cuprep.transformation.ordinal import OrdinalEncoder as OrdinalEncoder
+from cuprep.transformation.power import PowerTransformer as PowerTransformer
+from cuprep.transformation.quantile import QuantileTransformer as QuantileTransformer
 from cuprep.transformation.scalers import DecimalScaler as DecimalScaler
 from cuprep.transformation.scalers import MaxAbsScaler as MaxAbsScaler
 from cuprep.transformation.scalers import MeanAbsDevScaler as MeanAbsDevScaler

@@ -26,6 +26,10 @@ CATALOGUE = {
     "RobustScaler": Entry(WITH_DASK),
     "MeanAbsDevScaler": Entry(WITH_DASK),
     "DecimalScaler": Entry(WITH_DASK),
+    "QuantileTransformer": Entry(WITH_DASK),
+    "PowerTransformer": Entry(WITH_DASK, host_steps=("choosing the next lambdas",)),
+    "Normalizer": Entry(WITH_DASK),
+    "Winsorizer": Entry(WITH_DASK),
     "KBinsDiscretizer": Entry(
         WITH_DASK,
         host_steps=("moving the k-means centres", _TRAINING),

@@ -229,6 +229,10 @@ PUBLIC = [
     function("shrink", **ANY_CELLS),
     # Transformation
     *(transformer(name, **COLUMNWISE) for name in SCALERS),
+    transformer("QuantileTransformer", options={"n_quantiles": 20} | SEEDED, **COLUMNWISE),
+    transformer("PowerTransformer", **COLUMNWISE),
+    transformer("Normalizer", min_rows=1),
+    transformer("Winsorizer", "quantile", **COLUMNWISE),
     transformer("KBinsDiscretizer", 2, options={"encode": "ordinal"}, **COLUMNWISE),
     *(
         transformer(f"{kind}Discretizer", **COLUMNWISE)

@@ -51,6 +51,9 @@ class CheckData:
 CASES: dict[str, Case] = {
     "moments": lambda s: cuprep.StandardScaler().fit(s.incomplete).var_,
     "affine": lambda s: cuprep.StandardScaler().fit_transform(s.incomplete),
+    "curve": lambda s: cuprep.QuantileTransformer(n_quantiles=50).fit_transform(s.incomplete),
+    "power": lambda s: cuprep.PowerTransformer().fit_transform(s.incomplete),
+    "normalize": lambda s: cuprep.Normalizer().fit_transform(s.X),
     "features": lambda s: cuprep.AutoPreprocessor().fit_transform(s.incomplete),
     "scatter": lambda s: cuprep.covariance(s.X),
     "eigh": lambda s: cuprep.PCA(2).fit(s.X).components_,
