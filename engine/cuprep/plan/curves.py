@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+import cuprep_kernels.sparse.columns  # noqa: F401 (which registers the curves' sparse forms)
 from cuprep.accumulators.centres import centre_for
 from cuprep.data import Table
 from cuprep.data.types import Positions
@@ -19,7 +20,7 @@ from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
 
 @dataclass(frozen=True)
 class Curve(Instruction[Matrix, Array]):
-    """Each cell's share, on straight lines between its column's knots: see `curve.segments_of`.
+    """Each cell's share, on straight lines between its column's knots: see the `curve` op.
 
     If it `is_normal`, the share's normal score instead, within `curve.FARTHEST_SCORE` of zero.
     """
@@ -28,9 +29,14 @@ class Curve(Instruction[Matrix, Array]):
     shares: np.ndarray
     is_normal: bool = False
     residues: np.ndarray | float = 0.0  # what the knots lose to rounding
+    counts_zeros: bool = False  # that a sparse table does not store, so that none can be below 0
+    columns: Positions = None  # of the table, for errors to name
 
     def run(self, given: Matrix, job: Job) -> Array:
-        knots = centre_for(given, self.knots, self.residues).T
+        if self.counts_zeros and given.is_sparse:
+            require_no_negatives(moments(given), job.batch.table, self.columns)
+        is_moved = given.origin.any() or np.any(self.residues)
+        knots = (centre_for(given, self.knots, self.residues) if is_moved else self.knots).T
         return (to_normal if self.is_normal else curve)(given, knots, self.shares)
 
     def undo(self, given: Matrix) -> Array:
@@ -71,6 +77,12 @@ class Power(Instruction[Matrix, Array]):
 def require_positive(summary: Moments, table: Table, columns: Positions) -> None:
     fault = "has values of 0 or less, and Box-Cox takes only strictly positive data"
     _refuse(summary.origin + summary.low <= 0, table, columns, f"{fault}: use 'yeo-johnson'")
+
+
+def require_no_negatives(summary: Moments, table: Table, columns: Positions) -> None:
+    fault = "has negative values, and only non-negative sparse matrices keep their zeros in place"
+    advice = "pass ignore_implicit_zeros=True, or X.toarray()"
+    _refuse(summary.low < 0, table, columns, f"{fault}: {advice}")
 
 
 def _refuse(found: np.ndarray, table: Table, columns: Positions, fault: str) -> None:

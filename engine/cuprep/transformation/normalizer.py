@@ -1,13 +1,13 @@
 """Rows of unit length."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from sklearn.utils import Tags
 
 from cuprep.base.arguments import BOOLEAN, one_of
 from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
 from cuprep.data.sources import Source
-from cuprep.data.types import Columns, Container, TableLike
+from cuprep.data.types import ColumnLike, Columns, Container, TableLike
 from cuprep.plan import Plan, ReadNumbers, WriteInPlace
 from cuprep.plan.curves import Normalize
 from cuprep.plan.fusion import Takes
@@ -25,6 +25,7 @@ class Normalizer(_Stateless):
     """Divide each row by its norm, so that only its direction is left.
 
     A row of zeros stays as it is. A missing cell is an error, since its row has no norm.
+    A sparse matrix stays sparse.
 
     Parameters
     ----------
@@ -43,6 +44,7 @@ class Normalizer(_Stateless):
     """
 
     _reads = "passes"
+    _takes_sparse = True
     _rules: ClassVar = {"norm": one_of("l1", "l2", "max"), "copy": BOOLEAN, "columns": COLUMNS}
 
     def __init__(
@@ -64,10 +66,15 @@ class Normalizer(_Stateless):
     def _fits_in_one_pass(self) -> bool:
         return True
 
+    def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
+        """Note the columns, and check the cells. There is nothing to learn."""
+        with self._fitting(X, y) as source:
+            self._learn(source)
+            source.summary(self._positions, for_squares=False)
+        return self
+
     def _fit(self, source: Source) -> None:
-        """There is nothing to learn, but a bad cell is reported at once."""
-        source.numbers(self._positions, allow_missing=False, near=0.0)
-        source.summary(self._positions, for_squares=False)
+        """In `fit_transform`, the plan checks the cells as it reads them."""
 
     def _plan(self) -> Plan:
         self._check_arguments()

@@ -15,38 +15,25 @@ from cuprep_kernels.runtime.dispatch import op
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.rounding import store
 
-START, VALUE, SLOPE, ON_KNOT = range(4)  # a segment's fields
-
 LEAST_SHARE = 1e-7 - sys.float_info.epsilon  # of either tail, which keeps normal scores finite
 FARTHEST_SCORE = -float(special.ndtri(LEAST_SHARE))
 
 
-def segments_of(knots: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return each column's segments. Number `k` is for the cells that reach `k` of its knots.
-
-    Both arguments have a row for each column, or broadcast to that. Knots ascend, or are all NaN.
-    The curve is level beyond its ends. On equal knots it is midway between their first and last
-    values, except at an end, where it has the end's value.
-    """
-    knots, values = np.broadcast_arrays(knots, values)
-    n_columns, n_knots = knots.shape
-    table, gaps = np.zeros((n_columns, n_knots + 1, 4)), knots[:, 1:] - knots[:, :-1]
-    with np.errstate(all="ignore"):  # no cell lies between equal knots
-        table[:, 1:-1, SLOPE] = np.fmin((values[:, 1:] - values[:, :-1]) / gaps, sys.float_info.max)
-    firsts = np.zeros(knots.shape, np.intp)
-    np.maximum.accumulate((gaps > 0) * np.arange(1, n_knots), axis=1, out=firsts[:, 1:])
-    on_knot = np.take_along_axis(values, firsts, axis=1) / 2 + values / 2
-    on_knot[:, -1] = values[:, -1]
-    table[:, 1:, START], table[:, 1:, VALUE] = knots, values
-    table[:, 1:, ON_KNOT] = np.where(firsts, on_knot, values[:, :1])
-    table[:, 0, START], table[:, 0, VALUE] = knots[:, 0], values[:, 0]
-    return table
+@shared
+def passed(x: float, knots: Array, place: int, half: int) -> int:
+    """Work as `bucketize.halved` does, but stop short of the knots that equal x."""
+    return place + half * (knots[np.uint64(place + half - 1)] < x)
 
 
 @shared
-def on_segment(x: float, start: float, value: float, slope: float, on_knot: float) -> float:
-    result = on_knot if x == start else value + (x - start) * slope
-    return result if abs(x) < np.inf else x
+def on_curve(x: float, n_below: int, n_reached: int, knots: Array, values: Array) -> float:
+    """Return a cell's result, given how many knots lie below it, and how many at or below it."""
+    last = len(knots) - 1
+    left = np.uint64(n_reached - 1 if n_below else 0)
+    right = np.uint64(last if (n_reached > last) & (n_below > 0) else n_below)
+    gap = knots[right] - knots[left]
+    weight = (x - knots[left]) / gap if gap != 0 else 0.5
+    return values[left] + weight * (values[right] - values[left]) if abs(x) < np.inf else x
 
 
 @shared
@@ -56,37 +43,41 @@ def clipped(x: float, low: float, high: float) -> float:
     return result if abs(x) < np.inf else x
 
 
-def _laid_out(X: Matrix, knots: np.ndarray, values: np.ndarray) -> tuple[Array, Array]:
-    table = X.xp.asarray(segments_of(knots, values))
-    return X.xp.ascontiguousarray(table[:, 1:, START]), table
+def _laid_out(X: Matrix, knots: np.ndarray, values: np.ndarray) -> Array:
+    both = np.empty((2, X.n_columns, knots.shape[-1]))
+    both[0], both[1] = knots, values
+    return X.xp.asarray(both)
 
 
-def _special(X: Matrix) -> ModuleType:
+def special_functions(xp: ModuleType) -> ModuleType:
     """Return `scipy.special`, or CuPy's form of it."""
-    return special if X.xp is np else importlib.import_module(f"{X.xp.__name__}x.scipy.special")
+    return special if xp is np else importlib.import_module(f"{xp.__name__}x.scipy.special")
 
 
 @op
 def curve(kernels: ModuleType, X: Matrix, knots: np.ndarray, values: np.ndarray) -> Array:
-    """Map each cell by its column's `segments_of`, whose knots are relative to X's origin.
+    """Map each cell by the straight lines that join its column's values at its knots.
+
+    Both have a row for each column, or one for all. Knots are relative to X's origin, and ascend
+    or are all NaN. The curve is level beyond its ends. On equal knots it is midway between their
+    first and last values, except at an end, where it has the end's value.
 
     Like the others here, it raises `NotFiniteError` if any cell or result is infinite.
     """
-    cuts, table = _laid_out(X, knots, values)
-    return map_cells(lambda chunk, own, out: kernels.follow(chunk, cuts[own], table[own], out), X)
+    xs, ys = _laid_out(X, knots, values)
+    return map_cells(lambda chunk, own, out: kernels.follow(chunk, xs[own], ys[own], out), X)
 
 
 @op
 def to_normal(kernels: ModuleType, X: Matrix, knots: np.ndarray, shares: np.ndarray) -> Array:
     """Return the normal score of each share that `curve` gives, before that is rounded."""
-    cuts, table = _laid_out(X, knots, shares)
+    xs, ys = _laid_out(X, knots, shares)
 
     def fill(chunk: Matrix, out: Array) -> Flag:
         found = X.xp.empty(chunk.shape, np.float64, chunk.order)
-        infinite = kernels.follow(chunk, cuts, table, found)
-        scores = _special(X).ndtri(found, out=found)
-        X.xp.clip(scores, -FARTHEST_SCORE, FARTHEST_SCORE, out=scores)
-        out[...] = scores
+        infinite = kernels.follow(chunk, xs, ys, found)
+        kernels.score(found)
+        out[...] = found
         return infinite
 
     return map_rows(fill, X, X.n_columns, X.dtype, tiled=True)
@@ -95,17 +86,17 @@ def to_normal(kernels: ModuleType, X: Matrix, knots: np.ndarray, shares: np.ndar
 @op
 def from_normal(kernels: ModuleType, X: Matrix, shares: np.ndarray, values: np.ndarray) -> Array:
     """Undo `to_normal`. The farthest scores, even as float32 has them, give the curve's ends."""
-    cuts, table = _laid_out(X, shares, values)
-    xp, farthest = X.xp, FARTHEST_SCORE * (1 - 1e-7)
+    xs, ys = _laid_out(X, shares, values)
+    xp, ndtr, farthest = X.xp, special_functions(X.xp).ndtr, FARTHEST_SCORE * (1 - 1e-7)
 
     def fill(chunk: Matrix, out: Array) -> Flag:
         scores = chunk.cells.astype(np.float64)
         found, results = (xp.empty(chunk.shape, np.float64, chunk.order) for _ in range(2))
-        found[...] = xp.where(xp.abs(scores) < farthest, _special(X).ndtr(scores), scores)
-        kernels.follow(Matrix(found, found.dtype, X.origin, X.backend), cuts, table, results)
+        found[...] = xp.where(xp.abs(scores) < farthest, ndtr(scores), scores)
+        infinite = kernels.follow(Matrix(found, found.dtype, X.origin, X.backend), xs, ys, results)
         with np.errstate(over="ignore"):
             store(results, out)
-        return xp.isinf(out).any()
+        return infinite | xp.isinf(out).any()
 
     return map_rows(fill, X, X.n_columns, X.dtype, tiled=True)
 

@@ -1,17 +1,31 @@
 import numpy as np
 
-from cuprep_kernels.runtime.arrays import Array, Flag
+from cuprep_kernels.curve import FARTHEST_SCORE, special_functions
+from cuprep_kernels.runtime.arrays import Array, Flag, namespace
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.rounding import store, unflushed
 
 
-def follow(chunk: Matrix, cuts: Array, table: Array, out: Array) -> Flag:
-    xp, columns = chunk.xp, chunk.xp.ascontiguousarray(chunk.cells.T, np.float64)
-    places = xp.stack([xp.searchsorted(cuts[j], x, "right") for j, x in enumerate(columns)])
-    places += table.shape[1] * xp.arange(len(table))[:, None]
-    start, value, slope, on_knot = xp.moveaxis(table.reshape(-1, 4).take(places, axis=0), 2, 0)
-    store(xp.where(columns == start, on_knot, value + (columns - start) * slope).T, out)
-    return xp.isinf(columns).any() | xp.isinf(out).any()
+def follow(chunk: Matrix, knots: Array, values: Array, out: Array) -> Flag:
+    xp, x = chunk.xp, chunk.xp.ascontiguousarray(chunk.cells.T, np.float64)
+    n_below, n_reached = (
+        xp.stack([knots[j].searchsorted(cells, side) for j, cells in enumerate(x)])
+        for side in ("left", "right")
+    )
+    last, starts = knots.shape[1] - 1, xp.arange(0, knots.size, knots.shape[1])[:, None]
+    left = (n_reached - 1) * (n_below > 0) + starts
+    right = xp.where(n_reached > last, last, n_below) * (n_below > 0) + starts
+    start, level = knots.take(left), values.take(left)
+    gap = knots.take(right) - start
+    weight = xp.where(gap != 0, (x - start) / gap, 0.5 + 0 * x)  # which keeps NaN
+    store((level + weight * (values.take(right) - level)).T, out)
+    return xp.isinf(x).any() | xp.isinf(out).any()
+
+
+def score(shares: Array) -> None:
+    """Replace each share by its normal score."""
+    xp = namespace(shares)
+    shares[...] = xp.clip(special_functions(xp).ndtri(shares), -FARTHEST_SCORE, FARTHEST_SCORE)
 
 
 def clip(chunk: Matrix, bounds: Array, out: Array) -> Flag:

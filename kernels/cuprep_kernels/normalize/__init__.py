@@ -4,13 +4,12 @@ import math
 from types import ModuleType
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import map_rows
 from cuprep_kernels.runtime.compiler import shared
-from cuprep_kernels.runtime.dispatch import op
-from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.dispatch import for_sparse, op
+from cuprep_kernels.runtime.matrix import Matrix, NotFiniteError
+from cuprep_kernels.runtime.sparse import SparseMatrix
 
 Norm: TypeAlias = Literal["l1", "l2", "max"]
 L1, L2, MAX = range(3)
@@ -45,5 +44,19 @@ def normalize(kernels: ModuleType, X: Matrix, norm: Norm) -> Array:
 
     Raises `NotFiniteError` if any cell is missing or infinite.
     """
-    order = np.int64(ORDERS[norm])
+    order = ORDERS[norm]
     return map_rows(lambda chunk, out: kernels.fill(chunk, order, out), X, X.n_columns, X.dtype)
+
+
+@op
+def _of_stored(kernels: ModuleType, values: Array, X: SparseMatrix, order: int) -> Array:
+    """The values come first, since they choose the form."""
+    out = X.xp.empty_like(values)
+    if X.size and kernels.fill_stored(X, order, out):
+        raise NotFiniteError("the table has missing or infinite values")
+    return out
+
+
+@for_sparse(normalize)
+def _(X: SparseMatrix, norm: Norm) -> SparseMatrix:
+    return X.holding(_of_stored(X.values, X, ORDERS[norm]))

@@ -1,15 +1,20 @@
+import operator
+
 import numpy as np
 
 from cuprep_kernels.normalize import L2, MAX, norm_of, rescue_of, with_cell
 from cuprep_kernels.runtime import simd
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, read_only
 from cuprep_kernels.runtime.column_tiles import read_tile, row_count, write_tile
 from cuprep_kernels.runtime.compiler import cpu_helper
 from cuprep_kernels.runtime.jit import cpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.runs import Runs, runs_of, runs_of_array
+from cuprep_kernels.runtime.sparse import SparseMatrix
 
 _TILE = 256
+_TASK_CELLS = 2**19
 _LONG_ROW = 12  # cells, from which a row that lies together fills vectors by itself
 
 
@@ -67,10 +72,10 @@ def _measure_row(cells: Array, rescue: float, order: int, lanes: Array) -> float
 
 
 @cpu_kernel
-def _by_rows(cells: Array, width: int, order: int, lanes: Array, out: Array) -> bool:
+def _by_rows(cells: Array, starts: Array, order: int, lanes: Array, out: Array) -> bool:
     failed = False
-    for start in range(0, len(cells), width):
-        row, results = cells[start : start + width], out[start:]
+    for i in range(len(starts) - 1):
+        row, results = cells[starts[i] : starts[i + 1]], out[starts[i] :]
         total = _measure_row(row, 1.0, order, lanes)
         rescue = rescue_of(total)
         if rescue != 1.0:
@@ -86,4 +91,14 @@ def fill(chunk: Matrix, order: int, out: Array) -> bool:
     runs, scratch = runs_of(chunk), np.empty((3, _TILE))
     if runs.width < _LONG_ROW:
         return _by_columns(runs, order, scratch, runs_of_array(out, chunk.order))
-    return _by_rows(runs.first, runs.width, order, scratch[0], out.reshape(-1, copy=False))
+    starts = np.arange(0, chunk.size + 1, runs.width)
+    return _by_rows(runs.first, starts, order, scratch[0], out.reshape(-1, copy=False))
+
+
+def fill_stored(X: SparseMatrix, order: int, out: Array) -> bool:
+    cells, starts = read_only(np.ascontiguousarray(X.values)), X.indptr.astype(np.int64)
+
+    def task(rows: slice) -> bool:
+        return _by_rows(cells, starts[rows.start : rows.stop + 1], order, np.empty(_TILE), out)
+
+    return fold(task, operator.or_, X.row_spans(_TASK_CELLS))

@@ -3,10 +3,13 @@ import math
 import numpy as np
 
 from cuprep_kernels.normalize import MAX, norm_of, rescue_of, with_cell
+from cuprep_kernels.normalize.plain import fill_stored
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.gpu import import_cuda, launch_each
 from cuprep_kernels.runtime.jit import gpu_helper, gpu_kernel
 from cuprep_kernels.runtime.matrix import Matrix
+
+__all__ = ["fill", "fill_stored"]
 
 cuda = import_cuda()
 
