@@ -59,7 +59,7 @@ class PowerSearch:
     """The search for one table, which may first be run on a sample of its rows."""
 
     summary: Moments  # of the whole table
-    dtype: np.dtype
+    dtype: np.dtype  # that must hold the powers before they are scaled
     is_box_cox: bool
 
     def first_guess(self) -> PowerFit:

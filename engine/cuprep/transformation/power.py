@@ -88,7 +88,8 @@ class PowerTransformer(ColumnwiseTransformer):
         stats = yield ColumnMoments(self._positions, "range", self._cell_work[0])
         if self.method == "box-cox":
             require_positive(stats.moments, source.table, self._positions)
-        search = PowerSearch(stats.moments, stats.dtype, self.method == "box-cox")
+        dtype = np.dtype(np.float64) if self.standardize else stats.dtype
+        search = PowerSearch(stats.moments, dtype, self.method == "box-cox")
         fit = search.first_guess()
         if stats.n_rows > _FEW_ROWS:
             drawn = yield RowSample(self._positions, min(stats.n_rows // 8, _MOST_DRAWN), key=0)

@@ -127,6 +127,8 @@ class QuantileTransformer(Weighted, ColumnwiseTransformer):
             if self.ignore_implicit_zeros:
                 warn("'ignore_implicit_zeros' has no effect, since X is not a sparse matrix")
             found = yield from self._dense_quantiles(X, stats.moments, weights, shares)
+        is_flat = stats.is_constant & (stats.n_values > 0)  # whose rounding must not be spread out
+        found[:, is_flat] = stats.moments.high[is_flat]
         self.quantiles_, self._residues = found, None
         if X.origin.any():
             self.quantiles_, self._residues = split(found, X.origin)

@@ -9,7 +9,7 @@ from cuprep_kernels.runtime.rounding import store, unflushed
 def follow(chunk: Matrix, knots: Array, values: Array, out: Array) -> Flag:
     xp, x = chunk.xp, chunk.xp.ascontiguousarray(chunk.cells.T, np.float64)
     n_below, n_reached = (
-        xp.stack([knots[j].searchsorted(cells, side) for j, cells in enumerate(x)])
+        xp.stack([xp.searchsorted(knots[j], cells, side) for j, cells in enumerate(x)])
         for side in ("left", "right")
     )
     last, starts = knots.shape[1] - 1, xp.arange(0, knots.size, knots.shape[1])[:, None]

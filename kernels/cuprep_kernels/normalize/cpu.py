@@ -13,7 +13,7 @@ from cuprep_kernels.runtime.pool import fold
 from cuprep_kernels.runtime.runs import Runs, runs_of, runs_of_array
 from cuprep_kernels.runtime.sparse import SparseMatrix
 
-_TILE = 256
+_TILE = 1024
 _TASK_CELLS = 2**19
 _LONG_ROW = 12  # cells, from which a row that lies together fills vectors by itself
 

@@ -17,7 +17,9 @@ from tests.engine.drop_ins.test_columnwise import FLOAT64, FRAMES, on
 
 BOTH = [True, False]
 NUMBERS = cases.numbers()
-SOME = {x: NUMBERS[x] for x in ("float32 gaps", "ties", "constant", "empty column", "integer frame")}
+SOME = {
+    x: NUMBERS[x] for x in ("float32 gaps", "ties", "constant", "empty column", "integer frame")
+}
 POSITIVE = Data(np.abs(NUMBERS["gaps"].X) + 0.5, new=np.abs(NUMBERS["gaps"].new) + 0.5)
 SPARSE = {
     f"{name} sparse": Data(scipy.sparse.csc_array(np.where(np.abs(X) % 1 < 0.6, X, 0)))
@@ -72,7 +74,11 @@ NORMALIZER = drop_in(
 
 @pytest.mark.parametrize(
     ("each", "tables"),
-    [(QUANTILE, SOME | SPARSE), (POWER, SOME | {"positive": POSITIVE}), (NORMALIZER, NUMBERS | SPARSE)],
+    [
+        (QUANTILE, SOME | SPARSE),
+        (POWER, SOME | {"positive": POSITIVE}),
+        (NORMALIZER, NUMBERS | SPARSE),
+    ],
     ids=["QuantileTransformer", "PowerTransformer", "Normalizer"],
 )
 def test_every_argument_on_every_table(each, tables):
