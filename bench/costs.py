@@ -59,6 +59,10 @@ TRIALS = [
         Trial(getattr(cuprep, f"{kind}Scaler")())
         for kind in ("Standard", "MinMax", "MaxAbs", "Robust", "MeanAbsDev", "Decimal")
     ),
+    Trial(cuprep.QuantileTransformer(**SEEDED)),
+    Trial(cuprep.PowerTransformer(), n_cells=FEW),
+    Trial(cuprep.Normalizer()),
+    *(Trial(cuprep.Winsorizer(method)) for method in ("iqr", "zscore")),
     *(
         Trial(cuprep.SimpleImputer(strategy=strategy), _with_gaps)
         for strategy in ("mean", "median", "most_frequent", "constant", "auto")

@@ -188,7 +188,7 @@ def test_three_dimensions(entry):
         entry.run(np.ones((8, 3, 2)), np.arange(8) % 2)
 
 
-@fitted_names
+@each_name(lambda entry: entry.use and get_tags(entry.make()).requires_fit)
 def test_use_before_fit(rng, entry):
     with pytest.raises(NotFittedError):
         entry.use(entry.make(), entry.data(rng)[0])

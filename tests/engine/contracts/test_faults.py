@@ -138,6 +138,7 @@ COUNT_COLUMNS = {
     "GaussianOverSampler": "draws go by cell",
     "ForestSelector": "draws go by column",
     "report": "it has a card for each column",
+    "Normalizer": "each column counts towards the norm",
 }
 MIND_GAPS = {"drop_missing": "every row then has a gap"}
 MIND_LAST_BITS = dict.fromkeys(

@@ -50,7 +50,8 @@ def test_every_column_wise_transformer_takes_columns():
 @each_library
 def test_other_columns_pass_through_in_place(backend, rng, entry, library):
     X, y = entry.data(rng)
-    X[3, 1] = np.nan
+    if entry.skips_missing:
+        X[3, 1] = np.nan
     note, *rest = others(len(X)).items()
     table = frame(library, dict([note, ("age", X[:, 0]), *rest, ("height", X[:, 1])]))
     fitted = entry.make().set_params(columns=["height", "age"])

@@ -68,7 +68,7 @@ def test_a_stream_is_fitted_or_refused_unread(rng, entry):
     table, y = table_for(entry, rng)
     estimator, given = entry.make(), stream(table)
     needs_passes = getattr(estimator, "_reads", "passes") == "passes"
-    if needs_passes and not hasattr(estimator, "partial_fit"):
+    if needs_passes and not getattr(estimator, "_fits_in_one_pass", False):
         with pytest.raises(TypeError, match="can be read only once"):
             estimator.fit(given, y)
         assert given.read_all().equals(table)
