@@ -45,6 +45,7 @@ class Normalizer(_Stateless):
 
     _reads = "passes"
     _takes_sparse = True
+    _cell_work = 60, 60
     _rules: ClassVar = {"norm": one_of("l1", "l2", "max"), "copy": BOOLEAN, "columns": COLUMNS}
 
     def __init__(

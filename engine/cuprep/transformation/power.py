@@ -56,7 +56,7 @@ class PowerTransformer(ColumnwiseTransformer):
     """
 
     _reads = "passes"
-    _cell_work = 900, 200
+    _cell_work = 1400, 300
     _rules: ClassVar = {
         "method": one_of("yeo-johnson", "box-cox"),
         "standardize": BOOLEAN,

@@ -15,7 +15,7 @@ from cuprep_kernels.runtime.sparse import SparseMatrix
 
 _TILE = 1024
 _TASK_CELLS = 2**19
-_LONG_ROW = 12  # cells, from which a row that lies together fills vectors by itself
+_LONG_ROW = 4  # cells, from which a row that lies together fills vectors by itself
 
 
 @cpu_helper
