@@ -20,7 +20,7 @@ from cuprep.base.pickles import Versioned
 from cuprep.compose.branches import fit_branch_apart, run_branch
 from cuprep.compose.composite import Composite, detached
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
-from cuprep.data import Table, as_table, in_container_of, is_dask
+from cuprep.data import Table, in_container_of, is_dask
 from cuprep.data.adapters.cudf import is_cudf
 from cuprep.data.foreign import on_host
 from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library, on_card
@@ -33,6 +33,7 @@ from cuprep.data.side_by_side import (
 )
 from cuprep.data.sources import is_partitioned
 from cuprep.data.sources.opening import as_scan, without_column
+from cuprep.data.sources.pairing import loaded_together
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
@@ -70,10 +71,12 @@ def _sized(result: Container) -> Container:
     return _Sized(result, result.shape, math.prod(result.shape))
 
 
-def _is_ours(composite: Composite) -> bool:
-    """Whether every step inside is cuprep's."""
+def _may_guard_against_leaks(composite: Composite) -> bool:
+    """Whether some step's `fit_transform` may differ from its `fit` and `transform`."""
     steps = (x for x in composite.get_params(deep=True).values() if hasattr(x, "transform"))
-    return all(isinstance(step, Versioned) for step in steps)
+    return any(
+        not isinstance(x, Versioned) or getattr(x, "_may_guard_against_leaks", False) for x in steps
+    )
 
 
 class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
@@ -128,9 +131,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             rows, y = self._take_target(X, y)
             if not is_partitioned(rows):
                 return self._joined(_FIT_TRANSFORM, rows, y, **params)
-            # Another library's `fit_transform` may guard against leaks.
-            if not _is_ours(self) or self._reads_cells_to_choose():
-                return self._joined(_FIT_TRANSFORM, as_table(rows).native, y, **params)
+            if _may_guard_against_leaks(self) or self._reads_cells_to_choose():
+                return self._joined(_FIT_TRANSFORM, *loaded_together(rows, y), **params)
             self._fit_apart(rows, y, params)
             result = self.transform(rows)
             return delivered(X, result) if isinstance(result, Scan) else result

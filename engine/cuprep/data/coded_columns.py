@@ -1,6 +1,6 @@
 """The labels that some columns of a table hold, and each cell's code among them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Self
 
@@ -10,8 +10,9 @@ from cuprep.data import Table
 from cuprep.data.categories import UNKNOWN
 from cuprep.data.identifiers import counts_by_column
 from cuprep.data.nominal import coded
+from cuprep.data.table import Result
 from cuprep_kernels.factorize import Coded
-from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.arrays import Array, is_on_gpu, namespace
 from cuprep_kernels.runtime.together import to_host_together
 from cuprep_kernels.runtime.transfer import to_host
 
@@ -45,6 +46,15 @@ class CodedColumns(NamedTuple):
             return counts_by_column(self.codes, sizes)
         pairs = zip(self.codes, sizes, strict=True)
         return to_host_together(*(xp.bincount(codes, weights, size + 1) for codes, size in pairs))
+
+    def map(self, task: Callable[[int], Result]) -> list[Result]:
+        """Return `task` of each row of `codes`, on threads if they lie on the host."""
+        places = range(len(self.columns))
+        return (
+            list(map(task, places))
+            if is_on_gpu(self.codes)
+            else self.table.map_columns(task, places)
+        )
 
     def unknown(self, c: int, positions: np.ndarray) -> list[Hashable]:
         return unknown_labels(self.labels[c], self.has_missing[c], positions)

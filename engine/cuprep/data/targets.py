@@ -33,10 +33,14 @@ class Classes(NamedTuple):
             raise ValueError(f"y has only one class, {only!r}, and balancing needs two")
 
 
-def as_target(y: object, table: Table, user: object) -> Table:
-    """`y`, which must have a value for each row of the table."""
+def require_target(y: object, user: object) -> None:
     if y is None:
         raise ValueError(f"{type(user).__name__} requires y to be passed, but the target y is None")
+
+
+def as_target(y: object, table: Table, user: object) -> Table:
+    """`y`, which must have a value for each row of the table."""
+    require_target(y, user)
     return aligned_column(table, y, "y")
 
 

@@ -2,7 +2,7 @@
 
 from operator import getitem
 
-from cuprep.data import is_dask
+from cuprep.data import as_column, as_table, is_dask, is_scanned
 from cuprep.data.types import Container
 
 
@@ -37,6 +37,14 @@ def read_together(X: Container, *others: Container) -> tuple[Container, ...]:
     for k, i in enumerate(places):
         given[i] = collection([dask.delayed(getitem)(part, k) for part in joint], given[i]._meta)
     return tuple(given)
+
+
+def loaded_together(X: Container, y: Container) -> tuple[Container, Container]:
+    """Return X and y in memory, with their rows still paired. The name of a column stays one."""
+    X, y = read_together(X, y)
+    if not isinstance(y, str) and (is_dask(y) or is_scanned(y)):
+        y = as_column(y, "y").native
+    return as_table(X).native if is_dask(X) or is_scanned(X) else X, y
 
 
 def _is_frame(data: object) -> bool:
