@@ -20,8 +20,9 @@ from cuprep.plan.plan import Instruction, Job
 from cuprep_kernels.bucketize import bin_codes
 from cuprep_kernels.lookup import lookup
 from cuprep_kernels.runtime import gpu
-from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.arrays import Array, backend_of
 from cuprep_kernels.runtime.matrix import Matrix
+from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.placement import chosen_backend
 from cuprep_kernels.runtime.transfer import to_backend
 from cuprep_kernels.text import look_up
@@ -147,6 +148,24 @@ class WriteCodes(Instruction[Codes, Container]):
             return job.output.assemble([values])
         new = {j: values[:, c : c + 1] for c, j in enumerate(given.columns)}
         return job.output.assemble(in_place(width, new))
+
+
+@dataclass(frozen=True)
+class WriteVectors(Instruction[Codes, Container]):
+    """Puts in each column's place the row of its table that each code picks."""
+
+    tables: list[np.ndarray]  # of floats, all equally wide
+    renames: bool = True  # or else they are one wide, and the columns keep their names
+
+    def run(self, given: Codes, job: Job) -> Container:
+        table, width, codes = job.batch.table, self.tables[0].shape[1], given.values
+        require_room("the encoded table", 8 * width * codes.size, backend_of(codes), copies=2)
+        codes = codes if width == 1 else codes.repeat(width, axis=0)
+        values = lookup(codes, [entries for each in self.tables for entries in each.T]).T
+        new = {j: values[:, c * width : (c + 1) * width] for c, j in enumerate(given.columns)}
+        parts = [values] if len(new) == table.n_columns else in_place(table.n_columns, new)
+        names = list(job.output.names()) if self.renames and table.names else None
+        return job.output.assemble(parts, names)
 
 
 @dataclass(frozen=True)

@@ -38,55 +38,34 @@ def _is_number_type(value: DTypeLike) -> bool:
         return False
 
 
-class Encoder(Incremental, ColumnwiseTransformer, ABC):
+class CategoryTransformer(ColumnwiseTransformer):
+    """A subclass's plan is `Encode`, and one instruction that writes."""
+
     _reads = "passes"
-    _cell_work = 260, 260
     _rules: ClassVar[dict[str, Rule]] = {
         "categories": one_of("auto") | instance(list, tuple),
-        "dtype": Rule(_is_number_type, "a NumPy type of number or bool"),
-        "min_frequency": NONE | integer(1) | number(lambda v: 0 < v < 1, "between 0 and 1"),
-        "max_categories": NONE | integer(1),
         "columns": COLUMNS,
     }
-    _missing_can_be_infrequent: ClassVar[bool]
 
     categories: GivenCategories
-    handle_unknown: str
-    min_frequency: float | None
-    max_categories: int | None
     categories_: list[np.ndarray]
     _fitted: list[tuple[object, ...]]  # `Categories`, as a pickle may hold them
 
-    @abstractmethod
-    def _finish_fit(self, table: Table, names: list[str], categories: list[Categories]) -> None:
-        """Assign any other attributes, and raise if the arguments do not suit the categories."""
+    @property
+    def _chosen_kind(self) -> str | None:
+        return self.columns if isinstance(self.columns, str) else None
 
-    @abstractmethod
-    def _example_inverse(self, example: Container) -> Container:
-        """Return `inverse_transform` of made-up rows, in types that hold all that it can give."""
+    @property
+    def _refuses_unknown(self) -> bool:
+        """Whether a fit refuses a label that is none of the given categories."""
+        return False
 
-    def _fit(self, source: Source) -> Fit:
-        kind = self.columns if isinstance(self.columns, str) else None
-        seen = yield ValueCounts(self._positions, self._groups_infrequent, kind)
-        given = self._given(source.table, seen)
+    def _learn_categories(self, table: Table, seen: TableCounts) -> list[Categories]:
+        given = self._given(table, seen)
         categories = [self._learn_column(seen, c, each) for c, each in enumerate(given)]
         self.categories_ = [each.labels.copy() for each in categories]
-        self.__dict__.pop("infrequent_categories_", None)
-        if self._groups_infrequent:
-            categories = [self._grouped(seen, c, each) for c, each in enumerate(categories)]
-            self.infrequent_categories_ = [
-                each.labels[each.infrequent] if each.has_infrequent else None for each in categories
-            ]
         self._fitted = list(map(tuple, categories))
-        self._finish_fit(source.table, seen.names, categories)
-
-    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
-        """Labels that are none of the given categories must not reach a pickle."""
-        seen = gathered.state
-        if not isinstance(self.categories, str):
-            known = [Categories._make(each).known for each in self._fitted]
-            seen = seen._replace(columns=list(map(CategoryCounts.among, seen.columns, known)))
-        return gathered._replace(state=seen).saved()
+        return categories
 
     @property
     def _categories(self) -> list[Categories]:
@@ -98,13 +77,7 @@ class Encoder(Incremental, ColumnwiseTransformer, ABC):
             pooled = one_for_each_column(self, "infrequent_categories_", len(fitted))
         return [each.as_shown(labels[c], pooled[c], c) for c, each in enumerate(fitted)]
 
-    @property
-    def _groups_infrequent(self) -> bool:
-        return self.min_frequency is not None or self.max_categories is not None
-
     def _example_result(self, method: str, example: Container) -> Container:
-        if method == "inverse_transform":
-            return self._example_inverse(example)
         with self._reading(example) as source:
             made_up = CodedColumns.made_up(source.table, self._chosen)
             job = Job(source, self._output(source.table))
@@ -135,12 +108,75 @@ class Encoder(Incremental, ColumnwiseTransformer, ABC):
                 raise ValueError(
                     f"the categories given for {seen.label(c)} are text, and it holds numbers"
                 )
-            if self.handle_unknown == "error":
+            if self._refuses_unknown:
                 refuse_unknown(seen.unknown(c, given.positions(labels)), seen.label(c), "fit")
             return given
         if order is not None:
             labels = labels[positions_among(labels, order).argsort()]
         return all_frequent(labels, has_missing)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float64"]  # the input's type has no say
+        return tags
+
+
+class Encoder(Incremental, CategoryTransformer, ABC):
+    """Gives codes of its own to the categories, of which the infrequent ones may share one."""
+
+    _cell_work = 260, 260
+    _rules: ClassVar[dict[str, Rule]] = CategoryTransformer._rules | {
+        "dtype": Rule(_is_number_type, "a NumPy type of number or bool"),
+        "min_frequency": NONE | integer(1) | number(lambda v: 0 < v < 1, "between 0 and 1"),
+        "max_categories": NONE | integer(1),
+    }
+    _missing_can_be_infrequent: ClassVar[bool]
+
+    handle_unknown: str
+    min_frequency: float | None
+    max_categories: int | None
+
+    @abstractmethod
+    def _finish_fit(self, table: Table, names: list[str], categories: list[Categories]) -> None:
+        """Assign any other attributes, and raise if the arguments do not suit the categories."""
+
+    @abstractmethod
+    def _example_inverse(self, example: Container) -> Container:
+        """Return `inverse_transform` of made-up rows, in types that hold all that it can give."""
+
+    def _fit(self, source: Source) -> Fit:
+        seen = yield ValueCounts(self._positions, self._groups_infrequent, self._chosen_kind)
+        categories = self._learn_categories(source.table, seen)
+        self.__dict__.pop("infrequent_categories_", None)
+        if self._groups_infrequent:
+            categories = [self._grouped(seen, c, each) for c, each in enumerate(categories)]
+            self.infrequent_categories_ = [
+                each.labels[each.infrequent] if each.has_infrequent else None for each in categories
+            ]
+            self._fitted = list(map(tuple, categories))
+        self._finish_fit(source.table, seen.names, categories)
+
+    def _state_to_keep(self, gathered: Gathered, is_partial: bool) -> object:
+        """Labels that are none of the given categories must not reach a pickle."""
+        seen = gathered.state
+        if not isinstance(self.categories, str):
+            known = [Categories._make(each).known for each in self._fitted]
+            seen = seen._replace(columns=list(map(CategoryCounts.among, seen.columns, known)))
+        return gathered._replace(state=seen).saved()
+
+    @property
+    def _refuses_unknown(self) -> bool:
+        return self.handle_unknown == "error"
+
+    @property
+    def _groups_infrequent(self) -> bool:
+        return self.min_frequency is not None or self.max_categories is not None
+
+    def _example_result(self, method: str, example: Container) -> Container:
+        if method == "inverse_transform":
+            return self._example_inverse(example)
+        return super()._example_result(method, example)
 
     def _grouped(self, seen: TableCounts, c: int, categories: Categories) -> Categories:
         tally = seen.columns[c]
@@ -157,9 +193,3 @@ class Encoder(Incremental, ColumnwiseTransformer, ABC):
             counts[:n], seen.n_rows, self.min_frequency, self.max_categories
         )
         return categories._replace(infrequent=infrequent)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = True
-        tags.transformer_tags.preserves_dtype = ["float64"]  # `dtype` decides
-        return tags

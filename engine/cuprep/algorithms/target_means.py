@@ -1,0 +1,95 @@
+"""Each category's mean of a target, shrunk towards the mean of all rows: Micci-Barreca (2001).
+
+*Sums* have a row for each code, and add up between batches. For classes, a row counts each class.
+For amounts, it holds their count, their total and the total of their squares.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from cuprep.algorithms.folds import Folds
+from cuprep_kernels.grouped import counts_of
+from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.runtime.memory import require_room
+from cuprep_kernels.runtime.transfer import to_backend, to_host
+
+TargetType: TypeAlias = Literal["continuous", "binary", "multiclass"]
+Smoothing: TypeAlias = Literal["auto"] | float
+
+
+class Target(NamedTuple):
+    """What y holds. Its *values* are positions among the classes, or amounts less the centre."""
+
+    kind: TargetType
+    classes: np.ndarray | None = None  # sorted
+    centre: float = 0.0  # any usual amount, so that an offset cannot cancel the sums
+
+    def sums(self, codes: Array, n_codes: int, values: Array) -> np.ndarray:
+        """Return the sums of the rows that have each code, on the host."""
+        xp, width = namespace(codes), 3 if self.classes is None else len(self.classes)
+        require_room("the table of target means", 8 * n_codes * width, copies=8)
+        if self.classes is not None:
+            cells = xp.multiply(codes, width, dtype=np.intp)
+            cells += values
+            return to_host(counts_of(cells, n_codes * width)).reshape(n_codes, width)
+        codes = codes.astype(np.intp)
+        totals = [xp.bincount(codes, each, n_codes) for each in (values, values * values)]
+        return to_host(xp.stack([counts_of(codes, n_codes).astype(np.float64), *totals])).T
+
+    def means(self, sums: np.ndarray, is_known: np.ndarray, smooth: Smoothing) -> np.ndarray:
+        """Return each code's shrunk mean: of each class if there are several, or else one.
+
+        A code that is not known, or has no rows, gets the overall mean. `sums` may be a stack.
+        """
+        counts, totals, squares = self._parts(sums)
+        n_rows, total, all_squares = self._parts(sums.sum(axis=-2, keepdims=True))
+        overall, divisors = total / n_rows, np.maximum(counts, 1)
+        own, weights = totals / divisors, counts * is_known[:, None]
+        if smooth == "auto":  # the prior counts for a category's variance over that of all rows
+            weights = weights * (all_squares / n_rows - overall**2).clip(0)
+            whole = weights + (squares / divisors - own**2).clip(0)
+        else:
+            whole = weights + smooth
+        share = weights / np.where(whole > 0, whole, 1)
+        return self.centre + (share * own + (1 - share) * overall)
+
+    def _parts(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the counts, totals and squares. A class is a target of zeros and ones."""
+        if self.classes is None:
+            return sums[..., :1], sums[..., 1:2], sums[..., 2:]
+        hits = sums[..., 1:].sum(axis=-1, keepdims=True) if self.kind == "binary" else sums
+        return sums.sum(axis=-1, keepdims=True), hits, hits
+
+
+class CrossFit(NamedTuple):
+    """Gives each row the means that its fold learns from other rows."""
+
+    target: Target
+    values: Array
+    folds: Folds
+    smooth: Smoothing
+
+    def encode(self, codes: Array, is_known: np.ndarray, out: Array) -> np.ndarray:
+        """Return a table of means for one column, and write each row's place in it to `out`.
+
+        `codes`, `values` and `out` lie on one back end. `is_known` has an entry for each code.
+        """
+        (of_row, n_folds, training), n_codes = self.folds, len(is_known)
+        backend = backend_of(codes)
+        namespace(codes).multiply(to_backend(of_row, backend), n_codes, out=out)
+        out += codes
+        sums = self.target.sums(out, n_folds * n_codes, self.values)
+        sums = _of_the_others(sums.reshape(n_folds, n_codes, -1))
+        for fold, rows in training.items():
+            rows = to_backend(rows, backend)
+            sums[fold] = self.target.sums(codes[rows], n_codes, self.values[rows])
+        return self.target.means(sums, is_known, self.smooth).reshape(n_folds * n_codes, -1)
+
+
+def _of_the_others(sums: np.ndarray) -> np.ndarray:
+    """Add up the folds before and after each. A difference would keep a trace of its own rows."""
+    others = np.zeros_like(sums)
+    others[1:] = sums[:-1].cumsum(axis=0)
+    others[:-1] += sums[:0:-1].cumsum(axis=0)[::-1]
+    return others
