@@ -72,6 +72,7 @@ from cuprep.transformation.supervised import EntropyDiscretizer as EntropyDiscre
 from cuprep.transformation.supervised import NaiveDiscretizer as NaiveDiscretizer
 from cuprep.transformation.supervised import SemiNaiveDiscretizer as SemiNaiveDiscretizer
 from cuprep.transformation.supervised import TreeDiscretizer as TreeDiscretizer
+from cuprep.transformation.target import TargetEncoder as TargetEncoder
 from cuprep_kernels.runtime.dispatch import trace as trace
 from cuprep_kernels.runtime.overview import show_config as show_config
 from cuprep_kernels.runtime.settings import config_context as config_context
