@@ -37,6 +37,9 @@ CATALOGUE = {
     "ConceptHierarchy": Entry(host_steps=_CATEGORIES),
     "OneHotEncoder": Entry(WITH_DASK, host_steps=_CATEGORIES),
     "OrdinalEncoder": Entry(WITH_DASK, host_steps=_CATEGORIES),
+    "TargetEncoder": Entry(
+        WITH_DASK, host_steps=(*_CATEGORIES, "drawing the folds", "shrinking the means")
+    ),
     "KMeans": Entry(WITH_DASK, host_steps=("moving the centres",)),
     "KohonenNetwork": Entry(host_steps=(_TRAINING,)),
     "PCA": Entry(WITH_DASK, host_steps=("choosing the number of components",)),

@@ -132,6 +132,7 @@ LAWS = {
     "ConceptHierarchy": Laws(*["its cuts are given"] * 3),
     "OneHotEncoder": CODES._replace(columns="each column becomes several"),
     "OrdinalEncoder": CODES,
+    "TargetEncoder": CODES._replace(rows=DRAWN, classes="it gives the later class's share"),
     "KMeans": CLUSTERS,
     "KohonenNetwork": CLUSTERS,
     "FuzzyCMeans": CLUSTERS._replace(columns="its centres are sorted by the columns in turn"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from sklearn.model_selection import KFold
 
 import cuprep
 from cuprep.data import is_scanned
@@ -245,6 +246,9 @@ PUBLIC = [
         **ANY_CELLS,
     ),
     transformer("OrdinalEncoder", nominal=True, **ANY_CELLS),
+    transformer(
+        "TargetEncoder", options={"cv": KFold(2)}, nominal=True, **ANY_CELLS | {"min_rows": 2}
+    ),
     # Clustering
     predictor("KMeans", 2, options=SEEDED),
     predictor("KohonenNetwork", 2, options=SEEDED, searches=True),

@@ -86,6 +86,7 @@ def unfitted():
             c.ConceptHierarchy(LEVELS),
             c.OneHotEncoder(columns="text", sparse_output=False, max_categories=3),
             c.OrdinalEncoder(columns="text"),
+            c.TargetEncoder(columns="text"),
             c.GroupImputer("town", columns="numeric"),
             c.ModelImputer(),
             c.ValueCleaner(),
