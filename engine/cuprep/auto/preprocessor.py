@@ -18,6 +18,7 @@ from cuprep.auto.survey import Survey
 from cuprep.auto.treatments import BooleanEncoding, CategoryEncoding, Treatment, loaded, saved
 from cuprep.base.arguments import NONE, Rule, integer, one_of
 from cuprep.base.conventions import CONVENTIONS, ByColumn, conventions_given, for_each_column
+from cuprep.base.estimator import looks_across_rows
 from cuprep.base.labels import plain_labels
 from cuprep.base.migrations import State
 from cuprep.base.transformer import Transformer
@@ -163,6 +164,10 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         return not all(isinstance(each, str) for each in (self.overrides or {}).values())
 
     _may_guard_against_leaks = _needs_rows
+
+    @property
+    def _looks_across_rows(self) -> bool:
+        return any(map(looks_across_rows, (self.overrides or {}).values()))
 
     def _columns_needed(self, table: Table) -> Positions:
         places = self._locate(table)

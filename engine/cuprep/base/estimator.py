@@ -16,7 +16,7 @@ from cuprep.base.labels import are_names, describe_change, plain_labels, shown
 from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.work import placed_step
-from cuprep.data import Table, cells, has_no_rows, in_container_of, is_scanned
+from cuprep.data import Table, as_table, cells, has_no_rows, in_container_of, is_scanned
 from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
@@ -126,6 +126,11 @@ class Estimator(Versioned):
     @property
     def _needs_rows(self) -> bool:
         """Whether these arguments make a fit load its rows, although others would not."""
+        return False
+
+    @property
+    def _looks_across_rows(self) -> bool:
+        """Whether a row's result depends on the rows given with it, so that batches differ."""
         return False
 
     @property
@@ -271,6 +276,12 @@ def is_ours(definition: Callable[..., object]) -> bool:
     return definition.__module__.startswith("cuprep.")
 
 
+def looks_across_rows(estimator: sklearn.base.BaseEstimator) -> bool:
+    """Return whether this estimator, or any inside it, must be given all rows at once."""
+    inner = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
+    return any(isinstance(x, Estimator) and x._looks_across_rows for x in (estimator, *inner))
+
+
 def row_wise(
     method: Callable[Concatenate[Fitted, Container, Arguments], Container],
 ) -> Callable[Concatenate[Fitted, TableLike, Arguments], Container]:
@@ -284,7 +295,9 @@ def row_wise(
         self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Container:
         if is_partitioned(X):
-            return by_partition(self, method.__name__, X, *args, **kw)
+            if not self._looks_across_rows:
+                return by_partition(self, method.__name__, X, *args, **kw)
+            X = as_table(X).native
         X = without_column(X, self._target_name)
         with call_with((X,)):
             result = method(self, X, *args, **kw)

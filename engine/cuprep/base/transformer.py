@@ -56,7 +56,7 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         """Fit, and transform the same rows. Data in memory is converted and uploaded once."""
         is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
         with self._atomic():
-            if is_partitioned(X) and self._may_guard_against_leaks:
+            if is_partitioned(X) and (self._may_guard_against_leaks or self._looks_across_rows):
                 X = as_table(X).native
             if is_scanned(X):
                 scan = as_scan(X).for_passes()

@@ -15,12 +15,13 @@ from sklearn.utils._set_output import _wrap_data_with_container
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
+from cuprep.base.estimator import looks_across_rows
 from cuprep.base.outputs import choose_output, chosen_library, gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.compose.branches import fit_branch_apart, run_branch
 from cuprep.compose.composite import Composite, detached
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing
-from cuprep.data import Table, in_container_of, is_dask
+from cuprep.data import Table, as_table, in_container_of, is_dask
 from cuprep.data.adapters.cudf import is_cudf
 from cuprep.data.foreign import on_host
 from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library, on_card
@@ -147,6 +148,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def transform(self, X: TableLike, **params: object) -> Container:
         """Return each transformer's result for its columns, side by side."""
+        if is_partitioned(X) and looks_across_rows(self):
+            X = as_table(X).native
         if not is_partitioned(X):
             return self._joined(_TRANSFORM, without_column(X, self._target_name), **params)
         check_is_fitted(self)

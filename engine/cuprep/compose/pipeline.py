@@ -10,13 +10,14 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
 
+from cuprep.base.estimator import looks_across_rows
 from cuprep.base.outputs import choose_output, chosen_library, gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.transformer import Transformer
 from cuprep.compose.composite import Composite, detached
 from cuprep.compose.stages import Outcome, Stage, run_tasks
 from cuprep.compose.tasks import Routed, Step, Task, all_or_nothing, is_sampler
-from cuprep.data import Table, is_scanned
+from cuprep.data import Table, as_table, is_scanned
 from cuprep.data.on_card import GPU_LIBRARIES, in_gpu_library
 from cuprep.data.sources.opening import as_scan, split_target, without_column
 from cuprep.data.sources.results import delivered
@@ -207,6 +208,8 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         self, method: str, X: TableLike, y: object, params: Mapping[str, object]
     ) -> Container:
         check_is_fitted(self)
+        if is_scanned(X) and looks_across_rows(self):
+            X = as_table(X).native
         if is_scanned(X) and method != "score":
             return self._by_batch(
                 X, lambda job, batch: job._apply(method, batch, None, params), True

@@ -127,7 +127,12 @@ def is_continuous(target: Table) -> bool:
 
 def _look_continuous(labels: np.ndarray, target: Table) -> bool:
     is_mostly_distinct = _are_many(len(labels), target.n_rows)
-    return (is_mostly_distinct and target.kind(0) == "numeric") or _has_fractions(_floats(labels))
+    return (is_mostly_distinct and target.kind(0) == "numeric") or has_fractions(labels)
+
+
+def has_fractions(labels: np.ndarray) -> bool:
+    """Whether some of these labels, which may be of any type, are numbers that are not whole."""
+    return _has_fractions(_floats(labels))
 
 
 def _are_many(n_labels: int, n_rows: int) -> bool:
