@@ -15,7 +15,7 @@ class Folds(NamedTuple):
     """A fold learns from the rows of all others, unless it has `training` rows of its own."""
 
     of_row: np.ndarray  # int32, from 0
-    count: int
+    n_folds: int
     training: dict[int, np.ndarray]
 
 

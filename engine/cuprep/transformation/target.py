@@ -15,9 +15,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from cuprep.accumulators import Fit, run_fit
 from cuprep.accumulators.target_sums import TargetSums, TargetSurvey, target_values
 from cuprep.accumulators.value_counts import ValueCounts
-from cuprep.algorithms.folds import Folds, Shuffler, listed_folds, plain_folds, stratified_folds
+from cuprep.algorithms.folds import Folds, listed_folds, plain_folds, stratified_folds
 from cuprep.algorithms.target_means import CrossFit, Smoothing, TargetType
-from cuprep.base.arguments import BOOLEAN, NONE, Rule, instance, integer, number, one_of
+from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, Seed, integer, number, one_of
 from cuprep.base.attributes import checked, fitted_array, one_for_each_column
 from cuprep.base.outputs import where_chosen
 from cuprep.data import as_column, cells, in_container_of
@@ -91,7 +91,7 @@ class TargetEncoder(CategoryTransformer):
         "smooth": one_of("auto") | number(lambda v: 0 <= v < np.inf, "of at least 0"),
         "cv": NONE | integer(2) | _SPLITTER,
         "shuffle": BOOLEAN | _UNSET,
-        "random_state": NONE | integer(0) | instance(np.random.RandomState) | _UNSET,
+        "random_state": SEED | _UNSET,
     }
     _cell_work = 700, 260
     _uses_target = _may_guard_against_leaks = True
@@ -103,7 +103,7 @@ class TargetEncoder(CategoryTransformer):
         smooth: Smoothing = "auto",
         cv: Splits = 5,
         shuffle: bool | Literal["deprecated"] = "deprecated",
-        random_state: Shuffler | Literal["deprecated"] = "deprecated",
+        random_state: Seed | Literal["deprecated"] = "deprecated",
         *,
         columns: Columns = None,
     ) -> None:
@@ -208,7 +208,10 @@ class TargetEncoder(CategoryTransformer):
         return listed_folds(cv, n_rows)
 
     def _splitter(self) -> BaseCrossValidator:
-        options = {"shuffle": self.shuffle, "random_state": self.random_state}
+        seed = self.random_state
+        if isinstance(seed, np.random.Generator):
+            seed = np.random.RandomState(seed.bit_generator)
+        options = {"shuffle": self.shuffle, "random_state": seed}
         if given := {name: x for name, x in options.items() if not isinstance(x, str)}:
             warn(
                 "TargetEncoder's shuffle and random_state are deprecated, as in scikit-learn: pass "
