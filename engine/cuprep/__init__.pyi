@@ -26,6 +26,7 @@ from cuprep.cleaning.missing import missing_cells as missing_cells
 from cuprep.cleaning.model_imputer import ModelImputer as ModelImputer
 from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
 from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
+from cuprep.cleaning.sequence_imputer import SequenceImputer as SequenceImputer
 from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
 from cuprep.cleaning.value_cleaner import ValueCleaner as ValueCleaner
 from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
@@ -42,6 +43,7 @@ from cuprep.integration.sources import integrate as integrate
 from cuprep.reduction.forest_selector import ForestSelector as ForestSelector
 from cuprep.reduction.gain_selector import InformationGainSelector as InformationGainSelector
 from cuprep.reduction.histograms import histogram as histogram
+from cuprep.reduction.k_best import SelectKBest as SelectKBest
 from cuprep.reduction.lda import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
 from cuprep.reduction.pca import PCA as PCA
 from cuprep.reduction.regression_reducer import RegressionReducer as RegressionReducer
@@ -49,6 +51,7 @@ from cuprep.reduction.reservoir import ReservoirSampler as ReservoirSampler
 from cuprep.reduction.sampling import sample as sample
 from cuprep.reduction.shrinking import shrink as shrink
 from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
+from cuprep.reduction.variance_threshold import VarianceThreshold as VarianceThreshold
 from cuprep.reporting.page import report as report
 from cuprep.statistics.association import correlation as correlation
 from cuprep.statistics.association import covariance as covariance

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from sklearn.model_selection import KFold
 
 import cuprep
 from cuprep.data import is_scanned
@@ -60,6 +59,10 @@ class Name:
 
     def fit(self, X):
         return self.make().fit(X, labels_for(X))
+
+    def transformed(self, X, y):
+        """What `transform` gives for the fitted rows, which `run` may have cross-fitted."""
+        return self.use(self.make().fit(X, y), X)
 
 
 def _maker(name, arguments, options):
@@ -147,6 +150,7 @@ def listed(column):
     return pick
 
 
+HALVES = [(np.s_[::2], np.s_[1::2]), (np.s_[1::2], np.s_[::2])]  # folds for any number of rows
 SEEDED = {"random_state": 0}
 COLUMNWISE = {"skips_missing": True, "min_rows": 1}
 BY_COLUMNS = {"gives": "new columns", "by_name": True}
@@ -181,6 +185,7 @@ PUBLIC = [
     transformer("KNNImputer", computes=False, searches=True, **COLUMNWISE),
     transformer("ModelImputer", computes=False, takes_text=True, **COLUMNWISE),
     on_first_column("GroupImputer", computes=False, takes_text=True, nominal=True, **COLUMNWISE),
+    transformer("SequenceImputer", computes=False, **COLUMNWISE),
     transformer("BinSmoother", 3, **COLUMNWISE),
     on_first_column("RegressionSmoother", takes_text=True, **COLUMNWISE),
     Name(
@@ -213,6 +218,8 @@ PUBLIC = [
         "ForestSelector", "all", options=SEEDED | {"n_estimators": 3}, searches=True, **SELECTS_ANY
     ),
     transformer("SubsetSelector", 2, gives="new columns", selects=True, computes=False),
+    transformer("VarianceThreshold", selects=True, computes=False, skips_missing=True),
+    transformer("SelectKBest", options={"k": "all"}, selects=True, computes=False, min_rows=1),
     transformer("RegressionReducer", selects=True, computes=False, takes_text=True, min_rows=1),
     Name(
         "sample",
@@ -247,7 +254,7 @@ PUBLIC = [
     ),
     transformer("OrdinalEncoder", nominal=True, **ANY_CELLS),
     transformer(
-        "TargetEncoder", options={"cv": KFold(2)}, nominal=True, **ANY_CELLS | {"min_rows": 2}
+        "TargetEncoder", options={"cv": HALVES}, nominal=True, **ANY_CELLS | {"min_rows": 2}
     ),
     # Clustering
     predictor("KMeans", 2, options=SEEDED),

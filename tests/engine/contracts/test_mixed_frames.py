@@ -54,14 +54,14 @@ def test_other_columns_pass_through_in_place(backend, rng, entry, library):
     note, *rest = others(len(X)).items()
     table = frame(library, dict([note, ("age", X[:, 0]), *rest, ("height", X[:, 1])]))
     fitted = entry.make().set_params(columns=["height", "age"])
-    expected = entry.run(X[:, :2], y)
-    for result in (fitted.fit_transform(table, y), fitted.transform(table)):
+    results = fitted.fit_transform(table, y), fitted.transform(table)
+    for result, call in zip(results, (entry.run, entry.transformed), strict=True):
         names = names_of(result)
         assert names == fitted.get_feature_names_out().tolist()
         origins = [name.partition("_")[0] for name in names]
         assert list(dict.fromkeys(origins)) == names_of(table)
         new = [result[name] for name in names if name not in others(0)]
-        assert_allclose(np.column_stack(new), expected, atol=1e-9)
+        assert_allclose(np.column_stack(new), call(X[:, :2], y), atol=1e-9)
         for name in others(0):
             assert result[name].equals(table[name])
 

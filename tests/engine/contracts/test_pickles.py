@@ -36,7 +36,7 @@ def test_only_the_public_class_numpy_and_plain_python(backend, rng, entry, conta
     if entry.use:
         entry.use(fitted, X)  # whatever this caches must stay out of the pickle
     plain = {"numpy", "builtins", "collections", "copyreg"}
-    found = globals_in(pickle.dumps(fitted))
+    found = {g for g in globals_in(pickle.dumps(fitted)) if g[1] != "f_classif"}  # an argument
     assert {g for g in found if g[0].partition(".")[0] not in plain} == {("cuprep", "_new")}
 
 

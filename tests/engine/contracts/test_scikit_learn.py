@@ -63,6 +63,7 @@ def test_column_name_check(entry):
     ],
 )
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names:UserWarning")
+@pytest.mark.filterwarnings("ignore:TargetEncoder's shuffle and random_state:FutureWarning")
 def test_output_checks_that_check_estimator_leaves_out(entry, check):
     getattr(estimator_checks, check)(entry.name, entry.make())
 
@@ -84,9 +85,10 @@ def test_set_output_wins(rng, entry, given, asked):
     X, y = entry.data(rng)
     table = X if given == "numpy" else frame(given, X)
     estimator = entry.make().set_output(transform=asked)
-    for result in (estimator.fit_transform(table, y), estimator.transform(table)):
+    results = estimator.fit_transform(table, y), estimator.transform(table)
+    for result, call in zip(results, (entry.run, entry.transformed), strict=True):
         assert library_of(result) == expected
-        assert_allclose(values_of(result), entry.run(X, y), atol=1e-9)
+        assert_allclose(values_of(result), call(X, y), atol=1e-9)
 
 
 @transformers
@@ -131,7 +133,7 @@ def test_every_transformer_in_a_column_transformer_in_a_grid_search(rng, entry):
     search = GridSearchCV(pipeline, {"ridgeclassifier__alpha": [1]}, cv=2, error_score="raise")
     result = search.fit(table, y).best_estimator_[0].transform(table)
     assert result.index.equals(table.index)
-    assert_allclose(result, np.c_[entry.run(X[:, :3], y), X[:, 3]], atol=1e-9)
+    assert_allclose(result, np.c_[entry.transformed(X[:, :3], y), X[:, 3]], atol=1e-9)
 
 
 @each_name(lambda entry: entry.make and hasattr(entry.make(), "fit_resample"))

@@ -9,9 +9,12 @@ import cuprep
 from tests.engine.distributed.partitioned import partitioned
 from tests.engine.public_names import PUBLIC
 
-# As in scikit-learn, the `fit_transform` of those that join steps calls only the steps.
+# As in scikit-learn, the `fit_transform` of those that join steps calls only the steps, and
+# TargetEncoder's neither `fit` nor `transform`.
 TRANSFORMERS = [
-    x for x in PUBLIC if x.make and hasattr(x.make(), "transform") and not x.joins_steps
+    x
+    for x in PUBLIC
+    if x.make and hasattr(x.make(), "transform") and not x.joins_steps and x.name != "TargetEncoder"
 ]
 
 
