@@ -11,7 +11,7 @@ import numpy as np
 from cuprep.accumulators.driver import Statistic
 from cuprep.algorithms.target_means import Target, TargetType
 from cuprep.data import Table, cells
-from cuprep.data.categories import Categories, positions_among
+from cuprep.data.categories import UNKNOWN, Categories, positions_among
 from cuprep.data.labels import union_labels
 from cuprep.data.nominal import coded
 from cuprep.data.selection import aligned_column
@@ -90,10 +90,8 @@ class TargetSums(Statistic[list[np.ndarray], list[np.ndarray]]):
 
         def column(c: int) -> np.ndarray:
             positions = self.categories[c].positions(found.labels[c])
-            by_code = self.target.sums(found.codes[c], len(positions), values)
-            sums = np.zeros((len(self.categories[c].infrequent) + 1, by_code.shape[1]))
-            np.add.at(sums, positions, by_code)
-            return sums
+            sums = self.target.sums(found.codes[c], len(positions), values)
+            return by_category(sums, positions, self.categories[c])
 
         return found.map(column)
 
@@ -104,11 +102,20 @@ class TargetSums(Statistic[list[np.ndarray], list[np.ndarray]]):
         return state
 
 
+def by_category(sums: np.ndarray, positions: np.ndarray, categories: Categories) -> np.ndarray:
+    """Return the sums of codes that have these positions, as `TargetSums` gives them."""
+    out = np.zeros((len(categories.infrequent) + 1, sums.shape[1]))
+    out[positions] = sums
+    out[UNKNOWN] = sums[positions == UNKNOWN].sum(axis=0)
+    return out
+
+
 def target_values(batch: Source, target: Target, backend: str) -> Array:
     """Return a batch's y as `Target.sums` takes it."""
     y = aligned_column(batch.table, batch.y, "y")
     if target.classes is None:
-        return to_backend(amounts_of(y), backend) - target.centre
+        gaps = to_backend(amounts_of(y), backend) - target.centre
+        return namespace(gaps).stack([gaps, gaps * gaps]).T
     with coded_classes(y) as (codes, labels):
         if len(labels) < len(target.classes):
             codes = namespace(codes).asarray(positions_among(labels, target.classes))[codes]

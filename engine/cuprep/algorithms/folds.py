@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from cuprep.messages import warn
+from cuprep_kernels.runtime.arrays import Array
+from cuprep_kernels.runtime.transfer import to_backend
 
 Shuffler = int | np.random.RandomState | None
 
@@ -14,9 +16,13 @@ Shuffler = int | np.random.RandomState | None
 class Folds(NamedTuple):
     """A fold learns from the rows of all others, unless it has `training` rows of its own."""
 
-    of_row: np.ndarray  # int32, from 0
+    of_row: Array  # int32, from 0
     n_folds: int
-    training: dict[int, np.ndarray]
+    training: dict[int, Array]
+
+    def on(self, backend: str) -> "Folds":
+        training = {fold: to_backend(rows, backend) for fold, rows in self.training.items()}
+        return Folds(to_backend(self.of_row, backend), self.n_folds, training)
 
 
 def plain_folds(n_rows: int, count: int, shuffle: bool, seed: Shuffler) -> Folds:

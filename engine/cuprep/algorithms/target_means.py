@@ -9,17 +9,23 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from cuprep.algorithms.folds import Folds
-from cuprep_kernels.grouped import counts_of
-from cuprep_kernels.runtime.arrays import Array, backend_of, namespace
+from cuprep_kernels.factorize import MAX_ROWS
+from cuprep_kernels.grouped import Grouping, counts_of, group_totals
+from cuprep_kernels.runtime.arrays import Array, namespace
+from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.memory import require_room
-from cuprep_kernels.runtime.transfer import to_backend, to_host
+from cuprep_kernels.runtime.transfer import to_host
 
 TargetType: TypeAlias = Literal["continuous", "binary", "multiclass"]
 Smoothing: TypeAlias = Literal["auto"] | float
 
 
 class Target(NamedTuple):
-    """What y holds. Its *values* are positions among the classes, or amounts less the centre."""
+    """What y holds.
+
+    Its *values* are positions among the classes, or two columns: the amounts less the centre, and
+    the squares of those.
+    """
 
     kind: TargetType
     classes: np.ndarray | None = None  # sorted
@@ -28,14 +34,17 @@ class Target(NamedTuple):
     def sums(self, codes: Array, n_codes: int, values: Array) -> np.ndarray:
         """Return the sums of the rows that have each code, on the host."""
         xp, width = namespace(codes), 3 if self.classes is None else len(self.classes)
+        if n_codes * width > MAX_ROWS:
+            raise MemoryError(
+                f"{n_codes * width:,} target sums are too many: use fewer folds or classes"
+            )
         require_room("the table of target means", 8 * n_codes * width, copies=8)
         if self.classes is not None:
             cells = xp.multiply(codes, width, dtype=np.intp)
             cells += values
             return to_host(counts_of(cells, n_codes * width)).reshape(n_codes, width)
-        codes = codes.astype(np.intp)
-        totals = [xp.bincount(codes, each, n_codes) for each in (values, values * values)]
-        return to_host(xp.stack([counts_of(codes, n_codes).astype(np.float64), *totals])).T
+        counts, totals = group_totals(Matrix.of(values), Grouping(codes, n_codes))
+        return np.column_stack([counts[:, 0], totals])
 
     def means(self, sums: np.ndarray, is_known: np.ndarray, smooth: Smoothing) -> np.ndarray:
         """Return each code's shrunk mean: of each class if there are several, or else one.
@@ -67,24 +76,26 @@ class CrossFit(NamedTuple):
 
     target: Target
     values: Array
-    folds: Folds
+    folds: Folds  # on the back end of `values`
     smooth: Smoothing
 
-    def encode(self, codes: Array, is_known: np.ndarray, out: Array) -> np.ndarray:
-        """Return a table of means for one column, and write each row's place in it to `out`.
+    def encode(
+        self, codes: Array, is_known: np.ndarray, out: Array
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a table of means for one column, and the sums of all rows.
 
-        `codes`, `values` and `out` lie on one back end. `is_known` has an entry for each code.
+        Each row's place in the table is written to `out`, which lies where `codes` and `values` do.
+        `is_known` has an entry for each code.
         """
         (of_row, n_folds, training), n_codes = self.folds, len(is_known)
-        backend = backend_of(codes)
-        namespace(codes).multiply(to_backend(of_row, backend), n_codes, out=out)
+        namespace(codes).multiply(of_row, n_codes, out=out)
         out += codes
-        sums = self.target.sums(out, n_folds * n_codes, self.values)
-        sums = _of_the_others(sums.reshape(n_folds, n_codes, -1))
+        own = self.target.sums(out, n_folds * n_codes, self.values).reshape(n_folds, n_codes, -1)
+        sums = _of_the_others(own)
         for fold, rows in training.items():
-            rows = to_backend(rows, backend)
             sums[fold] = self.target.sums(codes[rows], n_codes, self.values[rows])
-        return self.target.means(sums, is_known, self.smooth).reshape(n_folds * n_codes, -1)
+        means = self.target.means(sums, is_known, self.smooth)
+        return means.reshape(n_folds * n_codes, -1), own.sum(axis=0)
 
 
 def _of_the_others(sums: np.ndarray) -> np.ndarray:

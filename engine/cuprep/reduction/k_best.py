@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.feature_selection import chi2, f_classif, f_regression
-from sklearn.utils import check_array, check_X_y
+from sklearn.utils import check_array
 
 from cuprep.accumulators import Fit
 from cuprep.accumulators.associations import ByClass, ClassTotals, TargetProducts, WithAmounts
@@ -86,15 +86,20 @@ class SelectKBest(Selector):
             warn(f"k={self.k} is greater than n_features={self.n_features_in_}: all are kept")
 
     def _apply(self, source: Source) -> Container:
-        source.summary(for_squares=False)  # refuses what a fit would
+        _require_finite(source)
         return super()._apply(source)
 
     def _call_function(self, source: Source) -> Scores:
+        _require_finite(source)
         X, y = map(on_host, loaded_together(source.table.native, source.y))
-        if y is None:
-            X = check_array(X, ["csr", "csc"], estimator=self)
-        else:
-            X, y = check_X_y(X, y, ["csr", "csc"], multi_output=True, estimator=self)
+        if source.table.is_sparse:
+            X = X if X.format == "csc" else X.tocsr()
+        elif (X := np.asarray(X)).dtype == object:
+            X = X.astype(np.float64)
+        if y is not None:
+            y = check_array(y, "csr", ensure_2d=False, dtype=None, input_name="y")
+            if y.shape[0] != X.shape[0]:
+                raise ValueError(f"X has {X.shape[0]:,} rows, and y has {y.shape[0]:,}")
         if isinstance(result := self.score_func(X, y), list | tuple):
             scores, pvalues = result
             return np.asarray(scores), np.asarray(pvalues)
@@ -107,6 +112,13 @@ class SelectKBest(Selector):
         support = np.zeros(len(scores), bool)
         support[order[::-1][: None if self.k == "all" else self.k]] = True
         return support
+
+
+def _require_finite(source: Source) -> None:
+    """Refuse text, missing cells and infinity. A short array is quicker to check here."""
+    block = source.table.block() if source.table.is_short else None
+    if type(block) is not np.ndarray or not np.isfinite(block).all():
+        source.summary(for_squares=False)
 
 
 def _analysis_of_variance(sums: ByClass, table: Table) -> Scores:

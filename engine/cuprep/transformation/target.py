@@ -12,16 +12,16 @@ from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from cuprep.accumulators import Fit, run_fit
-from cuprep.accumulators.target_sums import TargetSums, TargetSurvey, target_values
+from cuprep.accumulators import Fit, gather
+from cuprep.accumulators.target_sums import TargetSums, TargetSurvey, by_category, target_values
 from cuprep.accumulators.value_counts import ValueCounts
 from cuprep.algorithms.folds import Folds, listed_folds, plain_folds, stratified_folds
-from cuprep.algorithms.target_means import CrossFit, Smoothing, TargetType
+from cuprep.algorithms.target_means import CrossFit, Smoothing, Target, TargetType
 from cuprep.base.arguments import BOOLEAN, NONE, SEED, Rule, Seed, integer, number, one_of
 from cuprep.base.attributes import checked, fitted_array, one_for_each_column
 from cuprep.base.outputs import where_chosen
 from cuprep.data import as_column, cells, in_container_of
-from cuprep.data.categories import UNKNOWN
+from cuprep.data.categories import UNKNOWN, Categories
 from cuprep.data.foreign import on_host
 from cuprep.data.sources import Source
 from cuprep.data.sources.pairing import loaded_together
@@ -147,14 +147,18 @@ class TargetEncoder(CategoryTransformer):
         return MetadataRouter(type(self).__name__).add(splitter=self.cv, method_mapping=route)
 
     def _fit(self, source: Source) -> Fit:
+        target, categories = self._survey(source)
+        self._set_encodings(target, (yield TargetSums(self._positions, categories, target)))
+
+    def _survey(self, source: Source) -> tuple[Target, list[Categories]]:
         require_target(source.y, self)
-        target = yield TargetSurvey(self.target_type)
-        seen = yield ValueCounts(self._positions, False, self._chosen_kind)
-        categories = self._learn_categories(source.table, seen)
-        tables = []
-        for sums in (yield TargetSums(self._positions, categories, target)):
-            is_known = np.arange(len(sums)) < len(sums) - 1
-            tables.append(target.means(sums, is_known, self.smooth))
+        target = gather(TargetSurvey(self.target_type), source)
+        seen = gather(ValueCounts(self._positions, False, self._chosen_kind), source)
+        return target, self._learn_categories(source.table, seen)
+
+    def _set_encodings(self, target: Target, sums: Iterable[np.ndarray]) -> None:
+        """The last row of each column's sums is for unknown labels."""
+        tables = [target.means(x, np.arange(len(x)) < len(x) - 1, self.smooth) for x in sums]
         self.encodings_ = [each[:-1].copy() for table in tables for each in table.T]
         self.target_type_, self.classes_ = target.kind, target.classes
         self.target_mean_ = (
@@ -182,32 +186,37 @@ class TargetEncoder(CategoryTransformer):
     ) -> Container:
         with self._fitting(X, y) as source:
             self._start(source.table)
-            target = run_fit(self._fit(source), source)[0].state
-            found, categories = source.codes(self._positions), self._categories
-            values = target_values(source, target, backend_of(found.codes))
-            fit = CrossFit(target, values, self._folds(source, values, params), self.smooth)
+            (target, categories), found = self._survey(source), source.codes(self._positions)
+            values = target_values(source, target, backend := backend_of(found.codes))
+            folds = self._folds(source, target, values, params).on(backend)
+            fit = CrossFit(target, values, folds, self.smooth)
             places = namespace(values).empty(found.codes.shape, np.int32)
 
-            def column(c: int) -> np.ndarray:
-                is_known = categories[c].positions(found.labels[c]) != UNKNOWN
-                return fit.encode(found.codes[c], is_known, places[c])
+            def column(c: int) -> tuple[np.ndarray, np.ndarray]:
+                positions = categories[c].positions(found.labels[c])
+                means, sums = fit.encode(found.codes[c], positions != UNKNOWN, places[c])
+                return means, by_category(sums, positions, categories[c])
 
-            write = WriteVectors(found.map(column), renames=target.kind == "multiclass")
+            means, sums = zip(*found.map(column), strict=True)
+            self._set_encodings(target, sums)
+            write = WriteVectors(list(means), renames=target.kind == "multiclass")
             return write.run(Codes(found.columns, places), Job(source, self._output(source.table)))
 
-    def _folds(self, source: Source, values: Array, params: Mapping[str, object]) -> Folds:
-        cv, n_rows = self._splitter(), source.table.n_rows
+    def _folds(
+        self, source: Source, target: Target, values: Array, params: Mapping[str, object]
+    ) -> Folds:
+        cv, n_rows = self._splitter(target), source.table.n_rows
         routed = process_routing(self, "fit_transform", **params).splitter.split if params else {}
         if type(cv) is KFold:
             return plain_folds(n_rows, cv.n_splits, cv.shuffle, cv.random_state)
-        if type(cv) is StratifiedKFold and self.classes_ is not None:
+        if type(cv) is StratifiedKFold and target.classes is not None:
             return stratified_folds(to_host(values), cv.n_splits, cv.shuffle, cv.random_state)
         if hasattr(cv, "split"):
             X, y = source.table.to_native(), as_column(source.y, "y").to_native()
             cv = cv.split(on_host(X), on_host(y), **routed)
         return listed_folds(cv, n_rows)
 
-    def _splitter(self) -> BaseCrossValidator:
+    def _splitter(self, target: Target) -> BaseCrossValidator:
         seed = self.random_state
         if isinstance(seed, np.random.Generator):
             seed = np.random.RandomState(seed.bit_generator)
@@ -220,7 +229,7 @@ class TargetEncoder(CategoryTransformer):
             )
         if not isinstance(self.cv, Integral | None):
             return self.cv
-        kind = KFold if self.classes_ is None else StratifiedKFold
+        kind = KFold if target.classes is None else StratifiedKFold
         return kind(self.cv or 5, **{"shuffle": True} | given)
 
     def __sklearn_tags__(self) -> Tags:
