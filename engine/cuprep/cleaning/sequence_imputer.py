@@ -57,7 +57,7 @@ class SequenceImputer(ColumnwiseTransformer):
         "columns": COLUMNS,
     }
     _looks_across_rows = True
-    _cell_work = 200, 200
+    _cell_work = 400, 400
 
     def __init__(
         self,

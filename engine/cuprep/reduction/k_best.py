@@ -60,7 +60,6 @@ class SelectKBest(Selector):
         "k": integer(0) | one_of("all"),
     }
     _reads, _takes_sparse, _uses_target = "passes", True, True
-    _cell_work = 100, 40
 
     def __init__(
         self, score_func: ScoreFunction = f_classif, *, k: int | Literal["all"] = 10
@@ -71,6 +70,9 @@ class SelectKBest(Selector):
     @property
     def _needs_rows(self) -> bool:
         return self.score_func not in _RECOGNISED
+
+    def _work(self, n_rows: int, n_columns: int, is_fit: bool) -> float:
+        return 120 if is_fit else 60
 
     def _fit(self, source: Source) -> Fit:
         if self._needs_rows or getattr(source.y, "shape", ())[1:] > (1,):
