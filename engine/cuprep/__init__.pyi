@@ -1,6 +1,7 @@
 # The registry of public names. Editors read it, and so does `base/registry.py`.
 
 from cuprep import plot as plot
+from cuprep.accelerated.swapping import accelerate as accelerate
 from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
 from cuprep.balancing.adasyn import ADASYN as ADASYN
 from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
@@ -52,6 +53,7 @@ from cuprep.reduction.sampling import sample as sample
 from cuprep.reduction.shrinking import shrink as shrink
 from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
 from cuprep.reduction.variance_threshold import VarianceThreshold as VarianceThreshold
+from cuprep.reporting.drift import drift as drift
 from cuprep.reporting.page import report as report
 from cuprep.statistics.association import correlation as correlation
 from cuprep.statistics.association import covariance as covariance

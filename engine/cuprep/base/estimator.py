@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from cuprep.accumulators import Fit, Gathered, run_fit
 from cuprep.base.arguments import Rule
 from cuprep.base.labels import are_names, describe_change, plain_labels, shown
+from cuprep.base.misspelt import named, require_known
 from cuprep.base.outputs import gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.base.work import placed_step
@@ -20,11 +21,17 @@ from cuprep.data import Table, as_table, cells, has_no_rows, in_container_of, is
 from cuprep.data.on_card import on_card
 from cuprep.data.sources import Source, is_partitioned, open_source
 from cuprep.data.sources.lazy import map_partitions
-from cuprep.data.sources.opening import as_scan, split_target, without_column
+from cuprep.data.sources.opening import (
+    as_scan,
+    has_sparse_batches,
+    loaded_if_sparse,
+    split_target,
+    without_column,
+)
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
-from cuprep.messages import warn
+from cuprep.messages import did_you_mean, warn
 from cuprep.plan.fusion import Takes
 from cuprep_kernels.runtime.calls import call_with
 
@@ -49,6 +56,19 @@ class Estimator(Versioned):
     _labels: list[Hashable] | None
     _target_name: str | None = None  # of the column that `fit` took as y
 
+    def __new__(cls, *arguments: object, **options: object) -> Self:
+        require_known(cls.__init__, options, cls.__name__)
+        return super().__new__(cls)
+
+    def set_params(self, **params: object) -> Self:
+        """Change arguments of the constructor."""
+        known = self.get_params(deep=False)
+        for name in params:
+            if "__" not in name and name not in known and (hint := did_you_mean(name, known)):
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}{hint}")
+        return super().set_params(**params)
+
+    @named
     def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Learn from X, in place of any earlier fit. `y` is used only where the class says so."""
         with self._fitting(X, y) as source:
@@ -86,7 +106,8 @@ class Estimator(Versioned):
 
     def _check_arguments(self) -> None:
         for name, rule in self._rules.items():
-            rule.check(name, getattr(self, name))
+            if not rule.holds(value := getattr(self, name)):
+                rule.check(f"{type(self).__name__}'s {name}", value)
 
     @contextmanager
     def _atomic(self) -> Iterator[None]:
@@ -101,10 +122,10 @@ class Estimator(Versioned):
     def _open(
         self, X: TableLike, y: ColumnLike | None = None, weight: ColumnLike | None = None
     ) -> AbstractContextManager[Source]:
-        if cells.is_sparse(X):
+        if cells.is_sparse(X) or has_sparse_batches(X):
             if not self._takes_sparse:
                 raise self._sparse_error()
-            return open_source(X, y, weight, takes_sparse=True)
+            return open_source(loaded_if_sparse(X), y, weight, takes_sparse=True)
         if self._reads_on_card and not self._chosen_library() and not isinstance(y, str):
             X = on_card(X)
         if self._needs_rows or (weight is not None and not self._streams_weights):
@@ -232,6 +253,7 @@ class Incremental(Estimator):
 
     _accumulated: object  # that accumulator's state as a pickle may hold it, or None
 
+    @named
     def partial_fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Add rows to the fit. The result is that of one `fit` on all rows so far."""
         return self._extend_fit(X, y)
@@ -294,6 +316,9 @@ def row_wise(
     def call(
         self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Container:
+        if kw:
+            require_known(method, kw, f"{type(self).__name__}.{method.__name__}")
+        X = loaded_if_sparse(X) if self._takes_sparse else X
         if is_partitioned(X):
             if not self._looks_across_rows:
                 return by_partition(self, method.__name__, X, *args, **kw)
