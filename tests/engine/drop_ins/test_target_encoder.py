@@ -91,7 +91,6 @@ TARGET = DropIn(
             "a label that is none of the categories gets its own fold's mean",
             lambda case: case.arguments["categories"] != "auto",
         ),
-        Known("fit: refusal", "one fold is refused at once", lambda c: c.arguments["cv"] == 1),
     ],
     calls={"fit_transform": seeded},
     prepare=framed,
