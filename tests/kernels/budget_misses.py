@@ -44,6 +44,10 @@ MISSES = {
     ),
     "NaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
     "SemiNaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
+    "TargetEncoder": (
+        {"columns": 336, "classes": 1, "syncs": 41, "bus": 0.06, "scratch": 1.3},
+        "each column is summed in turn, and the host draws the folds",
+    ),
     "KMeans": (
         {"bus": 0.06, "scratch": 2.4},
         "the host seeds and moves the centres, and keeps the labels",
