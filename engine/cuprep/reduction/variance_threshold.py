@@ -44,7 +44,7 @@ class VarianceThreshold(Selector):
 
     def _fit(self, source: Source) -> Fit:
         stats = yield ColumnMoments()
-        self.variances_ = stats.variance
+        self.variances_ = stats.variance * ~stats.is_constant
         if self.threshold == 0:
             ranges = np.where(stats.n_values == stats.n_rows, stats.range, np.inf)
             self.variances_ = np.minimum(self.variances_, ranges)
