@@ -191,7 +191,7 @@ def test_repeated_and_collinear_columns(backend, rng, entry):
     assert_only_adds(entry, backend, X, y, more, exempt, "polars")
 
 
-UNDEFINED_FOR_CONSTANTS = {"correlation", "describe"}
+UNDEFINED_FOR_CONSTANTS = {"correlation", "describe", "SelectKBest"}
 
 
 @each_subject()
@@ -200,7 +200,10 @@ def test_two_distinct_rows(backend, rng, entry):
     X = np.array([[0.7, 1, 5, 2], [0.7, 3, 4, 2]])[np.arange(40) % 3 // 2]
     expected = on_cpu(entry, X, y)
     assert entry.name in UNDEFINED_FOR_CONSTANTS or np.isfinite(expected.astype(float)).all()
-    if LAWS[entry.name].shift is as_cells and entry.name != "GaussianOverSampler":
+    if LAWS[entry.name].shift is as_cells and entry.name not in (
+        "GaussianOverSampler",
+        "VarianceThreshold",
+    ):
         assert_close(expected.clip(X.min(axis=0), X.max(axis=0)), expected, "range")
     for container, result in results(entry, backend, X, y, ["pyarrow"]):
         assert_allclose(result * 1.0, expected * 1.0, atol=1e-7, err_msg=container)

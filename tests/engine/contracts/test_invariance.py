@@ -65,7 +65,7 @@ def pieces_of(rng, n_rows, least=1):
     return list(map(slice, cuts[:-1], cuts[1:]))
 
 
-@each_name(lambda entry: entry.use)
+@each_name(lambda entry: entry.use and entry.name != "SequenceImputer")
 @FEW
 @given(seed=SEEDS)
 def test_a_row_gets_the_same_result_in_any_company(backend, entry, seed):

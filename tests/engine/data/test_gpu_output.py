@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, clone
 
 import cuprep as c
 from cuprep_kernels.runtime import gpu
-from tests.engine.containers import frame
+from tests.engine.containers import frame, values_of
 from tests.engine.public_names import each_name
 from tests.virtual_gpu import costs
 
@@ -93,7 +93,7 @@ def test_every_transformer_gives_its_numbers_on_the_gpu(card, rng, entry, librar
     X = X if library == "numpy" else frame(library, X)
     result = (step := on_gpu(entry.make())).fit_transform(X, y)
     assert_allclose(result.get(), on_host(entry.make(), X, y), atol=1e-9)
-    assert_allclose(step.transform(X).get(), result.get(), atol=1e-9)
+    assert_allclose(step.transform(X).get(), values_of(entry.transformed(X, y)), atol=1e-9)
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
