@@ -41,6 +41,9 @@ CATALOGUE = {
     "ConceptHierarchy": Entry(host_steps=_CATEGORIES),
     "OneHotEncoder": Entry(WITH_DASK, host_steps=_CATEGORIES),
     "OrdinalEncoder": Entry(WITH_DASK, host_steps=_CATEGORIES),
+    "TargetEncoder": Entry(
+        WITH_DASK, host_steps=(*_CATEGORIES, "drawing the folds", "shrinking the means")
+    ),
     "KMeans": Entry(WITH_DASK, host_steps=("moving the centres",)),
     "KohonenNetwork": Entry(host_steps=(_TRAINING,)),
     "PCA": Entry(WITH_DASK, host_steps=("choosing the number of components",)),
@@ -71,6 +74,7 @@ CATALOGUE = {
         ),
     ),
     "KNNImputer": Entry(host_steps=("callable `weights`",)),
+    "SequenceImputer": Entry(host_steps=(_TEXT, "copying a frame's labels")),
     "BinSmoother": Entry(),
     "RegressionSmoother": Entry(host_steps=("solving for the coefficients",)),
     "OutlierRemover": Entry(host_steps=(_TARGET,)),
@@ -99,6 +103,8 @@ CATALOGUE = {
     ),
     "ForestSelector": Entry(host_steps=(_TEXT, "growing the trees, on a sample")),
     "SubsetSelector": Entry(host_steps=("the search", "cross-validation")),
+    "VarianceThreshold": Entry(WITH_DASK),
+    "SelectKBest": Entry(WITH_DASK, host_steps=(_TARGET, "the p-values", "any other `score_func`")),
     "histogram": Entry(host_steps=("placing the edges",)),
     "sample": Entry(WITH_DASK, host_steps=(_TEXT, "the strata's quotas")),
     "ReservoirSampler": Entry(host_steps=("choosing the slots",)),

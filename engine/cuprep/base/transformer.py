@@ -57,7 +57,7 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         is_overridden = not (is_ours(self.fit) and is_ours(self.transform))
         X = loaded_if_sparse(X) if self._takes_sparse else X
         with self._atomic():
-            if is_partitioned(X) and self._may_guard_against_leaks:
+            if is_partitioned(X) and (self._may_guard_against_leaks or self._looks_across_rows):
                 X = as_table(X).native
             if is_scanned(X):
                 scan = as_scan(X).for_passes()
