@@ -1,13 +1,15 @@
 """Dates and times as people type them, with the day or the month first."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from datetime import date
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from cuprep.data.headings import NUMBERING, words_of
-from cuprep.parsing.shapes import Parsed, Shape, Style, whole_numbers
+from cuprep.parsing.shapes import Parsed, Shape, Style, digits_of, whole_numbers
 from cuprep.parsing.years import in_full
 
 ZONED, LOCAL = "a time zone", "no time zone"
@@ -45,8 +47,8 @@ _CLOCK = (
 
 def _forms(*dates: str) -> list[re.Pattern[str]]:
     """Each way to write a date, with a time of day after it or none, and with one before it."""
-    after = [rf"{_WEEKDAY}{date}(?:(?:T|,? (?:at )?){_CLOCK})?" for date in dates]
-    before = [rf"{_CLOCK},? (?:on |- )?{_WEEKDAY}{date}" for date in dates]
+    after = [rf"{_WEEKDAY}{day}(?:(?:T|,? (?:at )?){_CLOCK})?" for day in dates]
+    before = [rf"{_CLOCK},? (?:on |- )?{_WEEKDAY}{day}" for day in dates]
     return [re.compile(form, re.I) for form in (*after, *before)]
 
 
@@ -66,19 +68,17 @@ _BARE = re.compile(r"00?([-/.])00?\1(00)")
 _CODE_NAMES = {*NUMBERING, "id", "key", "ref", "sku", "serial", "version", "sortcode", "score"}
 _CODE_NAMES |= {"sort", "account"}
 _NAT = np.datetime64("NaT", "us")
+_EPOCH = date(1970, 1, 1).toordinal()
+_CLOCK_FIELDS = "hour", "minute", "second", "hours", "minutes"
+
+Whole = TypeVar("Whole", int, np.ndarray)
 
 
 def parse(shape: Shape, style: Style) -> Parsed | None:
     """In microseconds, and in UTC where a zone is given."""
-    if len(shape.digits) < 3:
+    if len(shape.digits) < 3 or (match := _matched(shape.text, style)) is None:
         return None
-    forms = [*_SHORT_YEAR_FIRST, *_FORMS] if style.year_first else _FORMS
-    match = next(filter(None, (form.fullmatch(shape.text) for form in forms)), None)
-    if match is None or (time := _time_of_day(shape, match)) is None:
-        return None
-
-    field = partial(shape.number, match)
-
+    field, time = partial(shape.number, match), _time_of_day(shape, match)
     year, fields, short_years = field("year"), match.groupdict(), None
     if len(match["year"]) == 2:
         short_years, year = year, in_full(year, style.latest_year)
@@ -93,8 +93,7 @@ def parse(shape: Shape, style: Style) -> Parsed | None:
         month = MONTHS.get(match["name"].lower(), 0) if "name" in fields else field("month")
         ways = (days(year, month, field("day")) + time,) * 2
     is_sure = not _VERSION.fullmatch(shape.text) and bool(((year > 1500) & (year < 2300)).any())
-    zone = ZONED if match["zone"] or match["sign"] else LOCAL
-    return Parsed(ways, zone, is_sure, short_years=short_years)
+    return Parsed(ways, _zoning(match), is_sure, short_years=short_years)
 
 
 def are_codes(shapes: Sequence[Shape], name: Hashable) -> bool:
@@ -116,22 +115,78 @@ def days(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> np
     return np.where(exists, found * 86_400_000_000, np.iinfo(np.int64).min).view("M8[us]")
 
 
-def _time_of_day(shape: Shape, match: re.Match[str]) -> np.ndarray | None:
-    if not match["hour"]:
-        return np.zeros(1, "m8[us]")
-    zone = _ZONES[(match["zone"] or "z").lower()]
-    if (zone and match["sign"]) or not (match["minute"] or match["half"]):
-        return None
-    hour, minute, second, hours, minutes = (
-        shape.number(match, name) for name in ("hour", "minute", "second", "hours", "minutes")
-    )
-    fraction = shape.field(match, "fraction")
+def _matched(text: str, style: Style) -> re.Match[str] | None:
+    """A time of day needs its minutes or its half of the day, and has at most one zone."""
+    forms = [*_SHORT_YEAR_FIRST, *_FORMS] if style.year_first else _FORMS
+    match = next(filter(None, (form.fullmatch(text) for form in forms)), None)
+    if match is None or not match["hour"]:
+        return match
+    has_two_zones = _ZONES[(match["zone"] or "z").lower()] and match["sign"]
+    return match if (match["minute"] or match["half"]) and not has_two_zones else None
+
+
+def _zoning(match: re.Match[str]) -> str:
+    return ZONED if match["zone"] or match["sign"] else LOCAL
+
+
+def _clock(match: re.Match[str], fields: Iterable[Whole]) -> tuple[Whole, Whole]:
+    """The second of the day in UTC and whether it exists, from integers or arrays of them."""
+    hour, minute, second, hours, minutes = fields
     exists = (hour < 24) & (minute < 60) & (second < 60) & (hours < 15) & (minutes < 60)
-    exists &= ~fraction[6:].any(axis=0)
     if match["half"]:
         exists &= (hour >= 1) & (hour <= 12)
         hour = hour % 12 + 12 * (match["half"].lower() == "p")
+    zone = _ZONES[(match["zone"] or "z").lower()]
     east = zone * 60 + (hours * 60 + minutes) * (1 if match["sign"] == "+" else -1)
-    micro = whole_numbers(fraction[:6]) * 10 ** (6 - len(fraction[:6]))
-    micro += ((hour * 60 + minute - east) * 60 + second) * 1_000_000
-    return np.where(exists, micro, np.iinfo(np.int64).min).view("m8[us]")
+    return (hour * 60 + minute - east) * 60 + second, exists
+
+
+def _time_of_day(shape: Shape, match: re.Match[str]) -> np.ndarray:
+    if not match["hour"]:
+        return np.zeros(1, "m8[us]")
+    second, exists = _clock(match, (shape.number(match, name) for name in _CLOCK_FIELDS))
+    fraction = shape.field(match, "fraction")
+    micro = whole_numbers(fraction[:6]) * 10 ** (6 - len(fraction[:6])) + second * 1_000_000
+    return np.where(exists & ~fraction[6:].any(axis=0), micro, np.iinfo(np.int64).min).view(
+        "m8[us]"
+    )
+
+
+def digit_reader(
+    text: str, style: Style, way: int | None, zonings: Container[str], origin: int
+) -> Callable[[bytes], float | None] | None:
+    """Return `parse` for one text of a shape: from its digits to its seconds, less `origin`.
+
+    It gives None for a date that it cannot read, and there is none for a shape that reads two ways.
+    """
+    if (match := _matched(text, style)) is None or _zoning(match) not in zonings:
+        return None
+    spans = {name: digits_of(text, match, name) for name in match.groupdict()}
+    is_short = len(match["year"]) == 2
+    if "one" in spans:
+        if way is None or (is_short and style.year_first is None):
+            return None
+        spans["day"], spans["month"] = (
+            spans["two" if way else "one"],
+            spans["one" if way else "two"],
+        )
+    years = in_full(np.arange(100), style.latest_year).tolist() if is_short else range(10_000)
+    named = MONTHS.get(match["name"].lower(), 0) if "name" in spans else 0
+    year, month, day, fraction = (
+        spans.get(x, slice(0)) for x in ("year", "month", "day", "fraction")
+    )
+    clock = [spans[name] for name in _CLOCK_FIELDS]
+
+    def read(digits: bytes) -> float | None:
+        try:
+            found = date(years[int(digits[year])], int(digits[month] or named), int(digits[day]))
+        except ValueError:
+            return None
+        whole = (found.toordinal() - _EPOCH) * 86_400 - origin
+        if not match["hour"]:
+            return float(whole)
+        second, exists = _clock(match, [int(digits[span] or 0) for span in clock])
+        micro, finer = divmod(int(digits[fraction].ljust(9, b"0")), 1000)
+        return whole + second + micro / 1e6 if exists and not finer else None
+
+    return read

@@ -65,14 +65,14 @@ def first_second(times: np.ndarray) -> int:
 def seconds(times: np.ndarray, origin: int) -> np.ndarray:
     """Return the seconds of durations or since 1970, less `origin`, and NaN where missing."""
     if times.dtype == object:
-        return np.fromiter((_seconds_of(x, origin) for x in times), np.float64, len(times))
+        return np.fromiter((seconds_of(x, origin) for x in times), np.float64, len(times))
     spans = times - np.datetime64(0, "D") if times.dtype.kind == "M" else times
     with np.errstate(invalid="ignore"):
         whole, rest = np.divmod(spans, _SECOND)
     return (whole - origin) + rest / _SECOND
 
 
-def _seconds_of(cell: Any, origin: int) -> float:
+def seconds_of(cell: Any, origin: int) -> float:
     if isinstance(cell, DURATIONS):
         return float(np.timedelta64(cell, "us") / _SECOND) - origin
     if isinstance(cell, datetime.datetime) and cell.tzinfo:

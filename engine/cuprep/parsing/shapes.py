@@ -26,8 +26,7 @@ class Shape(NamedTuple):
 
     def field(self, match: re.Match[str], group: str) -> np.ndarray:
         """The digits that a group matched; none if it took no part."""
-        start, stop = (self.text.count("0", 0, max(end, 0)) for end in match.span(group))
-        return self.digits[start:stop]
+        return self.digits[digits_of(self.text, match, group)]
 
     def number(self, match: re.Match[str], group: str) -> np.ndarray:
         """The whole number that a group matched; 0 if it took no part."""
@@ -57,6 +56,11 @@ class Parsed(NamedTuple):
     is_sure: bool = True  # whether one of the cells could be nothing else, such as a code
     is_whole: bool = False
     short_years: np.ndarray | None = None  # of dates whose years have two digits
+
+
+def digits_of(text: str, match: re.Match[str], group: str) -> slice:
+    """Which of a shape's digits a group matched."""
+    return slice(*(text.count("0", 0, max(end, 0)) for end in match.span(group)))
 
 
 def whole_numbers(digits: np.ndarray) -> np.ndarray:

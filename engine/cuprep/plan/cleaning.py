@@ -29,10 +29,11 @@ class CleanCells(Instruction[None, dict[int, Part]]):
 
     def run(self, given: None, job: Job) -> dict[int, Part]:
         table, new = job.batch.table, job.batch.read_in_fit
-        parts = (new.pop(j) if j in new else self._clean(table, j) for j in range(table.n_columns))
+        parts = (new.pop(j) if j in new else self.column(table, j) for j in range(table.n_columns))
         return {j: part for j, part in enumerate(parts) if part is not None}
 
-    def _clean(self, table: Table, j: int) -> Part | None:
+    def column(self, table: Table, j: int) -> Part | None:
+        """Return a cleaned column, or None if it stays as it is."""
         if _must_read(table, j, rules := self.rules[j]):
             as_text = rules.holds_text and table.kind(j) == "numeric"
             cells = Cells(table, j, cleaner_terms(table, j), rules.replace, as_text)

@@ -1,7 +1,7 @@
 """Instructions that make features of labels and text, once for each distinct value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -34,12 +34,24 @@ class Vocabulary(NamedTuple):
     def positions(self, labels: np.ndarray) -> np.ndarray:
         """Return each label's place among the known ones, or `UNKNOWN`."""
         texts = label_texts(labels) if self.known else as_truths(label_texts(labels))
-        exact = {text: place for place, text in enumerate(self.known or "01")}
-        places = np.fromiter(map(exact.get, texts, repeat(UNKNOWN)), np.int64, len(texts))
+        places = np.fromiter(map(self._places().get, texts, repeat(UNKNOWN)), np.int64, len(texts))
         if len(unseen := np.flatnonzero(places == UNKNOWN)):
-            loose = {_loosely(text): place for text, place in exact.items()}
-            places[unseen] = [loose.get(_loosely(texts[i]), UNKNOWN) for i in unseen]
+            places[unseen] = list(map(self.finder(), (texts[i] for i in unseen)))
         return places
+
+    def finder(self) -> Callable[[str], int]:
+        """Return the function that gives one text's place, or `UNKNOWN`."""
+        exact = self._places()
+        loose = {_loosely(text): place for text, place in exact.items()}
+
+        def find(text: str) -> int:
+            text = text if self.known else as_truths([text])[0]
+            return exact[text] if text in exact else loose.get(_loosely(text), UNKNOWN)
+
+        return find
+
+    def _places(self) -> dict[str, int]:
+        return {text: place for place, text in enumerate(self.known or "01")}
 
 
 @dataclass(frozen=True)
@@ -119,7 +131,11 @@ def label_texts(labels: np.ndarray) -> list[str]:
         return list(map(str, labels))
     if set(map(type, cells := labels.tolist())) == {str}:
         return cells
-    return [str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in cells]
+    return list(map(label_text, cells))
+
+
+def label_text(label: object) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def as_truths(texts: list[str]) -> list[str]:
