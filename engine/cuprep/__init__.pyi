@@ -50,6 +50,7 @@ from cuprep.reduction.sampling import sample as sample
 from cuprep.reduction.shrinking import shrink as shrink
 from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
 from cuprep.reporting.page import report as report
+from cuprep.serving.export import to_onnx as to_onnx
 from cuprep.statistics.association import correlation as correlation
 from cuprep.statistics.association import covariance as covariance
 from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix

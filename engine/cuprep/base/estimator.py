@@ -25,6 +25,7 @@ from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
 from cuprep.messages import warn
 from cuprep.plan.fusion import Takes
+from cuprep.serving.records import for_records, takes_records
 from cuprep_kernels.runtime.calls import call_with
 
 Fitted = TypeVar("Fitted", bound="Estimator")
@@ -246,6 +247,8 @@ def row_wise(
     def call(
         self: Fitted, X: TableLike, *args: Arguments.args, **kw: Arguments.kwargs
     ) -> Container:
+        if takes_records(self, X):
+            return for_records(self, lambda table: call(self, table, *args, **kw), X)
         if is_partitioned(X):
             return by_partition(self, method.__name__, X, *args, **kw)
         X = without_column(X, self._target_name)

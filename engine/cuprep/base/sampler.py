@@ -6,11 +6,12 @@ from cuprep.base.estimator import Estimator
 from cuprep.data import Table, in_container_of
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.serving.methods import Converts
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.transfer import to_host
 
 
-class Sampler(OneToOneFeatureMixin, Estimator):
+class Sampler(Converts, OneToOneFeatureMixin, Estimator):
     """A subclass gives `_fit`, and `_resample`, which fits too.
 
     imbalanced-learn's `Pipeline` runs a step with `fit_resample` on training rows only.

@@ -16,6 +16,7 @@ from cuprep.data.sources.results import delivered
 from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.plan import Job, Plan
 from cuprep.plan.fusion import handed_on
+from cuprep.serving.methods import Serves
 
 
 class _EagerTransformer(SetsOutput, TransformerMixin, Estimator):
@@ -44,7 +45,7 @@ class _EagerTransformer(SetsOutput, TransformerMixin, Estimator):
         return chosen_library(self)
 
 
-class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Transformer(Serves, _EagerTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A subclass gives `_fit` and `_plan`, and overrides neither method below.
 
     They lie outside scikit-learn's wrappers, which would compute a lazy result.

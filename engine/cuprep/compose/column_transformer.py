@@ -36,6 +36,7 @@ from cuprep.data.sources.opening import as_scan, without_column
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
+from cuprep.serving.records import for_records, takes_records
 from cuprep_kernels.runtime.calls import call_with
 
 # Without the wrappers that carry out `set_output`, as they get the parts before these are joined.
@@ -145,6 +146,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def transform(self, X: TableLike, **params: object) -> Container:
         """Return each transformer's result for its columns, side by side."""
+        if takes_records(self, X):
+            return for_records(self, lambda table: self.transform(table, **params), X)
         if not is_partitioned(X):
             return self._joined(_TRANSFORM, without_column(X, self._target_name), **params)
         check_is_fitted(self)

@@ -18,9 +18,10 @@ from cuprep.data.sources.opening import as_scan, split_target, without_column
 from cuprep.data.sources.results import delivered
 from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import Container, Positions, TableLike
+from cuprep.serving.methods import Serves
 
 
-class Composite(Versioned):
+class Composite(Serves, Versioned):
     """An estimator that holds others, and takes its arguments from a class of scikit-learn's."""
 
     _stages: list[tuple]  # of the last fit, for `explain`

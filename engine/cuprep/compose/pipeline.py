@@ -22,6 +22,7 @@ from cuprep.data.sources.opening import as_scan, split_target, without_column
 from cuprep.data.sources.results import delivered
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
+from cuprep.serving.records import for_records, takes_records
 
 
 def _last_has(method: str) -> Callable[["Pipeline"], bool]:
@@ -207,6 +208,8 @@ class Pipeline(Composite, sklearn.pipeline.Pipeline):
         self, method: str, X: TableLike, y: object, params: Mapping[str, object]
     ) -> Container:
         check_is_fitted(self)
+        if takes_records(self, X):
+            return for_records(self, lambda table: self._apply(method, table, y, params), X)
         if is_scanned(X) and method != "score":
             return self._by_batch(
                 X, lambda job, batch: job._apply(method, batch, None, params), True
