@@ -48,7 +48,7 @@ test-mock-driver: .venv/ready
 test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
 		tests/engine/balancing/test_imblearn.py tests/engine/drop_ins/test_samplers.py \
-		tests/engine/auto/test_skrub.py
+		tests/engine/auto/test_skrub.py tests/engine/serving/test_skl2onnx.py
 
 # The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
 # out the drop-ins' comparisons with scikit-learn, which follow its latest release.

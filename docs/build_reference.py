@@ -33,6 +33,7 @@ AREAS = {
     "transformation": "Transformation",
     "clustering": "Clustering",
     "balancing": "Balancing",
+    "serving": "Serving",
     "plot": "Plots",
     "runtime": "Settings",
 }
@@ -56,7 +57,7 @@ SHARED_ON_DASK |= {"contingency_table", "chi2_test"}
 
 def way_of(name: str) -> str | None:
     """How a name reads a table that is not in memory. Settings, plots and composites have none."""
-    if name not in MODULES or MODULES[name].split(".")[1] in ("runtime", "compose"):
+    if name not in MODULES or MODULES[name].split(".")[1] in ("runtime", "compose", "serving"):
         return None
     return getattr(getattr(cuprep, name), "_reads", WAYS_OF_FUNCTIONS.get(name, "rows"))
 
@@ -103,7 +104,7 @@ def signature(name: str, value: Any) -> str:
 
 def methods(value: type) -> list[str]:
     """Less those that every scikit-learn estimator has."""
-    common = re.compile(r"_|set_|get_params|get_metadata_routing")
+    common = re.compile(r"_|set_|onnx_|get_params|get_metadata_routing")
     return [name for name, _ in inspect.getmembers(value, callable) if not common.match(name)]
 
 

@@ -123,6 +123,7 @@ CATALOGUE = {
     "ColumnTransformer": Entry(WITH_DASK, host_steps=("joining sparse results",)),
     "make_column_transformer": Entry(),
     "report": Entry(host_steps=("reading and cleaning text", "writing the page")),
+    "to_onnx": Entry(containers=()),
     "set_config": _SETTING,
     "get_config": _SETTING,
     "config_context": _SETTING,

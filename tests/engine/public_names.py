@@ -297,6 +297,7 @@ OTHER_CALLS = {
     "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(y)),
 }
 SETTINGS = {"config_context", "get_config", "set_config", "show_config", "trace"}
+OF_ESTIMATORS = {"to_onnx"}  # which take no table
 
 
 def each_name(condition=lambda entry: True):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cuprep
 from tests.engine.containers import LIBRARIES, NAMES, frame, library_of, names_of, values_of
-from tests.engine.public_names import OTHER_CALLS, PUBLIC, SETTINGS, each_name
+from tests.engine.public_names import OF_ESTIMATORS, OTHER_CALLS, PUBLIC, SETTINGS, each_name
 
 LAYOUTS = {
     "fortran": np.asfortranarray,
@@ -26,7 +26,7 @@ def assert_same(result, expected):
 
 def test_every_public_name_is_under_contract():
     public = {name for name in cuprep.__all__ if not name.startswith("_")}
-    assert public == {entry.name for entry in PUBLIC} | set(OTHER_CALLS) | SETTINGS
+    assert public == {entry.name for entry in PUBLIC} | set(OTHER_CALLS) | SETTINGS | OF_ESTIMATORS
 
 
 @each_name()
