@@ -72,6 +72,7 @@ class OnnxGraph:
             alike.setdefault(self._form(node), []).append(node)
         for group in alike.values():
             if new := [node for node in group if node not in self._places]:
+                new *= 2 if len(new) == 1 and _has_fine_constant(*new) else 1
                 tensor = self._made(new)
                 self._widths[tensor] = len(new)
                 self._places |= {node: (tensor, k) for k, node in enumerate(new)}
@@ -175,3 +176,10 @@ class OnnxGraph:
         kind = "strings" if isinstance(next(iter(places)), str) else "int64s"
         entries = {f"keys_{kind}": list(places), "values_int64s": list(places.values())}
         return self._cast(self.add("LabelEncoder", x, note="", default_int64=default, **entries))
+
+
+def _has_fine_constant(node: Node) -> bool:
+    """onnxruntime's optimiser reads a lone constant as float32, so such a node runs as a pair."""
+    with np.errstate(over="ignore"):
+        constants = (x for x in node.args if node.op in _NUMERIC and not isinstance(x, Node))
+        return any(float(np.float32(x)) != x for x in constants)

@@ -76,3 +76,9 @@ def test_other_refusals():
         cp.to_onnx(model[0], dtype=int)
     with pytest.raises(ValueError, match="a distinct name for each column"):
         cp.to_onnx(cp.MaxAbsScaler().fit(pd.DataFrame(X, columns=["a", "a", "b"])))
+
+
+@pytest.mark.parametrize("cells", [[1e-60, 8e-60], [0, 2 + 2e-8]])
+def test_a_lone_constant_keeps_its_digits(cells):
+    model = cp.to_onnx(cp.StandardScaler().fit(np.array(cells)[:, None]))
+    assert run_onnx(model, [{"x0": cells[0]}])[0] == pytest.approx(-1, abs=1e-14)
