@@ -25,6 +25,7 @@ To change this page, edit the docstring and run `python docs/build_reference.py`
 AREAS = {
     "auto": "Whole tables",
     "compose": "Whole tables",
+    "accelerated": "Whole tables",
     "reporting": "Whole tables",
     "statistics": "Statistics",
     "cleaning": "Cleaning",
@@ -47,7 +48,9 @@ WAYS = {
 }
 # An estimator declares its own. Any other function that takes a table needs all its rows.
 WAYS_OF_FUNCTIONS = {
-    **dict.fromkeys(["covariance", "correlation", "chi2_matrix", "drop_missing"], "passes"),
+    **dict.fromkeys(
+        ["covariance", "correlation", "chi2_matrix", "drop_missing", "drift"], "passes"
+    ),
     **dict.fromkeys(["describe", "information_gain"], "columns"),
     **dict.fromkeys(["sample", "report"], "sample"),
 }

@@ -1,6 +1,7 @@
 # The registry of public names. Editors read it, and so does `base/registry.py`.
 
 from cuprep import plot as plot
+from cuprep.accelerated.swapping import accelerate as accelerate
 from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
 from cuprep.balancing.adasyn import ADASYN as ADASYN
 from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
@@ -49,6 +50,7 @@ from cuprep.reduction.reservoir import ReservoirSampler as ReservoirSampler
 from cuprep.reduction.sampling import sample as sample
 from cuprep.reduction.shrinking import shrink as shrink
 from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
+from cuprep.reporting.drift import drift as drift
 from cuprep.reporting.page import report as report
 from cuprep.serving.export import to_onnx as to_onnx
 from cuprep.statistics.association import correlation as correlation
