@@ -15,6 +15,7 @@ from sklearn.utils._set_output import _wrap_data_with_container
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
+from cuprep.base.estimator import looks_across_rows
 from cuprep.base.outputs import choose_output, chosen_library, gpu_library
 from cuprep.base.pickles import Versioned
 from cuprep.compose.branches import fit_branch_apart, run_branch
@@ -33,6 +34,7 @@ from cuprep.data.side_by_side import (
 )
 from cuprep.data.sources import is_partitioned
 from cuprep.data.sources.opening import as_scan, without_column
+from cuprep.data.sources.pairing import loaded_together
 from cuprep.data.sources.results import delivered, map_by_example
 from cuprep.data.sources.scan import Scan
 from cuprep.data.types import ColumnLike, Container, Positions, TableLike
@@ -71,10 +73,12 @@ def _sized(result: Container) -> Container:
     return _Sized(result, result.shape, math.prod(result.shape))
 
 
-def _is_ours(composite: Composite) -> bool:
-    """Whether every step inside is cuprep's."""
+def _may_guard_against_leaks(composite: Composite) -> bool:
+    """Whether some step's `fit_transform` may differ from its `fit` and `transform`."""
     steps = (x for x in composite.get_params(deep=True).values() if hasattr(x, "transform"))
-    return all(isinstance(step, Versioned) for step in steps)
+    return any(
+        not isinstance(x, Versioned) or getattr(x, "_may_guard_against_leaks", False) for x in steps
+    )
 
 
 class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
@@ -129,9 +133,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             rows, y = self._take_target(X, y)
             if not is_partitioned(rows):
                 return self._joined(_FIT_TRANSFORM, rows, y, **params)
-            # Another library's `fit_transform` may guard against leaks.
-            if not _is_ours(self) or self._reads_cells_to_choose():
-                return self._joined(_FIT_TRANSFORM, as_table(rows).native, y, **params)
+            if _may_guard_against_leaks(self) or self._reads_cells_to_choose():
+                return self._joined(_FIT_TRANSFORM, *loaded_together(rows, y), **params)
             self._fit_apart(rows, y, params)
             result = self.transform(rows)
             return delivered(X, result) if isinstance(result, Scan) else result
@@ -146,6 +149,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
 
     def transform(self, X: TableLike, **params: object) -> Container:
         """Return each transformer's result for its columns, side by side."""
+        if is_partitioned(X) and looks_across_rows(self):
+            X = as_table(X).native
         if takes_records(self, X):
             return for_records(self, lambda table: self.transform(table, **params), X)
         if not is_partitioned(X):
