@@ -97,6 +97,10 @@ def where(flag: Node, yes: Term, no: Term) -> Node:
     return Node("where", flag, yes, no)
 
 
+def clipped(x: Node, low: float, high: float) -> Node:
+    return where(x <= low, low, where(x >= high, high, x))
+
+
 def take(index: Node, entries: np.ndarray | Sequence[float]) -> Node:
     """Positions that it gives stay integers, so that they can be the next index."""
     table = np.asarray(entries)

@@ -131,6 +131,8 @@ class OnnxGraph:
         table, row = vector.args[0], self._tensor(vector.args[1:])
         if vector.op == "product":
             return self.add("MatMul", row, table[:, chosen])
+        if vector.op == "largest":
+            return self.add("GatherElements", row, self.add("ArgMax", row, axis=1), axis=1)
         rows = self.add("Reshape", row, np.array([-1, 1, table.shape[1]], np.int64))
         gaps = self.add("Sub", rows, table[chosen].astype(np.float64))
         squares = self.add("MatMul", self.add("Mul", gaps, gaps), np.ones(table.shape[1]))

@@ -11,7 +11,7 @@ from cuprep.data import cells
 from cuprep.data.filling import PLACEHOLDERS
 from cuprep.data.records import plain
 from cuprep.plan import Instruction, ReadNumbers, Select, WriteInPlace, WriteNew
-from cuprep.plan.categories import BinCodes, Encode, Lookup, WriteCodes, WriteOneHot
+from cuprep.plan.categories import BinCodes, Encode, Lookup, WriteCodes, WriteOneHot, WriteVectors
 from cuprep.plan.fill import Fill, ReadGroups
 from cuprep.plan.numbers import Affine, Bucketize, StepFunction
 from cuprep.plan.project import Distances, Polynomial, Project
@@ -81,7 +81,8 @@ def lower(instruction: Instruction, given: object, row: Row) -> object:
 def _(read: ReadNumbers, given: None, row: Row) -> RowNumbers:
     columns = [row.columns[j] for j in row.positions(read.columns)]
     near = np.broadcast_to(0.0 if read.near is None else read.near, len(columns)).astype(float)
-    origin = np.where((abs(near) >= 2**52) & (abs(near) < 2**64), near, 0.0)
+    may_be_large = (abs(near) >= 2**52) & (abs(near) < 2**64) & [x.is_cell for x in columns]
+    origin = np.where(may_be_large, near, 0.0)  # as only integers have one in a batch
     values = list(map(ex.number, columns, map(int, origin)))
     if not read.allow_missing:
         values = [ex.unless(is_missing(x), x) for x in values]
@@ -196,7 +197,14 @@ def _(write: WriteCodes, given: dict, row: Row) -> list[Node]:
 
 
 @lower.register
+def _(write: WriteVectors, given: dict, row: Row) -> list[Node]:
+    pairs = zip(given.items(), write.tables, strict=True)
+    return row.with_columns({j: [ex.take(code, x) for x in table.T] for (j, code), table in pairs})
+
+
+@lower.register
 def _(write: WriteOneHot, given: dict, row: Row) -> list[Node]:
+    given = {j: Node("sparse", code) for j, code in given.items()} if write.is_sparse else given
     return row.with_columns({j: one_hot(code, write.widths[j]) for j, code in given.items()})
 
 

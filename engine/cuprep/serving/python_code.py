@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
+from scipy.special import ndtri
 
 from cuprep.data.label_index import index_of
 from cuprep.data.records import UnusualRowError, as_row, plain
@@ -18,6 +19,7 @@ from cuprep.serving.expressions import Node, in_order, operands
 from cuprep_kernels.features import score
 
 _LARGEST = 1e30  # beyond which a result may overflow, which is for a batch to say
+_MATH = "sin", "cos", "asinh", "log", "log1p", "expm1"
 _SINGLE = struct.Struct("f")
 
 _IS_USUAL = f"type({{0}}) is float and {-_LARGEST} < {{0}} < {_LARGEST}"
@@ -27,6 +29,7 @@ _AS_IT_IS = "{0} if type({0}) is float else number({0}, 0)"
 _TEMPLATES = {
     "number": "{0} - {1} if type({0}) is float else number({0}, {1})",
     "single": "unpack(pack({0}))[0]",
+    "sparse": "{0}",
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
     "multiply": "{0} * {1}",
@@ -34,7 +37,8 @@ _TEMPLATES = {
     "power": "{0} ** {1}",
     "modulo": "{0} % {1}",
     "floor": "{0} // 1",
-    **{name: f"{name}({{0}})" for name in ("abs", "sin", "cos", "asinh")},
+    **{name: f"{name}({{0}})" for name in ("abs", *_MATH)},
+    "ndtri": "float(ndtri({0}))",
     "score": "score({0}, {1}, {2}, {3}, {4})",
     "is_missing": "{0} != {0}",
     "is_no_number": "type({0}) is not float and not isinstance({0}, int)",
@@ -50,6 +54,7 @@ _TEMPLATES = {
     "search": "bisect({1}, {0})",
     "product": "dot([{rest}], {0}).tolist()",
     "distances": "norm({0} - [{rest}], axis=1).tolist()",
+    "largest": "[max([{rest}])]",
     "item": "{0}[{1}]",
 }
 
@@ -139,9 +144,9 @@ def _number(cell: object, origin: int) -> float:
 
 
 _FUNCTIONS: dict[str, Callable] = {
-    **{x.__name__: x for x in (math.sin, math.cos, math.asinh, np.zeros, np.dot)},
-    **{x.__name__.lstrip("_"): x for x in (_leave, _checked, _number, as_row, np.linalg.norm)},
-    "score": score,
+    **{name: getattr(math, name) for name in _MATH},
+    **{x.__name__: x for x in (np.zeros, np.dot, np.linalg.norm, ndtri, score, as_row)},
+    **{x.__name__.lstrip("_"): x for x in (_leave, _checked, _number)},
     "bisect": bisect.bisect_right,
     "pack": _SINGLE.pack,
     "unpack": _SINGLE.unpack,

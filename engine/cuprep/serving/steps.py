@@ -7,8 +7,8 @@ import sklearn.compose
 import sklearn.pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from cuprep.serving import curves, parsed  # noqa: F401  (they add to `lower`)
 from cuprep.serving import expressions as ex
-from cuprep.serving import parsed  # noqa: F401  (it adds to `lower`)
 from cuprep.serving.expressions import Node, NoExpressionError
 from cuprep.serving.lowering import Row, lower_all
 from cuprep.serving.records import Fitted

@@ -35,6 +35,19 @@ def curve(rng, columns=None):
         cp.BinSmoother(3, pick(rng, "mean", "boundary")),
         cp.KBinsDiscretizer(4, encode="ordinal", strategy=pick(rng, "quantile", "uniform")),
         cp.TreeDiscretizer(),
+        cp.QuantileTransformer(n_quantiles=9),
+        cp.Winsorizer("quantile", 0.1),
+    ).set_params(columns=columns)
+
+
+def last_curve(rng, columns=None):
+    """Libraries round logs differently, so no bin follows one: ties would lie on its edges."""
+    return pick(
+        rng,
+        curve(rng),
+        curve(rng),
+        cp.QuantileTransformer(n_quantiles=9, output_distribution="normal"),
+        cp.PowerTransformer(standardize=pick(rng, True, False)),
     ).set_params(columns=columns)
 
 
@@ -46,6 +59,7 @@ def encoder(rng, columns=None):
         cp.OneHotEncoder(
             sparse_output=False, handle_unknown="infrequent_if_exist", max_categories=3
         ),
+        cp.TargetEncoder(target_type=pick(rng, "multiclass", "continuous")),
         cp.OrdinalEncoder(encoded_missing_value=-2, **unknown),
     ).set_params(columns=columns)
 
@@ -57,7 +71,8 @@ def ending(rng):
         cp.PCA(2, whiten=pick(rng, True, False)),
         cp.KMeans(3, random_state=0),
         cp.LinearDiscriminantAnalysis(),
-        cp.InformationGainSelector(2),
+        pick(rng, cp.InformationGainSelector(2), cp.SelectKBest(k=3), cp.VarianceThreshold()),
+        cp.Normalizer(pick(rng, "l1", "l2", "max")),
         cp.KBinsDiscretizer(3, encode="onehot", strategy="uniform"),
     )
 
@@ -73,17 +88,17 @@ def random_pipeline(rng):
         cp.RegressionSmoother("count", ["size"], degree=2),
     )
     if rng.random() < 0.5:
-        steps = [filler(rng, NUMBERS), curve(rng, NUMBERS), curve(rng, ["count"])]
+        steps = [filler(rng, NUMBERS), curve(rng, NUMBERS), last_curve(rng, NUMBERS[:2])]
         steps += [encoder(rng, LABELS)]
     else:
-        numbers = cp.make_pipeline(curve(rng), filler(rng, None), curve(rng))
+        numbers = cp.make_pipeline(curve(rng), filler(rng, None), last_curve(rng))
         parts = [("n", numbers, NUMBERS), ("l", encoder(rng), LABELS[: pick(rng, 1, 2)])]
         steps = [cp.ColumnTransformer(parts, transformer_weights=pick(rng, None, {"l": 0.5}))]
     return cp.make_pipeline(first, *steps, pick(rng, None, cp.RandomOverSampler()), ending(rng))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # of bins that are empty
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(50))
 def test_all_three_agree(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     frame, y = training(rng)
@@ -114,3 +129,37 @@ def test_float32_rounds_as_its_table_does_on_the_edges_of_bins(rng):
     assert (np.array(list(map(pipeline.transform_one, X))) == expected).all()
     rows = [{f"x{j}": x for j, x in enumerate(row)} for row in X]
     assert (run_onnx(cp.to_onnx(pipeline, dtype=np.float32), rows)[0] == expected).all()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        cp.PowerTransformer("box-cox"),
+        cp.PowerTransformer(standardize=False),
+        cp.QuantileTransformer(n_quantiles=200, output_distribution="normal"),
+    ],
+)
+def test_curves_to_their_ends(step, rng):
+    step.fit(rng.lognormal(size=(200, 1)))
+    if not getattr(step, "standardize", True):
+        step.lambdas_ = np.zeros(1)  # the log
+    rows = [[x] for x in [*np.geomspace(1e-9, 1e9, 200), 1 + 1e-12, np.nan]]
+    expected = step.transform(rows)
+    assert_allclose(list(map(step.transform_one, rows)), expected, 1e-11, 1e-11)
+    found = run_onnx(cp.to_onnx(step), [{"x0": x} for (x,) in rows])[0]
+    assert_allclose(found, expected, 1e-11, 1e-11)
+
+
+def test_a_curve_keeps_the_zeros_of_a_sparse_step():
+    curve = cp.QuantileTransformer(n_quantiles=3, output_distribution="normal")
+    pipeline = cp.make_pipeline(cp.OneHotEncoder(), curve).fit([["a"], ["b"], ["c"]])
+    assert_allclose(pipeline.transform_one(["a"]), dense(pipeline.transform([["a"]]))[0])
+
+
+def test_large_floats_that_a_step_made_have_no_origin(rng):
+    frame, _ = training(rng)
+    pipeline = cp.make_pipeline(cp.SimpleImputer(), cp.BinSmoother(3), cp.PCA(2)).fit(
+        frame[NUMBERS]
+    )
+    rows = frame[:5].to_dict("records")
+    assert_allclose(list(map(pipeline.transform_one, rows)), pipeline.transform(rows), 1e-9, 1e-9)

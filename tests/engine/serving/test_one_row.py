@@ -87,6 +87,8 @@ def test_warnings_and_refusals_are_a_batchs():
         cp.OneHotEncoder(handle_unknown="warn").fit(FRAME[["city"]]).transform_one({"city": "?"})
     with pytest.raises(ValueError, match="column 1 has missing values"):
         cp.PCA(1).fit(np.eye(3)).transform_one([1, None, 3])
+    with pytest.raises(ValueError, match="column 0 has values of 0 or less"):
+        cp.PowerTransformer("box-cox").fit([[1.0], [2.0], [9.0]]).transform_one([0.0])
     for unfitted in (cp.PCA(), cp.make_pipeline(cp.PCA()), cp.ColumnTransformer([])):
         with pytest.raises(NotFittedError):
             unfitted.transform_one({"a": 1})
