@@ -102,6 +102,7 @@ def signature(name: str, value: Any) -> str:
         each.replace(annotation=each.empty) for each in inspect.signature(value).parameters.values()
     ]
     text = re.sub(r"<class '(.*?)'>", r"\1", f"cuprep.{name}{inspect.Signature(bare)}")
+    text = re.sub(r"<function (\w+) at \w+>", r"\1", text)
     return textwrap.fill(text, 100, subsequent_indent="    ", break_on_hyphens=False)
 
 
