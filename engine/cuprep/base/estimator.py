@@ -33,6 +33,7 @@ from cuprep.data.sources.scan import MappedScan
 from cuprep.data.types import ColumnLike, Container, Positions, Reading, TableLike
 from cuprep.messages import did_you_mean, warn
 from cuprep.plan.fusion import Takes
+from cuprep.serving.records import for_records, takes_records
 from cuprep_kernels.runtime.calls import call_with
 
 Fitted = TypeVar("Fitted", bound="Estimator")
@@ -318,6 +319,8 @@ def row_wise(
     ) -> Container:
         if kw:
             require_known(method, kw, f"{type(self).__name__}.{method.__name__}")
+        if takes_records(self, X):
+            return for_records(self, lambda table: call(self, table, *args, **kw), X)
         X = loaded_if_sparse(X) if self._takes_sparse else X
         if is_partitioned(X):
             if not self._looks_across_rows:
