@@ -1,6 +1,6 @@
 """Rows that are drawn from any source into memory, for a method that fits on a sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from cuprep.accumulators.driver import Statistic
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
 from cuprep_kernels import random
-from cuprep_kernels.affine.matrix import MappedMatrix
-from cuprep_kernels.order.partitioned import rows_at
+from cuprep_kernels.order import partitioned
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
+from cuprep_kernels.scatter.classes import rows_at
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,8 @@ class RowSample(Statistic[Matrix, Matrix]):
         else:
             return X
         if isinstance(X, PartitionedMatrix):
-            return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
-        X, column_map = X.unmapped()
-        data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
-        drawn = replace(X, data=data, offsets=None)
-        return drawn if column_map is None else MappedMatrix.over(drawn, column_map)
+            return Matrix(partitioned.rows_at(X, rows), X.dtype, X.origin, "cpu")
+        return rows_at(X, rows)
 
     def result(self, state: Matrix) -> Matrix:
         return state

@@ -1,7 +1,9 @@
 """Rows of Python objects, on their way into a table and out of one."""
 
+import functools
 import importlib.util
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -43,7 +45,24 @@ def cells_by_key(row: Mapping[Hashable, object], keys: Sequence[Hashable]) -> li
         raise ValueError(
             f"the row has the keys {shown(list(row))}, and none of the fitted columns {shown(keys)}"
         )
+    if others := row.keys() - keys:
+        _require_no_slip(frozenset(others), frozenset(keys).difference(row))
     return list(map(row.get, keys))
+
+
+@functools.lru_cache(256)
+def _require_no_slip(others: frozenset[Hashable], absent: frozenset[Hashable]) -> None:
+    """Refuse a key that is an absent column but for case, spaces and punctuation."""
+    meant = {_letters(key): key for key in absent}
+    for key in others:
+        if _letters(key) in meant:
+            raise ValueError(
+                f"the row has the key {key!r}, and lacks the fitted column {meant[_letters(key)]!r}"
+            )
+
+
+def _letters(key: Hashable) -> str:
+    return re.sub(r"[\s_.-]", "", str(key)).casefold()
 
 
 def as_row(row: list[object]) -> np.ndarray:

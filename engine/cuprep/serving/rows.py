@@ -1,6 +1,7 @@
 """The executor for one row."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
@@ -24,8 +25,9 @@ class Prepared:
         self._programs: dict[bool, Program | None] = {}
         self._function: Callable[..., np.ndarray] | None = None
         if self._heading and (usual := self._program(fitted, self._heading, False)):
-            self._keys = [self._heading.keys[j] for j in usual.columns]
-            self._shares_no_key, self._function = set(self._heading.keys).isdisjoint, usual.function
+            keys = [self._heading.keys[j] for j in usual.columns]
+            self._cells = itemgetter(*keys) if keys[1:] else lambda row: [row[x] for x in keys]
+            self._function = usual.function if keys else None
             self.watch.lock_the_rest()
 
     def _program(self, fitted: Fitted, heading: Heading, in_float32: bool) -> Program | None:
@@ -40,8 +42,11 @@ class Prepared:
     def transform(self, fitted: Fitted, row: Record) -> np.ndarray:
         heading = self._heading
         try:
-            if self._function and type(row) is dict and not self._shares_no_key(row):
-                return self._function(*map(row.get, self._keys))
+            if self._function and type(row) is dict:
+                try:
+                    return self._function(*self._cells(row))
+                except KeyError:  # a cell is missing, or its key is misspelt
+                    pass
             if heading and (heading.has_names or not is_floats(row) or len(row) <= _WIDEST):
                 in_float32 = is_floats(row) and row.dtype == np.float32
                 if found := self._program(fitted, heading, in_float32):

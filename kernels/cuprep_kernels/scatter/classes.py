@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cuprep_kernels.affine import coefficients, tile
+from cuprep_kernels.affine.matrix import MappedMatrix
 from cuprep_kernels.grouped import Grouping, group_means
 from cuprep_kernels.runtime.arrays import Array
 from cuprep_kernels.runtime.chunks import reduce_rows
@@ -71,6 +72,8 @@ def rows_at(X: Matrix, rows: Array) -> Matrix:
     """Return a copy of some rows."""
     if isinstance(X, SparseMatrix):
         return cast(Matrix, X.take(rows))
+    if isinstance(X, MappedMatrix):
+        return MappedMatrix.over(rows_at(X.base, rows), X.column_map)
     if isinstance(X.data, tuple):
         picked = to_host(rows)
         return replace(X, data=tuple(column[picked] for column in X.data), offsets=None)
