@@ -19,7 +19,7 @@ QUICK = $(addprefix --ignore=,$(SLOW) $(COMPILER))
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-kernels test-peers test-lowest test-readme lint bench bench-smoke bench-smoke-sweep bench-smoke-targets
-.PHONY: test-all test-host test-virtual test-sources test-compiler test-slow test-mock-driver
+.PHONY: test-all test-host test-virtual test-sources test-compiler test-slow test-mock-driver test-upstream
 .PHONY: gpu-check gpu-smoke gpu-test gpu-sanitize gpu-bench
 
 demo: .venv-demo/ready
@@ -65,6 +65,22 @@ test-peers: .venv-bench/ready
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-bench/bin/pytest -m "not virtual and not gpu" \
 		tests/engine/balancing/test_imblearn.py tests/engine/drop_ins/test_samplers.py \
 		tests/engine/auto/test_skrub.py tests/engine/serving/test_skl2onnx.py
+
+# The namesakes' own installed tests under `accelerate`. They follow the latest releases, so CI leaves
+# them out.
+UPSTREAM = -m pytest -q -c /dev/null --rootdir=. -p tests.upstream.plugin \
+	-W ignore::pytest.PytestUnknownMarkWarning --pyargs
+
+test-upstream: .venv/ready .venv-bench/ready
+	.venv/bin/python $(UPSTREAM) $(addprefix sklearn., \
+		$(addprefix preprocessing.tests.test_, data common discretization encoders target_encoder) \
+		$(addprefix impute.tests.test_, impute knn common) decomposition.tests.test_pca \
+		cluster.tests.test_k_means neighbors.tests.test_lof neighbors.tests.test_neighbors \
+		$(addprefix feature_selection.tests.test_, feature_select variance_threshold chi2) \
+		tests.test_discriminant_analysis)
+	.venv-bench/bin/python $(UPSTREAM) imblearn.over_sampling imblearn.combine \
+		$(addprefix imblearn.under_sampling._prototype_selection.tests.test_, \
+			edited_nearest_neighbours random_under_sampler tomek_links)
 
 # The lowest versions that pyproject.toml declares, with the kernels' bounds checked. The slice leaves
 # out the drop-ins' comparisons with scikit-learn, which follow its latest release.

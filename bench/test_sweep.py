@@ -11,10 +11,11 @@ from cuprep.base.registry import MODULES as PUBLIC
 
 SUBJECTS = {subject.name: subject for _, subject in subjects()}
 MODULES = {subject.name: module for module, subject in subjects()}
-NAMES = [  # those that join other steps are timed in test_jobs.py
+NAMES = [  # those that join steps are timed in test_jobs.py, and two others take no table
     name
     for name, module in PUBLIC.items()
     if module.startswith("cuprep.") and not module.startswith("cuprep.compose.")
+    if name not in ("accelerate", "to_onnx")
 ]
 
 

@@ -22,7 +22,7 @@ _KEEP_FRAMES = "fit_resample", "fit_transform", "transform"  # as the caller has
 
 
 def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+    return name == "in_danger_indices" or (name.endswith("_") and not name.startswith("_"))
 
 
 class _SameAsOriginal(ABCMeta):

@@ -40,11 +40,15 @@ class _WeightArgument(Weighted, Transformer, auto_wrap_output_keys=None):  # typ
     """scikit-learn's `KMeans` also takes `sample_weight` by position in this method."""
 
     def fit_transform(  # type: ignore[override]
-        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        **fit_params: object,
     ) -> Container:
         """Fit, and return each row's distance to each centre."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return super().fit_transform(X, y, **weights)
+        return super().fit_transform(X, y, **weights, **fit_params)
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, Clusterer, _WeightArgument):

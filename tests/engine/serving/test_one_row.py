@@ -223,7 +223,7 @@ def test_eight_threads_get_equal_answers_in_flat_memory():
 
 
 def test_a_key_in_another_case_is_not_taken_for_a_missing_cell():
-    imputer = cuprep.SimpleImputer().fit(pd.DataFrame({"trip_km": [1.0, 3.0], "fare": [2.0, 4.0]}))
+    imputer = cp.SimpleImputer().fit(pd.DataFrame({"trip_km": [1.0, 3.0], "fare": [2.0, 4.0]}))
     assert imputer.transform_one({"fare": 9, "driver": "Ann"}).tolist() == [2, 9]
     for call in (imputer.transform_one, lambda row: imputer.transform([row])):
         with pytest.raises(ValueError, match="'Trip km', and lacks the fitted column 'trip_km'"):
