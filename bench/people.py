@@ -60,6 +60,21 @@ def people(n_rows):
     return pd.DataFrame(columns), person[order]
 
 
+def listings(n_rows):
+    """Two shops' names and descriptions of the same products, each in its own words and order."""
+    rng, tables = np.random.default_rng(0), []
+    models = _words(rng, n_rows, 300) + rng.integers(10**4, size=n_rows).astype(str).astype(object)
+    names = np.stack([*(_words(rng, n_rows, size) for size in (500, 200, 5000, 5000)), models])
+    details = _words(rng, 30 * n_rows, 20_000).reshape(30, n_rows)
+    for _ in range(2):
+        columns = {
+            label: [" ".join(row[rng.random(len(row)) < kept]) for row in rng.permuted(x.T, axis=1)]
+            for label, x, kept in (("name", names, 0.9), ("description", details, 0.6))
+        }
+        tables.append(pd.DataFrame(columns))
+    return tables[0], tables[1][::-1].reset_index(drop=True)
+
+
 def pair_f1(pairs, person):
     left, right = (np.asarray(pairs[side]) for side in ("left", "right"))
     sizes = np.bincount(person)

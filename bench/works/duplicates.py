@@ -1,12 +1,13 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 import cuprep
 from bench.harness.arguments import codes
 from bench.harness.arrays import library
 from bench.harness.checks import equal_to
-from bench.harness.contenders import Work
+from bench.harness.contenders import Contender, Work
 from bench.harness.libraries import pl
 from bench.harness.peers import in_numpy, in_pandas
 from bench.harness.subjects import Subject
@@ -101,6 +102,37 @@ NEAR_DUPLICATES = Work(
 )
 
 
+def with_retyped(X):
+    """The same rows from last to first, with a small error in their last column."""
+    again = X[::-1].copy()
+    again[:, -1] += 1e-3
+    return X, again
+
+
+def links_reference(left, right):
+    """The share of rows that are not linked to their copy, or to a row equal to that."""
+
+    def error(found):
+        a, b = np.asarray(found["left"]), np.asarray(found["right"])
+        return 1 - (left[a, :-1] == right[b, :-1]).all(axis=1).sum() / len(left)
+
+    return error
+
+
+def nearest_rows(left, right):
+    distances, rows = KDTree(right / left.std(axis=0)).query(left / left.std(axis=0))
+    return {"left": np.arange(len(left)), "right": rows, "score": -distances}
+
+
+LINK_RECORDS = Work(
+    "link_records",
+    lambda left, right: cuprep.link_records(left, right),
+    links_reference,
+    peers={"SciPy, the nearest row unchecked": Contender(nearest_rows, only=("numpy",))},
+    tolerance=0.05,
+)
+
+
 def as_pairs(X):
     """The first two columns as positions among twice as many rows."""
     return codes(X[:, :2], 2 * len(X)), 2 * len(X)
@@ -140,6 +172,7 @@ SUBJECTS = [
     Subject("duplicated", DUPLICATED, with_copies),
     Subject("drop_duplicates", DROP_DUPLICATES, with_copies),
     Subject("near_duplicates", NEAR_DUPLICATES, with_near_copies, rows=5000),
+    Subject("link_records", LINK_RECORDS, with_retyped, rows=2500),
     Subject(
         "duplicate_groups",
         DUPLICATE_GROUPS,

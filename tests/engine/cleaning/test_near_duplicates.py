@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuprep import config_context, duplicate_groups, near_duplicates
-from cuprep.cleaning.linkage import search
+from cuprep.cleaning.linkage import search, vectors
+from cuprep.cleaning.linkage.groups import with_bridges_lowered
 from cuprep.cleaning.linkage.screen import Screen
 from cuprep_kernels.runtime.arrays import is_on_gpu
 from cuprep_kernels.runtime.transfer import to_backend, to_host
@@ -476,3 +477,35 @@ def test_a_slip_in_the_most_distinctive_column_does_not_part_rows_that_tie():
 def test_a_serial_number_names_a_thing(rng, name):
     X = frame("pandas", cars(rng, PLATES["in turn"](rng, 24)))
     assert not found(X.rename(columns={"plate": name}))
+
+
+def test_cora(shared_data):
+    table = read("pandas", shared_data / "duplicates/cora/cora.csv", "|")
+    truth = np.loadtxt(shared_data / "duplicates/cora/cora_gt.csv", int, delimiter="|")
+    groups = duplicate_groups(near_duplicates(table), len(table))
+    pairs = np.argwhere(np.triu(groups[:, None] == groups, 1))
+    assert f1(pairs, duplicate_groups(truth, len(table))) >= 0.87
+
+
+def test_mostly_empty_columns_do_not_drown_the_others(rng):
+    things = np.arange(300).repeat(3)
+    columns = {name: np.array(words(rng, 300))[things] for name in ("name", "street", "phone")}
+    sources = rng.integers(8, size=len(things))
+    for j in range(24):
+        columns[f"extra {j}"] = np.where(sources == j % 8, words(rng, len(things)), None)
+    assert f1(found(frame("pandas", columns)), things) >= 0.95
+
+
+@pytest.mark.parametrize("block", [64, 512])
+def test_embeddings_pair_by_their_neighbours(backend, rng, monkeypatch, block):
+    monkeypatch.setattr(vectors, "_BLOCK", block)
+    monkeypatch.setattr(vectors, "_PASSES", 3)
+    X = rng.normal(size=(200, 32)) + rng.normal(size=(4, 32)).repeat(50, axis=0)
+    X = np.vstack([X, X[:200:40] + rng.normal(0, 0.2, (5, 32))])  # at a cosine of 0.99
+    X[7] = np.nan
+    assert found(X) == {(40 * k, 200 + k) for k in range(5)}
+
+
+def test_a_pair_that_alone_joins_two_groups_is_lowered():
+    a, b = np.array([*combinations(range(4), 2), *combinations(range(4, 8), 2), (3, 4), (7, 8)]).T
+    assert with_bridges_lowered(a, b, np.full(14, 0.9)).tolist() == [0.9] * 12 + [0.25, 0.9]

@@ -13,11 +13,14 @@ from cuprep.data.adapters.numpy import ArrayTable, as_array
 from cuprep.data.cells import unmasked
 from cuprep.data.selection import find_column
 from cuprep.data.types import Container
+from cuprep_kernels.runtime.arrays import spans
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
 
 _SIDES = ("left", "right")
 _ROW_BYTES = 40
+_LEAST_SHARED = 0.4
+_PAIRS_AT_ONCE = 2**16
 
 
 def duplicate_groups(pairs: Any, n_rows: int) -> Container:
@@ -55,6 +58,22 @@ def duplicate_groups(pairs: Any, n_rows: int) -> Container:
     graph = coo_array((np.ones(len(left)), (left, right)), shape=(n_rows, n_rows))
     labels = connected_components(graph, directed=False)[1]
     return sides[0][0].array(labels.astype(np.int64))
+
+
+def with_bridges_lowered(a: np.ndarray, b: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Records of one thing have the same partners, so a pair that shares few joins two things.
+
+    Its score is then at most that share, of the record that has fewer partners.
+    """
+    n, ends = max(a.max(initial=0), b.max(initial=0)) + 1, np.stack([a, b])[:, scores >= 0.5]
+    n_partners = np.bincount(ends.ravel(), minlength=n)
+    fewer, scores = np.minimum(n_partners[a], n_partners[b]), scores.copy()
+    if len(crowded := np.flatnonzero(_LEAST_SHARED * fewer > 1)):
+        graph = coo_array((np.ones(ends.size, bool), (ends.ravel(), ends[::-1].ravel()))).tocsr()
+        for at in (crowded[span] for span in spans(len(crowded), _PAIRS_AT_ONCE)):
+            shared = (graph[a[at]].multiply(graph[b[at]]).sum(axis=1) + 1) / fewer[at]
+            scores[at] = np.minimum(scores[at], np.where(shared < _LEAST_SHARED, shared, 1))
+    return scores
 
 
 def _sides(pairs: Any) -> list[tuple[Table, int]]:

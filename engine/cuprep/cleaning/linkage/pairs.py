@@ -1,19 +1,20 @@
 """Pairs of rows that probably describe the same thing."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from cuprep.base.arguments import integer, number
-from cuprep.cleaning.linkage.evidence import MatchScorer
+from cuprep.cleaning.linkage.chance import AMONG_DUPLICATES
+from cuprep.cleaning.linkage.field import EQUAL
+from cuprep.cleaning.linkage.model import fields_of, matches
 from cuprep.cleaning.linkage.records import (
     distinct_records,
     read_columns,
     row_pairs,
     without_identifiers,
 )
-from cuprep.cleaning.linkage.search import default_keys, search
+from cuprep.cleaning.linkage.shares import Independent
 from cuprep.data import Table, as_table
 from cuprep.data.adapters.cudf import giving_cudf
 from cuprep.data.nominal import coded
@@ -22,7 +23,7 @@ from cuprep.data.types import Columns, Container, TableLike
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.memory import require_room
 
-_BELOW_ONE = 1 - 2**-53
+_DUPLICATES = 0.1  # expected of a row, before any column is read
 _PAIR_BYTES = 80  # while the result is put together
 
 
@@ -32,8 +33,9 @@ def near_duplicates(
 ) -> Container:
     """Find the pairs of rows that probably describe the same thing.
 
-    The rows are sorted by each key in turn, and each is compared with the next few. Agreement in
-    a column counts by how unlikely it is by chance, and disagreement counts against.
+    The rows are sorted by each key in turn, and each is compared with the next few, and with
+    those that share its rare words or lie near it as vectors. Agreement in a column counts by how
+    unlikely it is by chance, and disagreement by how seldom the table's duplicates show it.
 
     Parameters
     ----------
@@ -43,7 +45,7 @@ def near_duplicates(
         The columns to compare. The default is all but row identifiers.
     keys : label or list, optional
         What to sort by, in one pass each: a column, or a list of columns. The default is each of
-        the eight most distinctive columns.
+        the eight most distinctive columns. With keys, no other pairs are compared.
     window : int, default=10
         How many of the following rows each row is compared with.
     threshold : float, default=0.5
@@ -83,17 +85,18 @@ def near_duplicates(
             records = records.without_blanks(cells)
         firsts, xp = records.firsts, namespace(records.rows)
         a = b = xp.zeros(0, np.int64)
-        odds = xp.zeros(0)
+        scores = xp.zeros(0)
         if len(firsts) > 1 and threshold < 1:
             n_pairs = table.n_rows * (table.n_rows - 1)  # a constant or empty column is no evidence
-            fields = [columns[j].field(firsts) for j in compared if n_equal[j] < n_pairs]
+            fields = fields_of([columns[j] for j in compared if n_equal[j] < n_pairs], firsts)
             sorts = [[records.least(columns[j].codes) for j in key] for key in passes]
-            least = math.log(threshold / (1 - threshold))
-            a, b, odds = search(MatchScorer(fields), sorts or default_keys(fields), window, least)
+            # With equal rows set aside, duplicates in few columns differ more.
+            n, unequal = len(firsts), 1 - AMONG_DUPLICATES[EQUAL] ** len(fields)
+            matching = Independent(n * n / 2, _DUPLICATES / unequal * n / 2)
+            a, b, scores = map(xp.asarray, matches(fields, matching, threshold, window, sorts))
         n_copies = len(records.rows) - len(firsts)
         most = min(window, int(xp.diff(records.starts).max()) // 2) if n_copies else 0
         require_room("the pairs of equal rows", _PAIR_BYTES * n_copies * most)
-        scores = xp.minimum(1 / (1 + xp.exp(-odds)), _BELOW_ONE)
         left, right, scores = row_pairs(records, a, b, scores, window)
         return table.to_frame({"left": left, "right": right, "score": scores})
 

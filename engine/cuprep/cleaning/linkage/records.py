@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuprep.cleaning.linkage.field import Field
+from cuprep.cleaning.linkage.orders import counted_off, sorted_by
 from cuprep.cleaning.linkage.quantities import (
     UNIX_TIMES,
-    Quantities,
     as_quantities,
     written_quantities,
 )
-from cuprep.cleaning.linkage.texts import Texts, plain_texts
+from cuprep.cleaning.linkage.texts import plain_texts
 from cuprep.data import Table
 from cuprep.data.headings import names_rows, words_of
 from cuprep_kernels.factorize import Coded
@@ -32,9 +31,6 @@ class RecordColumn(NamedTuple):
     codes: Array
     labels: np.ndarray
     is_text: bool
-
-    def field(self, rows: Array) -> Field:
-        return (Texts if self.is_text else Quantities)(self.codes[rows], self.labels)
 
     def equal_pairs(self) -> int:
         """The ordered pairs of rows that it cannot tell apart, missing ones included."""
@@ -60,7 +56,7 @@ class Records(NamedTuple):
 
     def least(self, codes: Array) -> Array:
         """Each record's least code in a column, which may be one in which its rows differ."""
-        record, _ = _counted_off(namespace(codes).diff(self.starts))
+        record, _ = counted_off(namespace(codes).diff(self.starts))
         codes = codes[self.rows]
         return codes[sorted_by([record, codes])[self.starts[:-1]]]
 
@@ -96,6 +92,11 @@ def without_identifiers(table: Table, columns: dict[int, RecordColumn], coded: C
     return kept or list(columns)
 
 
+def numbers_rows(name: Hashable, labels: np.ndarray, n_rows: int) -> bool:
+    """Whether its name or its counting shows a column to number the rows."""
+    return _is_row_label(name, labels, n_rows) or _is_serial(name, labels, n_rows)
+
+
 def _first_of_count(name: Hashable, labels: np.ndarray, n_rows: int) -> int | None:
     """Where the values start, if they are a whole number for each row, with none skipped."""
     values = as_quantities(labels) if len(labels) == n_rows else None
@@ -124,31 +125,6 @@ def _is_serial(name: Hashable, labels: np.ndarray, n_rows: int) -> bool:
     return first is not None and first not in _YEARS and first not in UNIX_TIMES
 
 
-def _words(columns: Sequence[Array], size: int) -> list[Array]:
-    """Columns of codes, packed into as few integers of so many bits as sort in the same order."""
-    words: list[Array] = []
-    free = 0
-    for codes in columns:
-        bits = max(int(codes.max()).bit_length(), 1)
-        if bits > free:
-            words.append(codes.astype(np.int64))
-            free = size
-        else:
-            words[-1] = (words[-1] << bits) | codes
-        free -= bits
-    return words
-
-
-def sorted_by(columns: Sequence[Array]) -> Array:
-    """The order by the first column, then by the second, and so on."""
-    xp = namespace(columns[0])
-    order = places = xp.arange(len(columns[0]))
-    bits = len(places).bit_length()
-    for word in reversed(_words(columns, 63 - bits)):  # a plain sort is the fastest stable one
-        order = order[xp.sort((word[order] << bits) | places) & (2**bits - 1)]
-    return order
-
-
 def distinct_records(columns: Sequence[Array]) -> Records:
     xp, rows = namespace(columns[0]), sorted_by(columns)
     is_border = xp.zeros(len(rows) + 1, bool)
@@ -167,21 +143,12 @@ def row_pairs(
     xp, (rows, starts) = namespace(a), records
     sizes = xp.diff(starts)
     used = xp.minimum(sizes, window + 1)
-    pair, step = _counted_off(used[a] * used[b])
+    pair, step = counted_off(used[a] * used[b])
     a, b = a[pair], b[pair]
-    record, place = _counted_off(sizes)
-    copy, ahead = _counted_off(xp.minimum(sizes[record] - place - 1, window))
+    record, place = counted_off(sizes)
+    copy, ahead = counted_off(xp.minimum(sizes[record] - place - 1, window))
     x = rows[xp.concatenate([starts[a] + step // used[b], copy])]
     y = rows[xp.concatenate([starts[b] + step % used[b], copy + ahead + 1])]
     left, right = xp.minimum(x, y), xp.maximum(x, y)
     order = xp.argsort(left * len(rows) + right)
     return left[order], right[order], xp.concatenate([scores[pair], xp.ones(len(copy))])[order]
-
-
-def _counted_off(counts: Array) -> tuple[Array, Array]:
-    """Each position as many times as its count, and beside it 0, 1, 2 and so on."""
-    xp = namespace(counts)
-    ends = xp.cumsum(counts)
-    steps = xp.arange(int(ends[-1]) if len(ends) else 0)
-    owners = xp.searchsorted(ends, steps, side="right")
-    return owners, steps - (ends - counts)[owners]

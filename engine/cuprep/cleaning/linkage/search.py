@@ -1,7 +1,7 @@
-"""The sorted neighbourhood method: each record meets those that follow it in some order."""
+"""The pairs worth comparing: neighbours in some order, by rare tokens, or as vectors."""
 
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -9,10 +9,14 @@ import numpy as np
 
 from cuprep.cleaning.linkage.evidence import MatchScorer
 from cuprep.cleaning.linkage.field import Field
-from cuprep.cleaning.linkage.records import sorted_by
-from cuprep.cleaning.linkage.texts import Texts
+from cuprep.cleaning.linkage.grams import sharing_rare_tokens
+from cuprep.cleaning.linkage.orders import sorted_by
+from cuprep.cleaning.linkage.shares import Compared
+from cuprep.cleaning.linkage.texts import Phrases, Texts
+from cuprep.cleaning.linkage.vectors import Vectors
 from cuprep_kernels.runtime.arrays import Array, namespace, spans
 from cuprep_kernels.runtime.pool import fold
+from cuprep_kernels.runtime.transfer import to_host
 
 _MAX_KEYS = 8
 _FEW_KEYS = 3  # up to here, text is sorted from its end as well
@@ -24,8 +28,13 @@ _ROUNDING = 1e-2  # in a float32 sum of weights
 
 
 def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
-    """Each of the most distinctive columns, with the next ones to break its ties."""
+    """Each of the most distinctive columns, with the next ones to break its ties.
+
+    Prose is left to its rare tokens.
+    """
     for at, field in enumerate(fields[:_MAX_KEYS]):
+        if isinstance(field, Phrases) and field.is_prose:
+            continue
         others: list[Array] = []
         n_tied = len(field.codes) * field.chance_of_tie
         for other in (*fields[at + 1 :], *fields[:at]):
@@ -34,36 +43,66 @@ def default_keys(fields: Sequence[Field]) -> Iterator[list[Array]]:
             others.append(other.codes)
             n_tied *= other.chance_of_tie
         yield [field.codes, *others]
-        if isinstance(field, Texts) and len(fields) <= _FEW_KEYS:
+        if type(field) is Texts and len(fields) <= _FEW_KEYS:
             yield [field.backwards(), *others]
 
 
-def search(
-    evidence: MatchScorer, keys: Iterable[Sequence[Array]], window: int, least: float
-) -> tuple[Array, Array, Array]:
-    """Pairs of records within a window whose log odds are at least `least`, and those odds."""
-    xp, n = evidence.fields[0].xp, len(evidence.fields[0].codes)
-    at_once, threads = (_PAIRS_ON_CPU, n) if xp is np else (_PAIRS_ON_GPU, 1)
-    window = min(window, n - 1)
-    pairs, odds = xp.full(1, n * n), xp.zeros(1)  # as a * n + b, in order, and then an end mark
+def _alike(fields: Sequence[Field], sides: Array | None, k: int) -> Iterator[tuple[Array, Array]]:
+    """Pairs that need be neighbours in no order."""
+    kind = Texts if len(fields) <= _FEW_KEYS else Phrases
+    if texts := [(x.grams, x.codes) for x in fields[:_MAX_KEYS] if isinstance(x, kind)]:
+        yield sharing_rare_tokens(texts, sides, k)
+    yield from (field.candidates() for field in fields if isinstance(field, Vectors))
 
-    def matches(order: Array, batch: slice) -> list[tuple[Array, Array]]:
+
+def search(
+    evidence: MatchScorer,
+    keys: Sequence[Sequence[Array]],
+    window: int,
+    least: float,
+    sides: Array | None = None,
+) -> Compared:
+    """On the host, the pairs that are alike, and those in a window with evidence of `least`.
+
+    Given `keys`, only their windows are searched. With `sides`, a pair has a record of each.
+    """
+    fields = evidence.fields
+    xp, n = fields[0].xp, len(fields[0].codes)
+    at_once, threads = (_PAIRS_ON_CPU, n) if xp is np else (_PAIRS_ON_GPU, 1)
+    step = max(at_once * _BATCH // max(len(fields), _BATCH), 1)
+    window = min(window, n - 1)
+    known = xp.full(1, n * n)  # pairs as a * n + b, in order, and then an end mark
+    none = len(fields), 0
+    found = [Compared(known[:0], known[:0], xp.zeros(none, np.uint8), xp.zeros(none, np.float32))]
+
+    def compared(least: float, pairs: Array) -> list[Compared]:
+        pairs = pairs[known[xp.searchsorted(known, pairs)] != pairs]
+        if sides is not None:
+            pairs = pairs[sides[pairs // n] != sides[pairs % n]]
+        parts = (pairs[at] for at in spans(len(pairs), step))
+        return [evidence.compare(part // n, part % n, least) for part in parts]
+
+    def in_windows(order: Array, batch: slice) -> list[Compared]:
         rows = order[batch.start : batch.stop + window]
         pieces = spans(batch.stop - batch.start, max(at_once // window, 1))
-        new = xp.concatenate([_candidates(evidence, rows, at, window, least) for at in pieces])
-        new = new[pairs[xp.searchsorted(pairs, new)] != new]
-        step = max(at_once * _BATCH // max(len(evidence.fields), _BATCH), 1)
-        parts = (new[at] for at in spans(len(new), step))
-        judged = ((part, *evidence.matches(part // n, part % n, least)) for part in parts)
-        return [(part[kept], found) for part, kept, found in judged]
+        passed = [_candidates(evidence, rows, at, window, least) for at in pieces]
+        return compared(least, xp.concatenate(passed))
 
-    for key in islice(keys, 1 if window == n - 1 else None):  # one order may hold all pairs
+    def keep(new: list[Compared]) -> Array:
+        found.extend(new)
+        return xp.sort(xp.concatenate([known, *(part.a * n + part.b for part in new)]))
+
+    for a, b in () if keys else _alike(fields, sides, window):
+        if len(pairs := xp.unique(xp.minimum(a, b) * n + xp.maximum(a, b))):
+            pieces = [pairs[at] for at in spans(len(pairs), at_once)]
+            known = keep(fold(partial(compared, -np.inf), operator.iadd, pieces, threads))
+    # One order may hold all pairs.
+    for key in islice(keys or default_keys(fields), 1 if window == n - 1 else None):
         batches = spans(n, max(_BATCH * at_once // window, 1))
-        found = fold(partial(matches, sorted_by(key)), operator.iadd, batches, threads)
-        pairs, odds = (xp.concatenate(parts) for parts in zip((pairs, odds), *found, strict=True))
-        order = xp.argsort(pairs)
-        pairs, odds = pairs[order], odds[order]
-    return pairs[:-1] // n, pairs[:-1] % n, odds[:-1]
+        known = keep(fold(partial(in_windows, sorted_by(key)), operator.iadd, batches, threads))
+    return Compared(
+        *(to_host(xp.concatenate(parts, axis=-1)) for parts in zip(*found, strict=True))
+    )
 
 
 def _candidates(

@@ -2,26 +2,32 @@
 
 import re
 import unicodedata
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cuprep.cleaning.linkage.field import CLOSE, DIFFERENT, SIMILAR, Field
+from cuprep.cleaning.linkage.grams import Grams, hashed_letters
 from cuprep.data.cells import objects
 from cuprep_kernels.runtime.arrays import spans
+
+LEAST_COSINE = 0.2  # of similar phrases
 
 # The point and the signs of "1.5", "-5" and "A-" have a meaning, and stay.
 _SEPARATORS = re.compile(r"""(?:[\s\0,;:/_'"`()]|\.(?!\d)|(?<=\w)-(?=\w)|-(?=\s))+""")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SYLLABLES = re.compile("[\u3040-\u9fff\uac00-\ud7a3]")  # Chinese, Japanese and Korean
-_NOT_DIGITS = re.compile(r"\D+")
+_DIGITS, _NOT_DIGITS = re.compile(r"\d+"), re.compile(r"\D+")
 _LETTERS_A_TYPO = 20
 _SHORTEST_TYPO = 4  # letters or digits, from which one edit is a slip and not another word
 _SIMILAR_FROM = 0.8  # the share of letters that need no edit, or RapidFuzz's token set ratio
 _SHARED_FROM = 0.55  # of the shorter text's pairs of letters
 _AT_ONCE = 2**14  # texts
 _GLANCE = 2**8  # texts, which show the form of a column
+_LETTERS_OF_PROSE = 100
 _WORDS_OF_NOTES = 5
+_WORDS_OF_NAMES = 2.1  # at most, on average
 _CODE = re.compile(r"(?=.*\d)[^\s@]+( [^\s@]{1,4})*|[^\s@]{1,4}( (?=.*\d)[^\s@]+)+")
 
 
@@ -58,6 +64,10 @@ class Texts(Field):
         self._shortest_typo = _SHORTEST_TYPO - bool(_SYLLABLES.search(whole))
         self._has_digits = not _NOT_DIGITS.fullmatch(whole)
 
+    @cached_property
+    def grams(self) -> Grams:
+        return Grams(self._texts, len(self.codes))
+
     @property
     def holds_codes(self) -> bool:
         """Whether it is a key of the form of `K101X` or `AB12 CDE`."""
@@ -83,8 +93,7 @@ class Texts(Field):
     ) -> np.ndarray:
         if not self.allows_typos:
             return np.full(wanted.shape, DIFFERENT, np.uint8)
-        n_shared = np.bitwise_count(self._marks.take(a) & self._marks.take(b))
-        resembles = wanted & (n_shared >= np.minimum(self._needed.take(a), self._needed.take(b)))
+        resembles = wanted & self._may_resemble(a, b, at_best)
         levels = np.uint8(DIFFERENT) - resembles * np.uint8(DIFFERENT - CLOSE)
         if not at_best and resembles.any():
             x, y, base = a[resembles], b[resembles], np.int64(len(self._texts))
@@ -94,15 +103,23 @@ class Texts(Field):
             levels[resembles] = self._read(*np.divmod(distinct, base))[at]
         return levels
 
-    def _read(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        from rapidfuzz import distance, fuzz, process
+    def _may_resemble(self, a: np.ndarray, b: np.ndarray, at_best: bool) -> np.ndarray:
+        n_shared = np.bitwise_count(self._marks.take(a) & self._marks.take(b))
+        return n_shared >= np.minimum(self._needed.take(a), self._needed.take(b))
 
-        x, y = self._texts[a], self._texts[b]
+    def _edits(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each pair is a typo apart, and whether most of its letters need no edit."""
+        from rapidfuzz import distance, process
+
         longer = np.maximum(self._lengths[a], self._lengths[b])
-        edits = process.cpdist(x, y, scorer=distance.OSA.distance)
-        is_close = (edits <= np.maximum(longer // _LETTERS_A_TYPO, 1)) & (
-            longer >= self._shortest_typo
-        )
+        edits = process.cpdist(self._texts[a], self._texts[b], scorer=distance.OSA.distance)
+        is_typo = edits <= np.maximum(longer // _LETTERS_A_TYPO, 1)
+        return is_typo & (longer >= self._shortest_typo), longer - edits >= _SIMILAR_FROM * longer
+
+    def _read(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        from rapidfuzz import fuzz, process
+
+        x, y, (is_close, is_similar) = self._texts[a], self._texts[b], self._edits(a, b)
         alike = np.zeros(len(a))
         alike[~is_close] = process.cpdist(
             x[~is_close],
@@ -111,7 +128,7 @@ class Texts(Field):
             score_cutoff=100 * _SIMILAR_FROM,
         )
         has_all_words = alike == 100
-        is_similar = (alike > 0) | (longer - edits >= _SIMILAR_FROM * longer)
+        is_similar |= alike > 0
         levels = np.select([is_close | has_all_words, is_similar], [CLOSE, SIMILAR], DIFFERENT)
         if self._has_digits:
             at = np.flatnonzero((levels != DIFFERENT) & ~has_all_words)
@@ -122,6 +139,38 @@ class Texts(Field):
         """A slip from a common value is as likely as that value. Two rare ones say nothing."""
         commoner = np.maximum(self.shares.take(a), self.shares.take(b))
         return commoner - np.float32(0.499 / self.n_present)
+
+
+class Phrases(Texts):
+    """Texts of several words, which are similar by degrees: the more, the rarer what they share."""
+
+    @property
+    def is_prose(self) -> bool:
+        return bool(self._lengths.mean() > _LETTERS_OF_PROSE)
+
+    def _may_resemble(self, a: np.ndarray, b: np.ndarray, at_best: bool) -> np.ndarray:
+        """One rare word is enough. That word finds such pairs, so no bound allows for them."""
+        return super()._may_resemble(a, b, at_best) if at_best else np.ones(a.shape, bool)
+
+    def _read(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        levels = np.where(self.grams.cosines(a, b) >= LEAST_COSINE, SIMILAR, DIFFERENT)
+        is_short = self._lengths[a] + self._lengths[b] < _LETTERS_A_TYPO  # a typo upsets it all
+        at = np.flatnonzero((levels == SIMILAR) | is_short)
+        is_close, is_similar = self._edits(a[at], b[at])
+        has_all_words = self.grams.has_all_words(a[at], b[at])
+        levels[at[is_close | has_all_words]] = CLOSE
+        if self._has_digits:
+            at = at[(is_close | is_similar) & ~has_all_words]
+            at = at[_other_numbers(self._texts[a[at]], self._texts[b[at]])]
+            x, y = ([_DIGITS.sub("", text) for text in self._texts[side[at]]] for side in (a, b))
+            levels[at] = np.where(objects(x) == objects(y), DIFFERENT, SIMILAR)
+        return levels
+
+
+def text_field(codes: np.ndarray, labels: np.ndarray) -> Texts:
+    glance = labels[:: len(labels) // _GLANCE + 1]
+    n_words = sum(len(text.split()) + len(_SYLLABLES.findall(text)) / 4 for text in glance)
+    return (Phrases if n_words > _WORDS_OF_NAMES * len(glance) else Texts)(codes, labels)
 
 
 def _other_numbers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -142,9 +191,7 @@ def _other_numbers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _marks(texts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """For each text, one of 64 bits for each two adjacent letters, whichever comes first."""
-    joined = f" {' '.join(texts)} ".encode("utf-32-le", "surrogatepass")
-    letters = np.frombuffer(joined, np.uint32) * np.uint32(0x9E37_79B1)
-    letters ^= letters >> 15
+    letters = hashed_letters(texts)
     bits = ((letters[:-1] + letters[1:]) * np.uint32(0x85EB_CA6B)) >> 26
     starts = np.cumsum(lengths + 1) - lengths - 1
     return np.bitwise_or.reduceat(np.uint64(1) << bits.astype(np.uint64), starts)
