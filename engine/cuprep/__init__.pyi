@@ -18,6 +18,7 @@ from cuprep.cleaning.duplicates import duplicated as duplicated
 from cuprep.cleaning.group_imputer import GroupImputer as GroupImputer
 from cuprep.cleaning.knn_imputer import KNNImputer as KNNImputer
 from cuprep.cleaning.linkage.groups import duplicate_groups as duplicate_groups
+from cuprep.cleaning.linkage.links import link_records as link_records
 from cuprep.cleaning.linkage.pairs import near_duplicates as near_duplicates
 from cuprep.cleaning.local_outlier_factor import LocalOutlierFactor as LocalOutlierFactor
 from cuprep.cleaning.missing import drop_missing as drop_missing

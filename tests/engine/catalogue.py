@@ -70,7 +70,14 @@ CATALOGUE = {
     "duplicated": Entry(WITH_DASK, host_steps=(_TEXT,)),
     "drop_duplicates": Entry(WITH_DASK, host_steps=(_TEXT,)),
     "near_duplicates": Entry(
-        host_steps=("preparing distinct values", "all comparison in a table with text"),
+        host_steps=(
+            "preparing distinct values",
+            "all comparison in a table with text",
+            "estimating the shares",
+        ),
+    ),
+    "link_records": Entry(
+        host_steps=("aligning the tables", "all comparison of text", "estimating the shares"),
     ),
     "duplicate_groups": Entry(host_steps=("finding connected components",)),
     "ValueCleaner": Entry(host_steps=("reading and cleaning text",)),

@@ -104,6 +104,7 @@ LAWS = {
     "drop_duplicates": CELLS._replace(rows="it keeps the first of equal rows"),
     "near_duplicates": OF_ROWS._replace(shift=DECIMAL),
     "duplicate_groups": OF_ROWS._replace(shift=DECIMAL),
+    "link_records": OF_ROWS._replace(shift=DECIMAL),
     "ValueCleaner": CELLS,
     "match_schemas": OF_TABLE,
     "integrate": CELLS._replace(rows="it stacks two tables"),
@@ -179,6 +180,13 @@ def _partners(X, y):
     return np.bincount(ends, np.tile(listed("score")(pairs), 2), len(X))
 
 
+def _own_links(X, y):
+    pairs = cuprep.link_records(X, X)
+    return np.bincount(
+        listed("left")(pairs), listed("left")(pairs) == listed("right")(pairs), len(X)
+    )
+
+
 def _rebuilt(X, y):
     reducer = cuprep.RegressionReducer(0.8).fit(X)
     return reducer.inverse_transform(reducer.transform(X))
@@ -215,6 +223,7 @@ CALLS = {
     "duplicated": lambda X, y: cuprep.duplicated(X, keep=False),
     "near_duplicates": _partners,
     "duplicate_groups": lambda X, y: _sizes(OTHER_CALLS["duplicate_groups"](X, y)),
+    "link_records": _own_links,
     "match_schemas": _mismatches,
     "RedundancyFilter": lambda X, y: cuprep.RedundancyFilter(0.7).fit(X).get_support(),
     "InformationGainSelector": lambda X, y: cuprep.InformationGainSelector(1).fit(X, y).scores_,

@@ -293,6 +293,7 @@ OTHER_CALLS = {
     "entropy": lambda X, y: np.array([cuprep.entropy(y)]),
     "match_schemas": lambda X, y: np.array([len(cuprep.match_schemas(X, X)["left"])]),
     "integrate": lambda X, y: cuprep.integrate([X, X]).table,
+    "link_records": lambda X, y: listed("right")(cuprep.link_records(X, X)),
     "fill_cells": lambda X, y: cuprep.fill_cells(X, {"row": [], "column": [], "value": []}),
     "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(y)),
 }

@@ -27,8 +27,12 @@ MISSES = {
         "`sample_indices_` is on the host, and each class has its own quartiles selected",
     ),
     "near_duplicates": (
-        {"columns": 3897, "syncs": 230, "bus": 16.5, "scratch": 21.4},
+        {"columns": 335, "syncs": 258, "bus": 16.57, "scratch": 21.4},
         "each column is prepared and compared in turn, in array operations",
+    ),
+    "link_records": (
+        {"columns": 201, "syncs": 295, "bus": 14.28, "scratch": 36.7},
+        "the host stacks the tables, and each column is prepared and compared in turn",
     ),
     "ValueCleaner": (
         {"columns": 96, "syncs": 32, "bus": 0.07},
@@ -99,7 +103,7 @@ MISSES = {
         "by nature: the host works on a sample, which is all of a short table",
     ),
     "duplicate_groups": (
-        {"columns": 3897, "syncs": 229, "bus": 16.63, "scratch": 21.2},
+        {"columns": 335, "syncs": 257, "bus": 16.7, "scratch": 21.2},
         "each column is prepared and compared in turn, in array operations",
     ),
     "SimpleImputer, mode": (

@@ -18,7 +18,7 @@ OTHERS = [Name(name, run, nominal=True) for name, run in OTHER_CALLS.items()]
 ENTRIES = [*PUBLIC, *OTHERS]
 ON_MERGED_RESULTS = {"eigh", "random"}
 WAY_OF = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "build_reference.py"))["way_of"]
-READS_X_TWICE = {"KohonenNetwork", "FuzzyCMeans", "match_schemas", "integrate"}
+READS_X_TWICE = {"KohonenNetwork", "FuzzyCMeans", "match_schemas", "integrate", "link_records"}
 
 
 @pytest.fixture(autouse=True)
