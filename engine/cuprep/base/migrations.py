@@ -252,7 +252,7 @@ def _novelty(frequencies: np.ndarray | None) -> float:
 
 
 _NEW_ARGUMENTS: dict[str, State] = {
-    "AutoPreprocessor": {"yearfirst": None, "errors": "auto"},
+    "AutoPreprocessor": {"model": "linear", "yearfirst": None, "errors": "auto"},
     "ValueCleaner": {"yearfirst": None},
 }
 _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {

@@ -78,12 +78,14 @@ class MakeFeatures(Instruction[None, Array]):
     groups: Sequence[NumberGroup | ChainGroup]
     inputs: Sequence[int]  # the result is float32 if all these columns are
     width: int
+    dtype: str | None = None  # of the result, whatever the inputs
 
     def run(self, given: None, job: Job) -> Array:
         table = job.batch.table
         is_narrow = all(table.is_exact(j) and table.dtype_of(j) == "f4" for j in self.inputs)
         xp = np if table.gpu_data is None else namespace(table.gpu_data)
-        out = xp.empty((table.n_rows, self.width), np.float32 if is_narrow else np.float64, "F")
+        dtype = self.dtype or (np.float32 if is_narrow else np.float64)
+        out = xp.empty((table.n_rows, self.width), dtype, "F")
         for group in self.groups:
             group.write(out, job)
         return out
