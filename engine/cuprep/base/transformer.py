@@ -12,8 +12,10 @@ from cuprep.data import Table, as_table, in_container_of, is_scanned
 from cuprep.data.output import Output
 from cuprep.data.sources import Source, is_partitioned
 from cuprep.data.sources.opening import as_scan
+from cuprep.data.sources.pairing import loaded_together
 from cuprep.data.sources.results import delivered
 from cuprep.data.types import ColumnLike, Container, TableLike
+from cuprep.messages import warn
 from cuprep.plan import Job, Plan
 from cuprep.plan.fusion import handed_on
 
@@ -58,12 +60,18 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
         with self._atomic():
             if is_partitioned(X) and (self._may_guard_against_leaks or self._looks_across_rows):
                 X = as_table(X).native
-            if is_scanned(X):
-                scan = as_scan(X).for_passes()
-                result = self.fit(scan, y, **fit_params).transform(scan)
-                return delivered(X, result, not self._chosen_library())
             if is_overridden or fit_params or is_partitioned(X):
-                return self.fit(X, y, **fit_params).transform(X)
+                rows = as_scan(X).for_passes() if is_scanned(X) else X
+                fitted = self.fit(rows, y, **fit_params)
+                if self._is_cross_fitted and is_overridden:
+                    warn(
+                        f"{type(self).__name__} overrides fit or transform, so its means of y are "
+                        "not cross-fitted, and will flatter a model on these rows"
+                    )
+                if is_overridden or not self._is_cross_fitted:
+                    result, is_lazy = fitted.transform(rows), not self._chosen_library()
+                    return delivered(X, result, is_lazy) if is_scanned(X) else result
+                X, y = loaded_together(rows, y)
             result = where_chosen(self, partial(super().fit_transform, y=y), X)
             return result if self._chosen_library() else in_container_of(X, result)
 
@@ -75,6 +83,11 @@ class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignor
     @property
     def _may_guard_against_leaks(self) -> bool:
         """Whether `fit_transform` may differ from `fit` and `transform`, and so needs its rows."""
+        return False
+
+    @property
+    def _is_cross_fitted(self) -> bool:
+        """Whether the fit has turned out to need such a guard, which its arguments did not show."""
         return False
 
     @property

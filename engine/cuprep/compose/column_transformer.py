@@ -80,6 +80,12 @@ def _may_guard_against_leaks(composite: Composite) -> bool:
     )
 
 
+def _is_cross_fitted(step: Step) -> bool:
+    """Whether the fit of this step, or of one inside it, has turned out to need such a guard."""
+    parts = getattr(step, "transformers_", getattr(step, "steps", ()))
+    return getattr(step, "_is_cross_fitted", False) or any(_is_cross_fitted(x[1]) for x in parts)
+
+
 class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
     """Give some columns to each of several transformers, and put their results side by side.
 
@@ -135,6 +141,8 @@ class ColumnTransformer(Composite, sklearn.compose.ColumnTransformer):
             if _may_guard_against_leaks(self) or self._reads_cells_to_choose():
                 return self._joined(_FIT_TRANSFORM, *loaded_together(rows, y), **params)
             self._fit_apart(rows, y, params)
+            if _is_cross_fitted(self):
+                return self._joined(_FIT_TRANSFORM, *loaded_together(rows, y), **params)
             result = self.transform(rows)
             return delivered(X, result) if isinstance(result, Scan) else result
 
