@@ -6,11 +6,18 @@ from itertools import compress
 import numpy as np
 
 from cuprep.auto.profile import Profile
-from cuprep.auto.treatments import BooleanEncoding, CategoryEncoding, TextEncoding, Treatment
-from cuprep.parsing.kinds import Levels, says_yes_or_no
+from cuprep.auto.treatments import (
+    BooleanEncoding,
+    CategoryEncoding,
+    CodeEncoding,
+    TextEncoding,
+    Treatment,
+)
+from cuprep.parsing.kinds import FEW, Levels, says_yes_or_no
 from cuprep.plan.labels import Vocabulary, as_truths, label_texts, tokens_of
 
 _SAMPLE = 20_000  # distinct texts, from which the tokens are chosen
+_MOST_ORDERS = 8  # of shuffled codes
 
 
 def treat_booleans(column: Profile) -> Treatment:
@@ -37,7 +44,7 @@ def treat_categories(column: Profile, width: int) -> Treatment:
     common, frequencies, description = np.flatnonzero(counts), None, "one-hot encoded"
     if len(common) >= width:
         common = np.sort(common[np.argsort(counts[common], kind="stable")[1 - width :]])
-        frequencies = np.append(np.log1p(counts) / np.log1p(counts.max()), 0)
+        frequencies = _frequencies(counts)
     suffixes = [f"_{known[code - 1] if code else 'missing'}" for code in common.tolist()]
     if frequencies is not None:
         suffixes += ["_infrequent", "_frequency"]
@@ -45,6 +52,20 @@ def treat_categories(column: Profile, width: int) -> Treatment:
             f"the {len(common)} commonest {description}, the rest pooled, and its frequency"
         )
     encoding = CategoryEncoding(Vocabulary(known, _novelty(column.levels)), common, frequencies)
+    return column.treatment(encoding, suffixes, description)
+
+
+def treat_codes(column: Profile) -> Treatment:
+    """A tree can split a code only into runs. Shuffled codes give it other sets to choose from."""
+    known, counts = label_texts(column.levels.labels), column.levels.counts
+    codes, suffixes, description = [np.arange(len(counts) + 1)], [""], "a code for each label"
+    if len(known) > FEW:
+        n_orders, random = min(int(np.log2(len(known))), _MOST_ORDERS), np.random.default_rng(0)
+        codes += [*(random.permutation(codes[0]) for _ in range(n_orders)), _frequencies(counts)]
+        suffixes += [*(f"_shuffled_{k + 1}" for k in range(n_orders)), "_frequency"]
+        description += f", also in {n_orders} shuffled orders, and its frequency"
+    vocabulary = Vocabulary(known, _novelty(column.levels))
+    encoding = CodeEncoding(vocabulary, np.array(codes, np.float32).T)
     return column.treatment(encoding, suffixes, description)
 
 
@@ -67,6 +88,11 @@ def treat_text(column: Profile, levels: Levels, width: int) -> Treatment:
         description += ", gaps marked"
     encoding = TextEncoding(chosen, max(map(len, texts), default=0) or 1, marks)
     return column.treatment(encoding, suffixes, description)
+
+
+def _frequencies(counts: np.ndarray) -> np.ndarray:
+    """Return the counts on a log scale from 0 to 1, and then that of an unseen label."""
+    return np.append(np.log1p(counts) / np.log1p(counts.max()), 0)
 
 
 def _novelty(levels: Levels) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from cuprep.auto.profile import Profile
 from cuprep.auto.scalings import Amounts, Scaled, fit_scalings
 from cuprep.auto.survey import Survey
-from cuprep.auto.treatments import QuantityEncoding, Treatment, VectorEncoding
+from cuprep.auto.treatments import QuantityEncoding, Style, Treatment, VectorEncoding
 from cuprep.data.sources import Source
 from cuprep.plan.features import CELLS_AT_ONCE, stacked
 from cuprep.plan.parse import ParseQuantity, ParseVectors
@@ -17,28 +17,43 @@ from cuprep_kernels.runtime.arrays import Array, spans
 from cuprep_kernels.runtime.transfer import to_host
 
 YEAR = 365.2425  # days
+_FARTHEST = 2**16  # deviations from zero, where float32 still has over 100 steps in each
+_LARGEST = 1e30  # in float32, with room to spare
 _WEEKDAYS = ("thursday", "friday", "saturday", "sunday", "monday", "tuesday", "wednesday")
 _CYCLE_SUFFIXES = {
     "season": ["_season_sin", "_season_cos"],
     "weekday": [f"_{day}" for day in _WEEKDAYS],
+    "week": ["_week_sin", "_week_cos"],
     "time of day": ["_hour_sin", "_hour_cos"],
 }
 
 
 def treat_quantities(
-    survey: Survey, columns: Sequence[Profile], width: int
+    survey: Survey, columns: Sequence[Profile], style: Style
 ) -> dict[int, Treatment]:
-    """Return the treatments of numbers and dates. A few whole numbers get `width` indicators."""
+    """Return the treatments of numbers and dates."""
     found = {}
     for group, amounts in _amounts_of(survey, columns):
         may_log = [x.verdict.kind == "number" and not x.verdict.has_levels for x in group]
-        for column, scaled in zip(group, fit_scalings(amounts, may_log), strict=True):
+        for column, scaled in zip(group, _scalings(amounts, may_log, style), strict=True):
             column.span, column.has_missing = scaled.span, scaled.scaling.marks_missing
-            is_date = column.verdict.kind == "date"
-            found[column.position] = (
-                _of_dates(column, scaled) if is_date else _of_numbers(column, scaled, width)
-            )
+            treat = _of_dates if column.verdict.kind == "date" else _of_numbers
+            found[column.position] = treat(column, scaled, style)
     return found
+
+
+def _scalings(amounts: Amounts, may_log: Sequence[bool], style: Style) -> list[Scaled]:
+    if style.for_trees:
+        return list(map(_unscaled, fit_scalings(amounts, [False] * len(may_log))))
+    return fit_scalings(amounts, may_log)
+
+
+def _unscaled(scaled: Scaled) -> Scaled:
+    """Numbers that float32 would blur, as it does small changes in a large one, stay scores."""
+    mean, _, deviation = scaled.scaling.standard
+    if abs(mean) > _FARTHEST * deviation or not 1 / _LARGEST < deviation < _LARGEST:
+        return scaled
+    return scaled._replace(scaling=scaled.scaling._replace(knee=_LARGEST, standard=[0.0, 0.0, 1.0]))
 
 
 def _amounts_of(
@@ -75,10 +90,10 @@ def _read(readers: Sequence[ParseQuantity], batch: Source) -> Array:
     return stacked([x.read(batch.table, x.column) for x in readers], batch.table).T
 
 
-def _of_numbers(column: Profile, scaled: Scaled, width: int) -> Treatment:
+def _of_numbers(column: Profile, scaled: Scaled, style: Style) -> Treatment:
     (suffixes, description), whole = _described(scaled), []
-    if column.verdict.has_levels:
-        whole = list(map(int, column.levels.labels.tolist()[:width]))
+    if column.verdict.has_levels and not style.for_trees:
+        whole = list(map(int, column.levels.labels.tolist()[: style.width]))
         suffixes += [f"_{x}" for x in whole]
         description += ", and an indicator for each value"
     levels = tuple(float(x - column.origin) for x in whole)
@@ -86,12 +101,12 @@ def _of_numbers(column: Profile, scaled: Scaled, width: int) -> Treatment:
     return column.treatment(encoding, suffixes, description)
 
 
-def _of_dates(column: Profile, scaled: Scaled) -> Treatment:
+def _of_dates(column: Profile, scaled: Scaled, style: Style) -> Treatment:
     """A cycle is used only if the dates go round it, since a model could learn no more of it."""
     known, days = column.amounts[column.amounts == column.amounts], scaled.span / DAY
     is_used = {
         "season": days >= 0.9 * YEAR,
-        "weekday": days >= 6,
+        "week" if style.for_trees else "weekday": days >= 6,
         "time of day": days >= 0.9 and bool((known % DAY != known[0] % DAY).any()),
     }
     cycles = tuple(filter(is_used.get, is_used))
@@ -103,16 +118,17 @@ def _of_dates(column: Profile, scaled: Scaled) -> Treatment:
     )
 
 
-def treat_vectors(survey: Survey, column: Profile, n: int) -> Treatment:
+def treat_vectors(survey: Survey, column: Profile, n: int, style: Style) -> Treatment:
     """Return the treatment of lists of `n` numbers."""
     reader, labels = ParseVectors(column.position, n, "missing"), [column.label] * n
     seen = reader.read(column.table, column.j).T
     with survey.source.derived(partial(_read_vectors, reader), labels, [column.position]) as source:
         amounts = Amounts(source, range(n), labels, seen.__getitem__, seen.__getitem__)
-        found = fit_scalings(amounts, [False] * n)
+        found = _scalings(amounts, [False] * n, style)
     suffixes = [f"_{i}{x}" for i, each in enumerate(found) for x in _described(each)[0]]
     encoding = VectorEncoding(tuple(each.scaling for each in found))
-    return column.treatment(encoding, suffixes, f"its {n} numbers, each standardised")
+    description = f"its {n} numbers" if style.for_trees else f"its {n} numbers, each standardised"
+    return column.treatment(encoding, suffixes, description)
 
 
 def _read_vectors(reader: ParseVectors, batch: Source) -> np.ndarray:
@@ -121,7 +137,7 @@ def _read_vectors(reader: ParseVectors, batch: Source) -> np.ndarray:
 
 def _described(scaled: Scaled) -> tuple[list[str], str]:
     """Return the suffixes of the features that a scaling gives, and its steps in words."""
-    suffixes, description = [""], "standardised"
+    suffixes, description = [""], "standardised" if scaled.scaling.knee < _LARGEST else "not scaled"
     if scaled.scaling.marks_missing:
         suffixes.append("_missing")
         description = f"gaps filled with the {scaled.strategy} and marked, {description}"

@@ -7,11 +7,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cuprep.auto.custom import custom_values
+from cuprep.auto.means import cross_fitted
 from cuprep.auto.numbers import YEAR
 from cuprep.auto.treatments import (
     BooleanEncoding,
     CategoryEncoding,
+    CodeEncoding,
     CustomEncoding,
+    LabelMeans,
     QuantityEncoding,
     Scaling,
     TextEncoding,
@@ -37,6 +40,8 @@ from cuprep_kernels.runtime.arrays import spans
 
 Chain: TypeAlias = list[Instruction]
 
+_DAYS = {"season": YEAR, "week": 7, "time of day": 1}
+
 
 class _Input(NamedTuple):
     """A fitted column, as a table that is to be transformed has it."""
@@ -45,6 +50,12 @@ class _Input(NamedTuple):
     position: int
     name: str
     start: int  # the place of its first feature
+
+    @property
+    def width(self) -> int:
+        """The number of its features, without the means of y."""
+        each = self.treatment
+        return len(each.suffixes) - (each.means.scores.shape[1] if each.means else 0)
 
     def quantity(self, errors: str) -> parse.ParseQuantity:
         form, encoding = self.treatment.format, self.treatment.encoding
@@ -63,24 +74,40 @@ def feature_plan(
     positions: Mapping[int, int],
     errors: str,
     table: Table | None,
+    dtype: str | None,
+    is_fit: bool,
 ) -> Plan:
     """Return the plan for a table that has the fitted columns at `positions`.
 
-    Plain numbers go through one op together, and so do short columns that are read alike.
+    Plain numbers go through one op together, and so do short columns that are read alike. If
+    the table is that of the fit, the means of its y are cross-fitted.
     """
     starts = np.cumsum([0, *(len(each.suffixes) for each in treatments)]).tolist()
     alike: dict[Hashable, list[_Input]] = {}
+    of_means = []
     for j, treatment in enumerate(treatments):
         if treatment.suffixes:
             given = _Input(treatment, positions[j], str(names[j]), starts[j])
             alike.setdefault(_layout(given, table) or j, []).append(given)
+            if treatment.means:
+                of_means.append(_means_group(treatment.means, given, starts[j + 1], is_fit))
     at_once = max(CELLS_AT_ONCE // (table.n_rows if table else 1), 1)
     groups = [
         _group(inputs[batch], layout == "plain", errors)
         for layout, inputs in alike.items()
         for batch in spans(len(inputs), len(inputs) if layout == "plain" else at_once)
     ]
-    return Plan(MakeFeatures(groups, list(positions.values()), starts[-1]), WriteNew())
+    make = MakeFeatures([*groups, *of_means], list(positions.values()), starts[-1], dtype)
+    return Plan(make, WriteNew())
+
+
+def _means_group(means: LabelMeans, given: _Input, end: int, is_fit: bool) -> ChainGroup:
+    """It is silent about new cells, as the column's other features have told of them."""
+    places = np.arange(end - means.scores.shape[1], end)[None]
+    if is_fit:
+        return ChainGroup(Opaque(partial(cross_fitted, means, given.labels())), [[]], places)
+    read = labels.MatchLabels([given.labels()], [means.vocabulary], "missing")
+    return ChainGroup(read, [_numbers([scores]) for scores in means.scores.T], places)
 
 
 def _layout(given: _Input, table: Table | None) -> Hashable:
@@ -92,6 +119,8 @@ def _layout(given: _Input, table: Table | None) -> Hashable:
             return "boolean", len(given.treatment.suffixes)
         case CategoryEncoding(_, common, frequencies):
             return "category", len(common), frequencies is None
+        case CodeEncoding(_, codes):
+            return "codes", codes.shape[1]
     return None
 
 
@@ -112,7 +141,7 @@ def _group(inputs: list[_Input], is_plain: bool, errors: str) -> NumberGroup | C
         ]
         read = None if is_plain else parse.StackQuantities([x.quantity(errors) for x in inputs])
         return NumberGroup(read, [each.position for each in inputs], wanted)
-    places = np.add.outer([x.start for x in inputs], np.arange(len(first.treatment.suffixes)))
+    places = np.add.outer([x.start for x in inputs], np.arange(first.width))
     return ChainGroup(*_instructions(inputs, errors), places)
 
 
@@ -127,8 +156,12 @@ def _instructions(inputs: list[_Input], errors: str) -> tuple[Instruction, list[
             return first.labels(), [[labels.FlagTokens(tokens)], [labels.LogLength(longest, marks)]]
     booleans = [x for x in encodings if isinstance(x, BooleanEncoding)]
     categories = [x for x in encodings if isinstance(x, CategoryEncoding)]
-    vocabularies = [x.vocabulary for x in booleans or categories]
+    coded = [x for x in encodings if isinstance(x, CodeEncoding)]
+    vocabularies = [x.vocabulary for x in booleans or categories or coded]
     matched = labels.MatchLabels([each.labels() for each in inputs], vocabularies, errors)
+    if coded:
+        n_codes = coded[0].codes.shape[1]
+        return matched, [_numbers([x.codes[:, k] for x in coded]) for k in range(n_codes)]
     return matched, _boolean_chains(booleans) if booleans else _category_chains(categories)
 
 
@@ -152,7 +185,7 @@ def _features(encoding: QuantityEncoding) -> Iterator[Feature]:
         if cycle == "weekday":
             yield from (Feature(WEEKDAY, day, encoding.origin) for day in range(7))
         else:
-            days = YEAR if cycle == "season" else 1
+            days = _DAYS[cycle]
             yield from (Feature(kind, 0, encoding.origin, unit=days) for kind in (SINE, COSINE))
 
 
@@ -162,6 +195,10 @@ def _lookup(tables: list[np.ndarray]) -> Lookup:
     return Lookup(categories, [np.concatenate([x[1:-1], x[:1], x[-1:]]) for x in tables])
 
 
+def _numbers(tables: list[np.ndarray]) -> Chain:
+    return [_lookup(tables), labels.CodesAsNumbers()]
+
+
 def _boolean_chains(encodings: list[BooleanEncoding]) -> list[Chain]:
     values, flags = [], []
     for vocabulary, fill, _ in encodings:
@@ -169,7 +206,7 @@ def _boolean_chains(encodings: list[BooleanEncoding]) -> list[Chain]:
         values.append(np.array([fill, *known, fill]))
         flags.append(np.array([1.0, *[0.0] * len(known), 1.0]))
     features = [values, flags] if encodings[0].marks_missing else [values]
-    return [[_lookup(tables), labels.CodesAsNumbers()] for tables in features]
+    return list(map(_numbers, features))
 
 
 def _category_chains(encodings: list[CategoryEncoding]) -> list[Chain]:
@@ -180,4 +217,4 @@ def _category_chains(encodings: list[CategoryEncoding]) -> list[Chain]:
         tables.append(np.full(size, other, np.uint8 if width < 256 else np.int32))
         tables[-1][common] = np.arange(1, len(common) + 1)
     one_hot: Chain = [_lookup(tables), labels.OneHot(width)]
-    return [one_hot, [_lookup(frequencies), labels.CodesAsNumbers()]] if frequencies else [one_hot]
+    return [one_hot, _numbers(frequencies)] if frequencies else [one_hot]

@@ -15,7 +15,15 @@ from cuprep.auto.names import usable_names
 from cuprep.auto.planning import feature_plan
 from cuprep.auto.profile import Profile
 from cuprep.auto.survey import Survey
-from cuprep.auto.treatments import BooleanEncoding, CategoryEncoding, Treatment, loaded, saved
+from cuprep.auto.treatments import (
+    BooleanEncoding,
+    CategoryEncoding,
+    CodeEncoding,
+    Style,
+    Treatment,
+    loaded,
+    saved,
+)
 from cuprep.base.arguments import NONE, Rule, integer, one_of
 from cuprep.base.conventions import CONVENTIONS, ByColumn, conventions_given, for_each_column
 from cuprep.base.estimator import looks_across_rows
@@ -45,15 +53,22 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     Each column is cleaned, and judged to hold numbers, categories, booleans, dates, identifiers
     or free text. Identifiers, constants and exact repeats are dropped. The others are
     filled, encoded and scaled. `explain` says what was done to each, and why. `transform` finds
-    a frame's columns by name. Only the transformers in `overrides` see `y`.
+    a frame's columns by name.
+
+    Given `y`, a column of many labels that predict it also gets each label's mean of `y`.
+    `fit_transform` cross-fits those means, so use it for the training rows, as a pipeline does.
 
     Parameters
     ----------
     overrides : dict, optional
         Gives a column a kind ("number", "category", "boolean", "date", "text" or "identifier"),
         "drop", or a transformer, of which a copy is fitted to the column as it came.
+    model : {"linear", "trees"}, default="linear"
+        What the result is for. "trees" gives float32, with codes in place of a category's
+        indicators, and numbers that are not scaled.
     max_categories : int, default=50
-        The most indicator columns for one column of categories or text.
+        The most indicator columns for one column of categories or text. A column with this many
+        labels may be target-encoded.
     decimal : {".", ","} or dict, optional
         The decimal mark, for all columns or by column. Needed only where no cell settles it.
     dayfirst : bool or dict, optional
@@ -89,6 +104,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
             lambda v: isinstance(v, Mapping) and all(map(_is_override, v.values())),
             f"a dict that gives columns a transformer or one of {', '.join(map(repr, _KINDS))}",
         ),
+        "model": one_of("linear", "trees"),
         "max_categories": integer(2),
         **CONVENTIONS,
         "errors": one_of("auto", "raise", "missing"),
@@ -100,12 +116,14 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     _names_out: list[str]
     _needed: list[int]  # the columns that `transform` must be given
     _library: str
+    _dtype: str | None = None  # of the result, unless that follows the columns
     _sees_batches = False  # so that a stretch of cells that `fit` could not read is no error
 
     def __init__(
         self,
         overrides: ByColumn[str | TransformerMixin] | None = None,
         *,
+        model: Literal["linear", "trees"] = "linear",
         max_categories: int = 50,
         decimal: Literal[".", ","] | ByColumn[Literal[".", ","]] | None = None,
         dayfirst: bool | ByColumn[bool] | None = None,
@@ -113,6 +131,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         errors: Literal["auto", "raise", "missing"] = "auto",
     ) -> None:
         self.overrides = overrides
+        self.model = model
         self.max_categories = max_categories
         self.decimal = decimal
         self.dayfirst = dayfirst
@@ -126,7 +145,8 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         return {
             key: list(each.vocabulary.known)
             for key, each in encodings
-            if isinstance(each, BooleanEncoding | CategoryEncoding) and each.vocabulary.known
+            if isinstance(each, BooleanEncoding | CategoryEncoding | CodeEncoding)
+            and each.vocabulary.known
         }
 
     def explain(self) -> Container:
@@ -166,6 +186,10 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     _may_guard_against_leaks = _needs_rows
 
     @property
+    def _is_cross_fitted(self) -> bool:
+        return any(each.means for each in self._treatments)
+
+    @property
     def _looks_across_rows(self) -> bool:
         return any(map(looks_across_rows, (self.overrides or {}).values()))
 
@@ -193,7 +217,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
                     profiles[j] = Profile(survey, j, _KINDS.get(asked or ""), given, self.errors)
                 else:
                     found[j], source.read_in_fit[j] = treat_custom(asked, table, j, source.y)
-            found |= decide(survey, profiles, self.max_categories)
+            found |= decide(survey, profiles, Style(self.max_categories, self.model == "trees"))
         if not any(each.suffixes for each in found.values()):
             table.require_rows(2, type(self).__name__)
             raise ValueError(
@@ -205,6 +229,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
             if is_read and not (column.is_quantity and column.reader.reads_as_it_lies(table)):
                 source.read_in_fit[j] = column.as_numbers() if column.is_quantity else column.levels
         self._treatments = [found[j] for j in range(table.n_columns)]
+        self._dtype = "float32" if self.model == "trees" else None
         self._needed = [j for j, given in enumerate(overrides) if given != "drop"]
         self._library, self._names_out = (
             source.schema.library,
@@ -229,15 +254,20 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
             raise ValueError(f"X is missing columns that fit saw: {names}")
         return {j: places[j] for j in self._needed}
 
-    def _plan(self, table: Table | None = None) -> Plan:
-        """Given a table, the plan suits its length and the order of its columns."""
+    def _plan(self, table: Table | None = None, is_fit: bool = False) -> Plan:
+        """Given a table, the plan suits its length and the order of its columns.
+
+        If that table `is_fit`, and so comes with its y, the plan cross-fits.
+        """
         positions = self._locate(table)
         self._rules["errors"].check("errors", self.errors)
         errors = "batch" if self._sees_batches and self.errors == "auto" else self.errors
-        return feature_plan(self._treatments, self._input_labels(), positions, errors, table)
+        columns = self._treatments, self._input_labels(), positions
+        return feature_plan(*columns, errors, table, self._dtype, is_fit)
 
     def _apply(self, source: Source) -> Container:
-        return self._plan(source.table).run(source, self._output(source.table))
+        plan = self._plan(source.table, is_fit=source.y is not None)
+        return plan.run(source, self._output(source.table))
 
     def __getstate__(self) -> State:
         state = super().__getstate__()

@@ -128,6 +128,15 @@ class Profile:
         return partial(_codes_in, reader, Vocabulary(label_texts(self.levels.labels), 0.0))
 
     @property
+    def may_be_codes(self) -> bool:
+        """Whether it holds whole numbers, and so few that any source would count each of them."""
+        if self.verdict.kind != "number" or "levels" not in vars(self) or self.format is None:
+            return False
+        _, labels, counts = self.levels
+        is_plain = self.format.takes_bare_numbers_as_they_are and labels.dtype.kind in "iuf"
+        return is_plain and self._survey.counts_each(counts) and bool((labels % 1 == 0).all())
+
+    @property
     def may_be_dropped(self) -> bool:
         return self._asked is None
 

@@ -22,7 +22,7 @@ from cuprep_kernels.runtime.memory import working_bytes
 from cuprep_kernels.runtime.transfer import dense
 
 _LONG_TAIL = 2  # skewness
-_KNEE = 4.0  # standard deviations, which 1 normal value in 16,000 passes
+KNEE = 4.0  # standard deviations, which 1 normal value in 16,000 passes
 _WILD = 10  # interquartile ranges beyond a quartile
 _FLAT = 0.25  # the share of the deviation that the other values must keep
 _GLANCE = 512  # cells, which show most columns to have no wild value
@@ -99,7 +99,7 @@ def _standardised(
     standards = _standards(ColumnStats(after, stats.n_rows, stats.dtype)).tolist()
     fields = zip(fills.tolist(), standards, units.tolist(), takes_median, strict=True)
     return [
-        (Scaling(fill, False, _KNEE, standard, unit or None), "median" if is_median else "mean")
+        (Scaling(fill, False, KNEE, standard, unit or None), "median" if is_median else "mean")
         for fill, standard, unit, is_median in fields
     ]
 

@@ -62,6 +62,10 @@ class Survey:
             census = self.census(j) or census
         return census.as_table(self.table.label(j)), 0
 
+    def counts_each(self, counts: np.ndarray) -> bool:
+        """Whether a column with these counts of its cells is counted whole in the shared pass."""
+        return len(counts) <= _FEW_CELLS and counts.sum() == self.n_rows
+
     def census(self, j: int) -> Census | None:
         """Return a column's census, from a pass of its own unless it has few distinct cells."""
         if (census := self._censuses.get(j)) is not None and census.share == 1:

@@ -5,9 +5,17 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 import numpy as np
 from sklearn.base import TransformerMixin
 
+from cuprep.algorithms.target_means import Target
 from cuprep.parsing.formats import Format
 from cuprep.plan.labels import Vocabulary
 from cuprep.plan.parse import Spelling
+
+
+class Style(NamedTuple):
+    """What the caller asks of the features."""
+
+    width: int  # the most indicators for one column
+    for_trees: bool
 
 
 class Scaling(NamedTuple):
@@ -27,7 +35,7 @@ class QuantityEncoding(NamedTuple):
     scaling: Scaling
     origin: int  # which is taken from each value, so that large integers keep their differences
     levels: tuple[float, ...] = ()  # numbers that also get an indicator
-    cycles: tuple[str, ...] = ()  # of dates: "season", "weekday" or "time of day"
+    cycles: tuple[str, ...] = ()  # of dates: "season", "weekday", "week" or "time of day"
 
 
 class VectorEncoding(NamedTuple):
@@ -52,6 +60,13 @@ class CategoryEncoding(NamedTuple):
     frequencies: np.ndarray | None  # if the others are pooled: for each code, and then unseen ones
 
 
+class CodeEncoding(NamedTuple):
+    """Categories as numbers, for trees."""
+
+    vocabulary: Vocabulary
+    codes: np.ndarray  # a row for a missing cell, for each known label, and for an unseen one
+
+
 class TextEncoding(NamedTuple):
     """Free text, or cells such as lists that count as their text."""
 
@@ -72,9 +87,20 @@ Encoding: TypeAlias = (
     | VectorEncoding
     | BooleanEncoding
     | CategoryEncoding
+    | CodeEncoding
     | TextEncoding
     | CustomEncoding
 )
+
+
+class LabelMeans(NamedTuple):
+    """The means of y for a column's labels, as standard scores. Rare labels are not kept."""
+
+    vocabulary: Vocabulary
+    scores: np.ndarray  # rows as in `CodeEncoding.codes`, with a column for each mean
+    target: Target
+    smooth: float  # the rows that the overall mean counts for, and that a label must have
+    standard: np.ndarray  # the overall means, and the deviations of the labels' means
 
 
 class Treatment(NamedTuple):
@@ -87,9 +113,11 @@ class Treatment(NamedTuple):
     encoding: Encoding | None = None
     format: Format | None = None  # in which its text is read as quantities
     spelling: Spelling | None = None
+    means: LabelMeans | None = None  # whose features follow those of the encoding
 
 
-_RECORDS = {x.__name__: x for x in (Treatment, Scaling, Format, Vocabulary, *get_args(Encoding))}
+_PARTS = Scaling, Format, Vocabulary, LabelMeans, Target
+_RECORDS = {x.__name__: x for x in (Treatment, *_PARTS, *get_args(Encoding))}
 
 
 def saved(value: object) -> object:
