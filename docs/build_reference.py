@@ -47,7 +47,9 @@ WAYS = {
 }
 # An estimator declares its own. Any other function that takes a table needs all its rows.
 WAYS_OF_FUNCTIONS = {
-    **dict.fromkeys(["covariance", "correlation", "chi2_matrix", "drop_missing"], "passes"),
+    **dict.fromkeys(
+        ["covariance", "correlation", "chi2_matrix", "drop_missing", "drift"], "passes"
+    ),
     **dict.fromkeys(["describe", "information_gain"], "columns"),
     **dict.fromkeys(["sample", "report"], "sample"),
 }
@@ -99,6 +101,7 @@ def signature(name: str, value: Any) -> str:
         each.replace(annotation=each.empty) for each in inspect.signature(value).parameters.values()
     ]
     text = re.sub(r"<class '(.*?)'>", r"\1", f"cuprep.{name}{inspect.Signature(bare)}")
+    text = re.sub(r"<function (\w+) at \w+>", r"\1", text)
     return textwrap.fill(text, 100, subsequent_indent="    ", break_on_hyphens=False)
 
 

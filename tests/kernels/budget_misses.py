@@ -44,6 +44,10 @@ MISSES = {
     ),
     "NaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
     "SemiNaiveDiscretizer": ({"bus": 1.07}, "by nature: the fitted cuts grow with the rows"),
+    "TargetEncoder": (
+        {"columns": 336, "classes": 1, "syncs": 41, "bus": 0.06, "scratch": 1.3},
+        "each column is summed in turn, and the host draws the folds",
+    ),
     "KMeans": (
         {"bus": 0.06, "scratch": 2.4},
         "the host seeds and moves the centres, and keeps the labels",
@@ -93,7 +97,11 @@ MISSES = {
         {"scratch": 6.1},
         "X is here a table of counts, of which the test holds float64 copies",
     ),
-    "report": ({"columns": 2661, "classes": 30, "syncs": 449, "bus": 8.64}, "a column at a time"),
+    "report": ({"columns": 2661, "classes": 30, "syncs": 450, "bus": 8.64}, "a column at a time"),
+    "drift": (
+        {"columns": 672, "syncs": 192, "bus": 15.7},
+        "a column at a time, in bins that the host makes from a sample: all of a short table",
+    ),
     "match_schemas": (
         {"bus": 2.0, "scratch": 2.0},
         "by nature: the host works on a sample, which is all of a short table",
