@@ -17,17 +17,17 @@ def smoothing(target: Target, sums: np.ndarray, amounts: np.ndarray | None = Non
     variance between labels is the mean product of two rows that share one, so no row vouches for
     itself. Its error comes from each label's own squares, so nor do a few extreme rows.
 
-    `sums` are for missing cells, for each label, and for rows that share no label. Labels that are
-    `amounts` get no credit for a straight line, which a model can draw by itself.
+    The first and last of the `sums`, for missing cells and for other labels, are no evidence.
+    Labels that are `amounts` get no credit for a straight line, which a model can draw by itself.
     """
-    counts, totals, squares = target._parts(sums)
-    expected, is_shared = totals.sum(axis=0) / counts.sum(), counts[:, 0] > 1
-    is_shared[-1 if amounts is None else [0, -1]] = False
-    if is_shared.sum() < 2:
+    parts = target._parts(sums[1:-1])
+    if (is_shared := parts[0][:, 0] > 1).sum() < 2:
         return math.inf
-    counts, totals, squares = counts[is_shared], totals[is_shared], squares[is_shared]
+    counts, totals, squares = (part[is_shared] for part in parts)
+    expected = totals.sum(axis=0) / counts.sum()
     if amounts is not None:
-        expected = _line(amounts[is_shared[1:-1]], counts, totals)
+        x = amounts[is_shared, None] - np.average(amounts[is_shared], weights=counts[:, 0])
+        expected = expected + x * (x * totals).sum(axis=0) / (counts * x * x).sum()
     gaps = totals - counts * expected
     spreads = squares - expected * (totals + gaps)
     if (whole := spreads.sum()) <= _ROUNDING * squares.sum():
@@ -36,10 +36,3 @@ def smoothing(target: Target, sums: np.ndarray, amounts: np.ndarray | None = Non
     between = (((gaps / math.sqrt(whole)) ** 2 - shares) / n_others).sum()
     error = math.sqrt(2 * ((shares.sum(axis=1, keepdims=True) / n_others) ** 2).sum())
     return max(float(1 / between - 1), 0.0) if between > _SURE * error else math.inf
-
-
-def _line(amounts: np.ndarray, counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Return each label's value on the least-squares line through all rows."""
-    x = amounts[:, None] - np.average(amounts, weights=counts[:, 0])
-    slope = (x * totals).sum(axis=0) / (counts * x * x).sum()
-    return totals.sum(axis=0) / counts.sum() + slope * x

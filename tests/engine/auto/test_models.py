@@ -37,7 +37,7 @@ def means_in(result):
 def test_trees_get_codes_and_plain_numbers_in_float32(backend, rng):
     X = pd.DataFrame(
         {
-            "city": ["Rome", " Oslo", "?", "Oslo"] * 15,
+            "city": ["Rome", " Oslo", "?", "York"] * 15,
             "price": [np.nan, *rng.lognormal(5, 2, 59)],
             "stars": rng.integers(1, 4, 60),
             "day": pd.date_range("2020-01-02", periods=60),
@@ -48,13 +48,13 @@ def test_trees_get_codes_and_plain_numbers_in_float32(backend, rng):
     names = "city price price_missing stars day_time day_week_sin day_week_cos"
     assert list(found) == names.split()
     assert set(found.dtypes) == {np.dtype("float32")}
-    assert found.city.tolist() == [2, 1, 0, 1] * 15
+    assert found.city.tolist() == [2, 1, 0, 3] * 15
     assert_allclose(found.price, X.price.fillna(X.price.median()), rtol=1e-6)
     assert_array_equal(found.stars, X.stars)
     assert_allclose(found.day_week_cos, np.cos(np.arange(60) * 2 * np.pi / 7), atol=1e-6)
-    assert auto.categories_ == {"city": ["Oslo", "Rome"]}
+    assert auto.categories_ == {"city": ["Oslo", "Rome", "York"]}
     new = auto.set_params(model="linear").transform(X[:1].assign(city="Bern", price=1e300))
-    assert new.city[0] == 3
+    assert new.city[0] == 4
     assert found.price.max() < new.price[0] < np.finfo(np.float32).max
 
 
@@ -118,6 +118,12 @@ def test_smoothing_is_the_ratio_of_the_variances(rng):
     y = 5 + rng.normal(size=3001)[codes] + rng.normal(0, 2, 30_000)
     sums = np.column_stack([np.bincount(codes, y**k, 3002) for k in range(3)])
     assert smoothing(Target("continuous"), sums) == pytest.approx(4, rel=0.1)
+
+
+def test_gaps_are_no_evidence_for_the_labels(rng):
+    codes = np.where(np.arange(N) < 300, np.arange(N) % 100, np.nan)
+    y = 5 * np.isnan(codes) + rng.normal(size=N)
+    assert means_in(AutoPreprocessor().fit_transform(pd.DataFrame({"user_id": codes}), y)).empty
 
 
 def test_a_weak_signal_in_rare_labels_is_not_encoded(rng):
