@@ -59,6 +59,10 @@ TRIALS = [
         Trial(getattr(cuprep, f"{kind}Scaler")())
         for kind in ("Standard", "MinMax", "MaxAbs", "Robust", "MeanAbsDev", "Decimal")
     ),
+    Trial(cuprep.QuantileTransformer(**SEEDED)),
+    Trial(cuprep.PowerTransformer(), n_cells=FEW),
+    Trial(cuprep.Normalizer()),
+    *(Trial(cuprep.Winsorizer(method)) for method in ("iqr", "zscore")),
     *(
         Trial(cuprep.SimpleImputer(strategy=strategy), _with_gaps)
         for strategy in ("mean", "median", "most_frequent", "constant", "auto")
@@ -73,6 +77,7 @@ TRIALS = [
     Trial(cuprep.BinSmoother(10), n_cells=FEW),
     Trial(cuprep.RegressionSmoother(0)),
     Trial(cuprep.LocalOutlierFactor(novelty=True), n_cells=FEWER),
+    Trial(cuprep.NearestNeighbors(), n_cells=FEWER),
     Trial(cuprep.OutlierRemover(), n_cells=FEWER),
     Trial(cuprep.OutlierRemover("iqr")),
     Trial(cuprep.ValueCleaner()),
@@ -109,6 +114,10 @@ TRIALS = [
     Trial(cuprep.GaussianOverSampler(**SEEDED), n_cells=FEW),
     Trial(cuprep.RandomOverSampler(**SEEDED)),
     Trial(cuprep.RandomUnderSampler(**SEEDED)),
+    Trial(cuprep.TomekLinks(), n_cells=FEWER),
+    Trial(cuprep.EditedNearestNeighbours(), n_cells=FEWER),
+    Trial(cuprep.SMOTEENN(**SEEDED), n_cells=FEWER),
+    Trial(cuprep.SMOTETomek(**SEEDED), n_cells=FEWER),
     Trial(cuprep.AutoPreprocessor(), _with_gaps, FEW),
 ]
 

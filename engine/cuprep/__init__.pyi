@@ -5,6 +5,10 @@ from cuprep.accelerated.swapping import accelerate as accelerate
 from cuprep.auto.preprocessor import AutoPreprocessor as AutoPreprocessor
 from cuprep.balancing.adasyn import ADASYN as ADASYN
 from cuprep.balancing.borderline import BorderlineSMOTE as BorderlineSMOTE
+from cuprep.balancing.combined import SMOTEENN as SMOTEENN
+from cuprep.balancing.combined import SMOTETomek as SMOTETomek
+from cuprep.balancing.editing import EditedNearestNeighbours as EditedNearestNeighbours
+from cuprep.balancing.editing import TomekLinks as TomekLinks
 from cuprep.balancing.gaussian import GaussianOverSampler as GaussianOverSampler
 from cuprep.balancing.metrics import class_balance as class_balance
 from cuprep.balancing.metrics import f_measure as f_measure
@@ -25,11 +29,13 @@ from cuprep.cleaning.missing import drop_missing as drop_missing
 from cuprep.cleaning.missing import fill_cells as fill_cells
 from cuprep.cleaning.missing import missing_cells as missing_cells
 from cuprep.cleaning.model_imputer import ModelImputer as ModelImputer
+from cuprep.cleaning.nearest_neighbors import NearestNeighbors as NearestNeighbors
 from cuprep.cleaning.outliers import OutlierRemover as OutlierRemover
 from cuprep.cleaning.regression_smoother import RegressionSmoother as RegressionSmoother
 from cuprep.cleaning.sequence_imputer import SequenceImputer as SequenceImputer
 from cuprep.cleaning.simple_imputer import SimpleImputer as SimpleImputer
 from cuprep.cleaning.value_cleaner import ValueCleaner as ValueCleaner
+from cuprep.cleaning.winsorizer import Winsorizer as Winsorizer
 from cuprep.clustering.cmeans import FuzzyCMeans as FuzzyCMeans
 from cuprep.clustering.fuzzy import FuzzyClustering as FuzzyClustering
 from cuprep.clustering.kmeans import KMeans as KMeans
@@ -55,6 +61,7 @@ from cuprep.reduction.subsets.selector import SubsetSelector as SubsetSelector
 from cuprep.reduction.variance_threshold import VarianceThreshold as VarianceThreshold
 from cuprep.reporting.drift import drift as drift
 from cuprep.reporting.page import report as report
+from cuprep.serving.export import to_onnx as to_onnx
 from cuprep.statistics.association import correlation as correlation
 from cuprep.statistics.association import covariance as covariance
 from cuprep.statistics.chi_square import chi2_matrix as chi2_matrix
@@ -65,8 +72,11 @@ from cuprep.statistics.information import entropy as entropy
 from cuprep.statistics.information import information_gain as information_gain
 from cuprep.transformation.hierarchy import ConceptHierarchy as ConceptHierarchy
 from cuprep.transformation.kbins import KBinsDiscretizer as KBinsDiscretizer
+from cuprep.transformation.normalizer import Normalizer as Normalizer
 from cuprep.transformation.one_hot import OneHotEncoder as OneHotEncoder
 from cuprep.transformation.ordinal import OrdinalEncoder as OrdinalEncoder
+from cuprep.transformation.power import PowerTransformer as PowerTransformer
+from cuprep.transformation.quantile import QuantileTransformer as QuantileTransformer
 from cuprep.transformation.scalers import DecimalScaler as DecimalScaler
 from cuprep.transformation.scalers import MaxAbsScaler as MaxAbsScaler
 from cuprep.transformation.scalers import MeanAbsDevScaler as MeanAbsDevScaler

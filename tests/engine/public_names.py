@@ -126,6 +126,14 @@ def sampler(name, *arguments, options=None, **traits):
     )
 
 
+def after_smote(name):
+    def make():
+        return getattr(cuprep, name)(smote=cuprep.SMOTE(k_neighbors=1, **SEEDED))
+
+    traits = {"gives": "rows", "computes": False, "searches": True}
+    return Name(name, lambda X, y: make().fit_resample(X, y)[0], make, **traits)
+
+
 def function(name, pick=lambda result: result, **traits):
     return Name(name, run=lambda X, y: pick(getattr(cuprep, name)(X)), **traits)
 
@@ -196,6 +204,15 @@ PUBLIC = [
         gives="array",
         searches=True,
     ),
+    Name(
+        "NearestNeighbors",
+        run=lambda X, y: cuprep.NearestNeighbors(n_neighbors=1).fit(X, y).kneighbors()[0][:, 0],
+        make=lambda: cuprep.NearestNeighbors(n_neighbors=1),
+        use=lambda fitted, X: fitted.kneighbors(X)[0],
+        gives="array",
+        computes=False,
+        searches=True,
+    ),
     sampler("OutlierRemover", "iqr", takes_text=True, **COLUMNWISE),
     function("duplicated", gives="array", nominal=True, **ANY_CELLS),
     function("drop_duplicates", gives="rows", nominal=True, **ANY_CELLS),
@@ -237,6 +254,10 @@ PUBLIC = [
     function("shrink", **ANY_CELLS),
     # Transformation
     *(transformer(name, **COLUMNWISE) for name in SCALERS),
+    transformer("QuantileTransformer", options={"n_quantiles": 20} | SEEDED, **COLUMNWISE),
+    transformer("PowerTransformer", **COLUMNWISE),
+    transformer("Normalizer", min_rows=1),
+    transformer("Winsorizer", "quantile", **COLUMNWISE),
     transformer("KBinsDiscretizer", 2, options={"encode": "ordinal"}, **COLUMNWISE),
     *(
         transformer(f"{kind}Discretizer", **COLUMNWISE)
@@ -281,6 +302,9 @@ PUBLIC = [
         sampler(name, options=SEEDED, takes_text=True, takes_infinity=True, skips_missing=True)
         for name in ("RandomOverSampler", "RandomUnderSampler")
     ),
+    sampler("TomekLinks", searches=True),
+    sampler("EditedNearestNeighbours", options={"n_neighbors": 1}, searches=True),
+    *map(after_smote, ("SMOTEENN", "SMOTETomek")),
     # Whole jobs
     composite("Pipeline", lambda: [list(zip("ab", fill_and_scale(), strict=True))]),
     composite("make_pipeline", fill_and_scale),
@@ -309,6 +333,7 @@ OTHER_CALLS = {
     "duplicate_groups": lambda X, y: cuprep.duplicate_groups(cuprep.near_duplicates(X), len(y)),
 }
 SETTINGS = {"accelerate", "config_context", "get_config", "set_config", "show_config", "trace"}
+OF_ESTIMATORS = {"to_onnx"}  # which take no table
 
 
 def each_name(condition=lambda entry: True):

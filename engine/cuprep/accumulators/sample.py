@@ -1,6 +1,6 @@
 """Rows that are drawn from any source into memory, for a method that fits on a sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from cuprep.accumulators.driver import Statistic
 from cuprep.data.sources import Source
 from cuprep.data.types import Positions
 from cuprep_kernels import random
-from cuprep_kernels.order.partitioned import rows_at
+from cuprep_kernels.order import partitioned
 from cuprep_kernels.runtime.matrix import Matrix
 from cuprep_kernels.runtime.partitions import PartitionedMatrix
+from cuprep_kernels.scatter.classes import rows_at
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ class RowSample(Statistic[Matrix, Matrix]):
         else:
             return X
         if isinstance(X, PartitionedMatrix):
-            return Matrix(rows_at(X, rows), X.dtype, X.origin, "cpu")
-        data = tuple(x[rows] for x in X.data) if isinstance(X.data, tuple) else X.data[rows]
-        return replace(X, data=data, offsets=None)
+            return Matrix(partitioned.rows_at(X, rows), X.dtype, X.origin, "cpu")
+        return rows_at(X, rows)
 
     def result(self, state: Matrix) -> Matrix:
         return state

@@ -18,6 +18,7 @@ from cuprep.data.types import ColumnLike, Container, TableLike
 from cuprep.messages import warn
 from cuprep.plan import Job, Plan
 from cuprep.plan.fusion import handed_on
+from cuprep.serving.methods import Serves
 
 
 class _EagerTransformer(SetsOutput, TransformerMixin, Estimator):
@@ -46,7 +47,7 @@ class _EagerTransformer(SetsOutput, TransformerMixin, Estimator):
         return chosen_library(self)
 
 
-class Transformer(_EagerTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Transformer(Serves, _EagerTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A subclass gives `_fit` and `_plan`, and overrides neither method below.
 
     They lie outside scikit-learn's wrappers, which would compute a lazy result.

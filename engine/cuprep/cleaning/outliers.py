@@ -65,6 +65,7 @@ class OutlierRemover(Sampler):
     ([[1], [2], [3], [4]], None)
     """
 
+    _picks_rows = True
     _rules: ClassVar = {
         "method": one_of("lof", "iqr", "zscore"),
         "threshold": NONE | number(lambda v: 0 < v < np.inf, "above 0"),

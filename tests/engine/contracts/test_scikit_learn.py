@@ -35,6 +35,7 @@ THEIRS = preprocessing.StandardScaler, decomposition.PCA
         cuprep.BorderlineSMOTE(),
         cuprep.ADASYN(),
         cuprep.GaussianOverSampler(),
+        cuprep.NearestNeighbors(),
     ],
     ids=repr,
 )
