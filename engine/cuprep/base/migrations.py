@@ -162,7 +162,7 @@ def _auto_preprocessor(state: State) -> None:
                 copies += 1
                 name = f"{stem}{suffix}_{copies}"
             names[name] = None
-    state["_names_out"] = list(names)
+    state["_names_out"], state["_dtype"] = list(names), None
 
 
 def _treatment(plan: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -48,7 +48,7 @@ def _(make: MakeFeatures, given: None, row: Row) -> list[Node]:
             block = lower_all(chain, read, row)
             own, places = np.split(places, [len(block) // len(places)], axis=1)
             made.update(zip(own.ravel().tolist(), block, strict=True))
-    return [made[place] for place in range(make.width)]
+    return [ex.single(made[place], make.dtype == "float32") for place in range(make.width)]
 
 
 # Quantities
