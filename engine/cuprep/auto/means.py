@@ -33,16 +33,18 @@ _FOLDS = 5
 class _FewClasses(TargetSurvey):
     """Whole numbers are classes only if they are few."""
 
-    def _judge(self, n_rows: int, labels: np.ndarray | None, centre: float) -> Target:
-        if labels is None or len(labels) <= FEW:
-            return super()._judge(n_rows, labels, centre)
-        if labels.dtype.kind not in "iuf":
-            raise ValueError(f"y has more than {FEW} classes")
-        return Target("continuous", centre=centre)
+    def collect(self, source: Source) -> Target:
+        seen = source.reduce(self._update, self._merge, [0])
+        if seen.labels is None or len(seen.labels) <= FEW:
+            return self._judge(*seen)
+        try:
+            return TargetSurvey("continuous").collect(source)
+        except ValueError as error:
+            raise ValueError(f"y has more than {FEW} classes") from error
 
 
 def fit_means(source: Source, columns: Sequence[Profile]) -> dict[int, LabelMeans]:
-    """Return the means of those columns that predict y, by position. This takes two passes."""
+    """Return the means of those columns that predict y, by position."""
     try:
         target = gather(_FewClasses(), source)
     except (TypeError, ValueError) as error:  # a model may still take such a y

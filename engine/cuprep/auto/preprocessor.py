@@ -116,7 +116,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
     _names_out: list[str]
     _needed: list[int]  # the columns that `transform` must be given
     _library: str
-    _dtype: str | None = None  # of the result, unless that follows the columns
+    _dtype: str | None  # of the result, unless that follows the columns
     _sees_batches = False  # so that a stretch of cells that `fit` could not read is no error
 
     def __init__(

@@ -9,6 +9,7 @@ import numpy as np
 from cuprep.auto.survey import Survey
 from cuprep.auto.treatments import Encoding, Treatment
 from cuprep.data import Table, as_table
+from cuprep.data.cells import tightened
 from cuprep.data.retyping import has_zone
 from cuprep.parsing import units
 from cuprep.parsing.cells import Cells
@@ -132,7 +133,7 @@ class Profile:
         """Whether it holds whole numbers, and so few that any source would count each of them."""
         if self.verdict.kind != "number" or "levels" not in vars(self) or self.format is None:
             return False
-        _, labels, counts = self.levels
+        labels, counts = tightened(self.levels.labels), self.levels.counts
         is_plain = self.format.takes_bare_numbers_as_they_are and labels.dtype.kind in "iuf"
         return is_plain and self._survey.counts_each(counts) and bool((labels % 1 == 0).all())
 

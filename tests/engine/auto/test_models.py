@@ -152,7 +152,9 @@ def test_whole_numbers_are_encoded_only_beyond_a_line(backend, rng):
     auto = AutoPreprocessor().fit(X, y)
     found = auto.transform(X)
     assert np.corrcoef(found.week_target, np.sin(X.week))[0, 1] > 0.98
-    assert_array_equal(auto.transform(X.astype(str)), found)
+    for other in X.astype(str), X.astype(object):
+        assert_array_equal(auto.transform(other), found)
+        assert_array_equal(AutoPreprocessor().fit(other, y).transform(X), found)
     assert list(AutoPreprocessor({"week": "number"}).fit_transform(X, y)) == ["week"]
 
 
@@ -162,6 +164,7 @@ def test_whole_numbers_are_encoded_only_beyond_a_line(backend, rng):
         (lambda y: np.c_[y, y], "one column"),
         (lambda y: np.where(y > 2, np.nan, y), "missing"),
         (lambda y: y.astype(str), "more than 20 classes"),
+        (lambda y: pd.Series(np.arange(N) % 30, dtype="category"), "more than 20 classes"),
     ],
 )
 def test_a_target_that_has_no_mean_is_left_to_the_model(shops, spoil, cause):
@@ -199,3 +202,17 @@ def test_a_subclass_that_cannot_cross_fit_warns(shops):
 
     with pytest.warns(UserWarning, match="not cross-fitted"):
         Logged().fit_transform(*shops)
+
+
+@each_model
+def test_one_row_is_that_of_a_table(shops, model):
+    X, y = shops
+    X = X.assign(day=pd.date_range("2020", periods=N), lot=np.arange(N) % 300 * 7)
+    classes = np.digitize(y + 9 * np.sin(X.lot), [-2, 2]), np.digitize(y, [-1, 1])
+    new = X[:4].assign(shop=["shop_3", " SHOP_3", "new", None], lot=[7, 8, np.nan, 14])
+    for name, target in zip(["lot_target_2", "shop_target_2"], classes, strict=True):
+        auto = AutoPreprocessor(model=model).fit(X, target)
+        expected = auto.transform(new)
+        assert name in expected
+        found = list(map(auto.transform_one, new.to_dict("records")))
+        assert_allclose(found, expected, atol=1e-12, rtol=0)
