@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import gettempdir
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("half", choices=["tuning", "held_out"])
     parser.add_argument("--tables", type=int, default=36)
-    parser.add_argument("--cache", type=Path, default=Path("skrub_scores.json"))
+    parser.add_argument("--cache", type=Path, default=Path(gettempdir(), "skrub_scores.json"))
     given, rows = parser.parse_args(), {}
     for task, theirs in islice(tasks(given.half, given.cache), given.tables):
         rows[task.name] = {model: task.ours(model) - theirs[model] for model in MODELS}

@@ -8,7 +8,7 @@ import numpy as np
 from cuprep.auto.profile import Profile
 from cuprep.auto.scalings import Amounts, Scaled, fit_scalings
 from cuprep.auto.survey import Survey
-from cuprep.auto.treatments import QuantityEncoding, Style, Treatment, VectorEncoding
+from cuprep.auto.treatments import Preferences, QuantityEncoding, Treatment, VectorEncoding
 from cuprep.data.sources import Source
 from cuprep.plan.features import CELLS_AT_ONCE, stacked
 from cuprep.plan.parse import ParseQuantity, ParseVectors
@@ -29,21 +29,21 @@ _CYCLE_SUFFIXES = {
 
 
 def treat_quantities(
-    survey: Survey, columns: Sequence[Profile], style: Style
+    survey: Survey, columns: Sequence[Profile], wanted: Preferences
 ) -> dict[int, Treatment]:
     """Return the treatments of numbers and dates."""
     found = {}
     for group, amounts in _amounts_of(survey, columns):
         may_log = [x.verdict.kind == "number" and not x.verdict.has_levels for x in group]
-        for column, scaled in zip(group, _scalings(amounts, may_log, style), strict=True):
+        for column, scaled in zip(group, _scalings(amounts, may_log, wanted), strict=True):
             column.span, column.has_missing = scaled.span, scaled.scaling.marks_missing
             treat = _of_dates if column.verdict.kind == "date" else _of_numbers
-            found[column.position] = treat(column, scaled, style)
+            found[column.position] = treat(column, scaled, wanted)
     return found
 
 
-def _scalings(amounts: Amounts, may_log: Sequence[bool], style: Style) -> list[Scaled]:
-    if style.for_trees:
+def _scalings(amounts: Amounts, may_log: Sequence[bool], wanted: Preferences) -> list[Scaled]:
+    if wanted.for_trees:
         return list(map(_unscaled, fit_scalings(amounts, [False] * len(may_log))))
     return fit_scalings(amounts, may_log)
 
@@ -90,10 +90,10 @@ def _read(readers: Sequence[ParseQuantity], batch: Source) -> Array:
     return stacked([x.read(batch.table, x.column) for x in readers], batch.table).T
 
 
-def _of_numbers(column: Profile, scaled: Scaled, style: Style) -> Treatment:
+def _of_numbers(column: Profile, scaled: Scaled, wanted: Preferences) -> Treatment:
     (suffixes, description), whole = _described(scaled), []
-    if column.verdict.has_levels and not style.for_trees:
-        whole = list(map(int, column.levels.labels.tolist()[: style.width]))
+    if column.verdict.has_levels and not wanted.for_trees:
+        whole = list(map(int, column.levels.labels.tolist()[: wanted.width]))
         suffixes += [f"_{x}" for x in whole]
         description += ", and an indicator for each value"
     levels = tuple(float(x - column.origin) for x in whole)
@@ -101,12 +101,12 @@ def _of_numbers(column: Profile, scaled: Scaled, style: Style) -> Treatment:
     return column.treatment(encoding, suffixes, description)
 
 
-def _of_dates(column: Profile, scaled: Scaled, style: Style) -> Treatment:
+def _of_dates(column: Profile, scaled: Scaled, wanted: Preferences) -> Treatment:
     """A cycle is used only if the dates go round it, since a model could learn no more of it."""
     known, days = column.amounts[column.amounts == column.amounts], scaled.span / DAY
     is_used = {
         "season": days >= 0.9 * YEAR,
-        "week" if style.for_trees else "weekday": days >= 6,
+        "week" if wanted.for_trees else "weekday": days >= 6,
         "time of day": days >= 0.9 and bool((known % DAY != known[0] % DAY).any()),
     }
     cycles = tuple(filter(is_used.get, is_used))
@@ -118,16 +118,16 @@ def _of_dates(column: Profile, scaled: Scaled, style: Style) -> Treatment:
     )
 
 
-def treat_vectors(survey: Survey, column: Profile, n: int, style: Style) -> Treatment:
+def treat_vectors(survey: Survey, column: Profile, n: int, wanted: Preferences) -> Treatment:
     """Return the treatment of lists of `n` numbers."""
     reader, labels = ParseVectors(column.position, n, "missing"), [column.label] * n
     seen = reader.read(column.table, column.j).T
     with survey.source.derived(partial(_read_vectors, reader), labels, [column.position]) as source:
         amounts = Amounts(source, range(n), labels, seen.__getitem__, seen.__getitem__)
-        found = _scalings(amounts, [False] * n, style)
+        found = _scalings(amounts, [False] * n, wanted)
     suffixes = [f"_{i}{x}" for i, each in enumerate(found) for x in _described(each)[0]]
     encoding = VectorEncoding(tuple(each.scaling for each in found))
-    description = f"its {n} numbers" if style.for_trees else f"its {n} numbers, each standardised"
+    description = f"its {n} numbers" if wanted.for_trees else f"its {n} numbers, each standardised"
     return column.treatment(encoding, suffixes, description)
 
 

@@ -19,7 +19,7 @@ from cuprep.auto.treatments import (
     BooleanEncoding,
     CategoryEncoding,
     CodeEncoding,
-    Style,
+    Preferences,
     Treatment,
     loaded,
     saved,
@@ -210,6 +210,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         found: dict[int, Treatment] = {}
         overrides = for_each_column(table, self.overrides, "overrides")
         judged = [j for j, x in enumerate(overrides) if x not in ("drop", "identifier")]
+        wanted = Preferences(self.max_categories, for_trees=self.model == "trees")
         with sklearn.config_context(transform_output="default"):  # for the estimators inside
             survey = Survey(source, judged)
             for j, given in enumerate(conventions_given(self, table)):
@@ -217,7 +218,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
                     profiles[j] = Profile(survey, j, _KINDS.get(asked or ""), given, self.errors)
                 else:
                     found[j], source.read_in_fit[j] = treat_custom(asked, table, j, source.y)
-            found |= decide(survey, profiles, Style(self.max_categories, self.model == "trees"))
+            found |= decide(survey, profiles, wanted)
         if not any(each.suffixes for each in found.values()):
             table.require_rows(2, type(self).__name__)
             raise ValueError(
@@ -229,7 +230,7 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
             if is_read and not (column.is_quantity and column.reader.reads_as_it_lies(table)):
                 source.read_in_fit[j] = column.as_numbers() if column.is_quantity else column.levels
         self._treatments = [found[j] for j in range(table.n_columns)]
-        self._dtype = "float32" if self.model == "trees" else None
+        self._dtype = "float32" if wanted.for_trees else None
         self._needed = [j for j, given in enumerate(overrides) if given != "drop"]
         self._library, self._names_out = (
             source.schema.library,

@@ -11,7 +11,7 @@ from cuprep.plan.labels import Vocabulary
 from cuprep.plan.parse import Spelling
 
 
-class Style(NamedTuple):
+class Preferences(NamedTuple):
     """What the caller asks of the features."""
 
     width: int  # the most indicators for one column
