@@ -25,8 +25,9 @@ def smoothing(target: Target, sums: np.ndarray, amounts: np.ndarray | None = Non
         return math.inf
     counts, totals, squares = (part[is_shared] for part in parts)
     expected = totals.sum(axis=0) / counts.sum()
-    if amounts is not None:
-        x = amounts[is_shared, None] - np.average(amounts[is_shared], weights=counts[:, 0])
+    if amounts is not None and (span := np.ptp(amounts[is_shared])):
+        x = amounts[is_shared, None] / span
+        x -= np.average(x, weights=counts)
         expected = expected + x * (x * totals).sum(axis=0) / (counts * x * x).sum()
     gaps = totals - counts * expected
     spreads = squares - expected * (totals + gaps)

@@ -16,10 +16,12 @@ from cuprep.auto.profile import Profile
 from cuprep.auto.scalings import KNEE
 from cuprep.auto.treatments import LabelMeans, Treatment
 from cuprep.data.categories import UNKNOWN
+from cuprep.data.cells import tightened
 from cuprep.data.identifiers import code_counts
 from cuprep.data.sources import Source
 from cuprep.messages import warn
 from cuprep.parsing.kinds import FEW, Levels
+from cuprep.parsing.quantities import floats
 from cuprep.plan import Job
 from cuprep.plan.labels import Vocabulary, label_texts
 from cuprep.plan.parse import ParseLabels
@@ -58,8 +60,8 @@ def fit_means(source: Source, columns: Sequence[Profile]) -> dict[int, LabelMean
     task = partial(_sums, target, list(zip(readers, vocabularies, strict=True)), held)
     all_sums, found = source.reduce(task, _added, [x.position for x in columns]), {}
     for column, labels, sums in zip(columns, shared, all_sums, strict=True):
-        smooth = smoothing(target, sums, labels.astype(float) if column.is_quantity else None)
-        if means := _means(target, label_texts(labels), sums, smooth):
+        amounts = floats(tightened(labels), column.origin) if column.is_quantity else None
+        if means := _means(target, label_texts(labels), sums, smoothing(target, sums, amounts)):
             found[column.position] = means
     return found
 
