@@ -162,7 +162,7 @@ def _auto_preprocessor(state: State) -> None:
                 copies += 1
                 name = f"{stem}{suffix}_{copies}"
             names[name] = None
-    state["_names_out"] = list(names)
+    state["_names_out"], state["_dtype"] = list(names), None
 
 
 def _treatment(plan: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -252,7 +252,7 @@ def _novelty(frequencies: np.ndarray | None) -> float:
 
 
 _NEW_ARGUMENTS: dict[str, State] = {
-    "AutoPreprocessor": {"yearfirst": None, "errors": "auto"},
+    "AutoPreprocessor": {"model": "linear", "yearfirst": None, "errors": "auto"},
     "ValueCleaner": {"yearfirst": None},
 }
 _FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
