@@ -73,6 +73,8 @@ def as_table(X: object) -> Table:
     """A table of at least one row and one column."""
     table = _wrap(X, "X")
     if table.is_column:
+        if isinstance(X, list | tuple) and X and isinstance(X[0], dict):
+            raise ValueError("expected a table, and got a list of dicts: pass pd.DataFrame(rows)")
         raise ValueError(
             f"expected a 2-D table, and got one dimension of {table.n_rows:,} values. Reshape your "
             "data with reshape(-1, 1) or to_frame() for one column, or reshape(1, -1) for one row."

@@ -34,7 +34,7 @@ def _on_lines(x: Node, knots: np.ndarray, shares: np.ndarray) -> Node:
     on_knot, n_below, gaps = shares.copy(), knots.searchsorted(knots), np.diff(knots)
     for k in np.flatnonzero(gaps == 0) + 1:
         on_knot[k] = on_curve(knots[k], n_below[k], k + 1, knots, shares)
-    n_reached = ex.search(x, knots)
+    n_reached = ex.search(x if gaps.all() else ex.exact(x), knots)
     start, level, tied = (ex.take(n_reached, np.r_[t[0], t]) for t in (knots, shares, on_knot))
     gap = ex.take(n_reached, np.r_[1, np.where(gaps > 0, gaps, 1), 1])
     rise = ex.take(n_reached, np.r_[0, np.diff(shares), 0])

@@ -14,6 +14,19 @@ from cuprep.data.categories import UNKNOWN, positions_among
 
 NAN = math.nan
 _CELLS = {"cell", "cleaned", "filled", "chosen"}
+_INEXACT = {
+    "log",
+    "log1p",
+    "expm1",
+    "ndtri",
+    "asinh",
+    "sin",
+    "cos",
+    "power",
+    "product",
+    "distances",
+}
+_SETTLED = {"search", "match", "single"}  # whose results a last bit hardly ever changes
 
 
 class NoExpressionError(ValueError):
@@ -112,6 +125,16 @@ def search(x: Node, cuts: np.ndarray) -> Node:
     return Node("search", x, np.ascontiguousarray(cuts, np.float64))
 
 
+def exact(x: Node) -> Node:
+    """Return x, to be compared with values that rows held in `fit`, if it is sure to equal them."""
+    for node in in_order([x], lambda x: [] if x.op in _INEXACT | _SETTLED else operands(x)):
+        if node.op in _INEXACT:
+            raise NoExpressionError(
+                "it looks for ties among computed numbers, whose last digits would round otherwise"
+            )
+    return x
+
+
 def items(vector: Node, width: int) -> list[Node]:
     return [Node("item", vector, k) for k in range(width)]
 
@@ -152,7 +175,7 @@ def match(x: Node, labels: np.ndarray, default: int, step: str) -> Node:
         return default if position == UNKNOWN else position
 
     def of_node(x: Node) -> Node:
-        position = Node("match", x, labels, default, step)
+        position = Node("match", exact(x), labels, default, step)
         if cells.kind_of_cells(labels[:1]) != "other":
             return position
         return unless(equals(position, default), position)  # a time has many types

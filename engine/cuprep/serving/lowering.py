@@ -25,6 +25,7 @@ class Row(NamedTuple):
     columns: Sequence[Node]
     step: str  # as messages name it
     marker: object = None  # that stands for a missing cell
+    cuts_at_values: bool = False  # as quantiles do, so that tied rows lie on the edges of bins
 
     def positions(self, chosen: Sequence[int] | None) -> Sequence[int]:
         return range(len(self.columns)) if chosen is None else chosen
@@ -51,8 +52,9 @@ class RowNumbers(NamedTuple):
         pairs = zip(self.values, (centre - self.origin) + residue, strict=True)
         return [x - each for x, each in pairs]
 
-    def bins(self, cuts: list[np.ndarray], origin: np.ndarray) -> list[Node]:
-        return list(map(ex.search, self.values, shifted(cuts, origin - self.origin)))
+    def bins(self, cuts: list[np.ndarray], origin: np.ndarray, row: Row) -> list[Node]:
+        values = map(ex.exact, self.values) if row.cuts_at_values else self.values
+        return list(map(ex.search, values, shifted(cuts, origin - self.origin)))
 
     def each(self, *parts: np.ndarray | float) -> list[tuple]:
         """Return each number with its entry of each part."""
@@ -127,13 +129,13 @@ def _(line: Affine, given: RowNumbers, row: Row) -> list[Node]:
 
 @lower.register
 def _(step: Bucketize, given: RowNumbers, row: Row) -> list[Node]:
-    pairs = zip(given.values, given.bins(step.cuts, step.origin), strict=True)
+    pairs = zip(given.values, given.bins(step.cuts, step.origin, row), strict=True)
     return [where(is_missing(x), NAN, bins) for x, bins in pairs]
 
 
 @lower.register
 def _(step: StepFunction, given: RowNumbers, row: Row) -> list[Node]:
-    found = map(ex.take, given.bins(step.cuts, step.origin), step.values)
+    found = map(ex.take, given.bins(step.cuts, step.origin, row), step.values)
     pairs = zip(given.each(given.origin), found, strict=True)
     return [where(is_missing(x + y), x + origin, y) for (x, origin), y in pairs]
 
@@ -187,7 +189,7 @@ def _look_up(lookup: Lookup, given: dict, row: Row) -> Coded:
 
 @lower.register
 def _(step: BinCodes, given: RowNumbers, row: Row) -> Coded:
-    found = zip(step.columns, given.values, given.bins(step.cuts, step.origin), strict=True)
+    found = zip(step.columns, given.values, given.bins(step.cuts, step.origin, row), strict=True)
     return {j: where(is_missing(x), 0, bins + 1) for j, x, bins in found}
 
 

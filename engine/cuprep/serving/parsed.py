@@ -90,6 +90,8 @@ def _quantity_reader(reader: ParseQuantity) -> Callable[[object], float]:
         if isinstance(cell, times):
             return seconds_of(cell, origin)
         if (value := read(cell)) is not None:
+            if math.isinf(value):
+                raise UnusualRowError
             return value
         if reader.errors == "missing" or (reader.errors != "raise" and digest(cell) in form.strays):
             return NAN

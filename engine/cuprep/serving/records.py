@@ -37,7 +37,8 @@ class Heading(NamedTuple):
         is_flat = hasattr(row, "__len__") and getattr(row, "ndim", 1) == 1
         if not is_flat or isinstance(row, str | bytes | Set):
             raise TypeError(f"a row is a dict or a 1-D sequence of cells, not {type(row).__name__}")
-        if isinstance(row, Mapping) or (self.has_names and hasattr(row, "keys")):
+        is_keyed = hasattr(row, "keys") and (self.has_names or set(row.keys()) == set(self.keys))
+        if isinstance(row, Mapping) or is_keyed:
             return cells_by_key(dict(cast(Mapping, row)), self.keys)
         if len(row) != len(self.keys):
             raise ValueError(f"the row has {len(row)} cells, and fit saw {len(self.keys)}")

@@ -31,7 +31,8 @@ def lowered(step: Fitted, columns: Sequence[Node], name: str = "") -> list[Node]
         return _side_by_side(step, columns, name)
     if not (is_known and hasattr(step, "_plan")):
         raise NoExpressionError(f"{shown} is not one of cuprep's transformers")
-    row = Row(columns, shown, getattr(step, "missing_values", None))
+    marker, strategy = (getattr(step, x, None) for x in ("missing_values", "strategy"))
+    row = Row(columns, shown, marker, cuts_at_values=strategy == "quantile")
     try:
         return lower_all(step._plan().instructions, None, row)
     except NoExpressionError as error:

@@ -244,3 +244,21 @@ def test_years_have_no_separator():
     text = text_of(report(pd.DataFrame({"year": range(1990, 2021), "n": range(10_000, 10_031)})))
     assert "1990 2020 mean 2005" in text
     assert "10,000 10,030" in text
+
+
+def test_keys_that_recur_are_labels():
+    stores = np.arange(6000) % 150
+    assert row(stores, stores + 1000, "store_id").cause == "unseen"
+
+
+@pytest.mark.parametrize("factor", [1 / 1000, 1 / 2.54])
+def test_a_change_of_unit_shows_among_many_zeros(factor):
+    amounts = np.r_[np.zeros(9200), np.linspace(1, 50, 800)]
+    assert row(amounts, amounts * factor).cause == "distribution"
+    assert not row(amounts[::2], amounts[1::2]).drifted
+
+
+def test_dates_that_fall_back_to_a_default_have_not_moved_on():
+    days = pd.date_range("1950", "2005", periods=2000)
+    assert row(days, [pd.Timestamp("1990-01-01")] * 200).cause == "distribution"
+    assert not row(days, days[-100:]).drifted

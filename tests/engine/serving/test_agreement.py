@@ -37,15 +37,6 @@ def curve(rng, columns=None):
         cp.TreeDiscretizer(),
         cp.QuantileTransformer(n_quantiles=9),
         cp.Winsorizer("quantile", 0.1),
-    ).set_params(columns=columns)
-
-
-def last_curve(rng, columns=None):
-    """Libraries round logs differently, so no bin follows one: ties would lie on its edges."""
-    return pick(
-        rng,
-        curve(rng),
-        curve(rng),
         cp.QuantileTransformer(n_quantiles=9, output_distribution="normal"),
         cp.PowerTransformer(standardize=pick(rng, True, False)),
     ).set_params(columns=columns)
@@ -88,10 +79,10 @@ def random_pipeline(rng):
         cp.RegressionSmoother("count", ["size"], degree=2),
     )
     if rng.random() < 0.5:
-        steps = [filler(rng, NUMBERS), curve(rng, NUMBERS), last_curve(rng, NUMBERS[:2])]
+        steps = [filler(rng, NUMBERS), curve(rng, NUMBERS), curve(rng, NUMBERS[:2])]
         steps += [encoder(rng, LABELS)]
     else:
-        numbers = cp.make_pipeline(curve(rng), filler(rng, None), last_curve(rng))
+        numbers = cp.make_pipeline(curve(rng), filler(rng, None), curve(rng))
         parts = [("n", numbers, NUMBERS), ("l", encoder(rng), LABELS[: pick(rng, 1, 2)])]
         steps = [cp.ColumnTransformer(parts, transformer_weights=pick(rng, None, {"l": 0.5}))]
     return cp.make_pipeline(first, *steps, pick(rng, None, cp.RandomOverSampler()), ending(rng))
@@ -104,11 +95,35 @@ def test_all_three_agree(seed, monkeypatch):
     frame, y = training(rng)
     pipeline, rows = random_pipeline(rng).fit(frame, y), awkward_rows(frame, rng)
     expected = dense(pipeline.transform(rows)).astype(float)
-    model = cp.to_onnx(pipeline)
-    onnx.checker.check_model(model, full_check=True)
-    assert_allclose(run_onnx(model, rows)[0], expected, 1e-9, 1e-9)
-    monkeypatch.setattr(cp.Pipeline, "_apply", None)  # so that no row goes by a batch
+    try:
+        model = cp.to_onnx(pipeline)
+    except ValueError as error:
+        if "looks for ties" not in str(error):
+            raise
+    else:
+        onnx.checker.check_model(model, full_check=True)
+        assert_allclose(run_onnx(model, rows)[0], expected, 1e-9, 1e-9)
+        monkeypatch.setattr(cp.Pipeline, "_apply", None)  # so that no row goes by a batch
     assert_allclose(list(map(pipeline.transform_one, rows)), expected, 1e-9, 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "first",
+    [cp.PowerTransformer(), cp.QuantileTransformer(output_distribution="normal"), cp.Normalizer()],
+    ids=repr,
+)
+@pytest.mark.parametrize(
+    "then",
+    [cp.QuantileTransformer(), cp.KBinsDiscretizer(), cp.BinSmoother(), cp.OrdinalEncoder()],
+    ids=repr,
+)
+def test_ties_among_computed_numbers_are_left_to_a_table(rng, first, then):
+    X = rng.poisson(2, (60, 2)) + 1.0
+    pipeline = cp.make_pipeline(first, then).fit(X)
+    assert_allclose(list(map(pipeline.transform_one, X[:20])), dense(pipeline.transform(X))[:20])
+    with pytest.raises(ValueError, match=f"{type(then).__name__}.*looks for ties"):
+        cp.to_onnx(pipeline)
 
 
 def test_a_list_of_dicts_is_the_frame():

@@ -228,3 +228,20 @@ def test_a_key_in_another_case_is_not_taken_for_a_missing_cell():
     for call in (imputer.transform_one, lambda row: imputer.transform([row])):
         with pytest.raises(ValueError, match="'Trip km', and lacks the fitted column 'trip_km'"):
             call({"fare": 9, "Trip km": 5})
+
+
+@pytest.mark.parametrize("cell", ["Infinity", "-inf", np.inf])
+def test_infinity_is_refused_however_it_is_written(cell):
+    auto = cp.AutoPreprocessor().fit(pd.DataFrame({"x": np.arange(100) * 1.5}))
+    with pytest.raises(ValueError, match="'x' has infinite values"):
+        auto.transform_one({"x": cell})
+
+
+def test_a_series_is_read_by_its_integer_labels():
+    scaler = cp.StandardScaler().fit(pd.DataFrame({1: [10.0, 30.0], 0: [100.0, 500.0]}))
+    assert scaler.transform_one(pd.Series({0: 100.0, 1: 30.0})).tolist() == [1, -1]
+
+
+def test_a_list_of_dicts_is_named_where_it_is_no_table():
+    with pytest.raises(ValueError, match="a list of dicts: pass"):
+        cp.StandardScaler().fit([{"x": 1.0}, {"x": 2.0}])

@@ -123,16 +123,26 @@ def _shift(gauge: Gauge, before: Tally, after: Tally, threshold: float, alpha: f
 
 
 def _of_quantities(counts: np.ndarray, are_dates: bool, threshold: float, alpha: float) -> Shift:
-    """Time moves on, so later dates are no drift."""
-    psi = measures.psi(np.add.reduceat(counts, measures.quantile_starts(counts[0], _QUANTILES), 1))
-    gap, p_value = measures.kolmogorov_smirnov(counts)
-    (below, *_, above), cause = counts[1].tolist(), ""
-    if psi >= threshold and p_value < alpha and not (are_dates and gap > 0):
-        cause = "distribution"
+    """A value that fills most of a column, such as zero, would hide a change in the others."""
+    shift, others = _of_distribution(counts, are_dates, threshold, alpha), counts.copy()
+    others[:, counts[0].argmax()] = 0
+    if not shift.cause and others.any(axis=1).all() and 2 * others[0].sum() < counts[0].sum():
+        of_others = _of_distribution(others, are_dates, threshold, alpha)
+        shift = of_others if of_others.cause else shift
+    below, *_, above = counts[1].tolist()
     # A new row is as likely to set a record as the reference's own two extremes were.
-    elif _are_too_many(below if are_dates else below + above, 2, counts, alpha):
-        cause = "unseen"
-    return Shift(psi, abs(gap), p_value, (below + above) / counts[1].sum(), cause)
+    if not shift.cause and _are_too_many(below if are_dates else below + above, 2, counts, alpha):
+        shift = shift._replace(cause="unseen")
+    return shift._replace(unseen=(below + above) / counts[1].sum())
+
+
+def _of_distribution(counts: np.ndarray, are_dates: bool, threshold: float, alpha: float) -> Shift:
+    """Time moves on, so later dates are no drift, if some reach the reference's last tenth."""
+    parts = np.add.reduceat(counts, measures.quantile_starts(counts[0], _QUANTILES), 1)
+    psi, (gap, p_value) = measures.psi(parts), measures.kolmogorov_smirnov(counts)
+    has_moved_on = are_dates and gap > 0 and parts[1, np.flatnonzero(parts[0])[-1] :].any()
+    is_drift = psi >= threshold and p_value < alpha and not has_moved_on
+    return Shift(psi, abs(gap), p_value, cause="distribution" if is_drift else "")
 
 
 def _of_labels(counts: np.ndarray, threshold: float, alpha: float) -> Shift:

@@ -31,6 +31,7 @@ _LOWEST = float(np.finfo(np.float64).min)
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)  # as a sum or a CSV file may change a value
 _MARGIN = 0.05  # of the reference's range, by which a number must lie outside it to be unseen
 _MANY_KEYS = 100  # labels, beyond which a column that is named as a key holds identifiers
+_ROWS_A_KEY = 20  # unless each has so many rows on average
 _SEARCH_WORK = 64  # multiply-adds that take as long as finding a cell's bin
 
 
@@ -174,7 +175,8 @@ def _gauge(survey: Survey, j: int) -> Gauge:
         return QuantityGauge(kind, profile.reader, values, _rounding(survey.sample, j))
     markers = profile.spelling[0] if profile.spelling else frozenset()
     n_labels = len(profile.levels.labels)
-    if n_labels > _MANY_KEYS and names_key(profile.name):
+    most_labels = max(_MANY_KEYS, profile.levels.counts[1:].sum() / _ROWS_A_KEY)
+    if n_labels > most_labels and names_key(profile.name):
         kind = "identifier"
     if kind in ("identifier", "text") or not n_labels:
         return PresenceGauge(kind if n_labels else "empty", markers)
