@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+import scipy.sparse
 
 import cuprep
 from cuprep_kernels.runtime import gpu
@@ -43,6 +44,7 @@ class CheckData:
         self.X, self.incomplete, self.levels = (
             to_backend(table.astype(dtype), backend) for table in (X, incomplete, X.round() % 4)
         )
+        self.sparse = scipy.sparse.csr_array(to_host(self.levels))
         self.centres = X[:2].astype(dtype)
         self.text = _Text([b"%d" % x * (x % 7) for x in X[:, 1].astype(int)], backend)
 
@@ -80,6 +82,7 @@ CASES: dict[str, Case] = {
     "narrowing": lambda s: np.array([cuprep.shrink(s.X, x).itemsize for x in (1e-3, 1e-7)]),
     "mixed": lambda s: cuprep.SMOTENC([1], random_state=0).fit_resample(s.levels, s.y)[0],
     "interpolate": lambda s: cuprep.SMOTE(random_state=0).fit_resample(s.X, s.y)[0],
+    "sparse": lambda s: cuprep.StandardScaler(with_mean=False).fit_transform(s.sparse).data,
     "random": lambda s: cuprep.sample(s.X, 50, random_state=0),
 }
 

@@ -25,7 +25,11 @@ def centres_of(model):
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 @pytest.mark.rotates("backend")
 def test_check_estimator(backend, make):
-    results = estimator_checks.check_estimator(make(3), on_skip=None, on_fail=None)
+    checks = (f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse"))
+    expected = dict.fromkeys(checks, "shuffled rows draw other starts, as in scikit-learn's KMeans")
+    results = estimator_checks.check_estimator(
+        make(3), expected_failed_checks=expected, on_skip=None, on_fail=None
+    )
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 

@@ -157,7 +157,7 @@ def test_a_later_steps_error_names_it(backend, rng):
     X = frame("polars", table(rng)[0])
     with pytest.raises(ValueError, match=r"^step 'pca': column 'height' has missing values"):
         ours()[1:].fit(X)
-    with pytest.raises(ValueError, match=r"^step 'pca': n_components"):
+    with pytest.raises(ValueError, match=r"^step 'pca': PCA's n_components"):
         ours().set_params(pca__n_components="many").fit(X)
     with pytest.raises(ValueError, match=r"^step 'simpleimputer': .*feature names"):
         ours().fit(X).transform(X.rename({"age": "years"}))

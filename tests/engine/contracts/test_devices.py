@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import dask
@@ -56,6 +57,8 @@ def heavy_work(virtual_gpu, monkeypatch):
 @every_call
 def test_work_and_results_stay_on_the_card_of_the_data(virtual_gpu, launched_on, rng, entry):
     X, y = entry.data(rng)
+    if entry.name == "NearestNeighbors":  # with no X, its queries are its copy on the host
+        entry = replace(entry, run=entry.transformed)
     result = entry.run(*on_second(virtual_gpu, X, y))
     assert launched_on <= {1}
     assert isinstance(result, np.ndarray) or result.device.id == 1

@@ -93,7 +93,8 @@ def test_every_transformer_gives_its_numbers_on_the_gpu(card, rng, entry, librar
     X = X if library == "numpy" else frame(library, X)
     result = (step := on_gpu(entry.make())).fit_transform(X, y)
     assert_allclose(result.get(), on_host(entry.make(), X, y), atol=1e-9)
-    assert_allclose(step.transform(X).get(), values_of(entry.transformed(X, y)), atol=1e-9)
+    expected = values_of(entry.make().fit(X, y).transform(X))
+    assert_allclose(step.transform(X).get(), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])

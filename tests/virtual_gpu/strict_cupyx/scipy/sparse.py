@@ -38,6 +38,11 @@ class _Compressed:
     def has_canonical_format(self):
         return self._host.has_canonical_format
 
+    @has_canonical_format.setter
+    def has_canonical_format(self, claim):
+        """CuPy would trust it."""
+        assert claim == self._host.has_canonical_format
+
     @property
     def T(self):
         return _on_device(self._host.T)
