@@ -197,7 +197,7 @@ def _partners(X, y):
 
 
 def _own_links(X, y):
-    pairs = cuprep.link_records(X, X)
+    pairs = cuprep.link_records(X, X, threshold=0.01)  # which pairs equal rows off
     return np.bincount(
         listed("left")(pairs), listed("left")(pairs) == listed("right")(pairs), len(X)
     )

@@ -14,7 +14,9 @@ from sklearn.utils.metaestimators import available_if
 import cuprep
 from cuprep.base.estimator import Estimator
 from cuprep.base.outputs import chosen_library
+from cuprep.data import as_table
 from cuprep.data.output import as_one_array
+from cuprep.data.types import Container
 from cuprep_kernels.runtime.dispatch import traced_as
 
 _FITS = "fit", "fit_predict", "fit_resample", "fit_transform"
@@ -90,11 +92,18 @@ class Proxy(BaseEstimator, metaclass=_SameAsOriginal):
             self._twin = twin
         if result is twin:
             return self
+        if self._averages() and name in _KEEP_FRAMES and result.shape[1]:
+            return _as_floats(result)
         return (
             as_one_array(result).copy()
             if hasattr(result, "columns") and name not in _KEEP_FRAMES
             else result
         )
+
+    def _averages(self) -> bool:
+        """Whether it is an imputer whose original gives floats, where the twin keeps integers."""
+        is_imputer = self._original.__name__.endswith("Imputer")
+        return is_imputer and vars(self).get("strategy") not in ("most_frequent", "constant")
 
     def _on_original(self, name: str, arguments: tuple, options: dict) -> object:
         """A user's subclass keeps its overrides, which the original's methods may call."""
@@ -124,6 +133,12 @@ class Proxy(BaseEstimator, metaclass=_SameAsOriginal):
         if _is_fitted_name(name) and self._twin is not None:
             return getattr(self._twin, name)
         return object.__getattribute__(self, name)
+
+
+def _as_floats(result: Container) -> Container:
+    if all(map((table := as_table(result)).is_float, range(table.n_columns))):
+        return result
+    return result.astype(float) if hasattr(result, "astype") else result.cast(float)
 
 
 @functools.cache

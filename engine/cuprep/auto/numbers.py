@@ -19,6 +19,7 @@ from cuprep_kernels.runtime.transfer import to_host
 YEAR = 365.2425  # days
 _FARTHEST = 2**16  # deviations from zero, where float32 still has over 100 steps in each
 _LARGEST = 1e30  # in float32, with room to spare
+_LEAST_KEPT = 0.99  # of the distinct values in a sample
 _WEEKDAYS = ("thursday", "friday", "saturday", "sunday", "monday", "tuesday", "wednesday")
 _CYCLE_SUFFIXES = {
     "season": ["_season_sin", "_season_cos"],
@@ -54,6 +55,15 @@ def _unscaled(scaled: Scaled) -> Scaled:
     if abs(mean) > _FARTHEST * deviation or not 1 / _LARGEST < deviation < _LARGEST:
         return scaled
     return scaled._replace(scaling=scaled.scaling._replace(knee=_LARGEST, standard=[0.0, 0.0, 1.0]))
+
+
+def needs_float64(column: Profile, treatment: Treatment) -> bool:
+    """Whether float32 would merge its values, as it would numbers of eight digits or more."""
+    if not isinstance(treatment.encoding, QuantityEncoding):
+        return False
+    (mean, _, deviation), values = treatment.encoding.scaling.standard, to_host(column.sampled)
+    scores = (np.unique(values[np.isfinite(values)]) - mean) / deviation
+    return len(np.unique(scores.astype(np.float32))) < _LEAST_KEPT * len(scores)
 
 
 def _amounts_of(

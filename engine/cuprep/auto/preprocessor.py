@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from cuprep.auto.custom import treat_custom
 from cuprep.auto.decide import decide
 from cuprep.auto.names import usable_names
+from cuprep.auto.numbers import needs_float64
 from cuprep.auto.planning import feature_plan
 from cuprep.auto.profile import Profile
 from cuprep.auto.survey import Survey
@@ -64,8 +65,8 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
         Gives a column a kind ("number", "category", "boolean", "date", "text" or "identifier"),
         "drop", or a transformer, of which a copy is fitted to the column as it came.
     model : {"linear", "trees"}, default="linear"
-        What the result is for. "trees" gives float32, with codes in place of a category's
-        indicators, and numbers that are not scaled.
+        What the result is for. "trees" gives codes in place of a category's indicators, and numbers
+        that are not scaled. They are float32, unless that would merge a column's values.
     max_categories : int, default=50
         The most indicator columns for one column of categories or text. A column with this many
         labels may be target-encoded.
@@ -230,7 +231,10 @@ class AutoPreprocessor(OneToOneFeatureMixin, Transformer):
             if is_read and not (column.is_quantity and column.reader.reads_as_it_lies(table)):
                 source.read_in_fit[j] = column.as_numbers() if column.is_quantity else column.levels
         self._treatments = [found[j] for j in range(table.n_columns)]
-        self._dtype = "float32" if wanted.for_trees else None
+        self._dtype = None
+        if wanted.for_trees:
+            is_wide = any(needs_float64(column, found[j]) for j, column in profiles.items())
+            self._dtype = "float64" if is_wide else "float32"
         self._needed = [j for j, given in enumerate(overrides) if given != "drop"]
         self._library, self._names_out = (
             source.schema.library,

@@ -87,6 +87,8 @@ class Output:
 def as_one_array(frame: Container) -> np.ndarray:
     """Return a frame as an array. Numbers of any types stay numbers, unless that rounds one."""
     array = np.asarray(frame)
+    if not array.flags.writeable:  # a view of the frame, which may share the caller's columns
+        array = array.copy("K")
     if array.dtype != object or not array.size:
         return array
     table = as_table(frame)

@@ -16,6 +16,7 @@ from cuprep.base.arguments import BOOLEAN, NONE, Rule, integer, number, one_of
 from cuprep.base.attributes import are_edited, checksums, fitted_array
 from cuprep.base.devices import on_device
 from cuprep.base.estimator import Incremental, row_wise
+from cuprep.base.misspelt import named
 from cuprep.base.transformer import Transformer
 from cuprep.data import as_column
 from cuprep.data.nominal import coded
@@ -119,10 +120,12 @@ class LinearDiscriminantAnalysis(
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
+    @named
     def fit(self, X: TableLike, y: ColumnLike) -> Self:  # type: ignore[override]
         """Find the class means, their covariance and the axes."""
         return super().fit(X, y)
 
+    @named
     @on_device
     def partial_fit(self, X: TableLike, y: ColumnLike, classes: ColumnLike | None = None) -> Self:  # type: ignore[override]
         """Add rows to the fit. The result is that of one `fit` on all rows so far.

@@ -6,6 +6,7 @@ from sklearn.utils import Tags
 
 from cuprep.base.arguments import BOOLEAN, one_of
 from cuprep.base.columnwise import COLUMNS, ColumnwiseTransformer
+from cuprep.base.misspelt import named
 from cuprep.data.sources import Source
 from cuprep.data.types import ColumnLike, Columns, Container, TableLike
 from cuprep.plan import Plan, ReadNumbers, WriteInPlace
@@ -14,6 +15,7 @@ from cuprep.plan.fusion import Takes
 
 
 class _Stateless(ColumnwiseTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    @named
     def transform(self, X: TableLike, copy: bool | None = None) -> Container:
         """Scale each row. This needs no `fit`, and `copy` changes nothing."""
         if self.__sklearn_is_fitted__():
@@ -67,6 +69,7 @@ class Normalizer(_Stateless):
     def _fits_in_one_pass(self) -> bool:
         return True
 
+    @named
     def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
         """Note the columns, and check the cells. There is nothing to learn."""
         with self._fitting(X, y) as source:

@@ -177,3 +177,20 @@ def test_a_script_runs_unchanged_and_its_pickle_loads_without_the_swap(tmp_path,
     assert isinstance(model, sklearn.cluster.KMeans)
     assert model.predict([[2.0], [7.0]]).tolist() == [0, 1]
     assert forms_of(lambda: clone(model).fit([[0.0], [1.0]])) - {"numba"} <= {"numpy"}
+
+
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+@pytest.mark.parametrize("name", ["SimpleImputer", "KNNImputer"])
+def test_an_imputer_of_means_gives_floats_for_integers(swapped, name, output):
+    imputer = getattr(importlib.import_module("sklearn.impute"), name)().set_output(
+        transform=output
+    )
+    result = imputer.fit_transform(pd.DataFrame({"a": np.array([200, 100, 30], "u1")}))
+    assert (np.asarray(result) * 2).ravel().tolist() == [400, 200, 60]
+
+
+def test_an_array_from_a_frame_is_the_callers_own(swapped):
+    table = pd.DataFrame({"a": [1.0, 2, 3], "b": [4.0, 5, 9]})
+    selector = importlib.import_module("sklearn.feature_selection").VarianceThreshold()
+    selector.fit_transform(table)[0] = -1
+    assert table.iloc[0].tolist() == [1, 4]

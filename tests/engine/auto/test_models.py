@@ -216,3 +216,10 @@ def test_one_row_is_that_of_a_table(shops, model):
         assert name in expected
         found = list(map(auto.transform_one, new.to_dict("records")))
         assert_allclose(found, expected, atol=1e-12, rtol=0)
+
+
+@pytest.mark.parametrize("start", [20_240_101, 1_700_000_000, 202_112_200_000])
+def test_trees_get_float64_where_float32_would_merge_values(start):
+    values = start + np.tile(np.r_[0:40, start // 4 : start // 4 + 40], 3)
+    result = AutoPreprocessor(model="trees").fit_transform(pd.DataFrame({"stamp": values}))
+    assert result["stamp"].nunique() == 80

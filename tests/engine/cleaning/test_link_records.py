@@ -51,7 +51,8 @@ def test_mapping_pairs_the_columns():
 def test_a_row_has_one_partner_unless_many_are_allowed():
     left = frame("pandas", {"name": [NAMES[0], NAMES[2], NAMES[2], None]})
     right = frame("pandas", {"name": [NAMES[1], NAMES[0], NAMES[2], None]})
-    assert linked(left, right) == {(0, 1), (1, 2)}
+    assert linked(left, right) == {(0, 1)}  # as two equal rows share the other score
+    assert linked(left, right, threshold=0.4) == {(0, 1), (1, 2)}
     assert linked(left, right, one_to_one=False) == {(0, 0), (0, 1), (1, 2), (2, 2)}
 
 
@@ -141,3 +142,10 @@ def test_links_are_in_order_one_to_one_and_ignore_row_order(left, right):
     assert all(0.05 <= score < 1 for score in scores.values())
     turned = link_records(left[::-1], right[::-1], threshold=0.05)
     assert sorted(turned["score"]) == sorted(scores.values())
+
+
+def test_a_shared_key_is_named_and_equal_rows_are_not_guessed():
+    columns = {"customer_id": [907, 113, 552, 348, 761, 204], "city": ["Paris"] * 3 + ["Rome"] * 3}
+    table = frame("pandas", columns)
+    with pytest.warns(UserWarning, match="'customer_id' is left out as a row identifier"):
+        assert not linked(table, table[::-1])

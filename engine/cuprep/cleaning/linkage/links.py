@@ -10,9 +10,10 @@ from cuprep.cleaning.linkage.model import fields_of, matches
 from cuprep.cleaning.linkage.orders import best_of_each, counted_off
 from cuprep.cleaning.linkage.records import Records, distinct_records, numbers_rows, read_columns
 from cuprep.cleaning.linkage.shares import Independent, OneToOne
-from cuprep.data import as_table, giving_cudf
+from cuprep.data import Table, as_table, giving_cudf
 from cuprep.data.nominal import coded
 from cuprep.data.types import Container, TableLike
+from cuprep.messages import warn
 from cuprep_kernels.runtime.arrays import namespace
 from cuprep_kernels.runtime.memory import require_room
 from cuprep_kernels.runtime.transfer import to_host
@@ -76,10 +77,7 @@ def link_records(
         compared = [
             j
             for j, cells, labels in zip(shared, codes.codes, codes.labels, strict=True)
-            if not all(
-                numbers_rows(table.key(j), labels[np.unique(side[side > 0]) - 1], len(side))
-                for side in np.split(to_host(cells), [ours.n_rows])
-            )
+            if not _is_left_out(table, j, np.split(to_host(cells), [ours.n_rows]), labels)
         ]
         if not compared:
             raise ValueError(
@@ -102,11 +100,29 @@ def link_records(
         a, b, scores = matches(fields, matching, threshold, _WINDOW, sides=sides)
         if one_to_one:
             best = np.intersect1d(best_of_each(a, scores, 1), best_of_each(b, scores, 1))
+            sizes = np.diff(to_host(records.starts))
+            scores = scores / np.maximum(sizes[a], sizes[b])  # equal rows fit equally well
+            best = best[scores[best] >= threshold]
             a, b, scores = a[best], b[best], scores[best]
         pair, x, y = _rows(Records(*map(to_host, records)), a, b, one_to_one)
         order = np.lexsort([y, x])
         links = {"left": x, "right": y - ours.n_rows, "score": scores[pair]}
         return ours.to_frame({name: xp.asarray(part[order]) for name, part in links.items()})
+
+
+def _is_left_out(table: Table, j: int, sides: list[np.ndarray], labels: np.ndarray) -> bool:
+    """Whether a column numbers the rows of both tables. Warn if it may be a key that they share."""
+    held = [np.unique(side[side > 0]) for side in sides]
+    columns = [(labels[codes - 1], len(side)) for codes, side in zip(held, sides, strict=True)]
+    if not all(numbers_rows(table.key(j), *column) for column in columns):
+        return False
+    only_counts = all(numbers_rows("", *column) for column in columns)
+    if not only_counts and 2 * len(np.intersect1d(held[0], held[1])) > min(map(len, held)):
+        warn(
+            f"{table.label(j)} is left out as a row identifier, but left and right share most of "
+            "its values: if it is a key, join on it with integrate"
+        )
+    return True
 
 
 def _rows(
