@@ -75,6 +75,7 @@ def test_each_code_of_many_labels_tells_them_apart(shops):
 @each_model
 @pytest.mark.parametrize("kind", ["continuous", "binary", "multiclass"])
 def test_means_are_those_of_target_encoder_as_scores(backend, shops, model, kind):
+    pytest.importorskip("sklearn", "1.9")  # from which its `cv` takes a splitter
     X, y = shops
     y = {"continuous": y, "binary": y > 0, "multiclass": np.digitize(y, [-0.5, 0.5])}[kind]
     auto = AutoPreprocessor(model=model)
