@@ -98,13 +98,14 @@ def link_records(
         )
         fields = fields_of(columns, records.firsts)
         a, b, scores = matches(fields, matching, threshold, _WINDOW, sides=sides)
+        records = Records(*map(to_host, records))
         if one_to_one:
             best = np.intersect1d(best_of_each(a, scores, 1), best_of_each(b, scores, 1))
-            sizes = np.diff(to_host(records.starts))
+            sizes = np.diff(records.starts)
             scores = scores / np.maximum(sizes[a], sizes[b])  # equal rows fit equally well
             best = best[scores[best] >= threshold]
             a, b, scores = a[best], b[best], scores[best]
-        pair, x, y = _rows(Records(*map(to_host, records)), a, b, one_to_one)
+        pair, x, y = _rows(records, a, b, one_to_one)
         order = np.lexsort([y, x])
         links = {"left": x, "right": y - ours.n_rows, "score": scores[pair]}
         return ours.to_frame({name: xp.asarray(part[order]) for name, part in links.items()})
