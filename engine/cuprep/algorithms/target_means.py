@@ -51,8 +51,8 @@ class Target(NamedTuple):
 
         A code that is not known, or has no rows, gets the overall mean. `sums` may be a stack.
         """
-        counts, totals, squares = self._parts(sums)
-        n_rows, total, all_squares = self._parts(sums.sum(axis=-2, keepdims=True))
+        counts, totals, squares = self.parts(sums)
+        n_rows, total, all_squares = self.parts(sums.sum(axis=-2, keepdims=True))
         overall, divisors = total / n_rows, np.maximum(counts, 1)
         own, weights = totals / divisors, counts * is_known[:, None]
         if smooth == "auto":  # the prior counts for a category's variance over that of all rows
@@ -63,7 +63,7 @@ class Target(NamedTuple):
         share = weights / np.where(whole > 0, whole, 1)
         return self.centre + (share * own + (1 - share) * overall)
 
-    def _parts(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def parts(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the counts, totals and squares. A class is a target of zeros and ones."""
         if self.classes is None:
             return sums[..., :1], sums[..., 1:2], sums[..., 2:]

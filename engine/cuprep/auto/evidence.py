@@ -20,7 +20,7 @@ def smoothing(target: Target, sums: np.ndarray, amounts: np.ndarray | None = Non
     The first and last of the `sums`, for missing cells and for other labels, are no evidence.
     Labels that are `amounts` get no credit for a straight line, which a model can draw by itself.
     """
-    parts = target._parts(sums[1:-1])
+    parts = target.parts(sums[1:-1])
     if (is_shared := parts[0][:, 0] > 1).sum() < 2:
         return math.inf
     counts, totals, squares = (part[is_shared] for part in parts)

@@ -126,7 +126,7 @@ def _is_trusted(counts: np.ndarray, smooth: float) -> np.ndarray:
 
 
 def _means(target: Target, labels: list[str], sums: np.ndarray, smooth: float) -> LabelMeans | None:
-    counts = target._parts(sums)[0][:, 0]
+    counts = target.parts(sums)[0][:, 0]
     is_kept = _is_trusted(counts, smooth)
     if not (known := list(compress(labels, is_kept[1:-1]))):
         return None
